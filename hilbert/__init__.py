@@ -1,0 +1,40 @@
+"""Hilbert: a small tensor language. Write a model as it stands on paper, and call it from Python."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError
+
+if TYPE_CHECKING:
+    from hilbert.engines.tiers import Engine
+    from hilbert.interface.library import Library
+    from hilbert.modules.finding import Folder, SearchPath
+
+__all__ = ["CompileError", "DomainError", "HilbertError", "ShapeError", "load", "loads"]
+
+
+def load(target: Folder, *, path: SearchPath = None, optimize: bool = True, engine: Engine = "auto") -> Library:
+    """Loads a module by name, such as "Prelude.Sequences", or a .hb file by its path.
+
+    `path` lists folders in which to find modules. `optimize=False` skips the rewrites. `engine` is "auto", "numpy",
+    or "native", which makes machine code from the first call.
+    """
+    from hilbert.interface.library import Library
+    from hilbert.modules.finding import bundle_of_target
+
+    try:
+        return Library(bundle_of_target(target, path), optimize, engine)
+    except HilbertError as mistake:
+        raise mistake.with_traceback(None) from None
+
+
+def loads(source: str, *, path: SearchPath = None, optimize: bool = True, engine: Engine = "auto") -> Library:
+    """Loads Hilbert source text. The options are those of `load`."""
+    from hilbert.interface.library import Library
+    from hilbert.modules.finding import bundle_of_text
+
+    try:
+        return Library(bundle_of_text(source, path), optimize, engine)
+    except HilbertError as mistake:
+        raise mistake.with_traceback(None) from None

@@ -1,0 +1,318 @@
+"""Writes one LLVM function as text. Values overload Python's operators, and loops are Python loops."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+REAL, INDEX, TRUTH, POINTER = "double", "i64", "i1", "ptr"
+# Nested loops of known length are written out in full up to this many bodies, so that small tensors live in registers.
+_UNROLLED = 32
+_FOLDS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "sdiv": operator.floordiv}
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    """A scalar, or `width` lanes of one. Where the two meet, the scalar is repeated."""
+
+    code: Code
+    text: str
+    kind: str
+    width: int = 1
+    known: Any = None
+
+    @property
+    def type(self) -> str:
+        return self.kind if self.width == 1 else f"<{self.width} x {self.kind}>"
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+    def __add__(self, other: Operand) -> Value:
+        return self.apply("add", other)
+
+    def __sub__(self, other: Operand) -> Value:
+        return self.apply("sub", other)
+
+    def __mul__(self, other: Operand) -> Value:
+        return self.apply("mul", other)
+
+    def __truediv__(self, other: Operand) -> Value:
+        return self.apply("div", other)
+
+    def __floordiv__(self, other: Operand) -> Value:
+        return self.apply("sdiv", other)
+
+    def __and__(self, other: Operand) -> Value:
+        return self.apply("and", other)
+
+    def __or__(self, other: Operand) -> Value:
+        return self.apply("or", other)
+
+    def __invert__(self) -> Value:
+        return self.apply("xor", True)
+
+    def __neg__(self) -> Value:
+        return self.code.emit(f"fneg {self}", REAL, self.width)
+
+    def __abs__(self) -> Value:
+        return self.code.intrinsic("fabs", self)
+
+    def __lt__(self, other: Operand) -> Value:
+        return self.compare("olt" if self.kind == REAL else "slt", other)
+
+    def __le__(self, other: Operand) -> Value:
+        return self.compare("ole" if self.kind == REAL else "sle", other)
+
+    def __gt__(self, other: Operand) -> Value:
+        return self.compare("ogt" if self.kind == REAL else "sgt", other)
+
+    def __ge__(self, other: Operand) -> Value:
+        return self.compare("oge" if self.kind == REAL else "sge", other)
+
+    def equals(self, other: Operand) -> Value:
+        return self.compare("oeq" if self.kind == REAL else "eq", other)
+
+    def is_nan(self) -> Value:
+        return self.compare("uno", self)
+
+    def compare(self, predicate: str, other: Operand) -> Value:
+        a, b = self.code.alike(self, other)
+        return self.code.emit(f"{'f' if a.kind == REAL else 'i'}cmp {predicate} {a}, {b.text}", TRUTH, a.width)
+
+    def apply(self, op: str, other: Operand) -> Value:
+        a, b = self.code.alike(self, other)
+        if a.kind == REAL:
+            # The one liberty taken with floating point: a multiply may fuse with an add.
+            return self.code.emit(f"f{op} contract {a}, {b.text}", REAL, a.width)
+        if op in _FOLDS and a.known is not None and b.known is not None:
+            return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
+        return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width)
+
+    def select(self, chosen: Operand, otherwise: Operand) -> Value:
+        a, b = self.code.alike(chosen, otherwise, width=self.width)
+        return self.code.emit(f"select {self}, {a}, {b}", a.kind, a.width)
+
+    def cast(self, instruction: str, kind: str) -> Value:
+        return self.code.emit(
+            f"{instruction} {self} to {Value(self.code, '', kind, self.width).type}", kind, self.width
+        )
+
+    def real(self) -> Value:
+        if self.known is not None:
+            return self.code.constant(self.known, REAL, self.width)
+        return self if self.kind == REAL else self.cast("uitofp" if self.kind == TRUTH else "sitofp", REAL)
+
+    def index(self) -> Value:
+        if self.known is not None and abs(self.known) < 2**62:
+            return self.code.constant(self.known, INDEX, self.width)
+        return self.real().cast("fptosi", INDEX)
+
+    def truth(self) -> Value:
+        """Neither 0 nor NaN."""
+        return self if self.kind == TRUTH else self.compare("one", 0.0)
+
+    def repeated(self, width: int) -> Value:
+        if self.width >= width:
+            return self
+        if self.known is not None:
+            return self.code.constant(self.known, self.kind, width)
+        one = self.code.emit(f"insertelement <2 x {self.kind}> poison, {self}, i32 0", self.kind, 2)
+        return one.lanes([0] * width)
+
+    def lanes(self, chosen: Sequence[int]) -> Value:
+        if self.width == 1:
+            return self
+        if len(chosen) == 1:
+            return self.code.emit(f"extractelement {self}, i32 {chosen[0]}", self.kind)
+        mask = f"<{len(chosen)} x i32> <{', '.join(f'i32 {lane}' for lane in chosen)}>"
+        return self.code.emit(f"shufflevector {self}, {self.type} poison, {mask}", self.kind, len(chosen))
+
+    def bits(self) -> Value:
+        """Truth lanes as the bits of an index."""
+        packed = self if self.width == 1 else self.code.emit(f"bitcast {self} to i{self.width}", f"i{self.width}")
+        return packed.cast("zext", INDEX)
+
+
+Operand: TypeAlias = Value | float
+
+
+class Cell(NamedTuple):
+    """A variable. LLVM moves it to a register."""
+
+    address: Value
+    kind: str
+    width: int
+
+    def get(self) -> Value:
+        return self.address.code.load(self.address, self.kind, self.width)
+
+    def set(self, value: Operand) -> None:
+        code = self.address.code
+        code.store(self.address, code.value(value, self.kind).repeated(self.width))
+
+
+class Code:
+    def __init__(self) -> None:
+        self.globals: dict[str, None] = {}
+        self.prologue: list[str] = []
+        self.lines: list[str] = []
+        # Roughly how many instructions one run of everything written so far executes.
+        self.cost = 0
+        self._numbers = itertools.count()
+        self._copies = 1
+
+    def fresh(self, prefix: str) -> str:
+        return f"{prefix}{next(self._numbers)}"
+
+    def do(self, instruction: str) -> None:
+        self.cost += 1
+        self.lines.append(instruction)
+
+    def emit(self, instruction: str, kind: str, width: int = 1) -> Value:
+        name = self.fresh("%v")
+        self.do(f"{name} = {instruction}")
+        return Value(self, name, kind, width)
+
+    def constant(self, number: float, kind: str, width: int = 1) -> Value:
+        known = float(number) if kind == REAL else int(number)
+        text = f"0x{struct.pack('>d', known).hex()}" if kind == REAL else str(known)
+        return Value(self, text if width == 1 else f"splat ({kind} {text})", kind, width, known)
+
+    def value(self, operand: Operand, kind: str = INDEX) -> Value:
+        return operand if isinstance(operand, Value) else self.constant(operand, kind)
+
+    def alike(self, *operands: Operand, width: int = 1) -> list[Value]:
+        """The operands as values of one type."""
+        values = [each for each in operands if isinstance(each, Value)]
+        kind = values[0].kind if values else REAL
+        width = max([width, *(each.width for each in values)])
+        return [self.value(each, kind).repeated(width) for each in operands]
+
+    def join(self, lanes: Sequence[Value]) -> Value:
+        if len(lanes) == 1:
+            return lanes[0]
+        vector = Value(self, "poison", lanes[0].kind, len(lanes))
+        for position, lane in enumerate(lanes):
+            vector = self.emit(f"insertelement {vector}, {lane}, i32 {position}", vector.kind, vector.width)
+        return vector
+
+    def call(self, name: str, kind: str, *args: Value, width: int = 1, attributes: str = "") -> Value:
+        returned = Value(self, "", kind, width)
+        self.globals[f"declare {returned.type} @{name}({', '.join(arg.type for arg in args)}) {attributes}"] = None
+        instruction = f"call {returned.type} @{name}({', '.join(map(str, args))})"
+        if kind == "void":
+            self.do(instruction)
+            return returned
+        return self.emit(instruction, kind, width)
+
+    def intrinsic(self, name: str, *operands: Operand) -> Value:
+        args = self.alike(*operands)
+        width = args[0].width
+        return self.call(f"llvm.{name}.{f'v{width}' if width > 1 else ''}f64", REAL, *args, width=width)
+
+    def library(self, name: str, *operands: Value) -> Value:
+        """A function of C's mathematics library, lane by lane."""
+        args = self.alike(*operands)
+        pure = "nounwind willreturn memory(none) nobuiltin"
+        lanes = [[arg.lanes([lane]) for arg in args] for lane in range(args[0].width)]
+        return self.join([self.call(name, REAL, *lane, attributes=pure) for lane in lanes])
+
+    def load(self, address: Value, kind: str = REAL, width: int = 1) -> Value:
+        return self.emit(f"load {Value(self, '', kind, width).type}, {address}, align 8", kind, width)
+
+    def store(self, address: Value, value: Value) -> None:
+        self.do(f"store {value}, {address}, align 8")
+
+    def offset(self, address: Value, entries: Operand) -> Value:
+        steps = self.value(entries)
+        return self.emit(f"getelementptr double, {address}, {steps}", POINTER, steps.width)
+
+    def stack(self, type_: str) -> Value:
+        address = Value(self, self.fresh("%s"), POINTER)
+        self.prologue.append(f"{address.text} = alloca {type_}, align {8 if type_.isalnum() else 64}")
+        return address
+
+    def cell(self, kind: str, width: int = 1) -> Cell:
+        return Cell(self.stack(Value(self, "", kind, width).type), kind, width)
+
+    def variable(self, start: Operand, kind: str = INDEX) -> Cell:
+        first = self.value(start, kind)
+        cell = self.cell(first.kind, first.width)
+        cell.set(first)
+        return cell
+
+    def gap(self) -> int:
+        """Leaves room for `preset` to fill, once it is known which variables a loop needs."""
+        self.lines.append("")
+        return len(self.lines) - 1
+
+    def preset(self, gap: int, start: Value) -> Cell:
+        cell = self.cell(start.kind, start.width)
+        self.lines[gap] += f"store {start}, {cell.address}, align 8\n"
+        return cell
+
+    def label(self, name: str) -> None:
+        self.lines.append(f"{name}:")
+
+    def jump(self, label: str) -> None:
+        self.do(f"br label %{label}")
+
+    def enter(self, label: str) -> None:
+        self.jump(label)
+        self.label(label)
+
+    def fork(self, condition: Value, yes: str, no: str, rarely: bool = False) -> None:
+        weights = ', !prof !{!"branch_weights", i32 1, i32 100000}' if rarely else ""
+        self.do(f"br {condition}, label %{yes}, label %{no}{weights}")
+
+    def jump_if(self, condition: Value, label: str, rarely: bool = False) -> None:
+        onward = self.fresh("on")
+        self.fork(condition, label, onward, rarely)
+        self.label(onward)
+
+    @contextmanager
+    def when(self, condition: Value, rarely: bool = False) -> Iterator[None]:
+        inside, after = self.fresh("then"), self.fresh("end")
+        self.fork(condition, inside, after, rarely)
+        self.label(inside)
+        yield
+        self.enter(after)
+
+    @contextmanager
+    def repeat(self) -> Iterator[str]:
+        """Repeats the body until it jumps to the label that this yields."""
+        start, after = self.fresh("loop"), self.fresh("end")
+        self.enter(start)
+        yield after
+        self.jump(start)
+        self.label(after)
+
+    def count(self, start: Operand, stop: Operand, bodies: int = 1) -> Iterator[Value]:
+        """Counts up from start to before stop. `bodies` says how many copies of its work the caller writes a turn."""
+        first, end = self.value(start), self.value(stop)
+        turns = (end - first).known
+        if turns is not None and (turns <= 1 or turns * bodies * self._copies <= _UNROLLED):
+            outer, self._copies = self._copies, self._copies * max(turns, 1) * bodies
+            yield from (first + turn for turn in range(turns))
+            self._copies = outer
+            return
+        counter, cost = self.variable(first), self.cost
+        with self.repeat() as done:
+            position = counter.get()
+            self.jump_if(position >= end, done)
+            yield position
+            counter.set(position + 1)
+        per_turn = self.cost - cost
+        if turns is None:
+            self.spend((end - first) * per_turn)
+        else:
+            self.cost += per_turn * turns
+
+    def spend(self, instructions: Value) -> None:
+        """Notes work whose amount only the running code knows."""

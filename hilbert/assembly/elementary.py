@@ -1,0 +1,73 @@
+"""exp and ln in plain arithmetic, so that they run in vector lanes. Both are good to about an ulp."""
+
+import math
+import sys
+from collections.abc import Sequence
+
+from hilbert.assembly.code import INDEX, REAL, Value
+
+# ln 2 in two parts. The first has so few bits that a multiple of it is exact.
+_LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
+_LN2_LOW = 1.9082149292705877e-10
+_BIAS, _FRACTION_BITS = 1023, 52
+_SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+# Adding this rounds to a whole number, and leaves that number in the low bits.
+_ROUNDER = 1.5 * 2.0**52
+_ROUNDER_BITS = 0x4338000000000000
+
+
+def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """Lowest power first. Terms are paired off level by level, which keeps the chain of dependent steps short."""
+    terms = [x.code.constant(coefficient, REAL) for coefficient in coefficients]
+    while len(terms) > 1:
+        terms = [x * terms[k + 1] + terms[k] if k + 1 < len(terms) else terms[k] for k in range(0, len(terms), 2)]
+        x = x * x
+    return terms[0]
+
+
+def _power_of_two(exponent: Value) -> Value:
+    return (exponent + _BIAS).apply("shl", _FRACTION_BITS).cast("bitcast", REAL)
+
+
+def exp(x: Value) -> Value:
+    """eˣ = 2ⁿ · eʳ with |r| ≤ ½ ln 2, and a Taylor series for eʳ."""
+    # Lanes that vanish are kept out of the arithmetic, where underflow is slow on some processors.
+    vanishes = x < -745.2
+    x = vanishes.select(0.0, (x > 710.0).select(710.0, x))
+    shifted = x * math.log2(math.e) + _ROUNDER
+    n = shifted - _ROUNDER
+    r = x - n * _LN2_HIGH - n * _LN2_LOW
+    series = r * r * _polynomial(r, [1 / math.factorial(k) for k in range(2, 14)]) + r + 1.0
+    # Two factors, since 2ⁿ itself may be out of range when the result is not.
+    exponent = shifted.cast("bitcast", INDEX) - _ROUNDER_BITS
+    half = exponent.apply("ashr", 1)
+    return vanishes.select(0.0, series * _power_of_two(half) * _power_of_two(exponent - half))
+
+
+def ln(x: Value) -> Value:
+    """ln x = k ln 2 + ln(1 + f) with 1 + f between √½ and √2, and ln(1 + f) = 2 artanh(s) for s = f / (2 + f)."""
+    tiny = x < sys.float_info.min
+    bits = (x * tiny.select(2.0**54, 1.0)).cast("bitcast", INDEX)
+    exponent = (bits - _SQRT_HALF_BITS).apply("ashr", _FRACTION_BITS)
+    f = (bits - exponent.apply("shl", _FRACTION_BITS)).cast("bitcast", REAL) - 1.0
+    k = (exponent + _ROUNDER_BITS).cast("bitcast", REAL) - tiny.select(_ROUNDER + 54, _ROUNDER)
+    s = f / (f + 2.0)
+    tail = s * s * _polynomial(s * s, [2 / (2 * j + 1) for j in range(1, 11)])
+    half_square = f * f * 0.5
+    result = k * _LN2_HIGH + (f - (half_square - (s * (half_square + tail) + k * _LN2_LOW)))
+    edge = x.equals(0.0).select(-math.inf, (x > 0.0).select(x, math.nan))
+    return ((x > 0.0) & (x < math.inf)).select(result, edge)
+
+
+def maximum(a: Value, b: Value) -> Value:
+    return a.is_nan().select(a, (a > b).select(a, b))
+
+
+def minimum(a: Value, b: Value) -> Value:
+    return a.is_nan().select(a, (a < b).select(a, b))
+
+
+def log_add(a: Value, b: Value) -> Value:
+    """ln(eᵃ + eᵇ)"""
+    gap = a.equals(b).select(0.0, -abs(a - b))
+    return maximum(a, b) + a.code.library("log1p", exp(gap))

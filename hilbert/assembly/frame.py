@@ -1,0 +1,236 @@
+"""A kernel's link to Python, which owns its memory and can interrupt it.
+
+A kernel is called with the interpreter lock held, on one list, the frame. Slot 0 is the mailbox, an array for the
+numbers that pass either way; the inputs follow, then the arrays that the kernel asks for. It lets go of the lock, and
+takes it back only to make a request of Python. If the request raises, the kernel returns, and ctypes passes that on.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from hilbert.assembly.code import INDEX, POINTER, REAL, TRUTH, Cell, Code, Value
+from hilbert.assembly.tensors import Buffer, Home, Sizes, Tensor, entries, is_small, scalar
+
+Request: TypeAlias = Callable[[list[Any]], None]
+
+# A thread's stack can be as small as 512 KiB.
+_STACK_ENTRIES = 16_384
+STACK_TENSOR = 4096
+# About ten milliseconds of instructions pass between looks at Ctrl-C.
+_FUEL = 100_000_000
+
+# `ask` runs a request, or with a negative number only the signal handlers. In an ndarray, the address of the data
+# follows the object header; NumPy's own PyArray_DATA compiles to the same read.
+RUNTIME = f"""
+declare ptr @PyEval_SaveThread()
+declare void @PyEval_RestoreThread(ptr)
+declare i32 @PyErr_CheckSignals()
+declare ptr @PyList_GetItem(ptr, i64)
+declare double @PyFloat_AsDouble(ptr)
+declare ptr @PyObject_CallFunctionObjArgs(ptr, ...)
+declare void @Py_DecRef(ptr)
+
+define internal ptr @data(ptr %frame, i64 %slot) noinline {{
+  %array = call ptr @PyList_GetItem(ptr %frame, i64 %slot)
+  %field = getelementptr i8, ptr %array, i64 {object.__basicsize__}
+  %data = load ptr, ptr %field
+  ret ptr %data
+}}
+
+define internal double @number(ptr %frame, i64 %slot) noinline {{
+  %object = call ptr @PyList_GetItem(ptr %frame, i64 %slot)
+  %number = call double @PyFloat_AsDouble(ptr %object)
+  ret double %number
+}}
+
+define internal ptr @ask(ptr %frame, ptr %requests, ptr %thread, i64 %request, i64 %slot) noinline cold {{
+  call void @PyEval_RestoreThread(ptr %thread)
+  %polling = icmp slt i64 %request, 0
+  br i1 %polling, label %poll, label %call
+poll:
+  %signal = call i32 @PyErr_CheckSignals()
+  %quiet = icmp eq i32 %signal, 0
+  br i1 %quiet, label %answered, label %leave
+call:
+  %function = call ptr @PyList_GetItem(ptr %requests, i64 %request)
+  %answer = call ptr (ptr, ...) @PyObject_CallFunctionObjArgs(ptr %function, ptr %frame, ptr null)
+  call void @Py_DecRef(ptr %answer)
+  %raised = icmp eq ptr %answer, null
+  br i1 %raised, label %leave, label %answered
+answered:
+  %data = call ptr @data(ptr %frame, i64 %slot)
+  br label %leave
+leave:
+  %address = phi ptr [%data, %answered], [null, %call], [null, %poll]
+  call ptr @PyEval_SaveThread()
+  ret ptr %address
+}}
+"""
+
+
+class Parcel(NamedTuple):
+    """Where Python finds a value: the mailbox holds a scalar at `start`, or the sizes of the array in `slot`."""
+
+    start: int
+    rank: int
+    slot: int
+
+    def shape(self, mail: Sequence[float]) -> tuple[int, ...]:
+        return tuple(map(int, mail[self.start : self.start + self.rank]))
+
+
+class _Growable(NamedTuple):
+    address: Cell
+    capacity: Cell
+    request: int
+
+
+class Frame(Code):
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.slots = 1 + inputs
+        self.mail_size = 1
+        self.requests: list[Request] = []
+        # While set, new tensors get memory that nothing else will use.
+        self.keeping = False
+        self._start = self.gap()
+        self._fuel = self.variable(_FUEL)
+        self._mailbox = self.emit("call ptr @data(ptr %frame, i64 0)", POINTER)
+        self._stack_entries = 0
+        self._growables: dict[Home, _Growable] = {}
+        self._pool: dict[Home, Any] = {}
+        self._free: set[Home] = set()
+
+    def receive(self, slot: int, sizes: Sizes) -> Tensor:
+        if not sizes:
+            return scalar(self.emit(f"call double @number(ptr %frame, i64 {slot})", REAL))
+        return self.collect(slot, sizes)
+
+    def collect(self, slot: int, sizes: Sizes) -> Tensor:
+        """What a request left in a slot, as an array even if it is a scalar. Reading our own list needs no lock."""
+        return Buffer(self.emit(f"call ptr @data(ptr %frame, i64 {slot})", POINTER), sizes, frozenset([Home(slot)]))
+
+    def unlock(self) -> None:
+        self.do("%thread = call ptr @PyEval_SaveThread()")
+
+    def text(self) -> str:
+        head = ["define void @kernel(ptr %frame, ptr %requests) nounwind #0 {", *self.prologue]
+        foot = ["br label %leave", "leave:", "call void @PyEval_RestoreThread(ptr %thread)", "ret void", "}"]
+        attributes = 'attributes #0 = { "min-legal-vector-width"="512" }'
+        return "\n".join([RUNTIME, *self.globals, *head, *self.lines, *foot, attributes])
+
+    def flag(self) -> Cell:
+        """A variable that is false when the kernel starts."""
+        return self.preset(self._start, self.constant(0, TRUTH))
+
+    def spend(self, instructions: Value) -> None:
+        left = self._fuel.get() - instructions
+        self._fuel.set(left)
+        with self.when(left < 0, rarely=True):
+            self._ask(-1, 0)
+            self._fuel.set(_FUEL)
+
+    def new_slot(self) -> int:
+        self.slots += 1
+        return self.slots - 1
+
+    def ask(self, request: Request, slot: int = 0) -> Value:
+        """Runs the request in Python, and gives the address of the array that is then in the slot."""
+        self.requests.append(request)
+        return self._ask(len(self.requests) - 1, slot)
+
+    def _ask(self, request: int, slot: int) -> Value:
+        address = self.emit(
+            f"call ptr @ask(ptr %frame, ptr %requests, ptr %thread, i64 {request}, i64 {slot})", POINTER
+        )
+        self.jump_if(address.equals(Value(self, "null", POINTER)), "leave", rarely=True)
+        return address
+
+    def post(self, numbers: Sequence[Value]) -> None:
+        self.mail_size = max(self.mail_size, len(numbers))
+        for position, number in enumerate(numbers):
+            self.store(self.offset(self._mailbox, position), number.real())
+
+    def send(self, tensors: Sequence[Tensor]) -> list[Parcel]:
+        """Lays values out for Python to collect, each tensor in an array of its own."""
+        parcels, numbers = list[Parcel](), list[Value]()
+        for tensor in tensors:
+            slot = 0
+            if tensor.sizes:
+                in_place = isinstance(tensor, Buffer) and tensor.whole and len(tensor.homes) == 1
+                slot = (in_place and next(iter(tensor.homes)).slot) or 0
+                if not slot or any(slot == parcel.slot for parcel in parcels):
+                    home = self.growable()
+                    self.reserve(home, tensor.sizes).fill(tensor)
+                    slot = home.slot or 0
+            parcels.append(Parcel(len(numbers), len(tensor.sizes), slot))
+            numbers += tensor.sizes or [tensor.at(())]
+        self.post(numbers)
+        return parcels
+
+    def growable(self) -> Home:
+        home = Home(slot := self.new_slot())
+        self.requests.append(functools.partial(_allocate, slot))
+        capacity = self.preset(self._start, self.constant(-1, INDEX))
+        self._growables[home] = _Growable(self.cell(POINTER), capacity, len(self.requests) - 1)
+        return home
+
+    def reserve(self, home: Home, sizes: Sizes) -> Buffer:
+        """Makes sure that the home is large enough. What it held is lost if it was not."""
+        address, capacity, request = self._growables[home]
+        count = entries(self, sizes)
+        with self.when(count > capacity.get(), rarely=True):
+            self.post([count])
+            address.set(self._ask(request, home.slot or 0))
+            capacity.set(count)
+        return self.contents(home, sizes)
+
+    def contents(self, home: Home, sizes: Sizes) -> Buffer:
+        return Buffer(self._growables[home].address.get(), sizes, frozenset([home]))
+
+    def on_stack(self, sizes: Sizes) -> Buffer:
+        count = entries(self, sizes).known
+        self._stack_entries += count
+        return Buffer(self.stack(f"[{count} x double]" if sizes else REAL), sizes, frozenset([Home()]))
+
+    def new(self, sizes: Sizes) -> Buffer:
+        count = entries(self, sizes).known
+        if is_small(sizes, STACK_TENSOR) and (count <= 4 or self._stack_entries + count <= _STACK_ENTRIES):
+            return self.on_stack(sizes)
+        if self.keeping:
+            return self.reserve(self.growable(), sizes)
+        kind = [size.text for size in sizes[1:] if size.known is not None]
+        home = next((home for home, held in self._pool.items() if held == kind and home in self._free), None)
+        home = home or self.growable()
+        self._pool[home] = kind
+        self._free.discard(home)
+        return self.reserve(home, sizes)
+
+    def recycle(self, live: Iterable[Tensor]) -> None:
+        """Lets new tensors take over the memory that none of these reads."""
+        if self._pool:
+            self._free = set(self._pool).difference(*(tensor.homes for tensor in live))
+
+    def copy(self, tensor: Tensor) -> Buffer:
+        buffer = self.new(tensor.sizes)
+        buffer.fill(tensor)
+        return buffer
+
+    def stored(self, tensor: Tensor) -> Buffer:
+        return tensor if isinstance(tensor, Buffer) else self.copy(tensor)
+
+    def table(self, numbers: Sequence[float], sizes: Sizes) -> Buffer:
+        name = self.fresh("@table")
+        listed = ", ".join(str(self.constant(number, REAL)) for number in numbers)
+        self.globals[f"{name} = private constant [{len(numbers)} x double] [{listed}], align 64"] = None
+        return Buffer(Value(self, name, POINTER), sizes, frozenset([Home()]))
+
+
+def _allocate(slot: int, frame: list[Any]) -> None:
+    frame[slot] = None
+    frame[slot] = np.empty(int(frame[0][0]))

@@ -1,0 +1,109 @@
+"""Sums and maxima over some axes of a formula, with the running values in vector registers."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from hilbert.assembly.code import REAL, TRUTH, Cell, Code, Value
+from hilbert.assembly.frame import Frame
+from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, every_entry, groups, is_small, width_of
+
+# Enough independent running values to hide the latency of an addition.
+_CHAINS = 8
+
+
+class _Running:
+    """One reduction, spread over chains that are combined at the end."""
+
+    def __init__(self, code: Code, start: float, kind: str, combine: Callable[[Value, Value], Value]) -> None:
+        self._code, self._gap, self._start, self._kind, self._combine = code, code.gap(), start, kind, combine
+        self._cells: dict[tuple[int, int], Cell] = {}
+
+    def add(self, term: Value, chain: int) -> None:
+        key = term.width, chain
+        if key not in self._cells:
+            self._cells[key] = self._code.preset(self._gap, self._code.constant(self._start, self._kind, term.width))
+        self._cells[key].set(self._combine(term, self._cells[key].get()))
+
+    def result(self, width: int) -> Value:
+        parts = [cell.get() for cell in self._cells.values()] or [self._code.constant(self._start, self._kind, width)]
+        while True:
+            parts.sort(key=lambda part: -part.width)
+            first = parts.pop(0)
+            if parts and parts[0].width == first.width:
+                parts.append(self._combine(first, parts.pop(0)))
+            elif first.width > width and first.kind == TRUTH:
+                parts.append((~first).bits().equals(0))
+            elif first.width > width:
+                half = first.width // 2
+                parts += [first.lanes(range(half)), first.lanes(range(half, 2 * half))]
+            else:
+                return first
+
+
+class Sum(_Running):
+    def __init__(self, code: Code) -> None:
+        super().__init__(code, 0.0, REAL, operator.add)
+
+
+class Maximum(_Running):
+    """NaN is watched for on the side, which leaves a single instruction on the chain."""
+
+    def __init__(self, code: Code) -> None:
+        super().__init__(code, -math.inf, REAL, lambda a, b: (a > b).select(a, b))
+        self._ordered = _Running(code, True, TRUTH, operator.and_)
+
+    def add(self, term: Value, chain: int) -> None:
+        super().add(term, chain)
+        self._ordered.add(~term.is_nan(), 0)
+
+    def result(self, width: int) -> Value:
+        return self._ordered.result(width).select(super().result(width), math.nan)
+
+
+class Nest(NamedTuple):
+    """The loops of a reduction. Vector lanes run along the last reduced axis if `across`, else the last kept one."""
+
+    frame: Frame
+    kept: Sizes
+    reduced: Sizes
+    across: bool
+
+    def reduce(self, kind: type[Sum | Maximum], term: Callable[[Index, Index], Value]) -> Buffer:
+        frame, result = self.frame, self.frame.new(self.kept)
+        for tile in self._tiles():
+            totals = [kind(frame) for _ in tile]
+            for chain, inner in self._terms(len(tile)):
+                for outer, total in zip(tile, totals, strict=True):
+                    total.add(term(outer, inner).repeated(width_of(outer + inner)), chain)
+            for outer, total in zip(tile, totals, strict=True):
+                result.set(outer, total.result(width_of(outer)))
+        return result
+
+    def _tiles(self) -> Iterator[list[Index]]:
+        """Sets of results that are worked out together, in one pass over the reduced axes."""
+        frame, kept = self.frame, self.kept
+        if self.across or not kept:
+            yield from ([index] for index in every_entry(frame, kept))
+        elif is_small(kept, 256) and not is_small(self.reduced, 256):
+            rows = itertools.product(*([frame.value(row) for row in range(size.known)] for size in kept[:-1]))
+            runs = [run for group in groups(frame, kept[-1], 256) for run in group]
+            yield [(*row, run) for row in rows for run in runs]
+        else:
+            for row in every_entry(frame, kept[:-1]):
+                for group in groups(frame, kept[-1], _CHAINS if kept[-1].known else 1):
+                    yield [(*row, run) for run in group]
+
+    def _terms(self, tile: int) -> Iterator[tuple[int, Index]]:
+        if not self.reduced:
+            yield 0, ()
+            return
+        last = self.reduced[-1]
+        chains = max(1, min(_CHAINS // max(tile, 2), (last.known or 4) // 2))
+        for leading in every_entry(self.frame, self.reduced[:-1]):
+            for group in groups(self.frame, last, chains, LANES if self.across else 1):
+                yield from ((chain, (*leading, position)) for chain, position in enumerate(group))

@@ -1,0 +1,205 @@
+"""Tensors inside a kernel: either memory, or a recipe for any entry. Recipes are how operations fuse."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from hilbert.assembly.code import INDEX, REAL, TRUTH, Code, Operand, Value
+
+LANES = 8
+
+
+class Run(NamedTuple):
+    """Neighbouring positions on one axis, which are handled as the lanes of a vector."""
+
+    start: Value
+    width: int
+
+
+Position: TypeAlias = Value | Run
+Index: TypeAlias = tuple[Position, ...]
+Sizes: TypeAlias = tuple[Value, ...]
+
+
+@dataclass(eq=False)
+class Home:
+    """A piece of memory: on the stack, or an array that Python keeps in a slot of the frame."""
+
+    slot: int | None = None
+
+
+def width_of(index: Sequence[Position]) -> int:
+    return max((position.width for position in index), default=1)
+
+
+def is_contiguous(index: Index) -> bool:
+    return width_of(index) == 1 or (width_of(index[:-1]) == 1 and isinstance(index[-1], Run))
+
+
+def numbered(position: Position) -> Value:
+    if isinstance(position, Value):
+        return position
+    steps = ", ".join(f"i64 {lane}" for lane in range(position.width))
+    return position.start + Value(position.start.code, f"<{steps}>", INDEX, position.width)
+
+
+def entries(code: Code, sizes: Sequence[Value]) -> Value:
+    return functools.reduce(operator.mul, sizes, code.value(1))
+
+
+def flat_offset(code: Code, sizes: Sizes, index: Index) -> Value:
+    """How far into a tensor the first lane of an index lies."""
+    offset = code.value(0)
+    for size, position in zip(sizes, index, strict=True):
+        start = position.start if isinstance(position, Run) else position
+        offset = start if offset.known == 0 else offset * size + start
+    return offset
+
+
+class Tensor:
+    def __init__(self, sizes: Sizes, at: Callable[[Index], Value], *sources: Tensor) -> None:
+        self.sizes, self.at = sizes, at
+        # The memory that it may read.
+        self.homes: frozenset[Home] = frozenset().union(*(source.homes for source in sources))
+
+    def real(self, index: Index = ()) -> Value:
+        return self.at(index).real()
+
+    def flattened(self) -> Tensor | None:
+        """The same entries along one axis, if that needs no division."""
+        return self if len(self.sizes) <= 1 else None
+
+
+def scalar(value: Value) -> Tensor:
+    return Tensor((), lambda _: value)
+
+
+class Mapped(Tensor):
+    """A function of the operands' entries at the same index."""
+
+    def __init__(self, function: Callable[..., Value], operands: Sequence[Tensor]) -> None:
+        super().__init__(max((operand.sizes for operand in operands), key=len), self._entry, *operands)
+        self._function, self._operands = function, operands
+        self._last: tuple[Index, Value] | None = None
+        self._flat = functools.cache(self._flatten)
+
+    def _entry(self, index: Index) -> Value:
+        # Several users within one formula ask with the very same index.
+        if self._last is None or self._last[0] is not index:
+            self._last = index, self._function(*(each.at(index if each.sizes else ()) for each in self._operands))
+        return self._last[1]
+
+    def flattened(self) -> Tensor | None:
+        return self._flat()
+
+    def _flatten(self) -> Tensor | None:
+        flat = [each for operand in self._operands if (each := operand.flattened())]
+        return Mapped(self._function, flat) if len(flat) == len(self._operands) else None
+
+
+class Buffer(Tensor):
+    """Entries in memory, last axis fastest. `whole` says that it is all of its home, in the home's own shape."""
+
+    def __init__(self, address: Value, sizes: Sizes, homes: frozenset[Home], whole: bool = True) -> None:
+        super().__init__(sizes, self._load)
+        self.code, self.address, self.homes, self.whole = address.code, address, homes, whole
+
+    def address_of(self, index: Index) -> Value:
+        return self.code.offset(self.address, flat_offset(self.code, self.sizes, index))
+
+    def _load(self, index: Index) -> Value:
+        code, width = self.code, width_of(index)
+        if any(isinstance(position, Value) and position.width > 1 for position in index):
+            return self.gather(index, code.constant(1, TRUTH), 0.0)
+        if is_contiguous(index):
+            return code.load(self.address_of(index), REAL, width)
+        lanes = [tuple(at.start + lane if isinstance(at, Run) else at for at in index) for lane in range(width)]
+        return code.join([code.load(self.address_of(lane)) for lane in lanes])
+
+    def gather(self, index: Index, present: Value, absent: float) -> Value:
+        """Reads lanes from anywhere. Those that are not present touch no memory."""
+        code, width = self.code, width_of(index)
+        mask, rest = present.repeated(width), code.constant(absent, REAL, width)
+        addresses, alignment = self.address_of(tuple(map(numbered, index))), code.constant(8, "i32")
+        return code.call(
+            f"llvm.masked.gather.v{width}f64.v{width}p0", REAL, addresses, alignment, mask, rest, width=width
+        )
+
+    def set(self, index: Index, value: Operand) -> None:
+        self.code.store(self.address_of(index), self.code.value(value, REAL).real().repeated(width_of(index)))
+
+    def part(self, leading: Index) -> Buffer:
+        sizes = self.sizes[len(leading) :]
+        return Buffer(self.address_of(leading + (self.code.value(0),) * len(sizes)), sizes, self.homes, whole=False)
+
+    def reshaped(self, sizes: Sizes) -> Buffer:
+        return Buffer(self.address, sizes, self.homes, whole=False)
+
+    def flattened(self) -> Buffer:
+        return self.reshaped((entries(self.code, self.sizes),))
+
+    def fill(self, source: Tensor) -> None:
+        """Stores a tensor of the same shape, or a scalar everywhere."""
+        target = self
+        if len(self.sizes) > 1 and not is_small(self.sizes) and (flat := source.flattened()):
+            target, source = self.flattened(), flat
+        for index in every_index(self.code, target.sizes):
+            target.set(index, source.at(index if source.sizes else ()))
+
+
+def is_small(sizes: Sizes, most: int = 64) -> bool:
+    count = 1
+    for size in sizes:
+        if size.known is None:
+            return False
+        count *= size.known
+    return count <= most
+
+
+def run_of(start: Value, width: int) -> Position:
+    return Run(start, width) if width > 1 else start
+
+
+def groups(code: Code, size: Value, most: int, width: int = LANES) -> Iterator[Sequence[Position]]:
+    """Covers an axis, up to `most` runs of `width` at a time. What is left over goes in narrower runs."""
+    span = most * width
+    for turn in code.count(0, size // span, most):
+        yield [run_of(turn * span + step, width) for step in range(0, span, width)]
+    start = size // span * span
+    if size.known is None:
+        if most > 1 and width > 1:
+            yield from ([Run(turn * width, width)] for turn in code.count(start // width, size // width))
+        if span > 1:
+            yield from ([position] for position in code.count(size // width * width if width > 1 else start, size))
+        return
+    rest = []
+    while start.known < size.known:
+        while start.known + width > size.known:
+            width //= 2
+        rest.append(run_of(start, width))
+        start += width
+    if rest:
+        yield rest
+
+
+def every_entry(code: Code, sizes: Sizes) -> Iterator[Index]:
+    if not sizes:
+        yield ()
+        return
+    for leading in every_entry(code, sizes[:-1]):
+        for position in code.count(0, sizes[-1]):
+            yield (*leading, position)
+
+
+def every_index(code: Code, sizes: Sizes) -> Iterator[Index]:
+    """Like `every_entry`, with the last axis in vector lanes."""
+    if not sizes:
+        yield ()
+        return
+    for leading in every_entry(code, sizes[:-1]):
+        for group in groups(code, sizes[-1], 1):
+            yield from ((*leading, position) for position in group)

@@ -1,0 +1,61 @@
+"""Everything that touches llvmlite."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import re
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from hilbert.assembly.frame import RUNTIME
+
+# PYFUNCTYPE keeps the interpreter lock, and raises whatever exception the kernel leaves set.
+_KERNEL = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.py_object)
+_COMPILING = threading.Lock()
+
+
+@functools.cache
+def _host() -> Callable[[], Any]:
+    """Prepares LLVM, and gives a maker of target machines for this processor."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    for name in set(re.findall(r"@(Py\w+)", RUNTIME)):
+        llvm.add_symbol(name, ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value)
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every host; the processor's name then implies them
+        features = ""
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return functools.partial(target.create_target_machine, llvm.get_host_cpu_name(), features, jit=True)
+
+
+def _object_code(assembly: str, machine: Any) -> bytes:
+    # A context must outlive its module. Left to the garbage collector, the two could close in either order.
+    with llvm.create_context() as context, llvm.parse_assembly(assembly, context) as module:
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        # The assembly is written in vectors already.
+        options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
+        with llvm.create_pass_builder(machine, options) as passes:
+            passes.getModulePassManager().run(module, passes)
+        code: bytes = machine.emit_object(module)
+        return code
+
+
+class MachineCode:
+    """The code lives as long as this does."""
+
+    def __init__(self, assembly: str) -> None:
+        with _COMPILING:
+            with _host()() as machine:
+                code = _object_code(assembly, machine)
+            # The engine only links and holds the code. It takes over the machine that it is given.
+            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host()())
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            self._engine.finalize_object()
+            self.call = _KERNEL(self._engine.get_function_address("kernel"))

@@ -1,0 +1,71 @@
+"""What a kernel asks Python to do: report a failed check, or run a primitive that has no native form."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hilbert.assembly.code import INDEX, Value
+from hilbert.assembly.frame import Frame, Parcel
+from hilbert.assembly.tensors import Index, Tensor, every_index, flat_offset, is_small
+from hilbert.ir import CheckFailed, Node
+from hilbert.primitives import PRIMITIVES, Entrywise
+
+
+def check(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]) -> None:
+    failed, passed, first = frame.fresh("failed"), frame.fresh("passed"), frame.cell(INDEX)
+    flat = (not is_small(condition.sizes) and condition.flattened()) or condition
+    for index in every_index(frame, flat.sizes):
+        wrong = (~flat.at(index).truth()).bits()
+        with frame.when(~wrong.equals(0), rarely=True):
+            lane = frame.call("llvm.cttz.i64", INDEX, wrong, frame.constant(1, "i1"))
+            first.set(flat_offset(frame, flat.sizes, index) + lane)
+            frame.jump(failed)
+            frame.label(frame.fresh("unreached"))
+    frame.jump(passed)
+    frame.label(failed)
+    rest, position = first.get(), list[Value]()
+    for size in reversed(condition.sizes):
+        outer = rest // (1 if size.known == 0 else size)
+        position.insert(0, rest - outer * size)
+        rest = outer
+    at: Index = tuple(position)
+    frame.post([*position, *(detail.at(at if detail.sizes else ()) for detail in details)])
+    frame.ask(functools.partial(_fail, node))
+    frame.jump("leave")
+    frame.label(passed)
+
+
+def _fail(node: Node, frame: list[Any]) -> None:
+    rank, mail = node.args[0].rank, frame[0].tolist()
+    raise CheckFailed(node, list(map(int, mail[:rank])), mail[rank : rank + len(node.args) - 1])
+
+
+def call_numpy(frame: Frame, node: Node, operands: Sequence[Tensor], sizes: Sequence[Tensor]) -> list[int]:
+    """Gives the slots of the frame that then hold the node's values."""
+    slots = [frame.new_slot() for _ in node.values]
+    frame.ask(functools.partial(_run, node, frame.send([*sizes, *operands]), slots))
+    return slots
+
+
+def _run(node: Node, parcels: Sequence[Parcel], slots: Sequence[int], frame: list[Any]) -> None:
+    mail, primitive = frame[0].tolist(), PRIMITIVES[node.op]
+    values = [_opened(parcel, frame, mail) for parcel in parcels]
+    assert primitive.numpy is not None
+    if isinstance(primitive, Entrywise):
+        result = primitive.numpy(*values[node.rank :])
+    else:
+        result = primitive.numpy(node.attr, tuple(map(int, values[: node.rank])), *values[node.rank :])
+    for slot, value in zip(slots, [result] if node.outputs is None else result, strict=True):
+        frame[slot] = np.asarray(value, float, order="C")
+
+
+def _opened(parcel: Parcel, frame: list[Any], mail: list[float]) -> Any:
+    if not parcel.rank:
+        return mail[parcel.start]
+    shape = parcel.shape(mail)
+    return frame[parcel.slot].reshape(-1)[: math.prod(shape)].reshape(shape)

@@ -1,0 +1,179 @@
+"""Translates a region to LLVM assembly."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+
+from hilbert.assembly.code import REAL, Cell, Value
+from hilbert.assembly.frame import STACK_TENSOR, Frame
+from hilbert.assembly.tensors import Mapped, Sizes, Tensor, is_small, scalar
+from hilbert.engines.native import requests
+from hilbert.engines.native.fusion import fused
+from hilbert.engines.native.places import Carried, Junction
+from hilbert.engines.regions import Region
+from hilbert.ir import VIEWS, Block, Node, needs, walk
+from hilbert.primitives import ENTRYWISE, PRIMITIVES, Entrywise
+from hilbert.primitives.table import Target
+from hilbert.schedule import Program
+from hilbert.schedule.ownership import last_uses
+
+
+def _on_lanes(primitive: Entrywise, *operands: Value) -> Value:
+    assert primitive.native is not None
+    return primitive.native(*(x.truth() if k < primitive.truths else x.real() for k, x in enumerate(operands)))
+
+
+class Translator:
+    def __init__(self, region: Region, program: Program, constants: Mapping[Node, float]) -> None:
+        self.frame = frame = Frame(len(region.inputs))
+        self._program = program
+        # The values that are still needed.
+        self._values: dict[Node, Tensor] = {}
+        self._flags: dict[Node, Cell] = {}
+        self._loops: list[tuple[list[Carried], str, int]] = []
+        for slot, value in sorted(enumerate(region.inputs, 1), key=lambda pair: pair[1].rank):
+            is_constant = value in constants
+            self._values[value] = (
+                scalar(frame.constant(constants[value], REAL))
+                if is_constant
+                else frame.receive(slot, self._sizes(value))
+            )
+        frame.unlock()
+        if loop := region.loop:
+            for value in region.inputs[len(loop.args) :]:
+                # The stack is aligned for vectors, and nothing else can write there.
+                if value.rank and is_small(self._sizes(value), STACK_TENSOR):
+                    self._values[value] = frame.copy(self._values[value])
+            results = self._loop(loop, [self._values[param] for param in loop.blocks[0].params])
+        else:
+            results = self._block(Block((), list(region.nodes), region.outputs))
+        self.outputs = frame.send(results)
+
+    def _get(self, value: Node) -> Tensor:
+        if value.op == "constant":
+            return scalar(self.frame.constant(value.attr, REAL))
+        return self._primitive(value)[0] if value.op in VIEWS else self._values[value]
+
+    def _sizes(self, value: Node) -> Sizes:
+        sizes = (self._get(size).real().index() for size in value.shape)
+        # A negative size has failed its check, but the code after that check must still be well formed.
+        return tuple(self.frame.value(0) if size.known is not None and size.known < 0 else size for size in sizes)
+
+    def _fixed_sizes(self, value: Node, owner: Sequence[Node]) -> Sizes | None:
+        return None if any(size in owner for size in value.shape) else self._sizes(value)
+
+    def _block(self, block: Block) -> list[Tensor]:
+        last, recipes, own = last_uses(block), fused(block, self._program), set[Node]()
+        for node in block.nodes:
+            self.frame.recycle(self._values.values())
+            tensors = self._remembered(node) if self._is_remembered(node) else self._node(node)
+            for value, tensor in zip(node.values, tensors, strict=True):
+                self._define(value, tensor, value in recipes)
+            own.update(node.values)
+            for value in needs([node]):
+                if value in own and last[value] is node:
+                    del self._values[value]
+        results = list(map(self._get, block.results or ()))
+        for value in own:
+            self._values.pop(value, None)
+        return results
+
+    def _define(self, value: Node, tensor: Tensor, may_fuse: bool) -> None:
+        self._values[value] = (
+            scalar(tensor.at(())) if not value.rank else tensor if may_fuse else self.frame.stored(tensor)
+        )
+
+    def _is_remembered(self, node: Node) -> bool:
+        """LLVM hoists scalar arithmetic by itself."""
+        return node in self._program.once and bool(node.blocks or node.rank or any(arg.rank for arg in node.args))
+
+    def _remembered(self, node: Node) -> list[Tensor]:
+        frame, keeping = self.frame, self.frame.keeping
+        done = self._flags.setdefault(node, frame.flag())
+        frame.keeping = True
+        junctions = self._junctions(node)
+        with frame.when(~done.get(), rarely=True):
+            for junction, tensor in zip(junctions, self._node(node), strict=True):
+                junction.receive(tensor)
+            done.set(True)
+        frame.keeping = keeping
+        return self._joined(node, junctions)
+
+    def _junctions(self, node: Node) -> list[Junction]:
+        return [Junction(self.frame, value.rank, self._fixed_sizes(value, node.values)) for value in node.values]
+
+    def _joined(self, node: Node, junctions: Sequence[Junction]) -> list[Tensor]:
+        for value, junction in zip(node.values, junctions, strict=True):
+            self._values[value] = junction.value(self._sizes(value))
+        return [self._values[value] for value in node.values]
+
+    def _node(self, node: Node) -> Sequence[Tensor]:
+        if node.op in PRIMITIVES:
+            return self._primitive(node)
+        args = list(map(self._get, node.args))
+        if node.op == "branch":
+            return self._branch(node, args[0].at(()).truth())
+        if node.op == "loop":
+            return self._loop(node, args)
+        if node.op == "check":
+            requests.check(self.frame, node, args[0], args[1:])
+        else:
+            places, start, cost = self._loops[-1]
+            Carried.advance(self.frame, places, args)
+            self.frame.spend(self.frame.value(self.frame.cost - cost))
+            self.frame.jump(start)
+            self.frame.label(self.frame.fresh("unreached"))
+        return ()
+
+    def _primitive(self, node: Node) -> Sequence[Tensor]:
+        frame, primitive, args = self.frame, PRIMITIVES[node.op], list(map(self._get, node.args))
+        if node.op in ENTRYWISE and not node.rank:
+            known = [arg.at(()).known for arg in args]
+            if None not in known:
+                return [scalar(frame.constant(ENTRYWISE[node.op].fold(*known), REAL))]
+        if isinstance(primitive, Entrywise) and primitive.native:
+            return [Mapped(functools.partial(_on_lanes, primitive), args)]
+        if not isinstance(primitive, Entrywise) and primitive.native:
+            result = primitive.native(Target(frame, node.attr, self._sizes(node)), *args)
+            if result is not None:
+                return result if isinstance(result, tuple) else [result]
+        slots = requests.call_numpy(frame, node, args, list(map(self._get, node.shape)))
+        return [frame.collect(slot, self._sizes(value)) for slot, value in zip(slots, node.values, strict=True)]
+
+    def _branch(self, node: Node, condition: Value) -> list[Tensor]:
+        frame, junctions = self.frame, self._junctions(node)
+        labels, after = [frame.fresh("then"), frame.fresh("else")], frame.fresh("joined")
+        frame.fork(condition, labels[0], labels[1])
+        for label, arm in zip(labels, node.blocks, strict=True):
+            frame.label(label)
+            for junction, tensor in zip(junctions, self._block(arm), strict=False):
+                junction.receive(tensor)
+            if arm.results is None:
+                frame.do("unreachable")
+            else:
+                frame.jump(after)
+        frame.label(after)
+        return self._joined(node, junctions)
+
+    def _forget(self, loop: Node) -> None:
+        for node in walk(loop.blocks[0].nodes):
+            if self._program.once.get(node) is loop and self._is_remembered(node):
+                self._flags.setdefault(node, self.frame.flag()).set(False)
+
+    def _loop(self, node: Node, starts: Sequence[Tensor]) -> Sequence[Tensor]:
+        frame, body = self.frame, node.blocks[0]
+        places = [
+            Carried(frame, start, param in self._program.writable, self._fixed_sizes(param, body.params) is None)
+            for param, start in zip(body.params, starts, strict=True)
+        ]
+        self._forget(node)
+        frame.enter(start := frame.fresh("turn"))
+        self._loops.append((places, start, frame.cost))
+        for param, place in zip(body.params, places, strict=True):
+            self._values[param] = place.value(self._sizes(param))
+        results = self._block(body)
+        for param in body.params:
+            del self._values[param]
+        self._loops.pop()
+        return results

@@ -1,0 +1,60 @@
+"""The pieces of a program that can each become a kernel: a loop, or a stretch of work between loops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hilbert import limits
+from hilbert.errors import DomainError
+from hilbert.ir import Block, Node, needs, reads, self_calls, walk
+
+# LLVM's time grows faster than the length of a function.
+_LONGEST_STRETCH = 400
+
+
+class Region(NamedTuple):
+    """A loop's inputs start with its parameters."""
+
+    nodes: Sequence[Node]
+    inputs: tuple[Node, ...]
+    outputs: tuple[Node, ...]
+
+    @property
+    def loop(self) -> Node | None:
+        return self.nodes[0] if self.nodes[0].op == "loop" else None
+
+
+def loop_region(loop: Node) -> Region:
+    body = loop.blocks[0]
+    outside = needs(body.nodes, body.results or (), body.params) | dict.fromkeys(reads(body.params + loop.values))
+    own = {*body.params, *loop.values}
+    return Region([loop], (*body.params, *(value for value in outside if value not in own)), loop.values)
+
+
+def partition(block: Block) -> Iterator[Region | Node]:
+    """Nodes that hold a loop stay as they are. So a branch that is never taken costs no compiling."""
+    last = {value: position for position, node in enumerate(block.nodes) for value in needs([node])}
+    last |= dict.fromkeys(reads(block.results or ()), len(block.nodes))
+    start = 0
+    for stop, node in enumerate([*block.nodes, None]):
+        has_loop = node is not None and any(each.op == "loop" for each in walk([node]))
+        if has_loop or node is None or stop - start == _LONGEST_STRETCH:
+            nodes = block.nodes[start:stop]
+            if any(value.rank for each in walk(nodes) for value in (*each.args, *each.values)):
+                outputs = tuple(value for each in nodes for value in each.values if last.get(value, -1) >= stop)
+                yield Region(nodes, tuple(needs(nodes)), outputs)
+            else:
+                yield from nodes
+            start = stop + has_loop
+        if has_loop and node is not None:
+            yield node
+
+
+def needs_stack(loop: Node) -> bool:
+    return any(call.op == "recurse" for call in self_calls(loop.blocks[0]))
+
+
+def too_deep(loop: Node) -> DomainError:
+    fix = "a self-call in tail position, which passes its total along as an argument, has no limit"
+    return DomainError(f"{loop.attr} calls itself more than {limits.RECURSION_DEPTH:,} deep; {fix}", loop.site)

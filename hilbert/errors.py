@@ -1,0 +1,108 @@
+"""Errors as located data."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_CALLS_SHOWN = 12
+_LINE_WIDTH = 120
+
+
+class Source(NamedTuple):
+    file: str
+    text: str
+
+
+class Span(NamedTuple):
+    """A place in a source text."""
+
+    source: Source
+    offset: int
+
+    def place(self, definition: str = "") -> Place:
+        text = self.source.text
+        start = text.rfind("\n", 0, self.offset) + 1
+        end = text.find("\n", self.offset)
+        line = text[start : end if end >= 0 else None]
+        return Place(self.source.file, text.count("\n", 0, start) + 1, self.offset - start + 1, line, definition)
+
+
+class Site(NamedTuple):
+    """A place in a definition, with the call that led there."""
+
+    span: Span
+    definition: str
+    caller: Site | None
+
+    def __str__(self) -> str:
+        return str(self.span.place(self.definition))
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    column: int
+    text: str
+    definition: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}" + (f" in {self.definition}" if self.definition else "")
+
+    def excerpt(self) -> str:
+        start = max(0, self.column - _LINE_WIDTH)
+        shown = "".join(c if c.isprintable() else " " for c in self.text[start : self.column + _LINE_WIDTH])
+        return f"    {shown}\n    {' ' * (self.column - 1 - start)}^"
+
+
+class HilbertError(Exception):
+    """A mistake in a program or its arguments. `places` lists where it is, then the calls that led there."""
+
+    def __init__(self, message: str, where: Site | Span | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.places = [where.place()] if isinstance(where, Span) else _places(where)
+
+    def __str__(self) -> str:
+        if not self.places:
+            return self.message
+        first, *callers = self.places
+        return "\n".join([self.message, f"  at {first}", first.excerpt(), *(f"  called from {c}" for c in callers)])
+
+
+class CompileError(HilbertError):
+    """The text is not a program, or a call does not fit its definition."""
+
+
+class ShapeError(HilbertError):
+    """Ranks, sizes or fields do not fit together."""
+
+
+class DomainError(HilbertError):
+    """A value is outside what an operation accepts."""
+
+
+def _places(site: Site | None) -> list[Place]:
+    chain = []
+    while site is not None:
+        chain.append(site)
+        site = site.caller
+    del chain[_CALLS_SHOWN // 2 : -_CALLS_SHOWN // 2]
+    return [link.span.place(link.definition) for link in chain]
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message that offers the nearest known word, if one is near."""
+    spelled = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(word.casefold()[:100], spelled, n=1)
+    return f"; did you mean {spelled[nearest[0]]}?" if nearest else ""
+
+
+def number_text(value: float) -> str:
+    """The shortest text that tells the number from its neighbours."""
+    return repr(float(value)).removesuffix(".0").replace("nan", "NaN")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,1 @@
+"""Hilbert as Python sees it: modules, functions, arguments and results."""

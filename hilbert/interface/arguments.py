@@ -1,0 +1,118 @@
+"""Turns Python's values into tensors and records, or says why one is neither."""
+
+from __future__ import annotations
+
+import numbers
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from hilbert import limits
+from hilbert.errors import DomainError, ShapeError
+from hilbert.interface.names import hilbert_name
+from hilbert.modules.scope import Definition
+from hilbert.primitives.table import Array
+
+_FLOAT = np.dtype(float)
+
+
+class Labelled(NamedTuple):
+    """A table with the names of its columns, or a single column with its name."""
+
+    values: Array
+    columns: tuple[str, ...] | None = None
+    name: str | None = None
+
+
+Argument: TypeAlias = float | Array | Labelled | Definition | dict[str, "Argument"]
+
+
+def convert(value: Any, name: str, depth: int = 0) -> Argument:
+    if type(value) is np.ndarray and value.dtype is _FLOAT and value.ndim and value.flags.aligned:
+        return value
+    if isinstance(value, Labelled):
+        return value
+    if isinstance(definition := getattr(value, "_hilbert_definition", None), Definition):
+        return definition
+    fields = value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else value
+    if not isinstance(fields, Mapping):
+        array = _numbers(value, name)
+        return array if array.ndim else float(array)
+    if depth >= limits.RECORD_NESTING:
+        raise DomainError(f"{name} is a record nested past the limit of {limits.RECORD_NESTING}")
+    if strange := [key for key in fields if not isinstance(key, str) or not key.isidentifier() or key[0] == "_"]:
+        raise DomainError(f"{name} is a dict, which is read as a record, but {strange[0]!r} is no name for a field")
+    return {hilbert_name(key): convert(inner, f"{name}.{key}", depth + 1) for key, inner in fields.items()}
+
+
+def convert_sequences(value: Any, name: str) -> Argument:
+    """For a parameter of shape [N, *]."""
+    is_listed = isinstance(value, list | tuple) and not hasattr(value, "_asdict")
+    if not is_listed and getattr(value, "dtype", None) != np.dtype(object):
+        return convert(value, name)
+    sequences = [
+        each if type(each) is np.ndarray and each.dtype.kind in "biuf" else _numbers(each, f"{name}[{k}]")
+        for k, each in enumerate(value)
+    ]
+    filled = [each for each in sequences if each.size] or sequences
+    for position, each in enumerate(sequences):
+        if not each.ndim:
+            raise ShapeError(
+                f"{name} is a list of sequences, but {name}[{position}] is a number; write [{name}] for one sequence"
+            )
+        if each.size and each.shape[1:] != filled[0].shape[1:]:
+            raise ShapeError(f"the rows of {name}[{position}] have shape {list(each.shape[1:])}, unlike those before")
+    values = np.concatenate(
+        [each for each in filled if each.shape[1:] == filled[0].shape[1:]] or [np.zeros(0)], dtype=float
+    )
+    return {"values": values, "lengths": np.array([len(each) for each in sequences], float)}
+
+
+def _numbers(value: Any, name: str) -> Array:
+    if _has_mask(value):
+        return _unmasked(value, name)
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError):
+        fix = "a parameter takes sequences of unequal length if it states the shape [N, *]"
+        raise ShapeError(f"{name} is no tensor, since its rows differ in length; {fix}") from None
+    if array.ndim > limits.RANK:
+        raise ShapeError(f"{name} has more than the limit of {limits.RANK} axes")
+    if array.dtype.kind in "biuf":
+        return array.astype(float)
+    if array.dtype.kind == "O":
+        entries = [_number(entry, name, position) for position, entry in np.ndenumerate(array)]
+        return np.array(entries, float).reshape(array.shape)
+    kinds = {"U": "text", "S": "text", "T": "text", "c": "complex numbers", "M": "dates", "m": "durations"}
+    raise DomainError(f"{name} must hold real numbers, but holds {kinds.get(array.dtype.kind, f'{array.dtype}')}")
+
+
+def _has_mask(value: Any, depth: int = 0) -> bool:
+    masked = sys.modules.get("numpy.ma")
+    if masked is None or not isinstance(value, list | tuple):
+        return masked is not None and isinstance(value, masked.MaskedArray)
+    nested = (list, tuple, masked.MaskedArray)
+    has_nested = any(issubclass(kind, nested) for kind in set(map(type, value)))
+    return has_nested and depth < limits.RANK and any(_has_mask(each, depth + 1) for each in value)
+
+
+def _unmasked(value: Any, name: str) -> Array:
+    if isinstance(value, list | tuple):
+        return _numbers([_numbers(each, name) for each in value], name)
+    return np.where(np.ma.getmaskarray(value), np.nan, _numbers(value.filled(0), name))
+
+
+def _number(entry: Any, name: str, position: Sequence[int]) -> float:
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and entry is pandas.NA:
+        return np.nan
+    place = f"{name}{list(position) if position else ''}"
+    if not isinstance(entry, numbers.Real | np.bool_) and type(entry).__name__ != "Decimal":
+        hint = "; write NaN for a missing value" if entry is None else ""
+        raise DomainError(f"{place} must be a real number, but is {repr(entry)[:40]}{hint}")
+    try:
+        return float(entry)
+    except OverflowError:
+        raise DomainError(f"{place} is too large for a float") from None

@@ -1,0 +1,85 @@
+"""One call's arguments, taken apart into what the compiler sees and what the program is given."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from hilbert.interface.arguments import Argument, Labelled
+from hilbert.ir import Labels
+from hilbert.lowering import Fields, Outline, Size
+from hilbert.modules.scope import Definition
+from hilbert.schedule import Program
+
+
+def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:
+    """Everything about an argument but its numbers, which go onto the list."""
+    if isinstance(argument, np.ndarray):
+        tensors.append(argument)
+        return argument.shape
+    if isinstance(argument, float):
+        tensors.append(argument)
+        return ()
+    if isinstance(argument, Labelled):
+        return fingerprint(argument.values, tensors), argument.columns, argument.name
+    if isinstance(argument, dict):
+        return tuple([(name, fingerprint(inner, tensors)) for name, inner in argument.items()]), "record"
+    return argument
+
+
+class Layout:
+    """Numbers the sizes of the arguments.
+
+    Axes of one length share a size, so most shape checks vanish, and a program serves every call with the same
+    pattern of equal lengths. Axes with different stated names, and named columns, are kept apart.
+    """
+
+    def __init__(self, definition: Definition, arguments: Mapping[str, Argument]) -> None:
+        self.lengths: list[float] = []
+        self.sizes: list[Size] = []
+        self._numbers: dict[Hashable, int] = {}
+        self._columns: dict[int, tuple[str, ...]] = {}
+        self._names: dict[str, str] = {}
+        stated = {each.name: () if each.is_ragged else each.shape or () for each in definition.parameters}
+        # Stated names and labels come first, so that the other axes can join them.
+        order = sorted(arguments, key=lambda name: (not isinstance(arguments[name], Labelled), not stated[name]))
+        outlines = {name: self._outline(arguments[name], name, stated[name]) for name in order}
+        self.outlines = {name: outlines[name] for name in arguments}
+
+    @property
+    def pattern(self) -> Hashable:
+        return tuple(self.outlines.items()), tuple(self._columns)
+
+    def labels(self, program: Program) -> Labels:
+        return Labels({program.block.params[k]: names for k, names in self._columns.items()}, self._names)
+
+    def _outline(self, argument: Argument, label: str, stated: tuple[str | int, ...]) -> Outline:
+        if isinstance(argument, dict):
+            return Fields(
+                tuple((name, self._outline(inner, f"{label}.{name}", ())) for name, inner in argument.items())
+            )
+        if isinstance(argument, Definition):
+            return argument
+        values, columns, name = argument if isinstance(argument, Labelled) else (argument, None, None)
+        if name is not None:
+            self._names[label] = name
+        return tuple(self._axes(np.shape(values), stated, columns))
+
+    def _axes(
+        self, shape: tuple[int, ...], stated: tuple[str | int, ...], columns: tuple[str, ...] | None
+    ) -> Iterator[int]:
+        for axis, length in enumerate(shape):
+            name = stated[axis] if len(stated) == len(shape) and isinstance(stated[axis], str) else None
+            names = columns if axis == len(shape) - 1 else None
+            key = length, name or names
+            if key not in self._numbers:
+                self._numbers[key] = len(self.sizes)
+                self.lengths.append(float(length))
+                self.sizes.append(Size(str(length), names is not None))
+                if names is None:
+                    self._numbers.setdefault((length, None), self._numbers[key])
+                else:
+                    self._columns[self._numbers[key]] = names
+            yield self._numbers[key]

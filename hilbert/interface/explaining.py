@@ -1,0 +1,85 @@
+"""Describes how a call would run."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+
+from hilbert.engines.regions import needs_stack
+from hilbert.engines.tiers import Engine, Executable
+from hilbert.errors import counted, number_text
+from hilbert.ir import Node, walk
+from hilbert.primitives import ENTRYWISE
+from hilbert.primitives.contraction.subscripts import steps
+from hilbert.schedule.memory import bytes_text
+
+_RUNS_AS = {
+    "auto": "NumPy, then native code once that pays",
+    "numpy": "NumPy",
+    "native": "native code",
+}
+
+
+def explain(name: str, executable: Executable, lengths: Sequence[float], engine: Engine) -> str:
+    program = executable.program
+    nodes = list(walk(program.block.nodes))
+    sizes = _Sizes(dict(zip(program.block.params, lengths, strict=False)), nodes)
+    hoisted = [node for node in nodes if node in program.once and any(value.rank for value in (node, *node.args))]
+    sections = {
+        "Loops": [_loop(node, sizes, engine) for node in nodes if node.op == "loop"],
+        "Contractions": [_contraction(node, sizes) for node in nodes if node.op == "contract"],
+        "Rewrites": [
+            *(f"{fired.rule}, at {fired.site}" for fired in program.fired),
+            *(f"{node.op} hoisted out of {program.once[node].attr}, at {node.site}" for node in hoisted),
+        ],
+        "Largest array": _largest(nodes, sizes),
+    }
+    lines = [f"How {name} runs"]
+    for title, entries in sections.items():
+        lines += ["", title, *(f"  {entry}" for entry in dict.fromkeys(entries or ["none"]))]
+    return "\n".join([*lines, "", "Generated code", "", executable.code.source])
+
+
+class _Sizes:
+    """The sizes that follow from the shapes of the arguments. The others depend on the data."""
+
+    def __init__(self, known: dict[Node, float], nodes: Iterable[Node]) -> None:
+        self._known, self._longest = known, max([1.0, *known.values()])
+        for node in nodes:
+            operands = [size for arg in node.args if (size := self._of(arg)) is not None]
+            if node.op in ENTRYWISE and len(operands) == len(node.args):
+                known[node] = ENTRYWISE[node.op].fold(*operands)
+
+    def _of(self, size: Node) -> float | None:
+        return size.attr if size.op == "constant" else self._known.get(size)
+
+    def guessed(self, value: Node) -> tuple[int, ...]:
+        sizes = map(self._of, value.shape)
+        return tuple(int(size if size is not None and 0 <= size < math.inf else self._longest) for size in sizes)
+
+    def text(self, value: Node) -> str:
+        return "×".join("?" if size is None else number_text(size) for size in map(self._of, value.shape)) or "scalar"
+
+
+def _loop(loop: Node, sizes: _Sizes, engine: Engine) -> str:
+    kind = "a loop with an explicit stack" if needs_stack(loop) else "a loop in constant memory"
+    carried = ", ".join(map(sizes.text, loop.blocks[0].params)) or "nothing"
+    return f"{loop.attr}: {kind}, carrying {carried}; runs as {_RUNS_AS[engine]}; at {loop.site}"
+
+
+def _contraction(node: Node, sizes: _Sizes) -> str:
+    path = steps(node.attr, tuple(map(sizes.guessed, node.args)))
+    order = f"{counted(len(path), 'step')}: {' then '.join(str(step.subscripts) for step in path)}"
+    return (
+        f"{node.attr.semiring.name} {node.attr} on {', '.join(map(sizes.text, node.args))}, in {order}; at {node.site}"
+    )
+
+
+def _largest(nodes: Sequence[Node], sizes: _Sizes) -> list[str]:
+    made = [value for node in nodes if node.op not in ("reshape", "indices") for value in node.values if value.rank]
+    if not made:
+        return []
+    largest = max(made, key=lambda value: math.prod(sizes.guessed(value)))
+    shape = sizes.text(largest)
+    about = "if ? is the longest axis of the arguments, " if "?" in shape else ""
+    return [f"{shape} ({about}{bytes_text(8 * math.prod(sizes.guessed(largest)))}), at {largest.site}"]

@@ -1,0 +1,125 @@
+"""A definition as a Python function."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hilbert.engines.tiers import Executable
+from hilbert.errors import DomainError, HilbertError
+from hilbert.interface.arguments import Argument, convert, convert_sequences
+from hilbert.interface.calls import Layout, fingerprint
+from hilbert.interface.names import hilbert_name, python_name
+from hilbert.interface.results import to_python
+from hilbert.ir import CheckFailed, Labels
+from hilbert.modules.scope import Definition
+from hilbert.pipeline import compile_program
+from hilbert.syntax import tree
+
+if TYPE_CHECKING:
+    from hilbert.interface.library import Library
+
+_PROGRAMS_KEPT = 64
+_SHAPES_KEPT = 256
+
+
+class Prepared(NamedTuple):
+    """All that calls with the same shapes share."""
+
+    executable: Executable
+    lengths: Sequence[float]
+    labels: Labels
+
+
+class Function:
+    def __init__(self, library: Library, definition: Definition) -> None:
+        self._library, self._hilbert_definition = library, definition
+        self.__name__ = self.__qualname__ = python_name(definition.name)
+        self.__doc__ = definition.declaration.doc
+        self._names = tuple(parameter.name for parameter in definition.parameters)
+        self._converters = {
+            each.name: convert_sequences if each.is_ragged else convert for each in definition.parameters
+        }
+        self._required = max((k + 1 for k, each in enumerate(definition.parameters) if each.default is None), default=0)
+        self._programs: dict[Hashable, Executable] = {}
+        self._prepared: dict[Hashable, Prepared] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        tensors: list[Any] = []
+        try:
+            executable, lengths, labels = self._prepare(self._bind(args, kwargs), tensors)
+            with np.errstate(all="ignore"):
+                outputs = executable.run(*lengths, *tensors)
+            return to_python(executable.program.result, iter(outputs), set(map(id, tensors)), labels)
+        except CheckFailed as failed:
+            error = failed.error(labels)
+        except MemoryError:
+            error = DomainError(f"{self.__name__} ran out of memory", self._hilbert_definition.declaration.span)
+        except HilbertError as mistake:
+            error = mistake
+        # The place in the Hilbert source is the traceback that matters.
+        raise error.with_traceback(None) from None
+
+    def explain(self, /, *args: Any, **kwargs: Any) -> str:
+        """Says how this call would run, without running it: loops, contractions, rewrites, memory and code."""
+        from hilbert.interface.explaining import explain
+
+        executable, lengths, _ = self._prepare(self._bind(args, kwargs), [])
+        return explain(self.__name__, executable, lengths, self._library._engine)
+
+    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Argument]:
+        names: Sequence[str] = self._names
+        if kwargs or not self._required <= len(args) <= len(names):
+            definition = self._hilbert_definition
+            names = definition.match([*[None] * len(args), *map(hilbert_name, kwargs)], definition.declaration.span)
+        values = (*args, *kwargs.values())
+        return {name: self._converters[name](value, name) for name, value in zip(names, values, strict=False)}
+
+    def _prepare(self, arguments: dict[str, Argument], tensors: list[Any]) -> Prepared:
+        key = fingerprint(arguments, tensors)
+        if prepared := self._prepared.get(key):
+            return prepared
+        layout = Layout(self._hilbert_definition, arguments)
+        with self._lock:
+            executable = self._programs.get(layout.pattern)
+            if executable is None:
+                program = compile_program(
+                    self._hilbert_definition, layout.outlines, layout.sizes, self._library._optimize
+                )
+                executable = Executable(program, self._library._engine)
+                _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
+            prepared = Prepared(executable, layout.lengths, layout.labels(executable.program))
+            _keep(self._prepared, key, prepared, _SHAPES_KEPT)
+        return prepared
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        parameters, kind = [], inspect.Parameter.POSITIONAL_OR_KEYWORD
+        for _, name, _, default in self._hilbert_definition.parameters:
+            shown = (
+                inspect.Parameter.empty
+                if default is None
+                else default.value
+                if isinstance(default, tree.Number)
+                else ...
+            )
+            parameters.append(inspect.Parameter(python_name(name), kind, default=shown))
+        # Hilbert lets a parameter without a default follow one that has one.
+        return inspect.Signature(parameters, __validate_parameters__=False)
+
+    def __repr__(self) -> str:
+        return f"<hilbert function {self.__name__}{self.__signature__}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._library, self.__name__)
+
+
+def _keep(cache: dict[Hashable, Any], key: Hashable, value: Any, most: int) -> None:
+    if len(cache) >= most:
+        del cache[next(iter(cache))]
+    cache[key] = value

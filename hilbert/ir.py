@@ -1,0 +1,134 @@
+"""The intermediate representation: blocks of nodes in the order they run.
+
+A node is a primitive, or one of the forms below. Every size in a shape is itself a scalar node.
+
+    constant   a number; stands in no block
+    variable   a block's parameter, or one output of a node that has several
+    check      stops the call unless its first argument holds; the others are details for the message
+    branch     runs one of its two blocks
+    loop       runs its block on its arguments
+    again      in tail position: restarts the nearest loop. The blocks that end in it have no results
+    recurse    anywhere else: runs the nearest loop afresh, and carries on with its results
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from hilbert.errors import HilbertError, Site
+
+Shape: TypeAlias = tuple["Node", ...]
+# These cost nothing to make, so the engines make them anew at each use.
+VIEWS = ("spread", "range")
+SELF_CALLS = ("again", "recurse")
+# The attribute of an argument's size whose entries have names. Such a size is kept in preference to its equals.
+LABELLED = "labelled"
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    op: str
+    args: tuple[Node, ...] = ()
+    shape: Shape = ()
+    attr: Any = None
+    site: Site | None = None
+    # How many blocks enclose it.
+    depth: int = 0
+    # Whether Python receives it as integers.
+    whole: bool = False
+    blocks: tuple[Block, ...] = ()
+    outputs: tuple[Node, ...] | None = None
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def values(self) -> tuple[Node, ...]:
+        """What it defines."""
+        return (self,) if self.outputs is None else self.outputs
+
+    def equals(self, number: float) -> bool:
+        return self.op == "constant" and self.attr == number
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    params: tuple[Node, ...] = ()
+    nodes: list[Node] = field(default_factory=list)
+    results: tuple[Node, ...] | None = None
+
+
+class Labels(NamedTuple):
+    """What a data frame called things: the entries along a size, and whole arguments."""
+
+    along: Mapping[Node, Sequence[str]]
+    arguments: Mapping[str, str]
+
+
+class Failure(NamedTuple):
+    """Where a check first failed, and its details there."""
+
+    position: Sequence[int]
+    details: Sequence[float]
+    labels: Labels
+
+
+class Complaint(NamedTuple):
+    """The attribute of a check."""
+
+    kind: type[HilbertError]
+    message: Callable[[Failure], str]
+
+
+class CheckFailed(Exception):
+    """How an engine reports a failed check. The caller, who knows the labels, words it."""
+
+    def __init__(self, check: Node, position: Sequence[int], details: Sequence[float]) -> None:
+        self.check, self.position, self.details = check, position, details
+
+    def error(self, labels: Labels) -> HilbertError:
+        complaint: Complaint = self.check.attr
+        return complaint.kind(complaint.message(Failure(self.position, self.details, labels)), self.check.site)
+
+
+def walk(nodes: Iterable[Node], *, into_loops: bool = True) -> Iterator[Node]:
+    for node in nodes:
+        yield node
+        if node.blocks and (into_loops or node.op != "loop"):
+            for block in node.blocks:
+                yield from walk(block.nodes, into_loops=into_loops)
+
+
+def broadcasts(node: Node) -> bool:
+    """Whether it is a view that repeats a tensor's entries."""
+    return node.op == "spread" and 0 < node.args[0].rank < node.rank
+
+
+def self_calls(body: Block) -> list[Node]:
+    return [node for node in walk(body.nodes, into_loops=False) if node.op in SELF_CALLS]
+
+
+def reads(values: Iterable[Node]) -> Iterator[Node]:
+    """The stored values that an engine needs to use these: sizes included, constants left out, views seen through."""
+    for value in values:
+        yield from (size for size in value.shape if size.op != "constant")
+        if value.op in VIEWS:
+            yield from reads(value.args)
+        elif value.op != "constant":
+            yield value
+
+
+def needs(nodes: Sequence[Node], results: Iterable[Node] = (), params: Iterable[Node] = ()) -> dict[Node, None]:
+    """What these nodes read from outside, as an ordered set."""
+    found: dict[Node, None] = {}
+    for node in nodes:
+        found.update(dict.fromkeys(reads((*node.args, *(size for value in node.values for size in value.shape)))))
+        for block in node.blocks:
+            found.update(needs(block.nodes, block.results or (), block.params))
+    found.update(dict.fromkeys(reads(results)))
+    for defined in (*params, *(value for node in nodes for value in node.values)):
+        found.pop(defined, None)
+    return found

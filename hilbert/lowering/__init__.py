@@ -1,0 +1,51 @@
+"""From a definition and the outline of its arguments to IR. Calls are inlined, and records taken apart."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from hilbert import trampoline
+from hilbert.builder import Builder
+from hilbert.errors import CompileError
+from hilbert.ir import LABELLED, Block, Node
+from hilbert.lowering.expressions import Lowering
+from hilbert.lowering.values import Local, Value, leaves, record, tensors
+from hilbert.modules.scope import Definition
+
+
+class Fields(NamedTuple):
+    outlines: tuple[tuple[str, Outline], ...]
+
+
+# An argument without its numbers. A tensor is the numbers of its axes' sizes in a list of `Size`s.
+Outline: TypeAlias = tuple[int, ...] | Fields | Definition
+
+
+class Size(NamedTuple):
+    """A size of the arguments: how messages show it, and whether its entries have names."""
+
+    text: str
+    labelled: bool = False
+
+
+def lower(definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size]) -> tuple[Block, Value]:
+    """The block takes the sizes, then every tensor of the arguments, and gives every tensor of the value."""
+    size_nodes = [Node("variable", attr=LABELLED if size.labelled else None) for size in sizes]
+    builder = Builder()
+    builder.size_texts = {node: size.text for node, size in zip(size_nodes, sizes, strict=True)}
+
+    def value_of(outline: Outline) -> Value:
+        if isinstance(outline, Fields):
+            return record([(name, value_of(inner)) for name, inner in outline.outlines], None)
+        return outline if isinstance(outline, Definition) else builder.variable(tuple(size_nodes[k] for k in outline))
+
+    given = {name: Local(value_of(outline), name) for name, outline in arguments.items()}
+    builder.top.params = (*size_nodes, *(node for local in given.values() for node in tensors(local.value)))
+    result = trampoline.run(Lowering(builder).call(definition, given, None))
+    for leaf in leaves(result):
+        if not isinstance(leaf, Node):
+            problem = f"{definition.name} returns the definition {leaf.name}; call it with its arguments"
+            raise CompileError(problem, definition.declaration.span)
+    builder.top.results = tuple(tensors(result))
+    return builder.top, result

@@ -1,0 +1,47 @@
+"""Turns a `require` into a check whose message points at the entry that broke it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from hilbert.builder import Builder
+from hilbert.errors import DomainError, number_text
+from hilbert.ir import Failure, Node, Shape
+
+
+def require(builder: Builder, condition: Node, message: Sequence[str | Node], read: Mapping[str, Node]) -> None:
+    """`read` holds the named values that went into the condition."""
+    printed = [part for part in message if isinstance(part, Node)]
+    shown = {label: node for label, node in read.items() if condition.rank and lines_up(builder, node, condition)}
+    others = [label for label, node in read.items() if label not in shown]
+
+    def worded(failure: Failure) -> str:
+        numbers = iter(map(number_text, failure.details))
+        text = "".join(part if isinstance(part, str) else next(numbers) for part in message)
+        if not condition.rank:
+            return text
+        tensor = next((label for label, node in shown.items() if node.rank), "")
+        place = _place(failure, condition.shape, failure.labels.arguments.get(tensor))
+        within = f" {'in' if ' of ' in place else 'of'} {' and '.join(others)}" if others else ""
+        values = " and ".join(f"{label} is {next(numbers)}" for label in shown)
+        return f"{text} (at {place}{within}{f', where {values}' if values else ''})"
+
+    builder.check(condition, [*printed, *shown.values()], DomainError, worded)
+
+
+def lines_up(builder: Builder, node: Node, condition: Node) -> bool:
+    """Whether the node has a value at each position of the condition."""
+    return not node.rank or list(map(builder.settled, node.shape)) == list(map(builder.settled, condition.shape))
+
+
+def _place(failure: Failure, shape: Shape, column: str | None) -> str:
+    names = [failure.labels.along.get(size) for size in shape]
+    shown = [str(at) if named is None else f"`{named[at]}`" for at, named in zip(failure.position, names, strict=True)]
+    match shown:
+        case [only] if names[0] is not None:
+            return f"column {only}"
+        case [only]:
+            return f"position {only}" if column is None else f"row {only} of `{column}`"
+        case [row, last]:
+            return f"row {row}, column {last}" if names[1] is None else f"row {row} of {last}"
+    return f"position [{', '.join(shown)}]"

@@ -1,0 +1,118 @@
+"""What an expression can be while it is lowered, and how such values pass through branches and loops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from hilbert import limits
+from hilbert.builder import Builder
+from hilbert.errors import CompileError, ShapeError, Site, suggestion
+from hilbert.ir import Node
+from hilbert.modules.scope import Callee
+
+
+@dataclass(frozen=True)
+class Record:
+    fields: tuple[tuple[str, Value], ...]
+    count: int = field(default=0, compare=False)
+    depth: int = field(default=0, compare=False)
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self.fields]
+
+
+Value: TypeAlias = Node | Record | Callee
+
+
+class Local(NamedTuple):
+    value: Value
+    # What messages call it: the outermost name under which it was passed on unchanged.
+    label: str
+    # The parameters that a `let` computed it from, by label.
+    origins: tuple[tuple[str, Node], ...] = ()
+
+
+def record(fields: Sequence[tuple[str, Value]], site: Site | None) -> Record:
+    inner = [value for _, value in fields if isinstance(value, Record)]
+    count, depth = len(fields) + sum(each.count for each in inner), 1 + max((each.depth for each in inner), default=0)
+    if count > limits.RECORD_FIELDS or depth > limits.RECORD_NESTING:
+        limit = f"{limits.RECORD_FIELDS:,} fields in all, nested {limits.RECORD_NESTING} deep"
+        raise CompileError(f"this record is past the limit of {limit}", site)
+    return Record(tuple(fields), count, depth)
+
+
+def describe(builder: Builder, value: Value) -> str:
+    if isinstance(value, Record):
+        return f"a record {{{', '.join(value.names)}}}"
+    return builder.shape_text(value) if isinstance(value, Node) else f"the definition {value.name}"
+
+
+def field_of(builder: Builder, value: Value, label: str, name: str) -> Value:
+    if isinstance(value, Record) and name in value.names:
+        return dict(value.fields)[name]
+    hint = suggestion(name, value.names) if isinstance(value, Record) else ""
+    raise ShapeError(f"{label} is {describe(builder, value)}, which has no field {name}{hint}", builder.site)
+
+
+def leaves(value: Value) -> Iterator[Node | Callee]:
+    if isinstance(value, Record):
+        for _, inner in value.fields:
+            yield from leaves(inner)
+    else:
+        yield value
+
+
+def tensors(value: Value) -> list[Node]:
+    return [leaf for leaf in leaves(value) if isinstance(leaf, Node)]
+
+
+def rebuilt(model: Value, nodes: Iterator[Node]) -> Value:
+    """The model with its tensors replaced, in order."""
+    if isinstance(model, Record):
+        return Record(tuple((name, rebuilt(inner, nodes)) for name, inner in model.fields), model.count, model.depth)
+    return next(nodes) if isinstance(model, Node) else model
+
+
+def paired(model: Value, value: Value, label: str) -> Iterator[tuple[str, Value, Value]]:
+    """Lines two values up field by field, in the model's order, as far down as their fields agree."""
+    if isinstance(model, Record) and isinstance(value, Record) and set(model.names) == set(value.names):
+        others = dict(value.fields)
+        for name, inner in model.fields:
+            yield from paired(inner, others[name], f"{label}.{name}".lstrip("."))
+    elif isinstance(model, Node) or model is not value:
+        yield label, model, value
+
+
+class Slot(NamedTuple):
+    """What all the tensors that pass through one place share. A size of None varies, and travels with the tensor."""
+
+    sizes: tuple[Node | None, ...]
+    whole: bool
+
+    @staticmethod
+    def of(node: Node, depth: int) -> Slot:
+        """Sizes that are worked out deeper than `depth` are unknown there."""
+        return Slot(tuple(size if size.depth <= depth else None for size in node.shape), node.whole)
+
+    def admitting(self, builder: Builder, node: Node) -> Slot:
+        pairs = zip(self.sizes, node.shape, strict=True)
+        sizes = tuple(
+            size if size and builder.settled(size) is builder.settled(other) else None for size, other in pairs
+        )
+        return Slot(sizes, self.whole and node.whole)
+
+
+def packed(slots: Sequence[Slot], nodes: Sequence[Node]) -> tuple[Node, ...]:
+    """The nodes to pass: each tensor, after those of its sizes that vary."""
+    return tuple(
+        each
+        for slot, node in zip(slots, nodes, strict=True)
+        for each in (*(size for size, fixed in zip(node.shape, slot.sizes, strict=True) if fixed is None), node)
+    )
+
+
+def received(builder: Builder, slots: Sequence[Slot]) -> list[Node]:
+    return [builder.variable(tuple(size or builder.variable() for size in slot.sizes), slot.whole) for slot in slots]

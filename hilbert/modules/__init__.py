@@ -1,0 +1,1 @@
+"""From a file or a module name to definitions whose names are all known."""

@@ -1,0 +1,180 @@
+"""Checks every name and argument count in a module, before anything is called."""
+
+from __future__ import annotations
+
+import functools
+import graphlib
+from collections.abc import Iterable, Mapping, Sequence
+
+from hilbert import limits
+from hilbert.errors import CompileError, Source, suggestion
+from hilbert.modules.finding import Bundle
+from hilbert.modules.scope import Callee, Definition, Module, check_arity
+from hilbert.primitives.contraction import read_subscripts
+from hilbert.primitives.contraction.subscripts import Semiring
+from hilbert.syntax import tree
+from hilbert.syntax.parser import parse
+
+# Each local name, with the parameter that it is, if it is one.
+_Locals = Mapping[str, tree.Parameter | None]
+
+
+def link(bundle: Bundle, mistakes: list[CompileError] | None = None) -> Module:
+    """The bundle's last module. The first mistake is raised, unless there is a list to collect them all."""
+    modules: list[Module] = []
+    for name, source, opens in bundle:
+        opened = dict.fromkeys(each for position in opens for each in (*modules[position].opened, modules[position]))
+        module, found = _link_one(name, source, tuple(opened), mistakes is not None)
+        modules.append(module)
+        if mistakes is not None:
+            mistakes += found
+    return modules[-1]
+
+
+@functools.lru_cache(maxsize=64)
+def _link_one(
+    name: str, source: Source, opened: tuple[Module, ...], thorough: bool
+) -> tuple[Module, list[CompileError]]:
+    checker = _Checker(Module(name, opened), thorough)
+    checker.check(parse(source).declarations)
+    return checker.module, checker.mistakes
+
+
+def circle_error(names: Sequence[str]) -> str:
+    path = " → ".join(names if len(names) < 12 else [*names[:5], "…", *names[-5:]])
+    return f"definitions call each other in a circle: {path}; only a definition that names itself becomes a loop"
+
+
+class _Checker:
+    def __init__(self, module: Module, thorough: bool) -> None:
+        self.module, self._thorough = module, thorough
+        self.mistakes: list[CompileError] = []
+        self._calls: dict[Definition, dict[Definition, None]] = {}
+
+    def check(self, declarations: Sequence[tree.Declaration]) -> None:
+        self._unique(declarations, "is defined twice")
+        definitions = [Definition(declaration, self.module) for declaration in declarations]
+        self.module.definitions.update({definition.name: definition for definition in definitions})
+        for definition in definitions:
+            self._definition(definition)
+        try:
+            graphlib.TopologicalSorter(self._calls).prepare()
+        except graphlib.CycleError as cycle:
+            circle = cycle.args[1][::-1]
+            self._report(CompileError(circle_error([each.name for each in circle]), circle[0].declaration.span))
+
+    def _report(self, mistake: CompileError) -> None:
+        if not self._thorough:
+            raise mistake from None
+        self.mistakes.append(mistake)
+
+    def _unique(self, named: Iterable[tree.Declaration | tree.Parameter | tree.Binding], problem: str) -> None:
+        seen = set()
+        for each in named:
+            if each.name in seen:
+                self._report(CompileError(f"{each.name} {problem}", each.span))
+            seen.add(each.name)
+
+    def _definition(self, definition: Definition) -> None:
+        self._current, self._calls[definition] = definition, {}
+        self._unique(definition.parameters, f"names two parameters of {definition.name}")
+        sizes = [size for parameter in definition.parameters for size in parameter.shape or () if isinstance(size, str)]
+        locals_: dict[str, tree.Parameter | None] = dict.fromkeys(sizes)
+        locals_ |= {parameter.name: parameter for parameter in definition.parameters if parameter.default is None}
+        for parameter in definition.parameters:
+            if parameter.name in sizes:
+                self._report(CompileError(f"{parameter.name} names both a parameter and a size", parameter.span))
+            if parameter.default is not None:
+                self._visit(parameter.default, locals_, 0)
+                locals_[parameter.name] = parameter
+        self._visit(definition.declaration.body, locals_, 0)
+
+    def _visit(self, expression: tree.Expression, locals_: _Locals, depth: int) -> None:
+        try:
+            if depth > limits.EXPRESSION_NESTING:
+                limit = limits.EXPRESSION_NESTING
+                raise CompileError(f"this is nested more than {limit} deep; name parts of it with let", expression.span)
+            parts = self._examine(expression, locals_, depth)
+        except CompileError as mistake:
+            return self._report(mistake)
+        for part in parts:
+            self._visit(part, locals_, depth + 1)
+
+    def _examine(self, expression: tree.Expression, locals_: _Locals, depth: int) -> Sequence[tree.Expression]:
+        """Checks the expression itself, and gives the parts that remain to be checked."""
+        match expression:
+            case tree.Name() | tree.Field() if tree.dotted(expression):
+                self._meaning(expression, locals_)
+            case tree.Text():
+                raise CompileError(
+                    "text stands only first in a contraction, or after a require's else", expression.span
+                )
+            case tree.Call():
+                arguments = tree.children(expression)[1:]
+                try:
+                    self._call(expression, locals_)
+                except CompileError as mistake:
+                    self._report(mistake)
+                    return [argument for argument in arguments if not isinstance(argument, tree.Text)]
+                is_subscripted = isinstance(self._meaning(expression.callee, locals_), Semiring)
+                return [expression.callee, *arguments[is_subscripted:]]
+            case tree.Steps():
+                self._steps(expression, dict(locals_), depth + 1)
+            case tree.Record(_, fields):
+                self._unique(fields, "names two fields of this record")
+                if private := next((each for each in fields if each.name.startswith("_")), None):
+                    raise CompileError(f"a field cannot start with _, as {private.name} does", private.span)
+                return tree.children(expression)
+            case _:
+                return tree.children(expression)
+        return ()
+
+    def _meaning(self, expression: tree.Expression, locals_: _Locals) -> Callee | float | None:
+        """What a name means, if that is known before the call."""
+        words = tree.dotted(expression)
+        if not words or words[0] in locals_:
+            return None
+        while isinstance(expression, tree.Field):
+            expression = expression.target
+        found, used = self.module.resolve(words, locals_, expression.span)
+        if isinstance(found, Definition) and found.is_constant:
+            self._calls[self._current][found] = None
+        return found if used == len(words) else None
+
+    def _call(self, call: tree.Call, locals_: _Locals) -> None:
+        callee = self._meaning(call.callee, locals_)
+        keywords = [each.name if isinstance(each, tree.Binding) else None for each in call.arguments]
+        if isinstance(callee, float) or (isinstance(callee, Definition) and callee.is_constant):
+            name = ".".join(tree.dotted(call.callee))
+            raise CompileError(
+                f"{name} is a constant, so it takes no arguments; a product is written with ·", call.span
+            )
+        if isinstance(callee, Semiring):
+            if not call.arguments or not isinstance(call.arguments[0], tree.Text) or any(keywords):
+                raise CompileError(f'write the subscripts first, as in {callee.name}("ij,j->i", m, v)', call.span)
+            read_subscripts(callee, call.arguments[0].value, len(keywords) - 1, call.arguments[0].span)
+        elif callee is self._current:
+            given = dict(zip(self._current.match(keywords, call.span), tree.children(call)[1:], strict=True))
+            self._current.changing = (self._current.changing or set()) | {
+                each.name
+                for each in self._current.parameters
+                if not isinstance(passed := given.get(each.name), tree.Name) or locals_.get(passed.name) is not each
+            }
+        elif isinstance(callee, Definition):
+            callee.match(keywords, call.span)
+            self._calls[self._current][callee] = None
+        elif callee is not None:
+            check_arity(callee, keywords, call.span)
+
+    def _steps(self, steps: tree.Steps, locals_: dict[str, tree.Parameter | None], depth: int) -> None:
+        for step in steps.steps:
+            if isinstance(step, tree.Binding):
+                self._visit(step.value, locals_, depth)
+                locals_[step.name] = None
+                continue
+            self._visit(step.condition, locals_, depth)
+            for name in step.message[1::2]:
+                if "." not in name and name not in locals_ and self.module.lookup(name, step.span) is None:
+                    problem = f"the message prints {{{name}}}, but {name} is not defined{suggestion(name, locals_)}"
+                    self._report(CompileError(problem, step.span))
+        self._visit(steps.body, locals_, depth)

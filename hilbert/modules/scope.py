@@ -1,0 +1,122 @@
+"""Modules, definitions, and what a name means in a file."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from hilbert.errors import CompileError, Site, Span, counted, suggestion
+from hilbert.primitives import PRIMITIVES, Entrywise, Structured
+from hilbert.primitives.contraction.subscripts import SEMIRINGS, Semiring
+from hilbert.syntax import tree
+
+
+@dataclass(eq=False, repr=False)
+class Definition:
+    declaration: tree.Declaration
+    module: Module
+    # For a definition that calls itself: the parameters that some self-call changes.
+    changing: set[str] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.declaration.name
+
+    @property
+    def parameters(self) -> tuple[tree.Parameter, ...]:
+        return self.declaration.parameters or ()
+
+    @property
+    def is_constant(self) -> bool:
+        return self.declaration.parameters is None
+
+    def match(self, keywords: Sequence[str | None], where: Site | Span | None) -> list[str]:
+        """The parameter that each argument goes to, given the keyword of each, or None where it has none."""
+        names = [parameter.name for parameter in self.parameters]
+        matched: dict[str, None] = {}
+        for position, keyword in enumerate(keywords):
+            if keyword is None and any(keywords[position - 1 : position]):
+                raise CompileError("an argument without a name cannot follow a named one", where)
+            if keyword is None and position >= len(names):
+                takes = f"takes {counted(len(names), 'argument')} ({', '.join(names)})"
+                raise CompileError(f"{self.name} {takes}, but is given {len(keywords)}", where)
+            if keyword is not None and keyword not in names:
+                hint = suggestion(keyword, names) or f"; it has {', '.join(names) or 'none'}"
+                raise CompileError(f"{self.name} has no parameter {keyword}{hint}", where)
+            if keyword in matched:
+                raise CompileError(f"{self.name} is given {keyword} twice", where)
+            matched[keyword or names[position]] = None
+        if missing := [each.name for each in self.parameters if each.name not in matched and each.default is None]:
+            raise CompileError(f"{self.name}({', '.join(names)}) is not given {', '.join(missing)}", where)
+        return list(matched)
+
+
+Builtin: TypeAlias = Entrywise | Structured | Semiring
+Callee: TypeAlias = Definition | Builtin
+
+BUILTINS: dict[str, Builtin | float] = {
+    **dict.fromkeys(("pi", "π"), math.pi),
+    "inf": math.inf,
+    **SEMIRINGS,
+    **{name: each for name, each in PRIMITIVES.items() if (each.public if isinstance(each, Entrywise) else each.rule)},
+}
+
+
+def check_arity(builtin: Entrywise | Structured, keywords: Sequence[str | None], where: Site | Span | None) -> None:
+    least, most = (builtin.arity, builtin.arity) if isinstance(builtin, Entrywise) else builtin.arity
+    if any(keywords):
+        raise CompileError(f"{builtin.name} takes its arguments in order, without names", where)
+    if not least <= len(keywords) <= most:
+        takes = counted(least, "argument") + (" or more" if most > least + 1 else f" or {most}" if most > least else "")
+        hint = f"; for one tensor, there is {builtin.name}imum" if builtin.name in ("max", "min") else ""
+        raise CompileError(f"{builtin.name} takes {takes}, but is given {len(keywords)}{hint}", where)
+
+
+@dataclass(eq=False, repr=False)
+class Module:
+    name: str
+    # Every module that it opens, directly or not.
+    opened: tuple[Module, ...]
+    definitions: dict[str, Definition] = field(default_factory=dict)
+
+    def lookup(self, name: str, where: Span | None = None) -> Callee | float | None:
+        if name in self.definitions:
+            return self.definitions[name]
+        offers = [] if name.startswith("_") else [module for module in self.opened if name in module.definitions]
+        if len(offers) > 1:
+            choices = " or ".join(f"{module.name}.{name}" for module in offers)
+            raise CompileError(f"{name} is defined by more than one opened module; write {choices}", where)
+        return offers[0].definitions[name] if offers else BUILTINS.get(name)
+
+    def resolve(self, words: Sequence[str], locals_: Iterable[str], where: Span) -> tuple[Callee | float, int]:
+        """What `a.b.c` starts with, when `a` is no local name, and how many of the words name it."""
+        found = self.lookup(words[0], where)
+        if found is not None and (len(words) == 1 or (isinstance(found, Definition) and found.is_constant)):
+            return found, 1
+        for count in range(len(words) - 1, 0, -1):
+            qualifier, name = ".".join(words[:count]), words[count]
+            modules = [module for module in self.opened if f".{module.name}".endswith(f".{qualifier}")]
+            modules = [module for module in modules if module.name == qualifier] or modules
+            if len(modules) > 1:
+                raise CompileError(f"{qualifier} could be {' or '.join(module.name for module in modules)}", where)
+            if modules and name in modules[0].public():
+                return modules[0].definitions[name], count + 1
+            if modules:
+                raise CompileError(modules[0].absence(name, f"{qualifier} has no {name}", modules[0].public()), where)
+        if found is not None:
+            return found, 1
+        known = [*locals_, *self.visible(), *BUILTINS]
+        raise CompileError(self.absence(words[0], f"{words[0]} is not defined", known), where)
+
+    def public(self) -> list[str]:
+        return [name for name in self.definitions if not name.startswith("_")]
+
+    def visible(self) -> list[str]:
+        return [*self.definitions, *(name for module in self.opened for name in module.public())]
+
+    def absence(self, name: str, message: str, known: Iterable[str]) -> str:
+        if owner := next((module for module in (self, *self.opened) if name in module.definitions), None):
+            return f"{name} is private to {owner.name}" if name.startswith("_") else message
+        return message + ("; the natural logarithm is ln" if name == "log" else suggestion(name, known))

@@ -1,0 +1,43 @@
+"""The compiler, from a definition to a scheduled program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from hilbert.ir import Block
+from hilbert.lowering import Outline, Size, lower
+from hilbert.modules.scope import Definition
+from hilbert.rewrites import rewrite
+from hilbert.schedule import Program
+from hilbert.schedule.hoisting import find_invariants
+from hilbert.schedule.memory import guard_memory
+from hilbert.schedule.ordering import check_shapes_first, sink
+from hilbert.schedule.ownership import find_writable, insert_copies
+from hilbert.schedule.pruning import prune
+
+
+def compile_program(
+    definition: Definition,
+    arguments: Mapping[str, Outline],
+    sizes: Sequence[Size],
+    optimize: bool = True,
+    inspect: Callable[[Block], None] = lambda block: None,
+) -> Program:
+    """`inspect` sees the IR after each pass."""
+    block, result = lower(definition, arguments, sizes)
+    inspect(block)
+    check_shapes_first(block)
+    inspect(block)
+    block, fired = rewrite(block) if optimize else (block, [])
+    inspect(block)
+    live = prune(block)
+    inspect(block)
+    writable = find_writable(block)
+    sink(block, writable)
+    inspect(block)
+    guard_memory(block)
+    inspect(block)
+    once = find_invariants(block) if optimize else {}
+    insert_copies(block, writable, once)
+    inspect(block)
+    return Program(block, result, once, writable, [each for each in fired if each.replacement in live])

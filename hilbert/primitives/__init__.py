@@ -1,0 +1,19 @@
+"""The table of primitives, one file to a topic. An entry holds a name, a shape rule, a NumPy form and a native form."""
+
+from hilbert.primitives import arithmetic, contraction, indexing, layout, linear, sorting, sweeps
+from hilbert.primitives.table import ENTRYWISE, PRIMITIVES, Entrywise, Structured, entrywise
+
+__all__ = [
+    "ENTRYWISE",
+    "PRIMITIVES",
+    "Entrywise",
+    "Structured",
+    "arithmetic",
+    "contraction",
+    "entrywise",
+    "indexing",
+    "layout",
+    "linear",
+    "sorting",
+    "sweeps",
+]

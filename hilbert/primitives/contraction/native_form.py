@@ -1,0 +1,102 @@
+"""Contractions in machine code."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+
+from hilbert.assembly import elementary
+from hilbert.assembly.code import Value
+from hilbert.assembly.frame import Frame
+from hilbert.assembly.reductions import Maximum, Nest, Sum
+from hilbert.assembly.tensors import Index, Mapped, Tensor, is_small, numbered
+from hilbert.primitives.contraction.subscripts import SUM, Subscripts, steps
+from hilbert.primitives.table import Target
+
+# Stands in for the length of a long axis when the order of working is chosen.
+_LONG = 10_000
+
+
+def contract(target: Target, *given: Tensor) -> Tensor | None:
+    subscripts: Subscripts = target.attr
+    sizes = _sizes(subscripts, given)
+    if _is_for_numpy(subscripts, list(sizes.values())):
+        return None
+    operands = list(given)
+    for taken, step in steps(subscripts, tuple(tuple(n.known or _LONG for n in each.sizes) for each in given)):
+        result = _one_pass(target.frame, step, [operands[position] for position in taken])
+        operands = [*(operand for position, operand in enumerate(operands) if position not in taken), result]
+    return operands[0]
+
+
+def _sizes(subscripts: Subscripts, operands: Sequence[Tensor]) -> dict[int, Value]:
+    pairs = zip(sum(subscripts.inputs, ()), (size for operand in operands for size in operand.sizes), strict=True)
+    return dict(sorted(pairs, key=lambda pair: pair[1].known is not None))
+
+
+def _is_for_numpy(subscripts: Subscripts, sizes: Sequence[Value]) -> bool:
+    """Large matrix products belong to BLAS, and the order for several long axes can only be chosen at run time."""
+    known = tuple(size for size in sizes if size.known is not None)
+    long_axes = len(sizes) - len(known)
+    if not subscripts.is_one_pass and long_axes > 1:
+        return True
+    is_matrix_product = len(subscripts.inputs) > 1 and all(len(labels) < len(sizes) for labels in subscripts.inputs)
+    is_large = long_axes > 1 or not is_small(known, 32**2 if long_axes else 64**3)
+    return subscripts.semiring == SUM and is_matrix_product and is_large
+
+
+def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Tensor:
+    plus = step.semiring.plus
+    if plus != "argmax" and not step.output and step.inputs == (step.labels,) * len(operands) and step.labels:
+        flat = [each for operand in operands if (each := operand.flattened())]
+        if len(flat) == len(operands) and not is_small(flat[0].sizes):
+            step, operands = Subscripts(step.semiring, ((0,),) * len(flat), ()), flat
+    # A recipe that would be asked for the same entry twice is worked out first.
+    operands = [
+        frame.stored(operand) if plus in ("logsum", "argmax") or len(set(labels)) < len(step.labels) else operand
+        for operand, labels in zip(operands, step.inputs, strict=True)
+    ]
+    sizes = _sizes(step, operands)
+    lanes = _lane_label(step, sizes)
+    reduced = sorted(step.reduced, key=lambda label: label == lanes)
+    nest = Nest(frame, tuple(sizes[k] for k in step.output), tuple(sizes[k] for k in reduced), lanes in reduced)
+    times = operator.mul if step.semiring.times == "·" else operator.add
+
+    def term(outer: Index, inner: Index) -> Value:
+        at = dict(zip((*step.output, *reduced), outer + inner, strict=True))
+        factors = (each.real(tuple(at[k] for k in labels)) for each, labels in zip(operands, step.inputs, strict=True))
+        return functools.reduce(times, factors)
+
+    if not reduced:
+        return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
+    if plus == "sum":
+        return nest.reduce(Sum, term)
+    top = nest.reduce(Maximum, term)
+    if plus == "max":
+        return top
+    return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top)
+
+
+def _lane_label(step: Subscripts, sizes: dict[int, Value]) -> int | None:
+    """The label to run along the vector lanes: one that operands have last, so that its entries are neighbours."""
+
+    def strided(label: int) -> tuple[int, bool]:
+        return sum(label in labels[:-1] for labels in step.inputs), sizes[label].known == 1
+
+    return min((*step.output[-1:], *step.reduced), key=strided, default=None)
+
+
+def _log_sum(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor) -> Tensor:
+    shift = nest.frame.copy(Mapped(lambda value: (abs(value) < math.inf).select(value, 0.0), [top]))
+    total = nest.reduce(Sum, lambda outer, inner: elementary.exp(term(outer, inner) - shift.at(outer)))
+    return nest.frame.copy(Mapped(lambda rest, taken: elementary.ln(rest) + taken, [total, shift]))
+
+
+def _first_at(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor) -> Tensor:
+    def earliness(outer: Index, inner: Index) -> Value:
+        value = term(outer, inner)
+        return (value.equals(top.at(outer)) | value.is_nan()).select(-numbered(inner[0]).real(), -math.inf)
+
+    return nest.frame.copy(Mapped(abs, [nest.reduce(Maximum, earliness)]))

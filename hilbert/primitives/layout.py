@@ -1,0 +1,174 @@
+"""Primitives that make tensors or rearrange them, without arithmetic."""
+
+from __future__ import annotations
+
+import array
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hilbert import limits
+from hilbert.assembly.frame import Frame
+from hilbert.assembly.tensors import Buffer, Tensor, numbered
+from hilbert.builder import Builder
+from hilbert.errors import CompileError, DomainError, ShapeError, number_text
+from hilbert.ir import Node, Shape
+from hilbert.primitives.table import Array, Structured, Target, define, entrywise, need_rank, same_size_as
+
+
+def spread(builder: Builder, operand: Node, axes: Sequence[int], shape: Shape) -> Node:
+    """Lays each axis of the operand along the given axis of the shape, and repeats it along the others."""
+    if operand.op == "spread":
+        operand, axes = operand.args[0], [axes[axis] for axis in operand.attr]
+    if list(axes) == list(range(len(shape))):
+        return operand
+    return builder.add("spread", (operand,), checked_rank(builder, shape), tuple(axes), operand.whole)
+
+
+def filled(builder: Builder, value: Node | float, shape: Shape) -> Node:
+    return spread(builder, value if isinstance(value, Node) else builder.constant(value), (), shape)
+
+
+def checked_rank(builder: Builder, shape: Shape) -> Shape:
+    if len(shape) > limits.RANK:
+        raise ShapeError(f"a tensor has at most {limits.RANK} axes, but this has {len(shape)}", builder.site)
+    return shape
+
+
+def aligned(operand: Any, axes: Sequence[int], rank: int) -> Array:
+    """A view with each axis moved to the given place, and length 1 elsewhere."""
+    ordered = np.transpose(operand, sorted(range(len(axes)), key=axes.__getitem__))
+    view: Array = ordered[tuple(slice(None) if axis in axes else None for axis in range(rank))]
+    return view
+
+
+def _native_spread(target: Target, operand: Tensor) -> Tensor:
+    return Tensor(target.sizes, lambda index: operand.at(tuple(index[axis] for axis in target.attr)), operand)
+
+
+def stack(builder: Builder, rows: Sequence[Node]) -> Node:
+    shape = rows[0].shape if rows else ()
+    for row in rows[1:]:
+        shape = builder.same_shape(rows[0], row, lambda a, b: f"the rows of a tensor have one shape, not {a} and {b}")
+    shape = checked_rank(builder, (builder.constant(len(rows)), *shape))
+    if all(row.op in ("constant", "table") for row in rows):
+        data = b"".join(row.attr if row.rank else array.array("d", [row.attr]).tobytes() for row in rows)
+        return builder.add("table", (), shape, data)
+    return builder.add("stack", tuple(rows), shape)
+
+
+def _native_stack(target: Target, *rows: Tensor) -> Tensor:
+    result = target.frame.new(target.sizes)
+    for position, row in enumerate(rows):
+        result.part((target.frame.value(position),)).fill(row)
+    return result
+
+
+def concatenate(builder: Builder, first: Node, second: Node) -> Node:
+    for part in (first, second):
+        need_rank(builder, "concatenate", part, 1, math.inf, "vectors or rows to join")
+    rows = [Node("variable", shape=part.shape[1:]) for part in (first, second)]
+    rest = builder.same_shape(rows[0], rows[1], lambda a, b: f"concatenate needs rows of one shape, not {a} and {b}")
+    return builder.add(
+        "concatenate", (first, second), (entrywise(builder, "+", first.shape[0], second.shape[0]), *rest)
+    )
+
+
+def native_concatenate(frame: Frame, parts: Sequence[Tensor]) -> Buffer:
+    starts = list(itertools.accumulate((part.sizes[0] for part in parts), initial=frame.value(0)))
+    joined = frame.new((starts[-1], *parts[0].sizes[1:]))
+    for start, part in zip(starts, parts, strict=False):
+        joined.part((start,)).reshaped(part.sizes).fill(part)
+    return joined
+
+
+def _size(builder: Builder, x: Node, axis: Node | None = None) -> Node:
+    if axis is None:
+        return _product(builder, x.shape)
+    if axis.op != "constant":
+        raise CompileError("the axis of size must be a fixed number, such as size(x, 0)", builder.site)
+    if axis.attr not in range(x.rank):
+        raise ShapeError(f"{builder.describe(x)}, so it has no axis {number_text(axis.attr)}", builder.site)
+    return x.shape[int(axis.attr)]
+
+
+def _product(builder: Builder, sizes: Shape) -> Node:
+    return functools.reduce(functools.partial(entrywise, builder, "·"), sizes) if sizes else builder.constant(1)
+
+
+def reshape(builder: Builder, x: Node, size: Node, *more: Node) -> Node:
+    shape = checked_rank(builder, tuple(map(builder.as_size, (size, *more))))
+    name = builder.name(x, "its argument")
+    builder.same_size(
+        _product(builder, x.shape),
+        _product(builder, shape),
+        (x, filled(builder, 0, shape)),
+        lambda old, new: f"reshape keeps the number of entries, but {name} is {old}, and {new} was asked for",
+    )
+    return x if x.shape == shape else builder.add("reshape", (x,), shape, whole=x.whole)
+
+
+def _indices(builder: Builder, x: Node) -> Node:
+    name = builder.name(x, "the argument of indices")
+    builder.check(
+        entrywise(builder, "isSize", entrywise(builder, "abs", x)),
+        [x],
+        DomainError,
+        lambda failure: (
+            f"{name} must hold whole numbers, but has {number_text(failure.details[0])}{at(failure.position)}"
+        ),
+    )
+    return same_size_as(builder, "indices", x, whole=True) if x.rank else x
+
+
+def at(position: Sequence[int]) -> str:
+    if len(position) > 1:
+        return f" at position {list(position)}"
+    return f" at position {position[0]}" if position else ""
+
+
+define(
+    Structured("rank", rule=lambda builder, x: builder.constant(x.rank)),
+    Structured("size", rule=_size),
+    Structured(
+        "zeros", rule=lambda builder, size, *more: filled(builder, 0, tuple(map(builder.as_size, (size, *more))))
+    ),
+    Structured(
+        "range",
+        lambda _, shape, size: np.arange(size, dtype=float),
+        lambda target, size: Tensor(target.sizes, lambda index: numbered(index[0]).real()),
+        lambda builder, size: builder.add("range", (size,), (builder.as_size(size),)),
+    ),
+    Structured(
+        "spread",
+        lambda axes, shape, x: np.broadcast_to(aligned(x, axes, len(shape)), shape),
+        _native_spread,
+        aliases=True,
+    ),
+    Structured(
+        "table",
+        lambda data, shape: np.frombuffer(data).reshape(shape),
+        lambda target: target.frame.table(np.frombuffer(target.attr).tolist(), target.sizes),
+        aliases=True,
+    ),
+    Structured("stack", lambda _, shape, *rows: np.array(rows, dtype=float), _native_stack),
+    Structured(
+        "concatenate",
+        lambda _, shape, *parts: np.concatenate(parts),
+        lambda target, *parts: native_concatenate(target.frame, parts),
+        concatenate,
+    ),
+    Structured(
+        "reshape",
+        lambda _, shape, x: np.reshape(x, shape),
+        lambda target, x: target.frame.stored(x).reshaped(target.sizes),
+        reshape,
+        aliases=True,
+    ),
+    Structured("indices", lambda _, shape, x: x, lambda target, x: x, _indices, aliases=True),
+    Structured("copy", lambda _, shape, x: np.array(x, order="C"), lambda target, x: target.frame.copy(x)),
+)

@@ -1,0 +1,123 @@
+"""Primitives that put numbers in order. NaN sorts last."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hilbert.assembly.code import Value
+from hilbert.assembly.frame import Frame
+from hilbert.assembly.reductions import Nest, Sum
+from hilbert.assembly.tensors import Index, Tensor, is_small, numbered, scalar
+from hilbert.builder import Builder
+from hilbert.ir import Node
+from hilbert.primitives.layout import native_concatenate
+from hilbert.primitives.table import Array, Structured, Target, define, need_rank, same_size_as
+
+# Up to this length, counting smaller entries in a kernel beats a visit to NumPy.
+_COUNTED = 256
+
+
+def _argsort(_: None, shape: tuple[int, ...], v: Array) -> Array:
+    """NumPy's unstable sort is several times faster than its stable one, so ties are put right afterwards."""
+    if len(v) < 2048 or len(v) >= 2**31 or (v[1:] >= v[:-1]).all():
+        return np.argsort(v, kind="stable").astype(float)
+    order = np.argsort(v)
+    ordered = v[order]
+    rises = (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1])
+    if not rises.all():
+        order[1:] |= np.cumsum(rises) << 32
+        order.sort()
+        order &= 2**32 - 1
+    return order.astype(float)
+
+
+def _places(frame: Frame, v: Tensor) -> Iterator[tuple[Value, Value]]:
+    """Each position of a short vector, with the place that a stable sort gives it."""
+
+    def precedes(outer: Index, inner: Index) -> Value:
+        mine, other = v.at(outer), v.at(inner)
+        tied = other.equals(mine) | (other.is_nan() & mine.is_nan())
+        earlier = numbered(inner[0]) < numbered(outer[0])
+        return ((other < mine) | (mine.is_nan() & ~other.is_nan()) | (tied & earlier)).real()
+
+    places = Nest(frame, v.sizes, v.sizes, across=False).reduce(Sum, precedes)
+    for position in frame.count(0, v.sizes[0]):
+        yield position, places.at((position,)).index()
+
+
+def _native_sort(target: Target, v: Tensor) -> Tensor | None:
+    if not is_small(v.sizes, _COUNTED):
+        return None
+    v, result = target.frame.stored(v), target.frame.new(v.sizes)
+    for position, place in _places(target.frame, v):
+        result.set((place,), position if target.attr == "positions" else v.at((position,)))
+    return result
+
+
+def ranks(builder: Builder, *vectors: Node) -> tuple[Node, ...]:
+    """Whole numbers that compare as the vectors' entries do, NaN kept; then a size that is above them all."""
+    distinct = tuple(dict.fromkeys(vectors))
+    key = ("ranks", frozenset(distinct))
+    node: Node | None = builder.recall(key)
+    if node is None:
+        outputs = (*(builder.variable(vector.shape) for vector in distinct), builder.variable())
+        builder.remember(key, node := builder.append(Node("ranks", distinct, outputs=outputs)))
+    return (*(node.values[node.args.index(vector)] for vector in vectors), node.values[-1])
+
+
+def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | float, ...]:
+    joined = np.concatenate(vectors) if len(vectors) > 1 else vectors[0]
+    if not len(joined):
+        return (*(np.zeros(0) for _ in vectors), 0.0)
+    low = joined.min()
+    span = joined.max() - low
+    if span < len(joined) and (np.floor(joined) == joined).all():
+        # Days, codes and positions need no sort.
+        return (*(vector - low for vector in vectors), span + 1)
+    if math.isnan(low) or not all((vector[1:] >= vector[:-1]).all() for vector in vectors):
+        order = np.argsort(joined)
+    else:
+        order = np.argsort(joined, kind="stable")  # merges runs that are already sorted
+    ordered = joined[order]
+    levels = np.zeros(len(joined))
+    np.cumsum(ordered[1:] != ordered[:-1], out=levels[1:])
+    found = np.empty(len(joined))
+    found[order] = np.where(np.isnan(ordered), np.nan, levels) if math.isnan(low) else levels
+    return (*np.split(found, [len(vectors[0])])[: len(vectors)], levels[-1] + 1)
+
+
+def _native_ranks(target: Target, *vectors: Tensor) -> tuple[Tensor, ...] | None:
+    if not all(is_small(vector.sizes, _COUNTED) for vector in vectors):
+        return None
+    frame = target.frame
+    stored = [frame.stored(vector) for vector in vectors]
+    joined = native_concatenate(frame, stored)
+
+    def smaller(vector: Tensor) -> Tensor:
+        nest = Nest(frame, vector.sizes, joined.sizes, across=False)
+        return nest.reduce(
+            Sum, lambda i, j: vector.at(i).is_nan().select(math.nan, (joined.at(j) < vector.at(i)).real())
+        )
+
+    return (*map(smaller, stored), scalar(joined.sizes[0].real()))
+
+
+def _ordering(builder: Builder, name: str, v: Node, attr: str) -> Node:
+    need_rank(builder, name, v, 1, 1, "a vector")
+    return same_size_as(builder, name, v, attr, whole=attr == "positions" or v.whole)
+
+
+def argsort(builder: Builder, v: Node) -> Node:
+    return _ordering(builder, "argsort", v, "positions")
+
+
+define(
+    Structured("argsort", _argsort, _native_sort, argsort),
+    Structured(
+        "sort", lambda _, shape, v: np.sort(v), _native_sort, lambda builder, v: _ordering(builder, "sort", v, "values")
+    ),
+    Structured("ranks", _ranks, _native_ranks),
+)

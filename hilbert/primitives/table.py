@@ -1,0 +1,115 @@
+"""What a primitive is, and how one is applied."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from hilbert.assembly.code import Value
+from hilbert.assembly.frame import Frame
+from hilbert.assembly.tensors import Sizes, Tensor
+from hilbert.builder import Builder
+from hilbert.errors import ShapeError
+from hilbert.ir import Node
+
+Array: TypeAlias = npt.NDArray[Any]
+
+
+class Target(NamedTuple):
+    """What a native form is asked for: the node's attribute and the sizes of its result."""
+
+    frame: Frame
+    attr: Any
+    sizes: Sizes
+
+
+@dataclass(frozen=True)
+class Entrywise:
+    """An operation on single numbers. Its operands have one shape, or are scalars."""
+
+    name: str
+    arity: int
+    numpy: Callable[..., Any]
+    native: Callable[..., Value] | None
+    # How many leading operands it takes as truth values, and whether it gives one.
+    truths: int = 0
+    gives_truth: bool = False
+    # Whether programs can call it by name.
+    public: bool = False
+
+    def fold(self, *numbers: float) -> float:
+        with np.errstate(all="ignore"):
+            return float(self.numpy(*(abs(x) > 0 if k < self.truths else x for k, x in enumerate(numbers))))
+
+
+@dataclass(frozen=True)
+class Structured:
+    """Any other operation.
+
+    `rule(builder, *operands)` checks a call and builds its node; only primitives that programs call by name have one.
+    `numpy(attr, shape, *operands)` and `native(target, *operands)` compute it. A native form may decline with None,
+    and then, as when there is none, the kernel has Python run the NumPy form.
+    """
+
+    name: str
+    numpy: Callable[..., Any] | None = None
+    native: Callable[..., Tensor | tuple[Tensor, ...] | None] | None = None
+    rule: Callable[..., Node] | None = None
+    # Whether the result may share memory with its first operand.
+    aliases: bool = False
+
+    @functools.cached_property
+    def arity(self) -> tuple[int, float]:
+        """The fewest and the most operands that the rule takes."""
+        assert self.rule
+        _, *operands = inspect.signature(self.rule).parameters.values()
+        listed = [operand for operand in operands if operand.kind != operand.VAR_POSITIONAL]
+        least = sum(operand.default is operand.empty for operand in listed)
+        return least, len(listed) if listed == operands else math.inf
+
+
+PRIMITIVES: dict[str, Entrywise | Structured] = {}
+ENTRYWISE: dict[str, Entrywise] = {}
+
+
+def define(*primitives: Entrywise | Structured) -> None:
+    for primitive in primitives:
+        PRIMITIVES[primitive.name] = primitive
+        if isinstance(primitive, Entrywise):
+            ENTRYWISE[primitive.name] = primitive
+
+
+def entrywise(builder: Builder, name: str, *operands: Node | float) -> Node:
+    args = tuple(each if isinstance(each, Node) else builder.constant(each) for each in operands)
+    if all(arg.op == "constant" for arg in args):
+        return builder.constant(ENTRYWISE[name].fold(*(arg.attr for arg in args)))
+    tensors = [arg for arg in args if arg.rank]
+    if not tensors:
+        return builder.arithmetic(name, *args)
+    shape = tensors[0].shape
+    for other in tensors[1:]:
+        shape = builder.same_shape(tensors[0], other, _mismatch(builder, name, tensors[0], other))
+    return builder.add(name, args, shape)
+
+
+def _mismatch(builder: Builder, name: str, a: Node, b: Node) -> Callable[[str, str], str]:
+    first, second = builder.name(a, "one side"), builder.name(b, "the other")
+    fix = '; to spread a vector down the rows write lifted(m, v), and along them einsum("ij,j->ij", ones(m), v)'
+    fix = fix if a.rank != b.rank else ""
+    return lambda x, y: f"{name} needs equal shapes or a scalar, but {first} is {x} and {second} is {y}{fix}"
+
+
+def need_rank(builder: Builder, who: str, operand: Node, least: int, most: float, wanted: str) -> None:
+    if not least <= operand.rank <= most:
+        raise ShapeError(f"{who} needs {wanted}, but {builder.describe(operand, 'its argument')}", builder.site)
+
+
+def same_size_as(builder: Builder, op: str, operand: Node, attr: Hashable = None, whole: bool = False) -> Node:
+    return builder.add(op, (operand,), operand.shape, attr, whole)

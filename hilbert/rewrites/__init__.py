@@ -1,0 +1,17 @@
+"""Small named rules that give a formula the cost of the best algorithm for it."""
+
+from hilbert.ir import Block
+from hilbert.rewrites import comparisons, spreads
+from hilbert.rewrites.rewriter import Fired, Rewriter, Rule
+
+# The first rule that does not decline wins.
+RULES: dict[str, list[Rule]] = {
+    "entrywise": [spreads.drop_identity, spreads.work_before_spreading, comparisons.update_row],
+    "read": [spreads.read_before_spreading],
+    "contract": [comparisons.reduce_comparison, spreads.contract_factors, spreads.reduce_alone, spreads.transpose_once],
+}
+
+
+def rewrite(block: Block) -> tuple[Block, list[Fired]]:
+    rewriter = Rewriter(block, RULES)
+    return rewriter.top, rewriter.fired

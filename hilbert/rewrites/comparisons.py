@@ -1,0 +1,178 @@
+"""Rules for comparison matrices and one-hots."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hilbert.ir import Block, Node
+from hilbert.primitives import entrywise
+from hilbert.primitives.contraction import contraction
+from hilbert.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX, SUM, Labels, Semiring, Subscripts
+from hilbert.primitives.layout import stack
+from hilbert.rewrites.cases import ABOVE, BELOW, EQUAL, Case, Pair, given, pairs_along, split
+from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, is_range, is_truth, number, operation
+from hilbert.rewrites.rewriter import Rewriter
+from hilbert.rewrites.spreads import read_at, term_of
+from hilbert.rewrites.sweeps import MOST_ORDERS, Condition, sweep
+
+_MOST_PAIRS = 5
+_MOST_CASES = 64
+
+
+class _Factors(NamedTuple):
+    """A term as inner · outer / divisor, where only the first depends on the label being reduced."""
+
+    inner: Formula | None = None
+    outer: Formula | None = None
+    divisor: Formula | None = None
+
+
+def reduce_comparison(rewriter: Rewriter, node: Node) -> Node | None:
+    # Σⱼ [vⱼ ≤ uᵢ] wⱼ is a running sum of w in the order of v, read at uᵢ; and likewise for = and the other semirings
+    if not (found := term_of(rewriter, node)):
+        return None
+    (formulas, term), subscripts = found, node.attr
+    for label, pairs in _choices(term, subscripts):
+        reduction = _Reduction(formulas, subscripts, label, pairs[0].query.labels)
+        if (result := reduction.of(term, pairs)) is not None:
+            return result
+    return None
+
+
+def _choices(term: Formula, subscripts: Subscripts) -> Iterator[tuple[int, list[Pair]]]:
+    """Each label that could be reduced, with its comparisons against one other label. The simplest come first."""
+    choices = []
+    for label in subscripts.reduced:
+        partners: dict[Labels, list[Pair]] = {}
+        for pair in pairs_along(term, label):
+            if pair.query.labels or (is_range(pair.item) and () not in partners):
+                partners.setdefault(pair.query.labels, []).append(pair)
+        for pairs in partners.values():
+            order = bool(pairs[0].query.labels), len(partners), is_range(pairs[0].query)
+            choices.append((order, label, pairs))
+    return ((label, pairs) for _, label, pairs in sorted(choices, key=lambda choice: choice[0]))
+
+
+class _Reduction:
+    def __init__(self, formulas: Formulas, subscripts: Subscripts, item: int, query: Labels) -> None:
+        self._formulas, self._subscripts, self._item, self._query = formulas, subscripts, item, query
+        self._rewriter, self._semiring = formulas.rewriter, subscripts.semiring
+
+    def of(self, term: Formula, pairs: Sequence[Pair]) -> Node | None:
+        if len(pairs) > _MOST_PAIRS:
+            return None
+        plus = self._semiring.plus
+        cases = [case for case in split(self._formulas, term, pairs) if number(case.value) != EMPTY[plus]]
+        factors = [each for case in cases if self._can_sweep(case) and (each := self._separate(case.value))]
+        if not 0 < len(factors) == len(cases) <= _MOST_CASES:
+            return None
+        results = list(itertools.starmap(self._reduced, zip(cases, factors, strict=True)))
+        if plus == "logsum" and len(results) > 1:
+            stacked = stack(self._rewriter, results)
+            axes = tuple(range(stacked.rank))
+            return contraction(self._rewriter, LOG_SUM, [(stacked, axes)], axes[1:], dict(enumerate(stacked.shape)))
+        return functools.reduce(functools.partial(entrywise, self._rewriter, "+" if plus == "sum" else "max"), results)
+
+    def _can_sweep(self, case: Case) -> bool:
+        orders = sum(relation.signs != {EQUAL} for relation in case.relations)
+        return orders <= MOST_ORDERS if self._query else len(case.relations) == 1 and not orders
+
+    def _separate(self, term: Formula) -> _Factors | None:
+        if self._item not in term.labels:
+            return _Factors(outer=term)
+        is_product = isinstance(term, Operation) and term.op == self._semiring.times
+        if not is_product and not set(self._query) & set(term.labels):
+            return _Factors(inner=term)
+        if isinstance(term, Entry):
+            return None
+        times, (first, *others) = self._semiring.times, term.args
+        if (times, term.op) == ("+", "−"):
+            return self._separate(operation("+", first, operation("negate", others[0])))
+        if (times, term.op) == ("·", "negate"):
+            return self._separate(operation("·", first, self._formulas.constant(-1)))
+        if term.op not in (times, "/" if times == "·" else times):
+            return None
+        left, right = self._separate(first), self._separate(others[0])
+        if left is None or right is None:
+            return None
+        if term.op == "/":
+            inner = right.inner and operation("/", left.inner or self._formulas.constant(1), right.inner)
+            left, right = left._replace(inner=inner or left.inner), _Factors(None, right.divisor, right.outer)
+        return _Factors(*(operation(times, a, b) if a and b else a or b for a, b in zip(left, right, strict=True)))
+
+    def _reduced(self, case: Case, factors: _Factors) -> Node:
+        formulas, semiring, one = self._formulas, self._semiring, self._formulas.constant(self._semiring.one)
+        inner, outer, divisor = factors
+        total = self._swept(case, inner or one, semiring)
+        if outer or divisor:
+            # Where no item counts, the factors outside must not turn the empty result into NaN.
+            if divisor or semiring == MAX or not (outer and _is_finite(outer)):
+                count = self._swept(case, formulas.constant(1), SUM)
+                outer, divisor = (each and operation("select", count, each, one) for each in (outer, divisor))
+            if semiring == MAX and inner:
+                # A negative factor makes the smallest the largest.
+                smallest = operation("negate", self._swept(case, operation("negate", inner), MAX))
+                sign = operation("/", outer or one, divisor or one)
+                total = operation("select", operation("<", sign, formulas.constant(0)), smallest, total)
+            total = operation(semiring.times, total, outer) if outer else total
+            total = operation("/", total, divisor) if divisor else total
+        labels = tuple(label for label in self._subscripts.labels if label != self._item)
+        operand = formulas.build(total, labels), labels
+        return contraction(self._rewriter, semiring, [operand], self._subscripts.output, formulas.sizes)
+
+    def _swept(self, case: Case, term: Formula, semiring: Semiring) -> Formula:
+        """The reduction of a term that does not depend on the query, over the items that the case admits."""
+        formulas, item, empty = self._formulas, (self._item,), self._formulas.constant(EMPTY[semiring.plus])
+        for gate in case.gates:
+            term = operation("select", gate, term, empty) if gate.labels == item else term
+        rest = tuple(label for label in term.labels if label != self._item)
+        values = formulas.build(term, item + rest)
+        total: Formula
+        if case.relations:
+            conditions = [
+                Condition(formulas.build(pair.item, item), formulas.build(pair.query, self._query), signs)
+                for pair, signs in case.relations
+            ]
+            total = Entry(sweep(self._rewriter, semiring.plus, values, conditions), self._query + rest)
+        else:
+            total = Entry(contraction(self._rewriter, semiring, [(values, item + rest)], rest, formulas.sizes), rest)
+        for gate in case.gates:
+            total = total if gate.labels == item else operation("select", gate, total, empty)
+        return total
+
+
+def _is_finite(formula: Formula) -> bool:
+    value = number(formula)
+    return is_truth(formula) if value is None else math.isfinite(value)
+
+
+def update_row(rewriter: Rewriter, node: Node) -> Node | None:
+    # acc + [i = t] · v, or any other formula that is acc outside row t, is acc with that row replaced
+    if node not in rewriter.patterned or not rewriter.loop_depth:
+        return None
+    formulas, axes = Formulas(rewriter, dict(enumerate(node.shape))), tuple(range(node.rank))
+    formula = formulas.read(node, axes)
+    for pair in pairs_along(formula, 0):
+        if not is_range(pair.item) or pair.query.labels:
+            continue
+        kept, *others = (given(formulas, formula, pair, sign) for sign in (BELOW, ABOVE, math.nan))
+        if isinstance(kept, Entry) and kept.labels == axes and others == [kept, kept]:
+            return _replace_row(formulas, kept.node, formulas.entry(pair.query), given(formulas, formula, pair, EQUAL))
+    return None
+
+
+def _replace_row(formulas: Formulas, x: Node, position: Entry, formula: Formula) -> Node:
+    rewriter = formulas.rewriter
+    exists = entrywise(rewriter, "isIndex", position.node, x.shape[0])
+    with rewriter.inside(Block()) as update:
+        row = formulas.mapped(formula, functools.partial(read_at, formulas, {0: position}))
+        update.results = (
+            rewriter.add("put", (x, position.node, formulas.build(row, tuple(range(1, x.rank)))), x.shape),
+        )
+    result = rewriter.variable(x.shape)
+    rewriter.append(Node("branch", (exists,), blocks=(update, Block(results=(x,))), outputs=(result,)))
+    return rewriter.report("update in place", result)

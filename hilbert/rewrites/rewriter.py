@@ -1,0 +1,91 @@
+"""Copies a program, offering each new node to the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from hilbert.builder import Builder
+from hilbert.errors import Site
+from hilbert.ir import Block, Node, Shape, broadcasts
+from hilbert.primitives import ENTRYWISE, entrywise
+
+# A rule gives a node with the same value, or declines with None.
+Rule: TypeAlias = Callable[["Rewriter", Node], Node | None]
+
+
+class Fired(NamedTuple):
+    rule: str
+    site: Site | None
+    replacement: Node
+
+
+class Rewriter(Builder):
+    """What a rule builds is offered to the rules as well."""
+
+    def __init__(self, original: Block, rules: Mapping[str, Sequence[Rule]]) -> None:
+        super().__init__(original.params)
+        self.fired: list[Fired] = []
+        # Entrywise work on spread vectors or a one-hot, which is worth taking apart.
+        self.patterned: set[Node] = set()
+        # The depth of the body of the nearest loop, or 0 outside loops.
+        self.loop_depth = 0
+        self._rules = rules
+        self._copies = {param: param for param in original.params}
+        self._copy_block(original, self.top)
+
+    def add(
+        self, op: str, args: tuple[Node, ...], shape: Shape = (), attr: Hashable = None, whole: bool = False
+    ) -> Node:
+        written = self.recall((op, args, shape, attr))
+        node = super().add(op, args, shape, attr, whole)
+        if written is not None:
+            return node
+        inherits = (op in ENTRYWISE or op == "spread") and not self.patterned.isdisjoint(args)
+        is_one_hot = op in ("=", "≠") and {arg.op if arg.rank else "scalar" for arg in args} == {"range", "scalar"}
+        if inherits or is_one_hot or broadcasts(node):
+            self.patterned.add(node)
+        for rule in self._rules.get("entrywise" if op in ENTRYWISE else op, ()):
+            replacement = rule(self, node)
+            if replacement is not None and replacement is not node:
+                self.remember((op, args, shape, attr), replacement)
+                return replacement
+        return node
+
+    def report(self, rule: str, replacement: Node) -> Node:
+        """Notes a rewrite for `explain`."""
+        self.fired.append(Fired(rule, self.site, replacement))
+        return replacement
+
+    def same_size(self, a: Node, b: Node, operands: Sequence[Node], message: Callable[..., str]) -> Node:
+        """The original's checks have been copied already."""
+        return a
+
+    def _copy_of(self, node: Node) -> Node:
+        return self.constant(node.attr) if node.op == "constant" else self._copies[node]
+
+    def _declare(self, variables: Sequence[Node]) -> tuple[Node, ...]:
+        for variable in variables:
+            self._copies[variable] = self.variable(tuple(map(self._copy_of, variable.shape)))
+        return tuple(map(self._copy_of, variables))
+
+    def _copy_block(self, original: Block, block: Block) -> None:
+        for node in original.nodes:
+            self._copy_node(node)
+        block.results = None if original.results is None else tuple(map(self._copy_of, original.results))
+
+    def _copy_node(self, node: Node) -> None:
+        args, blocks, outer = tuple(map(self._copy_of, node.args)), [], self.loop_depth
+        for original in node.blocks:
+            with self.inside(Block()) as block:
+                self.loop_depth = self.depth if node.op == "loop" else outer
+                block.params = self._declare(original.params)
+                self._copy_block(original, block)
+                blocks.append(block)
+        self.site, self.loop_depth = node.site, outer
+        if node.outputs is not None:
+            self.append(Node(node.op, args, attr=node.attr, blocks=tuple(blocks), outputs=self._declare(node.outputs)))
+        elif node.op in ENTRYWISE:
+            self._copies[node] = entrywise(self, node.op, *args)
+        else:
+            self._copies[node] = self.add(node.op, args, tuple(map(self._copy_of, node.shape)), node.attr)

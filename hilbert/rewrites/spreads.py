@@ -1,0 +1,139 @@
+"""Rules that keep spread vectors from being written out."""
+
+from __future__ import annotations
+
+import functools
+
+from hilbert.ir import Node
+from hilbert.primitives import entrywise
+from hilbert.primitives.contraction import contraction
+from hilbert.primitives.contraction.subscripts import ARG_MAX, EMPTY, Labels, Semiring, Subscripts, distinct
+from hilbert.primitives.layout import filled, spread
+from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, operation
+from hilbert.rewrites.rewriter import Rewriter
+
+
+def drop_identity(rewriter: Rewriter, node: Node) -> Node | None:
+    # 1 · x = x and select(c, x, x) = x, for every x
+    if node.op == "·" and any(arg.equals(1) for arg in node.args):
+        return node.args[node.args[0].equals(1)]
+    if node.op == "select" and node.args[1] is node.args[2]:
+        return node.args[1] if node.args[1].rank else filled(rewriter, node.args[1], node.shape)
+    return None
+
+
+def work_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
+    # f(spread u, spread v) = spread f(u, v), when u and v together leave some axis out
+    if not any(arg.op == "spread" for arg in node.args):
+        return None
+    axes = tuple(range(node.rank))
+    entries = [
+        Entry(arg.args[0], arg.attr) if arg.op == "spread" else Entry(arg, axes[: arg.rank]) for arg in node.args
+    ]
+    return Formulas(rewriter, dict(enumerate(node.shape))).build(operation(node.op, *entries), axes)
+
+
+def read_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
+    # f(uᵢ, vⱼ)[k] = f(u[k], vⱼ), and range(n)[k] = k
+    x, *indices = node.args
+    if x.op == "range":
+        return indices[0]
+    if x not in rewriter.patterned and not (x.op == "spread" and not x.attr):
+        return None
+    index_rank = node.rank - (x.rank - len(indices))
+    index_labels, rest = tuple(range(index_rank)), tuple(range(index_rank, node.rank))
+    read_labels = tuple(range(node.rank, node.rank + len(indices)))
+    formulas = Formulas(rewriter, dict(enumerate(node.shape + x.shape[: len(indices)])))
+    formula = formulas.read(x, read_labels + rest)
+    if formula == Entry(x, read_labels + rest):
+        return None
+    at = {label: Entry(index, index_labels[: index.rank]) for label, index in zip(read_labels, indices, strict=True)}
+    picked = formulas.mapped(formula, functools.partial(read_at, formulas, at))
+    return formulas.build(picked, index_labels + rest)
+
+
+def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:
+    """The entry with some labels fixed at indices that have been checked."""
+    fixed = tuple(label for label in at if label in entry.labels)
+    if not fixed:
+        return entry
+    rest = tuple(label for label in entry.labels if label not in at)
+    labels = distinct([*(at[label].labels for label in fixed), rest])
+    args = (formulas.build(entry, fixed + rest), *(at[label].node for label in fixed))
+    return Entry(formulas.rewriter.add("read", args, tuple(formulas.sizes[label] for label in labels)), labels)
+
+
+def term_of(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
+    """A contraction's term as one formula, if there is a pattern in it."""
+    subscripts: Subscripts = node.attr
+    has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
+    if subscripts.semiring == ARG_MAX or has_diagonal or rewriter.patterned.isdisjoint(node.args):
+        return None
+    formulas = Formulas(rewriter, _sizes(node))
+    factors = map(formulas.read, node.args, subscripts.inputs)
+    return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
+
+
+def _sizes(node: Node) -> dict[int, Node]:
+    return dict(zip(sum(node.attr.inputs, ()), (size for arg in node.args for size in arg.shape), strict=True))
+
+
+def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:
+    # Σ (spread u) · (spread v) is the contraction of u with v
+    if not (found := term_of(rewriter, node)):
+        return None
+    (formulas, term), (semiring, _, output) = found, node.attr
+    groups: dict[frozenset[int], Formula] = {}
+    for factor in _factors(term, semiring):
+        key = frozenset(factor.labels)
+        groups[key] = operation(semiring.times, groups[key], factor) if key in groups else factor
+    order = node.attr.labels
+    operands = [(group, tuple(label for label in order if label in key)) for key, group in groups.items()]
+    if [set(labels) for _, labels in operands if labels] == list(map(set, node.attr.inputs)):
+        return None
+    operands = [(group, group.labels if isinstance(group, Entry) else labels) for group, labels in operands]
+    operands += [(formulas.constant(semiring.one), (label,)) for label in order if label not in term.labels]
+    built = [(formulas.build(group, labels), labels) for group, labels in operands]
+    return rewriter.report(
+        "contraction of the unspread factors", contraction(rewriter, semiring, built, output, formulas.sizes)
+    )
+
+
+def _factors(term: Formula, semiring: Semiring) -> list[Formula]:
+    if isinstance(term, Operation) and term.op == semiring.times:
+        return [factor for arg in term.args for factor in _factors(arg, semiring)]
+    return [term]
+
+
+def reduce_alone(rewriter: Rewriter, node: Node) -> Node | None:
+    # Σᵢⱼ uᵢ vⱼ = (Σᵢ uᵢ)(Σⱼ vⱼ)
+    (semiring, inputs, output), sizes = node.attr, _sizes(node)
+    if not semiring.distributes or any(set(labels) == set(sizes) for labels in inputs):
+        return None
+    alone = [label for label in node.attr.reduced if sum(label in labels for labels in inputs) == 1]
+    if not alone:
+        return None
+    operands: list[tuple[Node, Labels]] = []
+    for arg, labels in zip(node.args, inputs, strict=True):
+        kept = tuple(label for label in distinct([labels]) if label not in alone)
+        operands.append((contraction(rewriter, semiring, [(arg, labels)], kept, sizes), kept))
+    terms = functools.reduce(functools.partial(entrywise, rewriter, "·"), (sizes[label] for label in node.attr.reduced))
+    result = contraction(rewriter, semiring, operands, output, sizes)
+    return rewriter.report(
+        "sums taken one at a time", entrywise(rewriter, "select", terms, result, EMPTY[semiring.plus])
+    )
+
+
+def transpose_once(rewriter: Rewriter, node: Node) -> Node | None:
+    # Σⱼ Aᵢⱼ vⱼ = Σⱼ Aᵀⱼᵢ vⱼ, which adds whole rows. Worth it when a loop uses the same A again and again.
+    semiring, inputs, output = node.attr
+    for position, (arg, labels) in enumerate(zip(node.args, inputs, strict=True)):
+        is_across = arg.rank == 2 and labels[:1] == output[-1:] and labels[1] not in output
+        if is_across and len(inputs) > 1 and arg.depth < rewriter.loop_depth and arg.shape[0] is arg.shape[1]:
+            turned = rewriter.add("copy", (spread(rewriter, arg, (1, 0), arg.shape),), arg.shape)
+            operands = list(zip(node.args, inputs, strict=True))
+            operands[position] = turned, labels[::-1]
+            return rewriter.report(
+                "matrix transposed once", contraction(rewriter, semiring, operands, output, _sizes(node))
+            )
+    return None

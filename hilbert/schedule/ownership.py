@@ -1,0 +1,115 @@
+"""Makes every `put` safe to do in place.
+
+A tensor is writable if it can reach a `put` through branches and loops. A writable tensor shares memory with nothing,
+and is handed on only by its owner, at its last use. Wherever that does not hold, this pass inserts a copy.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from hilbert.ir import SELF_CALLS, VIEWS, Block, Node, needs, reads, walk
+from hilbert.primitives import PRIMITIVES, Structured
+
+
+def last_uses(block: Block) -> dict[Node, Node | None]:
+    """The last node of the block that needs each value. None stands for the block's results."""
+    last: dict[Node, Node | None] = {value: node for node in block.nodes for value in needs([node])}
+    return last | dict.fromkeys(reads(block.results or ()))
+
+
+def insert_copies(top: Block, writable: set[Node], once: dict[Node, Node]) -> None:
+    """The copies join `writable` and `once` where they belong there."""
+    _Ownership(writable, once).visit(top, set(), (), ())
+
+
+def find_writable(top: Block) -> set[Node]:
+    neighbours: dict[Node, list[Node]] = defaultdict(list)
+
+    def join(firsts: Iterable[Node], seconds: Iterable[Node]) -> None:
+        for first, second in zip(firsts, seconds, strict=False):
+            if first.rank and second.op not in VIEWS:
+                neighbours[first].append(second)
+                neighbours[second].append(first)
+
+    waiting = []
+    for node in walk(top.nodes):
+        if node.op == "put":
+            waiting.append(node)
+            join([node], node.args)
+        for block in node.blocks:
+            join(node.values, block.results or ())
+        if node.op == "loop":
+            for call in (
+                node,
+                *(each for each in walk(node.blocks[0].nodes, into_loops=False) if each.op in SELF_CALLS),
+            ):
+                join(node.blocks[0].params, call.args)
+                join(node.values, call.values)
+    found = set(waiting)
+    while waiting:
+        waiting += (fresh := set(neighbours[waiting.pop()]) - found)
+        found |= fresh
+    return found
+
+
+class _Ownership:
+    def __init__(self, writable: set[Node], once: dict[Node, Node]) -> None:
+        self.writable, self._once = writable, once
+
+    def visit(self, block: Block, owned: set[Node], receivers: Sequence[Node], params: Sequence[Node]) -> None:
+        last = last_uses(block)
+        nodes, block.nodes = block.nodes, []
+        for node in nodes:
+            dying = {value for value in needs([node]) if value in owned and last[value] is node}
+            if node.op == "loop":
+                body = node.blocks[0]
+                captured = needs(body.nodes, body.results or (), body.params)
+                node.args = self._hand_on(block, node, node.args, body.params, dying.difference(captured))
+                self.visit(body, set(body.params), node.values, body.params)
+            elif node.op == "branch":
+                for arm in node.blocks:
+                    self.visit(arm, set(dying), node.values, params)
+            elif node.op in (*SELF_CALLS, "put"):
+                node.args = self._hand_on(block, node, node.args, [node] if node.op == "put" else params, dying)
+            elif self._shares_writable_memory(node):
+                view = Node(node.op, node.args, node.shape, node.attr, node.site)
+                self._add(block, view, node)
+                node.op, node.args, node.attr = "copy", (view,), None
+            block.nodes.append(node)
+            if node not in self._once:
+                owned.update(node.values)
+        if block.results is not None:
+            block.results = self._hand_on(
+                block, None, block.results, receivers or block.results, owned, bool(receivers)
+            )
+
+    def _shares_writable_memory(self, node: Node) -> bool:
+        primitive = PRIMITIVES.get(node.op)
+        aliases = isinstance(primitive, Structured) and primitive.aliases and not any(arg.rank for arg in node.args[1:])
+        return aliases and node.rank > 0 and not self.writable.isdisjoint(reads((node, *node.args)))
+
+    def _hand_on(
+        self,
+        block: Block,
+        user: Node | None,
+        values: Sequence[Node],
+        receivers: Sequence[Node],
+        movable: set[Node],
+        may_write: bool = True,
+    ) -> tuple[Node, ...]:
+        handed, used = list(values), list(reads(values))
+        for position, (value, receiver) in enumerate(zip(values, receivers, strict=False)):
+            will_write = may_write and receiver in self.writable
+            if value.op in VIEWS or (will_write and not (value in movable and used.count(value) == 1)):
+                handed[position] = Node("copy", (value,), value.shape, site=value.site if user is None else user.site)
+                self._add(block, handed[position], user)
+                if will_write:
+                    self.writable.add(handed[position])
+        return tuple(handed)
+
+    def _add(self, block: Block, node: Node, user: Node | None) -> None:
+        block.nodes.append(node)
+        if user in self._once:
+            self._once[node] = self._once[user]

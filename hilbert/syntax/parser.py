@@ -1,0 +1,185 @@
+"""Runs the grammar and builds the tree."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import lark
+from lark import Token
+
+from hilbert import limits
+from hilbert.errors import CompileError, Source, Span
+from hilbert.syntax import slips, tree
+
+SYMBOLS = {"*": "·", "⋅": "·", "-": "−", "<=": "≤", ">=": "≥", "!=": "≠", "and": "∧", "or": "∨", "not": "¬"}
+_PLACEHOLDER = re.compile(r"\{([^\W\d]\w*(?:\.\w+)*)\}")
+# One parser serves every thread, so the text being parsed travels beside it.
+_source: ContextVar[Source] = ContextVar("source")
+
+
+def source_of(file: str, text: str) -> Source:
+    if len(text) > limits.SOURCE_CHARACTERS:
+        raise CompileError(f"{file} is longer than the limit of {limits.SOURCE_CHARACTERS:,} characters")
+    return Source(file, "\n".join(text.removeprefix("\ufeff").splitlines()))
+
+
+@functools.lru_cache(maxsize=64)
+def parse(source: Source) -> tree.File:
+    _source.set(source)
+    try:
+        parts: Any = _parser().parse(source.text)
+    except lark.UnexpectedInput as slip:
+        raise slips.explain(slip, source) from None
+    return tree.File(
+        tuple(part for part in parts if isinstance(part, tree.Opening)),
+        tuple(part for part in parts if isinstance(part, tree.Declaration)),
+    )
+
+
+def tokens(source: Source) -> Iterator[Token]:
+    """Every token of a text that parses, comments and spaces included."""
+    return _parser().lex(source.text, dont_ignore=True)
+
+
+@functools.cache
+def _parser() -> lark.Lark:
+    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
+    return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=_Build(), lexer_callbacks={"NAME": _word})
+
+
+def _word(token: Token) -> Token:
+    if token.value in ("and", "or", "not"):
+        token.type = token.value.upper()
+    return token
+
+
+def _span(token: Token) -> Span:
+    return Span(_source.get(), token.start_pos or 0)
+
+
+def _name(token: Token) -> str:
+    name = unicodedata.normalize("NFKC", token.value)
+    if not name.isidentifier():
+        offset = next((k for k, c in enumerate(token) if not unicodedata.normalize("NFKC", "a" + c).isidentifier()), 0)
+        raise slips.stray(Span(_source.get(), _span(token).offset + offset))
+    return name
+
+
+def _text(token: Token) -> str:
+    return re.sub(r'\\(["\\])', r"\1", token[1:-1])
+
+
+def _doc(span: Span) -> str:
+    """The comment lines directly above a declaration that starts its line."""
+    text, lines = span.source.text, list[str]()
+    start = span.offset
+    while start and text[start - 1] != "\n" and text[start - 1].isspace():
+        start -= 1
+    while start and text[start - 1] == "\n":
+        end, start = start - 1, text.rfind("\n", 0, start - 1) + 1
+        line = text[start:end].strip()
+        if not line.startswith("--"):
+            break
+        lines.append(line[2:].removeprefix(" "))
+    return "\n".join(reversed(lines))
+
+
+def _size(token: Token) -> str | int:
+    if token.type == "NAME":
+        return _name(token)
+    if token.type == "TIMES":
+        return tree.RAGGED
+    if not token.isdigit() or len(token) > 15:
+        raise CompileError(f"a size is a name or a whole number, not {token}", _span(token))
+    return int(token)
+
+
+@lark.v_args(inline=True)
+class _Build(lark.Transformer[Token, Any]):
+    def start(self, *parts: Any) -> tuple[Any, ...]:
+        return parts
+
+    parameters = bindings = start
+
+    def opening(self, _: Token, *words: Token) -> tree.Opening:
+        return tree.Opening(_span(words[0]), ".".join(map(_name, words)))
+
+    def definition(self, keyword: Token, name: Token, parameters: Any, body: tree.Expression) -> tree.Declaration:
+        is_entry = keyword == "fn"
+        if is_entry and parameters is None:
+            parameters = ()
+        return tree.Declaration(_span(name), _name(name), parameters, body, is_entry, _doc(_span(keyword)))
+
+    def parameter(self, name: Token, shape: Any, default: tree.Expression | None) -> tree.Parameter:
+        return tree.Parameter(_span(name), _name(name), shape, default)
+
+    def shape(self, bracket: Token, *tokens: Token) -> tuple[str | int, ...]:
+        sizes = tuple(map(_size, tokens))
+        if tree.RAGGED in sizes and (sizes.count(tree.RAGGED), sizes.index(tree.RAGGED)) != (1, 1):
+            raise CompileError("* stands second in a shape, as in [N, *]: N sequences of any length", _span(bracket))
+        return sizes
+
+    def steps(self, *parts: Any) -> tree.Steps:
+        steps = tuple(step for group in parts[:-1] for step in group)
+        return tree.Steps(steps[0].span, steps, parts[-1])
+
+    def require(self, keyword: Token, condition: tree.Expression, message: Token) -> tuple[tree.Require]:
+        parts = _PLACEHOLDER.split(_text(message))
+        parts[1::2] = [unicodedata.normalize("NFKC", part) for part in parts[1::2]]
+        return (tree.Require(_span(keyword), condition, tuple(parts)),)
+
+    def binding(self, name: Token, value: tree.Expression) -> tree.Binding:
+        return tree.Binding(_span(name), _name(name), value)
+
+    def conditional(self, keyword: Token, *parts: tree.Expression) -> tree.If:
+        return tree.If(_span(keyword), *parts)
+
+    def prefix(self, operator: Token, operand: tree.Expression) -> tree.Prefix:
+        return tree.Prefix(_span(operator), SYMBOLS.get(operator.value, operator.value), operand)
+
+    def sum(self, *parts: Any) -> tree.Chain:
+        operators = tuple(tree.Operator(_span(each), SYMBOLS.get(each.value, each.value)) for each in parts[1::2])
+        return tree.Chain(parts[0].span, parts[::2], operators)
+
+    disjunction = conjunction = comparison = product = power = sum
+
+    def superscript(self, base: tree.Expression, digit: Token) -> tree.Chain:
+        exponent = tree.Number(_span(digit), unicodedata.digit(digit))
+        return tree.Chain(base.span, (base, exponent), (tree.Operator(_span(digit), "^"),))
+
+    def call(self, callee: tree.Expression, *arguments: tree.Expression | tree.Binding) -> tree.Call:
+        return tree.Call(callee.span, callee, arguments)
+
+    def index(self, target: tree.Expression, bracket: Token, *subscripts: tree.Expression | None) -> tree.Index:
+        return tree.Index(_span(bracket), target, subscripts)
+
+    def whole_axis(self) -> None:
+        return None
+
+    def field(self, target: tree.Expression, name: Token) -> tree.Field:
+        return tree.Field(_span(name), target, _name(name))
+
+    def name(self, token: Token) -> tree.Name:
+        return tree.Name(_span(token), _name(token))
+
+    def number(self, token: Token) -> tree.Number:
+        return tree.Number(_span(token), float(token.replace("−", "-")))
+
+    def infinity(self, token: Token) -> tree.Number:
+        return tree.Number(_span(token), math.inf)
+
+    def text(self, token: Token) -> tree.Text:
+        return tree.Text(_span(token), _text(token))
+
+    def tensor(self, bracket: Token, *rows: tree.Expression) -> tree.Tensor:
+        return tree.Tensor(_span(bracket), rows)
+
+    def record(self, brace: Token, *fields: tree.Binding) -> tree.Record:
+        return tree.Record(_span(brace), fields)

@@ -1,0 +1,38 @@
+"""Recursion without Python's stack: a generator yields another generator to call it."""
+
+import math
+from collections.abc import Generator
+from typing import Any, TypeAlias, TypeVar
+
+T = TypeVar("T")
+Task: TypeAlias = Generator[Any, Any, T]
+
+
+class Unwind(Exception):
+    """The only exceptions that a calling task can catch. Any other ends the whole run at once."""
+
+
+class TooDeep(Exception):
+    pass
+
+
+class TooLong(Exception):
+    pass
+
+
+def run(task: Task[T], depth_limit: float = math.inf, steps: float = math.inf) -> T:
+    stack: list[Task[Any]] = [task]
+    answer: Any = None
+    while stack:
+        try:
+            stack.append(stack[-1].throw(answer) if isinstance(answer, Unwind) else stack[-1].send(answer))
+            answer = None
+        except (StopIteration, Unwind) as ending:
+            stack.pop()
+            answer = ending.value if isinstance(ending, StopIteration) else ending.with_traceback(None)
+        if len(stack) > depth_limit:
+            raise TooDeep
+        if (steps := steps - 1) < 0:
+            raise TooLong
+    result: T = answer
+    return result

@@ -1,0 +1,99 @@
+-- Shapes, sums and selections. This module is always open.
+
+-- The number of rows of a tensor: the size of its first axis. Free.
+-- >>> rows([[1, 2, 3], [4, 5, 6]])
+-- 2
+def rows(m) ≔ size(m, 0)
+
+-- The number of columns of a matrix: the size of its second axis. Free.
+-- >>> columns([[1, 2, 3], [4, 5, 6]])
+-- 3
+def columns(m) ≔ size(m, 1)
+
+-- The length of a vector. Free.
+-- >>> count([7, 8, 9])
+-- 3
+def count(v) ≔ size(v, 0)
+
+-- The vector 0 … n−1, for a vector of length n. Free until it is stored.
+-- >>> positions([7, 8, 9])
+-- [0, 1, 2]
+def positions(v) ≔ range(count(v))
+
+-- Ones in the shape of x. Free until they are stored.
+-- >>> ones([7, 8])
+-- [1, 1]
+def ones(x) ≔ select(x, 1, 1)
+
+-- Zeros in the shape of x. Free until they are stored.
+-- >>> zeroed([7, 8])
+-- [0, 0]
+def zeroed(x) ≔ select(x, 0, 0)
+
+-- A vector with one 1 for each row of m. Free until it is stored.
+-- >>> rowOnes([[1, 2, 3], [4, 5, 6]])
+-- [1, 1]
+def rowOnes(m) ≔ ones(range(rows(m)))
+
+-- The vector v spread over the shape of m: entry i, j is vᵢ. Free until it is stored.
+-- >>> lifted([[0, 0], [0, 0]], [1, 2])
+-- [[1, 1], [2, 2]]
+def lifted(m, v) ≔ einsum("i...,i->i...", ones(m), v)
+
+-- v with each 0 replaced by 1, to divide by. One pass.
+-- >>> safe([0, 4])
+-- [1, 4]
+def safe(v) ≔ v + (v = 0)
+
+-- A matrix n×p times a vector p. O(n·p).
+-- >>> apply([[1, 2], [3, 4]], [1, 10])
+-- [21, 43]
+def apply(m: [n, p], v: [p]) ≔ einsum("ij,j->i", m, v)
+
+-- The sum of all the entries of a tensor of any rank; 0 if it has none. One pass.
+-- >>> sum([[1, 2], [3, 4]])
+-- 10
+def sum(x) ≔ einsum("...->", x)
+
+-- The largest entry of a tensor of any rank; −∞ if it has none, and NaN if it holds one. One pass.
+-- >>> maximum([3, 9, 4])
+-- 9
+def maximum(x) ≔ einmax("...->", x)
+
+-- The smallest entry of a tensor of any rank; ∞ if it has none, and NaN if it holds one. One pass.
+-- >>> minimum([3, 9, 4])
+-- 3
+def minimum(x) ≔ −maximum(−x)
+
+-- The first position at which a vector is largest. One pass.
+-- >>> argmax([3, 9, 9])
+-- 1
+def argmax(v: [n]) ≔ einargmax("i->", v)
+
+-- The rows of x from start up to, but not including, stop. Costs the rows taken.
+-- >>> slice([10, 20, 30, 40], 1, 3)
+-- [20, 30]
+def slice(x, start: [], stop: []) ≔
+  let length ≔ rows(x) in
+  require 0 ≤ start ≤ stop ≤ length
+    else "slice needs 0 ≤ start ≤ stop ≤ {length}, but start is {start} and stop is {stop}" in
+  x[start + range(stop − start)]
+
+-- The rows of x, last first. One pass.
+-- >>> reversed([1, 2, 3])
+-- [3, 2, 1]
+def reversed(x) ≔ x[rows(x) − 1 − range(rows(x))]
+
+-- For each code 0 … k−1, the sum of the weights, or rows of weights, that carry it. Other codes are left out. O(n + k).
+-- >>> binned([2, 0, 2], [1, 10, 100], 3)
+-- [10, 0, 101]
+def binned(codes: [n], weights, k: []) ≔
+  let grid ≔ zeros(n, k)
+  in einsum("ik,i...->k...", lifted(grid, codes) = einsum("ik,k->ik", ones(grid), range(k)), weights)
+
+-- The positions at which a vector holds, in order. O(n).
+-- >>> which([0, 1, 0, 1])
+-- [1, 3]
+def which(mask: [n]) ≔
+  let holds ≔ select(mask, 1, 0)
+  in indices(binned(select(mask, cumsum(holds) − 1, −1), range(n), sum(holds)))

@@ -1,0 +1,182 @@
+-- Forward–backward and Viterbi, written once for every hidden Markov module.
+--
+-- The emissions are read through a definition: observe(source, t) gives step t's likelihoods as the record
+-- {weights, shift, logs}, where logs = ln(weights) + shift. `tr` is S×S, or has a leading axis whose entry t leads
+-- from step t. `lengths` is the number of steps, or a vector for several sequences laid end to end.
+-- Nothing here checks its input. Tables that the caller does not use are never made.
+
+-- The emissions of step t, from a T×S table of likelihoods.
+-- >>> fromLikelihoods([[0.5, 1]], 0).weights
+-- [0.5, 1]
+def fromLikelihoods(em, t) ≔ { weights ≔ em[t], shift ≔ 0, logs ≔ ln(em[t]) }
+
+-- The emissions of step t, from a T×S table of log-likelihoods.
+-- >>> fromLogLikelihoods([[−900, −900]], 0).weights
+-- [1, 1]
+def fromLogLikelihoods(logEm, t) ≔
+  let top ≔ maximum(logEm[t]) in { weights ≔ exp(logEm[t] − top), shift ≔ top, logs ≔ logEm[t] }
+
+def _leading(tr, t) ≔ if rank(tr) = 2 then tr else tr[t]
+
+-- ── The fast route: probabilities, rescaled now and then ──
+
+-- Underflow loses less than 1e-280, so a sum that is above this has lost nothing that rounding would not.
+def _least ≔ 1e-250
+
+-- Whether some state that can be reached has fallen so low that underflow may have had a part in it.
+def _hasLost(next, ahead, logs, tr) ≔
+  if minimum(next) ≥ _least then 0
+  else maximum(next < _least ∧ einsum("i,ij->j", ahead > 0 ∧ logs > −∞, tr) > 0)
+
+-- `ahead` is proportional to the distribution at t given the steps before it.
+def _forward(observe, source, tr, t, stop, ahead, score, predicted, filtered) ≔
+  let seen ≔ observe(source, t), joint ≔ ahead · seen.weights, total ≔ sum(joint), score ≔ score + seen.shift,
+      predicted ≔ put(predicted, t, ahead), filtered ≔ put(filtered, t, joint / total),
+      inRange ≔ _least ≤ total ≤ 1e40 in
+  if t + 1 ≥ stop ∨ ¬inRange
+  then { sound ≔ inRange, score ≔ score + ln(total), predicted ≔ predicted, filtered ≔ filtered }
+  else let next ≔ einsum("i,ij->j", joint, _leading(tr, t)) in
+    if _hasLost(next, ahead, seen.logs, _leading(tr, t))
+    then { sound ≔ 0, score ≔ score, predicted ≔ predicted, filtered ≔ filtered }
+    else if 1e-20 < total < 1e20 then _forward(observe, source, tr, t + 1, stop, next, score, predicted, filtered)
+    else _forward(observe, source, tr, t + 1, stop, next / total, score + ln(total), predicted, filtered)
+
+-- Turns the predicted rows into posteriors, from t down. `ratio` is the posterior at t + 1 over its predicted row.
+-- With a constant `tr`, the caller multiplies `moves` by it.
+def _backward(observe, source, tr, first, t, ratio, table, moves) ≔
+  if t < first then { occupancy ≔ table, moves ≔ moves }
+  else
+    let ahead ≔ table[t], weights ≔ observe(source, t).weights, joint ≔ ahead · weights,
+        behind ≔ einsum("ij,j->i", _leading(tr, t), ratio), total ≔ sum(joint · behind),
+        pairs ≔ einsum("i,j->ij", joint / total, ratio), next ≔ select(ahead > 0, weights · behind, 0) in
+    _backward(observe, source, tr, first, t − 1, if 0.5 < total < 2 then next else next / total,
+              put(table, t, joint · behind / total), moves + (if rank(tr) = 2 then pairs else pairs · tr[t]))
+
+def _scaledPosterior(observe, source, tr, first, stop, predicted) ≔
+  let ahead ≔ predicted[stop − 1], weights ≔ observe(source, stop − 1).weights, total ≔ sum(ahead · weights),
+      pass ≔ _backward(observe, source, tr, first, stop − 2, select(ahead > 0, weights / total, 0),
+                       put(predicted, stop − 1, ahead · weights / total), zeros(count(ahead), count(ahead)))
+  in { occupancy ≔ pass.occupancy, moves ≔ if rank(tr) = 2 then pass.moves · tr else pass.moves }
+
+-- ── The safe route: logarithms ──
+
+-- Carries log-probabilities through a transition matrix, losing no state however unlikely. O(S²).
+-- >>> logAhead([0, −2000], [[1, 0], [0, 1]])
+-- [0, -2000]
+def logAhead(logs: [S], tr: [S, S]) ≔
+  let top ≔ maximum(logs), next ≔ einsum("i,ij->j", exp(logs − top), tr) in
+  if minimum(next) ≥ _least then top + ln(next) else einlogsum("i,ij->j", logs, ln(tr))
+
+def _logForward(observe, source, tr, t, stop, ahead, score, logFiltered, filtered) ≔
+  let joint ≔ ahead + observe(source, t).logs, total ≔ einlogsum("s->", joint), belief ≔ joint − total,
+      logFiltered ≔ put(logFiltered, t, belief), filtered ≔ put(filtered, t, exp(belief)) in
+  if total = −∞ then { score ≔ score, stuck ≔ t, logFiltered ≔ logFiltered, filtered ≔ filtered }
+  else if t + 1 ≥ stop then { score ≔ score + total, stuck ≔ −1, logFiltered ≔ logFiltered, filtered ≔ filtered }
+  else _logForward(observe, source, tr, t + 1, stop, logAhead(belief, _leading(tr, t)), score + total,
+                   logFiltered, filtered)
+
+-- Each state at t + 1 shares its posterior among the states that could have led to it.
+def _logBackward(tr, first, t, later, table, moves) ≔
+  if t < first then { occupancy ≔ table, moves ≔ moves }
+  else
+    let routes ≔ lifted(moves, table[t]) + ln(_leading(tr, t)),
+        best ≔ einmax("ij->j", routes),
+        shares ≔ exp(einmaxplus("ij,j->ij", routes, −select(best > −∞, best, 0))),
+        pairs ≔ einsum("ij,j->ij", shares, later / safe(einsum("ij->j", shares))),
+        now ≔ einsum("ij->i", pairs) in
+    _logBackward(tr, first, t − 1, now, put(table, t, now), moves + pairs)
+
+def _logPosterior(tr, first, stop, logFiltered) ≔
+  let last ≔ exp(logFiltered[stop − 1])
+  in _logBackward(tr, first, stop − 2, last, put(logFiltered, stop − 1, last), zeros(count(last), count(last)))
+
+-- ── One sequence, by whichever route is right, added to the totals so far ──
+
+def _filterOne(observe, source, tr, p0, first, stop, sofar) ≔
+  let unused ≔ zeroed(sofar.filtered),
+      fast ≔ _forward(observe, source, tr, first, stop, p0, 0, unused, sofar.filtered) in
+  if fast.sound then { score ≔ sofar.score + fast.score, stuck ≔ −1, filtered ≔ fast.filtered }
+  else let slow ≔ _logForward(observe, source, tr, first, stop, ln(p0), 0, unused, fast.filtered)
+       in { score ≔ sofar.score + slow.score, stuck ≔ slow.stuck, filtered ≔ slow.filtered }
+
+def _added(sofar, score, stuck, first, pass) ≔
+  { score ≔ sofar.score + score, stuck ≔ stuck, start ≔ sofar.start + pass.occupancy[first],
+    transition ≔ sofar.transition + pass.moves, occupancy ≔ pass.occupancy }
+
+def _countOne(observe, source, tr, p0, first, stop, sofar) ≔
+  let unused ≔ zeroed(sofar.occupancy),
+      fast ≔ _forward(observe, source, tr, first, stop, p0, 0, sofar.occupancy, unused) in
+  if fast.sound
+  then _added(sofar, fast.score, −1, first, _scaledPosterior(observe, source, tr, first, stop, fast.predicted))
+  else let slow ≔ _logForward(observe, source, tr, first, stop, ln(p0), 0, fast.predicted, unused)
+       in _added(sofar, slow.score, slow.stuck, first, _logPosterior(tr, first, stop, slow.logFiltered))
+
+-- The table takes the best score of a path that ends in each state. Where it came from is worked out on the way back.
+def _bestScores(observe, source, logTr, t, stop, ahead, table) ≔
+  let best ≔ ahead + observe(source, t).logs, table ≔ put(table, t, best) in
+  if t + 1 ≥ stop then table
+  else _bestScores(observe, source, logTr, t + 1, stop, einmaxplus("i,ij->j", best, _leading(logTr, t)), table)
+
+def _retrace(into, table, first, t, state, path) ≔
+  if t ≤ first then put(path, t, state)
+  else _retrace(into, table, first, t − 1, argmax(table[t − 1] + _leading(into, t − 1)[state]), put(path, t, state))
+
+def _firstDead(table, t) ≔ if maximum(table[t]) = −∞ then t else _firstDead(table, t + 1)
+
+def _decodeOne(observe, source, logs, p0, first, stop, sofar) ≔
+  let table ≔ _bestScores(observe, source, logs.from, first, stop, ln(p0), sofar.table),
+      score ≔ maximum(table[stop − 1]) in
+  { score ≔ sofar.score + score, stuck ≔ if score = −∞ then _firstDead(table, first) else −1,
+    path ≔ _retrace(logs.into, table, first, stop − 1, argmax(table[stop − 1]), sofar.path), table ≔ table }
+
+-- ── Any number of sequences ──
+
+def _each(one, observe, source, tr, p0, lengths, k, first, sofar) ≔
+  if k ≥ count(lengths) ∨ sofar.stuck ≥ 0 then sofar
+  else let stop ≔ first + lengths[k] in
+    _each(one, observe, source, tr, p0, lengths, k + 1, stop,
+          if stop > first then one(observe, source, tr, p0, first, stop, sofar) else sofar)
+
+def _over(one, observe, source, tr, p0, lengths, nothing) ≔
+  if rank(lengths) = 1 then _each(one, observe, source, tr, p0, lengths, 0, 0, nothing)
+  else if lengths > 0 then one(observe, source, tr, p0, 0, lengths, nothing)
+  else nothing
+
+-- The forward pass: {score, stuck, filtered}, the last T×S. `stuck` is the first impossible step, or −1 if there is
+-- none; `score` is the log-likelihood of all that comes before it. O(T·S²).
+-- >>> trellisFilter(fromLikelihoods, [[1, 0], [0, 1]], [[1, 0], [0, 1]], [0.5, 0.5], 2, 2).stuck
+-- 1
+def trellisFilter(observe, source, tr, p0: [S], steps: [], lengths) ≔
+  _over(_filterOne, observe, source, tr, p0, lengths, { score ≔ 0, stuck ≔ −1, filtered ≔ zeros(steps, S) })
+
+-- The log-likelihood of the steps from `first` up to `stop` as one sequence, −∞ if it is impossible. O(S²) a step.
+-- >>> trellisScore(fromLikelihoods, [[1, 1], [0, 1]], [[1, 0], [0, 1]], [0, 1], 1, 2)
+-- 0
+def trellisScore(observe, source, tr, p0: [S], first: [], stop: []) ≔
+  if stop ≤ first then 0
+  else let pass ≔ _filterOne(observe, source, tr, p0, first, stop, { score ≔ 0, filtered ≔ zeros(stop, S) })
+       in if pass.stuck < 0 then pass.score else −∞
+
+-- Forward–backward: {score, stuck, start, transition, occupancy}, the expected counts S, S×S and T×S. They mean
+-- nothing unless `stuck` is −1. O(T·S²).
+-- >>> trellisCounts(fromLikelihoods, [[1, 0], [0, 1]], [[0.5, 0.5], [0.5, 0.5]], [0.5, 0.5], 2, 2).transition
+-- [[0, 1], [0, 0]]
+def trellisCounts(observe, source, tr, p0: [S], steps: [], lengths) ≔
+  _over(_countOne, observe, source, tr, p0, lengths,
+        { score ≔ 0, stuck ≔ −1, start ≔ zeros(S), transition ≔ zeros(S, S), occupancy ≔ zeros(steps, S) })
+
+-- Viterbi: {score, stuck, path}, the log-probability and the T states of the likeliest path. O(T·S²).
+-- >>> trellisPath(fromLikelihoods, [[1, 0], [0, 1]], [[0.5, 0.5], [0.5, 0.5]], [0.5, 0.5], 2, 2).path
+-- [0, 1]
+def trellisPath(observe, source, tr, p0: [S], steps: [], lengths) ≔
+  let best ≔ _over(_decodeOne, observe, source, { from ≔ ln(tr), into ≔ ln(einsum("...ij->...ji", tr)) }, p0, lengths,
+                   { score ≔ 0, stuck ≔ −1, path ≔ zeros(steps), table ≔ zeros(steps, S) })
+  in { score ≔ best.score, stuck ≔ best.stuck, path ≔ indices(best.path) }
+
+-- Gives the result of a pass back, or stops the call at the step where its sequence became impossible.
+-- >>> ifPossible({ stuck ≔ −1, score ≔ 0 }).score
+-- 0
+def ifPossible(pass) ≔
+  require pass.stuck < 0
+    else "the sequence is impossible at step {pass.stuck}: no state that can be reached there can emit it" in
+  pass

@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hilbert
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "examples" / "data"
+
+
+def dataset(name):
+    """A data set's columns, by name."""
+    rows = np.genfromtxt(DATA / f"{name}.csv", delimiter=",", names=True)
+    return {column: rows[column] for column in rows.dtype.names}
+
+
+def assert_close(actual, expected, rtol=1e-9, atol=1e-12):
+    np.testing.assert_allclose(np.asarray(actual, float), np.asarray(expected, float), rtol, atol, strict=True)
+
+
+def refusal(function, /, *args, **kwargs):
+    """The message with which a call is refused."""
+    with pytest.raises(hilbert.HilbertError) as caught:
+        function(*args, **kwargs)
+    return caught.value.message
