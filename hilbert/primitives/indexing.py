@@ -115,7 +115,7 @@ def _native_pick(target: Target, x: Tensor, wanted: Tensor) -> Tensor:
 
 
 def put(builder: Builder, x: Node, index: Node, row: Node, *more: Node) -> Node:
-    *indices, row = [index, row, *more]
+    indices, row = (index, row, *more)[:-1], (row, *more)[-1]
     for each in indices:
         if each.rank:
             raise ShapeError(f"put takes one position, but {builder.describe(each, 'the index')}", builder.site)

@@ -46,7 +46,8 @@ def sink(block: Block, writable: set[Node]) -> None:
             for value in values:
                 first[value] = min(first.get(value, position), position)
                 arm_of[value] = user if arm_of.get(value, user) is user else None
-    block.nodes = [node for _, node in sorted(staying[::-1], key=lambda placed: placed[0])]
+    staying.reverse()
+    block.nodes = [node for _, node in sorted(staying, key=lambda placed: placed[0])]
     for node in block.nodes:
         for inner in node.blocks:
             inner.nodes[:0] = reversed(arrivals.get(inner, []))
