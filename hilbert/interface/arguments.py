@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
 import sys
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from hilbert import limits
 from hilbert.errors import DomainError, ShapeError
 from hilbert.interface.names import hilbert_name
+from hilbert.interface.results import Result
 from hilbert.modules.scope import Definition
 from hilbert.primitives.table import Array
 
@@ -19,11 +21,13 @@ _FLOAT = np.dtype(float)
 
 
 class Labelled(NamedTuple):
-    """A table with the names of its columns, or a single column with its name."""
+    """A tensor with the names along its last axis, or a single column with its name."""
 
     values: Array
     columns: tuple[str, ...] | None = None
     name: str | None = None
+    # A pandas index.
+    rows: Any = None
 
 
 Argument: TypeAlias = float | Array | Labelled | Definition | dict[str, "Argument"]
@@ -32,13 +36,17 @@ Argument: TypeAlias = float | Array | Labelled | Definition | dict[str, "Argumen
 def convert(value: Any, name: str, depth: int = 0) -> Argument:
     if type(value) is np.ndarray and value.dtype is _FLOAT and value.ndim and value.flags.aligned:
         return value
-    if isinstance(value, Labelled):
-        return value
+    if type(value) in (float, Labelled):
+        return value  # type: ignore[no-any-return]
     if isinstance(definition := getattr(value, "_hilbert_definition", None), Definition):
         return definition
-    fields = value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else value
+    fields = _fields(value) if isinstance(value, tuple) and hasattr(value, "_asdict") else value
     if not isinstance(fields, Mapping):
-        array = _numbers(value, name)
+        if _is_frame(value) or (type(value) in (list, tuple) and value and _is_frame(value[0])):
+            from hilbert.interface.frames import from_frame
+
+            return from_frame(value, name)
+        array = to_numbers(value, name)
         return array if array.ndim else float(array)
     if depth >= limits.RECORD_NESTING:
         raise DomainError(f"{name} is a record nested past the limit of {limits.RECORD_NESTING}")
@@ -50,12 +58,16 @@ def convert(value: Any, name: str, depth: int = 0) -> Argument:
 def convert_sequences(value: Any, name: str) -> Argument:
     """For a parameter of shape [N, *]."""
     is_listed = isinstance(value, list | tuple) and not hasattr(value, "_asdict")
-    if not is_listed and getattr(value, "dtype", None) != np.dtype(object):
+    # NumPy and pandas keep sequences as objects, and polars as lists.
+    if not is_listed and not str(getattr(value, "dtype", "")).startswith(("object", "List")):
         return convert(value, name)
-    sequences = [
-        each if type(each) is np.ndarray and each.dtype.kind in "biuf" else _numbers(each, f"{name}[{k}]")
+    if getattr(value, "ndim", 1) == 0:
+        return convert(value, name)
+    parts = [
+        each if type(each) is np.ndarray and each.dtype.kind in "biuf" else _sequence(each, f"{name}[{k}]")
         for k, each in enumerate(value)
     ]
+    sequences = [each.values if isinstance(each, Labelled) else each for each in parts]
     filled = [each for each in sequences if each.size] or sequences
     for position, each in enumerate(sequences):
         if not each.ndim:
@@ -67,10 +79,42 @@ def convert_sequences(value: Any, name: str) -> Argument:
     values = np.concatenate(
         [each for each in filled if each.shape[1:] == filled[0].shape[1:]] or [np.zeros(0)], dtype=float
     )
-    return {"values": values, "lengths": np.array([len(each) for each in sequences], float)}
+    headers = list(dict.fromkeys(each.columns for each in parts if isinstance(each, Labelled) and each.columns))
+    if len(headers) > 1:
+        raise ShapeError(f"the tables in {name} have different columns: {list(headers[0])} and {list(headers[1])}")
+    lengths = np.array([len(each) for each in sequences], float)
+    return {"values": Labelled(values, headers[0]) if headers else values, "lengths": lengths}
 
 
-def _numbers(value: Any, name: str) -> Array:
+def _sequence(value: Any, name: str) -> Array | Labelled:
+    converted = convert(value, name) if _is_frame(value) else None
+    return converted if isinstance(converted, Labelled) else to_numbers(value, name)
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    """An earlier result brings its column names along."""
+    fields: dict[str, Any] = record._asdict()
+    for field, axes in record._axes.items() if isinstance(record, Result) else ():
+        if axes[-1] is not None:
+            fields[field] = Labelled(np.asarray(fields[field], float), tuple(axes[-1]))
+    return fields
+
+
+def _is_frame(value: Any) -> bool:
+    return _is_frame_type(type(value))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=64)
+def _is_frame_type(kind: type) -> bool:
+    """Goes by names, so that neither library is imported."""
+    return any(
+        base.__module__.partition(".")[0] in ("pandas", "polars")
+        and base.__name__ in ("Series", "DataFrame", "LazyFrame")
+        for base in kind.__mro__
+    )
+
+
+def to_numbers(value: Any, name: str) -> Array:
     if _has_mask(value):
         return _unmasked(value, name)
     try:
@@ -100,8 +144,8 @@ def _has_mask(value: Any, depth: int = 0) -> bool:
 
 def _unmasked(value: Any, name: str) -> Array:
     if isinstance(value, list | tuple):
-        return _numbers([_numbers(each, name) for each in value], name)
-    return np.where(np.ma.getmaskarray(value), np.nan, _numbers(value.filled(0), name))
+        return to_numbers([to_numbers(each, name) for each in value], name)
+    return np.where(np.ma.getmaskarray(value), np.nan, to_numbers(value.filled(0), name))
 
 
 def _number(entry: Any, name: str, position: Sequence[int]) -> float:

@@ -62,7 +62,7 @@ class Layout:
             )
         if isinstance(argument, Definition):
             return argument
-        values, columns, name = argument if isinstance(argument, Labelled) else (argument, None, None)
+        values, columns, name = argument[:3] if isinstance(argument, Labelled) else (argument, None, None)
         if name is not None:
             self._names[label] = name
         return tuple(self._axes(np.shape(values), stated, columns))

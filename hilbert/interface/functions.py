@@ -11,6 +11,7 @@ import numpy as np
 
 from hilbert.engines.tiers import Executable
 from hilbert.errors import DomainError, HilbertError
+from hilbert.interface.alignment import check_alignment, labelled_arguments
 from hilbert.interface.arguments import Argument, convert, convert_sequences
 from hilbert.interface.calls import Layout, fingerprint
 from hilbert.interface.names import hilbert_name, python_name
@@ -84,6 +85,11 @@ class Function:
         key = fingerprint(arguments, tensors)
         if prepared := self._prepared.get(key):
             return prepared
+        if labelled := labelled_arguments(arguments):
+            # Indexes are no part of the key, so such calls are filed under another, and always come through here.
+            check_alignment(self._hilbert_definition, labelled)
+            if prepared := self._prepared.get(key := (key,)):
+                return prepared
         layout = Layout(self._hilbert_definition, arguments)
         with self._lock:
             executable = self._programs.get(layout.pattern)

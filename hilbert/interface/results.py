@@ -13,8 +13,9 @@ from hilbert.interface.names import python_name
 from hilbert.ir import Labels, Node
 from hilbert.lowering.values import Record, Value
 
-# For each field: the names along each of its axes, where it has any.
-AxisNames = Mapping[str, Sequence[Sequence[str] | None]]
+# The names along each axis of a tensor, where it has any.
+Axes = Sequence[Sequence[str] | None]
+AxisNames = Mapping[str, Axes]
 
 
 class Result(tuple[Any, ...]):
@@ -23,13 +24,43 @@ class Result(tuple[Any, ...]):
     _fields: tuple[str, ...]
     _axes: AxisNames = {}  # noqa: RUF012
 
+    def to_pandas(self, *fields: str) -> Any:
+        """A pandas frame of the named fields, or else of all those that fit the rows of the first tensor."""
+        from hilbert.interface.frames import to_frame
+
+        return to_frame(self, fields, "pandas")
+
+    def to_polars(self, *fields: str) -> Any:
+        """As `to_pandas`, with the names of the rows, if they have any, in the column `_name`."""
+        from hilbert.interface.frames import to_frame
+
+        return to_frame(self, fields, "polars")
+
+    def __repr__(self) -> str:
+        from hilbert.interface import display, tables
+
+        return display.as_text(tables.fields_of(self))
+
+    def _repr_html_(self) -> str:
+        from hilbert.interface import display, tables
+
+        return display.as_html(tables.fields_of(self))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return make_result, (self._fields, tuple(self), self._axes)
+
+    def _replace(self, /, **changes: Any) -> Result:
+        """Keeps the names along the fields that keep their shapes."""
+        changed = super()._replace(**changes)  # type: ignore[misc]
+        same = [name for name in self._axes if np.shape(getattr(changed, name)) == np.shape(getattr(self, name))]
+        return make_result(self._fields, changed, {name: self._axes[name] for name in same})
 
 
 @functools.lru_cache(maxsize=256)
 def _result_type(fields: tuple[str, ...]) -> Any:
-    return type("Result", (Result, collections.namedtuple("Result", fields)), {})
+    named = collections.namedtuple("Result", fields)  # type: ignore[misc]
+    # A field hides a method of the same name.
+    return type("Result", (Result, named), {field: vars(named)[field] for field in fields})
 
 
 def make_result(fields: tuple[str, ...], values: Sequence[Any], axes: AxisNames) -> Result:
@@ -39,12 +70,16 @@ def make_result(fields: tuple[str, ...], values: Sequence[Any], axes: AxisNames)
     return result
 
 
+def axes_of(tensor: Node, labels: Labels) -> Axes:
+    return [labels.along.get(size) for size in tensor.shape]
+
+
 def to_python(value: Value, outputs: Iterator[Any], taken: set[int], labels: Labels) -> Any:
     """`taken` holds the identities of the arrays that the caller has already."""
     if isinstance(value, Record):
         fields = {python_name(name): inner for name, inner in value.fields}
         axes = {
-            name: [labels.along.get(size) for size in inner.shape]
+            name: axes_of(inner, labels)
             for name, inner in (fields.items() if labels.along else ())
             if isinstance(inner, Node) and not labels.along.keys().isdisjoint(inner.shape)
         }

@@ -1,0 +1,71 @@
+"""Hilbert pairs entries by position, so it refuses arguments whose labels say that they pair otherwise."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from hilbert.errors import ShapeError
+from hilbert.interface.arguments import Argument, Labelled
+from hilbert.modules.scope import Definition
+
+_NAMES_SHOWN = 8
+
+
+def labelled_arguments(arguments: Mapping[str, Argument], prefix: str = "") -> dict[str, Labelled]:
+    found = {}
+    for name, argument in arguments.items():
+        if isinstance(argument, Labelled):
+            found[prefix + name] = argument
+        elif isinstance(argument, dict):
+            found.update(labelled_arguments(argument, f"{prefix}{name}."))
+    return found
+
+
+def check_alignment(definition: Definition, labelled: Mapping[str, Labelled]) -> None:
+    stated = {each.name: each.shape[0] for each in definition.parameters if each.shape}
+    indexed = {name: each for name, each in labelled.items() if each.rows is not None}
+    for a, b in itertools.combinations(indexed, 2):
+        # Sizes with different stated names are equal only by chance.
+        if a not in stated or b not in stated or stated[a] == stated[b]:
+            check_indexes(a, indexed[a], b, indexed[b])
+    _check_columns(labelled)
+
+
+def check_indexes(a: str, first: Labelled, b: str, second: Labelled) -> None:
+    if first.rows is None or second.rows is None or len(first.rows) != len(second.rows):
+        return
+    if first.rows.equals(second.rows):
+        return
+    pairs = enumerate(zip(map(str, first.rows), map(str, second.rows), strict=True))
+    if difference := next(((row, one, other) for row, (one, other) in pairs if one != other), None):
+        row, one, other = difference
+        raise ShapeError(
+            f"the indexes of {a} and {b} disagree: row {row} is labelled {one} in {a}, but {other} in {b}; "
+            "align them with .reindex or .loc, or pass .to_numpy() to pair them by position"
+        )
+
+
+def _check_columns(labelled: Mapping[str, Labelled]) -> None:
+    headers = {each.columns: name for name, each in reversed(list(labelled.items())) if each.columns}
+    # A vector with named entries is an earlier result, which holds for just those columns.
+    fitted = {each.columns for each in labelled.values() if np.ndim(each.values) == 1}
+    widths = set(map(len, headers))
+    for name, each in labelled.items():
+        if each.rows is not None and len(each.rows) in widths:
+            headers.setdefault(tuple(map(str, each.rows)), f"the index of {name}")
+    for (second, b), (first, a) in itertools.combinations(headers.items(), 2):
+        ours, theirs = ([name.casefold() for name in header] for header in (first, second))
+        if len(ours) != len(theirs) or ours == theirs:
+            continue
+        if sorted(ours) == sorted(theirs) or (fitted & {first, second} and set(ours) & set(theirs)):
+            raise ShapeError(
+                f"{a} has the names {_listed(first)}, but {b} has {_listed(second)}; "
+                "entries pair by position, so give the same columns in the same order"
+            )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN]) + (", …" if len(names) > _NAMES_SHOWN else "")

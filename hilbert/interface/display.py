@@ -1,0 +1,141 @@
+"""Results for the eye: as text, and as HTML for notebooks."""
+
+from __future__ import annotations
+
+import html
+import itertools
+import math
+import sys
+import unicodedata
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from hilbert.interface.tables import Field, Table
+
+_GAP = "…"
+_DIGITS = 6
+
+
+class Room(NamedTuple):
+    """How much of a table is shown. Columns past the width continue below."""
+
+    rows: int = 12
+    columns: int = 16
+    width: int = 100
+
+
+UNLIMITED = Room(sys.maxsize, sys.maxsize, sys.maxsize)
+_USUAL = Room()
+
+
+class _Grid(NamedTuple):
+    """Columns of text, each under its heading. The first names the rows."""
+
+    title: str
+    columns: list[list[str]]
+
+
+def as_text(fields: Sequence[Field], room: Room = _USUAL) -> str:
+    blocks = []
+    for title, columns in _grids(fields, room):
+        names, *others = [_justified(column, left=k == 0) for k, column in enumerate(columns)]
+        for part in _wrapped(others, room.width - len(names[0])):
+            lines = ["  ".join(cells).rstrip() for cells in zip(names, *part, strict=True)]
+            blocks.append("\n".join(filter(None, [title, *lines])))
+    return "\n\n".join(blocks) or "{}"
+
+
+def as_html(fields: Sequence[Field]) -> str:
+    parts = []
+    for title, columns in _grids(fields, _USUAL):
+        heading, *rows = zip(*([html.escape(cell) for cell in column] for column in columns), strict=True)
+        # Notebooks look for formulas between dollar signs, unless told not to.
+        parts.append('<table class="tex2jax_ignore mathjax_ignore">')
+        if title:
+            parts.append(f'<caption style="caption-side: top; white-space: nowrap">{html.escape(title)}</caption>')
+        if any(heading):
+            parts.append(f"<thead><tr>{''.join(f'<th>{cell}</th>' for cell in heading)}</tr></thead>")
+        parts += [f"<tr><th>{name}</th>{''.join(f'<td>{c.strip()}</td>' for c in cells)}</tr>" for name, *cells in rows]
+        parts.append("</table>")
+    return "\n".join(["<div>", *parts, "</div>"])
+
+
+def number(value: float) -> str:
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "∞" if value > 0 else "-∞"
+    return f"{value:.0f}" if 10 ** (_DIGITS - 1) <= abs(value) < 1e15 else f"{value + 0:.{_DIGITS}g}"
+
+
+def printable(text: str) -> str:
+    """A name cannot break a line or steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _grids(fields: Sequence[Field], room: Room) -> Iterator[_Grid]:
+    """Vectors with the same rows share a table, scalars share a list, and any other tensor stands alone."""
+    groups: dict[Hashable, list[Field]] = {}
+    for field in fields:
+        rank = field.values.ndim
+        groups.setdefault(None if rank == 0 else field.rows if rank == 1 else field.name, []).append(field)
+    for key, group in groups.items():
+        first = group[0]
+        if key is None:
+            values = _on_point([number(field.values.item()) for field in group])
+            yield _Grid("", [["", *(field.name for field in group)], ["", *values]])
+        elif first.values.ndim == 1:
+            table = Table([(field.name, field.values) for field in group], first.axes[0])
+            yield _grid(table, len(first.values), room)
+        else:
+            columns = list(itertools.islice(first.columns(), room.columns))
+            if math.prod(first.values.shape[1:]) > room.columns:
+                columns.append((_GAP, first.values.flat[:0]))
+            title = f"{first.name} ({'×'.join(map(str, first.values.shape))})"
+            yield _grid(Table(columns, first.axes[0], title), len(first.values), room)
+
+
+def _grid(table: Table, length: int, room: Room) -> _Grid:
+    # A table by covariate is read in full, so named rows get more room.
+    most = room.rows * (1 if table.rows is None else 5)
+    half = most // 2
+    shown: Any = range(length) if length <= most else [*range(half), *range(length - half, length)]
+    columns = [["", *(str(k) if table.rows is None else printable(table.rows[k]) for k in shown)]]
+    for heading, values in table.columns:
+        cells = _on_point(list(map(number, values[shown].tolist()))) if len(values) else [_GAP] * len(shown)
+        columns.append([printable(heading), *cells])
+    if length > most:
+        for position, column in enumerate(columns):
+            column.insert(1 + half, "" if position else _GAP)
+    return _Grid(table.title or ("" if 0 < length <= most else f"{length} rows"), columns)
+
+
+def _on_point(cells: list[str]) -> list[str]:
+    """Pads on the right, so that the decimal points line up once the cells are set flush right."""
+    tails = [len(cell.lstrip("-0123456789∞Na")) for cell in cells]
+    longest = max(tails, default=0)
+    return [cell + " " * (longest - tail) for cell, tail in zip(cells, tails, strict=True)]
+
+
+def _justified(cells: list[str], left: bool) -> list[str]:
+    widths = list(map(_width, cells))
+    widest = max(widths)
+    spaces = (" " * (widest - width) for width in widths)
+    return [cell + space if left else space + cell for cell, space in zip(cells, spaces, strict=True)]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def _wrapped(columns: list[list[str]], width: int) -> list[list[list[str]]]:
+    parts: list[list[list[str]]] = [[]]
+    used = 0
+    for column in columns:
+        needed = _width(column[0]) + 2
+        if parts[-1] and used + needed > width:
+            parts.append([])
+            used = 0
+        parts[-1].append(column)
+        used += needed
+    return parts
