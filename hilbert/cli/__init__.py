@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hilbert.cli import source_commands
+from hilbert.cli import running, source_commands
 from hilbert.errors import HilbertError
 
 
@@ -34,7 +34,7 @@ def application() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_options)
-    for command in source_commands.COMMANDS:
+    for command in (*running.COMMANDS, *source_commands.COMMANDS):
         app.command()(command)
     return app
 

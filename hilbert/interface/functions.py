@@ -15,8 +15,8 @@ from hilbert.interface.alignment import check_alignment, labelled_arguments
 from hilbert.interface.arguments import Argument, convert, convert_sequences
 from hilbert.interface.calls import Layout, fingerprint
 from hilbert.interface.names import hilbert_name, python_name
-from hilbert.interface.results import to_python
-from hilbert.ir import CheckFailed, Labels
+from hilbert.interface.results import Axes, axes_of, to_python
+from hilbert.ir import CheckFailed, Labels, Node
 from hilbert.modules.scope import Definition
 from hilbert.pipeline import compile_program
 from hilbert.syntax import tree
@@ -72,6 +72,12 @@ class Function:
 
         executable, lengths, _ = self._prepare(self._bind(args, kwargs), [])
         return explain(self.__name__, executable, lengths, self._library._engine)
+
+    def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
+        """The names along a result that is a plain array, which cannot carry them itself."""
+        executable, _, labels = self._prepare(self._bind((), kwargs), [])
+        result = executable.program.result
+        return axes_of(result, labels) if isinstance(result, Node) else None
 
     def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Argument]:
         names: Sequence[str] = self._names

@@ -34,7 +34,7 @@ class Field(NamedTuple):
         shape = self.values.shape[1:]
         for position in itertools.product(*map(range, shape)):
             words = (str(k) if names is None else names[k] for k, names in zip(position, self.axes[1:], strict=True))
-            yield ",".join(words), self.values[(slice(None), *position)]
+            yield ",".join(words), self.values.T[position[::-1]]
 
 
 class Table(NamedTuple):

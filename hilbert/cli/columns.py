@@ -1,0 +1,144 @@
+"""Turns the columns of a sheet into tensors, or names the cell that stands in the way."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbert.cli.sheets import MISSING, Sheet, is_number, unguarded
+from hilbert.errors import HilbertError
+from hilbert.interface.arguments import Labelled
+from hilbert.interface.display import printable
+from hilbert.interface.tables import ROW_NAMES
+from hilbert.primitives.table import Array
+
+_WORDS = {**dict.fromkeys(MISSING, math.nan), "true": 1.0, "false": 0.0}
+_DECIMAL_COMMA = re.compile(r"[-+−]?[\d.]*\d,\d[\d,.]*([eE][-+]?\d+)?")
+_GROUPED_BY_POINTS = re.compile(r"-?(0|[1-9]\d{0,2}(\.\d{3})?)")
+_SUBSCRIPTED = re.compile(r"([\w.]+)\[(.*)\]")
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+def tensor(sheet: Sheet, names: Sequence[str], as_matrix: bool) -> Labelled:
+    """One column is a vector, and several are a matrix. With no names, every column is meant."""
+    positions = [position for name in names for position in sheet.find(name)] or _all_columns(sheet)
+    _check_rows(sheet, positions)
+    values = np.column_stack([_numbers(sheet, position) for position in positions])
+    titles = [sheet.header[position] for position in positions]
+    parts = [_SUBSCRIPTED.fullmatch(title) for title in titles]
+    stems = {part and part[1] for part in parts}
+    if len(stems) == 1 and None not in stems and (not names or stems == set(names)):
+        saved = _saved_tensor(values, [part[2] for part in parts if part])
+        if saved is not None:
+            return saved
+    if as_matrix or len(positions) > 1:
+        return Labelled(values, tuple(titles) if all(titles) else None)
+    if ROW_NAMES in sheet.header:
+        return Labelled(values[:, 0], tuple(map(unguarded, sheet.cells[:, sheet.header.index(ROW_NAMES)])))
+    return Labelled(values[:, 0], None, titles[0] or None)
+
+
+def record(sheet: Sheet) -> dict[str, Labelled]:
+    """A field for each column, or for each run of columns `name[…]`."""
+    titles = (sheet.header[position] for position in _all_columns(sheet))
+    names = dict.fromkeys(part[1] if (part := _SUBSCRIPTED.fullmatch(title)) else title for title in titles)
+    return {name: tensor(sheet, [name], False) for name in names if all(map(str.isidentifier, name.split(".")))}
+
+
+def sequences(sheet: Sheet, table: Labelled, by: str) -> dict[str, Any]:
+    """Rows with the same entry under `by` make one sequence. Sequences and their rows keep the order of the file."""
+    keys = np.strings.strip(sheet.cells[:, sheet.find(by)[0]])
+    if (blank := np.flatnonzero(np.isin(np.strings.lower(keys), ["", "na"]))).size:
+        raise HilbertError(f"{sheet.file}, line {sheet.lines[blank[0]]}: `{by}` is missing, so the row has no sequence")
+    numbered: dict[str, int] = {}
+    groups = np.array([numbered.setdefault(key, len(numbered)) for key in keys.tolist()])
+    # A position among the regrouped values is no longer a row of the column.
+    values = Labelled(table.values[np.argsort(groups, kind="stable")], table.columns if table.values.ndim > 1 else None)
+    return {"values": values, "lengths": np.bincount(groups)}
+
+
+def _all_columns(sheet: Sheet) -> list[int]:
+    """pandas and R leave the heading of their row numbers empty."""
+    named = [position for position, title in enumerate(sheet.header) if title and title != ROW_NAMES]
+    return named or list(range(len(sheet.header)))
+
+
+def _saved_tensor(values: Array, subscripts: Sequence[str]) -> Labelled | None:
+    if not all(re.fullmatch(r"\d{1,9}(,\d{1,9})*", each) for each in subscripts):
+        return None if any("," in each for each in subscripts) else Labelled(values, tuple(subscripts))
+    positions = [tuple(map(int, each.split(","))) for each in subscripts]
+    shape = tuple(last + 1 for last in positions[-1])
+    is_whole = math.prod(shape) == len(positions) and positions == list(np.ndindex(shape))
+    return Labelled(values.reshape(len(values), *shape)) if is_whole else None
+
+
+def _check_rows(sheet: Sheet, positions: Sequence[int]) -> None:
+    if sheet.gaps and set(positions) >= set(_all_columns(sheet)):
+        raise HilbertError(
+            f"{sheet.file}, line {sheet.gaps[0]} is empty, which may be a missing observation or just a gap; "
+            "write NA there, or delete the line"
+        )
+    for position, cell in enumerate(sheet.cells[-1].tolist()):
+        if cell.strip(" :").lower() in _TOTALS and cell not in sheet.cells[:-1, position]:
+            raise HilbertError(f"{sheet.file}, line {sheet.lines[-1]} is a row of totals, not of data; delete it")
+
+
+def _numbers(sheet: Sheet, position: int) -> Array:
+    cells = sheet.cells[:, position]
+    try:
+        values: Array = cells.astype(float)
+    except ValueError:
+        values = np.array([_number(sheet, position, row, cell) for row, cell in enumerate(cells.tolist())])
+    # Python reads 1_000 as a number, but in a table 2020_1 is a code.
+    for row in np.flatnonzero(np.strings.find(cells, "_") >= 0)[:1]:
+        raise _no_number(sheet, position, row)
+    if (row := _grouped_by_points(sheet, cells)) is not None:
+        raise HilbertError(
+            f"{_place(sheet, position, row)}, where the point may mark decimals or thousands; "
+            f"write {cells[row].replace('.', '')} or {cells[row].strip()}0"
+        )
+    return values
+
+
+def _number(sheet: Sheet, position: int, row: int, cell: str) -> float:
+    word = cell.strip().lower().replace("−", "-")
+    try:
+        return _WORDS[word] if word in _WORDS else float(word)
+    except ValueError:
+        raise _no_number(sheet, position, row) from None
+
+
+def _grouped_by_points(sheet: Sheet, cells: NDArray[Any]) -> int | None:
+    """The row of a number such as 1.120, if it stands beside 963, or in a file that has decimal commas."""
+    dotted = np.flatnonzero(np.strings.find(cells, ".") >= 0)
+    if not dotted.size or not all(_GROUPED_BY_POINTS.fullmatch(c.strip()) for c in cells if c.lower() not in MISSING):
+        return None
+    has_hundreds = any(re.fullmatch(r"\d{3}", cell.strip()) for cell in cells)
+    with_commas = sheet.cells[np.strings.find(sheet.cells, ",") >= 0]
+    return int(dotted[0]) if has_hundreds or any(map(_DECIMAL_COMMA.fullmatch, with_commas)) else None
+
+
+def _place(sheet: Sheet, position: int, row: int) -> str:
+    column = f"`{printable(sheet.header[position])}`" if sheet.header[position] else position + 1
+    cell = printable(sheet.cells[row, position].strip()[:40])
+    return f"{sheet.file}, line {sheet.lines[row]}: column {column} holds `{cell}`"
+
+
+def _no_number(sheet: Sheet, position: int, row: int) -> HilbertError:
+    cell = sheet.cells[row, position].strip()
+    if _DECIMAL_COMMA.fullmatch(cell):
+        cause = "with a decimal comma or a thousands separator; write numbers with a decimal point and no grouping"
+    elif re.match(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d\d", cell):
+        cause = "which is a date or a time; turn it into a number, such as days since the start"
+    elif cell.casefold() == sheet.header[position].casefold():
+        cause = "so the header is repeated there; delete that line"
+    elif not any(map(is_number, sheet.cells[:1000, position])):
+        cause = "and is a column of text; write it as numbers, with a 0/1 column for each category"
+    else:
+        cause = "which is text, not a number; correct it, or write NA if the value is missing"
+    return HilbertError(f"{_place(sheet, position, row)}, {cause}")
