@@ -43,7 +43,7 @@ def checkCounts(counts) ≔
 -- 1
 def checkSymbols(obs, symbols: []) ≔
   let last ≔ symbols − 1 in
-  require isMissing(obs) ∨ 0 ≤ obs ≤ last ∧ floor(obs) = obs
+  require isMissing(obs) ∨ 0 ≤ obs < symbols ∧ floor(obs) = obs
     else "a symbol must be a whole number from 0 to {last}, or NaN if it is missing" in 1
 
 -- ── Tables ──

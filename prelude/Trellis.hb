@@ -67,12 +67,14 @@ def logAhead(logs: [S], tr: [S, S]) ≔
   let top ≔ maximum(logs), next ≔ einsum("i,ij->j", exp(logs − top), tr) in
   if minimum(next) ≥ _least then top + ln(next) else einlogsum("i,ij->j", logs, ln(tr))
 
+-- `top` comes off the emissions first, or those of a wild outlier would round `ahead` away.
 def _logForward(observe, source, tr, t, stop, ahead, score, logFiltered, filtered) ≔
-  let joint ≔ ahead + observe(source, t).logs, total ≔ einlogsum("s->", joint), belief ≔ joint − total,
+  let logs ≔ observe(source, t).logs, top ≔ maximum(ahead + logs), joint ≔ ahead + (logs − top),
+      total ≔ einlogsum("s->", joint), belief ≔ joint − total, reached ≔ score + (top + total),
       logFiltered ≔ put(logFiltered, t, belief), filtered ≔ put(filtered, t, exp(belief)) in
-  if total = −∞ then { score ≔ score, stuck ≔ t, logFiltered ≔ logFiltered, filtered ≔ filtered }
-  else if t + 1 ≥ stop then { score ≔ score + total, stuck ≔ −1, logFiltered ≔ logFiltered, filtered ≔ filtered }
-  else _logForward(observe, source, tr, t + 1, stop, logAhead(belief, _leading(tr, t)), score + total,
+  if ¬(abs(top) < ∞) then { score ≔ score, stuck ≔ t, logFiltered ≔ logFiltered, filtered ≔ filtered }
+  else if t + 1 ≥ stop then { score ≔ reached, stuck ≔ −1, logFiltered ≔ logFiltered, filtered ≔ filtered }
+  else _logForward(observe, source, tr, t + 1, stop, logAhead(belief, _leading(tr, t)), reached,
                    logFiltered, filtered)
 
 -- Each state at t + 1 shares its posterior among the states that could have led to it.
@@ -112,21 +114,26 @@ def _countOne(observe, source, tr, p0, first, stop, sofar) ≔
        in _added(sofar, slow.score, slow.stuck, first, _logPosterior(tr, first, stop, slow.logFiltered))
 
 -- The table takes the best score of a path that ends in each state. Where it came from is worked out on the way back.
-def _bestScores(observe, source, logTr, t, stop, ahead, table) ≔
-  let best ≔ ahead + observe(source, t).logs, table ≔ put(table, t, best) in
-  if t + 1 ≥ stop then table
-  else _bestScores(observe, source, logTr, t + 1, stop, einmaxplus("i,ij->j", best, _leading(logTr, t)), table)
+-- Scores that stray far from 0 are moved into `base`, or they would round the later choices away.
+def _bestScores(observe, source, logTr, t, stop, ahead, base, table) ≔
+  let logs ≔ observe(source, t).logs, top ≔ maximum(ahead + logs) in
+  if top = −∞ then { score ≔ −∞, stuck ≔ t, table ≔ table }
+  else
+    let now ≔ if abs(top) < 1e4 then { best ≔ ahead + logs, base ≔ base } else _rebased(ahead, logs, base, top),
+        table ≔ put(table, t, now.best) in
+    if t + 1 ≥ stop then { score ≔ now.base + maximum(now.best), stuck ≔ −1, table ≔ table }
+    else _bestScores(observe, source, logTr, t + 1, stop, einmaxplus("i,ij->j", now.best, _leading(logTr, t)),
+                     now.base, table)
+
+def _rebased(ahead, logs, base, top) ≔ { best ≔ ahead + (logs − top), base ≔ base + top }
 
 def _retrace(into, table, first, t, state, path) ≔
   if t ≤ first then put(path, t, state)
   else _retrace(into, table, first, t − 1, argmax(table[t − 1] + _leading(into, t − 1)[state]), put(path, t, state))
 
-def _firstDead(table, t) ≔ if maximum(table[t]) = −∞ then t else _firstDead(table, t + 1)
-
 def _decodeOne(observe, source, logs, p0, first, stop, sofar) ≔
-  let table ≔ _bestScores(observe, source, logs.from, first, stop, ln(p0), sofar.table),
-      score ≔ maximum(table[stop − 1]) in
-  { score ≔ sofar.score + score, stuck ≔ if score = −∞ then _firstDead(table, first) else −1,
+  let pass ≔ _bestScores(observe, source, logs.from, first, stop, ln(p0), 0, sofar.table), table ≔ pass.table in
+  { score ≔ sofar.score + pass.score, stuck ≔ pass.stuck,
     path ≔ _retrace(logs.into, table, first, stop − 1, argmax(table[stop − 1]), sofar.path), table ≔ table }
 
 -- ── Any number of sequences ──
@@ -149,13 +156,12 @@ def _over(one, observe, source, tr, p0, lengths, nothing) ≔
 def trellisFilter(observe, source, tr, p0: [S], steps: [], lengths) ≔
   _over(_filterOne, observe, source, tr, p0, lengths, { score ≔ 0, stuck ≔ −1, filtered ≔ zeros(steps, S) })
 
--- The log-likelihood of the steps from `first` up to `stop` as one sequence, −∞ if it is impossible. O(S²) a step.
--- >>> trellisScore(fromLikelihoods, [[1, 1], [0, 1]], [[1, 0], [0, 1]], [0, 1], 1, 2)
--- 0
-def trellisScore(observe, source, tr, p0: [S], first: [], stop: []) ≔
-  if stop ≤ first then 0
-  else let pass ≔ _filterOne(observe, source, tr, p0, first, stop, { score ≔ 0, filtered ≔ zeros(stop, S) })
-       in if pass.stuck < 0 then pass.score else −∞
+-- trellisFilter of the steps from `first` up to `stop` as one sequence, written into those rows of `table`. O(S²) a step.
+-- >>> trellisFilterPart(fromLikelihoods, [[1, 1], [0, 1]], [[1, 0], [0, 1]], [0.5, 0.5], 1, 2, zeros(2, 2)).filtered
+-- [[0, 0], [0, 1]]
+def trellisFilterPart(observe, source, tr, p0: [S], first: [], stop: [], table: [T, S]) ≔
+  let nothing ≔ { score ≔ 0, stuck ≔ −1, filtered ≔ table }
+  in if stop > first then _filterOne(observe, source, tr, p0, first, stop, nothing) else nothing
 
 -- Forward–backward: {score, stuck, start, transition, occupancy}, the expected counts S, S×S and T×S. They mean
 -- nothing unless `stuck` is −1. O(T·S²).
@@ -173,10 +179,48 @@ def trellisPath(observe, source, tr, p0: [S], steps: [], lengths) ≔
                    { score ≔ 0, stuck ≔ −1, path ≔ zeros(steps), table ≔ zeros(steps, S) })
   in { score ≔ best.score, stuck ≔ best.stuck, path ≔ indices(best.path) }
 
+-- ── What callers do with a pass ──
+
+-- Where step t lies among sequences laid end to end: {sequence, step}, both from 0. O(N).
+-- >>> placeAmong([2, 0, 3], 3).sequence
+-- 2
+def placeAmong(lengths: [N], t: []) ≔
+  let isBefore ≔ cumsum(lengths) ≤ t in { sequence ≔ sum(isBefore), step ≔ t − sum(select(isBefore, lengths, 0)) }
+
 -- Gives the result of a pass back, or stops the call at the step where its sequence became impossible.
 -- >>> ifPossible({ stuck ≔ −1, score ≔ 0 }).score
 -- 0
-def ifPossible(pass) ≔
-  require pass.stuck < 0
-    else "the sequence is impossible at step {pass.stuck}: no state that can be reached there can emit it" in
-  pass
+def ifPossible(pass, lengths ≔ 0) ≔
+  if rank(lengths) = 0 then
+    require pass.stuck < 0
+      else "the sequence is impossible at step {pass.stuck}: no state that can be reached there can emit it" in
+    pass
+  else let place ≔ placeAmong(lengths, pass.stuck) in
+    require pass.stuck < 0
+      else "sequence {place.sequence} is impossible at its step {place.step} (step {pass.stuck} of them all): no state that can be reached there can emit it" in
+    pass
+
+-- The log-likelihood that a pass found, −∞ if a sequence is impossible.
+-- >>> trellisScore({ stuck ≔ −1, score ≔ −2 })
+-- -2
+def trellisScore(pass) ≔ if pass.stuck < 0 then pass.score else −∞
+
+-- `lengths` cuts that many steps into sequences. Gives 1, or stops the call. O(N).
+-- >>> checkLengths([2, 0, 3], 5)
+-- 1
+def checkLengths(lengths, steps: []) ≔
+  require rank(lengths) ≤ 1 else "lengths must be a vector, with the length of each sequence" in
+  require lengths ≥ 0 ∧ floor(lengths) = lengths else "lengths must be whole numbers, 0 or more" in
+  let total ≔ sum(lengths) in
+  require total = steps ∨ rank(lengths) = 1 else "lengths is {total}, but must list lengths that add up to {steps}" in
+  let each ≔ reshape(lengths, size(lengths)), last ≔ placeAmong(each, steps).sequence in
+  require total ≤ steps else "lengths add up to {total}, but there are {steps} steps: lengths[{last}] runs past the end" in
+  require total = steps
+    else "lengths add up to {total}, but there are {steps} steps: step {total} is in no sequence" in 1
+
+-- Expected counts as probabilities along the last axis. A row with no counts is taken from `kept`. One pass.
+-- >>> proportionsOr([[1, 3], [0, 0]], [[1, 0], [1, 0]])
+-- [[0.25, 0.75], [1, 0]]
+def proportionsOr(counts, kept) ≔
+  let totals ≔ einsum("...,...j->...j", einsum("...j->...", counts), ones(counts))
+  in select(totals > 0, counts / totals, kept)
