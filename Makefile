@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/.installed
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,12 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict hilbert
+	$(BIN)/hilbert check prelude examples
+	$(BIN)/hilbert fmt --check prelude examples
+
+docs: .venv/.installed
+	$(BIN)/python -m hilbert.tools.stubs
+	$(BIN)/hilbert doc prelude --title "The prelude" > docs/prelude.md
 
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/run.py

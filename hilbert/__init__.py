@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError
 
@@ -38,3 +39,22 @@ def loads(source: str, *, path: SearchPath = None, optimize: bool = True, engine
         return Library(bundle_of_text(source, path), optimize, engine)
     except HilbertError as mistake:
         raise mistake.with_traceback(None) from None
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext hilbert` calls. It adds the `%%hilbert` cell."""
+    from hilbert.tools.notebook import register
+
+    register(shell)
+
+
+if TYPE_CHECKING:
+    from hilbert import plot as plot
+    from hilbert import prelude as prelude
+else:
+
+    def __getattr__(name: str) -> Any:
+        """The subpackages load on first use."""
+        if name in ("plot", "prelude"):
+            return importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -23,6 +23,63 @@ Folders = Annotated[
 EngineChoice = Annotated[Literal["auto", "numpy", "native"], typer.Option(help="What runs the code.")]
 
 
+def check(targets: Targets = None, path: Folders = None) -> None:
+    """Report every mistake that shows without data: syntax, names, arguments, and shapes where they are stated."""
+    from hilbert.tools import checking
+
+    files = _expanded(targets)
+    findings = [checking.check(file, path or ()) for file in files]
+    # A mistake in a module is found from each file that opens it.
+    errors = dict.fromkeys(str(error) for each in findings for error in each.errors)
+    warnings = dict.fromkeys(str(warning) for each in findings for warning in each.warnings)
+    for warning in warnings:
+        print(f"warning: {warning}\n", file=sys.stderr)
+    for error in errors:
+        _complain(error)
+    counts = [
+        counted(len(errors), "error") if errors else "no errors",
+        *[counted(len(warnings), "warning")] * bool(warnings),
+    ]
+    _conclude(f"{' and '.join(counts)} in {counted(len(files), 'file')}", bool(errors))
+
+
+def fmt(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Files or folders, or - for standard input. The default is this folder.", show_default=False
+        ),
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Write nothing, and fail if a file would change.")] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="As --check, and print the changes.")] = False,
+    path: Folders = None,
+) -> None:
+    """Turn plain twins into symbols and tidy the layout, keeping comments and line breaks."""
+    from hilbert.tools.formatting import formatted
+    from hilbert.tools.source_files import difference, read_exactly, replace_text
+
+    names, only_looks = _expanded(files), check or diff
+    changed = failed = 0
+    for name in names:
+        try:
+            old = read_exactly(name)
+            new = formatted(old, name, [Path(name).parent, *(path or ())])
+            if name == "-" and not only_looks:
+                sys.stdout.buffer.write(new.encode())
+            elif new != old:
+                if diff:
+                    print(difference(name, old, new))
+                if not only_looks:
+                    replace_text(Path(name), new)
+                print(f"{'would format' if only_looks else 'formatted'} {name}", file=sys.stderr)
+                changed += 1
+        except HilbertError as mistake:
+            _complain(mistake)
+            failed += 1
+    if failed or (changed and only_looks):
+        raise typer.Exit(1)
+
+
 def test(targets: Targets = None, path: Folders = None, engine: EngineChoice = "auto") -> None:
     """Run the examples in doc comments: a line `-- >>> expression`, then a line `-- expected`."""
     from hilbert.modules.finding import bundle_of_target
@@ -44,7 +101,31 @@ def test(targets: Targets = None, path: Folders = None, engine: EngineChoice = "
     _conclude(", ".join([f"{counted(passed, 'example')} passed", *problems]), bool(problems))
 
 
-COMMANDS: list[Callable[..., None]] = [test]
+def doc(
+    targets: Annotated[list[str], typer.Argument(help="Files, folders or module names.", show_default=False)],
+    path: Folders = None,
+    title: Annotated[str, typer.Option(help="The heading of the page.")] = "Reference",
+) -> None:
+    """Print a Markdown reference: the signature, documentation and examples of each public definition."""
+    from hilbert.modules.finding import bundle_of_target
+    from hilbert.tools.reference import reference
+
+    print(reference([bundle_of_target(target, path) for target in _expanded(targets)], title), end="")
+
+
+def repl(
+    target: Annotated[str | None, typer.Argument(help="A file or module to start inside.", show_default=False)] = None,
+    path: Folders = None,
+    engine: EngineChoice = "auto",
+) -> None:
+    """Try expressions and definitions at a prompt."""
+    from hilbert.cli.repl import Repl
+
+    if not Repl(target, path or (), engine).run():
+        raise typer.Exit(1)
+
+
+COMMANDS: list[Callable[..., None]] = [check, fmt, test, doc, repl]
 
 
 def _expanded(targets: Sequence[str] | None) -> list[str]:

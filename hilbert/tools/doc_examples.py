@@ -67,6 +67,11 @@ def examples_in(text: str) -> Iterator[Example]:
         yield Example(start + 1, "\n".join(expression), "\n".join(expected))
 
 
+def examples_of(doc: str) -> Iterator[Example]:
+    """The examples in a declaration's documentation, which has lost its comment marks."""
+    return examples_in("\n".join(f"-- {line}" for line in doc.split("\n")))
+
+
 def _unmarked(mark: re.Pattern[str], line: str) -> str:
     return mark.sub(lambda found: " " * len(found[0]), line, count=1)
 

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.errors import CompileError, HilbertError, Place, Source
+from hilbert.errors import CompileError, HilbertError, Place
 from hilbert.interface.functions import Function
 from hilbert.interface.library import Library
 from hilbert.interface.names import hilbert_name
 from hilbert.modules.linking import _Checker
 from hilbert.modules.scope import Definition, Module
 from hilbert.syntax import tree
-from hilbert.syntax.parser import parse
+from hilbert.syntax.parser import parse, source_of
 
 _HEAD = "def _≔"
+_WIDTH = 100
 
 
 def define(module: Module, declarations: Sequence[tree.Declaration], thorough: bool = False) -> list[CompileError]:
@@ -25,16 +26,18 @@ def define(module: Module, declarations: Sequence[tree.Declaration], thorough: b
     return checker.mistakes
 
 
+def declared(expression: str, file: str = "<text>") -> tree.Declaration:
+    """The expression as a constant with an empty name, which hides nothing and is left out of messages."""
+    parsed = parse(source_of(file, f"{_HEAD}\n{expression}"))
+    if extra := [each.span for each in parsed.openings] + [each.span for each in parsed.declarations[1:]]:
+        raise CompileError("expected one expression, but a declaration follows it", extra[0])
+    return parsed.declarations[0]._replace(name="")
+
+
 def evaluate(text: str, module: Module, library: Library, file: str, line: int = 1) -> Any:
     """The library gives the engine. Errors place the text in the file, starting at the line."""
-    source = Source(file, f"{_HEAD}\n{text}")
     try:
-        parsed = parse(source)
-        if extra := [*parsed.openings, *parsed.declarations[1:]]:
-            raise CompileError("expected one expression, but a declaration follows it", extra[0].span)
-        # No name is empty, so this hides nothing, and messages name no definition.
-        declaration = parsed.declarations[0]._replace(name="")
-        scope = Module(module.name, module.opened, dict(module.definitions))
+        declaration, scope = declared(text, file), Module(module.name, module.opened, dict(module.definitions))
         define(scope, [declaration])
         return Function(library, Definition(declaration, scope))()
     except HilbertError as mistake:
@@ -54,14 +57,20 @@ def fields_of(value: Any) -> dict[str, Any] | None:
     return dict(zip(map(hilbert_name, getattr(value, "_fields", ())), value, strict=True))
 
 
-def literal(value: Any, digits: int = 7) -> str:
-    """Long tensors are cut short with …."""
+def literal(value: Any, indent: int | None = None) -> str:
+    """On one line; or, given the column at which it starts, with a line for each row and field."""
     if (fields := fields_of(value)) is not None:
-        return f"{{ {', '.join(f'{name} ≔ {literal(inner, digits)}' for name, inner in fields.items())} }}"
+        parts = [f"{name} ≔ {literal(inner)}" for name, inner in fields.items()]
+        if indent is None or indent + len(", ".join(parts)) < _WIDTH:
+            return f"{{ {', '.join(parts)} }}" if parts else "{}"
+        parts = [f"{name} ≔ {literal(inner, indent + len(name) + 5)}" for name, inner in fields.items()]
+        return "{ " + (",\n" + " " * (indent + 2)).join(parts) + " }"
+    text = np.array2string(
+        np.asarray(value), _WIDTH, separator=", ", prefix=" " * (indent or 0), formatter={"all": _number}
+    )
+    return " ".join(text.split()) if indent is None else text
 
-    def number(entry: Any) -> str:
-        shown = str(int(entry)) if abs(entry) < 1e15 and entry == int(entry) else f"{entry:.{digits}g}"
-        return shown.replace("nan", "NaN").replace("inf", "∞")
 
-    text = np.array2string(np.asarray(value), separator=", ", formatter={"all": number}, threshold=200)
-    return " ".join(text.replace("...", "…").split())
+def _number(entry: Any) -> str:
+    shown = str(int(entry)) if abs(entry) < 1e15 and entry == int(entry) else f"{entry:.7g}"
+    return shown.replace("nan", "NaN").replace("inf", "∞")

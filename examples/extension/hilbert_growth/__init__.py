@@ -1,0 +1,1 @@
+"""Carries the Hilbert module Prelude.Growth."""

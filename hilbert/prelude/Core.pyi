@@ -1,0 +1,175 @@
+# Written from Prelude.Core by `make docs`.
+# A field may hide a method of tuple.
+# mypy: disable-error-code="assignment"
+"""Shapes, sums and selections. This module is always open.
+"""
+
+import typing as _t
+
+import numpy as _np
+import numpy.typing as _npt
+
+from hilbert.interface.results import Result as _Result
+from hilbert.prelude._types import definition as _definition
+
+@_definition
+def rows(m: _t.Any) -> _t.Any:
+    """def rows(m)
+
+    The number of rows of a tensor: the size of its first axis. Free.
+    >>> rows([[1, 2, 3], [4, 5, 6]])
+    2
+    """
+
+@_definition
+def columns(m: _t.Any) -> _t.Any:
+    """def columns(m)
+
+    The number of columns of a matrix: the size of its second axis. Free.
+    >>> columns([[1, 2, 3], [4, 5, 6]])
+    3
+    """
+
+@_definition
+def count(v: _t.Any) -> _t.Any:
+    """def count(v)
+
+    The length of a vector. Free.
+    >>> count([7, 8, 9])
+    3
+    """
+
+@_definition
+def positions(v: _t.Any) -> _t.Any:
+    """def positions(v)
+
+    The vector 0 … n−1, for a vector of length n. Free until it is stored.
+    >>> positions([7, 8, 9])
+    [0, 1, 2]
+    """
+
+@_definition
+def ones(x: _t.Any) -> _t.Any:
+    """def ones(x)
+
+    Ones in the shape of x. Free until they are stored.
+    >>> ones([7, 8])
+    [1, 1]
+    """
+
+@_definition
+def zeroed(x: _t.Any) -> _t.Any:
+    """def zeroed(x)
+
+    Zeros in the shape of x. Free until they are stored.
+    >>> zeroed([7, 8])
+    [0, 0]
+    """
+
+@_definition
+def rowOnes(m: _t.Any) -> _t.Any:
+    """def rowOnes(m)
+
+    A vector with one 1 for each row of m. Free until it is stored.
+    >>> rowOnes([[1, 2, 3], [4, 5, 6]])
+    [1, 1]
+    """
+
+@_definition
+def lifted(m: _t.Any, v: _t.Any) -> _t.Any:
+    """def lifted(m, v)
+
+    The vector v spread over the shape of m: entry i, j is vᵢ. Free until it is stored.
+    >>> lifted([[0, 0], [0, 0]], [1, 2])
+    [[1, 1], [2, 2]]
+    """
+
+@_definition
+def safe(v: _t.Any) -> _t.Any:
+    """def safe(v)
+
+    v with each 0 replaced by 1, to divide by. One pass.
+    >>> safe([0, 4])
+    [1, 4]
+    """
+
+@_definition
+def apply(m: _npt.ArrayLike, v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def apply(m: [n, p], v: [p])
+
+    A matrix n×p times a vector p. O(n·p).
+    >>> apply([[1, 2], [3, 4]], [1, 10])
+    [21, 43]
+    """
+
+@_definition
+def sum(x: _t.Any) -> _t.Any:
+    """def sum(x)
+
+    The sum of all the entries of a tensor of any rank; 0 if it has none. One pass.
+    >>> sum([[1, 2], [3, 4]])
+    10
+    """
+
+@_definition
+def maximum(x: _t.Any) -> _t.Any:
+    """def maximum(x)
+
+    The largest entry of a tensor of any rank; −∞ if it has none, and NaN if it holds one. One pass.
+    >>> maximum([3, 9, 4])
+    9
+    """
+
+@_definition
+def minimum(x: _t.Any) -> _t.Any:
+    """def minimum(x)
+
+    The smallest entry of a tensor of any rank; ∞ if it has none, and NaN if it holds one. One pass.
+    >>> minimum([3, 9, 4])
+    3
+    """
+
+@_definition
+def argmax(v: _npt.ArrayLike) -> float:
+    """def argmax(v: [n])
+
+    The first position at which a vector is largest. One pass.
+    >>> argmax([3, 9, 9])
+    1
+    """
+
+@_definition
+def slice(x: _t.Any, start: _t.SupportsFloat, stop: _t.SupportsFloat) -> _t.Any:
+    """def slice(x, start: [], stop: [])
+
+    The rows of x from start up to, but not including, stop. Costs the rows taken.
+    >>> slice([10, 20, 30, 40], 1, 3)
+    [20, 30]
+    """
+
+@_definition
+def reversed(x: _t.Any) -> _t.Any:
+    """def reversed(x)
+
+    The rows of x, last first. One pass.
+    >>> reversed([1, 2, 3])
+    [3, 2, 1]
+    """
+
+@_definition
+def binned(codes: _npt.ArrayLike, weights: _t.Any, k: _t.SupportsFloat) -> _t.Any:
+    """def binned(codes: [n], weights, k: [])
+
+    For each code 0 … k−1, the sum of the weights, or rows of weights, that carry it. Other codes are left out. O(n + k).
+    >>> binned([2, 0, 2], [1, 10, 100], 3)
+    [10, 0, 101]
+    """
+
+@_definition
+def which(mask: _npt.ArrayLike) -> _npt.NDArray[_np.int64]:
+    """def which(mask: [n])
+
+    The positions at which a vector holds, in order. O(n).
+    >>> which([0, 1, 0, 1])
+    [1, 3]
+    """

@@ -1,0 +1,120 @@
+# Written from Prelude.Distributions by `make docs`.
+# A field may hide a method of tuple.
+# mypy: disable-error-code="assignment"
+"""Tables of log-likelihoods for hidden Markov models, and the tails and quantiles that tests and bands need.
+
+Each table is T×S: entry t, s is the log-likelihood of observation t in state s. A NaN observation is missing, and
+its row is 0.
+"""
+
+import typing as _t
+
+import numpy as _np
+import numpy.typing as _npt
+
+from hilbert.interface.results import Result as _Result
+from hilbert.prelude._types import definition as _definition
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
+
+@_definition
+def normalTail(z: _t.Any) -> _t.Any:
+    """def normalTail(z)
+
+    The chance that a standard normal exceeds z, entrywise. It keeps its digits far into the tail. One pass.
+    >>> normalTail([0, 1.959964])
+    [0.5, 0.025]
+    """
+
+@_definition
+def chiSquareTail(x: _t.Any, df: _t.Any) -> _t.Any:
+    """def chiSquareTail(x, df)
+
+    The chance that a χ² with df degrees of freedom exceeds x, entrywise. One pass.
+    >>> chiSquareTail(3.841459, 1)
+    0.05
+    """
+
+@_definition
+def normalQuantile(p: _t.Any) -> _t.Any:
+    """def normalQuantile(p)
+
+    The value that a standard normal falls below with chance p, entrywise. One pass.
+    >>> normalQuantile([0.5, 0.975])
+    [0, 1.959964]
+    """
+
+@_definition
+def checkMeasurements(x: _t.Any) -> _t.Any:
+    """def checkMeasurements(x)
+
+    Every entry is finite, or NaN for a missing one. One pass.
+    >>> checkMeasurements([1.5, 0 / 0])
+    1
+    """
+
+@_definition
+def checkCounts(counts: _t.Any) -> _t.Any:
+    """def checkCounts(counts)
+
+    Every entry is a whole number, 0 or more, or NaN for a missing one. One pass.
+    >>> checkCounts([3, 0 / 0])
+    1
+    """
+
+@_definition
+def checkSymbols(obs: _t.Any, symbols: _t.SupportsFloat) -> _t.Any:
+    """def checkSymbols(obs, symbols: [])
+
+    Every entry is one of 0 … symbols − 1, or NaN for a missing one. One pass.
+    >>> checkSymbols([2, 0 / 0], 3)
+    1
+    """
+
+@_definition
+def normalLogEm(x: _npt.ArrayLike, means: _npt.ArrayLike, variances: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def normalLogEm(x: [T], means: [S], variances: [S])
+
+    Normal log-densities, T×S, with a mean and a variance for each state. O(T·S).
+    >>> normalLogEm([0, 0 / 0], [0, 2], [1, 4])
+    [[-0.918939, -2.112086], [0, 0]]
+    """
+
+@_definition
+def poissonLogEm(counts: _npt.ArrayLike, rates: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def poissonLogEm(counts: [T], rates: [S])
+
+    Poisson log-probabilities, T×S, with a rate for each state. O(T·S).
+    >>> poissonLogEm([0, 3], [1, 2])
+    [[-1, -2], [-2.791759, -1.712318]]
+    """
+
+@_definition
+def categoricalLogEm(obs: _npt.ArrayLike, emission: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def categoricalLogEm(obs: [T], emission: [S, K])
+
+    Log-probabilities of symbols 0 … K−1, T×S. Row s of `emission` is state s's distribution. O((T + K)·S).
+    >>> categoricalLogEm([1, 0], [[0.9, 0.1], [0.2, 0.8]])
+    [[-2.302585, -0.223144], [-0.105361, -1.609438]]
+    """
+
+@_definition
+def seenCovariance(covariance: _npt.ArrayLike, seen: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def seenCovariance(covariance: [D, D], seen: [D])
+
+    The covariance of the entries that were seen, with the others made independent and of variance 1. O(D²).
+    >>> seenCovariance([[4, 1], [1, 9]], [1, 0])
+    [[4, 0], [0, 1]]
+    """
+
+@_definition
+def multiNormalLogEm(x: _npt.ArrayLike, means: _npt.ArrayLike, covariances: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def multiNormalLogEm(x: [T, D], means: [S, D], covariances: [S, D, D])
+
+    Multivariate normal log-densities, T×S, with a mean and a covariance matrix for each state. A row with some entries
+    missing gets the density of the others. O(T·S·D²), and O(S·D³) for each such row.
+    >>> multiNormalLogEm([[1, 1], [1, 0 / 0]], [[0, 0]], [[[1, 0.5], [0.5, 1]]])
+    [[-2.360703], [-1.418939]]
+    """

@@ -1,0 +1,205 @@
+# Written from Prelude.HiddenMarkov by `make docs`.
+# A field may hide a method of tuple.
+# mypy: disable-error-code="assignment"
+"""Hidden Markov models with any emissions: scoring, decoding, forecasting, sampling and fitting.
+
+`logEm` is T×S, the log-likelihood of step t's observation in state s, and 0 throughout a row that is missing.
+`tr` is S×S, with tr[i, j] the chance of moving from i to j, or (T−1)×S×S, where tr[t] leads from step t. `p0` is
+the distribution of the first state. `lengths` cuts the T steps into sequences that each start from p0.
+"""
+
+import typing as _t
+
+import numpy as _np
+import numpy.typing as _npt
+
+from hilbert.interface.results import Result as _Result
+from hilbert.prelude._types import definition as _definition
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
+from .Distributions import normalTail as normalTail
+from .Distributions import chiSquareTail as chiSquareTail
+from .Distributions import normalQuantile as normalQuantile
+from .Distributions import checkMeasurements as checkMeasurements
+from .Distributions import checkCounts as checkCounts
+from .Distributions import checkSymbols as checkSymbols
+from .Distributions import normalLogEm as normalLogEm
+from .Distributions import poissonLogEm as poissonLogEm
+from .Distributions import categoricalLogEm as categoricalLogEm
+from .Distributions import seenCovariance as seenCovariance
+from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .Trellis import fromLikelihoods as fromLikelihoods
+from .Trellis import fromLogLikelihoods as fromLogLikelihoods
+from .Trellis import logAhead as logAhead
+from .Trellis import trellisFilter as trellisFilter
+from .Trellis import trellisFilterPart as trellisFilterPart
+from .Trellis import trellisCounts as trellisCounts
+from .Trellis import trellisPath as trellisPath
+from .Trellis import placeAmong as placeAmong
+from .Trellis import ifPossible as ifPossible
+from .Trellis import trellisScore as trellisScore
+from .Trellis import checkLengths as checkLengths
+from .Trellis import proportionsOr as proportionsOr
+from .HmmTraining import observedSteps as observedSteps
+from .HmmTraining import refineHmm as refineHmm
+from .HmmTraining import drawnBy as drawnBy
+from .HmmTraining import randomStretches as randomStretches
+from .HmmTraining import randomWeights as randomWeights
+from .HmmTraining import restartsFor as restartsFor
+from .HmmTraining import fitHmm as fitHmm
+from .HmmFamilies import stateMeans as stateMeans
+from .HmmFamilies import poissonUpdate as poissonUpdate
+from .HmmFamilies import poissonGuess as poissonGuess
+from .HmmFamilies import categoricalUpdate as categoricalUpdate
+from .HmmFamilies import categoricalGuess as categoricalGuess
+from .HmmFamilies import columnMoments as columnMoments
+from .HmmFamilies import normalTable as normalTable
+from .HmmFamilies import normalUpdate as normalUpdate
+from .HmmFamilies import normalGuess as normalGuess
+from .HmmFamilies import normalIsSound as normalIsSound
+from .HmmFamilies import multiNormalTable as multiNormalTable
+from .HmmFamilies import multiNormalUpdate as multiNormalUpdate
+from .HmmFamilies import multiNormalGuess as multiNormalGuess
+from .HmmFamilies import multiNormalIsSound as multiNormalIsSound
+
+@_definition
+def logLikelihood(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ...) -> _t.Any:
+    """fn logLikelihood(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm))
+
+    The log-probability of the observations, −∞ if they are impossible. O(T·S²) time, and no memory that grows with T.
+    >>> logLikelihood(ln([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
+    -2.21705
+    """
+
+@_definition
+def filtered(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ...) -> _t.Any:
+    """fn filtered(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm))
+
+    The chance of each state at each step given the observations up to it, T×S. O(T·S²).
+    >>> filtered(ln([[0.9, 0.2], [0.1, 0.8]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
+    [[0.870968, 0.129032], [0.196172, 0.803828]]
+    """
+
+@_definition
+def smoothed(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ...) -> _t.Any:
+    """fn smoothed(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm))
+
+    The chance of each state at each step given its whole sequence, T×S. O(T·S²).
+    >>> smoothed(ln([[0.9, 0.2], [0.1, 0.8]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
+    [[0.800957, 0.199043], [0.196172, 0.803828]]
+    """
+
+@_t.type_check_only
+class BestPathResult(_Result):
+    path: _t.Any
+    logProb: _t.Any
+
+@_definition
+def bestPath(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ...) -> BestPathResult:
+    """fn bestPath(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm))
+
+    {path, logProb}: the likeliest T states (Viterbi), and the log-probability of them with the observations. O(T·S²).
+    >>> bestPath(ln([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4]).path
+    [0, 1, 0]
+    """
+
+@_t.type_check_only
+class ExpectedCountsResult(_Result):
+    start: _t.Any
+    transition: _t.Any
+    occupancy: _t.Any
+    logLikelihood: _t.Any
+
+@_definition
+def expectedCounts(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ...) -> ExpectedCountsResult:
+    """fn expectedCounts(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm))
+
+    {start, transition, occupancy, logLikelihood}: how often each state is expected to have begun a sequence (S), to
+    have moved to each other (S×S), and to have held at each step (T×S). O(T·S²) time and O(T·S) memory.
+    >>> expectedCounts(ln([[1, 0], [1, 1]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4]).transition
+    [[0.7, 0.3], [0, 0]]
+    """
+
+@_definition
+def forecast(logEm: _npt.ArrayLike, tr: _npt.ArrayLike, p0: _npt.ArrayLike, steps: _t.SupportsFloat, lengths: _t.Any = ...) -> _t.Any:
+    """fn forecast(logEm: [T, S], tr: [S, S], p0: [S], steps: [], lengths ≔ rows(logEm))
+
+    The chance of each state at each of the steps that follow the last sequence, steps×S. O((T + steps)·S²).
+    >>> forecast(ln([[1, 0]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4], 2)
+    [[0.7, 0.3], [0.61, 0.39]]
+    """
+
+@_definition
+def sampleStates(tr: _t.Any, p0: _npt.ArrayLike, steps: _t.SupportsFloat, seed: _t.SupportsFloat = ...) -> _t.Any:
+    """fn sampleStates(tr, p0: [S], steps: [], seed: [] ≔ 0)
+
+    A random path of the chain. The same seed gives the same path. O(steps·S).
+    >>> sampleStates([[0, 1], [1, 0]], [1, 0], 4, 7)
+    [0, 1, 0, 1]
+    """
+
+@_t.type_check_only
+class FitCategoricalResult(_Result):
+    start: _t.Any
+    transition: _t.Any
+    emission: _t.Any
+    logLikelihood: _t.Any
+    iterations: _t.Any
+    converged: _t.Any
+    aic: _t.Any
+    bic: _t.Any
+
+@_definition
+def fitCategorical(obs: _npt.ArrayLike, states: _t.SupportsFloat, symbols: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitCategoricalResult:
+    """fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs), restarts: [] ≔ restartsFor(count(obs)), seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000)
+
+    Fits symbols 0 … symbols − 1: {start, transition, emission, logLikelihood, iterations, converged, aic, bic}, with
+    emission S×symbols. O(T·S²) an iteration.
+    >>> fitCategorical([0, 1, 0, 1, 0, 1], 2, 2).transition
+    [[0, 1], [1, 0]]
+    """
+
+@_t.type_check_only
+class FitPoissonResult(_Result):
+    start: _t.Any
+    transition: _t.Any
+    rates: _t.Any
+    logLikelihood: _t.Any
+    iterations: _t.Any
+    converged: _t.Any
+    aic: _t.Any
+    bic: _t.Any
+
+@_definition
+def fitPoisson(counts: _npt.ArrayLike, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitPoissonResult:
+    """fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(count(counts)), seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000)
+
+    Fits counts: {start, transition, rates, logLikelihood, iterations, converged, aic, bic}. O(T·S²) an iteration.
+    >>> fitPoisson([1, 3, 2, 90, 110, 100], 2).rates
+    [2, 100]
+    """
+
+@_t.type_check_only
+class FitGaussianResult(_Result):
+    start: _t.Any
+    transition: _t.Any
+    means: _t.Any
+    covariances: _t.Any
+    logLikelihood: _t.Any
+    iterations: _t.Any
+    converged: _t.Any
+    aic: _t.Any
+    bic: _t.Any
+
+@_definition
+def fitGaussian(x: _t.Any, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitGaussianResult:
+    """fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(rows(x)), seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000)
+
+    Fits a vector or a T×D matrix: {start, transition, means, covariances, logLikelihood, iterations, converged, aic,
+    bic}. Means and covariances are S and S for a vector, else S×D and S×D×D. A run in which a variance collapses is
+    discarded. O(T·S·(S + D²)) an iteration.
+    >>> fitGaussian([1, 3, 1, 3, 90, 110, 90, 110], 2).covariances
+    [1, 100]
+    """

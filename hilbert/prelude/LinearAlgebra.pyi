@@ -1,0 +1,77 @@
+# Written from Prelude.LinearAlgebra by `make docs`.
+# A field may hide a method of tuple.
+# mypy: disable-error-code="assignment"
+"""Products and inverses of matrices. `solve` and `cholesky` are built in.
+"""
+
+import typing as _t
+
+import numpy as _np
+import numpy.typing as _npt
+
+from hilbert.interface.results import Result as _Result
+from hilbert.prelude._types import definition as _definition
+
+@_definition
+def mul(a: _npt.ArrayLike, b: _t.Any) -> _t.Any:
+    """def mul(a: [n, p], b)
+
+    The product of an n×p matrix with a p×q matrix, or with a vector of length p. O(n·p·q).
+    >>> mul([[1, 2], [3, 4]], [[0, 1], [1, 0]])
+    [[2, 1], [4, 3]]
+    """
+
+@_definition
+def transpose(a: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def transpose(a: [n, p])
+
+    An n×p matrix with its rows as columns, p×n. Free until it is stored.
+    >>> transpose([[1, 2, 3], [4, 5, 6]])
+    [[1, 4], [2, 5], [3, 6]]
+    """
+
+@_definition
+def dot(u: _npt.ArrayLike, v: _npt.ArrayLike) -> float:
+    """def dot(u: [n], v: [n])
+
+    The inner product of two vectors of one length. O(n).
+    >>> dot([1, 2], [3, 4])
+    11
+    """
+
+@_definition
+def outer(u: _npt.ArrayLike, v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def outer(u: [n], v: [p])
+
+    The n×p matrix whose entry i, j is uᵢ·vⱼ. O(n·p).
+    >>> outer([1, 2], [1, 10, 100])
+    [[1, 10, 100], [2, 20, 200]]
+    """
+
+@_definition
+def trace(a: _npt.ArrayLike) -> float:
+    """def trace(a: [n, n])
+
+    The sum of the diagonal of a square matrix. O(n).
+    >>> trace([[1, 2], [3, 4]])
+    5
+    """
+
+@_definition
+def identity(n: _t.SupportsFloat) -> _npt.NDArray[_np.float64]:
+    """def identity(n: [])
+
+    The n×n identity matrix. O(n²).
+    >>> identity(2)
+    [[1, 0], [0, 1]]
+    """
+
+@_definition
+def inverse(a: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def inverse(a: [n, n])
+
+    The inverse of a square matrix, whose rows and columns may be in any units. It is an error if the matrix is
+    singular to rounding. To multiply by an inverse, `solve` is quicker and more accurate. O(n³).
+    >>> inverse([[1, 2], [3, 4]])
+    [[-2, 1], [1.5, -0.5]]
+    """

@@ -1,0 +1,59 @@
+# Written from Prelude.Statistics by `make docs`.
+# A field may hide a method of tuple.
+# mypy: disable-error-code="assignment"
+"""Summaries of a sample. Each takes all the entries of a tensor of any rank. A NaN is an error; to leave missing
+values out of a vector, pass `x[which(¬isMissing(x))]`.
+"""
+
+import typing as _t
+
+import numpy as _np
+import numpy.typing as _npt
+
+from hilbert.interface.results import Result as _Result
+from hilbert.prelude._types import definition as _definition
+
+@_definition
+def total(x: _t.Any) -> _t.Any:
+    """def total(x)
+
+    The sum of the entries; 0 if there are none. O(n).
+    >>> total([1, 2, 6])
+    9
+    """
+
+@_definition
+def mean(x: _t.Any) -> _t.Any:
+    """def mean(x)
+
+    The arithmetic mean of one entry or more. O(n).
+    >>> mean([1, 2, 6])
+    3
+    """
+
+@_definition
+def variance(x: _t.Any) -> _t.Any:
+    """def variance(x)
+
+    The sample variance of two entries or more, dividing by n − 1. A large mean costs no digits. O(n).
+    >>> variance([1, 2, 6])
+    7
+    """
+
+@_definition
+def std(x: _t.Any) -> _t.Any:
+    """def std(x)
+
+    The sample standard deviation: the square root of `variance`. O(n).
+    >>> std([1, 3, 5])
+    2
+    """
+
+@_definition
+def median(x: _t.Any) -> _t.Any:
+    """def median(x)
+
+    The middle entry in order of size, or the mean of the middle two. O(n log n).
+    >>> median([7, 1, 2, 4])
+    3
+    """

@@ -1,0 +1,41 @@
+"""The Pygments lexer. Pygments imports it whenever it looks for a language, so it loads nothing of the compiler."""
+
+from pygments.lexer import RegexLexer, bygroups, words
+from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
+
+# To Python's \w, the superscripts are digits, and accents that combine are not letters.
+_LETTER = r"[^\s\x00-\x2f:-@\[-^`{-\xa9\xab-\xb4\xb6-\xb9\u200b\u2070-\u207e\u2190-\u22ff\ufeff]"
+_NAME = rf"(?![0-9]){_LETTER}+"
+_END = rf"(?!{_LETTER})"
+
+
+class HilbertLexer(RegexLexer):  # type: ignore[misc]
+    name = "Hilbert"
+    aliases = ("hilbert", "hb")
+    filenames = ("*.hb",)
+    mimetypes = ("text/x-hilbert",)
+
+    tokens = {  # noqa: RUF012
+        "root": [
+            (r"[\s\u200b\ufeff]+", Whitespace),
+            (r"--[^\S\n]*>>>.*", Comment.Special),
+            (r"--.*", Comment.Single),
+            (rf"(open)(\s+)({_NAME}(?:\.{_NAME})*)", bygroups(Keyword.Namespace, Whitespace, Name.Namespace)),
+            (rf"(def|fn)(\s+)({_NAME})", bygroups(Keyword.Declaration, Whitespace, Name.Function)),
+            (words(("def", "fn", "open", "if", "then", "else", "let", "in", "require"), suffix=_END), Keyword),
+            (words(("and", "or", "not"), suffix=_END), Operator.Word),
+            (rf"(?<!\.)(?:pi|inf|π){_END}|∞", Name.Constant),
+            (rf"ein(?:sum|max|maxplus|argmax|logsum){_END}", Name.Builtin),
+            (r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+−]?[0-9]+)?", Number),
+            ('"', String, "string"),
+            (r":=|\|->|<=|>=|!=|[≔↦·⋅*/+−\-^²³=≠<≤>≥∧∨¬]", Operator),
+            (r"[()\[\]{},.:]", Punctuation),
+            (_NAME, Name),
+        ],
+        "string": [
+            (r'\\["\\]', String.Escape),
+            (rf"\{{{_NAME}(?:\.{_NAME})*\}}", String.Interpol),
+            (r'"|$', String, "#pop"),
+            (r'[^"\\{\n]+|[\\{]', String),
+        ],
+    }

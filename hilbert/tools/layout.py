@@ -1,0 +1,119 @@
+"""Spaces and indents words, keeping the author's line breaks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+_STEP = 2
+_DECLARES = ("def", "fn", "open")
+_OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
+_KEYWORDS = ("let", "in", "if", "then", "else", "require")
+_OPERATORS = tuple("≔↦∨∧¬=≠<≤>≥+−·/^")
+_WANTS_A_VALUE = frozenset(("", ",", ":", *_OPENERS, *_KEYWORDS, *_OPERATORS))
+# A line may be aligned with a keyword, or with what follows one of these.
+_GUIDES = frozenset((*_OPENERS, *_KEYWORDS, "≔", "↦"))
+# Further in than any habit of indenting, so that a line which starts under any word was aligned with it on purpose.
+_FAR = 8
+
+
+class Word(NamedTuple):
+    text: str
+    # As it was written: the line breaks before it, its column, and the spaces before it.
+    breaks: int
+    column: int
+    gap: int
+
+    @property
+    def is_comment(self) -> bool:
+        return self.text.startswith("--")
+
+
+class _Level(NamedTuple):
+    """A line that later ones may hang from. `guides` takes the old columns to align with to their new ones."""
+
+    old: int
+    new: int
+    guides: dict[int, int]
+
+
+def laid_out(words: Sequence[Word]) -> list[str]:
+    lines = _lines(words)
+    # Moving a line can change which line the next one hangs from.
+    while (moved := list(_placed(lines))) != lines:
+        lines = moved
+    texts, indent = [], 0
+    for first, *rest in reversed(lines):
+        # A comment stands as far in as the code that it introduces.
+        indent = indent if first.is_comment else first.column
+        texts.append(" " * indent + first.text + "".join(" " * word.gap + word.text for word in rest))
+        texts += [""] * (first.breaks > 1)
+    return texts[::-1]
+
+
+def _lines(words: Sequence[Word]) -> list[list[Word]]:
+    lines: list[list[Word]] = []
+    previous, is_prefix = "", False
+    for word in words:
+        if not lines or word.breaks or word.text in _DECLARES:
+            lines.append([word._replace(gap=0, breaks=word.breaks if lines else 0)])
+        else:
+            gap = max(word.gap, 1) if word.is_comment else not is_prefix and _is_spaced(previous, word.text)
+            lines[-1].append(word._replace(gap=int(gap)))
+        if not word.is_comment:
+            is_prefix = word.text == "¬" or (word.text == "−" and previous in _WANTS_A_VALUE)
+            previous = word.text
+    return lines
+
+
+def _is_spaced(left: str, right: str) -> bool:
+    if right == ".":
+        # A point would join a number.
+        return left.lstrip(".")[:1] in tuple("0123456789")
+    if left in ("(", "[", ".", "^") or right in (")", "]", ",", "^", "²", "³") or (left, right) == ("{", "}"):
+        return False
+    if right in ("(", "["):
+        return left in _WANTS_A_VALUE
+    return right != ":" or left == ","
+
+
+def _placed(lines: Sequence[list[Word]]) -> Iterator[list[Word]]:
+    levels: list[_Level] = []
+    # For each open bracket: its old and new columns, and the indent of its line.
+    brackets: list[tuple[int, int, int]] = []
+    for line in lines:
+        first = line[0]
+        if first.is_comment:
+            yield line
+            continue
+        if first.text in _DECLARES:
+            levels, indent = [], 0
+        elif first.text in _CLOSERS:
+            old, new, outer = brackets[-1]
+            indent = new if first.column == old else outer
+        else:
+            indent = _indent(first.column, levels)
+        moved, guides, column, previous = [], {}, indent, ""
+        for word in line:
+            column += word.gap
+            moved.append(word._replace(column=column))
+            if word.text in _KEYWORDS or previous in _GUIDES or word.column - first.column > _FAR:
+                guides[word.column] = column
+            if word.text in _OPENERS:
+                brackets.append((word.column, column, indent))
+            elif word.text in _CLOSERS:
+                # Nothing later belongs under the first word inside a bracket that has closed.
+                guides.pop(brackets.pop()[0] + 1, None)
+            column, previous = column + len(word.text), word.text
+        if first.text not in _CLOSERS:
+            levels.append(_Level(first.column, indent, guides))
+        yield moved
+
+
+def _indent(column: int, levels: list[_Level]) -> int:
+    """Level with an earlier line, or under a guide, if it was written so. Otherwise one step in from its parent."""
+    while len(levels) > 1 and levels[-1].old >= column:
+        if (level := levels.pop()).old == column:
+            return level.new
+    aligned = (level.guides[column] for level in reversed(levels) if column in level.guides)
+    return max(_STEP, next(aligned, levels[-1].new + _STEP))

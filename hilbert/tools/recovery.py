@@ -1,0 +1,63 @@
+"""Parses what can be parsed of a text with syntax errors, one declaration at a time."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import unicodedata
+from typing import NamedTuple
+
+from hilbert.errors import CompileError, Source, Span
+from hilbert.syntax import tree
+from hilbert.syntax.parser import parse
+
+_NAME = r"[^\W\d][^\s(\[:=≔↦|]*"
+# Comments and strings are matched so as to be passed over, those of other languages too. A keyword that is misused as
+# a name starts nothing.
+_START = re.compile(
+    rf"""(?:--|\#|//).* | "(?:[^"\\\n]|\\.)*"?
+    | (?<![\w.])(?P<keyword>def|fn)(?=\s+{_NAME}\s*[(:=≔↦|])(?!\s+(?:and|or|in|then|else)\b)
+    | ^[^\S\n]*(?P<first>def|fn|open)(?=[^\S\n]+[^\W\d])(?!\s+(?:and|or|in|then|else)\b)""",
+    re.VERBOSE | re.MULTILINE,
+)
+# What looks like the head of a definition, even with its keyword misspelt or missing.
+_HEAD = re.compile(rf"\b(?:def|fn)\s+({_NAME})|^[^\S\n]*(?:\w+[^\S\n]+)?({_NAME})\s*[(:=≔↦|]", re.MULTILINE)
+_OPENING = re.compile(r"^[^\S\n]*(?:(?i:open|import|from)\b|\w+[^\S\n]+\w+(?:\.\w+)*[^\S\n]*$)", re.MULTILINE)
+
+
+class Recovered(NamedTuple):
+    file: tree.File
+    mistakes: list[CompileError]
+    # The names that the broken parts may have been meant to define, and whether they may have opened a module.
+    lost_names: set[str]
+    lost_opening: bool
+
+
+def recover(source: Source) -> Recovered:
+    try:
+        return Recovered(parse(source), [], set(), False)
+    except CompileError:
+        text = source.text
+    starts = [found.start(found.lastgroup) for found in _START.finditer(text) if found.lastgroup]
+    kept, broken, mistakes = [], [], []
+    for start, stop in itertools.pairwise([0, *starts, len(text)]):
+        part = text[start:stop]
+        if mistake := _mistake(source, start, stop):
+            # With the next keyword in view, the message says that it was found, and not the end of the text.
+            mistakes.append(_mistake(source, start, stop + len("".join(text[stop : stop + 4].split()[:1]))) or mistake)
+            broken.append(re.sub("--.*", "", part))
+        kept.append(re.sub(".", " ", part) if mistake else part)
+    lost = "\n".join(broken)
+    names = {unicodedata.normalize("NFKC", first or second) for first, second in _HEAD.findall(lost)}
+    return Recovered(parse(Source(source.file, "".join(kept))), mistakes, names, bool(_OPENING.search(lost)))
+
+
+def _mistake(source: Source, start: int, stop: int) -> CompileError | None:
+    part = source.text[start:stop]
+    try:
+        parse(Source(source.file, part))
+    except CompileError as mistake:
+        place = mistake.places[0]
+        offset = sum(len(line) + 1 for line in part.split("\n")[: place.line - 1]) + place.column - 1
+        return CompileError(mistake.message, Span(source, start + offset))
+    return None

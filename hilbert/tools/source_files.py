@@ -1,0 +1,49 @@
+"""Reads and replaces source files byte for byte, for the formatter."""
+
+from __future__ import annotations
+
+import difflib
+import errno
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from hilbert import limits
+from hilbert.errors import HilbertError
+
+# UTF-8 spends up to four bytes on a character, so this many are sure to be refused as too long.
+_MOST_BYTES = 4 * (limits.SOURCE_CHARACTERS + 1)
+
+
+def read_exactly(name: str) -> str:
+    """With its own line endings and byte-order mark. The name - is standard input."""
+    try:
+        if name == "-":
+            return sys.stdin.buffer.read(_MOST_BYTES).decode()
+        with open(name, "rb") as stream:
+            return stream.read(_MOST_BYTES).decode()
+    except UnicodeDecodeError:
+        raise HilbertError(f"{name} is not UTF-8 text; save it with that encoding") from None
+    except OSError as problem:
+        raise HilbertError(f"cannot read {name}: {problem.strerror}") from None
+
+
+def replace_text(file: Path, text: str) -> None:
+    """In one step, so that a failure leaves the old file. Permissions are kept, and a link stays a link."""
+    real = file.resolve()
+    try:
+        if not os.access(real, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        with tempfile.TemporaryDirectory(prefix=".hilbert-", dir=real.parent) as folder:
+            draft = Path(folder, real.name)
+            draft.write_bytes(text.encode())
+            shutil.copymode(real, draft)
+            draft.replace(real)
+    except OSError as problem:
+        raise HilbertError(f"cannot write {file}: {problem.strerror}") from None
+
+
+def difference(name: str, old: str, new: str) -> str:
+    return "\n".join(difflib.unified_diff(old.splitlines(), new.splitlines(), name, name, lineterm=""))

@@ -1,0 +1,52 @@
+"""Lowers a definition with no data, from the shapes that its parameters state."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from hilbert.errors import ShapeError
+from hilbert.ir import Block, Failure, Labels, Node
+from hilbert.lowering import Fields, Outline, Size, lower
+from hilbert.lowering.values import Value
+from hilbert.modules.scope import Definition
+from hilbert.syntax import tree
+
+
+class Lowered(NamedTuple):
+    # None if a required parameter states no shape.
+    result: Value | None
+    doubts: list[ShapeError]
+
+
+def lower_stated(definition: Definition) -> Lowered:
+    """Optional parameters take their defaults."""
+    required = [parameter for parameter in definition.parameters if parameter.default is None]
+    if any(parameter.shape is None for parameter in required):
+        return Lowered(None, [])
+    numbers: dict[str, int] = {}
+
+    def axes(*sizes: str | int) -> tuple[int, ...]:
+        return tuple(numbers.setdefault(str(size), len(numbers)) for size in sizes)
+
+    def outline(parameter: tree.Parameter) -> Outline:
+        shape = parameter.shape or ()
+        if not parameter.is_ragged:
+            return axes(*shape)
+        return Fields((("values", axes(f"sum({parameter.name}.lengths)", *shape[2:])), ("lengths", axes(shape[0]))))
+
+    outlines = {parameter.name: outline(parameter) for parameter in required}
+    block, result = lower(definition, outlines, [Size(text) for text in numbers])
+    return Lowered(result, list(_doubts(block, dict(zip(block.params, numbers, strict=False)))))
+
+
+def _doubts(block: Block, texts: Mapping[Node, str]) -> Iterator[ShapeError]:
+    """The checks, outside any branch, that one named size equals another."""
+    for node in block.nodes:
+        if node.op != "check" or node.attr.kind is not ShapeError or node.args[0].op != "=":
+            continue
+        sides = [texts.get(side, "") for side in node.args[0].args]
+        if all(side.isidentifier() for side in sides):
+            sizes: list[Any] = [size.attr if size.op == "constant" else texts.get(size, "?") for size in node.args[1:]]
+            complaint = node.attr.message(Failure((), sizes, Labels({}, {})))
+            yield ShapeError(f"this works only when {' = '.join(sorted(sides))}: {complaint}", node.site)

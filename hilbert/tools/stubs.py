@@ -1,0 +1,122 @@
+"""Writes the type stubs through which editors see the prelude. `make docs` runs this module."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from hilbert.errors import HilbertError
+from hilbert.interface.names import python_name
+from hilbert.ir import Node
+from hilbert.lowering import lower
+from hilbert.lowering.values import Record, Value
+from hilbert.modules.finding import Bundle, bundle_of_target, shipped_modules
+from hilbert.modules.linking import link
+from hilbert.modules.scope import Definition, Module
+from hilbert.syntax import tree
+from hilbert.tools.doc_examples import examples_of
+from hilbert.tools.evaluating import declared
+from hilbert.tools.reference import introduction, signatures
+from hilbert.tools.stated_shapes import lower_stated
+from hilbert.tools.trees import expressions
+
+FOLDER = Path(__file__).parent.parent / "prelude"
+_IMPORTS = """\
+import typing as _t
+
+import numpy as _np
+import numpy.typing as _npt
+
+from hilbert.interface.results import Result as _Result
+from hilbert.prelude._types import definition as _definition"""
+
+
+def prelude_stubs() -> dict[Path, str]:
+    return {FOLDER / f"{file.stem}.pyi": stub(bundle_of_target(file)) for file in shipped_modules().values()}
+
+
+def stub(bundle: Bundle) -> str:
+    module, source = link(bundle), bundle[-1].source
+    heading = f"# Written from {module.name} by `make docs`.\n# A field may hide a method of tuple.\n"
+    heading += '# mypy: disable-error-code="assignment"\n' + _docstring(introduction(source), "")
+    parts = [heading, "\n".join([_IMPORTS, *_opened(module)])]
+    for name, signature in signatures(source).items():
+        if not name.startswith("_"):
+            parts += _declarations(module.definitions[name], signature)
+    return "\n\n".join(parts) + "\n"
+
+
+def _opened(module: Module) -> Iterator[str]:
+    """A module has the definitions of those that it opens too. Core's, which every module has, are left out."""
+    offers = Counter(name for opened in module.opened for name in opened.public())
+    for opened in module.opened[1:]:
+        names = [python_name(name) for name in opened.public() if offers[name] == 1 and name not in module.definitions]
+        yield from (f"from .{opened.name.rpartition('.')[2]} import {name} as {name}" for name in names)
+
+
+def _declarations(definition: Definition, signature: str) -> Iterator[str]:
+    name, classes = python_name(definition.name), list[str]()
+    # With a shape left open, the rank of a result may depend on the call.
+    is_fixed = all(parameter.shape is not None for parameter in definition.parameters)
+    result = _type(_sample(definition), f"{name[0].upper()}{name[1:]}Result", is_fixed, classes)
+    yield from classes
+    doc = f"{signature}\n\n{definition.declaration.doc}"
+    if definition.is_constant:
+        yield f"{name}: {result}\n{_docstring(doc, '')}"
+    else:
+        parameters = ", ".join(_parameters(definition))
+        yield f"@_definition\ndef {name}({parameters}) -> {result}:\n{_docstring(doc, '    ')}"
+
+
+def _parameters(definition: Definition) -> Iterator[str]:
+    is_optional = False
+    for each in definition.parameters:
+        # Python cannot say that a required parameter follows an optional one.
+        is_optional |= each.default is not None
+        kind = "_t.Any" if each.shape is None or each.is_ragged else "_npt.ArrayLike"
+        yield f"{python_name(each.name)}: {'_t.SupportsFloat' if each.shape == () else kind}{' = ...' * is_optional}"
+
+
+def _sample(definition: Definition) -> Value | None:
+    """What it returns for its stated shapes, or else for a call in one of its examples."""
+    if (result := lower_stated(definition).result) is not None:
+        return result
+    for example in examples_of(definition.declaration.doc):
+        declaration = declared(example.expression)
+        for call in expressions(declaration):
+            if isinstance(call, tree.Call) and tree.dotted(call.callee) == [definition.name]:
+                try:
+                    return lower(Definition(declaration._replace(body=call), definition.module), {}, [])[1]
+                except HilbertError:
+                    # The call reads a name that the example binds, or it is meant to be refused.
+                    continue
+    return None
+
+
+def _type(value: Value | None, name: str, is_fixed: bool, classes: list[str]) -> str:
+    """A record's class goes onto the list."""
+    if isinstance(value, Record):
+        fields = [
+            f"    {python_name(field)}: {_type(inner, f'{name}_{field}', is_fixed, classes)}"
+            for field, inner in value.fields
+        ]
+        classes.append("\n".join(["@_t.type_check_only", f"class {name}(_Result):", *(fields or ["    ..."])]))
+        return name
+    if not (is_fixed and isinstance(value, Node)):
+        return "_t.Any"
+    return f"_npt.NDArray[_np.{'int64' if value.whole else 'float64'}]" if value.rank else "float"
+
+
+def _docstring(text: str, indent: str) -> str:
+    escaped = text.strip().replace("\\", "\\\\").replace('"""', r"\"\"\"")
+    return textwrap.indent(f'"""{escaped}\n"""', indent)
+
+
+if __name__ == "__main__":
+    stubs = prelude_stubs()
+    for file in FOLDER.glob("[!_]*.pyi"):
+        file.unlink()
+    for file, text in stubs.items():
+        file.write_text(text, encoding="utf-8")

@@ -1,0 +1,45 @@
+"""Walks over declarations."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterable, Iterator, Sequence
+
+from hilbert.errors import HilbertError
+from hilbert.syntax import tree
+
+
+def expressions(declaration: tree.Declaration) -> Iterator[tree.Expression]:
+    """Every expression in it, those of its defaults included."""
+    pending = [declaration.body, *(each.default for each in declaration.parameters or () if each.default is not None)]
+    while pending:
+        yield (expression := pending.pop())
+        pending += tree.children(expression)
+
+
+def local_names(declaration: tree.Declaration) -> set[str]:
+    """The names that it binds anywhere: parameters, sizes and lets."""
+    names = {step.name for step in _steps(declaration) if isinstance(step, tree.Binding)}
+    for parameter in declaration.parameters or ():
+        names |= {parameter.name, *(size for size in parameter.shape or () if isinstance(size, str))}
+    return names
+
+
+def names_read(declaration: tree.Declaration) -> set[str]:
+    """The names that it may read from outside, in its formulas and in its messages."""
+    printed = (name for step in _steps(declaration) if isinstance(step, tree.Require) for name in step.message[1::2])
+    names = {*printed, *(each.name for each in expressions(declaration) if isinstance(each, tree.Name))}
+    return names - {each.name for each in declaration.parameters or () if each.default is None}
+
+
+def owners(mistakes: Iterable[HilbertError], declarations: Sequence[tree.Declaration]) -> set[str]:
+    """The names of the declarations in which the mistakes stand."""
+
+    def position(declaration: tree.Declaration) -> tuple[int, int]:
+        return declaration.span.place()[1:3]
+
+    return {declarations[bisect.bisect(declarations, each.places[0][1:3], key=position) - 1].name for each in mistakes}
+
+
+def _steps(declaration: tree.Declaration) -> Iterator[tree.Binding | tree.Require]:
+    return (step for each in expressions(declaration) if isinstance(each, tree.Steps) for step in each.steps)
