@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hilbert.errors import HilbertError, ShapeError
+from hilbert.errors import ShapeError
 from hilbert.interface.arguments import Argument, Labelled, convert
 from hilbert.interface.display import number, printable
 from hilbert.interface.results import Result
@@ -17,8 +17,8 @@ try:
     from matplotlib import ticker
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-except ImportError:
-    raise HilbertError("plots need matplotlib: pip install 'hilbert[plot]'") from None
+except ImportError as absent:
+    raise ImportError("plots need matplotlib: pip install 'hilbert[plot]'") from absent
 
 __all__ = ["draw"]
 
@@ -56,13 +56,20 @@ def draw(
     return ax
 
 
-def figure_of(fields: Sequence[Field], data: Labelled | None) -> Figure:
-    """For the command line, which needs no window. The data are shown if the result is their smoothed level."""
+def figure_of(fields: Sequence[Field], arguments: Mapping[str, Any]) -> Figure:
+    """For the command line, which needs no window, and takes `x` and `data` from the arguments of the call."""
     _check_drawable(fields)
+    options = _Options()
+    columns = [each for each in arguments.values() if isinstance(each, Labelled) and each.name]
     level = _level({field.name: field for field in fields})
-    fits = data is not None and level is not None and level[0].values.size == len(level[0].values) == len(data.values)
+    if level and len(columns) == 1 and level[0].values.size == len(level[0].values) == len(columns[0].values):
+        options = _Options(data=columns[0])
+    elif len(fields) == 1 and isinstance(times := arguments.get("times"), list | np.ndarray | Labelled):
+        values = _tensor(times, "times").values
+        if values.shape == fields[0].values.shape[-1:] and np.all(np.diff(values) > 0):
+            options = _Options(x=Labelled(values, None, "time"))
     figure = Figure(figsize=_SIZE, layout="constrained")
-    _draw(figure.add_subplot(), fields, _Options(data=data if fits else None))
+    _draw(figure.add_subplot(), fields, options)
     return figure
 
 
@@ -107,8 +114,8 @@ def _draw(ax: Axes, fields: Sequence[Field], options: _Options) -> None:
         _series(ax, level[0], level[1], options)
     else:
         _tensor_alone(ax, max(drawable, key=lambda field: (len(field.values), field.values.ndim)), options)
-    if ax.get_legend_handles_labels()[0]:
-        is_crowded = len(ax.get_legend_handles_labels()[0]) > 2 or not ax.lines
+    if 0 < (entries := len(ax.get_legend_handles_labels()[0])) <= 2 * _MOST_LINES:
+        is_crowded = entries > 2 or not ax.lines
         beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if is_crowded else {}
         ax.legend(frameon=False, **beside)
 
@@ -150,10 +157,15 @@ def _tensor_alone(ax: Axes, field: Field, options: _Options) -> None:
         is_named = field.axes[0] is not None and len(values) <= _MOST_NAMES
         return _bars(ax, field) if is_named else _series(ax, field, None, options)
     rows, columns = values.shape
-    if rows > columns and columns <= _MOST_LINES:
+    if options.x is not None:
+        is_tall, is_wide = len(options.x.values) != columns or rows == columns, len(options.x.values) == columns
+    else:
+        is_tall = columns < rows and columns <= _MOST_LINES
+        is_wide = rows < columns and rows <= _MOST_LINES and columns > _MOST_WRITTEN
+    if is_tall:
         are_shares = columns > 1 and values.min() >= 0 and np.allclose(values.sum(axis=1), 1, atol=0.005)
         return _shares(ax, field, options) if are_shares else _series(ax, field, None, options)
-    if rows < columns and rows <= _MOST_LINES and (columns > _MOST_WRITTEN or options.x is not None):
+    if is_wide:
         names = field.axes[0] or [f"row {k}" for k in range(rows)]
         return _series(ax, Field(field.name, values.T, [None, names]), None, options)
     return _heat_map(ax, field)
@@ -282,5 +294,7 @@ def _heat_map(ax: Axes, field: Field) -> None:
         ax.set_xticks(range(values.shape[1]), [_text(at) for at, _ in field.columns()])
     if max(values.shape) <= _MOST_WRITTEN:
         for (row, column), value in np.ndenumerate(field.values):
-            ink = "white" if np.isfinite(value) and value > values.min() + 0.6 * np.ptp(values.compressed()) else "black"
+            ink = (
+                "white" if np.isfinite(value) and value > values.min() + 0.6 * np.ptp(values.compressed()) else "black"
+            )
             ax.text(column, row, number(float(f"{value:.3g}")), ha="center", va="center", color=ink)

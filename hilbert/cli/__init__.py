@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     try:
         application()(arguments, prog_name="hilbert", windows_expand_args=False)
-    except (HilbertError, OSError, MemoryError) as problem:
+    except (HilbertError, OSError, MemoryError, ImportError) as problem:
         sys.exit(_report(problem))
 
 

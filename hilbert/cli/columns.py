@@ -43,29 +43,51 @@ def tensor(sheet: Sheet, names: Sequence[str], as_matrix: bool) -> Labelled:
     return Labelled(values[:, 0], None, titles[0] or None)
 
 
-def record(sheet: Sheet) -> dict[str, Labelled]:
+def record(sheet: Sheet) -> dict[str, Labelled | float]:
     """A field for each column, or for each run of columns `name[…]`."""
     titles = (sheet.header[position] for position in _all_columns(sheet))
     names = dict.fromkeys(part[1] if (part := _SUBSCRIPTED.fullmatch(title)) else title for title in titles)
-    return {name: tensor(sheet, [name], False) for name in names if all(map(str.isidentifier, name.split(".")))}
+    fields = (name for name in names if all(map(str.isidentifier, name.split("."))))
+    return {name: scalar_or(tensor(sheet, [name], False), sheet, [name]) for name in fields}
+
+
+def scalar_or(table: Labelled, sheet: Sheet, names: Sequence[str]) -> Labelled | float:
+    """A saved scalar stands in the first row, with nothing under it. A saved NaN is always spelled out."""
+    if table.values.ndim > 1 or (len(table.values) == 1 and table.columns):
+        return table
+    cells = sheet.cells[:, (sheet.find(names[0]) if names else _all_columns(sheet))[0]]
+    return float(table.values[0]) if cells[0] and not np.any(cells[1:] != "") else table
 
 
 def sequences(sheet: Sheet, table: Labelled, by: str) -> dict[str, Any]:
     """Rows with the same entry under `by` make one sequence. Sequences and their rows keep the order of the file."""
-    keys = np.strings.strip(sheet.cells[:, sheet.find(by)[0]])
-    if (blank := np.flatnonzero(np.isin(np.strings.lower(keys), ["", "na"]))).size:
-        raise HilbertError(f"{sheet.file}, line {sheet.lines[blank[0]]}: `{by}` is missing, so the row has no sequence")
-    numbered: dict[str, int] = {}
-    groups = np.array([numbered.setdefault(key, len(numbered)) for key in keys.tolist()])
+    groups = _groups(sheet, by)
     # A position among the regrouped values is no longer a row of the column.
     values = Labelled(table.values[np.argsort(groups, kind="stable")], table.columns if table.values.ndim > 1 else None)
     return {"values": values, "lengths": np.bincount(groups)}
 
 
+def lengths(sheet: Sheet, by: str) -> NDArray[np.intp]:
+    """The length of each sequence, where they already lie end to end."""
+    groups = _groups(sheet, by)
+    if (back := np.flatnonzero(np.diff(groups) < 0)).size:
+        place = _place(sheet, sheet.find(by)[0], back[0] + 1)
+        raise HilbertError(f"{place} again, after other rows; sort the table so that each sequence's rows are together")
+    return np.bincount(groups)
+
+
+def _groups(sheet: Sheet, by: str) -> NDArray[np.intp]:
+    keys = np.strings.strip(sheet.cells[:, sheet.find(by)[0]])
+    if (blank := np.flatnonzero(np.isin(np.strings.lower(keys), ["", "na"]))).size:
+        raise HilbertError(f"{sheet.file}, line {sheet.lines[blank[0]]}: `{by}` is missing, so the row has no sequence")
+    numbered: dict[str, int] = {}
+    return np.array([numbered.setdefault(key, len(numbered)) for key in keys.tolist()])
+
+
 def _all_columns(sheet: Sheet) -> list[int]:
     """pandas and R leave the heading of their row numbers empty."""
-    named = [position for position, title in enumerate(sheet.header) if title and title != ROW_NAMES]
-    return named or list(range(len(sheet.header)))
+    has_row_names = sheet.header[0] in ("", ROW_NAMES) and any(sheet.header[1:])
+    return list(range(has_row_names, len(sheet.header)))
 
 
 def _saved_tensor(values: Array, subscripts: Sequence[str]) -> Labelled | None:
@@ -137,8 +159,8 @@ def _no_number(sheet: Sheet, position: int, row: int) -> HilbertError:
         cause = "which is a date or a time; turn it into a number, such as days since the start"
     elif cell.casefold() == sheet.header[position].casefold():
         cause = "so the header is repeated there; delete that line"
-    elif not any(map(is_number, sheet.cells[:1000, position])):
+    elif any(map(str.isalpha, cell)) and not any(map(is_number, sheet.cells[:1000, position])):
         cause = "and is a column of text; write it as numbers, with a 0/1 column for each category"
     else:
-        cause = "which is text, not a number; correct it, or write NA if the value is missing"
+        cause = "which is text; write a plain number, or NA if the value is missing"
     return HilbertError(f"{_place(sheet, position, row)}, {cause}")

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import hilbert
-from hilbert.errors import HilbertError
+from hilbert.errors import HilbertError, number_text
+from hilbert.syntax import tree
 
 if TYPE_CHECKING:
     from hilbert.interface.functions import Function
@@ -37,7 +38,7 @@ Target = Annotated[str, typer.Argument(help="A .hb file, or a module such as Pre
 Assignments = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="name=value…",
+        metavar="name=value",
         help="A value is JSON, `file.csv:column`, `file.csv:a,b,c`, a .json, .npy or .npz file with an optional "
         "`:field`, or the name of a definition.",
     ),
@@ -184,18 +185,16 @@ def _table(fields: Sequence[Field], is_record: bool, in_full: bool) -> str:
     from hilbert.interface import display
 
     if not is_record and not fields[0].values.ndim:
-        return repr(fields[0].values.item()).removesuffix(".0").replace("nan", "NaN").replace("inf", "∞")
+        return number_text(fields[0].values.item()).replace("inf", "∞")
     room = display.UNLIMITED if in_full else display.Room(rows=30, width=shutil.get_terminal_size((120, 0)).columns)
     return display.as_text(fields, room)
 
 
 def _draw(file: Path, fields: Sequence[Field], arguments: dict[str, Any]) -> None:
     from hilbert.cli.outputs import replacing
-    from hilbert.cli.values import named_vectors
     from hilbert.plot import figure_of
 
-    series = named_vectors(arguments)
-    figure = figure_of(fields, series[0] if len(series) == 1 else None)
+    figure = figure_of(fields, arguments)
     with replacing(file) as stream:
         figure.savefig(stream, format=file.suffix.lower()[1:], dpi=150)
 
@@ -204,16 +203,20 @@ def _entry_points(library: Library) -> str:
     """Where a file marks none with `fn`, all its public definitions."""
     module = library._module
     public = [module.definitions[name].declaration for name in module.public()]
-    lines = []
+    lines, width = [], min(shutil.get_terminal_size((120, 0)).columns, 120)
     for declaration in [each for each in public if each.is_entry] or public:
-        parameters = (
-            each.name + (f": {each.shape_text}" if each.shape is not None else "") + (" ≔ …" if each.default else "")
-            for each in declaration.parameters or ()
-        )
+        parameters = map(_parameter_text, declaration.parameters or ())
         lines.append(declaration.name + ("" if declaration.parameters is None else f"({', '.join(parameters)})"))
         summary = " ".join(declaration.doc.partition(">>>")[0].split()).partition(". ")[0].removesuffix(".")
-        lines += textwrap.wrap(summary and f"{summary}.", 116, initial_indent=" " * 4, subsequent_indent=" " * 4)
+        lines += textwrap.wrap(summary and f"{summary}.", width, initial_indent=" " * 4, subsequent_indent=" " * 4)
     return "\n".join(lines) or f"{module.name} has no public definitions"
+
+
+def _parameter_text(parameter: tree.Parameter) -> str:
+    text = parameter.name if parameter.shape is None else f"{parameter.name}: {parameter.shape_text}"
+    if parameter.default is None:
+        return text
+    return f"{text} ≔ {number_text(parameter.default.value) if isinstance(parameter.default, tree.Number) else '…'}"
 
 
 def _note(text: str) -> None:

@@ -83,6 +83,9 @@ def _sniff(file: Path, lines: Sequence[str]) -> str:
 
     offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
     options = "all_varchar=true, header=false, comment='', quote='\"', ignore_errors=true, null_padding=true"
+    # The sample must not end inside a quoted cell.
+    quotes = itertools.accumulate(line.count('"') for line in lines)
+    lines = lines[: max((k + 1 for k, count in enumerate(quotes) if k and count % 2 == 0), default=None)]
     # It sees a copy, since it would take the user's file name for a pattern or an address.
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=dict(offline)) as database:
         sample = Path(folder, "sample.csv")
@@ -90,11 +93,14 @@ def _sniff(file: Path, lines: Sequence[str]) -> str:
         try:
             found = database.execute(f"select Delimiter from sniff_csv(?, {options})", [str(sample)]).fetchall()
         except duckdb.Error:
-            raise HilbertError(f"cannot tell what separates the cells of {file}; say so with --separator") from None
+            fix = "look for a stray quotation mark, or pass --separator"
+            raise HilbertError(f"cannot tell what separates the cells of {file}; {fix}") from None
     return str(found[0][0])
 
 
 def _rows(file: Path, lines: Iterator[str], separator: str) -> Iterator[Row]:
+    # So that only a written `""` is a row of one empty cell.
+    lines = (line if line.strip(" \n") else "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
@@ -139,10 +145,10 @@ def _named_header(file: Path, top: Sequence[Row], names: Sequence[str], separato
         return best
     for (line, cells), other in itertools.product(filled, _SEPARATORS.replace(separator, "")):
         if _columns_named([unguarded(cell).strip('"') for cell in separator.join(cells).split(other)], words[0]):
-            cause = "has decimal commas or text with commas" if separator == "," else "mixes separators"
+            cause = "has decimal commas or text with commas" if separator == "," else f"has text with {separator!r}"
             raise HilbertError(
-                f"{file} {cause}: line {line} is separated by {other!r}, but the rows seem to be by {separator!r}; "
-                f"write numbers with a decimal point, or pass --separator {other!r}"
+                f"{file} {cause}, so its separator is unclear: line {line} has {other!r}, and the rows {separator!r}; "
+                f"pass --separator {other!r}, and write numbers with a decimal point"
             )
     raise _no_column(str(file), [cell.strip() for cell in header], words[0])
 
@@ -181,7 +187,7 @@ def _sheet(file: Path, separator: str, header: list[str], body: Iterator[Row]) -
 
     def checked() -> Iterator[Row]:
         for line, cells in body:
-            if not "".join(cells).strip():
+            if not "".join(cells).strip() and (width, cells) != (1, [""]):
                 if len(cells) >= width or width == 1:
                     gaps.append(line)
             elif len(cells) == width:

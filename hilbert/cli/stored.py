@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import csv
 import io
+import itertools
 import json
 import math
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -65,14 +66,14 @@ def write_csv(stream: IO[bytes], fields: Sequence[Field], is_record: bool) -> li
     table, left_out = main_table(fields)
     if not is_record and fields[0].values.ndim == 2 and fields[0].axes[1]:
         table = Table(list(fields[0].columns()), table.rows)
-    header, columns = [title for title, _ in table.columns], [values for _, values in table.columns]
+    scalars = {field.name for field in fields if not field.values.ndim}
+    columns = [(title, _cells(values[:1] if title in scalars else values)) for title, values in table.columns]
+    if table.rows is not None:
+        columns.insert(0, (ROW_NAMES, map(_guarded, table.rows)))
     text = io.TextIOWrapper(stream, encoding="utf-8", errors="backslashreplace", newline="")
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_guarded, header if table.rows is None else [ROW_NAMES, *header]))
-    for start in range(0, len(columns[0]) if columns else 0, _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        names = [] if table.rows is None else [map(_guarded, table.rows[rows])]
-        writer.writerows(zip(*names, *(_strict(column[rows]) for column in columns), strict=True))
+    writer.writerow(_guarded(title) for title, _ in columns)
+    writer.writerows(itertools.zip_longest(*(cells for _, cells in columns)))
     text.detach()
     return left_out
 
@@ -144,6 +145,11 @@ def _strict(values: Any) -> Any:
     for word, number in _NOT_FINITE.items():
         entries[np.isnan(values) if math.isnan(number) else values == number] = word
     return entries.tolist()
+
+
+def _cells(column: Any) -> Iterator[Any]:
+    for start in range(0, len(column), _ROWS_AT_ONCE):
+        yield from _strict(column[start : start + _ROWS_AT_ONCE])
 
 
 def _guarded(name: str) -> str:

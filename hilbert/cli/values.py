@@ -9,12 +9,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hilbert.cli import columns, stored
 from hilbert.cli.sheets import Sheet, is_number, read_sheet
 from hilbert.errors import HilbertError, suggestion
-from hilbert.interface.arguments import Labelled
 from hilbert.interface.library import Library
 from hilbert.interface.names import hilbert_name, python_name
 from hilbert.modules.scope import Definition
@@ -49,7 +46,12 @@ class Reader:
             (name, self._value(name, text, parameters.get(name), definition)) for name, text in pairs
         )
         if self._by is not None and not self._is_grouped:
-            raise HilbertError("--by splits a table for a parameter of shape [N, *], but no table goes to one")
+            if "lengths" not in parameters or "lengths" in values or len(self.sheets) != 1:
+                raise HilbertError(
+                    "--by splits one table for a parameter of shape [N, *], or fills a parameter called lengths, "
+                    "but this call has no use for either"
+                )
+            values["lengths"] = columns.lengths(next(iter(self.sheets.values())), self._by)
         return dict(stored.for_python(values))
 
     @staticmethod
@@ -64,8 +66,8 @@ class Reader:
         return ".".join(map(hilbert_name, name.split("."))), text.strip()
 
     def _value(self, name: str, text: str, parameter: tree.Parameter | None, definition: Definition) -> Any:
-        if is_number(text):
-            return float(text)
+        if is_number(number := text.replace("−", "-").replace("∞", "inf")):
+            return float(number)
         if found := _existing_file(text):
             file, part = found
             if file.suffix.lower() == ".hb":
@@ -121,14 +123,8 @@ class Reader:
                 raise HilbertError(f"{parameter.name} takes several sequences; {fix}")
             self._is_grouped = True
             return columns.sequences(sheet, table, self._by)
-        # A saved scalar is repeated down its column.
-        is_scalar = shape == () and table.values.ndim == 1 and len(np.unique(table.values)) == 1
-        return float(table.values[0]) if is_scalar else table
-
-
-def named_vectors(arguments: dict[str, Any]) -> list[Labelled]:
-    """The arguments that are single columns of tables."""
-    return [each for each in arguments.values() if isinstance(each, Labelled) and each.name is not None]
+        may_be_scalar = shape == () or (shape is None and (len(table.values) > 1 or not names))
+        return columns.scalar_or(table, sheet, names) if may_be_scalar else table
 
 
 def _existing_file(text: str) -> tuple[Path, str] | None:

@@ -50,12 +50,15 @@ def check_indexes(a: str, first: Labelled, b: str, second: Labelled) -> None:
 
 def _check_columns(labelled: Mapping[str, Labelled]) -> None:
     headers = {each.columns: name for name, each in reversed(list(labelled.items())) if each.columns}
-    # A vector with named entries is an earlier result, which holds for just those columns.
-    fitted = {each.columns for each in labelled.values() if np.ndim(each.values) == 1}
     widths = set(map(len, headers))
+    # A vector with named entries, such as coefficients, holds for just those columns.
+    fitted = set()
     for name, each in labelled.items():
-        if each.rows is not None and len(each.rows) in widths:
-            headers.setdefault(tuple(map(str, each.rows)), f"the index of {name}")
+        names = each.columns
+        if each.rows is not None and len(each.rows) in widths and all(isinstance(row, str) for row in each.rows):
+            headers.setdefault(names := tuple(each.rows), f"the index of {name}")
+        if np.ndim(each.values) == 1:
+            fitted.add(names)
     for (second, b), (first, a) in itertools.combinations(headers.items(), 2):
         ours, theirs = ([name.casefold() for name in header] for header in (first, second))
         if len(ours) != len(theirs) or ours == theirs:

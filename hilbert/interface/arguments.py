@@ -18,6 +18,7 @@ from hilbert.modules.scope import Definition
 from hilbert.primitives.table import Array
 
 _FLOAT = np.dtype(float)
+_EXACT = 2**53
 
 
 class Labelled(NamedTuple):
@@ -36,8 +37,10 @@ Argument: TypeAlias = float | Array | Labelled | Definition | dict[str, "Argumen
 def convert(value: Any, name: str, depth: int = 0) -> Argument:
     if type(value) is np.ndarray and value.dtype is _FLOAT and value.ndim and value.flags.aligned:
         return value
-    if type(value) in (float, Labelled):
-        return value  # type: ignore[no-any-return]
+    if type(value) is float or (type(value) is int and -_EXACT <= value <= _EXACT):
+        return float(value)
+    if isinstance(value, Labelled):
+        return value
     if isinstance(definition := getattr(value, "_hilbert_definition", None), Definition):
         return definition
     fields = _fields(value) if isinstance(value, tuple) and hasattr(value, "_asdict") else value
@@ -59,9 +62,9 @@ def convert_sequences(value: Any, name: str) -> Argument:
     """For a parameter of shape [N, *]."""
     is_listed = isinstance(value, list | tuple) and not hasattr(value, "_asdict")
     # NumPy and pandas keep sequences as objects, and polars as lists.
-    if not is_listed and not str(getattr(value, "dtype", "")).startswith(("object", "List")):
-        return convert(value, name)
-    if getattr(value, "ndim", 1) == 0:
+    if not is_listed and (dtype := getattr(value, "dtype", None)) is not None:
+        is_listed = dtype.kind == "O" if isinstance(dtype, np.dtype) else str(dtype).startswith("List")
+    if not is_listed or getattr(value, "ndim", 1) == 0:
         return convert(value, name)
     parts = [
         each if type(each) is np.ndarray and each.dtype.kind in "biuf" else _sequence(each, f"{name}[{k}]")

@@ -14,6 +14,7 @@ from hilbert.interface.tables import Field, Table
 
 _GAP = "…"
 _DIGITS = 6
+_DETAIL_ROWS = 4
 
 
 class Room(NamedTuple):
@@ -77,8 +78,13 @@ def _grids(fields: Sequence[Field], room: Room) -> Iterator[_Grid]:
     for field in fields:
         rank = field.values.ndim
         groups.setdefault(None if rank == 0 else field.rows if rank == 1 else field.name, []).append(field)
+    has_own_table = any(field.values.ndim and "." not in field.name for field in fields)
+    given = room
     for key, group in groups.items():
         first = group[0]
+        # An inner record beside the result's own tables is detail.
+        is_detail = has_own_table and "." in first.name and given != UNLIMITED
+        room = given._replace(rows=_DETAIL_ROWS) if is_detail else given
         if key is None:
             values = _on_point([number(field.values.item()) for field in group])
             yield _Grid("", [["", *(field.name for field in group)], ["", *values]])

@@ -48,7 +48,9 @@ def _column(native: Any, name: str) -> Array:
     if series.dtype.is_temporal():
         raise DomainError(f"{name} holds dates or durations; turn them into numbers, such as days since the start")
     entries = np.asarray(native)
-    if entries.dtype == object and (text := next((each for each in entries.flat if isinstance(each, str)), None)):
+    if entries.dtype.kind in "OU" and (
+        text := next((str(each) for each in entries.flat if isinstance(each, str)), None)
+    ):
         fix = "convert it to numbers, or code its categories as 0/1 columns"
         raise DomainError(f"{name} holds text, such as {text[:40]!r}; {fix}")
     return to_numbers(entries.tolist() if entries.dtype == object else entries, name)
@@ -74,6 +76,8 @@ def to_frame(result: Result, names: Sequence[str], library: Literal["pandas", "p
     if names and left_out:
         raise ShapeError(f"{left_out[0]} does not have the rows of {names[0]}, so they make no frame together")
     columns: dict[str, Any] = {title: np.array(values) for title, values in table.columns}
+    if len(columns) < len(table.columns):
+        raise ShapeError("two columns of the frame would have one name; give the argument's columns distinct names")
     if table.rows is None:
         return nw.from_dict(columns, backend=library).to_native()
     frame: Any = nw.from_dict({tables.ROW_NAMES: list(table.rows), **columns}, backend=library).to_native()

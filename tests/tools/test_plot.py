@@ -1,0 +1,112 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from command_line import Shell
+from helpers import assert_close, refusal
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+from source_tools import command
+
+import hilbert
+from hilbert.plot import draw
+
+CURVE = {"time": [2, 5], "events": [1, 1], "survival": [0.8, 0.4], "lower": [0.6, 0.1], "upper": [0.9, 0.7]}
+
+
+@pytest.fixture
+def ax():
+    return Figure().add_subplot()
+
+
+def heights(band):
+    return sorted(set(band.get_paths()[0].vertices[:, 1].round(6)))
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_a_survival_curve_steps_down_from_one_inside_its_band(ax):
+    draw(CURVE, ax=ax)
+    assert_close(ax.lines[0].get_xydata(), [[0, 1], [2, 0.8], [5, 0.4]])
+    assert ax.lines[0].get_drawstyle() == "steps-post"
+    assert heights(ax.collections[0]) == [0.1, 0.6, 0.7, 0.9, 1]
+
+
+def test_curves_share_axes_and_a_legend(ax):
+    for label in "men", "_women":
+        draw(CURVE, label=label, ax=ax)
+    assert legend(ax) == ["men", " _women"]
+    assert ax.lines[0].get_color() != ax.lines[1].get_color()
+
+
+def test_incidence_has_a_curve_from_zero_for_each_cause(ax):
+    draw({"time": [1, 2], "incidence": [[0.1, 0], [0.1, 0.3]]}, ax=ax)
+    assert [list(line.get_ydata()) for line in ax.lines] == [[0, 0.1, 0.1], [0, 0, 0.3]]
+
+
+def test_ratios_are_drawn_by_name_on_a_log_axis(ax):
+    fit = hilbert.loads("""fn fit(x: [n, p]) ↦
+        let r ≔ x[0] in { coef ≔ r · 1.1, oddsRatio ≔ r, lower ≔ r / 2, upper ≔ r · 2 }""").fit
+    draw(fit(pd.DataFrame({"age": [2.0], r"$\oops$": [0.5]})), ax=ax)
+    assert ax.get_xscale() == "log"
+    assert_close(ax.lines[0].get_xdata(), [2, 0.5])
+    assert_close([segment[:, 0] for segment in ax.collections[0].get_segments()], [[1, 4], [0.25, 1]])
+    assert ax.get_yticklabels()[0].get_text() == "age"
+    # The second name would fail to draw if it were read as a formula.
+    ax.figure.savefig(io.BytesIO())
+
+
+def test_a_level_has_a_95_percent_band_over_its_data(ax):
+    years = pd.Series([1900, 1901], name="year")
+    draw({"level": [10, 20], "variance": [1, 4]}, x=years, data=pd.Series([9, 23], name="flow"), ax=ax)
+    assert_close(heights(ax.collections[0]), [8.04, 11.96, 16.08, 23.92], atol=1e-3)
+    assert (ax.get_xlabel(), legend(ax)) == ("year", ["flow", "level"])
+
+
+def test_each_state_takes_its_own_variance(ax):
+    draw({"means": [[0, 100]] * 3, "covariances": [[[1, 0.5], [0.5, 4]]] * 3}, ax=ax)
+    assert_close(list(map(heights, ax.collections)), [[-1.96, 1.96], [96.08, 103.92]], atol=1e-3)
+
+
+def test_state_probabilities_are_stacked(ax):
+    draw({"start": [1, 0], "occupancy": [[1, 0], [0.25, 0.75], [0.5, 0.5]]}, ax=ax)
+    assert legend(ax) == ["state 0", "state 1"]
+    assert heights(ax.collections[1]) == [0.25, 0.5, 1]
+
+
+def test_the_states_of_a_fit_are_not_drawn_as_a_series(ax):
+    draw({"transition": np.eye(2), "means": [1, 2], "covariances": [1, 1]}, ax=ax)
+    assert_close(ax.images[0].get_array(), np.eye(2))
+
+
+def test_rows_are_curves_when_x_runs_along_the_columns(ax):
+    draw(np.arange(12.0).reshape(4, 3), x=[10, 20, 40], ax=ax)
+    assert_close(ax.lines[3].get_xydata(), [[10, 9], [20, 10], [40, 11]])
+
+
+def test_a_field_can_be_chosen(ax):
+    draw(CURVE, "time", "events", ax=ax)
+    assert (ax.get_ylabel(), len(ax.collections)) == ("events", 0)
+
+
+@pytest.mark.parametrize("value", [[np.nan, np.inf], [[np.nan]], [[1, np.inf], [0, 2]], [7], np.ones((30, 40))])
+def test_awkward_values_draw(ax, value):
+    draw(value, ax=ax).figure.savefig(io.BytesIO())
+    assert ax.lines or ax.images
+
+
+def test_refusals(ax):
+    assert "nothing to draw" in refusal(draw, {"a": 1}, ax=ax)
+    assert "x has 1 rows, but 2" in refusal(draw, [1, 2], x=[1], ax=ax)
+
+
+def test_the_command_line_saves_a_picture(tmp_path, monkeypatch):
+    shell = Shell(tmp_path, monkeypatch)
+    shell.run("same", "x=[1, 3, 2]", "--plot", "p.PNG")
+    assert imread("p.PNG").std() > 0
+    assert "nothing to draw" in command("run", "m.hb", "same", "x=1", "--plot", "q.png").err
+    assert not Path("q.png").exists()
