@@ -116,6 +116,10 @@ class Builder:
             )
         return size
 
+    def unlabelled(self, shape: Shape) -> Shape:
+        """Equal sizes that carry no names, for a result whose entries have been reordered."""
+        return tuple(self.arithmetic("abs", size) if size.attr == LABELLED else size for size in shape)
+
     def settled(self, size: Node) -> Node:
         """The one size that stands for all that are known here to equal this one."""
         while (equal := self.recall(("equals", size))) is not None:

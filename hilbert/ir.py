@@ -111,24 +111,28 @@ def self_calls(body: Block) -> list[Node]:
     return [node for node in walk(body.nodes, into_loops=False) if node.op in SELF_CALLS]
 
 
-def reads(values: Iterable[Node]) -> Iterator[Node]:
+def reads(values: Iterable[Node]) -> list[Node]:
     """The stored values that an engine needs to use these: sizes included, constants left out, views seen through."""
+    found: list[Node] = []
     for value in values:
-        yield from (size for size in value.shape if size.op != "constant")
-        if value.op in VIEWS:
-            yield from reads(value.args)
-        elif value.op != "constant":
-            yield value
+        found += value.shape
+        found += reads(value.args) if value.op in VIEWS else (value,)
+    return [value for value in found if value.op != "constant"]
 
 
 def needs(nodes: Sequence[Node], results: Iterable[Node] = (), params: Iterable[Node] = ()) -> dict[Node, None]:
     """What these nodes read from outside, as an ordered set."""
-    found: dict[Node, None] = {}
-    for node in nodes:
-        found.update(dict.fromkeys(reads((*node.args, *(size for value in node.values for size in value.shape)))))
+    used, defined, waiting = list(results), list(params), list(nodes)
+    for node in waiting:
+        used += node.args
+        for value in node.values:
+            used += value.shape
+            defined.append(value)
         for block in node.blocks:
-            found.update(needs(block.nodes, block.results or (), block.params))
-    found.update(dict.fromkeys(reads(results)))
-    for defined in (*params, *(value for node in nodes for value in node.values)):
-        found.pop(defined, None)
+            used += block.results or ()
+            defined += block.params
+            waiting += block.nodes
+    found = dict.fromkeys(reads(used))
+    for value in defined:
+        found.pop(value, None)
     return found

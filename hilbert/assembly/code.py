@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import abc
 import itertools
+import math
 import operator
 import struct
 from collections.abc import Iterator, Sequence
@@ -11,8 +13,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 REAL, INDEX, TRUTH, POINTER = "double", "i64", "i1", "ptr"
-# Nested loops of known length are written out in full up to this many bodies, so that small tensors live in registers.
-_UNROLLED = 32
+UNROLLED = 32
+# About ten milliseconds of instructions pass between pauses.
+_FUEL = 100_000_000
 _FOLDS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "sdiv": operator.floordiv}
 
 
@@ -157,7 +160,7 @@ class Cell(NamedTuple):
         code.store(self.address, code.value(value, self.kind).repeated(self.width))
 
 
-class Code:
+class Code(abc.ABC):
     def __init__(self) -> None:
         self.globals: dict[str, None] = {}
         self.prologue: list[str] = []
@@ -165,7 +168,8 @@ class Code:
         # Roughly how many instructions one run of everything written so far executes.
         self.cost = 0
         self._numbers = itertools.count()
-        self._copies = 1
+        self._open_ended = 0
+        self._fuel = self.variable(_FUEL)
 
     def fresh(self, prefix: str) -> str:
         return f"{prefix}{next(self._numbers)}"
@@ -293,26 +297,38 @@ class Code:
         self.jump(start)
         self.label(after)
 
-    def count(self, start: Operand, stop: Operand, bodies: int = 1) -> Iterator[Value]:
-        """Counts up from start to before stop. `bodies` says how many copies of its work the caller writes a turn."""
+    def count(self, start: Operand, stop: Operand, bodies: float = math.inf) -> Iterator[Value]:
+        """Counts up from start to before stop. If it is known how many innermost `bodies` each turn holds, and they
+        are few, the turns are written out, so that small tensors can live in registers."""
         first, end = self.value(start), self.value(stop)
         turns = (end - first).known
-        if turns is not None and (turns <= 1 or turns * bodies * self._copies <= _UNROLLED):
-            outer, self._copies = self._copies, self._copies * max(turns, 1) * bodies
+        if turns is not None and (turns <= 1 or turns * bodies <= UNROLLED):
             yield from (first + turn for turn in range(turns))
-            self._copies = outer
             return
-        counter, cost = self.variable(first), self.cost
+        counter, cost, open_ended = self.variable(first), self.cost, self._open_ended
         with self.repeat() as done:
             position = counter.get()
             self.jump_if(position >= end, done)
             yield position
             counter.set(position + 1)
+            if self._open_ended > open_ended:
+                self.poll()
         per_turn = self.cost - cost
         if turns is None:
+            self._open_ended += 1
             self.spend((end - first) * per_turn)
         else:
             self.cost += per_turn * turns
 
     def spend(self, instructions: Value) -> None:
         """Notes work whose amount only the running code knows."""
+        self._fuel.set(self._fuel.get() - instructions)
+
+    def poll(self) -> None:
+        """Lets the code be interrupted here, if it has worked for long enough."""
+        with self.when(self._fuel.get() < 0, rarely=True):
+            self.pause()
+            self._fuel.set(_FUEL)
+
+    @abc.abstractmethod
+    def pause(self) -> None: ...

@@ -21,8 +21,6 @@ Request: TypeAlias = Callable[[list[Any]], None]
 # A thread's stack can be as small as 512 KiB.
 _STACK_ENTRIES = 16_384
 STACK_TENSOR = 4096
-# About ten milliseconds of instructions pass between looks at Ctrl-C.
-_FUEL = 100_000_000
 
 # `ask` runs a request, or with a negative number only the signal handlers. In an ndarray, the address of the data
 # follows the object header; NumPy's own PyArray_DATA compiles to the same read.
@@ -99,7 +97,6 @@ class Frame(Code):
         # While set, new tensors get memory that nothing else will use.
         self.keeping = False
         self._start = self.gap()
-        self._fuel = self.variable(_FUEL)
         self._mailbox = self.emit("call ptr @data(ptr %frame, i64 0)", POINTER)
         self._stack_entries = 0
         self._growables: dict[Home, _Growable] = {}
@@ -128,12 +125,8 @@ class Frame(Code):
         """A variable that is false when the kernel starts."""
         return self.preset(self._start, self.constant(0, TRUTH))
 
-    def spend(self, instructions: Value) -> None:
-        left = self._fuel.get() - instructions
-        self._fuel.set(left)
-        with self.when(left < 0, rarely=True):
-            self._ask(-1, 0)
-            self._fuel.set(_FUEL)
+    def pause(self) -> None:
+        self._ask(-1, 0)
 
     def new_slot(self) -> int:
         self.slots += 1

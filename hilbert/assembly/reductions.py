@@ -8,9 +8,9 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hilbert.assembly.code import REAL, TRUTH, Cell, Code, Value
+from hilbert.assembly.code import REAL, TRUTH, UNROLLED, Cell, Code, Value
 from hilbert.assembly.frame import Frame
-from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, every_entry, groups, is_small, width_of
+from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, bodies, every_entry, groups, is_small, width_of
 
 # Enough independent running values to hide the latency of an addition.
 _CHAINS = 8
@@ -86,24 +86,24 @@ class Nest(NamedTuple):
 
     def _tiles(self) -> Iterator[list[Index]]:
         """Sets of results that are worked out together, in one pass over the reduced axes."""
-        frame, kept = self.frame, self.kept
+        frame, kept, inner = self.frame, self.kept, bodies(self.reduced, in_lanes=self.across)
         if self.across or not kept:
-            yield from ([index] for index in every_entry(frame, kept))
-        elif is_small(kept, 256) and not is_small(self.reduced, 256):
+            yield from ([index] for index in every_entry(frame, kept, inner))
+        elif bodies(kept, in_lanes=True) <= UNROLLED and not is_small(self.reduced, 256):
             rows = itertools.product(*([frame.value(row) for row in range(size.known)] for size in kept[:-1]))
-            runs = [run for group in groups(frame, kept[-1], 256) for run in group]
+            runs = [run for group in groups(frame, kept[-1], UNROLLED + 1, LANES) for run in group]
             yield [(*row, run) for row in rows for run in runs]
         else:
-            for row in every_entry(frame, kept[:-1]):
-                for group in groups(frame, kept[-1], _CHAINS if kept[-1].known else 1):
+            for row in every_entry(frame, kept[:-1], inner * bodies(kept[-1:], in_lanes=True)):
+                for group in groups(frame, kept[-1], _CHAINS if kept[-1].known else 1, LANES, inner):
                     yield [(*row, run) for run in group]
 
     def _terms(self, tile: int) -> Iterator[tuple[int, Index]]:
         if not self.reduced:
             yield 0, ()
             return
-        last = self.reduced[-1]
-        chains = max(1, min(_CHAINS // max(tile, 2), (last.known or 4) // 2))
-        for leading in every_entry(self.frame, self.reduced[:-1]):
-            for group in groups(self.frame, last, chains, LANES if self.across else 1):
+        last, width = self.reduced[-1], LANES if self.across else 1
+        chains = max(1, min(_CHAINS // max(tile, 2), (last.known or 0) // 2))
+        for leading in every_entry(self.frame, self.reduced[:-1], tile * bodies((last,), in_lanes=self.across)):
+            for group in groups(self.frame, last, chains, width, tile):
                 yield from ((chain, (*leading, position)) for chain, position in enumerate(group))

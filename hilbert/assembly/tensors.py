@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -164,17 +165,23 @@ def run_of(start: Value, width: int) -> Position:
     return Run(start, width) if width > 1 else start
 
 
-def groups(code: Code, size: Value, most: int, width: int = LANES) -> Iterator[Sequence[Position]]:
+def bodies(sizes: Sizes, in_lanes: bool = False) -> float:
+    """How many copies of its innermost work a nest of loops would hold if it were written out."""
+    counts = [math.inf if size.known is None else max(size.known, 1) for size in sizes]
+    if in_lanes and sizes and sizes[-1].known:
+        counts[-1] = sizes[-1].known // LANES + (sizes[-1].known % LANES).bit_count()
+    return math.prod(counts)
+
+
+def groups(code: Code, size: Value, most: int, width: int, inner: float = 1) -> Iterator[Sequence[Position]]:
     """Covers an axis, up to `most` runs of `width` at a time. What is left over goes in narrower runs."""
     span = most * width
-    for turn in code.count(0, size // span, most):
+    for turn in code.count(0, size // span, most * inner):
         yield [run_of(turn * span + step, width) for step in range(0, span, width)]
     start = size // span * span
     if size.known is None:
-        if most > 1 and width > 1:
-            yield from ([Run(turn * width, width)] for turn in code.count(start // width, size // width))
         if span > 1:
-            yield from ([position] for position in code.count(size // width * width if width > 1 else start, size))
+            yield from ([position] for position in code.count(start, size))
         return
     rest = []
     while start.known < size.known:
@@ -186,12 +193,13 @@ def groups(code: Code, size: Value, most: int, width: int = LANES) -> Iterator[S
         yield rest
 
 
-def every_entry(code: Code, sizes: Sizes) -> Iterator[Index]:
+def every_entry(code: Code, sizes: Sizes, inner: float = 1) -> Iterator[Index]:
+    """`inner` says how many bodies the caller writes for each entry."""
     if not sizes:
         yield ()
         return
-    for leading in every_entry(code, sizes[:-1]):
-        for position in code.count(0, sizes[-1]):
+    for leading in every_entry(code, sizes[:-1], inner * bodies(sizes[-1:])):
+        for position in code.count(0, sizes[-1], inner):
             yield (*leading, position)
 
 
@@ -200,6 +208,7 @@ def every_index(code: Code, sizes: Sizes) -> Iterator[Index]:
     if not sizes:
         yield ()
         return
-    for leading in every_entry(code, sizes[:-1]):
-        for group in groups(code, sizes[-1], 1):
+    # Entrywise work gains less from being written out than a contraction does, and its bodies are longer.
+    for leading in every_entry(code, sizes[:-1], 4 * bodies(sizes[-1:], in_lanes=True)):
+        for group in groups(code, sizes[-1], 1, LANES, 4):
             yield from ((*leading, position) for position in group)

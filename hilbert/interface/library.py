@@ -36,7 +36,7 @@ class Library:
         definition = None if name.startswith("_") else self._module.lookup(hilbert_name(name))
         if not isinstance(definition, Definition):
             hint = "; names that start with _ are private" if name.startswith("_") else suggestion(name, dir(self))
-            raise NoSuchDefinition(f"this module has no definition {name}{hint}")
+            raise NoSuchDefinition(f"{self.__dict__.get('__name__')} has no definition {name}{hint}")
         function = self._functions.setdefault(definition, Function(self, definition))
         if definition.is_constant:
             return function()

@@ -35,9 +35,15 @@ def link(bundle: Bundle, mistakes: list[CompileError] | None = None) -> Module:
 def _link_one(
     name: str, source: Source, opened: tuple[Module, ...], thorough: bool
 ) -> tuple[Module, list[CompileError]]:
-    checker = _Checker(Module(name, opened), thorough)
-    checker.check(parse(source).declarations)
-    return checker.module, checker.mistakes
+    module = Module(name, opened)
+    return module, define(module, parse(source).declarations, thorough)
+
+
+def define(module: Module, declarations: Sequence[tree.Declaration], thorough: bool = False) -> list[CompileError]:
+    """Checks the declarations and adds them to the module. The first mistake is raised, unless `thorough`."""
+    checker = _Checker(module, thorough)
+    checker.check(declarations)
+    return checker.mistakes
 
 
 def circle_error(names: Sequence[str]) -> str:

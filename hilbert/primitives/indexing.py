@@ -29,7 +29,7 @@ def subscript(builder: Builder, x: Node, subscripts: Sequence[Node | None]) -> N
             given[tensors[0]], given[axis], lambda a, b: f"subscripts are read in step, but one is {a} and another {b}"
         )
     rest = [axis for axis in range(x.rank) if axis not in given]
-    shape = checked_rank(builder, (*index_shape, *(x.shape[axis] for axis in rest)))
+    shape = checked_rank(builder, (*builder.unlabelled(index_shape), *(x.shape[axis] for axis in rest)))
     result = builder.add("read", (_reordered(builder, x, [*given, *rest]), *given.values()), shape, whole=x.whole)
     before = sum(axis < tensors[0] for axis in rest) if tensors else 0
     axes, rank = list(range(result.rank)), len(index_shape)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hilbert.assembly.code import REAL, TRUTH, Value
+from hilbert.assembly.code import REAL, TRUTH, Operand, Value
+from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import Buffer, Mapped, Tensor, every_index, is_small, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
@@ -48,31 +51,37 @@ def _solve(_: None, shape: tuple[int, ...], a: Array, b: Array) -> Array:
     return np.full(shape, np.nan)
 
 
+def _counter(frame: Frame, size: Value) -> Callable[[Operand, Operand], Iterator[Value]]:
+    """The loops of a very small system are written out in full."""
+    return functools.partial(frame.count, bodies=1 if size.known <= 4 else math.inf)
+
+
 def _native_solve(target: Target, matrix: Tensor, right: Tensor) -> Tensor | None:
     """Gaussian elimination with row exchanges."""
     if not is_small(matrix.sizes, _NATIVE_ENTRIES):
         return None
     frame, size = target.frame, matrix.sizes[0]
     a, x, sound = frame.copy(matrix), frame.copy(right), frame.variable(True, TRUTH)
-    for k in frame.count(0, size):
-        for i in frame.count(k + 1, size):
+    count = _counter(frame, size)
+    for k in count(0, size):
+        for i in count(k + 1, size):
             # Exchanging by selection keeps every address fixed, so a small system stays in registers.
             larger = abs(a.at((i, k))) > abs(a.at((k, k)))
             _exchange(a, i, k, larger)
             _exchange(x, i, k, larger)
         pivot, cancelled = a.at((k, k)), frame.variable(0.0, REAL)
-        for j in frame.count(0, k):
+        for j in count(0, k):
             cancelled.set(cancelled.get() + abs(a.at((k, j)) * a.at((j, k))))
         sound.set(sound.get() & (abs(pivot) > cancelled.get() * (size.known * _NOISE)) & (abs(pivot) < math.inf))
-        for i in frame.count(k + 1, size):
+        for i in count(k + 1, size):
             factor = a.at((i, k)) / pivot
             a.set((i, k), factor)
-            for j in frame.count(k + 1, size):
+            for j in count(k + 1, size):
                 a.set((i, j), a.at((i, j)) - factor * a.at((k, j)))
             _subtract_row(x, i, k, factor)
-    for turn in frame.count(0, size):
+    for turn in count(0, size):
         k = size - 1 - turn
-        for j in frame.count(k + 1, size):
+        for j in count(k + 1, size):
             _subtract_row(x, k, j, a.at((k, j)))
         x.part((k,)).fill(Mapped(Value.__truediv__, [x.part((k,)), scalar(a.at((k, k)))]))
     return _unless_failed(x, sound.get())
@@ -114,19 +123,20 @@ def _native_cholesky(target: Target, matrix: Tensor) -> Tensor | None:
     frame, size = target.frame, matrix.sizes[0]
     a, factor, sound = frame.stored(matrix), frame.new(matrix.sizes), frame.variable(True, TRUTH)
     factor.fill(scalar(frame.value(0).real()))
+    count = _counter(frame, size)
 
     def remainder(i: Value, j: Value) -> Value:
         left = frame.variable(a.at((i, j)))
-        for k in frame.count(0, j):
+        for k in count(0, j):
             left.set(left.get() - factor.at((i, k)) * factor.at((j, k)))
         return left.get()
 
-    for j in frame.count(0, size):
+    for j in count(0, size):
         pivot = remainder(j, j)
         sound.set(sound.get() & (pivot > abs(a.at((j, j))) * (size.known * _NOISE)))
         root = frame.intrinsic("sqrt", pivot)
         factor.set((j, j), root)
-        for i in frame.count(j + 1, size):
+        for i in count(j + 1, size):
             factor.set((i, j), remainder(i, j) / root)
     return _unless_failed(factor, sound.get())
 

@@ -14,24 +14,30 @@ from hilbert.assembly.tensors import Index, Tensor, is_small, numbered, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
 from hilbert.primitives.layout import native_concatenate
-from hilbert.primitives.table import Array, Structured, Target, define, need_rank, same_size_as
+from hilbert.primitives.table import Array, Structured, Target, define, need_rank
 
 # Up to this length, counting smaller entries in a kernel beats a visit to NumPy.
-_COUNTED = 256
+_COUNTED = 64
+_SHORT = 2048
 
 
-def _argsort(_: None, shape: tuple[int, ...], v: Array) -> Array:
-    """NumPy's unstable sort is several times faster than its stable one, so ties are put right afterwards."""
-    if len(v) < 2048 or len(v) >= 2**31 or (v[1:] >= v[:-1]).all():
-        return np.argsort(v, kind="stable").astype(float)
-    order = np.argsort(v)
-    ordered = v[order]
-    rises = (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1])
-    if not rises.all():
-        order[1:] |= np.cumsum(rises) << 32
-        order.sort()
-        order &= 2**32 - 1
-    return order.astype(float)
+def _stable_order(v: Array) -> Array:
+    """NumPy sorts numbers several times faster than positions, so each position rides in the low bits of its key."""
+    if len(v) < _SHORT or np.count_nonzero(v[1:] < v[:-1]) < 8 or math.isnan(v.min()):
+        return np.argsort(v, kind="stable")
+    # As integers, floats keep their order once −0 is 0 and the negative ones count downward.
+    keys, spare = (v + 0.0).view(np.int64), len(v).bit_length()
+    keys ^= (keys >> 63) & (2**63 - 1)
+    keys -= keys.min()
+    packed = keys.view(np.uint64)
+    packed >>= max(int(packed.max()).bit_length() + spare - 64, 0)
+    packed <<= spare
+    packed |= np.arange(len(v), dtype=np.uint64)
+    packed.sort()
+    keys &= 2**spare - 1
+    # Numbers that differ only in the bits given up are neighbours by now, which a merge sort mends in about one pass.
+    ordered = v[keys]
+    return keys if (ordered[1:] >= ordered[:-1]).all() else keys[np.argsort(ordered, kind="stable")]
 
 
 def _places(frame: Frame, v: Tensor) -> Iterator[tuple[Value, Value]]:
@@ -77,10 +83,7 @@ def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | fl
     if span < len(joined) and (np.floor(joined) == joined).all():
         # Days, codes and positions need no sort.
         return (*(vector - low for vector in vectors), span + 1)
-    if math.isnan(low) or not all((vector[1:] >= vector[:-1]).all() for vector in vectors):
-        order = np.argsort(joined)
-    else:
-        order = np.argsort(joined, kind="stable")  # merges runs that are already sorted
+    order = _stable_order(joined)
     ordered = joined[order]
     levels = np.zeros(len(joined))
     np.cumsum(ordered[1:] != ordered[:-1], out=levels[1:])
@@ -107,7 +110,7 @@ def _native_ranks(target: Target, *vectors: Tensor) -> tuple[Tensor, ...] | None
 
 def _ordering(builder: Builder, name: str, v: Node, attr: str) -> Node:
     need_rank(builder, name, v, 1, 1, "a vector")
-    return same_size_as(builder, name, v, attr, whole=attr == "positions" or v.whole)
+    return builder.add(name, (v,), builder.unlabelled(v.shape), attr, whole=attr == "positions" or v.whole)
 
 
 def argsort(builder: Builder, v: Node) -> Node:
@@ -115,7 +118,7 @@ def argsort(builder: Builder, v: Node) -> Node:
 
 
 define(
-    Structured("argsort", _argsort, _native_sort, argsort),
+    Structured("argsort", lambda _, shape, v: _stable_order(v).astype(float), _native_sort, argsort),
     Structured(
         "sort", lambda _, shape, v: np.sort(v), _native_sort, lambda builder, v: _ordering(builder, "sort", v, "values")
     ),

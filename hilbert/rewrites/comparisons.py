@@ -11,10 +11,10 @@ from typing import NamedTuple
 from hilbert.ir import Block, Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
-from hilbert.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX, SUM, Labels, Semiring, Subscripts
+from hilbert.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX, SUM, Labels, Semiring, Subscripts, distinct
 from hilbert.primitives.layout import stack
 from hilbert.rewrites.cases import ABOVE, BELOW, EQUAL, Case, Pair, given, pairs_along, split
-from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, is_range, is_truth, number, operation
+from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, is_range, is_truth, number, operation, parts
 from hilbert.rewrites.rewriter import Rewriter
 from hilbert.rewrites.spreads import read_at, term_of
 from hilbert.rewrites.sweeps import MOST_ORDERS, Condition, sweep
@@ -51,8 +51,9 @@ def _choices(term: Formula, subscripts: Subscripts) -> Iterator[tuple[int, list[
         for pair in pairs_along(term, label):
             if pair.query.labels or (is_range(pair.item) and () not in partners):
                 partners.setdefault(pair.query.labels, []).append(pair)
+        riders = distinct(part.labels for part in parts(term) if isinstance(part, Entry) and label in part.labels)
         for pairs in partners.values():
-            order = bool(pairs[0].query.labels), len(partners), is_range(pairs[0].query)
+            order = bool(pairs[0].query.labels), len(partners), len(riders), is_range(pairs[0].query)
             choices.append((order, label, pairs))
     return ((label, pairs) for _, label, pairs in sorted(choices, key=lambda choice: choice[0]))
 

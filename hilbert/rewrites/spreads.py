@@ -9,7 +9,7 @@ from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import ARG_MAX, EMPTY, Labels, Semiring, Subscripts, distinct
 from hilbert.primitives.layout import filled, spread
-from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, operation
+from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, operation, parts
 from hilbert.rewrites.rewriter import Rewriter
 
 
@@ -82,21 +82,27 @@ def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:
     # Σ (spread u) · (spread v) is the contraction of u with v
     if not (found := term_of(rewriter, node)):
         return None
-    (formulas, term), (semiring, _, output) = found, node.attr
+    (formulas, term), (semiring, inputs, output) = found, node.attr
     groups: dict[frozenset[int], Formula] = {}
     for factor in _factors(term, semiring):
         key = frozenset(factor.labels)
         groups[key] = operation(semiring.times, groups[key], factor) if key in groups else factor
-    order = node.attr.labels
-    operands = [(group, tuple(label for label in order if label in key)) for key, group in groups.items()]
-    if [set(labels) for _, labels in operands if labels] == list(map(set, node.attr.inputs)):
+    groups |= {
+        frozenset([label]): formulas.constant(semiring.one) for label in formulas.sizes if label not in term.labels
+    }
+    if groups.keys() - {frozenset()} == set(map(frozenset, inputs)):
         return None
-    operands = [(group, group.labels if isinstance(group, Entry) else labels) for group, labels in operands]
-    operands += [(formulas.constant(semiring.one), (label,)) for label in order if label not in term.labels]
-    built = [(formulas.build(group, labels), labels) for group, labels in operands]
+    axes = [_storage_order(group) or tuple(key) for key, group in groups.items()]
+    built = [(formulas.build(group, labels), labels) for group, labels in zip(groups.values(), axes, strict=True)]
     return rewriter.report(
         "contraction of the unspread factors", contraction(rewriter, semiring, built, output, formulas.sizes)
     )
+
+
+def _storage_order(formula: Formula) -> Labels:
+    """The labels in the order of the largest tensor in the formula, which then needs no transposing."""
+    largest = max((part.labels for part in parts(formula) if isinstance(part, Entry)), key=len)
+    return distinct([largest, formula.labels])
 
 
 def _factors(term: Formula, semiring: Semiring) -> list[Formula]:

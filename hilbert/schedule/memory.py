@@ -14,8 +14,8 @@ _SURELY_FITS = 2**20
 
 
 def bytes_text(count: float) -> str:
-    power = min(max(int(math.log10(max(count, 1)) // 3), 0), 5)
-    return f"{count / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
+    power = min(max(int(math.log10(max(count, 1)) // 3), 0), 6)
+    return f"{count / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB', 'EB')[power]}"
 
 
 def _too_large(failure: Failure) -> str:

@@ -60,6 +60,8 @@ def stray(span: Span) -> CompileError:
 def explain(slip: lark.UnexpectedInput, source: Source) -> CompileError:
     if not isinstance(slip, lark.UnexpectedToken):
         return stray(Span(source, slip.pos_in_stream or 0))
+    if slip.token.type == "NAME" and not slip.token[0].isidentifier():
+        return stray(Span(source, slip.token.start_pos or 0))
     at_end = slip.token.type == "$END"
     offset = (slip.token.end_pos if at_end else slip.token.start_pos) or 0
     return CompileError(_message(slip.token.value, slip.accepts, source.text, offset), Span(source, offset))

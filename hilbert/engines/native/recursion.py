@@ -101,6 +101,7 @@ class RecursiveTranslator(Translator):
         self._forget(loop)
         frame.enter(stack.start)
         frame.spend(frame.value(100 * len(body.nodes)))
+        frame.poll()
         self._values.update(zip(body.params, params, strict=True))
         _assign(frame, results, self._block(body))
         stack.depth.set(stack.depth.get() - 1)

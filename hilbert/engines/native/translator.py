@@ -122,6 +122,7 @@ class Translator:
             places, start, cost = self._loops[-1]
             Carried.advance(self.frame, places, args)
             self.frame.spend(self.frame.value(self.frame.cost - cost))
+            self.frame.poll()
             self.frame.jump(start)
             self.frame.label(self.frame.fresh("unreached"))
         return ()

@@ -25,7 +25,8 @@ def contract(target: Target, *given: Tensor) -> Tensor | None:
     if _is_for_numpy(subscripts, list(sizes.values())):
         return None
     operands = list(given)
-    for taken, step in steps(subscripts, tuple(tuple(n.known or _LONG for n in each.sizes) for each in given)):
+    shapes = tuple(tuple(sizes[label].known or _LONG for label in labels) for labels in subscripts.inputs)
+    for taken, step in steps(subscripts, shapes):
         result = _one_pass(target.frame, step, [operands[position] for position in taken])
         operands = [*(operand for position, operand in enumerate(operands) if position not in taken), result]
     return operands[0]

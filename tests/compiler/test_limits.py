@@ -1,0 +1,121 @@
+"""Large programs, threads, signals and memory."""
+
+import concurrent.futures
+import signal
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+from helpers import assert_close, refusal
+
+import hilbert
+from hilbert import limits
+
+WALK = "def f(t, m, s) ≔ if t ≥ rows(m) then s else f(t + 1, m, s + m[t])"
+
+
+def test_a_long_chain_of_definitions():
+    chain = [f"def f{k}(x) ≔ f{k - 1}(x) + 1" for k in range(1, 10_000)]
+    assert hilbert.loads("\n".join(["def f0(x) ≔ x", *chain])).f9999(1) == 10_000
+
+
+def test_long_flat_programs(loads):
+    assert loads("fn f(x) ↦ " + " + ".join(["x"] * 5000)).f(2) == 10_000
+    assert_close(loads("fn f(x) ↦ " + "let x ≔ x + 1 in " * 1000 + "x").f([0, 1]), [1000, 1001])
+    assert loads(f"fn f(k) ↦ {list(range(20_000))}[k]").f(12_345) == 12_345
+    assert loads("fn f(x) ↦ " + "".join(f"if x = {k} then {k * k} else " for k in range(80)) + "−1").f(79) == 79**2
+
+
+def test_doubling_is_shared_where_it_can_be_and_refused_where_not():
+    def doubling(body):
+        lines = [f"def f{k}(x) ≔ {body.format(f'f{k - 1}')}" for k in range(1, 41)]
+        return hilbert.loads("\n".join(["def f0(x) ≔ x + 1", *lines])).f40
+
+    assert doubling("{0}(x) + {0}(x)")(0) == 2**40
+    assert "past the limit" in refusal(doubling("{0}({0}(x))"), 0)
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("-" * (limits.SOURCE_CHARACTERS + 1), "longer than the limit"),
+        ("fn f(x) ↦ " + "abs(" * 5000 + "x" + ")" * 5000, "nested more than"),
+        ("fn f(x) ↦ " + "−" * 5000 + "x +", "expected a value"),
+        ("fn f(x) ↦ " + "if x then x else " * 150 + "x", "nested more than"),
+        ("fn f(x) ↦ " + "[" * 40 + "x" + "]" * 40, "at most 32 axes"),
+        ("fn f(x) ↦ " + "let x ≔ { a ≔ x, b ≔ x } in " * 40 + "x", "past the limit"),
+        ("fn f(x) ↦ zeros(1e9, 1e9)", "1000000000×1000000000 matrix (8 EB)"),
+        ("fn f(x) ↦ range(1e15 · x) + 1", "past the limit"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_input_past_a_limit_is_refused(loads, source, words):
+    assert words in refusal(lambda: loads(source).f(1))
+
+
+def test_an_array_too_large_is_refused_with_its_line(engine):
+    f = hilbert.loads('fn f(t) ↦\n  sum(sin(einsum("i,j->ij", t, t)))', engine=engine).f
+    with pytest.raises(hilbert.DomainError, match=r"(?s)1000000×1000000 matrix \(8 TB\).*<text>:2:"):
+        f(np.ones(1_000_000))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(x) ≔ if sin(x) > 2 then x else f(x + 1)",
+        "def f(x) ≔ if x > 200 then 1 else f(x + 1) + f(x + 2)",
+        "def f(x) ≔ if x < 0 then x else f(sum(cos(range(100000) + x))²)",
+    ],
+)
+def test_a_signal_stops_an_endless_loop(loads, source):
+    f, timer = loads(source).f, threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        f(0)
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize("engine", ["auto", "native"])
+def test_many_threads_make_the_first_call_at_once(engine):
+    f, barrier = hilbert.loads(WALK, engine=engine).f, threading.Barrier(12)
+
+    def call(k):
+        barrier.wait()
+        return f(0, np.full((30_000, 1 + k % 3), k), 0)
+
+    with concurrent.futures.ThreadPoolExecutor(12) as pool:
+        for k, result in enumerate(pool.map(call, range(12))):
+            assert_close(result, np.full(1 + k % 3, 30_000 * k))
+
+
+def test_thousands_of_shapes_do_not_pile_up(loads):
+    f = loads(WALK).f
+
+    def held_after(lengths):
+        for length in lengths:
+            assert f(0, np.ones((2, length)), 0).sum() == 2 * length
+        return tracemalloc.get_traced_memory()[0]
+
+    held_after(range(300))
+    tracemalloc.start()
+    before, after = held_after(range(300, 1000)), held_after(range(1000, 4000))
+    tracemalloc.stop()
+    assert after - before < 200_000
+
+
+def test_a_table_that_is_never_read_is_never_made():
+    em, score = np.full((400_000, 4), 0.5), hilbert.load("Prelude.Sequences", engine="native").seqLogLikelihood
+    model = np.full((4, 4), 0.25), np.full(4, 0.25)
+    score(em[:9], *model)
+    tracemalloc.start()
+    assert_close(score(em, *model), 400_000 * np.log(0.5))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < em.nbytes / 100
+
+
+def test_auto_does_not_compile_a_small_job(monkeypatch):
+    monkeypatch.setattr("hilbert.engines.native.compile_kernel", None)
+    assert_close(hilbert.loads(WALK).f(0, np.ones((100, 2)), 0), [100, 100])

@@ -1,0 +1,144 @@
+"""Each rule fires, however the formula is spelled, and gives what the dense formula gives."""
+
+import re
+
+import numpy as np
+import pytest
+from helpers import assert_close
+
+import hilbert
+
+HELPERS = """
+    def down(u, v) ≔ einsum("i,j->ij", u, ones(v))
+    def along(u, v) ≔ einsum("j,i->ij", v, ones(u))
+    def rowSums(m) ≔ einsum("ij->i", m)
+"""
+NAMES = "U ≔ down(u, v), V ≔ along(u, v), G ≔ down(g, h), H ≔ along(g, h), A ≔ down(a, w), W ≔ along(a, w)"
+RUNNING, GROUPED, TREE = "sort and running sum", "grouped sum", "sort and tree of partial sums"
+
+SPELLINGS = [
+    ("rowSums(V ≤ U) / count(v)", RUNNING),
+    ("apply(U > V, w)", RUNNING),
+    ('einsum("j,ji->i", w, einsum("ij->ji", V ≥ U))', RUNNING),
+    ('einsum("ij,i->j", V > U, a)', RUNNING),
+    ("rowSums((V < U) · W · A)", RUNNING),
+    ("rowSums(A · W / (1 + A²) · (V < U))", RUNNING),
+    ("rowSums((V < U) · W / down(1 + a², v))", RUNNING),
+    ("rowSums(−((V < U) · exp(W)))", RUNNING),
+    ("sum((V < U) · W)", RUNNING),
+    ("rowSums((1 − (V < U)) · W)", RUNNING),
+    ("rowSums(¬(V ≥ U))", RUNNING),
+    ("rowSums((V ≠ U) · W)", RUNNING),
+    ("rowSums(select(V < U, W, A))", RUNNING),
+    ("rowSums((V < U) + (V = U) / 2)", RUNNING),
+    ("rowSums((V ≥ U) − (V = U))", RUNNING),
+    ("rowSums(V < U ∨ V = U)", RUNNING),
+    ("rowSums(V − U ≥ 0)", RUNNING),
+    ("rowSums(2 · V + 1 < abs(U))", RUNNING),
+    ('einsum("ij,j,jp,i->pi", V ≥ U, w, x, a)', RUNNING),
+    ('einsum("ij,jp,jq->pq", V ≥ U, x, x)', RUNNING),
+    ("rowSums((G = H) · (V ≥ U) · W)", RUNNING),
+    ("rowSums(G = H ∧ along(u, positions(v)) < down(positions(u), v))", RUNNING),
+    ('einmax("ij,j,i->i", V ≤ U, w, a)', RUNNING),
+    ('einmax("ij->i", select(V ≤ U, W, −∞))', RUNNING),
+    ('einmaxplus("ij,j->i", ln(V > U), w)', RUNNING),
+    ('einlogsum("ij,j->i", ln(V ≥ U), 500 · w)', RUNNING),
+    ('einlogsum("ij->i", select(V ≥ U ∧ G = H, W − A, −∞))', RUNNING),
+    ("apply(V = U, w)", GROUPED),
+    ("apply(V = U ∧ G = H, w)", GROUPED),
+    ('einlogsum("ij,j->i", ln(V = U), w)', GROUPED),
+    ("rowSums((W < U ≤ V) · W)", TREE),
+    ('einsum("ij,jp->ip", V > U ∧ W ≤ A ∧ G = H, x)', TREE),
+    ('einlogsum("ij,j->i", ln(V ≥ U ∧ H < G), w)', TREE),
+    ("rowSums(down(range(9), v) ≤ along(range(9), v) < down(range(9) + 1, v))", TREE),
+    ("apply(down(range(5), v) = along(range(5), v), w)", "scatter"),
+    ('einsum("ij,jp->ip", down(u, v) = along(u, positions(v)), x)', "gather"),
+    ('einsum("jp,j->p", x, positions(v) = a[0])', "row read"),
+    ("sum(w · (3 = positions(w)))", "row read"),
+    ("sum(A · W)", "sums taken one at a time"),
+    ("rowSums(exp(A))", "contraction of the unspread factors"),
+    ("(V < U)[3] + W[:, 2][0]", None),
+]
+
+
+def data(n, m):
+    rng = np.random.default_rng(n + m)
+    keys = [np.nan, np.inf, -np.inf, -0.0, 0, 0.5, 1, 2, 3, 4]
+    u, v, g, h = rng.choice(keys, n), rng.choice(keys, m), rng.choice(keys[::3], n), rng.choice(keys[::3], m)
+    return u, v, g, h, rng.integers(-3, 4, n), rng.normal(size=m), rng.normal(size=(m, 2))
+
+
+def source(formula):
+    return f"{HELPERS}\nfn f(u, v, g, h, a, w, x) ↦ let {NAMES} in {formula}"
+
+
+def largest_array(explanation):
+    return np.prod([int(size) for size in re.findall(r"\d+", explanation.split("Largest array")[1].split("(")[0])])
+
+
+@pytest.mark.parametrize(("formula", "rule"), SPELLINGS)
+def test_spelling(loads, formula, rule):
+    dense, fast = hilbert.loads(source(formula), engine="numpy", optimize=False).f, loads(source(formula)).f
+    for sizes in [(300, 400), (0, 400), (300, 0)][: 1 if "[" in formula else 3]:
+        assert_close(fast(*data(*sizes)), dense(*data(*sizes)))
+    explanation = fast.explain(*data(300, 400))
+    assert rule is None or f"{rule}, at" in explanation
+    assert largest_array(explanation) <= 2 * 700
+    assert largest_array(dense.explain(*data(300, 400))) >= (2 if rule != "row read" else 1) * 400
+
+
+def test_no_sum_is_a_difference_of_larger_sums(loads):
+    f = loads(source("[apply(V > U, w), apply(V < U ∧ G = H, w), apply(U − 2 < V ≤ U, w), apply(1 − (V ≤ U), w)]")).f
+    t, g, w = np.arange(5), np.array([0, 1, 1, 1, 1]), np.array([1e30, 1, 2, 4, 8])
+    expected = [[15, 14, 12, 8, 0], [0, 0, 1, 3, 7], [1e30, 1e30, 3, 6, 12], [15, 14, 12, 8, 0]]
+    np.testing.assert_array_equal(f(t, t, g, g, t, w, np.c_[w]), expected)
+
+
+def test_a_factor_outside_an_empty_sum_does_not_spoil_it(loads):
+    f = loads(source("rowSums(select(V < U, W / A, 0))")).f
+    assert_close(f([0, 5], [1, 2], [0, 0], [0, 0], [0, 2], [3, 4], np.ones((2, 1))), [0, 3.5])
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        'acc + einsum("t,s->ts", ids = t, m[t])',
+        "lifted(m, t = ids) · m + acc",
+        "select(lifted(m, ids = t), m, acc)",
+        "acc · lifted(m, ids ≠ t) + m · lifted(m, ids = t)",
+    ],
+)
+def test_a_scattered_row_is_an_update_in_place(loads, update):
+    f = loads(f"""
+        def _fill(t, m, ids, acc) ≔ if t ≥ rows(m) then acc else _fill(t + 1, m, ids, {update})
+        fn f(m) ↦ _fill(0, m, range(rows(m)), zeroed(m))
+    """).f
+    m = np.random.default_rng(0).random((50, 3))
+    assert_close(f(m), m)
+    explanation = f.explain(m)
+    assert "update in place" in explanation
+    assert explanation.count("np_copy(") == 1 + explanation.count("= np_copy(None, (int(v1),)")
+
+
+def test_work_is_shared_and_hoisted():
+    module = hilbert.loads(f"""{HELPERS}
+        def _climb(k, t, b) ≔ if k = 0 then b else _climb(k − 1, t, apply(along(t, t) ≥ down(t, t), b) / count(t))
+        def _rounds(k, t, b) ≔ if k = 0 then b else _rounds(k − 1, t, _climb(3, t, b))
+        fn thrice(t) ↦ _climb(2, t, t) + _climb(2, t, t) · _climb(2, t, t)
+        fn nested(t) ↦ _rounds(2, t, t)
+        def turned(k, m, v) ≔ if k = 0 then v else turned(k − 1, m, apply(m, v))
+    """)
+    assert module.thrice.explain([1, 2]).count("def loop") == 1
+    assert "ranks hoisted out of _rounds" in module.nested.explain([1, 2])
+    assert "matrix transposed once" in module.turned.explain(2, np.eye(2), [1, 2])
+    assert_close(module.turned(2, [[1, 2], [0, 1]], [1, 1]), [5, 1])
+
+
+def test_cox_fit_sorts_once():
+    explanation = hilbert.load("Prelude.Sequences").coxFit.explain(5, 0.1, [1, 2], [1, 1], [[0], [1]])
+    assert explanation.count("np_ranks(") == 1
+
+
+def test_floating_point_is_not_simplified(loads):
+    f = loads("fn f(x) ↦ [sum(x · 0), sum(x / x), sum(x − x), sum(0 · lifted([[1]], x)), 5e-324 · count(x) + 0]").f
+    np.testing.assert_array_equal(f([np.inf]), [np.nan, np.nan, np.nan, np.nan, 5e-324])

@@ -1,0 +1,240 @@
+"""Makes random well-shaped programs, and checks that every way of running one gives the same outcome.
+
+All the arithmetic is on small whole numbers, so it is exact in any order and a comparison cannot go either way.
+NaN, ±∞ and −0 come in through `p` and `q`, which are only ever compared.
+"""
+
+import functools
+from unittest import mock
+
+import numpy as np
+from verifier import verify
+
+import hilbert
+from hilbert.interface import functions
+
+PARAMETERS = {"a": "", "k": "", "u": "n", "v": "n", "w": "m", "A": "nm", "B": "nn"}
+KEYS = {"n": "p", "m": "q"}
+SIZES = {"n": "count(u)", "m": "count(w)", "2": "2"}
+ONE_OF = {"n": "u", "m": "w", "2": "[1, 2]"}
+COMPARISONS = ["<", "≤", "=", "≠", ">", "≥"]
+LENGTHS = [0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4, 5, 6, 8, 9, 13, 16]
+
+
+class Writer:
+    """A shape is a string with a letter for each axis, and a scope maps names to shapes."""
+
+    def __init__(self, random):
+        self.random, self.definitions, self.count = random, [], 0
+
+    def pick(self, *options):
+        return self.random.choice(options)
+
+    def fresh(self, stem):
+        self.count += 1
+        return f"{stem}{self.count}"
+
+    def shape(self, most=2):
+        return "".join(self.pick("n", "n", "m", "2") for _ in range(self.random.randint(0, most)))
+
+    def program(self):
+        form = self.pick(self.loop, self.loop, self.masked, self.masked, self.term, self.contraction, self.log_sum)
+        body = form(self.shape(), PARAMETERS, self.random.choices(range(4), [40, 48, 11, 1])[0])
+        return "\n".join([*self.definitions, f"fn f(p, q, {', '.join(PARAMETERS)}) ↦ {body}"])
+
+    def term(self, shape, scope, depth):
+        if depth <= 0:
+            return self.leaf(shape, scope)
+        forms = [self.arithmetic] * 3 + [self.contraction, self.masked, self.read, self.branch, self.let, self.loop]
+        forms += [self.require, self.record, self.varying] + [self.put, self.put, self.along] * bool(shape)
+        return f"({self.pick(*forms)(shape, scope, depth - 1)})"
+
+    def leaf(self, shape, scope):
+        names = [name for name, its in scope.items() if its == shape]
+        if names and self.random.random() < 0.85:
+            return self.pick(*names, *names[-2:] * 3)
+        if not shape:
+            return str(self.pick(0, 1, 2, 3))
+        if len(shape) == 1:
+            return f"[{self.leaf('', scope)}, 2]" if shape == "2" else f"range({SIZES[shape]})"
+        axis = self.random.randrange(len(shape))
+        return self.spread(self.leaf(shape[axis], scope), axis, shape)
+
+    def spread(self, vector, axis, shape):
+        if len(shape) == 1:
+            return f"({vector})"
+        operands = [f"({vector})" if k == axis else f"ones({ONE_OF[size]})" for k, size in enumerate(shape)]
+        return f'einsum("{",".join("ijkl"[: len(shape)])}->{"ijkl"[: len(shape)]}", {", ".join(operands)})'
+
+    def zeros(self, shape):
+        return f"zeros({', '.join(SIZES[size] for size in shape)})"
+
+    def small(self, text):
+        return f"max(−5, min(5, {text}))"
+
+    def arithmetic(self, shape, scope, depth):
+        x, y = self.term(shape, scope, depth), self.term(self.pick(shape, shape, ""), scope, depth - 1)
+        x, y = self.pick((x, y), (y, x))
+        form = self.pick("{} + {}", "{} − {}", "{} · {}", "max({}, {})", "{} ∧ ¬{}", "abs({}) − floor({} / 2)", None, 0)
+        if form == 0:
+            return f"select({x}, {y}, {self.leaf(shape, scope)})"
+        return (form or f"{{}} {self.pick(*COMPARISONS)} {{}}").format(x, y)
+
+    def contraction(self, shape, scope, depth, semiring=None):
+        semiring = semiring or self.pick("einsum", "einsum", "einsum", "einmax", "einmaxplus", "einargmax")
+        reduced = self.pick("n", "m", "2") + ("" if semiring == "einargmax" else self.shape(1))
+        sizes = dict(zip("ijklo", shape + reduced, strict=False))
+        inputs = ["".join(self.random.choices(list(sizes), k=self.pick(1, 2, 2))) for _ in range(self.pick(1, 2))]
+        if missing := "".join(label for label in sizes if label not in "".join(inputs)):
+            inputs.append(missing)
+        operands = [self.term("".join(sizes[label] for label in labels), scope, depth - 1) for labels in inputs]
+        call = f'{semiring}("{",".join(inputs)}->{"ijklo"[: len(shape)]}", {", ".join(operands)})'
+        return call if semiring == "einlogsum" else self.small(call)
+
+    def log_sum(self, shape, scope, depth):
+        return self.pick(self.contraction, self.masked)(shape, scope, depth, "einlogsum")
+
+    def key(self, size, scope):
+        return KEYS[size] if size in KEYS and self.random.random() < 0.5 else self.leaf(size, scope)
+
+    def mask(self, shape, scope, depth=2):
+        if depth and self.random.random() < 0.45:
+            x, y = self.mask(shape, scope, depth - 1), self.mask(shape, scope, depth - 1)
+            return self.pick(f"({x} · {y})", f"({x} ∧ {y})", f"({x} ∨ {y})", f"(1 − {x})", f"(¬{x})", f"({x} = 0)")
+        if self.random.random() < 0.15:
+            return self.spread(f"range({SIZES[shape[1]]}) = {self.leaf('', scope)}", 1, shape)
+        x, y = self.pick(lambda x: x, reversed)([self.spread(self.key(shape[k], scope), k, shape) for k in (0, 1)])
+        return f"({x}{self.pick(f' {{}} {y}', f' {{}} {y}', f' − {y} {{}} 0').format(self.pick(*COMPARISONS))})"
+
+    def masked(self, shape, scope, depth, semiring=None):
+        semiring = semiring or self.pick("einsum", "einsum", "einmax", "einmaxplus")
+        pair = (shape[:1] or self.pick("n", "m")) + self.pick("n", "n", "m")
+        sizes, output = dict(zip("ijk", pair + shape[1:], strict=False)), "ik"[: len(shape)]
+        mask, adds = self.mask(pair, scope), semiring in ("einmaxplus", "einlogsum")
+        value = self.spread(self.term(pair[1], scope, depth - 1), 1, pair)
+        forms = [f"ln({mask})", f"ln({mask}) − {value}"] if adds else [mask, f"{value} · {mask}", f"{mask} / 2"]
+        forms += [f"select({mask}, {value}, {self.pick('−∞' if adds else 0, 2)})", f"{mask} + {self.mask(pair, scope)}"]
+        inputs = [self.pick("j", "j", "i") for _ in range(self.pick(0, 1, 1, 2))]
+        inputs += [self.pick("jk", "kj", "ik")] * (len(shape) > 1)
+        operands = [self.term("".join(sizes[label] for label in labels), scope, depth - 1) for labels in inputs]
+        first, labels = self.pick(*forms), "ij"
+        if self.random.random() < 0.3:
+            first, labels = f'einsum("ij->ji", {first})', "ji"
+        call = f'{semiring}("{",".join([labels, *inputs])}->{output}", {", ".join([first, *operands])})'
+        return call if semiring == "einlogsum" else self.small(call)
+
+    def index(self, size, shape, scope):
+        """Mostly in range."""
+        index = self.leaf(shape, scope)
+        return index if self.random.random() < 0.1 else f"min(floor(abs({index})), {SIZES[size]} − 1)"
+
+    def read(self, shape, scope, depth):
+        size = self.pick("n", "m", "2")
+        if len(shape) < 2 or self.random.random() < 0.2:
+            at = self.pick(0, len(shape))
+            x = self.term(shape[:at] + size + shape[at:], scope, depth) if len(shape) < 2 else None
+            if x:
+                return f"{x}[{':, ' * at}{self.index(size, '', scope)}]"
+        if len(shape) == 2 and self.random.random() < 0.4:
+            return f"{self.term(shape[0] + size, scope, depth)}[:, {self.index(size, shape[1], scope)}]"
+        return f"{self.term(size + shape[1:], scope, depth)}[{self.index(size, shape[0], scope)}]"
+
+    def put(self, shape, scope, depth):
+        x, row = self.term(shape, scope, depth - 1), self.term(self.pick(shape[1:], ""), scope, depth)
+        if self.random.random() < 0.3:
+            hot = self.spread(f"range({SIZES[shape[0]]}) = {self.leaf('', scope)}", 0, shape)
+            return self.pick(f"{x} + {hot} · {self.leaf(shape, scope)}", f"select({hot}, {self.leaf('', scope)}, {x})")
+        return f"put({x}, {self.index(shape[0], '', scope)}, {row})"
+
+    def along(self, shape, scope, depth):
+        forms = ["cumsum({})", "reversed({})", f"reshape({{}}, {self.zeros(shape)[6:]}"]
+        forms += ["sort({})", "argsort({})"] * (len(shape) == 1)
+        return self.small(self.pick(*forms).format(self.term(shape, scope, depth)))
+
+    def varying(self, shape, scope, depth):
+        """Passes through a tensor whose size depends on the data."""
+        x, y = self.term("n", scope, depth), self.leaf("m", scope)
+        grow = self.fresh("grow")
+        self.definitions.append(f"def {grow}(k, x) ≔ if k ≤ 0 then x else {grow}(k − 1, concatenate(x, [sum(x) > k]))")
+        forms = [f"which({x})", f"(if a > 0 then {x} else {y})", f"slice({x}, 0, k)", f"{grow}(k, {x})"]
+        return f"{self.leaf(shape, scope)} + {self.small(f'sum(cumsum({self.pick(*forms)}))')}"
+
+    def condition(self, scope, depth):
+        return f"{self.term('', scope, depth - 1)} {self.pick(*COMPARISONS)} {self.leaf('', scope)}"
+
+    def branch(self, shape, scope, depth):
+        arms = self.term(shape, scope, depth), self.term(shape, scope, depth - 1)
+        return f"if {self.condition(scope, depth)} then {arms[0]} else {arms[1]}"
+
+    def let(self, shape, scope, depth):
+        name, its = self.fresh("x"), self.pick(shape, self.shape())
+        return f"let {name} ≔ {self.term(its, scope, depth)} in {self.term(shape, scope | {name: its}, depth)}"
+
+    def require(self, shape, scope, depth):
+        checked = self.term(self.shape(), scope, depth - 1)
+        step = f'require {checked} < {self.pick(3, 5, 50)} else "{self.fresh("no")} {{a}}"'
+        return f"{step} in {self.term(shape, scope, depth)}"
+
+    def record(self, shape, scope, depth):
+        other = self.shape()
+        one, two = (
+            f"{{ {order(f'x ≔ {self.term(shape, scope, depth - 1)}', f'y ≔ {self.term(other, scope, depth - 1)}')} }}"
+            for order in ("{}, {}".format, "{1}, {0}".format)
+        )
+        return f"(if {self.condition(scope, 0)} then {one} else {two}).x"
+
+    def loop(self, shape, scope, depth):
+        name, counter = self.fresh("loop"), self.fresh("t")
+        carried = {self.fresh("s"): its for its in [shape, self.pick(shape, self.shape())][: self.pick(1, 2, 2)]}
+        inner, passed = scope | carried | {counter: ""}, ", ".join(["p", "q", *scope])
+
+        def step(its):
+            if its and self.random.random() < 0.4:
+                return self.put(its, inner, 0)
+            return self.leaf(its, inner) if self.random.random() < 0.2 else self.small(self.term(its, inner, depth))
+
+        def again():
+            return f"{name}({passed}, {counter} + 1, {', '.join(map(step, carried.values()))})"
+
+        onward = self.pick(
+            again,
+            again,
+            lambda: f"if {self.condition(inner, depth)} then {again()} else {self.pick(again, lambda: step(shape))()}",
+            lambda: f"{again()} − {self.leaf(shape, inner)}",
+        )()
+        header = f"def {name}({passed}, {counter}, {', '.join(carried)})"
+        self.definitions.append(f"{header} ≔ if {counter} ≥ k then {self.term(shape, inner, depth - 1)} else {onward}")
+        return f"{name}({passed}, 0, {', '.join(self.term(its, scope, depth - 2) for its in carried.values())})"
+
+
+def arguments(random):
+    rng = np.random.default_rng(random.getrandbits(32))
+    sizes = {size: long if random.random() < 0.04 else random.choice(LENGTHS) for size, long in (("n", 70), ("m", 300))}
+    keys = [rng.choice([np.nan, np.inf, -np.inf, -0.0, 0, 0.5, 1, 1, 2, 3, 7], sizes[size]) for size in KEYS]
+    values = {name: rng.integers(-3, 4, [sizes[size] for size in shape]) * 1.0 for name, shape in PARAMETERS.items()}
+    return [*keys, *(values | {"k": random.choice([0, 1, 2, 3, 3, 4])}).values()]
+
+
+def outcome(source, args, **options):
+    verified = functools.partial(functions.compile_program, inspect=verify)
+    with mock.patch.object(functions, "compile_program", verified):
+        try:
+            return hilbert.loads(source, **options).f(*args)
+        except (hilbert.DomainError, hilbert.ShapeError) as error:
+            return str(error)
+
+
+def check_agreement(random):
+    """Gives the outcome: a value, or the text of an error."""
+    source, args = Writer(random).program(), arguments(random)
+    before = [np.asarray(arg).tobytes() for arg in args]
+    expected = outcome(source, args, engine="numpy", optimize=False)
+    for options in ({"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}):
+        actual = outcome(source, args, **options)
+        context = f"{options}\n{source}"
+        if isinstance(expected, str) or isinstance(actual, str):
+            assert str(actual) == str(expected), f"{actual}\n{expected}\n{context}"
+        else:
+            np.testing.assert_allclose(actual, expected, rtol=1e-11, atol=1e-11, err_msg=context, strict=True)
+    assert [np.asarray(arg).tobytes() for arg in args] == before
+    return expected
