@@ -113,7 +113,7 @@ class _Reduction:
             # Where no item counts, the factors outside must not turn the empty result into NaN.
             if divisor or semiring == MAX or not (outer and _is_finite(outer)):
                 count = self._swept(case, formulas.constant(1), SUM)
-                outer, divisor = (each and operation("select", count, each, one) for each in (outer, divisor))
+                outer, divisor = (each and self._only_where(count, each) for each in (outer, divisor))
             if semiring == MAX and inner:
                 # A negative factor makes the smallest the largest.
                 smallest = operation("negate", self._swept(case, operation("negate", inner), MAX))
@@ -124,6 +124,12 @@ class _Reduction:
         labels = tuple(label for label in self._subscripts.labels if label != self._item)
         operand = formulas.build(total, labels), labels
         return contraction(self._rewriter, semiring, [operand], self._subscripts.output, formulas.sizes)
+
+    def _only_where(self, holds: Formula, product: Formula) -> Formula:
+        """Factor by factor, so that they can still be contracted one at a time."""
+        if isinstance(product, Operation) and product.op == self._semiring.times:
+            return operation(product.op, *(self._only_where(holds, factor) for factor in product.args))
+        return operation("select", holds, product, self._formulas.constant(self._semiring.one))
 
     def _swept(self, case: Case, term: Formula, semiring: Semiring) -> Formula:
         """The reduction of a term that does not depend on the query, over the items that the case admits."""

@@ -32,7 +32,7 @@ def test_recursion_of_every_kind(loads):
 
 def test_auto_carries_on_in_machine_code_from_where_numpy_stopped():
     module = hilbert.loads("""
-        def fill(t, n, v) ≔ if t ≥ n then v else fill(t + 1, n, put(v, t − 3 · floor(t / 3), v[t − 3 · floor(t / 3)] + t))
+        def fill(t, n, v) ≔ if t ≥ n then v else let k ≔ t − 3 · floor(t / 3) in fill(t + 1, n, put(v, k, v[k] + t))
         def mark(n, v) ≔ if n = 0 then v else 1 + mark(n − 1, put(v, 0, v[0] + 1))
     """)
     assert_close(module.fill(0, 300_000, [0, 0, 0]), np.arange(300_000).reshape(-1, 3).sum(axis=0))

@@ -1,0 +1,58 @@
+"""Times calls side by side, and measures their memory."""
+
+import math
+import time
+import tracemalloc
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+Call = Callable[[], Any]
+
+
+class Workload(NamedTuple):
+    """Every call gives the same answer, as numbers that can be compared."""
+
+    ours: Call
+    peers: dict[str, Call]
+    tolerance: float = 1e-8
+
+
+def best_times(calls: Sequence[Call], seconds: float = 1.0) -> list[float]:
+    """The least time of each call. They take turns, so that a slow spell of the machine hits them all."""
+    best, start, rounds = [math.inf] * len(calls), time.perf_counter(), 0
+    while rounds < 5 or time.perf_counter() - start < seconds:
+        rounds += 1
+        for position, call in enumerate(calls):
+            before = time.perf_counter()
+            call()
+            best[position] = min(best[position], time.perf_counter() - before)
+    return best
+
+
+def peak_megabytes(call: Call) -> float:
+    """The most that the call holds at once, its result included. Kernels take their memory from NumPy, so it counts."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds:.3g} s"
+        if seconds >= 1
+        else f"{seconds * 1e3:.3g} ms"
+        if seconds >= 1e-3
+        else f"{seconds * 1e6:.3g} µs"
+    )
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print("|" + "---|" * len(titles))

@@ -1,0 +1,196 @@
+"""Each job for Hilbert under its default settings, and for the peers at their best: float64, warm, and with any
+change of the input's form made beforehand. `scale` multiplies the length of the data."""
+
+import functools
+import logging
+import subprocess
+import sys
+from typing import Any
+
+import jax
+import numba
+import numpy as np
+from dynamax import hidden_markov_model as dynamax_hmm
+from dynamax import linear_gaussian_ssm as dynamax_ssm
+from hmmlearn import _hmmc, hmm
+from measuring import Workload
+from statsmodels.duration.survfunc import SurvfuncRight
+from statsmodels.tsa.statespace import kalman_smoother
+from survival.regression import coxph_fit
+
+import hilbert
+
+jax.config.update("jax_enable_x64", True)
+logging.getLogger("hmmlearn").setLevel(logging.ERROR)
+load = functools.cache(hilbert.load)
+
+
+def _chain(states: int, scale: float, zeros: str = "") -> tuple[Any, Any, Any]:
+    rng = np.random.default_rng(states)
+    tr = rng.dirichlet(np.ones(states), states)
+    gap = np.subtract.outer(np.arange(states), np.arange(states))
+    tr *= {"": 1, "banded": abs(gap) <= 1, "left to right": gap <= 0}[zeros]
+    steps = int(scale * (100_000 if states <= 64 else 10_000))
+    return rng.random((steps, states)), tr / tr.sum(axis=1, keepdims=True), rng.dirichlet(np.ones(states))
+
+
+def _jitted(function: Any, *arrays: Any) -> Any:
+    compiled, placed = jax.jit(function), jax.device_put(arrays)
+    return lambda: jax.block_until_ready(compiled(*placed))
+
+
+def score(states: int, zeros: str = "", scale: float = 1) -> Workload:
+    em, tr, p0 = _chain(states, scale, zeros)
+    peers = {
+        "hmmlearn": lambda: _hmmc.forward_scaling(p0, tr, em)[0],
+        "dynamax": _jitted(lambda *model: dynamax_hmm.hmm_filter(*model).marginal_loglik, p0, tr, np.log(em)),
+    }
+    # Where states die out for good, rescaling alone is only nearly right.
+    return Workload(lambda: load("Prelude.Sequences").seqLogLikelihood(em, tr, p0), peers, 1e-2 if zeros else 1e-8)
+
+
+def smoothed(states: int, zeros: str = "", scale: float = 1) -> Workload:
+    em, tr, p0 = _chain(states, scale, zeros)
+    log_em = np.log(em)
+
+    def hmmlearn() -> Any:
+        _, forward, scales = _hmmc.forward_scaling(p0, tr, em)
+        forward *= _hmmc.backward_scaling(p0, tr, em, scales)
+        forward /= scales[:, None]
+        return forward
+
+    dynamax = _jitted(lambda *model: dynamax_hmm.hmm_smoother(*model).smoothed_probs, p0, tr, log_em)
+    return Workload(
+        lambda: load("Prelude.HiddenMarkov").smoothed(log_em, tr, p0), {"hmmlearn": hmmlearn, "dynamax": dynamax}
+    )
+
+
+def best_path(states: int, scale: float = 1) -> Workload:
+    em, tr, p0 = _chain(states, scale)
+    log_em = np.log(em)
+    peers = {
+        "hmmlearn": lambda: _hmmc.viterbi(p0, tr, log_em)[1],
+        "dynamax": _jitted(dynamax_hmm.hmm_posterior_mode, p0, tr, log_em),
+    }
+    return Workload(lambda: load("Prelude.HiddenMarkov").bestPath(log_em, tr, p0).path, peers)
+
+
+def baum_welch(scale: float = 1) -> Workload:
+    rng, states, symbols = np.random.default_rng(0), 8, 20
+    _, tr, p0 = _chain(states, 0)
+    model = {"start": p0, "transition": tr, "emission": rng.dirichlet(np.ones(symbols), states)}
+    lengths = rng.integers(150, 251, int(1000 * scale))
+    dataset = [rng.integers(0, symbols, length) for length in lengths]
+    joined = np.concatenate(dataset)[:, None]
+
+    def hmmlearn() -> Any:
+        peer = hmm.CategoricalHMM(states, n_features=symbols, n_iter=1, init_params="", implementation="scaling")
+        peer.startprob_, peer.transmat_, peer.emissionprob_ = model.values()
+        return peer.fit(joined, lengths).emissionprob_
+
+    return Workload(
+        lambda: load("Prelude.DiscreteHmm").baumWelchEpoch(model, dataset).model.emission, {"hmmlearn": hmmlearn}
+    )
+
+
+def gaussian_fit(scale: float = 1) -> Workload:
+    """One run of EM to convergence each, on three regimes in two dimensions."""
+    rng, steps = np.random.default_rng(0), int(20_000 * scale)
+    regimes = np.cumsum(rng.random(steps) < 0.05) % 3
+    x = np.array([[0, 0], [2, 1], [4, -1]])[regimes] + rng.normal(size=(steps, 2))
+    peer = functools.partial(hmm.GaussianHMM, 3, "full", n_iter=500, tol=1e-4, random_state=0, implementation="scaling")
+    return Workload(
+        lambda: load("Prelude.HiddenMarkov").fitGaussian(x, 3, restarts=1).logLikelihood,
+        {"hmmlearn": lambda: peer().fit(x).monitor_.history[-1]},
+        1e-6,
+    )
+
+
+def kalman(states: int, sensors: int, gaps: float = 0, scale: float = 1) -> Workload:
+    rng, steps = np.random.default_rng(0), int(100_000 * scale)
+    F, H = 0.95 * np.linalg.qr(rng.normal(size=(states, states)))[0], rng.normal(size=(sensors, states))
+    Q, R, x0, P0 = 0.1 * np.eye(states), np.eye(sensors), np.zeros(states), np.eye(states)
+    zs, first = rng.normal(size=(steps, sensors)), F @ P0 @ F.T + Q
+    zs[rng.random(zs.shape) < gaps] = np.nan
+    smoother = kalman_smoother.KalmanSmoother(
+        sensors, states, design=H, obs_cov=R, transition=F, selection=np.eye(states), state_cov=Q
+    )
+    smoother.bind(zs)
+    smoother.initialize_known(x0, first)
+    smoother.smoother_output = kalman_smoother.SMOOTHER_STATE | kalman_smoother.SMOOTHER_STATE_COV
+    peers = {"statsmodels": lambda: smoother.smooth().smoothed_state.T}
+    if not gaps:
+        model = dynamax_ssm.LinearGaussianSSM(states, sensors).initialize(
+            initial_mean=x0, initial_covariance=first, dynamics_weights=F, dynamics_covariance=Q,
+            emission_weights=H, emission_covariance=R,
+        )[0]  # fmt: skip
+        both = _jitted(lambda *given: dynamax_ssm.lgssm_smoother(*given)[3:5], model, zs)
+        peers["dynamax"] = lambda: both()[0]
+    return Workload(lambda: load("Prelude.Kalman").kalmanSmooth(zs, F, H, Q, R, x0, P0).means, peers, 1e-6)
+
+
+def study(subjects: int, columns: int, ties: bool = True) -> tuple[Any, Any, Any]:
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(subjects, columns))
+    t = 365 * rng.exponential(np.exp(-x @ np.linspace(-0.5, 0.5, columns)))
+    return np.ceil(t) if ties else t, 1.0 * (rng.random(subjects) < 0.7), x
+
+
+def kaplan_meier(ties: bool, scale: float = 1) -> Workload:
+    t, d, _ = study(int(1_000_000 * scale), 1, ties)
+
+    def ours() -> Any:
+        curve = load("Prelude.Survival").kaplanMeier(t, d)
+        return curve.survival[curve.events > 0]
+
+    return Workload(ours, {"statsmodels": lambda: SurvfuncRight(t, d).surv_prob})
+
+
+def cox(scale: float = 1) -> Workload:
+    t, d, x = study(int(100_000 * scale), 10)
+    status = d.astype(np.int32)
+    peers = {"survival": lambda: np.ravel(coxph_fit(t, status, x).coefficients)}
+    return Workload(lambda: load("Prelude.Survival").cox(t, d, x).coef, peers, 1e-6)
+
+
+HOLT = """
+def _smooth(t, xs, a, b, level, trend, levels) ≔
+  if t ≥ count(xs) then levels
+  else let next ≔ a · xs[t] + (1 − a) · (level + trend)
+       in _smooth(t + 1, xs, a, b, next, b · (next − level) + (1 − b) · trend, put(levels, t, next))
+
+fn holt(xs, a, b) ↦ _smooth(0, xs, a, b, xs[0], 0, zeroed(xs))
+"""
+
+
+@numba.njit
+def _holt_by_hand(xs: Any, a: float, b: float) -> Any:
+    levels, level, trend = np.empty_like(xs), xs[0], 0.0
+    for t in range(len(xs)):
+        following = a * xs[t] + (1 - a) * (level + trend)
+        level, trend = following, b * (following - level) + (1 - b) * trend
+        levels[t] = level
+    return levels
+
+
+def own_recurrence(scale: float = 1) -> Workload:
+    xs, holt = np.random.default_rng(0).normal(size=int(1_000_000 * scale)), hilbert.loads(HOLT).holt
+    return Workload(lambda: holt(xs, 0.3, 0.1), {"numba": lambda: _holt_by_hand(xs, 0.3, 0.1)})
+
+
+def new_process(scale: float = 1) -> Workload:
+    data = f"""import numpy as np
+rng = np.random.default_rng(0)
+tr, p0, table = rng.dirichlet(np.ones(4), 4), np.full(4, 0.25), rng.dirichlet(np.ones(6), 4)
+symbols = rng.integers(0, 6, {int(100_000 * scale)})
+"""
+    ours = "import hilbert\nprint(hilbert.load('Prelude.Sequences').seqLogLikelihood(table.T[symbols], tr, p0))"
+    theirs = """from hmmlearn.hmm import CategoricalHMM
+model = CategoricalHMM(4, n_features=6, implementation="scaling")
+model.startprob_, model.transmat_, model.emissionprob_ = p0, tr, table
+print(model.score(symbols[:, None]))"""
+
+    def run(script: str) -> float:
+        return float(subprocess.run([sys.executable, "-c", data + script], capture_output=True, check=True).stdout)
+
+    return Workload(lambda: run(ours), {"hmmlearn": lambda: run(theirs)})
