@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -111,15 +111,17 @@ def _check_rows(sheet: Sheet, positions: Sequence[int]) -> None:
 
 
 def _numbers(sheet: Sheet, position: int) -> Array:
-    cells = sheet.cells[:, position]
+    cells: list[str] = sheet.cells[:, position].tolist()
     try:
-        values: Array = cells.astype(float)
+        values = np.fromiter(map(float, cells), float, len(cells))
     except ValueError:
-        values = np.array([_number(sheet, position, row, cell) for row, cell in enumerate(cells.tolist())])
+        values = np.fromiter(_spelled(sheet, position, cells), float, len(cells))
+    text = "".join(cells)
     # Python reads 1_000 as a number, but in a table 2020_1 is a code.
-    for row in np.flatnonzero(np.strings.find(cells, "_") >= 0)[:1]:
-        raise _no_number(sheet, position, row)
-    if (row := _grouped_by_points(sheet, cells)) is not None:
+    if "_" in text:
+        raise _no_number(sheet, position, next(row for row, cell in enumerate(cells) if "_" in cell))
+    if "." in text and _may_be_grouped(sheet, cells):
+        row = next(row for row, cell in enumerate(cells) if "." in cell)
         raise HilbertError(
             f"{_place(sheet, position, row)}, where the point may mark decimals or thousands; "
             f"write {cells[row].replace('.', '')} or {cells[row].strip()}0"
@@ -127,22 +129,21 @@ def _numbers(sheet: Sheet, position: int) -> Array:
     return values
 
 
-def _number(sheet: Sheet, position: int, row: int, cell: str) -> float:
-    word = cell.strip().lower().replace("−", "-")
-    try:
-        return _WORDS[word] if word in _WORDS else float(word)
-    except ValueError:
-        raise _no_number(sheet, position, row) from None
+def _spelled(sheet: Sheet, position: int, cells: Sequence[str]) -> Iterator[float]:
+    for row, cell in enumerate(cells):
+        word = cell.strip().lower()
+        try:
+            yield _WORDS[word] if word in _WORDS else float(word.replace("−", "-"))
+        except ValueError:
+            raise _no_number(sheet, position, row) from None
 
 
-def _grouped_by_points(sheet: Sheet, cells: NDArray[Any]) -> int | None:
-    """The row of a number such as 1.120, if it stands beside 963, or in a file that has decimal commas."""
-    dotted = np.flatnonzero(np.strings.find(cells, ".") >= 0)
-    if not dotted.size or not all(_GROUPED_BY_POINTS.fullmatch(c.strip()) for c in cells if c.lower() not in MISSING):
-        return None
-    has_hundreds = any(re.fullmatch(r"\d{3}", cell.strip()) for cell in cells)
+def _may_be_grouped(sheet: Sheet, cells: Sequence[str]) -> bool:
+    """Whether numbers such as 1.120 stand beside one such as 963, or in a file that has decimal commas."""
+    if not all(_GROUPED_BY_POINTS.fullmatch(cell.strip()) for cell in cells if cell.lower() not in MISSING):
+        return False
     with_commas = sheet.cells[np.strings.find(sheet.cells, ",") >= 0]
-    return int(dotted[0]) if has_hundreds or any(map(_DECIMAL_COMMA.fullmatch, with_commas)) else None
+    return any(re.fullmatch(r"\d{3}", c.strip()) for c in cells) or any(map(_DECIMAL_COMMA.fullmatch, with_commas))
 
 
 def _place(sheet: Sheet, position: int, row: int) -> str:
