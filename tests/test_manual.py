@@ -19,6 +19,8 @@ from hilbert.tools.doc_examples import run_examples
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^( *)(`{3,})(\w*).*\n((?:.*\n)*?)\1\2$", re.MULTILINE)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+# Hilbert's own commands, and those that make or show a file for them. Installing and building are left out.
+RUNNABLE = re.compile(r"(hilbert|python -m hilbert|echo|printf|cat|head) ")
 LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 CELLS = (
     "import sys, IPython\nfor cell in sys.argv[1:]: IPython.InteractiveShell.instance().run_cell(cell).raise_error()"
@@ -47,8 +49,8 @@ def run_hilbert(code):
 def run_console(code):
     """A command must succeed, unless it is shown with an error. Output is compared where some is shown."""
     for command, shown in COMMAND.findall(code):
-        if re.search(r"(^|\| )(python -m )?hilbert ", command):
-            done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=300)
+        if RUNNABLE.match(command):
+            done = subprocess.run(f"exec 2>&1\n{command}", shell=True, input=b"", capture_output=True, timeout=300)
             printed = done.stdout.decode()
             report = f"$ {command}\n{printed}"
             assert (done.returncode != 0) == bool(re.search("^error:", shown, re.MULTILINE)), report

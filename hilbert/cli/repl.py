@@ -29,6 +29,7 @@ An unfinished entry goes on in the next line; an empty line ends it.
   :quit       leave, as Ctrl-D does"""
 _DECLARATION = re.compile(r"(?:\s|--.*\n)*(?:def|fn|open)\b")
 _BARE_DEFINITION = re.compile(r"\s*(?!let\b)\w+\s*(?:\(.*\))?\s*(?:≔|:=)")
+_ASSIGNMENT = re.compile(r"([a-zA-Z]\w*)\s*=")
 _ONLY_COMMENTS = re.compile(r"(?:\s|--.*\n)*")
 
 
@@ -51,7 +52,7 @@ class Repl:
                     line = input(("... " if self._entry else ">>> ") if is_terminal else "")
                 except EOFError:
                     line, is_over = "", True
-                if line.strip() in (":quit", ":q"):
+                if line.strip() in (":quit", ":q") or line.strip() in {"quit", "exit"} - self._names():
                     break
                 self._take(line)
             except HilbertError as mistake:
@@ -83,6 +84,8 @@ class Repl:
         if _DECLARATION.match(entry):
             self._add(entry, _FILE)
             self._last_declaration = entry
+        elif (named := _ASSIGNMENT.match(entry)) and named[1] not in self._names():
+            raise HilbertError(f"= compares; to define {named[1]}, write {named[1]} ≔ … or {named[1]} := …")
         else:
             print(literal(evaluate(entry, self._module, self._library, _FILE), indent=0))
 
@@ -118,9 +121,12 @@ class Repl:
         declaration = found.declaration
         return f"{signatures(declaration.span.source)[declaration.name]}\n{declaration.doc}".strip()
 
+    def _names(self) -> set[str]:
+        return {*self._module.visible(), *BUILTINS}
+
     def _complete_names(self) -> None:
         def completion(start: str, position: int) -> str | None:
-            names = sorted({name for name in (*self._module.visible(), *BUILTINS) if name.startswith(start)})
+            names = sorted(name for name in self._names() if name.startswith(start))
             return names[position] if position < len(names) else None
 
         # Windows has no readline, and its console edits lines itself.

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from hilbert.cli.outputs import check_destination, replacing
 from hilbert.errors import HilbertError, counted
 
 Targets = Annotated[
@@ -56,7 +57,7 @@ def fmt(
 ) -> None:
     """Turn plain twins into symbols and tidy the layout, keeping comments and line breaks."""
     from hilbert.tools.formatting import formatted
-    from hilbert.tools.source_files import difference, read_exactly, replace_text
+    from hilbert.tools.source_files import difference, read_exactly
 
     names, only_looks = _expanded(files), check or diff
     changed = failed = 0
@@ -70,7 +71,7 @@ def fmt(
                 if diff:
                     print(difference(name, old, new))
                 if not only_looks:
-                    replace_text(Path(name), new)
+                    _rewrite(Path(name), new)
                 print(f"{'would format' if only_looks else 'formatted'} {name}", file=sys.stderr)
                 changed += 1
         except HilbertError as mistake:
@@ -144,6 +145,12 @@ def _files_under(top: str) -> Iterator[str]:
         # Hidden folders and virtual environments hold other people's files.
         inner[:] = sorted(each for each in inner if each[0] != "." and not Path(folder, each, "pyvenv.cfg").exists())
         yield from (str(Path(folder, file)) for file in sorted(files) if file.endswith(".hb") and file[0] != ".")
+
+
+def _rewrite(file: Path, text: str) -> None:
+    check_destination("fmt", file, [file.suffix.lower()], inputs=())
+    with replacing(file) as stream:
+        stream.write(text.encode())
 
 
 def _complain(problem: object) -> None:

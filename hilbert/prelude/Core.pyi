@@ -12,6 +12,8 @@ import numpy.typing as _npt
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
 
+__all__ = []
+
 @_definition
 def rows(m: _t.Any) -> _t.Any:
     """def rows(m)

@@ -31,6 +31,8 @@ from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
 from .Trellis import proportionsOr as proportionsOr
 
+__all__ = ['hmmModel', 'hmmInit', 'hmmForwardScaled', 'hmmLogLikelihood', 'hmmForward', 'hmmBatchedLogLikelihood', 'hmmBatchedForward', 'hmmCounts', 'hmmAddCounts', 'hmmUpdate', 'baumWelchStep', 'baumWelchEpoch']
+
 @_t.type_check_only
 class HmmModelResult(_Result):
     start: _npt.NDArray[_np.float64]

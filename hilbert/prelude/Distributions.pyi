@@ -19,6 +19,8 @@ from .Checks import checkWeights as checkWeights
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
 
+__all__ = []
+
 @_definition
 def normalTail(z: _t.Any) -> _t.Any:
     """def normalTail(z)

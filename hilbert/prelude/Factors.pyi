@@ -16,6 +16,8 @@ import numpy.typing as _npt
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
 
+__all__ = []
+
 @_definition
 def loadingsThrough(loadings: _npt.ArrayLike, map: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     """def loadingsThrough(loadings: [s, v], map: [v, u])

@@ -64,6 +64,8 @@ from .HmmFamilies import multiNormalUpdate as multiNormalUpdate
 from .HmmFamilies import multiNormalGuess as multiNormalGuess
 from .HmmFamilies import multiNormalIsSound as multiNormalIsSound
 
+__all__ = ['logLikelihood', 'filtered', 'smoothed', 'bestPath', 'expectedCounts', 'forecast', 'sampleStates', 'fitCategorical', 'fitPoisson', 'fitGaussian']
+
 @_definition
 def logLikelihood(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ...) -> _t.Any:
     """fn logLikelihood(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm))
@@ -153,7 +155,7 @@ class FitCategoricalResult(_Result):
 
 @_definition
 def fitCategorical(obs: _npt.ArrayLike, states: _t.SupportsFloat, symbols: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitCategoricalResult:
-    """fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs), restarts: [] ≔ restartsFor(count(obs)), seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000)
+    """fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs), restarts: [] ≔ restartsFor(states, count(obs)), seed: [] ≔ 0, tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000)
 
     Fits symbols 0 … symbols − 1: {start, transition, emission, logLikelihood, iterations, converged, aic, bic}, with
     emission S×symbols. O(T·S²) an iteration.
@@ -174,7 +176,7 @@ class FitPoissonResult(_Result):
 
 @_definition
 def fitPoisson(counts: _npt.ArrayLike, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitPoissonResult:
-    """fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(count(counts)), seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000)
+    """fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(states, count(counts)), seed: [] ≔ 0, tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000)
 
     Fits counts: {start, transition, rates, logLikelihood, iterations, converged, aic, bic}. O(T·S²) an iteration.
     >>> fitPoisson([1, 3, 2, 90, 110, 100], 2).rates
@@ -195,7 +197,7 @@ class FitGaussianResult(_Result):
 
 @_definition
 def fitGaussian(x: _t.Any, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitGaussianResult:
-    """fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(rows(x)), seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000)
+    """fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(states, rows(x)), seed: [] ≔ 0, tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000)
 
     Fits a vector or a T×D matrix: {start, transition, means, covariances, logLikelihood, iterations, converged, aic,
     bic}. Means and covariances are S and S for a vector, else S×D and S×D×D. A run in which a variance collapses is

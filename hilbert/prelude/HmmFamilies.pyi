@@ -48,6 +48,8 @@ from .HmmTraining import randomWeights as randomWeights
 from .HmmTraining import restartsFor as restartsFor
 from .HmmTraining import fitHmm as fitHmm
 
+__all__ = []
+
 @_definition
 def stateMeans(x: _t.Any, weights: _npt.ArrayLike) -> _t.Any:
     """def stateMeans(x, weights: [T, S])

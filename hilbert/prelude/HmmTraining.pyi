@@ -34,6 +34,8 @@ from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
 from .Trellis import proportionsOr as proportionsOr
 
+__all__ = ['refineHmm', 'fitHmm']
+
 @_definition
 def observedSteps(x: _t.Any) -> _t.Any:
     """def observedSteps(x)
@@ -45,7 +47,7 @@ def observedSteps(x: _t.Any) -> _t.Any:
 
 @_definition
 def refineHmm(logEm: _t.Any, update: _t.Any, data: _t.Any, model: _t.Any, lengths: _t.Any = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ...) -> _t.Any:
-    """fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000, isSound ≔ _anySound)
+    """fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000, isSound ≔ _anySound)
 
     EM from the model {start, transition, emission}, until a step gains no more than `tolerance` in log-likelihood:
     {start, transition, emission, logLikelihood, iterations, converged}. Zeros in start and transition stay zeros, and
@@ -83,22 +85,22 @@ def randomWeights(x: _t.Any, states: _t.SupportsFloat, seed: _t.SupportsFloat) -
     """
 
 @_definition
-def restartsFor(steps: _t.SupportsFloat) -> float:
-    """def restartsFor(steps: [])
+def restartsFor(states: _t.SupportsFloat, steps: _t.SupportsFloat) -> float:
+    """def restartsFor(states: [], steps: [])
 
-    The default number of restarts. Short series have the most false summits, and cost the least to climb.
-    >>> [restartsFor(100), restartsFor(1e6)]
-    [200, 10]
+    The default number of restarts, from 10 to 100. More states bring more false summits; long series cost more.
+    >>> [restartsFor(3, 100), restartsFor(3, 1e6)]
+    [54, 10]
     """
 
 @_definition
 def fitHmm(logEm: _t.Any, update: _t.Any, guess: _t.Any, data: _t.Any, states: _t.SupportsFloat, perState: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ..., observed: _t.SupportsFloat = ...) -> _t.Any:
-    """fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data), restarts: [] ≔ restartsFor(sum(lengths)), seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data)))
+    """fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data), restarts: [] ≔ restartsFor(states, sum(lengths)), seed: [] ≔ 0, tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data)))
 
     The best of `restarts` runs of EM from seeded random starts: {start, transition, emission, logLikelihood,
     iterations, converged, aic, bic}. `perState` is the number of free emission parameters of one state. A run that
     degenerates is discarded, and it is an error if all do. If `data` is a record, give `lengths` and `observed`, the
-    number of steps that are not missing. Every restart costs 25 iterations, and the best tenth run to the end.
+    number of steps that are not missing. Every restart costs 10 iterations, and a few run to the end.
     >>> fitHmm(poissonLogEm, poissonUpdate, poissonGuess, [1, 3], 1, 1).emission
     [2]
     """

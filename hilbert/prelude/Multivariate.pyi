@@ -13,6 +13,8 @@ import numpy.typing as _npt
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
 
+__all__ = []
+
 @_definition
 def gram(x: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     """def gram(x: [n, p])

@@ -28,6 +28,8 @@ from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
 
+__all__ = []
+
 @_definition
 def laidOver(m: _t.Any, v: _t.Any) -> _t.Any:
     """def laidOver(m, v)
@@ -35,6 +37,15 @@ def laidOver(m: _t.Any, v: _t.Any) -> _t.Any:
     The vector v laid along every row of the matrix m: entry i, j is vⱼ. Free until it is stored.
     >>> laidOver([[0, 0], [0, 0]], [1, 2])
     [[1, 2], [1, 2]]
+    """
+
+@_definition
+def startsOfRuns(v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def startsOfRuns(v: [n])
+
+    1 where a vector differs from the entry before, and at its start. O(n).
+    >>> startsOfRuns([2, 2, 5])
+    [1, 0, 1]
     """
 
 @_definition
@@ -76,6 +87,16 @@ def followUp(t: _npt.ArrayLike, d: _npt.ArrayLike, entry: _t.Any, strata: _t.Any
     """
 
 @_definition
+def sameStratum(grid: _t.Any, down: _t.Any, across: _t.Any) -> _t.Any:
+    """def sameStratum(grid, down, across)
+
+    A matrix like `grid` that is 1 where label i of `down` equals label j of `across`. If either is one number, there are
+    no strata, and it is all ones. Free until it is stored.
+    >>> sameStratum(zeros(2, 3), [7, 8], [7, 7, 8])
+    [[1, 1, 0], [0, 0, 1]]
+    """
+
+@_definition
 def hasEntered(study: _t.Any, moments: _t.Any) -> _t.Any:
     """def hasEntered(study, moments)
 
@@ -113,16 +134,6 @@ def eventMoments(study: _t.Any) -> EventMomentsResult:
     many come before it there. Rows of weight 0 are left out. O(n log n).
     >>> eventMoments(followUp([5, 2, 5, 3], [1, 1, 1, 0], −∞, 0, 1)).ties
     [1, 2]
-    """
-
-@_definition
-def momentsUpTo(moments: _t.Any, times: _npt.ArrayLike, strata: _t.Any) -> _t.Any:
-    """def momentsUpTo(moments, times: [n], strata)
-
-    For each row of a study, how many of its stratum's moments come at or before the time given for that row.
-    O((n + k) log n).
-    >>> momentsUpTo({ time ≔ [2, 5], stratum ≔ 0 }, [1, 5, 4], 0)
-    [0, 2, 1]
     """
 
 @_definition

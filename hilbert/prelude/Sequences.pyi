@@ -32,6 +32,8 @@ from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
 from .Trellis import proportionsOr as proportionsOr
 
+__all__ = []
+
 @_definition
 def stepIds(em: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     """def stepIds(em: [T, S])

@@ -13,6 +13,8 @@ import numpy.typing as _npt
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
 
+__all__ = []
+
 @_definition
 def total(x: _t.Any) -> _t.Any:
     """def total(x)

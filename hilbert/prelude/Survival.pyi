@@ -32,17 +32,20 @@ from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
 from .RiskSets import laidOver as laidOver
+from .RiskSets import startsOfRuns as startsOfRuns
 from .RiskSets import distinctValues as distinctValues
 from .RiskSets import codesIn as codesIn
 from .RiskSets import followUp as followUp
+from .RiskSets import sameStratum as sameStratum
 from .RiskSets import hasEntered as hasEntered
 from .RiskSets import riskSets as riskSets
 from .RiskSets import eventMoments as eventMoments
-from .RiskSets import momentsUpTo as momentsUpTo
 from .RiskSets import criticalValue as criticalValue
 from .RiskSets import chiSquareTest as chiSquareTest
 from .Cox import cox as cox
 from .Cox import coxSurvival as coxSurvival
+
+__all__ = ['kaplanMeier', 'survivalAt', 'cumulativeIncidence', 'logRank', 'concordance']
 
 @_t.type_check_only
 class KaplanMeierResult(_Result):

@@ -17,6 +17,8 @@ import numpy.typing as _npt
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
 
+__all__ = []
+
 @_t.type_check_only
 class FromLikelihoodsResult(_Result):
     weights: _t.Any

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from hilbert.errors import CompileError, HilbertError, Source
 from hilbert.modules.finding import Folder, bundle_of_target, bundle_of_text, read_source
-from hilbert.modules.linking import link
+from hilbert.modules.linking import define, link
 from hilbert.modules.scope import BUILTINS, Module
 from hilbert.syntax import tree
-from hilbert.tools.evaluating import define
 from hilbert.tools.recovery import recover
 from hilbert.tools.stated_shapes import lower_stated
 from hilbert.tools.trees import names_read, owners

@@ -17,10 +17,10 @@ from hilbert.engines.tiers import Engine
 from hilbert.errors import HilbertError, Source
 from hilbert.interface.library import Library
 from hilbert.modules.finding import Bundle
-from hilbert.modules.linking import link
+from hilbert.modules.linking import define, link
 from hilbert.modules.scope import Module
 from hilbert.syntax.parser import parse
-from hilbert.tools.evaluating import define, evaluate, fields_of, literal
+from hilbert.tools.evaluating import evaluate, fields_of, literal
 
 TOLERANCE = 1e-6
 _REFUSAL = "error:"

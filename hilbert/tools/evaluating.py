@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,13 @@ from hilbert.errors import CompileError, HilbertError, Place
 from hilbert.interface.functions import Function
 from hilbert.interface.library import Library
 from hilbert.interface.names import hilbert_name
-from hilbert.modules.linking import _Checker
+from hilbert.modules.linking import define
 from hilbert.modules.scope import Definition, Module
 from hilbert.syntax import tree
 from hilbert.syntax.parser import parse, source_of
 
 _HEAD = "def _≔"
 _WIDTH = 100
-
-
-def define(module: Module, declarations: Sequence[tree.Declaration], thorough: bool = False) -> list[CompileError]:
-    checker = _Checker(module, thorough)
-    checker.check(declarations)
-    return checker.mistakes
 
 
 def declared(expression: str, file: str = "<text>") -> tree.Declaration:

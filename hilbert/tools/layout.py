@@ -35,6 +35,8 @@ class _Level(NamedTuple):
     old: int
     new: int
     guides: dict[int, int]
+    # How many brackets are open where it starts.
+    depth: int
 
 
 def laid_out(words: Sequence[Word]) -> list[str]:
@@ -92,8 +94,11 @@ def _placed(lines: Sequence[list[Word]]) -> Iterator[list[Word]]:
             old, new, outer = brackets[-1]
             indent = new if first.column == old else outer
         else:
-            indent = _indent(first.column, levels)
-        moved, guides, column, previous = [], {}, indent, ""
+            indent = _indent(first.column, len(brackets), levels)
+        guides: dict[int, int] = {}
+        if first.text not in _CLOSERS:
+            levels.append(_Level(first.column, indent, guides, len(brackets)))
+        moved, column, previous = [], indent, ""
         for word in line:
             column += word.gap
             moved.append(word._replace(column=column))
@@ -105,15 +110,14 @@ def _placed(lines: Sequence[list[Word]]) -> Iterator[list[Word]]:
                 # Nothing later belongs under the first word inside a bracket that has closed.
                 guides.pop(brackets.pop()[0] + 1, None)
             column, previous = column + len(word.text), word.text
-        if first.text not in _CLOSERS:
-            levels.append(_Level(first.column, indent, guides))
         yield moved
 
 
-def _indent(column: int, levels: list[_Level]) -> int:
+def _indent(column: int, depth: int, levels: list[_Level]) -> int:
     """Level with an earlier line, or under a guide, if it was written so. Otherwise one step in from its parent."""
     while len(levels) > 1 and levels[-1].old >= column:
         if (level := levels.pop()).old == column:
             return level.new
     aligned = (level.guides[column] for level in reversed(levels) if column in level.guides)
-    return max(_STEP, next(aligned, levels[-1].new + _STEP))
+    parent = next(level for level in reversed(levels) if level.depth <= depth)
+    return max(_STEP, next(aligned, parent.new + _STEP))

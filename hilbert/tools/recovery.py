@@ -21,7 +21,11 @@ _START = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 # What looks like the head of a definition, even with its keyword misspelt or missing.
-_HEAD = re.compile(rf"\b(?:def|fn)\s+({_NAME})|^[^\S\n]*(?:\w+[^\S\n]+)?({_NAME})\s*[(:=≔↦|]", re.MULTILINE)
+_HEAD = re.compile(
+    rf"""(?:\b(?:def|fn) | ^[^\S\n]*(?!(?:if|then|else|let|in|require|and|or|not)\b)\w+)[^\S\n]+({_NAME})
+    | ^[^\S\n]*({_NAME})(?:\([^"\n]*\))?\s*[:=≔↦|]""",
+    re.VERBOSE | re.MULTILINE,
+)
 _OPENING = re.compile(r"^[^\S\n]*(?:(?i:open|import|from)\b|\w+[^\S\n]+\w+(?:\.\w+)*[^\S\n]*$)", re.MULTILINE)
 
 

@@ -1,14 +1,9 @@
-"""Reads and replaces source files byte for byte, for the formatter."""
+"""Reads and compares source files byte for byte, for the formatter."""
 
 from __future__ import annotations
 
 import difflib
-import errno
-import os
-import shutil
 import sys
-import tempfile
-from pathlib import Path
 
 from hilbert import limits
 from hilbert.errors import HilbertError
@@ -28,21 +23,6 @@ def read_exactly(name: str) -> str:
         raise HilbertError(f"{name} is not UTF-8 text; save it with that encoding") from None
     except OSError as problem:
         raise HilbertError(f"cannot read {name}: {problem.strerror}") from None
-
-
-def replace_text(file: Path, text: str) -> None:
-    """In one step, so that a failure leaves the old file. Permissions are kept, and a link stays a link."""
-    real = file.resolve()
-    try:
-        if not os.access(real, os.W_OK):
-            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        with tempfile.TemporaryDirectory(prefix=".hilbert-", dir=real.parent) as folder:
-            draft = Path(folder, real.name)
-            draft.write_bytes(text.encode())
-            shutil.copymode(real, draft)
-            draft.replace(real)
-    except OSError as problem:
-        raise HilbertError(f"cannot write {file}: {problem.strerror}") from None
 
 
 def difference(name: str, old: str, new: str) -> str:

@@ -41,7 +41,8 @@ def stub(bundle: Bundle) -> str:
     module, source = link(bundle), bundle[-1].source
     heading = f"# Written from {module.name} by `make docs`.\n# A field may hide a method of tuple.\n"
     heading += '# mypy: disable-error-code="assignment"\n' + _docstring(introduction(source), "")
-    parts = [heading, "\n".join([_IMPORTS, *_opened(module)])]
+    entries = [python_name(name) for name in module.public() if module.definitions[name].declaration.is_entry]
+    parts = [heading, "\n".join([_IMPORTS, *_opened(module)]), f"__all__ = {entries}"]
     for name, signature in signatures(source).items():
         if not name.startswith("_"):
             parts += _declarations(module.definitions[name], signature)

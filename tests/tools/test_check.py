@@ -37,6 +37,7 @@ def test_every_kind_of_mistake_is_reported_in_one_run():
         "def one ≔ 1\ndfe a(x) ≔ x\nfn b(x: [n]) ↦ a(x) + one",
         "a(x) ≔ x\nfn b(x) ↦ a(x)",
         "def a(open) ≔ open + 1",
+        'def a(x) ≔ (\n  einsum("i->", x) = 1\ndef b(x) ≔ einsum("i->", x)',
         "def a(x) ≔ let fn ≔ 2 in\n  fn and x",
         "# def a(x) = old\ndef b ≔ 1",
         "open Prelude.Absent\nfn b(x: [n]) ↦ fromThere(x) + Absent.other(x)",

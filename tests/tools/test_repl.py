@@ -40,6 +40,11 @@ def test_a_mistake_loses_nothing_and_fails_a_script():
     assert (done.status, done.out, done.err.count("error:")) == (1, "1\n", 6)
 
 
+def test_habits_from_python():
+    done = session("x = 3", "x := 3", "x = 3", "exit", "2")
+    assert done.out == "1\n" and "to define x, write x ≔" in done.err
+
+
 def test_a_caller_that_no_longer_fits_is_named():
     done = session("def f(x) ≔ x", "def g ≔ f(1)", "def f(x, y) ≔ x + y", "f(1, 2)")
     assert done.out == "3\n" and done.err.startswith("g no longer fits")
