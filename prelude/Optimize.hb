@@ -34,6 +34,8 @@ def _moved(best, at, value) ≔
 -- The rows of `basis` are the steps that the differences take. They are kept conjugate, and of such a length that the
 -- second difference along each is `bend`. Slopes and steps are in that basis, so Newton's step is slope / bend.
 
+def _bend(best) ≔ 1e-8 · _magnitude(best)
+
 -- The BFGS update, for a step over which slope / bend fell by `fall`.
 def _conjugate(basis, slope, step, fall) ≔
   let along ≔ sum(step · fall), length ≔ sum(step²),
@@ -43,28 +45,29 @@ def _conjugate(basis, slope, step, fall) ≔
 -- How much longer each row should be. Along a straight line the slope decides; a row that leaves the bounds shrinks;
 -- and none may vanish in the rounding of `at`.
 def _stretch(basis, at, slope, curvature) ≔
-  let wanted ≔ min(1 / sqrt(abs(curvature)), 1e6 / abs(slope)),
+  let wanted ≔ min(1 / sqrt(abs(curvature)), 1e5 / abs(slope)),
       least ≔ 1e-13 / einmax("ij,j->i", abs(basis), 1 / max(abs(at), 1e-300))
   in select(curvature > −∞, min(max(wanted, max(least, 1e-4)), 1e4), 0.01)
 
--- `tries` counts the turns since the value last rose.
+-- `tries` counts the turns since the value last rose. A long sum is noisy, so after several the test is looser.
 def _climb(problem, best, basis, slope, step, tries) ≔
   let n ≔ count(step), trial ≔ best.at + einsum("i,ij->j", step, basis),
-      bar ≔ best.value − 1e-14 · _magnitude(best),
+      bar ≔ best.value − 1e-12 · _magnitude(best),
       values ≔ _values(problem, _around(trial, concatenate(zeros(1, n), concatenate(basis, −basis))), bar) in
   if tries > 40 + n ∨ best.iterations > problem.patience ∨ maximum(values) = ∞ then { best ≔ best, converged ≔ 0 }
   else if values[0] ≤ bar then
     if maximum(abs(step)) > 1e-3 then _climb(problem, best, basis, slope, step / 4, tries + 1)
-    else { best ≔ best, converged ≔ 0 }
+    else { best ≔ best, converged ≔ maximum(abs(slope)) ≤ 1e-3 · _bend(best) }
   else
-    let next ≔ _moved(best, trial, values[0]), bend ≔ 1e-10 · _magnitude(next),
+    let next ≔ _moved(best, trial, values[0]), bend ≔ _bend(next),
         tries ≔ if next.value − best.value > bend then 0 else tries + 1,
         up ≔ values[1 + range(n)] − next.value, down ≔ values[1 + n + range(n)] − next.value,
         rise ≔ (up − down) / 2, isFlat ≔ up = 0 ∧ down = 0,
         stretch ≔ select(isFlat ∧ tries > 8, 1, _stretch(basis, trial, rise / bend, (up + down) / bend)),
         basis ≔ basis · lifted(basis, stretch) in
     if sum(0.02 < stretch < 50) < n then _climb(problem, next, basis, slope, zeros(n), tries)
-    else if maximum(abs(rise · stretch)) ≤ 3e-4 · bend then { best ≔ next, converged ≔ maximum(up + down) < 0 }
+    else if maximum(abs(rise · stretch)) ≤ select(tries > 3 + n, 3e-4, 1e-6) · bend
+    then { best ≔ next, converged ≔ maximum(up + down) < 0 }
     else let turned ≔ _conjugate(basis, rise · stretch, step / stretch, (slope − rise) · stretch / bend)
          in _climb(problem, next, turned.basis, turned.slope, turned.slope / bend, tries)
 
@@ -100,7 +103,7 @@ def _search(problem, best, centre, spread, stop) ≔
 -- A search is believed when it comes back, by another way, to the best value known.
 def _rounds(problem, best, round) ≔
   let still ≔ zeroed(best.at),
-      climbed ≔ _climb(problem, best, _diagonal(1e-5 · safe(abs(best.at))), still, still, 0), best ≔ climbed.best in
+      climbed ≔ _climb(problem, best, _diagonal(1e-4 · safe(abs(best.at))), still, still, 0), best ≔ climbed.best in
   require best.value > −∞ else "the objective is NaN or −∞ at the start; start where it has a value" in
   if climbed.converged ∨ round ≥ 8 ∨ best.iterations > problem.patience then climbed
   else
