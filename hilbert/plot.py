@@ -25,7 +25,7 @@ __all__ = ["draw"]
 _SIZE = (7.5, 4.2)
 _BAND = {"alpha": 0.2, "linewidth": 0}
 _NORMAL_95 = 1.959963984540054
-_MOST_LINES, _MOST_NAMES, _MOST_WRITTEN = 10, 60, 8
+_MOST_LINES, _MOST_NAMES, _MOST_WRITTEN, _MOST_STEPS = 10, 60, 8, 5000
 # Estimates, each with the field that holds its variance.
 _LEVELS = {"level": "variance", "means": "covariances", "mean": "variance"}
 
@@ -114,10 +114,15 @@ def _draw(ax: Axes, fields: Sequence[Field], options: _Options) -> None:
         _series(ax, level[0], level[1], options)
     else:
         _tensor_alone(ax, max(drawable, key=lambda field: (len(field.values), field.values.ndim)), options)
-    if 0 < (entries := len(ax.get_legend_handles_labels()[0])) <= 2 * _MOST_LINES:
-        is_crowded = entries > 2 or not ax.lines
-        beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if is_crowded else {}
-        ax.legend(frameon=False, **beside)
+    _legend(ax)
+
+
+def _legend(ax: Axes) -> None:
+    """It goes above the axes where it would hide something."""
+    entries = len(ax.get_legend_handles_labels()[0])
+    if 0 < entries <= 2 * _MOST_LINES:
+        above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 5, "borderaxespad": 0}
+        ax.legend(frameon=False, **(above if entries > 2 or not ax.lines else {"loc": "best"}))
 
 
 def _banded(named: Mapping[str, Field]) -> Field | None:
@@ -257,18 +262,31 @@ def _series(ax: Axes, field: Field, variances: Any, options: _Options) -> None:
         style = {"drawstyle": "steps-mid" if is_whole else "default", "marker": "o" if len(values) <= 20 else ""}
         (line,) = ax.plot(steps, values, label=label, **style)  # type: ignore[arg-type]
         if variances is not None:
-            reach = _NORMAL_95 * np.sqrt(np.maximum(variances.reshape(len(values), -1)[:, column], 0))
-            ax.fill_between(steps, values - reach, values + reach, color=line.get_color(), **_BAND)  # type: ignore[arg-type]
+            spread = np.sqrt(np.maximum(variances.reshape(len(values), -1)[:, column], 0))
+            _band(ax, steps, values, _NORMAL_95 * spread, line.get_color())
     if is_whole:
         ax.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     ax.set_ylabel(_text(field.name) + ("" if variances is None else ", with 95% band"))
+
+
+def _band(ax: Axes, steps: Any, values: Any, reach: Any, color: Any) -> None:
+    """The band of a vague start runs off the picture, since fitting it in would flatten the rest."""
+    limits = ax.dataLim.get_points().copy()
+    ax.fill_between(steps, values - reach, values + reach, color=color, **_BAND)  # type: ignore[arg-type]
+    if (known := np.isfinite(values + reach)).any():
+        usual = np.where(reach > 20 * np.median(reach[known]) + np.ptp(values[known]), 0, reach)[known]
+        ax.dataLim.set_points(limits)
+        ax.update_datalim([(0, np.min(values[known] - usual)), (0, np.max(values[known] + usual))], updatex=False)
 
 
 def _shares(ax: Axes, field: Field, options: _Options) -> None:
     """Rows that sum to 1, stacked."""
     names = field.axes[1] or [f"state {k}" for k in range(field.values.shape[1])]
     steps = _steps(ax, field, options)
-    ax.stackplot(steps, field.values.T, labels=list(map(_text, names)), step="mid", alpha=0.75, linewidth=0)
+    # Steps narrower than a pixel are averaged, which looks the same and draws far sooner.
+    starts = np.arange(0, len(steps), len(steps) // _MOST_STEPS + 1)
+    shares = np.add.reduceat(field.values, starts).T / np.diff(starts, append=len(steps))
+    ax.stackplot(steps[starts], shares, labels=list(map(_text, names)), step="mid", alpha=0.75, linewidth=0)
     ax.set(ylim=(0, 1), ylabel="probability")
     ax.margins(x=0)
     if options.data is not None:

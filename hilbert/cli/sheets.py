@@ -163,7 +163,9 @@ def _only_header(file: Path, top: Sequence[Row]) -> Row:
         return len(row[1]) != width or not any(is_number(cell) or cell.strip().lower() in MISSING for cell in values)
 
     above = list(itertools.takewhile(is_title, filled))
-    headers = [row for row in above if len(row[1]) == width]
+    # A spreadsheet pads a title with empty cells.
+    fullest = max((_filled(cells) for _, cells in above if len(cells) == width), default=0)
+    headers = [(line, cells) for line, cells in above if (len(cells), _filled(cells)) == (width, fullest)]
     if len(headers) == 1:
         return headers[0]
     first = [cell.strip() for cell in filled[0][1] if cell.strip()]

@@ -70,9 +70,9 @@ class Reader:
             return float(number)
         if found := _existing_file(text):
             file, part = found
+            if not part and (text.endswith(":") or file.suffix.lower() == ".hb"):
+                raise HilbertError(f"{name}={text} names nothing in the file; write {file}:name")
             if file.suffix.lower() == ".hb":
-                if not part:
-                    raise HilbertError(f"{name}={text} names no definition; write {text}:name")
                 return getattr(self._load(str(file)), python_name(part))
             if file.suffix.lower() in stored.READERS:
                 return self._saved(file, part)
@@ -84,7 +84,7 @@ class Reader:
         module, _, word = text.rpartition(".")
         if module[:1].isupper() and all(map(str.isidentifier, text.split("."))):
             return getattr(self._load(module), python_name(word))
-        if python_name(text) in dir(self._library):
+        if text in self._library._module.visible():
             return getattr(self._library, python_name(text))
         hint = suggestion(text, dir(self._library)) if text.isidentifier() else ""
         if re.fullmatch(r"[-+\d.]+(,[-+\d.]+)+", text):
@@ -106,7 +106,7 @@ class Reader:
 
     def _table(self, file: Path, wanted: str, parameter: tree.Parameter | None, definition: Definition) -> Any:
         listed = [name.strip() for name in next(csv.reader([wanted.replace("\n", " ")], skipinitialspace=True))]
-        names = list(filter(None, listed))
+        names = list(filter(None, listed)) or [wanted] * bool(wanted)
         if file not in self.sheets:
             self.sheets[file] = read_sheet(file, [*names, wanted] if len(names) > 1 else names, self._separator)
         sheet = self.sheets[file]

@@ -39,6 +39,8 @@ def convert(value: Any, name: str, depth: int = 0) -> Argument:
         return value
     if type(value) is float or (type(value) is int and -_EXACT <= value <= _EXACT):
         return float(value)
+    if type(value) is np.ndarray and value.dtype.kind in "biuf" and 0 < value.ndim <= limits.RANK:
+        return value.astype(float)
     if isinstance(value, Labelled):
         return value
     if isinstance(definition := getattr(value, "_hilbert_definition", None), Definition):

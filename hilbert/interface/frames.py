@@ -40,6 +40,9 @@ def from_frame(value: Any, name: str) -> Labelled:
 
 
 def _column(native: Any, name: str) -> Array:
+    # Most pandas columns are NumPy arrays already, and narwhals is slow to say so.
+    if isinstance(native.dtype, np.dtype) and native.dtype.kind in "biuf":
+        return np.array(native.to_numpy(), float)
     series = nw.from_native(native, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         return to_numbers(np.asarray(native), name)

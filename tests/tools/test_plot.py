@@ -67,6 +67,12 @@ def test_a_level_has_a_95_percent_band_over_its_data(ax):
     assert (ax.get_xlabel(), legend(ax)) == ("year", ["flow", "level"])
 
 
+def test_a_vague_start_does_not_flatten_the_level(ax):
+    draw({"level": [10, 11, 12], "variance": [1e16, 1, 1]}, ax=ax)
+    low, high = ax.get_ylim()
+    assert -20 < low < 9 and 14 < high < 40
+
+
 def test_each_state_takes_its_own_variance(ax):
     draw({"means": [[0, 100]] * 3, "covariances": [[[1, 0.5], [0.5, 4]]] * 3}, ax=ax)
     assert_close(list(map(heights, ax.collections)), [[-1.96, 1.96], [96.08, 103.92]], atol=1e-3)
@@ -76,6 +82,11 @@ def test_state_probabilities_are_stacked(ax):
     draw({"start": [1, 0], "occupancy": [[1, 0], [0.25, 0.75], [0.5, 0.5]]}, ax=ax)
     assert legend(ax) == ["state 0", "state 1"]
     assert heights(ax.collections[1]) == [0.25, 0.5, 1]
+
+
+def test_a_very_long_series_of_probabilities_is_averaged(ax):
+    draw(np.tile([[0.2, 0.8], [0.4, 0.6]], (4000, 1)), ax=ax)
+    assert heights(ax.collections[0]) == [0, 0.3]
 
 
 def test_the_states_of_a_fit_are_not_drawn_as_a_series(ax):

@@ -65,6 +65,7 @@ def test_a_constant_runs_and_a_scalar_prints_in_full(shell):
         (["same", "y=absent.csv:a"], "has no parameter y"),
         (["same", "x=1", "x=2"], "x is given twice"),
         (["same", "x=absent.csv:a"], "there is no file absent.csv"),
+        (["same", "x=t.csv:"], "names nothing"),
         (["same", "x=1,2"], "write a vector as [1,2]"),
         (["same", "x=[1,"], "is not JSON"),
         (["same", 'x=["a"]'], "holds text"),
@@ -108,6 +109,7 @@ def test_definitions_are_passed_by_name(shell):
     shell.write("other.hb", "def triple(x) ≔ 3 · x")
     assert shell.value("twice", "f=halve", "x=8") == 2
     assert shell.value("twice", "f=other.hb:triple", "x=1") == 9
+    assert shell.value("twice", "f=safe", "x=0") == 1
     assert shell.value("twice", "f=Prelude.Core.safe", "x=0") == 1
 
 

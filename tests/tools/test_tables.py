@@ -120,7 +120,7 @@ def test_a_number_among_the_data_is_not_taken_for_a_name(shell):
     assert "no column `1`" in shell.refusal("same", "x=t.csv:1")
 
 
-@pytest.mark.parametrize("text", ["a,b\n1,2\n3,4\n", "1,2\n3,4\n", ",a,b\n0,1,2\n1,3,4\n", "Title\na;b\n1;2\n3;4\n"])
+@pytest.mark.parametrize("text", ["a,b\n1,2\n3,4\n", "1,2\n3,4\n", ",a,b\n0,1,2\n1,3,4\n", "T;\na;b\n1;2\n3;4\n"])
 def test_a_whole_file_is_a_matrix(shell, text):
     shell.write("t.csv", text)
     assert shell.value("same", "x=t.csv") == [[1, 2], [3, 4]]
