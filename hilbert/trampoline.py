@@ -24,6 +24,8 @@ def run(task: Task[T], depth_limit: float = math.inf, steps: float = math.inf) -
     stack: list[Task[Any]] = [task]
     answer: Any = None
     while stack:
+        if (steps := steps - 1) < 0:
+            raise TooLong
         try:
             stack.append(stack[-1].throw(answer) if isinstance(answer, Unwind) else stack[-1].send(answer))
             answer = None
@@ -32,7 +34,5 @@ def run(task: Task[T], depth_limit: float = math.inf, steps: float = math.inf) -
             answer = ending.value if isinstance(ending, StopIteration) else ending.with_traceback(None)
         if len(stack) > depth_limit:
             raise TooDeep
-        if (steps := steps - 1) < 0:
-            raise TooLong
     result: T = answer
     return result

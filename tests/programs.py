@@ -39,7 +39,7 @@ class Writer:
 
     def program(self):
         form = self.pick(self.loop, self.loop, self.masked, self.masked, self.term, self.contraction, self.log_sum)
-        body = form(self.shape(), PARAMETERS, self.random.choices(range(4), [40, 48, 11, 1])[0])
+        body = form(self.shape(), PARAMETERS, self.random.choices(range(4), [45, 47, 7, 1])[0])
         return "\n".join([*self.definitions, f"fn f(p, q, {', '.join(PARAMETERS)}) ↦ {body}"])
 
     def term(self, shape, scope, depth):
@@ -98,7 +98,7 @@ class Writer:
         return KEYS[size] if size in KEYS and self.random.random() < 0.5 else self.leaf(size, scope)
 
     def mask(self, shape, scope, depth=2):
-        if depth and self.random.random() < 0.45:
+        if depth and self.random.random() < 0.18 * depth - 0.05:
             x, y = self.mask(shape, scope, depth - 1), self.mask(shape, scope, depth - 1)
             return self.pick(f"({x} · {y})", f"({x} ∧ {y})", f"({x} ∨ {y})", f"(1 − {x})", f"(¬{x})", f"({x} = 0)")
         if self.random.random() < 0.15:

@@ -28,6 +28,9 @@ class Value:
     kind: str
     width: int = 1
     known: Any = None
+    # How many operations separate it from the values that a loop carries; 0 if it does not wait for them.
+    delay: int = 0
+    is_product: bool = False
 
     @property
     def type(self) -> str:
@@ -91,8 +94,12 @@ class Value:
     def apply(self, op: str, other: Operand) -> Value:
         a, b = self.code.alike(self, other)
         if a.kind == REAL:
-            # The one liberty taken with floating point: a multiply may fuse with an add.
-            return self.code.emit(f"f{op} contract {a}, {b.text}", REAL, a.width)
+            # A multiply may fuse with an add, but not where the loop would then wait for the multiply too.
+            early, late = sorted((a, b), key=lambda operand: operand.delay)
+            flag = "" if op != "mul" and early.delay < late.delay and not late.is_product else "contract "
+            result = self.code.emit(f"f{op} {flag}{a}, {b.text}", REAL, a.width)
+            result.delay, result.is_product = late.delay and late.delay + 1, op == "mul"
+            return result
         if op in _FOLDS and a.known is not None and b.known is not None:
             return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
         return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width)
@@ -165,9 +172,12 @@ class Code(abc.ABC):
         self.globals: dict[str, None] = {}
         self.prologue: list[str] = []
         self.lines: list[str] = []
+        self.block = "entry"
         # Roughly how many instructions one run of everything written so far executes.
         self.cost = 0
         self._numbers = itertools.count()
+        # Whether the code being written runs often enough to be worth making long.
+        self.is_hot = False
         self._open_ended = 0
         self._fuel = self.variable(_FUEL)
 
@@ -262,6 +272,7 @@ class Code(abc.ABC):
         return cell
 
     def label(self, name: str) -> None:
+        self.block = name
         self.lines.append(f"{name}:")
 
     def jump(self, label: str) -> None:
@@ -297,6 +308,12 @@ class Code(abc.ABC):
         self.jump(start)
         self.label(after)
 
+    @contextmanager
+    def heated(self, is_hot: bool) -> Iterator[None]:
+        outer, self.is_hot = self.is_hot, is_hot
+        yield
+        self.is_hot = outer
+
     def count(self, start: Operand, stop: Operand, bodies: float = math.inf) -> Iterator[Value]:
         """Counts up from start to before stop. If it is known how many innermost `bodies` each turn holds, and they
         are few, the turns are written out, so that small tensors can live in registers."""
@@ -306,7 +323,7 @@ class Code(abc.ABC):
             yield from (first + turn for turn in range(turns))
             return
         counter, cost, open_ended = self.variable(first), self.cost, self._open_ended
-        with self.repeat() as done:
+        with self.repeat() as done, self.heated(self.is_hot or turns is None):
             position = counter.get()
             self.jump_if(position >= end, done)
             yield position

@@ -166,9 +166,9 @@ class Frame(Code):
         self.post(numbers)
         return parcels
 
-    def growable(self) -> Home:
+    def growable(self, make: Callable[[int], Any] = np.empty) -> Home:
         home = Home(slot := self.new_slot())
-        self.requests.append(functools.partial(_allocate, slot))
+        self.requests.append(functools.partial(_allocate, make, slot))
         capacity = self.preset(self._start, self.constant(-1, INDEX))
         self._growables[home] = _Growable(self.cell(POINTER), capacity, len(self.requests) - 1)
         return home
@@ -204,6 +204,18 @@ class Frame(Code):
         self._free.discard(home)
         return self.reserve(home, sizes)
 
+    def zeros(self, sizes: Sizes) -> Buffer:
+        """Fresh memory comes zeroed from the system, and costs nothing until it is touched."""
+        zero = scalar(self.constant(0, REAL))
+        if is_small(sizes, STACK_TENSOR):
+            return self.copy(Tensor(sizes, zero.at))
+        home = self.growable(np.zeros)
+        is_used = entries(self, sizes) <= self._growables[home].capacity.get()
+        buffer = self.reserve(home, sizes)
+        with self.when(is_used):
+            buffer.fill(zero)
+        return buffer
+
     def recycle(self, live: Iterable[Tensor]) -> None:
         """Lets new tensors take over the memory that none of these reads."""
         if self._pool:
@@ -224,6 +236,6 @@ class Frame(Code):
         return Buffer(Value(self, name, POINTER), sizes, frozenset([Home()]))
 
 
-def _allocate(slot: int, frame: list[Any]) -> None:
+def _allocate(make: Callable[[int], Any], slot: int, frame: list[Any]) -> None:
     frame[slot] = None
-    frame[slot] = np.empty(int(frame[0][0]))
+    frame[slot] = make(int(frame[0][0]))

@@ -22,9 +22,14 @@ class _Running:
     def __init__(self, code: Code, start: float, kind: str, combine: Callable[[Value, Value], Value]) -> None:
         self._code, self._gap, self._start, self._kind, self._combine = code, code.gap(), start, kind, combine
         self._cells: dict[tuple[int, int], Cell] = {}
+        self._block = code.block
 
     def add(self, term: Value, chain: int) -> None:
         key = term.width, chain
+        if key not in self._cells and self._code.block == self._block:
+            # No loop has begun, so the first term can be the start.
+            self._cells[key] = self._code.variable(term)
+            return
         if key not in self._cells:
             self._cells[key] = self._code.preset(self._gap, self._code.constant(self._start, self._kind, term.width))
         self._cells[key].set(self._combine(term, self._cells[key].get()))
@@ -62,7 +67,12 @@ class Maximum(_Running):
         self._ordered.add(~term.is_nan(), 0)
 
     def result(self, width: int) -> Value:
-        return self._ordered.result(width).select(super().result(width), math.nan)
+        ordered, top = self._ordered.result(width), self._code.variable(super().result(width))
+        with self._code.when(~(~ordered).bits().equals(0), rarely=True):
+            # The empty assembly keeps LLVM from turning this branch into a selection that every turn would wait for.
+            self._code.do('call void asm sideeffect "", ""()')
+            top.set(ordered.select(top.get(), math.nan))
+        return top.get()
 
 
 class Nest(NamedTuple):
@@ -84,10 +94,16 @@ class Nest(NamedTuple):
                 result.set(outer, total.result(width_of(outer)))
         return result
 
+    @property
+    def _is_minor(self) -> bool:
+        """Little work that is seldom done is written compactly, which is quicker to compile."""
+        return not self.frame.is_hot and is_small(self.kept + self.reduced, 2**16)
+
     def _tiles(self) -> Iterator[list[Index]]:
         """Sets of results that are worked out together, in one pass over the reduced axes."""
-        frame, kept, inner = self.frame, self.kept, bodies(self.reduced, in_lanes=self.across)
-        if self.across or not kept:
+        frame, kept = self.frame, self.kept
+        inner = math.inf if self._is_minor else bodies(self.reduced, in_lanes=self.across)
+        if self.across or not kept or self._is_minor:
             yield from ([index] for index in every_entry(frame, kept, inner))
         elif bodies(kept, in_lanes=True) <= UNROLLED and not is_small(self.reduced, 256):
             rows = itertools.product(*([frame.value(row) for row in range(size.known)] for size in kept[:-1]))
@@ -104,6 +120,9 @@ class Nest(NamedTuple):
             return
         last, width = self.reduced[-1], LANES if self.across else 1
         chains = max(1, min(_CHAINS // max(tile, 2), (last.known or 0) // 2))
+        if self._is_minor:
+            yield from ((0, index) for index in every_entry(self.frame, self.reduced, math.inf))
+            return
         for leading in every_entry(self.frame, self.reduced[:-1], tile * bodies((last,), in_lanes=self.across)):
             for group in groups(self.frame, last, chains, width, tile):
                 yield from ((chain, (*leading, position)) for chain, position in enumerate(group))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hilbert import limits
 from hilbert.errors import DomainError
-from hilbert.ir import Block, Node, needs, reads, self_calls, walk
+from hilbert.ir import SELF_CALLS, Block, Node, Shape, needs, reads, self_calls, walk
 
 # LLVM's time grows faster than the length of a function.
 _LONGEST_STRETCH = 400
@@ -38,17 +38,31 @@ def partition(block: Block) -> Iterator[Region | Node]:
     last |= dict.fromkeys(reads(block.results or ()), len(block.nodes))
     start = 0
     for stop, node in enumerate([*block.nodes, None]):
-        has_loop = node is not None and any(each.op == "loop" for each in walk([node]))
-        if has_loop or node is None or stop - start == _LONGEST_STRETCH:
+        stands_alone = node is not None and has_loop([node])
+        if stands_alone or node is None or stop - start == _LONGEST_STRETCH:
             nodes = block.nodes[start:stop]
             if any(value.rank for each in walk(nodes) for value in (*each.args, *each.values)):
                 outputs = tuple(value for each in nodes for value in each.values if last.get(value, -1) >= stop)
                 yield Region(nodes, tuple(needs(nodes)), outputs)
             else:
                 yield from nodes
-            start = stop + has_loop
-        if has_loop and node is not None:
+            start = stop + stands_alone
+        if stands_alone and node is not None:
             yield node
+
+
+def has_loop(nodes: Iterable[Node]) -> bool:
+    return any(node.op == "loop" for node in walk(nodes))
+
+
+def shapes_worked_on(nodes: Iterable[Node], once: Container[Node]) -> Iterator[Shape]:
+    """For each node that runs every time these do, loops aside, the largest shape that it passes over."""
+    for node in walk(nodes, into_loops=False):
+        if node not in once:
+            touched = (
+                (node,) if node.op in ("read", "pick") else node.args[-1:] if node.op == "put" else (node, *node.args)
+            )
+            yield () if node.op in ("loop", *SELF_CALLS) else max((value.shape for value in touched), key=len)
 
 
 def needs_stack(loop: Node) -> bool:

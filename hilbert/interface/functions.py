@@ -111,16 +111,11 @@ class Function:
 
     @property
     def __signature__(self) -> inspect.Signature:
-        parameters, kind = [], inspect.Parameter.POSITIONAL_OR_KEYWORD
-        for _, name, _, default in self._hilbert_definition.parameters:
-            shown = (
-                inspect.Parameter.empty
-                if default is None
-                else default.value
-                if isinstance(default, tree.Number)
-                else ...
-            )
-            parameters.append(inspect.Parameter(python_name(name), kind, default=shown))
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        parameters = [
+            inspect.Parameter(python_name(each.name), kind, default=_shown_default(each.default))
+            for each in self._hilbert_definition.parameters
+        ]
         # Hilbert lets a parameter without a default follow one that has one.
         return inspect.Signature(parameters, __validate_parameters__=False)
 
@@ -129,6 +124,19 @@ class Function:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (self._library, self.__name__)
+
+
+class _WorkedOut:
+    """Stands in a signature for a default that is a formula."""
+
+    def __repr__(self) -> str:
+        return "..."
+
+
+def _shown_default(default: tree.Expression | None) -> object:
+    if default is None:
+        return inspect.Parameter.empty
+    return default.value if isinstance(default, tree.Number) else _WorkedOut()
 
 
 def _keep(cache: dict[Hashable, Any], key: Hashable, value: Any, most: int) -> None:

@@ -27,6 +27,7 @@ _COMPARISONS = ("=", "≠", "<", "≤", ">", "≥")
 _MIRRORED = {">": "<", "≥": "≤"}
 # Each name in a long chain of lets would otherwise drag all the earlier ones into a message.
 _ORIGINS_KEPT = 4
+_CALLERS_SEARCHED = 4
 
 
 @dataclass
@@ -73,7 +74,7 @@ class Lowering:
 
     def _enter(self, definition: Definition, given: dict[str, Local], caller: Site | None) -> Task[_Scope]:
         scope = _Scope(definition, caller)
-        signature = Signature(self._builder, definition.name, scope.locals)
+        signature = Signature(self._builder, _public_name(definition, caller), scope.locals)
         for parameter in sorted(definition.parameters, key=lambda each: each.name not in given):
             if parameter.name in given:
                 local = given[parameter.name]
@@ -270,6 +271,15 @@ class Lowering:
         name = ".".join(tree.dotted(call.callee)) or "this"
         fix = "entries are read with [ ], a product is written with ·, and a parameter hides a definition of its name"
         raise CompileError(f"{name} is {describe(builder, callee)} here, which cannot be called; {fix}", site)
+
+
+def _public_name(definition: Definition, caller: Site | None) -> str:
+    """A private helper's shapes are reported as those of the definition that the user called."""
+    name = definition.name
+    for _ in range(_CALLERS_SEARCHED):
+        if caller and name.startswith("_"):
+            name, caller = caller.definition, caller.caller
+    return name
 
 
 def _itself(local: Local) -> tuple[tuple[str, Node], ...]:

@@ -135,7 +135,10 @@ define(
     Structured("rank", rule=lambda builder, x: builder.constant(x.rank)),
     Structured("size", rule=_size),
     Structured(
-        "zeros", rule=lambda builder, size, *more: filled(builder, 0, tuple(map(builder.as_size, (size, *more))))
+        "zeros",
+        lambda _, shape: np.zeros(shape),
+        lambda target: target.frame.zeros(target.sizes),
+        lambda builder, size, *more: filled(builder, 0, tuple(map(builder.as_size, (size, *more)))),
     ),
     Structured(
         "range",

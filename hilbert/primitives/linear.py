@@ -53,7 +53,7 @@ def _solve(_: None, shape: tuple[int, ...], a: Array, b: Array) -> Array:
 
 def _counter(frame: Frame, size: Value) -> Callable[[Operand, Operand], Iterator[Value]]:
     """The loops of a very small system are written out in full."""
-    return functools.partial(frame.count, bodies=1 if size.known <= 4 else math.inf)
+    return functools.partial(frame.count, bodies=1 if frame.is_hot and size.known <= 4 else math.inf)
 
 
 def _native_solve(target: Target, matrix: Tensor, right: Tensor) -> Tensor | None:

@@ -16,7 +16,7 @@ from hilbert.ir import Node
 from hilbert.primitives.layout import native_concatenate
 from hilbert.primitives.table import Array, Structured, Target, define, need_rank
 
-# Up to this length, counting smaller entries in a kernel beats a visit to NumPy.
+# Up to this length, counting smaller entries in a hot loop beats a visit to NumPy.
 _COUNTED = 64
 _SHORT = 2048
 
@@ -55,7 +55,7 @@ def _places(frame: Frame, v: Tensor) -> Iterator[tuple[Value, Value]]:
 
 
 def _native_sort(target: Target, v: Tensor) -> Tensor | None:
-    if not is_small(v.sizes, _COUNTED):
+    if not (target.frame.is_hot and is_small(v.sizes, _COUNTED)):
         return None
     v, result = target.frame.stored(v), target.frame.new(v.sizes)
     for position, place in _places(target.frame, v):
@@ -93,7 +93,7 @@ def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | fl
 
 
 def _native_ranks(target: Target, *vectors: Tensor) -> tuple[Tensor, ...] | None:
-    if not all(is_small(vector.sizes, _COUNTED) for vector in vectors):
+    if not target.frame.is_hot or not all(is_small(vector.sizes, _COUNTED) for vector in vectors):
         return None
     frame = target.frame
     stored = [frame.stored(vector) for vector in vectors]

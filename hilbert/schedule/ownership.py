@@ -6,9 +6,11 @@ and is handed on only by its owner, at its last use. Wherever that does not hold
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from hilbert.errors import Site
 from hilbert.ir import SELF_CALLS, VIEWS, Block, Node, needs, reads, walk
 from hilbert.primitives import PRIMITIVES, Structured
 
@@ -103,7 +105,7 @@ class _Ownership:
         for position, (value, receiver) in enumerate(zip(values, receivers, strict=False)):
             will_write = may_write and receiver in self.writable
             if value.op in VIEWS or (will_write and not (value in movable and used.count(value) == 1)):
-                handed[position] = Node("copy", (value,), value.shape, site=value.site if user is None else user.site)
+                handed[position] = _copy(value, (user or value).site)
                 self._add(block, handed[position], user)
                 if will_write:
                     self.writable.add(handed[position])
@@ -113,3 +115,8 @@ class _Ownership:
         block.nodes.append(node)
         if user in self._once:
             self._once[node] = self._once[user]
+
+
+def _copy(value: Node, site: Site | None) -> Node:
+    is_zeros = value.op == "spread" and value.args[0].equals(0) and math.copysign(1, value.args[0].attr) > 0
+    return Node("zeros", (), value.shape, site=site) if is_zeros else Node("copy", (value,), value.shape, site=site)

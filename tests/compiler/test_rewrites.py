@@ -117,7 +117,7 @@ def test_a_scattered_row_is_an_update_in_place(loads, update):
     assert_close(f(m), m)
     explanation = f.explain(m)
     assert "update in place" in explanation
-    assert explanation.count("np_copy(") == 1 + explanation.count("= np_copy(None, (int(v1),)")
+    assert "np_copy(None, (int(v0), int(v1),)" not in explanation
 
 
 def test_work_is_shared_and_hoisted():

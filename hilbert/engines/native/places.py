@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 
 from hilbert.assembly.code import POINTER, REAL
@@ -50,7 +51,7 @@ class Carried:
     def value(self, sizes: Sizes) -> Tensor:
         if self._growable:
             return self._frame.contents(self._growable, sizes)
-        return self._buffer or scalar(self._cell.get())
+        return self._buffer or scalar(dataclasses.replace(self._cell.get(), delay=1))
 
     def _write(self, tensor: Tensor) -> None:
         frame = self._frame

@@ -103,7 +103,8 @@ class RecursiveTranslator(Translator):
         frame.spend(frame.value(100 * len(body.nodes)))
         frame.poll()
         self._values.update(zip(body.params, params, strict=True))
-        _assign(frame, results, self._block(body))
+        with frame.heated(True):
+            _assign(frame, results, self._block(body))
         stack.depth.set(stack.depth.get() - 1)
         with frame.when(stack.depth.get() > 0):
             stack.pop([resumption := frame.on_stack(())])

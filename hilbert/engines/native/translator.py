@@ -11,7 +11,7 @@ from hilbert.assembly.tensors import Mapped, Sizes, Tensor, is_small, scalar
 from hilbert.engines.native import requests
 from hilbert.engines.native.fusion import fused
 from hilbert.engines.native.places import Carried, Junction
-from hilbert.engines.regions import Region
+from hilbert.engines.regions import Region, shapes_worked_on
 from hilbert.ir import VIEWS, Block, Node, needs, walk
 from hilbert.primitives import ENTRYWISE, PRIMITIVES, Entrywise
 from hilbert.primitives.table import Target
@@ -93,7 +93,7 @@ class Translator:
         done = self._flags.setdefault(node, frame.flag())
         frame.keeping = True
         junctions = self._junctions(node)
-        with frame.when(~done.get(), rarely=True):
+        with frame.when(~done.get(), rarely=True), frame.heated(False):
             for junction, tensor in zip(junctions, self._node(node), strict=True):
                 junction.receive(tensor)
             done.set(True)
@@ -162,6 +162,11 @@ class Translator:
             if self._program.once.get(node) is loop and self._is_remembered(node):
                 self._flags.setdefault(node, self.frame.flag()).set(False)
 
+    def _is_light(self, body: Block) -> bool:
+        """Whether a turn passes over no long axis. Beside such a pass, work on small tensors does not count."""
+        sizes = {size for shape in shapes_worked_on(body.nodes, self._program.once) for size in shape}
+        return all(self._get(size).at(()).known is not None for size in sizes if size in self._values)
+
     def _loop(self, node: Node, starts: Sequence[Tensor]) -> Sequence[Tensor]:
         frame, body = self.frame, node.blocks[0]
         places = [
@@ -173,7 +178,8 @@ class Translator:
         self._loops.append((places, start, frame.cost))
         for param, place in zip(body.params, places, strict=True):
             self._values[param] = place.value(self._sizes(param))
-        results = self._block(body)
+        with frame.heated(self._is_light(body)):
+            results = self._block(body)
         for param in body.params:
             del self._values[param]
         self._loops.pop()

@@ -1,0 +1,61 @@
+"""A region's kernels, one for each combination of the small sizes that are compiled in."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from hilbert.engines.regions import Region, shapes_worked_on
+from hilbert.ir import Node, walk
+from hilbert.schedule import Program
+
+Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
+
+# A first axis is more often the number of observations than the number of states.
+_LONGEST_FIRST_AXIS, _LONGEST_OTHER_AXIS = 32, 256
+# A size that has taken more values than this is left as a variable.
+_VALUES_PER_SIZE = 8
+_KERNELS_KEPT = 32
+
+
+class Variants:
+    def __init__(self, region: Region, program: Program) -> None:
+        self._region, self._program = region, program
+        longest = dict(sorted(_sizes_worth_fixing(region, program), key=lambda pair: pair[1]))
+        self._fixed = [(position, longest[size]) for position, size in enumerate(region.inputs) if size in longest]
+        self._seen: dict[int, set[float | None]] = {position: set() for position, _ in self._fixed}
+        self._lock = threading.Lock()
+        # None marks a variant that has to stay in NumPy.
+        self._kernels: dict[tuple[float | None, ...], Kernel | None] = {}
+
+    def _key(self, inputs: Sequence[Any]) -> tuple[float | None, ...]:
+        return tuple([float(inputs[k]) if 0 <= inputs[k] <= longest else None for k, longest in self._fixed])
+
+    def find(self, inputs: Sequence[Any]) -> Kernel | None:
+        return self._kernels.get(self._key(inputs))
+
+    def compile(self, inputs: Sequence[Any]) -> Kernel | None:
+        from hilbert.engines.native import compile_kernel
+
+        with self._lock:
+            for (position, _), size in zip(self._fixed, self._key(inputs), strict=True):
+                self._seen[position].add(size)
+            steady = [fixed for fixed in self._fixed if len(self._seen[fixed[0]]) <= _VALUES_PER_SIZE]
+            if steady != self._fixed or len(self._kernels) >= _KERNELS_KEPT:
+                self._kernels.clear()
+                self._fixed = steady
+            if (key := self._key(inputs)) not in self._kernels:
+                nodes = (self._region.inputs[position] for position, _ in self._fixed)
+                sizes = {node: size for node, size in zip(nodes, key, strict=True) if size is not None}
+                self._kernels[key] = compile_kernel(self._region, self._program, sizes)
+            return self._kernels[key]
+
+
+def _sizes_worth_fixing(region: Region, program: Program) -> Iterator[tuple[Node, int]]:
+    """All but the first axis of anything, and any axis that a loop works over on each turn."""
+    for node in walk(region.nodes):
+        yield from ((size, _LONGEST_OTHER_AXIS) for value in (*node.args, *node.values) for size in value.shape[1:])
+        if node.op == "loop":
+            shapes = shapes_worked_on(node.blocks[0].nodes, program.once)
+            yield from ((shape[0], _LONGEST_FIRST_AXIS) for shape in shapes if shape)
