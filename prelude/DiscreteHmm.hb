@@ -46,15 +46,15 @@ def _isSymbol(obs, m) ≔ 0 ≤ obs < columns(m.emission) ∧ floor(obs) = obs
 
 def _checkSequence(m, obs) ≔
   let _ ≔ _checkModel(m), symbols ≔ columns(m.emission) in
-  require 0 ≤ obs < symbols ∧ floor(obs) = obs
-    else "a symbol must be a whole number from 0 and below {symbols}, the number of columns of emission" in 1
+  require 0 ≤ obs < symbols ∧ floor(obs) = obs else "a symbol must be a whole number, from 0 and below {symbols}" in 1
 
 def _checkDataset(m, dataset) ≔
-  let _ ≔ _checkModel(m) ∧ checkLengths(dataset.lengths, count(dataset.values)), symbols ≔ columns(m.emission) in
+  let _ ≔ _checkModel(m) ∧ checkLengths(dataset.lengths, count(dataset.values)), last ≔ columns(m.emission) − 1 in
   if minimum(_isSymbol(dataset.values, m)) then 1
   else let t ≔ argmax(¬_isSymbol(dataset.values, m)), found ≔ dataset.values[t], at ≔ placeAmong(dataset.lengths, t) in
     require 0
-      else "a symbol must be a whole number from 0 and below {symbols}, but sequence {at.sequence} has {found} at position {at.step}" in 0
+      else "sequence {at.sequence} has {found} at position {at.step}, but symbols are whole numbers from 0 to {last}" in
+    0
 
 def _source(m, obs) ≔ { obs ≔ obs, bySymbol ≔ einsum("sk->ks", m.emission) }
 
@@ -107,7 +107,8 @@ fn hmmForward(m, obs: [T]) ↦ _probability(hmmLogLikelihood(m, obs))
 -- hmmLogLikelihood of each of N sequences. O(S²) a symbol.
 -- >>> hmmBatchedLogLikelihood(hmmInit(2, 4), [[0], [3]])
 -- [-1.386294, -1.386294]
-fn hmmBatchedLogLikelihood(m, dataset: [N, *]) ↦ let _ ≔ _checkDataset(m, dataset) in _scores(m, dataset, 0, 0, zeros(N))
+fn hmmBatchedLogLikelihood(m, dataset: [N, *]) ↦
+  let _ ≔ _checkDataset(m, dataset) in _scores(m, dataset, 0, 0, zeros(N))
 
 -- hmmForward of each of N sequences. O(S²) a symbol.
 -- >>> hmmBatchedForward(hmmInit(2, 4), [[0], [3]])

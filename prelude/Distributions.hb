@@ -91,7 +91,8 @@ def _logDensities(gaps, root, dimensions) ≔
   let spreads ≔ einsum("ii->i", root),
       -- With a unit diagonal, the inverse is as accurate in one set of units as in another.
       whitening ≔ solve(root / lifted(root, spreads), _diagonal(1 / spreads))
-  in −einsum("...i->...", einsum("ij,...j->...i", whitening, gaps)²) / 2 − dimensions · ln(2 · π) / 2 − sum(ln(spreads))
+  in −einsum("...i->...", einsum("ij,...j->...i", whitening, gaps)²) / 2
+     − dimensions · ln(2 · π) / 2 − sum(ln(spreads))
 
 def _withPartRows(x, mean, covariance, partRows, k, column) ≔
   if k ≥ count(partRows) then column

@@ -12,17 +12,20 @@ open Prelude.Trellis
 
 -- ── Checks ──
 
-def _steady(tr: [S, S], p0: [S]) ≔ checkDistribution(tr)
+def _aChain(p0: [S], tr: [S, S]) ≔ 1
+
+def _aChangingChain(p0: [S], tr: [moves, S, S]) ≔ 1
 
 -- What stands at a join is never read, so it may be anything.
-def _changing(tr: [moves, S, S], p0: [S], steps, lengths) ≔
-  let needed ≔ max(steps − 1, 0), ends ≔ cumsum(reshape(lengths, size(lengths))) in
+def _checkChanging(tr, steps, lengths) ≔
+  let moves ≔ rows(tr), needed ≔ max(steps − 1, 0), ends ≔ cumsum(reshape(lengths, size(lengths))) in
   require moves = needed else "tr holds {moves} matrices, but {steps} steps need {needed}: one for each move" in
-  let tr ≔ select(lifted(tr, binned(ends − 1, ones(ends), moves)), 1 / S, tr) in checkDistribution(tr)
+  let tr ≔ select(lifted(tr, binned(ends − 1, ones(ends), moves)), 1 / columns(tr), tr) in checkDistribution(tr)
 
 def _checkChain(tr, p0, steps, lengths) ≔
+  let _ ≔ if rank(tr) = 3 then _aChangingChain(p0, tr) else _aChain(p0, tr) in
   checkDistribution(p0) ∧ checkLengths(lengths, steps)
-    ∧ (if rank(tr) = 3 then _changing(tr, p0, steps, lengths) else _steady(tr, p0))
+    ∧ (if rank(tr) = 3 then _checkChanging(tr, steps, lengths) else checkDistribution(tr))
 
 def _pass(trellis, logEm, tr, p0, lengths) ≔
   require logEm < ∞ else "a log-likelihood cannot be NaN or +∞; give a missing observation a row of zeros" in
@@ -44,12 +47,14 @@ fn logLikelihood(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
 -- The chance of each state at each step given the observations up to it, T×S. O(T·S²).
 -- >>> filtered(ln([[0.9, 0.2], [0.1, 0.8]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [[0.870968, 0.129032], [0.196172, 0.803828]]
-fn filtered(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦ _possible(trellisFilter, logEm, tr, p0, lengths).filtered
+fn filtered(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
+  _possible(trellisFilter, logEm, tr, p0, lengths).filtered
 
 -- The chance of each state at each step given its whole sequence, T×S. O(T·S²).
 -- >>> smoothed(ln([[0.9, 0.2], [0.1, 0.8]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [[0.800957, 0.199043], [0.196172, 0.803828]]
-fn smoothed(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦ _possible(trellisCounts, logEm, tr, p0, lengths).occupancy
+fn smoothed(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
+  _possible(trellisCounts, logEm, tr, p0, lengths).occupancy
 
 -- {path, logProb}: the likeliest T states (Viterbi), and the log-probability of them with the observations. O(T·S²).
 -- >>> bestPath(ln([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4]).path
@@ -73,8 +78,8 @@ def _onward(tr, t, ahead, table) ≔
 -- [[0.7, 0.3], [0.61, 0.39]]
 fn forecast(logEm: [T, S], tr: [S, S], p0: [S], steps: [], lengths ≔ rows(logEm)) ↦
   let _ ≔ _checkSteps(steps), beliefs ≔ filtered(logEm, tr, p0, lengths),
-      hasBegun ≔ T > 0 ∧ (if rank(lengths) = 1 then if T > 0 then lengths[count(lengths) − 1] else 0 else 1)
-  in _onward(tr, 0, if hasBegun then einsum("i,ij->j", beliefs[T − 1], tr) else p0, zeros(steps, S))
+      last ≔ if T = 0 then 0 else if rank(lengths) = 0 then T else lengths[count(lengths) − 1]
+  in _onward(tr, 0, if last > 0 then einsum("i,ij->j", beliefs[T − 1], tr) else p0, zeros(steps, S))
 
 def _walk(tr, seed, t, chances, path) ≔
   let state ≔ drawnBy(chances, uniform(seed, t)), path ≔ put(path, t, state) in
@@ -104,38 +109,55 @@ def _categoricalGuess(data, states, seed) ≔ categoricalGuess(data.obs, data.sy
 -- emission S×symbols. O(T·S²) an iteration.
 -- >>> fitCategorical([0, 1, 0, 1, 0, 1], 2, 2).transition
 -- [[0, 1], [1, 0]]
-fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs), restarts: [] ≔ restartsFor(count(obs)),
-                  seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000) ↦
-  require 1 ≤ symbols < ∞ ∧ floor(symbols) = symbols else "symbols must be a whole number, 1 or more, but is {symbols}" in
+fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs),
+                  restarts: [] ≔ restartsFor(states, count(obs)), seed: [] ≔ 0,
+                  tolerance: [] ≔ 1e-9 · count(obs), maxIterations: [] ≔ 2000) ↦
+  require 1 ≤ symbols < ∞ ∧ floor(symbols) = symbols
+    else "symbols must be a whole number, 1 or more, but is {symbols}" in
   let _ ≔ checkSymbols(obs, symbols),
       fit ≔ fitHmm(_categoricalTable, _categoricalUpdate, _categoricalGuess, { obs ≔ obs, symbols ≔ symbols }, states,
                    symbols − 1, lengths, restarts, seed, tolerance, maxIterations, observed ≔ sum(observedSteps(obs))),
       order ≔ argsort(apply(fit.emission, range(symbols))), chain ≔ _chain(fit, order) in
   { start ≔ chain.start, transition ≔ chain.transition, emission ≔ fit.emission[order],
-    logLikelihood ≔ fit.logLikelihood, iterations ≔ fit.iterations, converged ≔ fit.converged, aic ≔ fit.aic, bic ≔ fit.bic }
+    logLikelihood ≔ fit.logLikelihood, iterations ≔ fit.iterations, converged ≔ fit.converged,
+    aic ≔ fit.aic, bic ≔ fit.bic }
 
 -- Fits counts: {start, transition, rates, logLikelihood, iterations, converged, aic, bic}. O(T·S²) an iteration.
 -- >>> fitPoisson([1, 3, 2, 90, 110, 100], 2).rates
 -- [2, 100]
-fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(count(counts)),
-              seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000) ↦
+fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(states, count(counts)),
+              seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · count(counts), maxIterations: [] ≔ 2000) ↦
   let _ ≔ checkCounts(counts),
       fit ≔ fitHmm(poissonLogEm, poissonUpdate, poissonGuess, counts, states, 1,
                    lengths, restarts, seed, tolerance, maxIterations),
       order ≔ argsort(fit.emission), chain ≔ _chain(fit, order) in
   { start ≔ chain.start, transition ≔ chain.transition, rates ≔ fit.emission[order],
-    logLikelihood ≔ fit.logLikelihood, iterations ≔ fit.iterations, converged ≔ fit.converged, aic ≔ fit.aic, bic ≔ fit.bic }
+    logLikelihood ≔ fit.logLikelihood, iterations ≔ fit.iterations, converged ≔ fit.converged,
+    aic ≔ fit.aic, bic ≔ fit.bic }
+
+-- With a state to spare for each value, EM either collapses or stalls with its states all alike.
+def _checkVariety(x, states) ≔
+  let values ≔ sort(x[which(¬isMissing(x))]), distinct ≔ sum(values ≠ concatenate([∞], values)[positions(values)]) in
+  require distinct ≠ 1 else "x never varies, so no variance can be fitted" in
+  require ¬(states ≥ distinct)
+    else "states is {states}, more than the data can support: x has only {distinct} distinct values" in 1
 
 def _fitVector(x: [T], states, lengths, restarts, seed, tolerance, maxIterations) ≔
-  let variance ≔ columnMoments(reshape(x, T, 1)).variances[0] in
-  require variance ≠ 0 else "x never varies, so no variance can be fitted" in
-  let fit ≔ fitHmm(normalTable, normalUpdate, normalGuess, x, states, 2,
+  let _ ≔ _checkVariety(x, states),
+      fit ≔ fitHmm(normalTable, normalUpdate, normalGuess, x, states, 2,
                    lengths, restarts, seed, tolerance, maxIterations, normalIsSound)
   in { fit ≔ fit, covariances ≔ fit.emission.variances, order ≔ argsort(fit.emission.means) }
 
+-- Whether no column is a combination of the others. Too few whole rows cannot tell.
+def _isFullRank(x: [T, D]) ≔
+  let whole ≔ x[which(einsum("td->t", isMissing(x)) = 0)],
+      gaps ≔ whole − einsum("t,d->td", rowOnes(whole), columnMoments(whole).means), scatter ≔ einsum("ti,tj->ij", gaps, gaps)
+  in rows(whole) ≤ D ∨ minimum(einsum("ii->i", cholesky(scatter))² > 1e-12 · einsum("ii->i", scatter))
+
 def _fitMatrix(x: [T, D], states, lengths, restarts, seed, tolerance, maxIterations) ≔
-  let variance ≔ columnMoments(x).variances in
+  let _ ≔ if D = 1 then _checkVariety(x[:, 0], states) else 1, variance ≔ columnMoments(x).variances in
   require variance > 0 else "each column of x must vary, or no covariance can be fitted" in
+  require _isFullRank(x) else "a column of x is a linear combination of the others; leave it out" in
   let fit ≔ fitHmm(multiNormalTable, multiNormalUpdate, multiNormalGuess, x, states, D + D · (D + 1) / 2,
                    lengths, restarts, seed, tolerance, maxIterations, multiNormalIsSound)
   in { fit ≔ fit, covariances ≔ fit.emission.covariances, order ≔ argsort(fit.emission.means[:, 0]) }
@@ -145,12 +167,13 @@ def _fitMatrix(x: [T, D], states, lengths, restarts, seed, tolerance, maxIterati
 -- discarded. O(T·S·(S + D²)) an iteration.
 -- >>> fitGaussian([1, 3, 1, 3, 90, 110, 90, 110], 2).covariances
 -- [1, 100]
-fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(rows(x)),
-               seed: [] ≔ 0, tolerance: [] ≔ 1e-8, maxIterations: [] ≔ 2000) ↦
+fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(states, rows(x)),
+               seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · rows(x), maxIterations: [] ≔ 2000) ↦
   let _ ≔ checkMeasurements(x),
       found ≔ if rank(x) = 1 then _fitVector(x, states, lengths, restarts, seed, tolerance, maxIterations)
               else _fitMatrix(x, states, lengths, restarts, seed, tolerance, maxIterations),
       fit ≔ found.fit, chain ≔ _chain(fit, found.order) in
   { start ≔ chain.start, transition ≔ chain.transition,
     means ≔ fit.emission.means[found.order], covariances ≔ found.covariances[found.order],
-    logLikelihood ≔ fit.logLikelihood, iterations ≔ fit.iterations, converged ≔ fit.converged, aic ≔ fit.aic, bic ≔ fit.bic }
+    logLikelihood ≔ fit.logLikelihood, iterations ≔ fit.iterations, converged ≔ fit.converged,
+    aic ≔ fit.aic, bic ≔ fit.bic }

@@ -3,7 +3,8 @@
 -- `weights` is T×S: the chance of each state at each step. A NaN observation is missing, and carries no weight.
 
 open Prelude.Distributions
-open Prelude.HmmTraining
+open Prelude.HmmStarts
+open Prelude.Trellis
 
 def _seen(x, weights) ≔ weights · lifted(weights, observedSteps(x))
 

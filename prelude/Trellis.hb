@@ -3,7 +3,7 @@
 -- The emissions are read through a definition: observe(source, t) gives step t's likelihoods as the record
 -- {weights, shift, logs}, where logs = ln(weights) + shift. `tr` is S×S, or has a leading axis whose entry t leads
 -- from step t. `lengths` is the number of steps, or a vector for several sequences laid end to end.
--- Nothing here checks its input. Tables that the caller does not use are never made.
+-- The passes do not check their input. Tables that the caller does not use are never made.
 
 -- The emissions of step t, from a T×S table of likelihoods.
 -- >>> fromLikelihoods([[0.5, 1]], 0).weights
@@ -113,23 +113,26 @@ def _countOne(observe, source, tr, p0, first, stop, sofar) ≔
   else let slow ≔ _logForward(observe, source, tr, first, stop, ln(p0), 0, fast.predicted, unused)
        in _added(sofar, slow.score, slow.stuck, first, _logPosterior(tr, first, stop, slow.logFiltered))
 
--- The table takes the best score of a path that ends in each state. Where it came from is worked out on the way back.
+-- With few states it is quicker to note where each best path came from than to work that out on the way back.
+def _notesOrigins(scores) ≔ count(scores) ≤ 8
+
+-- The table takes the best score of a path that ends in each state, or else, in all but its last row, those notes.
 -- Scores that stray far from 0 are moved into `base`, or they would round the later choices away.
 def _bestScores(observe, source, logTr, t, stop, ahead, base, table) ≔
-  let logs ≔ observe(source, t).logs, top ≔ maximum(ahead + logs) in
+  let logs ≔ observe(source, t).logs, top ≔ maximum(ahead + logs),
+      now ≔ if abs(top) < 1e4 then { best ≔ ahead + logs, base ≔ base }
+            else { best ≔ ahead + (logs − top), base ≔ base + top } in
   if top = −∞ then { score ≔ −∞, stuck ≔ t, table ≔ table }
-  else
-    let now ≔ if abs(top) < 1e4 then { best ≔ ahead + logs, base ≔ base } else _rebased(ahead, logs, base, top),
-        table ≔ put(table, t, now.best) in
-    if t + 1 ≥ stop then { score ≔ now.base + maximum(now.best), stuck ≔ −1, table ≔ table }
-    else _bestScores(observe, source, logTr, t + 1, stop, einmaxplus("i,ij->j", now.best, _leading(logTr, t)),
-                     now.base, table)
+  else if t + 1 ≥ stop then { score ≔ now.base + maximum(now.best), stuck ≔ −1, table ≔ put(table, t, now.best) }
+  else let moves ≔ _leading(logTr, t) in
+    _bestScores(observe, source, logTr, t + 1, stop, einmaxplus("i,ij->j", now.best, moves), now.base,
+                put(table, t, if _notesOrigins(logs) then einargmax("i,ij->j", now.best, moves) else now.best))
 
-def _rebased(ahead, logs, base, top) ≔ { best ≔ ahead + (logs − top), base ≔ base + top }
+def _origin(row, into, state) ≔ if _notesOrigins(row) then row[state] else argmax(row + into[state])
 
 def _retrace(into, table, first, t, state, path) ≔
   if t ≤ first then put(path, t, state)
-  else _retrace(into, table, first, t − 1, argmax(table[t − 1] + _leading(into, t − 1)[state]), put(path, t, state))
+  else _retrace(into, table, first, t − 1, _origin(table[t − 1], _leading(into, t − 1), state), put(path, t, state))
 
 def _decodeOne(observe, source, logs, p0, first, stop, sofar) ≔
   let pass ≔ _bestScores(observe, source, logs.from, first, stop, ln(p0), 0, sofar.table), table ≔ pass.table in
@@ -156,7 +159,7 @@ def _over(one, observe, source, tr, p0, lengths, nothing) ≔
 def trellisFilter(observe, source, tr, p0: [S], steps: [], lengths) ≔
   _over(_filterOne, observe, source, tr, p0, lengths, { score ≔ 0, stuck ≔ −1, filtered ≔ zeros(steps, S) })
 
--- trellisFilter of the steps from `first` up to `stop` as one sequence, written into those rows of `table`. O(S²) a step.
+-- trellisFilter of the steps from `first` up to `stop` as one sequence, written into `table`. O(S²) a step.
 -- >>> trellisFilterPart(fromLikelihoods, [[1, 1], [0, 1]], [[1, 0], [0, 1]], [0.5, 0.5], 1, 2, zeros(2, 2)).filtered
 -- [[0, 0], [0, 1]]
 def trellisFilterPart(observe, source, tr, p0: [S], first: [], stop: [], table: [T, S]) ≔
@@ -197,7 +200,7 @@ def ifPossible(pass, lengths ≔ 0) ≔
     pass
   else let place ≔ placeAmong(lengths, pass.stuck) in
     require pass.stuck < 0
-      else "sequence {place.sequence} is impossible at its step {place.step} (step {pass.stuck} of them all): no state that can be reached there can emit it" in
+      else "sequence {place.sequence} is impossible at its step {place.step}, which is step {pass.stuck} of them all" in
     pass
 
 -- The log-likelihood that a pass found, −∞ if a sequence is impossible.
@@ -214,7 +217,8 @@ def checkLengths(lengths, steps: []) ≔
   let total ≔ sum(lengths) in
   require total = steps ∨ rank(lengths) = 1 else "lengths is {total}, but must list lengths that add up to {steps}" in
   let each ≔ reshape(lengths, size(lengths)), last ≔ placeAmong(each, steps).sequence in
-  require total ≤ steps else "lengths add up to {total}, but there are {steps} steps: lengths[{last}] runs past the end" in
+  require total ≤ steps
+    else "lengths add up to {total}, but there are {steps} steps: lengths[{last}] runs past the end" in
   require total = steps
     else "lengths add up to {total}, but there are {steps} steps: step {total} is in no sequence" in 1
 
