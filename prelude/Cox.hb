@@ -2,18 +2,31 @@
 open Prelude.RiskSets
 
 -- ── The partial likelihood ──
--- Efron's rule needs two risk sets at each moment: just before its events, and just after. So time is counted in
+-- Efron's rule needs two risk sets where events tie: just before them, and just after. So time is counted in
 -- ticks: a stratum's m-th moment has the ticks 2m − 1 and 2m, and a row that fails there leaves between the two.
 
+def _momentsUpTo(moments, times, strata) ≔
+  let grid ≔ zeros(count(times), count(moments.time))
+  in einsum("ik->i", sameStratum(grid, strata, moments.stratum) · (laidOver(grid, moments.time) ≤ lifted(grid, times)))
+
 def _inTicks(study, moments) ≔
-  let exit ≔ 2 · momentsUpTo(moments, study.time, study.stratum) − study.event in
-  { entry ≔ if rank(study.entry) = 0 then 0 else 2 · momentsUpTo(moments, study.entry, study.stratum),
+  let exit ≔ 2 · _momentsUpTo(moments, study.time, study.stratum) − study.event in
+  { entry ≔ if rank(study.entry) = 0 then 0 else 2 · _momentsUpTo(moments, study.entry, study.stratum),
     time ≔ select(study.weight > 0, exit, 0), stratum ≔ study.stratum }
 
--- All the sets before, then all the sets after.
-def _sets(study, moments) ≔
-  let m ≔ momentsUpTo(moments, moments.time, if rank(study.stratum) = 0 then 0 else moments.stratum)
-  in { time ≔ concatenate(2 · m − 1, 2 · m), stratum ≔ concatenate(moments.stratum, moments.stratum) }
+-- The set before each moment, and then the set after each of those that are `tied`.
+def _sets(study, moments, tied) ≔
+  let m ≔ _momentsUpTo(moments, moments.time, if rank(study.stratum) = 0 then 0 else moments.stratum)
+  in { time ≔ concatenate(2 · m − 1, 2 · m[tied]), stratum ≔ concatenate(moments.stratum, moments.stratum[tied]) }
+
+-- Each event's term in the likelihood: its two sets (one, if it has no ties), how far it lies between them,
+-- and the mean weight of its ties.
+def _terms(study, moments, breslow) ≔
+  let at ≔ moments.moment, k ≔ count(moments.time), isTied ≔ moments.ties > 1 ∧ ¬breslow, tied ≔ which(isTied)
+  in { sets ≔ _sets(study, moments, tied), tied ≔ tied, before ≔ at,
+       after ≔ select(isTied, k + cumsum(isTied) − 1, range(k))[at],
+       fraction ≔ select(breslow, 0, moments.place / moments.ties[at]),
+       weight ≔ (binned(at, study.weight[moments.rows], k) / moments.ties)[at] }
 
 -- exp(η) overflows when predictors lie far apart. So each row's η is measured from a floor, a multiple of _storey, and
 -- each risk set's from its highest floor. Rows two floors down are nothing beside it. Nearly always, every floor is 0.
@@ -24,54 +37,54 @@ def _floors(atRisk, η) ≔
   in { isFlat ≔ isFlat, row ≔ row,
        set ≔ if isFlat then zeros(rows(atRisk)) else einmaxplus("sj,j->s", ln(atRisk), row) }
 
+-- The risk sets, cut down to the rows k floors below the highest.
 def _floorsDown(atRisk, floors, k) ≔ atRisk · (laidOver(atRisk, floors.row) = lifted(atRisk, floors.set − k · _storey))
 
 def _overRows(atRisk, risk, values) ≔ einsum("sj,j,j...->s...", atRisk, risk, values)
 def _overSets(atRisk, risk, values) ≔ risk · einsum("sj,s->j", atRisk, values)
 
+-- A sum over the risk sets, one way or the other, with each risk measured from its set's floor.
 def _summed(over, atRisk, floors, risk, values) ≔
   if floors.isFlat then over(atRisk, risk, values)
   else over(_floorsDown(atRisk, floors, 0), risk, values)
        + exp(−_storey) · over(_floorsDown(atRisk, floors, 1), risk, values)
 
-def _weightedProduct(w, u, v) ≔ einsum("i,ia,ib->ab", w, u, v)
+def _gram(w, x) ≔ einsum("i,ia,ib->ab", w, x, x)
 
 -- ℓ(β) = Σ (η − ln total) over the events, with its gradient and its negative Hessian. An event's total is that of the
--- set before, moved a fraction of the way to that of the set after: k/m for the k-th of m tied events, or 0 for Breslow.
+-- set before, moved part of the way to that of the set after: 0, 1/m, 2/m, … for m tied events, or 0 for Breslow.
 def _partialLikelihood(model, β) ≔
-  let x ≔ model.x, events ≔ model.events, k ≔ rows(model.sets.time) / 2, before ≔ range(k), after ≔ k + before,
-      atRisk ≔ riskSets(model.ticks, model.sets),
+  let x ≔ model.x, terms ≔ model.terms, before ≔ terms.before, after ≔ terms.after, w ≔ terms.weight,
+      atRisk ≔ riskSets(model.ticks, terms.sets), sets ≔ rows(atRisk), moments ≔ sets − count(terms.tied),
       η ≔ apply(x, β), floors ≔ _floors(atRisk, η), risk ≔ model.weight · exp(η − floors.row),
       totals ≔ _summed(_overRows, atRisk, floors, risk, ones(risk)),
-      sums ≔ _summed(_overRows, atRisk, floors, risk, x),
-      means ≔ sums / lifted(sums, safe(totals)),
+      sums ≔ _summed(_overRows, atRisk, floors, risk, x), means ≔ sums / lifted(sums, safe(totals)),
 
-      -- Each event's total, and the shares of it that come from the two sets.
-      left ≔ totals[after] · exp(floors.set[after] − floors.set[before]),
-      early ≔ (1 − events.fraction) · totals[before][events.moment], late ≔ events.fraction · left[events.moment],
+      -- Each event's total, and the shares u and v of it that come from its two sets.
+      early ≔ (1 − terms.fraction) · totals[before],
+      late ≔ terms.fraction · totals[after] · exp(floors.set[after] − floors.set[before]),
       total ≔ early + late, u ≔ early / total, v ≔ late / total,
-      w ≔ events.weight, at ≔ events.moment,
 
       -- The events that each set accounts for, shared out among its rows by their risk.
-      failures ≔ concatenate(binned(at, w · u, k), binned(at, w · v, k)),
+      failures ≔ binned(before, w · u, sets) + binned(after, w · v, sets),
       expected ≔ _summed(_overSets, atRisk, floors, risk, failures / safe(totals)),
 
-      -- Σ E[xxᵀ] − Σ x̄x̄ᵀ over the events, where x̄ = u·mean before + v·mean after, and u + v = 1.
-      squares ≔ _weightedProduct(expected, x, x), shift ≔ means[after] − means[before],
-      meanSquares ≔ _weightedProduct(failures, means, means) − _weightedProduct(binned(at, w · u · v, k), shift, shift)
-  in { value ≔ sum(model.failed · η) − sum(w · (floors.set[before][at] + ln(total))),
+      -- Σ E[xxᵀ] − Σ x̄x̄ᵀ over the events, where x̄ = u·(mean before) + v·(mean after).
+      squares ≔ _gram(expected, x), shifts ≔ slice(means, moments, sets) − means[terms.tied],
+      meanSquares ≔ _gram(failures, means) − _gram(binned(after − moments, w · u · v, rows(shifts)), shifts)
+  in { value ≔ sum(model.failed · η) − sum(w · (floors.set[before] + ln(total))),
        score ≔ einsum("j,jp->p", model.failed − expected, x),
-       information ≔ squares − meanSquares,
-       squares ≔ einsum("aa->a", squares),
-       logHazard ≔ ln(binned(at, w / total, k)) − floors.set[before] }
+       information ≔ squares − meanSquares, squares ≔ einsum("aa->a", squares),
+       logHazard ≔ ln(binned(before, w / total, moments)) − floors.set[range(moments)] }
 
 -- ── Newton's method ──
 
-def _diagonal(v) ≔ let grid ≔ einsum("a,b->ab", ones(v), ones(v))
+def _diagonal(v) ≔
+  let grid ≔ einsum("a,b->ab", ones(v), ones(v))
   in select(lifted(grid, positions(v)) = laidOver(grid, positions(v)), lifted(grid, v), 0)
 
 -- A variance is inflated when the information in its column is the small difference of large sums. Past this factor,
--- rounding would show in the standard error.
+-- rounding would reach the standard error's fifth digit.
 def _mostInflation ≔ 1e11
 
 -- The penalised likelihood at β, and the Newton step from there.
@@ -87,7 +100,7 @@ def _newton(model, β) ≔
 -- Tries β + step. A step that loses height is halved, and none may do much more than double a coefficient. When the
 -- events are separated, the steps stay long while the gain dies away.
 def _climb(model, β, step, height, null, turn) ≔
-  let here ≔ _newton(model, β + step), events ≔ sum(model.events.weight),
+  let here ≔ _newton(model, β + step), events ≔ sum(model.failed),
       null ≔ { value ≔ select(turn = 0, here.height, null.value), gain ≔ select(turn = 0, here.gain, null.gain) },
       hasFallen ≔ ¬(here.height ≥ height − 1e-10 · (events + abs(height))),
       isAdrift ≔ maximum(model.ridge) = 0 ∧ here.gain < 1e-14 · events ∧ sum(abs(here.step)) > 0.1,
@@ -97,47 +110,52 @@ def _climb(model, β, step, height, null, turn) ≔
      else if hasFallen then _climb(model, β, step / 2, height, null, turn + 1)
      else _climb(model, here.β, here.step / max(stride, 1), here.height, null, turn + 1)
 
--- Names the column at fault, if the climb did not end at a maximum.
-def _checkMaximum(climb) ≔
-  let top ≔ climb.top in
+-- Each stops the call. A condition over all the columns lets the error give the column's name.
+def _constant(x, column) ≔
+  require range(columns(x)) ≠ column
+    else "x has a column that is constant among the rows at risk together, so its effect is unknown; drop it" in 0
+
+def _collinear(x, column, first) ≔
+  require range(columns(x)) ≠ column
+    else "x has a column that is collinear with column {first}, alone or with others; drop one, or pass ridge" in 0
+
+def _separating(x, column) ≔
+  require range(columns(x)) ≠ column
+    else "x has a column that separates the events, alone or with others, or has a wild outlier; drop it or raise ridge"
+  in 0
+
+-- Blames a column, if the climb did not end at a maximum.
+def _checkMaximum(x, climb) ≔
+  let top ≔ climb.top, squares ≔ top.ℓ.squares in
   if top.isSound ∧ top.hasConverged then 1
-  else if climb.iterations = 0 then
-    let squares ≔ top.ℓ.squares, own ≔ einsum("aa->a", top.information), column ≔ positions(own) in
-    require own > squares / _mostInflation
-      else "x has a column that is constant among those at risk together, so its effect is unknown; drop it" in
-    let variances ≔ einsum("aa->a", solve(top.information + _diagonal(1e-13 · squares), _diagonal(ones(own)))),
-        inflation ≔ abs(variances · squares), involved ≔ which(¬(inflation < 1e-6 · maximum(inflation))),
-        first ≔ involved[0] in
-    require positions(own) ≠ involved[count(involved) − 1]
-      else "x has a column that is collinear with column {first}, alone or with others; drop one, or pass ridge" in 0
-  else
-    let drift ≔ abs(climb.lastStep) / (1 + abs(top.β)) in
-    require positions(drift) ≠ argmax(drift)
-      else "x has a column that separates the events, alone or with others, or has an extreme outlier, so its coefficient has no finite estimate; drop it, or pass a ridge large enough to hold it" in 0
+  else if climb.iterations > 0 then _separating(x, argmax(abs(climb.lastStep)))
+  else let isFlat ≔ einsum("aa->a", top.information) ≤ squares / _mostInflation in
+    if sum(isFlat) > 0 then _constant(x, argmax(isFlat))
+    else let variances ≔ einsum("aa->a", solve(top.information + _diagonal(1e-13 · squares), _diagonal(ones(squares)))),
+             inflation ≔ abs(variances · squares), involved ≔ which(¬(inflation < 1e-6 · maximum(inflation)))
+         in _collinear(x, maximum(involved), minimum(involved))
 
 -- ── The fit ──
+
+def _checkCovariates(x) ≔ require abs(x) < ∞ else "covariates must be finite; drop or impute the rows with gaps" in 1
 
 -- For each row, the mean of x over the events of its stratum.
 def _centres(study, x) ≔
   let failed ≔ study.event · study.weight > 0 in
   if rank(study.stratum) = 0 then laidOver(x, einsum("j,jp->p", failed / sum(failed), x))
-  else let grid ≔ zeros(rows(x), rows(x)), same ≔ lifted(grid, study.stratum) = laidOver(grid, study.stratum)
+  else let same ≔ sameStratum(zeros(rows(x), rows(x)), study.stratum, study.stratum)
        in einsum("ij,j,jp->ip", same, failed / safe(einsum("ij,j->i", same, failed)), x)
 
 def _fit(t: [n], x: [n, p], study, breslow, ridge, level) ≔
   require p > 0 else "x has no columns; kaplanMeier describes a study without covariates" in
-  require abs(x) < ∞ else "covariates must be finite; drop or impute the rows that have gaps" in
   let width ≔ criticalValue(level), moments ≔ eventMoments(study), ticks ≔ _inTicks(study, moments),
-      at ≔ moments.moment, failed ≔ study.event · study.weight,
-      events ≔ { moment ≔ at, fraction ≔ (1 − breslow) · moments.place / moments.ties[at],
-                 weight ≔ (binned(at, failed[moments.rows], count(moments.time)) / moments.ties)[at] },
 
       -- The climb sees each column centred, and within ±1. Rows that are in no risk set have no say.
       centres ≔ _centres(study, x), centred ≔ select(lifted(x, ticks.time > ticks.entry), x − centres, 0),
       unit ≔ safe(max(einmax("jp->p", abs(centred)), sqrt(ridge))),
-      model ≔ { x ≔ centred / laidOver(x, unit), ridge ≔ (sqrt(ridge) / unit)², weight ≔ study.weight, failed ≔ failed,
-                ticks ≔ ticks, sets ≔ _sets(study, moments), events ≔ events },
-      climb ≔ _climb(model, zeros(p), zeros(p), −∞, { value ≔ 0, gain ≔ 0 }, 0), _ ≔ _checkMaximum(climb),
+      model ≔ { x ≔ centred / laidOver(x, unit), ridge ≔ (sqrt(ridge) / unit)², ticks ≔ ticks,
+                terms ≔ _terms(study, moments, breslow), weight ≔ study.weight, failed ≔ study.event · study.weight },
+      climb ≔ _climb(model, zeros(p), zeros(p), −∞, { value ≔ 0, gain ≔ 0 }, 0), _ ≔ _checkMaximum(x, climb),
 
       top ≔ climb.top, β ≔ top.β + top.step, coef ≔ β / unit, value ≔ top.ℓ.value + sum(top.ℓ.score · top.step),
       stdErr ≔ sqrt(einsum("aa->a", top.covariance)) / unit, z ≔ coef / stdErr,
@@ -170,7 +188,7 @@ def _fit(t: [n], x: [n, p], study, breslow, ridge, level) ≔
 fn cox(t: [n], d: [n], x, entry ≔ −∞, strata ≔ 0, weights ≔ 1, breslow: [] ≔ 0, ridge: [] ≔ 0, level: [] ≔ 0.95) ↦
   require breslow = 0 ∨ breslow = 1 else "breslow is 0 for Efron's rule or 1 for Breslow's, but is {breslow}" in
   require 0 ≤ ridge < ∞ else "ridge must be finite and not negative, but is {ridge}" in
-  let study ≔ followUp(t, d, entry, strata, weights)
+  let study ≔ followUp(t, d, entry, strata, weights), _ ≔ _checkCovariates(x)
   in _fit(t, if rank(x) = 1 then reshape(x, count(x), 1) else x, study, breslow, ridge, level)
 
 -- ── Prediction ──
@@ -178,7 +196,8 @@ fn cox(t: [n], d: [n], x, entry ≔ −∞, strata ≔ 0, weights ≔ 1, breslow
 -- The stratum of each of m subjects. NaN stands for none given.
 def _strataOf(baseline, strata, m) ≔
   let known ≔ baseline.strata, isGiven ≔ if rank(strata) = 0 then ¬isMissing(strata) else 1 in
-  require isGiven ∨ count(known) = 1 else "the fit has strata, so pass strata: a label for each row of x, or one for all" in
+  require isGiven ∨ count(known) = 1
+    else "the fit has strata, so pass strata: a label for each row of x, or one for all" in
   require if rank(strata) = 1 then count(strata) = m else rank(strata) = 0
     else "strata must be one label, or a vector with a label for each of the {m} rows of x" in
   let stratum ≔ select(isGiven, strata, known[0]) + zeros(m), grid ≔ zeros(m, count(known)) in
@@ -189,12 +208,11 @@ def _strataOf(baseline, strata, m) ≔
 def _logBaseline(baseline, strata: [m], times: [k]) ≔
   let labels ≔ distinctValues(strata), table ≔ zeros(count(labels), k), cells ≔ size(table),
       grid ≔ zeros(cells, count(baseline.time)),
-      passed ≔ (laidOver(grid, baseline.stratum) = lifted(grid, reshape(lifted(table, labels), cells)))
+      passed ≔ sameStratum(grid, reshape(lifted(table, labels), cells), baseline.stratum)
                · (laidOver(grid, baseline.time) ≤ lifted(grid, reshape(laidOver(table, times), cells)))
   in reshape(einlogsum("ci,i->c", ln(passed), baseline.logHazard), count(labels), k)[codesIn(labels, strata)]
 
 def _predicted(baseline, coef: [p], x: [m, p], times: [k], strata) ≔
-  require abs(x) < ∞ else "covariates must be finite; drop or impute the rows that have gaps" in
   let logBaseline ≔ _logBaseline(baseline, _strataOf(baseline, strata, m), times)
   in exp(−exp(lifted(logBaseline, apply(x, coef)) + logBaseline))
 
@@ -205,8 +223,8 @@ def _predicted(baseline, coef: [p], x: [m, p], times: [k], strata) ≔
 -- >>> coxSurvival(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [0, 1], [0, 1])
 -- [[1, 0.660860], [1, 0.746102]]
 fn coxSurvival(fit, x, times, strata ≔ 0 / 0) ↦
-  let p ≔ count(fit.coef) in
-  require if rank(x) < 2 then p = 1 ∨ size(x) = p else rank(x) = 2 ∧ columns(x) = p
+  let p ≔ count(fit.coef), _ ≔ _checkCovariates(x) in
+  require rank(x) ≥ 2 ∨ p = 1 ∨ size(x) = p
     else "x must have a row for each subject, and a column for each of the fit's {p} covariates" in
   require rank(times) < 2 else "times must be a vector" in
   require ¬isMissing(times) else "times has a missing entry" in

@@ -9,18 +9,21 @@ open Prelude.Distributions
 def laidOver(m, v) ≔ einsum("ij,j->ij", ones(m), v)
 
 -- 1 where a vector differs from the entry before, and at its start. O(n).
-def _changes(v) ≔ let i ≔ positions(v) in i = 0 ∨ v ≠ v[max(i − 1, 0)]
+-- >>> startsOfRuns([2, 2, 5])
+-- [1, 0, 1]
+def startsOfRuns(v: [n]) ≔ let i ≔ positions(v) in i = 0 ∨ v ≠ v[max(i − 1, 0)]
 
 -- The values that a vector holds, in increasing order, once each. O(n log n).
 -- >>> distinctValues([5, 2, 5, 3])
 -- [2, 3, 5]
-def distinctValues(v: [n]) ≔ let ordered ≔ sort(v) in ordered[which(_changes(ordered))]
+def distinctValues(v: [n]) ≔ let ordered ≔ sort(v) in ordered[which(startsOfRuns(ordered))]
 
 -- The position of each entry of v among the increasing `levels`; for a value between two, that of the lower, and −1 for
 -- one below them all. O(n log n).
 -- >>> codesIn([2, 3, 5], [5, 2, 4])
 -- [2, 0, 1]
-def codesIn(levels: [k], v: [n]) ≔ let grid ≔ zeros(n, k) in einsum("ik->i", laidOver(grid, levels) ≤ lifted(grid, v)) − 1
+def codesIn(levels: [k], v: [n]) ≔
+  let grid ≔ zeros(n, k) in einsum("ik->i", laidOver(grid, levels) ≤ lifted(grid, v)) − 1
 
 def _isPerRow(value, n) ≔ if rank(value) = 0 then 1 else if rank(value) = 1 then count(value) = n else 0
 
@@ -43,15 +46,20 @@ def followUp(t: [n], d: [n], entry, strata, weights) ≔
   let _ ≔ checkEvents(d)
   in { entry ≔ entry, time ≔ t, event ≔ d, stratum ≔ strata, weight ≔ weights · ones(t) }
 
+-- A matrix like `grid` that is 1 where label i of `down` equals label j of `across`. If either is one number, there are
+-- no strata, and it is all ones. Free until it is stored.
+-- >>> sameStratum(zeros(2, 3), [7, 8], [7, 7, 8])
+-- [[1, 1, 0], [0, 0, 1]]
+def sameStratum(grid, down, across) ≔
+  if rank(down) = 0 ∨ rank(across) = 0 then ones(grid) else lifted(grid, down) = laidOver(grid, across)
+
 -- The k×n matrix that is 1 where row j of a study is in the stratum of moment i, and entered before its time.
 -- `moments` is a record {time, stratum} of k times. Free until it is stored.
 -- >>> hasEntered(followUp([5, 8], [1, 0], [0, 6], 0, 1), { time ≔ [6, 7], stratum ≔ 0 })
 -- [[1, 0], [1, 1]]
 def hasEntered(study, moments) ≔
-  let grid ≔ zeros(count(moments.time), count(study.time)),
-      entered ≔ if rank(study.entry) = 0 then ones(grid) else laidOver(grid, study.entry) < lifted(grid, moments.time)
-  in if rank(study.stratum) = 0 then entered
-     else entered · (laidOver(grid, study.stratum) = lifted(grid, moments.stratum))
+  let grid ≔ zeros(count(moments.time), count(study.time)), peers ≔ sameStratum(grid, moments.stratum, study.stratum)
+  in if rank(study.entry) = 0 then peers else peers · (laidOver(grid, study.entry) < lifted(grid, moments.time))
 
 -- The risk sets: the k×n matrix that is 1 where row j is in the stratum of moment i, and entryⱼ < timeᵢ ≤ timeⱼ.
 -- Free until it is stored; a sum over it is O((n + k) log n).
@@ -69,22 +77,12 @@ def riskSets(study, moments) ≔
 def eventMoments(study) ≔
   let events ≔ which(study.event · study.weight > 0), byTime ≔ events[argsort(study.time[events])],
       rows ≔ if rank(study.stratum) > 0 then byTime[argsort(study.stratum[byTime])] else byTime,
-      isFirst ≔ _changes(study.time[rows]) ∨ (if rank(study.stratum) > 0 then _changes(study.stratum[rows]) else 0),
+      time ≔ study.time[rows], stratum ≔ (study.stratum · ones(study.time))[rows],
+      isFirst ≔ startsOfRuns(time) ∨ startsOfRuns(stratum),
       first ≔ which(isFirst), moment ≔ indices(cumsum(isFirst) − 1) in
   require count(events) > 0 else "d holds no event, so there is nothing to compare; an event is coded 1" in
-  { time ≔ study.time[rows[first]],
-    stratum ≔ if rank(study.stratum) > 0 then study.stratum[rows[first]] else study.stratum · ones(first),
-    ties ≔ binned(moment, ones(moment), count(first)),
+  { time ≔ time[first], stratum ≔ stratum[first], ties ≔ binned(moment, ones(moment), count(first)),
     rows ≔ rows, moment ≔ moment, place ≔ positions(rows) − first[moment] }
-
--- For each row of a study, how many of its stratum's moments come at or before the time given for that row.
--- O((n + k) log n).
--- >>> momentsUpTo({ time ≔ [2, 5], stratum ≔ 0 }, [1, 5, 4], 0)
--- [0, 2, 1]
-def momentsUpTo(moments, times: [n], strata) ≔
-  let grid ≔ zeros(n, count(moments.time)), passed ≔ laidOver(grid, moments.time) ≤ lifted(grid, times)
-  in einsum("ik->i", if rank(strata) = 0 then passed
-                     else passed · (laidOver(grid, moments.stratum) = lifted(grid, strata)))
 
 -- The number of standard errors on either side of a normal confidence interval. O(1).
 -- >>> criticalValue(0.95)

@@ -9,15 +9,23 @@ open Prelude.Cox
 
 -- ── Curves ──
 
+-- The rows that carry weight, in order of time, with each time restated as its position among the distinct `times`.
+def _inOrder(study) ≔
+  let byTime ≔ argsort(study.time),
+      order ≔ if minimum(study.weight) > 0 then byTime else byTime[which(study.weight[byTime] > 0)],
+      isNew ≔ startsOfRuns(study.time[order]), times ≔ study.time[order][which(isNew)]
+  in { order ≔ order, times ≔ times, time ≔ cumsum(isNew) − 1, event ≔ study.event[order], weight ≔ study.weight[order],
+       entry ≔ if rank(study.entry) = 0 then −1 else codesIn(times, study.entry[order]), stratum ≔ 0 }
+
 -- At each distinct time: the weight that fails there, the weight that is at risk and does not, and the product limit.
 def _lifeTable(study) ≔
-  let t ≔ study.time, w ≔ study.weight, time ≔ distinctValues(t[which(w > 0)]),
-      entered ≔ hasEntered(study, { time ≔ time }),
-      endsAt ≔ laidOver(entered, t) = lifted(entered, time), outlasts ≔ laidOver(entered, t) > lifted(entered, time),
-      events ≔ apply(endsAt, w · study.event),
+  let t ≔ study.time, d ≔ study.event, w ≔ study.weight, τ ≔ positions(study.times),
+      entered ≔ hasEntered(study, { time ≔ τ, stratum ≔ 0 }),
+      endsAt ≔ laidOver(entered, t) = lifted(entered, τ), outlasts ≔ laidOver(entered, t) > lifted(entered, τ),
+      events ≔ apply(endsAt, w · d),
       -- Counted, since atRisk − events would cancel under weights.
-      survivors ≔ apply(entered · outlasts, w) + apply(endsAt, w · (1 − study.event))
-  in { time ≔ time, endsAt ≔ endsAt, events ≔ events, survivors ≔ survivors, atRisk ≔ events + survivors,
+      survivors ≔ apply(entered · outlasts, w) + apply(endsAt, w · (1 − d))
+  in { time ≔ study.times, events ≔ events, survivors ≔ survivors, atRisk ≔ events + survivors,
        logSurvival ≔ −cumsum(ln1p(events / survivors)) }
 
 -- The Kaplan–Meier table: {time, atRisk, events, survival, stdErr, lower, upper, cumulativeHazard} at each distinct
@@ -26,7 +34,7 @@ def _lifeTable(study) ≔
 -- >>> kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]).survival
 -- [0.75, 0.75, 0.375, 0.375]
 fn kaplanMeier(t: [n], d: [n], entry ≔ −∞, weights ≔ 1, level: [] ≔ 0.95) ↦
-  let table ≔ _lifeTable(followUp(t, d, entry, 0, weights)), lnS ≔ table.logSurvival, S ≔ exp(lnS),
+  let table ≔ _lifeTable(_inOrder(followUp(t, d, entry, 0, weights))), lnS ≔ table.logSurvival, S ≔ exp(lnS),
       hazard ≔ table.events / table.atRisk, σ ≔ sqrt(cumsum(hazard / table.survivors)),
       isInside ≔ −∞ < lnS < 0, power ≔ exp(criticalValue(level) · σ / −lnS)
   in { time ≔ table.time, atRisk ≔ table.atRisk, events ≔ table.events, survival ≔ S,
@@ -58,10 +66,10 @@ fn cumulativeIncidence(t: [n], cause: [n], entry ≔ −∞, weights ≔ 1) ↦
   let most ≔ _mostColumns in
   require 0 ≤ cause ≤ most ∧ cause = floor(cause)
     else "a cause is 0 for a censoring, or a whole number from 1 to {most} for an event" in
-  let study ≔ followUp(t, cause > 0, entry, 0, weights), table ≔ _lifeTable(study),
-      grid ≔ zeros(n, maximum(cause)), isCause ≔ lifted(grid, cause) = laidOver(grid, 1 + range(maximum(cause))),
-      survivalBefore ≔ exp(concatenate([0], table.logSurvival)[positions(table.time)]),
-      events ≔ einsum("kj,j,jc->kc", table.endsAt, study.weight, isCause)
+  let study ≔ _inOrder(followUp(t, cause > 0, entry, 0, weights)), table ≔ _lifeTable(study),
+      k ≔ count(table.time), causes ≔ maximum(cause), cell ≔ study.time · causes + cause[study.order] − 1,
+      events ≔ reshape(binned(cell, study.event · study.weight, k · causes), k, causes),
+      survivalBefore ≔ exp(concatenate([0], table.logSurvival)[range(k)])
   in { time ≔ table.time, incidence ≔ cumsum(events · lifted(events, survivalBefore / table.atRisk)) }
 
 -- ── The log-rank test ──
@@ -81,7 +89,8 @@ def _eliminate(g, u, links, statistic, df) ≔
 -- 2.882353
 fn logRank(t: [n], d: [n], group: [n], entry ≔ −∞, strata ≔ 0) ↦
   require ¬isMissing(group) else "group has a missing label" in
-  let study ≔ followUp(t, d, entry, strata, 1), labels ≔ distinctValues(group), groups ≔ count(labels), most ≔ _mostColumns in
+  let study ≔ followUp(t, d, entry, strata, 1), labels ≔ distinctValues(group),
+      groups ≔ count(labels), most ≔ _mostColumns in
   require 2 ≤ groups ≤ most
     else "group must have from 2 to {most} different labels, but has {groups}; cox takes a continuous covariate" in
   let moments ≔ eventMoments(study), events ≔ moments.ties,
@@ -91,20 +100,23 @@ fn logRank(t: [n], d: [n], group: [n], entry ≔ −∞, strata ≔ 0) ↦
       observed ≔ einsum("j,jg->g", d, isMember), expected ≔ einsum("k,kg->g", events, share),
       links ≔ einsum("k,kg,kh->gh", events · (atRisk − events) / safe(atRisk − 1), share, share),
       test ≔ _eliminate(0, observed − expected, links, 0, 0) in
-  require test.df > 0 else "no event in d has a survivor at risk beside it from another group, so there is nothing to compare" in
+  require test.df > 0
+    else "there is nothing to compare: at no event in d are two groups at risk, with someone who survives it" in
   chiSquareTest(test.statistic, test.df)
 
 -- ── Concordance ──
 
--- The weight of the pairs i, j in which i fails and j, at risk then, outlasts that event; among those that `chosen` marks.
+-- The weight of the pairs i, j that `chosen` marks, in which i fails and j outlasts that event.
 def _pairs(study, chosen) ≔
-  let t ≔ study.time, w ≔ study.weight, failed ≔ w · study.event,
-      peers ≔ chosen · (lifted(chosen, study.stratum + zeroed(t)) = laidOver(chosen, study.stratum + zeroed(t))),
-      later ≔ einsum("ij,j->i", peers · (laidOver(peers, t) > lifted(peers, t)), w),
-      censoredThen ≔ einsum("ij,j->i", peers · (laidOver(peers, t) = lifted(peers, t)), w − failed),
-      notYetEntered ≔ if rank(study.entry) = 0 then 0
-                      else einsum("ij,j->i", peers · (laidOver(peers, study.entry) ≥ lifted(peers, t)), w)
-  in sum(failed · (later + censoredThen − notYetEntered))
+  let mine ≔ lifted(chosen, study.time), theirs ≔ laidOver(chosen, study.time), w ≔ study.weight, d ≔ study.event
+  in sum(w · d · (apply(chosen · (theirs > mine), w) + apply(chosen · (theirs = mine), w · (1 − d))))
+
+-- The same, among the pairs in which j has entered. A sum is quick over two orderings but not three, so the rows that
+-- have yet to enter are counted, and then taken off.
+def _enteredPairs(study, chosen) ≔
+  if rank(study.entry) = 0 then _pairs(study, chosen)
+  else let waiting ≔ chosen · (laidOver(chosen, study.entry) ≥ lifted(chosen, study.time))
+       in max(_pairs(study, chosen) − sum(study.weight · study.event · apply(waiting, study.weight)), 0)
 
 -- Harrell's C: of the pairs in which one subject is seen to fail before the other, the share in which that one has the
 -- higher risk. Equal risks count ½, two events at one time are no pair, and a censoring outlasts an event at its time.
@@ -114,6 +126,8 @@ def _pairs(study, chosen) ≔
 fn concordance(t: [n], d: [n], risk: [n], entry ≔ −∞, strata ≔ 0, weights ≔ 1) ↦
   require ¬isMissing(risk) else "risk has a missing entry" in
   let study ≔ followUp(t, d, entry, strata, weights), mine ≔ lifted(zeros(n, n), risk), theirs ≔ laidOver(mine, risk),
-      pairs ≔ _pairs(study, ones(mine)) in
+      entered ≔ hasEntered(study, study), pairs ≔ _pairs(study, entered),
+      tied ≔ _pairs(study, entered · (mine = theirs)),
+      concordant ≔ _enteredPairs(study, sameStratum(mine, strata, strata) · (mine > theirs)) in
   require pairs > 0 else "no event in d has a subject who outlasts it, so there is no pair to compare" in
-  (_pairs(study, mine > theirs) + _pairs(study, mine = theirs) / 2) / pairs
+  (concordant + tied / 2) / pairs
