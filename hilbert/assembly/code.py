@@ -16,6 +16,7 @@ REAL, INDEX, TRUTH, POINTER = "double", "i64", "i1", "ptr"
 UNROLLED = 32
 # About ten milliseconds of instructions pass between pauses.
 _FUEL = 100_000_000
+_LONG_TURN = 1000
 _FOLDS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "sdiv": operator.floordiv}
 
 
@@ -328,13 +329,16 @@ class Code(abc.ABC):
             self.jump_if(position >= end, done)
             yield position
             counter.set(position + 1)
-            if self._open_ended > open_ended:
+            per_turn = self.cost - cost
+            is_long = self._open_ended > open_ended or (per_turn * turns > _FUEL if turns else per_turn > _LONG_TURN)
+            if is_long:
+                self.spend(self.value(per_turn))
                 self.poll()
-        per_turn = self.cost - cost
-        if turns is None:
+        if turns is None or is_long:
             self._open_ended += 1
+        if turns is None and not is_long:
             self.spend((end - first) * per_turn)
-        else:
+        elif not is_long:
             self.cost += per_turn * turns
 
     def spend(self, instructions: Value) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -24,19 +25,16 @@ class _Revised(Unwind):
     """A self-call does not fit what was assumed about the loop, so its body is lowered again."""
 
 
-def branch(builder: Builder, condition: Node, arms: Sequence[Arm]) -> Task[Value]:
+def branch(builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first: bool) -> Task[Value]:
     site, blocks, values = builder.site, (Block(), Block()), dict[Block, Value]()
-    for block, arm in zip(blocks, arms, strict=True):
-        with builder.inside(block):
-            try:
-                values[block] = yield arm()
-            except NoValue:
-                continue
+    for side in (1, 0) if is_else_first else (0, 1):
+        with builder.inside(blocks[side]), contextlib.suppress(NoValue):
+            values[blocks[side]] = yield arms[side]()
     builder.site = site
     if not values:
         builder.append(Node("branch", (condition,), blocks=blocks, outputs=()))
         raise NoValue
-    model = next(iter(values.values()))
+    model = next(values[block] for block in blocks if block in values)
     results = {block: _like(builder, model, value) for block, value in values.items()}
     slots = [Slot.of(node, builder.depth) for node in tensors(model)]
     for block, nodes in results.items():

@@ -34,6 +34,8 @@ _CALLERS_SEARCHED = 4
 class _Scope:
     definition: Definition
     caller: Site | None
+    # Whether the definition has been written out before. Only then does it count towards the limit on growth.
+    is_repeat: bool
     locals: dict[str, Local] = field(default_factory=dict)
     loop: control.Loop | None = None
     # The named tensors read so far, for a `require` to show.
@@ -52,6 +54,7 @@ class Lowering:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._active: dict[object, str] = {}
+        self._entered: set[Definition] = set()
         self._budget = limits.INLINED_EXPRESSIONS
 
     def call(self, definition: Definition, given: dict[str, Local], caller: Site | None) -> Task[Value]:
@@ -73,7 +76,8 @@ class Lowering:
         return value
 
     def _enter(self, definition: Definition, given: dict[str, Local], caller: Site | None) -> Task[_Scope]:
-        scope = _Scope(definition, caller)
+        scope = _Scope(definition, caller, definition in self._entered)
+        self._entered.add(definition)
         signature = Signature(self._builder, _public_name(definition, caller), scope.locals)
         for parameter in sorted(definition.parameters, key=lambda each: each.name not in given):
             if parameter.name in given:
@@ -106,9 +110,9 @@ class Lowering:
     def _lower(self, expression: tree.Expression, scope: _Scope, tail: bool = False) -> Task[Value]:
         builder, site = self._builder, scope.site(expression.span)
         builder.site = site
-        self._budget -= 1
+        self._budget -= scope.is_repeat
         if self._budget < 0:
-            limit = f"{limits.INLINED_EXPRESSIONS:,} expressions"
+            limit = f"{limits.INLINED_EXPRESSIONS:,} repeated expressions"
             raise CompileError(f"with its calls written out, this is past the limit of {limit}; use a loop", site)
         value: Value
         match expression:
@@ -129,7 +133,6 @@ class Lowering:
                 x, *indices = yield from self._operands(tree.children(expression), scope, site)
                 return subscript(builder, x, [None if each is None else indices.pop(0) for each in subscripts])
             case tree.Tensor(_, rows):
-                self._budget += sum(isinstance(row, tree.Number) for row in rows)
                 return stack(builder, (yield from self._operands(rows, scope, site)))
             case tree.Record(_, bindings):
                 fields = []
@@ -207,7 +210,9 @@ class Lowering:
         if condition.op == "constant":
             value: Value = yield arms[not abs(condition.attr) > 0]()
         else:
-            value = yield control.branch(builder, condition, arms)
+            # A self-call goes first, so that the other arm sees a scalar start already stretched.
+            is_else_first = scope.loop is not None and not tree.mentions(choice.then, scope.definition.name)
+            value = yield control.branch(builder, condition, arms, is_else_first)
         return value
 
     def _steps(self, steps: tree.Steps, scope: _Scope, tail: bool) -> Task[Value]:

@@ -101,10 +101,10 @@ class Module:
             modules = [module for module in modules if module.name == qualifier] or modules
             if len(modules) > 1:
                 raise CompileError(f"{qualifier} could be {' or '.join(module.name for module in modules)}", where)
-            if modules and name in modules[0].public():
-                return modules[0].definitions[name], count + 1
+            if modules and not name.startswith("_") and isinstance(own := modules[0].lookup(name, where), Definition):
+                return own, count + 1
             if modules:
-                raise CompileError(modules[0].absence(name, f"{qualifier} has no {name}", modules[0].public()), where)
+                raise CompileError(modules[0].absence(name, f"{qualifier} has no {name}", modules[0].visible()), where)
         if found is not None:
             return found, 1
         known = [*locals_, *self.visible(), *BUILTINS]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert.builder import Builder
 from hilbert.errors import Site
-from hilbert.ir import Block, Node, Shape, broadcasts
+from hilbert.ir import Block, Node, Shape, broadcasts, self_calls
 from hilbert.primitives import ENTRYWISE, entrywise
 
 # A rule gives a node with the same value, or declines with None.
@@ -80,6 +80,11 @@ class Rewriter(Builder):
             with self.inside(Block()) as block:
                 self.loop_depth = self.depth if node.op == "loop" else outer
                 block.params = self._declare(original.params)
+                # What every self-call passes on unchanged, such as a field of a record, is the value that came in.
+                calls = self_calls(original) if node.op == "loop" else []
+                for position, param in enumerate(original.params):
+                    if all(call.args[position] is param for call in calls):
+                        self._copies[param] = args[position]
                 self._copy_block(original, block)
                 blocks.append(block)
         self.site, self.loop_depth = node.site, outer

@@ -162,6 +162,12 @@ def children(expression: Expression) -> list[Expression]:
     return []
 
 
+def mentions(expression: Expression, name: str) -> bool:
+    if isinstance(expression, Name):
+        return expression.name == name
+    return any(mentions(part, name) for part in children(expression))
+
+
 def dotted(expression: Expression) -> list[str]:
     """The words of `a.b.c`, or none if the expression is anything else."""
     words = []

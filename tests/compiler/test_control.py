@@ -42,11 +42,13 @@ def test_auto_carries_on_in_machine_code_from_where_numpy_stopped():
 def test_a_scalar_start_is_stretched_and_sizes_may_change(loads):
     module = loads("""
         def total(t, m, acc) ≔ if t ≥ rows(m) then acc else total(t + 1, m, acc + m[t])
+        def last(t, m, acc) ≔ if t ≥ rows(m) then acc[1] else last(t + 1, m, acc + m[t])
         def pascal(k, row) ≔ if k = 0 then row else pascal(k − 1, concatenate(row, [0]) + concatenate([0], row))
         def drop(v, acc) ≔ if count(v) = 0 then acc else drop(slice(v, 1, count(v)), 10 · acc + v[0])
     """)
     assert_close(module.total(0, [[1, 2], [3, 4]], 10), [14, 16])
     assert_close(module.total(0, np.zeros((0, 2)), 10), [10, 10])
+    assert module.last(0, [[1, 2], [3, 4]], 10) == 16
     assert_close(module.pascal(4, [1]), [1, 4, 6, 4, 1])
     assert module.drop([1, 2, 3], 0) == 123
 

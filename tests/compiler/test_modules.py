@@ -20,7 +20,7 @@ def test_open_is_transitive_and_keeps_private_names(folder):
     path = folder(A_One="open A.Two\ndef one(x) ≔ two(x) − _own", A_Two="def two(x) ≔ 2 · x\ndef _own ≔ 1")
     assert "_own is private to A.Two" in refusal(hilbert.load, "A.One", path=path)
     folder(A_One="open A.Two\ndef _own ≔ 5\ndef one(x) ≔ two(x) − _own")
-    assert hilbert.loads("open A.One\nfn f(x) ↦ one(x) + two(x)", path=path).f(10) == 35
+    assert hilbert.loads("open A.One\nfn f(x) ↦ one(x) + One.two(x)", path=path).f(10) == 35
 
 
 def test_a_name_from_two_modules_must_be_qualified_where_it_is_used(folder):

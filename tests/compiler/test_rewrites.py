@@ -134,6 +134,16 @@ def test_work_is_shared_and_hoisted():
     assert_close(module.turned(2, [[1, 2], [0, 1]], [1, 1]), [5, 1])
 
 
+def test_rules_see_through_a_field_that_a_loop_never_changes(loads):
+    f = loads("""
+        def _add(t, s) ≔ if t ≥ count(s.v) then s.sum else _add(t + 1, { v ≔ s.v, ids ≔ s.ids, sum ≔ s.sum + _at(s, t) })
+        def _at(s, t) ≔ sum(s.v · (s.ids = t))
+        fn f(v) ↦ _add(0, { v ≔ v, ids ≔ positions(v), sum ≔ 0 })
+    """).f
+    assert f([1, 2, 4]) == 7
+    assert "row read" in f.explain([1, 2, 4])
+
+
 def test_cox_fit_sorts_once():
     explanation = hilbert.load("Prelude.Sequences").coxFit.explain(5, 0.1, [1, 2], [1, 1], [[0], [1]])
     assert explanation.count("np_ranks(") == 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import ctypes
 import functools
 import re
@@ -52,8 +53,11 @@ class MachineCode:
 
     def __init__(self, assembly: str) -> None:
         with _COMPILING:
-            with _host()() as machine:
-                code = _object_code(assembly, machine)
+            # LLVM works in a thread of its own, which leaves this one free to answer Ctrl-C.
+            worker = concurrent.futures.ThreadPoolExecutor(1)
+            compiled = worker.submit(_object_code, assembly, _host()())
+            worker.shutdown(wait=False)
+            code = compiled.result()
             # The engine only links and holds the code. It takes over the machine that it is given.
             self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host()())
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
