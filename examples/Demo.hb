@@ -1,0 +1,19 @@
+-- Two models on real series, built from the prelude and a loop of their own.
+
+open Prelude.HiddenMarkov
+open Prelude.Sequences
+
+-- Old Faithful's waits are short or long, and a short one is always followed by a long one.
+fn regimes(waiting: [T]) ↦
+  let logEm ≔ normalLogEm(waiting, [59.15, 82.48], [84.3, 38.6]), tr ≔ [[0, 1], [0.78, 0.22]], p0 ≔ [0.5, 0.5] in
+  { state ≔ bestPath(logEm, tr, p0).path,
+    long ≔ posteriors(exp(logEm), tr, p0)[:, 1],
+    logLikelihood ≔ seqLogLikelihood(exp(logEm), tr, p0) }
+
+def _follow(t, zs, q, r, x, p, levels) ≔
+  if t ≥ count(zs) then levels
+  else let x ≔ corrected(x, p, 1, q, r, zs[t])
+       in _follow(t + 1, zs, q, r, x, if isMissing(zs[t]) then p + q else narrowed(p, 1, q, r), put(levels, t, x))
+
+-- The filtered level at each step. The variances are Durbin and Koopman's for the Nile.
+fn levels(zs: [T], q: [] ≔ 1469.1, r: [] ≔ 15099) ↦ _follow(0, zs, q, r, 0, 1e7, zeroed(zs))
