@@ -218,8 +218,9 @@ def _profileScore(logRatio, zs) ≔ _profile(logRatio, zs).logLikelihood
 
 def _highestPeak(zs, starts, i, best) ≔
   if i ≥ count(starts) then best.at
-  else let peak ≔ maximize(_profileScore, starts[i], zs)
-       in _highestPeak(zs, starts, i + 1, if peak.value > best.value then { at ≔ peak.at, value ≔ peak.value } else best)
+  else
+    let peak ≔ maximize(_profileScore, starts[i], zs)
+    in _highestPeak(zs, starts, i + 1, if peak.value > best.value then { at ≔ peak.at, value ≔ peak.value } else best)
 
 -- The likelihood can have several peaks. Each that a grid shows is climbed, and must beat q = 0 and r = 0, the ends.
 def _bestLogRatio(zs) ≔

@@ -49,12 +49,16 @@ def _stretch(basis, at, slope, curvature) ≔
       least ≔ 1e-13 / einmax("ij,j->i", abs(basis), 1 / max(abs(at), 1e-300))
   in select(curvature > −∞, min(max(wanted, max(least, 1e-4)), 1e4), 0.01)
 
+-- How many times each move fits into the size of `at`, or into 1. Moves outgrow that only by degrees, since a leap
+-- would overflow a parameter that is a logarithm.
+def _room(moves, at) ≔ 1 / einmax("ij,j->i", abs(moves), 1 / max(abs(at), 1))
+
 -- `tries` counts the turns since the value last rose. A long sum is noisy, so after several the test is looser.
 def _climb(problem, best, basis, slope, step, tries) ≔
   let n ≔ count(step), trial ≔ best.at + einsum("i,ij->j", step, basis),
       bar ≔ best.value − 1e-12 · _magnitude(best),
       values ≔ _values(problem, _around(trial, concatenate(zeros(1, n), concatenate(basis, −basis))), bar) in
-  if tries > 40 + n ∨ best.iterations > problem.patience ∨ maximum(values) = ∞ then { best ≔ best, converged ≔ 0 }
+  if tries > 60 + n ∨ best.iterations > problem.patience ∨ maximum(values) = ∞ then { best ≔ best, converged ≔ 0 }
   else if values[0] ≤ bar then
     if maximum(abs(step)) > 1e-3 then _climb(problem, best, basis, slope, step / 4, tries + 1)
     else { best ≔ best, converged ≔ maximum(abs(slope)) ≤ 1e-3 · _bend(best) }
@@ -64,12 +68,16 @@ def _climb(problem, best, basis, slope, step, tries) ≔
         up ≔ values[1 + range(n)] − next.value, down ≔ values[1 + n + range(n)] − next.value,
         rise ≔ (up − down) / 2, isFlat ≔ up = 0 ∧ down = 0,
         stretch ≔ select(isFlat ∧ tries > 8, 1, _stretch(basis, trial, rise / bend, (up + down) / bend)),
+        isSound ≔ sum(0.02 < stretch < 50) = n, stretch ≔ min(stretch, max(_room(basis, trial), 4)),
         basis ≔ basis · lifted(basis, stretch) in
-    if sum(0.02 < stretch < 50) < n then _climb(problem, next, basis, slope, zeros(n), tries)
+    if ¬isSound then _climb(problem, next, basis, slope, zeros(n), tries)
     else if maximum(abs(rise · stretch)) ≤ select(tries > 3 + n, 3e-4, 1e-6) · bend
     then { best ≔ next, converged ≔ maximum(up + down) < 0 }
-    else let turned ≔ _conjugate(basis, rise · stretch, step / stretch, (slope − rise) · stretch / bend)
-         in _climb(problem, next, turned.basis, turned.slope, turned.slope / bend, tries)
+    else
+      let turned ≔ _conjugate(basis, rise · stretch, step / stretch, (slope − rise) · stretch / bend),
+          newton ≔ turned.slope / bend,
+          share ≔ max(2 · _room([einsum("i,ij->j", newton, turned.basis)], trial)[0], 4 / maximum(abs(newton)))
+      in _climb(problem, next, turned.basis, turned.slope, min(share, 1) · newton, tries)
 
 -- ── The search: a natural evolution strategy ──
 -- Each generation is a normal sample. Its centre and its spread move towards the points that rank best.
@@ -101,19 +109,33 @@ def _search(problem, best, centre, spread, stop) ≔
             spread + once + rate / 2 · einsum("ij,jk->ik", widen, once), stop)
 
 -- A search is believed when it comes back, by another way, to the best value known.
+def _searchAround(problem, best, round) ≔
+  let reach ≔ safe(max(abs(best.at), abs(best.at − problem.entries))) / 3^(round + 2),
+      afresh ≔ { at ≔ best.at, value ≔ −∞, first ≔ best.first, iterations ≔ best.iterations },
+      search ≔ _search(problem, afresh, best.at, _diagonal(reach), best.iterations + problem.patience / 8),
+      gain ≔ search.best.value − best.value in
+  { best ≔ if gain > 0 then search.best else _moved(search.best, best.at, best.value),
+    converged ≔ search.isSettled ∧ abs(gain) ≤ 1e-9 · _magnitude(best) }
+
+-- ── The two together ──
+
+-- A logarithm that has run far out leaves a plateau, not a peak. So look along each axis, back to the start and to 0.
+def _lookBack(problem, best) ≔
+  let n ≔ count(best.at), marks ≔ 32, lap ≔ floor(range(marks · n) / n), axis ≔ range(marks · n) − n · lap,
+      low ≔ −ln1p(max(−min(best.at, problem.entries), 0)), high ≔ ln1p(max(max(best.at, problem.entries), 0)),
+      mark ≔ low[axis] + (high − low)[axis] · (lap + 0.5) / marks,
+      moves ≔ select(mark < 0, −1, 1) · expm1(abs(mark)) − best.at[axis],
+      axes ≔ _diagonal(ones(best.at))[axis], points ≔ _around(best.at, axes · lifted(axes, moves)),
+      values ≔ _values(problem, points, 0 / 0), top ≔ argmax(values)
+  in if values[top] > best.value + 1e-12 · _magnitude(best) then _moved(best, points[top], values[top]) else best
+
 def _rounds(problem, best, round) ≔
-  let still ≔ zeroed(best.at),
-      climbed ≔ _climb(problem, best, _diagonal(1e-4 · safe(abs(best.at))), still, still, 0), best ≔ climbed.best in
-  require best.value > −∞ else "the objective is NaN or −∞ at the start; start where it has a value" in
-  if climbed.converged ∨ round ≥ 8 ∨ best.iterations > problem.patience then climbed
-  else
-    let reach ≔ safe(max(abs(best.at), abs(best.at − problem.entries))) / 3^(round + 2),
-        afresh ≔ { at ≔ best.at, value ≔ −∞, first ≔ best.first, iterations ≔ best.iterations },
-        search ≔ _search(problem, afresh, best.at, _diagonal(reach), best.iterations + problem.patience / 8),
-        found ≔ search.best, gain ≔ found.value − best.value,
-        best ≔ if gain > 0 then found else _moved(found, best.at, best.value) in
-    if search.isSettled ∧ abs(gain) ≤ 1e-9 · _magnitude(best) then { best ≔ best, converged ≔ 1 }
-    else _rounds(problem, best, round + 1)
+  let still ≔ zeroed(best.at), climbed ≔ _climb(problem, best, _diagonal(1e-4 · safe(abs(best.at))), still, still, 0) in
+  require climbed.best.value > −∞ else "the objective is NaN or −∞ at the start; start where it has a value" in
+  let found ≔ if climbed.converged then climbed else _searchAround(problem, climbed.best, round),
+      best ≔ _lookBack(problem, found.best), converged ≔ found.converged ∧ best.value = found.best.value in
+  if converged ∨ round ≥ 8 ∨ best.iterations > problem.patience then { best ≔ best, converged ≔ converged }
+  else _rounds(problem, best, round + 1)
 
 -- A function with no maximum is climbed until the numbers run out.
 def _isInRange(x) ≔ sum(x = 0 ∨ 1e-300 < abs(x) < 1e300) = size(x)

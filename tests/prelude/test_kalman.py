@@ -1,0 +1,202 @@
+import runpy
+
+import numpy as np
+import pytest
+from helpers import ROOT, assert_close, dataset, refusal
+from kalman_reference import joint_gaussian, random_model
+
+import hilbert
+
+ONE, I2 = np.eye(1), np.eye(2)
+TREND, POSITION = np.array([[1.0, 1], [0, 1]]), np.eye(1, 2)
+
+
+@pytest.fixture
+def kalman(load):
+    return load("Prelude.Kalman")
+
+
+@pytest.fixture(scope="module")
+def uncompiled():
+    """For tests that go through many shapes, each of which would be compiled."""
+    return hilbert.load("Prelude.Kalman", engine="numpy")
+
+
+def assert_exact(kalman, *model, unit=1.0, tolerance=1e-9):
+    """Errors are measured in standard deviations, plus the state's unit for one that is known exactly."""
+    for run, exact in zip((kalman.kalmanFilter, kalman.kalmanSmooth), joint_gaussian(*model), strict=True):
+        found = run(*model)
+        scale = np.sqrt(abs(np.einsum("tii->ti", exact.covariances))) + abs(unit)
+        assert (abs(found.means - exact.means) <= tolerance * (scale + abs(exact.means))).all()
+        assert (abs(found.covariances - exact.covariances) <= tolerance * scale[:, None] * scale[..., None]).all()
+        assert (found.covariances == found.covariances.swapaxes(1, 2)).all()
+        assert (np.einsum("tii->ti", found.covariances) >= 0).all()
+        assert_close(found.logLikelihood, exact.logLikelihood, tolerance, tolerance)
+
+
+@pytest.mark.parametrize("vague", [False, True])
+@pytest.mark.parametrize("singular", [False, True])
+@pytest.mark.parametrize("units", [False, True])
+def test_random_models_match_one_joint_gaussian(uncompiled, vague, singular, units):
+    for seed in range(25):
+        model = random_model(np.random.default_rng([seed, units]), vague, singular, units)
+        try:
+            assert_exact(uncompiled, *model, unit=model[5], tolerance=1e-7 if vague else 1e-11)
+        except ZeroDivisionError as known:
+            assert f"singular at step {known}" in refusal(uncompiled.kalmanFilter, *model)
+
+
+@pytest.mark.parametrize(("unit", "vague"), [(1, 1e16), (1e-7, 1e16), (1e5, 1e16), (1, 1e100)])
+def test_a_vague_start_before_a_gap(kalman, unit, vague):
+    zs = np.array([np.nan, np.nan, 1, np.nan, 2.7, 4.4, 5, np.nan]) * unit
+    model = TREND, POSITION, np.diag([0, 0.1]) * unit**2, ONE * unit**2, [0, 0], vague * I2
+    if vague > 1e16:  # beyond the reference's digits, but no different
+        assert_close(kalman.kalmanSmooth(zs, *model).means, joint_gaussian(zs, *model[:-1], 1e16 * I2)[1].means)
+    else:
+        assert_exact(kalman, zs, *model, unit=unit)
+
+
+def test_a_state_that_is_never_identified_does_not_spoil_the_others(uncompiled):
+    level_bias_slope = [[1, 0, 1], [0, 1, 0], [0, 0, 1]], [[1, 0.3, 0]], np.diag([0.1, 0, 0.01])
+    model = [1, 2.5, 2.7, 4.4, 5], *level_bias_slope, ONE, np.zeros(3), 1e16 * np.eye(3)
+    assert_exact(uncompiled, *model, tolerance=1e-7)
+    found, (_, exact) = uncompiled.kalmanSmooth(*model), joint_gaussian(*model)
+    assert_close(found.means @ [[1, 0], [0.3, 0], [0, 1]], exact.means @ [[1, 0], [0.3, 0], [0, 1]])
+    assert_close(found.covariances[:, 2, 2], exact.covariances[:, 2, 2])
+
+
+def test_a_moving_average_whose_state_becomes_known(kalman):
+    """The Rauch–Tung–Striebel gain here is 4, and multiplies rounding by that at every step."""
+    zs = np.random.default_rng(0).normal(size=40)
+    assert_exact(kalman, zs, [[0, 1], [0, 0]], POSITION, np.outer([1, 0.25], [1, 0.25]), 0 * ONE, [0, 0], I2)
+
+
+def test_a_variance_that_decays_past_underflow(kalman):
+    zs = np.random.default_rng(0).normal(size=700)
+    found = kalman.kalmanSmooth(zs, np.diag([0.5, 1]), [[1, 1]], 0 * I2, ONE, [0, 0], I2)
+    design = np.c_[0.5 ** np.arange(1, 701), np.ones(700)]
+    covariance = np.linalg.inv(design.T @ design + I2)
+    assert_close(found.means, design * (covariance @ design.T @ zs))
+    assert_close(found.covariances, design[:, None] * design[..., None] * covariance)
+
+
+def test_settled_gains_give_what_fresh_ones_do(kalman):
+    zs = np.random.default_rng(1).normal(size=(500, 2))
+    zs[150] = zs[250:400, 1] = np.nan
+    rest = [[1, 0], [1, 1]], I2, [[1, 0.6], [0.6, 2]], [0, 0], 1e16 * I2
+    constant, changing = (kalman.kalmanSmooth(zs, F, *rest) for F in (TREND, np.tile(TREND, (500, 1, 1))))
+    for found, expected in zip(constant, changing, strict=True):
+        assert_close(found, expected, rtol=1e-11)
+
+
+def test_steps_and_forecasts_continue_the_filter(kalman):
+    zs = np.array([[1, 2], [np.nan, 1], [np.nan, np.nan], [4, 3]])
+    model = _, H, _, R = TREND, np.array([[1, 0], [1, 1]]), np.ones((2, 2)), np.array([[1, 0.6], [0.6, 2]])
+    exact, _ = joint_gaussian(np.r_[zs, np.full((3, 2), np.nan)], *model, [1, 0], I2)
+    x, P, score = [1, 0], I2, 0
+    for t, z in enumerate(zs):
+        x, P, added = kalman.kalmanStep(z, *model, x, P)
+        score += added
+        assert_close(x, exact.means[t])
+        assert_close(P, exact.covariances[t])
+    assert_close(score, exact.logLikelihood)
+    ahead = kalman.kalmanForecast(3, *model, x, P)
+    assert_close(ahead.means, exact.means[4:] @ H.T)
+    assert_close(ahead.covariances, H @ exact.covariances[4:] @ H.T + R)
+
+
+def test_a_forecast_under_changing_matrices(uncompiled):
+    ahead = uncompiled.kalmanForecast(2, [[[2]], [[3]]], ONE, ONE, [[[0]], [[5]]], [1], ONE)
+    assert_close(ahead.means, [[2], [6]])
+    assert_close(ahead.covariances, [[[5]], [[51]]])
+
+
+def test_no_steps(uncompiled):
+    found = uncompiled.kalmanSmooth([], TREND, POSITION, I2, ONE, [0, 0], I2)
+    assert (found.means.shape, found.covariances.shape, found.logLikelihood) == ((0, 2), (0, 2, 2), 0)
+    assert uncompiled.kalmanForecast(0, TREND, POSITION, I2, ONE, [0, 0], I2).means.shape == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"Q": [0.1, 0.2]}, ["Q is a vector"]),
+        ({"R": 1}, ["R is a scalar"]),
+        ({"F": np.eye(3)}, ["F is a 3×3"]),
+        ({"H": np.ones((2, 3))}, ["H is a 2×3"]),
+        ({"P0": ONE}, ["P0 is a 1×1"]),
+        ({"zs": [1, 2, 3]}, ["zs", "H"]),
+        ({"R": [I2] * 2}, ["R needs", "3 steps", "has 2"]),
+        ({"Q": [[1, 0.5], [0, 1]]}, ["symmetric", "row 0, column 1", "Q is 0.5"]),
+        ({"R": np.diag([1, -1e-20])}, ["negative", "row 1, column 1", "R is"]),
+        ({"P0": [[1e-20, 2], [2, 1e20]]}, ["semidefinite", "P0 is"]),
+        ({"Q": [I2, [[1, 2], [2, 1]], I2]}, ["semidefinite", "position [1, ", "Q is"]),
+        ({"P0": np.diag([np.inf, 1])}, ["finite", "P0 is"]),
+        ({"F": [[1, np.nan], [0, 1]]}, ["row 0, column 1", "F is NaN"]),
+        ({"x0": [0, np.nan]}, ["x0 is NaN"]),
+        ({"zs": [[1, 2], [3, np.inf]]}, ["infinite", "row 1, column 1"]),
+        ({"Q": 0 * I2, "R": 0 * I2}, ["singular at step 1"]),
+        ({"H": [[0.1, 0.7], [0.3, 2.1]], "R": [[0.1, 0.3], [0.3, 0.9]]}, ["singular at step 0"]),
+        ({"F": 1e100 * I2, "zs": np.full((3, 2), np.nan)}, ["overflows at step 1"]),
+    ],
+)
+def test_refusals(uncompiled, change, words):
+    model = {"zs": np.ones((3, 2)), "F": I2, "H": I2, "Q": I2, "R": I2, "x0": [0, 0], "P0": I2}
+    message = refusal(uncompiled.kalmanSmooth, **model | change)
+    assert all(word in message for word in words), message
+
+
+def test_refusals_of_the_other_definitions(uncompiled):
+    assert "P is -1" in refusal(uncompiled.kalmanStep, 1, ONE, ONE, ONE, ONE, [0], -ONE)
+    assert "z, a vector of length 2" in refusal(uncompiled.kalmanStep, [1, 2], ONE, ONE, ONE, ONE, [0], ONE)
+    assert "steps must be" in refusal(uncompiled.kalmanForecast, 2.5, ONE, ONE, ONE, ONE, [0], ONE)
+    assert "at least 3" in refusal(uncompiled.fitLocalLevel, [1, np.nan, 2])
+    assert "constant" in refusal(uncompiled.fitLocalLevel, [4, 4, np.nan, 4])
+
+
+def difference_scores(zs, q, r):
+    """The differences between measurements are Gaussian, whatever the start."""
+    times = np.flatnonzero(~np.isnan(zs))
+    steps, n = np.diff(zs[times]), len(times) - 1
+    noise = 2 * np.eye(n) - np.eye(n, k=1) - np.eye(n, k=-1)
+    covariance = np.multiply.outer(q, np.diag(np.diff(times))) + np.multiply.outer(r, noise)
+    return -(np.linalg.solve(covariance, steps) @ steps + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1e-12, 0), (1e12, 0), (1, 1e12)])
+def test_the_nile_has_durbin_and_koopmans_variances(kalman, unit, origin):
+    fit = kalman.fitLocalLevel(dataset("nile")["flow"] * unit + origin)
+    assert_close([fit.r / unit**2, fit.q / unit**2], [15099, 1469.1], rtol=1e-4)
+
+
+def test_the_local_level_fit_is_the_highest_peak():
+    fit_level, shares = hilbert.load("Prelude.Kalman").fitLocalLevel, np.linspace(0, 1, 41)[:, None] ** 3
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        zs = rng.normal(size=14).cumsum() * rng.random() + rng.normal(size=14)
+        zs[rng.integers(14, size=3)] = np.nan
+        fit, scales = fit_level(zs), np.geomspace(0.1, 10, 60)
+        assert_close(fit.logLikelihood, difference_scores(zs, fit.q, fit.r))
+        assert fit.logLikelihood >= difference_scores(zs, shares * scales, (1 - shares) * scales).max()
+        _, exact = joint_gaussian(zs, ONE, ONE, [[fit.q]], [[fit.r]], [0], [[1e20]])
+        assert_close([fit.level, fit.variance], [exact.means[:, 0], exact.covariances[:, 0, 0]])
+
+
+def test_local_level_fits_on_the_boundary_are_exact(kalman):
+    zigzag, ramp = np.array([1.0, 3] * 5), np.arange(10.0)
+    noise, walk = kalman.fitLocalLevel(zigzag), kalman.fitLocalLevel(ramp)
+    assert noise.q == walk.r == 0
+    assert_close([noise.r, walk.q], [zigzag.var(ddof=1), 1])
+    assert_close([noise.level, walk.level], [np.full(10, 2), ramp])
+
+
+def test_the_nile_example(capsys):
+    runpy.run_path(str(ROOT / "examples" / "nile.py"))
+    printed = capsys.readouterr().out
+    assert "15099" in printed and "fastest into 1899" in printed
+
+
+def test_the_tracking_example_is_accurate_and_knows_it():
+    example = runpy.run_path(str(ROOT / "examples" / "tracking.py"))
+    assert example["miss"].std() < example["NOISE"] / 3
+    assert_close((example["miss"] / example["track"].stdErr).std(), 1, rtol=0.1)

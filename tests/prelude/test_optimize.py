@@ -1,0 +1,132 @@
+import runpy
+
+import numpy as np
+import pytest
+from helpers import ROOT, assert_close, dataset, refusal
+from scipy.optimize import linprog, nnls
+
+import hilbert
+
+OBJECTIVES = """
+open Prelude.Kalman
+def parabola(p, d) ≔ d[1] − d[2] · (p − d[0])²
+def valley(p, units) ≔ let x ≔ p / units in −100 · (x[1] − x[0]²)² − (1 − x[0])²
+def normal(p, x) ≔ −sum((x − p[0])² / p[1] + ln(p[1])) / 2
+def squares(p, d) ≔ −sum((apply(d.x, p) − d.y)²)
+def nonNegative(p, d) ≔ if minimum(p) < 0 then −∞ else squares(p, d)
+def distances(p, d) ≔ −sum(abs(apply(d.x, p) − d.y))
+def inBall(p, d) ≔ sum(p · d) + 0 · sqrt(1 − sum(p²))
+def twinPeaks(p, d) ≔ −(p[0]² − 1)² − p[1]²
+def nearest(p, d) ≔ −sum((p − d)²)
+def logarithm(p, sign) ≔ sign · ln(p)
+def each(p, d) ≔ p
+def trend(p, zs) ≔
+  let v ≔ exp(p) in
+  kalmanFilter(zs, [[1, 1], [0, 1]], [[1, 0]], [[v[0], 0], [0, v[1]]], [[v[2]]], [0, 0], [[1e16, 0], [0, 1e16]])
+    .logLikelihood
+"""
+
+
+@pytest.fixture(scope="module")
+def objectives():
+    return hilbert.loads(OBJECTIVES)
+
+
+@pytest.fixture(scope="module")
+def maximize():
+    return hilbert.load("Prelude.Optimize").maximize
+
+
+def regression(columns):
+    rng = np.random.default_rng(columns)
+    return {"x": rng.normal(size=(40, columns)), "y": rng.normal(size=40)}
+
+
+@pytest.mark.parametrize("units", [[1, 1], [1e-9, 1e9]])
+def test_rosenbrock_in_any_units(load, objectives, units):
+    for start in (np.multiply([-1.2, 1], units), [0, 0]):
+        found = load("Prelude.Optimize").maximize(objectives.valley, start, units)
+        assert found.converged and found.iterations < 100
+        assert_close(found.at, units, rtol=1e-7, atol=0)
+
+
+@pytest.mark.parametrize(
+    "shape", [[3, 0, 1], [3, 1e9, 1], [1e12, 5, 1e-24], [1e-12, 5, 1e24], [3, 0, 1e-30], [1, 0, 1]]
+)
+def test_a_scalar_start(maximize, objectives, shape):
+    found = maximize(objectives.parabola, 1, shape)
+    assert found.converged and isinstance(found.at, float)
+    assert_close([found.at, found.value], shape[:2], rtol=1e-6, atol=1e-20)
+
+
+def test_a_matrix_start(maximize, objectives):
+    target = np.arange(6).reshape(2, 3)
+    assert_close(maximize(objectives.nearest, np.ones((2, 3)), target).at, target, atol=1e-8)
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1, 1e8])
+def test_it_backs_away_from_a_negative_variance(maximize, objectives, unit):
+    x = np.random.default_rng(0).normal(50, 1, 200) * unit
+    found = maximize(objectives.normal, [0, 1], x)
+    assert found.converged
+    assert_close(found.at, [x.mean(), x.var()], rtol=1e-5, atol=0)
+
+
+def test_nearly_collinear_parameters(maximize, objectives):
+    data = regression(3)
+    data["x"] = data["x"] * [0, 10, 1e-6] + [1, 2000, 0]
+    found = maximize(objectives.squares, np.zeros(3), data)
+    assert_close(found.at, np.linalg.lstsq(data["x"], data["y"])[0], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("columns", "start"), [(4, 1), (4, 0), (20, 0)])
+def test_a_maximum_on_the_bounds(maximize, objectives, columns, start):
+    data = regression(columns)
+    best, distance = nnls(data["x"], data["y"])
+    found = maximize(objectives.nonNegative, np.full(columns, start), data)
+    assert found.converged and best.min() == 0
+    assert_close(found.value, -(distance**2))
+    assert_close(found.at, best, atol=1e-4)
+
+
+def test_a_maximum_on_a_curved_boundary(load, objectives):
+    found = load("Prelude.Optimize").maximize(objectives.inBall, [0, 0], [3, -4])
+    assert found.converged
+    assert_close(found.at, [0.6, -0.8], atol=1e-5)
+
+
+def test_a_maximum_at_a_kink(maximize, objectives):
+    data = regression(3)
+    rows = np.c_[data["x"], np.eye(40), -np.eye(40)]
+    best = linprog([0] * 3 + [1] * 80, A_eq=rows, b_eq=data["y"], bounds=[(None, None)] * 3 + [(0, None)] * 80)
+    assert_close(maximize(objectives.distances, np.zeros(3), data).at, best.x[:3], atol=1e-6)
+
+
+def test_it_leaves_a_saddle(maximize, objectives):
+    assert_close(abs(maximize(objectives.twinPeaks, [0, 0], 0).at), [1, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_function_without_a_maximum_does_not_converge(maximize, objectives, sign):
+    assert not maximize(objectives.logarithm, 1, sign).converged
+
+
+@pytest.mark.parametrize("start", [[0, 0, 0], [-10, -10, -10], [20, 20, 20], [-20, 5, -20]])
+def test_logarithms_of_variances_neither_overflow_nor_stay_on_a_plateau(maximize, objectives, start):
+    flow = dataset("nile")["flow"]
+    found = maximize(objectives.trend, start, flow)
+    assert found.converged
+    assert found.value > objectives.trend(np.log([1753, 1e-9, 14678]), flow) - 1e-6
+
+
+def test_refusals(maximize, objectives):
+    assert "at the start" in refusal(maximize, objectives.logarithm, -1, 1)
+    assert "start is NaN" in refusal(maximize, objectives.nearest, [1, np.nan], 0)
+    assert "at least one parameter" in refusal(maximize, objectives.nearest, [], 0)
+    assert "objective to be a scalar" in refusal(maximize, objectives.each, [1, 2], 0)
+
+
+def test_the_garch_example_recovers_its_parameters():
+    example = runpy.run_path(str(ROOT / "examples" / "garch.py"))
+    assert example["fit"].converged
+    assert_close(example["fit"].at, [example[name] for name in ("OMEGA", "ALPHA", "BETA")], rtol=0.1)

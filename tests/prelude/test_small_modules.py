@@ -1,0 +1,79 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from helpers import assert_close, refusal
+
+
+def test_products(load):
+    algebra, rng = load("Prelude.LinearAlgebra"), np.random.default_rng(0)
+    a, b, u, v = (rng.normal(size=shape) for shape in ((3, 4), (4, 3), 4, 4))
+    assert_close(algebra.mul(a, b), a @ b)
+    assert_close(algebra.mul(a, u), a @ u)
+    assert_close(algebra.transpose(a), a.T)
+    assert_close(algebra.dot(u, v), u @ v)
+    assert_close(algebra.outer(u, v), np.outer(u, v))
+    assert_close(algebra.trace(a @ b), np.trace(a @ b))
+    assert_close(algebra.identity(3), np.eye(3))
+
+
+def test_an_inverse_does_not_depend_on_units(load):
+    inverse = load("Prelude.LinearAlgebra").inverse
+    a, rows, columns = np.random.default_rng(1).normal(size=(3, 3)), [1e-20, 1, 1e20], [1e9, 1e-9, 1]
+    assert_close(inverse(a * np.outer(rows, columns)) * np.outer(columns, rows), np.linalg.inv(a))
+    assert "singular" in refusal(inverse, np.arange(9).reshape(3, 3) / 10)
+    assert "row 1, column 2" in refusal(inverse, [[1, 0, 0], [0, 1, np.nan], [0, 0, 1]])
+
+
+@pytest.mark.parametrize("shape", [(7,), (8,), (3, 4)])
+def test_summaries(load, shape):
+    statistics, x = load("Prelude.Statistics"), np.random.default_rng(2).normal(size=shape)
+    found = [getattr(statistics, name)(x) for name in ("total", "mean", "variance", "std", "median")]
+    assert_close(found, [x.sum(), x.mean(), x.var(ddof=1), x.std(ddof=1), np.median(x)])
+
+
+def test_a_large_mean_costs_the_variance_no_digits(load):
+    variance = load("Prelude.Statistics").variance
+    assert_close(variance(1e15 + np.array([0, 0.125, 0.5])), np.var([0, 0.125, 0.5], ddof=1))
+    assert variance([0.1] * 3) == 0
+
+
+def test_summaries_refuse_gaps_and_too_few_values(load):
+    statistics = load("Prelude.Statistics")
+    for summary in (statistics.total, statistics.mean, statistics.std, statistics.median):
+        assert "position 1" in refusal(summary, [1, np.nan, 3])
+    assert "at least one" in refusal(statistics.mean, [])
+    assert "at least one" in refusal(statistics.median, [])
+    assert "at least two" in refusal(statistics.variance, [1])
+
+
+def test_least_squares_on_columns_in_any_units(load):
+    module, rng = load("Prelude.Multivariate"), np.random.default_rng(3)
+    x, y, units = rng.normal(size=(30, 3)), rng.normal(size=(30, 2)), np.array([1e-170, 1, 1e170])
+    best = np.linalg.lstsq(x, y)[0]
+    assert_close(module.coefficients(x * units, y[:, 0]) * units, best[:, 0])
+    assert_close(module.fitted(x * units, y), x @ best)
+    assert_close(module.residuals(x * units, y), y - x @ best)
+    assert_close(module.gram(x), x.T @ x)
+    assert_close(module.moment(x, y), x.T @ y)
+
+
+def test_a_quadratic_in_the_calendar_year_matches_exact_arithmetic(load):
+    x, y = np.vander(np.arange(1990, 2020), 3), np.random.default_rng(4).integers(100, size=30)
+    system = (x.T.astype(object) @ np.c_[x, y].astype(object)) * Fraction(1)
+    for j in range(3):
+        row = system[j] / system[j, j]
+        system -= np.outer(system[:, j], row)
+        system[j] = row
+    assert_close(load("Prelude.Multivariate").coefficients(x, y), system[:, 3], rtol=1e-8)
+
+
+def test_least_squares_names_what_is_wrong(load):
+    coefficients, rng = load("Prelude.Multivariate").coefficients, np.random.default_rng(5)
+    a, b = 1e6 + rng.normal(size=(2, 500))
+    for last in (0 * a, 0.1 * a, 0.1 * a - 0.1 * b):
+        message = refusal(coefficients, np.c_[a, b, last], a)
+        assert "collinear" in message and "position 2" in message
+    assert "x has 500 and y has 4" in refusal(coefficients, np.c_[a, b, a * b], a[:4])
+    assert "as many rows" in refusal(coefficients, [[1, 2, 3]], [1])
+    assert "y is NaN" in refusal(coefficients, np.eye(3), [1, np.nan, 3])
