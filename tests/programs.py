@@ -38,14 +38,21 @@ class Writer:
         return "".join(self.pick("n", "n", "m", "2") for _ in range(self.random.randint(0, most)))
 
     def program(self):
-        form = self.pick(self.loop, self.loop, self.masked, self.masked, self.term, self.contraction, self.log_sum)
-        body = form(self.shape(), PARAMETERS, self.random.choices(range(4), [45, 47, 7, 1])[0])
+        forms = [self.loop, self.loop, self.masked, self.masked, self.term, self.contraction, self.log_sum]
+        shape = self.shape()
+        body = self.pick(*forms, *[self.batched] * (len(shape) == 2))(
+            shape, PARAMETERS, self.random.choices(range(4), [45, 47, 7, 1])[0]
+        )
         return "\n".join([*self.definitions, f"fn f(p, q, {', '.join(PARAMETERS)}) ↦ {body}"])
 
     def term(self, shape, scope, depth):
         if depth <= 0:
             return self.leaf(shape, scope)
-        forms = [self.arithmetic] * 3 + [self.contraction, self.masked, self.read, self.branch, self.let, self.loop]
+        forms = (
+            [self.arithmetic] * 3
+            + [self.batched] * (len(shape) == 2)
+            + [self.contraction, self.masked, self.read, self.branch, self.let, self.loop]
+        )
         forms += [self.require, self.record, self.varying] + [self.put, self.put, self.along] * bool(shape)
         return f"({self.pick(*forms)(shape, scope, depth - 1)})"
 
@@ -123,6 +130,23 @@ class Writer:
         call = f'{semiring}("{",".join([labels, *inputs])}->{output}", {", ".join([first, *operands])})'
         return call if semiring == "einlogsum" else self.small(call)
 
+    def batched(self, shape, scope, depth):
+        """Comparisons of matrices, and of one label with two others."""
+        sizes = dict(zip("ikj", shape + self.pick("n", "m"), strict=True))
+
+        def side(*choices):
+            labels = self.pick(*choices)
+            its = "".join(sizes[label] for label in labels)
+            operands = [self.key(its, scope), *(f"ones({ONE_OF[size]})" for size in sizes.values())]
+            return f'einsum("{labels},i,k,j->ikj", {", ".join(operands)})'
+
+        masks = [
+            f"({side('j', 'jk', 'kj')} {self.pick(*COMPARISONS)} {side('i', 'k', 'ik')})"
+            for _ in range(self.pick(1, 2))
+        ]
+        weights = self.term(sizes["j"] + sizes["k"], scope, depth - 1)
+        return self.small(f'{self.pick("einsum", "einmax")}("ikj,jk->ik", {" · ".join(masks)}, {weights})')
+
     def index(self, size, shape, scope):
         """Mostly in range."""
         index = self.leaf(shape, scope)
@@ -156,7 +180,7 @@ class Writer:
         x, y = self.term("n", scope, depth), self.leaf("m", scope)
         grow = self.fresh("grow")
         self.definitions.append(f"def {grow}(k, x) ≔ if k ≤ 0 then x else {grow}(k − 1, concatenate(x, [sum(x) > k]))")
-        forms = [f"which({x})", f"(if a > 0 then {x} else {y})", f"slice({x}, 0, k)", f"{grow}(k, {x})"]
+        forms = [f"which({x})", f"(if a > 0 then {x} else {y})", f"slice({x}, k > 2, k)", f"{grow}(k, {x})"]
         return f"{self.leaf(shape, scope)} + {self.small(f'sum(cumsum({self.pick(*forms)}))')}"
 
     def condition(self, scope, depth):

@@ -60,7 +60,11 @@ def shapes_worked_on(nodes: Iterable[Node], once: Container[Node]) -> Iterator[S
     for node in walk(nodes, into_loops=False):
         if node not in once:
             touched = (
-                (node,) if node.op in ("read", "pick") else node.args[-1:] if node.op == "put" else (node, *node.args)
+                (node,)
+                if node.op in ("read", "pick", "window")
+                else node.args[-1:]
+                if node.op == "put"
+                else (node, *node.args)
             )
             yield () if node.op in ("loop", *SELF_CALLS) else max((value.shape for value in touched), key=len)
 

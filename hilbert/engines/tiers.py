@@ -41,6 +41,7 @@ class Runner:
         self._estimates, self._variants = Estimates(region, owner.program), Variants(region, owner.program)
         self._may_compile = owner.engine != "numpy" and sum(1 for _ in walk(region.nodes)) <= _LARGEST_REGION
         self._spent = 0.0
+        self._cost = self._estimates.compiling if owner.engine == "auto" else 0.0
 
     def entry(self) -> Callable[..., Sequence[Any]]:
         if self._region.loop is None:
@@ -93,12 +94,12 @@ class Runner:
 
     def _patience(self) -> float:
         """How much more work NumPy may do before compiling is the better bet."""
-        cost = self._estimates.compiling if self._owner.engine == "auto" else 0.0
         if not self._spent:
-            return cost
+            return self._cost
         repeats = _REPEATS_WHEN_HOT if self._owner.is_hot and not self._region.loop else _REPEATS
-        return max(max(cost / repeats, cost - _LARGEST_STAKE) - self._spent, 0)
+        return max(max(self._cost / repeats, self._cost - _LARGEST_STAKE) - self._spent, 0)
 
     def _compile(self, inputs: Sequence[Any]) -> Kernel | None:
-        self._owner.is_hot, self._spent = True, 0.0
+        # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
+        self._owner.is_hot, self._spent, self._cost = True, 0.0, 1.5 * self._cost
         return self._variants.compile(inputs)

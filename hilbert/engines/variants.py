@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from hilbert.engines.regions import Region, shapes_worked_on
 from hilbert.ir import Node, walk
+from hilbert.primitives import ENTRYWISE
 from hilbert.schedule import Program
 
 Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
@@ -58,4 +59,11 @@ def _sizes_worth_fixing(region: Region, program: Program) -> Iterator[tuple[Node
         yield from ((size, _LONGEST_OTHER_AXIS) for value in (*node.args, *node.values) for size in value.shape[1:])
         if node.op == "loop":
             shapes = shapes_worked_on(node.blocks[0].nodes, program.once)
-            yield from ((shape[0], _LONGEST_FIRST_AXIS) for shape in shapes if shape)
+            yield from ((shape[0], _LONGEST_FIRST_AXIS) for shape in shapes if shape and _is_given(shape[0], program))
+
+
+def _is_given(size: Node, program: Program, depth: int = 4) -> bool:
+    """Whether it follows from the arguments' shapes and scalars. A count of events would differ with every sample."""
+    if size.op in ENTRYWISE:
+        return depth > 0 and all(_is_given(arg, program, depth - 1) for arg in size.args)
+    return size.op == "constant" or size in program.block.params

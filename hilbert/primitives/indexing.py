@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.tensors import LANES, Buffer, Index, Tensor, is_contiguous, width_of
+from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, is_contiguous, width_of
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir import Failure, Node
@@ -83,6 +83,22 @@ def _native_read(target: Target, x: Tensor, *indices: Tensor) -> Tensor:
     return Tensor(target.sizes, entry, x, *indices)
 
 
+def _window(_: None, shape: tuple[int, ...], x: Array, start: float) -> Array:
+    return x[int(start) :][: shape[0]] if shape[0] else x[:0]
+
+
+def _native_window(target: Target, x: Tensor, first: Tensor) -> Tensor:
+    start = first.real().index()
+    if isinstance(x, Buffer):
+        return x.part((start,)).reshaped(target.sizes)
+
+    def entry(index: Index) -> Any:
+        row = index[0]
+        return x.at((Run(row.start + start, row.width) if isinstance(row, Run) else row + start, *index[1:]))
+
+    return Tensor(target.sizes, entry, x)
+
+
 def pick(builder: Builder, x: Node, index: Node, absent: float) -> Node:
     """`x[index]`, with `absent` wherever the index names no row."""
     return builder.add("pick", (x, index), (*index.shape, *x.shape[1:]), absent)
@@ -140,6 +156,7 @@ def _native_put(target: Target, x: Buffer, *operands: Tensor) -> Tensor:
 
 define(
     Structured("read", _read, _native_read, aliases=True),
+    Structured("window", _window, _native_window, aliases=True),
     Structured("pick", _pick, _native_pick, aliases=True),
     Structured("put", _put, _native_put, put),
 )

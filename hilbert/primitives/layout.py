@@ -88,7 +88,7 @@ def native_concatenate(frame: Frame, parts: Sequence[Tensor]) -> Buffer:
 
 def _size(builder: Builder, x: Node, axis: Node | None = None) -> Node:
     if axis is None:
-        return _product(builder, x.shape)
+        return product(builder, x.shape)
     if axis.op != "constant":
         raise CompileError("the axis of size must be a fixed number, such as size(x, 0)", builder.site)
     if axis.attr not in range(x.rank):
@@ -96,7 +96,7 @@ def _size(builder: Builder, x: Node, axis: Node | None = None) -> Node:
     return x.shape[int(axis.attr)]
 
 
-def _product(builder: Builder, sizes: Shape) -> Node:
+def product(builder: Builder, sizes: Shape) -> Node:
     return functools.reduce(functools.partial(entrywise, builder, "·"), sizes) if sizes else builder.constant(1)
 
 
@@ -104,8 +104,8 @@ def reshape(builder: Builder, x: Node, size: Node, *more: Node) -> Node:
     shape = checked_rank(builder, tuple(map(builder.as_size, (size, *more))))
     name = builder.name(x, "its argument")
     builder.same_size(
-        _product(builder, x.shape),
-        _product(builder, shape),
+        product(builder, x.shape),
+        product(builder, shape),
         (x, filled(builder, 0, shape)),
         lambda old, new: f"reshape keeps the number of entries, but {name} is {old}, and {new} was asked for",
     )

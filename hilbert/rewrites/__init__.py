@@ -7,7 +7,7 @@ from hilbert.rewrites.rewriter import Fired, Rewriter, Rule
 # The first rule that does not decline wins.
 RULES: dict[str, list[Rule]] = {
     "entrywise": [spreads.drop_identity, spreads.work_before_spreading, comparisons.update_row],
-    "read": [spreads.read_before_spreading],
+    "read": [spreads.read_before_spreading, spreads.read_window],
     "contract": [comparisons.reduce_comparison, spreads.contract_factors, spreads.reduce_alone, spreads.transpose_once],
 }
 

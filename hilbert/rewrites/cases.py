@@ -20,7 +20,7 @@ BELOW, EQUAL, ABOVE = -1.0, 0.0, 1.0
 
 
 class Pair(NamedTuple):
-    """Two things compared: a vector along the label being reduced, and a scalar or a vector along another label."""
+    """Two things compared. The item depends on the label being reduced, and the query does not."""
 
     item: Formula
     query: Formula
@@ -32,7 +32,7 @@ class Relation(NamedTuple):
 
 
 class Case(NamedTuple):
-    """Where all the relations and gates hold, the formula equals `value`. A gate depends on one label alone."""
+    """Where all the relations and gates hold, the formula equals `value`. A gate concerns one side of a pair alone."""
 
     relations: tuple[Relation, ...]
     gates: tuple[Formula, ...]
@@ -55,7 +55,7 @@ def pairs_along(formula: Formula, label: int) -> list[Pair]:
         for sides in map(_compared, parts(formula))
         if sides
         for item, query in (sides, sides[::-1])
-        if item.labels == (label,) and len(query.labels) <= 1 and label not in query.labels
+        if label in item.labels and label not in query.labels
     )
     return list(dict.fromkeys(found))
 

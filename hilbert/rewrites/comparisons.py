@@ -12,7 +12,7 @@ from hilbert.ir import Block, Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX, SUM, Labels, Semiring, Subscripts, distinct
-from hilbert.primitives.layout import stack
+from hilbert.primitives.layout import product, stack
 from hilbert.rewrites.cases import ABOVE, BELOW, EQUAL, Case, Pair, given, pairs_along, split
 from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, is_range, is_truth, number, operation, parts
 from hilbert.rewrites.rewriter import Rewriter
@@ -37,37 +37,45 @@ def reduce_comparison(rewriter: Rewriter, node: Node) -> Node | None:
         return None
     (formulas, term), subscripts = found, node.attr
     for label, pairs in _choices(term, subscripts):
-        reduction = _Reduction(formulas, subscripts, label, pairs[0].query.labels)
-        if (result := reduction.of(term, pairs)) is not None:
+        reduction = _Reduction(formulas, subscripts, label, pairs)
+        if (result := reduction.of(term)) is not None:
             return result
     return None
 
 
 def _choices(term: Formula, subscripts: Subscripts) -> Iterator[tuple[int, list[Pair]]]:
-    """Each label that could be reduced, with its comparisons against one other label. The simplest come first."""
+    """Each label that could be reduced, with comparisons to take together. The cheapest come first."""
     choices = []
     for label in subscripts.reduced:
-        partners: dict[Labels, list[Pair]] = {}
-        for pair in pairs_along(term, label):
-            if pair.query.labels or (is_range(pair.item) and () not in partners):
-                partners.setdefault(pair.query.labels, []).append(pair)
+        pairs = pairs_along(term, label)
+        one_hots = [[pair] for pair in pairs if is_range(pair.item) and not pair.query.labels]
+        # The labels that make a comparison larger than its item.
+        partners: dict[frozenset[int], list[Pair]] = {}
+        for pair in pairs:
+            if beyond := frozenset(pair.query.labels) - set(pair.item.labels):
+                partners.setdefault(beyond, []).append(pair)
+        groups = list(partners.values())
+        if len(groups) > 1 and set(subscripts.output).issuperset(distinct(partners)):
+            # The result has an entry for every combination of partners, so each combination can be a query.
+            groups.insert(0, [pair for group in groups for pair in group])
         riders = distinct(part.labels for part in parts(term) if isinstance(part, Entry) and label in part.labels)
-        for pairs in partners.values():
-            order = bool(pairs[0].query.labels), len(partners), len(riders), is_range(pairs[0].query)
-            choices.append((order, label, pairs))
+        choices += [((0, 0, False), label, group) for group in one_hots]
+        choices += [((len(partners), len(riders), is_range(groups[0][0].query)), label, group) for group in groups]
     return ((label, pairs) for _, label, pairs in sorted(choices, key=lambda choice: choice[0]))
 
 
 class _Reduction:
-    def __init__(self, formulas: Formulas, subscripts: Subscripts, item: int, query: Labels) -> None:
-        self._formulas, self._subscripts, self._item, self._query = formulas, subscripts, item, query
+    def __init__(self, formulas: Formulas, subscripts: Subscripts, label: int, pairs: Sequence[Pair]) -> None:
+        self._formulas, self._subscripts, self._label, self._pairs = formulas, subscripts, label, pairs
         self._rewriter, self._semiring = formulas.rewriter, subscripts.semiring
+        self._items = distinct([[label], *(pair.item.labels for pair in pairs)])
+        self._queries = distinct([*(pair.query.labels for pair in pairs), self._items[1:]])
 
-    def of(self, term: Formula, pairs: Sequence[Pair]) -> Node | None:
-        if len(pairs) > _MOST_PAIRS:
+    def of(self, term: Formula) -> Node | None:
+        if len(self._pairs) > _MOST_PAIRS:
             return None
         plus = self._semiring.plus
-        cases = [case for case in split(self._formulas, term, pairs) if number(case.value) != EMPTY[plus]]
+        cases = [case for case in split(self._formulas, term, self._pairs) if number(case.value) != EMPTY[plus]]
         factors = [each for case in cases if self._can_sweep(case) and (each := self._separate(case.value))]
         if not 0 < len(factors) == len(cases) <= _MOST_CASES:
             return None
@@ -80,13 +88,13 @@ class _Reduction:
 
     def _can_sweep(self, case: Case) -> bool:
         orders = sum(relation.signs != {EQUAL} for relation in case.relations)
-        return orders <= MOST_ORDERS if self._query else len(case.relations) == 1 and not orders
+        return orders <= MOST_ORDERS if self._queries else len(case.relations) == 1 and not orders
 
     def _separate(self, term: Formula) -> _Factors | None:
-        if self._item not in term.labels:
+        if self._label not in term.labels:
             return _Factors(outer=term)
         is_product = isinstance(term, Operation) and term.op == self._semiring.times
-        if not is_product and not set(self._query) & set(term.labels):
+        if not is_product and not set(self._queries).difference(self._items) & set(term.labels):
             return _Factors(inner=term)
         if isinstance(term, Entry):
             return None
@@ -121,7 +129,7 @@ class _Reduction:
                 total = operation("select", operation("<", sign, formulas.constant(0)), smallest, total)
             total = operation(semiring.times, total, outer) if outer else total
             total = operation("/", total, divisor) if divisor else total
-        labels = tuple(label for label in self._subscripts.labels if label != self._item)
+        labels = tuple(label for label in self._subscripts.labels if label != self._label)
         operand = formulas.build(total, labels), labels
         return contraction(self._rewriter, semiring, [operand], self._subscripts.output, formulas.sizes)
 
@@ -133,23 +141,42 @@ class _Reduction:
 
     def _swept(self, case: Case, term: Formula, semiring: Semiring) -> Formula:
         """The reduction of a term that does not depend on the query, over the items that the case admits."""
-        formulas, item, empty = self._formulas, (self._item,), self._formulas.constant(EMPTY[semiring.plus])
+        formulas, empty = self._formulas, self._formulas.constant(EMPTY[semiring.plus])
         for gate in case.gates:
-            term = operation("select", gate, term, empty) if gate.labels == item else term
-        rest = tuple(label for label in term.labels if label != self._item)
-        values = formulas.build(term, item + rest)
+            term = operation("select", gate, term, empty) if self._label in gate.labels else term
         total: Formula
         if case.relations:
-            conditions = [
-                Condition(formulas.build(pair.item, item), formulas.build(pair.query, self._query), signs)
-                for pair, signs in case.relations
-            ]
-            total = Entry(sweep(self._rewriter, semiring.plus, values, conditions), self._query + rest)
+            rest = tuple(label for label in term.labels if label not in self._items)
+            rows = sweep(self._rewriter, semiring.plus, self._listed(term, self._items, rest), self._conditions(case))
+            shape = tuple(formulas.sizes[label] for label in self._queries + rest)
+            total = Entry(
+                rows if len(self._queries) < 2 else self._rewriter.add("reshape", (rows,), shape), self._queries + rest
+            )
         else:
-            total = Entry(contraction(self._rewriter, semiring, [(values, item + rest)], rest, formulas.sizes), rest)
+            labels = distinct([[self._label], term.labels])
+            operand = formulas.build(term, labels), labels
+            total = Entry(contraction(self._rewriter, semiring, [operand], labels[1:], formulas.sizes), labels[1:])
         for gate in case.gates:
-            total = total if gate.labels == item else operation("select", gate, total, empty)
+            total = total if self._label in gate.labels else operation("select", gate, total, empty)
         return total
+
+    def _conditions(self, case: Case) -> list[Condition]:
+        """Where items have further axes, as in xⱼₚ < xᵢₚ, an item meets only the queries at its own place on them."""
+        sides = [(*pair, signs) for pair, signs in case.relations]
+        for label in self._items[1:]:
+            size = self._formulas.sizes[label]
+            place = Entry(self._rewriter.add("range", (size,), (size,)), (label,))
+            sides.append((place, place, frozenset([EQUAL])))
+        return [Condition(self._listed(a, self._items), self._listed(b, self._queries), signs) for a, b, signs in sides]
+
+    def _listed(self, formula: Formula, labels: Labels, rest: Labels = ()) -> Node:
+        """The formula with one row for each combination of the labels."""
+        node = self._formulas.build(formula, labels + rest)
+        if len(labels) < 2:
+            return node
+        return self._rewriter.add(
+            "reshape", (node,), (product(self._rewriter, node.shape[: len(labels)]), *node.shape[len(labels) :])
+        )
 
 
 def _is_finite(formula: Formula) -> bool:

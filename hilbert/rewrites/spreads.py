@@ -8,7 +8,7 @@ from hilbert.ir import Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import ARG_MAX, EMPTY, Labels, Semiring, Subscripts, distinct
-from hilbert.primitives.layout import filled, spread
+from hilbert.primitives.layout import filled, product, spread
 from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, operation, parts
 from hilbert.rewrites.rewriter import Rewriter
 
@@ -50,6 +50,15 @@ def read_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
     at = {label: Entry(index, index_labels[: index.rank]) for label, index in zip(read_labels, indices, strict=True)}
     picked = formulas.mapped(formula, functools.partial(read_at, formulas, at))
     return formulas.build(picked, index_labels + rest)
+
+
+def read_window(rewriter: Rewriter, node: Node) -> Node | None:
+    # x[c + range(n)] is the n neighbouring rows from c, which need no gathering
+    x, index, *more = node.args
+    terms = sorted(index.args, key=lambda arg: arg.rank) if index.op == "+" else [rewriter.constant(0), index]
+    if more or terms[0].rank or terms[1].op != "range":
+        return None
+    return rewriter.add("window", (x, terms[0]), node.shape)
 
 
 def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:
@@ -123,7 +132,7 @@ def reduce_alone(rewriter: Rewriter, node: Node) -> Node | None:
     for arg, labels in zip(node.args, inputs, strict=True):
         kept = tuple(label for label in distinct([labels]) if label not in alone)
         operands.append((contraction(rewriter, semiring, [(arg, labels)], kept, sizes), kept))
-    terms = functools.reduce(functools.partial(entrywise, rewriter, "·"), (sizes[label] for label in node.attr.reduced))
+    terms = product(rewriter, tuple(sizes[label] for label in node.attr.reduced))
     result = contraction(rewriter, semiring, operands, output, sizes)
     return rewriter.report(
         "sums taken one at a time", entrywise(rewriter, "select", terms, result, EMPTY[semiring.plus])

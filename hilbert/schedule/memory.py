@@ -38,7 +38,7 @@ def guard_memory(block: Block, fitting: tuple[Counter[Node], ...] = ()) -> None:
 
     for node in nodes:
         # Reading part of a view does not write the view out.
-        for value in (*node.args[node.op == "read" :], node):
+        for value in (*node.args[node.op in ("read", "window") :], node):
             if value is node or value.op in VIEWS:
                 guard(value, node)
         for inner in node.blocks:

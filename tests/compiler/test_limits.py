@@ -5,12 +5,14 @@ import signal
 import threading
 import tracemalloc
 
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from helpers import assert_close, refusal
 
 import hilbert
 from hilbert import limits
+from hilbert.engines.native import machine
 
 WALK = "def f(t, m, s) ≔ if t ≥ rows(m) then s else f(t + 1, m, s + m[t])"
 
@@ -120,3 +122,19 @@ def test_a_table_that_is_never_read_is_never_made():
 def test_auto_does_not_compile_a_small_job(monkeypatch):
     monkeypatch.setattr("hilbert.engines.native.compile_kernel", None)
     assert_close(hilbert.loads(WALK).f(0, np.ones((100, 2)), 0), [100, 100])
+
+
+@pytest.mark.parametrize("triple", ["aarch64-unknown-linux-gnu", "arm64-apple-darwin", "x86_64-pc-windows-msvc"])
+def test_kernels_compile_for_other_hosts(monkeypatch, triple):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    for_host, objects = machine._object_code, []
+
+    def for_both(assembly, host):
+        objects.append(for_host(assembly, llvm.Target.from_triple(triple).create_target_machine(jit=True)))
+        return for_host(assembly, host)
+
+    monkeypatch.setattr(machine, "_object_code", for_both)
+    source = "def f(t, m, s) ≔ if t ≥ rows(m) then s else f(t + 1, m, s + maximum(ln(exp(m[t]))[argsort(m[t])]))"
+    assert_close(hilbert.loads(source, engine="native").f(0, np.eye(11), 0), 11)
+    assert all(objects) and objects

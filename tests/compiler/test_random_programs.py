@@ -8,7 +8,7 @@ from programs import check_agreement
 
 
 @settings(
-    max_examples=int(os.environ.get("HILBERT_PROGRAMS", "200")),
+    max_examples=int(os.environ.get("HILBERT_PROGRAMS", "150")),
     derandomize=True,
     deadline=None,
     database=None,

@@ -44,6 +44,12 @@ SPELLINGS = [
     ('einmaxplus("ij,j->i", ln(V > U), w)', RUNNING),
     ('einlogsum("ij,j->i", ln(V ≥ U), 500 · w)', RUNNING),
     ('einlogsum("ij->i", select(V ≥ U ∧ G = H, W − A, −∞))', RUNNING),
+    ('einsum("ijp->ip", einsum("jp,i->ijp", x, ones(u)) < einsum("i,p,j->ijp", u, [1, 2], ones(v)))', RUNNING),
+    ('einsum("ij,jk,j->ik", V ≥ U, down(h, [0, 0]) = along(h, [0, 1]), w)', RUNNING),
+    (
+        'einsum("kj,jc->kc", down(range(300), v) = along(range(300), v), down(w > 0, [0, 0]) = along(w, range(2)))',
+        GROUPED,
+    ),
     ("apply(V = U, w)", GROUPED),
     ("apply(V = U ∧ G = H, w)", GROUPED),
     ('einlogsum("ij,j->i", ln(V = U), w)', GROUPED),
@@ -79,7 +85,7 @@ def largest_array(explanation):
 @pytest.mark.parametrize(("formula", "rule"), SPELLINGS)
 def test_spelling(loads, formula, rule):
     dense, fast = hilbert.loads(source(formula), engine="numpy", optimize=False).f, loads(source(formula)).f
-    for sizes in [(300, 400), (0, 400), (300, 0)][: 1 if "[" in formula else 3]:
+    for sizes in [(300, 400), (0, 400), (300, 0)][: 1 if "a[" in formula or "W[" in formula else 3]:
         assert_close(fast(*data(*sizes)), dense(*data(*sizes)))
     explanation = fast.explain(*data(300, 400))
     assert rule is None or f"{rule}, at" in explanation
@@ -136,7 +142,7 @@ def test_work_is_shared_and_hoisted():
 
 def test_rules_see_through_a_field_that_a_loop_never_changes(loads):
     f = loads("""
-        def _add(t, s) ≔ if t ≥ count(s.v) then s.sum else _add(t + 1, { v ≔ s.v, ids ≔ s.ids, sum ≔ s.sum + _at(s, t) })
+        def _add(t, s) ≔ if t ≥ 3 then s.sum else _add(t + 1, { v ≔ s.v, ids ≔ s.ids, sum ≔ s.sum + _at(s, t) })
         def _at(s, t) ≔ sum(s.v · (s.ids = t))
         fn f(v) ↦ _add(0, { v ≔ v, ids ≔ positions(v), sum ≔ 0 })
     """).f
