@@ -44,9 +44,10 @@ def _checkModel(m) ≔
 
 def _isSymbol(obs, m) ≔ 0 ≤ obs < columns(m.emission) ∧ floor(obs) = obs
 
-def _checkSequence(m, obs) ≔
-  let _ ≔ _checkModel(m), symbols ≔ columns(m.emission) in
-  require 0 ≤ obs < symbols ∧ floor(obs) = obs else "a symbol must be a whole number, from 0 and below {symbols}" in 1
+def _checkSymbols(obs, emission: [S, K]) ≔
+  require 0 ≤ obs < K ∧ floor(obs) = obs else "a symbol must be a whole number from 0 to K − 1" in 1
+
+def _checkSequence(m, obs) ≔ _checkModel(m) ∧ _checkSymbols(obs, m.emission)
 
 def _checkDataset(m, dataset) ≔
   let _ ≔ _checkModel(m) ∧ checkLengths(dataset.lengths, count(dataset.values)), last ≔ columns(m.emission) − 1 in

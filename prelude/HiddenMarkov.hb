@@ -17,10 +17,13 @@ def _aChain(p0: [S], tr: [S, S]) ≔ 1
 def _aChangingChain(p0: [S], tr: [moves, S, S]) ≔ 1
 
 -- What stands at a join is never read, so it may be anything.
+def _evenAtJoins(tr, lengths) ≔
+  select(lifted(tr, binned(cumsum(lengths) − 1, ones(lengths), rows(tr))), 1 / columns(tr), tr)
+
 def _checkChanging(tr, steps, lengths) ≔
-  let moves ≔ rows(tr), needed ≔ max(steps − 1, 0), ends ≔ cumsum(reshape(lengths, size(lengths))) in
+  let moves ≔ rows(tr), needed ≔ max(steps − 1, 0) in
   require moves = needed else "tr holds {moves} matrices, but {steps} steps need {needed}: one for each move" in
-  let tr ≔ select(lifted(tr, binned(ends − 1, ones(ends), moves)), 1 / columns(tr), tr) in checkDistribution(tr)
+  let tr ≔ _evenAtJoins(tr, reshape(lengths, size(lengths))) in checkDistribution(tr)
 
 def _checkChain(tr, p0, steps, lengths) ≔
   let _ ≔ if rank(tr) = 3 then _aChangingChain(p0, tr) else _aChain(p0, tr) in
@@ -140,10 +143,14 @@ def _checkVariety(x, states) ≔
   let values ≔ sort(x[which(¬isMissing(x))]), distinct ≔ sum(values ≠ concatenate([∞], values)[positions(values)]) in
   require distinct ≠ 1 else "x never varies, so no variance can be fitted" in
   require ¬(states ≥ distinct)
-    else "states is {states}, more than the data can support: x has only {distinct} distinct values" in 1
+    else "states is {states}, more than the data can support: x has {distinct} distinct values" in 1
+
+def _checkRange(x: [T, D]) ≔
+  let variance ≔ columnMoments(x).variances in
+  require 1e-305 < variance < ∞ else "each column of x must vary, on a scale whose square a float can hold" in 1
 
 def _fitVector(x: [T], states, lengths, restarts, seed, tolerance, maxIterations) ≔
-  let _ ≔ _checkVariety(x, states),
+  let _ ≔ _checkVariety(x, states) ∧ _checkRange(reshape(x, T, 1)),
       fit ≔ fitHmm(normalTable, normalUpdate, normalGuess, x, states, 2,
                    lengths, restarts, seed, tolerance, maxIterations, normalIsSound)
   in { fit ≔ fit, covariances ≔ fit.emission.variances, order ≔ argsort(fit.emission.means) }
@@ -151,12 +158,12 @@ def _fitVector(x: [T], states, lengths, restarts, seed, tolerance, maxIterations
 -- Whether no column is a combination of the others. Too few whole rows cannot tell.
 def _isFullRank(x: [T, D]) ≔
   let whole ≔ x[which(einsum("td->t", isMissing(x)) = 0)],
-      gaps ≔ whole − einsum("t,d->td", rowOnes(whole), columnMoments(whole).means), scatter ≔ einsum("ti,tj->ij", gaps, gaps)
+      gaps ≔ whole − einsum("t,d->td", rowOnes(whole), columnMoments(whole).means),
+      scatter ≔ einsum("ti,tj->ij", gaps, gaps)
   in rows(whole) ≤ D ∨ minimum(einsum("ii->i", cholesky(scatter))² > 1e-12 · einsum("ii->i", scatter))
 
 def _fitMatrix(x: [T, D], states, lengths, restarts, seed, tolerance, maxIterations) ≔
-  let _ ≔ if D = 1 then _checkVariety(x[:, 0], states) else 1, variance ≔ columnMoments(x).variances in
-  require variance > 0 else "each column of x must vary, or no covariance can be fitted" in
+  let _ ≔ if D = 1 then _checkVariety(x[:, 0], states) else 1, _ ≔ _checkRange(x) in
   require _isFullRank(x) else "a column of x is a linear combination of the others; leave it out" in
   let fit ≔ fitHmm(multiNormalTable, multiNormalUpdate, multiNormalGuess, x, states, D + D · (D + 1) / 2,
                    lengths, restarts, seed, tolerance, maxIterations, multiNormalIsSound)

@@ -52,7 +52,8 @@ fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] �
   let _ ≔ checkDistribution(model.start) ∧ checkDistribution(model.transition),
       _ ≔ checkLengths(lengths, sum(lengths)) ∧ _checkStopping(tolerance, maxIterations),
       first ≔ { start ≔ model.start, transition ≔ model.transition, emission ≔ model.emission },
-      run ≔ ifPossible(_climb(logEm, update, isSound, data, lengths, tolerance, maxIterations, 0, −∞, first), lengths) in
+      run ≔ _climb(logEm, update, isSound, data, lengths, tolerance, maxIterations, 0, −∞, first),
+      _ ≔ ifPossible(run, lengths) in
   require run.score > −∞
     else "a state collapsed or explained no step at iteration {run.iterations}; use fewer states or another start" in
   { start ≔ run.model.start, transition ≔ run.model.transition, emission ≔ run.model.emission,

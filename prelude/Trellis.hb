@@ -3,6 +3,7 @@
 -- The emissions are read through a definition: observe(source, t) gives step t's likelihoods as the record
 -- {weights, shift, logs}, where logs = ln(weights) + shift. `tr` is S×S, or has a leading axis whose entry t leads
 -- from step t. `lengths` is the number of steps, or a vector for several sequences laid end to end.
+-- With fromLogLikelihoods, the rows of `tr` must sum to about 1.
 -- The passes do not check their input. Tables that the caller does not use are never made.
 
 -- The emissions of step t, from a T×S table of likelihoods.
@@ -23,10 +24,13 @@ def _leading(tr, t) ≔ if rank(tr) = 2 then tr else tr[t]
 -- Underflow loses less than 1e-280, so a sum that is above this has lost nothing that rounding would not.
 def _least ≔ 1e-250
 
+-- Transitions above 1, which only a constant `tr` may have, magnify that loss.
+def _leastThrough(tr) ≔ if rank(tr) = 2 then _least · max(maximum(tr), 1) else _least
+
 -- Whether some state that can be reached has fallen so low that underflow may have had a part in it.
-def _hasLost(next, ahead, logs, tr) ≔
-  if minimum(next) ≥ _least then 0
-  else maximum(next < _least ∧ einsum("i,ij->j", ahead > 0 ∧ logs > −∞, tr) > 0)
+def _hasLost(next, least, ahead, logs, tr) ≔
+  if minimum(next) ≥ least then 0
+  else maximum(next < least ∧ einsum("i,ij->j", ahead > 0 ∧ logs > −∞, tr) > 0)
 
 -- `ahead` is proportional to the distribution at t given the steps before it.
 def _forward(observe, source, tr, t, stop, ahead, score, predicted, filtered) ≔
@@ -36,7 +40,7 @@ def _forward(observe, source, tr, t, stop, ahead, score, predicted, filtered) �
   if t + 1 ≥ stop ∨ ¬inRange
   then { sound ≔ inRange, score ≔ score + ln(total), predicted ≔ predicted, filtered ≔ filtered }
   else let next ≔ einsum("i,ij->j", joint, _leading(tr, t)) in
-    if _hasLost(next, ahead, seen.logs, _leading(tr, t))
+    if _hasLost(next, _leastThrough(tr), ahead, seen.logs, _leading(tr, t))
     then { sound ≔ 0, score ≔ score, predicted ≔ predicted, filtered ≔ filtered }
     else if 1e-20 < total < 1e20 then _forward(observe, source, tr, t + 1, stop, next, score, predicted, filtered)
     else _forward(observe, source, tr, t + 1, stop, next / total, score + ln(total), predicted, filtered)
@@ -48,8 +52,9 @@ def _backward(observe, source, tr, first, t, ratio, table, moves) ≔
   else
     let ahead ≔ table[t], weights ≔ observe(source, t).weights, joint ≔ ahead · weights,
         behind ≔ einsum("ij,j->i", _leading(tr, t), ratio), total ≔ sum(joint · behind),
-        pairs ≔ einsum("i,j->ij", joint / total, ratio), next ≔ select(ahead > 0, weights · behind, 0) in
-    _backward(observe, source, tr, first, t − 1, if 0.5 < total < 2 then next else next / total,
+        pairs ≔ einsum("i,j->ij", joint / total, ratio),
+        next ≔ if 0.5 < total < 2 then weights · behind else weights / total · behind in
+    _backward(observe, source, tr, first, t − 1, select(ahead > 0, next, 0),
               put(table, t, joint · behind / total), moves + (if rank(tr) = 2 then pairs else pairs · tr[t]))
 
 def _scaledPosterior(observe, source, tr, first, stop, predicted) ≔
@@ -65,7 +70,7 @@ def _scaledPosterior(observe, source, tr, first, stop, predicted) ≔
 -- [0, -2000]
 def logAhead(logs: [S], tr: [S, S]) ≔
   let top ≔ maximum(logs), next ≔ einsum("i,ij->j", exp(logs − top), tr) in
-  if minimum(next) ≥ _least then top + ln(next) else einlogsum("i,ij->j", logs, ln(tr))
+  if minimum(_leastThrough(tr) ≤ next < ∞) then top + ln(next) else einlogsum("i,ij->j", logs, ln(tr))
 
 -- `top` comes off the emissions first, or those of a wild outlier would round `ahead` away.
 def _logForward(observe, source, tr, t, stop, ahead, score, logFiltered, filtered) ≔
@@ -141,14 +146,14 @@ def _decodeOne(observe, source, logs, p0, first, stop, sofar) ≔
 
 -- ── Any number of sequences ──
 
-def _each(one, observe, source, tr, p0, lengths, k, first, sofar) ≔
-  if k ≥ count(lengths) ∨ sofar.stuck ≥ 0 then sofar
+def _each(one, observe, source, tr, p0, lengths: [N], k, first, sofar) ≔
+  if k ≥ N ∨ sofar.stuck ≥ 0 then sofar
   else let stop ≔ first + lengths[k] in
     _each(one, observe, source, tr, p0, lengths, k + 1, stop,
           if stop > first then one(observe, source, tr, p0, first, stop, sofar) else sofar)
 
 def _over(one, observe, source, tr, p0, lengths, nothing) ≔
-  if rank(lengths) = 1 then _each(one, observe, source, tr, p0, lengths, 0, 0, nothing)
+  if rank(lengths) > 0 then _each(one, observe, source, tr, p0, lengths, 0, 0, nothing)
   else if lengths > 0 then one(observe, source, tr, p0, 0, lengths, nothing)
   else nothing
 
@@ -212,7 +217,6 @@ def trellisScore(pass) ≔ if pass.stuck < 0 then pass.score else −∞
 -- >>> checkLengths([2, 0, 3], 5)
 -- 1
 def checkLengths(lengths, steps: []) ≔
-  require rank(lengths) ≤ 1 else "lengths must be a vector, with the length of each sequence" in
   require lengths ≥ 0 ∧ floor(lengths) = lengths else "lengths must be whole numbers, 0 or more" in
   let total ≔ sum(lengths) in
   require total = steps ∨ rank(lengths) = 1 else "lengths is {total}, but must list lengths that add up to {steps}" in

@@ -126,3 +126,16 @@ def test_an_epoch_builds_no_table_of_steps_by_symbols_or_by_pairs_of_states():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 5 * steps * states * 8
+
+
+@pytest.mark.parametrize(
+    ("start", "stay", "emission"),
+    [
+        ([1, 1e-250], 1, [[1e39, 1e39, 0], [10, 1e39, 1e39]]),  # the backward pass comes close to overflow
+        ([1, 1e-200], 1e250, [[1, 1, 0], [1e-122, 1, 1]]),  # a large transition hides an underflow
+    ],
+)
+def test_a_model_far_from_stochastic_loses_no_state(hmm, start, stay, emission):
+    counts = hmm.hmmCounts({"start": start, "transition": stay * np.eye(2), "emission": emission}, [[0, 1, 2]])
+    assert_close(counts.logLikelihood, np.log([start[1], stay, stay, *emission[1]]).sum())
+    assert_close(counts.emission, [[0, 0, 0], [1, 1, 1]])

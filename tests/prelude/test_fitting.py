@@ -132,6 +132,8 @@ def test_a_narrow_state_that_is_real_is_kept(hmm, means, spreads):
         ("fitCategorical", ([0, 1, 2], 2, 2), {}, "position 2, where obs is 2"),
         ("fitGaussian", ([1, 2] * 150, 2), {}, "more than the data can support"),
         ("fitGaussian", ([0.1] * 30, 1), {}, "never varies"),
+        ("fitGaussian", (QUAKES * 1e-170, 2), {}, "a float can hold"),
+        ("fitGaussian", (np.append(GEYSER["waiting"], 9999), 2), {}, "collapsed in every restart"),
         ("fitGaussian", ([1, np.inf], 1), {}, "position 1"),
         ("fitGaussian", (ERUPTIONS * [1, 0], 2), {}, "must vary"),
         ("fitGaussian", (ERUPTIONS[:, [0, 0]] * [1, 0.1], 2), {}, "linear combination"),

@@ -112,6 +112,7 @@ def test_samples_follow_the_chain_and_the_seed(hmm):
         ({"lengths": [4, -1]}, "position 1"),
         ({"lengths": [1.5, 1.5]}, "position 0"),
         ({"lengths": 2}, "must list lengths"),
+        ({"lengths": [[1, 2]]}, "lengths is a 1×2 matrix"),
         ({"logEm": [[0, 0], [0, np.nan]]}, "row 1, column 1"),
         ({"logEm": [[0, 0], [np.inf, 0]]}, "row 1, column 0"),
         ({"logEm": ln([[1, 1], [1, 1], [0, 0]]), "lengths": [1, 2]}, "sequence 1 is impossible at its step 1"),
