@@ -5,7 +5,7 @@
 -- is symmetric and positive semidefinite whatever the rounding.
 
 -- A sum this much smaller than its terms is only their rounding. Times a vague variance, it would pass for information.
-def _unlessRounding(value, terms) ≔ select(abs(value) ≤ 2^-46 · terms, 0, value)
+def _unlessRounding(value, terms) ≔ select(abs(value) ≤ 2^−46 · terms, 0, value)
 
 -- Below this a variance would soon lose digits to underflow, and counts as 0.
 def _least ≔ 1e-290
@@ -44,13 +44,14 @@ def triangularFactor(loadings: [s, v], weights: [s]) ≔
   _regress(0, loadings, zeroed(loadings), weights, zeros(v, v), zeros(v))
 
 -- Cholesky without square roots. The pivot is the variable with the largest share of its variance still unexplained.
+-- A tiny one that would leave a variance negative is the rounding of a singular matrix.
 def _peel(i, rest, variances, loadings, weights) ≔
-  let shares ≔ einsum("ii->i", rest) / safe(variances) in
-  if i ≥ rows(rest) ∨ ¬(maximum(shares) > rows(rest) · 2^-50) then { loadings ≔ loadings, weights ≔ weights }
-  else
-    let pivot ≔ argmax(shares), row ≔ rest[pivot], slope ≔ row / row[pivot] in
-    _peel(i + 1, _unlessRounding(rest − einsum("i,j->ij", row, slope), abs(rest)), variances,
-          put(loadings, i, slope), put(weights, i, row[pivot]))
+  let shares ≔ einsum("ii->i", rest) / safe(variances), pivot ≔ argmax(shares),
+      row ≔ rest[pivot], slope ≔ row / row[pivot],
+      least ≔ select(minimum(shares − row · slope / safe(variances)) < −1e-8, 5e-7, rows(rest) · 2^−50) in
+  if i ≥ rows(rest) ∨ ¬(shares[pivot] > least) then { loadings ≔ loadings, weights ≔ weights }
+  else _peel(i + 1, _unlessRounding(rest − einsum("i,j->ij", row, slope), abs(rest)), variances,
+             put(loadings, i, slope), put(weights, i, row[pivot]))
 
 def _factorOne(matrix) ≔ _peel(0, matrix, einsum("ii->i", matrix), zeroed(matrix), zeros(rows(matrix)))
 
@@ -82,7 +83,7 @@ def covarianceFactor(c) ≔
     else "a covariance matrix must be positive semidefinite, but this gives some combination a negative variance" in
   _factorAll(c)
 
-def _isSame(a, b) ≔ sum(abs(a − b) ≤ 2^-50 · abs(a)) = size(a)
+def _isSame(a, b) ≔ sum(abs(a − b) ≤ 2^−50 · abs(a)) = size(a)
 
 -- Whether two factors of one shape are the same, entry by entry, to a few units in the last place. O(s·v).
 -- >>> isSameFactor(covarianceFactor([[0.1 + 0.2]]), covarianceFactor([[0.3]]))

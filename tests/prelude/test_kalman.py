@@ -111,6 +111,14 @@ def test_a_forecast_under_changing_matrices(uncompiled):
     assert_close(ahead.covariances, [[[5]], [[51]]])
 
 
+def test_a_singular_covariance_in_single_precision_is_accepted():
+    factors, rng = hilbert.load("Prelude.Factors", engine="numpy"), np.random.default_rng(0)
+    for _ in range(100):
+        root = (rng.normal(size=(6, rng.integers(1, 5))) * 10.0 ** rng.integers(-4, 4, (6, 1))).astype(np.float32)
+        found, scale = factors.factorCovariance(factors.covarianceFactor(root @ root.T)), np.linalg.norm(root, axis=1)
+        assert (abs(found - root @ root.T) < 2e-6 * np.outer(scale, scale)).all()
+
+
 def test_no_steps(uncompiled):
     found = uncompiled.kalmanSmooth([], TREND, POSITION, I2, ONE, [0, 0], I2)
     assert (found.means.shape, found.covariances.shape, found.logLikelihood) == ((0, 2), (0, 2, 2), 0)
