@@ -61,7 +61,8 @@ fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] �
 
 -- ── Many runs ──
 
-def _trialIterations ≔ 10
+-- With more states, a good run takes longer to show its promise.
+def _trialIterations(states) ≔ if states ≤ 3 then 10 else 30
 
 -- EM drives probabilities to 0 and cannot bring them back, above all those of the first state. This reopens them.
 def _reopened(model, first) ≔
@@ -78,7 +79,7 @@ def _search(logEm, update, guess, isSound, data, plan, turn, trials, wanted, reo
     let restart ≔ if isTrial then turn else argmax(trials),
         model ≔ if isFresh then _randomModel(guess, data, plan.states, uniform(plan.seed, restart))
                 else _reopened(best.model, reopenings − 1),
-        limit ≔ if isTrial then min(_trialIterations, plan.maxIterations) else plan.maxIterations,
+        limit ≔ if isTrial then min(_trialIterations(plan.states), plan.maxIterations) else plan.maxIterations,
         run ≔ _climb(logEm, update, isSound, data, plan.lengths, plan.tolerance, limit, 0, −∞, model),
         -- A later run must win by more than chance in where it stopped, so that rounding never picks the result.
         -- Until one has won, the latest failure is kept, to say what went wrong.
@@ -99,7 +100,7 @@ def restartsFor(states: [], steps: []) ≔ max(min(min(6 · states², floor(1e6 
 -- The best of `restarts` runs of EM from seeded random starts: {start, transition, emission, logLikelihood,
 -- iterations, converged, aic, bic}. `perState` is the number of free emission parameters of one state. A run that
 -- degenerates is discarded, and it is an error if all do. If `data` is a record, give `lengths` and `observed`, the
--- number of steps that are not missing. Every restart costs 10 iterations, and a few run to the end.
+-- number of steps that are not missing. Each restart gets a short trial; the best sixth run to the end.
 -- >>> fitHmm(poissonLogEm, poissonUpdate, poissonGuess, [1, 3], 1, 1).emission
 -- [2]
 fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data),
@@ -112,7 +113,7 @@ fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows
   require abs(seed) < ∞ else "seed must be a finite number" in
   let _ ≔ _checkStopping(tolerance, maxIterations),
       plan ≔ { states ≔ states, lengths ≔ lengths, seed ≔ seed, tolerance ≔ tolerance, maxIterations ≔ maxIterations },
-      best ≔ _search(logEm, update, guess, isSound, data, plan, 0, zeros(restarts), max(floor(restarts / 12), 2),
+      best ≔ _search(logEm, update, guess, isSound, data, plan, 0, zeros(restarts), max(floor(restarts / 6), 2),
                      if restarts > 10 then states else 0, _run(_randomModel(guess, data, states, seed), −∞, 0, 0)),
       free ≔ states² − 1 + states · perState in
   require best.stuck < 0 else "no restart could explain step {best.stuck}: logEm is NaN there, or −∞ in every state" in
