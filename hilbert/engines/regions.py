@@ -1,4 +1,4 @@
-"""The pieces of a program that can each become a kernel: a loop, or a stretch of work between loops."""
+"""The pieces of a program that can each become a kernel: a loop, a stretch of work between loops, or all of it."""
 
 from __future__ import annotations
 
@@ -19,17 +19,14 @@ class Region(NamedTuple):
     nodes: Sequence[Node]
     inputs: tuple[Node, ...]
     outputs: tuple[Node, ...]
-
-    @property
-    def loop(self) -> Node | None:
-        return self.nodes[0] if self.nodes[0].op == "loop" else None
+    loop: Node | None = None
 
 
 def loop_region(loop: Node) -> Region:
     body = loop.blocks[0]
     outside = needs(body.nodes, body.results or (), body.params) | dict.fromkeys(reads(body.params + loop.values))
     own = {*body.params, *loop.values}
-    return Region([loop], (*body.params, *(value for value in outside if value not in own)), loop.values)
+    return Region([loop], (*body.params, *(value for value in outside if value not in own)), loop.values, loop)
 
 
 def partition(block: Block) -> Iterator[Region | Node]:

@@ -22,6 +22,7 @@ _LARGEST_REGION = 20_000
 # `auto` compiles once NumPy has used as long as compiling would. It expects a region that has run before to run this
 # many times more, or many more if the program has been worth a kernel already; but it stakes no more than a second.
 _REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 8, 200, 1e9
+_PER_TRIP = 4000
 
 
 class Executable:
@@ -33,6 +34,9 @@ class Executable:
         for name, region in self.code.regions.items():
             namespace[f"run_{name}"] = Runner(self, region, namespace[name]).entry()
         self.run: Callable[..., Sequence[Any]] = namespace["main"]
+        if len(self.code.regions) > 1 and engine != "numpy":
+            whole = Region(program.block.nodes, program.block.params, program.block.results or ())
+            self.run = _WholeRunner(self, whole, self.run).entry()
 
 
 class Runner:
@@ -51,15 +55,18 @@ class Runner:
     def _run_stretch(self, *inputs: Any) -> Sequence[Any]:
         kernel = self._variants.find(inputs)
         if kernel is None:
-            work, patience = self._estimates.work(inputs), self._patience()
+            work, patience = self._work(inputs), self._patience()
             self._spent += work
             kernel = self._compile(inputs) if work >= patience else None
         return kernel(inputs) if kernel else tuple(self._python(*inputs))
 
+    def _work(self, inputs: Sequence[Any]) -> float:
+        return self._estimates.work(inputs)
+
     def _run_loop(self, memo: dict[int, Any], *inputs: Any) -> Sequence[Any]:
         kernel = self._variants.find(inputs)
         if kernel is None and self._may_compile:
-            work = self._estimates.work(inputs)
+            work = self._work(inputs)
             turns = math.ceil(self._patience() / work)
             if self._estimates.turns(inputs) >= turns:
                 # It looks long. One turn shows whether it ends at once, unless that would compile the loops inside it.
@@ -76,7 +83,7 @@ class Runner:
         """A stack cannot move into machine code half way, so a recursion that proves long starts again there."""
         kernel = self._variants.find(inputs)
         if kernel is None and self._may_compile:
-            work, patience = self._estimates.work(inputs), self._patience()
+            work, patience = self._work(inputs), self._patience()
             self._spent += work
             pairs = zip(self._region.inputs, inputs, strict=True)
             spare = [each.copy() if value in self._owner.program.writable else each for value, each in pairs]
@@ -103,3 +110,13 @@ class Runner:
         # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
         self._owner.is_hot, self._spent, self._cost = True, 0.0, 1.5 * self._cost
         return self._variants.compile(inputs)
+
+
+class _WholeRunner(Runner):
+    """One kernel for a whole call saves only the trips between regions, which count over thousands of calls."""
+
+    def _work(self, inputs: Sequence[Any]) -> float:
+        return _PER_TRIP * len(self._owner.code.regions)
+
+    def _patience(self) -> float:
+        return max(self._cost, self._estimates.compiling) / _REPEATS - self._spent

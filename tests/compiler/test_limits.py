@@ -119,6 +119,17 @@ def test_a_table_that_is_never_read_is_never_made():
     assert peak < em.nbytes / 100
 
 
+def test_a_function_called_thousands_of_times_stays_right():
+    f = hilbert.loads(
+        f'{WALK}\nfn g(m) ↦ require m ≥ 0 else "low" in {{ same ≔ m, total ≔ 2 · f(0, m + 1, 0), one ≔ 1 }}'
+    ).g
+    for k in range(3000):
+        m = np.full((3, 2), k * 1.0)
+        same, total, one = f(m)
+        assert (same is not m, same.tolist(), total.tolist(), one) == (True, m.tolist(), [6 * k + 6] * 2, 1)
+    assert "row 0, column 0" in refusal(f, -m)
+
+
 def test_auto_does_not_compile_a_small_job(monkeypatch):
     monkeypatch.setattr("hilbert.engines.native.compile_kernel", None)
     assert_close(hilbert.loads(WALK).f(0, np.ones((100, 2)), 0), [100, 100])

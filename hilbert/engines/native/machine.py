@@ -40,7 +40,8 @@ def _object_code(assembly: str, machine: Any) -> bytes:
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
         options = llvm.create_pipeline_tuning_options(speed_level=2)
-        # The assembly is written in vectors already.
+        # The assembly is already in vectors, and unrolled where that helps. LLVM's own unrolling can take seconds.
+        options.loop_unrolling = False
         options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
         with llvm.create_pass_builder(machine, options) as passes:
             passes.getModulePassManager().run(module, passes)
