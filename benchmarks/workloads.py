@@ -60,9 +60,9 @@ def smoothed(states: int, zeros: str = "", scale: float = 1) -> Workload:
         return forward
 
     dynamax = _jitted(lambda *model: dynamax_hmm.hmm_smoother(*model).smoothed_probs, p0, tr, log_em)
-    return Workload(
-        lambda: load("Prelude.HiddenMarkov").smoothed(log_em, tr, p0), {"hmmlearn": hmmlearn, "dynamax": dynamax}
-    )
+    # dynamax floors small probabilities, so with zeros in the transitions its answer is a different one.
+    peers = {"hmmlearn": hmmlearn} | ({} if zeros else {"dynamax": dynamax})
+    return Workload(lambda: load("Prelude.HiddenMarkov").smoothed(log_em, tr, p0), peers)
 
 
 def best_path(states: int, scale: float = 1) -> Workload:

@@ -18,6 +18,7 @@ UNROLLED = 32
 _FUEL = 100_000_000
 _LONG_TURN = 1000
 _FOLDS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "sdiv": operator.floordiv}
+_IDENTITIES = (("add", 0), ("mul", 1), ("sub", 0), ("sdiv", 1))
 
 
 @dataclass(eq=False, slots=True)
@@ -103,6 +104,8 @@ class Value:
             return result
         if op in _FOLDS and a.known is not None and b.known is not None:
             return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
+        if (op, b.known) in _IDENTITIES or (op, a.known) in _IDENTITIES[:2]:
+            return a if b.known is not None else b
         return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width)
 
     def select(self, chosen: Operand, otherwise: Operand) -> Value:
@@ -154,18 +157,23 @@ Operand: TypeAlias = Value | float
 
 
 class Cell(NamedTuple):
-    """A variable. LLVM moves it to a register."""
+    """A variable. LLVM moves it to a register, unless it is pinned."""
 
     address: Value
     kind: str
     width: int
+    # Hundreds of variables that live throughout a loop make LLVM's time grow as their square.
+    is_pinned: bool = False
 
     def get(self) -> Value:
-        return self.address.code.load(self.address, self.kind, self.width)
+        return self.address.code.load(self.address, self.kind, self.width, self.is_pinned)
 
     def set(self, value: Operand) -> None:
         code = self.address.code
         code.store(self.address, code.value(value, self.kind).repeated(self.width))
+
+    def pinned(self) -> Cell:
+        return self._replace(is_pinned=True)
 
 
 class Code(abc.ABC):
@@ -238,8 +246,9 @@ class Code(abc.ABC):
         lanes = [[arg.lanes([lane]) for arg in args] for lane in range(args[0].width)]
         return self.join([self.call(name, REAL, *lane, attributes=pure) for lane in lanes])
 
-    def load(self, address: Value, kind: str = REAL, width: int = 1) -> Value:
-        return self.emit(f"load {Value(self, '', kind, width).type}, {address}, align 8", kind, width)
+    def load(self, address: Value, kind: str = REAL, width: int = 1, is_volatile: bool = False) -> Value:
+        type_ = "volatile " * is_volatile + Value(self, "", kind, width).type
+        return self.emit(f"load {type_}, {address}, align 8", kind, width)
 
     def store(self, address: Value, value: Value) -> None:
         self.do(f"store {value}, {address}, align 8")

@@ -123,7 +123,7 @@ class Frame(Code):
 
     def flag(self) -> Cell:
         """A variable that is false when the kernel starts."""
-        return self.preset(self._start, self.constant(0, TRUTH))
+        return self.preset(self._start, self.constant(0, TRUTH)).pinned()
 
     def pause(self) -> None:
         self._ask(-1, 0)
@@ -170,7 +170,7 @@ class Frame(Code):
         home = Home(slot := self.new_slot())
         self.requests.append(functools.partial(_allocate, make, slot))
         capacity = self.preset(self._start, self.constant(-1, INDEX))
-        self._growables[home] = _Growable(self.cell(POINTER), capacity, len(self.requests) - 1)
+        self._growables[home] = _Growable(self.cell(POINTER).pinned(), capacity.pinned(), len(self.requests) - 1)
         return home
 
     def reserve(self, home: Home, sizes: Sizes) -> Buffer:

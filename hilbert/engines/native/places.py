@@ -15,7 +15,7 @@ class Junction:
 
     def __init__(self, frame: Frame, rank: int, sizes: Sizes | None) -> None:
         self._frame, self.homes = frame, frozenset[Home]()
-        self._cell = frame.cell(POINTER if rank else REAL)
+        self._cell = frame.cell(POINTER if rank else REAL)._replace(is_pinned=frame.keeping)
         self._small = frame.new(sizes) if rank and sizes is not None and is_small(sizes) else None
 
     def receive(self, tensor: Tensor) -> None:
