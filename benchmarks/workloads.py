@@ -98,10 +98,17 @@ def gaussian_fit(scale: float = 1) -> Workload:
     rng, steps = np.random.default_rng(0), int(20_000 * scale)
     regimes = np.cumsum(rng.random(steps) < 0.05) % 3
     x = np.array([[0, 0], [2, 1], [4, -1]])[regimes] + rng.normal(size=(steps, 2))
-    peer = functools.partial(hmm.GaussianHMM, 3, "full", n_iter=500, tol=1e-4, random_state=0, implementation="scaling")
+    # Its own random transitions lead hmmlearn to a poor optimum, so it starts from even ones.
+    options = {"n_iter": 500, "tol": 1e-9 * steps, "init_params": "mc", "random_state": 0, "implementation": "scaling"}
+
+    def hmmlearn() -> float:
+        peer = hmm.GaussianHMM(3, "full", **options)
+        peer.startprob_, peer.transmat_ = np.full(3, 1 / 3), np.full((3, 3), 1 / 3)
+        return peer.fit(x).monitor_.history[-1]
+
     return Workload(
         lambda: load("Prelude.HiddenMarkov").fitGaussian(x, 3, restarts=1).logLikelihood,
-        {"hmmlearn": lambda: peer().fit(x).monitor_.history[-1]},
+        {"hmmlearn": hmmlearn},
         1e-6,
     )
 

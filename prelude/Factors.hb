@@ -83,9 +83,11 @@ def covarianceFactor(c) ≔
     else "a covariance matrix must be positive semidefinite, but this gives some combination a negative variance" in
   _factorAll(c)
 
-def _isSame(a, b) ≔ sum(abs(a − b) ≤ 2^−50 · abs(a)) = size(a)
-
--- Whether two factors of one shape are the same, entry by entry, to a few units in the last place. O(s·v).
+-- Whether two triangular factors are the same to rounding. A slope may also differ by too little to move its variable,
+-- since one near 0 never settles digit for digit. O(v²).
 -- >>> isSameFactor(covarianceFactor([[0.1 + 0.2]]), covarianceFactor([[0.3]]))
 -- 1
-def isSameFactor(a, b) ≔ if _isSame(a.weights, b.weights) then _isSame(a.loadings, b.loadings) else 0
+def isSameFactor(a, b) ≔
+  if sum(abs(a.weights − b.weights) ≤ 2^−48 · a.weights) < count(a.weights) then 0
+  else let excess ≔ max(abs(a.loadings − b.loadings) − 2^−48 · abs(a.loadings), 0) in
+    sum(einsum("s,sv->sv", a.weights, excess²) ≤ 2^−96 · einsum("s,v->sv", ones(a.weights), a.weights)) = size(excess)

@@ -9,13 +9,22 @@ open Prelude.Cox
 
 -- ── Curves ──
 
--- The rows that carry weight, in order of time, with each time restated as its position among the distinct `times`.
+def _sorted(t, rows) ≔
+  let order ≔ rows[argsort(t[rows])], isNew ≔ startsOfRuns(t[order])
+  in { order ≔ order, times ≔ t[order][which(isNew)], time ≔ cumsum(isNew) − 1 }
+
+def _unsorted(t) ≔ let times ≔ distinctValues(t) in { order ≔ positions(t), times ≔ times, time ≔ codesIn(times, t) }
+
+-- The rows that carry weight, with each time restated as its position among the distinct `times`. Putting the rows in
+-- order is the quick way to find those positions, except for whole days, which are ranked by counting.
 def _inOrder(study) ≔
-  let byTime ≔ argsort(study.time),
-      order ≔ if minimum(study.weight) > 0 then byTime else byTime[which(study.weight[byTime] > 0)],
-      isNew ≔ startsOfRuns(study.time[order]), times ≔ study.time[order][which(isNew)]
-  in { order ≔ order, times ≔ times, time ≔ cumsum(isNew) − 1, event ≔ study.event[order], weight ≔ study.weight[order],
-       entry ≔ if rank(study.entry) = 0 then −1 else codesIn(times, study.entry[order]), stratum ≔ 0 }
+  let t ≔ study.time,
+      coded ≔ if minimum(study.weight) = 0 then _sorted(t, which(study.weight > 0))
+              else if sum(t = floor(t) ∧ abs(t) < count(t) / 2) = count(t) then _unsorted(t)
+              else _sorted(t, positions(t)),
+      order ≔ coded.order
+  in { order ≔ order, times ≔ coded.times, time ≔ coded.time, event ≔ study.event[order], weight ≔ study.weight[order],
+       entry ≔ if rank(study.entry) = 0 then −1 else codesIn(coded.times, study.entry[order]), stratum ≔ 0 }
 
 -- At each distinct time: the weight that fails there, the weight that is at risk and does not, and the product limit.
 def _lifeTable(study) ≔

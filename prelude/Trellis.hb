@@ -29,38 +29,35 @@ def _leastThrough(tr) ≔ if rank(tr) = 2 then _least · max(maximum(tr), 1) els
 
 -- Whether some state that can be reached has fallen so low that underflow may have had a part in it.
 def _hasLost(next, least, ahead, logs, tr) ≔
-  if minimum(next) ≥ least then 0
+  if sum(next ≥ least) = count(next) then 0
   else maximum(next < least ∧ einsum("i,ij->j", ahead > 0 ∧ logs > −∞, tr) > 0)
 
 -- `ahead` is proportional to the distribution at t given the steps before it.
-def _forward(observe, source, tr, t, stop, ahead, score, predicted, filtered) ≔
+def _forward(observe, source, tr, t, stop, ahead, score, filtered) ≔
   let seen ≔ observe(source, t), joint ≔ ahead · seen.weights, total ≔ sum(joint), score ≔ score + seen.shift,
-      predicted ≔ put(predicted, t, ahead), filtered ≔ put(filtered, t, joint / total),
-      inRange ≔ _least ≤ total ≤ 1e40 in
-  if t + 1 ≥ stop ∨ ¬inRange
-  then { sound ≔ inRange, score ≔ score + ln(total), predicted ≔ predicted, filtered ≔ filtered }
+      filtered ≔ put(filtered, t, joint / total), inRange ≔ _least ≤ total ≤ 1e40 in
+  if t + 1 ≥ stop then { sound ≔ inRange, score ≔ score + ln(total), filtered ≔ filtered }
   else let next ≔ einsum("i,ij->j", joint, _leading(tr, t)) in
     if _hasLost(next, _leastThrough(tr), ahead, seen.logs, _leading(tr, t))
-    then { sound ≔ 0, score ≔ score, predicted ≔ predicted, filtered ≔ filtered }
-    else if 1e-20 < total < 1e20 then _forward(observe, source, tr, t + 1, stop, next, score, predicted, filtered)
-    else _forward(observe, source, tr, t + 1, stop, next / total, score + ln(total), predicted, filtered)
+    then { sound ≔ 0, score ≔ score, filtered ≔ filtered }
+    else if 1e-20 < total < 1e20 then _forward(observe, source, tr, t + 1, stop, next, score, filtered)
+    else if inRange then _forward(observe, source, tr, t + 1, stop, next / total, score + ln(total), filtered)
+    else { sound ≔ 0, score ≔ score, filtered ≔ filtered }
 
--- Turns the predicted rows into posteriors, from t down. `ratio` is the posterior at t + 1 over its predicted row.
--- With a constant `tr`, the caller multiplies `moves` by it.
-def _backward(observe, source, tr, first, t, ratio, table, moves) ≔
+-- Turns the filtered rows into posteriors, from t down, with no need of the emissions. `later` is the posterior at
+-- t + 1. With a constant `tr`, the caller multiplies `moves` by it.
+def _backward(tr, first, t, later, table, moves) ≔
   if t < first then { occupancy ≔ table, moves ≔ moves }
   else
-    let ahead ≔ table[t], weights ≔ observe(source, t).weights, joint ≔ ahead · weights,
-        behind ≔ einsum("ij,j->i", _leading(tr, t), ratio), total ≔ sum(joint · behind),
-        pairs ≔ einsum("i,j->ij", joint / total, ratio),
-        next ≔ if 0.5 < total < 2 then weights · behind else weights / total · behind in
-    _backward(observe, source, tr, first, t − 1, select(ahead > 0, next, 0),
-              put(table, t, joint · behind / total), moves + (if rank(tr) = 2 then pairs else pairs · tr[t]))
+    let belief ≔ table[t], ahead ≔ einsum("i,ij->j", belief, _leading(tr, t)),
+        ratio ≔ later · select(ahead > 0, 1 / ahead, 0),
+        now ≔ select(belief > 0, belief · einsum("ij,j->i", _leading(tr, t), ratio), 0),
+        pairs ≔ einsum("i,j->ij", belief, ratio) in
+    _backward(tr, first, t − 1, now, put(table, t, now / sum(now)),
+              moves + (if rank(tr) = 2 then pairs else pairs · tr[t]))
 
-def _scaledPosterior(observe, source, tr, first, stop, predicted) ≔
-  let ahead ≔ predicted[stop − 1], weights ≔ observe(source, stop − 1).weights, total ≔ sum(ahead · weights),
-      pass ≔ _backward(observe, source, tr, first, stop − 2, select(ahead > 0, weights / total, 0),
-                       put(predicted, stop − 1, ahead · weights / total), zeros(count(ahead), count(ahead)))
+def _scaledPosterior(tr, first, stop, filtered) ≔
+  let last ≔ filtered[stop − 1], pass ≔ _backward(tr, first, stop − 2, last, filtered, zeros(count(last), count(last)))
   in { occupancy ≔ pass.occupancy, moves ≔ if rank(tr) = 2 then pass.moves · tr else pass.moves }
 
 -- ── The safe route: logarithms ──
@@ -100,10 +97,9 @@ def _logPosterior(tr, first, stop, logFiltered) ≔
 -- ── One sequence, by whichever route is right, added to the totals so far ──
 
 def _filterOne(observe, source, tr, p0, first, stop, sofar) ≔
-  let unused ≔ zeroed(sofar.filtered),
-      fast ≔ _forward(observe, source, tr, first, stop, p0, 0, unused, sofar.filtered) in
+  let fast ≔ _forward(observe, source, tr, first, stop, p0, 0, sofar.filtered) in
   if fast.sound then { score ≔ sofar.score + fast.score, stuck ≔ −1, filtered ≔ fast.filtered }
-  else let slow ≔ _logForward(observe, source, tr, first, stop, ln(p0), 0, unused, fast.filtered)
+  else let slow ≔ _logForward(observe, source, tr, first, stop, ln(p0), 0, zeroed(fast.filtered), fast.filtered)
        in { score ≔ sofar.score + slow.score, stuck ≔ slow.stuck, filtered ≔ slow.filtered }
 
 def _added(sofar, score, stuck, first, pass) ≔
@@ -111,11 +107,9 @@ def _added(sofar, score, stuck, first, pass) ≔
     transition ≔ sofar.transition + pass.moves, occupancy ≔ pass.occupancy }
 
 def _countOne(observe, source, tr, p0, first, stop, sofar) ≔
-  let unused ≔ zeroed(sofar.occupancy),
-      fast ≔ _forward(observe, source, tr, first, stop, p0, 0, sofar.occupancy, unused) in
-  if fast.sound
-  then _added(sofar, fast.score, −1, first, _scaledPosterior(observe, source, tr, first, stop, fast.predicted))
-  else let slow ≔ _logForward(observe, source, tr, first, stop, ln(p0), 0, fast.predicted, unused)
+  let fast ≔ _forward(observe, source, tr, first, stop, p0, 0, sofar.occupancy) in
+  if fast.sound then _added(sofar, fast.score, −1, first, _scaledPosterior(tr, first, stop, fast.filtered))
+  else let slow ≔ _logForward(observe, source, tr, first, stop, ln(p0), 0, fast.filtered, zeroed(fast.filtered))
        in _added(sofar, slow.score, slow.stuck, first, _logPosterior(tr, first, stop, slow.logFiltered))
 
 -- With few states it is quicker to note where each best path came from than to work that out on the way back.

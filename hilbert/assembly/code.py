@@ -32,7 +32,8 @@ class Value:
     known: Any = None
     # How many operations separate it from the values that a loop carries; 0 if it does not wait for them.
     delay: int = 0
-    is_product: bool = False
+    # Its operands, if it is a product.
+    factors: str = ""
 
     @property
     def type(self) -> str:
@@ -96,17 +97,24 @@ class Value:
     def apply(self, op: str, other: Operand) -> Value:
         a, b = self.code.alike(self, other)
         if a.kind == REAL:
-            # A multiply may fuse with an add, but not where the loop would then wait for the multiply too.
-            early, late = sorted((a, b), key=lambda operand: operand.delay)
-            flag = "" if op != "mul" and early.delay < late.delay and not late.is_product else "contract "
-            result = self.code.emit(f"f{op} {flag}{a}, {b.text}", REAL, a.width)
-            result.delay, result.is_product = late.delay and late.delay + 1, op == "mul"
-            return result
+            return self._arithmetic(op, a, b)
         if op in _FOLDS and a.known is not None and b.known is not None:
             return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
         if (op, b.known) in _IDENTITIES or (op, a.known) in _IDENTITIES[:2]:
             return a if b.known is not None else b
         return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width)
+
+    def _arithmetic(self, op: str, a: Value, b: Value) -> Value:
+        """A multiply may fuse with an add, unless the loop would then have to wait for a multiply that it need not."""
+        if op in ("add", "sub"):
+            early = min(a, b, key=lambda operand: operand.delay)
+            if early.factors and a.delay != b.delay:
+                apart = self.code.emit(f"fmul {early.factors}", REAL, a.width)
+                a, b = (apart, b) if early is a else (a, apart)
+        result = self.code.emit(f"f{op} contract {a}, {b.text}", REAL, a.width)
+        result.delay = max(a.delay, b.delay) and max(a.delay, b.delay) + 1
+        result.factors = f"{a}, {b.text}" if op == "mul" else ""
+        return result
 
     def select(self, chosen: Operand, otherwise: Operand) -> Value:
         a, b = self.code.alike(chosen, otherwise, width=self.width)
@@ -308,6 +316,14 @@ class Code(abc.ABC):
         self.label(inside)
         yield
         self.enter(after)
+
+    @contextmanager
+    def seldom(self, lanes: Value) -> Iterator[None]:
+        """Runs the body if any lane holds. The other path does not wait for the test."""
+        with self.when(~lanes.bits().equals(0), rarely=True):
+            # The empty assembly keeps LLVM from turning the branch into a selection.
+            self.do('call void asm sideeffect "", ""()')
+            yield
 
     @contextmanager
     def repeat(self) -> Iterator[str]:

@@ -31,17 +31,19 @@ def _power_of_two(exponent: Value) -> Value:
 
 def exp(x: Value) -> Value:
     """eˣ = 2ⁿ · eʳ with |r| ≤ ½ ln 2, and a Taylor series for eʳ."""
-    # Lanes that vanish are kept out of the arithmetic, where underflow is slow on some processors.
-    vanishes = x < -745.2
-    x = vanishes.select(0.0, (x > 710.0).select(710.0, x))
     shifted = x * math.log2(math.e) + _ROUNDER
     n = shifted - _ROUNDER
     r = x - n * _LN2_HIGH - n * _LN2_LOW
     series = r * r * _polynomial(r, [1 / math.factorial(k) for k in range(2, 14)]) + r + 1.0
-    # Two factors, since 2ⁿ itself may be out of range when the result is not.
-    exponent = shifted.cast("bitcast", INDEX) - _ROUNDER_BITS
-    half = exponent.apply("ashr", 1)
-    return vanishes.select(0.0, series * _power_of_two(half) * _power_of_two(exponent - half))
+    bits = shifted.cast("bitcast", INDEX)
+    result = x.code.variable((series.cast("bitcast", INDEX) + bits.apply("shl", _FRACTION_BITS)).cast("bitcast", REAL))
+    with x.code.seldom(~(abs(x) < 708.0)):
+        # Two factors, since 2ⁿ itself may be out of range when the result is not.
+        exponent = (abs(x) < 746.0).select(bits - _ROUNDER_BITS, 0)
+        half = exponent.apply("ashr", 1)
+        scaled = series * _power_of_two(half) * _power_of_two(exponent - half)
+        result.set((x <= -746.0).select(0.0, (x >= 746.0).select(math.inf, scaled)))
+    return result.get()
 
 
 def ln(x: Value) -> Value:
@@ -59,6 +61,12 @@ def ln(x: Value) -> Value:
     return ((x > 0.0) & (x < math.inf)).select(result, edge)
 
 
+def ln1p(x: Value) -> Value:
+    """ln(1 + x), with what rounding took from 1 + x put back to first order."""
+    rounded = x + 1.0
+    return ln(rounded) + ((rounded > 0.0) & (rounded < 2.0**53)).select((x - (rounded - 1.0)) / rounded, 0.0)
+
+
 def maximum(a: Value, b: Value) -> Value:
     return a.is_nan().select(a, (a > b).select(a, b))
 
@@ -70,4 +78,4 @@ def minimum(a: Value, b: Value) -> Value:
 def log_add(a: Value, b: Value) -> Value:
     """ln(eᵃ + eᵇ)"""
     gap = a.equals(b).select(0.0, -abs(a - b))
-    return maximum(a, b) + a.code.library("log1p", exp(gap))
+    return maximum(a, b) + ln1p(exp(gap))

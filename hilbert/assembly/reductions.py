@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hilbert.assembly.code import REAL, TRUTH, UNROLLED, Cell, Code, Value
+from hilbert.assembly.code import INDEX, REAL, TRUTH, UNROLLED, Cell, Code, Value
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, bodies, every_entry, groups, is_small, width_of
 
@@ -55,11 +55,28 @@ class Sum(_Running):
         super().__init__(code, 0.0, REAL, operator.add)
 
 
-class Maximum(_Running):
-    """NaN is watched for on the side, which leaves a single instruction on the chain."""
+class Count(_Running):
+    """A sum of truth values across the lanes, which is a count of bits."""
+
+    def __init__(self, code: Code) -> None:
+        super().__init__(code, 0, INDEX, operator.add)
+
+    def add(self, term: Value, chain: int) -> None:
+        super().add(self._code.call("llvm.ctpop.i64", INDEX, term.truth().bits()), 0)
+
+
+class Largest(_Running):
+    """For terms that cannot be NaN."""
 
     def __init__(self, code: Code) -> None:
         super().__init__(code, -math.inf, REAL, lambda a, b: (a > b).select(a, b))
+
+
+class Maximum(Largest):
+    """NaN is watched for on the side, which leaves a single instruction on the chain."""
+
+    def __init__(self, code: Code) -> None:
+        super().__init__(code)
         self._ordered = _Running(code, True, TRUTH, operator.and_)
 
     def add(self, term: Value, chain: int) -> None:
@@ -68,9 +85,7 @@ class Maximum(_Running):
 
     def result(self, width: int) -> Value:
         ordered, top = self._ordered.result(width), self._code.variable(super().result(width))
-        with self._code.when(~(~ordered).bits().equals(0), rarely=True):
-            # The empty assembly keeps LLVM from turning this branch into a selection that every turn would wait for.
-            self._code.do('call void asm sideeffect "", ""()')
+        with self._code.seldom(~ordered):
             top.set(ordered.select(top.get(), math.nan))
         return top.get()
 
@@ -83,7 +98,7 @@ class Nest(NamedTuple):
     reduced: Sizes
     across: bool
 
-    def reduce(self, kind: type[Sum | Maximum], term: Callable[[Index, Index], Value]) -> Buffer:
+    def reduce(self, kind: type[Sum | Count | Largest], term: Callable[[Index, Index], Value]) -> Buffer:
         frame, result = self.frame, self.frame.new(self.kept)
         for tile in self._tiles():
             totals = [kind(frame) for _ in tile]

@@ -62,6 +62,9 @@ def flat_offset(code: Code, sizes: Sizes, index: Index) -> Value:
 
 
 class Tensor:
+    # Whether every entry is known to be 0 or 1.
+    is_truth = False
+
     def __init__(self, sizes: Sizes, at: Callable[[Index], Value], *sources: Tensor) -> None:
         self.sizes, self.at = sizes, at
         # The memory that it may read.
@@ -69,6 +72,10 @@ class Tensor:
 
     def real(self, index: Index = ()) -> Value:
         return self.at(index).real()
+
+    def read_elsewhere(self) -> frozenset[Home]:
+        """The memory that an entry may read at some other index than its own."""
+        return self.homes
 
     def flattened(self) -> Tensor | None:
         """The same entries along one axis, if that needs no division."""
@@ -82,11 +89,12 @@ def scalar(value: Value) -> Tensor:
 class Mapped(Tensor):
     """A function of the operands' entries at the same index."""
 
-    def __init__(self, function: Callable[..., Value], operands: Sequence[Tensor]) -> None:
+    def __init__(self, function: Callable[..., Value], operands: Sequence[Tensor], is_truth: bool = False) -> None:
         super().__init__(max((operand.sizes for operand in operands), key=len), self._entry, *operands)
-        self._function, self._operands = function, operands
+        self._function, self._operands, self.is_truth = function, operands, is_truth
         self._last: tuple[Index, Value] | None = None
         self._flat = functools.cache(self._flatten)
+        self._elsewhere = frozenset[Home]().union(*(operand.read_elsewhere() for operand in operands))
 
     def _entry(self, index: Index) -> Value:
         # Several users within one formula ask with the very same index.
@@ -94,12 +102,15 @@ class Mapped(Tensor):
             self._last = index, self._function(*(each.at(index if each.sizes else ()) for each in self._operands))
         return self._last[1]
 
+    def read_elsewhere(self) -> frozenset[Home]:
+        return self._elsewhere
+
     def flattened(self) -> Tensor | None:
         return self._flat()
 
     def _flatten(self) -> Tensor | None:
         flat = [each for operand in self._operands if (each := operand.flattened())]
-        return Mapped(self._function, flat) if len(flat) == len(self._operands) else None
+        return Mapped(self._function, flat, self.is_truth) if len(flat) == len(self._operands) else None
 
 
 class Buffer(Tensor):
@@ -139,6 +150,9 @@ class Buffer(Tensor):
 
     def reshaped(self, sizes: Sizes) -> Buffer:
         return Buffer(self.address, sizes, self.homes, whole=False)
+
+    def read_elsewhere(self) -> frozenset[Home]:
+        return frozenset() if self.whole else self.homes
 
     def flattened(self) -> Buffer:
         return self.reshaped((entries(self.code, self.sizes),))

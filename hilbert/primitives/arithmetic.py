@@ -109,7 +109,7 @@ define(
     _function("exp", 1, np.exp, elementary.exp),
     _function("ln", 1, np.log, elementary.ln),
     _function("expm1", 1, np.expm1, _library("expm1")),
-    _function("ln1p", 1, np.log1p, _library("log1p")),
+    _function("ln1p", 1, np.log1p, elementary.ln1p),
     _function("sin", 1, np.sin, _library("sin")),
     _function("cos", 1, np.cos, _library("cos")),
     _function("tan", 1, np.tan, _library("tan")),

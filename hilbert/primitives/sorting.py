@@ -22,22 +22,34 @@ _SHORT = 2048
 
 
 def _stable_order(v: Array) -> Array:
-    """NumPy sorts numbers several times faster than positions, so each position rides in the low bits of its key."""
-    if len(v) < _SHORT or np.count_nonzero(v[1:] < v[:-1]) < 8 or math.isnan(v.min()):
+    if len(v) < _SHORT or np.count_nonzero(v[1:] < v[:-1]) < 8 or math.isnan(low := v.min()):
         return np.argsort(v, kind="stable")
+    return _packed_order(v, low)
+
+
+def _packed_order(v: Array, low: float) -> Array:
+    """NumPy sorts numbers several times faster than positions, so each position rides in the low bits of its key."""
     # As integers, floats keep their order once −0 is 0 and the negative ones count downward.
     keys, spare = (v + 0.0).view(np.int64), len(v).bit_length()
-    keys ^= (keys >> 63) & (2**63 - 1)
+    if low < 0:
+        keys ^= (keys >> 63) & (2**63 - 1)
     keys -= keys.min()
-    packed = keys.view(np.uint64)
-    packed >>= max(int(packed.max()).bit_length() + spare - 64, 0)
+    packed, scratch = keys.view(np.uint64), np.arange(len(v), dtype=np.uint64)
+    dropped = max(int(packed.max()).bit_length() + spare - 64, 0)
+    is_exact = int(np.bitwise_or.reduce(packed)) % 2**dropped == 0
+    packed >>= dropped
     packed <<= spare
-    packed |= np.arange(len(v), dtype=np.uint64)
+    packed |= scratch
     packed.sort()
+    alike = np.bitwise_xor(packed[1:], packed[:-1], out=scratch[1:]) < 2**spare
     keys &= 2**spare - 1
     # Numbers that differ only in the bits given up are neighbours by now, which a merge sort mends in about one pass.
-    ordered = v[keys]
-    return keys if (ordered[1:] >= ordered[:-1]).all() else keys[np.argsort(ordered, kind="stable")]
+    if not is_exact and np.count_nonzero(alike):
+        alike[1:] |= alike[:-1]
+        doubtful = v[keys[np.append(alike, True)]]
+        if (doubtful[1:] < doubtful[:-1]).any():
+            return keys[np.argsort(v[keys], kind="stable")]
+    return keys
 
 
 def _places(frame: Frame, v: Tensor) -> Iterator[tuple[Value, Value]]:
@@ -74,15 +86,18 @@ def ranks(builder: Builder, *vectors: Node) -> tuple[Node, ...]:
     return (*(node.values[node.args.index(vector)] for vector in vectors), node.values[-1])
 
 
+def _is_whole(v: Array) -> bool:
+    """In pieces that stay in the cache, and no further than the first that is not."""
+    return all((np.floor(piece) == piece).all() for piece in np.split(v, range(2**15, len(v), 2**15)))
+
+
 def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | float, ...]:
-    joined = np.concatenate(vectors) if len(vectors) > 1 else vectors[0]
-    if not len(joined):
-        return (*(np.zeros(0) for _ in vectors), 0.0)
-    low = joined.min()
-    span = joined.max() - low
-    if span < len(joined) and (np.floor(joined) == joined).all():
+    filled = [vector for vector in vectors if len(vector)] or [np.zeros(1)]
+    low, high = np.min([vector.min() for vector in filled]), np.max([vector.max() for vector in filled])
+    if high - low < sum(map(len, filled)) and all(_is_whole(vector) for vector in filled):
         # Days, codes and positions need no sort.
-        return (*(vector - low for vector in vectors), span + 1)
+        return (*(vector - low for vector in vectors), high - low + 1)
+    joined = np.concatenate(vectors) if len(vectors) > 1 else vectors[0]
     order = _stable_order(joined)
     ordered = joined[order]
     levels = np.zeros(len(joined))

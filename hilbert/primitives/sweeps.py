@@ -107,17 +107,19 @@ def _native_running(target: Target, rows: Tensor, groups: Tensor | None = None) 
     frame, (plus, backward, strict) = target.frame, target.attr
     length, group = target.sizes[0], frame.variable(math.nan, REAL)
     totals, total = frame.new(target.sizes), _empty_table(frame, plus, target.sizes[1:])
+    if not isinstance(rows, Buffer) and len(rows.sizes) == 1:
+        # A recipe is worked out in vector lanes first, and then summed where it lies.
+        totals.fill(rows)
+        rows = totals
     for turn in frame.count(0, length):
         position = length - 1 - turn if backward else turn
         if groups is not None:
             mine = groups.real((position,))
             total.fill(Mapped(Value.select, [scalar(mine.equals(group.get())), total, _nothing(frame, plus)]))
             group.set(mine)
-        if strict:
-            totals.part((position,)).fill(total)
+        before = frame.copy(total) if strict else total
         _absorb(plus, total, _row(rows, position))
-        if not strict:
-            totals.part((position,)).fill(total)
+        totals.part((position,)).fill(before)
     return totals
 
 

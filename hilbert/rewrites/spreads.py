@@ -58,7 +58,7 @@ def read_window(rewriter: Rewriter, node: Node) -> Node | None:
     terms = sorted(index.args, key=lambda arg: arg.rank) if index.op == "+" else [rewriter.constant(0), index]
     if more or terms[0].rank or terms[1].op != "range":
         return None
-    return rewriter.add("window", (x, terms[0]), node.shape)
+    return x if terms[0].equals(0) and node.shape == x.shape else rewriter.add("window", (x, terms[0]), node.shape)
 
 
 def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:

@@ -66,6 +66,19 @@ def _ranked(rewriter: Rewriter, items: Node, queries: Node) -> _Keys:
     return _Keys(*ranks(rewriter, items, queries))
 
 
+def _ordered(rewriter: Rewriter, order: Condition) -> _Keys:
+    """Against a range, rounding the other side the right way does the work of a sort: v ≤ k exactly when ⌈v⌉ ≤ k."""
+    counted = next((side for side in (order.queries, order.items) if side.op == "range"), None)
+    if counted is None:
+        return _ranked(rewriter, order.items, order.queries)
+    op, size = functools.partial(entrywise, rewriter), counted.shape[0]
+    rounding = "ceil" if ((ABOVE in order.signs) != (EQUAL in order.signs)) == (counted is order.queries) else "floor"
+    items, queries = (
+        op("+", op("max", op("min", op(rounding, side), size), -1), 1) for side in (order.items, order.queries)
+    )
+    return _Keys(items, queries, op("+", size, 2))
+
+
 def _scatter(rewriter: Rewriter, plus: str, values: Node, buckets: Node, count: Node) -> Node:
     return rewriter.add("scatter", (values, buckets), (count, *values.shape[1:]), plus)
 
@@ -82,7 +95,7 @@ def _within(rewriter: Rewriter, groups: _Keys | None, keys: _Keys) -> _Keys:
 
 def _running(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, order: Condition) -> tuple[_Keys, Node]:
     """A table with a row for each key, which reduces the rows before it, or after it, in its group."""
-    keys = _within(rewriter, groups, _ranked(rewriter, order.items, order.queries))
+    keys = _within(rewriter, groups, _ordered(rewriter, order))
     args = [_scatter(rewriter, plus, values, keys.items, keys.size)]
     if groups is not None:
         seen = entrywise(rewriter, "max", *(_scatter(rewriter, "max", groups[k], keys[k], keys.size) for k in (0, 1)))
@@ -99,7 +112,7 @@ def _flipped(rewriter: Rewriter, keys: _Keys) -> _Keys:
 
 def _at_most(rewriter: Rewriter, order: Condition) -> _Keys:
     """Keys for which the condition reads item ≤ query."""
-    keys = _ranked(rewriter, order.items, order.queries)
+    keys = _ordered(rewriter, order)
     keys = _flipped(rewriter, keys) if ABOVE in order.signs else keys
     if EQUAL in order.signs:
         return keys

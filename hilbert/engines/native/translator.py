@@ -65,7 +65,7 @@ class Translator:
 
     def _block(self, block: Block) -> list[Tensor]:
         last, recipes, own = last_uses(block), fused(block, self._program), set[Node]()
-        for node in block.nodes:
+        for node in (node for node in block.nodes if node not in self._values):
             self.frame.recycle(self._values.values())
             tensors = self._remembered(node) if self._is_remembered(node) else self._node(node)
             for value, tensor in zip(node.values, tensors, strict=True):
@@ -134,7 +134,7 @@ class Translator:
             if None not in known:
                 return [scalar(frame.constant(ENTRYWISE[node.op].fold(*known), REAL))]
         if isinstance(primitive, Entrywise) and primitive.native:
-            return [Mapped(functools.partial(_on_lanes, primitive), args)]
+            return [Mapped(functools.partial(_on_lanes, primitive), args, primitive.gives_truth)]
         if not isinstance(primitive, Entrywise) and primitive.native:
             result = primitive.native(Target(frame, node.attr, self._sizes(node)), *args)
             if result is not None:
@@ -159,8 +159,29 @@ class Translator:
 
     def _forget(self, loop: Node) -> None:
         for node in walk(loop.blocks[0].nodes):
-            if self._program.once.get(node) is loop and self._is_remembered(node):
+            if self._program.once.get(node) is loop and node not in self._values:
                 self._flags.setdefault(node, self.frame.flag()).set(False)
+
+    def _hoist(self, loop: Node) -> list[Node]:
+        """Small invariant work that cannot go wrong is done before the loop, which spares testing a flag each turn."""
+        early, within = [], set(walk(loop.blocks[0].nodes))
+        for node in walk(loop.blocks[0].nodes):
+            its = self._program.once.get(node)
+            if (its is loop or (its and its not in within and not self._loops)) and self._is_harmless(node):
+                self._define(node, self._primitive(node)[0], may_fuse=False)
+                early.append(node)
+        return early
+
+    def _is_harmless(self, node: Node) -> bool:
+        """With one tensor and no diagonal there are no sizes that could disagree."""
+        is_total = node.op in ("copy", *ENTRYWISE) or (
+            node.op == "contract" and node.attr.inputs == (node.attr.labels,)
+        )
+        is_ready = (
+            is_total and sum(arg.rank > 0 for arg in node.args) <= 1 and needs([node]).keys() <= self._values.keys()
+        )
+        is_ready = is_ready and node not in self._values and node not in self._program.writable
+        return is_ready and all(is_small(self._sizes(value), 256) for value in (node, *node.args))
 
     def _is_light(self, body: Block) -> bool:
         """Whether a turn passes over no long axis. Beside such a pass, work on small tensors does not count."""
@@ -173,6 +194,7 @@ class Translator:
             Carried(frame, start, param in self._program.writable, self._fixed_sizes(param, body.params) is None)
             for param, start in zip(body.params, starts, strict=True)
         ]
+        early = self._hoist(node)
         self._forget(node)
         frame.enter(start := frame.fresh("turn"))
         self._loops.append((places, start, frame.cost))
@@ -180,7 +202,7 @@ class Translator:
             self._values[param] = place.value(self._sizes(param))
         with frame.heated(self._is_light(body)):
             results = self._block(body)
-        for param in body.params:
-            del self._values[param]
+        for value in (*body.params, *early):
+            del self._values[value]
         self._loops.pop()
         return results

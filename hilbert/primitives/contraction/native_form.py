@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from hilbert.assembly import elementary
 from hilbert.assembly.code import Value
 from hilbert.assembly.frame import Frame
-from hilbert.assembly.reductions import Maximum, Nest, Sum
+from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
 from hilbert.assembly.tensors import Index, Mapped, Tensor, is_small, numbered
 from hilbert.primitives.contraction.subscripts import SUM, Subscripts, steps
 from hilbert.primitives.table import Target
@@ -73,7 +73,7 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
     if not reduced:
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum":
-        return nest.reduce(Sum, term)
+        return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
     top = nest.reduce(Maximum, term)
     if plus == "max":
         return top
@@ -100,4 +100,4 @@ def _first_at(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor) ->
         value = term(outer, inner)
         return (value.equals(top.at(outer)) | value.is_nan()).select(-numbered(inner[0]).real(), -math.inf)
 
-    return nest.frame.copy(Mapped(abs, [nest.reduce(Maximum, earliness)]))
+    return nest.frame.copy(Mapped(abs, [nest.reduce(Largest, earliness)]))
