@@ -16,7 +16,7 @@ import hilbert
 
 HERE = Path(__file__).parent
 ALPHABET = " abcdefghijklmnopqrstuvwxyz"
-hmm = hilbert.load(HERE / "dask_training.hb")
+hmm = hilbert.load(HERE / "DaskTraining.hb")
 
 
 def encoded(line: str) -> Any:

@@ -8,7 +8,7 @@ import hilbert
 
 HERE = Path(__file__).parent
 years, counts = np.loadtxt(HERE / "data" / "earthquakes.csv", delimiter=",", skiprows=1, dtype=int, unpack=True)
-fit, path, expected = hilbert.load(HERE / "earthquakes.hb").regimes(counts, states=3)
+fit, path, expected = hilbert.load(HERE / "Earthquakes.hb").regimes(counts, states=3)
 
 print("rates", *(f"{rate:.3f}" for rate in fit.rates))
 print(f"log-likelihood {fit.logLikelihood:.3f}")

@@ -14,7 +14,7 @@ for day in range(DAYS):
     returns[day] *= np.sqrt(variance)
     variance = OMEGA + ALPHA * returns[day] ** 2 + BETA * variance
 
-fit = hilbert.load(Path(__file__).parent / "garch.hb").fit(returns)
+fit = hilbert.load(Path(__file__).parent / "Garch.hb").fit(returns)
 
 print(f"simulated: {DAYS} daily returns")
 for name, true, fitted in zip(("omega", "alpha", "beta"), (OMEGA, ALPHA, BETA), fit.at, strict=True):

@@ -9,7 +9,7 @@ import hilbert
 HERE = Path(__file__).parent
 
 year, flow = np.loadtxt(HERE / "data" / "nile.csv", delimiter=",", skiprows=1, unpack=True)
-river = hilbert.load(HERE / "nile.hb").river(flow, years=3)
+river = hilbert.load(HERE / "Nile.hb").river(flow, years=3)
 
 print(f"measurement variance {river.r:.0f}, level variance {river.q:.0f}")
 print("year  flow  level, 95% band")

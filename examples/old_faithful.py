@@ -8,7 +8,7 @@ import hilbert
 
 HERE = Path(__file__).parent
 eruptions = np.loadtxt(HERE / "data" / "geyser.csv", delimiter=",", skiprows=1)
-kinds = hilbert.load(HERE / "old_faithful.hb").kinds
+kinds = hilbert.load(HERE / "OldFaithful.hb").kinds
 
 results = [kinds(eruptions, states) for states in (2, 3)]
 for fit, shares in results:

@@ -17,7 +17,7 @@ fixes = truth + random.normal(0, NOISE, truth.shape)
 fixes[random.random(fixes.shape) < 0.2] = np.nan  # each sensor drops out by itself
 fixes[1000:1040] = np.nan  # and both do in a tunnel
 
-track = hilbert.load(Path(__file__).parent / "tracking.hb").track(fixes, DT, PUSH, NOISE)
+track = hilbert.load(Path(__file__).parent / "Tracking.hb").track(fixes, DT, PUSH, NOISE)
 
 miss = track.positions - truth
 print(f"simulated: {STEPS} steps, {np.isnan(fixes).mean():.0%} of the coordinates missing")

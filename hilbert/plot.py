@@ -18,7 +18,7 @@ try:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 except ImportError as absent:
-    raise ImportError("plots need matplotlib: pip install 'hilbert[plot]'") from absent
+    raise ImportError("plots need matplotlib: pip install matplotlib") from absent
 
 __all__ = ["draw"]
 

@@ -1,4 +1,4 @@
--- Cox's proportional hazards model. Prelude.Survival opens this module.
+-- The workings of Cox's proportional hazards model. Its entry points are in Prelude.Survival.
 open Prelude.RiskSets
 
 -- ── The partial likelihood ──
@@ -137,8 +137,6 @@ def _checkMaximum(x, climb) ≔
 
 -- ── The fit ──
 
-def _checkCovariates(x) ≔ require abs(x) < ∞ else "covariates must be finite; drop or impute the rows with gaps" in 1
-
 -- For each row, the mean of x over the events of its stratum.
 def _centres(study, x) ≔
   let failed ≔ study.event · study.weight > 0 in
@@ -146,7 +144,10 @@ def _centres(study, x) ≔
   else let same ≔ sameStratum(zeros(rows(x), rows(x)), study.stratum, study.stratum)
        in einsum("ij,j,jp->ip", same, failed / safe(einsum("ij,j->i", same, failed)), x)
 
-def _fit(t: [n], x: [n, p], study, breslow, ridge, level) ≔
+-- The fit that Survival's cox gives, for a study from followUp and finite covariates. O(n·p·log n + n·p²) an iteration.
+-- >>> coxOfStudy(followUp([1, 2, 3], [1, 1, 1], −∞, 0, 1), [[1], [0], [1]], 0, 0, 0.95).coef
+-- [-0.346574]
+def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: []) ≔
   require p > 0 else "x has no columns; kaplanMeier describes a study without covariates" in
   let width ≔ criticalValue(level), moments ≔ eventMoments(study), ticks ≔ _inTicks(study, moments),
 
@@ -168,28 +169,8 @@ def _fit(t: [n], x: [n, p], study, breslow, ridge, level) ≔
        likelihoodRatioTest ≔ chiSquareTest(max(2 · (value − climb.null.value), 0), p),
        waldTest ≔ chiSquareTest(einsum("a,ab,b->", β, top.information, β), p),
        scoreTest ≔ chiSquareTest(climb.null.gain, p),
-       baseline ≔ { time ≔ moments.time, stratum ≔ moments.stratum, strata ≔ distinctValues(study.stratum · ones(t)),
+       baseline ≔ { time ≔ moments.time, stratum ≔ moments.stratum, strata ≔ distinctValues(study.stratum · ones(study.time)),
                     logHazard ≔ top.ℓ.logHazard − apply(centres[firstRows], coef) } }
-
--- Cox regression: the hazard of row j is a baseline times exp(xⱼ·coef). t holds the times, d is 1 for an event and 0
--- for a censoring, and x is n×p, or a vector for one covariate. Columns need no centring or scaling.
---   entry    row j is at risk on (entryⱼ, tⱼ]: for late entry, and for covariates that change
---   strata   a numeric label for each row; each stratum has a baseline of its own
---   weights  case weights; standard errors are model-based
---   breslow  1 for Breslow's rule for tied events, 0 for Efron's
---   ridge    subtracts ½·ridge·‖coef‖² from the log partial likelihood
---   level    of the band on the hazard ratio
--- Gives {coef, stdErr, hazardRatio, lower, upper, z, pValue}, each of length p; the p×p covariance; logLikelihood and
--- nullLogLikelihood, without the penalty; iterations; likelihoodRatioTest, waldTest and scoreTest of coef = 0, each
--- {statistic, df, pValue}; and the baseline that coxSurvival reads.
--- O(n·p·log n + n·p²) an iteration, in O(n·p) memory.
--- >>> cox([1, 2, 3, 4, 5, 6], [1, 1, 1, 1, 1, 1], [1, 1, 0, 1, 0, 0]).coef
--- [1.687846]
-fn cox(t: [n], d: [n], x, entry ≔ −∞, strata ≔ 0, weights ≔ 1, breslow: [] ≔ 0, ridge: [] ≔ 0, level: [] ≔ 0.95) ↦
-  require breslow = 0 ∨ breslow = 1 else "breslow is 0 for Efron's rule or 1 for Breslow's, but is {breslow}" in
-  require 0 ≤ ridge < ∞ else "ridge must be finite and not negative, but is {ridge}" in
-  let study ≔ followUp(t, d, entry, strata, weights), _ ≔ _checkCovariates(x)
-  in _fit(t, if rank(x) = 1 then reshape(x, count(x), 1) else x, study, breslow, ridge, level)
 
 -- ── Prediction ──
 
@@ -212,21 +193,9 @@ def _logBaseline(baseline, strata: [m], times: [k]) ≔
                · (laidOver(grid, baseline.time) ≤ lifted(grid, reshape(laidOver(table, times), cells)))
   in reshape(einlogsum("ci,i->c", ln(passed), baseline.logHazard), count(labels), k)[codesIn(labels, strata)]
 
-def _predicted(baseline, coef: [p], x: [m, p], times: [k], strata) ≔
+-- The m×k curves that Survival's coxSurvival gives, from a fit's baseline and coefficients. O(m·p + (m·k + n) log n).
+-- >>> coxCurves({ time ≔ [1], stratum ≔ [0], strata ≔ [0], logHazard ≔ [0] }, [1], [[0]], [0, 1], 0)
+-- [[1, 0.367879]]
+def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata) ≔
   let logBaseline ≔ _logBaseline(baseline, _strataOf(baseline, strata, m), times)
   in exp(−exp(lifted(logBaseline, apply(x, coef)) + logBaseline))
-
--- The survival curves that a fit of cox predicts: one row for each of the m rows of x, one column for each of the k
--- times. A vector x is one subject, or, when the fit has one covariate, one value for each subject. A stratified fit
--- needs strata: a label for each subject, or one for all. The baseline follows the fit's rule for ties.
--- O(m·p + (m·k + n) log n).
--- >>> coxSurvival(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [0, 1], [0, 1])
--- [[1, 0.660860], [1, 0.746102]]
-fn coxSurvival(fit, x, times, strata ≔ 0 / 0) ↦
-  let p ≔ count(fit.coef), _ ≔ _checkCovariates(x) in
-  require rank(x) ≥ 2 ∨ p = 1 ∨ size(x) = p
-    else "x must have a row for each subject, and a column for each of the fit's {p} covariates" in
-  require rank(times) < 2 else "times must be a vector" in
-  require ¬isMissing(times) else "times has a missing entry" in
-  _predicted(fit.baseline, fit.coef, if rank(x) < 2 then reshape(x, size(x) / p, p) else x,
-             reshape(times, size(times)), strata)

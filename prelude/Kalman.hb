@@ -126,7 +126,7 @@ def _forwards(zs, F, H, Q, R, x0, P0, kept) ≔
 -- scalar. O((k + m)³) a step, and O((k + m)²) once the covariance of a constant model has settled.
 -- >>> kalmanFilter([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[1e16]]).means
 -- [[1], [1.5], [3]]
-def kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ≔
+fn kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
   let pass ≔ _forwards(zs, F, H, Q, R, x0, P0, 0).pass
   in { means ≔ pass.means, covariances ≔ pass.covariances, logLikelihood ≔ 0 − pass.deviance / 2 }
 
@@ -134,7 +134,7 @@ def kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ≔
 -- or a scalar. It gives {mean, covariance, logLikelihood}, the last for this step alone. O((k + m)³).
 -- >>> kalmanStep(2, [[1]], [[1]], [[0]], [[1]], [0], [[1]]).mean
 -- [1]
-def kalmanStep(z, F: [k, k], H: [m, k], Q: [k, k], R: [m, m], x: [k], P: [k, k]) ≔
+fn kalmanStep(z, F: [k, k], H: [m, k], Q: [k, k], R: [m, m], x: [k], P: [k, k]) ↦
   let model ≔ _model(1, F, H, Q, R, x), z ≔ _measurement(if rank(z) = 0 then [z] else z, H), _ ≔ _checkMeasured(z),
       gains ≔ _gains(model, 0, ¬isMissing(z), covarianceFactor(P), 0),
       step ≔ _correct(gains, z, 0, einsum("k,kv->v", x, gains.moved), gains.constant) in
@@ -155,7 +155,7 @@ def _forecast(model, t, x, factor, means, covariances) ≔
 -- steps×m×m. The covariances include R. A time axis runs over the coming steps. O((k + m)³) a step.
 -- >>> kalmanForecast(2, [[1]], [[1]], [[1]], [[1]], [3], [[1]]).covariances
 -- [[[3]], [[4]]]
-def kalmanForecast(steps: [], F, H, Q, R, x: [k], P: [k, k]) ≔
+fn kalmanForecast(steps: [], F, H, Q, R, x: [k], P: [k, k]) ↦
   require 0 ≤ steps = floor(steps) else "steps must be a whole number, 0 or more, but is {steps}" in
   let model ≔ _model(steps, F, H, Q, R, x)
   in _forecast(model, 0, x, covarianceFactor(P), zeros(steps, model.m), zeros(steps, model.m, model.m))
@@ -189,7 +189,7 @@ def _smooth(shifts, runs, run, factor, pass) ≔
 -- Two to three times the filter's work, and O(T·(k² + m)) memory.
 -- >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[1e16]]).means
 -- [[3], [3], [3]]
-def kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k]) ≔
+fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
   let T ≔ rows(zs), ahead ≔ _forwards(zs, F, H, Q, R, x0, P0, k),
       back ≔ _smooth(ahead.pass.shifts, ahead.runs, ahead.runs.count − 1,
                      { loadings ≔ _placed(k, 0, k), weights ≔ ahead.factor.weights },
@@ -236,7 +236,7 @@ def _bestLogRatio(zs) ≔
 -- smoothed level and its variance at each step. Either of q and r may be exactly 0. O(T).
 -- >>> fitLocalLevel([1, 3, 1, 3, 2]).level
 -- [2, 2, 2, 2, 2]
-def fitLocalLevel(zs: [T]) ≔
+fn fitLocalLevel(zs: [T]) ↦
   let _ ≔ _checkMeasured(zs), seen ≔ ¬isMissing(zs), n ≔ sum(seen) in
   require n ≥ 3 else "telling q from r needs at least 3 measurements, but zs has {n}" in
   let origin ≔ zs[argmax(seen)], unit ≔ maximum(select(seen, abs(zs − origin), 0)) in

@@ -146,7 +146,7 @@ def _isInRange(x) ≔ sum(x = 0 ∨ 1e-300 < abs(x) < 1e300) = size(x)
 -- parameters, an iteration costs 2n + 1 evaluations and O(n²); at a boundary or a kink, 8n + 20 and O(n³).
 -- >>> maximize(min, 1, 3).value
 -- 3
-def maximize(objective, start, data) ≔
+fn maximize(objective, start, data) ↦
   require abs(start) < ∞ else "the start must be finite" in
   require size(start) > 0 else "the start needs at least one parameter" in
   let n ≔ size(start), entries ≔ reshape(start, n),

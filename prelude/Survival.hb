@@ -1,4 +1,4 @@
--- Survival analysis: curves, the log-rank test, competing risks, concordance and, from Prelude.Cox, regression.
+-- Survival analysis: curves, the log-rank test, competing risks, concordance and Cox regression.
 --
 -- Throughout, t holds n times, and d is 1 for an event and 0 for a censoring. The options mean the same everywhere:
 --   entry    row j is at risk on (entryⱼ, tⱼ]; without it, from the start, time 0 included
@@ -140,3 +140,46 @@ fn concordance(t: [n], d: [n], risk: [n], entry ≔ −∞, strata ≔ 0, weight
       concordant ≔ _enteredPairs(study, sameStratum(mine, strata, strata) · (mine > theirs)) in
   require pairs > 0 else "no event in d has a subject who outlasts it, so there is no pair to compare" in
   (concordant + tied / 2) / pairs
+
+-- ── Cox regression ──
+
+def _checkCovariates(x) ≔ require abs(x) < ∞ else "covariates must be finite; drop or impute the rows with gaps" in 1
+
+def _covariates(t: [n], x: [n, p]) ≔ x
+
+def _subjects(coef: [p], x: [m, p]) ≔ x
+
+-- Cox regression: the hazard of row j is a baseline times exp(xⱼ·coef). t holds the times, d is 1 for an event and 0
+-- for a censoring, and x is n×p, or a vector for one covariate. Columns need no centring or scaling.
+--   entry    row j is at risk on (entryⱼ, tⱼ]: for late entry, and for covariates that change
+--   strata   a numeric label for each row; each stratum has a baseline of its own
+--   weights  case weights; standard errors are model-based
+--   breslow  1 for Breslow's rule for tied events, 0 for Efron's
+--   ridge    subtracts ½·ridge·‖coef‖² from the log partial likelihood
+--   level    of the band on the hazard ratio
+-- Gives {coef, stdErr, hazardRatio, lower, upper, z, pValue}, each of length p; the p×p covariance; logLikelihood and
+-- nullLogLikelihood, without the penalty; iterations; likelihoodRatioTest, waldTest and scoreTest of coef = 0, each
+-- {statistic, df, pValue}; and the baseline that coxSurvival reads.
+-- O(n·p·log n + n·p²) an iteration, in O(n·p) memory.
+-- >>> cox([1, 2, 3, 4, 5, 6], [1, 1, 1, 1, 1, 1], [1, 1, 0, 1, 0, 0]).coef
+-- [1.687846]
+fn cox(t: [n], d: [n], x, entry ≔ −∞, strata ≔ 0, weights ≔ 1, breslow: [] ≔ 0, ridge: [] ≔ 0, level: [] ≔ 0.95) ↦
+  require breslow = 0 ∨ breslow = 1 else "breslow is 0 for Efron's rule or 1 for Breslow's, but is {breslow}" in
+  require 0 ≤ ridge < ∞ else "ridge must be finite and not negative, but is {ridge}" in
+  let study ≔ followUp(t, d, entry, strata, weights), _ ≔ _checkCovariates(x)
+  in coxOfStudy(study, _covariates(t, if rank(x) = 1 then reshape(x, count(x), 1) else x), breslow, ridge, level)
+
+-- The survival curves that a fit of cox predicts: one row for each of the m rows of x, one column for each of the k
+-- times. A vector x is one subject, or, when the fit has one covariate, one value for each subject. A stratified fit
+-- needs strata: a label for each subject, or one for all. The baseline follows the fit's rule for ties.
+-- O(m·p + (m·k + n) log n).
+-- >>> coxSurvival(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [0, 1], [0, 1])
+-- [[1, 0.660860], [1, 0.746102]]
+fn coxSurvival(fit, x, times, strata ≔ 0 / 0) ↦
+  let p ≔ count(fit.coef), _ ≔ _checkCovariates(x) in
+  require rank(x) ≥ 2 ∨ p = 1 ∨ size(x) = p
+    else "x must have a row for each subject, and a column for each of the fit's {p} covariates" in
+  require rank(times) < 2 else "times must be a vector" in
+  require ¬isMissing(times) else "times has a missing entry" in
+  coxCurves(fit.baseline, fit.coef, _subjects(fit.coef, if rank(x) < 2 then reshape(x, size(x) / p, p) else x),
+            reshape(times, size(times)), strata)

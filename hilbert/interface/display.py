@@ -73,11 +73,12 @@ def printable(text: str) -> str:
 
 
 def _grids(fields: Sequence[Field], room: Room) -> Iterator[_Grid]:
-    """Vectors with the same rows share a table, scalars share a list, and any other tensor stands alone."""
+    """Vectors of one record with the same rows share a table, scalars share a list, and any other tensor stands alone."""
     groups: dict[Hashable, list[Field]] = {}
     for field in fields:
         rank = field.values.ndim
-        groups.setdefault(None if rank == 0 else field.rows if rank == 1 else field.name, []).append(field)
+        table = field.name.rpartition(".")[0], field.rows if rank else None
+        groups.setdefault(None if rank == 0 else table if rank == 1 else field.name, []).append(field)
     has_own_table = any(field.values.ndim and "." not in field.name for field in fields)
     given = room
     for key, group in groups.items():

@@ -1,7 +1,7 @@
 # Written from Prelude.Cox by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Cox's proportional hazards model. Prelude.Survival opens this module.
+"""The workings of Cox's proportional hazards model. Its entry points are in Prelude.Survival.
 """
 
 import typing as _t
@@ -38,35 +38,35 @@ from .RiskSets import eventMoments as eventMoments
 from .RiskSets import criticalValue as criticalValue
 from .RiskSets import chiSquareTest as chiSquareTest
 
-__all__ = ['cox', 'coxSurvival']
+__all__ = []
 
 @_t.type_check_only
-class CoxResult_likelihoodRatioTest(_Result):
+class CoxOfStudyResult_likelihoodRatioTest(_Result):
     statistic: _t.Any
     df: _t.Any
     pValue: _t.Any
 
 @_t.type_check_only
-class CoxResult_waldTest(_Result):
+class CoxOfStudyResult_waldTest(_Result):
     statistic: _t.Any
     df: _t.Any
     pValue: _t.Any
 
 @_t.type_check_only
-class CoxResult_scoreTest(_Result):
+class CoxOfStudyResult_scoreTest(_Result):
     statistic: _t.Any
     df: _t.Any
     pValue: _t.Any
 
 @_t.type_check_only
-class CoxResult_baseline(_Result):
+class CoxOfStudyResult_baseline(_Result):
     time: _t.Any
     stratum: _t.Any
     strata: _t.Any
     logHazard: _t.Any
 
 @_t.type_check_only
-class CoxResult(_Result):
+class CoxOfStudyResult(_Result):
     coef: _t.Any
     stdErr: _t.Any
     hazardRatio: _t.Any
@@ -78,39 +78,25 @@ class CoxResult(_Result):
     logLikelihood: _t.Any
     nullLogLikelihood: _t.Any
     iterations: _t.Any
-    likelihoodRatioTest: CoxResult_likelihoodRatioTest
-    waldTest: CoxResult_waldTest
-    scoreTest: CoxResult_scoreTest
-    baseline: CoxResult_baseline
+    likelihoodRatioTest: CoxOfStudyResult_likelihoodRatioTest
+    waldTest: CoxOfStudyResult_waldTest
+    scoreTest: CoxOfStudyResult_scoreTest
+    baseline: CoxOfStudyResult_baseline
 
 @_definition
-def cox(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., breslow: _t.SupportsFloat = ..., ridge: _t.SupportsFloat = ..., level: _t.SupportsFloat = ...) -> CoxResult:
-    """fn cox(t: [n], d: [n], x, entry ≔ −∞, strata ≔ 0, weights ≔ 1, breslow: [] ≔ 0, ridge: [] ≔ 0, level: [] ≔ 0.95)
+def coxOfStudy(study: _t.Any, x: _npt.ArrayLike, breslow: _t.SupportsFloat, ridge: _t.SupportsFloat, level: _t.SupportsFloat) -> CoxOfStudyResult:
+    """def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [])
 
-    Cox regression: the hazard of row j is a baseline times exp(xⱼ·coef). t holds the times, d is 1 for an event and 0
-    for a censoring, and x is n×p, or a vector for one covariate. Columns need no centring or scaling.
-      entry    row j is at risk on (entryⱼ, tⱼ]: for late entry, and for covariates that change
-      strata   a numeric label for each row; each stratum has a baseline of its own
-      weights  case weights; standard errors are model-based
-      breslow  1 for Breslow's rule for tied events, 0 for Efron's
-      ridge    subtracts ½·ridge·‖coef‖² from the log partial likelihood
-      level    of the band on the hazard ratio
-    Gives {coef, stdErr, hazardRatio, lower, upper, z, pValue}, each of length p; the p×p covariance; logLikelihood and
-    nullLogLikelihood, without the penalty; iterations; likelihoodRatioTest, waldTest and scoreTest of coef = 0, each
-    {statistic, df, pValue}; and the baseline that coxSurvival reads.
-    O(n·p·log n + n·p²) an iteration, in O(n·p) memory.
-    >>> cox([1, 2, 3, 4, 5, 6], [1, 1, 1, 1, 1, 1], [1, 1, 0, 1, 0, 0]).coef
-    [1.687846]
+    The fit that Survival's cox gives, for a study from followUp and finite covariates. O(n·p·log n + n·p²) an iteration.
+    >>> coxOfStudy(followUp([1, 2, 3], [1, 1, 1], −∞, 0, 1), [[1], [0], [1]], 0, 0, 0.95).coef
+    [-0.346574]
     """
 
 @_definition
-def coxSurvival(fit: _t.Any, x: _t.Any, times: _t.Any, strata: _t.Any = ...) -> _t.Any:
-    """fn coxSurvival(fit, x, times, strata ≔ 0 / 0)
+def coxCurves(baseline: _t.Any, coef: _npt.ArrayLike, x: _npt.ArrayLike, times: _npt.ArrayLike, strata: _t.Any) -> _t.Any:
+    """def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata)
 
-    The survival curves that a fit of cox predicts: one row for each of the m rows of x, one column for each of the k
-    times. A vector x is one subject, or, when the fit has one covariate, one value for each subject. A stratified fit
-    needs strata: a label for each subject, or one for all. The baseline follows the fit's rule for ties.
-    O(m·p + (m·k + n) log n).
-    >>> coxSurvival(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [0, 1], [0, 1])
-    [[1, 0.660860], [1, 0.746102]]
+    The m×k curves that Survival's coxSurvival gives, from a fit's baseline and coefficients. O(m·p + (m·k + n) log n).
+    >>> coxCurves({ time ≔ [1], stratum ≔ [0], strata ≔ [0], logHazard ≔ [0] }, [1], [[0]], [0, 1], 0)
+    [[1, 0.367879]]
     """

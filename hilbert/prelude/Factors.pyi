@@ -70,7 +70,8 @@ def covarianceFactor(c: _t.Any) -> CovarianceFactorResult:
 def isSameFactor(a: _t.Any, b: _t.Any) -> _t.Any:
     """def isSameFactor(a, b)
 
-    Whether two factors of one shape are the same, entry by entry, to a few units in the last place. O(s·v).
+    Whether two triangular factors are the same to rounding. A slope may also differ by too little to move its variable,
+    since one near 0 never settles digit for digit. O(v²).
     >>> isSameFactor(covarianceFactor([[0.1 + 0.2]]), covarianceFactor([[0.3]]))
     1
     """

@@ -42,13 +42,11 @@ from .Trellis import ifPossible as ifPossible
 from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
 from .Trellis import proportionsOr as proportionsOr
-from .HmmTraining import observedSteps as observedSteps
-from .HmmTraining import refineHmm as refineHmm
-from .HmmTraining import drawnBy as drawnBy
-from .HmmTraining import randomStretches as randomStretches
-from .HmmTraining import randomWeights as randomWeights
-from .HmmTraining import restartsFor as restartsFor
-from .HmmTraining import fitHmm as fitHmm
+from .HmmStarts import observedSteps as observedSteps
+from .HmmStarts import drawnBy as drawnBy
+from .HmmStarts import randomStretches as randomStretches
+from .HmmStarts import randomWeights as randomWeights
+from .HmmStarts import randomTransition as randomTransition
 from .HmmFamilies import stateMeans as stateMeans
 from .HmmFamilies import poissonUpdate as poissonUpdate
 from .HmmFamilies import poissonGuess as poissonGuess
@@ -63,6 +61,9 @@ from .HmmFamilies import multiNormalTable as multiNormalTable
 from .HmmFamilies import multiNormalUpdate as multiNormalUpdate
 from .HmmFamilies import multiNormalGuess as multiNormalGuess
 from .HmmFamilies import multiNormalIsSound as multiNormalIsSound
+from .HmmTraining import refineHmm as refineHmm
+from .HmmTraining import restartsFor as restartsFor
+from .HmmTraining import fitHmm as fitHmm
 
 __all__ = ['logLikelihood', 'filtered', 'smoothed', 'bestPath', 'expectedCounts', 'forecast', 'sampleStates', 'fitCategorical', 'fitPoisson', 'fitGaussian']
 
@@ -155,7 +156,7 @@ class FitCategoricalResult(_Result):
 
 @_definition
 def fitCategorical(obs: _npt.ArrayLike, states: _t.SupportsFloat, symbols: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitCategoricalResult:
-    """fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs), restarts: [] ≔ restartsFor(states, count(obs)), seed: [] ≔ 0, tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000)
+    """fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs), restarts: [] ≔ restartsFor(states, count(obs)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · count(obs), maxIterations: [] ≔ 2000)
 
     Fits symbols 0 … symbols − 1: {start, transition, emission, logLikelihood, iterations, converged, aic, bic}, with
     emission S×symbols. O(T·S²) an iteration.
@@ -176,7 +177,7 @@ class FitPoissonResult(_Result):
 
 @_definition
 def fitPoisson(counts: _npt.ArrayLike, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitPoissonResult:
-    """fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(states, count(counts)), seed: [] ≔ 0, tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000)
+    """fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(states, count(counts)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · count(counts), maxIterations: [] ≔ 2000)
 
     Fits counts: {start, transition, rates, logLikelihood, iterations, converged, aic, bic}. O(T·S²) an iteration.
     >>> fitPoisson([1, 3, 2, 90, 110, 100], 2).rates
@@ -197,7 +198,7 @@ class FitGaussianResult(_Result):
 
 @_definition
 def fitGaussian(x: _t.Any, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitGaussianResult:
-    """fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(states, rows(x)), seed: [] ≔ 0, tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000)
+    """fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(states, rows(x)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · rows(x), maxIterations: [] ≔ 2000)
 
     Fits a vector or a T×D matrix: {start, transition, means, covariances, logLikelihood, iterations, converged, aic,
     bic}. Means and covariances are S and S for a vector, else S×D and S×D×D. A run in which a variance collapses is

@@ -40,13 +40,11 @@ from .Trellis import ifPossible as ifPossible
 from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
 from .Trellis import proportionsOr as proportionsOr
-from .HmmTraining import observedSteps as observedSteps
-from .HmmTraining import refineHmm as refineHmm
-from .HmmTraining import drawnBy as drawnBy
-from .HmmTraining import randomStretches as randomStretches
-from .HmmTraining import randomWeights as randomWeights
-from .HmmTraining import restartsFor as restartsFor
-from .HmmTraining import fitHmm as fitHmm
+from .HmmStarts import observedSteps as observedSteps
+from .HmmStarts import drawnBy as drawnBy
+from .HmmStarts import randomStretches as randomStretches
+from .HmmStarts import randomWeights as randomWeights
+from .HmmStarts import randomTransition as randomTransition
 
 __all__ = []
 

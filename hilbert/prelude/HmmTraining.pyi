@@ -21,6 +21,17 @@ from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
+from .Distributions import normalTail as normalTail
+from .Distributions import chiSquareTail as chiSquareTail
+from .Distributions import normalQuantile as normalQuantile
+from .Distributions import checkMeasurements as checkMeasurements
+from .Distributions import checkCounts as checkCounts
+from .Distributions import checkSymbols as checkSymbols
+from .Distributions import normalLogEm as normalLogEm
+from .Distributions import poissonLogEm as poissonLogEm
+from .Distributions import categoricalLogEm as categoricalLogEm
+from .Distributions import seenCovariance as seenCovariance
+from .Distributions import multiNormalLogEm as multiNormalLogEm
 from .Trellis import fromLikelihoods as fromLikelihoods
 from .Trellis import fromLogLikelihoods as fromLogLikelihoods
 from .Trellis import logAhead as logAhead
@@ -33,55 +44,46 @@ from .Trellis import ifPossible as ifPossible
 from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
 from .Trellis import proportionsOr as proportionsOr
+from .HmmStarts import observedSteps as observedSteps
+from .HmmStarts import drawnBy as drawnBy
+from .HmmStarts import randomStretches as randomStretches
+from .HmmStarts import randomWeights as randomWeights
+from .HmmStarts import randomTransition as randomTransition
+from .HmmFamilies import stateMeans as stateMeans
+from .HmmFamilies import poissonUpdate as poissonUpdate
+from .HmmFamilies import poissonGuess as poissonGuess
+from .HmmFamilies import categoricalUpdate as categoricalUpdate
+from .HmmFamilies import categoricalGuess as categoricalGuess
+from .HmmFamilies import columnMoments as columnMoments
+from .HmmFamilies import normalTable as normalTable
+from .HmmFamilies import normalUpdate as normalUpdate
+from .HmmFamilies import normalGuess as normalGuess
+from .HmmFamilies import normalIsSound as normalIsSound
+from .HmmFamilies import multiNormalTable as multiNormalTable
+from .HmmFamilies import multiNormalUpdate as multiNormalUpdate
+from .HmmFamilies import multiNormalGuess as multiNormalGuess
+from .HmmFamilies import multiNormalIsSound as multiNormalIsSound
 
 __all__ = ['refineHmm', 'fitHmm']
 
-@_definition
-def observedSteps(x: _t.Any) -> _t.Any:
-    """def observedSteps(x)
+@_t.type_check_only
+class RefineHmmResult(_Result):
+    start: _t.Any
+    transition: _t.Any
+    emission: _t.Any
+    logLikelihood: _t.Any
+    iterations: _t.Any
+    converged: _t.Any
 
-    1 for each step of a vector or T×D matrix that has an entry that is not NaN. One pass.
-    >>> observedSteps([[1, 0 / 0], [0 / 0, 0 / 0]])
-    [1, 0]
-    """
-
 @_definition
-def refineHmm(logEm: _t.Any, update: _t.Any, data: _t.Any, model: _t.Any, lengths: _t.Any = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ...) -> _t.Any:
-    """fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000, isSound ≔ _anySound)
+def refineHmm(logEm: _t.Any, update: _t.Any, data: _t.Any, model: _t.Any, lengths: _t.Any = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ...) -> RefineHmmResult:
+    """fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] ≔ 1e-9 · sum(lengths), maxIterations: [] ≔ 2000, isSound ≔ _anySound)
 
     EM from the model {start, transition, emission}, until a step gains no more than `tolerance` in log-likelihood:
     {start, transition, emission, logLikelihood, iterations, converged}. Zeros in start and transition stay zeros, and
     the states keep their order. O(T·S²) an iteration, plus the family's own cost.
     >>> refineHmm(poissonLogEm, poissonUpdate, [1, 3], { start ≔ [1], transition ≔ [[1]], emission ≔ [9] }).emission
     [2]
-    """
-
-@_definition
-def drawnBy(weights: _npt.ArrayLike, u: _t.SupportsFloat) -> float:
-    """def drawnBy(weights: [n], u: [])
-
-    A position, drawn in proportion to the weights by a number u in (0, 1).
-    >>> drawnBy([1, 0, 3], 0.25)
-    2
-    """
-
-@_definition
-def randomStretches(steps: _t.SupportsFloat, states: _t.SupportsFloat, seed: _t.SupportsFloat) -> _npt.NDArray[_np.float64]:
-    """def randomStretches(steps: [], states: [], seed: [])
-
-    Random T×S weights that give each state a stretch of time of its own, for a family's `guess`. O(T·S).
-    >>> minimum(randomStretches(10, 2, 0)) > 0
-    1
-    """
-
-@_definition
-def randomWeights(x: _t.Any, states: _t.SupportsFloat, seed: _t.SupportsFloat) -> _t.Any:
-    """def randomWeights(x, states: [], seed: [])
-
-    Random T×S weights for a vector or T×D matrix, which `update` can turn into a `guess`. Mostly they give each state
-    the steps near one value, and now and then a stretch of time. They do not depend on the units of x. O(T·S·D).
-    >>> size(randomWeights([1, 2, 9], 2, 0))
-    6
     """
 
 @_definition
@@ -93,14 +95,25 @@ def restartsFor(states: _t.SupportsFloat, steps: _t.SupportsFloat) -> float:
     [54, 10]
     """
 
+@_t.type_check_only
+class FitHmmResult(_Result):
+    start: _t.Any
+    transition: _t.Any
+    emission: _t.Any
+    logLikelihood: _t.Any
+    iterations: _t.Any
+    converged: _t.Any
+    aic: _t.Any
+    bic: _t.Any
+
 @_definition
-def fitHmm(logEm: _t.Any, update: _t.Any, guess: _t.Any, data: _t.Any, states: _t.SupportsFloat, perState: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ..., observed: _t.SupportsFloat = ...) -> _t.Any:
-    """fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data), restarts: [] ≔ restartsFor(states, sum(lengths)), seed: [] ≔ 0, tolerance: [] ≔ 1e-7, maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data)))
+def fitHmm(logEm: _t.Any, update: _t.Any, guess: _t.Any, data: _t.Any, states: _t.SupportsFloat, perState: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ..., observed: _t.SupportsFloat = ...) -> FitHmmResult:
+    """fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data), restarts: [] ≔ restartsFor(states, sum(lengths)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · sum(lengths), maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data)))
 
     The best of `restarts` runs of EM from seeded random starts: {start, transition, emission, logLikelihood,
     iterations, converged, aic, bic}. `perState` is the number of free emission parameters of one state. A run that
     degenerates is discarded, and it is an error if all do. If `data` is a record, give `lengths` and `observed`, the
-    number of steps that are not missing. Every restart costs 10 iterations, and a few run to the end.
+    number of steps that are not missing. Each restart gets a short trial; the best sixth run to the end.
     >>> fitHmm(poissonLogEm, poissonUpdate, poissonGuess, [1, 3], 1, 1).emission
     [2]
     """

@@ -30,7 +30,7 @@ from .Factors import covarianceFactor as covarianceFactor
 from .Factors import isSameFactor as isSameFactor
 from .Optimize import maximize as maximize
 
-__all__ = []
+__all__ = ['kalmanFilter', 'kalmanStep', 'kalmanForecast', 'kalmanSmooth', 'fitLocalLevel']
 
 @_t.type_check_only
 class KalmanFilterResult(_Result):
@@ -40,7 +40,7 @@ class KalmanFilterResult(_Result):
 
 @_definition
 def kalmanFilter(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _npt.ArrayLike, P0: _npt.ArrayLike) -> KalmanFilterResult:
-    """def kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k])
+    """fn kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k])
 
     The state at each step, given the measurements up to it: {means, covariances, logLikelihood}, T×k, T×k×k and a
     scalar. O((k + m)³) a step, and O((k + m)²) once the covariance of a constant model has settled.
@@ -56,7 +56,7 @@ class KalmanStepResult(_Result):
 
 @_definition
 def kalmanStep(z: _t.Any, F: _npt.ArrayLike, H: _npt.ArrayLike, Q: _npt.ArrayLike, R: _npt.ArrayLike, x: _npt.ArrayLike, P: _npt.ArrayLike) -> KalmanStepResult:
-    """def kalmanStep(z, F: [k, k], H: [m, k], Q: [k, k], R: [m, m], x: [k], P: [k, k])
+    """fn kalmanStep(z, F: [k, k], H: [m, k], Q: [k, k], R: [m, m], x: [k], P: [k, k])
 
     One step of the filter, for streams: from the state's mean x and covariance P, predict, then see z, a vector of m
     or a scalar. It gives {mean, covariance, logLikelihood}, the last for this step alone. O((k + m)³).
@@ -71,7 +71,7 @@ class KalmanForecastResult(_Result):
 
 @_definition
 def kalmanForecast(steps: _t.SupportsFloat, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x: _npt.ArrayLike, P: _npt.ArrayLike) -> KalmanForecastResult:
-    """def kalmanForecast(steps: [], F, H, Q, R, x: [k], P: [k, k])
+    """fn kalmanForecast(steps: [], F, H, Q, R, x: [k], P: [k, k])
 
     The coming measurements, from the state's present mean x and covariance P: {means, covariances}, steps×m and
     steps×m×m. The covariances include R. A time axis runs over the coming steps. O((k + m)³) a step.
@@ -87,7 +87,7 @@ class KalmanSmoothResult(_Result):
 
 @_definition
 def kalmanSmooth(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _npt.ArrayLike, P0: _npt.ArrayLike) -> KalmanSmoothResult:
-    """def kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k])
+    """fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k])
 
     The state at each step, given all the measurements: {means, covariances, logLikelihood}, T×k, T×k×k and a scalar.
     Two to three times the filter's work, and O(T·(k² + m)) memory.
@@ -105,7 +105,7 @@ class FitLocalLevelResult(_Result):
 
 @_definition
 def fitLocalLevel(zs: _npt.ArrayLike) -> FitLocalLevelResult:
-    """def fitLocalLevel(zs: [T])
+    """fn fitLocalLevel(zs: [T])
 
     Fits the local level model to a vector by maximum likelihood, from a diffuse start: the score is that of the other
     measurements given the first. NaN is missing. It gives {q, r, logLikelihood, level, variance}, the last two the

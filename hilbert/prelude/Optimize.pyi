@@ -15,7 +15,7 @@ import numpy.typing as _npt
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
 
-__all__ = []
+__all__ = ['maximize']
 
 @_t.type_check_only
 class MaximizeResult(_Result):
@@ -26,7 +26,7 @@ class MaximizeResult(_Result):
 
 @_definition
 def maximize(objective: _t.Any, start: _t.Any, data: _t.Any) -> MaximizeResult:
-    """def maximize(objective, start, data)
+    """fn maximize(objective, start, data)
 
     Climbs objective(parameters, data) from `start`, a scalar, vector or matrix, to a local maximum. `data` is any tensor
     or record. The result is {at, value, iterations, converged}, with `at` in the shape of `start`. Parameters may be in

@@ -6,7 +6,8 @@
 The emissions are read through a definition: observe(source, t) gives step t's likelihoods as the record
 {weights, shift, logs}, where logs = ln(weights) + shift. `tr` is S×S, or has a leading axis whose entry t leads
 from step t. `lengths` is the number of steps, or a vector for several sequences laid end to end.
-Nothing here checks its input. Tables that the caller does not use are never made.
+With fromLogLikelihoods, the rows of `tr` must sum to about 1.
+The passes do not check their input. Tables that the caller does not use are never made.
 """
 
 import typing as _t
@@ -84,7 +85,7 @@ class TrellisFilterPartResult(_Result):
 def trellisFilterPart(observe: _t.Any, source: _t.Any, tr: _t.Any, p0: _npt.ArrayLike, first: _t.SupportsFloat, stop: _t.SupportsFloat, table: _npt.ArrayLike) -> TrellisFilterPartResult:
     """def trellisFilterPart(observe, source, tr, p0: [S], first: [], stop: [], table: [T, S])
 
-    trellisFilter of the steps from `first` up to `stop` as one sequence, written into those rows of `table`. O(S²) a step.
+    trellisFilter of the steps from `first` up to `stop` as one sequence, written into `table`. O(S²) a step.
     >>> trellisFilterPart(fromLikelihoods, [[1, 1], [0, 1]], [[1, 0], [0, 1]], [0.5, 0.5], 1, 2, zeros(2, 2)).filtered
     [[0, 0], [0, 1]]
     """

@@ -28,7 +28,7 @@ def test_old_faithful_prefers_three_states():
 
 
 def test_a_family_of_ones_own_reaches_a_maximum_of_scipys_density():
-    waits, own = dataset("geyser")["waiting"], hilbert.load(EXAMPLES / "own_family.hb")
+    waits, own = dataset("geyser")["waiting"], hilbert.load(EXAMPLES / "OwnFamily.hb")
     fit = own.fitWald(waits, 2)
 
     def score(means, shapes):
@@ -61,7 +61,7 @@ def test_training_on_dask_equals_training_in_one_process(tmp_path, cluster_optio
         (tmp_path / f"{name}.txt").write_text("\n".join(lines) + "\n")
     output = printed("dask_training.py", tmp_path / "*.txt", "--epochs", 4, *cluster_options)
 
-    hmm, scores = hilbert.load(EXAMPLES / "dask_training.hb"), []
+    hmm, scores = hilbert.load(EXAMPLES / "DaskTraining.hb"), []
     model = hmm.firstModel(2, 27)
     for _ in range(4):
         model, score = hmm.baumWelchEpoch(model, corpus)
