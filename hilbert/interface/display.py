@@ -77,8 +77,8 @@ def _grids(fields: Sequence[Field], room: Room) -> Iterator[_Grid]:
     groups: dict[Hashable, list[Field]] = {}
     for field in fields:
         rank = field.values.ndim
-        table = field.name.rpartition(".")[0], field.rows if rank else None
-        groups.setdefault(None if rank == 0 else table if rank == 1 else field.name, []).append(field)
+        shared = field.name.rpartition(".")[0], field.rows if rank else None
+        groups.setdefault(None if rank == 0 else shared if rank == 1 else field.name, []).append(field)
     has_own_table = any(field.values.ndim and "." not in field.name for field in fields)
     given = room
     for key, group in groups.items():
