@@ -92,11 +92,14 @@ def _places(site: Site | None) -> list[Place]:
     return [link.span.place(link.definition) for link in chain]
 
 
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    spelled = {name.casefold(): name for name in known}
+    return next((spelled[near] for near in difflib.get_close_matches(word.casefold()[:100], spelled, n=1)), None)
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message that offers the nearest known word, if one is near."""
-    spelled = {name.casefold(): name for name in known}
-    nearest = difflib.get_close_matches(word.casefold()[:100], spelled, n=1)
-    return f"; did you mean {spelled[nearest[0]]}?" if nearest else ""
+    return f"; did you mean {near}?" if (near := nearest(word, known)) else ""
 
 
 def number_text(value: float) -> str:

@@ -121,6 +121,7 @@ class Writer:
         value = self.spread(self.term(pair[1], scope, depth - 1), 1, pair)
         forms = [f"ln({mask})", f"ln({mask}) − {value}"] if adds else [mask, f"{value} · {mask}", f"{mask} / 2"]
         forms += [f"select({mask}, {value}, {self.pick('−∞' if adds else 0, 2)})", f"{mask} + {self.mask(pair, scope)}"]
+        forms += [f"{self.pick('min', 'max')}({self.spread(self.leaf(pair[0], scope), 0, pair)}, {value})"]
         inputs = [self.pick("j", "j", "i") for _ in range(self.pick(0, 1, 1, 2))]
         inputs += [self.pick("jk", "kj", "ik")] * (len(shape) > 1)
         operands = [self.term("".join(sizes[label] for label in labels), scope, depth - 1) for labels in inputs]

@@ -84,7 +84,7 @@ def _grids(fields: Sequence[Field], room: Room) -> Iterator[_Grid]:
     for key, group in groups.items():
         first = group[0]
         # An inner record beside the result's own tables is detail.
-        is_detail = has_own_table and "." in first.name and given != UNLIMITED
+        is_detail = has_own_table and "." in first.name
         room = given._replace(rows=_DETAIL_ROWS) if is_detail else given
         if key is None:
             values = _on_point([number(field.values.item()) for field in group])

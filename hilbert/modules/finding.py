@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from hilbert import limits, trampoline
-from hilbert.errors import CompileError, Source, Span, suggestion
+from hilbert.errors import CompileError, Source, Span, nearest
 from hilbert.syntax.parser import parse, source_of
 
 CORE = "Prelude.Core"
@@ -64,6 +65,12 @@ def shipped_modules() -> dict[str, Path]:
     return {f"Prelude.{file.stem}": file for file in sorted(SHIPPED.glob("*.hb"))}
 
 
+def shipped_definer(name: str) -> str | None:
+    """A shipped module that defines this public name."""
+    declared = re.compile(rf"^(def|fn) (?!_){re.escape(name)}\b", re.MULTILINE)
+    return next((module for module, file in shipped_modules().items() if declared.search(read_source(file).text)), None)
+
+
 def _installed_folders() -> Iterator[Path]:
     from importlib import metadata
 
@@ -112,7 +119,9 @@ class _Finder:
             return found
         package = name.removesuffix(relative.stem)
         beside = [package + file.stem for folder in folders for file in (folder / relative.parent).glob("*.hb")]
-        hint = suggestion(name, [*self._shipped, *beside]) or suggestion(f"Prelude.{name}", self._shipped)
+        by_stem = {module.rpartition(".")[2]: module for module in (*self._shipped, *beside)}
+        near = nearest(relative.stem, by_stem)
+        hint = f"; did you mean {by_stem[near]}?" if near else ""
         raise CompileError(f"there is no module {name}: {relative} is not beside this file or on the path{hint}", at)
 
 

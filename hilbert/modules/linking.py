@@ -144,6 +144,8 @@ class _Checker:
             expression = expression.target
         found, used = self.module.resolve(words, locals_, expression.span)
         if isinstance(found, Definition) and found.is_constant:
+            if found is self._current:
+                raise CompileError(f"the constant {found.name} is defined by itself", expression.span)
             self._calls[self._current][found] = None
         return found if used == len(words) else None
 

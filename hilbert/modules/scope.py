@@ -8,9 +8,17 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from hilbert.errors import CompileError, Site, Span, counted, suggestion
+from hilbert.modules.finding import shipped_definer
 from hilbert.primitives import PRIMITIVES, Entrywise, Structured
 from hilbert.primitives.contraction.subscripts import SEMIRINGS, Semiring
 from hilbert.syntax import tree
+
+_OTHER_LANGUAGES = {
+    "log": "the natural logarithm is ln",
+    **dict.fromkeys(("len", "length"), "the length of a vector is count"),
+    **dict.fromkeys(("nan", "NaN", "NA"), "0 / 0 is NaN, and isMissing tests for it"),
+    **dict.fromkeys(("where", "ifelse"), "choosing entry by entry is select"),
+}
 
 
 @dataclass(eq=False, repr=False)
@@ -119,4 +127,7 @@ class Module:
     def absence(self, name: str, message: str, known: Iterable[str]) -> str:
         if owner := next((module for module in (self, *self.opened) if name in module.definitions), None):
             return f"{name} is private to {owner.name}" if name.startswith("_") else message
-        return message + ("; the natural logarithm is ln" if name == "log" else suggestion(name, known))
+        if name in _OTHER_LANGUAGES:
+            return f"{message}; {_OTHER_LANGUAGES[name]}"
+        shipped = shipped_definer(name)
+        return message + (f"; it needs `open {shipped}`" if shipped else suggestion(name, known))

@@ -13,7 +13,7 @@ from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir import Failure, Node
 from hilbert.primitives.arithmetic import is_index, native_is_index
 from hilbert.primitives.layout import at, checked_rank, spread
-from hilbert.primitives.table import Array, Structured, Target, define, entrywise
+from hilbert.primitives.table import ENTRYWISE, Array, Structured, Target, define, entrywise
 
 
 def subscript(builder: Builder, x: Node, subscripts: Sequence[Node | None]) -> Node:
@@ -44,6 +44,10 @@ def _check_subscripts(builder: Builder, x: Node, count: int, given: dict[int, No
     if count > x.rank:
         raise ShapeError(f"{builder.describe(x)}, so it cannot take {counted(count, 'subscript')}", builder.site)
     for axis, index in given.items():
+        is_mask = index.op in ENTRYWISE and ENTRYWISE[index.op].gives_truth and index.shape == (x.shape[axis],)
+        if is_mask and x.shape[axis].op != "constant":
+            fix = "for the entries where it holds, write x[which(mask)]"
+            raise ShapeError(f"an index gives positions, but this is a mask of zeros and ones; {fix}", builder.site)
         noun = ("entry", "entries") if x.rank == 1 else {0: ("row",), 1: ("column",)}.get(axis, ("layer",))
         _check_index(builder, index, x.shape[axis], builder.name(x, "the tensor"), noun)
 

@@ -15,6 +15,7 @@ from hilbert.primitives import ENTRYWISE
 from hilbert.rewrites.formulas import Formula, Formulas, Operation, number, operation, parts
 
 _COMPARISONS = ("<", "≤", "=", "≠")
+_CHOICES = ("min", "max")
 # The sign of item − query.
 BELOW, EQUAL, ABOVE = -1.0, 0.0, 1.0
 
@@ -41,10 +42,15 @@ class Case(NamedTuple):
 
 def _compared(formula: Formula) -> tuple[Formula, Formula] | None:
     """The two sides of a comparison, reading u − v < 0 as u < v."""
-    if not isinstance(formula, Operation) or formula.op not in _COMPARISONS:
+    if not isinstance(formula, Operation) or formula.op not in _COMPARISONS + _CHOICES:
         return None
     for difference, zero in (formula.args, formula.args[::-1]):
-        if number(zero) == 0 and isinstance(difference, Operation) and difference.op == "−":
+        if (
+            formula.op in _COMPARISONS
+            and number(zero) == 0
+            and isinstance(difference, Operation)
+            and difference.op == "−"
+        ):
             return difference.args[0], difference.args[1]
     return formula.args[0], formula.args[1]
 
@@ -67,6 +73,9 @@ def given(formulas: Formulas, formula: Formula, pair: Pair, sign: float) -> Form
         sides = _compared(comparison)
         if sides not in (pair, pair[::-1]):
             return None
+        if comparison.op in _CHOICES:
+            takes_item = (sign == ABOVE) == (comparison.op == "max")
+            return formulas.constant(sign) if math.isnan(sign) else pair.item if takes_item else pair.query
         difference: Formula = formulas.constant(sign if sides == pair else -sign)
         if sides == comparison.args:
             return formulas.constant(ENTRYWISE[comparison.op].fold(number(difference) or 0.0, 0))

@@ -114,24 +114,30 @@ class _Reduction:
         return _Factors(*(operation(times, a, b) if a and b else a or b for a, b in zip(left, right, strict=True)))
 
     def _reduced(self, case: Case, factors: _Factors) -> Node:
-        formulas, semiring, one = self._formulas, self._semiring, self._formulas.constant(self._semiring.one)
-        inner, outer, divisor = factors
-        total = self._swept(case, inner or one, semiring)
-        if outer or divisor:
-            # Where no item counts, the factors outside must not turn the empty result into NaN.
-            if divisor or semiring == MAX or not (outer and _is_finite(outer)):
-                count = self._swept(case, formulas.constant(1), SUM)
-                outer, divisor = (each and self._only_where(count, each) for each in (outer, divisor))
-            if semiring == MAX and inner:
-                # A negative factor makes the smallest the largest.
-                smallest = operation("negate", self._swept(case, operation("negate", inner), MAX))
-                sign = operation("/", outer or one, divisor or one)
-                total = operation("select", operation("<", sign, formulas.constant(0)), smallest, total)
-            total = operation(semiring.times, total, outer) if outer else total
-            total = operation("/", total, divisor) if divisor else total
+        formulas, semiring, output = self._formulas, self._semiring, self._subscripts.output
+        (inner, outer, divisor), one = factors, formulas.constant(semiring.one)
+        total, count = self._swept(case, inner or one, semiring), None
+        # Where no item counts, the factors outside must not turn the empty result into NaN.
+        if divisor or (outer and (semiring == MAX or not _is_finite(outer))):
+            count = self._swept(case, formulas.constant(1), SUM)
+        if count and not set(count.labels).issubset(output):
+            outer, divisor = (each and self._only_where(count, each) for each in (outer, divisor))
+            count = None
+        if semiring == MAX and inner and (outer or divisor):
+            # A negative factor makes the smallest the largest.
+            smallest = operation("negate", self._swept(case, operation("negate", inner), MAX))
+            sign = operation("/", outer or one, divisor or one)
+            total = operation("select", operation("<", sign, formulas.constant(0)), smallest, total)
+        total = operation(semiring.times, total, outer) if outer else total
+        total = operation("/", total, divisor) if divisor else total
         labels = tuple(label for label in self._subscripts.labels if label != self._label)
-        operand = formulas.build(total, labels), labels
-        return contraction(self._rewriter, semiring, [operand], self._subscripts.output, formulas.sizes)
+        result = contraction(
+            self._rewriter, semiring, [(formulas.build(total, labels), labels)], output, formulas.sizes
+        )
+        if count is None:
+            return result
+        empty = formulas.constant(EMPTY[semiring.plus])
+        return formulas.build(operation("select", count, Entry(result, output), empty), output)
 
     def _only_where(self, holds: Formula, product: Formula) -> Formula:
         """Factor by factor, so that they can still be contracted one at a time."""

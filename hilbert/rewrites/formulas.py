@@ -99,7 +99,12 @@ class Formulas:
             return self.constant(ENTRYWISE[formula.op].fold(*numbers))
         for position, (old, new) in enumerate(zip(formula.args, args, strict=True)):
             value = number(new)
-            if old != new and value is not None and (decided := self._decided(formula.op, position, value, args)):
+            if (
+                old != new
+                and value is not None
+                and not math.isnan(value)
+                and (decided := self._decided(formula.op, position, value, args))
+            ):
                 return decided
         return operation(formula.op, *args)
 

@@ -152,6 +152,7 @@ def test_layout(loads, formula, expected):
         ("m[2]", "is 2, but m has 2 rows"),
         ("m[0, −1]", "is -1, but m has 3 columns"),
         ("m[[0, 0.5]]", "0.5 at position 1, but an index into m must be a whole number"),
+        ("m[0][m[0] > 0]", "x[which(mask)]"),
         ("m[0 / 0]", "NaN"),
         ("m[0, 0, 0]", "cannot take 3 subscripts"),
         ("put(m, 0, [1, 2])", "a vector of length 3, but the new one is a vector of length 2"),

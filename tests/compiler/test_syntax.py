@@ -71,6 +71,8 @@ def test_formula(formula, expected):
         ("def f(x) ≔ x\ndef f(y) ≔ y", "defined twice", "2:5"),
         ("def f(x) ≔ { a ≔ 1, a ≔ 2 }", "two fields", "1:21"),
         ("def f(x) ≔ log(x)", "is ln", "1:12"),
+        ("def f(x) ≔ mean(x)", "open Prelude.Statistics", "1:12"),
+        ("def c ≔ c + 1", "defined by itself", "1:9"),
         ("def f(x) ≔ max(x)", "maximum", "1:12"),
         ("def f(x) ≔ pi(x)", "constant", "1:12"),
         ('def f(x) ≔ "x"', "text stands only", "1:12"),

@@ -44,7 +44,11 @@ def _object_code(assembly: str, machine: Any) -> bytes:
         options.loop_unrolling = False
         options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
         with llvm.create_pass_builder(machine, options) as passes:
-            passes.getModulePassManager().run(module, passes)
+            manager = passes.getModulePassManager()
+            manager.run(module, passes)
+            # The manager's own close() frees nothing, which would leak 100 kB a kernel.
+            llvm.NewPassManager._dispose(manager)
+            manager.detach()
         code: bytes = machine.emit_object(module)
         return code
 
