@@ -167,9 +167,13 @@ class Writer:
     def put(self, shape, scope, depth):
         x, row = self.term(shape, scope, depth - 1), self.term(self.pick(shape[1:], ""), scope, depth)
         if self.random.random() < 0.3:
-            hot = self.spread(f"range({SIZES[shape[0]]}) = {self.leaf('', scope)}", 0, shape)
+            hot = self.spread(f"range({SIZES[shape[0]]}){self.pick('', ' + 1')} = {self.leaf('', scope)}", 0, shape)
             return self.pick(f"{x} + {hot} · {self.leaf(shape, scope)}", f"select({hot}, {self.leaf('', scope)}, {x})")
-        return f"put({x}, {self.index(shape[0], '', scope)}, {row})"
+        at = self.index(shape[0], "", scope)
+        forms = [f"put({x}, {at}, {row})"] * 3 + [f"put({self.zeros(shape)}, {at}, {row}) + {x}"]
+        if len(shape) == 2:
+            forms.append(f"put({x}, {at}, put({x}[{at}], {self.index(shape[1], '', scope)}, {self.leaf('', scope)}))")
+        return self.pick(*forms)
 
     def along(self, shape, scope, depth):
         forms = ["cumsum({})", "reversed({})", f"reshape({{}}, {self.zeros(shape)[6:]}"]

@@ -22,6 +22,7 @@ _LARGEST_REGION = 20_000
 # `auto` compiles once NumPy has used as long as compiling would. It expects a region that has run before to run this
 # many times more, or many more if the program has been worth a kernel already; but it stakes no more than a second.
 _REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 8, 200, 1e9
+# Nanoseconds that Python takes to call one kernel.
 _PER_TRIP = 4000
 
 
@@ -60,9 +61,6 @@ class Runner:
             kernel = self._compile(inputs) if work >= patience else None
         return kernel(inputs) if kernel else tuple(self._python(*inputs))
 
-    def _work(self, inputs: Sequence[Any]) -> float:
-        return self._estimates.work(inputs)
-
     def _run_loop(self, memo: dict[int, Any], *inputs: Any) -> Sequence[Any]:
         kernel = self._variants.find(inputs)
         if kernel is None and self._may_compile:
@@ -98,6 +96,9 @@ class Runner:
         except trampoline.TooDeep:
             raise too_deep(self._region.nodes[0]) from None
         return values
+
+    def _work(self, inputs: Sequence[Any]) -> float:
+        return self._estimates.work(inputs)
 
     def _patience(self) -> float:
         """How much more work NumPy may do before compiling is the better bet."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import contextlib
 import numbers
 import sys
 from collections.abc import Mapping, Sequence
@@ -124,13 +125,16 @@ def to_numbers(value: Any, name: str) -> Array:
         return _unmasked(value, name)
     try:
         array = np.asarray(value)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError) as problem:
+        if not isinstance(value, Sequence):
+            raise DomainError(f"{name} cannot be read as an array: {problem}") from None
         fix = "a parameter takes sequences of unequal length if it states the shape [N, *]"
         raise ShapeError(f"{name} is no tensor, since its rows differ in length; {fix}") from None
     if array.ndim > limits.RANK:
         raise ShapeError(f"{name} has more than the limit of {limits.RANK} axes")
     if array.dtype.kind in "biuf":
-        return array.astype(float)
+        with np.errstate(over="ignore") if array.itemsize > 8 else contextlib.nullcontext():
+            return array.astype(float)
     if array.dtype.kind == "O":
         entries = [_number(entry, name, position) for position, entry in np.ndenumerate(array)]
         return np.array(entries, float).reshape(array.shape)
@@ -160,8 +164,9 @@ def _number(entry: Any, name: str, position: Sequence[int]) -> float:
     place = f"{name}{list(position) if position else ''}"
     if not isinstance(entry, numbers.Real | np.bool_) and type(entry).__name__ != "Decimal":
         hint = "; write NaN for a missing value" if entry is None else ""
+        hint = "; only a Hilbert definition can be passed as a function" if callable(entry) else hint
         raise DomainError(f"{place} must be a real number, but is {repr(entry)[:40]}{hint}")
     try:
         return float(entry)
-    except OverflowError:
-        raise DomainError(f"{place} is too large for a float") from None
+    except (OverflowError, TypeError, ValueError):
+        raise DomainError(f"{place} cannot be held in a float") from None

@@ -73,7 +73,7 @@ def printable(text: str) -> str:
 
 
 def _grids(fields: Sequence[Field], room: Room) -> Iterator[_Grid]:
-    """Vectors of one record with the same rows share a table, scalars share a list, and any other tensor stands alone."""
+    """A record's vectors with the same rows share a table, scalars share a list, and other tensors stand alone."""
     groups: dict[Hashable, list[Field]] = {}
     for field in fields:
         rank = field.values.ndim

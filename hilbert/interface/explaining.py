@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from hilbert.engines.regions import needs_stack
 from hilbert.engines.tiers import Engine, Executable
@@ -20,10 +21,10 @@ _RUNS_AS = {
 }
 
 
-def explain(name: str, executable: Executable, lengths: Sequence[float], engine: Engine) -> str:
+def explain(name: str, executable: Executable, inputs: Sequence[Any], engine: Engine) -> str:
     program = executable.program
     nodes = list(walk(program.block.nodes))
-    sizes = _Sizes(dict(zip(program.block.params, lengths, strict=False)), nodes)
+    sizes = _Sizes(dict(zip(program.block.params, inputs, strict=True)), nodes)
     hoisted = [node for node in nodes if node in program.once and any(value.rank for value in (node, *node.args))]
     sections = {
         "Loops": [_loop(node, sizes, engine) for node in nodes if node.op == "loop"],
@@ -41,10 +42,11 @@ def explain(name: str, executable: Executable, lengths: Sequence[float], engine:
 
 
 class _Sizes:
-    """The sizes that follow from the shapes of the arguments. The others depend on the data."""
+    """The sizes that follow from the arguments' shapes and scalars. The others depend on the data."""
 
-    def __init__(self, known: dict[Node, float], nodes: Iterable[Node]) -> None:
-        self._known, self._longest = known, max([1.0, *known.values()])
+    def __init__(self, inputs: Mapping[Node, Any], nodes: Iterable[Node]) -> None:
+        self._known = known = {param: value for param, value in inputs.items() if not param.rank}
+        self._longest = max([1, *(known[size] for param in inputs for size in param.shape)])
         for node in nodes:
             operands = [size for arg in node.args if (size := self._of(arg)) is not None]
             if node.op in ENTRYWISE and len(operands) == len(node.args):

@@ -70,8 +70,9 @@ class Function:
         """Says how this call would run, without running it: loops, contractions, rewrites, memory and code."""
         from hilbert.interface.explaining import explain
 
-        executable, lengths, _ = self._prepare(self._bind(args, kwargs), [])
-        return explain(self.__name__, executable, lengths, self._library._engine)
+        tensors: list[Any] = []
+        executable, lengths, _ = self._prepare(self._bind(args, kwargs), tensors)
+        return explain(self.__name__, executable, [*lengths, *tensors], self._library._engine)
 
     def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
         """The names along a result that is a plain array, which cannot carry them itself."""

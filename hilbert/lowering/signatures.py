@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 
 from hilbert.builder import Builder
-from hilbert.errors import ShapeError
+from hilbert.errors import DomainError, ShapeError
 from hilbert.ir import Node
 from hilbert.lowering.values import Local, Record, describe, record
 from hilbert.primitives import entrywise
+from hilbert.primitives.contraction import contraction
+from hilbert.primitives.contraction.subscripts import SUM
 from hilbert.primitives.layout import filled, reshape
 from hilbert.syntax import tree
 
@@ -58,6 +60,7 @@ class Signature:
             count, length, *rest = value.shape
             joined = reshape(builder, value, entrywise(builder, "·", count, length), *rest)
             value = record([("values", joined), ("lengths", filled(builder, length, (count,)))], builder.site)
+        is_given_as_record = value is local.value
         fields = dict(value.fields) if isinstance(value, Record) else {}
         values, lengths = fields.get("values"), fields.get("lengths")
         if not (isinstance(value, Record) and isinstance(values, Node) and isinstance(lengths, Node)):
@@ -66,7 +69,16 @@ class Signature:
             raise self._misfit(parameter, Local(values, f"{local.label}, with its sequences laid end to end,"))
         self._match(parameter, f"{local.label}.lengths", lengths, stated[:1])
         self._match(parameter, f"{local.label}.values", values, stated[1:])
+        if is_given_as_record:
+            self._check_lengths(local.label, values, lengths)
         return value
+
+    def _check_lengths(self, label: str, values: Node, lengths: Node) -> None:
+        builder, op = self._builder, functools.partial(entrywise, self._builder)
+        total = contraction(builder, SUM, [(lengths, (0,))], (), {0: lengths.shape[0]})
+        problem = f"{label}.lengths must be whole numbers, 0 or more, that add up to the length of {label}.values"
+        for holds in (op("isSize", lengths), op("=", total, values.shape[0])):
+            builder.check(holds, [], DomainError, lambda _: problem)
 
 
 def _disagreement(wanted: str, size: str, label: str, other_label: str | None, its: str, others: str) -> str:

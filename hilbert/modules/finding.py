@@ -46,6 +46,8 @@ def bundle_of_target(target: Folder, path: SearchPath = None) -> Bundle:
 
 
 def bundle_of_text(text: str, path: SearchPath = None, file: str = "<text>") -> Bundle:
+    if not isinstance(text, str):
+        raise CompileError(f"source text is a str, not {type(text).__name__}; hilbert.load reads a file")
     finder = _Finder(path)
     trampoline.run(finder.add("Main", source_of(file, text), None, []))
     return tuple(finder.bundle)

@@ -1,13 +1,20 @@
 """Small named rules that give a formula the cost of the best algorithm for it."""
 
 from hilbert.ir import Block
-from hilbert.rewrites import comparisons, spreads
+from hilbert.rewrites import comparisons, rows, spreads
 from hilbert.rewrites.rewriter import Fired, Rewriter, Rule
 
 # The first rule that does not decline wins.
 RULES: dict[str, list[Rule]] = {
-    "entrywise": [spreads.drop_identity, spreads.work_before_spreading, comparisons.update_row],
-    "read": [spreads.read_before_spreading, spreads.read_window],
+    "entrywise": [
+        spreads.drop_identity,
+        spreads.work_before_spreading,
+        rows.count_from_zero,
+        rows.add_in_place,
+        comparisons.update_row,
+    ],
+    "read": [spreads.read_before_spreading, spreads.read_window, rows.read_directly],
+    "put": [rows.put_directly],
     "contract": [comparisons.reduce_comparison, spreads.contract_factors, spreads.reduce_alone, spreads.transpose_once],
 }
 

@@ -28,6 +28,8 @@ class Rewriter(Builder):
         self.fired: list[Fired] = []
         # Entrywise work on spread vectors or a one-hot, which is worth taking apart.
         self.patterned: set[Node] = set()
+        # Tables that have been handed on to be written. A new read of one would force a copy.
+        self.handed_on: set[Node] = set()
         # The depth of the body of the nearest loop, or 0 outside loops.
         self.loop_depth = 0
         self._rules = rules
@@ -88,6 +90,7 @@ class Rewriter(Builder):
                 self._copy_block(original, block)
                 blocks.append(block)
         self.site, self.loop_depth = node.site, outer
+        self.handed_on.update(args if node.op == "loop" else args[:1] if node.op == "put" else ())
         if node.outputs is not None:
             self.append(Node(node.op, args, attr=node.attr, blocks=tuple(blocks), outputs=self._declare(node.outputs)))
         elif node.op in ENTRYWISE:

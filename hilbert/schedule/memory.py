@@ -37,8 +37,7 @@ def guard_memory(block: Block, fitting: tuple[Counter[Node], ...] = ()) -> None:
             block.nodes += [fits, check]
 
     for node in nodes:
-        # Reading part of a view does not write the view out.
-        for value in (*node.args[node.op in ("read", "window") :], node):
+        for value in (*node.args, node):
             if value is node or value.op in VIEWS:
                 guard(value, node)
         for inner in node.blocks:

@@ -7,11 +7,11 @@ and is handed on only by its owner, at its last use. Wherever that does not hold
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from hilbert.errors import Site
-from hilbert.ir import SELF_CALLS, VIEWS, Block, Node, needs, reads, walk
+from hilbert.ir import SELF_CALLS, VIEWS, Block, Node, needs, reads, self_calls, walk
 from hilbert.primitives import PRIMITIVES, Structured
 
 
@@ -43,10 +43,7 @@ def find_writable(top: Block) -> set[Node]:
         for block in node.blocks:
             join(node.values, block.results or ())
         if node.op == "loop":
-            for call in (
-                node,
-                *(each for each in walk(node.blocks[0].nodes, into_loops=False) if each.op in SELF_CALLS),
-            ):
+            for call in (node, *self_calls(node.blocks[0])):
                 join(node.blocks[0].params, call.args)
                 join(node.values, call.values)
     found = set(waiting)
@@ -61,6 +58,7 @@ class _Ownership:
         self.writable, self._once = writable, once
 
     def visit(self, block: Block, owned: set[Node], receivers: Sequence[Node], params: Sequence[Node]) -> None:
+        """`receivers` take the block's results, and `params` the arguments of its self-calls."""
         last = last_uses(block)
         nodes, block.nodes = block.nodes, []
         for node in nodes:
@@ -83,9 +81,7 @@ class _Ownership:
             if node not in self._once:
                 owned.update(node.values)
         if block.results is not None:
-            block.results = self._hand_on(
-                block, None, block.results, receivers or block.results, owned, bool(receivers)
-            )
+            block.results = self._hand_on(block, None, block.results, receivers, owned)
 
     def _shares_writable_memory(self, node: Node) -> bool:
         primitive = PRIMITIVES.get(node.op)
@@ -93,18 +89,12 @@ class _Ownership:
         return aliases and node.rank > 0 and not self.writable.isdisjoint(reads((node, *node.args)))
 
     def _hand_on(
-        self,
-        block: Block,
-        user: Node | None,
-        values: Sequence[Node],
-        receivers: Sequence[Node],
-        movable: set[Node],
-        may_write: bool = True,
+        self, block: Block, user: Node | None, values: Sequence[Node], receivers: Sequence[Node], movable: set[Node]
     ) -> tuple[Node, ...]:
-        handed, used = list(values), list(reads(values))
-        for position, (value, receiver) in enumerate(zip(values, receivers, strict=False)):
-            will_write = may_write and receiver in self.writable
-            if value.op in VIEWS or (will_write and not (value in movable and used.count(value) == 1)):
+        handed, used = list(values), Counter(reads(values))
+        for position, value in enumerate(values):
+            will_write = position < len(receivers) and receivers[position] in self.writable
+            if value.op in VIEWS or (will_write and not (value in movable and used[value] == 1)):
                 handed[position] = _copy(value, (user or value).site)
                 self._add(block, handed[position], user)
                 if will_write:

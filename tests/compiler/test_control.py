@@ -159,6 +159,12 @@ def test_require_names_the_callers_argument_and_the_place(loads):
         module.spans(1, 0)
 
 
+def test_sequences_come_as_lists_a_matrix_or_a_sound_record(loads):
+    f = loads("fn f(data: [N, *]) ↦ concatenate(data.values, data.lengths)").f
+    assert_close([f([[1], [2, 3, 4]]), f(np.array([[1, 2], [3, 4]]))], [[1, 2, 3, 4, 1, 3], [1, 2, 3, 4, 2, 2]])
+    assert all("add up" in refusal(f, {"values": [1, 2], "lengths": lengths}) for lengths in ([5], [-1, 3]))
+
+
 def test_names_and_messages_stay_data(loads):
     text = "'); import os #\\\" {0} {} {x!r} {x.__class__} %s \\n \\00"
     module = loads(f'fn exec(x, import, self, memo) ↦ require x else "{text}" in {{ class ≔ import, count ≔ self }}')

@@ -113,6 +113,8 @@ def test_a_factor_outside_an_empty_sum_does_not_spoil_it(loads):
     [
         'acc + einsum("t,s->ts", ids = t, m[t])',
         "lifted(m, t = ids) · m + acc",
+        "acc + put(zeroed(m), t, m[t])",
+        "acc + lifted(m, ids + 1 = t + 1) · (m − acc)",
         "select(lifted(m, ids = t), m, acc)",
         "acc · lifted(m, ids ≠ t) + m · lifted(m, ids = t)",
     ],
@@ -127,6 +129,22 @@ def test_a_scattered_row_is_an_update_in_place(loads, update):
     explanation = f.explain(m)
     assert "update in place" in explanation
     assert "np_copy(None, (int(v0), int(v1),)" not in explanation
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "let b ≔ put(a, t, a[t − 1] + 1) in _go(t + 1, b, s + b[t][0] − a[t][0])",
+        "_go(t + 1, put(a, t, put(a[t], 0, a[t − 1][0] + 1)), s + t)",
+        "_go(t + 1, put(a, t, t), s + (2 · a)[t − 1, 0] / 2 + 1 + a[:, 0][t] + reversed(a)[0, 1])",
+    ],
+)
+def test_work_on_one_entry_leaves_the_table_alone(loads, step):
+    f = loads(f"def _go(t, a, s) ≔ if t ≥ rows(a) then s else {step}\nfn f(n, m) ↦ _go(1, zeros(n, m), 0)").f
+    assert f(50, 70) == sum(range(50))
+    loop = f.explain(50, 70).split("def loop")[1].split("def main")[0]
+    assert not re.search(r"np_copy\(None, \(int\(v\d+\), int", loop)
+    assert "2.0 * v" not in loop or "np_read(None, (), " in loop.split("2.0 * v")[0]
 
 
 def test_work_is_shared_and_hoisted():

@@ -77,9 +77,7 @@ class Carried:
         every = frozenset[Home]().union(*(place.homes for place in places))
         staged = []
         for place, tensor in zip(places, tensors, strict=True):
-            at_risk = every - place.homes | place.homes & tensor.read_elsewhere()
-            staged.append(
-                scalar(tensor.real()) if not tensor.sizes else frame.copy(tensor) if tensor.homes & at_risk else tensor
-            )
+            at_risk = (every - place.homes) | (place.homes & tensor.read_elsewhere())
+            staged.append(frame.copy(tensor) if tensor.homes & at_risk else tensor)
         for place, tensor in zip(places, staged, strict=True):
             place._write(tensor)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from hilbert.assembly.code import REAL, Cell, Value
 from hilbert.assembly.frame import STACK_TENSOR, Frame
@@ -18,6 +19,14 @@ from hilbert.primitives.table import Target
 from hilbert.schedule import Program
 from hilbert.schedule.ownership import last_uses
 
+_HOISTED_ENTRIES = 256
+
+
+class _OpenLoop(NamedTuple):
+    places: Sequence[Carried]
+    label: str
+    cost_at_start: int
+
 
 def _on_lanes(primitive: Entrywise, *operands: Value) -> Value:
     assert primitive.native is not None
@@ -31,14 +40,12 @@ class Translator:
         # The values that are still needed.
         self._values: dict[Node, Tensor] = {}
         self._flags: dict[Node, Cell] = {}
-        self._loops: list[tuple[list[Carried], str, int]] = []
+        self._loops: list[_OpenLoop] = []
         for slot, value in sorted(enumerate(region.inputs, 1), key=lambda pair: pair[1].rank):
-            is_constant = value in constants
-            self._values[value] = (
-                scalar(frame.constant(constants[value], REAL))
-                if is_constant
-                else frame.receive(slot, self._sizes(value))
-            )
+            if value in constants:
+                self._values[value] = scalar(frame.constant(constants[value], REAL))
+            else:
+                self._values[value] = frame.receive(slot, self._sizes(value))
         frame.unlock()
         if loop := region.loop:
             for value in region.inputs[len(loop.args) :]:
@@ -65,7 +72,9 @@ class Translator:
 
     def _block(self, block: Block) -> list[Tensor]:
         last, recipes, own = last_uses(block), fused(block, self._program), set[Node]()
-        for node in (node for node in block.nodes if node not in self._values):
+        for node in block.nodes:
+            if node in self._values:  # hoisted
+                continue
             self.frame.recycle(self._values.values())
             tensors = self._remembered(node) if self._is_remembered(node) else self._node(node)
             for value, tensor in zip(node.values, tensors, strict=True):
@@ -80,9 +89,10 @@ class Translator:
         return results
 
     def _define(self, value: Node, tensor: Tensor, may_fuse: bool) -> None:
-        self._values[value] = (
-            scalar(tensor.at(())) if not value.rank else tensor if may_fuse else self.frame.stored(tensor)
-        )
+        if not value.rank:
+            self._values[value] = scalar(tensor.at(()))
+        else:
+            self._values[value] = tensor if may_fuse else self.frame.stored(tensor)
 
     def _is_remembered(self, node: Node) -> bool:
         """LLVM hoists scalar arithmetic by itself."""
@@ -119,13 +129,16 @@ class Translator:
         if node.op == "check":
             requests.check(self.frame, node, args[0], args[1:])
         else:
-            places, start, cost = self._loops[-1]
-            Carried.advance(self.frame, places, args)
-            self.frame.spend(self.frame.value(self.frame.cost - cost))
-            self.frame.poll()
-            self.frame.jump(start)
-            self.frame.label(self.frame.fresh("unreached"))
+            self._again(self._loops[-1], args)
         return ()
+
+    def _again(self, loop: _OpenLoop, args: Sequence[Tensor]) -> None:
+        frame = self.frame
+        Carried.advance(frame, loop.places, args)
+        frame.spend(frame.value(frame.cost - loop.cost_at_start))
+        frame.poll()
+        frame.jump(loop.label)
+        frame.label(frame.fresh("unreached"))
 
     def _primitive(self, node: Node) -> Sequence[Tensor]:
         frame, primitive, args = self.frame, PRIMITIVES[node.op], list(map(self._get, node.args))
@@ -158,6 +171,7 @@ class Translator:
         return self._joined(node, junctions)
 
     def _forget(self, loop: Node) -> None:
+        """What the loop remembered last time is out of date."""
         for node in walk(loop.blocks[0].nodes):
             if self._program.once.get(node) is loop and node not in self._values:
                 self._flags.setdefault(node, self.frame.flag()).set(False)
@@ -173,15 +187,16 @@ class Translator:
         return early
 
     def _is_harmless(self, node: Node) -> bool:
-        """With one tensor and no diagonal there are no sizes that could disagree."""
-        is_total = node.op in ("copy", *ENTRYWISE) or (
-            node.op == "contract" and node.attr.inputs == (node.attr.labels,)
+        """With one tensor and no diagonal, there are no sizes that could disagree."""
+        is_plain_reduction = node.op == "contract" and node.attr.inputs == (node.attr.labels,)
+        return (
+            (is_plain_reduction or node.op == "copy" or node.op in ENTRYWISE)
+            and sum(arg.rank > 0 for arg in node.args) <= 1
+            and node not in self._program.writable
+            and node not in self._values
+            and needs([node]).keys() <= self._values.keys()
+            and all(is_small(self._sizes(value), _HOISTED_ENTRIES) for value in (node, *node.args))
         )
-        is_ready = (
-            is_total and sum(arg.rank > 0 for arg in node.args) <= 1 and needs([node]).keys() <= self._values.keys()
-        )
-        is_ready = is_ready and node not in self._values and node not in self._program.writable
-        return is_ready and all(is_small(self._sizes(value), 256) for value in (node, *node.args))
 
     def _is_light(self, body: Block) -> bool:
         """Whether a turn passes over no long axis. Beside such a pass, work on small tensors does not count."""
@@ -197,7 +212,7 @@ class Translator:
         early = self._hoist(node)
         self._forget(node)
         frame.enter(start := frame.fresh("turn"))
-        self._loops.append((places, start, frame.cost))
+        self._loops.append(_OpenLoop(places, start, frame.cost))
         for param, place in zip(body.params, places, strict=True):
             self._values[param] = place.value(self._sizes(param))
         with frame.heated(self._is_light(body)):
