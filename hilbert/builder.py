@@ -88,7 +88,8 @@ class Builder:
     def inside(self, block: Block) -> Iterator[Block]:
         """Builds in a nested block. One that was left can be entered again, with all that was known there."""
         if self.depth >= limits.BLOCK_NESTING:
-            raise CompileError(f"branches and loops are nested more than {limits.BLOCK_NESTING} deep", self.site)
+            fix = "for many cases, index a table, or use select"
+            raise CompileError(f"branches and loops are nested more than {limits.BLOCK_NESTING} deep; {fix}", self.site)
         self._scopes.append(self._entered.setdefault(block, _Scope(block)))
         try:
             yield block
@@ -117,7 +118,7 @@ class Builder:
         return size
 
     def unlabelled(self, shape: Shape) -> Shape:
-        """Equal sizes that carry no names, for a result whose entries have been reordered."""
+        """Equal sizes that carry no names, for a reordered result. |n| is n, but a different node."""
         return tuple(self.arithmetic("abs", size) if size.attr == LABELLED else size for size in shape)
 
     def settled(self, size: Node) -> Node:
@@ -152,7 +153,7 @@ class Builder:
         return self.names.get(node, otherwise)
 
     def shape_text(self, node: Node) -> str:
-        return shape_text([n.attr if n.op == "constant" else self.size_texts.get(n, "n") for n in node.shape])
+        return shape_text([n.attr if n.op == "constant" else self.size_texts.get(n, "?") for n in node.shape])
 
     def describe(self, node: Node, otherwise: str = "this") -> str:
         return f"{self.name(node, otherwise)} is {self.shape_text(node)}"

@@ -9,6 +9,9 @@ A node is a primitive, or one of the forms below. Every size in a shape is itsel
     loop       runs its block on its arguments
     again      in tail position: restarts the nearest loop. The blocks that end in it have no results
     recurse    anywhere else: runs the nearest loop afresh, and carries on with its results
+
+`attr` holds whatever else a node needs: a constant's number, a check's `Complaint`, a loop's name, a spread's axes, a
+contraction's `Subscripts`. Only the file that defines a primitive gives its attribute a meaning.
 """
 
 from __future__ import annotations
@@ -61,7 +64,7 @@ class Block:
     results: tuple[Node, ...] | None = None
 
 
-class Labels(NamedTuple):
+class Headings(NamedTuple):
     """What a data frame called things: the entries along a size, and whole arguments."""
 
     along: Mapping[Node, Sequence[str]]
@@ -73,7 +76,7 @@ class Failure(NamedTuple):
 
     position: Sequence[int]
     details: Sequence[float]
-    labels: Labels
+    labels: Headings
 
 
 class Complaint(NamedTuple):
@@ -89,7 +92,7 @@ class CheckFailed(Exception):
     def __init__(self, check: Node, position: Sequence[int], details: Sequence[float]) -> None:
         self.check, self.position, self.details = check, position, details
 
-    def error(self, labels: Labels) -> HilbertError:
+    def error(self, labels: Headings) -> HilbertError:
         complaint: Complaint = self.check.attr
         return complaint.kind(complaint.message(Failure(self.position, self.details, labels)), self.check.site)
 

@@ -55,7 +55,7 @@ class Runner:
 
     def _run_stretch(self, *inputs: Any) -> Sequence[Any]:
         kernel = self._variants.find(inputs)
-        if kernel is None:
+        if kernel is None and self._may_compile:
             work, patience = self._work(inputs), self._patience()
             self._spent += work
             kernel = self._compile(inputs) if work >= patience else None
@@ -82,9 +82,9 @@ class Runner:
         kernel = self._variants.find(inputs)
         if kernel is None and self._may_compile:
             work, patience = self._work(inputs), self._patience()
-            self._spent += work
             pairs = zip(self._region.inputs, inputs, strict=True)
             spare = [each.copy() if value in self._owner.program.writable else each for value, each in pairs]
+            self._spent += work + sum(copy.size for copy, each in zip(spare, inputs, strict=True) if copy is not each)
             with contextlib.suppress(trampoline.TooLong):
                 return self._on_stack(memo, spare, patience / work)
             kernel = self._compile(inputs)
@@ -110,7 +110,9 @@ class Runner:
     def _compile(self, inputs: Sequence[Any]) -> Kernel | None:
         # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
         self._owner.is_hot, self._spent, self._cost = True, 0.0, 1.5 * self._cost
-        return self._variants.compile(inputs)
+        kernel = self._variants.compile(inputs)
+        self._may_compile = kernel is not None
+        return kernel
 
 
 class _WholeRunner(Runner):

@@ -27,7 +27,6 @@ class Variants:
         self._fixed = [(position, longest[size]) for position, size in enumerate(region.inputs) if size in longest]
         self._seen: dict[int, set[float | None]] = {position: set() for position, _ in self._fixed}
         self._lock = threading.Lock()
-        # None marks a variant that has to stay in NumPy.
         self._kernels: dict[tuple[float | None, ...], Kernel | None] = {}
 
     def _key(self, inputs: Sequence[Any]) -> tuple[float | None, ...]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import contextlib
+import functools
 import numbers
 import sys
 from collections.abc import Mapping, Sequence

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hilbert.interface.arguments import Argument, Labelled
-from hilbert.ir import Labels
+from hilbert.ir import Headings
 from hilbert.lowering import Fields, Outline, Size
 from hilbert.modules.scope import Definition
 from hilbert.schedule import Program
@@ -52,8 +52,8 @@ class Layout:
     def pattern(self) -> Hashable:
         return tuple(self.outlines.items()), tuple(self._columns)
 
-    def labels(self, program: Program) -> Labels:
-        return Labels({program.block.params[k]: names for k, names in self._columns.items()}, self._names)
+    def labels(self, program: Program) -> Headings:
+        return Headings({program.block.params[k]: names for k, names in self._columns.items()}, self._names)
 
     def _outline(self, argument: Argument, label: str, stated: tuple[str | int, ...]) -> Outline:
         if isinstance(argument, dict):

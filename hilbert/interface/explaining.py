@@ -33,6 +33,13 @@ def explain(name: str, executable: Executable, inputs: Sequence[Any], engine: En
             *(f"{fired.rule}, at {fired.site}" for fired in program.fired),
             *(f"{node.op} hoisted out of {program.once[node].attr}, at {node.site}" for node in hoisted),
         ],
+        "Copies on every turn": [
+            f"{sizes.text(node)}, at {node.site}"
+            for loop in nodes
+            if loop.op == "loop"
+            for node in walk(loop.blocks[0].nodes)
+            if node.op == "copy" and node not in program.once and node.args[0].op in ("variable", "put")
+        ],
         "Largest array": _largest(nodes, sizes),
     }
     lines = [f"How {name} runs"]
@@ -66,7 +73,8 @@ class _Sizes:
 def _loop(loop: Node, sizes: _Sizes, engine: Engine) -> str:
     kind = "a loop with an explicit stack" if needs_stack(loop) else "a loop in constant memory"
     carried = ", ".join(map(sizes.text, loop.blocks[0].params)) or "nothing"
-    return f"{loop.attr}: {kind}, carrying {carried}; runs as {_RUNS_AS[engine]}; at {loop.site}"
+    unless = ", unless it keeps large tensors" if needs_stack(loop) and engine != "numpy" else ""
+    return f"{loop.attr}: {kind}, carrying {carried}; runs as {_RUNS_AS[engine]}{unless}; at {loop.site}"
 
 
 def _contraction(node: Node, sizes: _Sizes) -> str:

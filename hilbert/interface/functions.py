@@ -16,7 +16,7 @@ from hilbert.interface.arguments import Argument, convert, convert_sequences
 from hilbert.interface.calls import Layout, fingerprint
 from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.results import Axes, axes_of, to_python
-from hilbert.ir import CheckFailed, Labels, Node
+from hilbert.ir import CheckFailed, Headings, Node
 from hilbert.modules.scope import Definition
 from hilbert.pipeline import compile_program
 from hilbert.syntax import tree
@@ -33,7 +33,7 @@ class Prepared(NamedTuple):
 
     executable: Executable
     lengths: Sequence[float]
-    labels: Labels
+    labels: Headings
 
 
 class Function:

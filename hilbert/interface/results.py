@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hilbert.interface.names import python_name
-from hilbert.ir import Labels, Node
+from hilbert.ir import Headings, Node
 from hilbert.lowering.values import Record, Value
 
 # The names along each axis of a tensor, where it has any.
@@ -70,11 +70,11 @@ def make_result(fields: tuple[str, ...], values: Sequence[Any], axes: AxisNames)
     return result
 
 
-def axes_of(tensor: Node, labels: Labels) -> Axes:
+def axes_of(tensor: Node, labels: Headings) -> Axes:
     return [labels.along.get(size) for size in tensor.shape]
 
 
-def to_python(value: Value, outputs: Iterator[Any], taken: set[int], labels: Labels) -> Any:
+def to_python(value: Value, outputs: Iterator[Any], taken: set[int], labels: Headings) -> Any:
     """`taken` holds the identities of the arrays that the caller has already."""
     if isinstance(value, Record):
         fields = {python_name(name): inner for name, inner in value.fields}

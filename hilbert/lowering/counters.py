@@ -26,6 +26,7 @@ def guard(builder: Builder, definition: str, body: Block, starts: tuple[Node, ..
         test, exits_when_true = test.args[0], not exits_when_true
     if test.op not in ("<", "≤", "=" if exits_when_true else "≠"):
         return
+    is_exact = test.op in ("=", "≠")
     for side, (moving, target) in enumerate((test.args, test.args[::-1])):
         counter = moving if moving in names else next((arg for arg in moving.args if arg in names), None)
         if counter is None or target.depth > builder.depth:
@@ -40,9 +41,9 @@ def guard(builder: Builder, definition: str, body: Block, starts: tuple[Node, ..
             at_once = entrywise(builder, test.op, *((first, target) if side == 0 else (target, first)))
             at_once = at_once if exits_when_true else entrywise(builder, "¬", at_once)
             message = functools.partial(_message, definition, names[counter])
-            reaches = _reaches(builder, entrywise(builder, "−", goal, start), step, test.op in "=≠", rising)
+            reaches = _reaches(builder, entrywise(builder, "−", goal, start), step, is_exact, rising)
             builder.check(entrywise(builder, "∨", at_once, reaches), [start, step, goal], DomainError, message)
-            if test.op in "=≠":
+            if is_exact:
                 # Rounding can carry a counter past its goal: ten steps of 0.1 miss 1.
                 with builder.inside(body):
                     written = len(body.nodes)

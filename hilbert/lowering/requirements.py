@@ -7,12 +7,16 @@ from collections.abc import Mapping, Sequence
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, number_text
 from hilbert.ir import Failure, Node, Shape
+from hilbert.primitives import ENTRYWISE
+
+_SOURCES_SEARCHED = 100
 
 
 def require(builder: Builder, condition: Node, message: Sequence[str | Node], read: Mapping[str, Node]) -> None:
     """`read` holds the named values that went into the condition."""
     printed = [part for part in message if isinstance(part, Node)]
-    shown = {label: node for label, node in read.items() if condition.rank and lines_up(builder, node, condition)}
+    feeding = _entrywise_sources(condition)
+    shown = {label: node for label, node in read.items() if condition.rank and (node in feeding or not node.rank)}
     others = [label for label, node in read.items() if label not in shown]
 
     def worded(failure: Failure) -> str:
@@ -26,7 +30,19 @@ def require(builder: Builder, condition: Node, message: Sequence[str | Node], re
         values = " and ".join(f"{label} is {next(numbers)}" for label in shown)
         return f"{text} (at {place}{within}{f', where {values}' if values else ''})"
 
+    if condition.equals(0) and not printed and not builder.depth:
+        # A guard on rank has failed already, and what it guards may not even compile.
+        raise DomainError("".join(map(str, message)), builder.site)
     builder.check(condition, [*printed, *shown.values()], DomainError, worded)
+
+
+def _entrywise_sources(condition: Node) -> set[Node]:
+    """The nearest tensors whose entry at a position goes into the condition at that very position."""
+    found = [condition]
+    for node in found:
+        if node.op in ENTRYWISE and len(found) < _SOURCES_SEARCHED:
+            found += [arg for arg in node.args if arg.rank and arg not in found]
+    return set(found)
 
 
 def lines_up(builder: Builder, node: Node, condition: Node) -> bool:

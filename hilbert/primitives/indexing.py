@@ -69,11 +69,17 @@ def _integers(indices: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(index.astype(np.intp) if np.ndim(index) else int(index) for index in indices)
 
 
+def _rows(x: Array, index: Any) -> Any:
+    """`take` is the faster, but would first copy the whole of an array that is not contiguous."""
+    (rows,) = _integers([index])
+    return x.take(rows, axis=0) if x.flags.c_contiguous else x[rows]
+
+
 def _read(_: None, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:
     if len(indices) > 1:
         return x[_integers(indices)]
     index = indices[0]
-    return x[int(index)] if isinstance(index, float) else x.take(_integers(indices)[0], axis=0)
+    return x[int(index)] if isinstance(index, float) else _rows(x, index)
 
 
 def _native_read(target: Target, x: Tensor, *indices: Tensor) -> Tensor:
@@ -113,7 +119,7 @@ def _pick(absent: float, shape: tuple[int, ...], x: Array, index: Any) -> Any:
         return x[int(index)] if index.is_integer() and 0 <= index < len(x) else np.full(shape, absent)
     found = is_index(index, len(x))
     if found.all():
-        return x.take(index.astype(np.intp), axis=0)
+        return _rows(x, index)
     result = np.full(shape, absent)
     result[found] = x[index[found].astype(np.intp)]
     return result

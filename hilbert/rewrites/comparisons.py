@@ -58,6 +58,7 @@ def _choices(term: Formula, subscripts: Subscripts) -> Iterator[tuple[int, list[
         if len(groups) > 1 and set(subscripts.output).issuperset(distinct(partners)):
             # The result has an entry for every combination of partners, so each combination can be a query.
             groups.insert(0, [pair for group in groups for pair in group])
+        # The fewer labels that share a tensor with this one, the smaller the table to sum.
         riders = distinct(part.labels for part in parts(term) if isinstance(part, Entry) and label in part.labels)
         choices += [((0, 0, False), label, group) for group in one_hots]
         choices += [((len(partners), len(riders), is_range(groups[0][0].query)), label, group) for group in groups]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from hilbert.errors import ShapeError
 from hilbert.ir import Block, Node, needs, reads
 from hilbert.primitives import ENTRYWISE
@@ -22,33 +24,46 @@ def _is_arithmetic(node: Node) -> bool:
 
 
 def sink(block: Block, writable: set[Node]) -> None:
-    """What only one arm of a branch uses goes into that arm. A `put` waits for the reads of its target."""
-    # For each value: the position of its first user, and the arm that holds all its users, if one does.
-    first: dict[Node, int] = {}
-    arm_of: dict[Node, Block | None] = dict.fromkeys(reads(block.results or ()))
-    arrivals: dict[Block, list[Node]] = {}
-    staying = []
-    for position, node in reversed(list(enumerate(block.nodes))):
-        arm = None
-        # A read that moved past a `put` would force a copy.
-        if node.op == "put" or (node.outputs is None and writable.isdisjoint(reads(node.args))):
-            arm = arm_of.get(node)
-            position = first.get(node, len(block.nodes)) if arm or node.op == "put" else position
-        if arm:
-            arrivals.setdefault(arm, []).append(node)
-        else:
-            staying.append((position, node))
-        uses = [(arm, needs([node]))]
-        if node.op == "branch":
-            uses = [(None, dict.fromkeys(reads((*node.args, *node.values))))]
-            uses += [(inner, needs(inner.nodes, inner.results or ())) for inner in node.blocks]
-        for user, values in uses:
-            for value in values:
-                first[value] = min(first.get(value, position), position)
-                arm_of[value] = user if arm_of.get(value, user) is user else None
-    staying.reverse()
-    block.nodes = [node for _, node in sorted(staying, key=lambda placed: placed[0])]
+    _delay_puts(block)
+    _move_into_arms(block, writable)
     for node in block.nodes:
         for inner in node.blocks:
-            inner.nodes[:0] = reversed(arrivals.get(inner, []))
             sink(inner, writable)
+
+
+def _delay_puts(block: Block) -> None:
+    """A `put` waits for its first user, so that reads of the old table come before it and need no copy."""
+    first_use: dict[Node, int] = {}
+    place: dict[Node, int] = {}
+    for position, node in reversed(list(enumerate(block.nodes))):
+        place[node] = first_use.get(node, len(block.nodes)) if node.op == "put" else position
+        for value in needs([node]):
+            first_use[value] = min(first_use.get(value, place[node]), place[node])
+    block.nodes.sort(key=place.__getitem__)
+
+
+def _move_into_arms(block: Block, writable: set[Node]) -> None:
+    """What only one arm of a branch uses goes into that arm."""
+    # The arm that holds all the users of a value, or None if no arm does.
+    arm_of: dict[Node, Block | None] = dict.fromkeys(reads(block.results or ()))
+
+    def note(values: Iterable[Node], arm: Block | None) -> None:
+        for value in values:
+            arm_of[value] = arm if arm_of.get(value, arm) is arm else None
+
+    staying = []
+    for node in reversed(block.nodes):
+        # A read that moved past a `put` would force a copy.
+        may_move = node.op == "put" or (node.outputs is None and writable.isdisjoint(reads(node.args)))
+        arm = arm_of.get(node) if may_move else None
+        if arm:
+            arm.nodes.insert(0, node)
+        else:
+            staying.append(node)
+        if node.op == "branch":
+            note(reads((*node.args, *node.values)), None)
+            for inner in node.blocks:
+                note(needs(inner.nodes, inner.results or ()), inner)
+        else:
+            note(needs([node]), arm)
+    block.nodes = staying[::-1]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hilbert.errors import ShapeError
-from hilbert.ir import Block, Failure, Labels, Node
+from hilbert.ir import Block, Failure, Headings, Node
 from hilbert.lowering import Fields, Outline, Size, lower
 from hilbert.lowering.values import Value
 from hilbert.modules.scope import Definition
@@ -48,5 +48,5 @@ def _doubts(block: Block, texts: Mapping[Node, str]) -> Iterator[ShapeError]:
         sides = [texts.get(side, "") for side in node.args[0].args]
         if all(side.isidentifier() for side in sides):
             sizes: list[Any] = [size.attr if size.op == "constant" else texts.get(size, "?") for size in node.args[1:]]
-            complaint = node.attr.message(Failure((), sizes, Labels({}, {})))
+            complaint = node.attr.message(Failure((), sizes, Headings({}, {})))
             yield ShapeError(f"this works only when {' = '.join(sorted(sides))}: {complaint}", node.site)

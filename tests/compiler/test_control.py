@@ -159,6 +159,15 @@ def test_require_names_the_callers_argument_and_the_place(loads):
         module.spans(1, 0)
 
 
+def test_require_shows_only_values_that_stand_at_that_position(loads):
+    module = loads("""
+        fn picked(x, p) ↦ require x[p] > 0 else "low" in 1
+        fn matrix(x) ↦ require rank(x) = 2 else "need a matrix" in x[0, 1]
+    """)
+    assert refusal(module.picked, [5, -1, 3], [1, 0, 2]) == "low (at position 0 of x and p)"
+    assert refusal(module.matrix, [1, 2]) == "need a matrix"
+
+
 def test_sequences_come_as_lists_a_matrix_or_a_sound_record(loads):
     f = loads("fn f(data: [N, *]) ↦ concatenate(data.values, data.lengths)").f
     assert_close([f([[1], [2, 3, 4]]), f(np.array([[1, 2], [3, 4]]))], [[1, 2, 3, 4, 1, 3], [1, 2, 3, 4, 2, 2]])

@@ -128,7 +128,7 @@ def test_a_scattered_row_is_an_update_in_place(loads, update):
     assert_close(f(m), m)
     explanation = f.explain(m)
     assert "update in place" in explanation
-    assert "np_copy(None, (int(v0), int(v1),)" not in explanation
+    assert "Copies on every turn\n  none" in explanation
 
 
 @pytest.mark.parametrize(
@@ -142,9 +142,13 @@ def test_a_scattered_row_is_an_update_in_place(loads, update):
 def test_work_on_one_entry_leaves_the_table_alone(loads, step):
     f = loads(f"def _go(t, a, s) ≔ if t ≥ rows(a) then s else {step}\nfn f(n, m) ↦ _go(1, zeros(n, m), 0)").f
     assert f(50, 70) == sum(range(50))
-    loop = f.explain(50, 70).split("def loop")[1].split("def main")[0]
-    assert not re.search(r"np_copy\(None, \(int\(v\d+\), int", loop)
-    assert "2.0 * v" not in loop or "np_read(None, (), " in loop.split("2.0 * v")[0]
+    assert "Copies on every turn\n  none" in f.explain(50, 70)
+    assert not re.search(r"def loop\d+\(turns, memo, v\d+, (v\d+),.*2\.0 \* \1\b", f.explain(50, 70), re.DOTALL)
+
+
+def test_explain_owns_up_to_a_copy():
+    f = hilbert.loads("def f(k, a, s) ≔ if k = 0 then s else let b ≔ put(a, 0, k) in f(k − 1, b, sum(b · a))").f
+    assert "Copies on every turn\n  3, at <text>:1:" in f.explain(2, [1, 2, 3], 0)
 
 
 def test_work_is_shared_and_hoisted():
