@@ -1,7 +1,7 @@
 """Small named rules that give a formula the cost of the best algorithm for it."""
 
 from hilbert.ir import Block
-from hilbert.rewrites import comparisons, rows, spreads
+from hilbert.rewrites import comparisons, invariants, rows, spreads
 from hilbert.rewrites.rewriter import Fired, Rewriter, Rule
 
 # The first rule that does not decline wins.
@@ -15,7 +15,13 @@ RULES: dict[str, list[Rule]] = {
     ],
     "read": [spreads.read_before_spreading, spreads.read_window, rows.read_directly],
     "put": [rows.put_directly],
-    "contract": [comparisons.reduce_comparison, spreads.contract_factors, spreads.reduce_alone, spreads.transpose_once],
+    "contract": [
+        comparisons.reduce_comparison,
+        spreads.contract_factors,
+        spreads.reduce_alone,
+        invariants.transpose_once,
+        invariants.watch_once,
+    ],
 }
 
 

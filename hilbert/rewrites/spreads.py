@@ -8,7 +8,7 @@ from hilbert.ir import Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import ARG_MAX, EMPTY, Labels, Semiring, Subscripts, distinct
-from hilbert.primitives.layout import filled, product, spread
+from hilbert.primitives.layout import filled, product
 from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, operation, parts
 from hilbert.rewrites.rewriter import Rewriter
 
@@ -78,12 +78,12 @@ def term_of(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
     has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
     if subscripts.semiring == ARG_MAX or has_diagonal or rewriter.patterned.isdisjoint(node.args):
         return None
-    formulas = Formulas(rewriter, _sizes(node))
+    formulas = Formulas(rewriter, label_sizes(node))
     factors = map(formulas.read, node.args, subscripts.inputs)
     return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
 
 
-def _sizes(node: Node) -> dict[int, Node]:
+def label_sizes(node: Node) -> dict[int, Node]:
     return dict(zip(sum(node.attr.inputs, ()), (size for arg in node.args for size in arg.shape), strict=True))
 
 
@@ -122,7 +122,7 @@ def _factors(term: Formula, semiring: Semiring) -> list[Formula]:
 
 def reduce_alone(rewriter: Rewriter, node: Node) -> Node | None:
     # Σᵢⱼ uᵢ vⱼ = (Σᵢ uᵢ)(Σⱼ vⱼ)
-    (semiring, inputs, output), sizes = node.attr, _sizes(node)
+    (semiring, inputs, output), sizes = node.attr, label_sizes(node)
     if not semiring.distributes or any(set(labels) == set(sizes) for labels in inputs):
         return None
     alone = [label for label in node.attr.reduced if sum(label in labels for labels in inputs) == 1]
@@ -137,18 +137,3 @@ def reduce_alone(rewriter: Rewriter, node: Node) -> Node | None:
     return rewriter.report(
         "sums taken one at a time", entrywise(rewriter, "select", terms, result, EMPTY[semiring.plus])
     )
-
-
-def transpose_once(rewriter: Rewriter, node: Node) -> Node | None:
-    # Σⱼ Aᵢⱼ vⱼ = Σⱼ Aᵀⱼᵢ vⱼ, which adds whole rows. Worth it when a loop uses the same A again and again.
-    semiring, inputs, output = node.attr
-    for position, (arg, labels) in enumerate(zip(node.args, inputs, strict=True)):
-        is_across = arg.rank == 2 and labels[:1] == output[-1:] and labels[1] not in output
-        if is_across and len(inputs) > 1 and arg.depth < rewriter.loop_depth and arg.shape[0] is arg.shape[1]:
-            turned = rewriter.add("copy", (spread(rewriter, arg, (1, 0), arg.shape),), arg.shape)
-            operands = list(zip(node.args, inputs, strict=True))
-            operands[position] = turned, labels[::-1]
-            return rewriter.report(
-                "matrix transposed once", contraction(rewriter, semiring, operands, output, _sizes(node))
-            )
-    return None

@@ -165,6 +165,15 @@ def test_work_is_shared_and_hoisted():
     assert_close(module.turned(2, [[1, 2], [0, 1]], [1, 1]), [5, 1])
 
 
+@pytest.mark.parametrize("wild", [0, np.nan, np.inf])
+def test_nan_still_spreads_through_a_maximum_in_a_loop(loads, wild):
+    f = loads('def f(k, m, v) ≔ if k = 0 then v else f(k − 1, m, einmaxplus("i,ij->j", v, m))').f
+    for m, v in (([[wild, 1], [-np.inf, 2]], [-np.inf, 0]), ([[-np.inf, 1], [3, 2]], [wild, 0])):
+        with np.errstate(invalid="ignore"):
+            assert_close(f(1, m, v), (np.c_[v] + m).max(axis=0))
+    assert "matrix tested for NaN once" in f.explain(1, m, v)
+
+
 def test_rules_see_through_a_field_that_a_loop_never_changes(loads):
     f = loads("""
         def _add(t, s) ≔ if t ≥ 3 then s.sum else _add(t + 1, { v ≔ s.v, ids ≔ s.ids, sum ≔ s.sum + _at(s, t) })

@@ -12,7 +12,7 @@ from hilbert.assembly.code import Value
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
 from hilbert.assembly.tensors import Index, Mapped, Tensor, is_small, numbered
-from hilbert.primitives.contraction.subscripts import SUM, Subscripts, steps
+from hilbert.primitives.contraction.subscripts import SUM, TAME_MAX_PLUS, Subscripts, steps
 from hilbert.primitives.table import Target
 
 # Stands in for the length of a long axis when the order of working is chosen.
@@ -74,7 +74,7 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
-    top = nest.reduce(Maximum, term)
+    top = nest.reduce(Largest if step.semiring == TAME_MAX_PLUS else Maximum, term)
     if plus == "max":
         return top
     return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top)
@@ -90,9 +90,15 @@ def _lane_label(step: Subscripts, sizes: dict[int, Value]) -> int | None:
 
 
 def _log_sum(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor) -> Tensor:
-    shift = nest.frame.copy(Mapped(lambda value: (abs(value) < math.inf).select(value, 0.0), [top]))
-    total = nest.reduce(Sum, lambda outer, inner: elementary.exp(term(outer, inner) - shift.at(outer)))
-    return nest.frame.copy(Mapped(lambda rest, taken: elementary.ln(rest) + taken, [total, shift]))
+    def share(outer: Index, inner: Index) -> Value:
+        # Beside the largest term's 1, e⁻⁷⁰⁰ is as good as 0, and keeps exp on its quick path.
+        gap = term(outer, inner) - top.at(outer)
+        return elementary.exp((gap > -700.0).select(gap, -700.0))
+
+    def restored(total: Value, largest: Value) -> Value:
+        return (abs(largest) < math.inf).select(elementary.ln(total) + largest, largest)
+
+    return nest.frame.copy(Mapped(restored, [nest.reduce(Sum, share), top]))
 
 
 def _first_at(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor) -> Tensor:
