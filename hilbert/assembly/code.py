@@ -15,8 +15,9 @@ from typing import Any, NamedTuple, TypeAlias
 REAL, INDEX, TRUTH, POINTER = "double", "i64", "i1", "ptr"
 UNROLLED = 32
 # About ten milliseconds of instructions pass between pauses.
-_FUEL = 100_000_000
+_FUEL = 50_000_000
 _LONG_TURN = 1000
+_LIBRARY_CALL = 100
 _FOLDS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "sdiv": operator.floordiv}
 _IDENTITIES = (("add", 0), ("mul", 1), ("sub", 0), ("sdiv", 1))
 
@@ -100,8 +101,10 @@ class Value:
             return self._arithmetic(op, a, b)
         if op in _FOLDS and a.known is not None and b.known is not None:
             return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
-        if (op, b.known) in _IDENTITIES or (op, a.known) in _IDENTITIES[:2]:
-            return a if b.known is not None else b
+        if (op, b.known) in _IDENTITIES:
+            return a
+        if op in ("add", "mul") and (op, a.known) in _IDENTITIES:
+            return b
         return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width)
 
     def _arithmetic(self, op: str, a: Value, b: Value) -> Value:
@@ -250,6 +253,7 @@ class Code(abc.ABC):
     def library(self, name: str, *operands: Value) -> Value:
         """A function of C's mathematics library, lane by lane."""
         args = self.alike(*operands)
+        self.cost += _LIBRARY_CALL * args[0].width
         pure = "nounwind willreturn memory(none) nobuiltin"
         lanes = [[arg.lanes([lane]) for arg in args] for lane in range(args[0].width)]
         return self.join([self.call(name, REAL, *lane, attributes=pure) for lane in lanes])

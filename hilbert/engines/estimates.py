@@ -15,6 +15,8 @@ from hilbert.ir import Node, walk
 from hilbert.schedule import Program
 
 _PER_NODE, _PER_ENTRY = 700, 1.5
+# A large temporary costs page faults, and is charged for its memory too: a kernel would not make it at all.
+_LARGE, _PER_LARGE_ENTRY = 2**20, 8
 _COMPILING, _COMPILING_SCALAR, _COMPILING_TENSOR = 10e6, 0.1e6, 1.5e6
 
 
@@ -38,10 +40,11 @@ class Estimates:
         """One run of a stretch, or one turn of a loop without the loops inside it."""
         # A size that depends on the data is taken to be a fraction of the longest that came in.
         unknown = max((len(inputs[position]) for position in self._tensors), default=0) / 8
-        entries = (math.prod(self._length(size, inputs, unknown) for size in shape) for shape in self._shapes)
-        return _PER_NODE + sum(
-            n * (_PER_NODE + _PER_ENTRY * each) for n, each in zip(self._shapes.values(), entries, strict=True)
-        )
+        work = float(_PER_NODE)
+        for shape, nodes in self._shapes.items():
+            entries = math.prod(self._length(size, inputs, unknown) for size in shape)
+            work += nodes * (_PER_NODE + entries * (_PER_ENTRY if entries < _LARGE else _PER_LARGE_ENTRY))
+        return work
 
     def turns(self, inputs: Sequence[Any]) -> float:
         """A loop that reads a tensor at its counter probably walks the length of it."""

@@ -108,15 +108,13 @@ def test_thousands_of_shapes_do_not_pile_up(loads):
     assert after - before < 200_000
 
 
-def test_a_table_that_is_never_read_is_never_made():
-    em, score = np.full((400_000, 4), 0.5), hilbert.load("Prelude.Sequences", engine="native").seqLogLikelihood
-    model = np.full((4, 4), 0.25), np.full(4, 0.25)
-    score(em[:9], *model)
+def test_the_first_call_on_large_data_makes_no_temporary_of_its_size():
+    em, score = np.full((1_000_000, 4), 0.5), hilbert.load("Prelude.Sequences").seqLogLikelihood
     tracemalloc.start()
-    assert_close(score(em, *model), 400_000 * np.log(0.5))
+    assert_close(score(em, np.full((4, 4), 0.25), np.full(4, 0.25)), 1_000_000 * np.log(0.5))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < em.nbytes / 100
+    assert peak < em.size
 
 
 def test_a_function_called_thousands_of_times_stays_right():
