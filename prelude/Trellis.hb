@@ -113,7 +113,7 @@ def _countOne(observe, source, tr, p0, first, stop, sofar) ≔
        in _added(sofar, slow.score, slow.stuck, first, _logPosterior(tr, first, stop, slow.logFiltered))
 
 -- With few states it is quicker to note where each best path came from than to work that out on the way back.
-def _notesOrigins(scores) ≔ count(scores) ≤ 8
+def _notesOrigins(scores) ≔ count(scores) ≤ 16
 
 -- The table takes the best score of a path that ends in each state, or else, in all but its last row, those notes.
 -- Scores that stray far from 0 are moved into `base`, or they would round the later choices away.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from hilbert.engines.regions import Region, shapes_worked_on
@@ -53,16 +53,22 @@ class Variants:
 
 
 def _sizes_worth_fixing(region: Region, program: Program) -> Iterator[tuple[Node, int]]:
-    """All but the first axis of anything, and any axis that a loop works over on each turn."""
+    """All but the first axis of anything, and any axis that a loop works over on each turn.
+
+    A condition on sizes alone counts as one, so that only the arm that it chooses becomes machine code.
+    """
+    sizes = {size for param in program.block.params for size in param.shape}
     for node in walk(region.nodes):
         yield from ((size, _LONGEST_OTHER_AXIS) for value in (*node.args, *node.values) for size in value.shape[1:])
+        if node.op == "branch" and _is_given(node.args[0], sizes):
+            yield node.args[0], 1
         if node.op == "loop":
-            shapes = shapes_worked_on(node.blocks[0].nodes, program.once)
-            yield from ((shape[0], _LONGEST_FIRST_AXIS) for shape in shapes if shape and _is_given(shape[0], program))
+            firsts = (shape[0] for shape in shapes_worked_on(node.blocks[0].nodes, program.once) if shape)
+            yield from ((size, _LONGEST_FIRST_AXIS) for size in firsts if _is_given(size, program.block.params))
 
 
-def _is_given(size: Node, program: Program, depth: int = 4) -> bool:
-    """Whether it follows from the arguments' shapes and scalars. A count of events would differ with every sample."""
-    if size.op in ENTRYWISE:
-        return depth > 0 and all(_is_given(arg, program, depth - 1) for arg in size.args)
-    return size.op == "constant" or size in program.block.params
+def _is_given(value: Node, given: Container[Node], depth: int = 4) -> bool:
+    """Whether it follows from these alone. A count of events, say, would differ with every sample."""
+    if value.op in ENTRYWISE:
+        return depth > 0 and all(_is_given(arg, given, depth - 1) for arg in value.args)
+    return value.op == "constant" or value in given

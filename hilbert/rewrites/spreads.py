@@ -7,7 +7,7 @@ import functools
 from hilbert.ir import Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
-from hilbert.primitives.contraction.subscripts import ARG_MAX, EMPTY, Labels, Semiring, Subscripts, distinct
+from hilbert.primitives.contraction.subscripts import EMPTY, Labels, Semiring, Subscripts, distinct
 from hilbert.primitives.layout import filled, product
 from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, operation, parts
 from hilbert.rewrites.rewriter import Rewriter
@@ -76,7 +76,7 @@ def term_of(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
     """A contraction's term as one formula, if there is a pattern in it."""
     subscripts: Subscripts = node.attr
     has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
-    if subscripts.semiring == ARG_MAX or has_diagonal or rewriter.patterned.isdisjoint(node.args):
+    if subscripts.semiring.plus == "argmax" or has_diagonal or rewriter.patterned.isdisjoint(node.args):
         return None
     formulas = Formulas(rewriter, label_sizes(node))
     factors = map(formulas.read, node.args, subscripts.inputs)

@@ -12,7 +12,7 @@ from hilbert.assembly.code import Value
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
 from hilbert.assembly.tensors import Index, Mapped, Tensor, is_small, numbered
-from hilbert.primitives.contraction.subscripts import SUM, TAME_MAX_PLUS, Subscripts, steps
+from hilbert.primitives.contraction.subscripts import SUM, Subscripts, steps
 from hilbert.primitives.table import Target
 
 # Stands in for the length of a long axis when the order of working is chosen.
@@ -74,10 +74,10 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
-    top = nest.reduce(Largest if step.semiring == TAME_MAX_PLUS else Maximum, term)
+    top = nest.reduce(Largest if step.semiring.is_tame else Maximum, term)
     if plus == "max":
         return top
-    return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top)
+    return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top, step.semiring.is_tame)
 
 
 def _lane_label(step: Subscripts, sizes: dict[int, Value]) -> int | None:
@@ -101,9 +101,10 @@ def _log_sum(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor) -> 
     return nest.frame.copy(Mapped(restored, [nest.reduce(Sum, share), top]))
 
 
-def _first_at(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor) -> Tensor:
+def _first_at(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor, is_tame: bool) -> Tensor:
     def earliness(outer: Index, inner: Index) -> Value:
         value = term(outer, inner)
-        return (value.equals(top.at(outer)) | value.is_nan()).select(-numbered(inner[0]).real(), -math.inf)
+        is_top = value.equals(top.at(outer))
+        return (is_top if is_tame else is_top | value.is_nan()).select(-numbered(inner[0]).real(), -math.inf)
 
     return nest.frame.copy(Mapped(abs, [nest.reduce(Largest, earliness)]))

@@ -19,6 +19,8 @@ class Semiring(NamedTuple):
     name: str
     times: str
     plus: str
+    # Set where the operands are known to hold neither NaN nor +∞, so that no sum of them is NaN.
+    is_tame: bool = False
 
     @property
     def one(self) -> float:
@@ -36,8 +38,6 @@ MAX_PLUS = Semiring("einmaxplus", "+", "max")
 ARG_MAX = Semiring("einargmax", "+", "argmax")
 LOG_SUM = Semiring("einlogsum", "+", "logsum")
 SEMIRINGS = {semiring.name: semiring for semiring in (SUM, MAX, MAX_PLUS, ARG_MAX, LOG_SUM)}
-# For operands that are known to hold neither NaN nor +∞, so that no term can be NaN.
-TAME_MAX_PLUS = Semiring("einmaxplus, with no watch for NaN,", "+", "max")
 # What each reduction gives when it has no terms.
 EMPTY = {"sum": 0.0, "max": -math.inf, "logsum": -math.inf}
 
