@@ -22,6 +22,7 @@ docs: .venv/.installed
 
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/scaling.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

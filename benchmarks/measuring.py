@@ -17,7 +17,7 @@ class Workload(NamedTuple):
     tolerance: float = 1e-8
 
 
-def best_times(calls: Sequence[Call], seconds: float = 1.0) -> list[float]:
+def best_times(calls: Sequence[Call], seconds: float = 4.0) -> list[float]:
     """The least time of each call. They take turns, so that a slow spell of the machine hits them all."""
     best, start, rounds = [math.inf] * len(calls), time.perf_counter(), 0
     while rounds < 5 or time.perf_counter() - start < seconds:
@@ -46,6 +46,10 @@ def duration(seconds: float) -> str:
         if seconds >= 1e-3
         else f"{seconds * 1e6:.3g} µs"
     )
+
+
+def megabytes(amount: float) -> str:
+    return "< 0.1 MB" if amount < 0.1 else f"{amount:,.{int(amount < 10)}f} MB"
 
 
 def print_row(*cells: object) -> None:

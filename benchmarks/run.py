@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import workloads
-from measuring import Workload, best_times, duration, peak_megabytes, print_header, print_row
+from measuring import Workload, best_times, duration, megabytes, peak_megabytes, print_header, print_row
 
 STATES = (4, 16, 64)
 # Each row: its title, its floor, and its workload. The geometric mean is taken over those that have a floor.
@@ -49,10 +49,10 @@ def compare(title: str, floor: float | None, make: Callable[..., Workload], larg
     peak, growth = peak_megabytes(ours), ""
     if larger:
         tenfold = make(scale=10).ours
-        growth = f"{best_times([tenfold], 0)[0] / mine:.1f}×, {peak_megabytes(tenfold):.3g} MB"
+        growth = f"{best_times([tenfold], 0)[0] / mine:.1f}×, {megabytes(peak_megabytes(tenfold))}"
     verdict = "" if floor is None else f"{floor}×" + (" missed" if time / mine < floor else "")
     print_row(
-        title, duration(mine), f"{name} {duration(time)}", f"{time / mine:.1f}×", verdict, f"{peak:.3g} MB", growth
+        title, duration(mine), f"{name} {duration(time)}", f"{time / mine:.1f}×", verdict, megabytes(peak), growth
     )
     return time / mine
 

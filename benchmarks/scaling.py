@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from measuring import Call, best_times, duration, peak_megabytes, print_header, print_row
+from measuring import Call, best_times, duration, megabytes, peak_megabytes, print_header, print_row
 from workloads import load, study
 
 SEQUENCES = load("Prelude.Sequences")
@@ -24,7 +24,7 @@ def on_chain(steps: int) -> Call:
 
 def report(title: str, make: Callable[[int], Call], sizes: tuple[int, ...]) -> None:
     calls = map(make, sizes)
-    print_row(title, *(f"{duration(best_times([call])[0])}, {peak_megabytes(call):.2g} MB" for call in calls))
+    print_row(title, *(f"{duration(best_times([call], 1)[0])}, {megabytes(peak_megabytes(call))}" for call in calls))
 
 
 if __name__ == "__main__":
