@@ -17,12 +17,15 @@ class Workload(NamedTuple):
     tolerance: float = 1e-8
 
 
-def best_times(calls: Sequence[Call], seconds: float = 4.0) -> list[float]:
-    """The least time of each call. They take turns, so that a slow spell of the machine hits them all."""
+def best_times(calls: Sequence[Call], seconds: float = 3.0) -> list[float]:
+    """The least time of each call. They take turns, so that a slow spell of the machine hits them all.
+
+    A turn is two calls, since the first still competes with the threads that the previous library left running.
+    """
     best, start, rounds = [math.inf] * len(calls), time.perf_counter(), 0
-    while rounds < 5 or time.perf_counter() - start < seconds:
+    while rounds < 3 or time.perf_counter() - start < seconds:
         rounds += 1
-        for position, call in enumerate(calls):
+        for position, call in (turn for turn in enumerate(calls) for _ in range(2)):
             before = time.perf_counter()
             call()
             best[position] = min(best[position], time.perf_counter() - before)

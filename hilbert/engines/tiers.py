@@ -24,6 +24,7 @@ _LARGEST_REGION = 20_000
 _REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 8, 200, 1e9
 # Nanoseconds that Python takes to call one kernel.
 _PER_TRIP = 4000
+_SHORT_AXIS = 2000
 
 
 class Executable:
@@ -116,7 +117,18 @@ class Runner:
 
 
 class _WholeRunner(Runner):
-    """One kernel for a whole call saves only the trips between regions, which count over thousands of calls."""
+    """One kernel for a whole call saves only the trips between regions, which count over thousands of short calls."""
+
+    def entry(self) -> Callable[..., Sequence[Any]]:
+        # The sizes come first among a program's inputs.
+        sizes = len({size for value in self._region.inputs for size in value.shape})
+
+        def run(*inputs: Any) -> Sequence[Any]:
+            is_short = max(inputs[:sizes], default=0) <= _SHORT_AXIS
+            values: Sequence[Any] = self._run_stretch(*inputs) if is_short else self._python(*inputs)
+            return values
+
+        return run
 
     def _work(self, inputs: Sequence[Any]) -> float:
         return _PER_TRIP * len(self._owner.code.regions)
