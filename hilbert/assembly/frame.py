@@ -89,8 +89,9 @@ class _Growable(NamedTuple):
 
 
 class Frame(Code):
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, register_entries: int) -> None:
         super().__init__()
+        self.register_entries = register_entries
         self.slots = 1 + inputs
         self.mail_size = 1
         self.requests: list[Request] = []

@@ -114,6 +114,11 @@ class Nest(NamedTuple):
         """Little work that is seldom done is written compactly, which is quicker to compile."""
         return not self.frame.is_hot and is_small(self.kept + self.reduced, 2**16)
 
+    @property
+    def _chains(self) -> int:
+        """Running values may take half the registers. With more, they would spill to memory."""
+        return min(_CHAINS, self.frame.register_entries // (2 * LANES))
+
     def _tiles(self) -> Iterator[list[Index]]:
         """Sets of results that are worked out together, in one pass over the reduced axes."""
         frame, kept = self.frame, self.kept
@@ -126,7 +131,7 @@ class Nest(NamedTuple):
             yield [(*row, run) for row in rows for run in runs]
         else:
             for row in every_entry(frame, kept[:-1], inner * bodies(kept[-1:], in_lanes=True)):
-                for group in groups(frame, kept[-1], _CHAINS if kept[-1].known else 1, LANES, inner):
+                for group in groups(frame, kept[-1], self._chains if kept[-1].known else 1, LANES, inner):
                     yield [(*row, run) for run in group]
 
     def _terms(self, tile: int) -> Iterator[tuple[int, Index]]:
@@ -134,7 +139,7 @@ class Nest(NamedTuple):
             yield 0, ()
             return
         last, width = self.reduced[-1], LANES if self.across else 1
-        chains = max(1, min(_CHAINS // max(tile, 2), (last.known or 0) // 2))
+        chains = max(1, min(self._chains // max(tile, 2), (last.known or 0) // 2))
         if self._is_minor:
             yield from ((0, index) for index in every_entry(self.frame, self.reduced, math.inf))
             return

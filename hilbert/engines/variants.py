@@ -60,7 +60,7 @@ def _sizes_worth_fixing(region: Region, program: Program) -> Iterator[tuple[Node
     sizes = {size for param in program.block.params for size in param.shape}
     for node in walk(region.nodes):
         yield from ((size, _LONGEST_OTHER_AXIS) for value in (*node.args, *node.values) for size in value.shape[1:])
-        if node.op == "branch" and _is_given(node.args[0], sizes):
+        if node.op in ("branch", "check") and _is_given(node.args[0], sizes):
             yield node.args[0], 1
         if node.op == "loop":
             firsts = (shape[0] for shape in shapes_worked_on(node.blocks[0].nodes, program.once) if shape)

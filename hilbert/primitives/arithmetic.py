@@ -44,6 +44,10 @@ def is_index(i: Any, size: Any) -> Any:
 
 
 def native_is_index(i: Value, size: Value | float) -> Value:
+    if i.width == 1 and isinstance(size, Value) and size.width == 1:
+        # Reading needs the integer anyway. Where there is none, `freeze` gives some other, which fails the test.
+        whole = i.code.emit(f"freeze {i.index()}", INDEX)
+        return whole.compare("ult", i.code.emit(f"freeze {size.index()}", INDEX)) & whole.real().equals(i)
     return (i >= 0.0) & (i < size) & i.code.intrinsic("floor", i).equals(i)
 
 

@@ -7,13 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, is_contiguous, width_of
+from hilbert.assembly.code import Value
+from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, is_contiguous, scalar, width_of
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir import Failure, Node
 from hilbert.primitives.arithmetic import is_index, native_is_index
 from hilbert.primitives.layout import at, checked_rank, spread
 from hilbert.primitives.table import ENTRYWISE, Array, Structured, Target, define, entrywise
+
+# A loop that waits for a position gets its entry sooner by choosing among this few than by making an address.
+_CHOSEN_AMONG = (2, 3, 4)
 
 
 def subscript(builder: Builder, x: Node, subscripts: Sequence[Node | None]) -> Node:
@@ -82,10 +86,22 @@ def _read(_: None, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:
     return x[int(index)] if isinstance(index, float) else _rows(x, index)
 
 
+def _chosen(row: Buffer, position: Value, among: range) -> Value:
+    if len(among) == 1:
+        # Volatile, or LLVM would choose among the addresses, and load afterwards.
+        return row.code.load(row.code.offset(row.address, among[0]), is_volatile=True)
+    lower, upper = among[: len(among) // 2], among[len(among) // 2 :]
+    return (position < upper[0]).select(_chosen(row, position, lower), _chosen(row, position, upper))
+
+
 def _native_read(target: Target, x: Tensor, *indices: Tensor) -> Tensor:
     rank = max(len(index.sizes) for index in indices)
     if rank == 0 and isinstance(x, Buffer):
-        return x.part(tuple(index.real().index() for index in indices))
+        *leading, last = (index.real() for index in indices)
+        row = x.part(tuple(position.index() for position in leading))
+        if last.delay and not target.sizes and row.sizes[0].known in _CHOSEN_AMONG:
+            return scalar(_chosen(row, last, range(row.sizes[0].known)))
+        return row.part((last.index(),))
 
     def entry(index: Index) -> Any:
         return x.at((*(each.real(index[: len(each.sizes)]).index() for each in indices), *index[rank:]))

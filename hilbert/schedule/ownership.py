@@ -73,7 +73,7 @@ class _Ownership:
                     self.visit(arm, set(dying), node.values, params)
             elif node.op in (*SELF_CALLS, "put"):
                 node.args = self._hand_on(block, node, node.args, [node] if node.op == "put" else params, dying)
-            elif self._shares_writable_memory(node):
+            elif self._shares_writable_memory(node) and not _takes_over(node, dying & self.writable):
                 view = Node(node.op, node.args, node.shape, node.attr, node.site)
                 self._add(block, view, node)
                 node.op, node.args, node.attr = "copy", (view,), None
@@ -105,6 +105,11 @@ class _Ownership:
         block.nodes.append(node)
         if user in self._once:
             self._once[node] = self._once[user]
+
+
+def _takes_over(view: Node, spare: set[Node]) -> bool:
+    """Whether it is the whole of a tensor whose memory nothing else needs."""
+    return view.args[0] in spare and view.shape == view.args[0].shape
 
 
 def _copy(value: Node, site: Site | None) -> Node:

@@ -1,3 +1,4 @@
+import functools
 import itertools
 import math
 
@@ -7,6 +8,7 @@ from helpers import assert_close, refusal
 from scipy import special, stats
 
 import hilbert
+from hilbert.engines.native import machine
 from hilbert.primitives import ENTRYWISE
 
 EDGES = np.array([0, -0.0, 1, -1, 0.5, -2.5, 3, 709.7, 710, -745, -746, 5e-324, 1e-310, 1e308, np.inf, -np.inf, np.nan])
@@ -111,6 +113,27 @@ def test_large_contractions(loads):
     assert_close(module.times(a, b), a @ b)
     assert_close(module.best(a, b), [sums.max(axis=1), sums.argmax(axis=1)])
     assert_close(module.gram(tall), tall.T @ tall)
+
+
+@pytest.mark.parametrize("register_entries", [64, 256])
+def test_a_loop_gives_one_answer_however_many_registers_the_host_has(monkeypatch, register_entries):
+    monkeypatch.setattr(machine, "register_entries", lambda: register_entries)
+    walk = hilbert.loads(
+        'def f(t, v, m) ≔ if t = 0 then v else f(t − 1, einsum("i,ij->j", v, m), m)', engine="native"
+    ).f
+    for size in (3, 21, 75):
+        m = np.random.default_rng(size).normal(size=(size, size))
+        assert_close(walk(3, m[0], m), np.linalg.matrix_power(m, 4)[0], atol=1e-10)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 5])
+def test_a_loop_follows_positions_and_refuses_any_that_names_no_entry(loads, size):
+    follow = loads("def f(t, at, links) ≔ if t = rows(links) then at else f(t + 1, links[t, at], links)").f
+    links = np.random.default_rng(size).permuted(np.tile(np.arange(size), (7, 1)), axis=1)
+    for start in (-0.0, *range(size)):
+        assert follow(0, start, links) == functools.reduce(lambda at, row: row[at], links, int(start))
+    for start in (-1, -0.5, 5e-324, size - 0.5, size, 2.0**63, 2.0**64, -(2.0**63), np.inf, -np.inf, np.nan):
+        assert refusal(follow, 0, start, links).startswith("at is")
 
 
 def test_reductions_at_the_edges(loads):

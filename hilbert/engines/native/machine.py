@@ -20,18 +20,27 @@ _COMPILING = threading.Lock()
 
 
 @functools.cache
+def _features() -> str:
+    try:
+        return str(llvm.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM cannot list them on every host; the processor's name then implies them
+        return ""
+
+
+def register_entries() -> int:
+    """How many numbers the vector registers hold: 32 × 8 with AVX-512, and 16 × 4 with AVX2 or 32 × 2 on Arm."""
+    return 256 if "+avx512f" in _features() else 64
+
+
+@functools.cache
 def _host() -> Callable[[], Any]:
     """Prepares LLVM, and gives a maker of target machines for this processor."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     for name in set(re.findall(r"@(Py\w+)", RUNTIME)):
         llvm.add_symbol(name, ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value)
-    try:
-        features = llvm.get_host_cpu_features().flatten()
-    except RuntimeError:  # LLVM cannot list them on every host; the processor's name then implies them
-        features = ""
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return functools.partial(target.create_target_machine, llvm.get_host_cpu_name(), features, jit=True)
+    return functools.partial(target.create_target_machine, llvm.get_host_cpu_name(), _features(), jit=True)
 
 
 def _object_code(assembly: str, machine: Any) -> bytes:

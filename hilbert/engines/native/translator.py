@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hilbert.assembly.code import REAL, Cell, Value
 from hilbert.assembly.frame import STACK_TENSOR, Frame
 from hilbert.assembly.tensors import Mapped, Sizes, Tensor, is_small, scalar
-from hilbert.engines.native import requests
+from hilbert.engines.native import machine, requests
 from hilbert.engines.native.fusion import fused
 from hilbert.engines.native.places import Carried, Junction
 from hilbert.engines.regions import Region, shapes_worked_on
@@ -35,7 +35,7 @@ def _on_lanes(primitive: Entrywise, *operands: Value) -> Value:
 
 class Translator:
     def __init__(self, region: Region, program: Program, constants: Mapping[Node, float]) -> None:
-        self.frame = frame = Frame(len(region.inputs))
+        self.frame = frame = Frame(len(region.inputs), machine.register_entries())
         self._program = program
         # The values that are still needed.
         self._values: dict[Node, Tensor] = {}

@@ -105,6 +105,8 @@ def _first_at(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor, is
     def earliness(outer: Index, inner: Index) -> Value:
         value = term(outer, inner)
         is_top = value.equals(top.at(outer))
-        return (is_top if is_tame else is_top | value.is_nan()).select(-numbered(inner[0]).real(), -math.inf)
+        return (is_top if is_tame else is_top | value.is_nan()).select((last - numbered(inner[0])).real(), 0.0)
 
-    return nest.frame.copy(Mapped(abs, [nest.reduce(Largest, earliness)]))
+    # Counted from the end, the other terms can be 0, which takes only a mask.
+    last = nest.reduced[0] - 1
+    return nest.frame.copy(Mapped(last.real().__sub__, [nest.reduce(Largest, earliness)]))
