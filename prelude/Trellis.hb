@@ -69,26 +69,47 @@ def logAhead(logs: [S], tr: [S, S]) ≔
   let top ≔ maximum(logs), next ≔ einsum("i,ij->j", exp(logs − top), tr) in
   if minimum(_leastThrough(tr) ≤ next < ∞) then top + ln(next) else einlogsum("i,ij->j", logs, ln(tr))
 
+-- The moves out of states with the log-probabilities `anchor`, as shares of the `peak`, the likeliest move into each
+-- state. That takes S² exponentials, but serves for as long as the log-probabilities stay near the anchor.
+def _anchored(anchor, tr) ≔
+  let routes ≔ lifted(tr, anchor) + ln(tr), peak ≔ einmax("ij->j", routes)
+  in { anchor ≔ anchor, peak ≔ peak, shares ≔ exp(einmaxplus("ij,j->ij", routes, −select(peak > −∞, peak, 0))) }
+
+-- One move from `logs`. It leaves the log-probabilities peak + top + ln(sums).
+def _moved(logs, view) ≔
+  let gaps ≔ select(logs > −∞, logs − view.anchor, −∞), top ≔ maximum(gaps), weights ≔ exp(gaps − top)
+  in { view ≔ view, top ≔ top, weights ≔ weights, sums ≔ einsum("i,ij->j", weights, view.shares) }
+
+-- The same, from a new anchor if the old one leaves a sum below `least`, or has a `top` that would cancel the peak.
+def _movedSafely(logs, view, tr, t, least) ≔
+  let move ≔ _moved(logs, view) in
+  if rank(tr) = 2 ∧ abs(move.top) < 1e3 ∧ sum(move.sums ≥ least ∨ view.peak = −∞) = count(logs) then move
+  else _moved(logs, _anchored(logs, _leading(tr, t)))
+
+-- Anchoring all states alike serves a chain without zeros for good.
+def _firstView(states, tr) ≔ _anchored(zeros(states), if rank(tr) = 2 then tr else zeros(states, states))
+
 -- `top` comes off the emissions first, or those of a wild outlier would round `ahead` away.
-def _logForward(observe, source, tr, t, stop, ahead, score, logFiltered, filtered) ≔
+def _logForward(observe, source, tr, t, stop, ahead, score, logFiltered, filtered,
+                view ≔ _firstView(count(ahead), tr)) ≔
   let logs ≔ observe(source, t).logs, top ≔ maximum(ahead + logs), joint ≔ ahead + (logs − top),
       total ≔ einlogsum("s->", joint), belief ≔ joint − total, reached ≔ score + (top + total),
       logFiltered ≔ put(logFiltered, t, belief), filtered ≔ put(filtered, t, exp(belief)) in
   if ¬(abs(top) < ∞) then { score ≔ score, stuck ≔ t, logFiltered ≔ logFiltered, filtered ≔ filtered }
   else if t + 1 ≥ stop then { score ≔ reached, stuck ≔ −1, logFiltered ≔ logFiltered, filtered ≔ filtered }
-  else _logForward(observe, source, tr, t + 1, stop, logAhead(belief, _leading(tr, t)), reached,
-                   logFiltered, filtered)
+  else let move ≔ _movedSafely(belief, view, tr, t, _least) in
+    _logForward(observe, source, tr, t + 1, stop, move.view.peak + (move.top + ln(move.sums)), reached,
+                logFiltered, filtered, move.view)
 
--- Each state at t + 1 shares its posterior among the states that could have led to it.
-def _logBackward(tr, first, t, later, table, moves) ≔
+-- Each state at t + 1 shares its posterior among the states that could have led to it. Dividing by the sums magnifies
+-- what underflow took from small shares, so they are held to a higher floor here.
+def _logBackward(tr, first, t, later, table, moves, view ≔ _firstView(count(later), tr)) ≔
   if t < first then { occupancy ≔ table, moves ≔ moves }
   else
-    let routes ≔ lifted(moves, table[t]) + ln(_leading(tr, t)),
-        best ≔ einmax("ij->j", routes),
-        shares ≔ exp(einmaxplus("ij,j->ij", routes, −select(best > −∞, best, 0))),
-        pairs ≔ einsum("ij,j->ij", shares, later / safe(einsum("ij->j", shares))),
-        now ≔ einsum("ij->i", pairs) in
-    _logBackward(tr, first, t − 1, now, put(table, t, now), moves + pairs)
+    let move ≔ _movedSafely(table[t], view, tr, t, 1e-20), ratio ≔ later / safe(move.sums),
+        now ≔ move.weights · einsum("ij,j->i", move.view.shares, ratio) in
+    _logBackward(tr, first, t − 1, now, put(table, t, now),
+                 moves + einsum("i,j->ij", move.weights, ratio) · move.view.shares, move.view)
 
 def _logPosterior(tr, first, stop, logFiltered) ≔
   let last ≔ exp(logFiltered[stop − 1])
@@ -113,15 +134,18 @@ def _countOne(observe, source, tr, p0, first, stop, sofar) ≔
        in _added(sofar, slow.score, slow.stuck, first, _logPosterior(tr, first, stop, slow.logFiltered))
 
 -- With few states it is quicker to note where each best path came from than to work that out on the way back.
-def _notesOrigins(scores) ≔ count(scores) ≤ 16
+def _notesOrigins(scores) ≔ count(scores) ≤ 8
+
+-- |maximum(scores)| < 1e4, without the wait for a maximum.
+def _isNearZero(scores) ≔ sum(scores < 1e4) = count(scores) ∧ sum(scores > −1e4) > 0
 
 -- The table takes the best score of a path that ends in each state, or else, in all but its last row, those notes.
 -- Scores that stray far from 0 are moved into `base`, or they would round the later choices away.
 def _bestScores(observe, source, logTr, t, stop, ahead, base, table) ≔
-  let logs ≔ observe(source, t).logs, top ≔ maximum(ahead + logs),
-      now ≔ if abs(top) < 1e4 then { best ≔ ahead + logs, base ≔ base }
-            else { best ≔ ahead + (logs − top), base ≔ base + top } in
-  if top = −∞ then { score ≔ −∞, stuck ≔ t, table ≔ table }
+  let logs ≔ observe(source, t).logs, best ≔ ahead + logs, top ≔ maximum(best),
+      now ≔ if _isNearZero(best) then { best ≔ best, base ≔ base, isStuck ≔ 0 }
+            else { best ≔ ahead + (logs − top), base ≔ base + top, isStuck ≔ top = −∞ } in
+  if now.isStuck then { score ≔ −∞, stuck ≔ t, table ≔ table }
   else if t + 1 ≥ stop then { score ≔ now.base + maximum(now.best), stuck ≔ −1, table ≔ put(table, t, now.best) }
   else let moves ≔ _leading(logTr, t) in
     _bestScores(observe, source, logTr, t + 1, stop, einmaxplus("i,ij->j", now.best, moves), now.base,

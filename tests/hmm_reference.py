@@ -34,6 +34,18 @@ def enumerated(log_em, tr, p0):
     )
 
 
+def in_logarithms(log_em, tr, p0):
+    """The textbook passes, for sequences too long to enumerate, in the longest floats that NumPy has."""
+    log_em, log_tr, add = log_em.astype(np.longdouble), ln(tr.astype(np.longdouble)), np.logaddexp.reduce
+    alphas, betas = log_em + ln(p0.astype(np.longdouble)), np.zeros_like(log_em)
+    for t in range(1, len(log_em)):
+        alphas[t] = add(alphas[t - 1][:, None] + log_tr, axis=0) + log_em[t]
+        betas[-t - 1] = add(log_tr + log_em[-t] + betas[-t], axis=1)
+    score = add(alphas[-1])
+    moves = np.exp(alphas[:-1, :, None] + log_tr + (log_em + betas)[1:, None] - score)
+    return SimpleNamespace(score=score, occupancy=np.exp(alphas + betas - score), transition=moves.sum(axis=0))
+
+
 def prefixes(log_em, tr, p0):
     return [enumerated(log_em[: t + 1], tr[:t] if np.ndim(tr) == 3 else tr, p0) for t in range(len(log_em))]
 

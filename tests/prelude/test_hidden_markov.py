@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from helpers import assert_close, refusal
-from hmm_reference import distributions, enumerated, ln, path_scores, prefixes, random_case
+from hmm_reference import distributions, enumerated, in_logarithms, ln, path_scores, prefixes, random_case
 
 TR, P0 = np.array([[0.7, 0.3], [0.4, 0.6]]), np.array([0.6, 0.4])
 LOG_EM = np.log([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]])
@@ -34,6 +34,15 @@ def test_inference_agrees_with_enumerating_the_paths(hmm, changing):
     assert 0 < impossible < 60
 
 
+@pytest.mark.parametrize("states", [2, 4, 8, 9])
+def test_the_best_path_is_the_best_with_few_states_or_many(hmm, states):
+    rng = np.random.default_rng(states)
+    for scale in (1, 9000):
+        case = scale * rng.normal(size=(4, states)), distributions(rng, states, states), distributions(rng, states)
+        path, log_prob = hmm.bestPath(*case)
+        assert_close([log_prob, *path_scores(path[None], *case)], [enumerated(*case).best] * 2)
+
+
 def test_sequences_laid_end_to_end_are_independent(hmm):
     rng = np.random.default_rng(0)
     lengths, p0 = [0, 4, 1, 0, 5, 0], distributions(rng, 3)
@@ -57,6 +66,22 @@ def test_a_state_comes_back_from_below_the_smallest_float(hmm):
     log_em = np.log([[0.99, 0.01]] * 200 + [[0.01, 0.99]] * 201)
     assert_close(hmm.smoothed(log_em, np.eye(2), [0.5, 0.5]), [[0.01, 0.99]] * 401)
     assert_close(hmm.logLikelihood(log_em, np.eye(2), [0.5, 0.5]), np.log(0.5) + 200 * np.log(0.0099))
+
+
+@pytest.mark.parametrize("zeros", ["left to right", "two cycles", "scattered"])
+def test_states_that_drift_far_apart_keep_even_their_tiny_chances(hmm, zeros):
+    gap = np.subtract.outer(np.arange(6), np.arange(6))
+    for seed, spread in enumerate([2, 10, 60, 400]):
+        rng = np.random.default_rng(seed)
+        allowed = {"left to right": gap <= 0, "two cycles": gap % 2 == 0, "scattered": rng.random((6, 6)) < 0.25}[zeros]
+        tr = distributions(rng, 6, 6) * (allowed | (gap == 0))
+        log_em = spread * (rng.normal(size=(300, 6)) + np.outer(np.linspace(1, -1, 300), np.arange(6)))
+        log_em[:, 1:][rng.random((300, 5)) < 0.01 * (seed % 2)] = -np.inf
+        case = log_em, tr / tr.sum(axis=1, keepdims=True), distributions(rng, 6)
+        counts, truth = hmm.expectedCounts(*case), in_logarithms(*case)
+        assert_close(counts.logLikelihood, truth.score)
+        assert_close(counts.occupancy, truth.occupancy, 1e-7, 1e-200)
+        assert_close(counts.transition, truth.transition, 1e-7, 1e-200)
 
 
 def test_a_long_sequence_is_rescaled_without_loss(hmm):
