@@ -171,6 +171,7 @@ class Writer:
             return self.pick(f"{x} + {hot} · {self.leaf(shape, scope)}", f"select({hot}, {self.leaf('', scope)}, {x})")
         at = self.index(shape[0], "", scope)
         forms = [f"put({x}, {at}, {row})"] * 3 + [f"put({self.zeros(shape)}, {at}, {row}) + {x}"]
+        forms += [f"put(indices({x}), {at}, {row})", f"indices(put({x}, {at}, {row}))"]
         if len(shape) == 2:
             forms.append(f"put({x}, {at}, put({x}[{at}], {self.index(shape[1], '', scope)}, {self.leaf('', scope)}))")
         return self.pick(*forms)

@@ -109,7 +109,7 @@ class _Ownership:
 
 def _takes_over(view: Node, spare: set[Node]) -> bool:
     """Whether it is the whole of a tensor whose memory nothing else needs."""
-    return view.args[0] in spare and view.shape == view.args[0].shape
+    return any(source in spare and source.shape == view.shape for source in view.args[:1])
 
 
 def _copy(value: Node, site: Site | None) -> Node:

@@ -109,6 +109,7 @@ def test_put_never_touches_a_value_that_is_still_needed(loads, n):
         def older(k, v, old) ≔ if k = 0 then old else older(k − 1, put(v, 0, k), v)
         def fresh(k, v, s) ≔ if k = 0 then s else fresh(k − 1, v, s + sum(put(2 · v, k, 0)))
         def row(m) ≔ let first ≔ m[0], changed ≔ put(m + 0, 0, 9) in first + changed[0]
+        def listed(x) ≔ put([1, 2], 0, x + [1, 2][0])
         def renamed(m) ≔ put(indices(m[0]), 0, 9)
         def both(v) ≔ let w ≔ put(v, 0, 5) in put(indices(w), 0, 7) + w
     """)
@@ -117,6 +118,7 @@ def test_put_never_touches_a_value_that_is_still_needed(loads, n):
     assert_close(module.shift(1, m), np.tile([0, 1], (n, 1)))
     assert_close(module.pair(3, v, v), np.eye(n)[0])
     assert_close(module.older(2, v, v), np.r_[2, v[1:]])
+    assert_close([module.listed(5), module.listed(5)], [[6, 2], [6, 2]])
     assert_close([module.renamed(m), m[0]], [[9, 1], [0, 1]])
     assert_close(module.both(v), np.r_[12, 2 * v[1:]])
     assert module.fresh(2, v, 0) == 4 * v.sum() - 10
