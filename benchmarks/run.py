@@ -22,7 +22,7 @@ ROWS: list[tuple[str, float | None, Callable[..., Workload]]] = [
     ("`baumWelchEpoch`, 1,000 sequences", 4, workloads.baum_welch),
     ("`kalmanSmooth`, 1 state", 15, partial(workloads.kalman, 1, 1)),
     ("`kalmanSmooth`, 4 states, 2 sensors", 4, partial(workloads.kalman, 4, 2)),
-    ("`kaplanMeier`, 10⁶ rows, whole days", 1, partial(workloads.kaplan_meier, True)),
+    ("`kaplanMeier`, 10⁶ rows, whole days", 1, partial(workloads.kaplan_meier, 0)),
     ("`cox`, 10⁵ × 10", 2, workloads.cox),
     ("a user's own recurrence", 0.9, workloads.own_recurrence),
     ("a new process, to a score", 2, workloads.new_process),
@@ -35,7 +35,9 @@ ROWS: list[tuple[str, float | None, Callable[..., Workload]]] = [
     ("`fitGaussian`, 20,000 × 2, 3 states", None, workloads.gaussian_fit),
     ("`kalmanSmooth`, 1 state, 10% missing", None, partial(workloads.kalman, 1, 1, 0.1)),
     ("`kalmanSmooth`, 4 states, 10% missing", None, partial(workloads.kalman, 4, 2, 0.1)),
-    ("`kaplanMeier`, 10⁶ rows, no ties", None, partial(workloads.kaplan_meier, False)),
+    ("`kaplanMeier`, 10⁶ rows, tenths of a day", None, partial(workloads.kaplan_meier, 1)),
+    ("`kaplanMeier`, 10⁶ rows, thousandths of a day", None, partial(workloads.kaplan_meier, 3)),
+    ("`kaplanMeier`, 10⁶ rows, no ties", None, partial(workloads.kaplan_meier, 12)),
 ]
 
 

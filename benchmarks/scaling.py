@@ -11,7 +11,7 @@ SEQUENCES = load("Prelude.Sequences")
 
 
 def on_study(name: str, subjects: int) -> Call:
-    t, d, x = study(subjects, 5, ties=False)
+    t, d, x = study(subjects, 5, decimals=12)
     b = np.full(5, 0.1)
     args = {"coxLogPartial": (t, d, x, b), "coxScore": (t, d, x, b), "coxFit": (10, 0.5 / subjects, t, d, x)}
     return partial(getattr(SEQUENCES, name), *args.get(name, (t, d)))

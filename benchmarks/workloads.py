@@ -136,15 +136,15 @@ def kalman(states: int, sensors: int, gaps: float = 0, scale: float = 1) -> Work
     return Workload(lambda: load("Prelude.Kalman").kalmanSmooth(zs, F, H, Q, R, x0, P0).means, peers, 1e-6)
 
 
-def study(subjects: int, columns: int, ties: bool = True) -> tuple[Any, Any, Any]:
+def study(subjects: int, columns: int, decimals: int = 0) -> tuple[Any, Any, Any]:
     rng = np.random.default_rng(0)
     x = rng.normal(size=(subjects, columns))
     t = 365 * rng.exponential(np.exp(-x @ np.linspace(-0.5, 0.5, columns)))
-    return np.ceil(t) if ties else t, 1.0 * (rng.random(subjects) < 0.7), x
+    return np.ceil(t * 10**decimals) / 10**decimals, 1.0 * (rng.random(subjects) < 0.7), x
 
 
-def kaplan_meier(ties: bool, scale: float = 1) -> Workload:
-    t, d, _ = study(int(1_000_000 * scale), 1, ties)
+def kaplan_meier(decimals: int, scale: float = 1) -> Workload:
+    t, d, _ = study(int(1_000_000 * scale), 1, decimals)
 
     def ours() -> Any:
         curve = load("Prelude.Survival").kaplanMeier(t, d)

@@ -13,15 +13,24 @@ def _sorted(t, rows) ≔
   let order ≔ rows[argsort(t[rows])], isNew ≔ startsOfRuns(t[order])
   in { order ≔ order, times ≔ t[order][which(isNew)], time ≔ cumsum(isNew) − 1 }
 
-def _unsorted(t) ≔ let times ≔ distinctValues(t) in { order ≔ positions(t), times ≔ times, time ≔ codesIn(times, t) }
+-- Lays the times over that many equal cells, and finds the latest in each. It `fits` if there is no other.
+def _onGrid(t: [n], cells) ≔
+  let place ≔ (t − minimum(t)) / (maximum(t) − minimum(t)) · (cells − 1),
+      cell ≔ select(isMissing(place), 0, floor(place)), grid ≔ zeros(cells, n),
+      latest ≔ einmax("cj->c", select(lifted(grid, range(cells)) = laidOver(grid, cell), laidOver(grid, t), −∞))
+  in { cell ≔ cell, latest ≔ latest, fits ≔ sum(latest[cell] = t) = n }
 
--- The rows that carry weight, with each time restated as its position among the distinct `times`. Putting the rows in
--- order is the quick way to find those positions, except for whole days, which are ranked by counting.
+-- Many rows of rounded times need no sort. The first few tell whether a grid is worth trying.
+def _coded(t: [n]) ≔
+  let cells ≔ min(ceil(n / 4), 2^18), trial ≔ _onGrid(t[range(ceil(n / 100))], cells),
+      laid ≔ if trial.fits then _onGrid(t, cells) else trial, isUsed ≔ laid.latest > −∞ in
+  if laid.fits
+  then { order ≔ positions(t), times ≔ laid.latest[which(isUsed)], time ≔ (cumsum(isUsed) − 1)[laid.cell] }
+  else _sorted(t, positions(t))
+
+-- The rows that carry weight, with each time restated as its position among the distinct `times`.
 def _inOrder(study) ≔
-  let t ≔ study.time,
-      coded ≔ if minimum(study.weight) = 0 then _sorted(t, which(study.weight > 0))
-              else if sum(t = floor(t) ∧ abs(t) < count(t) / 2) = count(t) then _unsorted(t)
-              else _sorted(t, positions(t)),
+  let coded ≔ if minimum(study.weight) = 0 then _sorted(study.time, which(study.weight > 0)) else _coded(study.time),
       order ≔ coded.order
   in { order ≔ order, times ≔ coded.times, time ≔ coded.time, event ≔ study.event[order], weight ≔ study.weight[order],
        entry ≔ if rank(study.entry) = 0 then −1 else codesIn(coded.times, study.entry[order]), stratum ≔ 0 }

@@ -18,6 +18,9 @@ UNROLLED = 32
 _FUEL = 50_000_000
 _LONG_TURN = 1000
 _LIBRARY_CALL = 100
+# Few processors convert between integers and floats in lanes. Lanes hold only integers from 0 to below 2⁵², and the
+# float 2⁵² + k has k in its low bits.
+_WHOLE, _WHOLE_BITS = 2.0**52, 0x4330000000000000
 _FOLDS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "sdiv": operator.floordiv}
 _IDENTITIES = (("add", 0), ("mul", 1), ("sub", 0), ("sdiv", 1))
 
@@ -131,12 +134,19 @@ class Value:
     def real(self) -> Value:
         if self.known is not None:
             return self.code.constant(self.known, REAL, self.width)
-        return self if self.kind == REAL else self.cast("uitofp" if self.kind == TRUTH else "sitofp", REAL)
+        if self.kind == REAL:
+            return self
+        if self.kind == TRUTH:
+            return self.select(1.0, 0.0)
+        return self.cast("sitofp", REAL) if self.width == 1 else (self | _WHOLE_BITS).cast("bitcast", REAL) - _WHOLE
 
     def index(self) -> Value:
         if self.known is not None and abs(self.known) < 2**62:
             return self.code.constant(self.known, INDEX, self.width)
-        return self.real().cast("fptosi", INDEX)
+        number = self.real()
+        return (
+            number.cast("fptosi", INDEX) if self.width == 1 else (number + _WHOLE).cast("bitcast", INDEX) - _WHOLE_BITS
+        )
 
     def truth(self) -> Value:
         """Neither 0 nor NaN."""

@@ -44,11 +44,13 @@ def _packed_order(v: Array, low: float) -> Array:
     alike = np.bitwise_xor(packed[1:], packed[:-1], out=scratch[1:]) < 2**spare
     keys &= 2**spare - 1
     # Numbers that differ only in the bits given up are neighbours by now, which a merge sort mends in about one pass.
-    if not is_exact and np.count_nonzero(alike):
-        alike[1:] |= alike[:-1]
-        doubtful = v[keys[np.append(alike, True)]]
+    if not is_exact and (doubts := np.count_nonzero(alike)):
+        among = (
+            slice(None) if doubts > len(v) / 8 else np.flatnonzero(np.append(alike, False) | np.append(False, alike))
+        )
+        doubtful = v.take(keys[among])
         if (doubtful[1:] < doubtful[:-1]).any():
-            return keys[np.argsort(v[keys], kind="stable")]
+            keys[among] = keys[among][np.argsort(doubtful, kind="stable")]
     return keys
 
 

@@ -207,6 +207,12 @@ def test_sorting_is_stable_with_nan_last(loads, n):
     assert_close(ordered, np.sort(v))
 
 
+def test_a_few_numbers_one_bit_apart_are_sorted_among_many_that_are_not(loads):
+    v = np.random.default_rng(0).normal(size=6000)
+    v[-200:] = np.r_[np.nextafter(v[:100], -np.inf), v[50:150]]
+    assert loads("def f(v) ≔ argsort(v)").f(v).tolist() == np.argsort(v, kind="stable").tolist()
+
+
 @pytest.mark.parametrize("n", [1, 3, 7, 60])
 def test_solve_and_cholesky(loads, n):
     module = loads("fn left(a, b) ↦ solve(a, b)\nfn root(a) ↦ cholesky(a)")

@@ -43,6 +43,16 @@ def test_options_match_r():
     assert_close(c, 0.572164948454)
 
 
+def test_times_are_tied_only_if_they_are_equal(survival):
+    rng = np.random.default_rng(0)
+    months, d = rng.integers(0, 60, 2000) / 12, rng.integers(0, 2, 2000)
+    one_apart = np.r_[months[:-1], np.nextafter(months[0], 9)]
+    for t in (months, one_apart, months * 1e-320, (months - 2.5) * 6e307, 0 * months, rng.random(2000).round(3)):
+        curve, (times, codes) = survival.kaplanMeier(t, d, np.full(2000, -1.7e308)), np.unique(t, return_inverse=True)
+        assert curve.time.tolist() == times.tolist()
+        assert_close([curve.events, curve.atRisk], [np.bincount(codes, d), (t >= times[:, None]).sum(axis=1)])
+
+
 @pytest.mark.parametrize("names", [(), ("entry",), ("weights",), ("entry", "weights")])
 def test_curves_match_brute_force(names):
     for seed in range(10):
