@@ -23,11 +23,11 @@ def _around(centre, offsets) ≔ einsum("i,j->ij", rowOnes(offsets), centre) + o
 
 def _diagonal(v) ≔ einsum("ij,j->ij", einmaxplus("i,j->ij", positions(v), −positions(v)) = 0, v)
 
--- What tolerances are relative to. The value at the start stands in when the maximum is 0.
-def _magnitude(best) ≔ abs(best.value) + 1e-6 · min(safe(abs(best.first)), 1)
+-- What tolerances are relative to. `floor` stands in when the maximum is 0; the value at the start gives the first.
+def _magnitude(best) ≔ abs(best.value) + best.floor
 
 def _moved(best, at, value) ≔
-  { at ≔ at, value ≔ value, first ≔ if best.iterations = 0 then value else best.first,
+  { at ≔ at, value ≔ value, floor ≔ if best.iterations = 0 then 1e-6 · min(safe(abs(value)), 1) else best.floor,
     iterations ≔ best.iterations + 1 }
 
 -- ── The climb: BFGS in product form, on central differences ──
@@ -53,22 +53,33 @@ def _stretch(basis, at, slope, curvature) ≔
 -- would overflow a parameter that is a logarithm.
 def _room(moves, at) ≔ 1 / einmax("ij,j->i", abs(moves), 1 / max(abs(at), 1))
 
+def _firstBasis(at) ≔ _diagonal(1e-4 · safe(abs(at)))
+
+-- The step without the parameters that it would move furthest for their size, or NaN if it moves none far.
+def _heldBack(at, trial) ≔
+  let isFar ≔ abs(trial − at) > max(abs(at), 1) / 2 in select(maximum(isFar), select(isFar, at, trial), 0 / 0)
+
 -- `tries` counts the turns since the value last rose. A long sum is noisy, so after several the test is looser.
+-- A parameter that has stopped mattering can ride along with the others, ever further. Then the climb begins afresh.
 def _climb(problem, best, basis, slope, step, tries) ≔
-  let n ≔ count(step), trial ≔ best.at + einsum("i,ij->j", step, basis),
+  let n ≔ count(step), trial ≔ best.at + einsum("i,ij->j", step, basis), held ≔ _heldBack(best.at, trial),
       bar ≔ best.value − 1e-12 · _magnitude(best),
-      values ≔ _values(problem, _around(trial, concatenate(zeros(1, n), concatenate(basis, −basis))), bar) in
+      points ≔ concatenate(_around(trial, concatenate(zeros(1, n), concatenate(basis, −basis))), [held]),
+      values ≔ _values(problem, points, bar), heldValue ≔ values[2 · n + 1] in
   if tries > 60 + n ∨ best.iterations > problem.patience ∨ maximum(values) = ∞ then { best ≔ best, converged ≔ 0 }
   else if values[0] ≤ bar then
     if maximum(abs(step)) > 1e-3 then _climb(problem, best, basis, slope, step / 4, tries + 1)
     else { best ≔ best, converged ≔ maximum(abs(slope)) ≤ 1e-3 · _bend(best) }
+  else if values[0] − heldValue < 1e-3 · (heldValue − best.value)
+  then _climb(problem, _moved(best, held, heldValue), _firstBasis(held), zeros(n), zeros(n), 0)
   else
     let next ≔ _moved(best, trial, values[0]), bend ≔ _bend(next),
         tries ≔ if next.value − best.value > bend then 0 else tries + 1,
         up ≔ values[1 + range(n)] − next.value, down ≔ values[1 + n + range(n)] − next.value,
         rise ≔ (up − down) / 2, isFlat ≔ up = 0 ∧ down = 0,
         stretch ≔ select(isFlat ∧ tries > 8, 1, _stretch(basis, trial, rise / bend, (up + down) / bend)),
-        isSound ≔ sum(0.02 < stretch < 50) = n, stretch ≔ min(stretch, max(_room(basis, trial), 4)),
+        isSound ≔ sum(0.02 < stretch < 50) = n, isOnPlateau ≔ isFlat ∧ sum(trial ≠ problem.entries) > 0,
+        stretch ≔ min(stretch, select(isOnPlateau, _room(basis, trial) / 8, max(_room(basis, trial), 4))),
         basis ≔ basis · lifted(basis, stretch) in
     if ¬isSound then _climb(problem, next, basis, slope, zeros(n), tries)
     else if maximum(abs(rise · stretch)) ≤ select(tries > 3 + n, 3e-4, 1e-6) · bend
@@ -76,7 +87,7 @@ def _climb(problem, best, basis, slope, step, tries) ≔
     else
       let turned ≔ _conjugate(basis, rise · stretch, step / stretch, (slope − rise) · stretch / bend),
           newton ≔ turned.slope / bend,
-          share ≔ max(2 · _room([einsum("i,ij->j", newton, turned.basis)], trial)[0], 4 / maximum(abs(newton)))
+          share ≔ max(_room([einsum("i,ij->j", newton, turned.basis)], trial)[0], 4 / maximum(abs(newton)))
       in _climb(problem, next, turned.basis, turned.slope, min(share, 1) · newton, tries)
 
 -- ── The search: a natural evolution strategy ──
@@ -111,7 +122,7 @@ def _search(problem, best, centre, spread, stop) ≔
 -- A search is believed when it comes back, by another way, to the best value known.
 def _searchAround(problem, best, round) ≔
   let reach ≔ safe(max(abs(best.at), abs(best.at − problem.entries))) / 3^(round + 2),
-      afresh ≔ { at ≔ best.at, value ≔ −∞, first ≔ best.first, iterations ≔ best.iterations },
+      afresh ≔ { at ≔ best.at, value ≔ −∞, floor ≔ best.floor, iterations ≔ best.iterations },
       search ≔ _search(problem, afresh, best.at, _diagonal(reach), best.iterations + problem.patience / 8),
       gain ≔ search.best.value − best.value in
   { best ≔ if gain > 0 then search.best else _moved(search.best, best.at, best.value),
@@ -119,23 +130,33 @@ def _searchAround(problem, best, round) ≔
 
 -- ── The two together ──
 
--- A logarithm that has run far out leaves a plateau, not a peak. So look along each axis, back to the start and to 0.
-def _lookBack(problem, best) ≔
-  let n ≔ count(best.at), marks ≔ 32, lap ≔ floor(range(marks · n) / n), axis ≔ range(marks · n) − n · lap,
-      low ≔ −ln1p(max(−min(best.at, problem.entries), 0)), high ≔ ln1p(max(max(best.at, problem.entries), 0)),
-      mark ≔ low[axis] + (high − low)[axis] · (lap + 0.5) / marks,
-      moves ≔ select(mark < 0, −1, 1) · expm1(abs(mark)) − best.at[axis],
-      axes ≔ _diagonal(ones(best.at))[axis], points ≔ _around(best.at, axes · lifted(axes, moves)),
-      values ≔ _values(problem, points, 0 / 0), top ≔ argmax(values)
-  in if values[top] > best.value + 1e-12 · _magnitude(best) then _moved(best, points[top], values[top]) else best
+-- A logarithm that has run far out leaves a plateau, not a peak. So walk along an axis until the value falls, in
+-- strides too short to pass over a rise, and not out to where an exponential would overflow.
+def _walk(problem, best, axis, place, stride, steps) ≔
+  let next ≔ place + stride, point ≔ put(best.at, axis, next), value ≔ _values(problem, [point], 0 / 0)[0],
+      longest ≔ max(2, abs(next) / 16), margin ≔ 1e-10 · _magnitude(best) in
+  if steps ≥ 400 ∨ abs(next) > max(abs(place), 300) then best
+  else if value < best.value − margin then best
+  else _walk(problem, if value > best.value + 10 · margin then _moved(best, point, value) else best, axis, next,
+             max(−longest, min(4 · stride, longest)), steps + 1)
+
+def _walkAll(problem, best, way) ≔
+  if way ≥ 2 · count(best.at) then best
+  else let axis ≔ floor(way / 2), place ≔ best.at[axis] in
+    _walkAll(problem, _walk(problem, best, axis, place, (−1)^way · 1e-4 · safe(abs(place)), 0), way + 1)
+
+-- What shrinking the parameters by a thousandth costs. That is a floor in the objective's own units.
+def _floorAt(problem, best) ≔ max(abs(best.value − _values(problem, [0.999 · best.at], 0 / 0)[0]), 1e-200)
 
 def _rounds(problem, best, round) ≔
-  let still ≔ zeroed(best.at), climbed ≔ _climb(problem, best, _diagonal(1e-4 · safe(abs(best.at))), still, still, 0) in
+  let still ≔ zeroed(best.at), climbed ≔ _climb(problem, best, _firstBasis(best.at), still, still, 0) in
   require climbed.best.value > −∞ else "the objective is NaN or −∞ at the start; start where it has a value" in
   let found ≔ if climbed.converged then climbed else _searchAround(problem, climbed.best, round),
-      best ≔ _lookBack(problem, found.best), converged ≔ found.converged ∧ best.value = found.best.value in
-  if converged ∨ round ≥ 8 ∨ best.iterations > problem.patience then { best ≔ best, converged ≔ converged }
-  else _rounds(problem, best, round + 1)
+      best ≔ _walkAll(problem, found.best, 0), converged ≔ found.converged ∧ best.value = found.best.value,
+      finer ≔ min(best.floor, _floorAt(problem, best)), wasCoarse ≔ abs(best.value) + finer < _magnitude(best) / 100 in
+  if (converged ∧ ¬wasCoarse) ∨ round ≥ 8 ∨ best.iterations > problem.patience
+  then { best ≔ best, converged ≔ converged ∧ best.iterations ≤ problem.patience }
+  else _rounds(problem, { at ≔ best.at, value ≔ best.value, floor ≔ finer, iterations ≔ best.iterations }, round + 1)
 
 -- A function with no maximum is climbed until the numbers run out.
 def _isInRange(x) ≔ sum(x = 0 ∨ 1e-300 < abs(x) < 1e300) = size(x)
@@ -143,7 +164,7 @@ def _isInRange(x) ≔ sum(x = 0 ∨ 1e-300 < abs(x) < 1e300) = size(x)
 -- Climbs objective(parameters, data) from `start`, a scalar, vector or matrix, to a local maximum. `data` is any tensor
 -- or record. The result is {at, value, iterations, converged}, with `at` in the shape of `start`. Parameters may be in
 -- any units. The objective may give NaN or −∞ to mark those that are out of bounds, but not at the start. For n
--- parameters, an iteration costs 2n + 1 evaluations and O(n²); at a boundary or a kink, 8n + 20 and O(n³).
+-- parameters, an iteration costs about 2n + 1 evaluations and O(n²); at a boundary or a kink, 8n + 20 and O(n³).
 -- >>> maximize(min, 1, 3).value
 -- 3
 fn maximize(objective, start, data) ↦
@@ -151,6 +172,6 @@ fn maximize(objective, start, data) ↦
   require size(start) > 0 else "the start needs at least one parameter" in
   let n ≔ size(start), entries ≔ reshape(start, n),
       problem ≔ { objective ≔ objective, data ≔ data, start ≔ start, entries ≔ entries, patience ≔ 4000 · (n + 1) },
-      result ≔ _rounds(problem, { at ≔ entries, value ≔ −∞, first ≔ 0, iterations ≔ 0 }, 0), best ≔ result.best in
+      result ≔ _rounds(problem, { at ≔ entries, value ≔ −∞, floor ≔ 0, iterations ≔ 0 }, 0), best ≔ result.best in
   { at ≔ _shaped(best.at, start), value ≔ best.value, iterations ≔ best.iterations,
     converged ≔ result.converged ∧ _isInRange(best.value) ∧ _isInRange(best.at) }

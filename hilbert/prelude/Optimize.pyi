@@ -31,7 +31,7 @@ def maximize(objective: _t.Any, start: _t.Any, data: _t.Any) -> MaximizeResult:
     Climbs objective(parameters, data) from `start`, a scalar, vector or matrix, to a local maximum. `data` is any tensor
     or record. The result is {at, value, iterations, converged}, with `at` in the shape of `start`. Parameters may be in
     any units. The objective may give NaN or −∞ to mark those that are out of bounds, but not at the start. For n
-    parameters, an iteration costs 2n + 1 evaluations and O(n²); at a boundary or a kink, 8n + 20 and O(n³).
+    parameters, an iteration costs about 2n + 1 evaluations and O(n²); at a boundary or a kink, 8n + 20 and O(n³).
     >>> maximize(min, 1, 3).value
     3
     """

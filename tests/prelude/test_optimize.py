@@ -3,7 +3,7 @@ import runpy
 import numpy as np
 import pytest
 from helpers import ROOT, assert_close, dataset, refusal
-from scipy.optimize import linprog, nnls
+from scipy.optimize import curve_fit, linprog, nnls
 
 import hilbert
 
@@ -19,6 +19,8 @@ def inBall(p, d) ≔ sum(p · d) + 0 · sqrt(1 − sum(p²))
 def twinPeaks(p, d) ≔ −(p[0]² − 1)² − p[1]²
 def nearest(p, d) ≔ −sum((p − d)²)
 def logarithm(p, sign) ≔ sign · ln(p)
+def decay(p, y) ≔ −sum((y − p[0] · exp(−p[1] · positions(y)))²)
+def level(p, zs) ≔ kalmanFilter(zs, [[1]], [[1]], [[exp(p[0])]], [[exp(p[1])]], [0], [[1e40]]).logLikelihood
 def each(p, d) ≔ p
 def trend(p, zs) ≔
   let v ≔ exp(p) in
@@ -117,6 +119,22 @@ def test_logarithms_of_variances_neither_overflow_nor_stay_on_a_plateau(maximize
     found = maximize(objectives.trend, start, flow)
     assert found.converged
     assert found.value > objectives.trend(np.log([1753, 1e-9, 14678]), flow) - 1e-6
+
+
+@pytest.mark.parametrize("unit", [1e-6, 10, 1e3, 1e8])
+def test_logarithms_of_variances_in_any_units(maximize, objectives, unit):
+    for start in ([0, 0], [1, 1]):
+        found = maximize(objectives.level, start, dataset("nile")["flow"] * unit)
+        assert found.converged
+        assert_close(np.exp(found.at) / unit**2, [1469.1, 15099], rtol=1e-3)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-9, 1e-10, 1e-30])
+def test_least_squares_in_tiny_units(maximize, objectives, unit):
+    y = np.array([5.1, 2.9, 1.9, 1.1, 0.7, 0.4])
+    found = maximize(objectives.decay, [1, 1], y * unit)
+    assert found.converged
+    assert_close(found.at / [unit, 1], curve_fit(lambda x, a, b: a * np.exp(-b * x), range(6), y)[0], rtol=1e-5)
 
 
 def test_refusals(maximize, objectives):
