@@ -28,6 +28,8 @@ VIEWS = ("spread", "range")
 SELF_CALLS = ("again", "recurse")
 # The attribute of an argument's size whose entries have names. Such a size is kept in preference to its equals.
 LABELLED = "labelled"
+# The attribute of a branch that only works out the message of a check that has failed.
+ON_FAILURE = "on failure"
 
 
 @dataclass(eq=False, slots=True, repr=False)

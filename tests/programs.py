@@ -160,6 +160,8 @@ class Writer:
             x = self.term(shape[:at] + size + shape[at:], scope, depth) if len(shape) < 2 else None
             if x:
                 return f"{x}[{':, ' * at}{self.index(size, '', scope)}]"
+        if len(shape) == 2 and self.random.random() < 0.2:
+            return f"{self.term(size, scope, depth)}[{self.spread(self.index(size, shape[1], scope), 1, shape)}]"
         if len(shape) == 2 and self.random.random() < 0.4:
             return f"{self.term(shape[0] + size, scope, depth)}[:, {self.index(size, shape[1], scope)}]"
         return f"{self.term(size + shape[1:], scope, depth)}[{self.index(size, shape[0], scope)}]"
@@ -202,6 +204,7 @@ class Writer:
 
     def require(self, shape, scope, depth):
         checked = self.term(self.shape(), scope, depth - 1)
+        checked = self.pick(checked, checked, f"4 · {self.mask(self.pick('nn', 'nm'), scope)}")
         step = f'require {checked} < {self.pick(3, 5, 50)} else "{self.fresh("no")} {{a}}"'
         return f"{step} in {self.term(shape, scope, depth)}"
 

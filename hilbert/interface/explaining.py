@@ -9,7 +9,7 @@ from typing import Any
 from hilbert.engines.regions import needs_stack
 from hilbert.engines.tiers import Engine, Executable
 from hilbert.errors import counted, number_text
-from hilbert.ir import Node, walk
+from hilbert.ir import ON_FAILURE, Node, walk
 from hilbert.primitives import ENTRYWISE
 from hilbert.primitives.contraction.subscripts import steps
 from hilbert.schedule.memory import bytes_text
@@ -86,7 +86,9 @@ def _contraction(node: Node, sizes: _Sizes) -> str:
 
 
 def _largest(nodes: Sequence[Node], sizes: _Sizes) -> list[str]:
-    made = [value for node in nodes if node.op not in ("reshape", "indices") for value in node.values if value.rank]
+    unmade = {*walk(node for node in nodes if node.op == "branch" and node.attr == ON_FAILURE)}
+    unmade |= {node for node in nodes if node.op in ("reshape", "indices")}
+    made = [value for node in nodes if node not in unmade for value in node.values if value.rank]
     if not made:
         return []
     largest = max(made, key=lambda value: math.prod(sizes.guessed(value)))

@@ -13,7 +13,14 @@ RULES: dict[str, list[Rule]] = {
         rows.add_in_place,
         comparisons.update_row,
     ],
-    "read": [spreads.read_before_spreading, spreads.read_window, rows.read_directly],
+    "read": [
+        spreads.gather_before_spreading,
+        spreads.read_before_spreading,
+        rows.gather_directly,
+        spreads.read_window,
+        rows.read_directly,
+    ],
+    "check": [spreads.check_by_counting],
     "put": [rows.put_directly],
     "contract": [
         comparisons.reduce_comparison,

@@ -12,7 +12,7 @@ from hilbert.ir import Block, Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX, SUM, Labels, Semiring, Subscripts, distinct
-from hilbert.primitives.layout import product, stack
+from hilbert.primitives.layout import filled, product, stack
 from hilbert.rewrites.cases import ABOVE, BELOW, EQUAL, Case, Pair, given, pairs_along, split
 from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, is_range, is_truth, number, operation, parts
 from hilbert.rewrites.rewriter import Rewriter
@@ -77,8 +77,11 @@ class _Reduction:
             return None
         plus = self._semiring.plus
         cases = [case for case in split(self._formulas, term, self._pairs) if number(case.value) != EMPTY[plus]]
+        if not cases:
+            shape = tuple(self._formulas.sizes[label] for label in self._subscripts.output)
+            return self._rewriter.report("no term counts", filled(self._rewriter, EMPTY[plus], shape))
         factors = [each for case in cases if self._can_sweep(case) and (each := self._separate(case.value))]
-        if not 0 < len(factors) == len(cases) <= _MOST_CASES:
+        if not len(factors) == len(cases) <= _MOST_CASES:
             return None
         results = list(itertools.starmap(self._reduced, zip(cases, factors, strict=True)))
         if plus == "logsum" and len(results) > 1:

@@ -47,12 +47,15 @@ class Rewriter(Builder):
         is_one_hot = op in ("=", "≠") and {arg.op if arg.rank else "scalar" for arg in args} == {"range", "scalar"}
         if inherits or is_one_hot or broadcasts(node):
             self.patterned.add(node)
-        for rule in self._rules.get("entrywise" if op in ENTRYWISE else op, ()):
-            replacement = rule(self, node)
-            if replacement is not None and replacement is not node:
-                self.remember((op, args, shape, attr), replacement)
-                return replacement
-        return node
+        replacement = self._improved(node)
+        self.remember((op, args, shape, attr), replacement)
+        return replacement
+
+    def _improved(self, node: Node) -> Node:
+        replacements = (
+            rule(self, node) for rule in self._rules.get("entrywise" if node.op in ENTRYWISE else node.op, ())
+        )
+        return next((each for each in replacements if each is not None and each is not node), node)
 
     def report(self, rule: str, replacement: Node) -> Node:
         """Notes a rewrite for `explain`."""
@@ -92,7 +95,8 @@ class Rewriter(Builder):
         self.site, self.loop_depth = node.site, outer
         self.handed_on.update(args if node.op == "loop" else args[:1] if node.op == "put" else ())
         if node.outputs is not None:
-            self.append(Node(node.op, args, attr=node.attr, blocks=tuple(blocks), outputs=self._declare(node.outputs)))
+            copy = Node(node.op, args, attr=node.attr, blocks=tuple(blocks), outputs=self._declare(node.outputs))
+            self.append(self._improved(copy))
         elif node.op in ENTRYWISE:
             self._copies[node] = entrywise(self, node.op, *args)
         else:

@@ -15,6 +15,20 @@ def _are_scalars(indices: tuple[Node, ...]) -> bool:
     return not any(index.rank for index in indices)
 
 
+def _is_carried(rewriter: Rewriter, x: Node) -> bool:
+    return x.op == "variable" and x.rank > 0 and x.depth == rewriter.loop_depth > 0
+
+
+def gather_directly(rewriter: Rewriter, node: Node) -> Node | None:
+    # x[i][js] = x[i, js], where a loop that writes to x would otherwise copy the whole row, or column
+    row, indices = node.args[0], node.args[1:]
+    if row.op != "read" or not _are_scalars(row.args[1:]) or _are_scalars(indices):
+        return None
+    table = row.args[0].args[0] if row.args[0].op == "spread" else row.args[0]
+    is_worthwhile = _is_carried(rewriter, table) and table not in rewriter.handed_on
+    return rewriter.add("read", row.args + indices, node.shape) if is_worthwhile else None
+
+
 def read_directly(rewriter: Rewriter, node: Node) -> Node | None:
     x, indices = node.args[0], node.args[1:]
     if not _are_scalars(indices) or (x.op == "read" and x.args[0] in rewriter.handed_on):
@@ -28,8 +42,7 @@ def read_directly(rewriter: Rewriter, node: Node) -> Node | None:
     if x.op == "put" and x.args[1:-1] == indices and x.args[-1].rank == node.rank:
         # put(x, i, v)[i] = v, so the put can wait until the old x has been read
         return x.args[-1]
-    is_carried = (arg.op == "variable" and arg.rank and arg.depth == rewriter.loop_depth > 0 for arg in x.args)
-    if x.op in ENTRYWISE and any(is_carried):
+    if x.op in ENTRYWISE and any(_is_carried(rewriter, arg) for arg in x.args):
         # f(a, b)[i] = f(a[i], b[i]), where a loop would otherwise work out all of f on every turn
         return entrywise(rewriter, x.op, *(_read(rewriter, arg, indices) for arg in x.args))
     return None

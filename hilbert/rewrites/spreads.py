@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 
-from hilbert.ir import Node
+from hilbert.ir import ON_FAILURE, Block, Node, broadcasts
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
-from hilbert.primitives.contraction.subscripts import EMPTY, Labels, Semiring, Subscripts, distinct
-from hilbert.primitives.layout import filled, product
+from hilbert.primitives.contraction.subscripts import EMPTY, SUM, Labels, Semiring, Subscripts, distinct
+from hilbert.primitives.indexing import pick
+from hilbert.primitives.layout import filled, product, spread
 from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, operation, parts
 from hilbert.rewrites.rewriter import Rewriter
 
@@ -50,6 +51,30 @@ def read_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
     at = {label: Entry(index, index_labels[: index.rank]) for label, index in zip(read_labels, indices, strict=True)}
     picked = formulas.mapped(formula, functools.partial(read_at, formulas, at))
     return formulas.build(picked, index_labels + rest)
+
+
+def gather_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
+    # x[spread k] = spread x[k]. If the spread is empty, k has not been checked.
+    x, index, *more = node.args
+    if more or not broadcasts(index):
+        return None
+    return spread(
+        rewriter, pick(rewriter, x, index.args[0], 0), [*index.attr, *range(index.rank, node.rank)], node.shape
+    )
+
+
+def check_by_counting(rewriter: Rewriter, node: Node) -> Node | None:
+    # A matrix holds if Σ ¬cᵢⱼ is 0. Only a failure needs the entries, to say where it is.
+    condition, fired = node.args[0], len(rewriter.fired)
+    if condition.rank < 2 or condition not in rewriter.patterned:
+        return None
+    labels, sizes = tuple(range(condition.rank)), dict(enumerate(condition.shape))
+    failures = contraction(rewriter, SUM, [(entrywise(rewriter, "¬", condition), labels)], (), sizes)
+    if len(rewriter.fired) == fired:
+        return None
+    with rewriter.inside(Block(results=())) as failing:
+        rewriter.append(node)
+    return Node("branch", (failures,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=())
 
 
 def read_window(rewriter: Rewriter, node: Node) -> Node | None:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from helpers import assert_close
+from helpers import assert_close, refusal
 
 import hilbert
 
@@ -34,6 +34,9 @@ SPELLINGS = [
     ("rowSums((V ≥ U) − (V = U))", RUNNING),
     ("rowSums(V < U ∨ V = U)", RUNNING),
     ("rowSums(V − U ≥ 0)", RUNNING),
+    ("a + rowSums(V < U ∧ V > U)", None),
+    ("rowSums(v[along(u, positions(v))] ≤ u[down(positions(u), v)])", RUNNING),
+    ('let m ≔ (V < U) + (V = U) / 2 in require ¬isMissing(m) else "missing" in rowSums(m)', RUNNING),
     ("rowSums(2 · V + 1 < abs(U))", RUNNING),
     ('einsum("ij,j,jp,i->pi", V ≥ U, w, x, a)', RUNNING),
     ('einsum("ij,jp,jq->pq", V ≥ U, x, x)', RUNNING),
@@ -96,6 +99,12 @@ def test_spelling(loads, formula, rule):
     assert largest_array(dense.explain(*data(300, 400))) >= (2 if rule != "row read" else 1) * 400
 
 
+def test_a_required_comparison_still_says_where_it_fails(loads):
+    f = loads(f'{HELPERS}fn f(u, v) ↦ require down(u, v) < along(u, v) else "overlap" in 1').f
+    assert f([1, 2], [3, 4, 5]) == 1
+    assert "overlap (at row 1, column 2" in refusal(f, [1, 2], [3, 4, 2])
+
+
 def test_no_sum_is_a_difference_of_larger_sums(loads):
     f = loads(source("[apply(V > U, w), apply(V < U ∧ G = H, w), apply(U − 2 < V ≤ U, w), apply(1 − (V ≤ U), w)]")).f
     t, g, w = np.arange(5), np.array([0, 1, 1, 1, 1]), np.array([1e30, 1, 2, 4, 8])
@@ -137,6 +146,7 @@ def test_a_scattered_row_is_an_update_in_place(loads, update):
         "let b ≔ put(a, t, a[t − 1] + 1) in _go(t + 1, b, s + b[t][0] − a[t][0])",
         "_go(t + 1, put(a, t, put(a[t], 0, a[t − 1][0] + 1)), s + t)",
         "_go(t + 1, put(a, t, t), s + (2 · a)[t − 1, 0] / 2 + 1 + a[:, 0][t] + reversed(a)[0, 1])",
+        "_go(t + 1, put(a, t, t), s + 1 + sum(slice(a[:, 0], t − 1, t)) + sum(a[0][[1, 2]]))",
     ],
 )
 def test_work_on_one_entry_leaves_the_table_alone(loads, step):
