@@ -59,6 +59,14 @@ def scalar_or(table: Labelled, sheet: Sheet, names: Sequence[str]) -> Labelled |
     return float(table.values[0]) if cells[0] and not np.any(cells[1:] != "") else table
 
 
+def refuse_lone_cell(table: Labelled, sheet: Sheet, names: Sequence[str]) -> None:
+    if len(table.values) > 1 and isinstance(number := scalar_or(table, sheet, names), float):
+        raise HilbertError(
+            f"{_place(sheet, sheet.find(names[0])[0], 0)} and nothing under it, so it may be one number or a series "
+            f"with gaps; give the number itself, {number!r}, or write NA in the gaps"
+        )
+
+
 def sequences(sheet: Sheet, table: Labelled, by: str) -> dict[str, Any]:
     """Rows with the same entry under `by` make one sequence. Sequences and their rows keep the order of the file."""
     groups = _groups(sheet, by)

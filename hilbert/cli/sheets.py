@@ -180,7 +180,8 @@ def _no_column(file: str, header: Sequence[str], name: str) -> HilbertError:
     listed = ", ".join(titles[:_NAMES_SHOWN]) + (", …" if len(titles) > _NAMES_SHOWN else "")
     known = f"it has {listed}{suggestion(name, titles)}" if titles else "it has no header"
     encoding = "; the file is not UTF-8, so save it with that encoding" if "\ufffd" in listed else ""
-    return HilbertError(f"{file} has no column `{name}`; {known}{encoding}")
+    spaces = "; if spaces separate its cells, pass --separator ' '" if len(titles) == 1 and " " in titles[0] else ""
+    return HilbertError(f"{file} has no column `{name}`; {known}{encoding}{spaces}")
 
 
 def _sheet(file: Path, separator: str, header: list[str], body: Iterator[Row]) -> Sheet:
@@ -199,6 +200,8 @@ def _sheet(file: Path, separator: str, header: list[str], body: Iterator[Row]) -
             else:
                 commas = separator == "," and len(cells) > width
                 hint = "; a decimal comma, or a comma in unquoted text, splits a cell" if commas else ""
+                if len(cells) == width + 1 and cells[0] == "1":
+                    hint += "; if the first cell numbers the row, as R's write.table has it, give that column a heading"
                 raise HilbertError(
                     f"{file}, line {line}: {counted(len(cells), 'cell')} in a table of {counted(width, 'column')}, "
                     f"in `{printable(separator.join(cells)[:60])}`{hint}"

@@ -123,8 +123,11 @@ class Reader:
                 raise HilbertError(f"{parameter.name} takes several sequences; {fix}")
             self._is_grouped = True
             return columns.sequences(sheet, table, self._by)
-        may_be_scalar = shape == () or (shape is None and (len(table.values) > 1 or not names))
-        return columns.scalar_or(table, sheet, names) if may_be_scalar else table
+        if shape == () or (shape is None and not names):
+            return columns.scalar_or(table, sheet, names)
+        if shape is None:
+            columns.refuse_lone_cell(table, sheet, names)
+        return table
 
 
 def _existing_file(text: str) -> tuple[Path, str] | None:

@@ -32,6 +32,7 @@ def check_alignment(definition: Definition, labelled: Mapping[str, Labelled]) ->
         if a not in stated or b not in stated or stated[a] == stated[b]:
             check_indexes(a, indexed[a], b, indexed[b])
     _check_columns(labelled)
+    _check_lone_columns(labelled)
 
 
 def check_indexes(a: str, first: Labelled, b: str, second: Labelled) -> None:
@@ -68,6 +69,14 @@ def _check_columns(labelled: Mapping[str, Labelled]) -> None:
                 f"{a} has the names {_listed(first)}, but {b} has {_listed(second)}; "
                 "entries pair by position, so give the same columns in the same order"
             )
+
+
+def _check_lone_columns(labelled: Mapping[str, Labelled]) -> None:
+    """A column that has as many rows as a fit has columns would pass for one whole row."""
+    for (a, fit), (b, lone) in itertools.permutations(labelled.items(), 2):
+        names = fit.columns if fit.columns and np.ndim(fit.values) == 1 else ()
+        if len(names) > 1 and lone.name in names and np.shape(lone.values) == (len(names),):
+            raise ShapeError(f"{a} has the names {_listed(names)}, but {b} is the column `{lone.name}` alone")
 
 
 def _listed(names: Sequence[str]) -> str:

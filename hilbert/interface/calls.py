@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hilbert.interface.alignment import labelled_arguments
 from hilbert.interface.arguments import Argument, Labelled
 from hilbert.ir import Headings
 from hilbert.lowering import Fields, Outline, Size
@@ -33,7 +34,8 @@ class Layout:
     """Numbers the sizes of the arguments.
 
     Axes of one length share a size, so most shape checks vanish, and a program serves every call with the same
-    pattern of equal lengths. Axes with different stated names, and named columns, are kept apart.
+    pattern of equal lengths. Axes with different stated names, and named columns, are kept apart. So are the unnamed
+    axes of a length that named columns have, or the names would spread from one that matches them to all the others.
     """
 
     def __init__(self, definition: Definition, arguments: Mapping[str, Argument]) -> None:
@@ -42,6 +44,7 @@ class Layout:
         self._numbers: dict[Hashable, int] = {}
         self._columns: dict[int, tuple[str, ...]] = {}
         self._names: dict[str, str] = {}
+        self._widths = {len(each.columns) for each in labelled_arguments(arguments).values() if each.columns}
         stated = {each.name: () if each.is_ragged else each.shape or () for each in definition.parameters}
         # Stated names and labels come first, so that the other axes can join them.
         order = sorted(arguments, key=lambda name: (not isinstance(arguments[name], Labelled), not stated[name]))
@@ -73,7 +76,7 @@ class Layout:
         for axis, length in enumerate(shape):
             name = stated[axis] if len(stated) == len(shape) and isinstance(stated[axis], str) else None
             names = columns if axis == len(shape) - 1 else None
-            key = length, name or names
+            key = length, name or names or (len(self.sizes) if length in self._widths else None)
             if key not in self._numbers:
                 self._numbers[key] = len(self.sizes)
                 self.lengths.append(float(length))

@@ -68,7 +68,9 @@ def _stacked(parts: Sequence[Any], name: str) -> Labelled:
         check_indexes(f"{name}[0]", rows[0], f"{name}[{k}]", row)
         if row.columns and row.columns != rows[0].columns:
             raise ShapeError(f"the tables {name}[0] and {name}[{k}] have different columns")
-    return Labelled(to_numbers([row.values for row in rows], name), rows[0].columns)
+    index = rows[0].rows
+    is_named = np.ndim(rows[0].values) == 1 and index is not None and all(isinstance(each, str) for each in index)
+    return Labelled(to_numbers([row.values for row in rows], name), tuple(index) if is_named else rows[0].columns)
 
 
 def to_frame(result: Result, names: Sequence[str], library: Literal["pandas", "polars"]) -> Any:

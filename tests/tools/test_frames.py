@@ -101,6 +101,18 @@ def test_columns_in_another_order_are_refused(library):
     assert "same order" in refusal(MODEL.weigh, pd.Series({"dose": 1, "age": 2}), frame)
 
 
+def test_a_lone_column_or_reordered_rows_do_not_pass_for_subjects():
+    frame = pd.DataFrame(COLUMNS)
+    fit, rows = MODEL.fit(frame), [frame.loc[k, ["dose", "age"]] for k in (0, 1)]
+    assert "the column `age` alone" in refusal(MODEL.predict, fit, frame.age.head(2))
+    assert "same order" in refusal(MODEL.predict, fit, rows)
+
+
+def test_names_stay_off_axes_that_have_their_length_by_chance():
+    f = hilbert.loads("fn f(fit, x, times) ↦ { risk ≔ apply(x, fit.total), times ≔ times }").f
+    assert f(MODEL.fit(pd.DataFrame(COLUMNS)), np.eye(2), [5, 6]).to_pandas().index.tolist() == [0, 1]
+
+
 def test_grouped_columns_are_sequences():
     frame = pd.DataFrame({**COLUMNS, "id": [1, 1, 2]})
     for data in [g.age for _, g in frame.groupby("id")], frame.groupby("id").age.agg(list), pl.Series([[1, 2], [3]]):

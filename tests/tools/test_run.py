@@ -123,11 +123,18 @@ AWKWARD = {
 
 @pytest.mark.parametrize("suffix", ["json", "npz", "csv"])
 def test_a_saved_record_comes_back_whole_or_by_field(shell, suffix):
-    shell.write("m.hb", "fn same(x) ↦ x\nfn whole(x) ↦ let _ ≔ x.v in x")
+    shell.write("m.hb", "fn same(x) ↦ x\nfn whole(x) ↦ let _ ≔ x.v in x\nfn number(x: []) ↦ x")
     shell.run("same", f"x={json.dumps(AWKWARD)}", "--out", f"r.{suffix}")
     assert shell.value("whole", f"x=r.{suffix}") == AWKWARD
     assert shell.value("same", f"x=r.{suffix}:inner.lambda") == AWKWARD["inner"]["lambda"]
-    assert shell.value("same", f"x=r.{suffix}:file") == "-Infinity"
+    assert shell.value("number", f"x=r.{suffix}:file") == "-Infinity"
+
+
+def test_a_column_with_one_cell_is_not_guessed_to_be_a_scalar(shell):
+    shell.write("sparse.csv", "t,entry\n5,4\n6,\n7,\n")
+    assert "one number or a series with gaps" in shell.refusal("same", "x=sparse.csv:entry")
+    shell.write("sparse.csv", "t,entry\n5,4\n6,NA\n7,\n")
+    assert shell.value("same", "x=sparse.csv:entry") == [4, "NaN", "NaN"]
 
 
 @pytest.mark.parametrize("suffix", ["json", "npz", "npy", "csv"])

@@ -60,6 +60,8 @@ FAULTS = {
     "open quote": (CLEAN.replace("\n2,", '\n"2,'), "line 3: a quotation mark"),
     "misspelt": (CLEAN.replace("change", "changes"), "did you mean changes?"),
     "twice": (CLEAN.replace("id", "flow"), "2 columns called `flow`"),
+    "spaces": ("flow change\n1 2\n3 4\n", "--separator ' '"),
+    "row numbers": ("flow,change\n1,5,6\n2,7,8\n", "give that column a heading"),
     "header only": ("flow,change\n", "no rows"),
     "empty": ("\n", "is empty"),
     "utf-16": (CLEAN.encode("utf-16"), "UTF-16"),
