@@ -169,7 +169,8 @@ def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: []) ≔
        likelihoodRatioTest ≔ chiSquareTest(max(2 · (value − climb.null.value), 0), p),
        waldTest ≔ chiSquareTest(einsum("a,ab,b->", β, top.information, β), p),
        scoreTest ≔ chiSquareTest(climb.null.gain, p),
-       baseline ≔ { time ≔ moments.time, stratum ≔ moments.stratum, strata ≔ distinctValues(study.stratum · ones(study.time)),
+       baseline ≔ { time ≔ moments.time, stratum ≔ moments.stratum,
+                    strata ≔ distinctValues(study.stratum · ones(study.time)),
                     logHazard ≔ top.ℓ.logHazard − apply(centres[firstRows], coef) } }
 
 -- ── Prediction ──

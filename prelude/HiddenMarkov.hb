@@ -31,7 +31,7 @@ def _checkChain(tr, p0, steps, lengths) ≔
     ∧ (if rank(tr) = 3 then _checkChanging(tr, steps, lengths) else checkDistribution(tr))
 
 def _pass(trellis, logEm, tr, p0, lengths) ≔
-  require logEm < ∞ else "a log-likelihood cannot be NaN or +∞; give a missing observation a row of zeros" in
+  require logEm < 1e290 else "a log-likelihood cannot be NaN or near +∞; give a missing observation a row of zeros" in
   let _ ≔ _checkChain(tr, p0, rows(logEm), lengths) in trellis(fromLogLikelihoods, logEm, tr, p0, rows(logEm), lengths)
 
 def _possible(trellis, logEm, tr, p0, lengths) ≔ ifPossible(_pass(trellis, logEm, tr, p0, lengths), lengths)
@@ -73,8 +73,10 @@ fn expectedCounts(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
   let counts ≔ _possible(trellisCounts, logEm, tr, p0, lengths) in
   { start ≔ counts.start, transition ≔ counts.transition, occupancy ≔ counts.occupancy, logLikelihood ≔ counts.score }
 
+-- Rows of `tr` typed to a few digits would leak probability at every step.
 def _onward(tr, t, ahead, table) ≔
-  if t ≥ rows(table) then table else _onward(tr, t + 1, einsum("i,ij->j", ahead, tr), put(table, t, ahead))
+  let chances ≔ ahead / sum(ahead) in
+  if t ≥ rows(table) then table else _onward(tr, t + 1, einsum("i,ij->j", chances, tr), put(table, t, chances))
 
 -- The chance of each state at each of the steps that follow the last sequence, steps×S. O((T + steps)·S²).
 -- >>> forecast(ln([[1, 0]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4], 2)

@@ -23,16 +23,16 @@ def _checkStopping(tolerance, maxIterations) ≔
   1
 
 -- The score always belongs to the model beside it, and is −∞ if the run has degenerated.
-def _run(model, score, iterations, converged, stuck ≔ −1) ≔
-  { model ≔ model, score ≔ score, iterations ≔ iterations, converged ≔ converged, stuck ≔ stuck }
+def _run(model, score, iterations, converged, stuck ≔ −1, idle ≔ −1) ≔
+  { model ≔ model, score ≔ score, iterations ≔ iterations, converged ≔ converged, stuck ≔ stuck, idle ≔ idle }
 
 def _climb(logEm, update, isSound, data, lengths, tolerance, limit, k, before, model) ≔
   if ¬isSound(data, model.emission) then _run(model, −∞, k, 0)
   else
     let table ≔ logEm(data, model.emission), _ ≔ checkLengths(lengths, rows(table)),
         counts ≔ _expected(table, model.transition, model.start, lengths),
-        converged ≔ counts.score − before ≤ tolerance in
-    if counts.stuck ≥ 0 ∨ minimum(einsum("ts->s", counts.occupancy)) = 0 then _run(model, −∞, k, 0, counts.stuck)
+        converged ≔ counts.score − before ≤ tolerance, isIdle ≔ einsum("ts->s", counts.occupancy) = 0 in
+    if counts.stuck ≥ 0 ∨ maximum(isIdle) then _run(model, −∞, k, 0, counts.stuck, argmax(isIdle))
     else if converged ∨ k ≥ limit then _run(model, counts.score, k, converged)
     else _climb(logEm, update, isSound, data, lengths, tolerance, limit, k + 1, counts.score,
                 { start ≔ proportionsOr(counts.start, model.start),
@@ -54,8 +54,9 @@ fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] �
       first ≔ { start ≔ model.start, transition ≔ model.transition, emission ≔ model.emission },
       run ≔ _climb(logEm, update, isSound, data, lengths, tolerance, maxIterations, 0, −∞, first),
       _ ≔ ifPossible(run, lengths) in
-  require run.score > −∞
-    else "a state collapsed or explained no step at iteration {run.iterations}; use fewer states or another start" in
+  require run.idle < 0
+    else "state {run.idle} explained no step at iteration {run.iterations}; use fewer states or another start" in
+  require run.score > −∞ else "a state collapsed at iteration {run.iterations}; use fewer states or another start" in
   { start ≔ run.model.start, transition ≔ run.model.transition, emission ≔ run.model.emission,
     logLikelihood ≔ run.score, iterations ≔ run.iterations, converged ≔ run.converged }
 

@@ -63,6 +63,11 @@ fn kaplanMeier(t: [n], d: [n], entry ≔ −∞, weights ≔ 1, level: [] ≔ 0.
 
 def _shapedLike(x, v) ≔ if rank(x) = 0 then v[0] else if rank(x) = 1 then v else reshape(v, rows(x), columns(x))
 
+-- A saved curve may have been sorted by another column.
+def _steps(time: [k], survival: [k]) ≔
+  require ¬isMissing(time) else "the curve has a missing time" in
+  { time ≔ time, survival ≔ concatenate([1], survival[argsort(time)]) }
+
 -- A curve from kaplanMeier, read at one time, or at a vector or matrix of them in any order. It is 1 before the first
 -- time, and keeps its last value after the last. O((n + k) log n) for k times.
 -- >>> survivalAt(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), [0, 1, 3.5])
@@ -70,7 +75,8 @@ def _shapedLike(x, v) ≔ if rank(x) = 0 then v[0] else if rank(x) = 1 then v el
 fn survivalAt(curve, times) ↦
   require rank(times) ≤ 2 else "times must be a number, a vector or a matrix" in
   require ¬isMissing(times) else "times has a missing entry" in
-  _shapedLike(times, concatenate([1], curve.survival)[1 + codesIn(curve.time, reshape(times, size(times)))])
+  let steps ≔ _steps(reshape(curve.time, size(curve.time)), reshape(curve.survival, size(curve.survival)))
+  in _shapedLike(times, steps.survival[1 + codesIn(steps.time, reshape(times, size(times)))])
 
 -- Each table below has a column for every cause, or group.
 def _mostColumns ≔ 1000

@@ -17,7 +17,8 @@ def require(builder: Builder, condition: Node, message: Sequence[str | Node], re
     printed = [part for part in message if isinstance(part, Node)]
     feeding = _entrywise_sources(condition)
     shown = {label: node for label, node in read.items() if condition.rank and (node in feeding or not node.rank)}
-    others = [label for label, node in read.items() if label not in shown]
+    others = [label for label, node in read.items() if label not in shown and node.rank >= condition.rank]
+    is_reduced = any(read[label].rank > condition.rank for label in others)
 
     def worded(failure: Failure) -> str:
         numbers = iter(map(number_text, failure.details))
@@ -25,14 +26,15 @@ def require(builder: Builder, condition: Node, message: Sequence[str | Node], re
         if not condition.rank:
             return text
         tensor = next((label for label, node in shown.items() if node.rank), "")
-        place = _place(failure, condition.shape, failure.labels.arguments.get(tensor))
+        place = _place(failure, condition.shape, failure.labels.arguments.get(tensor), is_reduced)
         within = f" {'in' if ' of ' in place else 'of'} {' and '.join(others)}" if others else ""
         values = " and ".join(f"{label} is {next(numbers)}" for label in shown)
         return f"{text} (at {place}{within}{f', where {values}' if values else ''})"
 
-    if condition.equals(0) and not printed and not builder.depth:
+    if condition.equals(0) and not builder.depth and all(node in builder.size_texts for node in printed):
         # A guard on rank has failed already, and what it guards may not even compile.
-        raise DomainError("".join(map(str, message)), builder.site)
+        words = (part if isinstance(part, str) else builder.size_texts[part] for part in message)
+        raise DomainError("".join(words), builder.site)
     builder.check(condition, [*printed, *shown.values()], DomainError, worded)
 
 
@@ -50,7 +52,8 @@ def lines_up(builder: Builder, node: Node, condition: Node) -> bool:
     return not node.rank or list(map(builder.settled, node.shape)) == list(map(builder.settled, condition.shape))
 
 
-def _place(failure: Failure, shape: Shape, column: str | None) -> str:
+def _place(failure: Failure, shape: Shape, column: str | None, is_reduced: bool) -> str:
+    """In a condition that has summed an axis away, the last position is no column."""
     names = [failure.labels.along.get(size) for size in shape]
     shown = [str(at) if named is None else f"`{named[at]}`" for at, named in zip(failure.position, names, strict=True)]
     match shown:
@@ -58,6 +61,6 @@ def _place(failure: Failure, shape: Shape, column: str | None) -> str:
             return f"column {only}"
         case [only]:
             return f"position {only}" if column is None else f"row {only} of `{column}`"
-        case [row, last]:
+        case [row, last] if not is_reduced:
             return f"row {row}, column {last}" if names[1] is None else f"row {row} of {last}"
     return f"position [{', '.join(shown)}]"

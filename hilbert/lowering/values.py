@@ -54,6 +54,8 @@ def field_of(builder: Builder, value: Value, label: str, name: str) -> Value:
     if isinstance(value, Record) and name in value.names:
         return dict(value.fields)[name]
     hint = suggestion(name, value.names) if isinstance(value, Record) else ""
+    if isinstance(value, Node) and value.rank == 2:
+        hint = f"; a table comes in as a matrix, so pass its columns as a record, with one called {name}"
     raise ShapeError(f"{label} is {describe(builder, value)}, which has no field {name}{hint}", builder.site)
 
 

@@ -151,3 +151,8 @@ def test_a_family_that_gives_nan_is_told_the_step():
         fn fit(x) ↦ fitHmm(table, poissonUpdate, guess, x, 2, 1)
     """)
     assert "step 2: logEm is NaN" in refusal(own.fit, [1, 2, -1, 3])
+
+
+def test_a_start_with_a_state_that_explains_nothing_is_refused_by_that_state(hmm):
+    start = {"start": [0.5, 0.5], "transition": np.full((2, 2), 0.5), "emission": [5, 9000]}
+    assert "state 1 explained no step" in refusal(hmm.refineHmm, hmm.poissonLogEm, hmm.poissonUpdate, [4, 5, 6], start)

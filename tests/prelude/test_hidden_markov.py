@@ -118,6 +118,16 @@ def test_a_forecast_is_the_smoothing_of_missing_steps(hmm):
     assert_close(hmm.forecast(LOG_EM, TR, P0, 1, lengths=[3, 0]), [P0])
 
 
+def test_a_long_forecast_loses_nothing_to_rows_typed_to_three_digits(hmm):
+    assert_close(hmm.forecast(np.zeros((2, 3)), [[0.333] * 3] * 3, [0.333] * 3, 365)[-1], [1 / 3] * 3)
+
+
+def test_a_bad_row_of_a_changing_chain_is_placed_in_tr_alone(hmm):
+    tr = np.full((3, 2, 2), 0.5)
+    tr[1, 0, 0] = 0.9
+    assert "at position [1, 0] of tr, where" in refusal(hmm.smoothed, np.zeros((4, 2)), tr, P0, [1, 3])
+
+
 def test_samples_follow_the_chain_and_the_seed(hmm):
     tr = np.array([[0, 0.25, 0.75], [0.5, 0.5, 0], [0.333, 0.333, 0.333]])
     path = hmm.sampleStates(tr, [0, 0, 1], 6000, seed=3)

@@ -43,6 +43,19 @@ def test_options_match_r():
     assert_close(c, 0.572164948454)
 
 
+def test_a_curve_is_read_whatever_the_order_of_its_rows(survival):
+    assert_close(
+        survival.survivalAt({"time": [3, 1, 2], "survival": [0.1, 0.9, 0.5]}, [0, 1, 2, 3]), [1, 0.9, 0.5, 0.1]
+    )
+    assert_close(survival.survivalAt({"time": 5, "survival": 0.5}, [4, 6]), [1, 0.5])
+
+
+@pytest.mark.parametrize("option", ["entry", "strata", "weights"])
+def test_an_option_with_columns_is_refused_by_its_name(option):
+    message = refusal(plain.cox, [1, 2, 3], [1, 1, 1], [1, 0, 1], **{option: np.ones((3, 2))})
+    assert message.startswith(f"{option} must be a vector") and "3 rows" in message
+
+
 def test_times_are_tied_only_if_they_are_equal(survival):
     rng = np.random.default_rng(0)
     months, d = rng.integers(0, 60, 2000) / 12, rng.integers(0, 2, 2000)
