@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import enum
 import importlib
 import shutil
 import sys
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import hilbert
+from hilbert.cli.options import EngineChoice, Folders
 from hilbert.errors import HilbertError, number_text
 from hilbert.syntax import tree
 
@@ -26,13 +26,6 @@ if TYPE_CHECKING:
 
 _PICTURES = (".png", ".svg", ".pdf")
 _SECONDS_BEFORE_PROGRESS = 1.0
-
-
-class Engine(enum.StrEnum):
-    auto = "auto"
-    numpy = "numpy"
-    native = "native"
-
 
 Target = Annotated[str, typer.Argument(help="A .hb file, or a module such as Prelude.Survival.")]
 Assignments = Annotated[
@@ -45,8 +38,6 @@ Assignments = Annotated[
 ]
 By = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that splits a table into sequences.")]
 Separator = Annotated[str | None, typer.Option(metavar="CHARACTER", help="What separates cells, if not as sniffed.")]
-Folders = Annotated[list[Path] | None, typer.Option("--path", help="A folder in which to find modules.")]
-EngineOption = Annotated[Engine, typer.Option(help="What runs the loops.")]
 Optimize = Annotated[bool, typer.Option(help="Whether the compiler rewrites formulas.")]
 
 
@@ -61,7 +52,7 @@ def run(
     by: By = None,
     separator: Separator = None,
     path: Folders = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineChoice = "auto",
     optimize: Optimize = True,
 ) -> None:
     """Call a definition on data, and print, save or draw the result."""
@@ -105,7 +96,7 @@ def explain(
     by: By = None,
     separator: Separator = None,
     path: Folders = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineChoice = "auto",
     optimize: Optimize = True,
 ) -> None:
     """Say how a call would run: its loops, contractions, rewrites, memory and code."""
@@ -123,8 +114,8 @@ class _Call:
     function: Function
     arguments: dict[str, Any]
 
-    def __init__(self, target: str, path: Sequence[Path] | None, engine: Engine, optimize: bool) -> None:
-        self._options: dict[str, Any] = {"path": path, "engine": engine.value, "optimize": optimize}
+    def __init__(self, target: str, path: Sequence[Path] | None, engine: str, optimize: bool) -> None:
+        self._options: dict[str, Any] = {"path": path, "engine": engine, "optimize": optimize}
         self.inputs: list[Path] = []
         self.library = self._load(target)
 

@@ -6,10 +6,11 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from hilbert.cli.options import EngineChoice, Folders
 from hilbert.cli.outputs import check_destination, replacing
 from hilbert.errors import HilbertError, counted
 
@@ -17,11 +18,6 @@ Targets = Annotated[
     list[str] | None,
     typer.Argument(help="Files, folders or module names. The default is this folder.", show_default=False),
 ]
-Folders = Annotated[
-    list[Path] | None,
-    typer.Option("--path", metavar="FOLDER", help="Look for modules here too; may be repeated.", show_default=False),
-]
-EngineChoice = Annotated[Literal["auto", "numpy", "native"], typer.Option(help="What runs the code.")]
 
 
 def check(targets: Targets = None, path: Folders = None) -> None:
