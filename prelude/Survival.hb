@@ -64,9 +64,11 @@ fn kaplanMeier(t: [n], d: [n], entry ≔ −∞, weights ≔ 1, level: [] ≔ 0.
 def _shapedLike(x, v) ≔ if rank(x) = 0 then v[0] else if rank(x) = 1 then v else reshape(v, rows(x), columns(x))
 
 -- A saved curve may have been sorted by another column.
-def _steps(time: [k], survival: [k]) ≔
+def _readCurve(time: [k], survival: [k], times) ≔
   require ¬isMissing(time) else "the curve has a missing time" in
-  { time ≔ time, survival ≔ concatenate([1], survival[argsort(time)]) }
+  concatenate([1], survival[argsort(time)])[1 + codesIn(time, times)]
+
+def _flat(x) ≔ reshape(x, size(x))
 
 -- A curve from kaplanMeier, read at one time, or at a vector or matrix of them in any order. It is 1 before the first
 -- time, and keeps its last value after the last. O((n + k) log n) for k times.
@@ -75,8 +77,7 @@ def _steps(time: [k], survival: [k]) ≔
 fn survivalAt(curve, times) ↦
   require rank(times) ≤ 2 else "times must be a number, a vector or a matrix" in
   require ¬isMissing(times) else "times has a missing entry" in
-  let steps ≔ _steps(reshape(curve.time, size(curve.time)), reshape(curve.survival, size(curve.survival)))
-  in _shapedLike(times, steps.survival[1 + codesIn(steps.time, reshape(times, size(times)))])
+  _shapedLike(times, _readCurve(_flat(curve.time), _flat(curve.survival), _flat(times)))
 
 -- Each table below has a column for every cause, or group.
 def _mostColumns ≔ 1000
