@@ -1,8 +1,18 @@
 import functools
+import os
+import tempfile
 
 import pytest
 
 import hilbert
+
+
+def pytest_configure(config):
+    """Keeps the tests, and the processes that they start, out of the user's own cache."""
+    if not os.environ.get("HILBERT_CACHE"):
+        folder = tempfile.TemporaryDirectory(prefix="hilbert-cache-")
+        config.add_cleanup(folder.cleanup)
+        os.environ["HILBERT_CACHE"] = folder.name
 
 
 @pytest.fixture(params=["numpy", "native"])

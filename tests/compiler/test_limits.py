@@ -135,6 +135,7 @@ def test_auto_does_not_compile_a_small_job(monkeypatch):
 
 @pytest.mark.parametrize("triple", ["aarch64-unknown-linux-gnu", "arm64-apple-darwin", "x86_64-pc-windows-msvc"])
 def test_kernels_compile_for_other_hosts(monkeypatch, triple):
+    monkeypatch.setenv("HILBERT_CACHE", "off")
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     for_host, objects = machine._object_code, []

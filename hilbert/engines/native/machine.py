@@ -5,6 +5,7 @@ from __future__ import annotations
 import concurrent.futures
 import ctypes
 import functools
+import hashlib
 import re
 import threading
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from hilbert.assembly.frame import RUNTIME
+from hilbert.engines.native import cache
 
 # PYFUNCTYPE keeps the interpreter lock, and raises whatever exception the kernel leaves set.
 _KERNEL = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.py_object)
@@ -67,11 +69,14 @@ class MachineCode:
 
     def __init__(self, assembly: str) -> None:
         with _COMPILING:
-            # LLVM works in a thread of its own, which leaves this one free to answer Ctrl-C.
-            worker = concurrent.futures.ThreadPoolExecutor(1)
-            compiled = worker.submit(_object_code, assembly, _host()())
-            worker.shutdown(wait=False)
-            code = compiled.result()
+            toolchain = llvm.llvm_version_info, llvm.get_process_triple(), llvm.get_host_cpu_name(), _features()
+            key = hashlib.sha256(f"{toolchain}\n{assembly}".encode()).hexdigest()
+            if (code := cache.read(key)) is None:
+                # LLVM works in a thread of its own, which leaves this one free to answer Ctrl-C.
+                worker = concurrent.futures.ThreadPoolExecutor(1)
+                compiled = worker.submit(_object_code, assembly, _host()())
+                worker.shutdown(wait=False)
+                cache.write(key, code := compiled.result())
             # The engine only links and holds the code. It takes over the machine that it is given.
             self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host()())
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))

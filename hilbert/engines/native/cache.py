@@ -1,0 +1,81 @@
+"""Object code on disk, filed under a hash of everything that went into it, so that an entry is never stale.
+
+Whatever goes wrong here is a miss: it costs the time to compile, and nothing else.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import re
+import stat
+import tempfile
+from pathlib import Path
+
+_TOTAL_BYTES = 256 * 2**20
+# Entries whose names start with one digit share a sixteenth of the room, so a write has few others to look at.
+_SHARES = 16
+# The folder may hold the user's own files too. Only these, entries and their unfinished drafts, are ever removed.
+_OURS = re.compile(r"[0-9a-f]{64}\.kernel(\.\w+\.part)?")
+_SEAL_BYTES = hashlib.sha256().digest_size
+
+
+def read(key: str) -> bytes | None:
+    with contextlib.suppress(OSError):
+        if folder := _folder():
+            path = folder / f"{key}.kernel"
+            with path.open("rb") as file:
+                if not _is_private(os.fstat(file.fileno())):
+                    return None
+                seal, code = file.read(_SEAL_BYTES), file.read(_TOTAL_BYTES // _SHARES)
+            if seal == _seal(key, code):
+                with contextlib.suppress(OSError):
+                    os.utime(path)
+                return code
+    return None
+
+
+def write(key: str, code: bytes) -> None:
+    with contextlib.suppress(OSError):
+        if folder := _folder():
+            handle, draft = tempfile.mkstemp(".part", f"{key}.kernel.", folder)
+            try:
+                with open(handle, "wb") as file:
+                    file.write(_seal(key, code) + code)
+                os.replace(draft, folder / f"{key}.kernel")
+            finally:
+                Path(draft).unlink(missing_ok=True)
+            _evict(folder, key[0])
+
+
+def _folder() -> Path | None:
+    if not (setting := os.environ.get("HILBERT_CACHE")):
+        import platformdirs
+
+        setting = platformdirs.user_cache_dir("hilbert", appauthor=False)
+    folder = Path(os.path.expanduser(setting))
+    # An account may have no home, and then ~ stays as it is.
+    if setting.lower() == "off" or str(folder).startswith("~"):
+        return None
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    return folder if _is_private(folder.stat()) else None
+
+
+def _is_private(status: os.stat_result) -> bool:
+    """Whoever can write an entry can run code as this user. Windows has no such bits."""
+    return os.name != "posix" or (status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH))
+
+
+def _seal(key: str, code: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + code).digest()
+
+
+def _evict(folder: Path, digit: str) -> None:
+    """Removes the entries that were used longest ago."""
+    files = {folder / name for name in os.listdir(folder) if name[0] == digit and _OURS.fullmatch(name)}
+    statuses, total = {file: file.stat() for file in files}, 0
+    for file in sorted(files, key=lambda file: -statuses[file].st_mtime_ns):
+        total += statuses[file].st_size
+        if total > _TOTAL_BYTES // _SHARES:
+            file.unlink(missing_ok=True)
