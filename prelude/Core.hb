@@ -70,6 +70,54 @@ def minimum(x) ≔ −maximum(−x)
 -- 1
 def argmax(v: [n]) ≔ einargmax("i->", v)
 
+-- The first position at which a vector is smallest. One pass.
+-- >>> argmin([9, 3, 3])
+-- 1
+def argmin(v: [n]) ≔ argmax(−v)
+
+-- Whether every entry of a tensor of any rank holds; 1 if it has none. One pass.
+-- >>> all([1, 2, 3] > 1)
+-- 0
+def all(x) ≔ sum(¬x) = 0
+
+-- Whether some entry of a tensor of any rank holds; 0 if it has none. One pass.
+-- >>> any([1, 2, 3] > 1)
+-- 1
+def any(x) ≔ sum(select(x, 1, 0)) > 0
+
+def _product(factors, i, sofar) ≔ if i ≥ count(factors) then sofar else _product(factors, i + 1, sofar · factors[i])
+
+-- The product of all the entries of a tensor of any rank; 1 if it has none. One pass.
+-- >>> product([2, −3, 4])
+-- -24
+def product(x) ≔ _product(reshape(x, size(x)), 0, 1)
+
+-- ln Σ exp(x) over all the entries of a tensor of any rank, without overflow; −∞ if it has none. Two passes.
+-- >>> logSumExp([1000, 1000]) − ln(2)
+-- 1000
+def logSumExp(x) ≔ einlogsum("...->", x)
+
+-- The probabilities that are proportional to exp(v), for a vector, without overflow. O(n).
+-- >>> softmax([1000, 1000, −∞])
+-- [0.5, 0.5, 0]
+def softmax(v: [n]) ≔ let weights ≔ exp(v − maximum(v)) in weights / sum(weights)
+
+-- The logistic function 1 / (1 + exp(−x)) of each entry, accurate in both tails. One pass.
+-- >>> sigmoid([−∞, 0, ln(3)])
+-- [0, 0.5, 0.75]
+def sigmoid(x) ≔ let odds ≔ exp(select(x < 0, x, −x)) in select(x < 0, odds, 1) / (1 + odds)
+
+-- −1, 0 or 1 for each entry, and NaN for NaN. One pass.
+-- >>> sign([−4, 0, 0.5])
+-- [-1, 0, 1]
+def sign(x) ≔ select(isMissing(x), x, (x > 0) − (x < 0))
+
+-- The whole number nearest to each entry; a half goes to the even one. One pass.
+-- >>> round([0.5, 1.5, −2.7])
+-- [0, 2, -3]
+def round(x) ≔
+  let below ≔ floor(x), isOdd ≔ below ≠ 2 · floor(below / 2) in below + (x − below > 0.5 ∨ (x − below = 0.5 ∧ isOdd))
+
 -- The rows of x from start up to, but not including, stop. Costs the rows taken.
 -- >>> slice([10, 20, 30, 40], 1, 3)
 -- [20, 30]

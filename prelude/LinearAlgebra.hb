@@ -30,6 +30,11 @@ def trace(a: [n, n]) ≔ einsum("ii->", a)
 -- [[1, 0], [0, 1]]
 def identity(n: []) ≔ let index ≔ lifted(zeros(n, n), range(n)) in index = transpose(index)
 
+-- The n×n matrix with the vector v on its diagonal, and 0 elsewhere. O(n²).
+-- >>> diagonal([1, 2])
+-- [[1, 0], [0, 2]]
+def diagonal(v: [n]) ≔ select(identity(n), lifted(zeros(n, n), v), 0)
+
 -- The inverse of a square matrix, whose rows and columns may be in any units. It is an error if the matrix is
 -- singular to rounding. To multiply by an inverse, `solve` is quicker and more accurate. O(n³).
 -- >>> inverse([[1, 2], [3, 4]])

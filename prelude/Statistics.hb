@@ -34,3 +34,14 @@ def median(x) ≔
   require size(x) > 0 else "a median needs at least one value" in
   let _ ≔ _checkPresent(x), n ≔ size(x), ordered ≔ sort(reshape(x, n))
   in ordered[floor((n − 1) / 2)] / 2 + ordered[floor(n / 2)] / 2
+
+-- The quantiles at the probabilities p, in the shape of p. They interpolate between the sorted entries, which stand at
+-- 0, 1/(n − 1), …, 1; this is the default of R and of NumPy. O(n log n).
+-- >>> quantile([7, 1, 2, 4], [0, 0.25, 0.5])
+-- [1, 1.75, 3]
+def quantile(x, p) ≔
+  require size(x) > 0 else "a quantile needs at least one value" in
+  require 0 ≤ p ≤ 1 else "a quantile needs a probability, from 0 to 1" in
+  let _ ≔ _checkPresent(x), ordered ≔ sort(reshape(x, size(x))), place ≔ p · (size(x) − 1),
+      below ≔ ordered[floor(place)], above ≔ ordered[ceil(place)], share ≔ place − floor(place)
+  in select(below = above, below, (1 − share) · below + share · above)

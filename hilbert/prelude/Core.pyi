@@ -141,6 +141,87 @@ def argmax(v: _npt.ArrayLike) -> float:
     """
 
 @_definition
+def argmin(v: _npt.ArrayLike) -> float:
+    """def argmin(v: [n])
+
+    The first position at which a vector is smallest. One pass.
+    >>> argmin([9, 3, 3])
+    1
+    """
+
+@_definition
+def all(x: _t.Any) -> _t.Any:
+    """def all(x)
+
+    Whether every entry of a tensor of any rank holds; 1 if it has none. One pass.
+    >>> all([1, 2, 3] > 1)
+    0
+    """
+
+@_definition
+def any(x: _t.Any) -> _t.Any:
+    """def any(x)
+
+    Whether some entry of a tensor of any rank holds; 0 if it has none. One pass.
+    >>> any([1, 2, 3] > 1)
+    1
+    """
+
+@_definition
+def product(x: _t.Any) -> _t.Any:
+    """def product(x)
+
+    The product of all the entries of a tensor of any rank; 1 if it has none. One pass.
+    >>> product([2, −3, 4])
+    -24
+    """
+
+@_definition
+def logSumExp(x: _t.Any) -> _t.Any:
+    """def logSumExp(x)
+
+    ln Σ exp(x) over all the entries of a tensor of any rank, without overflow; −∞ if it has none. Two passes.
+    >>> logSumExp([1000, 1000]) − ln(2)
+    1000
+    """
+
+@_definition
+def softmax(v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def softmax(v: [n])
+
+    The probabilities that are proportional to exp(v), for a vector, without overflow. O(n).
+    >>> softmax([1000, 1000, −∞])
+    [0.5, 0.5, 0]
+    """
+
+@_definition
+def sigmoid(x: _t.Any) -> _t.Any:
+    """def sigmoid(x)
+
+    The logistic function 1 / (1 + exp(−x)) of each entry, accurate in both tails. One pass.
+    >>> sigmoid([−∞, 0, ln(3)])
+    [0, 0.5, 0.75]
+    """
+
+@_definition
+def sign(x: _t.Any) -> _t.Any:
+    """def sign(x)
+
+    −1, 0 or 1 for each entry, and NaN for NaN. One pass.
+    >>> sign([−4, 0, 0.5])
+    [-1, 0, 1]
+    """
+
+@_definition
+def round(x: _t.Any) -> _t.Any:
+    """def round(x)
+
+    The whole number nearest to each entry; a half goes to the even one. One pass.
+    >>> round([0.5, 1.5, −2.7])
+    [0, 2, -3]
+    """
+
+@_definition
 def slice(x: _t.Any, start: _t.SupportsFloat, stop: _t.SupportsFloat) -> _t.Any:
     """def slice(x, start: [], stop: [])
 

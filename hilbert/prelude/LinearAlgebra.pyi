@@ -69,6 +69,15 @@ def identity(n: _t.SupportsFloat) -> _npt.NDArray[_np.float64]:
     """
 
 @_definition
+def diagonal(v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def diagonal(v: [n])
+
+    The n×n matrix with the vector v on its diagonal, and 0 elsewhere. O(n²).
+    >>> diagonal([1, 2])
+    [[1, 0], [0, 2]]
+    """
+
+@_definition
 def inverse(a: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     """def inverse(a: [n, n])
 

@@ -59,3 +59,13 @@ def median(x: _t.Any) -> _t.Any:
     >>> median([7, 1, 2, 4])
     3
     """
+
+@_definition
+def quantile(x: _t.Any, p: _t.Any) -> _t.Any:
+    """def quantile(x, p)
+
+    The quantiles at the probabilities p, in the shape of p. They interpolate between the sorted entries, which stand at
+    0, 1/(n − 1), …, 1; this is the default of R and of NumPy. O(n log n).
+    >>> quantile([7, 1, 2, 4], [0, 0.25, 0.5])
+    [1, 1.75, 3]
+    """

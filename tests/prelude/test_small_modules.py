@@ -3,6 +3,34 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from helpers import assert_close, refusal
+from scipy import special
+
+
+@pytest.mark.parametrize("x", [[], [0.5], [[2, 0], [-1.5, 7]], [3, -1e3, 800], 4])
+def test_reductions(load, x):
+    core, x = load("Prelude.Core"), np.array(x, float)
+    found = [core.all(x), core.any(x), core.product(x), core.logSumExp(x)]
+    assert_close(found, [x.all(), x.any(), x.prod(), np.logaddexp.reduce(x.ravel(), initial=-np.inf)])
+
+
+def test_probabilities_keep_their_digits_in_the_tails(load):
+    core, x = load("Prelude.Core"), np.array([-np.inf, -700, -40, -1, 0, 2, 40, 700])
+    assert_close(core.sigmoid(x), special.expit(x), rtol=1e-14, atol=0)
+    assert_close(core.softmax(x + 1e3), special.softmax(x), rtol=1e-14, atol=0)
+
+
+def test_rounding_near_a_half(load):
+    halves = np.r_[np.arange(-4, 4) + 0.5, 2.0**51 + 0.5, 2.0**52 + 1]
+    x = np.r_[halves, np.nextafter(halves, -np.inf), np.nextafter(halves, np.inf), -1e-20]
+    assert_close(load("Prelude.Core").round(x), np.round(x), rtol=0, atol=0)
+
+
+def test_quantiles(load):
+    quantile, x, p = load("Prelude.Statistics").quantile, np.random.default_rng(0).normal(size=23), np.arange(21) / 20
+    assert_close(quantile(x, p), np.quantile(x, p))
+    assert [quantile([1, np.inf, np.inf], p) for p in (0, 0.25, 0.75)] == [1, np.inf, np.inf]
+    assert "p is 95" in refusal(quantile, x, [0.5, 95])
+    assert "position 1" in refusal(quantile, [1, np.nan], 0.5)
 
 
 def test_products(load):
@@ -15,6 +43,7 @@ def test_products(load):
     assert_close(algebra.outer(u, v), np.outer(u, v))
     assert_close(algebra.trace(a @ b), np.trace(a @ b))
     assert_close(algebra.identity(3), np.eye(3))
+    assert_close(algebra.diagonal([np.inf, 2]), np.diag([np.inf, 2]))
 
 
 def test_an_inverse_does_not_depend_on_units(load):
