@@ -63,14 +63,27 @@ def normalLogEm(x: [T], means: [S], variances: [S]) ≔
   let z ≔ (_byStep(x, means) − _byState(x, means)) · _byState(x, 1 / sqrt(variances))
   in _zeroIfMissing(x, −(z² + _byState(x, ln(2 · π) + ln(variances))) / 2)
 
--- Poisson log-probabilities, T×S, with a rate for each state. O(T·S).
+-- ln k! − (k·ln k − k), by Stirling's series where those two would cancel.
+def _stirling(k) ≔
+  select(k < 100, lnGamma(k + 1) − k · ln(safe(k)) + k,
+         (ln(2 · π) + ln(k)) / 2 + (1 / 12 − (1 / 360 − 1 / (1260 · k²)) / k²) / k)
+
+-- k·ln(k / λ) + λ − k, by the series of artanh where λ is near k.
+def _halfDeviance(k, λ) ≔
+  let v ≔ (k / 2 − λ / 2) / (k / 2 + λ / 2) in
+  select(abs(v) < 0.01, v · (k − λ) + v³ · k · (2 / 3 + v² · (2 / 5 + v² · (2 / 7 + v² · 2 / 9))),
+         select(k > 0, k · select(1e-300 < k / λ < ∞, ln(k / λ), ln(k) − ln(λ)), 0) + (λ − k))
+
+-- Poisson log-probabilities, T×S, with a rate for each state. They keep their digits at any count. O(T·S).
 -- >>> poissonLogEm([0, 3], [1, 2])
 -- [[-1, -2], [-2.791759, -1.712318]]
 def poissonLogEm(counts: [T], rates: [S]) ≔
   let _ ≔ checkCounts(counts) in
   require 0 ≤ rates < ∞ else "a rate must be finite and not negative" in
   let k ≔ _byStep(counts, rates), powers ≔ select(k > 0, k · _byState(counts, ln(rates)), 0)
-  in _zeroIfMissing(counts, powers − _byState(counts, rates) − _byStep(lnGamma(counts + 1), rates))
+  in _zeroIfMissing(counts, if maximum(counts > 1000) > 0
+                            then −_halfDeviance(k, _byState(counts, rates)) − _byStep(_stirling(counts), rates)
+                            else powers − _byState(counts, rates) − _byStep(lnGamma(counts + 1), rates))
 
 -- Log-probabilities of symbols 0 … K−1, T×S. Row s of `emission` is state s's distribution. O((T + K)·S).
 -- >>> categoricalLogEm([1, 0], [[0.9, 0.1], [0.2, 0.8]])

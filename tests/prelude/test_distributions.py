@@ -1,3 +1,6 @@
+import math
+from decimal import Decimal, localcontext
+
 import numpy as np
 import pytest
 from helpers import assert_close, refusal
@@ -29,6 +32,24 @@ def test_poisson_table_with_a_rate_of_zero(laws):
     counts, rates = np.array([0, 3, NAN, 2000]), [0, 2.5, 1900]
     expected = stats.poisson.logpmf(counts[:, None], rates)
     assert_close(laws.poissonLogEm(counts, rates), np.where(np.isnan(expected), 0, expected))
+
+
+def exact_poisson(count, rate):
+    """In 400 digits, with ln k! summed outright or, from 2,000 up, by Stirling's series."""
+    with localcontext(prec=400):
+        k, rate = Decimal(count), Decimal(rate)
+        if k < 2000:
+            return float(k * rate.ln() - rate - Decimal(math.factorial(int(k))).ln())
+        log_factorial = k * k.ln() - k + (Decimal(math.tau) * k).ln() / 2 + 1 / (12 * k) - 1 / (360 * k**3)
+        return float(k * rate.ln() - rate - log_factorial)
+
+
+@pytest.mark.parametrize("count", [0, 1, 99, 100, 1001, 1e6, 1e9, 1e12, 5e15, 1e300])
+def test_poisson_table_keeps_its_digits_at_any_count(laws, count):
+    rates = [1e-300, 0.5, count + 3 * count**0.5 + 1, *(max(count, 1) * np.array([0.5, 0.98, 0.981, 1, 1.03, 1e6]))]
+    table = laws.poissonLogEm([count, NAN, 1e4], [0, *rates])
+    assert_close(table[0], [-np.inf if count else 0, *(exact_poisson(count, rate) for rate in rates)], rtol=1e-12)
+    assert not table[1].any()
 
 
 def test_categorical_table(laws):
