@@ -7,6 +7,7 @@
 open Prelude.Checks
 open Prelude.Distributions
 open Prelude.HmmFamilies
+open Prelude.HmmRepeats
 open Prelude.HmmTraining
 open Prelude.Trellis
 
@@ -154,7 +155,7 @@ def _checkRange(x: [T, D]) ≔
 def _fitVector(x: [T], states, lengths, restarts, seed, tolerance, maxIterations) ≔
   let _ ≔ _checkVariety(x, states) ∧ _checkRange(reshape(x, T, 1)),
       fit ≔ fitHmm(normalTable, normalUpdate, normalGuess, x, states, 2,
-                   lengths, restarts, seed, tolerance, maxIterations, normalIsSound)
+                   lengths, restarts, seed, tolerance, maxIterations, normalIsSound, diagnose ≔ normalDiagnose)
   in { fit ≔ fit, covariances ≔ fit.emission.variances, order ≔ argsort(fit.emission.means) }
 
 -- Whether no column is a combination of the others. Too few whole rows cannot tell.
@@ -168,7 +169,7 @@ def _fitMatrix(x: [T, D], states, lengths, restarts, seed, tolerance, maxIterati
   let _ ≔ if D = 1 then _checkVariety(x[:, 0], states) else 1, _ ≔ _checkRange(x) in
   require _isFullRank(x) else "a column of x is a linear combination of the others; leave it out" in
   let fit ≔ fitHmm(multiNormalTable, multiNormalUpdate, multiNormalGuess, x, states, D + D · (D + 1) / 2,
-                   lengths, restarts, seed, tolerance, maxIterations, multiNormalIsSound)
+                   lengths, restarts, seed, tolerance, maxIterations, multiNormalIsSound, diagnose ≔ multiNormalDiagnose)
   in { fit ≔ fit, covariances ≔ fit.emission.covariances, order ≔ argsort(fit.emission.means[:, 0]) }
 
 -- Fits a vector or a T×D matrix: {start, transition, means, covariances, logLikelihood, iterations, converged, aic,

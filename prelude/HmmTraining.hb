@@ -5,6 +5,9 @@
 --   update(data, weights, emission)   better parameters, given the T×S chance of each state at each step
 --   guess(data, states, seed)         random parameters to start from
 --   isSound(data, emission)           0 for parameters that have degenerated; logEm never sees those. Optional.
+--   diagnose(data, search)            a check, made if a restart has degenerated. Optional. `search` holds the
+--                                     parameters that had `collapsed` with the highest score, the `best` sound ones if
+--                                     any `survived`, and the share of the restarts that collapsed `atOnce`.
 
 open Prelude.Checks
 open Prelude.HmmFamilies
@@ -12,6 +15,8 @@ open Prelude.HmmStarts
 open Prelude.Trellis
 
 def _anySound(data, emission) ≔ 1
+
+def _noDiagnosis(data, search) ≔ 1
 
 def _isWhole(n, least) ≔ least ≤ n < ∞ ∧ floor(n) = n
 
@@ -23,11 +28,12 @@ def _checkStopping(tolerance, maxIterations) ≔
   1
 
 -- The score always belongs to the model beside it, and is −∞ if the run has degenerated.
-def _run(model, score, iterations, converged, stuck ≔ −1, idle ≔ −1) ≔
-  { model ≔ model, score ≔ score, iterations ≔ iterations, converged ≔ converged, stuck ≔ stuck, idle ≔ idle }
+def _run(model, score, iterations, converged, stuck ≔ −1, idle ≔ −1, peak ≔ −∞) ≔
+  { model ≔ model, score ≔ score, iterations ≔ iterations, converged ≔ converged, stuck ≔ stuck, idle ≔ idle,
+    peak ≔ peak }
 
 def _climb(logEm, update, isSound, data, lengths, tolerance, limit, k, before, model) ≔
-  if ¬isSound(data, model.emission) then _run(model, −∞, k, 0)
+  if ¬isSound(data, model.emission) then _run(model, −∞, k, 0, peak ≔ max(before, −1e308))
   else
     let table ≔ logEm(data, model.emission), _ ≔ checkLengths(lengths, rows(table)),
         counts ≔ _expected(table, model.transition, model.start, lengths),
@@ -73,9 +79,9 @@ def _reopened(model, first) ≔
 
 -- Three stages, in one loop so that _climb is compiled once. Every restart gets a short trial. Then they run to the
 -- end, best trial first, until `wanted` have stayed sound. Last, the winner is reopened from each first state.
-def _search(logEm, update, guess, isSound, data, plan, turn, trials, wanted, reopenings, best) ≔
+def _search(logEm, update, guess, isSound, data, plan, turn, trials, wanted, reopenings, best, spike, atOnce) ≔
   let isTrial ≔ turn < count(trials), isFresh ≔ isTrial ∨ wanted > 0 ∧ maximum(trials) > −∞ in
-  if ¬isFresh ∧ (reopenings ≤ 0 ∨ ¬best.converged) then best
+  if ¬isFresh ∧ (reopenings ≤ 0 ∨ ¬best.converged) then { best ≔ best, spike ≔ spike, atOnce ≔ atOnce }
   else
     let restart ≔ if isTrial then turn else argmax(trials),
         model ≔ if isFresh then _randomModel(guess, data, plan.states, uniform(plan.seed, restart))
@@ -87,7 +93,8 @@ def _search(logEm, update, guess, isSound, data, plan, turn, trials, wanted, reo
         wins ≔ if run.score = −∞ then best.score = −∞ else ¬isTrial ∧ run.score > best.score + 1e-4 in
     _search(logEm, update, guess, isSound, data, plan, turn + 1,
             put(trials, restart, if isTrial then run.score else −∞), wanted − (¬isTrial ∧ run.score > −∞),
-            reopenings − (¬isFresh), if wins then run else best)
+            reopenings − (¬isFresh), if wins then run else best, if run.peak > spike.peak then run else spike,
+            atOnce + (isTrial ∧ run.peak > −∞ ∧ run.iterations ≤ 10) / count(trials))
 
 def _randomModel(guess, data, states, seed) ≔
   { start ≔ zeros(states) + 1 / states, transition ≔ randomTransition(states, uniform(seed, 0)),
@@ -106,7 +113,8 @@ def restartsFor(states: [], steps: []) ≔ max(min(min(6 · states², floor(1e6 
 -- [2]
 fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data),
           restarts: [] ≔ restartsFor(states, sum(lengths)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · sum(lengths),
-          maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data))) ↦
+          maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data)),
+          diagnose ≔ _noDiagnosis) ↦
   let _ ≔ checkLengths(lengths, sum(lengths)) in
   require _isWhole(states, 1) else "states must be a whole number, 1 or more, but is {states}" in
   require states ≤ observed else "states is {states}, more than the data can support: {observed} steps are observed" in
@@ -114,8 +122,13 @@ fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows
   require abs(seed) < ∞ else "seed must be a finite number" in
   let _ ≔ _checkStopping(tolerance, maxIterations),
       plan ≔ { states ≔ states, lengths ≔ lengths, seed ≔ seed, tolerance ≔ tolerance, maxIterations ≔ maxIterations },
-      best ≔ _search(logEm, update, guess, isSound, data, plan, 0, zeros(restarts), max(floor(restarts / 6), 2),
-                     if restarts > 10 then states else 0, _run(_randomModel(guess, data, states, seed), −∞, 0, 0)),
+      none ≔ _run(_randomModel(guess, data, states, seed), −∞, 0, 0),
+      found ≔ _search(logEm, update, guess, isSound, data, plan, 0, zeros(restarts), max(floor(restarts / 6), 2),
+                      if restarts > 10 then states else 0, none, none, 0),
+      best ≔ found.best,
+      _ ≔ if found.spike.peak = −∞ then 1
+          else diagnose(data, { collapsed ≔ found.spike.model.emission, best ≔ best.model.emission,
+                                survived ≔ best.score > −∞, atOnce ≔ found.atOnce }),
       free ≔ states² − 1 + states · perState in
   require best.stuck < 0 else "no restart could explain step {best.stuck}: logEm is NaN there, or −∞ in every state" in
   require best.score > −∞

@@ -88,7 +88,7 @@ def normalLogEm(x: _npt.ArrayLike, means: _npt.ArrayLike, variances: _npt.ArrayL
 def poissonLogEm(counts: _npt.ArrayLike, rates: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     """def poissonLogEm(counts: [T], rates: [S])
 
-    Poisson log-probabilities, T×S, with a rate for each state. O(T·S).
+    Poisson log-probabilities, T×S, with a rate for each state. They keep their digits at any count. O(T·S).
     >>> poissonLogEm([0, 3], [1, 2])
     [[-1, -2], [-2.791759, -1.712318]]
     """

@@ -61,6 +61,8 @@ from .HmmFamilies import multiNormalTable as multiNormalTable
 from .HmmFamilies import multiNormalUpdate as multiNormalUpdate
 from .HmmFamilies import multiNormalGuess as multiNormalGuess
 from .HmmFamilies import multiNormalIsSound as multiNormalIsSound
+from .HmmRepeats import normalDiagnose as normalDiagnose
+from .HmmRepeats import multiNormalDiagnose as multiNormalDiagnose
 from .HmmTraining import refineHmm as refineHmm
 from .HmmTraining import restartsFor as restartsFor
 from .HmmTraining import fitHmm as fitHmm

@@ -8,6 +8,9 @@ A family is a few definitions over its `data` and its parameters, `emission`. Ei
   update(data, weights, emission)   better parameters, given the T×S chance of each state at each step
   guess(data, states, seed)         random parameters to start from
   isSound(data, emission)           0 for parameters that have degenerated; logEm never sees those. Optional.
+  diagnose(data, search)            a check, made if a restart has degenerated. Optional. `search` holds the
+                                    parameters that had `collapsed` with the highest score, the `best` sound ones if
+                                    any `survived`, and the share of the restarts that collapsed `atOnce`.
 """
 
 import typing as _t
@@ -107,8 +110,8 @@ class FitHmmResult(_Result):
     bic: _t.Any
 
 @_definition
-def fitHmm(logEm: _t.Any, update: _t.Any, guess: _t.Any, data: _t.Any, states: _t.SupportsFloat, perState: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ..., observed: _t.SupportsFloat = ...) -> FitHmmResult:
-    """fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data), restarts: [] ≔ restartsFor(states, sum(lengths)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · sum(lengths), maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data)))
+def fitHmm(logEm: _t.Any, update: _t.Any, guess: _t.Any, data: _t.Any, states: _t.SupportsFloat, perState: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ..., observed: _t.SupportsFloat = ..., diagnose: _t.Any = ...) -> FitHmmResult:
+    """fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data), restarts: [] ≔ restartsFor(states, sum(lengths)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · sum(lengths), maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data)), diagnose ≔ _noDiagnosis)
 
     The best of `restarts` runs of EM from seeded random starts: {start, transition, emission, logLikelihood,
     iterations, converged, aic, bic}. `perState` is the number of free emission parameters of one state. A run that

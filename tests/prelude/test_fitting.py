@@ -110,6 +110,47 @@ def test_a_spike_on_a_repeated_value_is_discarded(hmm, origin):
     assert fit.covariances.min() > 1e-3 * GEYSER["duration"].var()
 
 
+def regimes(seed, means, spreads):
+    return np.random.default_rng(seed).normal(np.repeat(means * 3, 60), np.repeat(spreads * 3, 60))
+
+
+@pytest.mark.parametrize(
+    ("means", "spreads", "states"),
+    [
+        ([0, 50], [0, 5], 2),
+        ([0, 50], [0, 5], 3),
+        ([-999, 20, 80], [0, 5, 5], 3),
+        ([0, 5, 10], [0, 3, 2], 3),
+        ([7, 7], [0, 1], 2),
+    ],
+)
+def test_a_regime_of_one_repeated_value_is_refused_by_that_value(hmm, means, spreads, states):
+    for seed in range(5):
+        assert f"x is exactly {means[0]} at 180 steps" in refusal(
+            hmm.fitGaussian, regimes(seed, means, spreads), states
+        )
+
+
+@pytest.mark.parametrize(("means", "states"), [([50, 50], 2), ([50, 80], 2), ([50, 80], 3)])
+def test_scattered_zeros_are_refused_until_they_are_marked_as_missing(hmm, means, states):
+    for seed in range(5):
+        x = regimes(seed, means, [5, 5])
+        zero = np.random.default_rng(seed + 9).random(len(x)) < 0.08
+        assert f"exactly 0 at {zero.sum()} steps" in refusal(hmm.fitGaussian, np.where(zero, 0, x), states)
+    assert_close(hmm.fitGaussian(np.where(zero, np.nan, x), 2).means.mean(), np.mean(means), atol=3)
+
+
+def test_a_repeated_value_is_placed_in_its_column(hmm):
+    x = np.column_stack([regimes(0, [1, 2], [1, 1]), regimes(1, [0, 50], [0, 5])])
+    assert "column 1 of x is exactly 0 at 180 steps" in refusal(hmm.fitGaussian, x, 2)
+
+
+def test_ties_from_rounding_or_clipping_are_no_regime(hmm):
+    for seed in range(5):
+        assert_close(hmm.fitGaussian(regimes(seed, [0, 4], [0.5, 1]).round(), 2).means, [0, 4], atol=0.3)
+        assert_close(hmm.fitGaussian(np.minimum(regimes(seed, [0, 4], [1, 1]), 5), 2).means, [0, 4], atol=0.3)
+
+
 @pytest.mark.parametrize(("means", "spreads"), [([0, 1e6], [1, 1]), ([0, 0], [1e-3, 1])])
 def test_a_narrow_state_that_is_real_is_kept(hmm, means, spreads):
     rng = np.random.default_rng(1)
