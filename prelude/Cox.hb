@@ -198,5 +198,5 @@ def _logBaseline(baseline, strata: [m], times: [k]) ≔
 -- >>> coxCurves({ time ≔ [1], stratum ≔ [0], strata ≔ [0], logHazard ≔ [0] }, [1], [[0]], [0, 1], 0)
 -- [[1, 0.367879]]
 def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata) ≔
-  let logBaseline ≔ _logBaseline(baseline, _strataOf(baseline, strata, m), times)
+  let logBaseline ≔ _logBaseline(baseline, _strataOf(baseline, strata, m), times + roundingError(times, baseline.time))
   in exp(−exp(lifted(logBaseline, apply(x, coef)) + logBaseline))

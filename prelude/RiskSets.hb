@@ -2,16 +2,12 @@
 -- A matrix of comparisons is made only if it is the result. A sum over one runs as a sort and a running sum.
 open Prelude.Checks
 open Prelude.Distributions
+open Prelude.Times
 
 -- The vector v laid along every row of the matrix m: entry i, j is vⱼ. Free until it is stored.
 -- >>> laidOver([[0, 0], [0, 0]], [1, 2])
 -- [[1, 2], [1, 2]]
 def laidOver(m, v) ≔ einsum("ij,j->ij", ones(m), v)
-
--- 1 where a vector differs from the entry before, and at its start. O(n).
--- >>> startsOfRuns([2, 2, 5])
--- [1, 0, 1]
-def startsOfRuns(v: [n]) ≔ let i ≔ positions(v) in i = 0 ∨ v ≠ v[max(i − 1, 0)]
 
 -- The values that a vector holds, in increasing order, once each. O(n log n).
 -- >>> distinctValues([5, 2, 5, 3])
@@ -27,9 +23,18 @@ def codesIn(levels: [k], v: [n]) ≔
 
 def _isPerRow(value, n) ≔ if rank(value) = 0 then 1 else if rank(value) = 1 then count(value) = n else 0
 
+def _tied(entry, t: [n]) ≔
+  if rank(entry) = 0 then let line ≔ withTies(timeline(t)) in { entry ≔ entry, time ≔ timesOf(line), line ≔ line }
+  else let isLate ≔ entry > −∞, both ≔ timesOf(withTies(timeline(concatenate(t, select(isLate, entry, t[0]))))),
+           start ≔ select(isLate, both[n + positions(entry)], −∞), time ≔ both[positions(t)] in
+    require select(start < time, entry < t, 0)
+      else "a row is at risk on (entry, t], but these differ only by rounding; drop the row" in
+    { entry ≔ start, time ≔ time, line ≔ timeline(time) }
+
 -- A study's columns, checked, as the record {entry, time, event, stratum, weight}. Row j is at risk on (entryⱼ, timeⱼ].
 -- entry, strata and weights are each a vector, or one number for all rows; an entry of −∞ means from time 0 on,
--- that instant included. O(n).
+-- that instant included. Times and entries that differ by rounding are made equal, and `line` is the timeline of the
+-- times. O(n log n).
 -- >>> followUp([5, 8], [1, 0], −∞, 0, 2).weight
 -- [2, 2]
 def followUp(t: [n], d: [n], entry, strata, weights) ≔
@@ -43,8 +48,8 @@ def followUp(t: [n], d: [n], entry, strata, weights) ≔
   require ¬isMissing(strata) else "strata has a missing label" in
   require 0 ≤ weights < ∞ else "weights must be finite and not negative" in
   require maximum(weights) > 0 else "weights are all 0, which leaves no subject" in
-  let _ ≔ checkEvents(d)
-  in { entry ≔ entry, time ≔ t, event ≔ d, stratum ≔ strata, weight ≔ weights · ones(t) }
+  let _ ≔ checkEvents(d), tied ≔ _tied(entry, t) in
+  { entry ≔ tied.entry, time ≔ tied.time, event ≔ d, stratum ≔ strata, weight ≔ weights · ones(t), line ≔ tied.line }
 
 -- A matrix like `grid` that is 1 where label i of `down` equals label j of `across`. If either is one number, there are
 -- no strata, and it is all ones. Free until it is stored.

@@ -9,30 +9,14 @@ open Prelude.Cox
 
 -- ── Curves ──
 
-def _sorted(t, rows) ≔
-  let order ≔ rows[argsort(t[rows])], isNew ≔ startsOfRuns(t[order])
-  in { order ≔ order, times ≔ t[order][which(isNew)], time ≔ cumsum(isNew) − 1 }
-
--- Lays the times over that many equal cells, and finds the latest in each. It `fits` if there is no other.
-def _onGrid(t: [n], cells) ≔
-  let place ≔ (t − minimum(t)) / (maximum(t) − minimum(t)) · (cells − 1),
-      cell ≔ select(isMissing(place), 0, floor(place)), grid ≔ zeros(cells, n),
-      latest ≔ einmax("cj->c", select(lifted(grid, range(cells)) = laidOver(grid, cell), laidOver(grid, t), −∞))
-  in { cell ≔ cell, latest ≔ latest, fits ≔ sum(latest[cell] = t) = n }
-
--- Many rows of rounded times need no sort. The first few tell whether a grid is worth trying.
-def _coded(t: [n]) ≔
-  let cells ≔ min(ceil(n / 4), 2^18), trial ≔ _onGrid(t[range(ceil(n / 100))], cells),
-      laid ≔ if trial.fits then _onGrid(t, cells) else trial, isUsed ≔ laid.latest > −∞ in
-  if laid.fits
-  then { order ≔ positions(t), times ≔ laid.latest[which(isUsed)], time ≔ (cumsum(isUsed) − 1)[laid.cell] }
-  else _sorted(t, positions(t))
+def _timelineOf(rows, t) ≔
+  let line ≔ timeline(t[rows]) in { rows ≔ rows[line.rows], times ≔ line.times, tick ≔ line.tick }
 
 -- The rows that carry weight, with each time restated as its position among the distinct `times`.
 def _inOrder(study) ≔
-  let coded ≔ if minimum(study.weight) = 0 then _sorted(study.time, which(study.weight > 0)) else _coded(study.time),
-      order ≔ coded.order
-  in { order ≔ order, times ≔ coded.times, time ≔ coded.time, event ≔ study.event[order], weight ≔ study.weight[order],
+  let coded ≔ if minimum(study.weight) = 0 then _timelineOf(which(study.weight > 0), study.time) else study.line,
+      order ≔ coded.rows
+  in { order ≔ order, times ≔ coded.times, time ≔ coded.tick, event ≔ study.event[order], weight ≔ study.weight[order],
        entry ≔ if rank(study.entry) = 0 then −1 else codesIn(coded.times, study.entry[order]), stratum ≔ 0 }
 
 -- At each distinct time: the weight that fails there, the weight that is at risk and does not, and the product limit.
@@ -66,12 +50,13 @@ def _shapedLike(x, v) ≔ if rank(x) = 0 then v[0] else if rank(x) = 1 then v el
 -- A saved curve may have been sorted by another column.
 def _readCurve(time: [k], survival: [k], times) ≔
   require ¬isMissing(time) else "the curve has a missing time" in
-  concatenate([1], survival[argsort(time)])[1 + codesIn(time, times)]
+  let error ≔ roundingError(times, time), S ≔ concatenate([1], survival[argsort(time)])[1 + codesIn(time, times + error)]
+  in select(times − error ≤ maximum(time) ∨ S = 0, S, 0 / 0)
 
 def _flat(x) ≔ reshape(x, size(x))
 
 -- A curve from kaplanMeier, read at one time, or at a vector or matrix of them in any order. It is 1 before the first
--- time, and keeps its last value after the last. O((n + k) log n) for k times.
+-- time, and NaN after the last, unless it has reached 0. O((n + k) log n) for k times.
 -- >>> survivalAt(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), [0, 1, 3.5])
 -- [1, 0.75, 0.375]
 fn survivalAt(curve, times) ↦

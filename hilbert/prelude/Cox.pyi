@@ -26,8 +26,12 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .Times import startsOfRuns as startsOfRuns
+from .Times import roundingError as roundingError
+from .Times import timeline as timeline
+from .Times import withTies as withTies
+from .Times import timesOf as timesOf
 from .RiskSets import laidOver as laidOver
-from .RiskSets import startsOfRuns as startsOfRuns
 from .RiskSets import distinctValues as distinctValues
 from .RiskSets import codesIn as codesIn
 from .RiskSets import followUp as followUp

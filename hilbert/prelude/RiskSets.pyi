@@ -27,6 +27,11 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .Times import startsOfRuns as startsOfRuns
+from .Times import roundingError as roundingError
+from .Times import timeline as timeline
+from .Times import withTies as withTies
+from .Times import timesOf as timesOf
 
 __all__ = []
 
@@ -37,15 +42,6 @@ def laidOver(m: _t.Any, v: _t.Any) -> _t.Any:
     The vector v laid along every row of the matrix m: entry i, j is vⱼ. Free until it is stored.
     >>> laidOver([[0, 0], [0, 0]], [1, 2])
     [[1, 2], [1, 2]]
-    """
-
-@_definition
-def startsOfRuns(v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
-    """def startsOfRuns(v: [n])
-
-    1 where a vector differs from the entry before, and at its start. O(n).
-    >>> startsOfRuns([2, 2, 5])
-    [1, 0, 1]
     """
 
 @_definition
@@ -68,12 +64,19 @@ def codesIn(levels: _npt.ArrayLike, v: _npt.ArrayLike) -> _npt.NDArray[_np.float
     """
 
 @_t.type_check_only
+class FollowUpResult_line(_Result):
+    rows: _t.Any
+    times: _t.Any
+    tick: _t.Any
+
+@_t.type_check_only
 class FollowUpResult(_Result):
     entry: _t.Any
     time: _t.Any
     event: _t.Any
     stratum: _t.Any
     weight: _t.Any
+    line: FollowUpResult_line
 
 @_definition
 def followUp(t: _npt.ArrayLike, d: _npt.ArrayLike, entry: _t.Any, strata: _t.Any, weights: _t.Any) -> FollowUpResult:
@@ -81,7 +84,8 @@ def followUp(t: _npt.ArrayLike, d: _npt.ArrayLike, entry: _t.Any, strata: _t.Any
 
     A study's columns, checked, as the record {entry, time, event, stratum, weight}. Row j is at risk on (entryⱼ, timeⱼ].
     entry, strata and weights are each a vector, or one number for all rows; an entry of −∞ means from time 0 on,
-    that instant included. O(n).
+    that instant included. Times and entries that differ by rounding are made equal, and `line` is the timeline of the
+    times. O(n log n).
     >>> followUp([5, 8], [1, 0], −∞, 0, 2).weight
     [2, 2]
     """

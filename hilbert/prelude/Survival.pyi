@@ -31,8 +31,12 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .Times import startsOfRuns as startsOfRuns
+from .Times import roundingError as roundingError
+from .Times import timeline as timeline
+from .Times import withTies as withTies
+from .Times import timesOf as timesOf
 from .RiskSets import laidOver as laidOver
-from .RiskSets import startsOfRuns as startsOfRuns
 from .RiskSets import distinctValues as distinctValues
 from .RiskSets import codesIn as codesIn
 from .RiskSets import followUp as followUp
@@ -75,7 +79,7 @@ def survivalAt(curve: _t.Any, times: _t.Any) -> _t.Any:
     """fn survivalAt(curve, times)
 
     A curve from kaplanMeier, read at one time, or at a vector or matrix of them in any order. It is 1 before the first
-    time, and keeps its last value after the last. O((n + k) log n) for k times.
+    time, and NaN after the last, unless it has reached 0. O((n + k) log n) for k times.
     >>> survivalAt(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), [0, 1, 3.5])
     [1, 0.75, 0.375]
     """

@@ -1,0 +1,76 @@
+# Written from Prelude.Times by `make docs`.
+# A field may hide a method of tuple.
+# mypy: disable-error-code="assignment"
+"""Putting times in order, with those that differ only by rounding taken as one.
+"""
+
+import typing as _t
+
+import numpy as _np
+import numpy.typing as _npt
+
+from hilbert.interface.results import Result as _Result
+from hilbert.prelude._types import definition as _definition
+
+__all__ = []
+
+@_definition
+def startsOfRuns(v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def startsOfRuns(v: [n])
+
+    1 where a vector differs from the entry before, and at its start. O(n).
+    >>> startsOfRuns([2, 2, 5])
+    [1, 0, 1]
+    """
+
+@_definition
+def roundingError(magnitude: _t.Any, known: _npt.ArrayLike) -> _t.Any:
+    """def roundingError(magnitude, known: [k])
+
+    How far rounding may have moved times of the given magnitude, in a study whose distinct times are `known`.
+    A duration carries the error of the larger dates that it came from, so the last bit is too little. But dates are
+    recorded in steps, and the error is tiny beside the spacing; and a clock's ticks, however large its reading, are real.
+    One pass.
+    >>> roundingError([1, 1e12], [1, 2, 3]) < [1e-9, 1e-3]
+    [1, 1]
+    """
+
+@_t.type_check_only
+class TimelineResult(_Result):
+    rows: _npt.NDArray[_np.float64]
+    times: _npt.NDArray[_np.float64]
+    tick: _npt.NDArray[_np.float64]
+
+@_definition
+def timeline(t: _npt.ArrayLike) -> TimelineResult:
+    """def timeline(t: [n])
+
+    Finite times as {rows, times, tick}: the distinct `times` in increasing order, and for each of the `rows`, which are
+    listed in any order, the position of its time among them. O(n log n); many rows of rounded times need no sort.
+    >>> timeline([5, 2, 5]).times
+    [2, 5]
+    """
+
+@_t.type_check_only
+class WithTiesResult(_Result):
+    rows: _t.Any
+    times: _t.Any
+    tick: _t.Any
+
+@_definition
+def withTies(line: _t.Any) -> WithTiesResult:
+    """def withTies(line)
+
+    A timeline in which times that differ by rounding have become the earliest of them. O(n).
+    >>> count(withTies(timeline([0.1 + 0.2, 0.3])).times)
+    1
+    """
+
+@_definition
+def timesOf(line: _t.Any) -> _t.Any:
+    """def timesOf(line)
+
+    The time of each row of a timeline, in the rows' own order. O(n).
+    >>> timesOf(timeline([5, 2, 5]))
+    [5, 2, 5]
+    """
