@@ -10,10 +10,11 @@ from typing import Any
 from hilbert import limits
 from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError, Site, number_text
 from hilbert.ir import LABELLED, Block, Complaint, Failure, Node, Shape
+from hilbert.operations import Op
 
 
 @dataclass
-class _Scope:
+class _OpenBlock:
     block: Block
     known: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -35,8 +36,8 @@ class Builder:
         # For messages: what the source calls the operands in hand, and the sizes of the call being compiled.
         self.names: dict[Node, str] = {}
         self.size_texts: dict[Node, str] = {}
-        self._scopes = [_Scope(self.top)]
-        self._entered: dict[Block, _Scope] = {}
+        self._scopes = [_OpenBlock(self.top)]
+        self._entered: dict[Block, _OpenBlock] = {}
         self._constants: dict[str, Node] = {}
 
     @property
@@ -59,9 +60,7 @@ class Builder:
     def remember(self, key: Hashable, value: Any) -> None:
         self._scopes[-1].known[key] = value
 
-    def add(
-        self, op: str, args: tuple[Node, ...], shape: Shape = (), attr: Hashable = None, whole: bool = False
-    ) -> Node:
+    def add(self, op: Op, args: tuple[Node, ...], shape: Shape = (), attr: object = None, whole: bool = False) -> Node:
         key = (op, args, shape, attr)
         node: Node | None = self.recall(key)
         if node is None:
@@ -69,7 +68,7 @@ class Builder:
             self.remember(key, node)
         return node
 
-    def arithmetic(self, op: str, *args: Node) -> Node:
+    def arithmetic(self, op: Op, *args: Node) -> Node:
         """Scalar arithmetic cannot fail, so it stands as far out as it can. There `n − 1` is one size for all."""
         depth = max(arg.depth for arg in args)
         scope = self._scopes[depth]
@@ -90,7 +89,7 @@ class Builder:
         if self.depth >= limits.BLOCK_NESTING:
             fix = "for many cases, index a table, or use select"
             raise CompileError(f"branches and loops are nested more than {limits.BLOCK_NESTING} deep; {fix}", self.site)
-        self._scopes.append(self._entered.setdefault(block, _Scope(block)))
+        self._scopes.append(self._entered.setdefault(block, _OpenBlock(block)))
         try:
             yield block
         finally:
@@ -108,7 +107,7 @@ class Builder:
         name = self.name(size, "a size")
         if size.rank:
             raise ShapeError(f"a size is a scalar, but {self.describe(size)}", self.site)
-        if size not in self.size_texts and not (size.op == "constant" and size.attr >= 0 and size.attr % 1 == 0):
+        if size not in self.size_texts and not (size.op == "constant" and size.number >= 0 and size.number % 1 == 0):
             self.check(
                 self.arithmetic("isSize", size),
                 [size],
@@ -153,7 +152,7 @@ class Builder:
         return self.names.get(node, otherwise)
 
     def shape_text(self, node: Node) -> str:
-        return shape_text([n.attr if n.op == "constant" else self.size_texts.get(n, "?") for n in node.shape])
+        return shape_text([n.number if n.op == "constant" else self.size_texts.get(n, "?") for n in node.shape])
 
     def describe(self, node: Node, otherwise: str = "this") -> str:
         return f"{self.name(node, otherwise)} is {self.shape_text(node)}"

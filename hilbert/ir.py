@@ -10,22 +10,25 @@ A node is a primitive, or one of the forms below. Every size in a shape is itsel
     again      in tail position: restarts the nearest loop. The blocks that end in it have no results
     recurse    anywhere else: runs the nearest loop afresh, and carries on with its results
 
-`attr` holds whatever else a node needs: a constant's number, a check's `Complaint`, a loop's name, a spread's axes, a
-contraction's `Subscripts`. Only the file that defines a primitive gives its attribute a meaning.
+`attr` holds whatever else a node needs: a constant's number, a check's `Complaint`, a loop's `Looping`, a spread's
+axes, a contraction's `Subscripts`. Only the file that defines a primitive gives its attribute a meaning, and it is
+read through `attr_as`, by its type.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from hilbert.errors import HilbertError, Site
+from hilbert.operations import Op
 
+A = TypeVar("A")
 Shape: TypeAlias = tuple["Node", ...]
 # These cost nothing to make, so the engines make them anew at each use.
-VIEWS = ("spread", "range")
-SELF_CALLS = ("again", "recurse")
+VIEWS: tuple[Op, ...] = ("spread", "range")
+SELF_CALLS: tuple[Op, ...] = ("again", "recurse")
 # The attribute of an argument's size whose entries have names. Such a size is kept in preference to its equals.
 LABELLED = "labelled"
 # The attribute of a branch that only works out the message of a check that has failed.
@@ -34,10 +37,10 @@ ON_FAILURE = "on failure"
 
 @dataclass(eq=False, slots=True, repr=False)
 class Node:
-    op: str
+    op: Op
     args: tuple[Node, ...] = ()
     shape: Shape = ()
-    attr: Any = None
+    attr: object = None
     site: Site | None = None
     # How many blocks enclose it.
     depth: int = 0
@@ -55,6 +58,20 @@ class Node:
         """What it defines."""
         return (self,) if self.outputs is None else self.outputs
 
+    def attr_as(self, kind: type[A]) -> A:
+        assert isinstance(self.attr, kind), f"a {self.op} node has no {kind.__name__}"
+        return self.attr
+
+    @property
+    def number(self) -> float:
+        """Of a constant."""
+        return self.attr_as(float)
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """Of a spread: where each axis of its operand lies."""
+        return self.attr_as(tuple)
+
     def equals(self, number: float) -> bool:
         return self.op == "constant" and self.attr == number
 
@@ -64,6 +81,15 @@ class Block:
     params: tuple[Node, ...] = ()
     nodes: list[Node] = field(default_factory=list)
     results: tuple[Node, ...] | None = None
+
+
+class Looping(NamedTuple):
+    """The attribute of a loop."""
+
+    name: str
+    # Set for a comprehension, whose turns may run in any order. Its arguments are then the position, the position to
+    # stop before, and the tables, in each of which a turn writes the row at its position and reads none.
+    is_independent: bool = False
 
 
 class Headings(NamedTuple):
@@ -95,7 +121,7 @@ class CheckFailed(Exception):
         self.check, self.position, self.details = check, position, details
 
     def error(self, labels: Headings) -> HilbertError:
-        complaint: Complaint = self.check.attr
+        complaint = self.check.attr_as(Complaint)
         return complaint.kind(complaint.message(Failure(self.position, self.details, labels)), self.check.site)
 
 

@@ -1,4 +1,4 @@
-"""Writes one LLVM function as text. Values overload Python's operators, and loops are Python loops."""
+"""Writes one LLVM function as text. Registers overload Python's operators, and loops are Python loops."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _IDENTITIES = (("add", 0), ("mul", 1), ("sub", 0), ("sdiv", 1))
 
 
 @dataclass(eq=False, slots=True)
-class Value:
+class Register:
     """A scalar, or `width` lanes of one. Where the two meet, the scalar is repeated."""
 
     code: Code
@@ -46,59 +46,59 @@ class Value:
     def __str__(self) -> str:
         return f"{self.type} {self.text}"
 
-    def __add__(self, other: Operand) -> Value:
+    def __add__(self, other: Operand) -> Register:
         return self.apply("add", other)
 
-    def __sub__(self, other: Operand) -> Value:
+    def __sub__(self, other: Operand) -> Register:
         return self.apply("sub", other)
 
-    def __mul__(self, other: Operand) -> Value:
+    def __mul__(self, other: Operand) -> Register:
         return self.apply("mul", other)
 
-    def __truediv__(self, other: Operand) -> Value:
+    def __truediv__(self, other: Operand) -> Register:
         return self.apply("div", other)
 
-    def __floordiv__(self, other: Operand) -> Value:
+    def __floordiv__(self, other: Operand) -> Register:
         return self.apply("sdiv", other)
 
-    def __and__(self, other: Operand) -> Value:
+    def __and__(self, other: Operand) -> Register:
         return self.apply("and", other)
 
-    def __or__(self, other: Operand) -> Value:
+    def __or__(self, other: Operand) -> Register:
         return self.apply("or", other)
 
-    def __invert__(self) -> Value:
+    def __invert__(self) -> Register:
         return self.apply("xor", True)
 
-    def __neg__(self) -> Value:
+    def __neg__(self) -> Register:
         return self.code.emit(f"fneg {self}", REAL, self.width)
 
-    def __abs__(self) -> Value:
+    def __abs__(self) -> Register:
         return self.code.intrinsic("fabs", self)
 
-    def __lt__(self, other: Operand) -> Value:
+    def __lt__(self, other: Operand) -> Register:
         return self.compare("olt" if self.kind == REAL else "slt", other)
 
-    def __le__(self, other: Operand) -> Value:
+    def __le__(self, other: Operand) -> Register:
         return self.compare("ole" if self.kind == REAL else "sle", other)
 
-    def __gt__(self, other: Operand) -> Value:
+    def __gt__(self, other: Operand) -> Register:
         return self.compare("ogt" if self.kind == REAL else "sgt", other)
 
-    def __ge__(self, other: Operand) -> Value:
+    def __ge__(self, other: Operand) -> Register:
         return self.compare("oge" if self.kind == REAL else "sge", other)
 
-    def equals(self, other: Operand) -> Value:
+    def equals(self, other: Operand) -> Register:
         return self.compare("oeq" if self.kind == REAL else "eq", other)
 
-    def is_nan(self) -> Value:
+    def is_nan(self) -> Register:
         return self.compare("uno", self)
 
-    def compare(self, predicate: str, other: Operand) -> Value:
+    def compare(self, predicate: str, other: Operand) -> Register:
         a, b = self.code.alike(self, other)
         return self.code.emit(f"{'f' if a.kind == REAL else 'i'}cmp {predicate} {a}, {b.text}", TRUTH, a.width)
 
-    def apply(self, op: str, other: Operand) -> Value:
+    def apply(self, op: str, other: Operand) -> Register:
         a, b = self.code.alike(self, other)
         if a.kind == REAL:
             return self._arithmetic(op, a, b)
@@ -110,7 +110,7 @@ class Value:
             return b
         return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width)
 
-    def _arithmetic(self, op: str, a: Value, b: Value) -> Value:
+    def _arithmetic(self, op: str, a: Register, b: Register) -> Register:
         """A multiply may fuse with an add, unless the loop would then have to wait for a multiply that it need not."""
         if op in ("add", "sub"):
             early = min(a, b, key=lambda operand: operand.delay)
@@ -122,16 +122,16 @@ class Value:
         result.factors = f"{a}, {b.text}" if op == "mul" else ""
         return result
 
-    def select(self, chosen: Operand, otherwise: Operand) -> Value:
+    def select(self, chosen: Operand, otherwise: Operand) -> Register:
         a, b = self.code.alike(chosen, otherwise, width=self.width)
         return self.code.emit(f"select {self}, {a}, {b}", a.kind, a.width)
 
-    def cast(self, instruction: str, kind: str) -> Value:
+    def cast(self, instruction: str, kind: str) -> Register:
         return self.code.emit(
-            f"{instruction} {self} to {Value(self.code, '', kind, self.width).type}", kind, self.width
+            f"{instruction} {self} to {Register(self.code, '', kind, self.width).type}", kind, self.width
         )
 
-    def real(self) -> Value:
+    def real(self) -> Register:
         if self.known is not None:
             return self.code.constant(self.known, REAL, self.width)
         if self.kind == REAL:
@@ -140,7 +140,7 @@ class Value:
             return self.select(1.0, 0.0)
         return self.cast("sitofp", REAL) if self.width == 1 else (self | _WHOLE_BITS).cast("bitcast", REAL) - _WHOLE
 
-    def index(self) -> Value:
+    def index(self) -> Register:
         if self.known is not None and abs(self.known) < 2**62:
             return self.code.constant(self.known, INDEX, self.width)
         number = self.real()
@@ -148,11 +148,11 @@ class Value:
             number.cast("fptosi", INDEX) if self.width == 1 else (number + _WHOLE).cast("bitcast", INDEX) - _WHOLE_BITS
         )
 
-    def truth(self) -> Value:
+    def truth(self) -> Register:
         """Neither 0 nor NaN."""
         return self if self.kind == TRUTH else self.compare("one", 0.0)
 
-    def repeated(self, width: int) -> Value:
+    def repeated(self, width: int) -> Register:
         if self.width >= width:
             return self
         if self.known is not None:
@@ -160,7 +160,7 @@ class Value:
         one = self.code.emit(f"insertelement <2 x {self.kind}> poison, {self}, i32 0", self.kind, 2)
         return one.lanes([0] * width)
 
-    def lanes(self, chosen: Sequence[int]) -> Value:
+    def lanes(self, chosen: Sequence[int]) -> Register:
         if self.width == 1:
             return self
         if len(chosen) == 1:
@@ -168,25 +168,25 @@ class Value:
         mask = f"<{len(chosen)} x i32> <{', '.join(f'i32 {lane}' for lane in chosen)}>"
         return self.code.emit(f"shufflevector {self}, {self.type} poison, {mask}", self.kind, len(chosen))
 
-    def bits(self) -> Value:
+    def bits(self) -> Register:
         """Truth lanes as the bits of an index."""
         packed = self if self.width == 1 else self.code.emit(f"bitcast {self} to i{self.width}", f"i{self.width}")
         return packed.cast("zext", INDEX)
 
 
-Operand: TypeAlias = Value | float
+Operand: TypeAlias = Register | float
 
 
 class Cell(NamedTuple):
     """A variable. LLVM moves it to a register, unless it is pinned."""
 
-    address: Value
+    address: Register
     kind: str
     width: int
     # Hundreds of variables that live throughout a loop make LLVM's time grow as their square.
     is_pinned: bool = False
 
-    def get(self) -> Value:
+    def get(self) -> Register:
         return self.address.code.load(self.address, self.kind, self.width, self.is_pinned)
 
     def set(self, value: Operand) -> None:
@@ -218,36 +218,36 @@ class Code(abc.ABC):
         self.cost += 1
         self.lines.append(instruction)
 
-    def emit(self, instruction: str, kind: str, width: int = 1) -> Value:
+    def emit(self, instruction: str, kind: str, width: int = 1) -> Register:
         name = self.fresh("%v")
         self.do(f"{name} = {instruction}")
-        return Value(self, name, kind, width)
+        return Register(self, name, kind, width)
 
-    def constant(self, number: float, kind: str, width: int = 1) -> Value:
+    def constant(self, number: float, kind: str, width: int = 1) -> Register:
         known = float(number) if kind == REAL else int(number)
         text = f"0x{struct.pack('>d', known).hex()}" if kind == REAL else str(known)
-        return Value(self, text if width == 1 else f"splat ({kind} {text})", kind, width, known)
+        return Register(self, text if width == 1 else f"splat ({kind} {text})", kind, width, known)
 
-    def value(self, operand: Operand, kind: str = INDEX) -> Value:
-        return operand if isinstance(operand, Value) else self.constant(operand, kind)
+    def value(self, operand: Operand, kind: str = INDEX) -> Register:
+        return operand if isinstance(operand, Register) else self.constant(operand, kind)
 
-    def alike(self, *operands: Operand, width: int = 1) -> list[Value]:
+    def alike(self, *operands: Operand, width: int = 1) -> list[Register]:
         """The operands as values of one type."""
-        values = [each for each in operands if isinstance(each, Value)]
+        values = [each for each in operands if isinstance(each, Register)]
         kind = values[0].kind if values else REAL
         width = max([width, *(each.width for each in values)])
         return [self.value(each, kind).repeated(width) for each in operands]
 
-    def join(self, lanes: Sequence[Value]) -> Value:
+    def join(self, lanes: Sequence[Register]) -> Register:
         if len(lanes) == 1:
             return lanes[0]
-        vector = Value(self, "poison", lanes[0].kind, len(lanes))
+        vector = Register(self, "poison", lanes[0].kind, len(lanes))
         for position, lane in enumerate(lanes):
             vector = self.emit(f"insertelement {vector}, {lane}, i32 {position}", vector.kind, vector.width)
         return vector
 
-    def call(self, name: str, kind: str, *args: Value, width: int = 1, attributes: str = "") -> Value:
-        returned = Value(self, "", kind, width)
+    def call(self, name: str, kind: str, *args: Register, width: int = 1, attributes: str = "") -> Register:
+        returned = Register(self, "", kind, width)
         self.globals[f"declare {returned.type} @{name}({', '.join(arg.type for arg in args)}) {attributes}"] = None
         instruction = f"call {returned.type} @{name}({', '.join(map(str, args))})"
         if kind == "void":
@@ -255,12 +255,12 @@ class Code(abc.ABC):
             return returned
         return self.emit(instruction, kind, width)
 
-    def intrinsic(self, name: str, *operands: Operand) -> Value:
+    def intrinsic(self, name: str, *operands: Operand) -> Register:
         args = self.alike(*operands)
         width = args[0].width
         return self.call(f"llvm.{name}.{f'v{width}' if width > 1 else ''}f64", REAL, *args, width=width)
 
-    def library(self, name: str, *operands: Value) -> Value:
+    def library(self, name: str, *operands: Register) -> Register:
         """A function of C's mathematics library, lane by lane."""
         args = self.alike(*operands)
         self.cost += _LIBRARY_CALL * args[0].width
@@ -268,24 +268,24 @@ class Code(abc.ABC):
         lanes = [[arg.lanes([lane]) for arg in args] for lane in range(args[0].width)]
         return self.join([self.call(name, REAL, *lane, attributes=pure) for lane in lanes])
 
-    def load(self, address: Value, kind: str = REAL, width: int = 1, is_volatile: bool = False) -> Value:
-        type_ = "volatile " * is_volatile + Value(self, "", kind, width).type
+    def load(self, address: Register, kind: str = REAL, width: int = 1, is_volatile: bool = False) -> Register:
+        type_ = "volatile " * is_volatile + Register(self, "", kind, width).type
         return self.emit(f"load {type_}, {address}, align 8", kind, width)
 
-    def store(self, address: Value, value: Value) -> None:
+    def store(self, address: Register, value: Register) -> None:
         self.do(f"store {value}, {address}, align 8")
 
-    def offset(self, address: Value, entries: Operand) -> Value:
+    def offset(self, address: Register, entries: Operand) -> Register:
         steps = self.value(entries)
         return self.emit(f"getelementptr double, {address}, {steps}", POINTER, steps.width)
 
-    def stack(self, type_: str) -> Value:
-        address = Value(self, self.fresh("%s"), POINTER)
+    def stack(self, type_: str) -> Register:
+        address = Register(self, self.fresh("%s"), POINTER)
         self.prologue.append(f"{address.text} = alloca {type_}, align {8 if type_.isalnum() else 64}")
         return address
 
     def cell(self, kind: str, width: int = 1) -> Cell:
-        return Cell(self.stack(Value(self, "", kind, width).type), kind, width)
+        return Cell(self.stack(Register(self, "", kind, width).type), kind, width)
 
     def variable(self, start: Operand, kind: str = INDEX) -> Cell:
         first = self.value(start, kind)
@@ -298,7 +298,7 @@ class Code(abc.ABC):
         self.lines.append("")
         return len(self.lines) - 1
 
-    def preset(self, gap: int, start: Value) -> Cell:
+    def preset(self, gap: int, start: Register) -> Cell:
         cell = self.cell(start.kind, start.width)
         self.lines[gap] += f"store {start}, {cell.address}, align 8\n"
         return cell
@@ -314,17 +314,17 @@ class Code(abc.ABC):
         self.jump(label)
         self.label(label)
 
-    def fork(self, condition: Value, yes: str, no: str, rarely: bool = False) -> None:
+    def fork(self, condition: Register, yes: str, no: str, rarely: bool = False) -> None:
         weights = ', !prof !{!"branch_weights", i32 1, i32 100000}' if rarely else ""
         self.do(f"br {condition}, label %{yes}, label %{no}{weights}")
 
-    def jump_if(self, condition: Value, label: str, rarely: bool = False) -> None:
+    def jump_if(self, condition: Register, label: str, rarely: bool = False) -> None:
         onward = self.fresh("on")
         self.fork(condition, label, onward, rarely)
         self.label(onward)
 
     @contextmanager
-    def when(self, condition: Value, rarely: bool = False) -> Iterator[None]:
+    def when(self, condition: Register, rarely: bool = False) -> Iterator[None]:
         inside, after = self.fresh("then"), self.fresh("end")
         self.fork(condition, inside, after, rarely)
         self.label(inside)
@@ -332,7 +332,7 @@ class Code(abc.ABC):
         self.enter(after)
 
     @contextmanager
-    def seldom(self, lanes: Value) -> Iterator[None]:
+    def seldom(self, lanes: Register) -> Iterator[None]:
         """Runs the body if any lane holds. The other path does not wait for the test."""
         with self.when(~lanes.bits().equals(0), rarely=True):
             # The empty assembly keeps LLVM from turning the branch into a selection.
@@ -354,7 +354,7 @@ class Code(abc.ABC):
         yield
         self.is_hot = outer
 
-    def count(self, start: Operand, stop: Operand, bodies: float = math.inf) -> Iterator[Value]:
+    def count(self, start: Operand, stop: Operand, bodies: float = math.inf) -> Iterator[Register]:
         """Counts up from start to before stop. If it is known how many innermost `bodies` each turn holds, and they
         are few, the turns are written out, so that small tensors can live in registers."""
         first, end = self.value(start), self.value(stop)
@@ -380,7 +380,7 @@ class Code(abc.ABC):
         elif not is_long:
             self.cost += per_turn * turns
 
-    def spend(self, instructions: Value) -> None:
+    def spend(self, instructions: Register) -> None:
         """Notes work whose amount only the running code knows."""
         self._fuel.set(self._fuel.get() - instructions)
 

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 
-from hilbert.assembly.code import INDEX, REAL, Value
+from hilbert.assembly.code import INDEX, REAL, Register
 
 # ln 2 in two parts. The first has so few bits that a multiple of it is exact.
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
@@ -16,7 +16,7 @@ _ROUNDER = 1.5 * 2.0**52
 _ROUNDER_BITS = 0x4338000000000000
 
 
-def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+def _polynomial(x: Register, coefficients: Sequence[float]) -> Register:
     """Lowest power first. Terms are paired off level by level, which keeps the chain of dependent steps short."""
     terms = [x.code.constant(coefficient, REAL) for coefficient in coefficients]
     while len(terms) > 1:
@@ -25,11 +25,11 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return terms[0]
 
 
-def _power_of_two(exponent: Value) -> Value:
+def _power_of_two(exponent: Register) -> Register:
     return (exponent + _BIAS).apply("shl", _FRACTION_BITS).cast("bitcast", REAL)
 
 
-def exp(x: Value) -> Value:
+def exp(x: Register) -> Register:
     """eˣ = 2ⁿ · eʳ with |r| ≤ ½ ln 2, and a Taylor series for eʳ."""
     shifted = x * math.log2(math.e) + _ROUNDER
     n = shifted - _ROUNDER
@@ -46,7 +46,7 @@ def exp(x: Value) -> Value:
     return result.get()
 
 
-def ln(x: Value) -> Value:
+def ln(x: Register) -> Register:
     """ln x = k ln 2 + ln(1 + f) with 1 + f between √½ and √2, and ln(1 + f) = 2 artanh(s) for s = f / (2 + f)."""
     tiny = x < sys.float_info.min
     bits = (x * tiny.select(2.0**54, 1.0)).cast("bitcast", INDEX)
@@ -61,21 +61,21 @@ def ln(x: Value) -> Value:
     return ((x > 0.0) & (x < math.inf)).select(result, edge)
 
 
-def ln1p(x: Value) -> Value:
+def ln1p(x: Register) -> Register:
     """ln(1 + x), with what rounding took from 1 + x put back to first order."""
     rounded = x + 1.0
     return ln(rounded) + ((rounded > 0.0) & (rounded < 2.0**53)).select((x - (rounded - 1.0)) / rounded, 0.0)
 
 
-def maximum(a: Value, b: Value) -> Value:
+def maximum(a: Register, b: Register) -> Register:
     return a.is_nan().select(a, (a > b).select(a, b))
 
 
-def minimum(a: Value, b: Value) -> Value:
+def minimum(a: Register, b: Register) -> Register:
     return a.is_nan().select(a, (a < b).select(a, b))
 
 
-def log_add(a: Value, b: Value) -> Value:
+def log_add(a: Register, b: Register) -> Register:
     """ln(eᵃ + eᵇ)"""
     gap = a.equals(b).select(0.0, -abs(a - b))
     return maximum(a, b) + ln1p(exp(gap))

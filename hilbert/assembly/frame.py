@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hilbert.assembly.code import INDEX, POINTER, REAL, TRUTH, Cell, Code, Value
+from hilbert.assembly.code import INDEX, POINTER, REAL, TRUTH, Cell, Code, Register
 from hilbert.assembly.tensors import Buffer, Home, Sizes, Tensor, entries, is_small, scalar
 
 Request: TypeAlias = Callable[[list[Any]], None]
@@ -71,7 +71,7 @@ leave:
 """
 
 
-class Parcel(NamedTuple):
+class Descriptor(NamedTuple):
     """Where Python finds a value: the mailbox holds a scalar at `start`, or the sizes of the array in `slot`."""
 
     start: int
@@ -133,39 +133,39 @@ class Frame(Code):
         self.slots += 1
         return self.slots - 1
 
-    def ask(self, request: Request, slot: int = 0) -> Value:
+    def ask(self, request: Request, slot: int = 0) -> Register:
         """Runs the request in Python, and gives the address of the array that is then in the slot."""
         self.requests.append(request)
         return self._ask(len(self.requests) - 1, slot)
 
-    def _ask(self, request: int, slot: int) -> Value:
+    def _ask(self, request: int, slot: int) -> Register:
         address = self.emit(
             f"call ptr @ask(ptr %frame, ptr %requests, ptr %thread, i64 {request}, i64 {slot})", POINTER
         )
-        self.jump_if(address.equals(Value(self, "null", POINTER)), "leave", rarely=True)
+        self.jump_if(address.equals(Register(self, "null", POINTER)), "leave", rarely=True)
         return address
 
-    def post(self, numbers: Sequence[Value]) -> None:
+    def post(self, numbers: Sequence[Register]) -> None:
         self.mail_size = max(self.mail_size, len(numbers))
         for position, number in enumerate(numbers):
             self.store(self.offset(self._mailbox, position), number.real())
 
-    def send(self, tensors: Sequence[Tensor]) -> list[Parcel]:
+    def send(self, tensors: Sequence[Tensor]) -> list[Descriptor]:
         """Lays values out for Python to collect, each tensor in an array of its own."""
-        parcels, numbers = list[Parcel](), list[Value]()
+        descriptors, numbers = list[Descriptor](), list[Register]()
         for tensor in tensors:
             slot = 0
             if tensor.sizes:
                 in_place = isinstance(tensor, Buffer) and tensor.whole and len(tensor.homes) == 1
                 slot = (in_place and next(iter(tensor.homes)).slot) or 0
-                if not slot or any(slot == parcel.slot for parcel in parcels):
+                if not slot or any(slot == descriptor.slot for descriptor in descriptors):
                     home = self.growable()
                     self.reserve(home, tensor.sizes).fill(tensor)
                     slot = home.slot or 0
-            parcels.append(Parcel(len(numbers), len(tensor.sizes), slot))
+            descriptors.append(Descriptor(len(numbers), len(tensor.sizes), slot))
             numbers += tensor.sizes or [tensor.at(())]
         self.post(numbers)
-        return parcels
+        return descriptors
 
     def growable(self, make: Callable[[int], Any] = np.empty) -> Home:
         home = Home(slot := self.new_slot())
@@ -234,7 +234,7 @@ class Frame(Code):
         name = self.fresh("@table")
         listed = ", ".join(str(self.constant(number, REAL)) for number in numbers)
         self.globals[f"{name} = private constant [{len(numbers)} x double] [{listed}], align 64"] = None
-        return Buffer(Value(self, name, POINTER), sizes, frozenset([Home()]))
+        return Buffer(Register(self, name, POINTER), sizes, frozenset([Home()]))
 
 
 def _allocate(make: Callable[[int], Any], slot: int, frame: list[Any]) -> None:

@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hilbert.assembly.code import INDEX, REAL, TRUTH, UNROLLED, Cell, Code, Value
+from hilbert.assembly.code import INDEX, REAL, TRUTH, UNROLLED, Cell, Code, Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, bodies, every_entry, groups, is_small, width_of
 
@@ -19,12 +19,12 @@ _CHAINS = 8
 class _Running:
     """One reduction, spread over chains that are combined at the end."""
 
-    def __init__(self, code: Code, start: float, kind: str, combine: Callable[[Value, Value], Value]) -> None:
+    def __init__(self, code: Code, start: float, kind: str, combine: Callable[[Register, Register], Register]) -> None:
         self._code, self._gap, self._start, self._kind, self._combine = code, code.gap(), start, kind, combine
         self._cells: dict[tuple[int, int], Cell] = {}
         self._block = code.block
 
-    def add(self, term: Value, chain: int) -> None:
+    def add(self, term: Register, chain: int) -> None:
         key = term.width, chain
         if key not in self._cells and self._code.block == self._block:
             # No loop has begun, so the first term can be the start.
@@ -34,7 +34,7 @@ class _Running:
             self._cells[key] = self._code.preset(self._gap, self._code.constant(self._start, self._kind, term.width))
         self._cells[key].set(self._combine(term, self._cells[key].get()))
 
-    def result(self, width: int) -> Value:
+    def result(self, width: int) -> Register:
         parts = [cell.get() for cell in self._cells.values()] or [self._code.constant(self._start, self._kind, width)]
         while True:
             parts.sort(key=lambda part: -part.width)
@@ -61,7 +61,7 @@ class Count(_Running):
     def __init__(self, code: Code) -> None:
         super().__init__(code, 0, INDEX, operator.add)
 
-    def add(self, term: Value, chain: int) -> None:
+    def add(self, term: Register, chain: int) -> None:
         super().add(self._code.call("llvm.ctpop.i64", INDEX, term.truth().bits()), 0)
 
 
@@ -79,11 +79,11 @@ class Maximum(Largest):
         super().__init__(code)
         self._ordered = _Running(code, True, TRUTH, operator.and_)
 
-    def add(self, term: Value, chain: int) -> None:
+    def add(self, term: Register, chain: int) -> None:
         super().add(term, chain)
         self._ordered.add(~term.is_nan(), 0)
 
-    def result(self, width: int) -> Value:
+    def result(self, width: int) -> Register:
         ordered, top = self._ordered.result(width), self._code.variable(super().result(width))
         with self._code.seldom(~ordered):
             top.set(ordered.select(top.get(), math.nan))
@@ -98,7 +98,7 @@ class Nest(NamedTuple):
     reduced: Sizes
     across: bool
 
-    def reduce(self, kind: type[Sum | Count | Largest], term: Callable[[Index, Index], Value]) -> Buffer:
+    def reduce(self, kind: type[Sum | Count | Largest], term: Callable[[Index, Index], Register]) -> Buffer:
         frame, result = self.frame, self.frame.new(self.kept)
         for tile in self._tiles():
             totals = [kind(frame) for _ in tile]

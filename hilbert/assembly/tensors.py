@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from hilbert.assembly.code import INDEX, REAL, TRUTH, Code, Operand, Value
+from hilbert.assembly.code import INDEX, REAL, TRUTH, Code, Operand, Register
 
 LANES = 8
 
@@ -17,13 +17,13 @@ LANES = 8
 class Run(NamedTuple):
     """Neighbouring positions on one axis, which are handled as the lanes of a vector."""
 
-    start: Value
+    start: Register
     width: int
 
 
-Position: TypeAlias = Value | Run
+Position: TypeAlias = Register | Run
 Index: TypeAlias = tuple[Position, ...]
-Sizes: TypeAlias = tuple[Value, ...]
+Sizes: TypeAlias = tuple[Register, ...]
 
 
 @dataclass(eq=False)
@@ -41,18 +41,18 @@ def is_contiguous(index: Index) -> bool:
     return width_of(index) == 1 or (width_of(index[:-1]) == 1 and isinstance(index[-1], Run))
 
 
-def numbered(position: Position) -> Value:
-    if isinstance(position, Value):
+def numbered(position: Position) -> Register:
+    if isinstance(position, Register):
         return position
     steps = ", ".join(f"i64 {lane}" for lane in range(position.width))
-    return position.start + Value(position.start.code, f"<{steps}>", INDEX, position.width)
+    return position.start + Register(position.start.code, f"<{steps}>", INDEX, position.width)
 
 
-def entries(code: Code, sizes: Sequence[Value]) -> Value:
+def entries(code: Code, sizes: Sequence[Register]) -> Register:
     return functools.reduce(operator.mul, sizes, code.value(1))
 
 
-def flat_offset(code: Code, sizes: Sizes, index: Index) -> Value:
+def flat_offset(code: Code, sizes: Sizes, index: Index) -> Register:
     """How far into a tensor the first lane of an index lies."""
     offset = code.value(0)
     for size, position in zip(sizes, index, strict=True):
@@ -65,12 +65,12 @@ class Tensor:
     # Whether every entry is known to be 0 or 1.
     is_truth = False
 
-    def __init__(self, sizes: Sizes, at: Callable[[Index], Value], *sources: Tensor) -> None:
+    def __init__(self, sizes: Sizes, at: Callable[[Index], Register], *sources: Tensor) -> None:
         self.sizes, self.at = sizes, at
         # The memory that it may read.
         self.homes: frozenset[Home] = frozenset().union(*(source.homes for source in sources))
 
-    def real(self, index: Index = ()) -> Value:
+    def real(self, index: Index = ()) -> Register:
         return self.at(index).real()
 
     def read_elsewhere(self) -> frozenset[Home]:
@@ -82,21 +82,21 @@ class Tensor:
         return self if len(self.sizes) <= 1 else None
 
 
-def scalar(value: Value) -> Tensor:
+def scalar(value: Register) -> Tensor:
     return Tensor((), lambda _: value)
 
 
 class Mapped(Tensor):
     """A function of the operands' entries at the same index."""
 
-    def __init__(self, function: Callable[..., Value], operands: Sequence[Tensor], is_truth: bool = False) -> None:
+    def __init__(self, function: Callable[..., Register], operands: Sequence[Tensor], is_truth: bool = False) -> None:
         super().__init__(max((operand.sizes for operand in operands), key=len), self._entry, *operands)
         self._function, self._operands, self.is_truth = function, operands, is_truth
-        self._last: tuple[Index, Value] | None = None
+        self._last: tuple[Index, Register] | None = None
         self._flat = functools.cache(self._flatten)
         self._elsewhere = frozenset[Home]().union(*(operand.read_elsewhere() for operand in operands))
 
-    def _entry(self, index: Index) -> Value:
+    def _entry(self, index: Index) -> Register:
         # Several users within one formula ask with the very same index.
         if self._last is None or self._last[0] is not index:
             self._last = index, self._function(*(each.at(index if each.sizes else ()) for each in self._operands))
@@ -116,23 +116,23 @@ class Mapped(Tensor):
 class Buffer(Tensor):
     """Entries in memory, last axis fastest. `whole` says that it is all of its home, in the home's own shape."""
 
-    def __init__(self, address: Value, sizes: Sizes, homes: frozenset[Home], whole: bool = True) -> None:
+    def __init__(self, address: Register, sizes: Sizes, homes: frozenset[Home], whole: bool = True) -> None:
         super().__init__(sizes, self._load)
         self.code, self.address, self.homes, self.whole = address.code, address, homes, whole
 
-    def address_of(self, index: Index) -> Value:
+    def address_of(self, index: Index) -> Register:
         return self.code.offset(self.address, flat_offset(self.code, self.sizes, index))
 
-    def _load(self, index: Index) -> Value:
+    def _load(self, index: Index) -> Register:
         code, width = self.code, width_of(index)
-        if any(isinstance(position, Value) and position.width > 1 for position in index):
+        if any(isinstance(position, Register) and position.width > 1 for position in index):
             return self.gather(index, code.constant(1, TRUTH), 0.0)
         if is_contiguous(index):
             return code.load(self.address_of(index), REAL, width)
         lanes = [tuple(at.start + lane if isinstance(at, Run) else at for at in index) for lane in range(width)]
         return code.join([code.load(self.address_of(lane)) for lane in lanes])
 
-    def gather(self, index: Index, present: Value, absent: float) -> Value:
+    def gather(self, index: Index, present: Register, absent: float) -> Register:
         """Reads lanes from anywhere. Those that are not present touch no memory."""
         code, width = self.code, width_of(index)
         mask, rest = present.repeated(width), code.constant(absent, REAL, width)
@@ -175,7 +175,7 @@ def is_small(sizes: Sizes, most: int = 64) -> bool:
     return count <= most
 
 
-def run_of(start: Value, width: int) -> Position:
+def run_of(start: Register, width: int) -> Position:
     return Run(start, width) if width > 1 else start
 
 
@@ -187,7 +187,7 @@ def bodies(sizes: Sizes, in_lanes: bool = False) -> float:
     return math.prod(counts)
 
 
-def groups(code: Code, size: Value, most: int, width: int, inner: float = 1) -> Iterator[Sequence[Position]]:
+def groups(code: Code, size: Register, most: int, width: int, inner: float = 1) -> Iterator[Sequence[Position]]:
     """Covers an axis, up to `most` runs of `width` at a time. What is left over goes in narrower runs."""
     span = most * width
     for turn in code.count(0, size // span, most * inner):

@@ -146,7 +146,7 @@ def _is_record(definition: Definition, name: str, seen: set[tuple[Definition, st
     while pending:
         expression = pending.pop()
         pending += tree.children(expression)
-        if isinstance(expression, tree.Field) and tree.dotted(expression.target) == [name]:
+        if isinstance(expression, tree.FieldAccess) and tree.dotted(expression.target) == [name]:
             return True
         if isinstance(expression, tree.Call) and isinstance(expression.callee, tree.Name):
             known = (module.definitions for module in (definition.module, *definition.module.opened))

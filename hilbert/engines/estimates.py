@@ -52,6 +52,6 @@ class Estimates:
 
     def _length(self, size: Node, inputs: Sequence[Any], unknown: float) -> float:
         if size not in self._positions:
-            return size.attr if size.op == "constant" and size.attr >= 0 else unknown
+            return size.number if size.op == "constant" and size.number >= 0 else unknown
         length = float(inputs[self._positions[size]])
         return length if 0 <= length < 2**53 else 0

@@ -57,7 +57,7 @@ class PythonCode:
 
     def _real(self, value: Node) -> str:
         if value.op == "constant":
-            return f"({value.attr!r})" if math.copysign(1, value.attr) < 0 else repr(value.attr)
+            return f"({value.number!r})" if math.copysign(1, value.number) < 0 else repr(value.number)
         if value.op in VIEWS:
             return self._expression(value)
         return f"(1.0 * v{self._number(value)})" if value in self._truths else f"v{self._number(value)}"

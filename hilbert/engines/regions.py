@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hilbert import limits
 from hilbert.errors import DomainError
-from hilbert.ir import SELF_CALLS, Block, Node, Shape, needs, reads, self_calls, walk
+from hilbert.ir import SELF_CALLS, Block, Looping, Node, Shape, needs, reads, self_calls, walk
 
 # LLVM's time grows faster than the length of a function.
 _LONGEST_STRETCH = 400
@@ -72,4 +72,5 @@ def needs_stack(loop: Node) -> bool:
 
 def too_deep(loop: Node) -> DomainError:
     fix = "a self-call in tail position, which passes its total along as an argument, has no limit"
-    return DomainError(f"{loop.attr} calls itself more than {limits.RECURSION_DEPTH:,} deep; {fix}", loop.site)
+    name = loop.attr_as(Looping).name
+    return DomainError(f"{name} calls itself more than {limits.RECURSION_DEPTH:,} deep; {fix}", loop.site)

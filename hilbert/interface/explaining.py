@@ -9,9 +9,10 @@ from typing import Any
 from hilbert.engines.regions import needs_stack
 from hilbert.engines.tiers import Engine, Executable
 from hilbert.errors import counted, number_text
-from hilbert.ir import ON_FAILURE, Node, walk
+from hilbert.ir import ON_FAILURE, Looping, Node, walk
 from hilbert.primitives import ENTRYWISE
-from hilbert.primitives.contraction.subscripts import steps
+from hilbert.primitives.contraction.subscripts import Subscripts, steps
+from hilbert.printing import printed
 from hilbert.schedule.memory import bytes_text
 
 _RUNS_AS = {
@@ -31,7 +32,10 @@ def explain(name: str, executable: Executable, inputs: Sequence[Any], engine: En
         "Contractions": [_contraction(node, sizes) for node in nodes if node.op == "contract"],
         "Rewrites": [
             *(f"{fired.rule}, at {fired.site}" for fired in program.fired),
-            *(f"{node.op} hoisted out of {program.once[node].attr}, at {node.site}" for node in hoisted),
+            *(
+                f"{node.op} hoisted out of {program.once[node].attr_as(Looping).name}, at {node.site}"
+                for node in hoisted
+            ),
         ],
         "Copies on every turn": [
             f"{sizes.text(node)}, at {node.site}"
@@ -45,7 +49,9 @@ def explain(name: str, executable: Executable, inputs: Sequence[Any], engine: En
     lines = [f"How {name} runs"]
     for title, entries in sections.items():
         lines += ["", title, *(f"  {entry}" for entry in dict.fromkeys(entries or ["none"]))]
-    return "\n".join([*lines, "", "Generated code", "", executable.code.source])
+    return "\n".join(
+        [*lines, "", "Program", "", printed(program.block), "", "Generated code", "", executable.code.source]
+    )
 
 
 class _Sizes:
@@ -60,7 +66,7 @@ class _Sizes:
                 known[node] = ENTRYWISE[node.op].fold(*operands)
 
     def _of(self, size: Node) -> float | None:
-        return size.attr if size.op == "constant" else self._known.get(size)
+        return size.number if size.op == "constant" else self._known.get(size)
 
     def guessed(self, value: Node) -> tuple[int, ...]:
         sizes = map(self._of, value.shape)
@@ -72,17 +78,18 @@ class _Sizes:
 
 def _loop(loop: Node, sizes: _Sizes, engine: Engine) -> str:
     kind = "a loop with an explicit stack" if needs_stack(loop) else "a loop in constant memory"
+    name = loop.attr_as(Looping).name
     carried = ", ".join(map(sizes.text, loop.blocks[0].params)) or "nothing"
     unless = ", unless it keeps large tensors" if needs_stack(loop) and engine != "numpy" else ""
-    return f"{loop.attr}: {kind}, carrying {carried}; runs as {_RUNS_AS[engine]}{unless}; at {loop.site}"
+    return f"{name}: {kind}, carrying {carried}; runs as {_RUNS_AS[engine]}{unless}; at {loop.site}"
 
 
 def _contraction(node: Node, sizes: _Sizes) -> str:
-    path = steps(node.attr, tuple(map(sizes.guessed, node.args)))
+    subscripts = node.attr_as(Subscripts)
+    path = steps(subscripts, tuple(map(sizes.guessed, node.args)))
     order = f"{counted(len(path), 'step')}: {' then '.join(str(step.subscripts) for step in path)}"
-    return (
-        f"{node.attr.semiring.name} {node.attr} on {', '.join(map(sizes.text, node.args))}, in {order}; at {node.site}"
-    )
+    operands = ", ".join(map(sizes.text, node.args))
+    return f"{subscripts.semiring.name} {subscripts} on {operands}, in {order}; at {node.site}"
 
 
 def _largest(nodes: Sequence[Node], sizes: _Sizes) -> list[str]:

@@ -8,9 +8,10 @@ from typing import TypeAlias
 
 from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError
-from hilbert.ir import Block, Node
+from hilbert.ir import Block, Looping, Node
 from hilbert.lowering import counters
 from hilbert.lowering.values import Record, Slot, Value, describe, packed, paired, rebuilt, received, tensors
+from hilbert.operations import Op
 from hilbert.primitives.layout import filled
 from hilbert.trampoline import Task, Unwind
 
@@ -139,9 +140,11 @@ class Loop:
             raise _Revised
         return packed(self._result_slots, nodes)
 
-    def _call(self, op: str, arguments: Sequence[Node], blocks: tuple[Block, ...]) -> Value:
+    def _call(self, op: Op, arguments: Sequence[Node], blocks: tuple[Block, ...]) -> Value:
         assert self._result is not None
         outputs = received(self._builder, self._result_slots)
         results = packed(self._result_slots, outputs)
-        self._builder.append(Node(op, packed(self._slots, arguments), attr=self._name, blocks=blocks, outputs=results))
+        self._builder.append(
+            Node(op, packed(self._slots, arguments), attr=Looping(self._name), blocks=blocks, outputs=results)
+        )
         return rebuilt(self._result, iter(outputs))

@@ -24,7 +24,6 @@ from hilbert.syntax import tree
 from hilbert.trampoline import Task
 
 _COMPARISONS = ("=", "≠", "<", "≤", ">", "≥")
-_MIRRORED = {">": "<", "≥": "≤"}
 # Each name in a long chain of lets would otherwise drag all the earlier ones into a message.
 _ORIGINS_KEPT = 4
 _CALLERS_SEARCHED = 4
@@ -118,23 +117,23 @@ class Lowering:
         match expression:
             case tree.Number(_, number):
                 return builder.constant(number)
-            case tree.Name() | tree.Field() if words := tree.dotted(expression):
+            case tree.Name() | tree.FieldAccess() if words := tree.dotted(expression):
                 value = yield from self._named(words, scope, site)
-            case tree.Field(_, target, name):
+            case tree.FieldAccess(_, target, name):
                 value = yield self._lower(target, scope)
                 builder.site = site
                 return field_of(builder, value, "this", name)
             case tree.Prefix(_, symbol, operand):
                 nodes = yield from self._operands([operand], scope, site)
-                return entrywise(builder, "negate" if symbol == "−" else symbol, *nodes)
+                return entrywise(builder, "negate" if symbol == "−" else "¬", *nodes)
             case tree.Chain():
                 value = yield from self._chain(expression, scope)
-            case tree.Index(_, target, subscripts):
+            case tree.Subscripted(_, target, subscripts):
                 x, *indices = yield from self._operands(tree.children(expression), scope, site)
                 return subscript(builder, x, [None if each is None else indices.pop(0) for each in subscripts])
-            case tree.Tensor(_, rows):
+            case tree.TensorLiteral(_, rows):
                 return stack(builder, (yield from self._operands(rows, scope, site)))
-            case tree.Record(_, bindings):
+            case tree.RecordLiteral(_, bindings):
                 fields = []
                 for binding in bindings:
                     fields.append((binding.name, (yield self._lower(binding.value, scope))))
@@ -189,13 +188,12 @@ class Lowering:
             (right,) = yield from self._operands([operand], scope, scope.site(operator.span))
             names, builder.names = builder.names, names | builder.names
             if operator.symbol in _COMPARISONS:
-                sides = (right, left) if operator.symbol in _MIRRORED else (left, right)
-                holds = entrywise(builder, _MIRRORED.get(operator.symbol, operator.symbol), *sides)
+                holds = _operated(builder, operator.symbol, left, right)
                 result, left = entrywise(builder, "∧", result, holds) if position else holds, right
             elif operator.symbol == "^" and (right.equals(2) or right.equals(3)):
-                result = functools.reduce(functools.partial(entrywise, builder, "·"), [result] * int(right.attr))
+                result = functools.reduce(functools.partial(entrywise, builder, "·"), [result] * int(right.number))
             else:
-                result = entrywise(builder, operator.symbol, result, right)
+                result = _operated(builder, operator.symbol, result, right)
         return result
 
     def _conditional(self, choice: tree.If, scope: _Scope, tail: bool) -> Task[Value]:
@@ -208,7 +206,7 @@ class Lowering:
             )
         arms = [functools.partial(self._lower, arm, scope, tail) for arm in (choice.then, choice.otherwise)]
         if condition.op == "constant":
-            value: Value = yield arms[not abs(condition.attr) > 0]()
+            value: Value = yield arms[not abs(condition.number) > 0]()
         else:
             # A self-call goes first, so that the other arm sees a scalar start already stretched.
             is_else_first = scope.loop is not None and not tree.mentions(choice.then, scope.definition.name)
@@ -276,6 +274,12 @@ class Lowering:
         name = ".".join(tree.dotted(call.callee)) or "this"
         fix = "entries are read with [ ], a product is written with ·, and a parameter hides a definition of its name"
         raise CompileError(f"{name} is {describe(builder, callee)} here, which cannot be called; {fix}", site)
+
+
+def _operated(builder: Builder, symbol: tree.Symbol, left: Node, right: Node) -> Node:
+    if symbol == ">" or symbol == "≥":
+        return entrywise(builder, "<" if symbol == ">" else "≤", right, left)
+    return entrywise(builder, symbol, left, right)
 
 
 def _public_name(definition: Definition, caller: Site | None) -> str:

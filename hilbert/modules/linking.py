@@ -109,7 +109,7 @@ class _Checker:
     def _examine(self, expression: tree.Expression, locals_: _Locals, depth: int) -> Sequence[tree.Expression]:
         """Checks the expression itself, and gives the parts that remain to be checked."""
         match expression:
-            case tree.Name() | tree.Field() if tree.dotted(expression):
+            case tree.Name() | tree.FieldAccess() if tree.dotted(expression):
                 self._meaning(expression, locals_)
             case tree.Text():
                 raise CompileError(
@@ -126,7 +126,7 @@ class _Checker:
                 return [expression.callee, *arguments[is_subscripted:]]
             case tree.Steps():
                 self._steps(expression, dict(locals_), depth + 1)
-            case tree.Record(_, fields):
+            case tree.RecordLiteral(_, fields):
                 self._unique(fields, "names two fields of this record")
                 if private := next((each for each in fields if each.name.startswith("_")), None):
                     raise CompileError(f"a field cannot start with _, as {private.name} does", private.span)
@@ -140,7 +140,7 @@ class _Checker:
         words = tree.dotted(expression)
         if not words or words[0] in locals_:
             return None
-        while isinstance(expression, tree.Field):
+        while isinstance(expression, tree.FieldAccess):
             expression = expression.target
         found, used = self.module.resolve(words, locals_, expression.span)
         if isinstance(found, Definition) and found.is_constant:

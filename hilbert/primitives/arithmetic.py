@@ -13,25 +13,28 @@ import numpy as np
 
 from hilbert import limits
 from hilbert.assembly import elementary
-from hilbert.assembly.code import INDEX, Value
+from hilbert.assembly.code import INDEX, Register
+from hilbert.operations import Op
 from hilbert.primitives.table import Entrywise, define
 
 _LARGEST_SIZE = 2.0**53
 
 
-def _function(name: str, arity: int, numpy: Callable[..., Any], native: Callable[..., Value] | None) -> Entrywise:
+def _function(name: Op, arity: int, numpy: Callable[..., Any], native: Callable[..., Register] | None) -> Entrywise:
     return Entrywise(name, arity, numpy, native, public=True)
 
 
-def _test(name: str, arity: int, numpy: Callable[..., Any], native: Callable[..., Value], truths: int = 0) -> Entrywise:
+def _test(
+    name: Op, arity: int, numpy: Callable[..., Any], native: Callable[..., Register], truths: int = 0
+) -> Entrywise:
     return Entrywise(name, arity, numpy, native, truths, gives_truth=True)
 
 
-def _intrinsic(name: str) -> Callable[..., Value]:
+def _intrinsic(name: str) -> Callable[..., Register]:
     return lambda x: x.code.intrinsic(name, x)
 
 
-def _library(name: str) -> Callable[..., Value]:
+def _library(name: str) -> Callable[..., Register]:
     return lambda *operands: operands[0].code.library(name, *operands)
 
 
@@ -43,8 +46,8 @@ def is_index(i: Any, size: Any) -> Any:
     return (i >= 0) & (i < size) & (np.floor(i) == i)
 
 
-def native_is_index(i: Value, size: Value | float) -> Value:
-    if i.width == 1 and isinstance(size, Value) and size.width == 1:
+def native_is_index(i: Register, size: Register | float) -> Register:
+    if i.width == 1 and isinstance(size, Register) and size.width == 1:
         # Reading needs the integer anyway. Where there is none, `freeze` gives some other, which fails the test.
         whole = i.code.emit(f"freeze {i.index()}", INDEX)
         return whole.compare("ult", i.code.emit(f"freeze {size.index()}", INDEX)) & whole.real().equals(i)
@@ -65,7 +68,7 @@ def _uniform(seed: Any, counter: Any) -> Any:
     return np.where(np.isnan(seed) | np.isnan(counter), np.nan, ((state >> np.uint64(12)) + 0.5) * 2.0**-52)
 
 
-def _native_uniform(seed: Value, counter: Value) -> Value:
+def _native_uniform(seed: Register, counter: Register) -> Register:
     state = seed.code.value(0)
     for number in (seed, counter):
         state = state + (number + 0.0).cast("bitcast", INDEX) + (_ODD_STEP - 2**64)
@@ -88,7 +91,7 @@ define(
     Entrywise("negate", 1, operator.neg, operator.neg),
     _test("<", 2, operator.lt, operator.lt),
     _test("≤", 2, operator.le, operator.le),
-    _test("=", 2, operator.eq, Value.equals),
+    _test("=", 2, operator.eq, Register.equals),
     _test("≠", 2, operator.ne, lambda a, b: a.compare("une", b)),
     _test("∧", 2, operator.and_, operator.and_, truths=2),
     _test("∨", 2, operator.or_, operator.or_, truths=2),
@@ -102,8 +105,8 @@ define(
         lambda k, step, goal: ~((goal - k) * step < 0.0),
     ),
     _test("fits", 1, functools.partial(_fits, max), functools.partial(_fits, lambda n, low: (n > low).select(n, low))),
-    Entrywise("isMissing", 1, np.isnan, Value.is_nan, gives_truth=True, public=True),
-    Entrywise("select", 3, np.where, Value.select, truths=1, public=True),
+    Entrywise("isMissing", 1, np.isnan, Register.is_nan, gives_truth=True, public=True),
+    Entrywise("select", 3, np.where, Register.select, truths=1, public=True),
     _function("max", 2, np.maximum, elementary.maximum),
     _function("min", 2, np.minimum, elementary.minimum),
     _function("abs", 1, abs, abs),

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.code import Value
+from hilbert.assembly.code import Register
 from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, is_contiguous, scalar, width_of
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir import Failure, Node
 from hilbert.primitives.arithmetic import is_index, native_is_index
 from hilbert.primitives.layout import at, checked_rank, spread
-from hilbert.primitives.table import ENTRYWISE, Array, Structured, Target, define, entrywise
+from hilbert.primitives.table import ENTRYWISE, Array, Destination, Structured, define, entrywise
 
 # A loop that waits for a position gets its entry sooner by choosing among this few than by making an address.
 _CHOSEN_AMONG = (2, 3, 4)
@@ -86,7 +86,7 @@ def _read(_: None, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:
     return x[int(index)] if isinstance(index, float) else _rows(x, index)
 
 
-def _chosen(row: Buffer, position: Value, among: range) -> Value:
+def _chosen(row: Buffer, position: Register, among: range) -> Register:
     if len(among) == 1:
         # Volatile, or LLVM would choose among the addresses, and load afterwards.
         return row.code.load(row.code.offset(row.address, among[0]), is_volatile=True)
@@ -94,7 +94,7 @@ def _chosen(row: Buffer, position: Value, among: range) -> Value:
     return (position < upper[0]).select(_chosen(row, position, lower), _chosen(row, position, upper))
 
 
-def _native_read(target: Target, x: Tensor, *indices: Tensor) -> Tensor:
+def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tensor:
     rank = max(len(index.sizes) for index in indices)
     if rank == 0 and isinstance(x, Buffer):
         *leading, last = (index.real() for index in indices)
@@ -113,7 +113,7 @@ def _window(_: None, shape: tuple[int, ...], x: Array, start: float) -> Array:
     return x[int(start) :][: shape[0]] if shape[0] else x[:0]
 
 
-def _native_window(target: Target, x: Tensor, first: Tensor) -> Tensor:
+def _native_window(target: Destination[None], x: Tensor, first: Tensor) -> Tensor:
     start = first.real().index()
     if isinstance(x, Buffer):
         return x.part((start,)).reshaped(target.sizes)
@@ -141,7 +141,7 @@ def _pick(absent: float, shape: tuple[int, ...], x: Array, index: Any) -> Any:
     return result
 
 
-def _native_pick(target: Target, x: Tensor, wanted: Tensor) -> Tensor:
+def _native_pick(target: Destination[float], x: Tensor, wanted: Tensor) -> Tensor:
     frame, rows, rank = target.frame, target.frame.stored(x), len(wanted.sizes)
     nowhere = frame.table([target.attr] * LANES, ()).address
 
@@ -175,7 +175,7 @@ def _put(_: None, shape: tuple[int, ...], x: Array, *operands: Any) -> Array:
     return x
 
 
-def _native_put(target: Target, x: Buffer, *operands: Tensor) -> Tensor:
+def _native_put(target: Destination[None], x: Buffer, *operands: Tensor) -> Tensor:
     x.part(tuple(index.real().index() for index in operands[:-1])).fill(operands[-1])
     return x
 

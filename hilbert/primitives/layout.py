@@ -17,13 +17,13 @@ from hilbert.assembly.tensors import Buffer, Tensor, numbered
 from hilbert.builder import Builder
 from hilbert.errors import CompileError, DomainError, ShapeError, number_text
 from hilbert.ir import Node, Shape
-from hilbert.primitives.table import Array, Structured, Target, define, entrywise, need_rank, same_size_as
+from hilbert.primitives.table import Array, Destination, Structured, define, entrywise, need_rank, same_size_as
 
 
 def spread(builder: Builder, operand: Node, axes: Sequence[int], shape: Shape) -> Node:
     """Lays each axis of the operand along the given axis of the shape, and repeats it along the others."""
     if operand.op == "spread":
-        operand, axes = operand.args[0], [axes[axis] for axis in operand.attr]
+        operand, axes = operand.args[0], [axes[axis] for axis in operand.axes]
     if list(axes) == list(range(len(shape))):
         return operand
     return builder.add("spread", (operand,), checked_rank(builder, shape), tuple(axes), operand.whole)
@@ -46,7 +46,7 @@ def aligned(operand: Any, axes: Sequence[int], rank: int) -> Array:
     return view
 
 
-def _native_spread(target: Target, operand: Tensor) -> Tensor:
+def _native_spread(target: Destination[tuple[int, ...]], operand: Tensor) -> Tensor:
     return Tensor(target.sizes, lambda index: operand.at(tuple(index[axis] for axis in target.attr)), operand)
 
 
@@ -56,12 +56,12 @@ def stack(builder: Builder, rows: Sequence[Node]) -> Node:
         shape = builder.same_shape(rows[0], row, lambda a, b: f"the rows of a tensor have one shape, not {a} and {b}")
     shape = checked_rank(builder, (builder.constant(len(rows)), *shape))
     if all(row.op in ("constant", "table") for row in rows):
-        data = b"".join(row.attr if row.rank else array.array("d", [row.attr]).tobytes() for row in rows)
+        data = b"".join(row.attr_as(bytes) if row.rank else array.array("d", [row.number]).tobytes() for row in rows)
         return builder.add("table", (), shape, data)
     return builder.add("stack", tuple(rows), shape)
 
 
-def _native_stack(target: Target, *rows: Tensor) -> Tensor:
+def _native_stack(target: Destination[None], *rows: Tensor) -> Tensor:
     result = target.frame.new(target.sizes)
     for position, row in enumerate(rows):
         result.part((target.frame.value(position),)).fill(row)
@@ -91,9 +91,9 @@ def _size(builder: Builder, x: Node, axis: Node | None = None) -> Node:
         return product(builder, x.shape)
     if axis.op != "constant":
         raise CompileError("the axis of size must be a fixed number, such as size(x, 0)", builder.site)
-    if axis.attr not in range(x.rank):
-        raise ShapeError(f"{builder.describe(x)}, so it has no axis {number_text(axis.attr)}", builder.site)
-    return x.shape[int(axis.attr)]
+    if axis.number not in range(x.rank):
+        raise ShapeError(f"{builder.describe(x)}, so it has no axis {number_text(axis.number)}", builder.site)
+    return x.shape[int(axis.number)]
 
 
 def product(builder: Builder, sizes: Shape) -> Node:

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hilbert.assembly.code import REAL, TRUTH, Operand, Value
+from hilbert.assembly.code import REAL, TRUTH, Operand, Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import Buffer, Mapped, Tensor, every_index, is_small, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
-from hilbert.primitives.table import Array, Structured, Target, define, need_rank, same_size_as
+from hilbert.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as
 
 _NOISE = 2 * sys.float_info.epsilon
 # LAPACK is faster from here on.
@@ -51,12 +51,12 @@ def _solve(_: None, shape: tuple[int, ...], a: Array, b: Array) -> Array:
     return np.full(shape, np.nan)
 
 
-def _counter(frame: Frame, size: Value) -> Callable[[Operand, Operand], Iterator[Value]]:
+def _counter(frame: Frame, size: Register) -> Callable[[Operand, Operand], Iterator[Register]]:
     """The loops of a very small system are written out in full."""
     return functools.partial(frame.count, bodies=1 if frame.is_hot and size.known <= 4 else math.inf)
 
 
-def _native_solve(target: Target, matrix: Tensor, right: Tensor) -> Tensor | None:
+def _native_solve(target: Destination[None], matrix: Tensor, right: Tensor) -> Tensor | None:
     """Gaussian elimination with row exchanges."""
     if not is_small(matrix.sizes, _NATIVE_ENTRIES):
         return None
@@ -83,23 +83,23 @@ def _native_solve(target: Target, matrix: Tensor, right: Tensor) -> Tensor | Non
         k = size - 1 - turn
         for j in count(k + 1, size):
             _subtract_row(x, k, j, a.at((k, j)))
-        x.part((k,)).fill(Mapped(Value.__truediv__, [x.part((k,)), scalar(a.at((k, k)))]))
+        x.part((k,)).fill(Mapped(Register.__truediv__, [x.part((k,)), scalar(a.at((k, k)))]))
     return _unless_failed(x, sound.get())
 
 
-def _exchange(rows: Buffer, i: Value, k: Value, wanted: Value) -> None:
+def _exchange(rows: Buffer, i: Register, k: Register, wanted: Register) -> None:
     for rest in every_index(rows.code, rows.sizes[1:]):
         first, second = rows.at((i, *rest)), rows.at((k, *rest))
         rows.set((i, *rest), wanted.select(second, first))
         rows.set((k, *rest), wanted.select(first, second))
 
 
-def _subtract_row(rows: Buffer, i: Value, k: Value, factor: Value) -> None:
+def _subtract_row(rows: Buffer, i: Register, k: Register, factor: Register) -> None:
     for rest in every_index(rows.code, rows.sizes[1:]):
         rows.set((i, *rest), rows.at((i, *rest)) - factor * rows.at((k, *rest)))
 
 
-def _unless_failed(result: Buffer, sound: Value) -> Buffer:
+def _unless_failed(result: Buffer, sound: Register) -> Buffer:
     result.fill(Mapped(lambda value: sound.select(value, math.nan), [result]))
     return result
 
@@ -117,7 +117,7 @@ def _cholesky(_: None, shape: tuple[int, ...], a: Array) -> Array:
     return factor if (factor.diagonal() ** 2 > len(a) * _NOISE * a.diagonal()).all() else np.full(shape, np.nan)
 
 
-def _native_cholesky(target: Target, matrix: Tensor) -> Tensor | None:
+def _native_cholesky(target: Destination[None], matrix: Tensor) -> Tensor | None:
     if not is_small(matrix.sizes, _NATIVE_ENTRIES):
         return None
     frame, size = target.frame, matrix.sizes[0]
@@ -125,7 +125,7 @@ def _native_cholesky(target: Target, matrix: Tensor) -> Tensor | None:
     factor.fill(scalar(frame.value(0).real()))
     count = _counter(frame, size)
 
-    def remainder(i: Value, j: Value) -> Value:
+    def remainder(i: Register, j: Register) -> Register:
         left = frame.variable(a.at((i, j)))
         for k in count(0, j):
             left.set(left.get() - factor.at((i, k)) * factor.at((j, k)))

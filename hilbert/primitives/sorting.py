@@ -7,14 +7,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hilbert.assembly.code import Value
+from hilbert.assembly.code import Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Nest, Sum
 from hilbert.assembly.tensors import Index, Tensor, is_small, numbered, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
+from hilbert.operations import Op
 from hilbert.primitives.layout import native_concatenate
-from hilbert.primitives.table import Array, Structured, Target, define, need_rank
+from hilbert.primitives.table import Array, Destination, Structured, define, need_rank
 
 # Up to this length, counting smaller entries in a hot loop beats a visit to NumPy.
 _COUNTED = 64
@@ -54,10 +55,10 @@ def _packed_order(v: Array, low: float) -> Array:
     return keys
 
 
-def _places(frame: Frame, v: Tensor) -> Iterator[tuple[Value, Value]]:
+def _places(frame: Frame, v: Tensor) -> Iterator[tuple[Register, Register]]:
     """Each position of a short vector, with the place that a stable sort gives it."""
 
-    def precedes(outer: Index, inner: Index) -> Value:
+    def precedes(outer: Index, inner: Index) -> Register:
         mine, other = v.at(outer), v.at(inner)
         tied = other.equals(mine) | (other.is_nan() & mine.is_nan())
         earlier = numbered(inner[0]) < numbered(outer[0])
@@ -68,7 +69,7 @@ def _places(frame: Frame, v: Tensor) -> Iterator[tuple[Value, Value]]:
         yield position, places.at((position,)).index()
 
 
-def _native_sort(target: Target, v: Tensor) -> Tensor | None:
+def _native_sort(target: Destination[str], v: Tensor) -> Tensor | None:
     if not (target.frame.is_hot and is_small(v.sizes, _COUNTED)):
         return None
     v, result = target.frame.stored(v), target.frame.new(v.sizes)
@@ -109,7 +110,7 @@ def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | fl
     return (*np.split(found, [len(vectors[0])])[: len(vectors)], levels[-1] + 1)
 
 
-def _native_ranks(target: Target, *vectors: Tensor) -> tuple[Tensor, ...] | None:
+def _native_ranks(target: Destination[None], *vectors: Tensor) -> tuple[Tensor, ...] | None:
     if not target.frame.is_hot or not all(is_small(vector.sizes, _COUNTED) for vector in vectors):
         return None
     frame = target.frame
@@ -125,7 +126,7 @@ def _native_ranks(target: Target, *vectors: Tensor) -> tuple[Tensor, ...] | None
     return (*map(smaller, stored), scalar(joined.sizes[0].real()))
 
 
-def _ordering(builder: Builder, name: str, v: Node, attr: str) -> Node:
+def _ordering(builder: Builder, name: Op, v: Node, attr: str) -> Node:
     need_rank(builder, name, v, 1, 1, "a vector")
     return builder.add(name, (v,), builder.unlabelled(v.shape), attr, whole=attr == "positions" or v.whole)
 

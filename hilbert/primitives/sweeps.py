@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from hilbert.assembly import elementary
-from hilbert.assembly.code import REAL, Value
+from hilbert.assembly.code import REAL, Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import Buffer, Mapped, Sizes, Tensor, every_index, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
 from hilbert.primitives.arithmetic import is_index, native_is_index
 from hilbert.primitives.contraction.subscripts import EMPTY
-from hilbert.primitives.table import Array, Structured, Target, define, need_rank, same_size_as
+from hilbert.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as
 
 _NUMPY_PLUS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "logsum": np.logaddexp}
-_NATIVE_PLUS: dict[str, Callable[[Value, Value], Value]] = {
+_NATIVE_PLUS: dict[str, Callable[[Register, Register], Register]] = {
     "sum": operator.add,
     "max": elementary.maximum,
     "logsum": elementary.log_add,
@@ -45,7 +45,7 @@ def _empty_table(frame: Frame, plus: str, sizes: Sizes) -> Buffer:
     return table
 
 
-def _row(tensor: Tensor, position: Value) -> Tensor:
+def _row(tensor: Tensor, position: Register) -> Tensor:
     return Tensor(tensor.sizes[1:], lambda rest: tensor.real((position, *rest)))
 
 
@@ -65,7 +65,7 @@ def _scatter(plus: str, shape: tuple[int, ...], values: Array, buckets: Array) -
     return table
 
 
-def _native_scatter(target: Target, values: Tensor, buckets: Tensor) -> Tensor:
+def _native_scatter(target: Destination[str], values: Tensor, buckets: Tensor) -> Tensor:
     frame = target.frame
     table = _empty_table(frame, target.attr, target.sizes)
     for position in frame.count(0, buckets.sizes[0]):
@@ -103,7 +103,7 @@ def _within_runs(plus: np.ufunc, rows: Array, starts: Array) -> Array:
     return totals
 
 
-def _native_running(target: Target, rows: Tensor, groups: Tensor | None = None) -> Tensor:
+def _native_running(target: Destination[Sweep], rows: Tensor, groups: Tensor | None = None) -> Tensor:
     frame, (plus, backward, strict) = target.frame, target.attr
     length, group = target.sizes[0], frame.variable(math.nan, REAL)
     totals, total = frame.new(target.sizes), _empty_table(frame, plus, target.sizes[1:])
@@ -115,7 +115,7 @@ def _native_running(target: Target, rows: Tensor, groups: Tensor | None = None) 
         position = length - 1 - turn if backward else turn
         if groups is not None:
             mine = groups.real((position,))
-            total.fill(Mapped(Value.select, [scalar(mine.equals(group.get())), total, _nothing(frame, plus)]))
+            total.fill(Mapped(Register.select, [scalar(mine.equals(group.get())), total, _nothing(frame, plus)]))
             group.set(mine)
         before = frame.copy(total) if strict else total
         _absorb(plus, total, _row(rows, position))
@@ -150,7 +150,7 @@ def _dominated(
 
 
 def _native_dominated(
-    target: Target, values: Tensor, order: Tensor, heights: Tensor, ceilings: Tensor, levels: Tensor
+    target: Destination[str], values: Tensor, order: Tensor, heights: Tensor, ceilings: Tensor, levels: Tensor
 ) -> Tensor:
     """A Fenwick tree: row k holds the items whose height + 1 lies in the k & −k numbers that end at k."""
     frame, plus = target.frame, target.attr

@@ -7,26 +7,28 @@ import inspect
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
-from hilbert.assembly.code import Value
+from hilbert.assembly.code import Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import Sizes, Tensor
 from hilbert.builder import Builder
 from hilbert.errors import ShapeError
 from hilbert.ir import Node
+from hilbert.operations import Op
 
+A = TypeVar("A")
 Array: TypeAlias = npt.NDArray[Any]
 
 
-class Target(NamedTuple):
+class Destination(NamedTuple, Generic[A]):
     """What a native form is asked for: the node's attribute and the sizes of its result."""
 
     frame: Frame
-    attr: Any
+    attr: A
     sizes: Sizes
 
 
@@ -34,10 +36,10 @@ class Target(NamedTuple):
 class Entrywise:
     """An operation on single numbers. Its operands have one shape, or are scalars."""
 
-    name: str
+    name: Op
     arity: int
     numpy: Callable[..., Any]
-    native: Callable[..., Value] | None
+    native: Callable[..., Register] | None
     # How many leading operands it takes as truth values, and whether it gives one.
     truths: int = 0
     gives_truth: bool = False
@@ -58,7 +60,7 @@ class Structured:
     and then, as when there is none, the kernel has Python run the NumPy form.
     """
 
-    name: str
+    name: Op
     numpy: Callable[..., Any] | None = None
     native: Callable[..., Tensor | tuple[Tensor, ...] | None] | None = None
     rule: Callable[..., Node] | None = None
@@ -75,8 +77,8 @@ class Structured:
         return least, len(listed) if listed == operands else math.inf
 
 
-PRIMITIVES: dict[str, Entrywise | Structured] = {}
-ENTRYWISE: dict[str, Entrywise] = {}
+PRIMITIVES: dict[Op, Entrywise | Structured] = {}
+ENTRYWISE: dict[Op, Entrywise] = {}
 
 
 def define(*primitives: Entrywise | Structured) -> None:
@@ -86,10 +88,10 @@ def define(*primitives: Entrywise | Structured) -> None:
             ENTRYWISE[primitive.name] = primitive
 
 
-def entrywise(builder: Builder, name: str, *operands: Node | float) -> Node:
+def entrywise(builder: Builder, name: Op, *operands: Node | float) -> Node:
     args = tuple(each if isinstance(each, Node) else builder.constant(each) for each in operands)
     if all(arg.op == "constant" for arg in args):
-        return builder.constant(ENTRYWISE[name].fold(*(arg.attr for arg in args)))
+        return builder.constant(ENTRYWISE[name].fold(*(arg.number for arg in args)))
     tensors = [arg for arg in args if arg.rank]
     if not tensors:
         return builder.arithmetic(name, *args)
@@ -111,5 +113,5 @@ def need_rank(builder: Builder, who: str, operand: Node, least: int, most: float
         raise ShapeError(f"{who} needs {wanted}, but {builder.describe(operand, 'its argument')}", builder.site)
 
 
-def same_size_as(builder: Builder, op: str, operand: Node, attr: Hashable = None, whole: bool = False) -> Node:
+def same_size_as(builder: Builder, op: Op, operand: Node, attr: Hashable = None, whole: bool = False) -> Node:
     return builder.add(op, (operand,), operand.shape, attr, whole)

@@ -35,7 +35,7 @@ def reduce_comparison(rewriter: Rewriter, node: Node) -> Node | None:
     # Σⱼ [vⱼ ≤ uᵢ] wⱼ is a running sum of w in the order of v, read at uᵢ; and likewise for = and the other semirings
     if not (found := term_of(rewriter, node)):
         return None
-    (formulas, term), subscripts = found, node.attr
+    (formulas, term), subscripts = found, node.attr_as(Subscripts)
     for label, pairs in _choices(term, subscripts):
         reduction = _Reduction(formulas, subscripts, label, pairs)
         if (result := reduction.of(term)) is not None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from hilbert.ir import Node
+from hilbert.operations import Op
 from hilbert.primitives import ENTRYWISE, entrywise
 from hilbert.primitives.contraction.subscripts import Labels, distinct
 from hilbert.primitives.layout import spread
@@ -25,7 +26,7 @@ class Entry(NamedTuple):
 
 
 class Operation(NamedTuple):
-    op: str
+    op: Op
     args: tuple[Formula, ...]
     labels: Labels
 
@@ -33,7 +34,7 @@ class Operation(NamedTuple):
 Formula: TypeAlias = Entry | Operation
 
 
-def operation(op: str, *args: Formula) -> Operation:
+def operation(op: Op, *args: Formula) -> Operation:
     return Operation(op, args, distinct(arg.labels for arg in args))
 
 
@@ -45,7 +46,7 @@ def parts(formula: Formula) -> Iterator[Formula]:
 
 
 def number(formula: Formula) -> float | None:
-    return formula.node.attr if isinstance(formula, Entry) and formula.node.op == "constant" else None
+    return formula.node.number if isinstance(formula, Entry) and formula.node.op == "constant" else None
 
 
 def is_range(formula: Formula) -> bool:
@@ -64,7 +65,7 @@ class Formulas:
 
     def read(self, node: Node, labels: Labels) -> Formula:
         if node.op == "spread":
-            return self.read(node.args[0], tuple(labels[axis] for axis in node.attr))
+            return self.read(node.args[0], tuple(labels[axis] for axis in node.axes))
         if node not in self.rewriter.patterned or self._budget == 0:
             return Entry(node, labels)
         self._budget -= 1
@@ -108,7 +109,7 @@ class Formulas:
                 return decided
         return operation(formula.op, *args)
 
-    def _decided(self, op: str, position: int, value: float, args: list[Formula]) -> Formula | None:
+    def _decided(self, op: Op, position: int, value: float, args: list[Formula]) -> Formula | None:
         """The value came from a comparison, so a 0 in a product, like ln 0 in a sum, means that the term is absent."""
         other, holds = args[len(args) - 1 - position], abs(value) > 0
         if op == "select":

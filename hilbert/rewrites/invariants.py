@@ -7,7 +7,7 @@ import math
 from hilbert.ir import Block, Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
-from hilbert.primitives.contraction.subscripts import ARG_MAX, MAX_PLUS, SUM
+from hilbert.primitives.contraction.subscripts import ARG_MAX, MAX_PLUS, SUM, Subscripts
 from hilbert.primitives.layout import spread
 from hilbert.rewrites.rewriter import Rewriter
 from hilbert.rewrites.spreads import label_sizes
@@ -18,7 +18,7 @@ _LARGEST_TRANSPOSED = 48
 
 def transpose_once(rewriter: Rewriter, node: Node) -> Node | None:
     # Σⱼ Aᵢⱼ vⱼ = Σⱼ Aᵀⱼᵢ vⱼ, which adds whole rows
-    semiring, inputs, output = node.attr
+    semiring, inputs, output = node.attr_as(Subscripts)
     for position, (arg, labels) in enumerate(zip(node.args, inputs, strict=True)):
         is_across = arg.rank == 2 and labels[:1] == output[-1:] and labels[1] not in output
         if is_across and len(inputs) > 1 and arg.depth < rewriter.loop_depth and arg.shape[0] is arg.shape[1]:
@@ -35,14 +35,20 @@ def transpose_once(rewriter: Rewriter, node: Node) -> Node | None:
 def watch_once(rewriter: Rewriter, node: Node) -> Node | None:
     # No term of maxᵢ (vᵢ + Aᵢⱼ) is NaN if v and A are below ∞, which is far less to test than every term
     vector, matrix = min(node.args, key=lambda arg: arg.rank), max(node.args, key=lambda arg: arg.rank)
-    is_step = node.attr.semiring in (MAX_PLUS, ARG_MAX) and (len(node.args), vector.rank, matrix.rank) == (2, 1, 2)
+    is_step = node.attr_as(Subscripts).semiring in (MAX_PLUS, ARG_MAX) and (
+        len(node.args),
+        vector.rank,
+        matrix.rank,
+    ) == (2, 1, 2)
     if not is_step or matrix.depth >= rewriter.loop_depth:
         return None
-    is_wild = entrywise(rewriter, "∨", _has_wild(rewriter, vector), _has_wild(rewriter, matrix))
-    subscripts = node.attr._replace(semiring=node.attr.semiring._replace(is_tame=True))
-    with rewriter.inside(Block()) as tame:
-        tame.results = (rewriter.add("contract", node.args, node.shape, subscripts),)
-    return rewriter.report("matrix tested for NaN once", _unless(rewriter, is_wild, node, tame))
+    may_give_nan = entrywise(rewriter, "∨", _has_nan_or_inf(rewriter, vector), _has_nan_or_inf(rewriter, matrix))
+    subscripts = node.attr_as(Subscripts)._replace(
+        semiring=node.attr_as(Subscripts).semiring._replace(is_nan_free=True)
+    )
+    with rewriter.inside(Block()) as nan_free:
+        nan_free.results = (rewriter.add("contract", node.args, node.shape, subscripts),)
+    return rewriter.report("matrix tested for NaN once", _unless(rewriter, may_give_nan, node, nan_free))
 
 
 def _unless(rewriter: Rewriter, condition: Node, original: Node, better: Block) -> Node:
@@ -52,6 +58,6 @@ def _unless(rewriter: Rewriter, condition: Node, original: Node, better: Block) 
     return result
 
 
-def _has_wild(rewriter: Rewriter, x: Node) -> Node:
-    wild = entrywise(rewriter, "¬", entrywise(rewriter, "<", x, math.inf))
-    return contraction(rewriter, SUM, [(wild, tuple(range(x.rank)))], (), dict(enumerate(x.shape)))
+def _has_nan_or_inf(rewriter: Rewriter, x: Node) -> Node:
+    is_unbounded = entrywise(rewriter, "¬", entrywise(rewriter, "<", x, math.inf))
+    return contraction(rewriter, SUM, [(is_unbounded, tuple(range(x.rank)))], (), dict(enumerate(x.shape)))

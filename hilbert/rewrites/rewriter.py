@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert.builder import Builder
 from hilbert.errors import Site
 from hilbert.ir import Block, Node, Shape, broadcasts, self_calls
+from hilbert.operations import Op
 from hilbert.primitives import ENTRYWISE, entrywise
 
 # A rule gives a node with the same value, or declines with None.
@@ -36,9 +37,7 @@ class Rewriter(Builder):
         self._copies = {param: param for param in original.params}
         self._copy_block(original, self.top)
 
-    def add(
-        self, op: str, args: tuple[Node, ...], shape: Shape = (), attr: Hashable = None, whole: bool = False
-    ) -> Node:
+    def add(self, op: Op, args: tuple[Node, ...], shape: Shape = (), attr: object = None, whole: bool = False) -> Node:
         written = self.recall((op, args, shape, attr))
         node = super().add(op, args, shape, attr, whole)
         if written is not None:
@@ -67,7 +66,7 @@ class Rewriter(Builder):
         return a
 
     def _copy_of(self, node: Node) -> Node:
-        return self.constant(node.attr) if node.op == "constant" else self._copies[node]
+        return self.constant(node.number) if node.op == "constant" else self._copies[node]
 
     def _declare(self, variables: Sequence[Node]) -> tuple[Node, ...]:
         for variable in variables:

@@ -72,6 +72,6 @@ def count_from_zero(rewriter: Rewriter, node: Node) -> Node | None:
     for ids, t in (node.args, node.args[::-1]) if node.op in ("=", "≠") else ():
         if ids.op == "+" and ids.rank and not t.rank:
             c, counted = sorted(ids.args, key=lambda arg: arg.rank)
-            if counted.op == "range" and c.op == "constant" and 0 < c.attr < 2**32 and c.attr % 1 == 0:
+            if counted.op == "range" and c.op == "constant" and 0 < c.number < 2**32 and c.number % 1 == 0:
                 return entrywise(rewriter, node.op, counted, entrywise(rewriter, "−", t, c))
     return None

@@ -29,7 +29,7 @@ def work_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
         return None
     axes = tuple(range(node.rank))
     entries = [
-        Entry(arg.args[0], arg.attr) if arg.op == "spread" else Entry(arg, axes[: arg.rank]) for arg in node.args
+        Entry(arg.args[0], arg.axes) if arg.op == "spread" else Entry(arg, axes[: arg.rank]) for arg in node.args
     ]
     return Formulas(rewriter, dict(enumerate(node.shape))).build(operation(node.op, *entries), axes)
 
@@ -39,7 +39,7 @@ def read_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
     x, *indices = node.args
     if x.op == "range":
         return indices[0]
-    if x not in rewriter.patterned and not (x.op == "spread" and not x.attr):
+    if x not in rewriter.patterned and not (x.op == "spread" and not x.axes):
         return None
     index_rank = node.rank - (x.rank - len(indices))
     index_labels, rest = tuple(range(index_rank)), tuple(range(index_rank, node.rank))
@@ -59,7 +59,7 @@ def gather_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
     if more or not broadcasts(index):
         return None
     return spread(
-        rewriter, pick(rewriter, x, index.args[0], 0), [*index.attr, *range(index.rank, node.rank)], node.shape
+        rewriter, pick(rewriter, x, index.args[0], 0), [*index.axes, *range(index.rank, node.rank)], node.shape
     )
 
 
@@ -99,7 +99,7 @@ def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:
 
 def term_of(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
     """A contraction's term as one formula, if there is a pattern in it."""
-    subscripts: Subscripts = node.attr
+    subscripts = node.attr_as(Subscripts)
     has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
     if subscripts.semiring.plus == "argmax" or has_diagonal or rewriter.patterned.isdisjoint(node.args):
         return None
@@ -109,14 +109,16 @@ def term_of(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
 
 
 def label_sizes(node: Node) -> dict[int, Node]:
-    return dict(zip(sum(node.attr.inputs, ()), (size for arg in node.args for size in arg.shape), strict=True))
+    return dict(
+        zip(sum(node.attr_as(Subscripts).inputs, ()), (size for arg in node.args for size in arg.shape), strict=True)
+    )
 
 
 def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:
     # Σ (spread u) · (spread v) is the contraction of u with v
     if not (found := term_of(rewriter, node)):
         return None
-    (formulas, term), (semiring, inputs, output) = found, node.attr
+    (formulas, term), (semiring, inputs, output) = found, node.attr_as(Subscripts)
     groups: dict[frozenset[int], Formula] = {}
     for factor in _factors(term, semiring):
         key = frozenset(factor.labels)
@@ -147,17 +149,17 @@ def _factors(term: Formula, semiring: Semiring) -> list[Formula]:
 
 def reduce_alone(rewriter: Rewriter, node: Node) -> Node | None:
     # Σᵢⱼ uᵢ vⱼ = (Σᵢ uᵢ)(Σⱼ vⱼ)
-    (semiring, inputs, output), sizes = node.attr, label_sizes(node)
+    (semiring, inputs, output), sizes = node.attr_as(Subscripts), label_sizes(node)
     if not semiring.distributes or any(set(labels) == set(sizes) for labels in inputs):
         return None
-    alone = [label for label in node.attr.reduced if sum(label in labels for labels in inputs) == 1]
+    alone = [label for label in node.attr_as(Subscripts).reduced if sum(label in labels for labels in inputs) == 1]
     if not alone:
         return None
     operands: list[tuple[Node, Labels]] = []
     for arg, labels in zip(node.args, inputs, strict=True):
         kept = tuple(label for label in distinct([labels]) if label not in alone)
         operands.append((contraction(rewriter, semiring, [(arg, labels)], kept, sizes), kept))
-    terms = product(rewriter, tuple(sizes[label] for label in node.attr.reduced))
+    terms = product(rewriter, tuple(sizes[label] for label in node.attr_as(Subscripts).reduced))
     result = contraction(rewriter, semiring, operands, output, sizes)
     return rewriter.report(
         "sums taken one at a time", entrywise(rewriter, "select", terms, result, EMPTY[semiring.plus])

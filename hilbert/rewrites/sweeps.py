@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hilbert.errors import DomainError
 from hilbert.ir import Node
+from hilbert.operations import Op
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction.subscripts import EMPTY
 from hilbert.primitives.indexing import pick
@@ -72,7 +73,9 @@ def _ordered(rewriter: Rewriter, order: Condition) -> _Keys:
     if counted is None:
         return _ranked(rewriter, order.items, order.queries)
     op, size = functools.partial(entrywise, rewriter), counted.shape[0]
-    rounding = "ceil" if ((ABOVE in order.signs) != (EQUAL in order.signs)) == (counted is order.queries) else "floor"
+    rounding: Op = (
+        "ceil" if ((ABOVE in order.signs) != (EQUAL in order.signs)) == (counted is order.queries) else "floor"
+    )
     items, queries = (
         op("+", op("max", op("min", op(rounding, side), size), -1), 1) for side in (order.items, order.queries)
     )

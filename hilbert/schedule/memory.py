@@ -49,4 +49,4 @@ def guard_memory(block: Block, fitting: tuple[Counter[Node], ...] = ()) -> None:
 
 
 def _is_small(shape: Shape) -> bool:
-    return math.prod(max(size.attr, 1) if size.op == "constant" else math.inf for size in shape) <= _SURELY_FITS
+    return math.prod(max(size.number, 1) if size.op == "constant" else math.inf for size in shape) <= _SURELY_FITS

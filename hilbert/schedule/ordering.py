@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from hilbert.errors import ShapeError
-from hilbert.ir import Block, Node, needs, reads
+from hilbert.ir import Block, Complaint, Node, needs, reads
 from hilbert.primitives import ENTRYWISE
 
 
@@ -13,7 +13,7 @@ def check_shapes_first(top: Block) -> None:
     """A mismatch between the arguments' sizes is reported before any work is done."""
     early = {param for param in top.params if not param.rank and any(param in each.shape for each in top.params)}
     for node in top.nodes:
-        movable = _is_arithmetic(node) or (node.op == "check" and node.attr.kind is ShapeError)
+        movable = _is_arithmetic(node) or (node.op == "check" and node.attr_as(Complaint).kind is ShapeError)
         if movable and early.issuperset(reads(node.args)):
             early.add(node)
     top.nodes.sort(key=lambda node: node not in early)

@@ -113,5 +113,5 @@ def _takes_over(view: Node, spare: set[Node]) -> bool:
 
 
 def _copy(value: Node, site: Site | None) -> Node:
-    is_zeros = value.op == "spread" and value.args[0].equals(0) and math.copysign(1, value.args[0].attr) > 0
+    is_zeros = value.op == "spread" and value.args[0].equals(0) and math.copysign(1, value.args[0].number) > 0
     return Node("zeros", (), value.shape, site=site) if is_zeros else Node("copy", (value,), value.shape, site=site)

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import lark
 from lark import Token
@@ -70,6 +70,10 @@ def _name(token: Token) -> str:
         offset = next((k for k, c in enumerate(token) if not unicodedata.normalize("NFKC", "a" + c).isidentifier()), 0)
         raise slips.stray(Span(_source.get(), _span(token).offset + offset))
     return name
+
+
+def _symbol(token: Token) -> tree.Symbol:
+    return cast(tree.Symbol, SYMBOLS.get(token.value, token.value))
 
 
 def _text(token: Token) -> str:
@@ -142,10 +146,10 @@ class _Build(lark.Transformer[Token, Any]):
         return tree.If(_span(keyword), *parts)
 
     def prefix(self, operator: Token, operand: tree.Expression) -> tree.Prefix:
-        return tree.Prefix(_span(operator), SYMBOLS.get(operator.value, operator.value), operand)
+        return tree.Prefix(_span(operator), _symbol(operator), operand)
 
     def sum(self, *parts: Any) -> tree.Chain:
-        operators = tuple(tree.Operator(_span(each), SYMBOLS.get(each.value, each.value)) for each in parts[1::2])
+        operators = tuple(tree.Operator(_span(each), _symbol(each)) for each in parts[1::2])
         return tree.Chain(parts[0].span, parts[::2], operators)
 
     disjunction = conjunction = comparison = product = power = sum
@@ -157,14 +161,14 @@ class _Build(lark.Transformer[Token, Any]):
     def call(self, callee: tree.Expression, *arguments: tree.Expression | tree.Binding) -> tree.Call:
         return tree.Call(callee.span, callee, arguments)
 
-    def index(self, target: tree.Expression, bracket: Token, *subscripts: tree.Expression | None) -> tree.Index:
-        return tree.Index(_span(bracket), target, subscripts)
+    def index(self, target: tree.Expression, bracket: Token, *subscripts: tree.Expression | None) -> tree.Subscripted:
+        return tree.Subscripted(_span(bracket), target, subscripts)
 
     def whole_axis(self) -> None:
         return None
 
-    def field(self, target: tree.Expression, name: Token) -> tree.Field:
-        return tree.Field(_span(name), target, _name(name))
+    def field(self, target: tree.Expression, name: Token) -> tree.FieldAccess:
+        return tree.FieldAccess(_span(name), target, _name(name))
 
     def name(self, token: Token) -> tree.Name:
         return tree.Name(_span(token), _name(token))
@@ -178,8 +182,8 @@ class _Build(lark.Transformer[Token, Any]):
     def text(self, token: Token) -> tree.Text:
         return tree.Text(_span(token), _text(token))
 
-    def tensor(self, bracket: Token, *rows: tree.Expression) -> tree.Tensor:
-        return tree.Tensor(_span(bracket), rows)
+    def tensor(self, bracket: Token, *rows: tree.Expression) -> tree.TensorLiteral:
+        return tree.TensorLiteral(_span(bracket), rows)
 
-    def record(self, brace: Token, *fields: tree.Binding) -> tree.Record:
-        return tree.Record(_span(brace), fields)
+    def record(self, brace: Token, *fields: tree.Binding) -> tree.RecordLiteral:
+        return tree.RecordLiteral(_span(brace), fields)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from hilbert.errors import Span
 
 RAGGED = "*"
+Symbol: TypeAlias = Literal["+", "−", "·", "/", "^", "=", "≠", "<", "≤", ">", "≥", "∧", "∨", "¬"]
 
 
 class Number(NamedTuple):
@@ -36,12 +37,12 @@ class Operator(NamedTuple):
     """An operator by its symbol, whichever twin was typed."""
 
     span: Span
-    symbol: str
+    symbol: Symbol
 
 
 class Prefix(NamedTuple):
     span: Span
-    symbol: str
+    symbol: Symbol
     operand: Expression
 
 
@@ -59,7 +60,7 @@ class Call(NamedTuple):
     arguments: tuple[Expression | Binding, ...]
 
 
-class Index(NamedTuple):
+class Subscripted(NamedTuple):
     """A read. A subscript of None is `:`."""
 
     span: Span
@@ -67,18 +68,18 @@ class Index(NamedTuple):
     subscripts: tuple[Expression | None, ...]
 
 
-class Field(NamedTuple):
+class FieldAccess(NamedTuple):
     span: Span
     target: Expression
     name: str
 
 
-class Tensor(NamedTuple):
+class TensorLiteral(NamedTuple):
     span: Span
     rows: tuple[Expression, ...]
 
 
-class Record(NamedTuple):
+class RecordLiteral(NamedTuple):
     span: Span
     fields: tuple[Binding, ...]
 
@@ -104,7 +105,20 @@ class Steps(NamedTuple):
     body: Expression
 
 
-Expression: TypeAlias = Number | Text | Name | Prefix | Chain | Call | Index | Field | Tensor | Record | If | Steps
+Expression: TypeAlias = (
+    Number
+    | Text
+    | Name
+    | Prefix
+    | Chain
+    | Call
+    | Subscripted
+    | FieldAccess
+    | TensorLiteral
+    | RecordLiteral
+    | If
+    | Steps
+)
 
 
 class Parameter(NamedTuple):
@@ -145,15 +159,15 @@ class File(NamedTuple):
 
 def children(expression: Expression) -> list[Expression]:
     match expression:
-        case Prefix(operand=inner) | Field(target=inner):
+        case Prefix(operand=inner) | FieldAccess(target=inner):
             return [inner]
-        case Chain(operands=parts) | Tensor(rows=parts):
+        case Chain(operands=parts) | TensorLiteral(rows=parts):
             return list(parts)
         case Call(_, callee, arguments):
             return [callee, *(each.value if isinstance(each, Binding) else each for each in arguments)]
-        case Index(_, target, subscripts):
+        case Subscripted(_, target, subscripts):
             return [target, *(each for each in subscripts if each is not None)]
-        case Record(_, fields):
+        case RecordLiteral(_, fields):
             return [each.value for each in fields]
         case If(_, condition, then, otherwise):
             return [condition, then, otherwise]
@@ -171,7 +185,7 @@ def mentions(expression: Expression, name: str) -> bool:
 def dotted(expression: Expression) -> list[str]:
     """The words of `a.b.c`, or none if the expression is anything else."""
     words = []
-    while isinstance(expression, Field):
+    while isinstance(expression, FieldAccess):
         words.append(expression.name)
         expression = expression.target
     return [expression.name, *reversed(words)] if isinstance(expression, Name) else []

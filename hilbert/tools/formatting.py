@@ -41,7 +41,7 @@ def _constants(file: tree.File, path: Sequence[Folder]) -> dict[int, str]:
     for declaration in file.declarations:
         parts, hidden = list(expressions(declaration)), local_names(declaration)
         # In `pi.x` it is a module.
-        qualifiers = {each.target.span.offset for each in parts if isinstance(each, tree.Field)}
+        qualifiers = {each.target.span.offset for each in parts if isinstance(each, tree.FieldAccess)}
         for span, name in (each for each in parts if isinstance(each, tree.Name) and each.name in _CONSTANTS):
             if span.offset not in qualifiers and hidden.isdisjoint([name, _CONSTANTS[name]]):
                 found[span.offset] = name

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hilbert.errors import ShapeError
-from hilbert.ir import Block, Failure, Headings, Node
+from hilbert.ir import Block, Complaint, Failure, Headings, Node
 from hilbert.lowering import Fields, Outline, Size, lower
 from hilbert.lowering.values import Value
 from hilbert.modules.scope import Definition
@@ -43,10 +43,12 @@ def lower_stated(definition: Definition) -> Lowered:
 def _doubts(block: Block, texts: Mapping[Node, str]) -> Iterator[ShapeError]:
     """The checks, outside any branch, that one named size equals another."""
     for node in block.nodes:
-        if node.op != "check" or node.attr.kind is not ShapeError or node.args[0].op != "=":
+        if node.op != "check" or node.attr_as(Complaint).kind is not ShapeError or node.args[0].op != "=":
             continue
         sides = [texts.get(side, "") for side in node.args[0].args]
         if all(side.isidentifier() for side in sides):
-            sizes: list[Any] = [size.attr if size.op == "constant" else texts.get(size, "?") for size in node.args[1:]]
-            complaint = node.attr.message(Failure((), sizes, Headings({}, {})))
+            sizes: list[Any] = [
+                size.number if size.op == "constant" else texts.get(size, "?") for size in node.args[1:]
+            ]
+            complaint = node.attr_as(Complaint).message(Failure((), sizes, Headings({}, {})))
             yield ShapeError(f"this works only when {' = '.join(sorted(sides))}: {complaint}", node.site)

@@ -14,11 +14,11 @@ from hilbert.ir import Node
 from hilbert.schedule import Program
 
 
-class Kernel:
+class NativeKernel:
     def __init__(self, region: Region, program: Program, sizes: Mapping[Node, float]) -> None:
         translator = RecursiveTranslator(region, program, sizes)
         frame = translator.frame
-        self._parcels, self._requests, self._mail_size = translator.outputs, frame.requests, frame.mail_size
+        self._descriptors, self._requests, self._mail_size = translator.outputs, frame.requests, frame.mail_size
         self._tensors = [slot for slot, value in enumerate(region.inputs, 1) if value.rank]
         self._spare = [None] * (frame.slots - 1 - len(region.inputs))
         self._machine = MachineCode(frame.text())
@@ -30,20 +30,20 @@ class Kernel:
             frame[slot] = np.ascontiguousarray(frame[slot], float)
         self._machine.call(frame, self._requests)
         mail, outputs = mailbox.tolist(), []
-        for parcel in self._parcels:
-            if not parcel.rank:
-                outputs.append(mail[parcel.start])
+        for descriptor in self._descriptors:
+            if not descriptor.rank:
+                outputs.append(mail[descriptor.start])
                 continue
-            array, shape = frame[parcel.slot], parcel.shape(mail)
+            array, shape = frame[descriptor.slot], descriptor.shape(mail)
             if array.shape != shape:
                 array.resize(shape, refcheck=False)
             outputs.append(array)
         return outputs
 
 
-def compile_kernel(region: Region, program: Program, sizes: Mapping[Node, float]) -> Kernel | None:
+def compile_kernel(region: Region, program: Program, sizes: Mapping[Node, float]) -> NativeKernel | None:
     """`sizes` are compiled in as constants. None means that the region has to stay in NumPy."""
     try:
-        return Kernel(region, program, sizes)
+        return NativeKernel(region, program, sizes)
     except FrameTooLarge:
         return None

@@ -10,7 +10,7 @@ from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import Buffer, Home, Sizes, Tensor, is_small, scalar
 
 
-class Junction:
+class Phi:
     """Receives a value from one of several paths. A small one is copied, and a large one passed by address."""
 
     def __init__(self, frame: Frame, rank: int, sizes: Sizes | None) -> None:

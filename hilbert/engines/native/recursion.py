@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hilbert import limits
-from hilbert.assembly.code import POINTER, Value
+from hilbert.assembly.code import POINTER, Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import Buffer, Tensor, entries, is_small
 from hilbert.engines.native.translator import Translator
@@ -48,7 +48,7 @@ class _Stack:
             self._top.set(self._top.get() - entries(self.frame, buffer.sizes))
             buffer.fill(self._at(self._top.get(), buffer))
 
-    def _at(self, top: Value, like: Tensor) -> Buffer:
+    def _at(self, top: Register, like: Tensor) -> Buffer:
         return Buffer(self.frame.offset(self._address.get(), top), like.sizes, frozenset())
 
 
@@ -126,7 +126,7 @@ class RecursiveTranslator(Translator):
             stack.depth.set(stack.depth.get() + 1)
             with frame.when(stack.depth.get() > limits.RECURSION_DEPTH, rarely=True):
                 frame.ask(functools.partial(_refuse, stack.loop))
-            stack.push([*saved, self._get(Node("constant", attr=len(stack.resumptions)))])
+            stack.push([*saved, self._get(Node("constant", attr=float(len(stack.resumptions))))])
             stack.resumptions.append(resume)
         _assign(frame, stack.params, list(map(self._get, node.args)))
         frame.jump(stack.start)

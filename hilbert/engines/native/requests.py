@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.code import INDEX, Value
-from hilbert.assembly.frame import Frame, Parcel
+from hilbert.assembly.code import INDEX, Register
+from hilbert.assembly.frame import Descriptor, Frame
 from hilbert.assembly.tensors import Index, Tensor, every_index, flat_offset, is_small
 from hilbert.ir import CheckFailed, Node
 from hilbert.primitives import PRIMITIVES, Entrywise
@@ -28,7 +28,7 @@ def check(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]
             frame.label(frame.fresh("unreached"))
     frame.jump(passed)
     frame.label(failed)
-    rest, position = first.get(), list[Value]()
+    rest, position = first.get(), list[Register]()
     for size in reversed(condition.sizes):
         outer = rest // (1 if size.known == 0 else size)
         position.insert(0, rest - outer * size)
@@ -52,9 +52,9 @@ def call_numpy(frame: Frame, node: Node, operands: Sequence[Tensor], sizes: Sequ
     return slots
 
 
-def _run(node: Node, parcels: Sequence[Parcel], slots: Sequence[int], frame: list[Any]) -> None:
+def _run(node: Node, descriptors: Sequence[Descriptor], slots: Sequence[int], frame: list[Any]) -> None:
     mail, primitive = frame[0].tolist(), PRIMITIVES[node.op]
-    values = [_opened(parcel, frame, mail) for parcel in parcels]
+    values = [_opened(descriptor, frame, mail) for descriptor in descriptors]
     assert primitive.numpy is not None
     if isinstance(primitive, Entrywise):
         result = primitive.numpy(*values[node.rank :])
@@ -64,8 +64,8 @@ def _run(node: Node, parcels: Sequence[Parcel], slots: Sequence[int], frame: lis
         frame[slot] = np.asarray(value, float, order="C")
 
 
-def _opened(parcel: Parcel, frame: list[Any], mail: list[float]) -> Any:
-    if not parcel.rank:
-        return mail[parcel.start]
-    shape = parcel.shape(mail)
-    return frame[parcel.slot].reshape(-1)[: math.prod(shape)].reshape(shape)
+def _opened(descriptor: Descriptor, frame: list[Any], mail: list[float]) -> Any:
+    if not descriptor.rank:
+        return mail[descriptor.start]
+    shape = descriptor.shape(mail)
+    return frame[descriptor.slot].reshape(-1)[: math.prod(shape)].reshape(shape)

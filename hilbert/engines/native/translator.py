@@ -6,16 +6,17 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hilbert.assembly.code import REAL, Cell, Value
+from hilbert.assembly.code import REAL, Cell, Register
 from hilbert.assembly.frame import STACK_TENSOR, Frame
 from hilbert.assembly.tensors import Mapped, Sizes, Tensor, is_small, scalar
 from hilbert.engines.native import machine, requests
 from hilbert.engines.native.fusion import fused
-from hilbert.engines.native.places import Carried, Junction
+from hilbert.engines.native.places import Carried, Phi
 from hilbert.engines.regions import Region, shapes_worked_on
 from hilbert.ir import VIEWS, Block, Node, needs, walk
 from hilbert.primitives import ENTRYWISE, PRIMITIVES, Entrywise
-from hilbert.primitives.table import Target
+from hilbert.primitives.contraction.subscripts import Subscripts
+from hilbert.primitives.table import Destination
 from hilbert.schedule import Program
 from hilbert.schedule.ownership import last_uses
 
@@ -28,7 +29,7 @@ class _OpenLoop(NamedTuple):
     cost_at_start: int
 
 
-def _on_lanes(primitive: Entrywise, *operands: Value) -> Value:
+def _on_lanes(primitive: Entrywise, *operands: Register) -> Register:
     assert primitive.native is not None
     return primitive.native(*(x.truth() if k < primitive.truths else x.real() for k, x in enumerate(operands)))
 
@@ -59,7 +60,7 @@ class Translator:
 
     def _get(self, value: Node) -> Tensor:
         if value.op == "constant":
-            return scalar(self.frame.constant(value.attr, REAL))
+            return scalar(self.frame.constant(value.number, REAL))
         return self._primitive(value)[0] if value.op in VIEWS else self._values[value]
 
     def _sizes(self, value: Node) -> Sizes:
@@ -102,20 +103,20 @@ class Translator:
         frame, keeping = self.frame, self.frame.keeping
         done = self._flags.setdefault(node, frame.flag())
         frame.keeping = True
-        junctions = self._junctions(node)
+        phis = self._phis(node)
         with frame.when(~done.get(), rarely=True), frame.heated(False):
-            for junction, tensor in zip(junctions, self._node(node), strict=True):
-                junction.receive(tensor)
+            for phi, tensor in zip(phis, self._node(node), strict=True):
+                phi.receive(tensor)
             done.set(True)
         frame.keeping = keeping
-        return self._joined(node, junctions)
+        return self._joined(node, phis)
 
-    def _junctions(self, node: Node) -> list[Junction]:
-        return [Junction(self.frame, value.rank, self._fixed_sizes(value, node.values)) for value in node.values]
+    def _phis(self, node: Node) -> list[Phi]:
+        return [Phi(self.frame, value.rank, self._fixed_sizes(value, node.values)) for value in node.values]
 
-    def _joined(self, node: Node, junctions: Sequence[Junction]) -> list[Tensor]:
-        for value, junction in zip(node.values, junctions, strict=True):
-            self._values[value] = junction.value(self._sizes(value))
+    def _joined(self, node: Node, phis: Sequence[Phi]) -> list[Tensor]:
+        for value, phi in zip(node.values, phis, strict=True):
+            self._values[value] = phi.value(self._sizes(value))
         return [self._values[value] for value in node.values]
 
     def _node(self, node: Node) -> Sequence[Tensor]:
@@ -149,26 +150,26 @@ class Translator:
         if isinstance(primitive, Entrywise) and primitive.native:
             return [Mapped(functools.partial(_on_lanes, primitive), args, primitive.gives_truth)]
         if not isinstance(primitive, Entrywise) and primitive.native:
-            result = primitive.native(Target(frame, node.attr, self._sizes(node)), *args)
+            result = primitive.native(Destination(frame, node.attr, self._sizes(node)), *args)
             if result is not None:
                 return result if isinstance(result, tuple) else [result]
         slots = requests.call_numpy(frame, node, args, list(map(self._get, node.shape)))
         return [frame.collect(slot, self._sizes(value)) for slot, value in zip(slots, node.values, strict=True)]
 
-    def _branch(self, node: Node, condition: Value) -> list[Tensor]:
-        frame, junctions = self.frame, self._junctions(node)
+    def _branch(self, node: Node, condition: Register) -> list[Tensor]:
+        frame, phis = self.frame, self._phis(node)
         labels, after = [frame.fresh("then"), frame.fresh("else")], frame.fresh("joined")
         frame.fork(condition, labels[0], labels[1])
         for label, arm in zip(labels, node.blocks, strict=True):
             frame.label(label)
-            for junction, tensor in zip(junctions, self._block(arm), strict=False):
-                junction.receive(tensor)
+            for phi, tensor in zip(phis, self._block(arm), strict=False):
+                phi.receive(tensor)
             if arm.results is None:
                 frame.do("unreachable")
             else:
                 frame.jump(after)
         frame.label(after)
-        return self._joined(node, junctions)
+        return self._joined(node, phis)
 
     def _forget(self, loop: Node) -> None:
         """What the loop remembered last time is out of date."""
@@ -188,7 +189,7 @@ class Translator:
 
     def _is_harmless(self, node: Node) -> bool:
         """With one tensor and no diagonal, there are no sizes that could disagree."""
-        is_plain_reduction = node.op == "contract" and node.attr.inputs == (node.attr.labels,)
+        is_plain_reduction = isinstance(node.attr, Subscripts) and node.attr.inputs == (node.attr.labels,)
         return (
             (is_plain_reduction or node.op == "copy" or node.op in ENTRYWISE)
             and sum(arg.rank > 0 for arg in node.args) <= 1

@@ -8,19 +8,19 @@ import operator
 from collections.abc import Callable, Sequence
 
 from hilbert.assembly import elementary
-from hilbert.assembly.code import Value
+from hilbert.assembly.code import Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
 from hilbert.assembly.tensors import Index, Mapped, Tensor, is_small, numbered
 from hilbert.primitives.contraction.subscripts import SUM, Subscripts, steps
-from hilbert.primitives.table import Target
+from hilbert.primitives.table import Destination
 
 # Stands in for the length of a long axis when the order of working is chosen.
 _LONG = 10_000
 
 
-def contract(target: Target, *given: Tensor) -> Tensor | None:
-    subscripts: Subscripts = target.attr
+def contract(target: Destination[Subscripts], *given: Tensor) -> Tensor | None:
+    subscripts = target.attr
     sizes = _sizes(subscripts, given)
     if _is_for_numpy(subscripts, list(sizes.values())):
         return None
@@ -32,12 +32,12 @@ def contract(target: Target, *given: Tensor) -> Tensor | None:
     return operands[0]
 
 
-def _sizes(subscripts: Subscripts, operands: Sequence[Tensor]) -> dict[int, Value]:
+def _sizes(subscripts: Subscripts, operands: Sequence[Tensor]) -> dict[int, Register]:
     pairs = zip(sum(subscripts.inputs, ()), (size for operand in operands for size in operand.sizes), strict=True)
     return dict(sorted(pairs, key=lambda pair: pair[1].known is not None))
 
 
-def _is_for_numpy(subscripts: Subscripts, sizes: Sequence[Value]) -> bool:
+def _is_for_numpy(subscripts: Subscripts, sizes: Sequence[Register]) -> bool:
     """Large matrix products belong to BLAS, and the order for several long axes can only be chosen at run time."""
     known = tuple(size for size in sizes if size.known is not None)
     long_axes = len(sizes) - len(known)
@@ -65,7 +65,7 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
     nest = Nest(frame, tuple(sizes[k] for k in step.output), tuple(sizes[k] for k in reduced), lanes in reduced)
     times = operator.mul if step.semiring.times == "·" else operator.add
 
-    def term(outer: Index, inner: Index) -> Value:
+    def term(outer: Index, inner: Index) -> Register:
         at = dict(zip((*step.output, *reduced), outer + inner, strict=True))
         factors = (each.real(tuple(at[k] for k in labels)) for each, labels in zip(operands, step.inputs, strict=True))
         return functools.reduce(times, factors)
@@ -74,13 +74,13 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
-    top = nest.reduce(Largest if step.semiring.is_tame else Maximum, term)
+    top = nest.reduce(Largest if step.semiring.is_nan_free else Maximum, term)
     if plus == "max":
         return top
-    return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top, step.semiring.is_tame)
+    return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top, step.semiring.is_nan_free)
 
 
-def _lane_label(step: Subscripts, sizes: dict[int, Value]) -> int | None:
+def _lane_label(step: Subscripts, sizes: dict[int, Register]) -> int | None:
     """The label to run along the vector lanes: one that operands have last, so that its entries are neighbours."""
 
     def strided(label: int) -> tuple[int, bool]:
@@ -89,23 +89,23 @@ def _lane_label(step: Subscripts, sizes: dict[int, Value]) -> int | None:
     return min((*step.output[-1:], *step.reduced), key=strided, default=None)
 
 
-def _log_sum(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor) -> Tensor:
-    def share(outer: Index, inner: Index) -> Value:
+def _log_sum(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor) -> Tensor:
+    def share(outer: Index, inner: Index) -> Register:
         # Beside the largest term's 1, e⁻⁷⁰⁰ is as good as 0, and keeps exp on its quick path.
         gap = term(outer, inner) - top.at(outer)
         return elementary.exp((gap > -700.0).select(gap, -700.0))
 
-    def restored(total: Value, largest: Value) -> Value:
+    def restored(total: Register, largest: Register) -> Register:
         return (abs(largest) < math.inf).select(elementary.ln(total) + largest, largest)
 
     return nest.frame.copy(Mapped(restored, [nest.reduce(Sum, share), top]))
 
 
-def _first_at(nest: Nest, term: Callable[[Index, Index], Value], top: Tensor, is_tame: bool) -> Tensor:
-    def earliness(outer: Index, inner: Index) -> Value:
+def _first_at(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor, is_nan_free: bool) -> Tensor:
+    def earliness(outer: Index, inner: Index) -> Register:
         value = term(outer, inner)
         is_top = value.equals(top.at(outer))
-        return (is_top if is_tame else is_top | value.is_nan()).select((last - numbered(inner[0])).real(), 0.0)
+        return (is_top if is_nan_free else is_top | value.is_nan()).select((last - numbered(inner[0])).real(), 0.0)
 
     # Counted from the end, the other terms can be 0, which takes only a mask.
     last = nest.reduced[0] - 1

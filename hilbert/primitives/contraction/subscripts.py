@@ -8,6 +8,8 @@ import string
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from hilbert.operations import Op
+
 Labels: TypeAlias = tuple[int, ...]
 _LETTERS = string.ascii_letters[8:] + string.ascii_letters[:8]
 MOST_LABELS = len(_LETTERS)
@@ -17,10 +19,10 @@ class Semiring(NamedTuple):
     """`times` names the entrywise primitive that joins the operands, and `plus` how the terms are reduced."""
 
     name: str
-    times: str
+    times: Op
     plus: str
     # Set where the operands are known to hold neither NaN nor +∞, so that no sum of them is NaN.
-    is_tame: bool = False
+    is_nan_free: bool = False
 
     @property
     def one(self) -> float:

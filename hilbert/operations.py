@@ -1,0 +1,22 @@
+"""The name of every kind of node, so that mypy catches a misspelt one. The primitives are those of the table."""
+
+from typing import Literal, TypeAlias
+
+# fmt: off
+Form: TypeAlias = Literal["constant", "variable", "check", "branch", "loop", "again", "recurse"]
+EntrywiseOp: TypeAlias = Literal[
+    "+", "−", "·", "/", "^", "negate", "<", "≤", "=", "≠", "∧", "∨", "¬",
+    "isIndex", "isSize", "approaches", "fits", "isMissing", "select", "max", "min", "abs", "floor", "ceil",
+    "sqrt", "exp", "ln", "expm1", "ln1p", "sin", "cos", "tan", "tanh",
+    "lnGamma", "erfc", "erfcInverse", "gammaTail", "uniform",
+]
+StructuredOp: TypeAlias = Literal[
+    "rank", "size", "zeros", "range", "spread", "table", "stack", "concatenate", "reshape", "indices", "copy",
+    "read", "window", "pick", "put",
+    "contract",
+    "solve", "cholesky",
+    "sort", "argsort", "ranks",
+    "cumsum", "running", "scatter", "dominated",
+]
+# fmt: on
+Op: TypeAlias = Form | EntrywiseOp | StructuredOp
