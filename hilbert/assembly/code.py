@@ -34,10 +34,10 @@ class Register:
     kind: str
     width: int = 1
     known: Any = None
-    # How many operations separate it from the values that a loop carries; 0 if it does not wait for them.
-    delay: int = 0
+    # Whether it waits for a value that a loop carries.
+    is_late: bool = False
     # Its operands, if it is a product.
-    factors: str = ""
+    factors: tuple[Register, Register] | None = None
 
     @property
     def type(self) -> str:
@@ -101,7 +101,9 @@ class Register:
     def apply(self, op: str, other: Operand) -> Register:
         a, b = self.code.alike(self, other)
         if a.kind == REAL:
-            return self._arithmetic(op, a, b)
+            result = self.code.emit(f"f{op} {a}, {b.text}", REAL, a.width)
+            result.is_late, result.factors = a.is_late or b.is_late, (a, b) if op == "mul" else None
+            return result
         if op in _FOLDS and a.known is not None and b.known is not None:
             return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
         if (op, b.known) in _IDENTITIES:
@@ -110,17 +112,9 @@ class Register:
             return b
         return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width)
 
-    def _arithmetic(self, op: str, a: Register, b: Register) -> Register:
-        """A multiply may fuse with an add, unless the loop would then have to wait for a multiply that it need not."""
-        if op in ("add", "sub"):
-            early = min(a, b, key=lambda operand: operand.delay)
-            if early.factors and a.delay != b.delay:
-                apart = self.code.emit(f"fmul {early.factors}", REAL, a.width)
-                a, b = (apart, b) if early is a else (a, apart)
-        result = self.code.emit(f"f{op} contract {a}, {b.text}", REAL, a.width)
-        result.delay = max(a.delay, b.delay) and max(a.delay, b.delay) + 1
-        result.factors = f"{a}, {b.text}" if op == "mul" else ""
-        return result
+    def times_plus(self, factor: Operand, term: Operand) -> Register:
+        """Rounded once, if the processor can. No other multiplication is ever fused with an addition."""
+        return self.code.intrinsic("fmuladd", self, factor, term)
 
     def select(self, chosen: Operand, otherwise: Operand) -> Register:
         a, b = self.code.alike(chosen, otherwise, width=self.width)

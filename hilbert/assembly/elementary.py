@@ -16,11 +16,12 @@ _ROUNDER = 1.5 * 2.0**52
 _ROUNDER_BITS = 0x4338000000000000
 
 
-def _polynomial(x: Register, coefficients: Sequence[float]) -> Register:
+def polynomial(x: Register, coefficients: Sequence[float]) -> Register:
     """Lowest power first. Terms are paired off level by level, which keeps the chain of dependent steps short."""
     terms = [x.code.constant(coefficient, REAL) for coefficient in coefficients]
     while len(terms) > 1:
-        terms = [x * terms[k + 1] + terms[k] if k + 1 < len(terms) else terms[k] for k in range(0, len(terms), 2)]
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        terms = [x.times_plus(high, low) for low, high in pairs] + terms[len(terms) // 2 * 2 :]
         x = x * x
     return terms[0]
 
@@ -31,10 +32,10 @@ def _power_of_two(exponent: Register) -> Register:
 
 def exp(x: Register) -> Register:
     """eˣ = 2ⁿ · eʳ with |r| ≤ ½ ln 2, and a Taylor series for eʳ."""
-    shifted = x * math.log2(math.e) + _ROUNDER
+    shifted = x.times_plus(math.log2(math.e), _ROUNDER)
     n = shifted - _ROUNDER
-    r = x - n * _LN2_HIGH - n * _LN2_LOW
-    series = r * r * _polynomial(r, [1 / math.factorial(k) for k in range(2, 14)]) + r + 1.0
+    r = n.times_plus(-_LN2_LOW, n.times_plus(-_LN2_HIGH, x))
+    series = (r * r).times_plus(polynomial(r, [1 / math.factorial(k) for k in range(2, 14)]), r) + 1.0
     bits = shifted.cast("bitcast", INDEX)
     result = x.code.variable((series.cast("bitcast", INDEX) + bits.apply("shl", _FRACTION_BITS)).cast("bitcast", REAL))
     with x.code.seldom(~(abs(x) < 708.0)):
@@ -54,9 +55,9 @@ def ln(x: Register) -> Register:
     f = (bits - exponent.apply("shl", _FRACTION_BITS)).cast("bitcast", REAL) - 1.0
     k = (exponent + _ROUNDER_BITS).cast("bitcast", REAL) - tiny.select(_ROUNDER + 54, _ROUNDER)
     s = f / (f + 2.0)
-    tail = s * s * _polynomial(s * s, [2 / (2 * j + 1) for j in range(1, 11)])
-    half_square = f * f * 0.5
-    result = k * _LN2_HIGH + (f - (half_square - (s * (half_square + tail) + k * _LN2_LOW)))
+    square, half_square = s * s, f * f * 0.5
+    tail = square.times_plus(polynomial(square, [2 / (2 * j + 1) for j in range(1, 11)]), half_square)
+    result = k.times_plus(_LN2_HIGH, f - (half_square - s.times_plus(tail, k * _LN2_LOW)))
     edge = x.equals(0.0).select(-math.inf, (x > 0.0).select(x, math.nan))
     return ((x > 0.0) & (x < math.inf)).select(result, edge)
 

@@ -52,7 +52,7 @@ class _Running:
 
 class Sum(_Running):
     def __init__(self, code: Code) -> None:
-        super().__init__(code, 0.0, REAL, operator.add)
+        super().__init__(code, 0.0, REAL, lambda a, b: a.factors[0].times_plus(a.factors[1], b) if a.factors else a + b)
 
 
 class Count(_Running):

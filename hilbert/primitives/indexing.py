@@ -99,7 +99,7 @@ def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tens
     if rank == 0 and isinstance(x, Buffer):
         *leading, last = (index.real() for index in indices)
         row = x.part(tuple(position.index() for position in leading))
-        if last.delay and not target.sizes and row.sizes[0].known in _CHOSEN_AMONG:
+        if last.is_late and not target.sizes and row.sizes[0].known in _CHOSEN_AMONG:
             return scalar(_chosen(row, last, range(row.sizes[0].known)))
         return row.part((last.index(),))
 

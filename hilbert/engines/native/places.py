@@ -51,7 +51,7 @@ class Carried:
     def value(self, sizes: Sizes) -> Tensor:
         if self._growable:
             return self._frame.contents(self._growable, sizes)
-        return self._buffer or scalar(dataclasses.replace(self._cell.get(), delay=1))
+        return self._buffer or scalar(dataclasses.replace(self._cell.get(), is_late=True))
 
     def _write(self, tensor: Tensor) -> None:
         frame = self._frame
