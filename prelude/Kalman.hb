@@ -4,7 +4,7 @@
 --
 -- `zs` is T×m, or a vector for one sensor, with NaN for each measurement that is missing. `F` and `Q` are k×k, `H` is
 -- m×k and `R` is m×m; each may have a leading time axis, whose entry t serves step t. `x0` and `P0` are the mean and
--- covariance of the state before the first step. Q, R and P0 may be singular, and P0 may be as vague as 1e16·I.
+-- covariance of the state before the first step. Q, R and P0 may be singular, and ∞ on P0's diagonal is a diffuse start.
 --
 -- Covariances are carried as the factors of Prelude.Factors, so none is ever subtracted from another.
 
@@ -56,100 +56,132 @@ def _placed(n, first, width) ≔ einmaxplus("i,j->ij", first + range(n), −rang
 def _part(factor, among) ≔ { loadings ≔ factor.loadings[among][:, among], weights ≔ factor.weights[among] }
 
 -- The factor of the variables, from that of xₜ₋₁. Their means are xₜ₋₁ times `moved`, which is [FᵀHᵀ Fᵀ 0].
-def _predict(model, t, before, kept) ≔
-  let k ≔ model.k, m ≔ model.m, width ≔ m + k + kept, Q ≔ _factorAt(model.Q, t), R ≔ _factorAt(model.R, t),
+def _predict(model, t, before, drift, kept) ≔
+  let k ≔ model.k, m ≔ model.m, width ≔ m + k + kept + 1, Q ≔ _factorAt(model.Q, t), R ≔ _factorAt(model.R, t),
       sensors ≔ _placed(m, 0, width),
       shown ≔ einsum("mk,mv->kv", _at(model.H, t), sensors) + _placed(k, m, width),
-      moved ≔ loadingsThrough(einsum("ij->ji", _at(model.F, t)), shown),
-      noises ≔ concatenate(loadingsThrough(Q.loadings, shown), einsum("sm,mv->sv", R.loadings, sensors)) in
-  { loadings ≔ concatenate(loadingsThrough(before.loadings, moved) + _placed(k, m + k, width), noises),
+      moved ≔ factorThrough({ loadings ≔ einsum("ij->ji", _at(model.F, t)), weights ≔ zeros(k) }, shown).loadings,
+      earlier ≔ _placed(k, m + k, width) · (kept > 0)
+                + einsum("s,v->sv", select(before.weights > 0, drift / before.weights, 0), range(width) = width − 1),
+      noises ≔ concatenate(factorThrough(Q, shown).loadings, einsum("sm,mv->sv", R.loadings, sensors)) in
+  { loadings ≔ concatenate(factorThrough(before, moved).loadings + earlier, noises),
     weights ≔ concatenate(before.weights, concatenate(Q.weights, R.weights)), moved ≔ moved }
 
 -- All of a step that does not depend on the measured values. In the triangular factor, the first m sources are the
 -- innovations, whose loadings are the Kalman gains. The next k are what those leave unknown of the state.
-def _gains(model, t, seen, before, kept) ≔
-  let ahead ≔ _predict(model, t, before, kept), k ≔ model.k, m ≔ model.m,
-      present ≔ 1 − einsum("m,mv->v", ¬seen, _placed(m, 0, m + k + kept)),
-      joint ≔ triangularFactor(einsum("sv,v->sv", ahead.loadings, present), ahead.weights),
+def _gains(model, t, seen, before, drift, kept) ≔
+  let ahead ≔ _predict(model, t, before, drift, kept), k ≔ model.k, m ≔ model.m,
+      present ≔ 1 − einsum("m,mv->v", ¬seen, _placed(m, 0, m + k + kept + 1)),
+      joint ≔ triangularFactor(einsum("sv,v->sv", ahead.loadings, present), ahead.weights, m + k + kept),
       variances ≔ select(seen, joint.weights[range(m)], 1), R ≔ _factorAt(model.R, t) in
-  require sum(joint.weights) < ∞ else "the state's variance overflows at step {t}: F makes it grow without limit" in
-  require sum(variances ≤ 1e-13 · seen · einsum("s,sm->m", R.weights, R.loadings²)) = 0
+  require sum(abs(joint.weights)) < ∞ else "the state's variance overflows at step {t}: F makes it grow without limit" in
+  require sum(0 ≤ variances ≤ 1e-13 · seen · einsum("s,sm->m", R.weights, R.loadings²)) = 0
     else "the innovation covariance is singular at step {t}: a measurement there has no variance; give it some in R" in
-  { slopes ≔ joint.loadings, moved ≔ ahead.moved, precisions ≔ 1 / variances,
-    constant ≔ sum(seen · ln(2 · π · variances)),
+  { slopes ≔ joint.loadings[:, range(m + k + kept)], moved ≔ ahead.moved[:, range(m + k + kept)],
+    drift ≔ joint.weights · joint.loadings[:, m + k + kept],
+    precisions ≔ max(1 / variances, 0),
+    constant ≔ sum(seen · ln(select(variances < 0, −variances, 2 · π · variances))),
+    forecast ≔ { loadings ≔ ahead.loadings[:, range(m)], weights ≔ ahead.weights },
     after ≔ _part(joint, m + range(k)), link ≔ _part(joint, m + range(k + kept)) }
 
--- Moves the means of all the variables by each sensor's innovation in turn. The deviance is −2 ln p(z).
-def _correct(gains, z, i, means, deviance) ≔
-  if i ≥ count(z) then { means ≔ means, deviance ≔ deviance }
+-- Moves the centres of all the variables by each sensor in turn. The deviance is −2 ln p(z).
+def _correct(gains, z, drift, i, centres, innovations) ≔
+  if i ≥ count(z) then { centres ≔ centres, innovations ≔ innovations }
   else
-    let innovation ≔ select(isMissing(z[i]), 0, z[i] − means[i]) in
-    _correct(gains, z, i + 1, means + innovation · gains.slopes[i], deviance + innovation² · gains.precisions[i])
+    let seen ≔ ¬isMissing(z[i]), expected ≔ select(seen, centres[i], 0), found ≔ select(seen, z[i], 0) in
+    _correct(gains, z, drift, i + 1,
+             unlessRounding(centres − expected · gains.slopes[i], abs(centres)) + found · gains.slopes[i],
+             put(innovations, i, found − expected − drift[i]))
 
 -- ── Forwards ──
 
 -- Uses the gains of one step from there on, up to `stop` or a change in which sensors are seen. `shifts` takes what
 -- each measurement says of the sources of the state before it.
-def _follow(zs, model, gains, seen, stop, pass) ≔
-  let t ≔ pass.t, step ≔ _correct(gains, zs[t], 0, einsum("k,kv->v", pass.x, gains.moved), gains.constant),
-      x ≔ step.means[model.m + range(model.k)],
-      next ≔ { t ≔ t + 1, x ≔ x, deviance ≔ pass.deviance + step.deviance, means ≔ put(pass.means, t, x),
+def _follow(zs, model, gains, seen, stop, first, pass) ≔
+  let t ≔ pass.t, m ≔ model.m, k ≔ model.k, kept ≔ m + k + range(columns(pass.shifts)),
+      centres ≔ einsum("k,kv->v", pass.centre, gains.moved) + first.centres,
+      step ≔ _correct(gains, zs[t], first.drift, 0, centres, zeros(m)), centre ≔ step.centres[m + range(k)],
+      next ≔ { t ≔ t + 1, centre ≔ centre, drift ≔ pass.drift,
+               deviance ≔ pass.deviance + gains.constant + sum(step.innovations² · gains.precisions),
+               centres ≔ put(pass.centres, t, centre),
+               means ≔ put(pass.means, t, centre + einsum("s,sk->k", pass.drift, gains.after.loadings)),
                covariances ≔ put(pass.covariances, t, factorCovariance(gains.after)),
-               shifts ≔ put(pass.shifts, t, step.means[model.m + model.k + range(columns(pass.shifts))]) } in
+               forecasts ≔ put(pass.forecasts, t, centres[range(m)] + first.forecast),
+               spreads ≔ put(pass.spreads, t, factorCovariance(gains.forecast)),
+               standardised ≔ put(pass.standardised, t, select(seen ∧ gains.precisions > 0,
+                                                               step.innovations · sqrt(gains.precisions), 0 / 0)),
+               shifts ≔ put(pass.shifts, t, step.centres[kept]) } in
   if t + 1 ≥ stop then next
   else if sum(isMissing(zs[t + 1]) = seen) > 0 then next
-  else _follow(zs, model, gains, seen, stop, next)
+  else _follow(zs, model, gains, seen, stop, { centres ≔ zeroed(centres), drift ≔ zeros(m), forecast ≔ zeros(m) }, next)
 
 -- A step of a constant model that leaves the factor as it was will do so again, so its gains serve a whole run of
 -- steps. `runs` keeps each run's first step, and its link: the factor of xₜ and of xₜ₋₁'s sources.
 def _filter(zs, model, factor, pass, runs) ≔
   if pass.t ≥ rows(zs) then { factor ≔ factor, pass ≔ pass, runs ≔ runs }
   else
-    let t ≔ pass.t, seen ≔ ¬isMissing(zs[t]), gains ≔ _gains(model, t, seen, factor, columns(pass.shifts)),
-        isSteady ≔ if model.isConstant then isSameFactor(factor, gains.after) else 0 in
-    _filter(zs, model, gains.after, _follow(zs, model, gains, seen, if isSteady then rows(zs) else t + 1, pass),
+    let t ≔ pass.t, seen ≔ ¬isMissing(zs[t]), m ≔ model.m, k ≔ model.k, kept ≔ columns(pass.shifts),
+        mean ≔ recentred(factor, pass.centre), drift ≔ pass.drift + mean.moved,
+        gains ≔ _gains(model, t, seen, factor, drift, kept),
+        isSteady ≔ if model.isConstant then isSameFactor(factor, gains.after) else 0,
+        settled ≔ select(range(m + k + kept) ≥ m + k · (1 − isSteady), gains.drift, 0),
+        first ≔ { centres ≔ einsum("s,sv->v", settled, gains.slopes) − concatenate(zeros(m + k), mean.moved[range(kept)]),
+                  drift ≔ gains.drift[range(m)], forecast ≔ einsum("s,sm->m", drift, gains.forecast.loadings[range(k)]) },
+        pass ≔ { t ≔ t, centre ≔ mean.centre, drift ≔ (gains.drift − settled)[m + range(k)], deviance ≔ pass.deviance,
+                 centres ≔ pass.centres, means ≔ pass.means, covariances ≔ pass.covariances, forecasts ≔ pass.forecasts,
+                 spreads ≔ pass.spreads, standardised ≔ pass.standardised, shifts ≔ pass.shifts } in
+    _filter(zs, model, gains.after, _follow(zs, model, gains, seen, if isSteady then rows(zs) else t + 1, first, pass),
             { count ≔ runs.count + 1, firsts ≔ put(runs.firsts, runs.count, t),
               loadings ≔ put(runs.loadings, runs.count, gains.link.loadings),
               weights ≔ put(runs.weights, runs.count, gains.link.weights) })
 
 def _forwards(zs, F, H, Q, R, x0, P0, kept) ≔
-  let model ≔ _model(rows(zs), F, H, Q, R, x0), T ≔ rows(zs), k ≔ model.k,
-      result ≔ _filter(_table(zs, H), model, covarianceFactor(P0),
-                       { t ≔ 0, x ≔ x0, deviance ≔ 0, means ≔ zeros(T, k), covariances ≔ zeros(T, k, k),
-                         shifts ≔ zeros(T, kept) },
+  let model ≔ _model(rows(zs), F, H, Q, R, x0), T ≔ rows(zs), k ≔ model.k, m ≔ model.m,
+      result ≔ _filter(_table(zs, H), model, diffuseFactor(P0),
+                       { t ≔ 0, centre ≔ x0, drift ≔ zeros(k), deviance ≔ 0, centres ≔ zeros(T, k), means ≔ zeros(T, k),
+                         covariances ≔ zeros(T, k, k), forecasts ≔ zeros(T, m), spreads ≔ zeros(T, m, m),
+                         standardised ≔ zeros(T, m), shifts ≔ zeros(T, kept) },
                        { count ≔ 0, firsts ≔ zeros(T), loadings ≔ zeros(T, k + kept, k + kept),
                          weights ≔ zeros(T, k + kept) }) in
-  require sum(abs(result.pass.x)) < ∞ else "the state's mean overflows: F makes it grow without limit" in
+  require sum(abs(result.pass.centre) + abs(result.pass.drift)) < ∞
+    else "the state's mean overflows: F makes it grow without limit" in
   result
 
 -- The state at each step, given the measurements up to it: {means, covariances, logLikelihood}, T×k, T×k×k and a
 -- scalar. O((k + m)³) a step, and O((k + m)²) once the covariance of a constant model has settled.
--- >>> kalmanFilter([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[1e16]]).means
+-- >>> kalmanFilter([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
 -- [[1], [1.5], [3]]
 fn kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
   let pass ≔ _forwards(zs, F, H, Q, R, x0, P0, 0).pass
   in { means ≔ pass.means, covariances ≔ pass.covariances, logLikelihood ≔ 0 − pass.deviance / 2 }
+
+-- A matrix holds each variance to 2⁻⁵² of itself. Where a state is a combination of the others to nearly that, and the
+-- noise on a sensor that sees it is no larger, whatever was known of that combination has been rounded away.
+def _checkHeld(F, H, Q, R, P) ≔
+  let variances ≔ einsum("ii->i", P), isLost ≔ 0 ≤ diffuseFactor(P).weights < 2^−40 · variances,
+      rounding ≔ einsum("mk,k->m", einsum("mj,jk->mk", H, F)², select(isLost, 2^−52 · variances, 0)),
+      noise ≔ einsum("mi,ij,mj->m", H, Q, H) + einsum("mm->m", R) in
+  require sum(0 < noise < 1e4 · rounding) = 0
+    else "P is too vague for a matrix to hold what is known beside it; run kalmanFilter over the steps that made it so" in
+  1
 
 -- One step of the filter, for streams: from the state's mean x and covariance P, predict, then see z, a vector of m
 -- or a scalar. It gives {mean, covariance, logLikelihood}, the last for this step alone. O((k + m)³).
 -- >>> kalmanStep(2, [[1]], [[1]], [[0]], [[1]], [0], [[1]]).mean
 -- [1]
 fn kalmanStep(z, F: [k, k], H: [m, k], Q: [k, k], R: [m, m], x: [k], P: [k, k]) ↦
-  let model ≔ _model(1, F, H, Q, R, x), z ≔ _measurement(if rank(z) = 0 then [z] else z, H), _ ≔ _checkMeasured(z),
-      gains ≔ _gains(model, 0, ¬isMissing(z), covarianceFactor(P), 0),
-      step ≔ _correct(gains, z, 0, einsum("k,kv->v", x, gains.moved), gains.constant) in
-  { mean ≔ step.means[m + range(k)], covariance ≔ factorCovariance(gains.after), logLikelihood ≔ 0 − step.deviance / 2 }
+  let z ≔ _measurement(if rank(z) = 0 then [z] else z, H), _ ≔ _checkMeasured(z),
+      pass ≔ _forwards([z], F, H, Q, R, x, P, 0).pass, _ ≔ _checkHeld(F, H, Q, R, P)
+  in { mean ≔ pass.means[0], covariance ≔ pass.covariances[0], logLikelihood ≔ 0 − pass.deviance / 2 }
 
-def _forecast(model, t, x, factor, means, covariances) ≔
-  if t ≥ rows(means) then { means ≔ means, covariances ≔ covariances }
-  else
-    let ahead ≔ _predict(model, t, factor, 0), expected ≔ einsum("k,kv->v", x, ahead.moved),
-        sensors ≔ range(model.m), states ≔ model.m + range(model.k),
-        covariance ≔ factorCovariance({ loadings ≔ ahead.loadings[:, sensors], weights ≔ ahead.weights }) in
-    require sum(abs(expected)) + sum(abs(covariance)) < ∞
-      else "the forecast overflows at step {t}: F makes the state grow without limit" in
-    _forecast(model, t + 1, expected[states], triangularFactor(ahead.loadings[:, states], ahead.weights),
-              put(means, t, expected[sensors]), put(covariances, t, covariance))
+-- Each measurement less its forecast from the earlier steps: {errors, covariances, standardised}, T×m, T×m×m and T×m.
+-- The standardised errors are independent, each sensor's given those before it. They are NaN at a gap, and while the
+-- forecast is still diffuse. It costs what the filter does.
+-- >>> kalmanInnovations([1, 3], [[1]], [[1]], [[2]], [[1]], [0], [[∞]]).standardised[1]
+-- [1]
+fn kalmanInnovations(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
+  let pass ≔ _forwards(zs, F, H, Q, R, x0, P0, 0).pass
+  in { errors ≔ _table(zs, H) − pass.forecasts, covariances ≔ pass.spreads, standardised ≔ pass.standardised }
 
 -- The coming measurements, from the state's present mean x and covariance P: {means, covariances}, steps×m and
 -- steps×m×m. The covariances include R. A time axis runs over the coming steps. O((k + m)³) a step.
@@ -157,8 +189,8 @@ def _forecast(model, t, x, factor, means, covariances) ≔
 -- [[[3]], [[4]]]
 fn kalmanForecast(steps: [], F, H, Q, R, x: [k], P: [k, k]) ↦
   require 0 ≤ steps = floor(steps) else "steps must be a whole number, 0 or more, but is {steps}" in
-  let model ≔ _model(steps, F, H, Q, R, x)
-  in _forecast(model, 0, x, covarianceFactor(P), zeros(steps, model.m), zeros(steps, model.m, model.m))
+  let pass ≔ _forwards(zeros(steps, rows(_shapeOfOne(H))) + 0 / 0, F, H, Q, R, x, P, 0).pass
+  in { means ≔ pass.forecasts, covariances ≔ pass.spreads }
 
 -- ── Backwards ──
 -- The smoother estimates the sources of each filtered factor, not the state itself. Each step's sources are a rotation
@@ -178,8 +210,8 @@ def _smooth(shifts, runs, run, factor, pass) ≔
   else
     let k ≔ columns(shifts), first ≔ runs.firsts[run], link ≔ _factorAt(runs, run), own ≔ _part(link, k + range(k)),
         onState ≔ link.loadings[range(k)][:, range(k)], onEarlier ≔ link.loadings[range(k)][:, k + range(k)],
-        state ≔ { loadings ≔ loadingsThrough(factor.loadings, onState), weights ≔ factor.weights },
-        earlier ≔ triangularFactor(concatenate(loadingsThrough(factor.loadings, onEarlier), own.loadings),
+        state ≔ factorThrough(factor, onState),
+        earlier ≔ triangularFactor(concatenate(factorThrough(factor, onEarlier).loadings, own.loadings),
                                    concatenate(factor.weights, own.weights)),
         until ≔ if pass.t = first then first else if isSameFactor(factor, earlier) then first else pass.t in
     _smooth(shifts, runs, run − (until = first), earlier,
@@ -187,13 +219,13 @@ def _smooth(shifts, runs, run, factor, pass) ≔
 
 -- The state at each step, given all the measurements: {means, covariances, logLikelihood}, T×k, T×k×k and a scalar.
 -- Two to three times the filter's work, and O(T·(k² + m)) memory.
--- >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[1e16]]).means
+-- >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
 -- [[3], [3], [3]]
 fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
   let T ≔ rows(zs), ahead ≔ _forwards(zs, F, H, Q, R, x0, P0, k),
       back ≔ _smooth(ahead.pass.shifts, ahead.runs, ahead.runs.count − 1,
                      { loadings ≔ _placed(k, 0, k), weights ≔ ahead.factor.weights },
-                     { t ≔ T − 1, sources ≔ zeros(k), means ≔ ahead.pass.means, covariances ≔ zeros(T, k, k) })
+                     { t ≔ T − 1, sources ≔ ahead.pass.drift, means ≔ ahead.pass.centres, covariances ≔ zeros(T, k, k) })
   in { means ≔ back.means, covariances ≔ back.covariances, logLikelihood ≔ 0 − ahead.pass.deviance / 2 }
 
 -- ── The local level model: a random walk with steps of variance q, measured with noise of variance r ──
@@ -242,6 +274,6 @@ fn fitLocalLevel(zs: [T]) ↦
   let origin ≔ zs[argmax(seen)], unit ≔ maximum(select(seen, abs(zs − origin), 0)) in
   require unit > 0 else "zs is constant, so it has no variance to fit" in
   let scaled ≔ (zs − origin) / unit, fit ≔ _profile(_bestLogRatio(scaled), scaled),
-      smooth ≔ kalmanSmooth(scaled, [[1]], [[1]], [[fit.q]], [[fit.r]], [0], [[1e30]]) in
+      smooth ≔ kalmanSmooth(scaled, [[1]], [[1]], [[fit.q]], [[fit.r]], [0], [[∞]]) in
   { q ≔ fit.q · unit², r ≔ fit.r · unit², logLikelihood ≔ fit.logLikelihood − (n − 1) · ln(unit),
     level ≔ origin + unit · smooth.means[:, 0], variance ≔ unit² · smooth.covariances[:, 0, 0] }

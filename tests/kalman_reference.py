@@ -1,4 +1,4 @@
-"""State-space inference the slow way: condition one joint Gaussian, in 120-digit decimals."""
+"""State-space inference the slow way: condition one joint Gaussian, in decimals of over 100 digits."""
 
 import decimal
 import math
@@ -36,9 +36,7 @@ def joint_gaussian(zs, F, H, Q, R, x0, P0):
                 score -= (math.log(2 * math.pi * float(variance)) + float(miss * miss / variance)) / 2
             filtered.append((mean[state], covariance[state, state]))
     smoothed = [(mean[state], covariance[state, state]) for state in states]
-    return [
-        Moments(*(np.array(part, float) for part in zip(*each, strict=True)), score) for each in (filtered, smoothed)
-    ]
+    return _moments(filtered, score), _moments(smoothed, score)
 
 
 def _prior(F, H, Q, R, x, P):
@@ -55,6 +53,31 @@ def _prior(F, H, Q, R, x, P):
             covariance[t, :, later] = covariance[later, :, t].T
         covariance[t, k:, t, k:] += R[t]
     return mean.ravel(), covariance.reshape(mean.size, mean.size)
+
+
+def recursions(zs, F, H, Q, R, x0, P0):
+    """The same for a long series from one sensor and a constant model, by the recursions of Bryson and Frazier."""
+    F, (h,), Q, ((r,),), x, P = (_exact(a) for a in (F, H, Q, R, x0, P0))
+    with decimal.localcontext(prec=400):
+        steps, filtered, smoothed, score = [], [], [], 0.0
+        for z in zs:
+            x, P = F @ x, F @ P @ F.T + Q
+            miss, precision = (0, 0) if np.isnan(z) else (decimal.Decimal(z) - h @ x, 1 / (h @ P @ h + r))
+            gain = P @ h * precision
+            x, P = x + gain * miss, P - np.outer(gain, h @ P)
+            score += (math.log(float(precision) / 2 / math.pi) - float(miss * miss * precision)) / 2 if precision else 0
+            steps.append((miss, precision, _exact(np.eye(len(x))) - np.outer(gain, h)))
+            filtered.append((x, P))
+        pull, bend = 0 * x, 0 * P
+        for (x, P), (miss, precision, kept) in zip(filtered[::-1], steps[::-1], strict=True):
+            smoothed.insert(0, (x + P @ pull, P - P @ bend @ P))
+            pull = (h * miss * precision + pull @ kept) @ F
+            bend = F.T @ (np.outer(h, h) * precision + kept.T @ bend @ kept) @ F
+    return _moments(filtered, score), _moments(smoothed, score)
+
+
+def _moments(steps, score):
+    return Moments(*(np.array(part, float) for part in zip(*steps, strict=True)), score)
 
 
 def random_model(rng, vague=False, singular=False, units=False):

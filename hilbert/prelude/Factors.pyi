@@ -6,6 +6,8 @@
 A factor is the record {loadings, weights}. It describes v variables as sums of s independent sources: source i has
 the variance weights[i], and adds loadings[i, j] times itself to variable j. So the covariance is Lᵀ·diag(w)·L, which
 is symmetric and positive semidefinite whatever the rounding.
+
+A negative weight −c marks a diffuse source. Its variance is c·κ, and every result is the limit as κ grows.
 """
 
 import typing as _t
@@ -15,15 +17,39 @@ import numpy.typing as _npt
 
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
 
 __all__ = []
 
 @_definition
-def loadingsThrough(loadings: _npt.ArrayLike, map: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
-    """def loadingsThrough(loadings: [s, v], map: [v, u])
+def unlessRounding(value: _t.Any, terms: _t.Any) -> _t.Any:
+    """def unlessRounding(value, terms)
 
-    The matrix product of loadings, s×v, with a linear map, v×u. What cancels is exactly 0. O(s·v·u).
-    >>> loadingsThrough([[0.1, 0.3]], [[3, 1], [−1, 0]])
+    A sum, or 0 if it is so much smaller than its terms as to be only their rounding. Times a vague variance, that would
+    pass for information. One pass.
+    >>> unlessRounding(0.1 + 0.2 − 0.3, 0.3)
+    0
+    """
+
+@_t.type_check_only
+class FactorThroughResult(_Result):
+    loadings: _t.Any
+    weights: _t.Any
+
+@_definition
+def factorThrough(factor: _t.Any, map: _npt.ArrayLike) -> FactorThroughResult:
+    """def factorThrough(factor, map: [v, u])
+
+    The factor of u linear combinations of a factor's v variables, one for each column of `map`. What cancels is exactly
+    0. O(s·v·u).
+    >>> factorThrough({ loadings ≔ [[0.1, 0.3]], weights ≔ [1] }, [[3, 1], [−1, 0]]).loadings
     [[0, 0.1]]
     """
 
@@ -31,22 +57,24 @@ def loadingsThrough(loadings: _npt.ArrayLike, map: _npt.ArrayLike) -> _npt.NDArr
 def factorCovariance(factor: _t.Any) -> _t.Any:
     """def factorCovariance(factor)
 
-    The v×v covariance that a factor stands for, or one for each step if it has a leading time axis. O(s·v²).
+    The v×v covariance that a factor stands for. A diffuse variable has the variance ∞, and the covariance ±∞ with those
+    that it is correlated with; with the rest, 0. O(s·v²).
     >>> factorCovariance({ loadings ≔ [[1, 2], [0, 1]], weights ≔ [1, 3] })
     [[1, 2], [2, 7]]
     """
 
 @_t.type_check_only
 class TriangularFactorResult(_Result):
-    loadings: _npt.NDArray[_np.float64]
-    weights: _npt.NDArray[_np.float64]
+    loadings: _t.Any
+    weights: _t.Any
 
 @_definition
-def triangularFactor(loadings: _npt.ArrayLike, weights: _npt.ArrayLike) -> TriangularFactorResult:
-    """def triangularFactor(loadings: [s, v], weights: [s])
+def triangularFactor(loadings: _npt.ArrayLike, weights: _npt.ArrayLike, count: _t.Any = ...) -> TriangularFactorResult:
+    """def triangularFactor(loadings: [s, v], weights: [s], count ≔ columns(loadings))
 
-    The same covariance from v sources, of which source j is what is new in variable j, given those before it. So
-    weights[j] is that conditional variance, and loadings[j] holds each variable's slope on it. O(s·v²).
+    The same covariance from new sources, of which source j is what is new in variable j, given those before it. So
+    weights[j] is that conditional variance, and loadings[j] holds each variable's slope on it. Only the first `count`
+    variables get a source. O(s·v²).
     >>> triangularFactor([[1, 1], [0, 1], [1, 0]], [1, 1, 1]).weights
     [2, 1.5]
     """
@@ -64,6 +92,37 @@ def covarianceFactor(c: _t.Any) -> CovarianceFactorResult:
     finite, symmetric and positive semidefinite. O(v³) for each.
     >>> covarianceFactor([[4, 2], [2, 1]]).weights
     [4, 0]
+    """
+
+@_t.type_check_only
+class DiffuseFactorResult(_Result):
+    loadings: _npt.NDArray[_np.float64]
+    weights: _npt.NDArray[_np.float64]
+
+@_definition
+def diffuseFactor(c: _npt.ArrayLike) -> DiffuseFactorResult:
+    """def diffuseFactor(c: [v, v])
+
+    A triangular factor of a v×v covariance in which ∞ on the diagonal marks a diffuse variable. The rest of its row and
+    column does not count, and may be NaN, as in ∞ times the identity. O(v³).
+    >>> diffuseFactor([[∞, 0], [0, 3]]).weights
+    [-1, 3]
+    """
+
+@_t.type_check_only
+class RecentredResult(_Result):
+    centre: _t.Any
+    moved: _t.Any
+
+@_definition
+def recentred(factor: _t.Any, mean: _npt.ArrayLike) -> RecentredResult:
+    """def recentred(factor, mean: [v])
+
+    Splits a mean into centre + Σ moved[i]·loadings[i], giving each source of a triangular factor what is within 2²⁰ of
+    its standard deviation. There a vague mean leaves with its source, once that is measured, and is never subtracted
+    from anything. O(v²).
+    >>> recentred({ loadings ≔ [[1, 2], [0, 1]], weights ≔ [1, 0] }, [3, 10]).centre
+    [0, 4]
     """
 
 @_definition

@@ -7,7 +7,7 @@
 
 `zs` is T×m, or a vector for one sensor, with NaN for each measurement that is missing. `F` and `Q` are k×k, `H` is
 m×k and `R` is m×m; each may have a leading time axis, whose entry t serves step t. `x0` and `P0` are the mean and
-covariance of the state before the first step. Q, R and P0 may be singular, and P0 may be as vague as 1e16·I.
+covariance of the state before the first step. Q, R and P0 may be singular, and ∞ on P0's diagonal is a diffuse start.
 
 Covariances are carried as the factors of Prelude.Factors, so none is ever subtracted from another.
 """
@@ -23,14 +23,25 @@ from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
-from .Factors import loadingsThrough as loadingsThrough
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .Factors import unlessRounding as unlessRounding
+from .Factors import factorThrough as factorThrough
 from .Factors import factorCovariance as factorCovariance
 from .Factors import triangularFactor as triangularFactor
 from .Factors import covarianceFactor as covarianceFactor
+from .Factors import diffuseFactor as diffuseFactor
+from .Factors import recentred as recentred
 from .Factors import isSameFactor as isSameFactor
 from .Optimize import maximize as maximize
 
-__all__ = ['kalmanFilter', 'kalmanStep', 'kalmanForecast', 'kalmanSmooth', 'fitLocalLevel']
+__all__ = ['kalmanFilter', 'kalmanStep', 'kalmanInnovations', 'kalmanForecast', 'kalmanSmooth', 'fitLocalLevel']
 
 @_t.type_check_only
 class KalmanFilterResult(_Result):
@@ -44,7 +55,7 @@ def kalmanFilter(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _np
 
     The state at each step, given the measurements up to it: {means, covariances, logLikelihood}, T×k, T×k×k and a
     scalar. O((k + m)³) a step, and O((k + m)²) once the covariance of a constant model has settled.
-    >>> kalmanFilter([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[1e16]]).means
+    >>> kalmanFilter([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
     [[1], [1.5], [3]]
     """
 
@@ -61,6 +72,23 @@ def kalmanStep(z: _t.Any, F: _npt.ArrayLike, H: _npt.ArrayLike, Q: _npt.ArrayLik
     One step of the filter, for streams: from the state's mean x and covariance P, predict, then see z, a vector of m
     or a scalar. It gives {mean, covariance, logLikelihood}, the last for this step alone. O((k + m)³).
     >>> kalmanStep(2, [[1]], [[1]], [[0]], [[1]], [0], [[1]]).mean
+    [1]
+    """
+
+@_t.type_check_only
+class KalmanInnovationsResult(_Result):
+    errors: _t.Any
+    covariances: _t.Any
+    standardised: _t.Any
+
+@_definition
+def kalmanInnovations(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _npt.ArrayLike, P0: _npt.ArrayLike) -> KalmanInnovationsResult:
+    """fn kalmanInnovations(zs, F, H, Q, R, x0: [k], P0: [k, k])
+
+    Each measurement less its forecast from the earlier steps: {errors, covariances, standardised}, T×m, T×m×m and T×m.
+    The standardised errors are independent, each sensor's given those before it. They are NaN at a gap, and while the
+    forecast is still diffuse. It costs what the filter does.
+    >>> kalmanInnovations([1, 3], [[1]], [[1]], [[2]], [[1]], [0], [[∞]]).standardised[1]
     [1]
     """
 
@@ -91,7 +119,7 @@ def kalmanSmooth(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _np
 
     The state at each step, given all the measurements: {means, covariances, logLikelihood}, T×k, T×k×k and a scalar.
     Two to three times the filter's work, and O(T·(k² + m)) memory.
-    >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[1e16]]).means
+    >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
     [[3], [3], [3]]
     """
 

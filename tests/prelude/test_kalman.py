@@ -3,7 +3,7 @@ import runpy
 import numpy as np
 import pytest
 from helpers import ROOT, assert_close, dataset, refusal
-from kalman_reference import joint_gaussian, random_model
+from kalman_reference import joint_gaussian, random_model, recursions
 
 import hilbert
 
@@ -22,9 +22,9 @@ def uncompiled():
     return hilbert.load("Prelude.Kalman", engine="numpy")
 
 
-def assert_exact(kalman, *model, unit=1.0, tolerance=1e-9):
+def assert_exact(kalman, *model, unit=1.0, tolerance=1e-9, reference=joint_gaussian):
     """Errors are measured in standard deviations, plus the state's unit for one that is known exactly."""
-    for run, exact in zip((kalman.kalmanFilter, kalman.kalmanSmooth), joint_gaussian(*model), strict=True):
+    for run, exact in zip((kalman.kalmanFilter, kalman.kalmanSmooth), reference(*model), strict=True):
         found = run(*model)
         scale = np.sqrt(abs(np.einsum("tii->ti", exact.covariances))) + abs(unit)
         assert (abs(found.means - exact.means) <= tolerance * (scale + abs(exact.means))).all()
@@ -54,6 +54,80 @@ def test_a_vague_start_before_a_gap(kalman, unit, vague):
         assert_close(kalman.kalmanSmooth(zs, *model).means, joint_gaussian(zs, *model[:-1], 1e16 * I2)[1].means)
     else:
         assert_exact(kalman, zs, *model, unit=unit)
+
+
+GROWING = [[[1.2]], 1.2 * TREND, [[0.9, 0.4], [0.7, 0.8]], [[1, -0.7], [0.7, 1]], 1.2 * np.eye(3) + np.eye(3, k=1)]
+
+
+@pytest.mark.parametrize("F", GROWING)
+def test_a_long_gap_in_a_growing_series(uncompiled, F):
+    """Means pass 1e19 in the gap, and the measurements after it are near 3."""
+    k, zs = len(F), np.r_[1, 1.2, np.full(250, np.nan), 3, 2.5, 4, 1]
+    model = zs, F, 3 * np.eye(1, k), np.eye(k), ONE, np.zeros(k), np.eye(k)
+    assert_exact(uncompiled, *model, reference=recursions)
+
+
+def test_a_vague_mean_leaves_no_trace(kalman):
+    assert_close(kalman.kalmanStep(3, ONE, [[3]], ONE, ONE, [1e20], [[1e40]]).mean, [1])
+    assert_close(kalman.kalmanFilter([1e20] * 9 + [3], ONE, ONE, [[1e40]], ONE, [0], ONE).means[-1], [3])
+    halves = (
+        [[0.85, 0.35], [0.35, 0.85]],
+        [[1, -1]],
+        I2,
+        ONE,
+    )  # the sum grows, and the difference, which is seen, decays
+    ahead = kalman.kalmanForecast(250, *halves, [3, 1], I2)
+    assert_close(ahead.means[:, 0], 2 * 0.5 ** np.arange(1, 251), atol=1e-6)
+    assert_close(ahead.covariances[-1], [[1 + 8 / 3]])
+
+
+def test_a_stream_refuses_a_matrix_that_has_rounded_away_what_was_known(uncompiled):
+    model = I2, [[1, 1]], I2, ONE
+    x, P, _ = uncompiled.kalmanStep(1, *model, [0, 0], 1e16 * I2)
+    assert "P is too vague" in refusal(uncompiled.kalmanStep, 2, *model, x, P)
+
+
+@pytest.mark.parametrize("singular", [False, True])
+def test_a_diffuse_start_is_the_limit_of_vague_ones(uncompiled, singular):
+    for seed in range(40):
+        rng = np.random.default_rng([seed, 2])
+        *model, P0 = random_model(rng, singular=singular)
+        marks = np.diag(rng.random(len(P0)) < 0.7)
+        try:
+            vague, vaguer = (joint_gaussian(*model, np.where(marks, κ, P0)) for κ in (1e30, 1e32))
+        except ZeroDivisionError:
+            continue
+        measured = round((vague[0].logLikelihood - vaguer[0].logLikelihood) / np.log(10))
+        for run, exact in zip((uncompiled.kalmanFilter, uncompiled.kalmanSmooth), vague, strict=True):
+            found, known = run(*model, np.where(marks, np.inf, P0)), np.einsum("tii->ti", exact.covariances) < 1e15
+            pairs = known[:, None] & known[..., None]
+            assert (np.isfinite(np.einsum("tii->ti", found.covariances)) == known).all()
+            assert_close(found.means[known], exact.means[known], 1e-7, 1e-7)
+            assert_close(found.covariances[pairs], exact.covariances[pairs], 1e-7, 1e-7)
+            assert_close(found.logLikelihood, exact.logLikelihood + measured * np.log(2 * np.pi * 1e30) / 2, atol=1e-8)
+
+
+def test_a_diffuse_trend_on_the_nile(kalman):
+    flow, model = dataset("nile")["flow"], (TREND, POSITION, np.diag([1000, 10]), [[15000]])
+    x, P = [0, 0], np.diag([np.inf, np.inf])
+    found = kalman.kalmanFilter(flow, *model, x, P)
+    assert_close(found.logLikelihood, -631.582326, 1e-8)
+    for t in range(3):
+        x, P, _ = kalman.kalmanStep(flow[t], *model, x, P)
+    assert_close([x, *P], [found.means[2], *found.covariances[2]])
+
+
+def test_innovations_are_the_errors_of_the_forecasts(kalman):
+    zs = np.array([[1, 2], [np.nan, 1], [np.nan, np.nan], [4, 3]])
+    model = F, H, Q, R = TREND, np.array([[1, 0], [1, 1]]), np.ones((2, 2)), np.array([[1, 0.6], [0.6, 2]])
+    exact, _ = joint_gaussian(zs, *model, [1, 0], I2)
+    errors, covariances, standardised = kalman.kalmanInnovations(zs, *model, [1, 0], I2)
+    assert_close(errors[1:], zs[1:] - exact.means[:-1] @ (H @ F).T)
+    assert_close(covariances[1:], H @ (F @ exact.covariances[:-1] @ F.T + Q) @ H.T + R)
+    assert_close(standardised[3], np.linalg.solve(np.linalg.cholesky(covariances[3]), errors[3]))
+    assert_close(standardised[1], errors[1] / np.sqrt(covariances[1, 1, 1]))
+    diffuse = kalman.kalmanInnovations([1, 3], ONE, ONE, ONE, ONE, [0], [[np.inf]])
+    assert_close([diffuse.standardised[:, 0], diffuse.covariances[:, 0, 0]], [[np.nan, 2 / 3**0.5], [np.inf, 3]])
 
 
 def test_a_state_that_is_never_identified_does_not_spoil_the_others(uncompiled):
@@ -139,7 +213,8 @@ def test_no_steps(uncompiled):
         ({"R": np.diag([1, -1e-20])}, ["negative", "row 1, column 1", "R is"]),
         ({"P0": [[1e-20, 2], [2, 1e20]]}, ["semidefinite", "P0 is"]),
         ({"Q": [I2, [[1, 2], [2, 1]], I2]}, ["semidefinite", "position [1, ", "Q is"]),
-        ({"P0": np.diag([np.inf, 1])}, ["finite", "P0 is"]),
+        ({"P0": np.full((2, 2), np.inf)}, ["finite", "P0 is"]),
+        ({"Q": np.diag([np.inf, 1])}, ["finite", "Q is"]),
         ({"F": [[1, np.nan], [0, 1]]}, ["row 0, column 1", "F is NaN"]),
         ({"x0": [0, np.nan]}, ["x0 is NaN"]),
         ({"zs": [[1, 2], [3, np.inf]]}, ["infinite", "row 1, column 1"]),
