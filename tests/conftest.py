@@ -1,3 +1,4 @@
+import collections
 import functools
 import os
 import tempfile
@@ -5,14 +6,52 @@ import tempfile
 import pytest
 
 import hilbert
+from hilbert.engines.native import NativeKernel
+from hilbert.engines.tiers import Executable
+
+# How many times a kernel has started, under "kernel", and each engine has finished a program that could use one.
+_runs = collections.Counter()
 
 
 def pytest_configure(config):
-    """Keeps the tests, and the processes that they start, out of the user's own cache."""
+    config.addinivalue_line("markers", "stays_in_numpy: the native engine is meant to make no kernel of this")
+    _count_runs()
+    # Keeps the tests, and the processes that they start, out of the user's own cache.
     if not os.environ.get("HILBERT_CACHE"):
         folder = tempfile.TemporaryDirectory(prefix="hilbert-cache-")
         config.add_cleanup(folder.cleanup)
         os.environ["HILBERT_CACHE"] = folder.name
+
+
+def _count_runs():
+    call, build = NativeKernel.__call__, Executable.__init__
+
+    def counted_call(kernel, *args):
+        _runs["kernel"] += 1
+        return call(kernel, *args)
+
+    def counted_build(executable, *args):
+        build(executable, *args)
+        run = executable.run
+
+        def counted_run(*inputs):
+            results = run(*inputs)
+            _runs[executable.engine] += bool(executable.code.regions)
+            return results
+
+        executable.run = counted_run
+
+    NativeKernel.__call__, Executable.__init__ = counted_call, counted_build
+
+
+@pytest.fixture(autouse=True)
+def runs(request):
+    """Fails a test that asked for machine code, through `engine` or by itself, if all of it ran in NumPy."""
+    _runs.clear()
+    yield _runs
+    asked = hasattr(request.node, "callspec") and request.node.callspec.params.get("engine") == "native"
+    if (_runs.total() if asked else _runs["native"]) and not request.node.get_closest_marker("stays_in_numpy"):
+        assert _runs["kernel"], "this test asks for machine code, and none ran"
 
 
 @pytest.fixture(params=["numpy", "native"])

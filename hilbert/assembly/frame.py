@@ -22,12 +22,10 @@ Request: TypeAlias = Callable[[list[Any]], None]
 _STACK_ENTRIES = 16_384
 STACK_TENSOR = 4096
 
-# `ask` runs a request, or with a negative number only the signal handlers. In an ndarray, the address of the data
-# follows the object header; NumPy's own PyArray_DATA compiles to the same read.
+# In an ndarray, the address of the data follows the object header; NumPy's own PyArray_DATA compiles to the same read.
 RUNTIME = f"""
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
-declare i32 @PyErr_CheckSignals()
 declare ptr @PyList_GetItem(ptr, i64)
 declare double @PyFloat_AsDouble(ptr)
 declare ptr @PyObject_CallFunctionObjArgs(ptr, ...)
@@ -47,14 +45,8 @@ define internal double @number(ptr %frame, i64 %slot) noinline {{
 }}
 
 define internal ptr @ask(ptr %frame, ptr %requests, ptr %thread, i64 %request, i64 %slot) noinline cold {{
-  call void @PyEval_RestoreThread(ptr %thread)
-  %polling = icmp slt i64 %request, 0
-  br i1 %polling, label %poll, label %call
-poll:
-  %signal = call i32 @PyErr_CheckSignals()
-  %quiet = icmp eq i32 %signal, 0
-  br i1 %quiet, label %answered, label %leave
 call:
+  call void @PyEval_RestoreThread(ptr %thread)
   %function = call ptr @PyList_GetItem(ptr %requests, i64 %request)
   %answer = call ptr (ptr, ...) @PyObject_CallFunctionObjArgs(ptr %function, ptr %frame, ptr null)
   call void @Py_DecRef(ptr %answer)
@@ -64,7 +56,7 @@ answered:
   %data = call ptr @data(ptr %frame, i64 %slot)
   br label %leave
 leave:
-  %address = phi ptr [%data, %answered], [null, %call], [null, %poll]
+  %address = phi ptr [%data, %answered], [null, %call]
   call ptr @PyEval_SaveThread()
   ret ptr %address
 }}
@@ -94,7 +86,8 @@ class Frame(Code):
         self.register_entries = register_entries
         self.slots = 1 + inputs
         self.mail_size = 1
-        self.requests: list[Request] = []
+        # The first is the poll. Python runs its signal handlers on entering any function.
+        self.requests: list[Request] = [lambda frame: None]
         # While set, new tensors get memory that nothing else will use.
         self.keeping = False
         self._start = self.gap()
@@ -127,7 +120,7 @@ class Frame(Code):
         return self.preset(self._start, self.constant(0, TRUTH)).pinned()
 
     def pause(self) -> None:
-        self._ask(-1, 0)
+        self._ask(0, 0)
 
     def new_slot(self) -> int:
         self.slots += 1

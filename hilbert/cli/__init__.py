@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
+from hilbert import locks
 from hilbert.cli import running, source_commands
 from hilbert.errors import HilbertError
 
@@ -23,6 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         application()(arguments, prog_name="hilbert", windows_expand_args=False)
     except (HilbertError, OSError, MemoryError, ImportError) as problem:
         sys.exit(_report(problem))
+    except SystemExit as end:
+        # LLVM cannot be interrupted, and an orderly exit would wait for it.
+        if end.code == 130 and locks.is_held(locks.LLVM):
+            os._exit(130)
+        raise
 
 
 def application() -> typer.Typer:

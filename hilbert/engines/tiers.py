@@ -13,6 +13,7 @@ from hilbert.engines.estimates import Estimates
 from hilbert.engines.python_code import PythonCode
 from hilbert.engines.regions import Region, has_loop, needs_stack, too_deep
 from hilbert.engines.variants import Kernel, Variants
+from hilbert.errors import HilbertError
 from hilbert.ir import walk
 from hilbert.schedule import Program
 
@@ -30,7 +31,7 @@ _SHORT_AXIS = 2000
 class Executable:
     def __init__(self, program: Program, engine: Engine) -> None:
         self.program, self.engine, self.code = program, engine, PythonCode(program)
-        self.is_hot = False
+        self.is_hot, self.may_compile = False, engine != "numpy"
         namespace = self.code.namespace
         exec(compile(self.code.source, "<hilbert>", "exec"), namespace)
         for name, region in self.code.regions.items():
@@ -45,7 +46,7 @@ class Runner:
     def __init__(self, owner: Executable, region: Region, python: Callable[..., Any]) -> None:
         self._owner, self._region, self._python = owner, region, python
         self._estimates, self._variants = Estimates(region, owner.program), Variants(region, owner.program)
-        self._may_compile = owner.engine != "numpy" and sum(1 for _ in walk(region.nodes)) <= _LARGEST_REGION
+        self._may_compile = owner.may_compile and sum(1 for _ in walk(region.nodes)) <= _LARGEST_REGION
         self._spent = 0.0
         self._cost = self._estimates.compiling if owner.engine == "auto" else 0.0
 
@@ -111,7 +112,14 @@ class Runner:
     def _compile(self, inputs: Sequence[Any]) -> Kernel | None:
         # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
         self._owner.is_hot, self._spent, self._cost = True, 0.0, 1.5 * self._cost
-        kernel = self._variants.compile(inputs)
+        may_draft = self._owner.engine == "auto"
+        try:
+            kernel = self._variants.compile(inputs, may_draft) if self._owner.may_compile else None
+        except (ImportError, OSError) as obstacle:
+            if self._owner.engine == "native":
+                fix = 'the engines "auto" and "numpy" run without it'
+                raise HilbertError(f"this system cannot run machine code ({obstacle}); {fix}") from None
+            kernel, self._owner.may_compile = None, False
         self._may_compile = kernel is not None
         return kernel
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any, TypeAlias
 
+from hilbert import locks
 from hilbert.engines.regions import Region, shapes_worked_on
 from hilbert.ir import Node, walk
 from hilbert.primitives import ENTRYWISE
@@ -26,7 +26,6 @@ class Variants:
         longest = dict(sorted(_sizes_worth_fixing(region, program), key=lambda pair: pair[1]))
         self._fixed = [(position, longest[size]) for position, size in enumerate(region.inputs) if size in longest]
         self._seen: dict[int, set[float | None]] = {position: set() for position, _ in self._fixed}
-        self._lock = threading.Lock()
         self._kernels: dict[tuple[float | None, ...], Kernel | None] = {}
 
     def _key(self, inputs: Sequence[Any]) -> tuple[float | None, ...]:
@@ -35,10 +34,11 @@ class Variants:
     def find(self, inputs: Sequence[Any]) -> Kernel | None:
         return self._kernels.get(self._key(inputs))
 
-    def compile(self, inputs: Sequence[Any]) -> Kernel | None:
-        from hilbert.engines.native import compile_kernel
+    def compile(self, inputs: Sequence[Any], may_draft: bool) -> Kernel | None:
+        """Raises ImportError or OSError where this system cannot run machine code."""
+        with locks.COMPILING:
+            from hilbert.engines.native import compile_kernel
 
-        with self._lock:
             for (position, _), size in zip(self._fixed, self._key(inputs), strict=True):
                 self._seen[position].add(size)
             steady = [fixed for fixed in self._fixed if len(self._seen[fixed[0]]) <= _VALUES_PER_SIZE]
@@ -48,7 +48,7 @@ class Variants:
             if (key := self._key(inputs)) not in self._kernels:
                 nodes = (self._region.inputs[position] for position, _ in self._fixed)
                 sizes = {node: size for node, size in zip(nodes, key, strict=True) if size is not None}
-                self._kernels[key] = compile_kernel(self._region, self._program, sizes)
+                self._kernels[key] = compile_kernel(self._region, self._program, sizes, may_draft)
             return self._kernels[key]
 
 

@@ -20,7 +20,7 @@ def bytes_text(count: float) -> str:
 
 def _too_large(failure: Failure) -> str:
     needed = bytes_text(8 * math.prod(max(size, 1) for size in failure.details))
-    limit = f"{bytes_text(limits.ARRAY_BYTES)}, half of this machine's memory"
+    limit = f"{bytes_text(limits.ARRAY_BYTES)}, half of the memory that this process may use"
     return f"this needs {shape_text(failure.details)} ({needed}), past the limit of {limit}"
 
 

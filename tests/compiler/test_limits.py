@@ -128,21 +128,22 @@ def test_a_function_called_thousands_of_times_stays_right():
     assert "row 0, column 0" in refusal(f, -m)
 
 
-def test_auto_does_not_compile_a_small_job(monkeypatch):
-    monkeypatch.setattr("hilbert.engines.native.compile_kernel", None)
+def test_auto_does_not_compile_a_small_job(runs):
     assert_close(hilbert.loads(WALK).f(0, np.ones((100, 2)), 0), [100, 100])
+    assert not runs["kernel"]
 
 
 @pytest.mark.parametrize("triple", ["aarch64-unknown-linux-gnu", "arm64-apple-darwin", "x86_64-pc-windows-msvc"])
 def test_kernels_compile_for_other_hosts(monkeypatch, triple):
     monkeypatch.setenv("HILBERT_CACHE", "off")
+    monkeypatch.setattr("hilbert.engines.native.routines._routines", {})
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     for_host, objects = machine._object_code, []
 
-    def for_both(assembly, host):
-        objects.append(for_host(assembly, llvm.Target.from_triple(triple).create_target_machine(jit=True)))
-        return for_host(assembly, host)
+    def for_both(assembly, host, level):
+        objects.append(for_host(assembly, llvm.Target.from_triple(triple).create_target_machine(jit=True), level))
+        return for_host(assembly, host, level)
 
     monkeypatch.setattr(machine, "_object_code", for_both)
     source = "def f(t, m, s) ≔ if t ≥ rows(m) then s else f(t + 1, m, s + maximum(ln(exp(m[t]))[argsort(m[t])]))"

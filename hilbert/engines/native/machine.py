@@ -2,23 +2,63 @@
 
 from __future__ import annotations
 
-import concurrent.futures
 import ctypes
 import functools
 import hashlib
 import re
-import threading
 from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
 
+from hilbert import locks
 from hilbert.assembly.frame import RUNTIME
 from hilbert.engines.native import cache
 
 # PYFUNCTYPE keeps the interpreter lock, and raises whatever exception the kernel leaves set.
 _KERNEL = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.py_object)
-_COMPILING = threading.Lock()
+# LLVM's levels of optimisation. The assembly fixes every rounding, so both give the same bits.
+DRAFT, OPTIMIZED = 0, 2
+
+
+class MachineCode:
+    """The code lives as long as this does. Raises OSError where the system forbids making memory executable."""
+
+    def __init__(self, object_code: bytes, level: int) -> None:
+        self.level = level
+        with locks.LLVM:
+            llvm.check_jit_execution()
+            # The engine only links and holds the code. It takes over the machine that it is given.
+            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host()())
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+            self._engine.finalize_object()
+            self.call = _KERNEL(self._engine.get_function_address("kernel"))
+
+
+def register_entries() -> int:
+    """How many numbers the vector registers hold: 32 × 8 with AVX-512, and 16 × 4 with AVX2 or 32 × 2 on Arm."""
+    return 256 if "+avx512f" in _features() else 64
+
+
+def cached(assembly: str, level: int) -> MachineCode | None:
+    object_code = cache.read(_key(assembly, level))
+    return None if object_code is None else MachineCode(object_code, level)
+
+
+def compiled(assembly: str, level: int) -> MachineCode:
+    with locks.LLVM:
+        object_code = _object_code(assembly, _host()(opt=level), level)
+        cache.write(_key(assembly, level), object_code)
+        return MachineCode(object_code, level)
+
+
+def _key(assembly: str, level: int) -> str:
+    return hashlib.sha256(f"{_toolchain()} {level}\n{assembly}".encode()).hexdigest()
+
+
+@functools.cache
+def _toolchain() -> str:
+    return f"{llvm.llvm_version_info} {llvm.get_process_triple()} {llvm.get_host_cpu_name()} {_features()}"
 
 
 @functools.cache
@@ -29,13 +69,8 @@ def _features() -> str:
         return ""
 
 
-def register_entries() -> int:
-    """How many numbers the vector registers hold: 32 × 8 with AVX-512, and 16 × 4 with AVX2 or 32 × 2 on Arm."""
-    return 256 if "+avx512f" in _features() else 64
-
-
 @functools.cache
-def _host() -> Callable[[], Any]:
+def _host() -> Callable[..., Any]:
     """Prepares LLVM, and gives a maker of target machines for this processor."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -45,17 +80,17 @@ def _host() -> Callable[[], Any]:
     return functools.partial(target.create_target_machine, llvm.get_host_cpu_name(), _features(), jit=True)
 
 
-def _object_code(assembly: str, machine: Any) -> bytes:
+def _object_code(assembly: str, machine: Any, level: int) -> bytes:
     # A context must outlive its module. Left to the garbage collector, the two could close in either order.
     with llvm.create_context() as context, llvm.parse_assembly(assembly, context) as module:
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
-        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options = llvm.create_pipeline_tuning_options(speed_level=OPTIMIZED)
         # The assembly is already in vectors, and unrolled where that helps. LLVM's own unrolling can take seconds.
         options.loop_unrolling = False
         options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
         with llvm.create_pass_builder(machine, options) as passes:
-            manager = passes.getModulePassManager()
+            manager = _draft_passes() if level == DRAFT else passes.getModulePassManager()
             manager.run(module, passes)
             # The manager's own close() frees nothing, which would leak 100 kB a kernel.
             llvm.NewPassManager._dispose(manager)
@@ -64,21 +99,8 @@ def _object_code(assembly: str, machine: Any) -> bytes:
         return code
 
 
-class MachineCode:
-    """The code lives as long as this does."""
-
-    def __init__(self, assembly: str) -> None:
-        with _COMPILING:
-            toolchain = llvm.llvm_version_info, llvm.get_process_triple(), llvm.get_host_cpu_name(), _features()
-            key = hashlib.sha256(f"{toolchain}\n{assembly}".encode()).hexdigest()
-            if (code := cache.read(key)) is None:
-                # LLVM works in a thread of its own, which leaves this one free to answer Ctrl-C.
-                worker = concurrent.futures.ThreadPoolExecutor(1)
-                compiled = worker.submit(_object_code, assembly, _host()())
-                worker.shutdown(wait=False)
-                cache.write(key, code := compiled.result())
-            # The engine only links and holds the code. It takes over the machine that it is given.
-            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host()())
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-            self._engine.finalize_object()
-            self.call = _KERNEL(self._engine.get_function_address("kernel"))
+def _draft_passes() -> Any:
+    manager = llvm.create_new_module_pass_manager()
+    manager.add_sroa_pass()
+    manager.add_simplify_cfg_pass()
+    return manager

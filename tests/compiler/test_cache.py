@@ -1,0 +1,142 @@
+"""Machine code on disk, and drafts."""
+
+import gc
+import os
+import stat
+
+import numpy as np
+import pytest
+from helpers import assert_close
+
+import hilbert
+from hilbert.engines.native import cache, machine, routines
+
+DECAY = "fn f(x: [n], t ≔ 0, s ≔ 0) ↦ if t = n then s else f(x, t + 1, 0.375 · s + x[t])"
+KEY = "a" * 64
+posix = pytest.mark.skipif(os.name != "posix", reason="needs owners and modes")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HILBERT_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def levels(monkeypatch):
+    """The level of each run of LLVM."""
+    gc.collect()
+    found, object_code = [], machine._object_code
+    monkeypatch.setattr(machine, "_object_code", lambda *args: found.append(args[-1]) or object_code(*args))
+    return found
+
+
+def decay(engine="native"):
+    assert_close(hilbert.loads(DECAY, engine=engine).f(np.ones(200_000)), 1.6)
+    gc.collect()
+
+
+def test_a_second_process_would_compile_nothing(levels):
+    decay()
+    decay()
+    decay("auto")
+    assert levels == [machine.OPTIMIZED]
+
+
+def test_one_text_is_compiled_once_without_a_cache(levels, folder, monkeypatch):
+    monkeypatch.setenv("HILBERT_CACHE", "off")
+    monkeypatch.chdir(folder.parent)
+    f = hilbert.loads(f"{DECAY}\nfn g(x, y) ↦ f(x) + f(y)", engine="native").g
+    assert f([8, 0], [1, 2, 0]) == 3 + 0.375 * 2.375
+    assert (len(levels), os.listdir()) == (1, [])
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-1], lambda b: b"", lambda b: b[:99] + bytes([b[99] ^ 1]) + b[100:]])
+def test_a_damaged_entry_is_made_again(levels, folder, damage):
+    decay()
+    [entry] = folder.iterdir()
+    entry.write_bytes(damage(whole := entry.read_bytes()))
+    decay()
+    assert (len(levels), entry.read_bytes()) == (2, whole)
+
+
+def test_an_entry_under_another_name_is_not_run(folder):
+    cache.write(KEY, b"code")
+    assert cache.read(KEY) == b"code"
+    (folder / f"{KEY}.kernel").rename(folder / f"{'b' * 64}.kernel")
+    assert cache.read("b" * 64) is None
+
+
+@posix
+def test_only_a_private_folder_is_trusted(folder, monkeypatch):
+    cache.write(KEY, b"code")
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    for path in (folder, *folder.iterdir()):
+        for bit in (stat.S_IWGRP, stat.S_IWOTH):
+            path.chmod(0o700 | bit)
+            assert cache.read(KEY) is None
+        path.chmod(0o755)
+    assert cache.read(KEY) == b"code"
+    monkeypatch.setattr(os, "geteuid", lambda: folder.stat().st_uid + 1)
+    cache.write("b" * 64, b"code")
+    assert (cache.read(KEY), len(os.listdir(folder))) == (None, 1)
+
+
+def test_the_least_recently_used_go_and_the_users_files_stay(folder, monkeypatch):
+    monkeypatch.setattr(cache, "_TOTAL_BYTES", 16 * 3500)
+    keys = [f"a{k:063}" for k in range(4)]
+    for age, key in enumerate(keys[:3]):
+        cache.write(key, bytes(1000))
+        os.utime(folder / f"{key}.kernel", (age, age))
+    (folder / "a.kernel").write_bytes(bytes(9000))
+    cache.read(keys[0])
+    cache.write(keys[3], bytes(1000))
+    assert {path.stem for path in folder.iterdir()} == {"a", keys[0], keys[2], keys[3]}
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(folder, monkeypatch):
+    folder.write_text("mine")
+    decay()
+    assert folder.read_text() == "mine"
+    folder.unlink()
+
+    def full(*paths):
+        raise OSError("no space left")
+
+    monkeypatch.setattr(os, "replace", full)
+    decay()
+    assert os.listdir(folder) == []
+
+
+def test_the_default_is_the_users_cache_folder(tmp_path, monkeypatch):
+    monkeypatch.delenv("HILBERT_CACHE")
+    monkeypatch.setattr("platformdirs.user_cache_dir", lambda name, **options: str(tmp_path / name))
+    cache.write(KEY, b"code")
+    assert os.listdir(tmp_path / "hilbert") == [f"{KEY}.kernel"]
+
+
+@pytest.mark.parametrize("longest_wait", [0, 1e12])
+def test_a_long_run_leaves_its_draft_and_starts_again(levels, monkeypatch, longest_wait):
+    monkeypatch.setattr(routines, "_SHORT_WAIT", longest_wait)
+    monkeypatch.setattr(routines, "_SHARE", 1e-9)
+    monkeypatch.setattr(routines, "_SHARE_IF_WAITING", 1e-9)
+    source = """
+        def tally(k, n, c) ≔ if k ≥ n then c else
+          let j ≔ k − 100 · floor(k / 100) in tally(k + 1, n, put(c, j, c[j] + 1))
+        fn f(n) ↦ tally(0, n, zeros(100))"""
+    assert_close(hilbert.loads(source).f(3e7), np.full(100, 3e5))
+    with hilbert.locks.LLVM:
+        assert levels == [machine.DRAFT, machine.OPTIMIZED]
+
+
+def test_a_draft_gives_the_bits_of_the_optimised_code(levels, monkeypatch):
+    source = """
+        def step(t, x, w, h) ≔ if t = rows(x) then h else
+          let a ≔ einsum("ij,j->i", w, h) · 0.3 + x[t]
+          in step(t + 1, x, w, ln(1 + exp(a)) / sqrt(sum(a · a) + 1) + solve(w, h · h − 0.1) / 99)"""
+    rng = np.random.default_rng(0)
+    arguments = 0, rng.normal(size=(20_000, 5)), rng.normal(size=(5, 5)) + 4 * np.eye(5), np.ones(5)
+    monkeypatch.setattr(routines.Routine, "spend", lambda *_: None)
+    drafted = hilbert.loads(source).step(*arguments)
+    assert drafted.tobytes() == hilbert.loads(source, engine="native").step(*arguments).tobytes()
+    assert levels == [machine.DRAFT, machine.OPTIMIZED]
