@@ -12,7 +12,7 @@ from hilbert.assembly.code import Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
 from hilbert.assembly.tensors import Index, Mapped, Tensor, is_small, numbered
-from hilbert.primitives.contraction.subscripts import SUM, Subscripts, steps
+from hilbert.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
 from hilbert.primitives.table import Destination
 
 # Stands in for the length of a long axis when the order of working is chosen.
@@ -29,7 +29,13 @@ def contract(target: Destination[Subscripts], *given: Tensor) -> Tensor | None:
     for taken, step in steps(subscripts, shapes):
         result = _one_pass(target.frame, step, [operands[position] for position in taken])
         operands = [*(operand for position, operand in enumerate(operands) if position not in taken), result]
-    return operands[0]
+    lengths = [sizes[label] for label in subscripts.reduced if not sizes[label].known]
+    if subscripts.is_one_pass or not lengths:
+        return operands[0]
+    # An infinite factor that was taken out of a reduction with no terms has made NaN of it.
+    has_terms = functools.reduce(operator.and_, (length > 0 for length in lengths))
+    empty = EMPTY[subscripts.semiring.plus]
+    return target.frame.copy(Mapped(lambda value: has_terms.select(value.real(), empty), operands))
 
 
 def _sizes(subscripts: Subscripts, operands: Sequence[Tensor]) -> dict[int, Register]:

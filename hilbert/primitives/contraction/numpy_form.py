@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.primitives.contraction.subscripts import SUM, Subscripts, distinct, steps
+from hilbert.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, distinct, steps
 from hilbert.primitives.layout import aligned
 from hilbert.primitives.table import ENTRYWISE, Array
 
@@ -26,19 +26,33 @@ def contract(subscripts: Subscripts, shape: tuple[int, ...], *operands: Array) -
 @functools.lru_cache(maxsize=1024)
 def _planned(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> Callable[..., Any]:
     sizes = dict(zip(sum(subscripts.inputs, ()), sum(shapes, ()), strict=True))
+    terms, shape = math.prod(sizes.values()), [sizes[label] for label in subscripts.output]
+    if terms == 0:
+        # Argmax has no empty value, but then it is the result that is empty.
+        return lambda *_: np.full(shape, EMPTY.get(subscripts.semiring.plus, 0.0))
     if subscripts.semiring != SUM or not subscripts.reduced:
         return functools.partial(_stepwise, subscripts, shapes, sizes)
-    terms = math.prod(sizes.values())
-    if terms == 0:
-        return lambda *_: np.zeros([sizes[label] for label in subscripts.output])
     if subscripts.inputs == ((0,),):
         return np.add.reduce
     if terms < _FEW_TERMS and len(shapes) < 3:
         return functools.partial(np.einsum, str(subscripts))
+    if 1 in sizes.values():
+        return _without_unit_axes(subscripts, shapes, sizes)
     import opt_einsum
 
     expression: Callable[..., Any] = opt_einsum.contract_expression(str(subscripts), *shapes)
     return expression
+
+
+def _without_unit_axes(
+    subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...], sizes: dict[int, int]
+) -> Callable[..., Any]:
+    """BLAS takes an operand of one entry for a scale, and skips the work if that is 0. A NaN would be lost."""
+    *inputs, output = (tuple(k for k in labels if sizes[k] > 1) for labels in (*subscripts.inputs, subscripts.output))
+    squeezed = tuple(tuple(size for size in shape if size > 1) for shape in shapes)
+    planned = _planned(Subscripts(SUM, tuple(inputs), output), squeezed)
+    shape = [sizes[label] for label in subscripts.output]
+    return lambda *operands: np.reshape(planned(*map(np.squeeze, operands)), shape)[()]
 
 
 def _stepwise(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...], sizes: dict[int, int], *given: Array) -> Any:
