@@ -7,14 +7,14 @@ Form: TypeAlias = Literal["constant", "variable", "check", "branch", "loop", "ag
 EntrywiseOp: TypeAlias = Literal[
     "+", "−", "·", "/", "^", "negate", "<", "≤", "=", "≠", "∧", "∨", "¬",
     "isIndex", "isSize", "approaches", "fits", "isMissing", "select", "max", "min", "abs", "floor", "ceil",
-    "sqrt", "exp", "ln", "expm1", "ln1p", "sin", "cos", "tan", "tanh",
+    "sqrt", "exp", "ln", "expm1", "ln1p", "sin", "cos", "tan", "tanh", "asin", "acos", "atan", "atan2", "fmod",
     "lnGamma", "erfc", "erfcInverse", "gammaTail", "uniform",
 ]
 StructuredOp: TypeAlias = Literal[
     "rank", "size", "zeros", "range", "spread", "table", "stack", "concatenate", "reshape", "indices", "copy",
     "read", "window", "pick", "put",
     "contract",
-    "solve", "cholesky",
+    "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",
     "sort", "argsort", "ranks",
     "cumsum", "running", "scatter", "dominated",
 ]

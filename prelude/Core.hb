@@ -118,6 +118,11 @@ def sign(x) ≔ select(isMissing(x), x, (x > 0) − (x < 0))
 def round(x) ≔
   let below ≔ floor(x), isOdd ≔ below ≠ 2 · floor(below / 2) in below + (x − below > 0.5 ∨ (x − below = 0.5 ∧ isOdd))
 
+-- The remainder of x / y for each entry, with the sign of y. One pass.
+-- >>> mod([7, −1], 3)
+-- [1, 2]
+def mod(x, y) ≔ let rest ≔ fmod(x, y) in select(rest ≠ 0 ∧ (rest < 0) ≠ (y < 0), rest + y, rest)
+
 -- The rows of x from start up to, but not including, stop. Costs the rows taken.
 -- >>> slice([10, 20, 30, 40], 1, 3)
 -- [20, 30]

@@ -1,4 +1,4 @@
--- Products and inverses of matrices. `solve` and `cholesky` are built in.
+-- Products, inverses and decompositions of matrices. `solve` and `cholesky` are built in.
 
 -- The product of an n×p matrix with a p×q matrix, or with a vector of length p. O(n·p·q).
 -- >>> mul([[1, 2], [3, 4]], [[0, 1], [1, 0]])
@@ -44,3 +44,26 @@ def inverse(a: [n, n]) ≔
   let units ≔ lifted(a, safe(einmax("ij->i", abs(a)))), result ≔ solve(a / units, identity(n) / units) in
   require sum(isMissing(result)) = 0 else "this matrix has no inverse: it is singular, at least to rounding" in
   result
+
+-- ln |det a| for a square matrix, without overflow; −∞ if it is singular to rounding. The sign is dropped, so this is
+-- no test of a covariance: `cholesky` is. O(n³).
+-- >>> exp(logDet([[2, 1], [1, 3]]))
+-- 5
+def logDet(a: [n, n]) ≔ lnAbsDet(a)
+
+-- The eigenvalues of a symmetric matrix, smallest first, and orthonormal eigenvectors as columns: {values, vectors},
+-- with a = vectors · diagonal(values) · vectorsᵀ. The first large entry of each vector is positive. O(n³).
+-- >>> eigenSymmetric([[2, 1], [1, 2]]).values
+-- [1, 3]
+def eigenSymmetric(a: [n, n]) ≔
+  require abs(a) < ∞ else "eigenvalues need a finite matrix" in
+  require abs(a − transpose(a)) ≤ 1e-8 · maximum(abs(a)) else "eigenSymmetric needs a symmetric matrix" in
+  let stacked ≔ stackedEigen(a / 2 + transpose(a) / 2) in { values ≔ stacked[0], vectors ≔ stacked[1 + range(n)] }
+
+-- The singular value decomposition {u, s, v} of an n×p matrix: a = u · diagonal(s) · vᵀ. For k = min(n, p), the k
+-- values in s come largest first, and u (n×k) and v (p×k) have orthonormal columns. O(n·p·k).
+-- >>> svd([[3, 0], [0, −4], [0, 0]]).s
+-- [4, 3]
+def svd(a: [n, p]) ≔
+  require abs(a) < ∞ else "singular values need a finite matrix" in
+  let stacked ≔ stackedSvd(a) in { u ≔ stacked[1 + range(n)], s ≔ stacked[0], v ≔ stacked[1 + n + range(p)] }

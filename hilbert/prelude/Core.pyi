@@ -222,6 +222,15 @@ def round(x: _t.Any) -> _t.Any:
     """
 
 @_definition
+def mod(x: _t.Any, y: _t.Any) -> _t.Any:
+    """def mod(x, y)
+
+    The remainder of x / y for each entry, with the sign of y. One pass.
+    >>> mod([7, −1], 3)
+    [1, 2]
+    """
+
+@_definition
 def slice(x: _t.Any, start: _t.SupportsFloat, stop: _t.SupportsFloat) -> _t.Any:
     """def slice(x, start: [], stop: [])
 

@@ -25,6 +25,9 @@ from .LinearAlgebra import trace as trace
 from .LinearAlgebra import identity as identity
 from .LinearAlgebra import diagonal as diagonal
 from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 
 __all__ = []
 

@@ -1,7 +1,7 @@
 # Written from Prelude.LinearAlgebra by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Products and inverses of matrices. `solve` and `cholesky` are built in.
+"""Products, inverses and decompositions of matrices. `solve` and `cholesky` are built in.
 """
 
 import typing as _t
@@ -85,4 +85,45 @@ def inverse(a: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     singular to rounding. To multiply by an inverse, `solve` is quicker and more accurate. O(n³).
     >>> inverse([[1, 2], [3, 4]])
     [[-2, 1], [1.5, -0.5]]
+    """
+
+@_definition
+def logDet(a: _npt.ArrayLike) -> float:
+    """def logDet(a: [n, n])
+
+    ln |det a| for a square matrix, without overflow; −∞ if it is singular to rounding. The sign is dropped, so this is
+    no test of a covariance: `cholesky` is. O(n³).
+    >>> exp(logDet([[2, 1], [1, 3]]))
+    5
+    """
+
+@_t.type_check_only
+class EigenSymmetricResult(_Result):
+    values: _npt.NDArray[_np.float64]
+    vectors: _npt.NDArray[_np.float64]
+
+@_definition
+def eigenSymmetric(a: _npt.ArrayLike) -> EigenSymmetricResult:
+    """def eigenSymmetric(a: [n, n])
+
+    The eigenvalues of a symmetric matrix, smallest first, and orthonormal eigenvectors as columns: {values, vectors},
+    with a = vectors · diagonal(values) · vectorsᵀ. The first large entry of each vector is positive. O(n³).
+    >>> eigenSymmetric([[2, 1], [1, 2]]).values
+    [1, 3]
+    """
+
+@_t.type_check_only
+class SvdResult(_Result):
+    u: _npt.NDArray[_np.float64]
+    s: _npt.NDArray[_np.float64]
+    v: _npt.NDArray[_np.float64]
+
+@_definition
+def svd(a: _npt.ArrayLike) -> SvdResult:
+    """def svd(a: [n, p])
+
+    The singular value decomposition {u, s, v} of an n×p matrix: a = u · diagonal(s) · vᵀ. For k = min(n, p), the k
+    values in s come largest first, and u (n×k) and v (p×k) have orthonormal columns. O(n·p·k).
+    >>> svd([[3, 0], [0, −4], [0, 0]]).s
+    [4, 3]
     """

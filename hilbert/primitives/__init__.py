@@ -1,6 +1,6 @@
 """The table of primitives, one file to a topic. An entry holds a name, a shape rule, a NumPy form and a native form."""
 
-from hilbert.primitives import arithmetic, contraction, indexing, layout, linear, sorting, sweeps
+from hilbert.primitives import arithmetic, contraction, indexing, layout, linear, sorting, spectral, sweeps
 from hilbert.primitives.table import ENTRYWISE, PRIMITIVES, Entrywise, Structured, entrywise
 
 __all__ = [
@@ -15,5 +15,6 @@ __all__ = [
     "layout",
     "linear",
     "sorting",
+    "spectral",
     "sweeps",
 ]

@@ -1,4 +1,8 @@
-"""solve and cholesky. A pivot that is only the rounding left by a cancellation counts as zero, and gives NaN."""
+"""solve, cholesky and determinants. A matrix that is singular to rounding gives NaN.
+
+The determinant's relative change under a change dA is Σ (A⁻¹)ⱼᵢ dAᵢⱼ. A matrix counts as singular if rounding its
+entries could change the determinant by a good part of itself. That is the same in any units, for rows and columns.
+"""
 
 from __future__ import annotations
 
@@ -9,19 +13,24 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hilbert.assembly.code import REAL, TRUTH, Operand, Register
+from hilbert.assembly import elementary
+from hilbert.assembly.code import REAL, Operand, Register
 from hilbert.assembly.frame import Frame
-from hilbert.assembly.tensors import Buffer, Mapped, Tensor, every_index, is_small, scalar
+from hilbert.assembly.tensors import Buffer, Mapped, Tensor, every_index, is_small, numbered, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
 from hilbert.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as
 
-_NOISE = 2 * sys.float_info.epsilon
+_ROUNDING = sys.float_info.epsilon
+# The doubt about the determinant of an exactly singular matrix comes to about 1, or more.
+_MOST_DOUBT = 1 / 16
 # LAPACK is faster from here on.
 _NATIVE_ENTRIES = 48**2
+# From here on, an inverse costs enough to be avoided.
+_MANY_ROWS = 100
 
 
-def _square(builder: Builder, who: str, a: Node) -> Node:
+def square_size(builder: Builder, who: str, a: Node) -> Node:
     need_rank(builder, who, a, 2, 2, "a square matrix")
     name = builder.name(a, "its argument")
     return builder.same_size(
@@ -30,7 +39,7 @@ def _square(builder: Builder, who: str, a: Node) -> Node:
 
 
 def _solve_rule(builder: Builder, a: Node, b: Node) -> Node:
-    size = _square(builder, "solve", a)
+    size = square_size(builder, "solve", a)
     need_rank(builder, "solve", b, 1, 2, "a vector or a matrix on the right")
     left, right = builder.name(a, "the matrix"), builder.name(b, "the right side")
     builder.same_size(
@@ -39,16 +48,26 @@ def _solve_rule(builder: Builder, a: Node, b: Node) -> Node:
     return builder.add("solve", (a, b), b.shape)
 
 
-def _solve(_: None, shape: tuple[int, ...], a: Array, b: Array) -> Array:
-    from scipy.linalg import lapack
-
-    if b.size and np.isfinite(a).all():
-        factors, pivots, _ = lapack.dgetrf(a)
-        cancelled = np.tril(abs(factors * factors.T), -1).sum(axis=1)
-        if (abs(factors.diagonal()) > len(a) * _NOISE * cancelled).all():
-            solution: Array = lapack.dgetrs(factors, pivots, b)[0]
+def _solution(a: Array, b: Array) -> Array | None:
+    """None if the matrix is singular or not finite. Further right sides, solved along with b, tell which."""
+    size = len(a)
+    is_large = size >= _MANY_ROWS
+    probes = np.random.default_rng(0).normal(size=(size, 2)) if is_large else np.eye(size)
+    try:
+        solution, answers = np.hsplit(np.linalg.solve(a, np.column_stack([b, probes])), [-probes.shape[1]])
+        if is_large and abs(answers).max() * abs(a).sum(axis=1).max() < 1e10:
             return solution
-    return np.full(shape, np.nan)
+        shares = a * (np.linalg.inv(a) if is_large else answers).T
+    except np.linalg.LinAlgError:
+        return None
+    # Each row of shares sums to 1, unless the elimination has added rounding of its own.
+    doubt = _ROUNDING * abs(shares).sum() + abs(shares.sum(axis=1) - 1).sum()
+    return solution if doubt < _MOST_DOUBT else None
+
+
+def _solve(_: None, shape: tuple[int, ...], a: Array, b: Array) -> Array:
+    solution = _solution(a, b) if b.size else None
+    return np.full(shape, np.nan) if solution is None else np.ascontiguousarray(solution).reshape(shape)
 
 
 def _counter(frame: Frame, size: Register) -> Callable[[Operand, Operand], Iterator[Register]]:
@@ -56,35 +75,45 @@ def _counter(frame: Frame, size: Register) -> Callable[[Operand, Operand], Itera
     return functools.partial(frame.count, bodies=1 if frame.is_hot and size.known <= 4 else math.inf)
 
 
-def _native_solve(target: Destination[None], matrix: Tensor, right: Tensor) -> Tensor | None:
-    """Gaussian elimination with row exchanges."""
-    if not is_small(matrix.sizes, _NATIVE_ENTRIES):
-        return None
-    frame, size = target.frame, matrix.sizes[0]
-    a, x, sound = frame.copy(matrix), frame.copy(right), frame.variable(True, TRUTH)
-    count = _counter(frame, size)
+def _eliminate(frame: Frame, matrix: Tensor, *sides: Buffer) -> tuple[Buffer, Register]:
+    """Gaussian elimination with row exchanges, which solves for the sides in place. Gives a matrix with the pivots on
+    its diagonal, and whether the solutions stand."""
+    size, matrix = matrix.sizes[0], frame.stored(matrix)
+    inverse = frame.copy(Tensor(matrix.sizes, lambda at: numbered(at[0]).equals(numbered(at[1]))))
+    a, count, solved = frame.copy(matrix), _counter(frame, size), (inverse, *sides)
     for k in count(0, size):
         for i in count(k + 1, size):
             # Exchanging by selection keeps every address fixed, so a small system stays in registers.
             larger = abs(a.at((i, k))) > abs(a.at((k, k)))
-            _exchange(a, i, k, larger)
-            _exchange(x, i, k, larger)
-        pivot, cancelled = a.at((k, k)), frame.variable(0.0, REAL)
-        for j in count(0, k):
-            cancelled.set(cancelled.get() + abs(a.at((k, j)) * a.at((j, k))))
-        sound.set(sound.get() & (abs(pivot) > cancelled.get() * (size.known * _NOISE)) & (abs(pivot) < math.inf))
+            for rows in (a, *solved):
+                _exchange(rows, i, k, larger)
         for i in count(k + 1, size):
-            factor = a.at((i, k)) / pivot
-            a.set((i, k), factor)
-            for j in count(k + 1, size):
-                a.set((i, j), a.at((i, j)) - factor * a.at((k, j)))
-            _subtract_row(x, i, k, factor)
+            factor = a.at((i, k)) / a.at((k, k))
+            for rows in (a, *solved):
+                _subtract_row(rows, i, k, factor)
     for turn in count(0, size):
         k = size - 1 - turn
         for j in count(k + 1, size):
-            _subtract_row(x, k, j, a.at((k, j)))
-        x.part((k,)).fill(Mapped(Register.__truediv__, [x.part((k,)), scalar(a.at((k, k)))]))
-    return _unless_failed(x, sound.get())
+            for rows in solved:
+                _subtract_row(rows, k, j, a.at((k, j)))
+        for rows in solved:
+            rows.part((k,)).fill(Mapped(Register.__truediv__, [rows.part((k,)), scalar(a.at((k, k)))]))
+    doubt = frame.variable(0.0, REAL)
+    for i in count(0, size):
+        total = frame.variable(-1.0, REAL)
+        for j in count(0, size):
+            share = matrix.at((i, j)) * inverse.at((j, i))
+            total.set(total.get() + share)
+            doubt.set(doubt.get() + abs(share) * _ROUNDING)
+        doubt.set(doubt.get() + abs(total.get()))
+    return a, doubt.get() < _MOST_DOUBT
+
+
+def _native_solve(target: Destination[None], matrix: Tensor, right: Tensor) -> Tensor | None:
+    if not is_small(matrix.sizes, _NATIVE_ENTRIES):
+        return None
+    solution = target.frame.copy(right)
+    return _unless_failed(solution, _eliminate(target.frame, matrix, solution)[1])
 
 
 def _exchange(rows: Buffer, i: Register, k: Register, wanted: Register) -> None:
@@ -104,44 +133,87 @@ def _unless_failed(result: Buffer, sound: Register) -> Buffer:
     return result
 
 
+def _determinant_rule(builder: Builder, a: Node) -> Node:
+    square_size(builder, "lnAbsDet", a)
+    return builder.add("lnAbsDet", (a,))
+
+
+def _determinant(_: None, shape: tuple[int, ...], a: Array) -> float:
+    if not np.isfinite(a).all():
+        return math.nan
+    return -math.inf if a.size and _solution(a, a[:, :0]) is None else float(np.linalg.slogdet(a)[1])
+
+
+def _native_determinant(target: Destination[None], matrix: Tensor) -> Tensor | None:
+    if not is_small(matrix.sizes, _NATIVE_ENTRIES):
+        return None
+    frame, size = target.frame, matrix.sizes[0]
+    a = frame.stored(matrix)
+    pivots, sound = _eliminate(frame, a)
+    total, otherwise = frame.variable(0.0, REAL), frame.variable(-math.inf, REAL)
+    count = _counter(frame, size)
+    for i in count(0, size):
+        total.set(total.get() + elementary.ln(abs(pivots.at((i, i)))))
+        for j in count(0, size):
+            otherwise.set((abs(a.at((i, j))) < math.inf).select(otherwise.get(), math.nan))
+    return scalar(sound.select(total.get(), otherwise.get()))
+
+
 def _cholesky_rule(builder: Builder, a: Node) -> Node:
-    _square(builder, "cholesky", a)
+    square_size(builder, "cholesky", a)
     return same_size_as(builder, "cholesky", a)
 
 
+def _triangular_inverse(lower: Array) -> Array:
+    if len(lower) < _MANY_ROWS:
+        return np.linalg.inv(lower)
+    from scipy.linalg import lapack
+
+    inverse: Array = lapack.dtrtri(lower.T, overwrite_c=True)[0].T
+    return inverse
+
+
 def _cholesky(_: None, shape: tuple[int, ...], a: Array) -> Array:
+    """Here the diagonal's shares, aⱼⱼ (A⁻¹)ⱼⱼ, are enough to judge by."""
     try:
         factor = np.linalg.cholesky(a)
+        whitening = _triangular_inverse(factor / np.sqrt(a.diagonal())[:, None])
     except np.linalg.LinAlgError:
         return np.full(shape, np.nan)
-    return factor if (factor.diagonal() ** 2 > len(a) * _NOISE * a.diagonal()).all() else np.full(shape, np.nan)
+    return factor if _ROUNDING * np.vdot(whitening, whitening) < _MOST_DOUBT else np.full(shape, np.nan)
 
 
 def _native_cholesky(target: Destination[None], matrix: Tensor) -> Tensor | None:
     if not is_small(matrix.sizes, _NATIVE_ENTRIES):
         return None
     frame, size = target.frame, matrix.sizes[0]
-    a, factor, sound = frame.stored(matrix), frame.new(matrix.sizes), frame.variable(True, TRUTH)
+    a, factor, reciprocals = frame.stored(matrix), frame.new(matrix.sizes), frame.new((size,))
     factor.fill(scalar(frame.value(0).real()))
     count = _counter(frame, size)
 
-    def remainder(i: Register, j: Register) -> Register:
-        left = frame.variable(a.at((i, j)))
-        for k in count(0, j):
-            left.set(left.get() - factor.at((i, k)) * factor.at((j, k)))
+    def remainder(start: Register, row: Buffer, first: Operand, j: Register) -> Register:
+        left = frame.variable(start)
+        for k in count(first, j):
+            left.set(left.get() - row.at((k,)) * factor.at((j, k)))
         return left.get()
 
     for j in count(0, size):
-        pivot = remainder(j, j)
-        sound.set(sound.get() & (pivot > abs(a.at((j, j))) * (size.known * _NOISE)))
-        root = frame.intrinsic("sqrt", pivot)
+        root = frame.intrinsic("sqrt", remainder(a.at((j, j)), factor.part((j,)), 0, j))
         factor.set((j, j), root)
+        reciprocals.set((j,), frame.constant(1, REAL) / root)
         for i in count(j + 1, size):
-            factor.set((i, j), remainder(i, j) / root)
-    return _unless_failed(factor, sound.get())
+            factor.set((i, j), remainder(a.at((i, j)), factor.part((i,)), 0, j) / root)
+    column, shares = frame.new((size,)), frame.variable(0.0, REAL)
+    for j in count(0, size):
+        for i in count(j, size):
+            entry = remainder(i.equals(j).real(), column, j, i) * reciprocals.at((i,))
+            column.set((i,), entry)
+            shares.set(shares.get() + a.at((j, j)) * entry * entry)
+    return _unless_failed(factor, shares.get() < _MOST_DOUBT / _ROUNDING)
 
 
 define(
     Structured("solve", _solve, _native_solve, _solve_rule),
+    Structured("lnAbsDet", _determinant, _native_determinant, _determinant_rule),
     Structured("cholesky", _cholesky, _native_cholesky, _cholesky_rule),
 )

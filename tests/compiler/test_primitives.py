@@ -15,13 +15,14 @@ EDGES = np.array([0, -0.0, 1, -1, 0.5, -2.5, 3, 709.7, 710, -745, -746, 5e-324, 
 UNARY = {
     "abs": np.abs, "floor": np.floor, "ceil": np.ceil, "sqrt": np.sqrt, "exp": np.exp, "ln": np.log, "sin": np.sin,
     "cos": np.cos, "tan": np.tan, "tanh": np.tanh, "expm1": np.expm1, "ln1p": np.log1p, "isMissing": np.isnan,
-    "erfc": special.erfc, "erfcInverse": special.erfcinv,
+    "erfc": special.erfc, "erfcInverse": special.erfcinv, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
 }  # fmt: skip
 BINARY = {
     "x + y": np.add, "x − y": np.subtract, "x · y": np.multiply, "x / y": np.divide, "x ^ y": np.float_power,
     "x < y": np.less, "x ≥ y": np.greater_equal, "x = y": np.equal, "x ≠ y": np.not_equal, "max(x, y)": np.maximum,
     "min(x, y)": np.minimum, "gammaTail(x, y)": special.gammaincc, "x ∧ y": lambda x, y: (abs(x) > 0) & (abs(y) > 0),
-    "select(x, y, 2)": lambda x, y: np.where(abs(x) > 0, y, 2),
+    "select(x, y, 2)": lambda x, y: np.where(abs(x) > 0, y, 2), "atan2(x, y)": np.arctan2, "fmod(x, y)": np.fmod,
+    "mod(x, y)": np.mod, "round(x)": lambda x, y: np.round(x), "sign(x)": lambda x, y: np.sign(x),
 }  # fmt: skip
 
 

@@ -106,3 +106,16 @@ def test_least_squares_names_what_is_wrong(load):
     assert "x has 500 and y has 4" in refusal(coefficients, np.c_[a, b, a * b], a[:4])
     assert "as many rows" in refusal(coefficients, [[1, 2, 3]], [1])
     assert "y is NaN" in refusal(coefficients, np.eye(3), [1, np.nan, 3])
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (2, 4), (0, 2)])
+def test_decompositions(load, shape):
+    algebra, a = load("Prelude.LinearAlgebra"), np.random.default_rng(6).normal(size=shape)
+    (u, s, v), (values, vectors) = algebra.svd(a), algebra.eigenSymmetric(a.T @ a)
+    assert_close(u * s @ v.T, a)
+    assert_close([u.T @ u, v.T @ v], [np.eye(len(s))] * 2)
+    assert_close(vectors * values @ vectors.T, a.T @ a)
+    assert_close(values[::-1][: len(s)], s**2)
+    assert_close(vectors[:, ::-1][:, : len(s)], v)
+    assert "row 0, column 1" in refusal(algebra.eigenSymmetric, [[1, 2], [3, 4]])
+    assert "finite" in refusal(algebra.svd, [[np.nan]])
