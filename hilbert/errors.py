@@ -83,6 +83,30 @@ class DomainError(HilbertError):
     """A value is outside what an operation accepts."""
 
 
+class CircleError(CompileError):
+    """Definitions call each other in a circle."""
+
+
+class UnfinishedError(CompileError):
+    """The text ends where more is needed."""
+
+
+class ContextError(HilbertError):
+    """A mistake only as this is called: another caller could pass a fixed number, or take a definition as a result."""
+
+
+class UnfixedError(ContextError, CompileError):
+    """A number that has to be known when compiling is not."""
+
+
+class UnlikeBranchesError(ContextError, ShapeError):
+    """The branches of an `if` differ in rank or fields."""
+
+
+class DefinitionResultError(ContextError, CompileError):
+    """A call from outside gives a definition, which is no value there."""
+
+
 def _places(site: Site | None) -> list[Place]:
     chain = []
     while site is not None:

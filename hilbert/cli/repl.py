@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hilbert.engines.tiers import Engine
-from hilbert.errors import CompileError, HilbertError, Span, suggestion
+from hilbert.errors import CompileError, HilbertError, Span, UnfinishedError, suggestion
 from hilbert.interface.library import Library
 from hilbert.modules.finding import Folder, bundle_of_target
 from hilbert.modules.linking import link
@@ -142,5 +142,5 @@ def _is_unfinished(entry: str) -> bool:
     try:
         parse(source_of(_FILE, entry)) if _DECLARATION.match(entry) else declared(entry)
     except CompileError as mistake:
-        return mistake.message.endswith("found the end of the text")
+        return isinstance(mistake, UnfinishedError)
     return False

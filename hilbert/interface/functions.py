@@ -45,7 +45,7 @@ class Function:
         self._converters = {
             each.name: convert_sequences if each.is_ragged else convert for each in definition.parameters
         }
-        self._required = max((k + 1 for k, each in enumerate(definition.parameters) if each.default is None), default=0)
+        self._required = max((k + 1 for k, each in enumerate(definition.parameters) if each.is_required), default=0)
         self._programs: dict[Hashable, Executable] = {}
         self._prepared: dict[Hashable, Prepared] = {}
         self._lock = threading.Lock()

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert import trampoline
 from hilbert.builder import Builder
-from hilbert.errors import CompileError
+from hilbert.errors import DefinitionResultError
 from hilbert.ir import LABELLED, Block, Node
 from hilbert.lowering.expressions import Lowering
-from hilbert.lowering.values import Local, Value, leaves, record, tensors
+from hilbert.lowering.values import ABSENT, Local, Value, describe, leaves, record, tensors, without_absent
 from hilbert.modules.scope import Definition
 
 
@@ -42,10 +42,11 @@ def lower(definition: Definition, arguments: Mapping[str, Outline], sizes: Seque
 
     given = {name: Local(value_of(outline), name) for name, outline in arguments.items()}
     builder.top.params = (*size_nodes, *(node for local in given.values() for node in tensors(local.value)))
-    result = trampoline.run(Lowering(builder).call(definition, given, None))
+    result = without_absent(trampoline.run(Lowering(builder).call(definition, given, None)))
     for leaf in leaves(result):
         if not isinstance(leaf, Node):
-            problem = f"{definition.name} returns the definition {leaf.name}; call it with its arguments"
-            raise CompileError(problem, definition.declaration.span)
+            subject = f"{definition.name} returns" if definition.name else "this is"
+            found = "what was not given" if leaf is ABSENT else f"{describe(builder, leaf)}; call it with its arguments"
+            raise DefinitionResultError(f"{subject} {found}", definition.declaration.span)
     builder.top.results = tuple(tensors(result))
     return builder.top, result

@@ -7,10 +7,21 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from hilbert.builder import Builder
-from hilbert.errors import CompileError, ShapeError
+from hilbert.errors import CompileError, ShapeError, UnlikeBranchesError
 from hilbert.ir import Block, Looping, Node
 from hilbert.lowering import counters
-from hilbert.lowering.values import Record, Slot, Value, describe, packed, paired, rebuilt, received, tensors
+from hilbert.lowering.values import (
+    Record,
+    Slot,
+    Value,
+    check_contained,
+    describe,
+    packed,
+    paired,
+    rebuilt,
+    received,
+    tensors,
+)
 from hilbert.operations import Op
 from hilbert.primitives.layout import filled
 from hilbert.trampoline import Task, Unwind
@@ -37,6 +48,7 @@ def branch(builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first
         raise NoValue
     model = next(values[block] for block in blocks if block in values)
     results = {block: _like(builder, model, value) for block, value in values.items()}
+    check_contained(builder, model, builder.depth)
     slots = [Slot.of(node, builder.depth) for node in tensors(model)]
     for block, nodes in results.items():
         with builder.inside(block):
@@ -54,7 +66,8 @@ def _like(builder: Builder, model: Value, value: Value) -> list[Node]:
     for label, first, second in paired(model, value, ""):
         if not (isinstance(first, Node) and isinstance(second, Node) and first.rank == second.rank):
             both = f"{describe(builder, first)} in one and {describe(builder, second)} in the other"
-            raise ShapeError(f"the branches of an if must be alike, but {label or 'the value'} is {both}", builder.site)
+            problem = f"the branches of an if must be alike, but {label or 'the value'} is {both}"
+            raise UnlikeBranchesError(problem, builder.site)
         nodes.append(second)
     return nodes
 
@@ -129,6 +142,7 @@ class Loop:
         return filled(self._builder, start, tuple(self._builder.as_size(size) for size in slot.sizes if size))
 
     def _returned(self, value: Value) -> tuple[Node, ...]:
+        check_contained(self._builder, value, self._depth)
         assumed = None if self._result is None else self._result_slots
         if self._result is None or not self._uses_result:
             self._result, self._result_slots = value, [Slot.of(node, self._depth) for node in tensors(value)]

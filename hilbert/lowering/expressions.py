@@ -4,21 +4,36 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from hilbert import limits
 from hilbert.builder import Builder
-from hilbert.errors import CompileError, ShapeError, Site, Span
+from hilbert.errors import CompileError, ShapeError, Site
 from hilbert.ir import Node
 from hilbert.lowering import control, requirements
+from hilbert.lowering.derivatives import derivative, varying
+from hilbert.lowering.intrinsics import LOWERINGS
+from hilbert.lowering.scopes import Scope, Use
 from hilbert.lowering.signatures import Signature
-from hilbert.lowering.values import Local, Record, Value, describe, field_of, leaves, record
+from hilbert.lowering.subscripts import subscripted, unpacked
+from hilbert.lowering.values import (
+    ABSENT,
+    Absent,
+    Closure,
+    Local,
+    Record,
+    Value,
+    Window,
+    describe,
+    field_of,
+    leaves,
+    record,
+)
 from hilbert.modules.linking import circle_error
-from hilbert.modules.scope import Definition, check_arity
+from hilbert.modules.scope import Definition, Intrinsic, check_arity
 from hilbert.primitives import Entrywise, Structured, entrywise
-from hilbert.primitives.contraction import written_contraction
+from hilbert.primitives.contraction import matrix_product, written_contraction
 from hilbert.primitives.contraction.subscripts import Semiring
-from hilbert.primitives.indexing import subscript
 from hilbert.primitives.layout import stack
 from hilbert.syntax import tree
 from hilbert.trampoline import Task
@@ -27,87 +42,85 @@ _COMPARISONS = ("=", "≠", "<", "≤", ">", "≥")
 # Each name in a long chain of lets would otherwise drag all the earlier ones into a message.
 _ORIGINS_KEPT = 4
 _CALLERS_SEARCHED = 4
-
-
-@dataclass
-class _Scope:
-    definition: Definition
-    caller: Site | None
-    # Whether the definition has been written out before. Only then does it count towards the limit on growth.
-    is_repeat: bool
-    locals: dict[str, Local] = field(default_factory=dict)
-    loop: control.Loop | None = None
-    # The named tensors read so far, for a `require` to show.
-    read: list[Local] = field(default_factory=list)
-
-    def site(self, span: Span) -> Site:
-        return Site(span, self.definition.name, self.caller)
-
-    def label(self, expression: tree.Expression) -> str | None:
-        """What to call an expression that is only a name, or a field of one."""
-        words = tree.dotted(expression)
-        return ".".join([self.locals[words[0]].label, *words[1:]]) if words and words[0] in self.locals else None
+_TO_NUMBERS: dict[type, str] = {Record: "pick one of its fields", Absent: "pass it, or test for it with given"}
 
 
 class Lowering:
     def __init__(self, builder: Builder) -> None:
-        self._builder = builder
+        self.builder = builder
         self._active: dict[object, str] = {}
         self._entered: set[Definition] = set()
         self._budget = limits.INLINED_EXPRESSIONS
 
-    def call(self, definition: Definition, given: dict[str, Local], caller: Site | None) -> Task[Value]:
-        builder, key = self._builder, (definition, *((name, local.value) for name, local in given.items()))
+    def call(self, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Value]:
+        builder, key = self.builder, (callee, *((name, local.value) for name, local in given.items()))
         known: Value | None = builder.recall(key)
         if known is not None:
             return known
         passed = (leaf for local in given.values() for leaf in leaves(local.value) if not isinstance(leaf, Node))
-        identity = (definition, *passed)
+        identity = (callee, *passed)
         if identity in self._active:
             circle = list(self._active.values())[list(self._active).index(identity) :]
-            raise CompileError(circle_error([*circle, definition.name]), caller)
-        self._active[identity] = definition.name
-        scope: _Scope = yield self._enter(definition, given, caller)
-        is_loop = definition.changing is not None
-        value: Value = yield self._loop(scope) if is_loop else self._lower(definition.declaration.body, scope)
-        del self._active[identity]
+            raise circle_error([*circle, callee.name], caller)
+        self._active[identity] = callee.name
+        try:
+            scope: Scope = yield self._enter(callee, given, caller)
+            is_loop = scope.definition.changing is not None
+            value: Value = yield self._loop(scope) if is_loop else self.lower(scope.definition.declaration.body, scope)
+        finally:
+            del self._active[identity]
         builder.remember(key, value)
         return value
 
-    def _enter(self, definition: Definition, given: dict[str, Local], caller: Site | None) -> Task[_Scope]:
-        scope = _Scope(definition, caller, definition in self._entered)
+    def apply(self, callee: Value, arguments: Sequence[Local], scope: Scope, site: Site) -> Task[Value]:
+        given = {str(position): local for position, local in enumerate([Local(callee, "this"), *arguments])}
+        function, *names = (tree.Name(site.span, name) for name in given)
+        return self.lower(tree.Call(site.span, function, tuple(names)), replace(scope, locals=given))
+
+    def bind(self, scope: Scope, name: str, local: Local) -> None:
+        is_varying = name in scope.definition.varying
+        scope.locals[name] = local._replace(value=varying(self.builder, local.value)) if is_varying else local
+
+    def _enter(self, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Scope]:
+        scope = Scope(callee, caller, is_repeat=False)
+        definition = scope.definition
+        scope.is_repeat = definition in self._entered
         self._entered.add(definition)
-        signature = Signature(self._builder, _public_name(definition, caller), scope.locals)
-        for parameter in sorted(definition.parameters, key=lambda each: each.name not in given):
-            if parameter.name in given:
-                local = given[parameter.name]
-            else:
-                assert parameter.default is not None
-                local = Local((yield self._lower(parameter.default, scope)), parameter.name)
-            self._builder.site = scope.site(parameter.span)
+        if isinstance(callee, Closure):
+            scope.locals |= {**callee.captured, definition.name: Local(callee, callee.name)}
+        for parameter in definition.parameters:
+            scope.locals |= {name: Local(ABSENT, name) for name in parameter.names if parameter.is_optional}
+        signature = Signature(self.builder, _public_name(callee.name, caller), scope.locals)
+        present = {name for name, local in given.items() if local.value is not ABSENT}
+        for parameter in sorted(definition.parameters, key=lambda each: each.name not in present):
+            local = given.get(parameter.name, Local(ABSENT, parameter.name))
+            if parameter.name not in present and parameter.default is not None:
+                local = Local((yield self.lower(parameter.default, scope)), parameter.name)
+            self.builder.site = scope.site(parameter.span)
             signature.bind(parameter, local)
+            self.bind(scope, parameter.name, scope.locals[parameter.name])
         return scope
 
-    def _loop(self, outer: _Scope) -> Task[Value]:
+    def _loop(self, outer: Scope) -> Task[Value]:
         definition = outer.definition
-        self._builder.site = outer.site(definition.declaration.span)
-        loop = control.Loop(self._builder, definition.name, self._state(outer))
+        self.builder.site = outer.site(definition.declaration.span)
+        loop = control.Loop(self.builder, definition.name, self._state(outer))
 
         def body(state: Record) -> Task[Value]:
             given = outer.locals | {name: Local(value, name) for name, value in state.fields}
-            scope: _Scope = yield self._enter(definition, given, outer.caller)
+            scope: Scope = yield self._enter(outer.callee, given, outer.caller)
             scope.loop = loop
-            value: Value = yield self._lower(definition.declaration.body, scope, tail=True)
+            value: Value = yield self.lower(definition.declaration.body, scope, tail=True)
             return value
 
         return loop.lower(body)
 
-    def _state(self, scope: _Scope) -> Record:
+    def _state(self, scope: Scope) -> Record:
         changing = [each.name for each in scope.definition.parameters if each.name in (scope.definition.changing or ())]
-        return record([(name, scope.locals[name].value) for name in changing], self._builder.site)
+        return record([(name, scope.locals[name].value) for name in changing], self.builder.site)
 
-    def _lower(self, expression: tree.Expression, scope: _Scope, tail: bool = False) -> Task[Value]:
-        builder, site = self._builder, scope.site(expression.span)
+    def lower(self, expression: tree.Expression, scope: Scope, tail: bool = False) -> Task[Value]:
+        builder, site = self.builder, scope.site(expression.span)
         builder.site = site
         self._budget -= scope.is_repeat
         if self._budget < 0:
@@ -120,48 +133,52 @@ class Lowering:
             case tree.Name() | tree.FieldAccess() if words := tree.dotted(expression):
                 value = yield from self._named(words, scope, site)
             case tree.FieldAccess(_, target, name):
-                value = yield self._lower(target, scope)
+                value = yield self.lower(target, scope)
                 builder.site = site
                 return field_of(builder, value, "this", name)
             case tree.Prefix(_, symbol, operand):
-                nodes = yield from self._operands([operand], scope, site)
+                nodes = yield from self.operands([operand], scope, site)
                 return entrywise(builder, "negate" if symbol == "−" else "¬", *nodes)
             case tree.Chain():
                 value = yield from self._chain(expression, scope)
-            case tree.Subscripted(_, target, subscripts):
-                x, *indices = yield from self._operands(tree.children(expression), scope, site)
-                return subscript(builder, x, [None if each is None else indices.pop(0) for each in subscripts])
+            case tree.Subscripted():
+                value = yield from self._subscripted(expression, scope, site)
             case tree.TensorLiteral(_, rows):
-                return stack(builder, (yield from self._operands(rows, scope, site)))
-            case tree.RecordLiteral(_, bindings):
-                fields = []
-                for binding in bindings:
-                    fields.append((binding.name, (yield self._lower(binding.value, scope))))
-                return record(fields, site)
+                return stack(builder, (yield from self.operands(rows, scope, site)))
+            case tree.RecordLiteral():
+                value = yield from self._record(expression, scope, site)
+            case tree.LocalDefinition(span, declaration):
+                name = site.definition if declaration.name == tree.ANONYMOUS else declaration.name
+                return Closure(scope.definition.module.local_definitions[span], name, dict(scope.locals), builder.depth)
+            case tree.Derivative(_, of, by):
+                u, x = (yield self.lower(of, scope)), (yield self.lower(by, scope))
+                builder.site = site
+                return derivative(builder, u, x)
+            case tree.Comprehension() | tree.Table():
+                raise CompileError("comprehensions are not supported", site)
             case tree.If():
                 value = yield from self._conditional(expression, scope, tail)
             case tree.Steps():
-                value = yield from self._steps(expression, replace(scope, locals=dict(scope.locals)), tail)
+                value = yield from self._steps(expression, scope.inner(), tail)
             case tree.Call():
                 value = yield from self._application(expression, scope, tail)
         return value
 
-    def _operands(self, expressions: Sequence[tree.Expression], scope: _Scope, site: Site) -> Task[list[Node]]:
-        """Lowers tensors, and leaves the builder ready to apply an operation to them at the site."""
+    def operands(self, expressions: Sequence[tree.Expression], scope: Scope, site: Site) -> Task[list[Node]]:
         nodes, names = [], {}
         for expression in expressions:
-            value, label = (yield self._lower(expression, scope)), scope.label(expression)
+            value, label = (yield self.lower(expression, scope)), scope.label(expression)
             if not isinstance(value, Node):
-                fix = "pick one of its fields" if isinstance(value, Record) else "call it with its arguments"
-                found = f"{label or 'this'} is {describe(self._builder, value)}"
+                fix = _TO_NUMBERS.get(type(value), "call it with its arguments")
+                found = f"{label or 'this'} is {describe(self.builder, value)}"
                 raise ShapeError(f"numbers are needed here, but {found}; {fix}", scope.site(expression.span))
             nodes.append(value)
             if label:
                 names[value] = label
-        self._builder.site, self._builder.names = site, names
+        self.builder.site, self.builder.names = site, names
         return nodes
 
-    def _named(self, words: Sequence[str], scope: _Scope, site: Site) -> Task[Value]:
+    def _named(self, words: Sequence[str], scope: Scope, site: Site) -> Task[Value]:
         if local := scope.locals.get(words[0]):
             used = 1
         elif any(words[0] in (each.name, *(each.shape or ())) for each in scope.definition.parameters):
@@ -171,21 +188,21 @@ class Lowering:
             if isinstance(found, Definition) and found.is_constant:
                 local = Local((yield self.call(found, {}, site)), found.name)
             else:
-                local = Local(self._builder.constant(found) if isinstance(found, float) else found, words[used - 1])
-        self._builder.site = site
+                local = Local(self.builder.constant(found) if isinstance(found, float) else found, words[used - 1])
+        self.builder.site = site
         value, label, origins = local
         for name in words[used:]:
-            value, label = field_of(self._builder, value, label, name), f"{label}.{name}"
+            value, label = field_of(self.builder, value, label, name), f"{label}.{name}"
         if words[0] in scope.locals:
             scope.read.append(Local(value, label, origins))
         return value
 
-    def _chain(self, chain: tree.Chain, scope: _Scope) -> Task[Value]:
-        builder = self._builder
-        (left,) = yield from self._operands(chain.operands[:1], scope, scope.site(chain.span))
+    def _chain(self, chain: tree.Chain, scope: Scope) -> Task[Value]:
+        builder = self.builder
+        (left,) = yield from self.operands(chain.operands[:1], scope, scope.site(chain.span))
         result, names = left, builder.names
         for position, (operator, operand) in enumerate(zip(chain.operators, chain.operands[1:], strict=True)):
-            (right,) = yield from self._operands([operand], scope, scope.site(operator.span))
+            (right,) = yield from self.operands([operand], scope, scope.site(operator.span))
             names, builder.names = builder.names, names | builder.names
             if operator.symbol in _COMPARISONS:
                 holds = _operated(builder, operator.symbol, left, right)
@@ -196,78 +213,107 @@ class Lowering:
                 result = _operated(builder, operator.symbol, result, right)
         return result
 
-    def _conditional(self, choice: tree.If, scope: _Scope, tail: bool) -> Task[Value]:
-        builder = self._builder
-        (condition,) = yield from self._operands([choice.condition], scope, scope.site(choice.span))
+    def _conditional(self, choice: tree.If, scope: Scope, tail: bool) -> Task[Value]:
+        builder = self.builder
+        (condition,) = yield from self.operands([choice.condition], scope, scope.site(choice.span))
         if condition.rank:
             fix = "to choose entry by entry, write select(mask, a, b)"
             raise ShapeError(
                 f"if takes a scalar, but {builder.describe(condition, 'its condition')}; {fix}", builder.site
             )
-        arms = [functools.partial(self._lower, arm, scope, tail) for arm in (choice.then, choice.otherwise)]
+        arms = [functools.partial(self.lower, arm, scope, tail) for arm in (choice.then, choice.otherwise)]
         if condition.op == "constant":
             value: Value = yield arms[not abs(condition.number) > 0]()
         else:
             # A self-call goes first, so that the other arm sees a scalar start already stretched.
-            is_else_first = scope.loop is not None and not tree.mentions(choice.then, scope.definition.name)
+            is_else_first = scope.loop is not None and scope.definition.name not in tree.free_names(choice.then)
             value = yield control.branch(builder, condition, arms, is_else_first)
         return value
 
-    def _steps(self, steps: tree.Steps, scope: _Scope, tail: bool) -> Task[Value]:
+    def _subscripted(self, read: tree.Subscripted, scope: Scope, site: Site) -> Task[Value]:
+        target: Value = yield self.lower(read.target, scope)
+        nodes = iter((yield from self.operands(tree.children(read)[1:], scope, site)))
+        subscripts = [
+            Window(each.start and next(nodes), each.stop and next(nodes))
+            if isinstance(each, tree.Slice)
+            else next(nodes)
+            for each in read.subscripts
+        ]
+        return subscripted(self.builder, target, scope.label(read.target), subscripts)
+
+    def _record(self, literal: tree.RecordLiteral, scope: Scope, site: Site) -> Task[Value]:
+        base: Value = (yield self.lower(literal.base, scope)) if literal.base else Record(())
+        fields = dict(base.fields) if isinstance(base, Record) else {}
+        for binding in literal.fields:
+            if literal.base:
+                self.builder.site = scope.site(binding.span)
+                field_of(self.builder, base, scope.label(literal.base) or "this", binding.name)
+            fields[binding.name] = yield self.lower(binding.value, scope)
+        return record(list(fields.items()), site)
+
+    def _steps(self, steps: tree.Steps, scope: Scope, tail: bool) -> Task[Value]:
         for step in steps.steps:
-            start = len(scope.read)
+            start, label = len(scope.read), scope.label(step.value)
             if isinstance(step, tree.Require):
-                (condition,) = yield from self._operands([step.condition], scope, scope.site(step.span))
+                (condition,) = yield from self.operands([step.value], scope, scope.site(step.span))
                 yield from self._require(step, condition, scope.read[start:], scope)
-            elif label := scope.label(step.value):
-                scope.locals[step.name] = Local((yield self._lower(step.value, scope)), label, scope.read[-1].origins)
+                continue
+            value = yield self.lower(step.value, scope)
+            self.builder.site = scope.site(step.span)
+            if isinstance(step, tree.Unpacking):
+                for name, local in zip(step.names, unpacked(self.builder, step, value, label), strict=True):
+                    self.bind(scope, name, local)
+            elif label:
+                self.bind(scope, step.name, Local(value, label, scope.read[-1].origins))
             else:
-                value = yield self._lower(step.value, scope)
                 origins = dict(origin for local in scope.read[start:] for origin in local.origins or _itself(local))
-                scope.locals[step.name] = Local(value, step.name, tuple(origins.items())[:_ORIGINS_KEPT])
-        result: Value = yield self._lower(steps.body, scope, tail)
+                self.bind(scope, step.name, Local(value, step.name, tuple(origins.items())[:_ORIGINS_KEPT]))
+        result: Value = yield self.lower(steps.body, scope, tail)
         return result
 
-    def _require(self, step: tree.Require, condition: Node, read: Sequence[Local], scope: _Scope) -> Task[None]:
-        site, message = scope.site(step.span), list[str | Node](step.message)
+    def _require(self, step: tree.Require, condition: Node, read: Sequence[Local], scope: Scope) -> Task[None]:
+        site, message = scope.site(step.span), list[str | Node](step.message or ["this requirement does not hold"])
         for position in range(1, len(message), 2):
             words = step.message[position].split(".")
             if len(words) > 1 and not _has_path(scope.locals.get(words[0]), words[1:]):
                 message[position] = f"{{{step.message[position]}}}"
                 continue
             value = yield from self._named(words, scope, site)
-            if not isinstance(value, Node) or not requirements.lines_up(self._builder, value, condition):
-                found = f"{step.message[position]} is {describe(self._builder, value)}"
+            if not isinstance(value, Node) or not requirements.lines_up(self.builder, value, condition):
+                found = f"{step.message[position]} is {describe(self.builder, value)}"
                 raise ShapeError(f"a message can print a scalar, but {found}", site)
             message[position] = value
         named = {local.label: local.value for local in read if isinstance(local.value, Node)}
         named |= dict(origin for local in read for origin in local.origins)
-        self._builder.site = site
-        requirements.require(self._builder, condition, message, named)
+        self.builder.site = site
+        requirements.require(self.builder, condition, message, named)
 
-    def _application(self, call: tree.Call, scope: _Scope, tail: bool) -> Task[Value]:
-        builder, site = self._builder, scope.site(call.span)
-        callee: Value = yield self._lower(call.callee, scope)
+    def _application(self, call: tree.Call, scope: Scope, tail: bool) -> Task[Value]:
+        builder, site = self.builder, scope.site(call.span)
+        callee: Value = yield self.lower(call.callee, scope)
         arguments = tree.children(call)[1:]
         keywords = [each.name if isinstance(each, tree.Binding) else None for each in call.arguments]
         match callee:
             case Semiring() if arguments and isinstance(arguments[0], tree.Text):
-                operands = yield from self._operands(arguments[1:], scope, site)
+                operands = yield from self.operands(arguments[1:], scope, site)
                 return written_contraction(builder, callee, arguments[0].value, operands)
             case Entrywise() | Structured():
                 check_arity(callee, keywords, site)
-                operands = yield from self._operands(arguments, scope, site)
+                operands = yield from self.operands(arguments, scope, site)
                 if isinstance(callee, Structured) and callee.rule:
                     return callee.rule(builder, *operands)
                 return entrywise(builder, callee.name, *operands)
-            case Definition():
-                given = {}
-                for name, argument in zip(callee.match(keywords, site), arguments, strict=True):
-                    value: Value = yield self._lower(argument, scope)
+            case Intrinsic():
+                check_arity(callee, keywords, site)
+                return (yield from LOWERINGS[callee.name](Use(self, arguments, scope, site)))
+            case Definition() | Closure():
+                definition, given = callee.definition if isinstance(callee, Closure) else callee, {}
+                for name, argument in zip(definition.match(keywords, site), arguments, strict=True):
+                    value: Value = yield self.lower(argument, scope)
                     label = scope.label(argument)
                     given[name] = Local(value, label, scope.read[-1].origins) if label else Local(value, name)
-                if scope.loop and callee is scope.definition and not scope.label(call.callee):
-                    entered: _Scope = yield self._enter(callee, given, scope.caller)
+                if scope.loop and callee is scope.callee and tree.dotted(call.callee) == [definition.name]:
+                    entered: Scope = yield self._enter(callee, given, scope.caller)
                     builder.site = site
                     return scope.loop.call_again(self._state(entered), tail)
                 return (yield from self.call(callee, given, site))
@@ -277,14 +323,15 @@ class Lowering:
 
 
 def _operated(builder: Builder, symbol: tree.Symbol, left: Node, right: Node) -> Node:
+    if symbol == "@":
+        return matrix_product(builder, left, right)
     if symbol == ">" or symbol == "≥":
         return entrywise(builder, "<" if symbol == ">" else "≤", right, left)
     return entrywise(builder, symbol, left, right)
 
 
-def _public_name(definition: Definition, caller: Site | None) -> str:
+def _public_name(name: str, caller: Site | None) -> str:
     """A private helper's shapes are reported as those of the definition that the user called."""
-    name = definition.name
     for _ in range(_CALLERS_SEARCHED):
         if caller and name.startswith("_"):
             name, caller = caller.definition, caller.caller

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+from dataclasses import replace
 
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError
 from hilbert.ir import Node
-from hilbert.lowering.values import Local, Record, describe, record
+from hilbert.lowering.values import ABSENT, Local, Record, describe, record
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import SUM
@@ -24,7 +25,9 @@ class Signature:
         self._sizes: dict[str, tuple[Node, str, Node]] = {}
 
     def bind(self, parameter: tree.Parameter, local: Local) -> None:
-        if parameter.is_ragged:
+        if parameter.is_optional and local.value is ABSENT:
+            pass
+        elif parameter.is_ragged:
             local = local._replace(value=self._sequences(parameter, local))
         elif parameter.shape is not None:
             if not isinstance(local.value, Node) or local.value.rank != len(parameter.shape):
@@ -60,7 +63,7 @@ class Signature:
             count, length, *rest = value.shape
             joined = reshape(builder, value, entrywise(builder, "·", count, length), *rest)
             value = record([("values", joined), ("lengths", filled(builder, length, (count,)))], builder.site)
-        is_given_as_record = value is local.value
+        is_unchecked = value is local.value and isinstance(value, Record) and not value.holds_sequences
         fields = dict(value.fields) if isinstance(value, Record) else {}
         values, lengths = fields.get("values"), fields.get("lengths")
         if not (isinstance(value, Record) and isinstance(values, Node) and isinstance(lengths, Node)):
@@ -69,9 +72,9 @@ class Signature:
             raise self._misfit(parameter, Local(values, f"{local.label}, with its sequences laid end to end,"))
         self._match(parameter, f"{local.label}.lengths", lengths, stated[:1])
         self._match(parameter, f"{local.label}.values", values, stated[1:])
-        if is_given_as_record:
+        if is_unchecked:
             self._check_lengths(local.label, values, lengths)
-        return value
+        return replace(value, holds_sequences=True)
 
     def _check_lengths(self, label: str, values: Node, lengths: Node) -> None:
         builder, op = self._builder, functools.partial(entrywise, self._builder)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from hilbert import limits
 from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError, Site, suggestion
 from hilbert.ir import Node
-from hilbert.modules.scope import Callee
+from hilbert.modules.scope import Callee, Definition
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,40 @@ class Record:
     fields: tuple[tuple[str, Value], ...]
     count: int = field(default=0, compare=False)
     depth: int = field(default=0, compare=False)
+    # Set for the {values, lengths} of a parameter of shape [N, *], whose rows are the sequences.
+    holds_sequences: bool = False
 
     @property
     def names(self) -> list[str]:
         return [name for name, _ in self.fields]
 
 
-Value: TypeAlias = Node | Record | Callee
+@dataclass(frozen=True, eq=False, repr=False)
+class Closure:
+    """A local definition, with the names that were in scope where it stood, and how many blocks enclosed it."""
+
+    definition: Definition
+    name: str
+    captured: Mapping[str, Local]
+    depth: int
+
+
+class Absent:
+    """The value of an optional parameter that was not given."""
+
+
+ABSENT = Absent()
+Value: TypeAlias = Node | Record | Callee | Closure | Absent
+
+
+class Window(NamedTuple):
+    """A slice, whose ends may be left out."""
+
+    start: Node | None
+    stop: Node | None
+
+
+Subscript: TypeAlias = Node | Window
 
 
 class Local(NamedTuple):
@@ -47,19 +74,23 @@ def record(fields: Sequence[tuple[str, Value]], site: Site | None) -> Record:
 def describe(builder: Builder, value: Value) -> str:
     if isinstance(value, Record):
         return f"a record {{{', '.join(value.names)}}}"
+    if isinstance(value, Absent):
+        return "not given"
     return builder.shape_text(value) if isinstance(value, Node) else f"the definition {value.name}"
 
 
 def field_of(builder: Builder, value: Value, label: str, name: str) -> Value:
     if isinstance(value, Record) and name in value.names:
         return dict(value.fields)[name]
+    if value is ABSENT:
+        raise ShapeError(f"{label} is not given, so it has no field {name}", builder.site)
     hint = suggestion(name, value.names) if isinstance(value, Record) else ""
     if isinstance(value, Node) and value.rank == 2:
         hint = f"; a table comes in as a matrix, so pass its columns as a record, with one called {name}"
     raise ShapeError(f"{label} is {describe(builder, value)}, which has no field {name}{hint}", builder.site)
 
 
-def leaves(value: Value) -> Iterator[Node | Callee]:
+def leaves(value: Value) -> Iterator[Value]:
     if isinstance(value, Record):
         for _, inner in value.fields:
             yield from leaves(inner)
@@ -74,8 +105,23 @@ def tensors(value: Value) -> list[Node]:
 def rebuilt(model: Value, nodes: Iterator[Node]) -> Value:
     """The model with its tensors replaced, in order."""
     if isinstance(model, Record):
-        return Record(tuple((name, rebuilt(inner, nodes)) for name, inner in model.fields), model.count, model.depth)
+        return replace(model, fields=tuple((name, rebuilt(inner, nodes)) for name, inner in model.fields))
     return next(nodes) if isinstance(model, Node) else model
+
+
+def without_absent(value: Value) -> Value:
+    if not isinstance(value, Record):
+        return value
+    fields = tuple((name, without_absent(inner)) for name, inner in value.fields if inner is not ABSENT)
+    return replace(value, fields=fields)
+
+
+def check_contained(builder: Builder, value: Value, depth: int) -> None:
+    """What a closure has captured inside a block does not exist after it."""
+    for leaf in leaves(value):
+        if isinstance(leaf, Closure) and leaf.depth > depth:
+            problem = "a local definition cannot leave the run-time if, loop or comprehension in which it stands"
+            raise CompileError(f"{problem}; call it there", leaf.definition.declaration.span)
 
 
 def paired(model: Value, value: Value, label: str) -> Iterator[tuple[str, Value, Value]]:

@@ -27,6 +27,7 @@ class ModuleText(NamedTuple):
     source: Source
     # Positions in the bundle.
     opens: tuple[int, ...]
+    is_shipped: bool
 
 
 # A module with everything that it opens, each after those that it needs. It can travel to another machine.
@@ -99,7 +100,7 @@ class _Finder:
             opens.append((yield self.add_module(opening.module, folders, opening.span)))
         del self._opening[file]
         self._positions[file] = len(self.bundle)
-        self.bundle.append(ModuleText(name, source, tuple(opens)))
+        self.bundle.append(ModuleText(name, source, tuple(opens), folders is None))
         return self._positions[file]
 
     def add_module(self, name: str, nearby: Sequence[Path] | None, at: Span | None) -> trampoline.Task[int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from hilbert.errors import CompileError, Site, Span, counted, suggestion
 from hilbert.modules.finding import shipped_definer
@@ -27,6 +27,8 @@ class Definition:
     module: Module
     # For a definition that calls itself: the parameters that some self-call changes.
     changing: set[str] | None = None
+    # The names that a ∂ differentiates by, anywhere in the outermost definition.
+    varying: set[str] = field(default_factory=set)
 
     @property
     def name(self) -> str:
@@ -56,12 +58,29 @@ class Definition:
             if keyword in matched:
                 raise CompileError(f"{self.name} is given {keyword} twice", where)
             matched[keyword or names[position]] = None
-        if missing := [each.name for each in self.parameters if each.name not in matched and each.default is None]:
+        if missing := [each.name for each in self.parameters if each.name not in matched and each.is_required]:
             raise CompileError(f"{self.name}({', '.join(names)}) is not given {', '.join(missing)}", where)
         return list(matched)
 
 
-Builtin: TypeAlias = Entrywise | Structured | Semiring
+class Intrinsic(NamedTuple):
+    """A built-in that takes or gives more than tensors, and so is no primitive. Lowering holds its meaning."""
+
+    name: str
+    # The fewest and the most arguments.
+    arity: tuple[int, float]
+
+
+GIVEN = Intrinsic("given", (1, 1))
+INTRINSICS = (
+    GIVEN,
+    Intrinsic("min", (2, math.inf)),
+    Intrinsic("max", (2, math.inf)),
+    Intrinsic("range", (1, 2)),
+    Intrinsic("put", (3, math.inf)),
+)
+
+Builtin: TypeAlias = Entrywise | Structured | Semiring | Intrinsic
 Callee: TypeAlias = Definition | Builtin
 
 BUILTINS: dict[str, Builtin | float] = {
@@ -69,10 +88,13 @@ BUILTINS: dict[str, Builtin | float] = {
     "inf": math.inf,
     **SEMIRINGS,
     **{name: each for name, each in PRIMITIVES.items() if (each.public if isinstance(each, Entrywise) else each.rule)},
+    **{each.name: each for each in INTRINSICS},
 }
 
 
-def check_arity(builtin: Entrywise | Structured, keywords: Sequence[str | None], where: Site | Span | None) -> None:
+def check_arity(
+    builtin: Entrywise | Structured | Intrinsic, keywords: Sequence[str | None], where: Site | Span | None
+) -> None:
     least, most = (builtin.arity, builtin.arity) if isinstance(builtin, Entrywise) else builtin.arity
     if any(keywords):
         raise CompileError(f"{builtin.name} takes its arguments in order, without names", where)
@@ -88,11 +110,17 @@ class Module:
     # Every module that it opens, directly or not.
     opened: tuple[Module, ...]
     definitions: dict[str, Definition] = field(default_factory=dict)
+    # The definitions inside those, by where they stand.
+    local_definitions: dict[Span, Definition] = field(default_factory=dict)
+    is_shipped: bool = False
 
     def lookup(self, name: str, where: Span | None = None) -> Callee | float | None:
         if name in self.definitions:
             return self.definitions[name]
         offers = [] if name.startswith("_") else [module for module in self.opened if name in module.definitions]
+        if len(offers) > 1:
+            # So the prelude can gain a name without breaking a program that had it already.
+            offers = [module for module in offers if not module.is_shipped] or offers
         if len(offers) > 1:
             choices = " or ".join(f"{module.name}.{name}" for module in offers)
             raise CompileError(f"{name} is defined by more than one opened module; write {choices}", where)

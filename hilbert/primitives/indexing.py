@@ -34,13 +34,13 @@ def subscript(builder: Builder, x: Node, subscripts: Sequence[Node | None]) -> N
         )
     rest = [axis for axis in range(x.rank) if axis not in given]
     shape = checked_rank(builder, (*builder.unlabelled(index_shape), *(x.shape[axis] for axis in rest)))
-    result = builder.add("read", (_reordered(builder, x, [*given, *rest]), *given.values()), shape, whole=x.whole)
+    result = builder.add("read", (reordered(builder, x, [*given, *rest]), *given.values()), shape, whole=x.whole)
     before = sum(axis < tensors[0] for axis in rest) if tensors else 0
     axes, rank = list(range(result.rank)), len(index_shape)
-    return _reordered(builder, result, axes[rank : rank + before] + axes[:rank] + axes[rank + before :])
+    return reordered(builder, result, axes[rank : rank + before] + axes[:rank] + axes[rank + before :])
 
 
-def _reordered(builder: Builder, x: Node, order: Sequence[int]) -> Node:
+def reordered(builder: Builder, x: Node, order: Sequence[int]) -> Node:
     return spread(builder, x, [order.index(axis) for axis in range(x.rank)], tuple(x.shape[axis] for axis in order))
 
 
@@ -107,6 +107,13 @@ def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tens
         return x.at((*(each.real(index[: len(each.sizes)]).index() for each in indices), *index[rank:]))
 
     return Tensor(target.sizes, entry, x, *indices)
+
+
+def window(builder: Builder, x: Node, start: Node, size: Node) -> Node:
+    """That many neighbouring rows, which are known to be there."""
+    if start.equals(0) and size is x.shape[0]:
+        return x
+    return builder.add("window", (x, start), (size, *x.shape[1:]), whole=x.whole)
 
 
 def _window(_: None, shape: tuple[int, ...], x: Array, start: float) -> Array:
@@ -184,5 +191,5 @@ define(
     Structured("read", _read, _native_read, aliases=True),
     Structured("window", _window, _native_window, aliases=True),
     Structured("pick", _pick, _native_pick, aliases=True),
-    Structured("put", _put, _native_put, put),
+    Structured("put", _put, _native_put),
 )

@@ -15,7 +15,7 @@ from hilbert import limits
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import Buffer, Tensor, numbered
 from hilbert.builder import Builder
-from hilbert.errors import CompileError, DomainError, ShapeError, number_text
+from hilbert.errors import DomainError, ShapeError, UnfixedError, number_text
 from hilbert.ir import Node, Shape
 from hilbert.primitives.table import Array, Destination, Structured, define, entrywise, need_rank, same_size_as
 
@@ -31,6 +31,10 @@ def spread(builder: Builder, operand: Node, axes: Sequence[int], shape: Shape) -
 
 def filled(builder: Builder, value: Node | float, shape: Shape) -> Node:
     return spread(builder, value if isinstance(value, Node) else builder.constant(value), (), shape)
+
+
+def counting(builder: Builder, size: Node) -> Node:
+    return builder.add("range", (size,), (size,))
 
 
 def checked_rank(builder: Builder, shape: Shape) -> Shape:
@@ -90,7 +94,7 @@ def _size(builder: Builder, x: Node, axis: Node | None = None) -> Node:
     if axis is None:
         return product(builder, x.shape)
     if axis.op != "constant":
-        raise CompileError("the axis of size must be a fixed number, such as size(x, 0)", builder.site)
+        raise UnfixedError("the axis of size must be a fixed number, such as size(x, 0)", builder.site)
     if axis.number not in range(x.rank):
         raise ShapeError(f"{builder.describe(x)}, so it has no axis {number_text(axis.number)}", builder.site)
     return x.shape[int(axis.number)]
@@ -144,7 +148,6 @@ define(
         "range",
         lambda _, shape, size: np.arange(size, dtype=float),
         lambda target, size: Tensor(target.sizes, lambda index: numbered(index[0]).real()),
-        lambda builder, size: builder.add("range", (size,), (builder.as_size(size),)),
     ),
     Structured(
         "spread",

@@ -174,13 +174,13 @@ def _native_dominated(
     return result
 
 
-def _cumsum(builder: Builder, x: Node) -> Node:
+def cumsum(builder: Builder, x: Node) -> Node:
     need_rank(builder, "cumsum", x, 1, math.inf, "a vector or rows to add up")
     return same_size_as(builder, "running", x, Sweep("sum"))
 
 
 define(
-    Structured("cumsum", rule=_cumsum),
+    Structured("cumsum", rule=cumsum),
     Structured("running", _running, _native_running),
     Structured("scatter", _scatter, _native_scatter),
     Structured("dominated", _dominated, _native_dominated),

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import lark
 from lark import Token
@@ -19,6 +19,7 @@ from hilbert.errors import CompileError, Source, Span
 from hilbert.syntax import slips, tree
 
 SYMBOLS = {"*": "·", "⋅": "·", "-": "−", "<=": "≤", ">=": "≥", "!=": "≠", "and": "∧", "or": "∨", "not": "¬"}
+_ENDS_OF_VALUES = ("NAME", "NUMBER", "INFINITY", "SUPERSCRIPT", "RPAR", "RSQB", "RBRACE")
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*(?:\.\w+)*)\}")
 # One parser serves every thread, so the text being parsed travels beside it.
 _source: ContextVar[Source] = ContextVar("source")
@@ -51,13 +52,22 @@ def tokens(source: Source) -> Iterator[Token]:
 @functools.cache
 def _parser() -> lark.Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=_Build(), lexer_callbacks={"NAME": _word})
+    return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=_Build(), postlex=_Words())
 
 
-def _word(token: Token) -> Token:
-    if token.value in ("and", "or", "not"):
-        token.type = token.value.upper()
-    return token
+class _Words(lark.lark.PostLex):
+    """Tells the words that are operators from names."""
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        follows_value = False
+        for token in stream:
+            if token.type == "NAME" and token.value in ("and", "or", "not"):
+                token.type = token.value.upper()
+            elif token.type == "NAME" and token.value in ("for", "with") and follows_value:
+                token.type = f"_{token.value.upper()}"
+            if token.type not in ("SPACE", "COMMENT"):
+                follows_value = token.type in _ENDS_OF_VALUES
+            yield token
 
 
 def _span(token: Token) -> Span:
@@ -110,7 +120,7 @@ class _Build(lark.Transformer[Token, Any]):
     def start(self, *parts: Any) -> tuple[Any, ...]:
         return parts
 
-    parameters = bindings = start
+    parameters = bindings = names = indices = start
 
     def opening(self, _: Token, *words: Token) -> tree.Opening:
         return tree.Opening(_span(words[0]), ".".join(map(_name, words)))
@@ -121,8 +131,28 @@ class _Build(lark.Transformer[Token, Any]):
             parameters = ()
         return tree.Declaration(_span(name), _name(name), parameters, body, is_entry, _doc(_span(keyword)))
 
-    def parameter(self, name: Token, shape: Any, default: tree.Expression | None) -> tree.Parameter:
-        return tree.Parameter(_span(name), _name(name), shape, default)
+    def local_definition(self, name: Token, parameters: Any, body: tree.Expression) -> tree.Binding:
+        declaration = tree.Declaration(_span(name), _name(name), parameters, body, False, "")
+        return self.binding(name, tree.LocalDefinition(_span(name), declaration))
+
+    def anonymous(self, *parts: Any) -> tree.LocalDefinition:
+        names = [self.name(part) if isinstance(part, Token) else part for part in parts[:-1]]
+        if other := next((each for each in names if not isinstance(each, tree.Name)), None):
+            raise CompileError("only the names of parameters stand before ↦", other.span)
+        span, parameters = names[0].span, tuple(tree.Parameter(name.span, name.name, None, None) for name in names)
+        return tree.LocalDefinition(span, tree.Declaration(span, tree.ANONYMOUS, parameters, parts[-1], False, ""))
+
+    def parameter(self, name: Token, mark: Token | None, *parts: Any) -> tree.Parameter:
+        (kind, shape), default = parts[-2] or (None, None), parts[-1]
+        if mark and default is not None:
+            raise CompileError(f"{name} has a default, so it is always there; leave out the ?", _span(mark))
+        return tree.Parameter(_span(name), _name(name), shape, default, mark is not None, kind)
+
+    def annotation(self, *parts: Any) -> tuple[Any, Any]:
+        if len(parts) == 2 and parts[0] not in get_args(tree.Kind):
+            wanted = "a shape such as [n, p], `labels` or `covariates`"
+            raise CompileError(f"expected {wanted}, but found `{parts[0][:40]}`", _span(parts[0]))
+        return parts[0].value if len(parts) == 2 else None, parts[-1]
 
     def shape(self, bracket: Token, *tokens: Token) -> tuple[str | int, ...]:
         sizes = tuple(map(_size, tokens))
@@ -134,13 +164,34 @@ class _Build(lark.Transformer[Token, Any]):
         steps = tuple(step for group in parts[:-1] for step in group)
         return tree.Steps(steps[0].span, steps, parts[-1])
 
-    def require(self, keyword: Token, condition: tree.Expression, message: Token) -> tuple[tree.Require]:
-        parts = _PLACEHOLDER.split(_text(message))
+    def require(self, keyword: Token, condition: tree.Expression, message: Token | None) -> tuple[tree.Require]:
+        parts = _PLACEHOLDER.split(_text(message)) if message else []
         parts[1::2] = [unicodedata.normalize("NFKC", part) for part in parts[1::2]]
         return (tree.Require(_span(keyword), condition, tuple(parts)),)
 
     def binding(self, name: Token, value: tree.Expression) -> tree.Binding:
         return tree.Binding(_span(name), _name(name), value)
+
+    def punned(self, name: Token) -> tree.Binding:
+        return self.binding(name, self.name(name))
+
+    def unpacking(self, bracket: Token, names: tuple[Token, ...], value: tree.Expression) -> tree.Unpacking:
+        return tree.Unpacking(_span(bracket), tuple(map(_name, names)), value, bracket.type == "BRACE")
+
+    def table(self, name: Token, _: Token, indices: tuple[tree.Iteration, ...], body: tree.Expression) -> tree.Binding:
+        return self.binding(name, tree.Table(_span(name), _name(name), indices, body))
+
+    def iteration(self, name: Token, source: tree.Expression | None) -> tree.Iteration:
+        return tree.Iteration(_span(name), _name(name), source)
+
+    def comprehension(self, body: tree.Expression, indices: Any, *condition: Any) -> tree.Comprehension:
+        return tree.Comprehension(body.span, body, indices, condition[-1])
+
+    def bracketed(self, bracket: Token, comprehension: tree.Comprehension) -> tree.Comprehension:
+        return comprehension._replace(span=_span(bracket))
+
+    def derivative(self, sign: Token, of: tree.Expression, *rest: Token) -> tree.Derivative:
+        return tree.Derivative(_span(sign), of, self.name(rest[-1]))
 
     def conditional(self, keyword: Token, *parts: tree.Expression) -> tree.If:
         return tree.If(_span(keyword), *parts)
@@ -161,11 +212,13 @@ class _Build(lark.Transformer[Token, Any]):
     def call(self, callee: tree.Expression, *arguments: tree.Expression | tree.Binding) -> tree.Call:
         return tree.Call(callee.span, callee, arguments)
 
-    def index(self, target: tree.Expression, bracket: Token, *subscripts: tree.Expression | None) -> tree.Subscripted:
+    def index(
+        self, target: tree.Expression, bracket: Token, *subscripts: tree.Expression | tree.Slice
+    ) -> tree.Subscripted:
         return tree.Subscripted(_span(bracket), target, subscripts)
 
-    def whole_axis(self) -> None:
-        return None
+    def part(self, start: tree.Expression | None, colon: Token, stop: tree.Expression | None) -> tree.Slice:
+        return tree.Slice(_span(colon), start, stop)
 
     def field(self, target: tree.Expression, name: Token) -> tree.FieldAccess:
         return tree.FieldAccess(_span(name), target, _name(name))
@@ -187,3 +240,6 @@ class _Build(lark.Transformer[Token, Any]):
 
     def record(self, brace: Token, *fields: tree.Binding) -> tree.RecordLiteral:
         return tree.RecordLiteral(_span(brace), fields)
+
+    def updated(self, brace: Token, base: tree.Expression, *fields: tree.Binding) -> tree.RecordLiteral:
+        return tree.RecordLiteral(_span(brace), fields, base)

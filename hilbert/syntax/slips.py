@@ -5,9 +5,9 @@ import unicodedata
 
 import lark
 
-from hilbert.errors import CompileError, Source, Span, suggestion
+from hilbert.errors import CompileError, Source, Span, UnfinishedError, suggestion
 
-_UNSUPPORTED = ("model", "process", "law", "∂")
+_UNSUPPORTED = ("model", "process", "law")
 _KEYWORDS = ("def", "fn", "open", "if", "then", "else", "let", "in", "require", "and", "or", "not")
 _CHARACTER_HINTS = {
     "#": "a comment starts with --",
@@ -19,8 +19,7 @@ _CHARACTER_HINTS = {
     "&": "write ∧ or `and`",
     "|": "write ∨ or `or`, and abs(x) for a magnitude",
     "!~": "write ¬ or `not`",
-    "@": 'multiply matrices with einsum("ij,jk->ik", a, b)',
-    "%": "for a remainder write a − b · floor(a / b)",
+    "%": "for a remainder write mod(a, b)",
     ";": "nothing ends a declaration, and the bindings of a let are parted by commas",
     "⁰¹⁴⁵⁶⁷⁸⁹⁻": "only ² and ³ are powers; write the others with ^",
     "→": "an fn is written with ↦ or |->",
@@ -50,8 +49,6 @@ _WANTED = {
 
 def stray(span: Span) -> CompileError:
     character = span.source.text[span.offset]
-    if character in _UNSUPPORTED:
-        return CompileError(f"{character} is not supported", span)
     shown = character if character.isprintable() else unicodedata.name(character, f"U+{ord(character):04X}")
     hint = next((f"; {hint}" for characters, hint in _CHARACTER_HINTS.items() if character in characters), "")
     return CompileError(f"the character {shown} cannot stand here{hint}", span)
@@ -64,7 +61,8 @@ def explain(slip: lark.UnexpectedInput, source: Source) -> CompileError:
         return stray(Span(source, slip.token.start_pos or 0))
     at_end = slip.token.type == "$END"
     offset = (slip.token.end_pos if at_end else slip.token.start_pos) or 0
-    return CompileError(_message(slip.token.value, slip.accepts, source.text, offset), Span(source, offset))
+    kind = UnfinishedError if at_end else CompileError
+    return kind(_message(slip.token.value, slip.accepts, source.text, offset), Span(source, offset))
 
 
 def _message(word: str, acceptable: set[str], text: str, offset: int) -> str:
@@ -74,7 +72,7 @@ def _message(word: str, acceptable: set[str], text: str, offset: int) -> str:
     if hint := _SYMBOL_HINTS.get(text[max(offset - 1, 0) : offset + 1]):
         return hint
     if "NUMBER" in acceptable:
-        if "MINUS" not in acceptable:
+        if "LPAR" not in acceptable:
             return f"expected a size name or a whole number, but found {found}"
         if word in ("if", "let", "require", "not", "¬"):
             return f"put this {found} in parentheses, since it stands inside a formula"
@@ -82,11 +80,15 @@ def _message(word: str, acceptable: set[str], text: str, offset: int) -> str:
     if word in _KEYWORDS and "NAME" in acceptable:
         return f"{found} is a word of the language and cannot be a name"
     if word == ":" and "RSQB" in acceptable:
-        return "a : alone takes a whole axis; for a part of one, write slice(x, start, stop)"
+        return "a slice has a start and a stop, but no step; write [x[2 · i] for i in range(n)]"
+    if word == "for" and "PLUS" in acceptable:
+        return "put this comprehension in [ ], which it can do without only as a call's one argument"
+    if acceptable == {"PARTIAL"} or ("DIVIDE" in acceptable and "PLUS" not in acceptable):
+        return f"a derivative is written ∂ u / ∂ x, with u in parentheses if it is a sum or product, but found {found}"
     after_value = "PLUS" in acceptable
     wanted = [shown for name, shown in _WANTED.items() if name in acceptable]
     if after_value:
-        wanted = [shown for shown in wanted if shown not in (_WANTED["_DEFINE"], _WANTED["BRACKET"])]
+        wanted = [shown for shown in wanted if shown not in (_WANTED["_DEFINE"], _WANTED["_MAPS"], _WANTED["BRACKET"])]
     starts_line = not text[text.rfind("\n", 0, offset) + 1 : offset].strip()
     if after_value and not starts_line and word not in _KEYWORDS and re.match(r"\w", word):
         return f"expected an operator before {found}; a product is written with · or *"

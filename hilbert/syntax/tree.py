@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from hilbert.errors import Span
 
 RAGGED = "*"
-Symbol: TypeAlias = Literal["+", "−", "·", "/", "^", "=", "≠", "<", "≤", ">", "≥", "∧", "∨", "¬"]
+ANONYMOUS = "↦"
+# What a parameter may declare that it takes, besides numbers. Only the interface treats these differently.
+Kind: TypeAlias = Literal["labels", "covariates"]
+Symbol: TypeAlias = Literal["+", "−", "·", "/", "@", "^", "=", "≠", "<", "≤", ">", "≥", "∧", "∨", "¬"]
 
 
 class Number(NamedTuple):
@@ -31,6 +35,19 @@ class Binding(NamedTuple):
     span: Span
     name: str
     value: Expression
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+
+class Unpacking(NamedTuple):
+    """`{ a, b } ≔ value` or `[a, b] ≔ value`."""
+
+    span: Span
+    names: tuple[str, ...]
+    value: Expression
+    takes_fields: bool
 
 
 class Operator(NamedTuple):
@@ -60,12 +77,16 @@ class Call(NamedTuple):
     arguments: tuple[Expression | Binding, ...]
 
 
-class Subscripted(NamedTuple):
-    """A read. A subscript of None is `:`."""
+class Slice(NamedTuple):
+    span: Span
+    start: Expression | None
+    stop: Expression | None
 
+
+class Subscripted(NamedTuple):
     span: Span
     target: Expression
-    subscripts: tuple[Expression | None, ...]
+    subscripts: tuple[Expression | Slice, ...]
 
 
 class FieldAccess(NamedTuple):
@@ -82,6 +103,8 @@ class TensorLiteral(NamedTuple):
 class RecordLiteral(NamedTuple):
     span: Span
     fields: tuple[Binding, ...]
+    # The record before `with`.
+    base: Expression | None = None
 
 
 class If(NamedTuple):
@@ -92,33 +115,66 @@ class If(NamedTuple):
 
 
 class Require(NamedTuple):
-    """The message alternates plain text with what stood between braces."""
+    """The message alternates plain text with what stood between braces. It is empty if there is no `else`."""
 
     span: Span
-    condition: Expression
+    value: Expression
     message: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return ()
 
 
 class Steps(NamedTuple):
     span: Span
-    steps: tuple[Binding | Require, ...]
+    steps: tuple[Binding | Unpacking | Require, ...]
     body: Expression
 
 
+class LocalDefinition(NamedTuple):
+    """`f(a) ≔ e` in a `let`, or `a ↦ e`, which is called ANONYMOUS."""
+
+    span: Span
+    declaration: Declaration
+
+
+class Iteration(NamedTuple):
+    """An index, with what it runs over if that is written out."""
+
+    span: Span
+    name: str
+    source: Expression | None
+
+
+class Comprehension(NamedTuple):
+    span: Span
+    body: Expression
+    indices: tuple[Iteration, ...]
+    condition: Expression | None
+
+
+class Table(NamedTuple):
+    """A comprehension that can read its own earlier entries under its name."""
+
+    span: Span
+    name: str
+    indices: tuple[Iteration, ...]
+    body: Expression
+
+
+class Derivative(NamedTuple):
+    span: Span
+    of: Expression
+    by: Name
+
+
+# fmt: off
 Expression: TypeAlias = (
-    Number
-    | Text
-    | Name
-    | Prefix
-    | Chain
-    | Call
-    | Subscripted
-    | FieldAccess
-    | TensorLiteral
-    | RecordLiteral
-    | If
-    | Steps
+    Number | Text | Name | Prefix | Chain | Call | Subscripted | FieldAccess | TensorLiteral | RecordLiteral | If
+    | Steps | LocalDefinition | Comprehension | Table | Derivative
 )
+# fmt: on
 
 
 class Parameter(NamedTuple):
@@ -126,6 +182,17 @@ class Parameter(NamedTuple):
     name: str
     shape: tuple[str | int, ...] | None
     default: Expression | None
+    is_optional: bool = False
+    kind: Kind | None = None
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is None and not self.is_optional
+
+    @property
+    def names(self) -> list[str]:
+        """Its own, and those of its sizes."""
+        return [self.name, *(size for size in self.shape or () if isinstance(size, str) and size != RAGGED)]
 
     @property
     def is_ragged(self) -> bool:
@@ -157,29 +224,67 @@ class File(NamedTuple):
     declarations: tuple[Declaration, ...]
 
 
-def children(expression: Expression) -> list[Expression]:
+def scoped(expression: Expression) -> Iterator[tuple[Sequence[str], Expression]]:
+    """The parts of an expression, each after the names that come into scope there, for it and the parts that follow."""
+    match expression:
+        case Steps(_, steps, body):
+            bound: Sequence[str] = ()
+            for step in steps:
+                yield bound, step.value
+                bound = step.names
+            yield bound, body
+        case Comprehension(_, body, indices, condition):
+            bound = []
+            for index in indices:
+                if index.source is not None:
+                    yield bound, index.source
+                bound = [*bound, index.name]
+            yield from ((bound, part) for part in (condition, body) if part is not None)
+        case Table(_, name, indices, body):
+            yield from (((), index.source) for index in indices if index.source is not None)
+            yield [name, *(index.name for index in indices)], body
+        case LocalDefinition(_, declaration):
+            parameters = declaration.parameters or ()
+            bound = [declaration.name, *(name for parameter in parameters for name in parameter.names)]
+            yield from ((bound, each.default) for each in parameters if each.default is not None)
+            yield bound, declaration.body
+        case _:
+            yield from (((), part) for part in _operands(expression) if part is not None)
+
+
+def _operands(expression: Expression) -> Sequence[Expression | None]:
     match expression:
         case Prefix(operand=inner) | FieldAccess(target=inner):
             return [inner]
         case Chain(operands=parts) | TensorLiteral(rows=parts):
-            return list(parts)
+            return parts
         case Call(_, callee, arguments):
             return [callee, *(each.value if isinstance(each, Binding) else each for each in arguments)]
         case Subscripted(_, target, subscripts):
-            return [target, *(each for each in subscripts if each is not None)]
-        case RecordLiteral(_, fields):
-            return [each.value for each in fields]
+            ends = ([each.start, each.stop] if isinstance(each, Slice) else [each] for each in subscripts)
+            return [target, *(end for pair in ends for end in pair)]
+        case RecordLiteral(_, fields, base):
+            return [base, *(each.value for each in fields)]
         case If(_, condition, then, otherwise):
             return [condition, then, otherwise]
-        case Steps(_, steps, body):
-            return [*(step.value if isinstance(step, Binding) else step.condition for step in steps), body]
+        case Derivative(_, of, by):
+            return [of, by]
     return []
 
 
-def mentions(expression: Expression, name: str) -> bool:
+def children(expression: Expression) -> list[Expression]:
+    return [part for _, part in scoped(expression)]
+
+
+def free_names(expression: Expression) -> set[str]:
+    """The names that it takes from around it."""
     if isinstance(expression, Name):
-        return expression.name == name
-    return any(mentions(part, name) for part in children(expression))
+        return {expression.name}
+    free, hidden = set[str](), set[str]()
+    for bound, part in scoped(expression):
+        hidden.update(bound)
+        free |= free_names(part) - hidden
+    return free
 
 
 def dotted(expression: Expression) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hilbert.errors import CompileError, HilbertError, Source
+from hilbert.errors import CompileError, ContextError, HilbertError, Source
 from hilbert.modules.finding import Folder, bundle_of_target, bundle_of_text, read_source
 from hilbert.modules.linking import define, link
 from hilbert.modules.scope import BUILTINS, Module
@@ -17,8 +17,6 @@ from hilbert.tools.stated_shapes import lower_stated
 from hilbert.tools.trees import names_read, owners
 
 _OPENINGS = "<open>"
-# A caller in Hilbert can make these sound: it may pass a fixed number, and it can take a definition as a result.
-_UP_TO_THE_CALLER = ("the branches of an if must be alike", "must be a fixed number", "returns the definition")
 
 
 class Findings(NamedTuple):
@@ -71,7 +69,7 @@ def check_source(source: Source, path: Sequence[Folder] = ()) -> Findings:
             found.warnings.extend(lower_stated(definition).doubts)
         except HilbertError as mistake:
             is_helper = not definition.declaration.is_entry and (readers[name] or definition.is_constant)
-            if not (is_helper and any(words in mistake.message for words in _UP_TO_THE_CALLER)):
+            if not (is_helper and isinstance(mistake, ContextError)):
                 found.errors.append(mistake)
     return Findings(_distinct(found.errors, source.file), _distinct(found.warnings, source.file))
 

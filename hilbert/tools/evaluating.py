@@ -11,7 +11,7 @@ from hilbert.interface.functions import Function
 from hilbert.interface.library import Library
 from hilbert.interface.names import hilbert_name
 from hilbert.modules.linking import define
-from hilbert.modules.scope import Definition, Module
+from hilbert.modules.scope import Module
 from hilbert.syntax import tree
 from hilbert.syntax.parser import parse, source_of
 
@@ -32,9 +32,8 @@ def evaluate(text: str, module: Module, library: Library, file: str, line: int =
     try:
         declaration, scope = declared(text, file), Module(module.name, module.opened, dict(module.definitions))
         define(scope, [declaration])
-        return Function(library, Definition(declaration, scope))()
+        return Function(library, scope.definitions[declaration.name])()
     except HilbertError as mistake:
-        mistake.message = mistake.message.replace(" returns the definition ", "this is the definition ", 1)
         mistake.places = [_moved(place, line) for place in mistake.places if (place.line, place.text) != (1, _HEAD)]
         raise
 

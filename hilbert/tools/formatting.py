@@ -17,7 +17,7 @@ from hilbert.tools.checking import opened_modules
 from hilbert.tools.layout import Word, laid_out
 from hilbert.tools.trees import expressions, local_names
 
-_TWINS = {**SYMBOLS, ":=": "≔", "|->": "↦"}
+_TWINS = {**SYMBOLS, ":=": "≔", "|->": "↦", "\\d": "∂"}
 _CONSTANTS = {"pi": "π", "inf": "∞"}
 _POWERS = {"2": "²", "3": "³"}
 # After `x^2`, these would take the 2 alone, but after `x²` the whole power.
@@ -53,7 +53,7 @@ def _constants(file: tree.File, path: Sequence[Folder]) -> dict[int, str]:
 
 
 def _words(source: Source, constants: Mapping[int, str]) -> Iterator[Word]:
-    breaks, column, gap, previous = 0, 0, 0, ""
+    breaks, column, gap, previous, brackets = 0, 0, 0, "", [""]
     for token in tokens(source):
         if token.type == "SPACE":
             breaks, last = token.count("\n"), token.value.rpartition("\n")[2]
@@ -64,7 +64,13 @@ def _words(source: Source, constants: Mapping[int, str]) -> Iterator[Word]:
         # After a comma, a star is no product: it is that of the shape [N, *].
         is_ragged = token.type == "TIMES" and previous == "COMMA"
         spelling = tree.RAGGED if is_ragged else constants.get(token.start_pos or 0) or _TWINS.get(text, text)
-        yield Word(spelling, breaks, column, gap)
+        if token.type in ("LPAR", "BRACKET", "BRACE"):
+            brackets.append(token.type)
+        elif token.type in ("RPAR", "RSQB", "RBRACE"):
+            brackets.pop()
+        is_kind = (token.type, previous, brackets[-1]) == ("NAME", "COLON", "LPAR")
+        is_slice = (token.type, brackets[-1]) == ("COLON", "BRACKET")
+        yield Word(spelling, breaks, column, gap, is_kind or token.type in ("_FOR", "_WITH"), is_slice)
         previous = previous if token.type == "COMMENT" else token.type
         breaks, column, gap = 0, column + len(token), 0
 

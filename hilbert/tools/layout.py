@@ -9,7 +9,7 @@ _STEP = 2
 _DECLARES = ("def", "fn", "open")
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 _KEYWORDS = ("let", "in", "if", "then", "else", "require")
-_OPERATORS = tuple("≔↦∨∧¬=≠<≤>≥+−·/^")
+_OPERATORS = tuple("≔↦∨∧¬=≠<≤>≥+−·/@^∂")
 _WANTS_A_VALUE = frozenset(("", ",", ":", *_OPENERS, *_KEYWORDS, *_OPERATORS))
 # A line may be aligned with a keyword, or with what follows one of these.
 _GUIDES = frozenset((*_OPENERS, *_KEYWORDS, "≔", "↦"))
@@ -23,6 +23,9 @@ class Word(NamedTuple):
     breaks: int
     column: int
     gap: int
+    # What its text alone does not tell: a `for`, `with` or kind that is no name, and the colon of a slice.
+    is_keyword: bool = False
+    is_slice: bool = False
 
     @property
     def is_comment(self) -> bool:
@@ -55,16 +58,17 @@ def laid_out(words: Sequence[Word]) -> list[str]:
 
 def _lines(words: Sequence[Word]) -> list[list[Word]]:
     lines: list[list[Word]] = []
-    previous, is_prefix = "", False
+    previous, is_tight = "", False
     for word in words:
         if not lines or word.breaks or word.text in _DECLARES:
             lines.append([word._replace(gap=0, breaks=word.breaks if lines else 0)])
         else:
-            gap = max(word.gap, 1) if word.is_comment else not is_prefix and _is_spaced(previous, word.text)
+            is_spaced = not is_tight and _is_spaced(previous, word.text)
+            gap = max(word.gap, 1) if word.is_comment else is_spaced
             lines[-1].append(word._replace(gap=int(gap)))
         if not word.is_comment:
-            is_prefix = word.text == "¬" or (word.text == "−" and previous in _WANTS_A_VALUE)
-            previous = word.text
+            is_tight = word.text == "¬" or word.is_slice or (word.text == "−" and previous in _WANTS_A_VALUE)
+            previous = "in" if word.is_keyword else word.text
     return lines
 
 
@@ -72,7 +76,7 @@ def _is_spaced(left: str, right: str) -> bool:
     if right == ".":
         # A point would join a number.
         return left.lstrip(".")[:1] in tuple("0123456789")
-    if left in ("(", "[", ".", "^") or right in (")", "]", ",", "^", "²", "³") or (left, right) == ("{", "}"):
+    if left in ("(", "[", ".", "^") or right in (")", "]", ",", "^", "²", "³", "?") or (left, right) == ("{", "}"):
         return False
     if right in ("(", "["):
         return left in _WANTS_A_VALUE
@@ -102,7 +106,7 @@ def _placed(lines: Sequence[list[Word]]) -> Iterator[list[Word]]:
         for word in line:
             column += word.gap
             moved.append(word._replace(column=column))
-            if word.text in _KEYWORDS or previous in _GUIDES or word.column - first.column > _FAR:
+            if word.text in _KEYWORDS or word.is_keyword or previous in _GUIDES or word.column - first.column > _FAR:
                 guides[word.column] = column
             if word.text in _OPENERS:
                 brackets.append((word.column, column, indent))

@@ -50,13 +50,13 @@ def signatures(source: Source) -> dict[str, str]:
 
 
 def _row(bundle: Bundle) -> str:
-    name, source, _ = bundle[-1]
+    name, source, *_ = bundle[-1]
     sentence = re.split(r"(?<=\.)\s|\n\n", introduction(source))[0]
     return f"| {_link(name, name)} | " + _plain(" ".join(sentence.rstrip(":").split())).replace("|", r"\|") + " |"
 
 
 def _module(bundle: Bundle, on_page: Sequence[str]) -> Iterator[str]:
-    name, source, _ = bundle[-1]
+    name, source, *_ = bundle[-1]
     # Linking refuses a module with mistakes in it.
     module, heads, short = link(bundle), signatures(source), name.rpartition(".")[2]
     public: list[tree.Declaration] = [module.definitions[each].declaration for each in module.public()]

@@ -21,7 +21,7 @@ class Lowered(NamedTuple):
 
 def lower_stated(definition: Definition) -> Lowered:
     """Optional parameters take their defaults."""
-    required = [parameter for parameter in definition.parameters if parameter.default is None]
+    required = [parameter for parameter in definition.parameters if parameter.is_required]
     if any(parameter.shape is None for parameter in required):
         return Lowered(None, [])
     numbers: dict[str, int] = {}

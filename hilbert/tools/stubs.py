@@ -75,7 +75,7 @@ def _parameters(definition: Definition) -> Iterator[str]:
     is_optional = False
     for each in definition.parameters:
         # Python cannot say that a required parameter follows an optional one.
-        is_optional |= each.default is not None
+        is_optional |= not each.is_required
         kind = "_t.Any" if each.shape is None or each.is_ragged else "_npt.ArrayLike"
         yield f"{python_name(each.name)}: {'_t.SupportsFloat' if each.shape == () else kind}{' = ...' * is_optional}"
 

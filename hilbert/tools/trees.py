@@ -18,11 +18,9 @@ def expressions(declaration: tree.Declaration) -> Iterator[tree.Expression]:
 
 
 def local_names(declaration: tree.Declaration) -> set[str]:
-    """The names that it binds anywhere: parameters, sizes and lets."""
-    names = {step.name for step in _steps(declaration) if isinstance(step, tree.Binding)}
-    for parameter in declaration.parameters or ():
-        names |= {parameter.name, *(size for size in parameter.shape or () if isinstance(size, str))}
-    return names
+    """The names that it binds anywhere: parameters, sizes, lets and indices."""
+    inner = (name for each in expressions(declaration) for bound, _ in tree.scoped(each) for name in bound)
+    return {*inner, *(name for parameter in declaration.parameters or () for name in parameter.names)}
 
 
 def names_read(declaration: tree.Declaration) -> set[str]:
@@ -41,5 +39,5 @@ def owners(mistakes: Iterable[HilbertError], declarations: Sequence[tree.Declara
     return {declarations[bisect.bisect(declarations, each.places[0][1:3], key=position) - 1].name for each in mistakes}
 
 
-def _steps(declaration: tree.Declaration) -> Iterator[tree.Binding | tree.Require]:
+def _steps(declaration: tree.Declaration) -> Iterator[tree.Binding | tree.Unpacking | tree.Require]:
     return (step for each in expressions(declaration) if isinstance(each, tree.Steps) for step in each.steps)

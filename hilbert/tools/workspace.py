@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hilbert.errors import CompileError, Source
+from hilbert.errors import CircleError, CompileError, Source
 from hilbert.modules.finding import Bundle, Folder, bundle_of_text
 from hilbert.modules.linking import link
 from hilbert.syntax.parser import parse, source_of, tokens
@@ -42,7 +42,7 @@ class Workspace:
                 break
             first, declarations = mistakes[0], parse(bundle[-1].source).declarations
             name = owners([first], declarations).pop() if first.places[0].file == file else ""
-            if name not in kept or "in a circle" in first.message:
+            if name not in kept or isinstance(first, CircleError):
                 raise first
             dropped[name] = first.message
             del kept[name]

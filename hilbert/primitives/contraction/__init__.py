@@ -13,13 +13,14 @@ from hilbert.primitives.contraction import native_form, numpy_form
 from hilbert.primitives.contraction.subscripts import (
     ARG_MAX,
     MOST_LABELS,
+    SUM,
     Labels,
     Semiring,
     Subscripts,
     distinct,
 )
 from hilbert.primitives.layout import checked_rank, spread
-from hilbert.primitives.table import Structured, define, entrywise
+from hilbert.primitives.table import Structured, define, entrywise, need_rank
 
 _REST = "…"
 # NumPy's einsum takes no more.
@@ -89,6 +90,16 @@ def written_contraction(builder: Builder, semiring: Semiring, text: str, operand
             entrywise(builder, "<", 0, choices), [], ShapeError, lambda _: f"{title} has nothing to choose from"
         )
     return contraction(builder, semiring, labelled, kept, sizes)
+
+
+def matrix_product(builder: Builder, a: Node, b: Node) -> Node:
+    for side in (a, b):
+        need_rank(builder, "@", side, 1, 2, "vectors or matrices")
+    lead = "@ needs as many columns on its left as rows on its right, but"
+    message = functools.partial(_two_sizes, lead, builder.name(a, "the left side"), builder.name(b, "the right side"))
+    sizes = {0: a.shape[0], 1: builder.same_size(a.shape[-1], b.shape[0], (a, b), message), 2: b.shape[-1]}
+    left, right = (0, 1)[-a.rank :], (1, 2)[: b.rank]
+    return contraction(builder, SUM, [(a, left), (b, right)], left[:-1] + right[1:], sizes)
 
 
 def _two_sizes(lead: str, first: str, second: str | None, a: str, b: str) -> str:

@@ -1,0 +1,59 @@
+"""The built-ins that are no primitives. `modules/scope.py` lists their names."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Literal
+
+from hilbert.errors import ShapeError
+from hilbert.ir import Node
+from hilbert.lowering.scopes import Use
+from hilbert.lowering.values import ABSENT, Record, Value
+from hilbert.primitives import entrywise
+from hilbert.primitives.indexing import put
+from hilbert.primitives.layout import counting
+from hilbert.syntax import tree
+from hilbert.trampoline import Task
+
+
+def _given(use: Use) -> Task[Value]:
+    expression, path = use.arguments[0], list[str]()
+    while isinstance(expression, tree.FieldAccess):
+        path.insert(0, expression.name)
+        expression = expression.target
+    value: Value = yield use.lowerer.lower(expression, use.scope)
+    for name in path:
+        value = dict(value.fields).get(name, ABSENT) if isinstance(value, Record) else ABSENT
+    return use.lowerer.builder.constant(value is not ABSENT)
+
+
+def _extreme(op: Literal["min", "max"], use: Use) -> Task[Value]:
+    operands: list[Node] = yield use.tensors()
+    return functools.reduce(functools.partial(entrywise, use.lowerer.builder, op), operands)
+
+
+def _range(use: Use) -> Task[Value]:
+    builder = use.lowerer.builder
+    *starts, stop = yield use.tensors()
+    if not starts:
+        return counting(builder, builder.as_size(stop))
+    for end in (starts[0], stop):
+        if end.rank:
+            raise ShapeError(f"range takes scalars, but {builder.describe(end)}", builder.site)
+    length = entrywise(builder, "max", entrywise(builder, "−", stop, starts[0]), 0)
+    builder.names = {length: "the stop of a range less its start"}
+    return entrywise(builder, "+", starts[0], counting(builder, builder.as_size(length)))
+
+
+def _put(use: Use) -> Task[Value]:
+    return put(use.lowerer.builder, *(yield use.tensors()))
+
+
+LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
+    "given": _given,
+    "min": functools.partial(_extreme, "min"),
+    "max": functools.partial(_extreme, "max"),
+    "range": _range,
+    "put": _put,
+}

@@ -1,0 +1,122 @@
+"""Subscripts and slices, on tensors, on records of tensors, and on sequences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hilbert.builder import Builder
+from hilbert.errors import DomainError, ShapeError, counted, number_text
+from hilbert.ir import Failure, Node
+from hilbert.lowering.values import (
+    Local,
+    Record,
+    Subscript,
+    Value,
+    Window,
+    describe,
+    field_of,
+    paired,
+    rebuilt,
+    tensors,
+)
+from hilbert.primitives import entrywise
+from hilbert.primitives.indexing import reordered, subscript, window
+from hilbert.primitives.sweeps import cumsum
+from hilbert.syntax import tree
+
+
+def subscripted(builder: Builder, value: Value, label: str | None, subscripts: Sequence[Subscript]) -> Value:
+    if isinstance(value, Node):
+        return _of_tensor(builder, value, label, subscripts)
+    label = label or "this"
+    if not isinstance(value, Record) or not tensors(value):
+        raise ShapeError(f"{label} is {describe(builder, value)}, so it cannot take a subscript", builder.site)
+    if value.holds_sequences:
+        return _of_tensor(builder, _sequence(builder, value, label, subscripts[0]), f"{label}[…]", subscripts[1:])
+    parts = ((name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node))
+    return rebuilt(value, (_of_tensor(builder, leaf, name, subscripts) for name, leaf in parts))
+
+
+def unpacked(builder: Builder, pattern: tree.Unpacking, value: Value, label: str | None) -> list[Local]:
+    names, whole = pattern.names, label or "this"
+    if pattern.takes_fields:
+        return [Local(field_of(builder, value, whole, name), f"{label}.{name}" if label else name) for name in names]
+    wanted = f"[{', '.join(names)}] takes {counted(len(names), 'row')}"
+    rows = length(builder, value, whole)
+    builder.same_size(
+        builder.constant(len(names)), rows, tensors(value)[-1:], lambda its: f"{wanted}, but {whole} is {its}"
+    )
+    return [Local(subscripted(builder, value, label, [builder.constant(k)]), name) for k, name in enumerate(names)]
+
+
+def length(builder: Builder, value: Value, label: str, axis: int = 0) -> Node:
+    """The size of an axis of a tensor, or the one that all the fields of a record have there."""
+    if isinstance(value, Record) and value.holds_sequences and not axis:
+        value = dict(value.fields)["lengths"]
+    parts = [(name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node)]
+    if not parts:
+        raise ShapeError(f"{label} is {describe(builder, value)}, so it has no rows", builder.site)
+    for name, leaf in parts:
+        if leaf.rank <= axis:
+            lack = f"cannot take {counted(axis + 1, 'subscript')}" if axis else "has no rows"
+            raise ShapeError(f"{name} is {describe(builder, leaf)}, so it {lack}", builder.site)
+    (first, model), size = parts[0], parts[0][1].shape[axis]
+    for name, leaf in parts[1:]:
+
+        def message(a: str, b: str, name: str = name) -> str:
+            return f"the fields of {label} need equal rows, but {first} is {a} and {name} is {b}"
+
+        size = builder.same_size(size, leaf.shape[axis], (model, leaf), message)
+    return size
+
+
+def _sequence(builder: Builder, sequences: Record, label: str, index: Subscript) -> Node:
+    if not isinstance(index, Node) or index.rank:
+        raise ShapeError(f"{label} holds sequences of unequal lengths, so it is read one at a time", builder.site)
+    values, lengths = (dict(sequences.fields)[name] for name in ("values", "lengths"))
+    assert isinstance(values, Node) and isinstance(lengths, Node)
+    builder.names[lengths] = label
+    size = subscript(builder, lengths, [index])
+    return window(
+        builder, values, entrywise(builder, "−", subscript(builder, cumsum(builder, lengths), [index]), size), size
+    )
+
+
+def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequence[Subscript]) -> Node:
+    """Positions are read first, so that a slice is a view of no more than is needed."""
+    if label:
+        builder.names[x] = label
+    result = subscript(builder, x, [each if isinstance(each, Node) else None for each in subscripts])
+    axis, is_first = 0, True
+    for each in subscripts:
+        if isinstance(each, Window):
+            result, axis = _sliced(builder, result, label or "the tensor", axis, each), axis + 1
+        elif each.rank and is_first:
+            axis, is_first = axis + each.rank, False
+    return result
+
+
+def _sliced(builder: Builder, x: Node, label: str, axis: int, ends: Window) -> Node:
+    if ends == (None, None):
+        return x
+    start, size = checked_window(builder, ends, x.shape[axis], label)
+    order = [axis, *(other for other in range(x.rank) if other != axis)]
+    part = window(builder, reordered(builder, x, order), start, size)
+    return reordered(builder, part, [order.index(other) for other in range(x.rank)])
+
+
+def checked_window(builder: Builder, ends: Window, whole: Node, label: str) -> tuple[Node, Node]:
+    """Where a slice of an axis starts, and its size."""
+    start, stop = ends.start or builder.constant(0), ends.stop or whole
+    for end in (start, stop):
+        if end.rank:
+            raise ShapeError(f"the ends of a slice are scalars, but {builder.describe(end)}", builder.site)
+
+    def message(failure: Failure) -> str:
+        first, last, limit = map(number_text, failure.details)
+        return f"a slice of {label} needs whole numbers with 0 ≤ start ≤ stop ≤ {limit}, but is {first}:{last}"
+
+    for end, most in ((stop, whole), (start, stop)):
+        is_within = entrywise(builder, "isIndex", end, entrywise(builder, "+", most, 1))
+        builder.check(is_within, [start, stop, whole], DomainError, message)
+    return start, stop if start.equals(0) else entrywise(builder, "−", stop, start)
