@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     from hilbert.engines.tiers import Engine
     from hilbert.interface.library import Library
     from hilbert.modules.finding import Folder, SearchPath
 
-__all__ = ["CompileError", "DomainError", "HilbertError", "ShapeError", "load", "loads"]
+__all__ = ["CompileError", "DomainError", "HilbertError", "ShapeError", "load", "loads", "read", "save"]
 
 
 def load(target: Folder, *, path: SearchPath = None, optimize: bool = True, engine: Engine = "auto") -> Library:
@@ -39,6 +41,20 @@ def loads(source: str, *, path: SearchPath = None, optimize: bool = True, engine
         return Library(bundle_of_text(source, path), optimize, engine)
     except HilbertError as mistake:
         raise mistake.with_traceback(None) from None
+
+
+def save(result: Any, path: str | PathLike[str]) -> None:
+    """Writes a result as `hilbert run --out` does, to a .json, .npz, .csv or .npy file."""
+    from hilbert.files import saving
+
+    saving.save(result, path)
+
+
+def read(path: str | PathLike[str]) -> Any:
+    """Reads a file that `save` or `hilbert run --out` wrote. A record comes back with its names and labels."""
+    from hilbert.files import saving
+
+    return saving.read(path)
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -14,6 +14,8 @@ RECURSION_DEPTH = 2_000_000
 RANK = 32
 RECORD_FIELDS = 10_000
 RECORD_NESTING = 50
+# Of one column of covariates.
+LEVELS = 5_000
 
 
 def memory_caps(root: Path = Path("/")) -> Iterator[int]:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hilbert.errors import ShapeError
-from hilbert.interface.arguments import Argument, Labelled, convert
+from hilbert.interface.arguments import Argument, convert
 from hilbert.interface.display import number, printable
 from hilbert.interface.results import Result
 from hilbert.interface.tables import Field, field_of, fields_of, select
+from hilbert.interface.tensors import Labelled
 
 try:
     from matplotlib import ticker

@@ -20,6 +20,8 @@ from hilbert.errors import HilbertError, number_text
 from hilbert.syntax import tree
 
 if TYPE_CHECKING:
+    from hilbert.cli.tables import TableOptions
+    from hilbert.files.contents import Contents
     from hilbert.interface.functions import Function
     from hilbert.interface.library import Library
     from hilbert.interface.tables import Field
@@ -37,7 +39,12 @@ Assignments = Annotated[
     ),
 ]
 By = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that splits a table into sequences.")]
-Separator = Annotated[str | None, typer.Option(metavar="CHARACTER", help="What separates cells, if not as sniffed.")]
+Separator = Annotated[str | None, typer.Option(metavar="CHARACTER", help="What separates cells, if not as found.")]
+DropMissing = Annotated[
+    bool, typer.Option("--drop-missing", help="Leave out rows with a gap in a column that is used.")
+]
+Categories = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Covariates whose numbers are categories.")]
+DateColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that dates the rows; needs pandas.")]
 Optimize = Annotated[bool, typer.Option(help="Whether the compiler rewrites formulas.")]
 
 
@@ -51,12 +58,16 @@ def run(
     field: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Keep only these fields.")] = None,
     by: By = None,
     separator: Separator = None,
+    drop_missing: DropMissing = False,
+    categories: Categories = None,
+    dates: DateColumn = None,
     path: Folders = None,
     engine: EngineChoice = "auto",
     optimize: Optimize = True,
 ) -> None:
     """Call a definition on data, and print, save or draw the result."""
-    from hilbert.cli import outputs, stored
+    from hilbert.cli.tables import TableOptions
+    from hilbert.files import destinations, saving, writing
 
     call = _Call(target, path, engine, optimize)
     if function is None:
@@ -65,28 +76,24 @@ def run(
         print(_entry_points(call.library))
         return
     with _progress(function):
-        call.prepare(function, arguments or [], by, separator)
-        for option, file, suffixes in ("--out", out, stored.WRITERS), ("--plot", plot, _PICTURES):
+        call.prepare(function, arguments or [], TableOptions(by, separator, drop_missing, _split(categories), dates))
+        for option, file, suffixes in ("--out", out, writing.WRITERS), ("--plot", plot, _PICTURES):
             if file is not None:
-                outputs.check_destination(option, file, suffixes, call.inputs)
+                destinations.check_destination(option, file, suffixes, call.inputs)
         if plot is not None:
             # A missing matplotlib is better reported before the work than after.
             importlib.import_module("hilbert.plot")
-        fields, is_record = call.result()
+        contents = call.result()
     if field:
-        fields, is_record = _selected(fields, [name.strip() for each in field for name in each.split(",")])
-    call.note_gaps()
-    if out is not None:
-        with outputs.replacing(out) as stream:
-            left_out = stored.WRITERS[out.suffix.lower()](stream, fields, is_record)
-        if left_out:
-            _note(f"{out} has no room for {', '.join(left_out)}; a .json or .npz file holds every field")
+        contents = _selected(contents, _split(field))
+    if out is not None and (left_out := saving.write(contents, out)):
+        _note(left_out)
     if json:
-        print(stored.json_text(fields, is_record, with_names=False))
+        print(writing.json_text(contents, with_names=False))
     else:
-        print(_table(fields, is_record, in_full=not (out or plot or sys.stdout.isatty())))
+        print(_table(contents, in_full=not (out or plot or sys.stdout.isatty())))
     if plot is not None:
-        _draw(plot, fields, call.arguments)
+        _draw(plot, contents.fields, call.arguments)
 
 
 def explain(
@@ -95,14 +102,19 @@ def explain(
     arguments: Assignments = None,
     by: By = None,
     separator: Separator = None,
+    drop_missing: DropMissing = False,
+    categories: Categories = None,
+    dates: DateColumn = None,
     path: Folders = None,
     engine: EngineChoice = "auto",
     optimize: Optimize = True,
 ) -> None:
     """Say how a call would run: its loops, contractions, rewrites, memory and code."""
+    from hilbert.cli.tables import TableOptions
+
     call = _Call(target, path, engine, optimize)
     with _progress(function):
-        call.prepare(function, arguments or [], by, separator)
+        call.prepare(function, arguments or [], TableOptions(by, separator, drop_missing, _split(categories), dates))
         explanation = call.function.explain(**call.arguments)
     print(explanation)
 
@@ -124,7 +136,7 @@ class _Call:
         self.inputs += [Path(module.source.file) for module in library._bundle]
         return library
 
-    def prepare(self, name: str, assignments: Sequence[str], by: str | None, separator: str | None) -> None:
+    def prepare(self, name: str, assignments: Sequence[str], options: TableOptions) -> None:
         from hilbert.cli.values import Reader
         from hilbert.interface.functions import Function
         from hilbert.interface.names import hilbert_name, python_name
@@ -138,51 +150,51 @@ class _Call:
             definition = getattr(self.library, python_name(name))._hilbert_definition
         assert isinstance(definition, Definition)
         self.function = Function(self.library, definition)
-        self._reader = Reader(self.library, self._load, by, separator)
-        self.arguments = self._reader.arguments(definition, assignments)
-        self.inputs += self._reader.files
+        reader = Reader(self.library, self._load, options)
+        self.arguments = reader.arguments(definition, assignments)
+        self.inputs += reader.files
+        for note in reader.tables.notes:
+            _note(note)
 
-    def result(self) -> tuple[list[Field], bool]:
-        """The result's tensors, and whether they are the fields of a record."""
+    def result(self) -> Contents:
+        from hilbert.files.contents import Contents
         from hilbert.interface.results import Result
-        from hilbert.interface.tables import field_of, fields_of
+        from hilbert.interface.tables import field_of
 
         value = self.function(**self.arguments)
         if isinstance(value, Result):
-            return fields_of(value), True
+            return Contents.of(value)
         name = self.function._hilbert_definition.name
-        return [field_of(name, value, self.function._result_axes(self.arguments))], False
-
-    def note_gaps(self) -> None:
-        for sheet in self._reader.sheets.values():
-            if sheet.gaps:
-                first = f"line {sheet.gaps[0]}" + (f" and {len(sheet.gaps) - 1} more" if sheet.gaps[1:] else "")
-                _note(f"{sheet.file}: skipped the empty row at {first}; write NA in it if it is a missing observation")
+        return Contents([field_of(name, value, self.function._result_axes(self.arguments))], False)
 
 
-def _selected(fields: list[Field], names: list[str]) -> tuple[list[Field], bool]:
-    """One name gives that field itself, and several give a record of them."""
+def _split(options: Sequence[str] | None) -> list[str]:
+    return [name.strip() for each in options or () for name in each.split(",")]
+
+
+def _selected(contents: Contents, names: list[str]) -> Contents:
+    """One name gives that field itself, and several give a record of them. All that is asked for is shown."""
     from hilbert.interface.tables import select
 
-    chosen = select(fields, names)
-    if len(names) > 1:
-        return chosen, True
-    if [field.name for field in chosen] == names:
-        return chosen, False
-    return [field._replace(name=field.name.removeprefix(f"{names[0]}.")) for field in chosen], True
+    chosen = select(contents.fields, names)
+    is_record = len(names) > 1 or [field.name for field in chosen] != names
+    if len(names) == 1:
+        chosen = [field._replace(name=field.name.removeprefix(f"{names[0]}.")) for field in chosen]
+    return contents._replace(fields=chosen, is_record=is_record, notes={})
 
 
-def _table(fields: Sequence[Field], is_record: bool, in_full: bool) -> str:
+def _table(contents: Contents, in_full: bool) -> str:
     from hilbert.interface import display
+    from hilbert.interface.summaries import summarised
 
-    if not is_record and not fields[0].values.ndim:
-        return number_text(fields[0].values.item()).replace("inf", "∞")
+    if not contents.is_record and not (values := contents.fields[0].values).ndim:
+        return number_text(values.item()).replace("inf", "∞") if values.dtype == float else display.cell(values.item())
     room = display.UNLIMITED if in_full else display.Room(rows=30, width=shutil.get_terminal_size((120, 0)).columns)
-    return display.as_text(fields, room)
+    return display.as_text(summarised(contents.fields, contents.notes, room), room)
 
 
 def _draw(file: Path, fields: Sequence[Field], arguments: dict[str, Any]) -> None:
-    from hilbert.cli.outputs import replacing
+    from hilbert.files.destinations import replacing
     from hilbert.plot import figure_of
 
     figure = figure_of(fields, arguments)
@@ -204,7 +216,8 @@ def _entry_points(library: Library) -> str:
 
 
 def _parameter_text(parameter: tree.Parameter) -> str:
-    text = parameter.name if parameter.shape is None else f"{parameter.name}: {parameter.shape_text}"
+    stated = " ".join(filter(None, [parameter.kind, None if parameter.shape is None else parameter.shape_text]))
+    text = parameter.name + "?" * parameter.is_optional + (stated and f": {stated}")
     if parameter.default is None:
         return text
     return f"{text} ≔ {number_text(parameter.default.value) if isinstance(parameter.default, tree.Number) else '…'}"

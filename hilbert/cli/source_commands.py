@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from hilbert.cli.options import EngineChoice, Folders
-from hilbert.cli.outputs import check_destination, replacing
 from hilbert.errors import HilbertError, counted
+from hilbert.files.destinations import check_destination, replacing
 
 Targets = Annotated[
     list[str] | None,

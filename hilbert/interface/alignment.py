@@ -8,13 +8,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from hilbert.errors import ShapeError
-from hilbert.interface.arguments import Argument, Labelled
+from hilbert.interface.axes import listed
+from hilbert.interface.tensors import Labelled
 from hilbert.modules.scope import Definition
 
-_NAMES_SHOWN = 8
 
-
-def labelled_arguments(arguments: Mapping[str, Argument], prefix: str = "") -> dict[str, Labelled]:
+def labelled_arguments(arguments: Mapping[str, object], prefix: str = "") -> dict[str, Labelled]:
     found = {}
     for name, argument in arguments.items():
         if isinstance(argument, Labelled):
@@ -52,23 +51,29 @@ def check_indexes(a: str, first: Labelled, b: str, second: Labelled) -> None:
 def _check_columns(labelled: Mapping[str, Labelled]) -> None:
     headers = {each.columns: name for name, each in reversed(list(labelled.items())) if each.columns}
     widths = set(map(len, headers))
-    # A vector with named entries, such as coefficients, holds for just those columns.
-    fitted = set()
+    # The names in a fit, or on a vector such as coefficients, hold for just those columns.
+    fitted = {each.columns for each in labelled.values() if each.columns and (each.kept or np.ndim(each.values) == 1)}
+    tables = [each.rows for each in labelled.values() if each.rows is not None and np.ndim(each.values) > 1]
     for name, each in labelled.items():
-        names = each.columns
         if each.rows is not None and len(each.rows) in widths and all(isinstance(row, str) for row in each.rows):
             headers.setdefault(names := tuple(each.rows), f"the index of {name}")
-        if np.ndim(each.values) == 1:
-            fitted.add(names)
+            if np.ndim(each.values) == 1 and not any(map(each.rows.equals, tables)):
+                fitted.add(names)
+    known = set(map(_folded, fitted))
+    strangers = {each.columns for each in labelled.values() if each.columns and _folded(each.columns) not in known}
     for (second, b), (first, a) in itertools.combinations(headers.items(), 2):
-        ours, theirs = ([name.casefold() for name in header] for header in (first, second))
+        ours, theirs, pair = _folded(first), _folded(second), {first, second}
         if len(ours) != len(theirs) or ours == theirs:
             continue
-        if sorted(ours) == sorted(theirs) or (fitted & {first, second} and set(ours) & set(theirs)):
+        if sorted(ours) == sorted(theirs) or (fitted & pair and (strangers & pair or set(ours) & set(theirs))):
             raise ShapeError(
-                f"{a} has the names {_listed(first)}, but {b} has {_listed(second)}; "
+                f"{a} has the names {listed(first)}, but {b} has {listed(second)}; "
                 "entries pair by position, so give the same columns in the same order"
             )
+
+
+def _folded(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name.casefold() for name in names)
 
 
 def _check_lone_columns(labelled: Mapping[str, Labelled]) -> None:
@@ -76,8 +81,4 @@ def _check_lone_columns(labelled: Mapping[str, Labelled]) -> None:
     for (a, fit), (b, lone) in itertools.permutations(labelled.items(), 2):
         names = fit.columns if fit.columns and np.ndim(fit.values) == 1 else ()
         if len(names) > 1 and lone.name in names and np.shape(lone.values) == (len(names),):
-            raise ShapeError(f"{a} has the names {_listed(names)}, but {b} is the column `{lone.name}` alone")
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN]) + (", …" if len(names) > _NAMES_SHOWN else "")
+            raise ShapeError(f"{a} has the names {listed(names)}, but {b} is the column `{lone.name}` alone")

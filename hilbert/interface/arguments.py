@@ -1,172 +1,222 @@
-"""Turns Python's values into tensors and records, or says why one is neither."""
+"""Turns the Python values of one call into tensors and records, or says why one is neither."""
 
 from __future__ import annotations
 
-import contextlib
-import functools
-import numbers
-import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from hilbert import limits
 from hilbert.errors import DomainError, ShapeError
+from hilbert.interface.alignment import check_indexes, labelled_arguments
+from hilbert.interface.axes import as_columns
+from hilbert.interface.columns import Categories, Frame, array_of, categories_of, column_of, tensor_of
+from hilbert.interface.covariates import covariates_of
+from hilbert.interface.frames import frame_of, is_frame
+from hilbert.interface.labels import Codebook, labels_of
 from hilbert.interface.names import hilbert_name
 from hilbert.interface.results import Result
+from hilbert.interface.tensors import EXACT, Labelled, LargeIntegers, to_numbers
 from hilbert.modules.scope import Definition
 from hilbert.primitives.table import Array
+from hilbert.syntax import tree
 
 _FLOAT = np.dtype(float)
-_EXACT = 2**53
-
-
-class Labelled(NamedTuple):
-    """A tensor with the names along its last axis, or a single column with its name."""
-
-    values: Array
-    columns: tuple[str, ...] | None = None
-    name: str | None = None
-    # A pandas index.
-    rows: Any = None
-
 
 Argument: TypeAlias = float | Array | Labelled | Definition | dict[str, "Argument"]
 
 
-def convert(value: Any, name: str, depth: int = 0) -> Argument:
-    if type(value) is np.ndarray and value.dtype is _FLOAT and value.ndim and value.flags.aligned:
+def convert(value: Any, name: str) -> Argument:
+    """A value that is no part of a call."""
+    return Conversion({name: value}).value(value, name)
+
+
+class Conversion:
+    """The arguments of a call are read together, since they share their labels and their levels."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = values
+        self._large = LargeIntegers()
+        self._named: list[Categories] = []
+        # None until a label needs a code.
+        self.codebook: Codebook | None = None
+
+    def arguments(self, parameters: Mapping[str, tree.Parameter]) -> dict[str, Argument]:
+        values = self._values
+        labels = {name: self._labels(values[name], name) for name in values if parameters[name].kind == "labels"}
+        arguments: dict[str, Argument] = {}
+        for name, value in values.items():
+            if parameters[name].is_ragged:
+                arguments[name] = self._sequences(value, name)
+            elif name in labels:
+                arguments[name] = self._coded(*labels[name], name)
+            elif parameters[name].kind is None:
+                arguments[name] = self.value(value, name)
+        for name in [name for name in values if name not in arguments]:
+            arguments[name] = self._covariates(values[name], name, arguments)
+        self._large.check()
+        return arguments
+
+    def value(self, value: Any, name: str, depth: int = 0) -> Argument:
+        if type(value) is np.ndarray and value.dtype is _FLOAT and value.ndim and value.flags.aligned:
+            return value
+        if type(value) is float or (type(value) in (int, bool) and -EXACT < value < EXACT):
+            return float(value)
+        if isinstance(value, Labelled):
+            return value._replace(values=self._numbers(value.values, name))
+        if isinstance(value, Categories):
+            return self.value(self._codes(value), name)
+        if isinstance(value, Frame) or is_frame(value):
+            return tensor_of(value if isinstance(value, Frame) else frame_of(value, name), name, self._large)
+        if isinstance(definition := getattr(value, "_hilbert_definition", None), Definition):
+            return definition
+        fields = self._fields(value) if isinstance(value, tuple) and hasattr(value, "_asdict") else value
+        if not isinstance(fields, Mapping):
+            if type(value) in (list, tuple) and value and is_frame(value[0]):
+                return self._stacked(value, name)
+            array = to_numbers(value, name, self._large)
+            return array if array.ndim else float(array)
+        if depth >= limits.RECORD_NESTING:
+            raise DomainError(f"{name} is a record nested past the limit of {limits.RECORD_NESTING}")
+        if strange := [key for key in fields if not isinstance(key, str) or not key.isidentifier() or key[0] == "_"]:
+            raise DomainError(f"{name} is a dict, which is read as a record, but {strange[0]!r} is no name for a field")
+        return {hilbert_name(key): self.value(inner, f"{name}.{key}", depth + 1) for key, inner in fields.items()}
+
+    def _numbers(self, values: Any, name: str) -> Array:
+        is_ready = type(values) is np.ndarray and values.dtype is _FLOAT and values.flags.aligned
+        return values if is_ready else to_numbers(values, name, self._large)
+
+    def _fields(self, record: Any) -> dict[str, Any]:
+        """An earlier result brings its labels and its names along."""
+        fields: dict[str, Any] = record._asdict()
+        if not isinstance(record, Result):
+            return fields
+        for name, value in fields.items() if record._levels else ():
+            if not isinstance(value, Result) and (text := np.asarray(value)).dtype.kind == "U":
+                fields[name] = self._codes(categories_of(text))
+        for name in record._axes:
+            fields[name] = named_field(fields[name], record._axes[name])
+        return fields
+
+    def _stacked(self, parts: Sequence[Any], name: str) -> Labelled:
+        """A list of series or frames."""
+        rows = [self._part(part, f"{name}[{k}]") for k, part in enumerate(parts)]
+        for k, row in enumerate(rows):
+            check_indexes(f"{name}[0]", rows[0], f"{name}[{k}]", row)
+            if row.columns and row.columns != rows[0].columns:
+                raise ShapeError(f"the tables {name}[0] and {name}[{k}] have different columns")
+        index = rows[0].rows
+        is_named = np.ndim(rows[0].values) == 1 and index is not None and all(isinstance(each, str) for each in index)
+        values = to_numbers([row.values for row in rows], name, LargeIntegers())
+        return Labelled(values, tuple(index) if is_named else rows[0].columns)
+
+    def _part(self, value: Any, name: str) -> Labelled:
+        if is_frame(value):
+            return tensor_of(frame_of(value, name), name, self._large)
+        return Labelled(self._numbers(value, name))
+
+    def _sequences(self, value: Any, name: str) -> Argument:
+        """For a parameter of shape [N, *]."""
+        is_listed = isinstance(value, list | tuple) and not hasattr(value, "_asdict")
+        # NumPy and pandas keep sequences as objects, and polars as lists.
+        if not is_listed and (dtype := getattr(value, "dtype", None)) is not None:
+            is_listed = dtype.kind == "O" if isinstance(dtype, np.dtype) else str(dtype).lower().startswith("list")
+        if not is_listed or getattr(value, "ndim", 1) == 0:
+            return self.value(value, name)
+        parts = [self._part(each, f"{name}[{k}]") for k, each in enumerate(value)]
+        sequences = [each.values for each in parts]
+        filled = [each for each in sequences if each.size] or sequences
+        for k, each in enumerate(sequences):
+            if not each.ndim:
+                fix = f"write [{name}] for one sequence"
+                raise ShapeError(f"{name} is a list of sequences, but {name}[{k}] is a number; {fix}")
+            if each.size and each.shape[1:] != filled[0].shape[1:]:
+                raise ShapeError(f"the rows of {name}[{k}] have shape {list(each.shape[1:])}, unlike those before")
+        values = np.concatenate([each for each in filled if each.shape[1:] == filled[0].shape[1:]] or [np.zeros(0)])
+        headers = list(dict.fromkeys(each.columns for each in parts if each.columns))
+        if len(headers) > 1:
+            raise ShapeError(f"the tables in {name} have different columns: {list(headers[0])} and {list(headers[1])}")
+        lengths = np.array([len(each) for each in sequences], float)
+        return {"values": Labelled(values, headers[0]) if headers else values, "lengths": lengths}
+
+    def _labels(self, value: Any, name: str) -> tuple[Any, Frame | None]:
+        if isinstance(value, Frame) or is_frame(value):
+            frame = value if isinstance(value, Frame) else frame_of(value, name)
+        elif isinstance(value, Labelled):
+            frame = Frame([column_of(np.asarray(value.values))], (value.name,) if value.name else None, True)
+        elif _is_record(value) or (entries := array_of(value)) is None or entries.dtype.kind not in "biufOUT":
+            return value, None
+        else:
+            frame = Frame([column_of(entries)], None, True)
+        if not frame.columns:
+            raise ShapeError(f"{name} has no columns")
+        labels = labels_of(frame, name, {level for levels in _levels_in(self._values.values()) for level in levels})
+        if isinstance(labels, Categories):
+            self._named.append(labels)
+        return labels, frame
+
+    def _coded(self, labels: Any, frame: Frame | None, name: str) -> Argument:
+        values = self.value(labels, name)
+        if frame is None or (frame.titles is None and frame.rows is None) or not isinstance(values, np.ndarray):
+            return values
+        return Labelled(values, None, ", ".join(frame.titles or ()) or None, frame.rows)
+
+    def _codes(self, labels: Categories) -> Array:
+        if self.codebook is None:
+            self.codebook = Codebook([*_levels_in(self._values.values()), *(each.names for each in self._named)])
+        return self.codebook.codes(labels)
+
+    def _covariates(self, value: Any, name: str, others: Mapping[str, Argument]) -> Argument:
+        frame = _table_of(value, name)
+        if frame is None:
+            return self.value(value, name)
+        headers = [each.columns for each in labelled_arguments(others).values() if each.columns]
+        matrix = covariates_of(frame, name, headers, self._large)
+        is_plain_vector = frame.is_series and matrix.columns is None
+        return matrix._replace(values=matrix.values[:, 0]) if is_plain_vector else matrix
+
+
+def named_field(values: Any, axes: Sequence[Sequence[str] | None]) -> Labelled:
+    """A field of an earlier result, as an argument."""
+    return Labelled(values, as_columns(axes[-1]), kept=axes)
+
+
+def _is_record(value: Any) -> bool:
+    return isinstance(value, Mapping) or hasattr(value, "_asdict") or hasattr(value, "_hilbert_definition")
+
+
+def _levels_in(values: Iterable[Any], depth: int = 0) -> Iterator[Sequence[str]]:
+    for value in values:
+        if isinstance(value, Result) and value._levels:
+            yield value._levels
+        elif isinstance(value, Categories):
+            yield value.names
+        elif isinstance(value, dict) and depth < limits.RECORD_NESTING:
+            yield from _levels_in(value.values(), depth + 1)
+
+
+def _table_of(value: Any, name: str) -> Frame | None:
+    """Covariates as columns, unless they are plain numbers."""
+    if isinstance(value, Frame):
         return value
-    if type(value) is float or (type(value) is int and -_EXACT <= value <= _EXACT):
-        return float(value)
-    if type(value) is np.ndarray and value.dtype.kind in "biuf" and 0 < value.ndim <= limits.RANK:
-        return value.astype(float)
-    if isinstance(value, Labelled):
-        return value
-    if isinstance(definition := getattr(value, "_hilbert_definition", None), Definition):
-        return definition
-    fields = _fields(value) if isinstance(value, tuple) and hasattr(value, "_asdict") else value
-    if not isinstance(fields, Mapping):
-        if _is_frame(value) or (type(value) in (list, tuple) and value and _is_frame(value[0])):
-            from hilbert.interface.frames import from_frame
-
-            return from_frame(value, name)
-        array = to_numbers(value, name)
-        return array if array.ndim else float(array)
-    if depth >= limits.RECORD_NESTING:
-        raise DomainError(f"{name} is a record nested past the limit of {limits.RECORD_NESTING}")
-    if strange := [key for key in fields if not isinstance(key, str) or not key.isidentifier() or key[0] == "_"]:
-        raise DomainError(f"{name} is a dict, which is read as a record, but {strange[0]!r} is no name for a field")
-    return {hilbert_name(key): convert(inner, f"{name}.{key}", depth + 1) for key, inner in fields.items()}
-
-
-def convert_sequences(value: Any, name: str) -> Argument:
-    """For a parameter of shape [N, *]."""
-    is_listed = isinstance(value, list | tuple) and not hasattr(value, "_asdict")
-    # NumPy and pandas keep sequences as objects, and polars as lists.
-    if not is_listed and (dtype := getattr(value, "dtype", None)) is not None:
-        is_listed = dtype.kind == "O" if isinstance(dtype, np.dtype) else str(dtype).startswith("List")
-    if not is_listed or getattr(value, "ndim", 1) == 0:
-        return convert(value, name)
-    parts = [
-        each if type(each) is np.ndarray and each.dtype.kind in "biuf" else _sequence(each, f"{name}[{k}]")
-        for k, each in enumerate(value)
-    ]
-    sequences = [each.values if isinstance(each, Labelled) else each for each in parts]
-    filled = [each for each in sequences if each.size] or sequences
-    for position, each in enumerate(sequences):
-        if not each.ndim:
-            raise ShapeError(
-                f"{name} is a list of sequences, but {name}[{position}] is a number; write [{name}] for one sequence"
-            )
-        if each.size and each.shape[1:] != filled[0].shape[1:]:
-            raise ShapeError(f"the rows of {name}[{position}] have shape {list(each.shape[1:])}, unlike those before")
-    values = np.concatenate(
-        [each for each in filled if each.shape[1:] == filled[0].shape[1:]] or [np.zeros(0)], dtype=float
-    )
-    headers = list(dict.fromkeys(each.columns for each in parts if isinstance(each, Labelled) and each.columns))
-    if len(headers) > 1:
-        raise ShapeError(f"the tables in {name} have different columns: {list(headers[0])} and {list(headers[1])}")
-    lengths = np.array([len(each) for each in sequences], float)
-    return {"values": Labelled(values, headers[0]) if headers else values, "lengths": lengths}
-
-
-def _sequence(value: Any, name: str) -> Array | Labelled:
-    converted = convert(value, name) if _is_frame(value) else None
-    return converted if isinstance(converted, Labelled) else to_numbers(value, name)
-
-
-def _fields(record: Any) -> dict[str, Any]:
-    """An earlier result brings its column names along."""
-    fields: dict[str, Any] = record._asdict()
-    for field, axes in record._axes.items() if isinstance(record, Result) else ():
-        if axes[-1] is not None:
-            fields[field] = Labelled(np.asarray(fields[field], float), tuple(axes[-1]))
-    return fields
-
-
-def _is_frame(value: Any) -> bool:
-    return _is_frame_type(type(value))  # type: ignore[arg-type]
-
-
-@functools.lru_cache(maxsize=64)
-def _is_frame_type(kind: type) -> bool:
-    """Goes by names, so that neither library is imported."""
-    return any(
-        base.__module__.partition(".")[0] in ("pandas", "polars")
-        and base.__name__ in ("Series", "DataFrame", "LazyFrame")
-        for base in kind.__mro__
-    )
-
-
-def to_numbers(value: Any, name: str) -> Array:
-    if _has_mask(value):
-        return _unmasked(value, name)
-    try:
-        array = np.asarray(value)
-    except (ValueError, TypeError) as problem:
-        if not isinstance(value, Sequence):
-            raise DomainError(f"{name} cannot be read as an array: {problem}") from None
-        fix = "a parameter takes sequences of unequal length if it states the shape [N, *]"
-        raise ShapeError(f"{name} is no tensor, since its rows differ in length; {fix}") from None
-    if array.ndim > limits.RANK:
-        raise ShapeError(f"{name} has more than the limit of {limits.RANK} axes")
-    if array.dtype.kind in "biuf":
-        with np.errstate(over="ignore") if array.itemsize > 8 else contextlib.nullcontext():
-            return array.astype(float)
-    if array.dtype.kind == "O":
-        entries = [_number(entry, name, position) for position, entry in np.ndenumerate(array)]
-        return np.array(entries, float).reshape(array.shape)
-    kinds = {"U": "text", "S": "text", "T": "text", "c": "complex numbers", "M": "dates", "m": "durations"}
-    raise DomainError(f"{name} must hold real numbers, but holds {kinds.get(array.dtype.kind, f'{array.dtype}')}")
-
-
-def _has_mask(value: Any, depth: int = 0) -> bool:
-    masked = sys.modules.get("numpy.ma")
-    if masked is None or not isinstance(value, list | tuple):
-        return masked is not None and isinstance(value, masked.MaskedArray)
-    nested = (list, tuple, masked.MaskedArray)
-    has_nested = any(issubclass(kind, nested) for kind in set(map(type, value)))
-    return has_nested and depth < limits.RANK and any(_has_mask(each, depth + 1) for each in value)
-
-
-def _unmasked(value: Any, name: str) -> Array:
-    if isinstance(value, list | tuple):
-        return to_numbers([to_numbers(each, name) for each in value], name)
-    return np.where(np.ma.getmaskarray(value), np.nan, to_numbers(value.filled(0), name))
-
-
-def _number(entry: Any, name: str, position: Sequence[int]) -> float:
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and entry is pandas.NA:
-        return np.nan
-    place = f"{name}{list(position) if position else ''}"
-    if not isinstance(entry, numbers.Real | np.bool_) and type(entry).__name__ != "Decimal":
-        hint = "; write NaN for a missing value" if entry is None else ""
-        hint = "; only a Hilbert definition can be passed as a function" if callable(entry) else hint
-        raise DomainError(f"{place} must be a real number, but is {repr(entry)[:40]}{hint}")
-    try:
-        return float(entry)
-    except (OverflowError, TypeError, ValueError):
-        raise DomainError(f"{place} cannot be held in a float") from None
+    if is_frame(value):
+        return frame_of(value, name)
+    if isinstance(value, dict):
+        arrays = [array_of(each if np.ndim(each) else [each]) for each in value.values()]
+        shapes = {None if each is None else each.shape for each in arrays}
+        if len(shapes) != 1 or None in shapes:
+            raise ShapeError(f"the columns in {name} must be of one length")
+        columns = [
+            frame_of(each, name).columns[0] if is_frame(each) else column_of(array)
+            for each, array in zip(value.values(), arrays, strict=True)
+            if array is not None
+        ]
+        return Frame(columns, tuple(map(str, value)))
+    if _is_record(value) or (isinstance(value, np.ndarray) and value.dtype.kind in "biuf"):
+        return None
+    entries = array_of(value)
+    if entries is None or entries.ndim > 2 or not isinstance(column_of(entries), Categories):
+        return None
+    columns = [column_of(each) for each in (entries.T if entries.ndim == 2 else [np.atleast_1d(entries)])]
+    return Frame(columns, None, entries.ndim < 2)

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from hilbert.interface.alignment import labelled_arguments
-from hilbert.interface.arguments import Argument, Labelled
-from hilbert.ir import Headings
+from hilbert.interface.arguments import Argument
+from hilbert.interface.axes import Names, as_columns
+from hilbert.interface.tensors import Labelled
+from hilbert.ir import Headings, Node
 from hilbert.lowering import Fields, Outline, Size
 from hilbert.modules.scope import Definition
 from hilbert.schedule import Program
@@ -24,7 +26,8 @@ def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:
         tensors.append(argument)
         return ()
     if isinstance(argument, Labelled):
-        return fingerprint(argument.values, tensors), argument.columns, argument.name
+        references = tuple([getattr(name, "reference", None) for name in argument.columns or ()])
+        return fingerprint(argument.values, tensors), tuple(argument.axes), argument.name, references
     if isinstance(argument, dict):
         return tuple([(name, fingerprint(inner, tensors)) for name, inner in argument.items()]), "record"
     return argument
@@ -42,9 +45,9 @@ class Layout:
         self.lengths: list[float] = []
         self.sizes: list[Size] = []
         self._numbers: dict[Hashable, int] = {}
-        self._columns: dict[int, tuple[str, ...]] = {}
+        self._along: dict[int, Names] = {}
         self._names: dict[str, str] = {}
-        self._widths = {len(each.columns) for each in labelled_arguments(arguments).values() if each.columns}
+        self._widths = {len(names) for each in labelled_arguments(arguments).values() for names in each.axes if names}
         stated = {each.name: () if each.is_ragged else each.shape or () for each in definition.parameters}
         # Stated names and labels come first, so that the other axes can join them.
         order = sorted(arguments, key=lambda name: (not isinstance(arguments[name], Labelled), not stated[name]))
@@ -53,10 +56,16 @@ class Layout:
 
     @property
     def pattern(self) -> Hashable:
-        return tuple(self.outlines.items()), tuple(self._columns)
+        return tuple(self.outlines.items()), tuple(self._along)
 
-    def labels(self, program: Program) -> Headings:
-        return Headings({program.block.params[k]: names for k, names in self._columns.items()}, self._names)
+    def names_along(self, program: Program) -> dict[Node, Names]:
+        return {program.block.params[k]: names for k, names in self._along.items()}
+
+    def headings(self, program: Program) -> Headings:
+        """For messages, which speak of columns by name and of rows by number."""
+        return Headings(
+            {size: names for size, names in self.names_along(program).items() if as_columns(names)}, self._names
+        )
 
     def _outline(self, argument: Argument, label: str, stated: tuple[str | int, ...]) -> Outline:
         if isinstance(argument, dict):
@@ -65,17 +74,15 @@ class Layout:
             )
         if isinstance(argument, Definition):
             return argument
-        values, columns, name = argument[:3] if isinstance(argument, Labelled) else (argument, None, None)
-        if name is not None:
-            self._names[label] = name
-        return tuple(self._axes(np.shape(values), stated, columns))
+        tensor = argument if isinstance(argument, Labelled) else Labelled(np.asarray(argument))
+        if tensor.name is not None:
+            self._names[label] = tensor.name
+        return tuple(self._axes(tensor, stated))
 
-    def _axes(
-        self, shape: tuple[int, ...], stated: tuple[str | int, ...], columns: tuple[str, ...] | None
-    ) -> Iterator[int]:
-        for axis, length in enumerate(shape):
+    def _axes(self, tensor: Labelled, stated: tuple[str | int, ...]) -> Iterator[int]:
+        shape = np.shape(tensor.values)
+        for axis, (length, names) in enumerate(zip(shape, tensor.axes, strict=True)):
             name = stated[axis] if len(stated) == len(shape) and isinstance(stated[axis], str) else None
-            names = columns if axis == len(shape) - 1 else None
             key = length, name or names or (len(self.sizes) if length in self._widths else None)
             if key not in self._numbers:
                 self._numbers[key] = len(self.sizes)
@@ -84,5 +91,5 @@ class Layout:
                 if names is None:
                     self._numbers.setdefault((length, None), self._numbers[key])
                 else:
-                    self._columns[self._numbers[key]] = names
+                    self._along[self._numbers[key]] = names
             yield self._numbers[key]

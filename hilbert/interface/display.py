@@ -7,9 +7,11 @@ import itertools
 import math
 import sys
 import unicodedata
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from hilbert.interface.axes import Groups
+from hilbert.interface.dates import Dates
 from hilbert.interface.tables import Field, Table
 
 _GAP = "…"
@@ -26,19 +28,22 @@ class Room(NamedTuple):
 
 
 UNLIMITED = Room(sys.maxsize, sys.maxsize, sys.maxsize)
-_USUAL = Room()
+USUAL = Room()
 
 
-class _Grid(NamedTuple):
-    """Columns of text, each under its heading. The first names the rows."""
+class Grid(NamedTuple):
+    """Columns of text, each under its heading. The first names the rows. With no columns, it is a line of text."""
 
     title: str
     columns: list[list[str]]
 
 
-def as_text(fields: Sequence[Field], room: Room = _USUAL) -> str:
+def as_text(grids: Iterable[Grid], room: Room = USUAL) -> str:
     blocks = []
-    for title, columns in _grids(fields, room):
+    for title, columns in grids:
+        if not columns:
+            blocks.append(title)
+            continue
         names, *others = [_justified(column, left=k == 0) for k, column in enumerate(columns)]
         for part in _wrapped(others, room.width - len(names[0])):
             lines = ["  ".join(cells).rstrip() for cells in zip(names, *part, strict=True)]
@@ -46,9 +51,12 @@ def as_text(fields: Sequence[Field], room: Room = _USUAL) -> str:
     return "\n\n".join(blocks) or "{}"
 
 
-def as_html(fields: Sequence[Field]) -> str:
+def as_html(grids: Iterable[Grid]) -> str:
     parts = []
-    for title, columns in _grids(fields, _USUAL):
+    for title, columns in grids:
+        if not columns:
+            parts.append(f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(title)}</p>')
+            continue
         heading, *rows = zip(*([html.escape(cell) for cell in column] for column in columns), strict=True)
         # Notebooks look for formulas between dollar signs, unless told not to.
         parts.append('<table class="tex2jax_ignore mathjax_ignore">')
@@ -67,12 +75,16 @@ def number(value: float) -> str:
     return f"{value:.0f}" if 10 ** (_DIGITS - 1) <= abs(value) < 1e15 else f"{value + 0:.{_DIGITS}g}"
 
 
+def cell(value: float | str) -> str:
+    return printable(str(value)) if isinstance(value, str | bool) else number(value)
+
+
 def printable(text: str) -> str:
     """A name cannot break a line or steer the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def _grids(fields: Sequence[Field], room: Room) -> Iterator[_Grid]:
+def grids_of(fields: Sequence[Field], room: Room) -> Iterator[Grid]:
     """A record's vectors with the same rows share a table, scalars share a list, and other tensors stand alone."""
     groups: dict[Hashable, list[Field]] = {}
     for field in fields:
@@ -87,37 +99,47 @@ def _grids(fields: Sequence[Field], room: Room) -> Iterator[_Grid]:
         is_detail = has_own_table and "." in first.name
         room = given._replace(rows=_DETAIL_ROWS) if is_detail else given
         if key is None:
-            values = _on_point([number(field.values.item()) for field in group])
-            yield _Grid("", [["", *(field.name for field in group)], ["", *values]])
+            values = _on_point([field.values.item() for field in group])
+            yield Grid("", [["", *(field.name for field in group)], ["", *values]])
         elif first.values.ndim == 1:
             table = Table([(field.name, field.values) for field in group], first.axes[0])
-            yield _grid(table, len(first.values), room)
+            yield grid_of(table, len(first.values), room)
         else:
             columns = list(itertools.islice(first.columns(), room.columns))
             if math.prod(first.values.shape[1:]) > room.columns:
                 columns.append((_GAP, first.values.flat[:0]))
             title = f"{first.name} ({'×'.join(map(str, first.values.shape))})"
-            yield _grid(Table(columns, first.axes[0], title), len(first.values), room)
+            yield grid_of(Table(columns, first.axes[0], title), len(first.values), room)
 
 
-def _grid(table: Table, length: int, room: Room) -> _Grid:
+def grid_of(table: Table, length: int, room: Room) -> Grid:
     # A table by covariate is read in full, so named rows get more room.
-    most = room.rows * (1 if table.rows is None else 5)
+    most = room.rows * (1 if table.rows is None or isinstance(table.rows, Dates) else 5)
     half = most // 2
     shown: Any = range(length) if length <= most else [*range(half), *range(length - half, length)]
     columns = [["", *(str(k) if table.rows is None else printable(table.rows[k]) for k in shown)]]
     for heading, values in table.columns:
-        cells = _on_point(list(map(number, values[shown].tolist()))) if len(values) else [_GAP] * len(shown)
-        columns.append([printable(heading), *cells])
+        cells = _on_point(values[shown].tolist()) if len(values) else [_GAP] * len(shown)
+        # The labels that name the rows need no second column.
+        if (
+            not isinstance(table.rows, Groups)
+            or len(table.columns) == 1
+            or list(map(str.strip, cells)) != columns[0][1:]
+        ):
+            columns.append([printable(heading), *cells])
     if length > most:
         for position, column in enumerate(columns):
             column.insert(1 + half, "" if position else _GAP)
-    return _Grid(table.title or ("" if 0 < length <= most else f"{length} rows"), columns)
+    return Grid(table.title or ("" if 0 < length <= most else f"{length} rows"), columns)
 
 
-def _on_point(cells: list[str]) -> list[str]:
+def _on_point(values: list[Any]) -> list[str]:
     """Pads on the right, so that the decimal points line up once the cells are set flush right."""
-    tails = [len(cell.lstrip("-0123456789∞Na")) for cell in cells]
+    cells = list(map(cell, values))
+    tails = [
+        0 if isinstance(value, str | bool) else len(text.lstrip("-0123456789∞Na"))
+        for value, text in zip(values, cells, strict=True)
+    ]
     longest = max(tails, default=0)
     return [cell + " " * (longest - tail) for cell, tail in zip(cells, tails, strict=True)]
 

@@ -1,89 +1,113 @@
-"""pandas and polars, in and out. Narwhals speaks to both, so neither is a dependency."""
+"""Reads the frames and series of pandas, polars and Arrow. None of the three is imported."""
 
 from __future__ import annotations
 
-import importlib.util
-from collections.abc import Sequence
-from typing import Any, Literal
+import functools
+from typing import Any
 
-import narwhals as nw
 import numpy as np
+from numpy.typing import NDArray
 
-from hilbert.errors import DomainError, HilbertError, ShapeError
-from hilbert.interface import tables
-from hilbert.interface.alignment import check_indexes
-from hilbert.interface.arguments import Labelled, to_numbers
-from hilbert.interface.results import Result
-from hilbert.primitives.table import Array
+from hilbert.errors import DomainError
+from hilbert.interface.columns import NO_LEVEL, Categories, Column, Frame, column_of, occurring
+from hilbert.interface.tensors import EXACT
+
+_CLASSES = {
+    "pandas": ("DataFrame", "Series", "Index", "ExtensionArray"),
+    "polars": ("DataFrame", "Series", "LazyFrame"),
+    "pyarrow": ("Table", "RecordBatch", "Array", "ChunkedArray"),
+}
 
 
-def from_frame(value: Any, name: str) -> Labelled:
-    """Takes a frame, a series, or a list of them."""
-    if isinstance(value, list | tuple):
-        return _stacked(value, name)
-    if nw.dependencies.is_polars_lazyframe(value):
+@functools.lru_cache(maxsize=64)
+def _kind(kind: Any) -> tuple[str, str] | None:
+    bases = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)
+    return next(((library, name) for library, name in bases if name in _CLASSES.get(library, ())), None)
+
+
+def is_frame(value: Any) -> bool:
+    return _kind(value.__class__) is not None
+
+
+def frame_of(value: Any, name: str) -> Frame:
+    library, kind = _kind(value.__class__) or ("", "")
+    if kind == "LazyFrame":
         raise DomainError(f"{name} is a lazy frame; call .collect() on it first")
-    is_pandas = nw.dependencies.is_pandas_dataframe(value) or nw.dependencies.is_pandas_series(value)
-    index = value.index if is_pandas else None
-    if len(value.shape) == 1:
-        title = value.name if isinstance(value.name, str) and value.name else None
-        return Labelled(_column(value, f"{name} (column `{title}`)" if title else name), None, title, index)
-    header = list(value.columns)
-    values = np.empty(value.shape)
-    for position, (title, series) in enumerate(value.items() if is_pandas else zip(header, value, strict=True)):
-        column = _column(series, f"column `{title}` of {name}")
-        if column.ndim != 1:
-            raise ShapeError(f"column `{title}` of {name} holds lists, where a table needs numbers")
-        values[:, position] = column
-    # pandas numbers the columns that nobody named.
-    return Labelled(values, None if header == list(range(len(header))) else tuple(map(str, header)), None, index)
+    index = value.index if library == "pandas" and kind in ("DataFrame", "Series") else None
+    if kind in ("DataFrame", "Table", "RecordBatch"):
+        header = value.column_names if library == "pyarrow" else list(value.columns)
+        natives = value.columns if library == "pyarrow" else value if index is None else (c for _, c in value.items())
+        # pandas numbers the columns that nobody named.
+        titles = None if header == list(range(len(header))) else tuple(map(str, header))
+        frame = Frame([], titles, False, index, len(value))
+    else:
+        title = getattr(value, "name", None)
+        natives, frame = [value], Frame([], (title,) if isinstance(title, str) and title else None, True, index)
+    read = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}[library]
+    return frame._replace(columns=[read(native, frame.place(k, name)) for k, native in enumerate(natives)])
 
 
-def _column(native: Any, name: str) -> Array:
-    # Most pandas columns are NumPy arrays already, and narwhals is slow to say so.
-    if isinstance(native.dtype, np.dtype) and native.dtype.kind in "biuf":
-        return np.array(native.to_numpy(), float)
-    series = nw.from_native(native, series_only=True, pass_through=True)
-    if not isinstance(series, nw.Series):
-        return to_numbers(np.asarray(native), name)
-    if series.dtype.is_numeric() or series.dtype == nw.Boolean:
-        return np.array(series.cast(nw.Float64).to_numpy(), float)
-    if series.dtype.is_temporal():
-        raise DomainError(f"{name} holds dates or durations; turn them into numbers, such as days since the start")
-    entries = np.asarray(native)
-    if entries.dtype.kind in "OU" and (
-        text := next((str(each) for each in entries.flat if isinstance(each, str)), None)
-    ):
-        fix = "convert it to numbers, or code its categories as 0/1 columns"
-        raise DomainError(f"{name} holds text, such as {text[:40]!r}; {fix}")
-    return to_numbers(entries.tolist() if entries.dtype == object else entries, name)
+def _from_pandas(series: Any, place: str) -> Column:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return np.asarray(series.to_numpy())
+    array = getattr(series, "array", series)
+    if dtype.name == "category":
+        return occurring(array.categories.tolist(), array.codes)
+    if hasattr(dtype, "pyarrow_dtype"):
+        return _from_arrow(array.__arrow_array__(), place)
+    if dtype.kind in "mM" or dtype.name.startswith("period"):
+        raise _dates(place)
+    if dtype.kind in "biuf":
+        return _with_gaps(np.asarray(array.dropna()), np.asarray(array.isna()))
+    return _from_objects(np.asarray(array, object))
 
 
-def _stacked(parts: Sequence[Any], name: str) -> Labelled:
-    rows = [
-        from_frame(part, f"{name}[{k}]") if type(part) is type(parts[0]) else Labelled(part)
-        for k, part in enumerate(parts)
-    ]
-    for k, row in enumerate(rows):
-        check_indexes(f"{name}[0]", rows[0], f"{name}[{k}]", row)
-        if row.columns and row.columns != rows[0].columns:
-            raise ShapeError(f"the tables {name}[0] and {name}[{k}] have different columns")
-    index = rows[0].rows
-    is_named = np.ndim(rows[0].values) == 1 and index is not None and all(isinstance(each, str) for each in index)
-    return Labelled(to_numbers([row.values for row in rows], name), tuple(index) if is_named else rows[0].columns)
+def _from_polars(series: Any, place: str) -> Column:
+    dtype = series.dtype
+    if dtype.is_temporal():
+        raise _dates(place)
+    if type(dtype).__name__ == "Enum":
+        return occurring(dtype.categories.to_list(), series.to_physical().cast(int).fill_null(NO_LEVEL).to_numpy())
+    if dtype.is_float() or (dtype.is_integer() and "128" not in str(dtype)) or str(dtype) == "Boolean":
+        return _with_gaps(series.drop_nulls().to_numpy(), series.is_null().to_numpy())
+    return _from_list(series.to_list())
 
 
-def to_frame(result: Result, names: Sequence[str], library: Literal["pandas", "polars"]) -> Any:
-    if importlib.util.find_spec(library) is None:
-        raise HilbertError(f"to_{library} needs {library}: pip install {library}")
-    fields = tables.fields_of(result)
-    table, left_out = tables.main_table(tables.select(fields, names) if names else fields)
-    if names and left_out:
-        raise ShapeError(f"{left_out[0]} does not have the rows of {names[0]}, so they make no frame together")
-    columns: dict[str, Any] = {title: np.array(values) for title, values in table.columns}
-    if len(columns) < len(table.columns):
-        raise ShapeError("two columns of the frame would have one name; give the argument's columns distinct names")
-    if table.rows is None:
-        return nw.from_dict(columns, backend=library).to_native()
-    frame: Any = nw.from_dict({tables.ROW_NAMES: list(table.rows), **columns}, backend=library).to_native()
-    return frame.set_index(tables.ROW_NAMES).rename_axis(None) if library == "pandas" else frame
+def _from_arrow(array: Any, place: str) -> Column:
+    array = array.combine_chunks() if hasattr(array, "chunks") else array
+    kind = str(array.type)
+    if kind.startswith("dictionary"):
+        return occurring(array.dictionary.to_pylist(), array.indices.cast("int64").fill_null(NO_LEVEL).to_numpy())
+    if kind.startswith(("date", "time", "duration", "month")):
+        raise _dates(place)
+    if kind.startswith(("int", "uint", "bool", "float", "double")):
+        present, is_null = (each.to_numpy(zero_copy_only=False) for each in (array.drop_null(), array.is_null()))
+        return _with_gaps(present, is_null)
+    return _from_list(array.to_pylist())
+
+
+def _with_gaps(present: NDArray[Any], is_gap: NDArray[np.bool_]) -> NDArray[Any]:
+    if len(present) == len(is_gap):
+        return present
+    is_large = present.dtype.kind in "iu" and np.any(abs(present.astype(float)) >= EXACT)
+    values = np.full(len(is_gap), np.nan, object if is_large else float)
+    values[~is_gap] = present
+    return values
+
+
+def _from_list(entries: list[Any]) -> Column:
+    return _from_objects(np.fromiter((np.nan if each is None else each for each in entries), object, len(entries)))
+
+
+def _from_objects(entries: NDArray[Any]) -> Column:
+    """A series of lists is a matrix."""
+    column = column_of(entries)
+    if isinstance(column, Categories) or not len(entries) or not np.ndim(entries[0]):
+        return column
+    rows = np.array(entries.tolist(), object) if len(set(map(np.shape, entries))) == 1 else entries
+    return np.where(np.equal(rows, np.array(None)), np.nan, rows) if rows.ndim > 1 else rows
+
+
+def _dates(place: str) -> DomainError:
+    return DomainError(f"{place} holds dates or durations; turn them into numbers, such as days since the start")

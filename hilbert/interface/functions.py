@@ -5,27 +5,32 @@ from __future__ import annotations
 import inspect
 import threading
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from hilbert.engines.tiers import Executable
+from hilbert.engines.tiers import Engine, Executable
 from hilbert.errors import DomainError, HilbertError
 from hilbert.interface.alignment import check_alignment, labelled_arguments
-from hilbert.interface.arguments import Argument, convert, convert_sequences
+from hilbert.interface.arguments import Argument, Conversion
+from hilbert.interface.axes import Axes, Names
 from hilbert.interface.calls import Layout, fingerprint
 from hilbert.interface.names import hilbert_name, python_name
-from hilbert.interface.results import Axes, axes_of, to_python
+from hilbert.interface.outputs import Outputs
 from hilbert.ir import CheckFailed, Headings, Node
 from hilbert.modules.scope import Definition
 from hilbert.pipeline import compile_program
 from hilbert.syntax import tree
 
-if TYPE_CHECKING:
-    from hilbert.interface.library import Library
-
 _PROGRAMS_KEPT = 64
 _SHAPES_KEPT = 256
+
+
+class Owner(Protocol):
+    """The library that a function belongs to, with the options that it was loaded with."""
+
+    _optimize: bool
+    _engine: Engine
 
 
 class Prepared(NamedTuple):
@@ -33,19 +38,19 @@ class Prepared(NamedTuple):
 
     executable: Executable
     lengths: Sequence[float]
-    labels: Headings
+    along: Mapping[Node, Names]
+    headings: Headings
 
 
 class Function:
-    def __init__(self, library: Library, definition: Definition) -> None:
+    def __init__(self, library: Owner, definition: Definition) -> None:
         self._library, self._hilbert_definition = library, definition
         self.__name__ = self.__qualname__ = python_name(definition.name)
         self.__doc__ = definition.declaration.doc
         self._names = tuple(parameter.name for parameter in definition.parameters)
-        self._converters = {
-            each.name: convert_sequences if each.is_ragged else convert for each in definition.parameters
-        }
+        self._parameters = {each.name: each for each in definition.parameters}
         self._required = max((k + 1 for k, each in enumerate(definition.parameters) if each.is_required), default=0)
+        self._needed = {each.name for each in definition.parameters if each.is_required}
         self._programs: dict[Hashable, Executable] = {}
         self._prepared: dict[Hashable, Prepared] = {}
         self._lock = threading.Lock()
@@ -53,12 +58,15 @@ class Function:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         tensors: list[Any] = []
         try:
-            executable, lengths, labels = self._prepare(self._bind(args, kwargs), tensors)
+            conversion = self._bind(args, kwargs)
+            executable, lengths, along, headings = self._prepare(conversion.arguments(self._parameters), tensors)
             with np.errstate(all="ignore"):
                 outputs = executable.run(*lengths, *tensors)
-            return to_python(executable.program.result, iter(outputs), set(map(id, tensors)), labels)
+            return Outputs(outputs, tensors, along, conversion.codebook).to_python(executable.program.result)
         except CheckFailed as failed:
-            error = failed.error(labels)
+            error = failed.error(headings)
+            if conversion.codebook:
+                error.args = (error.message,) = (conversion.codebook.worded(error.message),)
         except MemoryError:
             error = DomainError(f"{self.__name__} ran out of memory", self._hilbert_definition.declaration.span)
         except HilbertError as mistake:
@@ -71,22 +79,22 @@ class Function:
         from hilbert.interface.explaining import explain
 
         tensors: list[Any] = []
-        executable, lengths, _ = self._prepare(self._bind(args, kwargs), tensors)
+        executable, lengths, *_ = self._prepare(self._bind(args, kwargs).arguments(self._parameters), tensors)
         return explain(self.__name__, executable, [*lengths, *tensors], self._library._engine)
 
     def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
         """The names along a result that is a plain array, which cannot carry them itself."""
-        executable, _, labels = self._prepare(self._bind((), kwargs), [])
+        executable, _, along, _ = self._prepare(self._bind((), kwargs).arguments(self._parameters), [])
         result = executable.program.result
-        return axes_of(result, labels) if isinstance(result, Node) else None
+        return [along.get(size) for size in result.shape] if isinstance(result, Node) else None
 
-    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Argument]:
+    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Conversion:
         names: Sequence[str] = self._names
         if kwargs or not self._required <= len(args) <= len(names):
             definition = self._hilbert_definition
             names = definition.match([*[None] * len(args), *map(hilbert_name, kwargs)], definition.declaration.span)
-        values = (*args, *kwargs.values())
-        return {name: self._converters[name](value, name) for name, value in zip(names, values, strict=False)}
+        pairs = zip(names, (*args, *kwargs.values()), strict=False)
+        return Conversion({name: value for name, value in pairs if value is not None or name in self._needed})
 
     def _prepare(self, arguments: dict[str, Argument], tensors: list[Any]) -> Prepared:
         key = fingerprint(arguments, tensors)
@@ -106,7 +114,8 @@ class Function:
                 )
                 executable = Executable(program, self._library._engine)
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
-            prepared = Prepared(executable, layout.lengths, layout.labels(executable.program))
+            program = executable.program
+            prepared = Prepared(executable, layout.lengths, layout.names_along(program), layout.headings(program))
             _keep(self._prepared, key, prepared, _SHAPES_KEPT)
         return prepared
 
@@ -114,7 +123,7 @@ class Function:
     def __signature__(self) -> inspect.Signature:
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         parameters = [
-            inspect.Parameter(python_name(each.name), kind, default=_shown_default(each.default))
+            inspect.Parameter(python_name(each.name), kind, default=_shown_default(each))
             for each in self._hilbert_definition.parameters
         ]
         # Hilbert lets a parameter without a default follow one that has one.
@@ -134,9 +143,9 @@ class _WorkedOut:
         return "..."
 
 
-def _shown_default(default: tree.Expression | None) -> object:
-    if default is None:
-        return inspect.Parameter.empty
+def _shown_default(parameter: tree.Parameter) -> object:
+    if (default := parameter.default) is None:
+        return inspect.Parameter.empty if parameter.is_required else None
     return default.value if isinstance(default, tree.Number) else _WorkedOut()
 
 

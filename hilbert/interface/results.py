@@ -1,59 +1,53 @@
-"""Turns a program's outputs into floats, fresh arrays and named tuples."""
+"""A record in Python: a named tuple that prints as tables, and keeps its names, notes and labels."""
 
 from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from hilbert.interface.names import python_name
-from hilbert.ir import Headings, Node
-from hilbert.lowering.values import Record, Value
-
-# The names along each axis of a tensor, where it has any.
-Axes = Sequence[Sequence[str] | None]
-AxisNames = Mapping[str, Axes]
+from hilbert.interface import display
+from hilbert.interface.axes import Axes
+from hilbert.interface.exports import to_frame
+from hilbert.interface.names import hilbert_name
+from hilbert.interface.summaries import summarised
+from hilbert.interface.tables import fields_of
 
 
 class Result(tuple[Any, ...]):
     """What every record is in Python, besides a named tuple."""
 
     _fields: tuple[str, ...]
-    _axes: AxisNames = {}  # noqa: RUF012
+    _axes: Mapping[str, Axes] = {}
+    _notes: Mapping[str, str] = {}
+    # The order of the labels in the fields that hold text.
+    _levels: Sequence[str] = ()
 
     def to_pandas(self, *fields: str) -> Any:
         """A pandas frame of the named fields, or else of all those that fit the rows of the first tensor."""
-        from hilbert.interface.frames import to_frame
-
-        return to_frame(self, fields, "pandas")
+        return to_frame(fields_of(self), fields, "pandas")
 
     def to_polars(self, *fields: str) -> Any:
         """As `to_pandas`, with the names of the rows, if they have any, in the column `_name`."""
-        from hilbert.interface.frames import to_frame
-
-        return to_frame(self, fields, "polars")
+        return to_frame(fields_of(self), fields, "polars")
 
     def __repr__(self) -> str:
-        from hilbert.interface import display, tables
-
-        return display.as_text(tables.fields_of(self))
+        return display.as_text(summarised(fields_of(self), notes_of(self), display.USUAL))
 
     def _repr_html_(self) -> str:
-        from hilbert.interface import display, tables
-
-        return display.as_html(tables.fields_of(self))
+        return display.as_html(summarised(fields_of(self), notes_of(self), display.USUAL))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return make_result, (self._fields, tuple(self), self._axes)
+        return make_result, (self._fields, tuple(self), self._axes, self._notes, self._levels)
 
     def _replace(self, /, **changes: Any) -> Result:
         """Keeps the names along the fields that keep their shapes."""
         changed = super()._replace(**changes)  # type: ignore[misc]
         same = [name for name in self._axes if np.shape(getattr(changed, name)) == np.shape(getattr(self, name))]
-        return make_result(self._fields, changed, {name: self._axes[name] for name in same})
+        return make_result(self._fields, changed, {name: self._axes[name] for name in same}, self._notes, self._levels)
 
 
 @functools.lru_cache(maxsize=256)
@@ -63,34 +57,23 @@ def _result_type(fields: tuple[str, ...]) -> Any:
     return type("Result", (Result, named), {field: vars(named)[field] for field in fields})
 
 
-def make_result(fields: tuple[str, ...], values: Sequence[Any], axes: AxisNames) -> Result:
+def make_result(
+    fields: tuple[str, ...],
+    values: Sequence[Any],
+    axes: Mapping[str, Axes],
+    notes: Mapping[str, str] | None = None,
+    levels: Sequence[str] = (),
+) -> Result:
     result: Result = tuple.__new__(_result_type(fields), values)
-    if axes:
-        result._axes = axes
+    if axes or notes or levels:
+        result._axes, result._notes, result._levels = axes, notes or {}, levels
     return result
 
 
-def axes_of(tensor: Node, labels: Headings) -> Axes:
-    return [labels.along.get(size) for size in tensor.shape]
-
-
-def to_python(value: Value, outputs: Iterator[Any], taken: set[int], labels: Headings) -> Any:
-    """`taken` holds the identities of the arrays that the caller has already."""
-    if isinstance(value, Record):
-        fields = {python_name(name): inner for name, inner in value.fields}
-        axes = {
-            name: axes_of(inner, labels)
-            for name, inner in (fields.items() if labels.along else ())
-            if isinstance(inner, Node) and not labels.along.keys().isdisjoint(inner.shape)
-        }
-        return make_result(tuple(fields), [to_python(inner, outputs, taken, labels) for inner in fields.values()], axes)
-    assert isinstance(value, Node)
-    output = next(outputs)
-    if not value.shape:
-        return float(output)
-    if value.whole:
-        return output.astype(np.int64)
-    if output.base is not None or id(output) in taken:
-        return np.array(output, order="C")
-    taken.add(id(output))
-    return output
+def notes_of(result: Result, prefix: str = "") -> dict[str, str]:
+    """Those of an inner record have dotted names, as its fields do."""
+    notes = {prefix + name: text for name, text in result._notes.items()}
+    for name, value in zip(result._fields, result, strict=True):
+        if isinstance(value, Result):
+            notes |= notes_of(value, f"{prefix}{hilbert_name(name)}.")
+    return notes

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbert.errors import HilbertError, suggestion
+from hilbert.interface.axes import Axes, Names
 from hilbert.interface.names import hilbert_name
-from hilbert.interface.results import Axes, Result
 
 # No field can have this name.
 ROW_NAMES = "_name"
@@ -25,9 +25,9 @@ class Field(NamedTuple):
     axes: Axes
 
     @property
-    def rows(self) -> tuple[int, tuple[str, ...] | None]:
+    def rows(self) -> tuple[int, Names | None]:
         """Fields with the same number of rows, and the same names for them, can stand side by side."""
-        return len(self.values), None if self.axes[0] is None else tuple(self.axes[0])
+        return len(self.values), self.axes[0]
 
     def columns(self) -> Iterator[tuple[str, NDArray[Any]]]:
         """Each column, with its subscripts after the first: a name or a number for each axis."""
@@ -48,20 +48,26 @@ def field_of(name: str, value: Any, axes: Axes | None = None) -> Field:
     return Field(name, values, axes or [None] * values.ndim)
 
 
-def fields_of(result: Result, prefix: str = "") -> list[Field]:
+def fields_of(result: Any, prefix: str = "") -> list[Field]:
+    """Flattens a `Result`."""
     fields = []
     for name, value in zip(result._fields, result, strict=True):
         dotted = prefix + hilbert_name(name)
-        is_record = isinstance(value, Result)
+        is_record = hasattr(value, "_axes")
         fields += fields_of(value, f"{dotted}.") if is_record else [field_of(dotted, value, result._axes.get(name))]
     return fields
+
+
+def within(fields: Sequence[Field], name: str) -> list[Field]:
+    """The field of this name, or all those of the inner record."""
+    return [field for field in fields if f"{field.name}.".startswith(f"{name}.")]
 
 
 def select(fields: Sequence[Field], names: Iterable[str]) -> list[Field]:
     """The name of an inner record stands for all its fields."""
     chosen = {}
     for name in map(hilbert_name, names):
-        found = {field.name: field for field in fields if f"{field.name}.".startswith(f"{name}.")}
+        found = {field.name: field for field in within(fields, name)}
         if not found:
             known = [field.name for field in fields]
             hint = suggestion(name, known) or f"; it has {', '.join(known)}"

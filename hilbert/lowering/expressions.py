@@ -249,7 +249,8 @@ class Lowering:
                 self.builder.site = scope.site(binding.span)
                 field_of(self.builder, base, scope.label(literal.base) or "this", binding.name)
             fields[binding.name] = yield self.lower(binding.value, scope)
-        return record(list(fields.items()), site)
+        notes = dict(base.notes if isinstance(base, Record) else ()) | dict(literal.notes)
+        return replace(record(list(fields.items()), site), notes=tuple(notes.items()))
 
     def _steps(self, steps: tree.Steps, scope: Scope, tail: bool) -> Task[Value]:
         for step in steps.steps:

@@ -20,6 +20,7 @@ class Record:
     depth: int = field(default=0, compare=False)
     # Set for the {values, lengths} of a parameter of shape [N, *], whose rows are the sequences.
     holds_sequences: bool = False
+    notes: tuple[tuple[str, str], ...] = ()
 
     @property
     def names(self) -> list[str]:

@@ -155,8 +155,6 @@ class _Checker:
                 self._current.varying.add(by.name)
             case tree.RecordLiteral(_, fields):
                 self._unique(fields, "names two fields of this record")
-                if private := next((each for each in fields if each.name.startswith("_")), None):
-                    raise CompileError(f"a field cannot start with _, as {private.name} does", private.span)
         return tree.children(expression)
 
     def _meaning(self, expression: tree.Expression, locals_: _Locals) -> Callee | float | None:

@@ -16,7 +16,7 @@ from lark import Token
 
 from hilbert import limits
 from hilbert.errors import CompileError, Source, Span
-from hilbert.syntax import slips, tree
+from hilbert.syntax import notes, slips, tree
 
 SYMBOLS = {"*": "·", "⋅": "·", "-": "−", "<=": "≤", ">=": "≥", "!=": "≠", "and": "∧", "or": "∨", "not": "¬"}
 _ENDS_OF_VALUES = ("NAME", "NUMBER", "INFINITY", "SUPERSCRIPT", "RPAR", "RSQB", "RBRACE")
@@ -239,7 +239,7 @@ class _Build(lark.Transformer[Token, Any]):
         return tree.TensorLiteral(_span(bracket), rows)
 
     def record(self, brace: Token, *fields: tree.Binding) -> tree.RecordLiteral:
-        return tree.RecordLiteral(_span(brace), fields)
+        return notes.record_literal(_span(brace), fields, None)
 
     def updated(self, brace: Token, base: tree.Expression, *fields: tree.Binding) -> tree.RecordLiteral:
-        return tree.RecordLiteral(_span(brace), fields, base)
+        return notes.record_literal(_span(brace), fields, base)

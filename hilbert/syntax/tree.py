@@ -105,6 +105,8 @@ class RecordLiteral(NamedTuple):
     fields: tuple[Binding, ...]
     # The record before `with`.
     base: Expression | None = None
+    # What it tells the interface, such as which fields to print.
+    notes: tuple[tuple[str, str], ...] = ()
 
 
 class If(NamedTuple):

@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from helpers import assert_close, refusal
 
@@ -50,11 +51,17 @@ def test_a_result_shares_no_memory_with_a_series(library):
         pd.Series([True, None], dtype="boolean"),
         pd.Series([Decimal(1), pd.NA]),
         pd.Series([1, None], dtype="category"),
+        pd.Series([1, None], dtype="int64[pyarrow]"),
+        pd.Series([True, None], dtype="bool[pyarrow]"),
+        pd.Series(pd.arrays.ArrowExtensionArray(pa.array([1, None]).dictionary_encode())),
+        pd.Series([1, None], dtype="Sparse[float]"),
+        pa.chunked_array([pa.array([1]).dictionary_encode(), pa.array([None], pa.int64()).dictionary_encode()]),
+        pa.array([1, None]).dictionary_encode(null_encoding="encode"),
         pl.Series([1, None]),
         pl.Series([True, None]),
         pl.Series([Decimal(1), None]),
     ],
-    ids=lambda series: str(series.dtype),
+    ids=lambda series: str(getattr(series, "dtype", "arrow")),
 )
 def test_a_missing_entry_is_nan(series):
     assert_close(MODEL.same(series), [1, np.nan])
@@ -97,8 +104,16 @@ def test_columns_in_another_order_are_refused(library):
     assert_close(MODEL.predict(fit, frame.to_numpy()), [8, 18, 26])
     assert "same order" in refusal(MODEL.predict, fit, frame[["dose", "age"]])
     assert "same order" in refusal(MODEL.predict, fit._replace(size=1), library.DataFrame({"age": [1], "sex": [1]}))
+    assert "same order" in refusal(MODEL.predict, fit, library.DataFrame({"size": [1], "nodes": [1]}))
+    assert "same order" in refusal(MODEL.weigh, pd.Series({"size": 1, "nodes": 2}), frame)
     assert "same order" in refusal(MODEL.add, frame, frame[["dose", "age"]])
     assert "same order" in refusal(MODEL.weigh, pd.Series({"dose": 1, "age": 2}), frame)
+
+
+def test_other_names_pass_where_no_fit_is_applied_to_them():
+    first, second = pd.DataFrame(COLUMNS), pd.DataFrame({"size": [1, 2, 3], "nodes": [1, 1, 1]})
+    assert MODEL.add(first, second).shape == (3, 2)
+    assert MODEL.same({"a": MODEL.fit(first), "b": MODEL.fit(second), "x": second}).b.size == 3
 
 
 def test_a_lone_column_or_reordered_rows_do_not_pass_for_subjects():
@@ -134,6 +149,6 @@ def test_plain_calls_load_no_heavy_library():
     script = """if True:
         import sys, hilbert
         repr(hilbert.loads("fn f(x) |-> { x := x }").f([1, 2]))
-        print({"pandas", "polars", "narwhals", "rich", "typer", "duckdb", "matplotlib"} & set(sys.modules))
+        print({"pandas", "polars", "pyarrow", "rich", "typer", "matplotlib"} & set(sys.modules))
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

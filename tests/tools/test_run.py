@@ -14,7 +14,7 @@ from command_line import Shell
 from helpers import DATA, assert_close
 from source_tools import command
 
-from hilbert.cli import stored
+from hilbert.files import writing
 
 COMMAND = [sys.executable, "-m", "hilbert"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, links or a pseudo-terminal")
@@ -191,7 +191,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(shell, monkeypatch):
         stream.write(b"half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setitem(stored.WRITERS, ".json", fill_the_disk)
+    monkeypatch.setitem(writing.WRITERS, ".json", fill_the_disk)
     shell.write("r.json", "old")
     assert "No space left" in shell.refusal("same", "x=1", "--out", "r.json")
     assert Path("r.json").read_text() == "old"

@@ -1,0 +1,123 @@
+"""Reads one column of a sheet as numbers, labels or a covariate, or names the cell that stands in the way."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbert.errors import HilbertError
+from hilbert.files import cells
+from hilbert.files.cells import is_missing, is_number, number_in, unguarded
+from hilbert.files.sheets import Sheet
+from hilbert.interface.columns import Categories, Column, categories_of
+from hilbert.interface.display import printable
+from hilbert.interface.tensors import EXACT
+
+# With more distinct cells than this, `5 mg`, `10 mg`, … are measurements and no categories.
+_MOST_DOSES = 12
+
+
+def as_numbers(sheet: Sheet, position: int, hint: str = "") -> NDArray[Any]:
+    values = sheet.numbers(position)
+    if values is None:
+        raise _no_number(sheet, position, lambda cell: number_in(cell) is None, hint)
+    largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+    if largest < 1000 and _may_be_grouped(sheet, position, values):
+        row, cell = first_cell(sheet, position, lambda cell: "." in cell)
+        raise HilbertError(
+            f"{place_of(sheet, position, row)}, where the point may mark decimals or thousands; "
+            f"write {cell.replace('.', '')} or {cell}0"
+        )
+    is_rounded = largest >= EXACT and np.any((abs(values) >= EXACT) & np.isfinite(values))
+    return _exact(sheet.cells(position)) if is_rounded else values
+
+
+def as_labels(sheet: Sheet, position: int) -> Column:
+    distinct, codes = found = sheet.cells(position)
+    if all(number_in(cell) is not None for cell in distinct):
+        return _exact(found)
+    if any("\ufffd" in cell for cell in distinct):
+        row, _ = first_cell(sheet, position, lambda cell: "\ufffd" in cell)
+        raise HilbertError(f"{place_of(sheet, position, row)}; the file is not UTF-8, so save it with that encoding")
+    levels = categories_of(np.array([None if is_missing(cell) else unguarded(cell) for cell in distinct], object))
+    return Categories(levels.levels, levels.codes[codes])
+
+
+def looks_like_text(sheet: Sheet, position: int) -> bool:
+    filled = [row[position] for row in sheet.top if not is_missing(row[position])]
+    return not any(map(is_number, filled))
+
+
+def as_covariate(sheet: Sheet, position: int) -> Column:
+    """A column is one of text only if nothing in it is a number, however that is written."""
+    hint = f"; if the column holds categories, pass --categories {sheet.header[position]!r}"
+    if not looks_like_text(sheet, position):
+        return as_numbers(sheet, position, hint)
+    column = as_labels(sheet, position)
+    if isinstance(column, Categories):
+        levels = column.levels
+        has_units = len(levels) > _MOST_DOSES and all(map(cells.WITH_UNIT.fullmatch, levels))
+        is_misspelt = all(cells.DECIMAL_COMMA.fullmatch(level) or cells.DATE.match(level) for level in levels)
+        if has_units or is_misspelt or any(map(is_number, levels)):
+            raise _no_number(sheet, position, lambda cell: number_in(cell) is None, hint)
+    return column
+
+
+def first_cell(sheet: Sheet, position: int, test: Callable[[str], Any]) -> tuple[int, str]:
+    """The first row whose cell passes the test, and that cell."""
+    distinct, codes = sheet.cells(position)
+    code = next(code for code, cell in enumerate(distinct) if test(cell.strip()))
+    return int(np.argmax(codes == code)), distinct[code].strip()
+
+
+def place_of(sheet: Sheet, position: int, row: int) -> str:
+    column = f"`{printable(sheet.header[position])}`" if sheet.header[position] else position + 1
+    distinct, codes = sheet.cells(position)
+    cell = printable(distinct[codes[row]].strip()[:40])
+    return f"{sheet.file}, line {sheet.line_of(row)}: column {column} holds `{cell}`"
+
+
+def _exact(found: Categories) -> NDArray[Any]:
+    """Integers keep their digits, so that those a float would merge can be told apart."""
+    numbers: list[Any] = list(map(number_in, found.levels))
+    is_large = any(isinstance(each, int) and abs(each) >= EXACT for each in numbers)
+    fits = is_large and all(isinstance(each, int) and abs(each) < 2**63 for each in numbers)
+    return np.array(numbers, np.int64 if fits else object if is_large else float)[found.codes]
+
+
+def _may_be_grouped(sheet: Sheet, position: int, values: NDArray[Any]) -> bool:
+    """Whether numbers such as 1.120 stand beside one such as 963, or in a file that has decimal commas."""
+
+    def all_fit(column: Any) -> bool:
+        return all(cells.GROUPED_BY_POINTS.fullmatch(cell.strip()) for cell in column if not is_missing(cell))
+
+    if not all_fit(row[position] for row in sheet.top):
+        return False
+    has_commas = any("," in cell and cells.DECIMAL_COMMA.fullmatch(cell) for row in sheet.top for cell in row)
+    # The values tell whether the text is worth a second reading.
+    is_whole = values == np.floor(values)
+    may_have_points = sheet.has_thousands or not np.all(is_whole | np.isnan(values))
+    if not may_have_points or not (has_commas or np.any(is_whole & (values >= 100))):
+        return False
+    distinct = sheet.cells(position).levels
+    is_beside = has_commas or any(re.fullmatch(r"\d{3}", cell.strip()) for cell in distinct)
+    return is_beside and any("." in cell for cell in distinct) and all_fit(distinct)
+
+
+def _no_number(sheet: Sheet, position: int, test: Callable[[str], Any], hint: str) -> HilbertError:
+    row, cell = first_cell(sheet, position, test)
+    if cells.DECIMAL_COMMA.fullmatch(cell):
+        cause = "with a decimal comma or a thousands separator; write numbers with a decimal point and no grouping"
+    elif cells.DATE.match(cell):
+        cause = "which is a date or a time; turn it into a number, such as days since the start"
+    elif cell.casefold() == sheet.header[position].casefold():
+        cause, hint = "so the header is repeated there; delete that line", ""
+    elif not hint and looks_like_text(sheet, position) and not cells.WITH_UNIT.fullmatch(cell):
+        cause = "and is a column of text, which only a parameter that is declared as labels or covariates takes"
+    else:
+        cause = "which is text; write a plain number, or NA if the value is missing"
+    return HilbertError(f"{place_of(sheet, position, row)}, {cause}{hint}")

@@ -1,0 +1,179 @@
+"""Puts the columns of a sheet together: as a tensor, a frame, a record or sequences."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbert.errors import HilbertError
+from hilbert.files.cells import is_missing, is_number, unguarded
+from hilbert.files.headers import LABELS
+from hilbert.files.readings import as_numbers, first_cell, place_of
+from hilbert.files.sheets import Sheet
+from hilbert.files.writing import DATES, REFERENCES
+from hilbert.interface.axes import Indicator
+from hilbert.interface.columns import Categories, categories_of, occurring
+from hilbert.interface.dates import Dates
+from hilbert.interface.tables import ROW_NAMES
+from hilbert.interface.tensors import Labelled
+
+_SUBSCRIPTED = re.compile(r"([\w.]+)\[(.*)\]")
+_ABOUT_ROWS = (ROW_NAMES, REFERENCES, DATES)
+_PERIODS = {r"\d{4}": "Y", r"\d{4}-?Q[1-4]": "Q", r"\d{4}-\d\d": "M"}
+
+
+def positions_of(sheet: Sheet, names: Sequence[str]) -> list[int]:
+    """With no names, every column is meant. pandas and R leave the heading of their row numbers empty."""
+    if names:
+        return [position for name in names for position in sheet.find(name)]
+    first = not sheet.header[0] and any(sheet.header)
+    return [k for k in range(first, len(sheet.header)) if sheet.header[k] not in _ABOUT_ROWS]
+
+
+def refuse_empty_rows(sheet: Sheet, positions: Collection[int]) -> None:
+    if sheet.gaps and set(positions) >= set(positions_of(sheet, [])):
+        raise HilbertError(
+            f"{sheet.file}, line {sheet.gaps[0]} is empty, which may be a missing observation or just a gap; "
+            "write NA there, or delete the line"
+        )
+
+
+def tensor(sheet: Sheet, names: Sequence[str], as_matrix: bool) -> Labelled:
+    """One column is a vector, and several are a matrix."""
+    positions = positions_of(sheet, names)
+    columns = [as_numbers(sheet, position) for position in positions]
+    refuse_empty_rows(sheet, positions)
+    dtype = float if all(each.dtype == float for each in columns) else object
+    values = np.stack(columns, axis=1, dtype=dtype) if len(columns) > 1 else columns[0][:, None]
+    titles = [sheet.header[position] for position in positions]
+    parts = [_SUBSCRIPTED.fullmatch(title) for title in titles]
+    stems = {part and part[1] for part in parts}
+    if len(stems) == 1 and None not in stems and (not names or stems == set(names)):
+        saved = _saved_tensor(values, [part[2] for part in parts if part])
+        if saved is not None:
+            return saved
+    if as_matrix or len(positions) > 1:
+        return Labelled(values, tuple(titles) if all(titles) else None)
+    if ROW_NAMES in sheet.header:
+        return Labelled(columns[0], _row_names(sheet))
+    return Labelled(columns[0], None, titles[0] or None)
+
+
+def record(sheet: Sheet, read: Collection[str] | None) -> dict[str, Any]:
+    """A field for each column, or run of columns `name[…]`. `read` are the fields that are used, None in a result."""
+    titles = {sheet.header[position]: position for position in positions_of(sheet, [])}
+    labelled = [k for title, k in titles.items() if title.endswith(LABELS)]
+    sheet.load(set(titles.values()) - set(labelled), labelled)
+    fields: dict[str, Any] = {}
+    for title, position in titles.items():
+        name = part[1] if (part := _SUBSCRIPTED.fullmatch(title)) else title.removesuffix(LABELS)
+        if name in fields or not all(map(str.isidentifier, name.split("."))):
+            continue
+        if position in labelled:
+            fields[name] = _saved_labels(sheet, position)
+        elif read is None or is_saved(sheet):
+            fields[name] = scalar_or(tensor(sheet, [name], False), sheet, [name])
+        else:
+            fields[name] = table = tensor(sheet, [name], False)
+            if len(sheet) == 1:
+                fields[name] = scalar_or(table, sheet, [name])
+            elif name.partition(".")[0] in read:
+                refuse_lone_cell(table, sheet, [name])
+    return fields
+
+
+def scalar_or(table: Labelled, sheet: Sheet, names: Sequence[str]) -> Any:
+    """A saved scalar stands in the first row, with nothing under it. A saved NaN is always spelled out."""
+    values = table.values
+    if values.ndim > 1 or (len(values) == 1 and table.columns) or np.any(values[1:] == values[1:]):
+        return table
+    distinct, codes = sheet.cells(positions_of(sheet, names)[0])
+    is_lone = distinct[0] and distinct[1:] in ([], [""]) and codes[1:].all()
+    return values[:1].tolist()[0] if is_lone else table
+
+
+def refuse_lone_cell(table: Labelled, sheet: Sheet, names: Sequence[str]) -> None:
+    if len(table.values) > 1 and not isinstance(number := scalar_or(table, sheet, names), Labelled):
+        raise HilbertError(
+            f"{place_of(sheet, positions_of(sheet, names)[0], 0)} and nothing under it, so it may be one number or "
+            f"a series with gaps; give the number itself, {number!r}, or write NA in the gaps"
+        )
+
+
+def sequence_numbers(sheet: Sheet, by: str, rows: NDArray[np.intp], together: bool) -> NDArray[np.intp]:
+    """For each of these rows, which sequence it is in. Sequences are numbered in the order of the file."""
+    position = sheet.find(by)[0]
+    distinct, codes = sheet.cells(position)
+    if (blank := rows[np.array(list(map(is_missing, distinct)))[codes[rows]]]).size:
+        raise HilbertError(
+            f"{sheet.file}, line {sheet.line_of(blank[0])}: `{by}` is missing, so the row has no sequence"
+        )
+    keys = categories_of(np.array([cell.strip() for cell in distinct], object)).codes[codes[rows]]
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    numbers = np.argsort(np.argsort(firsts))[groups]
+    if together and (back := np.flatnonzero(np.diff(numbers) < 0)).size:
+        place = place_of(sheet, position, rows[back[0] + 1])
+        raise HilbertError(f"{place} again, after other rows; sort the table so that each sequence's rows are together")
+    return numbers
+
+
+def dates_in(sheet: Sheet, name: str, rows: NDArray[np.intp]) -> Dates:
+    position = sheet.find(name)[0]
+    distinct, codes = sheet.cells(position)
+    first = distinct[codes[rows[0]]].strip()
+    form = next((form for form in _PERIODS if re.fullmatch(form, first)), r"\d{4}-\d\d-\d\d([ T].*)?")
+    forms = "--dates takes one of the forms 1960, 1960Q1, 1960-01, 1960-01-31 and 1960-01-31 12:00"
+    if not all(re.fullmatch(form, distinct[code].strip()) for code in np.unique(codes[rows])):
+        row, _ = first_cell(sheet, position, lambda cell: not re.fullmatch(form, cell))
+        raise HilbertError(f"{place_of(sheet, position, row)}, but {forms}")
+    try:
+        dates = Dates.parsed([distinct[code].strip() for code in codes[rows]], _PERIODS.get(form))
+    except ValueError:
+        raise HilbertError(f"column `{name}` of {sheet.file} has a date that does not exist; {forms}") from None
+    if (back := np.flatnonzero(dates.as_index[1:] < dates.as_index[:-1])).size:
+        raise HilbertError(f"{place_of(sheet, position, rows[back[0] + 1])}, out of order; sort the table by date")
+    return dates
+
+
+def is_saved(sheet: Sheet) -> bool:
+    """Whether Hilbert wrote the file: by its headings, or else by its way of spelling every number."""
+    if any(title in _ABOUT_ROWS or title.endswith(LABELS) or _SUBSCRIPTED.fullmatch(title) for title in sheet.header):
+        return True
+    cells = {cell for row in sheet.top for cell in row} - {"", "NaN", "Infinity", "-Infinity"}
+    return all(sheet.header) and all(
+        is_number(cell) and "−" not in cell and repr(float(cell)) == cell for cell in cells
+    )
+
+
+def _saved_labels(sheet: Sheet, position: int) -> Categories:
+    """In the order of the file."""
+    distinct, codes = sheet.cells(position)
+    labels = occurring(list(map(unguarded, distinct)), codes)
+    return labels._replace(codes=labels.codes[0]) if len(codes) > 1 and (labels.codes[1:] < 0).all() else labels
+
+
+def _row_names(sheet: Sheet) -> tuple[str, ...]:
+    def column(title: str) -> list[str]:
+        distinct, codes = sheet.cells(sheet.header.index(title)) if title in sheet.header else ([""], [0] * len(sheet))
+        return [unguarded(distinct[code]) for code in codes]
+
+    pairs = zip(column(ROW_NAMES), column(REFERENCES), strict=True)
+    return tuple(
+        Indicator(*name.partition(": ")[::2], first) if first and ": " in name else name for name, first in pairs
+    )
+
+
+def _saved_tensor(values: NDArray[Any], subscripts: Sequence[str]) -> Labelled | None:
+    if subscripts == [""]:
+        return Labelled(values[:, 0])
+    if not all(re.fullmatch(r"\d{1,9}(,\d{1,9})*", each) for each in subscripts):
+        return None if any("," in each for each in subscripts) else Labelled(values, tuple(subscripts))
+    positions = [tuple(map(int, each.split(","))) for each in subscripts]
+    shape = tuple(last + 1 for last in positions[-1])
+    is_whole = math.prod(shape) == len(positions) and positions == list(np.ndindex(shape))
+    return Labelled(values.reshape(len(values), *shape)) if is_whole else None
