@@ -21,6 +21,7 @@ from hilbert.lowering.values import (
     Absent,
     Closure,
     Local,
+    Phrase,
     Record,
     Value,
     Window,
@@ -273,14 +274,17 @@ class Lowering:
         return result
 
     def _require(self, step: tree.Require, condition: Node, read: Sequence[Local], scope: Scope) -> Task[None]:
-        site, message = scope.site(step.span), list[str | Node](step.message or ["this requirement does not hold"])
+        site, message = (
+            scope.site(step.span),
+            list[requirements.Part](step.message or ["this requirement does not hold"]),
+        )
         for position in range(1, len(message), 2):
             words = step.message[position].split(".")
             if len(words) > 1 and not _has_path(scope.locals.get(words[0]), words[1:]):
                 message[position] = f"{{{step.message[position]}}}"
                 continue
             value = yield from self._named(words, scope, site)
-            if not isinstance(value, Node) or not requirements.lines_up(self.builder, value, condition):
+            if not isinstance(value, Node | Phrase) or not requirements.lines_up(self.builder, value, condition):
                 found = f"{step.message[position]} is {describe(self.builder, value)}"
                 raise ShapeError(f"a message can print a scalar, but {found}", site)
             message[position] = value

@@ -8,6 +8,7 @@ from typing import Literal
 
 from hilbert.errors import ShapeError
 from hilbert.ir import Node
+from hilbert.lowering import entries
 from hilbert.lowering.scopes import Use
 from hilbert.lowering.values import ABSENT, Record, Value
 from hilbert.primitives import entrywise
@@ -52,6 +53,10 @@ def _put(use: Use) -> Task[Value]:
 
 LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "given": _given,
+    "flatten": entries.flatten,
+    "unflatten": entries.unflatten,
+    "filledIn": entries.filled_in,
+    "entryNames": entries.entry_names,
     "min": functools.partial(_extreme, "min"),
     "max": functools.partial(_extreme, "max"),
     "range": _range,

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from hilbert import limits
 from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError, Site, suggestion
-from hilbert.ir import Node
+from hilbert.ir import Failure, Node
 from hilbert.modules.scope import Callee, Definition
 
 
@@ -41,8 +41,16 @@ class Absent:
     """The value of an optional parameter that was not given."""
 
 
+@dataclass(frozen=True, eq=False)
+class Phrase:
+    """Words for the message of a `require`, which are chosen from these scalars if it fails."""
+
+    details: tuple[Node, ...]
+    worded: Callable[[Failure], str]
+
+
 ABSENT = Absent()
-Value: TypeAlias = Node | Record | Callee | Closure | Absent
+Value: TypeAlias = Node | Record | Callee | Closure | Absent | Phrase
 
 
 class Window(NamedTuple):
@@ -77,6 +85,8 @@ def describe(builder: Builder, value: Value) -> str:
         return f"a record {{{', '.join(value.names)}}}"
     if isinstance(value, Absent):
         return "not given"
+    if isinstance(value, Phrase):
+        return "words for a message"
     return builder.shape_text(value) if isinstance(value, Node) else f"the definition {value.name}"
 
 
@@ -123,6 +133,8 @@ def check_contained(builder: Builder, value: Value, depth: int) -> None:
         if isinstance(leaf, Closure) and leaf.depth > depth:
             problem = "a local definition cannot leave the run-time if, loop or comprehension in which it stands"
             raise CompileError(f"{problem}; call it there", leaf.definition.declaration.span)
+        if isinstance(leaf, Phrase) and any(node.depth > depth for node in leaf.details):
+            raise CompileError("words for a message cannot leave a run-time if, loop or comprehension", builder.site)
 
 
 def paired(model: Value, value: Value, label: str) -> Iterator[tuple[str, Value, Value]]:

@@ -74,6 +74,10 @@ class Intrinsic(NamedTuple):
 GIVEN = Intrinsic("given", (1, 1))
 INTRINSICS = (
     GIVEN,
+    Intrinsic("flatten", (1, 1)),
+    Intrinsic("unflatten", (2, 2)),
+    Intrinsic("filledIn", (3, 3)),
+    Intrinsic("entryNames", (2, 2)),
     Intrinsic("min", (2, math.inf)),
     Intrinsic("max", (2, math.inf)),
     Intrinsic("range", (1, 2)),
