@@ -36,6 +36,9 @@ class Builder:
         # For messages: what the source calls the operands in hand, and the sizes of the call being compiled.
         self.names: dict[Node, str] = {}
         self.size_texts: dict[Node, str] = {}
+        # What some ∂ may yet differentiate by, and tests that must wait until the whole program has been lowered.
+        self.variables: list[Node] = []
+        self.last_checks: list[Callable[[], None]] = []
         self._scopes = [_OpenBlock(self.top)]
         self._entered: dict[Block, _OpenBlock] = {}
         self._constants: dict[str, Node] = {}

@@ -4,11 +4,13 @@ from typing import Literal, TypeAlias
 
 # fmt: off
 Form: TypeAlias = Literal["constant", "variable", "check", "branch", "loop", "again", "recurse"]
+# These are read by ∂ alone, and are gone before the rewrites.
+Marker: TypeAlias = Literal["varying", "stated", "differential"]
 EntrywiseOp: TypeAlias = Literal[
     "+", "−", "·", "/", "^", "negate", "<", "≤", "=", "≠", "∧", "∨", "¬",
     "isIndex", "isSize", "approaches", "fits", "isMissing", "select", "max", "min", "abs", "floor", "ceil",
     "sqrt", "exp", "ln", "expm1", "ln1p", "sin", "cos", "tan", "tanh", "asin", "acos", "atan", "atan2", "fmod",
-    "lnGamma", "erfc", "erfcInverse", "gammaTail", "uniform",
+    "lnGamma", "erfc", "erfcInverse", "gammaTail", "uniform", "plus", "polygamma", "gammaTailSlope",
 ]
 StructuredOp: TypeAlias = Literal[
     "rank", "size", "zeros", "range", "spread", "table", "stack", "concatenate", "reshape", "indices", "copy",
@@ -19,4 +21,4 @@ StructuredOp: TypeAlias = Literal[
     "cumsum", "running", "scatter", "dominated",
 ]
 # fmt: on
-Op: TypeAlias = Form | EntrywiseOp | StructuredOp
+Op: TypeAlias = Form | Marker | EntrywiseOp | StructuredOp

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert import trampoline
 from hilbert.builder import Builder
+from hilbert.derivatives import remove_markers
 from hilbert.errors import DefinitionResultError
 from hilbert.ir import LABELLED, Block, Node
 from hilbert.lowering.expressions import Lowering
@@ -49,4 +50,7 @@ def lower(definition: Definition, arguments: Mapping[str, Outline], sizes: Seque
             found = "what was not given" if leaf is ABSENT else f"{describe(builder, leaf)}; call it with its arguments"
             raise DefinitionResultError(f"{subject} {found}", definition.declaration.span)
     builder.top.results = tuple(tensors(result))
+    for check in builder.last_checks:
+        check()
+    remove_markers(builder.top)
     return builder.top, result

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError, UnlikeBranchesError
-from hilbert.ir import Block, Looping, Node
+from hilbert.ir import SELF_CALLS, Block, Looping, Node, self_calls
 from hilbert.lowering import counters
 from hilbert.lowering.values import (
     Record,
@@ -81,6 +81,7 @@ class Loop:
         self._result: Value | None = None
         self._result_slots: list[Slot] = []
         self._uses_result = False
+        self._allows_tail_calls = True
 
     def lower(self, body: Callable[[Record], Task[Value]]) -> Task[Value]:
         builder, site = self._builder, self._builder.site
@@ -92,7 +93,10 @@ class Loop:
                     state = rebuilt(self._start, iter(params))
                     assert isinstance(state, Record)
                     block.results = self._returned((yield body(state)))
-                break
+                if not (builder.variables and {call.op for call in self_calls(block)} == set(SELF_CALLS)):
+                    break
+                # Reverse mode undoes a recursion call by call, so none may be skipped on the way out.
+                self._allows_tail_calls = False
             except _Revised:
                 continue
             except NoValue:
@@ -111,7 +115,7 @@ class Loop:
         if slots != self._slots:
             self._slots, self._result = slots, None
             raise _Revised
-        if tail:
+        if tail and self._allows_tail_calls:
             builder.append(Node("again", packed(slots, nodes), outputs=()))
             raise NoValue
         self._uses_result = True

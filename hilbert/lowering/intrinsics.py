@@ -8,7 +8,7 @@ from typing import Literal
 
 from hilbert.errors import ShapeError
 from hilbert.ir import Node
-from hilbert.lowering import entries
+from hilbert.lowering import derivatives, entries
 from hilbert.lowering.scopes import Use
 from hilbert.lowering.values import ABSENT, Record, Value
 from hilbert.primitives import entrywise
@@ -61,4 +61,6 @@ LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "max": functools.partial(_extreme, "max"),
     "range": _range,
     "put": _put,
+    "withDerivative": derivatives.with_derivative,
+    "differential": derivatives.differential,
 }

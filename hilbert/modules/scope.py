@@ -82,6 +82,8 @@ INTRINSICS = (
     Intrinsic("max", (2, math.inf)),
     Intrinsic("range", (1, 2)),
     Intrinsic("put", (3, math.inf)),
+    Intrinsic("withDerivative", (2, 2)),
+    Intrinsic("differential", (1, 1)),
 )
 
 Builtin: TypeAlias = Entrywise | Structured | Semiring | Intrinsic

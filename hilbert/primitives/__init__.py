@@ -1,4 +1,4 @@
-"""The table of primitives, one file to a topic. An entry holds a name, a shape rule, a NumPy form and a native form."""
+"""The table of primitives, one file to a topic. An entry has a shape rule, NumPy and native forms, a derivative."""
 
 from hilbert.primitives import arithmetic, contraction, indexing, layout, linear, sorting, spectral, sweeps
 from hilbert.primitives.table import ENTRYWISE, PRIMITIVES, Entrywise, Structured, entrywise

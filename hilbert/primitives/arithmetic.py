@@ -15,13 +15,23 @@ from hilbert import limits
 from hilbert.assembly import elementary
 from hilbert.assembly.code import INDEX, Register
 from hilbert.operations import Op
+from hilbert.primitives import gamma
+from hilbert.primitives.rules import Slope, Slopes, Term
 from hilbert.primitives.table import Entrywise, define
 
 _LARGEST_SIZE = 2.0**53
+_ERF_SLOPE = 2 / math.sqrt(math.pi)
 
 
-def _function(name: Op, arity: int, numpy: Callable[..., Any], native: Callable[..., Register] | None) -> Entrywise:
-    return Entrywise(name, arity, numpy, native, public=True)
+def _function(
+    name: Op, arity: int, numpy: Callable[..., Any], native: Callable[..., Register] | None, *slopes: Slope
+) -> Entrywise:
+    """With no slopes, it is flat between its jumps."""
+    return Entrywise(name, arity, numpy, native, public=True, derivative=Slopes(*slopes))
+
+
+def _operator(name: Op, numpy: Callable[..., Any], native: Callable[..., Register], *slopes: Slope) -> Entrywise:
+    return Entrywise(name, len(slopes), numpy, native, derivative=Slopes(*slopes))
 
 
 def _test(
@@ -81,14 +91,43 @@ def _fits(larger: Callable[[Any, float], Any], *sizes: Any) -> Any:
     return functools.reduce(operator.mul, (larger(size, 1.0) for size in sizes)) <= limits.ARRAY_BYTES / 8
 
 
+def _reciprocal(x: Term) -> Term:
+    """The slope of ln, which has none below 0."""
+    return (x < 0).apply("select", math.nan, 1) / x
+
+
+def _power_in_base(_: Term, x: Term, n: Term) -> Term | float:
+    if n.node.equals(0):
+        return 0
+    slope = n * x.apply("^", n - 1)
+    return slope if n.node.op == "constant" else x.apply("=", 0).apply("∧", n.apply("=", 0)).apply("select", 0, slope)
+
+
+def _power_in_exponent(y: Term, x: Term, _: Term) -> Term:
+    return x.apply("=", 0).apply("select", 0, y * x.apply("ln"))
+
+
+def _cosine(sine: Term) -> Term:
+    return ((1 - sine) * (1 + sine)).apply("sqrt")
+
+
+def _turning(a: Term, b: Term) -> Term:
+    """a / (a² + b²), where the squares alone might overflow."""
+    unit = a.apply("abs").apply("max", b.apply("abs"))
+    a, b = a / unit, b / unit
+    return a / (a * a + b * b) / unit
+
+
 define(
-    Entrywise("+", 2, operator.add, operator.add),
-    Entrywise("−", 2, operator.sub, operator.sub),
-    Entrywise("·", 2, operator.mul, operator.mul),
-    Entrywise("/", 2, np.divide, operator.truediv),
+    _operator("+", operator.add, operator.add, lambda *_: 1, lambda *_: 1),
+    # The shares of a derivative are joined by this. Unlike a sum that was written, it may be multiplied out.
+    _operator("plus", operator.add, operator.add, lambda *_: 1, lambda *_: 1),
+    _operator("−", operator.sub, operator.sub, lambda *_: 1, lambda *_: -1),
+    _operator("·", operator.mul, operator.mul, lambda y, a, b: b, lambda y, a, b: a),
+    _operator("/", np.divide, operator.truediv, lambda y, a, b: 1 / b, lambda y, a, b: -y * (1 / b)),
     # np.power takes short cuts, such as a square root for ½, that differ from pow at −0 and −∞.
-    Entrywise("^", 2, np.float_power, _library("pow")),
-    Entrywise("negate", 1, operator.neg, operator.neg),
+    _operator("^", np.float_power, _library("pow"), _power_in_base, _power_in_exponent),
+    _operator("negate", operator.neg, operator.neg, lambda *_: -1),
     _test("<", 2, operator.lt, operator.lt),
     _test("≤", 2, operator.le, operator.le),
     _test("=", 2, operator.eq, Register.equals),
@@ -106,29 +145,52 @@ define(
     ),
     _test("fits", 1, functools.partial(_fits, max), functools.partial(_fits, lambda n, low: (n > low).select(n, low))),
     Entrywise("isMissing", 1, np.isnan, Register.is_nan, gives_truth=True, public=True),
-    Entrywise("select", 3, np.where, Register.select, truths=1, public=True),
-    Entrywise("max", 2, np.maximum, elementary.maximum),
-    Entrywise("min", 2, np.minimum, elementary.minimum),
-    _function("abs", 1, abs, abs),
+    Entrywise(
+        "select",
+        3,
+        np.where,
+        Register.select,
+        truths=1,
+        public=True,
+        derivative=Slopes(None, lambda y, c, *_: c.holds(), lambda y, c, *_: ~c),
+    ),
+    _operator("max", np.maximum, elementary.maximum, lambda y, a, b: ~(a < b), lambda y, a, b: a < b),
+    _operator("min", np.minimum, elementary.minimum, lambda y, a, b: ~(b < a), lambda y, a, b: b < a),
+    _function("abs", 1, abs, abs, lambda y, x: (x > 0).apply("select", 1, (x < 0).apply("select", -1, x * 0))),
     _function("floor", 1, np.floor, _intrinsic("floor")),
     _function("ceil", 1, np.ceil, _intrinsic("ceil")),
-    _function("fmod", 2, np.fmod, _library("fmod")),
-    _function("sqrt", 1, np.sqrt, _intrinsic("sqrt")),
-    _function("exp", 1, np.exp, elementary.exp),
-    _function("ln", 1, np.log, elementary.ln),
-    _function("expm1", 1, np.expm1, _library("expm1")),
-    _function("ln1p", 1, np.log1p, elementary.ln1p),
-    _function("sin", 1, np.sin, _library("sin")),
-    _function("cos", 1, np.cos, _library("cos")),
-    _function("tan", 1, np.tan, _library("tan")),
-    _function("asin", 1, np.arcsin, _library("asin")),
-    _function("acos", 1, np.arccos, _library("acos")),
-    _function("atan", 1, np.arctan, _library("atan")),
-    _function("atan2", 2, np.arctan2, _library("atan2")),
-    _function("tanh", 1, np.tanh, _library("tanh")),
-    _function("lnGamma", 1, lambda x: _special("gammaln")(np.where(x == -np.inf, np.inf, x)), _library("lgamma")),
-    _function("erfc", 1, _special("erfc"), _library("erfc")),
-    _function("erfcInverse", 1, _special("erfcinv"), None),
-    _function("gammaTail", 2, _special("gammaincc"), None),
+    _function("fmod", 2, np.fmod, _library("fmod"), lambda *_: 1, lambda y, a, b: ((y - a) / b + 0.5).apply("floor")),
+    _function("sqrt", 1, np.sqrt, _intrinsic("sqrt"), lambda y, x: 0.5 / (y + 0)),
+    _function("exp", 1, np.exp, elementary.exp, lambda y, x: y),
+    _function("ln", 1, np.log, elementary.ln, lambda y, x: _reciprocal(x)),
+    _function("expm1", 1, np.expm1, _library("expm1"), lambda y, x: x.apply("exp")),
+    _function("ln1p", 1, np.log1p, elementary.ln1p, lambda y, x: _reciprocal(1 + x)),
+    _function("sin", 1, np.sin, _library("sin"), lambda y, x: x.apply("cos")),
+    _function("cos", 1, np.cos, _library("cos"), lambda y, x: -x.apply("sin")),
+    _function("tan", 1, np.tan, _library("tan"), lambda y, x: 1 + y * y),
+    _function("asin", 1, np.arcsin, _library("asin"), lambda y, x: 1 / _cosine(x)),
+    _function("acos", 1, np.arccos, _library("acos"), lambda y, x: -1 / _cosine(x)),
+    _function("atan", 1, np.arctan, _library("atan"), lambda y, x: 1 / (1 + x * x)),
+    _function(
+        "atan2", 2, np.arctan2, _library("atan2"), lambda y, a, b: _turning(b, a), lambda y, a, b: -_turning(a, b)
+    ),
+    _function("tanh", 1, np.tanh, _library("tanh"), lambda y, x: 1 - y * y),
+    _function(
+        "lnGamma",
+        1,
+        lambda x: _special("gammaln")(np.where(x == -np.inf, np.inf, x)),
+        _library("lgamma"),
+        lambda y, x: gamma.digamma(x),
+    ),
+    _function("erfc", 1, _special("erfc"), _library("erfc"), lambda y, x: -_ERF_SLOPE * (-x * x).apply("exp")),
+    _function("erfcInverse", 1, _special("erfcinv"), None, lambda y, x: (y * y).apply("exp") / -_ERF_SLOPE),
+    _function(
+        "gammaTail",
+        2,
+        _special("gammaincc"),
+        None,
+        lambda y, a, x: gamma.tail_in_shape(0, a, x),
+        lambda y, a, x: gamma.tail_in_limit(0, a, x),
+    ),
     _function("uniform", 2, _uniform, _native_uniform),
 )

@@ -12,9 +12,11 @@ from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, is_conti
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir import Failure, Node
+from hilbert.primitives.adding import ADDS, native_add_at, numpy_add_at
 from hilbert.primitives.arithmetic import is_index, native_is_index
 from hilbert.primitives.layout import at, checked_rank, spread
 from hilbert.primitives.table import ENTRYWISE, Array, Destination, Structured, define, entrywise
+from hilbert.primitives.transposes import READING, REPLACING
 
 # A loop that waits for a position gets its entry sooner by choosing among this few than by making an address.
 _CHOSEN_AMONG = (2, 3, 4)
@@ -177,19 +179,23 @@ def put(builder: Builder, x: Node, index: Node, row: Node, *more: Node) -> Node:
 
 
 # The schedule has made sure that nothing else reads the target, so both forms write into it.
-def _put(_: None, shape: tuple[int, ...], x: Array, *operands: Any) -> Array:
+def _put(attr: str | None, shape: tuple[int, ...], x: Array, *operands: Any) -> Array:
+    if attr == ADDS:
+        return numpy_add_at(x, *operands)
     x[tuple(map(int, operands[:-1]))] = operands[-1]
     return x
 
 
-def _native_put(target: Destination[None], x: Buffer, *operands: Tensor) -> Tensor:
+def _native_put(target: Destination[str | None], x: Buffer, *operands: Tensor) -> Tensor:
+    if target.attr == ADDS:
+        return native_add_at(target, x, *operands)
     x.part(tuple(index.real().index() for index in operands[:-1])).fill(operands[-1])
     return x
 
 
 define(
-    Structured("read", _read, _native_read, aliases=True),
-    Structured("window", _window, _native_window, aliases=True),
-    Structured("pick", _pick, _native_pick, aliases=True),
-    Structured("put", _put, _native_put),
+    Structured("read", _read, _native_read, aliases=True, derivative=READING),
+    Structured("window", _window, _native_window, aliases=True, derivative=READING),
+    Structured("pick", _pick, _native_pick, aliases=True, derivative=READING),
+    Structured("put", _put, _native_put, derivative=REPLACING),
 )

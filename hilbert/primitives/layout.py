@@ -17,6 +17,7 @@ from hilbert.assembly.tensors import Buffer, Tensor, numbered
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, UnfixedError, number_text
 from hilbert.ir import Node, Shape
+from hilbert.primitives.rules import FLAT, Linear, Multilinear, Step
 from hilbert.primitives.table import Array, Destination, Structured, define, entrywise, need_rank, same_size_as
 
 
@@ -70,6 +71,19 @@ def _native_stack(target: Destination[None], *rows: Tensor) -> Tensor:
     for position, row in enumerate(rows):
         result.part((target.frame.value(position),)).fill(row)
     return result
+
+
+def _every_operand(node: Node) -> range:
+    return range(len(node.args))
+
+
+def _unstacked(step: Step, position: int, cotangent: Node) -> Node:
+    return step.builder.add("read", (cotangent, step.builder.constant(position)), step.args[position].shape)
+
+
+def _part(step: Step, position: int, cotangent: Node) -> Node:
+    start = step.args[0].shape[0] if position else step.builder.constant(0)
+    return step.builder.add("window", (cotangent, start), step.args[position].shape)
 
 
 def concatenate(builder: Builder, first: Node, second: Node) -> Node:
@@ -148,25 +162,34 @@ define(
         "range",
         lambda _, shape, size: np.arange(size, dtype=float),
         lambda target, size: Tensor(target.sizes, lambda index: numbered(index[0]).real()),
+        derivative=FLAT,
     ),
     Structured(
         "spread",
         lambda axes, shape, x: np.broadcast_to(aligned(x, axes, len(shape)), shape),
         _native_spread,
         aliases=True,
+        derivative=Multilinear(),
     ),
     Structured(
         "table",
         lambda data, shape: np.frombuffer(data).reshape(shape),
         lambda target: target.frame.table(np.frombuffer(target.attr).tolist(), target.sizes),
         aliases=True,
+        derivative=FLAT,
     ),
-    Structured("stack", lambda _, shape, *rows: np.array(rows, dtype=float), _native_stack),
+    Structured(
+        "stack",
+        lambda _, shape, *rows: np.array(rows, dtype=float),
+        _native_stack,
+        derivative=Linear(_unstacked, _every_operand),
+    ),
     Structured(
         "concatenate",
         lambda _, shape, *parts: np.concatenate(parts),
         lambda target, *parts: native_concatenate(target.frame, parts),
         concatenate,
+        derivative=Linear(_part, _every_operand),
     ),
     Structured(
         "reshape",
@@ -174,7 +197,8 @@ define(
         lambda target, x: target.frame.stored(x).reshaped(target.sizes),
         reshape,
         aliases=True,
+        derivative=Linear(lambda step, _, cotangent: step.builder.add("reshape", (cotangent,), step.args[0].shape)),
     ),
-    Structured("indices", lambda _, shape, x: x, lambda target, x: x, _indices, aliases=True),
+    Structured("indices", lambda _, shape, x: x, lambda target, x: x, _indices, aliases=True, derivative=FLAT),
     Structured("copy", lambda _, shape, x: np.array(x, order="C"), lambda target, x: target.frame.copy(x)),
 )

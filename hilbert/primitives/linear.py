@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 
 import numpy as np
 
@@ -19,7 +19,11 @@ from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import Buffer, Mapped, Tensor, every_index, is_small, numbered, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
-from hilbert.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as
+from hilbert.primitives.contraction import contraction, matrix_product
+from hilbert.primitives.contraction.subscripts import SUM
+from hilbert.primitives.layout import counting, spread
+from hilbert.primitives.rules import Choice, Differential, Differentials, Linear, Step
+from hilbert.primitives.table import Array, Destination, Structured, define, entrywise, need_rank, same_size_as
 
 _ROUNDING = sys.float_info.epsilon
 # The doubt about the determinant of an exactly singular matrix comes to about 1, or more.
@@ -212,8 +216,62 @@ def _native_cholesky(target: Destination[None], matrix: Tensor) -> Tensor | None
     return _unless_failed(factor, shares.get() < _MOST_DOUBT / _ROUNDING)
 
 
+def _transposed(builder: Builder, a: Node) -> Node:
+    return spread(builder, a, (1, 0), a.shape[::-1])
+
+
+def _row_numbers(builder: Builder, a: Node) -> Node:
+    return spread(builder, counting(builder, a.shape[0]), (0,), a.shape)
+
+
+def _inverse(builder: Builder, a: Node) -> Node:
+    i = _row_numbers(builder, a)
+    return builder.add("solve", (a, entrywise(builder, "=", i, _transposed(builder, i))), a.shape)
+
+
+def _solve_derivative(_: Node, varying: Container[int]) -> Linear | Differential:
+    def transpose(step: Step, _: int, cotangent: Node) -> Node:
+        return step.builder.add("solve", (_transposed(step.builder, step.args[0]), cotangent), cotangent.shape)
+
+    def differential(step: Step, d: Differentials) -> Node:
+        # A dx = db − dA x
+        builder, moved = step.builder, matrix_product(step.builder, d[0], step.result)
+        right = entrywise(builder, "−", d[1], moved) if 1 in d else entrywise(builder, "negate", moved)
+        return builder.add("solve", (step.args[0], right), step.result.shape)
+
+    return Differential(differential) if 0 in varying else Linear(transpose, lambda _: (1,), mixes=True)
+
+
+def _determinant_differential(step: Step, d: Differentials) -> Node:
+    # d ln |det A| = tr(A⁻¹ dA)
+    (a,), builder = step.args, step.builder
+    return contraction(builder, SUM, [(_inverse(builder, a), (1, 0)), (d[0], (0, 1))], (), dict(enumerate(a.shape)))
+
+
+def _cholesky_differential(step: Step, d: Differentials) -> Node:
+    # dL = L Φ(L⁻¹ dA L⁻ᵀ), where Φ keeps the lower triangle and half of the diagonal. dA mirrors its lower triangle.
+    builder, factor = step.builder, step.result
+    op, times = functools.partial(entrywise, builder), functools.partial(matrix_product, builder)
+    i, inverse = _row_numbers(builder, factor), _inverse(builder, factor)
+    is_lower, is_diagonal = op("≤", j := _transposed(builder, i), i), op("=", i, j)
+
+    def halved(a: Node) -> Node:
+        return op("select", is_lower, op("·", a, op("select", is_diagonal, 0.5, 1)), 0)
+
+    whitened = times(times(inverse, halved(d[0])), _transposed(builder, inverse))
+    return op("select", is_lower, times(factor, halved(op("+", whitened, _transposed(builder, whitened)))), 0)
+
+
 define(
-    Structured("solve", _solve, _native_solve, _solve_rule),
-    Structured("lnAbsDet", _determinant, _native_determinant, _determinant_rule),
-    Structured("cholesky", _cholesky, _native_cholesky, _cholesky_rule),
+    Structured("solve", _solve, _native_solve, _solve_rule, derivative=Choice(_solve_derivative)),
+    Structured(
+        "lnAbsDet",
+        _determinant,
+        _native_determinant,
+        _determinant_rule,
+        derivative=Differential(_determinant_differential),
+    ),
+    Structured(
+        "cholesky", _cholesky, _native_cholesky, _cholesky_rule, derivative=Differential(_cholesky_differential)
+    ),
 )

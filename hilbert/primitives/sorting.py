@@ -15,6 +15,7 @@ from hilbert.builder import Builder
 from hilbert.ir import Node
 from hilbert.operations import Op
 from hilbert.primitives.layout import native_concatenate
+from hilbert.primitives.rules import FLAT, Differential, Differentials, Step
 from hilbert.primitives.table import Array, Destination, Structured, define, need_rank
 
 # Up to this length, counting smaller entries in a hot loop beats a visit to NumPy.
@@ -135,10 +136,18 @@ def argsort(builder: Builder, v: Node) -> Node:
     return _ordering(builder, "argsort", v, "positions")
 
 
+def _sorted_differential(step: Step, d: Differentials) -> Node:
+    return step.builder.add("read", (d[0], argsort(step.builder, step.args[0])), step.result.shape)
+
+
 define(
-    Structured("argsort", lambda _, shape, v: _stable_order(v).astype(float), _native_sort, argsort),
+    Structured("argsort", lambda _, shape, v: _stable_order(v).astype(float), _native_sort, argsort, derivative=FLAT),
     Structured(
-        "sort", lambda _, shape, v: np.sort(v), _native_sort, lambda builder, v: _ordering(builder, "sort", v, "values")
+        "sort",
+        lambda _, shape, v: np.sort(v),
+        _native_sort,
+        lambda builder, v: _ordering(builder, "sort", v, "values"),
+        derivative=Differential(_sorted_differential),
     ),
     Structured("ranks", _ranks, _native_ranks),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from hilbert.builder import Builder
 from hilbert.ir import Node
 from hilbert.primitives.arithmetic import is_index, native_is_index
 from hilbert.primitives.contraction.subscripts import EMPTY
+from hilbert.primitives.rules import Choice, Linear
 from hilbert.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as
 
 _NUMPY_PLUS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "logsum": np.logaddexp}
@@ -179,9 +180,17 @@ def cumsum(builder: Builder, x: Node) -> Node:
     return same_size_as(builder, "running", x, Sweep("sum"))
 
 
+def _running_derivative(node: Node, _: Container[int]) -> Linear | None:
+    """The transpose of a running sum runs the other way."""
+    sweep = node.attr_as(Sweep)
+    turned = sweep._replace(backward=not sweep.backward)
+    rule = Linear(lambda step, _, rows: step.builder.add("running", (rows, *step.args[1:]), rows.shape, turned))
+    return rule if sweep.plus == "sum" else None
+
+
 define(
     Structured("cumsum", rule=cumsum),
-    Structured("running", _running, _native_running),
+    Structured("running", _running, _native_running, derivative=Choice(_running_derivative)),
     Structured("scatter", _scatter, _native_scatter),
     Structured("dominated", _dominated, _native_dominated),
 )

@@ -7,7 +7,7 @@ import inspect
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -19,6 +19,9 @@ from hilbert.builder import Builder
 from hilbert.errors import ShapeError
 from hilbert.ir import Node
 from hilbert.operations import Op
+
+if TYPE_CHECKING:
+    from hilbert.primitives.rules import Derivative
 
 A = TypeVar("A")
 Array: TypeAlias = npt.NDArray[Any]
@@ -45,6 +48,8 @@ class Entrywise:
     gives_truth: bool = False
     # Whether programs can call it by name.
     public: bool = False
+    # ∂ refuses a primitive that has none, unless it gives a truth value.
+    derivative: Derivative | None = None
 
     def fold(self, *numbers: float) -> float:
         with np.errstate(all="ignore"):
@@ -66,6 +71,7 @@ class Structured:
     rule: Callable[..., Node] | None = None
     # Whether the result may share memory with its first operand.
     aliases: bool = False
+    derivative: Derivative | None = None
 
     @functools.cached_property
     def arity(self) -> tuple[int, float]:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError, Site, Span, counted
 from hilbert.ir import Node
-from hilbert.primitives.contraction import native_form, numpy_form
+from hilbert.primitives.contraction import derivative, native_form, numpy_form
 from hilbert.primitives.contraction.subscripts import (
     ARG_MAX,
     MOST_LABELS,
@@ -20,6 +20,7 @@ from hilbert.primitives.contraction.subscripts import (
     distinct,
 )
 from hilbert.primitives.layout import checked_rank, spread
+from hilbert.primitives.rules import Choice
 from hilbert.primitives.table import Structured, define, entrywise, need_rank
 
 _REST = "…"
@@ -132,4 +133,4 @@ def contraction(
     return functools.reduce(functools.partial(entrywise, builder, semiring.times), factors)
 
 
-define(Structured("contract", numpy_form.contract, native_form.contract))
+define(Structured("contract", numpy_form.contract, native_form.contract, derivative=Choice(derivative.choose)))

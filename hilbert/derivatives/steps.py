@@ -1,0 +1,117 @@
+"""Carries changes through one primitive, either way, by the rule in its table entry."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+
+from hilbert.derivatives import products
+from hilbert.derivatives.changes import Change, added, cleaned, nothing, presence, scaled
+from hilbert.derivatives.writer import Writer
+from hilbert.ir import Node
+from hilbert.primitives import PRIMITIVES, Entrywise
+from hilbert.primitives.layout import filled
+from hilbert.primitives.rules import FLAT, Choice, Differential, Linear, Multilinear, Rule, Slopes, Step, Term
+
+_IDENTITY = Slopes(lambda *_: 1)
+
+
+def rule_of(node: Node, varying: Container[int] | None = None) -> Rule | None:
+    if node.op == "varying":
+        return _IDENTITY
+    primitive = PRIMITIVES[node.op]
+    if isinstance(primitive, Entrywise) and primitive.gives_truth:
+        return FLAT
+    if isinstance(primitive.derivative, Choice):
+        return primitive.derivative.choose(node, range(len(node.args)) if varying is None else varying)
+    return primitive.derivative
+
+
+def carriers(node: Node) -> list[int]:
+    """The positions of the operands that the result can vary with."""
+    match rule_of(node):
+        case Slopes(slopes=slopes):
+            return [position for position, slope in enumerate(slopes) if slope]
+        case Linear(operands=operands):
+            return [position for position in range(len(node.args)) if position in operands(node)]
+    return list(range(len(node.args)))
+
+
+def _slope(step: Step, rule: Slopes, position: int) -> Node:
+    formula = rule.slopes[position]
+    assert formula is not None
+    slope = formula(*(Term(step.builder, each) for each in (step.result, *step.args)))
+    return slope.node if isinstance(slope, Term) else step.builder.constant(slope)
+
+
+def _anywhere(step: Step, change: Change) -> Node:
+    return products.total(step.builder, change).present
+
+
+def forward(step: Step, rule: Slopes | Linear | Multilinear, changes: Mapping[int, Change]) -> Change:
+    if isinstance(rule, Multilinear):
+        return products.forward(step, changes)
+    if isinstance(rule, Linear):
+        return _forward_linear(step, rule, changes)
+    builder, total = step.builder, None
+    for position, change in changes.items():
+        share = scaled(builder, change, _slope(step, rule, position))
+        if share.node.rank < step.result.rank:
+            share = share._replace(node=filled(builder, share.node, step.result.shape))
+        total = added(builder, total, share)
+    assert total is not None
+    return total
+
+
+def _forward_linear(step: Step, rule: Linear, changes: Mapping[int, Change]) -> Change:
+    builder, node = step.builder, step.node
+    given = {
+        k: changes.get(k) or nothing(builder, x.shape) for k, x in enumerate(step.args) if k in rule.operands(node)
+    }
+
+    def applied(operands: Mapping[int, Node]) -> Node:
+        args = tuple(operands.get(k, arg) for k, arg in enumerate(step.args))
+        # What a `pick` gives where there is no row is a constant.
+        return builder.add(node.op, args, step.result.shape, 0.0 if node.op == "pick" else node.attr)
+
+    present, *others = {change.present for change in given.values()}
+    if not others and not present.rank and not rule.has_gaps(node):
+        is_clean = all(change.is_clean for change in given.values()) and not rule.mixes
+        return Change(applied({k: change.node for k, change in given.items()}), present, is_clean)
+    result = applied({k: cleaned(builder, change) for k, change in given.items()})
+    if rule.mixes:
+        return Change(result, _anywhere(step, *given.values()), is_clean=False)
+    return Change(result, applied({k: presence(builder, change) for k, change in given.items()}))
+
+
+def backward(
+    step: Step, rule: Slopes | Linear | Multilinear, position: int, change: Change, total: Change | None
+) -> Change:
+    """The total of an operand's cotangent, with the share that comes through this step."""
+    builder = step.builder
+    if isinstance(rule, Multilinear):
+        return added(builder, total, products.backward(step, position, change))
+    if isinstance(rule, Slopes):
+        share = scaled(builder, change, _slope(step, rule, position))
+        return added(builder, total, share if step.args[position].rank else products.total(builder, share))
+    if rule.add_to and total is not None:
+        node = rule.add_to(step, cleaned(builder, change), cleaned(builder, total))
+        if total.present.equals(1):
+            return Change(node, total.present)
+        return Change(node, rule.add_to(step, presence(builder, change), presence(builder, total)))
+    if not change.present.rank and not rule.drops(step.node, position):
+        share = Change(rule.transpose(step, position, change.node), change.present, change.is_clean and not rule.mixes)
+        return added(builder, total, share)
+    node = rule.transpose(step, position, cleaned(builder, change))
+    if rule.mixes:
+        return added(builder, total, Change(node, _anywhere(step, change), is_clean=False))
+    return added(builder, total, Change(node, rule.transpose(step, position, presence(builder, change))))
+
+
+def expanded(
+    writer: Writer, step: Step, rule: Differential, varying: Container[int]
+) -> tuple[list[Node], dict[int, Node], Node]:
+    """The nodes of a differential, what stands in them for the operands' differentials, and its result."""
+    placeholders = {k: writer.fresh(filled(writer, 0, x.shape)) for k, x in enumerate(step.args) if k in varying}
+    with writer.noting() as nodes:
+        result = rule.rule(step, placeholders)
+    return nodes, placeholders, result
