@@ -13,7 +13,7 @@ from hilbert.ir import Node
 from hilbert.lowering import lower
 from hilbert.lowering.values import Record, Value
 from hilbert.modules.finding import Bundle, bundle_of_target, shipped_modules
-from hilbert.modules.linking import link
+from hilbert.modules.linking import define, link
 from hilbert.modules.scope import Definition, Module
 from hilbert.syntax import tree
 from hilbert.tools.doc_examples import examples_of
@@ -84,12 +84,15 @@ def _sample(definition: Definition) -> Value | None:
     """What it returns for its stated shapes, or else for a call in one of its examples."""
     if (result := lower_stated(definition).result) is not None:
         return result
+    module = definition.module
     for example in examples_of(definition.declaration.doc):
         declaration = declared(example.expression)
         for call in expressions(declaration):
             if isinstance(call, tree.Call) and tree.dotted(call.callee) == [definition.name]:
                 try:
-                    return lower(Definition(declaration._replace(body=call), definition.module), {}, [])[1]
+                    scope = Module(module.name, module.opened, dict(module.definitions))
+                    define(scope, [declaration._replace(body=call)])
+                    return lower(scope.definitions[declaration.name], {}, [])[1]
                 except HilbertError:
                     # The call reads a name that the example binds, or it is meant to be refused.
                     continue
