@@ -69,9 +69,11 @@ def check_derivatives(random):
     inner, outer = random.choices(["forward", "reverse"], k=2)
     engine = random.choice(["numpy"] * 5 + ["native"])
 
-    def run(formula, engine="numpy", **options):
+    optimize = random.random() < 0.8
+
+    def run(formula, engine="numpy"):
         entry = f"fn f(x, d, p, q, k) ↦ let g(x) ≔ loss(x, p, q, k), slope(x) ≔ {inner}(g, x, d) in {formula}"
-        return outcome(f"{source}\n{entry}", args, engine=engine, **options)
+        return outcome(f"{source}\n{entry}", args, engine=engine, optimize=optimize)
 
     def around(name):
         entry = f"{name}(moved(x, d, (k − 1) · {STEP}))"
@@ -88,6 +90,6 @@ def check_derivatives(random):
 
     if isinstance(values := around("g"), str):
         return False
-    forward, reverse, value = run("[forward(g, x, d), reverse(g, x, d), g(x)]", engine, optimize=random.random() < 0.8)
+    forward, reverse, value = run("[forward(g, x, d), reverse(g, x, d), g(x)]", engine)
     np.testing.assert_allclose([forward, value], [reverse, values[1]], rtol=1e-8, atol=1e-9, err_msg=source)
     return agrees(reverse, values) and agrees(run(f"{outer}(slope, x, d)", engine), around("slope"))

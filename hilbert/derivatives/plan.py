@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from hilbert.derivatives.steps import rule_of
-from hilbert.ir import SELF_CALLS, Block, Node, broadcasts, self_calls, walk
+from hilbert.ir import SELF_CALLS, Block, Node, broadcasts, needs, self_calls, walk
 from hilbert.primitives import ENTRYWISE
 from hilbert.primitives.rules import Linear
 
@@ -153,7 +153,7 @@ class Plan:
                 continue
             if node.op in SELF_CALLS:
                 self._store(node.values, kept)
-            elif not self_calls(Block(nodes=[node])) and all(map(self._is_invariant, used)):
+            elif not self_calls(Block(nodes=[node])) and all(map(self._is_invariant, (*used, *needs([node])))):
                 self._note_invariant(node, is_inexact)
             elif node.op == "branch" and (self_calls(Block(nodes=[node])) or not self._active.isdisjoint(node.values)):
                 need(node.args, exactly=True)
