@@ -44,7 +44,7 @@ DropMissing = Annotated[
     bool, typer.Option("--drop-missing", help="Leave out rows with a gap in a column that is used.")
 ]
 Categories = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Covariates whose numbers are categories.")]
-DateColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that dates the rows; needs pandas.")]
+DateColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that dates the rows.")]
 Optimize = Annotated[bool, typer.Option(help="Whether the compiler rewrites formulas.")]
 
 

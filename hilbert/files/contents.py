@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -111,9 +110,9 @@ def _written(names: Names | None) -> Any:
 def _read(entry: Any, known: Mapping[str, str]) -> Names | None:
     if not isinstance(entry, dict):
         return None if entry is None else tuple(known.get(name, name) for name in map(str, entry))
-    if "dates" in entry and importlib.util.find_spec("pandas"):
+    if "dates" in entry:
         return Dates.parsed(entry["dates"], entry.get("period"), entry.get("zone"))
-    return Groups(map(str, entry.get("dates") or entry["groups"]))
+    return Groups(map(str, entry["groups"]))
 
 
 def _field(name: str, value: Any, entries: Sequence[Any] | None, known: Mapping[str, str]) -> Field:

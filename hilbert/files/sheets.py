@@ -1,29 +1,28 @@
 """Reads the wanted columns of a CSV file, a block of lines at a time.
 
-NumPy reads a block that is a plain table. The `csv` module walks any other, to skip empty rows or name a faulty line.
+pandas reads a block that is a plain table. The `csv` module walks any other, to skip empty rows or name a faulty line.
 """
 
 from __future__ import annotations
 
+import array
 import io
 import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hilbert.errors import HilbertError, counted
-from hilbert.files import headers
+from hilbert.files import blocks, headers
 from hilbert.files.cells import is_number, numbers_in
 from hilbert.files.headers import Row, filled, folded, rows_of
 from hilbert.interface.columns import Categories
 from hilbert.interface.display import printable
 from hilbert.primitives.table import Array
 
-_BLOCK_CHARACTERS = 2**18
 _LINES_AT_TOP = 500
 _TOTALS = ("total", "totals", "grand total", "sum")
 
@@ -92,22 +91,14 @@ class Sheet:
         if not numbers and not codes:
             return
         levels: dict[int, dict[str, int]] = {k: defaultdict(itertools.count().__next__) for k in codes}
-        types: dict[int, type] = {**dict.fromkeys(numbers, float), **dict.fromkeys(codes, object)}
-        self._lines, self.gaps = [], []
-        last: list[str] = []
-        for first, lines in self._blocks():
-            places, columns = self._plain(first, lines, types) or self._walked(first, lines, types)
-            self._lines.append(places)
-            last = lines[places[-1] - first :] if places else last
-            for k, found in numbers.items():
-                values: Any = columns[k]
-                if isinstance(values, list):
-                    types[k] = float if k not in codes and all(map(is_number, set(values))) else object
-                    values = numbers_in(values)
-                numbers[k] = None if found is None or values is None else found.__iadd__(values.tobytes())
-            for k, found in codes.items():
-                found += np.fromiter(map(levels[k].__getitem__, columns[k]), np.intp).tobytes()
-        self._check_end(last)
+        for columns in self._blocks({k: k in codes for k in (*numbers, *codes)}):
+            for k, column in columns.items():
+                if k in codes and isinstance(column, Categories):
+                    codes[k] += np.fromiter(map(levels[k].__getitem__, column.levels), np.intp)[column.codes].data
+                if (found := numbers.get(k)) is not None:
+                    values = _numbers_of(column)
+                    numbers[k] = None if values is None else found
+                    found += b"" if values is None else values.data
         self._numbers |= {k: None if found is None else np.frombuffer(found) for k, found in numbers.items()}
         self._cells |= {k: Categories(list(levels[k]), np.frombuffer(found, np.intp)) for k, found in codes.items()}
 
@@ -116,38 +107,33 @@ class Sheet:
         # A letter in another encoding cannot change a number, so it matters only in a name or a label.
         return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
-    def _blocks(self) -> Iterator[tuple[int, list[str]]]:
-        """Each with the number of its first line. None ends inside a quoted cell."""
+    def _blocks(self, is_text: dict[int, bool]) -> Iterator[blocks.Columns]:
+        self._lines, self.gaps, last = [], [], ("", 0)
         with self._opened() as stream:
             first = 1 + len(list(itertools.islice(stream, self._first_line - 1)))
-            while lines := stream.readlines(_BLOCK_CHARACTERS):
-                quotes = "".join(lines).count('"')
-                while quotes % 2 and (line := stream.readline()):
-                    lines.append(line)
-                    quotes += line.count('"')
-                yield first, lines
-                first += len(lines)
+            for text in blocks.blocks_of(stream):
+                self.has_thousands = self.has_thousands or ".000" in text
+                is_long = len(text) >= blocks.CHARACTERS or self._lines
+                plain = is_long and blocks.plain_columns(text, self.separator, len(self._full_header), is_text)
+                lines, columns = (
+                    (range(first, first + plain[0]), plain[1]) if plain else self._walked(first, text, is_text)
+                )
+                self._lines.append(lines)
+                last = (text, lines[-1] - first) if lines else last
+                first += len(lines) if plain else text.count("\n")
+                yield columns
+        self._check_end(io.StringIO(last[0]).readlines()[last[1] :])
 
-    def _plain(self, first: int, lines: list[str], types: dict[int, type]) -> tuple[range, dict[int, Any]] | None:
-        """The block's line numbers and columns, if every line is a full row whose cells have these types."""
-        text, blank = "".join(lines), f'{self.separator} \t\n"'
-        self.has_thousands = self.has_thousands or ".000" in text
-        # NumPy takes no notice of a quotation mark that follows a space, or of one that is never closed.
-        if self.separator == " " or ('"' in text and (f'{self.separator} "' in text or text.count('"') % 2)):
-            return None
-        if not all(line.strip(blank) for line in (lines[:1] if float in types.values() else lines)):
-            return None
-        dtype = [(str(k), types.get(k, "U1")) for k in range(len(self._full_header))]
-        try:
-            rows: NDArray[Any] = np.loadtxt(lines, dtype, None, self.separator, quotechar='"', ndmin=1)
-        except ValueError:
-            return None
-        columns = {k: rows[str(k)] if kind is float else rows[str(k)].tolist() for k, kind in types.items()}
-        return (range(first, first + len(lines)), columns) if len(rows) == len(lines) else None
-
-    def _walked(self, first: int, lines: list[str], wanted: Collection[int]) -> tuple[list[int], dict[int, Any]]:
-        rows = [row for row in rows_of(self.file, lines, self.separator, first) if self._is_data(row)]
-        return [line for line, _ in rows], {k: [cells[k] for _, cells in rows] for k in wanted}
+    def _walked(self, first: int, text: str, is_text: dict[int, bool]) -> tuple[Sequence[int], blocks.Columns]:
+        """A column of numbers that has words in it, such as TRUE, is read as text from here on."""
+        rows = [row for row in rows_of(self.file, io.StringIO(text), self.separator, first) if self._is_data(row)]
+        columns: blocks.Columns = {}
+        for k in is_text:
+            positions: dict[str, int] = defaultdict(itertools.count().__next__)
+            codes = np.array([positions[cells[k]] for _, cells in rows], np.intp)
+            columns[k] = Categories(list(positions), codes)
+            is_text[k] = is_text[k] or not all(map(is_number, positions.keys() - blocks.GAPS))
+        return array.array("q", [line for line, _ in rows]), columns
 
     def _is_data(self, row: Row) -> bool:
         (line, cells), width = row, len(self.header)
@@ -181,3 +167,10 @@ class Sheet:
 
     def _no_rows(self) -> HilbertError:
         return HilbertError(f"{self.file} has a header, but no rows of data")
+
+
+def _numbers_of(column: Array | Categories) -> Array | None:
+    if not isinstance(column, Categories):
+        return column
+    distinct = numbers_in(column.levels)
+    return None if distinct is None else distinct[column.codes]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -27,6 +27,13 @@ _FLOAT = np.dtype(float)
 Argument: TypeAlias = float | Array | Labelled | Definition | dict[str, "Argument"]
 
 
+def is_ready(value: Any) -> TypeGuard[float | Array]:
+    """Whether an engine can take it as it is."""
+    if type(value) is np.ndarray:
+        return value.dtype is _FLOAT and value.ndim > 0 and value.flags.aligned
+    return type(value) is float
+
+
 def convert(value: Any, name: str) -> Argument:
     """A value that is no part of a call."""
     return Conversion({name: value}).value(value, name)
@@ -44,25 +51,28 @@ class Conversion:
 
     def arguments(self, parameters: Mapping[str, tree.Parameter]) -> dict[str, Argument]:
         values = self._values
-        labels = {name: self._labels(values[name], name) for name in values if parameters[name].kind == "labels"}
+        declared = [name for name in values if parameters[name].kind and not parameters[name].is_ragged]
+        # All the labels are read before any gets its code, and all the fits before any covariates.
+        labels = {name: self._labels(values[name], name) for name in declared if parameters[name].kind == "labels"}
         arguments: dict[str, Argument] = {}
         for name, value in values.items():
-            if parameters[name].is_ragged:
-                arguments[name] = self._sequences(value, name)
-            elif name in labels:
-                arguments[name] = self._coded(*labels[name], name)
-            elif parameters[name].kind is None:
-                arguments[name] = self.value(value, name)
-        for name in [name for name in values if name not in arguments]:
-            arguments[name] = self._covariates(values[name], name, arguments)
+            if name not in declared:
+                arguments[name] = (self._sequences if parameters[name].is_ragged else self.value)(value, name)
+        for name in declared:
+            is_label = name in labels
+            arguments[name] = (
+                self._coded(*labels[name], name) if is_label else self._covariates(values[name], name, arguments)
+            )
         self._large.check()
         return arguments
 
     def value(self, value: Any, name: str, depth: int = 0) -> Argument:
-        if type(value) is np.ndarray and value.dtype is _FLOAT and value.ndim and value.flags.aligned:
+        if is_ready(value):
             return value
-        if type(value) is float or (type(value) in (int, bool) and -EXACT < value < EXACT):
+        if type(value) in (int, bool) and -EXACT < value < EXACT:
             return float(value)
+        if type(value) is np.ndarray and value.ndim:
+            return to_numbers(value, name, self._large)
         if isinstance(value, Labelled):
             return value._replace(values=self._numbers(value.values, name))
         if isinstance(value, Categories):
@@ -84,8 +94,7 @@ class Conversion:
         return {hilbert_name(key): self.value(inner, f"{name}.{key}", depth + 1) for key, inner in fields.items()}
 
     def _numbers(self, values: Any, name: str) -> Array:
-        is_ready = type(values) is np.ndarray and values.dtype is _FLOAT and values.flags.aligned
-        return values if is_ready else to_numbers(values, name, self._large)
+        return values if is_ready(values) and isinstance(values, np.ndarray) else to_numbers(values, name, self._large)
 
     def _fields(self, record: Any) -> dict[str, Any]:
         """An earlier result brings its labels and its names along."""

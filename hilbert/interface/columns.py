@@ -121,14 +121,15 @@ def numbers_of(column: Column, place: str, large: LargeIntegers) -> Array:
 
 
 def tensor_of(frame: Frame, name: str, large: LargeIntegers) -> Labelled:
-    parts = (numbers_of(column, frame.place(k, name), large) for k, column in enumerate(frame.columns))
     if frame.is_series:
-        return Labelled(next(parts), None, frame.title(0), frame.rows)
+        return Labelled(numbers_of(frame.columns[0], frame.place(0, name), large), None, frame.title(0), frame.rows)
     values = np.empty((length_of(frame), len(frame.columns)))
-    for position, part in enumerate(parts):
-        if part.ndim != 1:
+    for position, column in enumerate(frame.columns):
+        if isinstance(column, Categories) or column.dtype not in (float, bool):
+            column = numbers_of(column, frame.place(position, name), large)
+        if column.ndim != 1:
             raise ShapeError(f"{frame.place(position, name)} holds lists, where a table needs numbers")
-        values[:, position] = part
+        values[:, position] = column
     return Labelled(values, frame.titles, None, frame.rows)
 
 

@@ -1,4 +1,4 @@
-"""A result as a pandas or polars frame. Neither is a dependency."""
+"""A result as a pandas or polars frame."""
 
 from __future__ import annotations
 

@@ -12,9 +12,10 @@ import numpy as np
 from hilbert.engines.tiers import Engine, Executable
 from hilbert.errors import DomainError, HilbertError
 from hilbert.interface.alignment import check_alignment, labelled_arguments
-from hilbert.interface.arguments import Argument, Conversion
+from hilbert.interface.arguments import Argument, Conversion, is_ready
 from hilbert.interface.axes import Axes, Names
 from hilbert.interface.calls import Layout, fingerprint
+from hilbert.interface.labels import Codebook
 from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.outputs import Outputs
 from hilbert.ir import CheckFailed, Headings, Node
@@ -51,6 +52,7 @@ class Function:
         self._parameters = {each.name: each for each in definition.parameters}
         self._required = max((k + 1 for k, each in enumerate(definition.parameters) if each.is_required), default=0)
         self._needed = {each.name for each in definition.parameters if each.is_required}
+        self._declared = {each.name for each in definition.parameters if each.kind or each.is_ragged}
         self._programs: dict[Hashable, Executable] = {}
         self._prepared: dict[Hashable, Prepared] = {}
         self._lock = threading.Lock()
@@ -58,15 +60,15 @@ class Function:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         tensors: list[Any] = []
         try:
-            conversion = self._bind(args, kwargs)
-            executable, lengths, along, headings = self._prepare(conversion.arguments(self._parameters), tensors)
+            arguments, codebook = self._bind(args, kwargs)
+            executable, lengths, along, headings = self._prepare(arguments, tensors)
             with np.errstate(all="ignore"):
                 outputs = executable.run(*lengths, *tensors)
-            return Outputs(outputs, tensors, along, conversion.codebook).to_python(executable.program.result)
+            return Outputs(outputs, tensors, along, codebook).to_python(executable.program.result)
         except CheckFailed as failed:
             error = failed.error(headings)
-            if conversion.codebook:
-                error.args = (error.message,) = (conversion.codebook.worded(error.message),)
+            if codebook:
+                error.args = (error.message,) = (codebook.worded(error.message),)
         except MemoryError:
             error = DomainError(f"{self.__name__} ran out of memory", self._hilbert_definition.declaration.span)
         except HilbertError as mistake:
@@ -79,22 +81,27 @@ class Function:
         from hilbert.interface.explaining import explain
 
         tensors: list[Any] = []
-        executable, lengths, *_ = self._prepare(self._bind(args, kwargs).arguments(self._parameters), tensors)
+        executable, lengths, *_ = self._prepare(self._bind(args, kwargs)[0], tensors)
         return explain(self.__name__, executable, [*lengths, *tensors], self._library._engine)
 
     def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
         """The names along a result that is a plain array, which cannot carry them itself."""
-        executable, _, along, _ = self._prepare(self._bind((), kwargs).arguments(self._parameters), [])
+        executable, _, along, _ = self._prepare(self._bind((), kwargs)[0], [])
         result = executable.program.result
         return [along.get(size) for size in result.shape] if isinstance(result, Node) else None
 
-    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Conversion:
+    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[dict[str, Argument], Codebook | None]:
         names: Sequence[str] = self._names
         if kwargs or not self._required <= len(args) <= len(names):
             definition = self._hilbert_definition
             names = definition.match([*[None] * len(args), *map(hilbert_name, kwargs)], definition.declaration.span)
-        pairs = zip(names, (*args, *kwargs.values()), strict=False)
-        return Conversion({name: value for name, value in pairs if value is not None or name in self._needed})
+        values = dict(zip(names, (*args, *kwargs.values()), strict=False))
+        if all(map(is_ready, values.values())) and self._declared.isdisjoint(values):
+            return values, None
+        conversion = Conversion(
+            {name: each for name, each in values.items() if each is not None or name in self._needed}
+        )
+        return conversion.arguments(self._parameters), conversion.codebook
 
     def _prepare(self, arguments: dict[str, Argument], tensors: list[Any]) -> Prepared:
         key = fingerprint(arguments, tensors)

@@ -30,7 +30,7 @@ class Outputs:
 
     def to_python(self, value: Value) -> Any:
         converted = self._value(value, "", {})
-        if isinstance(value, Record) and (self._along or self._levels):
+        if (self._along or self._levels) and isinstance(value, Record):
             self._annotate(value, converted, tuple(self._levels[code] for code in sorted(self._levels)))
         return converted
 
@@ -94,6 +94,8 @@ def _types(path: str, counts: str, flags: str) -> dict[str, type]:
 
 def _is_whole(output: Any, kind: type) -> bool:
     """A weighted count, or a NaN, stays as it is."""
+    if not np.ndim(output):
+        return output in (0, 1) if kind is bool else abs(output) < EXACT and float(output).is_integer()
     if kind is bool:
         return bool(np.all((output == 0) | (output == 1)))
     return bool(np.all((abs(output) < EXACT) & (np.floor(output) == output)))

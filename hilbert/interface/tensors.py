@@ -50,7 +50,7 @@ class LargeIntegers:
         self._found: list[tuple[str, NDArray[Any]]] = []
 
     def note(self, name: str, source: Any, floats: Array) -> None:
-        if not floats.size or not np.any(is_large := abs(floats) >= EXACT):
+        if not np.count_nonzero(is_large := abs(floats) >= EXACT):
             return
         if not (isinstance(source, np.ndarray) and source.dtype.kind in "iu"):
             # NumPy has rounded a list that mixes integers with floats.

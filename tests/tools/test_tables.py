@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 from command_line import Shell
 
+from hilbert.files import blocks
+from hilbert.files.sheets import Sheet
+
 CLEAN = "id,flow,change\n1,947,-1.25\n2,994,2.5\n3,1041,0.125\n"
 VALUES = [[947, -1.25], [994, 2.5], [1041, 0.125]]
 
@@ -12,6 +15,12 @@ VALUES = [[947, -1.25], [994, 2.5], [1041, 0.125]]
 @pytest.fixture
 def shell(tmp_path, monkeypatch):
     return Shell(tmp_path, monkeypatch)
+
+
+@pytest.fixture(params=[1, 30, blocks.CHARACTERS], ids=["by line", "by block", "whole"])
+def any_length(request, monkeypatch):
+    """Small blocks take the way of a long file."""
+    monkeypatch.setattr(blocks, "CHARACTERS", request.param)
 
 
 SPELLINGS = {
@@ -39,7 +48,7 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
-def test_an_ordinary_file_gives_the_clean_result(shell, text):
+def test_an_ordinary_file_gives_the_clean_result(shell, any_length, text):
     shell.write("t.csv", text)
     assert shell.value("same", "x=t.csv:flow,change") == VALUES
 
@@ -54,6 +63,7 @@ FAULTS = {
     "text column": ("flow,change\nhigh,1\nlow,2\n", "column of text"),
     "dates": ("flow,change\n2020-01-02,1\n", "a date"),
     "cut short": (CLEAN + "4,10", "line 5: 2 cells"),
+    "one row short and one long": (CLEAN + "4,10\n5,1,2,3\n", "line 5: 2 cells"),
     "long last row": (CLEAN + "4,1,2,3\n", "line 5: 4 cells"),
     "two files joined": (CLEAN + CLEAN, "header is repeated"),
     "totals": (CLEAN + "Total,2982,1.375\n", "row of totals"),
@@ -70,17 +80,17 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("text", "cause"), FAULTS.values(), ids=FAULTS)
-def test_a_faulty_file_gets_its_cause_named(shell, text, cause):
+def test_a_faulty_file_gets_its_cause_named(shell, any_length, text, cause):
     shell.write("t.csv", text)
     assert cause in shell.refusal("same", "x=t.csv:flow,change")
 
 
-def test_missing_values_and_truth_values(shell):
+def test_missing_values_and_truth_values(shell, any_length):
     shell.write("t.csv", "k,v\n" + "".join(f"0,{v}\n" for v in ["", "NA", "n/a", "#N/A", "TRUE", "false", "-inf"]))
     assert shell.value("same", "x=t.csv:v") == ["NaN"] * 4 + [1, 0, "-Infinity"]
 
 
-def test_a_single_column_keeps_its_missing_values_in_place(shell):
+def test_a_single_column_keeps_its_missing_values_in_place(shell, any_length):
     shell.write("t.csv", 'v\n1\n""\n3\n""\n\n')
     assert shell.value("same", "x=t.csv:v") == [1, "NaN", 3, "NaN"]
     shell.write("t.csv", "v\n1\n\n3\n")
@@ -95,6 +105,13 @@ def test_a_skipped_row_of_separators_is_mentioned(shell):
 def test_a_long_file_may_have_line_breaks_in_every_row(shell):
     shell.write("t.csv", "a;note\n" + '1;"three\nshort\nlines"\n' * 400)
     assert shell.value("totals", "x=t.csv:a") == [400]
+
+
+def test_pandas_reads_all_of_a_long_plain_file(shell, monkeypatch):
+    monkeypatch.setattr(blocks, "CHARACTERS", 1000)
+    monkeypatch.setattr(Sheet, "_walked", pytest.fail)
+    shell.write("t.csv", "a,note,b\n" + '0.1,"x, y",NA\n2,,3\n' * 400)
+    assert shell.value("same", "x=t.csv:b,a") == [["NaN", 0.1], [3, 2]] * 400
 
 
 def test_a_fault_far_down_loses_no_row(shell):
@@ -146,7 +163,7 @@ def test_the_separator_can_be_given(shell):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_any_written_table_reads_back_exactly(shell, seed):
+def test_any_written_table_reads_back_exactly(shell, any_length, seed):
     random = np.random.default_rng(seed)
     values = random.normal(size=(random.integers(1, 30), 3)) * 10.0 ** random.integers(-200, 200, 3)
     text = io.StringIO()
