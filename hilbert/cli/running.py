@@ -43,7 +43,9 @@ Separator = Annotated[str | None, typer.Option(metavar="CHARACTER", help="What s
 DropMissing = Annotated[
     bool, typer.Option("--drop-missing", help="Leave out rows with a gap in a column that is used.")
 ]
-Categories = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Covariates whose numbers are categories.")]
+Categories = Annotated[
+    list[str] | None, typer.Option(metavar="A,B", help="Columns whose cells are levels, just as written.")
+]
 DateColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that dates the rows.")]
 Optimize = Annotated[bool, typer.Option(help="Whether the compiler rewrites formulas.")]
 

@@ -111,9 +111,10 @@ class Tables:
             if name is not None and not any(columns_named(each.sheet.header, name) for each in data):
                 data[0].sheet.find(name)
         for name in options.categories:
-            covariates = (each for each in data if each.kind == "covariates")
-            if not any(set(columns_named(each.sheet.header, name)) & set(each.positions) for each in covariates):
-                raise HilbertError(f"--categories names `{name}`, which is not among the covariates of this call")
+            if not any(set(columns_named(each.sheet.header, name)) & set(each.positions) for each in data if each.kind):
+                raise HilbertError(
+                    f"--categories names `{name}`, which is not among the labels or covariates of this call"
+                )
 
     def _load(self, sheet: Sheet, requests: Sequence[Request]) -> None:
         numbers, texts = set[int](), set(_found(sheet, [self._options.by, self._options.dates]))
@@ -136,10 +137,11 @@ class Tables:
         return Frame(columns, titles if all(titles) else None, len(columns) == 1 and not request.is_listed)
 
     def _column(self, sheet: Sheet, position: int, kind: str) -> Column:
+        as_written = position in _found(sheet, self._options.categories)
         if kind == "labels":
-            return readings.as_labels(sheet, position)
-        if position in _found(sheet, self._options.categories):
-            return categories_of(readings.as_labels(sheet, position))
+            return readings.as_labels(sheet, position, as_written)
+        if as_written:
+            return categories_of(readings.as_labels(sheet, position, as_written))
         return readings.as_covariate(sheet, position)
 
     def _drop_missing(self, tables: Sequence[tuple[Sheet, Labelled | Frame]]) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from hilbert.errors import HilbertError
 from hilbert.files import cells
 from hilbert.files.cells import is_missing, is_number, number_in, unguarded
+from hilbert.files.headers import folded
 from hilbert.files.sheets import Sheet
 from hilbert.interface.columns import Categories, Column, categories_of
 from hilbert.interface.display import printable
@@ -36,14 +38,22 @@ def as_numbers(sheet: Sheet, position: int, hint: str = "") -> NDArray[Any]:
     return _exact(sheet.cells(position)) if is_rounded else values
 
 
-def as_labels(sheet: Sheet, position: int) -> Column:
+def as_labels(sheet: Sheet, position: int, as_written: bool) -> Column:
+    """Unless they are to be taken as written, two spellings of what looks like one label are refused."""
     distinct, codes = found = sheet.cells(position)
     if all(number_in(cell) is not None for cell in distinct):
         return _exact(found)
     if any("\ufffd" in cell for cell in distinct):
         row, _ = first_cell(sheet, position, lambda cell: "\ufffd" in cell)
         raise HilbertError(f"{place_of(sheet, position, row)}; the file is not UTF-8, so save it with that encoding")
-    levels = categories_of(np.array([None if is_missing(cell) else unguarded(cell) for cell in distinct], object))
+    levels = categories_of(np.array(list(map(_label, distinct)), object))
+    if not as_written and (twins := _twins(levels.levels)):
+        other, level = twins
+        row, _ = first_cell(sheet, position, lambda cell: _label(cell) == level)
+        raise HilbertError(
+            f"{place_of(sheet, position, row)}, and elsewhere `{printable(other)}`; spell them alike, "
+            f"or pass --categories {sheet.header[position]!r} if they differ"
+        )
     return Categories(levels.levels, levels.codes[codes])
 
 
@@ -57,7 +67,7 @@ def as_covariate(sheet: Sheet, position: int) -> Column:
     hint = f"; if the column holds categories, pass --categories {sheet.header[position]!r}"
     if not looks_like_text(sheet, position):
         return as_numbers(sheet, position, hint)
-    column = as_labels(sheet, position)
+    column = as_labels(sheet, position, False)
     if isinstance(column, Categories):
         levels = column.levels
         has_units = len(levels) > _MOST_DOSES and all(map(cells.WITH_UNIT.fullmatch, levels))
@@ -79,6 +89,16 @@ def place_of(sheet: Sheet, position: int, row: int) -> str:
     distinct, codes = sheet.cells(position)
     cell = printable(distinct[codes[row]].strip()[:40])
     return f"{sheet.file}, line {sheet.line_of(row)}: column {column} holds `{cell}`"
+
+
+def _label(cell: str) -> str | None:
+    return None if is_missing(cell) else unicodedata.normalize("NFC", unguarded(cell))
+
+
+def _twins(levels: Iterable[str]) -> tuple[str, str] | None:
+    spellings: dict[str, str] = {}
+    pairs = ((spellings.setdefault(folded(level).removesuffix("."), level), level) for level in levels)
+    return next(((first, level) for first, level in pairs if first != level), None)
 
 
 def _exact(found: Categories) -> NDArray[Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def labelled_arguments(arguments: Mapping[str, object], prefix: str = "") -> dic
 
 def check_alignment(definition: Definition, labelled: Mapping[str, Labelled]) -> None:
     stated = {each.name: each.shape[0] for each in definition.parameters if each.shape}
-    indexed = {name: each for name, each in labelled.items() if each.rows is not None}
+    indexed = {name: each.rows for name, each in labelled.items() if each.rows is not None}
     for a, b in itertools.combinations(indexed, 2):
         # Sizes with different stated names are equal only by chance.
         if a not in stated or b not in stated or stated[a] == stated[b]:
@@ -34,12 +35,12 @@ def check_alignment(definition: Definition, labelled: Mapping[str, Labelled]) ->
     _check_lone_columns(labelled)
 
 
-def check_indexes(a: str, first: Labelled, b: str, second: Labelled) -> None:
-    if first.rows is None or second.rows is None or len(first.rows) != len(second.rows):
+def check_indexes(a: str, first: Any, b: str, second: Any) -> None:
+    if first is None or second is None or len(first) != len(second):
         return
-    if first.rows.equals(second.rows):
+    if first.equals(second):
         return
-    pairs = enumerate(zip(map(str, first.rows), map(str, second.rows), strict=True))
+    pairs = enumerate(zip(map(str, first), map(str, second), strict=True))
     if difference := next(((row, one, other) for row, (one, other) in pairs if one != other), None):
         row, one, other = difference
         raise ShapeError(

@@ -12,7 +12,7 @@ from hilbert.errors import DomainError, ShapeError
 from hilbert.interface.alignment import check_indexes, labelled_arguments
 from hilbert.interface.axes import as_columns
 from hilbert.interface.columns import Categories, Frame, array_of, categories_of, column_of, tensor_of
-from hilbert.interface.covariates import covariates_of
+from hilbert.interface.covariates import covariates_of, table_of
 from hilbert.interface.frames import frame_of, is_frame
 from hilbert.interface.labels import Codebook, labels_of
 from hilbert.interface.names import hilbert_name
@@ -112,7 +112,7 @@ class Conversion:
         """A list of series or frames."""
         rows = [self._part(part, f"{name}[{k}]") for k, part in enumerate(parts)]
         for k, row in enumerate(rows):
-            check_indexes(f"{name}[0]", rows[0], f"{name}[{k}]", row)
+            check_indexes(f"{name}[0]", rows[0].rows, f"{name}[{k}]", row.rows)
             if row.columns and row.columns != rows[0].columns:
                 raise ShapeError(f"the tables {name}[0] and {name}[{k}] have different columns")
         index = rows[0].rows
@@ -177,7 +177,7 @@ class Conversion:
         return self.codebook.codes(labels)
 
     def _covariates(self, value: Any, name: str, others: Mapping[str, Argument]) -> Argument:
-        frame = _table_of(value, name)
+        frame = None if _is_record(value) and not isinstance(value, dict | Frame) else table_of(value, name)
         if frame is None:
             return self.value(value, name)
         headers = [each.columns for each in labelled_arguments(others).values() if each.columns]
@@ -203,29 +203,3 @@ def _levels_in(values: Iterable[Any], depth: int = 0) -> Iterator[Sequence[str]]
             yield value.names
         elif isinstance(value, dict) and depth < limits.RECORD_NESTING:
             yield from _levels_in(value.values(), depth + 1)
-
-
-def _table_of(value: Any, name: str) -> Frame | None:
-    """Covariates as columns, unless they are plain numbers."""
-    if isinstance(value, Frame):
-        return value
-    if is_frame(value):
-        return frame_of(value, name)
-    if isinstance(value, dict):
-        arrays = [array_of(each if np.ndim(each) else [each]) for each in value.values()]
-        shapes = {None if each is None else each.shape for each in arrays}
-        if len(shapes) != 1 or None in shapes:
-            raise ShapeError(f"the columns in {name} must be of one length")
-        columns = [
-            frame_of(each, name).columns[0] if is_frame(each) else column_of(array)
-            for each, array in zip(value.values(), arrays, strict=True)
-            if array is not None
-        ]
-        return Frame(columns, tuple(map(str, value)))
-    if _is_record(value) or (isinstance(value, np.ndarray) and value.dtype.kind in "biuf"):
-        return None
-    entries = array_of(value)
-    if entries is None or entries.ndim > 2 or not isinstance(column_of(entries), Categories):
-        return None
-    columns = [column_of(each) for each in (entries.T if entries.ndim == 2 else [np.atleast_1d(entries)])]
-    return Frame(columns, None, entries.ndim < 2)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from hilbert import limits
 from hilbert.errors import DomainError, ShapeError, suggestion
+from hilbert.interface.alignment import check_indexes
 from hilbert.interface.axes import Indicator, indicators, levels_in, listed
 from hilbert.interface.columns import (
     NO_LEVEL,
     Categories,
     Column,
     Frame,
+    array_of,
     categories_of,
     column_of,
     is_number,
@@ -21,7 +25,23 @@ from hilbert.interface.columns import (
     refuse_missing,
     tensor_of,
 )
+from hilbert.interface.frames import frame_of, is_frame
 from hilbert.interface.tensors import Labelled, LargeIntegers
+
+
+def table_of(value: Any, name: str) -> Frame | None:
+    """The columns of a frame, a dict or rows with text. None for plain numbers, which keep their shape."""
+    if isinstance(value, Frame) or is_frame(value):
+        return value if isinstance(value, Frame) else frame_of(value, name)
+    if isinstance(value, dict):
+        return _joined({str(title): _series(each, f"{name}.{title}") for title, each in value.items()}, name)
+    if isinstance(value, list | tuple) and value and is_frame(value[0]):
+        return None
+    entries = array_of(value)
+    if entries is None or entries.ndim > 2 or not isinstance(column_of(entries), Categories):
+        return None
+    columns = [column_of(each) for each in (entries.T if entries.ndim == 2 else [np.atleast_1d(entries)])]
+    return Frame(columns, None, entries.ndim < 2)
 
 
 def covariates_of(frame: Frame, name: str, headers: Sequence[tuple[str, ...]], large: LargeIntegers) -> Labelled:
@@ -46,6 +66,26 @@ def covariates_of(frame: Frame, name: str, headers: Sequence[tuple[str, ...]], l
     is_named = frame.titles is not None or any(isinstance(title, Indicator) for title in titles)
     expanded = Frame(columns, tuple(titles) if is_named else None, False, frame.rows, length_of(frame))
     return tensor_of(expanded, name, large)
+
+
+def _series(value: Any, name: str) -> Frame:
+    if is_frame(value):
+        if (series := frame_of(value, name)).is_series:
+            return series
+    elif (entries := array_of(value)) is not None:
+        return Frame([column_of(np.atleast_1d(entries))], None, True)
+    raise ShapeError(f"{name} must be one column")
+
+
+def _joined(series: Mapping[str, Frame], name: str) -> Frame:
+    if len(set(map(length_of, series.values()))) != 1:
+        raise ShapeError(f"{name} needs columns that are all of one length")
+    indexes = {f"{name}.{title}": each.rows for title, each in series.items() if each.rows is not None}
+    for a, b in itertools.pairwise(indexes):
+        check_indexes(a, indexes[a], b, indexes[b])
+    return Frame(
+        [each.columns[0] for each in series.values()], tuple(series), False, next(iter(indexes.values()), None)
+    )
 
 
 def _as_table(frame: Frame, name: str, headers: Sequence[tuple[str, ...]]) -> Frame:

@@ -51,7 +51,7 @@ def _from_pandas(series: Any, place: str) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return np.asarray(series.to_numpy())
-    array = getattr(series, "array", series)
+    array = series.to_numpy() if type(series).__name__ == "MultiIndex" else getattr(series, "array", series)
     if dtype.name == "category":
         return occurring(array.categories.tolist(), array.codes)
     if hasattr(dtype, "pyarrow_dtype"):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import inspect
-import threading
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from hilbert import locks
 from hilbert.engines.tiers import Engine, Executable
 from hilbert.errors import DomainError, HilbertError
 from hilbert.interface.alignment import check_alignment, labelled_arguments
@@ -55,7 +55,6 @@ class Function:
         self._declared = {each.name for each in definition.parameters if each.kind or each.is_ragged}
         self._programs: dict[Hashable, Executable] = {}
         self._prepared: dict[Hashable, Prepared] = {}
-        self._lock = threading.Lock()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         tensors: list[Any] = []
@@ -113,7 +112,7 @@ class Function:
             if prepared := self._prepared.get(key := (key,)):
                 return prepared
         layout = Layout(self._hilbert_definition, arguments)
-        with self._lock:
+        with locks.COMPILING:
             executable = self._programs.get(layout.pattern)
             if executable is None:
                 program = compile_program(

@@ -9,12 +9,13 @@ from __future__ import annotations
 import graphlib
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbert.errors import DomainError
 from hilbert.interface.columns import NO_LEVEL, Categories, Column, Frame, categories_of, refuse_missing
 from hilbert.interface.tensors import EXACT
 from hilbert.primitives.table import Array
@@ -72,6 +73,8 @@ def text_of(labels: Categories) -> NDArray[np.str_]:
 
 def _complete(column: Column, name: str, title: str | None) -> Column:
     if not isinstance(column, Categories) and column.dtype == object:
+        if strange := [kind for kind in set(map(type, column.flat)) if not issubclass(kind, Hashable)]:
+            raise DomainError(f"a label is a number or text, but {name} holds a {strange[0].__name__}")
         column = categories_of(column)
     is_missing = column.codes == NO_LEVEL if isinstance(column, Categories) else np.asarray(column != column)
     refuse_missing(is_missing, f"{name} has a missing label", title)

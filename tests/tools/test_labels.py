@@ -110,6 +110,13 @@ def test_new_subjects_may_be_rows():
         assert_close(MODEL.design(fit, row), [[0, 1, 40]])
 
 
+def test_series_that_make_up_covariates_must_line_up():
+    frame = pd.DataFrame(TRIAL)
+    assert "indexes of x.arm and x.age" in refusal(MODEL.same, {"arm": frame.arm, "age": frame.age[::-1]})
+    assert "one length" in refusal(MODEL.same, {"arm": ARMS, "age": [1]})
+    assert "holds a dict" in refusal(MODEL.means, [1], [{}])
+
+
 def test_a_category_of_numbers_is_no_slope():
     grade = pd.Series(pd.Categorical([3.0, 1.0, 2.0, 3.0], [0.0, 3.0, 1.0, 2.0]), name="grade")
     fit = MODEL.totals(grade)
@@ -173,6 +180,7 @@ def test_labels_and_levels_pass_through_saved_files(shell, suffix):
     [
         (["1", "2", "n.d."], "line 4: column `v` holds `n.d.`"),
         (["low"] * 300 + ["7"], "--categories"),
+        (["Obs", "Lev", "obs"], "line 4: column `v` holds `obs`, and elsewhere `Obs`"),
         (["1,5", "2,5"], "decimal comma"),
         (["2020-01-02", "2020-01-03"], "a date"),
         ([f"{k} kg" for k in range(20)], "write a plain number"),
@@ -181,6 +189,11 @@ def test_labels_and_levels_pass_through_saved_files(shell, suffix):
 def test_misspelt_numbers_do_not_pass_for_categories(shell, cells, cause):
     shell.write("t.csv", "k;v\n" + "".join(f"0;{cell}\n" for cell in cells))
     assert cause in shell.refusal("totals", "x=t.csv:v")
+
+
+def test_levels_as_written(shell):
+    shell.write("t.csv", "gene,town\nAA,Zu\u0308rich\nAa,Z\u00fcrich\naa,Bern\n")
+    assert shell.value("totals", "x=t.csv:gene,town", "--categories", "gene")["coef"] == [1, 1, 2]
 
 
 def test_drop_missing_looks_at_the_columns_in_use(shell):
