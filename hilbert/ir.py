@@ -133,6 +133,13 @@ def walk(nodes: Iterable[Node], *, into_loops: bool = True) -> Iterator[Node]:
                 yield from walk(block.nodes, into_loops=into_loops)
 
 
+def defined_in(node: Node) -> set[Node]:
+    """Its values, and all those of the blocks inside it."""
+    nodes = list(walk([node]))
+    params = {param for each in nodes for block in each.blocks for param in block.params}
+    return params.union(*(each.values for each in nodes))
+
+
 def broadcasts(node: Node) -> bool:
     """Whether it is a view that repeats a tensor's entries."""
     return node.op == "spread" and 0 < node.args[0].rank < node.rank

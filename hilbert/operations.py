@@ -14,11 +14,11 @@ EntrywiseOp: TypeAlias = Literal[
 ]
 StructuredOp: TypeAlias = Literal[
     "rank", "size", "zeros", "range", "spread", "table", "stack", "concatenate", "reshape", "indices", "copy",
-    "read", "window", "pick", "put",
+    "read", "window", "pick", "put", "append", "columns", "column",
     "contract",
     "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",
     "sort", "argsort", "ranks",
-    "cumsum", "running", "scatter", "dominated",
+    "cumsum", "running", "scatter", "dominated", "pairwise", "isFew",
 ]
 # fmt: on
 Op: TypeAlias = Form | Marker | EntrywiseOp | StructuredOp

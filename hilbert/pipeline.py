@@ -9,11 +9,16 @@ from hilbert.lowering import Outline, Size, lower
 from hilbert.modules.scope import Definition
 from hilbert.rewrites import rewrite
 from hilbert.schedule import Program
+from hilbert.schedule.appending import append_in_place
+from hilbert.schedule.bounds import drop_proved_checks
+from hilbert.schedule.columns import keep_columns
+from hilbert.schedule.counting import WholeNumbers
 from hilbert.schedule.hoisting import find_invariants
 from hilbert.schedule.memory import guard_memory
 from hilbert.schedule.ordering import check_shapes_first, sink
 from hilbert.schedule.ownership import find_writable, insert_copies
 from hilbert.schedule.pruning import prune
+from hilbert.schedule.sizes import settle_sizes
 
 
 def compile_program(
@@ -30,14 +35,21 @@ def compile_program(
     inspect(block)
     block, fired = rewrite(block) if optimize else (block, [])
     inspect(block)
+    whole = WholeNumbers.of(block)
+    if optimize:
+        settle_sizes(block, whole)
+        drop_proved_checks(block, whole)
     live = prune(block)
     inspect(block)
+    append_in_place(block)
     writable = find_writable(block)
     sink(block, writable)
     inspect(block)
     guard_memory(block)
     inspect(block)
     once = find_invariants(block) if optimize else {}
+    if optimize and keep_columns(block, writable, once):
+        once = find_invariants(block)
     insert_copies(block, writable, once)
     inspect(block)
-    return Program(block, result, once, writable, [each for each in fired if each.replacement in live])
+    return Program(block, result, once, writable, [each for each in fired if each.replacement in live], whole)

@@ -30,7 +30,7 @@ class Register:
     """A scalar, or `width` lanes of one. Where the two meet, the scalar is repeated."""
 
     code: Code
-    text: str
+    name: str
     kind: str
     width: int = 1
     known: Any = None
@@ -38,6 +38,12 @@ class Register:
     is_late: bool = False
     # Its operands, if it is a product.
     factors: tuple[Register, Register] | None = None
+    # And if it is a whole number divided by a whole constant.
+    ratio: tuple[Register, int] | None = None
+
+    @property
+    def text(self) -> str:
+        return self.name
 
     @property
     def type(self) -> str:
@@ -99,10 +105,14 @@ class Register:
         return self.code.emit(f"{'f' if a.kind == REAL else 'i'}cmp {predicate} {a}, {b.text}", TRUTH, a.width)
 
     def apply(self, op: str, other: Operand) -> Register:
+        if stepped := _stepped(op, self, other):
+            return stepped
         a, b = self.code.alike(self, other)
         if a.kind == REAL:
             result = self.code.emit(f"f{op} {a}, {b.text}", REAL, a.width)
             result.is_late, result.factors = a.is_late or b.is_late, (a, b) if op == "mul" else None
+            if op == "div" and isinstance(a, Progression) and a.width == 1 and b.known and b.known % 1 == 0:
+                result.ratio = a.first, int(b.known)
             return result
         if op in _FOLDS and a.known is not None and b.known is not None:
             return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
@@ -132,11 +142,15 @@ class Register:
             return self
         if self.kind == TRUTH:
             return self.select(1.0, 0.0)
-        return self.cast("sitofp", REAL) if self.width == 1 else (self | _WHOLE_BITS).cast("bitcast", REAL) - _WHOLE
+        if self.width == 1:
+            return Progression(self, 0, REAL, 1)
+        return (self | _WHOLE_BITS).cast("bitcast", REAL) - _WHOLE
 
     def index(self) -> Register:
         if self.known is not None and abs(self.known) < 2**62:
             return self.code.constant(self.known, INDEX, self.width)
+        if self.kind != REAL:
+            return self if self.kind == INDEX else self.cast("zext", INDEX)
         number = self.real()
         return (
             number.cast("fptosi", INDEX) if self.width == 1 else (number + _WHOLE).cast("bitcast", INDEX) - _WHOLE_BITS
@@ -169,6 +183,52 @@ class Register:
 
 
 Operand: TypeAlias = Register | float
+
+
+class Progression(Register):
+    """A whole number, or lanes of them that move by a fixed step. Each use that needs more than the first writes the
+    instructions for it, so a counter that serves as a position never becomes a float."""
+
+    __slots__ = ("first", "step")
+
+    def __init__(self, first: Register, step: int, kind: str, width: int) -> None:
+        super().__init__(first.code, "", kind, width)
+        self.first, self.step = first, step
+
+    @property
+    def text(self) -> str:
+        start = self.first.cast("sitofp", REAL) if self.kind == REAL else self.first
+        if self.width == 1:
+            return start.text
+        steps = ", ".join(str(self.code.constant(self.step * lane, self.kind)) for lane in range(self.width))
+        return (start + Register(self.code, f"<{steps}>", self.kind, self.width)).text
+
+    def real(self) -> Register:
+        return Progression(self.first, self.step, REAL, self.width)
+
+    def index(self) -> Register:
+        return self.first if self.width == 1 else Progression(self.first, self.step, INDEX, self.width)
+
+    def lanes(self, chosen: Sequence[int]) -> Register:
+        if len(chosen) > 1 or self.width == 1:
+            return super().lanes(chosen)
+        number = self.first + self.step * chosen[0]
+        return number.real() if self.kind == REAL else number
+
+
+def _stepped(op: str, a: Register, other: Operand) -> Progression | None:
+    """Integer arithmetic that keeps lanes in step."""
+    if a.kind != INDEX or op not in ("add", "sub", "mul"):
+        return None
+    b = a.code.value(other)
+    if a.width == b.width == 1 or not all(isinstance(each, Progression) or each.width == 1 for each in (a, b)):
+        return None
+    (x, dx), (y, dy) = ((each.first, each.step) if isinstance(each, Progression) else (each, 0) for each in (a, b))
+    scale = b.known if b.width == 1 else a.known
+    if op == "mul" and scale is None:
+        return None
+    step = (dx + dy) * scale if op == "mul" else _FOLDS[op](dx, dy)
+    return Progression(x.apply(op, y), step, INDEX, max(a.width, b.width))
 
 
 class Cell(NamedTuple):
@@ -254,6 +314,10 @@ class Code(abc.ABC):
         width = args[0].width
         return self.call(f"llvm.{name}.{f'v{width}' if width > 1 else ''}f64", REAL, *args, width=width)
 
+    def larger(self, a: Operand, b: Operand) -> Register:
+        """Of two integers."""
+        return self.call("llvm.smax.i64", INDEX, self.value(a), self.value(b))
+
     def library(self, name: str, *operands: Register) -> Register:
         """A function of C's mathematics library, lane by lane."""
         args = self.alike(*operands)
@@ -268,6 +332,15 @@ class Code(abc.ABC):
 
     def store(self, address: Register, value: Register) -> None:
         self.do(f"store {value}, {address}, align 8")
+
+    def load_where(self, present: Register, address: Register) -> Register:
+        """The other lanes touch no memory, and are 0."""
+        width, alignment = present.width, self.constant(8, "i32")
+        name, rest = f"llvm.masked.load.v{width}f64.p0", self.constant(0, REAL, width)
+        return self.call(name, REAL, address, alignment, present, rest, width=width)
+
+    def store_where(self, present: Register, address: Register, value: Register) -> None:
+        self.call(f"llvm.masked.store.v{value.width}f64.p0", "void", value, address, self.constant(8, "i32"), present)
 
     def offset(self, address: Register, entries: Operand) -> Register:
         steps = self.value(entries)
@@ -324,6 +397,20 @@ class Code(abc.ABC):
         self.label(inside)
         yield
         self.enter(after)
+
+    def arms(self, condition: Register) -> Iterator[bool]:
+        """What is written on the first turn runs if the condition holds, and what on the second if it does not."""
+        yes, no, after = self.fresh("then"), self.fresh("else"), self.fresh("joined")
+        self.fork(condition, yes, no)
+        for label in (yes, no):
+            self.label(label)
+            yield label == yes
+            self.jump(after)
+        self.label(after)
+
+    def dead_end(self) -> None:
+        self.do("unreachable")
+        self.label(self.fresh("unreached"))
 
     @contextmanager
     def seldom(self, lanes: Register) -> Iterator[None]:

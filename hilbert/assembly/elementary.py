@@ -1,10 +1,10 @@
-"""exp and ln in plain arithmetic, so that they run in vector lanes. Both are good to about an ulp."""
+"""exp, ln and their relatives in plain arithmetic, so that they run in vector lanes. All are good to a few ulps."""
 
 import math
 import sys
 from collections.abc import Sequence
 
-from hilbert.assembly.code import INDEX, REAL, Register
+from hilbert.assembly.code import INDEX, REAL, Progression, Register
 
 # ln 2 in two parts. The first has so few bits that a multiple of it is exact.
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
@@ -30,12 +30,37 @@ def _power_of_two(exponent: Register) -> Register:
     return (exponent + _BIAS).apply("shl", _FRACTION_BITS).cast("bitcast", REAL)
 
 
-def exp(x: Register) -> Register:
-    """eˣ = 2ⁿ · eʳ with |r| ≤ ½ ln 2, and a Taylor series for eʳ."""
+def _reduced(x: Register) -> tuple[Register, Register]:
+    """eˣ = 2ⁿ · eʳ with |r| ≤ ½ ln 2. Gives n, in the low bits of a float, and eʳ − 1 by its Taylor series."""
     shifted = x.times_plus(math.log2(math.e), _ROUNDER)
     n = shifted - _ROUNDER
     r = n.times_plus(-_LN2_LOW, n.times_plus(-_LN2_HIGH, x))
-    series = (r * r).times_plus(polynomial(r, [1 / math.factorial(k) for k in range(2, 14)]), r) + 1.0
+    return shifted, (r * r).times_plus(polynomial(r, [1 / math.factorial(k) for k in range(2, 14)]), r)
+
+
+def _moderate_expm1(x: Register) -> Register:
+    """For |x| up to 700."""
+    shifted, series = _reduced(x)
+    power = _power_of_two(shifted.cast("bitcast", INDEX))
+    return power.times_plus(series, power - 1.0)
+
+
+def expm1(x: Register) -> Register:
+    result = x.code.variable(_moderate_expm1((x < -40.0).select(-40.0, x)))
+    with x.code.seldom(x > 700.0):
+        result.set((x > 700.0).select(exp(x), result.get()))
+    return x.code.intrinsic("copysign", result.get(), x)
+
+
+def tanh(x: Register) -> Register:
+    doubled = abs(x) * 2.0
+    growth = _moderate_expm1((doubled > 40.0).select(40.0, doubled))
+    return x.code.intrinsic("copysign", growth / (growth + 2.0), x)
+
+
+def exp(x: Register) -> Register:
+    shifted, growth = _reduced(x)
+    series = growth + 1.0
     bits = shifted.cast("bitcast", INDEX)
     result = x.code.variable((series.cast("bitcast", INDEX) + bits.apply("shl", _FRACTION_BITS)).cast("bitcast", REAL))
     with x.code.seldom(~(abs(x) < 708.0)):
@@ -69,11 +94,20 @@ def ln1p(x: Register) -> Register:
 
 
 def maximum(a: Register, b: Register) -> Register:
-    return a.is_nan().select(a, (a > b).select(a, b))
+    return _extreme("ogt", a, b)
 
 
 def minimum(a: Register, b: Register) -> Register:
-    return a.is_nan().select(a, (a < b).select(a, b))
+    return _extreme("olt", a, b)
+
+
+def _extreme(predicate: str, a: Register, b: Register) -> Register:
+    """The processor's instruction passes on a NaN in b alone. Testing a apart from that keeps both from branching."""
+    if b.known is not None or isinstance(b, Progression):
+        a, b = b, a
+    chosen = a.compare(predicate, b).select(a, b)
+    is_number = isinstance(a, Progression) or (a.known is not None and not math.isnan(a.known))
+    return chosen if is_number else a.is_nan().select(math.nan, chosen)
 
 
 def log_add(a: Register, b: Register) -> Register:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hilbert.assembly.code import INDEX, POINTER, REAL, TRUTH, Cell, Code, Register
-from hilbert.assembly.tensors import Buffer, Home, Sizes, Tensor, entries, is_small, scalar
+from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, is_small, scalar
 
 Request: TypeAlias = Callable[[list[Any]], None]
 
@@ -80,6 +80,13 @@ class _Growable(NamedTuple):
     request: int
 
 
+class Subroutine(Code):
+    """Brief work that several places in a kernel share."""
+
+    def pause(self) -> None:
+        pass
+
+
 class Frame(Code):
     def __init__(self, inputs: int, register_entries: int) -> None:
         super().__init__()
@@ -90,12 +97,17 @@ class Frame(Code):
         self.requests: list[Request] = [lambda frame: None]
         # While set, new tensors get memory that nothing else will use.
         self.keeping = False
+        # Whether the code being written is inside a loop of the program's.
+        self.is_repeated = False
         self._start = self.gap()
         self._mailbox = self.emit("call ptr @data(ptr %frame, i64 0)", POINTER)
         self._stack_entries = 0
+        self._subroutines: set[str] = set()
         self._growables: dict[Home, _Growable] = {}
         self._pool: dict[Home, Any] = {}
         self._free: set[Home] = set()
+        # Memory that a loop has a fixed address in, and which therefore must not move.
+        self.anchored = frozenset[Home]()
 
     def receive(self, slot: int, sizes: Sizes) -> Tensor:
         if not sizes:
@@ -114,6 +126,17 @@ class Frame(Code):
         foot = ["br label %leave", "leave:", "call void @PyEval_RestoreThread(ptr %thread)", "ret void", "}"]
         attributes = 'attributes #0 = { "min-legal-vector-width"="512" }'
         return "\n".join([RUNTIME, *self.globals, *head, *self.lines, *foot, attributes])
+
+    def run(self, name: str, write: Callable[..., None], *args: Register) -> None:
+        """Calls the subroutine that `write` writes, given it and its parameters."""
+        if name not in self._subroutines:
+            self._subroutines.add(name)
+            code = Subroutine()
+            params = [Register(code, f"%p{k}", arg.kind) for k, arg in enumerate(args)]
+            write(code, *params)
+            head = f"define internal void @{name}({', '.join(map(str, params))}) nounwind noinline #0 {{"
+            self.globals |= code.globals | {"\n".join([head, *code.prologue, *code.lines, "ret void", "}"]): None}
+        self.do(f"call void @{name}({', '.join(map(str, args))})")
 
     def flag(self) -> Cell:
         """A variable that is false when the kernel starts."""
@@ -161,8 +184,22 @@ class Frame(Code):
         return descriptors
 
     def growable(self, make: Callable[[int], Any] = np.empty) -> Home:
-        home = Home(slot := self.new_slot())
-        self.requests.append(functools.partial(_allocate, make, slot))
+        slot = self.new_slot()
+        return self._growing(Home(slot), functools.partial(_allocate, make, slot))
+
+    def room(self) -> Home:
+        """Memory to move about in. When it grows, what it held can still be read at the old address."""
+        slot = self.new_slot()
+        return self._growing(Home(slot, is_roomy=True), functools.partial(_replace, slot, self.new_slot()))
+
+    def room_of(self, tensor: Tensor) -> Home | None:
+        """The room in which a tensor is sure to lie, if it is free to move there."""
+        home = next(iter(tensor.homes), Home())
+        is_free = isinstance(tensor, Buffer) and len(tensor.homes) == 1 and home not in self.anchored
+        return home if is_free and home.is_roomy else None
+
+    def _growing(self, home: Home, request: Request) -> Home:
+        self.requests.append(request)
         capacity = self.preset(self._start, self.constant(-1, INDEX))
         self._growables[home] = _Growable(self.cell(POINTER).pinned(), capacity.pinned(), len(self.requests) - 1)
         return home
@@ -170,15 +207,23 @@ class Frame(Code):
     def reserve(self, home: Home, sizes: Sizes) -> Buffer:
         """Makes sure that the home is large enough. What it held is lost if it was not."""
         address, capacity, request = self._growables[home]
-        count = entries(self, sizes)
-        with self.when(count > capacity.get(), rarely=True):
-            self.post([count])
+        count, held = entries(self, sizes), capacity.get()
+        with self.when(count > held, rarely=True):
+            # Doubling keeps a tensor that is longer on every turn from asking on every turn.
+            wanted = self.larger(count, held * 2) if self.is_repeated else count
+            self.post([wanted])
             address.set(self._ask(request, home.slot or 0))
-            capacity.set(count)
-        return self.contents(home, sizes)
+            capacity.set(wanted)
+        return Buffer(address.get(), sizes, frozenset([home]), whole=not home.is_roomy)
 
-    def contents(self, home: Home, sizes: Sizes) -> Buffer:
-        return Buffer(self._growables[home].address.get(), sizes, frozenset([home]))
+    def locate(self, home: Home, address: Register) -> tuple[Register, Register]:
+        """How many entries into the home an address lies, and how many the home has."""
+        start, capacity, _ = self._growables[home]
+        return (address.cast("ptrtoint", INDEX) - start.get().cast("ptrtoint", INDEX)).apply("ashr", 3), capacity.get()
+
+    def aligned(self, address: Register) -> Register:
+        """The first address from this one on at which no vector straddles two cache lines."""
+        return self.offset(address, (self.value(0) - address.cast("ptrtoint", INDEX).apply("lshr", 3)) & (LANES - 1))
 
     def on_stack(self, sizes: Sizes) -> Buffer:
         count = entries(self, sizes).known
@@ -233,3 +278,8 @@ class Frame(Code):
 def _allocate(make: Callable[[int], Any], slot: int, frame: list[Any]) -> None:
     frame[slot] = None
     frame[slot] = make(int(frame[0][0]))
+
+
+def _replace(slot: int, spare: int, frame: list[Any]) -> None:
+    frame[spare] = frame[slot]
+    frame[slot] = np.empty(int(frame[0][0]))

@@ -97,6 +97,7 @@ class Nest(NamedTuple):
     kept: Sizes
     reduced: Sizes
     across: bool
+    width: int = LANES
 
     def reduce(self, kind: type[Sum | Count | Largest], term: Callable[[Index, Index], Register]) -> Buffer:
         frame, result = self.frame, self.frame.new(self.kept)
@@ -138,7 +139,7 @@ class Nest(NamedTuple):
         if not self.reduced:
             yield 0, ()
             return
-        last, width = self.reduced[-1], LANES if self.across else 1
+        last, width = self.reduced[-1], self.width if self.across else 1
         chains = max(1, min(self._chains // max(tile, 2), (last.known or 0) // 2))
         if self._is_minor:
             yield from ((0, index) for index in every_entry(self.frame, self.reduced, math.inf))

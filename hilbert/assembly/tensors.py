@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from hilbert.assembly.code import INDEX, REAL, TRUTH, Code, Operand, Register
+from hilbert.assembly.code import INDEX, REAL, TRUTH, Code, Operand, Progression, Register
 
 LANES = 8
 
@@ -31,6 +31,10 @@ class Home:
     """A piece of memory: on the stack, or an array that Python keeps in a slot of the frame."""
 
     slot: int | None = None
+    # Whether a tensor may lie anywhere in it.
+    is_roomy: bool = False
+    # Whether it is written an entry at a time. Reading those back in lanes would make the processor wait.
+    is_patched: bool = False
 
 
 def width_of(index: Sequence[Position]) -> int:
@@ -42,10 +46,7 @@ def is_contiguous(index: Index) -> bool:
 
 
 def numbered(position: Position) -> Register:
-    if isinstance(position, Register):
-        return position
-    steps = ", ".join(f"i64 {lane}" for lane in range(position.width))
-    return position.start + Register(position.start.code, f"<{steps}>", INDEX, position.width)
+    return position if isinstance(position, Register) else Progression(position.start, 1, INDEX, position.width)
 
 
 def entries(code: Code, sizes: Sequence[Register]) -> Register:
@@ -113,6 +114,18 @@ class Mapped(Tensor):
         return Mapped(self._function, flat, self.is_truth) if len(flat) == len(self._operands) else None
 
 
+class Joined(Tensor):
+    """The rows of several tensors, end to end. It can only be stored, which each part does for itself."""
+
+    def __init__(self, parts: Sequence[Tensor]) -> None:
+        length = functools.reduce(operator.add, (part.sizes[0] for part in parts))
+        super().__init__((length, *parts[0].sizes[1:]), self._refuse, *parts)
+        self.parts = parts
+
+    def _refuse(self, index: Index) -> Register:
+        raise AssertionError("joined rows have no recipe")
+
+
 class Buffer(Tensor):
     """Entries in memory, last axis fastest. `whole` says that it is all of its home, in the home's own shape."""
 
@@ -125,12 +138,21 @@ class Buffer(Tensor):
 
     def _load(self, index: Index) -> Register:
         code, width = self.code, width_of(index)
-        if any(isinstance(position, Register) and position.width > 1 for position in index):
+        positions = tuple(map(numbered, index))
+        if width == 1:
+            return code.load(self.address_of(index))
+        if not all(isinstance(at, Progression) or at.width == 1 for at in positions):
             return self.gather(index, code.constant(1, TRUTH), 0.0)
-        if is_contiguous(index):
-            return code.load(self.address_of(index), REAL, width)
-        lanes = [tuple(at.start + lane if isinstance(at, Run) else at for at in index) for lane in range(width)]
-        return code.join([code.load(self.address_of(lane)) for lane in lanes])
+
+        def address(lane: int) -> Register:
+            return self.address_of(tuple(at.lanes([lane]) for at in positions))
+
+        step = positions[-1].step if isinstance(positions[-1], Progression) and width_of(index[:-1]) == 1 else 0
+        if step == 1:
+            return code.load(address(0), REAL, width)
+        if step == -1:
+            return code.load(address(width - 1), REAL, width).lanes(range(width)[::-1])
+        return code.join([code.load(address(lane)) for lane in range(width)])
 
     def gather(self, index: Index, present: Register, absent: float) -> Register:
         """Reads lanes from anywhere. Those that are not present touch no memory."""
@@ -159,11 +181,35 @@ class Buffer(Tensor):
 
     def fill(self, source: Tensor) -> None:
         """Stores a tensor of the same shape, or a scalar everywhere."""
+        if isinstance(source, Joined):
+            start = self.code.value(0)
+            for part in source.parts:
+                self.part((start,)).reshaped(part.sizes).fill(part)
+                start += part.sizes[0]
+            return
+        if is_small(self.sizes, LANES) and is_patched(source):
+            for home in self.homes:
+                home.is_patched = True
+            for index in every_entry(self.code, self.sizes):
+                self.set(index, source.at(index if source.sizes else ()))
+            return
         target = self
         if len(self.sizes) > 1 and not is_small(self.sizes) and (flat := source.flattened()):
             target, source = self.flattened(), flat
         for index in every_index(self.code, target.sizes):
             target.set(index, source.at(index if source.sizes else ()))
+
+
+@dataclass(frozen=True)
+class WhenSmall:
+    """A native form that serves only if a condition on the sizes holds. Otherwise the NumPy form runs."""
+
+    condition: Register
+    make: Callable[[], Sequence[Tensor]]
+
+
+def is_patched(tensor: Tensor) -> bool:
+    return bool(tensor.sizes) and any(home.is_patched for home in tensor.homes)
 
 
 def is_small(sizes: Sizes, most: int = 64) -> bool:

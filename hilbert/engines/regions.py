@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hilbert import limits
@@ -20,6 +20,13 @@ class Region(NamedTuple):
     inputs: tuple[Node, ...]
     outputs: tuple[Node, ...]
     loop: Node | None = None
+
+
+class Variant(NamedTuple):
+    """What a kernel may assume of its region's inputs."""
+
+    constants: Mapping[Node, float]
+    whole_numbers: Container[Node] = ()
 
 
 def loop_region(loop: Node) -> Region:

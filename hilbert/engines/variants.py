@@ -6,10 +6,11 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from hilbert import locks
-from hilbert.engines.regions import Region, shapes_worked_on
+from hilbert.engines.regions import Region, Variant, has_loop, shapes_worked_on
 from hilbert.ir import Node, walk
 from hilbert.primitives import ENTRYWISE
 from hilbert.schedule import Program
+from hilbert.schedule.counting import is_whole, position_sources
 
 Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 
@@ -26,10 +27,18 @@ class Variants:
         longest = dict(sorted(_sizes_worth_fixing(region, program), key=lambda pair: pair[1]))
         self._fixed = [(position, longest[size]) for position, size in enumerate(region.inputs) if size in longest]
         self._seen: dict[int, set[float | None]] = {position: set() for position, _ in self._fixed}
+        # Scalars from outside that positions are added up from. While they are whole, kernels count in integers.
+        sources = position_sources(region.nodes) if has_loop(region.nodes) else set()
+        self._counts = [
+            k
+            for k, value in enumerate(region.inputs)
+            if value in sources and not (value.rank or value in program.whole)
+        ]
         self._kernels: dict[tuple[float | None, ...], Kernel | None] = {}
 
     def _key(self, inputs: Sequence[Any]) -> tuple[float | None, ...]:
-        return tuple([float(inputs[k]) if 0 <= inputs[k] <= longest else None for k, longest in self._fixed])
+        sizes = [float(inputs[k]) if 0 <= inputs[k] <= longest else None for k, longest in self._fixed]
+        return (*sizes, *[is_whole(inputs[k]) for k in self._counts])
 
     def find(self, inputs: Sequence[Any]) -> Kernel | None:
         return self._kernels.get(self._key(inputs))
@@ -39,7 +48,7 @@ class Variants:
         with locks.COMPILING:
             from hilbert.engines.native import compile_kernel
 
-            for (position, _), size in zip(self._fixed, self._key(inputs), strict=True):
+            for (position, _), size in zip(self._fixed, self._key(inputs), strict=False):
                 self._seen[position].add(size)
             steady = [fixed for fixed in self._fixed if len(self._seen[fixed[0]]) <= _VALUES_PER_SIZE]
             if steady != self._fixed or len(self._kernels) >= _KERNELS_KEPT:
@@ -47,8 +56,9 @@ class Variants:
                 self._fixed = steady
             if (key := self._key(inputs)) not in self._kernels:
                 nodes = (self._region.inputs[position] for position, _ in self._fixed)
-                sizes = {node: size for node, size in zip(nodes, key, strict=True) if size is not None}
-                self._kernels[key] = compile_kernel(self._region, self._program, sizes, may_draft)
+                sizes = {node: size for node, size in zip(nodes, key, strict=False) if size is not None}
+                variant = Variant(sizes, {self._region.inputs[k] for k in self._counts if is_whole(inputs[k])})
+                self._kernels[key] = compile_kernel(self._region, self._program, variant, may_draft)
             return self._kernels[key]
 
 

@@ -1,6 +1,18 @@
 """The table of primitives, one file to a topic. An entry has a shape rule, NumPy and native forms, a derivative."""
 
-from hilbert.primitives import arithmetic, contraction, indexing, layout, linear, sorting, spectral, sweeps
+from hilbert.primitives import (
+    appending,
+    arithmetic,
+    columns,
+    contraction,
+    indexing,
+    layout,
+    linear,
+    pairwise,
+    sorting,
+    spectral,
+    sweeps,
+)
 from hilbert.primitives.table import ENTRYWISE, PRIMITIVES, Entrywise, Structured, entrywise
 
 __all__ = [
@@ -8,12 +20,15 @@ __all__ = [
     "PRIMITIVES",
     "Entrywise",
     "Structured",
+    "appending",
     "arithmetic",
+    "columns",
     "contraction",
     "entrywise",
     "indexing",
     "layout",
     "linear",
+    "pairwise",
     "sorting",
     "spectral",
     "sweeps",

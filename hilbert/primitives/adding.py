@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from hilbert.assembly.integers import native_is_index
 from hilbert.assembly.tensors import Buffer, Tensor, every_entry, every_index
 from hilbert.builder import Builder
 from hilbert.ir import Node
-from hilbert.primitives.arithmetic import is_index, native_is_index
+from hilbert.primitives.arithmetic import is_index
 from hilbert.primitives.table import Array, Destination
 
 ADDS = "adds"

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from hilbert import limits
-from hilbert.assembly import elementary
+from hilbert.assembly import elementary, special
 from hilbert.assembly.code import INDEX, Register
+from hilbert.assembly.integers import native_is_index
 from hilbert.operations import Op
 from hilbert.primitives import gamma
 from hilbert.primitives.rules import Slope, Slopes, Term
@@ -54,14 +55,6 @@ def _special(name: str) -> Callable[..., Any]:
 
 def is_index(i: Any, size: Any) -> Any:
     return (i >= 0) & (i < size) & (np.floor(i) == i)
-
-
-def native_is_index(i: Register, size: Register | float) -> Register:
-    if i.width == 1 and isinstance(size, Register) and size.width == 1:
-        # Reading needs the integer anyway. Where there is none, `freeze` gives some other, which fails the test.
-        whole = i.code.emit(f"freeze {i.index()}", INDEX)
-        return whole.compare("ult", i.code.emit(f"freeze {size.index()}", INDEX)) & whole.real().equals(i)
-    return (i >= 0.0) & (i < size) & i.code.intrinsic("floor", i).equals(i)
 
 
 # Draws are a hash of the seed and a counter (the SplitMix64 finaliser), so no state is kept and no order matters.
@@ -163,7 +156,7 @@ define(
     _function("sqrt", 1, np.sqrt, _intrinsic("sqrt"), lambda y, x: 0.5 / (y + 0)),
     _function("exp", 1, np.exp, elementary.exp, lambda y, x: y),
     _function("ln", 1, np.log, elementary.ln, lambda y, x: _reciprocal(x)),
-    _function("expm1", 1, np.expm1, _library("expm1"), lambda y, x: x.apply("exp")),
+    _function("expm1", 1, np.expm1, elementary.expm1, lambda y, x: x.apply("exp")),
     _function("ln1p", 1, np.log1p, elementary.ln1p, lambda y, x: _reciprocal(1 + x)),
     _function("sin", 1, np.sin, _library("sin"), lambda y, x: x.apply("cos")),
     _function("cos", 1, np.cos, _library("cos"), lambda y, x: -x.apply("sin")),
@@ -174,7 +167,7 @@ define(
     _function(
         "atan2", 2, np.arctan2, _library("atan2"), lambda y, a, b: _turning(b, a), lambda y, a, b: -_turning(a, b)
     ),
-    _function("tanh", 1, np.tanh, _library("tanh"), lambda y, x: 1 - y * y),
+    _function("tanh", 1, np.tanh, elementary.tanh, lambda y, x: 1 - y * y),
     _function(
         "lnGamma",
         1,
@@ -183,12 +176,14 @@ define(
         lambda y, x: gamma.digamma(x),
     ),
     _function("erfc", 1, _special("erfc"), _library("erfc"), lambda y, x: -_ERF_SLOPE * (-x * x).apply("exp")),
-    _function("erfcInverse", 1, _special("erfcinv"), None, lambda y, x: (y * y).apply("exp") / -_ERF_SLOPE),
+    _function(
+        "erfcInverse", 1, _special("erfcinv"), special.erfc_inverse, lambda y, x: (y * y).apply("exp") / -_ERF_SLOPE
+    ),
     _function(
         "gammaTail",
         2,
         _special("gammaincc"),
-        None,
+        special.gamma_tail,
         lambda y, a, x: gamma.tail_in_shape(0, a, x),
         lambda y, a, x: gamma.tail_in_limit(0, a, x),
     ),

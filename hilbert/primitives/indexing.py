@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from hilbert.assembly.code import Register
+from hilbert.assembly.integers import native_is_index
 from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, is_contiguous, scalar, width_of
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir import Failure, Node
 from hilbert.primitives.adding import ADDS, native_add_at, numpy_add_at
-from hilbert.primitives.arithmetic import is_index, native_is_index
+from hilbert.primitives.arithmetic import is_index
 from hilbert.primitives.layout import at, checked_rank, spread
 from hilbert.primitives.table import ENTRYWISE, Array, Destination, Structured, define, entrywise
 from hilbert.primitives.transposes import READING, REPLACING

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import array
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -12,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from hilbert import limits
-from hilbert.assembly.frame import Frame
-from hilbert.assembly.tensors import Buffer, Tensor, numbered
+from hilbert.assembly.tensors import Joined, Tensor, numbered
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, UnfixedError, number_text
 from hilbert.ir import Node, Shape
@@ -68,6 +66,8 @@ def stack(builder: Builder, rows: Sequence[Node]) -> Node:
 
 def _native_stack(target: Destination[None], *rows: Tensor) -> Tensor:
     result = target.frame.new(target.sizes)
+    for home in result.homes:
+        home.is_patched |= len(target.sizes) == 1
     for position, row in enumerate(rows):
         result.part((target.frame.value(position),)).fill(row)
     return result
@@ -94,14 +94,6 @@ def concatenate(builder: Builder, first: Node, second: Node) -> Node:
     return builder.add(
         "concatenate", (first, second), (entrywise(builder, "+", first.shape[0], second.shape[0]), *rest)
     )
-
-
-def native_concatenate(frame: Frame, parts: Sequence[Tensor]) -> Buffer:
-    starts = list(itertools.accumulate((part.sizes[0] for part in parts), initial=frame.value(0)))
-    joined = frame.new((starts[-1], *parts[0].sizes[1:]))
-    for start, part in zip(starts, parts, strict=False):
-        joined.part((start,)).reshaped(part.sizes).fill(part)
-    return joined
 
 
 def _size(builder: Builder, x: Node, axis: Node | None = None) -> Node:
@@ -187,7 +179,7 @@ define(
     Structured(
         "concatenate",
         lambda _, shape, *parts: np.concatenate(parts),
-        lambda target, *parts: native_concatenate(target.frame, parts),
+        lambda target, *parts: Joined(parts),
         concatenate,
         derivative=Linear(_part, _every_operand),
     ),

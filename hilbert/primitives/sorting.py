@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from hilbert.assembly import ranking
 from hilbert.assembly.code import Register
-from hilbert.assembly.frame import Frame
-from hilbert.assembly.reductions import Nest, Sum
-from hilbert.assembly.tensors import Index, Tensor, is_small, numbered, scalar
+from hilbert.assembly.tensors import Buffer, Joined, Tensor, WhenSmall, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
 from hilbert.operations import Op
-from hilbert.primitives.layout import native_concatenate
 from hilbert.primitives.rules import FLAT, Differential, Differentials, Step
 from hilbert.primitives.table import Array, Destination, Structured, define, need_rank
 
-# Up to this length, counting smaller entries in a hot loop beats a visit to NumPy.
-_COUNTED = 64
-_SHORT = 2048
+_SHORT, _SEARCHED = 2048, 256
 
 
 def _stable_order(v: Array) -> Array:
@@ -56,27 +52,14 @@ def _packed_order(v: Array, low: float) -> Array:
     return keys
 
 
-def _places(frame: Frame, v: Tensor) -> Iterator[tuple[Register, Register]]:
-    """Each position of a short vector, with the place that a stable sort gives it."""
-
-    def precedes(outer: Index, inner: Index) -> Register:
-        mine, other = v.at(outer), v.at(inner)
-        tied = other.equals(mine) | (other.is_nan() & mine.is_nan())
-        earlier = numbered(inner[0]) < numbered(outer[0])
-        return ((other < mine) | (mine.is_nan() & ~other.is_nan()) | (tied & earlier)).real()
-
-    places = Nest(frame, v.sizes, v.sizes, across=False).reduce(Sum, precedes)
-    for position in frame.count(0, v.sizes[0]):
-        yield position, places.at((position,)).index()
+def _when_short(length: Register, make: Callable[[], Sequence[Tensor]]) -> tuple[Tensor, ...] | WhenSmall | None:
+    if length.known is None:
+        return WhenSmall(length <= ranking.LONGEST_COUNTED, make)
+    return tuple(make()) if length.known <= ranking.LONGEST_COUNTED else None
 
 
-def _native_sort(target: Destination[str], v: Tensor) -> Tensor | None:
-    if not (target.frame.is_hot and is_small(v.sizes, _COUNTED)):
-        return None
-    v, result = target.frame.stored(v), target.frame.new(v.sizes)
-    for position, place in _places(target.frame, v):
-        result.set((place,), position if target.attr == "positions" else v.at((position,)))
-    return result
+def _native_sort(target: Destination[str], v: Tensor) -> tuple[Tensor, ...] | WhenSmall | None:
+    return _when_short(v.sizes[0], lambda: [ranking.sort(target.frame, v, target.attr == "positions")])
 
 
 def ranks(builder: Builder, *vectors: Node) -> tuple[Node, ...]:
@@ -96,9 +79,12 @@ def _is_whole(v: Array) -> bool:
 
 
 def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | float, ...]:
-    filled = [vector for vector in vectors if len(vector)] or [np.zeros(1)]
+    if (count := sum(map(len, vectors))) <= _SEARCHED:
+        ordered = np.sort(np.concatenate(vectors))
+        return (*(np.where(v == v, ordered.searchsorted(v), np.nan) for v in vectors), float(count))
+    filled = [vector for vector in vectors if len(vector)]
     low, high = np.min([vector.min() for vector in filled]), np.max([vector.max() for vector in filled])
-    if high - low < sum(map(len, filled)) and all(_is_whole(vector) for vector in filled):
+    if high - low < count and all(_is_whole(vector) for vector in filled):
         # Days, codes and positions need no sort.
         return (*(vector - low for vector in vectors), high - low + 1)
     joined = np.concatenate(vectors) if len(vectors) > 1 else vectors[0]
@@ -111,20 +97,15 @@ def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | fl
     return (*np.split(found, [len(vectors[0])])[: len(vectors)], levels[-1] + 1)
 
 
-def _native_ranks(target: Destination[None], *vectors: Tensor) -> tuple[Tensor, ...] | None:
-    if not target.frame.is_hot or not all(is_small(vector.sizes, _COUNTED) for vector in vectors):
-        return None
-    frame = target.frame
-    stored = [frame.stored(vector) for vector in vectors]
-    joined = native_concatenate(frame, stored)
+def _native_ranks(target: Destination[None], *vectors: Tensor) -> tuple[Tensor, ...] | WhenSmall | None:
+    joined = Joined(vectors)
 
-    def smaller(vector: Tensor) -> Tensor:
-        nest = Nest(frame, vector.sizes, joined.sizes, across=False)
-        return nest.reduce(
-            Sum, lambda i, j: vector.at(i).is_nan().select(math.nan, (joined.at(j) < vector.at(i)).real())
-        )
+    def make() -> list[Tensor]:
+        found = ranking.ranks(target.frame, joined if len(vectors) > 1 else vectors[0])
+        parts = [found, found.part((vectors[0].sizes[0],))][: len(vectors)]
+        return [*map(Buffer.reshaped, parts, (vector.sizes for vector in vectors)), scalar(joined.sizes[0].real())]
 
-    return (*map(smaller, stored), scalar(joined.sizes[0].real()))
+    return _when_short(joined.sizes[0], make)
 
 
 def _ordering(builder: Builder, name: Op, v: Node, attr: str) -> Node:

@@ -12,10 +12,11 @@ import numpy as np
 from hilbert.assembly import elementary
 from hilbert.assembly.code import REAL, Register
 from hilbert.assembly.frame import Frame
+from hilbert.assembly.integers import native_is_index
 from hilbert.assembly.tensors import Buffer, Mapped, Sizes, Tensor, every_index, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
-from hilbert.primitives.arithmetic import is_index, native_is_index
+from hilbert.primitives.arithmetic import is_index
 from hilbert.primitives.contraction.subscripts import EMPTY
 from hilbert.primitives.rules import Choice, Linear
 from hilbert.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as

@@ -14,7 +14,7 @@ import numpy.typing as npt
 
 from hilbert.assembly.code import Register
 from hilbert.assembly.frame import Frame
-from hilbert.assembly.tensors import Sizes, Tensor
+from hilbert.assembly.tensors import Sizes, Tensor, WhenSmall
 from hilbert.builder import Builder
 from hilbert.errors import ShapeError
 from hilbert.ir import Node
@@ -67,7 +67,7 @@ class Structured:
 
     name: Op
     numpy: Callable[..., Any] | None = None
-    native: Callable[..., Tensor | tuple[Tensor, ...] | None] | None = None
+    native: Callable[..., Tensor | tuple[Tensor, ...] | WhenSmall | None] | None = None
     rule: Callable[..., Node] | None = None
     # Whether the result may share memory with its first operand.
     aliases: bool = False

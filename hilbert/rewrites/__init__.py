@@ -1,7 +1,7 @@
 """Small named rules that give a formula the cost of the best algorithm for it."""
 
 from hilbert.ir import Block
-from hilbert.rewrites import comparisons, invariants, rows, spreads
+from hilbert.rewrites import chains, comparisons, invariants, rows, spreads
 from hilbert.rewrites.rewriter import Fired, Rewriter, Rule
 
 # The first rule that does not decline wins.
@@ -20,12 +20,13 @@ RULES: dict[str, list[Rule]] = {
         spreads.read_window,
         rows.read_directly,
     ],
-    "check": [spreads.check_by_counting],
+    "check": [spreads.check_by_counting, spreads.check_the_ends],
     "put": [rows.put_directly],
     "contract": [
         comparisons.reduce_comparison,
         spreads.contract_factors,
         spreads.reduce_alone,
+        chains.maximize_in_steps,
         invariants.transpose_once,
         invariants.watch_once,
     ],

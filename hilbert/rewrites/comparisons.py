@@ -217,6 +217,4 @@ def _replace_row(formulas: Formulas, x: Node, position: Entry, formula: Formula)
         update.results = (
             rewriter.add("put", (x, position.node, formulas.build(row, tuple(range(1, x.rank)))), x.shape),
         )
-    result = rewriter.variable(x.shape)
-    rewriter.append(Node("branch", (exists,), blocks=(update, Block(results=(x,))), outputs=(result,)))
-    return rewriter.report("update in place", result)
+    return rewriter.report("update in place", rewriter.either(exists, update, Block(results=(x,))))

@@ -28,34 +28,24 @@ def transpose_once(rewriter: Rewriter, node: Node) -> Node | None:
                 turned = rewriter.add("copy", (spread(rewriter, arg, (1, 0), arg.shape),), arg.shape)
                 operands[position] = turned, labels[::-1]
                 small.results = (contraction(rewriter, semiring, operands, output, label_sizes(node)),)
-            return rewriter.report("matrix transposed once", _unless(rewriter, is_large, node, small))
+            return rewriter.report("matrix transposed once", rewriter.either(is_large, Block(results=(node,)), small))
     return None
 
 
 def watch_once(rewriter: Rewriter, node: Node) -> Node | None:
     # No term of maxᵢ (vᵢ + Aᵢⱼ) is NaN if v and A are below ∞, which is far less to test than every term
     vector, matrix = min(node.args, key=lambda arg: arg.rank), max(node.args, key=lambda arg: arg.rank)
-    is_step = node.attr_as(Subscripts).semiring in (MAX_PLUS, ARG_MAX) and (
-        len(node.args),
-        vector.rank,
-        matrix.rank,
-    ) == (2, 1, 2)
+    subscripts = node.attr_as(Subscripts)
+    is_step = subscripts.semiring in (MAX_PLUS, ARG_MAX) and (len(node.args), vector.rank, matrix.rank) == (2, 1, 2)
     if not is_step or matrix.depth >= rewriter.loop_depth:
         return None
     may_give_nan = entrywise(rewriter, "∨", _has_nan_or_inf(rewriter, vector), _has_nan_or_inf(rewriter, matrix))
-    subscripts = node.attr_as(Subscripts)._replace(
-        semiring=node.attr_as(Subscripts).semiring._replace(is_nan_free=True)
-    )
+    subscripts = subscripts._replace(semiring=subscripts.semiring._replace(is_nan_free=True))
     with rewriter.inside(Block()) as nan_free:
         nan_free.results = (rewriter.add("contract", node.args, node.shape, subscripts),)
-    return rewriter.report("matrix tested for NaN once", _unless(rewriter, may_give_nan, node, nan_free))
-
-
-def _unless(rewriter: Rewriter, condition: Node, original: Node, better: Block) -> Node:
-    """The original node has no other user, so the schedule moves it into its arm."""
-    result = rewriter.variable(original.shape)
-    rewriter.append(Node("branch", (condition,), blocks=(Block(results=(original,)), better), outputs=(result,)))
-    return result
+    return rewriter.report(
+        "matrix tested for NaN once", rewriter.either(may_give_nan, Block(results=(node,)), nan_free)
+    )
 
 
 def _has_nan_or_inf(rewriter: Rewriter, x: Node) -> Node:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert.builder import Builder
 from hilbert.errors import Site
-from hilbert.ir import Block, Node, Shape, broadcasts, self_calls
+from hilbert.ir import Block, Node, Shape, broadcasts, needs, self_calls
 from hilbert.operations import Op
 from hilbert.primitives import ENTRYWISE, entrywise
 
@@ -34,6 +34,7 @@ class Rewriter(Builder):
         # The depth of the body of the nearest loop, or 0 outside loops.
         self.loop_depth = 0
         self._rules = rules
+        self._makers: dict[Node, Node] = {}
         self._copies = {param: param for param in original.params}
         self._copy_block(original, self.top)
 
@@ -60,6 +61,29 @@ class Rewriter(Builder):
         """Notes a rewrite for `explain`."""
         self.fired.append(Fired(rule, self.site, replacement))
         return replacement
+
+    def varies(self, node: Node) -> bool:
+        """Whether it may differ from one turn of the nearest loop to the next."""
+        seen, waiting = set[Node](), [node]
+        while waiting and self.loop_depth:
+            value = waiting.pop()
+            if value.depth >= self.loop_depth and value not in seen:
+                seen.add(value)
+                if value.op == "variable" and value not in self._makers:
+                    return True
+                waiting += needs([self._makers[value]]) if value.op == "variable" else (*value.args, *value.shape)
+        return False
+
+    def either(self, condition: Node, then: Block, otherwise: Block) -> Node:
+        """A branch. What was built outside an arm for that arm alone, the schedule moves into it."""
+        assert then.results
+        result = self.variable(then.results[0].shape)
+        self.append(Node("branch", (condition,), blocks=(then, otherwise), outputs=(result,)))
+        return result
+
+    def append(self, node: Node) -> Node:
+        self._makers.update(dict.fromkeys(node.outputs or (), node))
+        return super().append(node)
 
     def same_size(self, a: Node, b: Node, operands: Sequence[Node], message: Callable[..., str]) -> Node:
         """The original's checks have been copied already."""

@@ -72,9 +72,37 @@ def check_by_counting(rewriter: Rewriter, node: Node) -> Node | None:
     failures = contraction(rewriter, SUM, [(entrywise(rewriter, "¬", condition), labels)], (), sizes)
     if len(rewriter.fired) == fired:
         return None
+    return _only_if(rewriter, failures, node)
+
+
+def _only_if(rewriter: Rewriter, may_fail: Node, check: Node) -> Node:
     with rewriter.inside(Block(results=())) as failing:
-        rewriter.append(node)
-    return Node("branch", (failures,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=())
+        rewriter.append(check)
+    return Node("branch", (may_fail,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=())
+
+
+def check_the_ends(rewriter: Rewriter, node: Node) -> Node | None:
+    # c ± range(n) are all positions if the first and the last are
+    test, op = node.args[0], functools.partial(entrywise, rewriter)
+    if test.op != "isIndex" or test.rank != 1 or test.args[1].rank or not (run := _run_of(rewriter, test.args[0])):
+        return None
+    offsets, first, last = run
+    ends = (op("isIndex", end, test.args[1]) for end in (first, last))
+    holds = functools.reduce(functools.partial(op, "∧"), (*(op("isSize", op("abs", c)) for c in offsets), *ends))
+    return _only_if(rewriter, op("∧", op("<", 0, test.shape[0]), op("¬", holds)), node)
+
+
+def _run_of(rewriter: Rewriter, index: Node, depth: int = 4) -> tuple[list[Node], Node, Node] | None:
+    """Where scalars are added to a range or taken from it: the first entry at each earlier stage, and the ends."""
+    if index.op == "range":
+        return [], rewriter.constant(0), entrywise(rewriter, "−", index.shape[0], 1)
+    if index.op not in ("+", "−") or all(arg.rank for arg in index.args) or not depth:
+        return None
+    inner = max(index.args, key=lambda arg: arg.rank)
+    if not (run := _run_of(rewriter, inner, depth - 1)):
+        return None
+    first, last = (entrywise(rewriter, index.op, *(end if arg.rank else arg for arg in index.args)) for end in run[1:])
+    return run[0] + [run[1]] * (inner.op != "range"), first, last
 
 
 def read_window(rewriter: Rewriter, node: Node) -> Node | None:

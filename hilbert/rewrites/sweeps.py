@@ -8,18 +8,27 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hilbert.errors import DomainError
-from hilbert.ir import Node
+from hilbert.ir import Block, Node
 from hilbert.operations import Op
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction.subscripts import EMPTY
 from hilbert.primitives.indexing import pick
-from hilbert.primitives.layout import concatenate
+from hilbert.primitives.layout import concatenate, product
+from hilbert.primitives.pairwise import Pairing
 from hilbert.primitives.sorting import argsort, ranks
 from hilbert.primitives.sweeps import Sweep
-from hilbert.rewrites.cases import ABOVE, EQUAL
+from hilbert.rewrites.cases import ABOVE, BELOW, EQUAL
 from hilbert.rewrites.rewriter import Rewriter
 
 MOST_ORDERS = 2
+_COST_OF_EXP = 16
+_RELATIONS = {
+    frozenset([BELOW]): "<",
+    frozenset([BELOW, EQUAL]): "≤",
+    frozenset([EQUAL]): "=",
+    frozenset([EQUAL, ABOVE]): "≥",
+    frozenset([ABOVE]): ">",
+}
 
 
 class Condition(NamedTuple):
@@ -52,6 +61,20 @@ def sweep(rewriter: Rewriter, plus: str, values: Node, conditions: Sequence[Cond
         if queries.op == "range":
             # Σⱼ [cⱼ = k] wⱼ: each wⱼ goes to bucket cⱼ
             return rewriter.report("scatter", _scatter(rewriter, plus, values, items, queries.shape[0]))
+    by_sorting = _sorted(rewriter, plus, values, ties, orders)
+    sides = [side for condition in conditions for side in condition[:2]]
+    if not any(map(rewriter.varies, sides)):
+        return by_sorting
+    # A loop would sort on every turn.
+    cost = rewriter.constant(_COST_OF_EXP if plus == "logsum" else 1)
+    is_few = rewriter.add("isFew", (product(rewriter, (cost, sides[1].shape[0], *values.shape)),))
+    pairing = Pairing(plus, tuple(_RELATIONS[condition.signs] for condition in conditions))
+    with rewriter.inside(Block()) as direct:
+        direct.results = (rewriter.add("pairwise", (values, *sides), by_sorting.shape, pairing),)
+    return rewriter.report("pair by pair, if short", rewriter.either(is_few, direct, Block(results=(by_sorting,))))
+
+
+def _sorted(rewriter: Rewriter, plus: str, values: Node, ties: list[Condition], orders: list[Condition]) -> Node:
     groups = functools.reduce(functools.partial(_within, rewriter), (_ranked(rewriter, *tie[:2]) for tie in ties), None)
     if len(orders) == MOST_ORDERS:
         return rewriter.report("sort and tree of partial sums", _dominated(rewriter, plus, values, groups, orders))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from hilbert.ir import Block, Node
 from hilbert.lowering.values import Value
 from hilbert.rewrites.rewriter import Fired
+from hilbert.schedule.counting import WholeNumbers
 
 
 class Program(NamedTuple):
@@ -17,3 +18,4 @@ class Program(NamedTuple):
     once: dict[Node, Node]
     writable: set[Node]
     fired: list[Fired]
+    whole: WholeNumbers

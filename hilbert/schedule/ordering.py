@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from hilbert.errors import ShapeError
-from hilbert.ir import Block, Complaint, Node, needs, reads
+from hilbert.ir import SELF_CALLS, Block, Complaint, Node, needs, reads
 from hilbert.primitives import ENTRYWISE
+from hilbert.schedule.ownership import WRITES
 
 
 def check_shapes_first(top: Block) -> None:
@@ -24,19 +25,24 @@ def _is_arithmetic(node: Node) -> bool:
 
 
 def sink(block: Block, writable: set[Node]) -> None:
-    _delay_puts(block)
+    _delay_writes(block, writable)
     _move_into_arms(block, writable)
     for node in block.nodes:
         for inner in node.blocks:
             sink(inner, writable)
 
 
-def _delay_puts(block: Block) -> None:
+def _consumes(node: Node, writable: set[Node]) -> bool:
+    """Whether it takes over the memory of its first operand, given that nothing reads that afterwards."""
+    return node.op in WRITES or (node.op == "window" and writable.issuperset([node, node.args[0]]))
+
+
+def _delay_writes(block: Block, writable: set[Node]) -> None:
     """A `put` waits for its first user, so that reads of the old table come before it and need no copy."""
     first_use: dict[Node, int] = {}
     place: dict[Node, int] = {}
     for position, node in reversed(list(enumerate(block.nodes))):
-        place[node] = first_use.get(node, len(block.nodes)) if node.op == "put" else position
+        place[node] = first_use.get(node, len(block.nodes)) if _consumes(node, writable) else position
         for value in needs([node]):
             first_use[value] = min(first_use.get(value, place[node]), place[node])
     block.nodes.sort(key=place.__getitem__)
@@ -54,8 +60,10 @@ def _move_into_arms(block: Block, writable: set[Node]) -> None:
     staying = []
     for node in reversed(block.nodes):
         # A read that moved past a `put` would force a copy.
-        may_move = node.op == "put" or (node.outputs is None and writable.isdisjoint(reads(node.args)))
-        arm = arm_of.get(node) if may_move else None
+        is_pure = not node.blocks and node.op not in ("check", *SELF_CALLS)
+        may_move = _consumes(node, writable) or (is_pure and writable.isdisjoint(reads(node.args)))
+        arms = {arm_of[value] for value in node.values if value in arm_of}
+        arm = arms.pop() if may_move and len(arms) == 1 else None
         if arm:
             arm.nodes.insert(0, node)
         else:

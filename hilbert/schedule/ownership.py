@@ -1,7 +1,7 @@
-"""Makes every `put` safe to do in place.
+"""Makes every `put` and `append` safe to do in place.
 
-A tensor is writable if it can reach a `put` through branches and loops. A writable tensor shares memory with nothing,
-and is handed on only by its owner, at its last use. Wherever that does not hold, this pass inserts a copy.
+A tensor is writable if it can reach one of them through branches and loops. A writable tensor is handed on only by its
+owner, at its last use, and by then no view of it is needed. Wherever that does not hold, this pass inserts a copy.
 """
 
 from __future__ import annotations
@@ -12,7 +12,11 @@ from collections.abc import Iterable, Sequence
 
 from hilbert.errors import Site
 from hilbert.ir import SELF_CALLS, VIEWS, Block, Node, needs, reads, self_calls, walk
+from hilbert.operations import Op
 from hilbert.primitives import PRIMITIVES, Structured
+
+# These write into their first operand.
+WRITES: tuple[Op, ...] = ("put", "append")
 
 
 def last_uses(block: Block) -> dict[Node, Node | None]:
@@ -37,7 +41,7 @@ def find_writable(top: Block) -> set[Node]:
 
     waiting = []
     for node in walk(top.nodes):
-        if node.op == "put":
+        if node.op in WRITES:
             waiting.append(node)
             join([node], node.args)
         for block in node.blocks:
@@ -61,7 +65,7 @@ class _Ownership:
         """`receivers` take the block's results, and `params` the arguments of its self-calls."""
         last = last_uses(block)
         nodes, block.nodes = block.nodes, []
-        for node in nodes:
+        for position, node in enumerate(nodes):
             dying = {value for value in needs([node]) if value in owned and last[value] is node}
             if node.op == "loop":
                 body = node.blocks[0]
@@ -71,9 +75,11 @@ class _Ownership:
             elif node.op == "branch":
                 for arm in node.blocks:
                     self.visit(arm, set(dying), node.values, params)
-            elif node.op in (*SELF_CALLS, "put"):
-                node.args = self._hand_on(block, node, node.args, [node] if node.op == "put" else params, dying)
-            elif self._shares_writable_memory(node) and not _takes_over(node, dying & self.writable):
+            elif node.op in (*SELF_CALLS, *WRITES):
+                node.args = self._hand_on(block, node, node.args, [node] if node.op in WRITES else params, dying)
+            elif _is_view(node) and _takes_over(node, dying & self.writable):
+                self.writable.add(node)
+            elif _is_view(node) and self._must_copy(node, nodes[position + 1 :], block.results or ()):
                 view = Node(node.op, node.args, node.shape, node.attr, node.site)
                 self._add(block, view, node)
                 node.op, node.args, node.attr = "copy", (view,), None
@@ -83,10 +89,9 @@ class _Ownership:
         if block.results is not None:
             block.results = self._hand_on(block, None, block.results, receivers, owned)
 
-    def _shares_writable_memory(self, node: Node) -> bool:
-        primitive = PRIMITIVES.get(node.op)
-        aliases = isinstance(primitive, Structured) and primitive.aliases and not any(arg.rank for arg in node.args[1:])
-        return aliases and node.rank > 0 and not self.writable.isdisjoint(reads((node, *node.args)))
+    def _must_copy(self, view: Node, later: Sequence[Node], results: Sequence[Node]) -> bool:
+        sources = self.writable.intersection(reads(view.args[:1]))
+        return view in self.writable or bool(sources and _Loan(view, sources).is_outlived(later, results))
 
     def _hand_on(
         self, block: Block, user: Node | None, values: Sequence[Node], receivers: Sequence[Node], movable: set[Node]
@@ -107,9 +112,44 @@ class _Ownership:
             self._once[node] = self._once[user]
 
 
+class _Loan:
+    """Follows a view of writable memory through the nodes after it."""
+
+    def __init__(self, view: Node, sources: set[Node]) -> None:
+        self._views, self._sources, self._is_handed_on = {view}, sources, False
+
+    def is_outlived(self, nodes: Sequence[Node], results: Sequence[Node]) -> bool:
+        """Whether the view is read once its memory may have been written to, or leaves for where that is unknown."""
+        for node in nodes:
+            operands = reads(node.args)
+            passes_on = node.op in ("loop", *SELF_CALLS)
+            if passes_on or node.op in WRITES:
+                self._is_handed_on |= not self._sources.isdisjoint(operands if passes_on else node.args[:1])
+            if not self._views.isdisjoint(operands) and (self._is_handed_on or passes_on):
+                return True
+            for family in (self._views, self._sources) if _is_view(node) else ():
+                if not family.isdisjoint(operands):
+                    family.add(node)
+            before = after = self._is_handed_on
+            for block in node.blocks:
+                self._is_handed_on = before
+                if self.is_outlived(block.nodes, block.results or ()):
+                    return True
+                after |= self._is_handed_on or not self._sources.isdisjoint(block.results or ())
+            self._is_handed_on = after
+        return not self._views.isdisjoint(reads(results))
+
+
+def _is_view(node: Node) -> bool:
+    primitive = PRIMITIVES.get(node.op)
+    aliases = isinstance(primitive, Structured) and primitive.aliases and not any(arg.rank for arg in node.args[1:])
+    return aliases and node.rank > 0
+
+
 def _takes_over(view: Node, spare: set[Node]) -> bool:
-    """Whether it is the whole of a tensor whose memory nothing else needs."""
-    return any(source in spare and source.shape == view.shape for source in view.args[:1])
+    """Whether it is one stretch of a tensor whose memory nothing else needs."""
+    is_stretch = view.op in ("window", "reshape")
+    return any(source in spare and (is_stretch or source.shape == view.shape) for source in view.args[:1])
 
 
 def _copy(value: Node, site: Site | None) -> Node:

@@ -67,7 +67,7 @@ def test_an_array_too_large_is_refused_with_its_line(engine):
     [
         "def f(x) ≔ if sin(x) > 2 then x else f(x + 1)",
         "def f(x) ≔ if x > 200 then 1 else f(x + 1) + f(x + 2)",
-        'def f(x) ≔ let v ≔ range(200) + x in einmax("i,j,k,l,m->", v, v, v, v, v)',
+        'def f(x) ≔ let v ≔ range(200) − 1 − x in einmax("i,j,k,l,m->", v, v, v, v, v)',
         "def f(x) ≔ if x < 0 then x else f(sum(cos(range(100000) + x))²)",
     ],
 )

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from helpers import assert_close
+from scipy import special
 
 import hilbert
+from hilbert.engines.native import requests
 
 
 def native(source):
@@ -36,3 +39,42 @@ def test_arithmetic_is_rounded_as_written(formula, expected):
 def test_the_terms_of_a_sum_are_rounded_as_written():
     x = np.random.default_rng(0).random(1000)
     assert native("fn f(x, y) ↦ sum(sqrt(x² − y²)) + sum(exp(x · x − y · y))")(x, x.copy()) == 1000
+
+
+@pytest.fixture
+def no_numpy(monkeypatch):
+    """Fails a kernel that has Python run a primitive."""
+    monkeypatch.setattr(requests, "_run", lambda node, *_: pytest.fail(f"{node.op} was left to NumPy"))
+
+
+SPREAD = np.concatenate([np.linspace(-45, 45, 901), 10.0 ** np.arange(-300, 3, 7), [709.7, 710, -800, np.nan]])
+CHANCES = np.concatenate([np.linspace(0, 2, 1001), 10.0 ** -np.arange(0, 308, 1.3), 2 - 0.1 ** np.arange(1, 16)])
+
+
+@pytest.mark.parametrize(
+    ("call", "x", "reference"),
+    [
+        ("tanh(x)", SPREAD, np.tanh),
+        ("expm1(x)", SPREAD, special.expm1),
+        ("erfcInverse(x)", CHANCES, special.erfcinv),
+        ("gammaTail(x · 50, x · 49)", CHANCES, lambda x: special.gammaincc(x * 50, x * 49)),
+    ],
+)
+def test_special_functions_are_native_and_accurate(no_numpy, call, x, reference):
+    assert_close(native(f"fn f(x) ↦ {call}")(x), reference(x), rtol=2e-15, atol=0)
+
+
+def test_short_sorts_of_any_length_are_native(no_numpy):
+    module = hilbert.loads("fn f(x, n) ↦ let v ≔ slice(x, 0, n) in [sort(v), argsort(v)]", engine="native")
+    rng = np.random.default_rng(0)
+    for n in (*range(35), 100, 256):
+        for x in (rng.choice([np.nan, -np.inf, -0.0, 0, 1, 2, np.inf], 300), rng.normal(size=300), np.ones(300)):
+            order = np.argsort(x[:n], kind="stable")
+            assert_close(module.f(x, n), [x[order], order], 0, 0)
+
+
+@pytest.mark.parametrize("n", [1, 2, 5, 8, 9])
+def test_the_first_largest_of_a_few(n):
+    rows = np.random.default_rng(n).choice([np.nan, -np.inf, 0, 0, 1, 1, 2], (60, n))
+    f = native("fn f(m, i ≔ 0, r ≔ zeros(rows(m))) ↦ if i = rows(m) then r else f(m, i + 1, put(r, i, argmax(m[i])))")
+    assert f(rows).tolist() == rows.argmax(axis=1).tolist()

@@ -202,3 +202,35 @@ def test_cox_fit_sorts_once():
 def test_floating_point_is_not_simplified(loads):
     f = loads("fn f(x) ↦ [sum(x · 0), sum(x / x), sum(x − x), sum(0 · lifted([[1]], x)), 5e-324 · count(x) + 0]").f
     np.testing.assert_array_equal(f([np.inf]), [np.nan, np.nan, np.nan, np.nan, 5e-324])
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "rowSums((V < U) · W)",
+        "rowSums((V ≠ U) · W)",
+        'einsum("ij,jk->ik", (V ≥ U) ∧ (W < down(w, w)), outer)',
+        'einmax("ij->i", select(V ≤ U, W, −∞))',
+        'einlogsum("ij->i", W + ln(V > U))',
+    ],
+)
+def test_short_comparisons_in_a_loop_give_what_the_sort_gives(loads, formula):
+    module = loads(f"""{HELPERS}
+        fn once(v, w) ↦ let U ≔ down(v, v), V ≔ along(v, v), W ≔ along(v, w), outer ≔ down(w, [1, 2]) in {formula}
+        fn turns(v, w, k ≔ 0) ↦ if k < 1 then turns(v, w, k + 1) else once(v + (k − 1), w)""")
+    rng = np.random.default_rng(0)
+    for n in (0, 40, 400):
+        v, w = rng.choice([np.nan, -np.inf, 0, 1, 2, 3, np.inf], n), rng.random(n)
+        w[:2] = [np.nan, np.inf][:n]
+        assert_close(module.turns(v, w), module.once(v, w))
+    assert "pair by pair" in module.turns.explain(v, w) and "pair by pair" not in module.once.explain(v, w)
+
+
+@pytest.mark.parametrize("odd", [0, -1, np.inf, np.nan])
+def test_a_chain_of_maxima_is_taken_in_steps(loads, odd):
+    f = loads('fn f(a, b) ↦ einmax("ij,jk,kl->il", a, b, a)').f
+    a, b = np.random.default_rng(0).integers(0, 5, (2, 4, 4)).astype(float)
+    a[1, 2] = odd
+    with np.errstate(invalid="ignore"):
+        assert_close(f(a, b), (a[:, :, None, None] * b[:, :, None] * a).max(axis=(1, 2)))
+    assert "maximum in steps" in f.explain(a, b) and "in 2 steps" in f.explain(a, b)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,7 @@ import numpy as np
 from hilbert.assembly.frame import Request
 from hilbert.engines.native.recursion import FrameTooLarge, RecursiveTranslator
 from hilbert.engines.native.routines import routine_of
-from hilbert.engines.regions import Region
-from hilbert.ir import Node
+from hilbert.engines.regions import Region, Variant
 from hilbert.schedule import Program
 
 # A draft works on copies of the tensors that it overwrites, if they have no more entries than this.
@@ -25,8 +24,8 @@ class _Superseded(Exception):
 
 
 class NativeKernel:
-    def __init__(self, region: Region, program: Program, sizes: Mapping[Node, float], may_draft: bool) -> None:
-        translator = RecursiveTranslator(region, program, sizes)
+    def __init__(self, region: Region, program: Program, variant: Variant, may_draft: bool) -> None:
+        translator = RecursiveTranslator(region, program, variant)
         frame = translator.frame
         self._descriptors, self._requests, self._mail_size = translator.outputs, frame.requests, frame.mail_size
         self._tensors = [slot for slot, value in enumerate(region.inputs, 1) if value.rank]
@@ -76,11 +75,9 @@ class NativeKernel:
         return outputs
 
 
-def compile_kernel(
-    region: Region, program: Program, sizes: Mapping[Node, float], may_draft: bool
-) -> NativeKernel | None:
-    """`sizes` are compiled in as constants. None means that the region has to stay in NumPy."""
+def compile_kernel(region: Region, program: Program, variant: Variant, may_draft: bool) -> NativeKernel | None:
+    """None means that the region has to stay in NumPy."""
     try:
-        return NativeKernel(region, program, sizes, may_draft)
+        return NativeKernel(region, program, variant, may_draft)
     except FrameTooLarge:
         return None

@@ -33,10 +33,27 @@ def fused(block: Block, program: Program) -> set[Node]:
         mine = users[node]
         if not node.rank or not mine or None in mine or node in program.once or node in program.writable:
             continue
-        reads_writable = any((arg.args[0] if arg.op == "spread" else arg) in program.writable for arg in node.args)
+        if node.op == "concatenate" and not all(map(_only_stores, mine)):
+            continue
         in_step = all(user and (user.op in ENTRYWISE or user.op == "check") for user in mine)
         passes = {pass_of.get(user, user) for user in mine}
         level = 1 + max(depth[user] for user in mine)
-        if not reads_writable and level <= _DEEPEST and (len(passes) if in_step else len(mine)) == 1:
-            depth[node], pass_of[node] = level, passes.pop() if in_step and node.op in ENTRYWISE else node
+        if level <= _DEEPEST and ((len(passes) if in_step else len(mine)) == 1 or _is_as_cheap_as_a_load(node)):
+            depth[node], pass_of[node] = (
+                level,
+                passes.pop() if in_step and node.op in ENTRYWISE and len(passes) == 1 else node,
+            )
     return {node for node in pass_of if node}
+
+
+def _is_as_cheap_as_a_load(node: Node) -> bool:
+    tensors = [arg for arg in node.args if arg.rank]
+    return node.op in ("+", "−", "·", "negate") and len(tensors) == 1 and tensors[0].op in ("variable", "window")
+
+
+def _only_stores(user: Node | None) -> bool:
+    return user is not None and user.op in ("concatenate", "append", "again") and not any(map(_is_view, user.args))
+
+
+def _is_view(node: Node) -> bool:
+    return node.op == "spread" and node.args[0].rank > 0

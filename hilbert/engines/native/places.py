@@ -2,82 +2,172 @@
 
 from __future__ import annotations
 
+import abc
 import dataclasses
 from collections.abc import Sequence
 
-from hilbert.assembly.code import POINTER, REAL
-from hilbert.assembly.frame import Frame
-from hilbert.assembly.tensors import Buffer, Home, Sizes, Tensor, is_small, scalar
+from hilbert.assembly.code import INDEX, POINTER, REAL, Cell
+from hilbert.assembly.frame import STACK_TENSOR, Frame
+from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, is_small, scalar
+
+
+def _set(cell: Cell, number: Tensor) -> None:
+    cell.set(number.at(()).index() if cell.kind == INDEX else number.real())
 
 
 class Phi:
     """Receives a value from one of several paths. A small one is copied, and a large one passed by address."""
 
-    def __init__(self, frame: Frame, rank: int, sizes: Sizes | None) -> None:
-        self._frame, self.homes = frame, frozenset[Home]()
-        self._cell = frame.cell(POINTER if rank else REAL)._replace(is_pinned=frame.keeping)
+    def __init__(self, frame: Frame, rank: int, sizes: Sizes | None, is_whole_number: bool) -> None:
+        self._frame, self._homes, self._whole = frame, frozenset[Home](), True
+        self._cell = frame.cell(POINTER if rank else INDEX if is_whole_number else REAL)
+        self._cell = self._cell._replace(is_pinned=frame.keeping)
         self._small = frame.new(sizes) if rank and sizes is not None and is_small(sizes) else None
 
     def receive(self, tensor: Tensor) -> None:
         if self._small is not None:
             self._small.fill(tensor)
         elif not tensor.sizes:
-            self._cell.set(tensor.real())
+            _set(self._cell, tensor)
         else:
-            buffer = tensor if isinstance(tensor, Buffer) and tensor.whole else self._frame.copy(tensor)
+            buffer = self._frame.stored(tensor)
             self._cell.set(buffer.address)
-            self.homes |= buffer.homes
+            self._homes, self._whole = self._homes | buffer.homes, self._whole and buffer.whole
 
     def value(self, sizes: Sizes) -> Tensor:
-        return self._small or (Buffer(self._cell.get(), sizes, self.homes) if sizes else scalar(self._cell.get()))
+        if not sizes:
+            return scalar(self._cell.get().real())
+        return self._small or Buffer(self._cell.get(), sizes, self._homes, self._whole)
 
 
-class Carried:
-    """One argument of a loop, in memory that the loop has to itself."""
+class Carried(abc.ABC):
+    """One argument of a loop."""
 
-    def __init__(self, frame: Frame, start: Tensor, is_writable: bool, varies: bool) -> None:
-        self._frame, self._growable = frame, frame.growable() if varies else None
-        self._cell = frame.cell(REAL)
-        self._buffer: Buffer | None = None
-        if not start.sizes:
-            self._cell.set(start.real())
-        elif self._growable:
-            frame.reserve(self._growable, start.sizes).fill(start)
-        else:
-            # The schedule has handed a writable tensor over, so the loop may keep its memory.
-            self._buffer = frame.stored(start) if is_writable and not is_small(start.sizes) else frame.copy(start)
-        self.homes = self._buffer.homes if self._buffer else frozenset(filter(None, [self._growable]))
+    # The memory that `write` may overwrite.
+    overwrites = frozenset[Home]()
+
+    @abc.abstractmethod
+    def value(self, sizes: Sizes) -> Tensor: ...
+
+    @abc.abstractmethod
+    def write(self, tensor: Tensor) -> None: ...
+
+    def clashes_with(self, tensor: Tensor) -> bool:
+        """Whether writing the tensor here could spoil what it has yet to read."""
+        return False
+
+
+def carried(frame: Frame, start: Tensor, is_writable: bool, varies: bool, is_whole_number: bool) -> Carried:
+    if not start.sizes:
+        return _Number(frame, start, is_whole_number)
+    if is_writable and varies:
+        return _Growing(frame, start)
+    if is_writable or (not varies and is_small(start.sizes, STACK_TENSOR)):
+        return Fixed(frame, start, is_writable)
+    return _Alternating(frame, start)
+
+
+def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) -> None:
+    """Sets all the arguments at once. What is computed from an old one is put aside before any is overwritten."""
+    staged = []
+    for place, tensor in zip(places, tensors, strict=True):
+        at_risk = any(tensor.homes & other.overwrites for other in places if other is not place)
+        staged.append(frame.copy(tensor) if at_risk or place.clashes_with(tensor) else tensor)
+    for place, tensor in zip(places, staged, strict=True):
+        place.write(tensor)
+
+
+class _Number(Carried):
+    def __init__(self, frame: Frame, start: Tensor, is_whole_number: bool) -> None:
+        self._cell = frame.cell(INDEX if is_whole_number else REAL)
+        self.write(start)
 
     def value(self, sizes: Sizes) -> Tensor:
-        if self._growable:
-            return self._frame.contents(self._growable, sizes)
-        return self._buffer or scalar(dataclasses.replace(self._cell.get(), is_late=True))
+        return scalar(dataclasses.replace(self._cell.get(), is_late=True).real())
 
-    def _write(self, tensor: Tensor) -> None:
-        frame = self._frame
-        if not tensor.sizes:
-            self._cell.set(tensor.real())
-        elif isinstance(tensor, Buffer) and tensor.homes & self.homes:
+    def write(self, tensor: Tensor) -> None:
+        _set(self._cell, tensor)
+
+
+class Fixed(Carried):
+    """A small tensor, or one that is written in place, at one address throughout."""
+
+    def __init__(self, frame: Frame, start: Tensor, is_writable: bool) -> None:
+        # The schedule has handed a writable tensor over, so the loop may keep its memory.
+        self._buffer = frame.stored(start) if is_writable and not is_small(start.sizes) else frame.copy(start)
+        self._frame, self.overwrites = frame, self._buffer.homes
+
+    def value(self, sizes: Sizes) -> Tensor:
+        return self._buffer
+
+    def clashes_with(self, tensor: Tensor) -> bool:
+        # A stored tensor of this size is all of this one, or no part of it.
+        return not isinstance(tensor, Buffer) and bool(self.overwrites & tensor.read_elsewhere())
+
+    def write(self, tensor: Tensor) -> None:
+        if isinstance(tensor, Buffer) and tensor.homes & self.overwrites:
             # It was updated in place, on some paths or on all.
-            mine = self.value(tensor.sizes)
-            assert isinstance(mine, Buffer)
-            with frame.when(~tensor.address.equals(mine.address)):
-                self._store(tensor)
+            with self._frame.when(~tensor.address.equals(self._buffer.address)):
+                self._buffer.fill(tensor)
         else:
+            self._buffer.fill(tensor)
+
+
+class _Movable(Carried):
+    """A tensor that is known by its address, so that passing on a part of it copies nothing."""
+
+    def __init__(self, frame: Frame, home: Home) -> None:
+        self._frame, self._home, self._homes, self._address = frame, home, frozenset([home]), frame.cell(POINTER)
+
+    def value(self, sizes: Sizes) -> Tensor:
+        return Buffer(self._address.get(), sizes, self._homes, whole=False)
+
+    def write(self, tensor: Tensor) -> None:
+        if not (isinstance(tensor, Buffer) and self._home in tensor.homes):
             self._store(tensor)
+        elif tensor.homes <= self._homes:
+            self._address.set(tensor.address)
+        else:
+            place, capacity = self._frame.locate(self._home, tensor.address)
+            is_elsewhere = (place < 0) | (place >= capacity)
+            self._address.set(is_elsewhere.select(self._address.get(), tensor.address))
+            with self._frame.when(is_elsewhere):
+                self._store(tensor)
+
+    @abc.abstractmethod
+    def _store(self, tensor: Tensor) -> None: ...
+
+
+class _Growing(_Movable):
+    """A tensor that is written in place and changes size. A loop inside another goes on in the same memory."""
+
+    def __init__(self, frame: Frame, start: Tensor) -> None:
+        super().__init__(frame, frame.room_of(start) or frame.room())
+        self.overwrites = self._homes
+        self.write(start)
+
+    def clashes_with(self, tensor: Tensor) -> bool:
+        return not isinstance(tensor, Buffer) and self._home in tensor.homes
 
     def _store(self, tensor: Tensor) -> None:
-        target = self._frame.reserve(self._growable, tensor.sizes) if self._growable else self._buffer
-        assert target is not None
+        target = self._frame.reserve(self._home, tensor.sizes)
         target.fill(tensor)
+        self._address.set(target.address)
 
-    @staticmethod
-    def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) -> None:
-        """Sets all the arguments at once. What is computed from an old one is put aside before any is overwritten."""
-        every = frozenset[Home]().union(*(place.homes for place in places))
-        staged = []
-        for place, tensor in zip(places, tensors, strict=True):
-            at_risk = (every - place.homes) | (place.homes & tensor.read_elsewhere())
-            staged.append(frame.copy(tensor) if tensor.homes & at_risk else tensor)
-        for place, tensor in zip(places, staged, strict=True):
-            place._write(tensor)
+
+class _Alternating(_Movable):
+    """Each new value goes into the half of the memory that does not hold the old one, from which it is worked out."""
+
+    def __init__(self, frame: Frame, start: Tensor) -> None:
+        super().__init__(frame, frame.room())
+        first = frame.stored(start)
+        self._address.set(first.address)
+        self._homes |= first.homes
+
+    def _store(self, tensor: Tensor) -> None:
+        frame = self._frame
+        memory = frame.reserve(self._home, ((entries(frame, tensor.sizes) + LANES) * 2,))
+        place, capacity = frame.locate(self._home, self._address.get())
+        half = frame.offset(memory.address, (place < capacity // 2).select(capacity // 2, 0))
+        self._address.set(frame.aligned(half))
+        Buffer(self._address.get(), tensor.sizes, self._homes).fill(tensor)

@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
+from hilbert.assembly import integers
 from hilbert.assembly.code import REAL, Cell, Register
 from hilbert.assembly.frame import STACK_TENSOR, Frame
-from hilbert.assembly.tensors import Mapped, Sizes, Tensor, is_small, scalar
+from hilbert.assembly.tensors import Buffer, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
 from hilbert.engines.native import machine, requests
 from hilbert.engines.native.fusion import fused
-from hilbert.engines.native.places import Carried, Phi
-from hilbert.engines.regions import Region, shapes_worked_on
+from hilbert.engines.native.places import Carried, Fixed, Phi, advance, carried
+from hilbert.engines.regions import Region, Variant, shapes_worked_on
 from hilbert.ir import VIEWS, Block, Node, needs, walk
 from hilbert.primitives import ENTRYWISE, PRIMITIVES, Entrywise
 from hilbert.primitives.contraction.subscripts import Subscripts
 from hilbert.primitives.table import Destination
 from hilbert.schedule import Program
-from hilbert.schedule.ownership import last_uses
+from hilbert.schedule.counting import LARGEST_COUNT, WholeNumbers
+from hilbert.schedule.ownership import WRITES, last_uses
 
 _HOISTED_ENTRIES = 256
+# Doing one of these again costs less than testing whether it has been done.
+_CHEAP = frozenset(["read", "pick", "check", "isFew", "negate", "∧", "∨", "¬", "select", "isIndex", "fits"]).union(
+    integers.ARITHMETIC, integers.TESTS
+)
 
 
 class _OpenLoop(NamedTuple):
@@ -29,22 +36,43 @@ class _OpenLoop(NamedTuple):
     cost_at_start: int
 
 
-def _on_lanes(primitive: Entrywise, *operands: Register) -> Register:
+def _on_lanes(primitive: Entrywise, is_whole: bool, *operands: Register) -> Register:
     assert primitive.native is not None
-    return primitive.native(*(x.truth() if k < primitive.truths else x.real() for k, x in enumerate(operands)))
+    name, truths = primitive.name, primitive.truths
+    if is_whole and name == "floor" and operands[0].ratio:
+        return integers.floor_divide(*operands[0].ratio).real()
+    if all(map(integers.is_exact, operands[truths:])):
+        if is_whole and name in integers.ARITHMETIC:
+            return integers.ARITHMETIC[name](*(x.index() for x in operands)).real()
+        if is_whole and name == "select":
+            return operands[0].truth().select(operands[1].index(), operands[2].index()).real()
+        if name in integers.TESTS and all(x.width == 1 for x in operands):
+            return integers.TESTS[name](*(x.index() for x in operands))
+    return primitive.native(*(x.truth() if k < truths else x.real() for k, x in enumerate(operands)))
+
+
+def _whole_numbers(region: Region, program: Program, promised: Container[Node]) -> WholeNumbers:
+    given = {value: LARGEST_COUNT if value in promised else program.whole.bound(value) for value in region.inputs}
+    # A loop may be taken over at any turn.
+    resumed = region.loop and dataclasses.replace(region.loop, args=region.loop.blocks[0].params)
+    return WholeNumbers([resumed] if resumed else region.nodes, given)
 
 
 class Translator:
-    def __init__(self, region: Region, program: Program, constants: Mapping[Node, float]) -> None:
+    def __init__(self, region: Region, program: Program, variant: Variant) -> None:
         self.frame = frame = Frame(len(region.inputs), machine.register_entries())
-        self._program = program
+        self._program, self._whole = program, _whole_numbers(region, program, variant.whole_numbers)
         # The values that are still needed.
         self._values: dict[Node, Tensor] = {}
         self._flags: dict[Node, Cell] = {}
         self._loops: list[_OpenLoop] = []
+        # The nodes for which the kernel has Python run the NumPy form: always, or unless their tensors are small.
+        self.left_to_numpy: dict[Node, bool] = {}
         for slot, value in sorted(enumerate(region.inputs, 1), key=lambda pair: pair[1].rank):
-            if value in constants:
-                self._values[value] = scalar(frame.constant(constants[value], REAL))
+            if value in variant.constants:
+                self._values[value] = scalar(frame.constant(variant.constants[value], REAL))
+            elif not value.rank and value in self._whole:
+                self._values[value] = scalar(frame.receive(slot, ()).real().index().real())
             else:
                 self._values[value] = frame.receive(slot, self._sizes(value))
         frame.unlock()
@@ -77,17 +105,32 @@ class Translator:
             if node in self._values:  # hoisted
                 continue
             self.frame.recycle(self._values.values())
+            needed = needs([node])
+            if node.blocks or node.op in WRITES:
+                self._store_readers(node, needed)
             tensors = self._remembered(node) if self._is_remembered(node) else self._node(node)
             for value, tensor in zip(node.values, tensors, strict=True):
-                self._define(value, tensor, value in recipes)
+                self._define(value, tensor, value in recipes or (self._is_counted(value) and not tensor.homes))
             own.update(node.values)
-            for value in needs([node]):
+            for value in needed:
                 if value in own and last[value] is node:
                     del self._values[value]
         results = list(map(self._get, block.results or ()))
         for value in own:
             self._values.pop(value, None)
         return results
+
+    def _store_readers(self, node: Node, needed: Collection[Node]) -> None:
+        """A recipe must be worked out before the memory that it reads is written to."""
+        targets = [value for value in (needed if node.blocks else node.args[:1]) if value in self._program.writable]
+        if homes := [self._values[target].homes for target in targets]:
+            for value, tensor in self._values.items():
+                if not isinstance(tensor, Buffer) and not all(map(tensor.homes.isdisjoint, homes)):
+                    self._values[value] = self.frame.copy(tensor)
+
+    def _is_counted(self, value: Node) -> bool:
+        """Positions such as `t − range(n)` are never worth storing."""
+        return value in self._whole and value not in self._program.writable
 
     def _define(self, value: Node, tensor: Tensor, may_fuse: bool) -> None:
         if not value.rank:
@@ -96,8 +139,10 @@ class Translator:
             self._values[value] = tensor if may_fuse else self.frame.stored(tensor)
 
     def _is_remembered(self, node: Node) -> bool:
-        """LLVM hoists scalar arithmetic by itself."""
-        return node in self._program.once and bool(node.blocks or node.rank or any(arg.rank for arg in node.args))
+        if node not in self._program.once or self._is_counted(node):
+            return False
+        is_scalar = not any(value.rank for value in (node, *node.args[node.op in ("read", "pick") :]))
+        return not (is_scalar and node.op in _CHEAP)
 
     def _remembered(self, node: Node) -> list[Tensor]:
         frame, keeping = self.frame, self.frame.keeping
@@ -112,7 +157,8 @@ class Translator:
         return self._joined(node, phis)
 
     def _phis(self, node: Node) -> list[Phi]:
-        return [Phi(self.frame, value.rank, self._fixed_sizes(value, node.values)) for value in node.values]
+        sizes = (self._fixed_sizes(value, node.values) for value in node.values)
+        return [Phi(self.frame, value.rank, next(sizes), value in self._whole) for value in node.values]
 
     def _joined(self, node: Node, phis: Sequence[Phi]) -> list[Tensor]:
         for value, phi in zip(node.values, phis, strict=True):
@@ -124,7 +170,7 @@ class Translator:
             return self._primitive(node)
         args = list(map(self._get, node.args))
         if node.op == "branch":
-            return self._branch(node, args[0].at(()).truth())
+            return self._branch(node, args[0].at(()))
         if node.op == "loop":
             return self._loop(node, args)
         if node.op == "check":
@@ -135,7 +181,7 @@ class Translator:
 
     def _again(self, loop: _OpenLoop, args: Sequence[Tensor]) -> None:
         frame = self.frame
-        Carried.advance(frame, loop.places, args)
+        advance(frame, loop.places, args)
         frame.spend(frame.value(frame.cost - loop.cost_at_start))
         frame.poll()
         frame.jump(loop.label)
@@ -148,27 +194,42 @@ class Translator:
             if None not in known:
                 return [scalar(frame.constant(ENTRYWISE[node.op].fold(*known), REAL))]
         if isinstance(primitive, Entrywise) and primitive.native:
-            return [Mapped(functools.partial(_on_lanes, primitive), args, primitive.gives_truth)]
+            return [Mapped(functools.partial(_on_lanes, primitive, node in self._whole), args, primitive.gives_truth)]
+        result = None
         if not isinstance(primitive, Entrywise) and primitive.native:
             result = primitive.native(Destination(frame, node.attr, self._sizes(node)), *args)
-            if result is not None:
-                return result if isinstance(result, tuple) else [result]
-        slots = requests.call_numpy(frame, node, args, list(map(self._get, node.shape)))
-        return [frame.collect(slot, self._sizes(value)) for slot, value in zip(slots, node.values, strict=True)]
+        if isinstance(result, WhenSmall):
+            return self._either(node, args, result)
+        if result is None:
+            self.left_to_numpy[node] = True
+            return self._by_numpy(node, args)
+        return [result] if isinstance(result, Tensor) else result
+
+    def _by_numpy(self, node: Node, args: Sequence[Tensor]) -> list[Tensor]:
+        slots = requests.call_numpy(self.frame, node, args, list(map(self._get, node.shape)))
+        for slot, value in zip(slots, node.values, strict=True):
+            # One result may be the size of the next.
+            self._values[value] = self.frame.collect(slot, self._sizes(value))
+        return [self._values[value] for value in node.values]
+
+    def _either(self, node: Node, args: Sequence[Tensor], native: WhenSmall) -> list[Tensor]:
+        phis, self.left_to_numpy[node] = self._phis(node), False
+        for is_native in self.frame.arms(native.condition):
+            for phi, tensor in zip(phis, native.make() if is_native else self._by_numpy(node, args), strict=True):
+                phi.receive(tensor)
+        return self._joined(node, phis)
 
     def _branch(self, node: Node, condition: Register) -> list[Tensor]:
-        frame, phis = self.frame, self._phis(node)
-        labels, after = [frame.fresh("then"), frame.fresh("else")], frame.fresh("joined")
-        frame.fork(condition, labels[0], labels[1])
-        for label, arm in zip(labels, node.blocks, strict=True):
-            frame.label(label)
-            for phi, tensor in zip(phis, self._block(arm), strict=False):
-                phi.receive(tensor)
-            if arm.results is None:
-                frame.do("unreachable")
-            else:
-                frame.jump(after)
-        frame.label(after)
+        taken = None if condition.known is None else node.blocks[not abs(condition.known) > 0]
+        if taken and taken.results is not None:
+            return self._block(taken)
+        phis = self._phis(node)
+        for holds in self.frame.arms(condition.truth()):
+            if (arm := node.blocks[not holds]) is (taken or arm):
+                for phi, tensor in zip(phis, self._block(arm), strict=False):
+                    phi.receive(tensor)
+            if arm.results is None or arm is not (taken or arm):
+                self.frame.dead_end()
         return self._joined(node, phis)
 
     def _forget(self, loop: Node) -> None:
@@ -194,6 +255,7 @@ class Translator:
             (is_plain_reduction or node.op == "copy" or node.op in ENTRYWISE)
             and sum(arg.rank > 0 for arg in node.args) <= 1
             and node not in self._program.writable
+            and not self._is_counted(node)
             and node not in self._values
             and needs([node]).keys() <= self._values.keys()
             and all(is_small(self._sizes(value), _HOISTED_ENTRIES) for value in (node, *node.args))
@@ -204,14 +266,21 @@ class Translator:
         sizes = {size for shape in shapes_worked_on(body.nodes, self._program.once) for size in shape}
         return all(self._get(size).at(()).known is not None for size in sizes if size in self._values)
 
+    def _carried(self, param: Node, start: Tensor, body: Block) -> Carried:
+        is_writable, varies = param in self._program.writable, self._fixed_sizes(param, body.params) is None
+        place = carried(self.frame, start, is_writable, varies, param in self._whole)
+        for home in place.overwrites if is_writable and param.rank == 1 else ():
+            home.is_patched = True
+        return place
+
     def _loop(self, node: Node, starts: Sequence[Tensor]) -> Sequence[Tensor]:
         frame, body = self.frame, node.blocks[0]
-        places = [
-            Carried(frame, start, param in self._program.writable, self._fixed_sizes(param, body.params) is None)
-            for param, start in zip(body.params, starts, strict=True)
-        ]
+        places = [self._carried(param, start, body) for param, start in zip(body.params, starts, strict=True)]
+        outer = frame.anchored, frame.is_repeated
+        frame.anchored = frame.anchored.union(*(place.overwrites for place in places if isinstance(place, Fixed)))
         early = self._hoist(node)
         self._forget(node)
+        frame.is_repeated = True
         frame.enter(start := frame.fresh("turn"))
         self._loops.append(_OpenLoop(places, start, frame.cost))
         for param, place in zip(body.params, places, strict=True):
@@ -221,4 +290,5 @@ class Translator:
         for value in (*body.params, *early):
             del self._values[value]
         self._loops.pop()
+        frame.anchored, frame.is_repeated = outer
         return results

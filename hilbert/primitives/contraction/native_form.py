@@ -11,7 +11,7 @@ from hilbert.assembly import elementary
 from hilbert.assembly.code import Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
-from hilbert.assembly.tensors import Index, Mapped, Tensor, is_small, numbered
+from hilbert.assembly.tensors import LANES, Index, Mapped, Tensor, is_patched, is_small, numbered, scalar
 from hilbert.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
 from hilbert.primitives.table import Destination
 
@@ -60,15 +60,19 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         flat = [each for operand in operands if (each := operand.flattened())]
         if len(flat) == len(operands) and not is_small(flat[0].sizes):
             step, operands = Subscripts(step.semiring, ((0,),) * len(flat), ()), flat
+    is_short = not step.output and is_small(tuple(_sizes(step, operands).values()), LANES)
+    is_read_twice = plus == "logsum" or (plus == "argmax" and not is_short)
     # A recipe that would be asked for the same entry twice is worked out first.
     operands = [
-        frame.stored(operand) if plus in ("logsum", "argmax") or len(set(labels)) < len(step.labels) else operand
+        frame.stored(operand) if is_read_twice or len(set(labels)) < len(step.labels) else operand
         for operand, labels in zip(operands, step.inputs, strict=True)
     ]
     sizes = _sizes(step, operands)
     lanes = _lane_label(step, sizes)
     reduced = sorted(step.reduced, key=lambda label: label == lanes)
     nest = Nest(frame, tuple(sizes[k] for k in step.output), tuple(sizes[k] for k in reduced), lanes in reduced)
+    if is_short and any(map(is_patched, operands)):
+        nest = nest._replace(width=1)
     times = operator.mul if step.semiring.times == "·" else operator.add
 
     def term(outer: Index, inner: Index) -> Register:
@@ -80,6 +84,8 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
+    if plus == "argmax" and is_short:
+        return _first_largest(frame, nest.reduced[0], term)
     top = nest.reduce(Largest if step.semiring.is_nan_free else Maximum, term)
     if plus == "max":
         return top
@@ -105,6 +111,18 @@ def _log_sum(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor) 
         return (abs(largest) < math.inf).select(elementary.ln(total) + largest, largest)
 
     return nest.frame.copy(Mapped(restored, [nest.reduce(Sum, share), top]))
+
+
+def _first_largest(frame: Frame, count: Register, term: Callable[[Index, Index], Register]) -> Tensor:
+    """A few terms are paired off, as in a tournament."""
+    entrants = [(term((), (position,)), position) for position in map(frame.value, range(max(count.known, 1)))]
+    while len(entrants) > 1:
+        winners = []
+        for (a, i), (b, j) in zip(entrants[::2], entrants[1::2], strict=False):
+            is_beaten = b.compare("ugt", a) & ~a.is_nan()
+            winners.append((is_beaten.select(b, a), is_beaten.select(j, i)))
+        entrants = winners + entrants[len(winners) * 2 :]
+    return scalar(entrants[0][1].real())
 
 
 def _first_at(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor, is_nan_free: bool) -> Tensor:

@@ -23,6 +23,8 @@ class Semiring(NamedTuple):
     plus: str
     # Set where the operands are known to hold neither NaN nor +∞, so that no sum of them is NaN.
     is_nan_free: bool = False
+    # Set where they are known to be finite, 0 or more, and not empty.
+    is_nonnegative: bool = False
 
     @property
     def one(self) -> float:
@@ -31,7 +33,7 @@ class Semiring(NamedTuple):
     @property
     def distributes(self) -> bool:
         """Whether a factor may be taken out of the reduction. A negative one cannot leave a maximum of products."""
-        return self.name not in ("einmax", "einargmax")
+        return self.is_nonnegative or self.name not in ("einmax", "einargmax")
 
 
 SUM = Semiring("einsum", "·", "sum")

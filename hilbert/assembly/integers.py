@@ -1,0 +1,50 @@
+"""Arithmetic on whole numbers, done in integers."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+
+from hilbert.assembly.code import INDEX, TRUTH, Progression, Register
+
+
+def is_exact(x: Register) -> bool:
+    """Whether its `index()` is the same number, and costs nothing."""
+    if x.known is not None:
+        return bool(x.width == 1 and x.known % 1 == 0 and abs(x.known) < 2**53)
+    return isinstance(x, Progression) or (x.kind == TRUTH and x.width == 1)
+
+
+def native_is_index(i: Register, size: Register | float) -> Register:
+    if isinstance(size, Register) and size.width == 1 and (i.width == 1 or is_exact(i)):
+        # Reading needs the integer anyway. Where there is none, `freeze` gives some other, which fails the test.
+        whole, end = (x.index() if is_exact(x) else x.code.emit(f"freeze {x.index()}", INDEX) for x in (i, size))
+        return whole.compare("ult", end) if is_exact(i) else whole.compare("ult", end) & whole.real().equals(i)
+    return (i >= 0.0) & (i < size) & i.code.intrinsic("floor", i).equals(i)
+
+
+def floor_divide(dividend: Register, divisor: int) -> Register:
+    if divisor.bit_count() == 1:
+        return dividend.apply("ashr", divisor.bit_length() - 1)
+    return (dividend - (dividend < 0).select(dividend.code.value(divisor - 1), 0)) // divisor
+
+
+# By the name of the primitive. These give whole numbers,
+ARITHMETIC: dict[str, Callable[..., Register]] = {
+    "+": operator.add,
+    "−": operator.sub,
+    "·": operator.mul,
+    "min": lambda a, b: (a < b).select(a, b),
+    "max": lambda a, b: (a > b).select(a, b),
+    "abs": lambda a: a.code.larger(a, a.code.value(0) - a),
+    "floor": lambda a: a,
+    "ceil": lambda a: a,
+}
+# and these truth values.
+TESTS: dict[str, Callable[..., Register]] = {
+    "<": operator.lt,
+    "≤": operator.le,
+    "=": Register.equals,
+    "≠": lambda a, b: a.compare("ne", b),
+    "isSize": lambda a: a >= 0,
+}

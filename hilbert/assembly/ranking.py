@@ -1,0 +1,76 @@
+"""Sorts a short vector without branching on the data: an entry's place is the number of entries below it."""
+
+from __future__ import annotations
+
+import math
+
+from hilbert.assembly.code import INDEX, POINTER, Progression, Register
+from hilbert.assembly.frame import Frame, Subroutine
+from hilbert.assembly.tensors import LANES, Buffer, Tensor, entries
+
+# The time grows as the square of the length. From here on a visit to NumPy is as quick.
+LONGEST_COUNTED = 256
+_AT_ONCE = 2
+
+
+def ranks(frame: Frame, v: Tensor) -> Buffer:
+    """For each entry the number of smaller ones, or NaN if it is NaN."""
+    values, result = frame.stored(v), frame.new(v.sizes)
+    frame.run("ranks", _ranks, values.address, v.sizes[0], result.address)
+    frame.spend(entries(frame, v.sizes * 2))
+    return result
+
+
+def sort(frame: Frame, v: Tensor, gives_positions: bool) -> Buffer:
+    """Stable, with NaN last."""
+    values = frame.stored(v)
+    below, result = ranks(frame, values), frame.new(v.sizes)
+    choice = frame.value(gives_positions)
+    frame.run("place", _place, values.address, below.address, v.sizes[0], choice, result.address)
+    return result
+
+
+def _vector(address: Register, length: Register) -> Buffer:
+    return Buffer(address, (length,), frozenset())
+
+
+def _ranks(code: Subroutine, source: Register, length: Register, target: Register) -> None:
+    values, span = _vector(source, length), _AT_ONCE * LANES
+    for turn in code.count(0, (length + (span - 1)) // span):
+        starts = [turn * span + step for step in range(0, span, LANES)]
+        present = [Progression(start, 1, INDEX, LANES) < length for start in starts]
+        mine = [code.load_where(mask, values.address_of((start,))) for start, mask in zip(starts, present, strict=True)]
+        counts = [code.variable(code.constant(0, INDEX, LANES)) for _ in starts]
+        for position in code.count(0, length):
+            other = values.at((position,))
+            for lanes, count in zip(mine, counts, strict=True):
+                count.set(count.get() - (other < lanes).cast("sext", INDEX))
+        for start, mask, lanes, count in zip(starts, present, mine, counts, strict=True):
+            code.store_where(mask, code.offset(target, start), lanes.is_nan().select(math.nan, count.get().real()))
+
+
+def _place(
+    code: Subroutine, source: Register, below: Register, length: Register, gives_positions: Register, target: Register
+) -> None:
+    """Equal entries have one rank, and take the places from there on in turn."""
+    taken, missing = code.stack(f"[{LONGEST_COUNTED} x i8]"), code.variable(0)
+    code.do(f"store [{LONGEST_COUNTED // 8} x i64] zeroinitializer, {taken}, align 8")
+
+    def put(place: Register, position: Register) -> None:
+        value = (gives_positions > 0).select(position.real(), code.load(code.offset(source, position)))
+        code.store(code.offset(target, place), value)
+
+    for position in code.count(0, length):
+        rank = code.load(code.offset(below, position))
+        for is_missing in code.arms(rank.is_nan()):
+            if is_missing:
+                missing.set(missing.get() + 1)
+                continue
+            address = code.emit(f"getelementptr i8, {taken}, {rank.index()}", POINTER)
+            ties = code.emit(f"load i8, {address}", "i8")
+            code.do(f"store {ties + 1}, {address}")
+            put(rank.index() + ties.cast("zext", INDEX), position)
+    for position in code.count(0, (missing.get() > 0).select(length, 0)):
+        with code.when(code.load(code.offset(below, position)).is_nan()):
+            put(length - missing.get(), position)
+            missing.set(missing.get() - 1)

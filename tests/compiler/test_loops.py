@@ -1,0 +1,183 @@
+"""Loops that count, append, slice and read columns: their values, and that the quick way was taken."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+from helpers import assert_close, refusal
+
+import hilbert
+
+
+def program(f, *args):
+    """The IR, as `explain` shows it."""
+    return re.search(r"(?s)\nProgram\n(.*)\nGenerated code", f.explain(*args))[1]
+
+
+def in_loops(f, *args):
+    return "\n".join(line for line in program(f, *args).splitlines() if line.startswith("    "))
+
+
+X = np.random.default_rng(0).random(40)
+COUNTING = {
+    "up": ("fn f(x, i ≔ 0, s ≔ 0) ↦ if i ≥ count(x) then s else f(x, i + 1, s + x[i])", X.sum()),
+    "to a goal": ("fn f(x: [n], i ≔ 0, s ≔ 0) ↦ if i = n then s else f(x, i + 1, s + x[i])", X.sum()),
+    "down": ("fn f(x: [n], i ≔ n, s ≔ 0) ↦ if i ≠ 0 then f(x, i − 1, s + x[i − 1]) else s", X.sum()),
+    "in pairs": ("fn f(x: [n], i ≔ 0, s ≔ 0) ↦ if 2 · i + 1 < n then f(x, i + 1, s + x[2 · i]) else s", X[::2].sum()),
+    "two counters": (
+        """fn f(x: [n], i ≔ 0, j ≔ 0, s ≔ 0) ↦ if i ≥ n then s
+           else if j > i then f(x, i + 1, 0, s) else f(x, i, j + 1, s + x[i] · x[i − j])""",
+        np.tril(np.outer(X, X)).sum(),
+    ),
+    "nested": (
+        """def g(x, i, j, s) ≔ if j = i then s else g(x, i, j + 1, s + x[j])
+           fn f(x: [n], i ≔ 0, s ≔ 0) ↦ if i ≥ n then s else f(x, i + 1, g(x, i, 0, s))""",
+        X.cumsum()[:-1].sum(),
+    ),
+    "windows": (
+        "fn f(x: [n], t ≔ 9, s ≔ 0) ↦ if t ≥ n then s else f(x, t + 1, s + sum(x[t − 1 − range(9)] · range(9)))",
+        np.convolve(X[:-1], np.arange(9), "valid").sum(),
+    ),
+    "bisection": (
+        """fn f(x: [n], low ≔ 0, high ≔ n) ↦ if low ≥ high then low else let mid ≔ floor((low + high) / 2)
+           in if cumsum(x)[mid] < 7 then f(x, mid + 1, high) else f(x, low, mid)""",
+        np.searchsorted(X.cumsum(), 7),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", COUNTING)
+def test_counting_proves_its_checks(loads, name):
+    source, expected = COUNTING[name]
+    f = loads(source).f
+    assert_close(f(X), expected)
+    assert "isIndex" not in in_loops(f, X)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_check_is_dropped_only_if_it_cannot_fail(seed):
+    choose, x = random.Random(seed).choice, np.arange(1.0, 7)
+    for _ in range(25):
+        term = ["i", "j", "i − 1", "j + 1", "n − i", "i + j", "i − j", "n − 1 − j", "2 · j", "min(i, j)", "max(i, 2)"]
+        term += ["floor((i + j) / 2)", "floor((j − 2) / 3)", "abs(i − j)"]
+        test = [f"{choose(term)} {choose('<≤=≠>≥')} {choose([*term, 'n', '0', 'n − 1'])}" for _ in range(3)]
+        read = choose([f"x[{choose(term)}]", f"sum(x[{choose(term)} {choose('+−')} range({choose('23j')})])"])
+        source = f"""fn f(x: [n], i ≔ {choose("01n")}, j ≔ {choose("01")}, s ≔ 0, turns ≔ 0) ↦
+            if turns > 20 ∨ {test[0]} then s
+            else if {test[1]} {choose("∧∨")} ¬({test[2]}) then f(x, i {choose("+−")} 1, {choose("01ji")}, s, turns + 1)
+            else f(x, i, j + {choose("12")}, s + {read}, turns + 1)"""
+        outcomes = []
+        for optimize in (False, True):
+            try:
+                outcomes.append(hilbert.loads(source, engine="numpy", optimize=optimize).f(x))
+            except hilbert.DomainError as error:
+                outcomes.append(error.message)
+        assert outcomes[0] == outcomes[1], source
+
+
+def test_a_counter_from_python_may_be_fractional(loads):
+    f = loads("fn f(x, i, s) ↦ if i ≥ count(x) then s else f(x, i + 1, s + (if s < 0 then i else x[i]))").f
+    assert [f([1, 2, 4], 1, 0), f([1, 2, 4], 0.5, -10), f([1, 2, 4], 0, 0)] == [6, -5.5, 7]
+    assert "i is 0.5, but an index into x must be a whole number" in refusal(f, [1, 2, 4], 0.5, 0)
+
+
+def test_a_value_that_outgrows_the_integers_is_a_float(loads):
+    f = loads("fn f(k ≔ 0, a ≔ 1, b ≔ 1, c ≔ 1) ↦ if k = 99 then [b, c] else f(k + 1, b, a + b, 3 · c)").f
+    assert_close(f(), [5.731478440138171e20, 3.0**99], rtol=1e-14)
+
+
+def test_floor_of_a_negative_quotient(loads):
+    f = loads("fn f(k ≔ −7, s ≔ 0) ↦ if k > 7 then s else f(k + 1, s · 2 + floor(k / 3) + floor(k / 4) / 8)").f
+    assert f() == sum((k // 3 + (k // 4) / 8) * 2 ** (7 - k) for k in range(-7, 8))
+
+
+STEPS = {
+    "push": ("concatenate(q, [x[i]])", lambda q, v: [*q, v]),
+    "push in front": ("concatenate([x[i], 1], q)", lambda q, v: [v, 1, *q]),
+    "queue": ("concatenate(slice(q, 1, count(q)), [q[0], x[i]])", lambda q, v: [*q[1:], q[0], v]),
+    "stack": (
+        "if x[i] < 0.3 ∧ count(q) > 1 then slice(q, 0, count(q) − 1) else concatenate(q, [x[i] + q[count(q) − 1]])",
+        lambda q, v: q[:-1] if v < 0.3 and len(q) > 1 else [*q, v + q[-1]],
+    ),
+    "both ends": (
+        "if x[i] < 0.5 then concatenate([x[i]], q) else put(concatenate(q, slice(q, 0, 2)), 0, x[i])",
+        lambda q, v: [v, *q] if v < 0.5 else [v, *q[1:], *q[:2]],
+    ),
+    "reset": ("if x[i] < 0.002 then [7, 8] else concatenate(q, [x[i]])", lambda q, v: [7, 8] if v < 0.002 else [*q, v]),
+    "in an inner loop": ("_more(q, 2, x[i])", lambda q, v: [*q, 2 * v, v]),
+    "then swapped": ("_swap(concatenate(q, [x[i]]), 0)", lambda q, v: [v, *q[1:], q[0]]),
+}
+HELPERS = """
+def _more(q, k, v) ≔ if k = 0 then q else _more(concatenate(q, [k · v]), k − 1, v)
+def _swap(q: [n], k) ≔ if k = 1 then q else _swap(put(put(q, 0, q[n − 1]), n − 1, q[0]), k + 1)
+"""
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_rows_are_added_in_place(loads, name):
+    step, model = STEPS[name]
+    f = loads(f"{HELPERS} fn f(x, q, i ≔ 0) ↦ if i = count(x) then q else f(x, {step}, i + 1)").f
+    x, start = np.random.default_rng(1).random(1500), np.array([1.0, 2.0])
+    expected = list(start)
+    for v in x:
+        expected = model(expected, v)
+    assert f(x, start).tolist() == expected and start.tolist() == [1, 2]
+    assert "append" in in_loops(f, x, start)
+    assert name in ("both ends", "reset") or "copy" not in in_loops(f, x, start)
+
+
+def test_an_old_list_is_unharmed_by_appending(loads):
+    f = loads("""fn f(k, q ≔ [1], old ≔ [0]) ↦ if k = 0 then concatenate(q, old)
+        else f(k − 1, concatenate(slice(q, 0, count(q) − (k = 2)), [k]), q)""").f
+    assert f(4).tolist() == [1, 4, 2, 1, 1, 4, 2]
+
+
+@pytest.mark.parametrize("n", [3, 70, 5000])
+def test_tensors_that_shrink_shift_and_trade_places(loads, n):
+    f = loads("""fn f(a, b, k) ↦ if k = 0 then concatenate(a, b)
+        else if k = 3 then f(slice(a, 1, count(a)), slice(b, 0, count(b) − 1), k − 1)
+        else f(b, if k = 2 then a else reversed(a) + b, k − 1)""").f
+    a, b = start = np.random.default_rng(n).random((2, n))
+    for k in range(6, 0, -1):
+        a, b = (a[1:], b[:-1]) if k == 3 else (b, a if k == 2 else a[::-1] + b)
+    assert f(*start, 6).tolist() == [*a, *b]
+
+
+def test_a_window_that_slides_keeps_its_size(loads):
+    f = loads("""fn f(x, past: [p], i ≔ 0) ↦
+        if i = count(x) then past else f(x, concatenate([x[i] + sum(past)], slice(past, 0, p − 1)), i + 1)""").f
+    assert f([1, 1, 1], [1, 2]).tolist() == [11, 6]
+    assert "carrying 2, scalar;" in f.explain([1, 1, 1], [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("turn", "is_copied"),
+    [
+        ("f(put(m, i, 2 · m[i − 1] + reversed(m[i])), i + 1, s + sum(m[i]))", False),
+        (
+            "let old ≔ m[i], new ≔ put(m, i, 2 · m[i − 1] + reversed(old)) in f(new, i + 1, s + sum(old + 0 · new[0]))",
+            True,
+        ),
+    ],
+)
+def test_a_row_is_a_view_until_its_table_is_written(loads, turn, is_copied):
+    f = loads(f"fn f(m, i ≔ 1, s ≔ 0) ↦ if i = rows(m) then m + s else {turn}").f
+    start = np.random.default_rng(0).random((4, 70))
+    m = start.copy()
+    for i in range(1, 4):
+        m[i] = 2 * m[i - 1] + m[i, ::-1]
+    assert_close(f(start), m + start[1:].sum())
+    assert ("copy" in in_loops(f, start)) == is_copied
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (45, 19)])
+def test_columns_come_from_a_transposed_copy(loads, shape):
+    f = loads("""def g(m, j, s) ≔ if j < 0 then s else g(m, j − 2, s / 2 + m[:, j])
+        fn f(m, k ≔ 3, s ≔ 0) ↦ if k = 0 then s else f(m, k − 1, g(m · k, columns(m) − 1, s + zeros(rows(m))))""").f
+    m, s = np.random.default_rng(0).random(shape), 0
+    for k in (3, 2, 1):
+        for column in m.T[::-2]:
+            s = s / 2 + k * column
+    assert_close(f(m), s)
+    assert "= column " in in_loops(f, m)
