@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbert.errors import HilbertError
-from hilbert.files.cells import is_missing, is_number, unguarded
+from hilbert.files.cells import is_missing, number_in, unguarded
 from hilbert.files.headers import LABELS
 from hilbert.files.readings import as_numbers, first_cell, place_of
 from hilbert.files.sheets import Sheet
-from hilbert.files.writing import DATES, REFERENCES
+from hilbert.files.writing import DATES, NOT_FINITE, REFERENCES
 from hilbert.interface.axes import Indicator
 from hilbert.interface.columns import Categories, categories_of, occurring
 from hilbert.interface.dates import Dates
@@ -141,13 +141,15 @@ def dates_in(sheet: Sheet, name: str, rows: NDArray[np.intp]) -> Dates:
 
 
 def is_saved(sheet: Sheet) -> bool:
-    """Whether Hilbert wrote the file: by its headings, or else by its way of spelling every number."""
-    if any(title in _ABOUT_ROWS or title.endswith(LABELS) or _SUBSCRIPTED.fullmatch(title) for title in sheet.header):
-        return True
-    cells = {cell for row in sheet.top for cell in row} - {"", "NaN", "Infinity", "-Infinity"}
-    return all(sheet.header) and all(
-        is_number(cell) and "−" not in cell and repr(float(cell)) == cell for cell in cells
+    """Whether the file has the form that Hilbert writes. Integers count only under headings of its own."""
+    header = sheet.header
+    has_own_heading = any(
+        each in _ABOUT_ROWS or each.endswith(LABELS) or _SUBSCRIPTED.fullmatch(each) for each in header
     )
+    numeric = [k for k in positions_of(sheet, []) if not header[k].endswith(LABELS)]
+    cells = {row[k] for row in sheet.top for k in numeric} - {"", "True", "False", *NOT_FINITE}
+    written = (repr(each if has_own_heading else float(each or 0)) for each in map(number_in, cells))
+    return all(header) and set(written) == cells
 
 
 def _saved_labels(sheet: Sheet, position: int) -> Categories:

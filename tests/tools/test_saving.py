@@ -74,7 +74,7 @@ def test_what_cannot_be_saved_is_said(tmp_path):
 def test_a_series_with_one_cell_does_not_pass_for_a_scalar_in_a_whole_file(tmp_path, monkeypatch):
     shell = Shell(tmp_path, monkeypatch)
     shell.write("m.hb", "fn span(r) ↦ r.t − r.entry  fn ends(r) ↦ r.t  fn same(x) ↦ x")
-    for text in "t,entry\n5,4\n6,\n7,\n", "t,entry\n5,4.0\n6,\n7,\n":
+    for text in "t,entry\n5,4\n6,\n7,\n", "t,entry\n5,4.0\n6,\n7,\n", "t,entry,w[kg]\n5,4.50,1\n6,,1\n7,,1\n":
         shell.write("t.csv", text)
         assert "one number or a series with gaps" in shell.refusal("span", "r=t.csv")
         assert shell.value("ends", "r=t.csv") == [5, 6, 7]
