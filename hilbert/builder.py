@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hilbert import limits
+from hilbert.bounds import Bounds
 from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError, Site, number_text
 from hilbert.ir import LABELLED, Block, Complaint, Failure, Node, Shape
 from hilbert.operations import Op
@@ -30,8 +31,13 @@ def shape_text(sizes: Sequence[float | str]) -> str:
 
 
 class Builder:
-    def __init__(self, params: tuple[Node, ...] = ()) -> None:
+    def __init__(self, params: tuple[Node, ...] = (), optimizes: bool = True) -> None:
         self.top = Block(params)
+        # Without it, comprehensions run entry by entry, with every check.
+        self.optimizes = optimizes
+        self.bounds = Bounds(self)
+        # Set while only the shapes of what is built matter.
+        self.is_sketching = False
         self.site: Site | None = None
         # For messages: what the source calls the operands in hand, and the sizes of the call being compiled.
         self.names: dict[Node, str] = {}
@@ -51,7 +57,12 @@ class Builder:
         return self._constants.setdefault(float(value).hex(), Node("constant", attr=float(value)))
 
     def variable(self, shape: Shape = (), whole: bool = False) -> Node:
+        self._note_sizes(shape)
         return Node("variable", shape=shape, site=self.site, depth=self.depth, whole=whole)
+
+    def _note_sizes(self, shape: Shape) -> None:
+        for size in shape:
+            self.bounds.note_size(size)
 
     def recall(self, key: Hashable) -> Any:
         """What was remembered under the key on every path that leads here, or None."""
@@ -69,6 +80,7 @@ class Builder:
         if node is None:
             node = self.append(Node(op, args, shape, attr, whole=whole))
             self.remember(key, node)
+            self._note_sizes(shape)
         return node
 
     def arithmetic(self, op: Op, *args: Node) -> Node:
@@ -98,11 +110,20 @@ class Builder:
         finally:
             self._scopes.pop()
 
+    @contextmanager
+    def sketching(self) -> Iterator[None]:
+        outer, self.is_sketching = self.is_sketching, True
+        try:
+            yield
+        finally:
+            self.is_sketching = outer
+
     def check(
         self, condition: Node, details: Sequence[Node], kind: type[HilbertError], message: Callable[[Failure], str]
     ) -> None:
         """Details are scalars, or have the condition's shape."""
-        if not condition.equals(1) and not self.recall(("holds", condition)):
+        is_known = condition.equals(1) or self.recall(("holds", condition))
+        if not is_known and not (self.optimizes and self.bounds.proves(condition)):
             self.remember(("holds", condition), True)
             self.append(Node("check", (condition, *details), attr=Complaint(kind, message), outputs=()))
 

@@ -14,7 +14,7 @@ EntrywiseOp: TypeAlias = Literal[
 ]
 StructuredOp: TypeAlias = Literal[
     "rank", "size", "zeros", "range", "spread", "table", "stack", "concatenate", "reshape", "indices", "copy",
-    "read", "window", "pick", "put", "append", "columns", "column",
+    "read", "window", "pick", "put", "nonzero", "append", "columns", "column",
     "contract",
     "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",
     "sort", "argsort", "ranks",

@@ -29,7 +29,7 @@ def compile_program(
     inspect: Callable[[Block], None] = lambda block: None,
 ) -> Program:
     """`inspect` sees the IR after each pass."""
-    block, result = lower(definition, arguments, sizes)
+    block, result = lower(definition, arguments, sizes, optimize)
     inspect(block)
     check_shapes_first(block)
     inspect(block)

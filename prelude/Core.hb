@@ -147,6 +147,4 @@ def binned(codes: [n], weights, k: []) ≔
 -- The positions at which a vector holds, in order. O(n).
 -- >>> which([0, 1, 0, 1])
 -- [1, 3]
-def which(mask: [n]) ≔
-  let holds ≔ select(mask, 1, 0)
-  in indices(binned(select(mask, cumsum(holds) − 1, −1), range(n), sum(holds)))
+def which(mask: [n]) ≔ indices(nonzero(mask))

@@ -30,10 +30,12 @@ class Size(NamedTuple):
     labelled: bool = False
 
 
-def lower(definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size]) -> tuple[Block, Value]:
+def lower(
+    definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], optimize: bool = True
+) -> tuple[Block, Value]:
     """The block takes the sizes, then every tensor of the arguments, and gives every tensor of the value."""
     size_nodes = [Node("variable", attr=LABELLED if size.labelled else None) for size in sizes]
-    builder = Builder()
+    builder = Builder(optimizes=optimize)
     builder.size_texts = {node: size.text for node, size in zip(size_nodes, sizes, strict=True)}
 
     def value_of(outline: Outline) -> Value:

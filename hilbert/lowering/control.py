@@ -30,7 +30,7 @@ Arm: TypeAlias = Callable[[], Task[Value]]
 
 
 class NoValue(Unwind):
-    """The block in hand has ended in a self-call."""
+    """The block in hand has ended in a self-call, or needs an entry of a table whose entries are not yet known."""
 
 
 class _Revised(Unwind):
@@ -41,6 +41,7 @@ def branch(builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first
     site, blocks, values = builder.site, (Block(), Block()), dict[Block, Value]()
     for side in (1, 0) if is_else_first else (0, 1):
         with builder.inside(blocks[side]), contextlib.suppress(NoValue):
+            builder.bounds.assume(condition, not side)
             values[blocks[side]] = yield arms[side]()
     builder.site = site
     if not values:
@@ -100,6 +101,8 @@ class Loop:
             except _Revised:
                 continue
             except NoValue:
+                if builder.is_sketching:
+                    raise
                 raise CompileError(f"{self._name} never returns: it calls itself on every path", site) from None
         builder.site = site
         starts = [self._stretched(node, slot) for node, slot in zip(tensors(self._start), self._slots, strict=True)]

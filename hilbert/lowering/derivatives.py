@@ -35,6 +35,9 @@ def derivative(builder: Builder, u: Value, x: Value) -> Value:
     if any(each.op != "varying" for each in xs):
         problem = "∂ needs a parameter, or a name bound by let; for a size, an index or a table"
         raise CompileError(f"{problem}, bind it afresh first, as in let x ≔ x in …", builder.site)
+    if builder.is_sketching:
+        blanks = (filled(builder, 0, each.shape + other.shape) for each in us for other in xs)
+        return _each_tensor(u, (_each_tensor(x, blanks, builder.site) for _ in us), builder.site)
     blocks = list(itertools.dropwhile(lambda block: xs and xs[0] not in block.nodes, writer.open_blocks))
     if xs:
         _refuse_earlier_turns(builder, blocks, us, xs)

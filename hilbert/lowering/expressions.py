@@ -11,11 +11,14 @@ from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError, Site
 from hilbert.ir import Node
 from hilbert.lowering import control, requirements
+from hilbert.lowering.comprehensions import Comprehension
 from hilbert.lowering.derivatives import derivative, varying
 from hilbert.lowering.intrinsics import LOWERINGS
+from hilbert.lowering.reductions import reduced
 from hilbert.lowering.scopes import Scope, Use
 from hilbert.lowering.signatures import Signature
 from hilbert.lowering.subscripts import subscripted, unpacked
+from hilbert.lowering.tables import Table
 from hilbert.lowering.values import (
     ABSENT,
     Absent,
@@ -23,6 +26,7 @@ from hilbert.lowering.values import (
     Local,
     Phrase,
     Record,
+    Unfinished,
     Value,
     Window,
     describe,
@@ -43,7 +47,11 @@ _COMPARISONS = ("=", "≠", "<", "≤", ">", "≥")
 # Each name in a long chain of lets would otherwise drag all the earlier ones into a message.
 _ORIGINS_KEPT = 4
 _CALLERS_SEARCHED = 4
-_TO_NUMBERS: dict[type, str] = {Record: "pick one of its fields", Absent: "pass it, or test for it with given"}
+_TO_NUMBERS: dict[type, str] = {
+    Record: "pick one of its fields",
+    Absent: "pass it, or test for it with given",
+    Unfinished: "read its earlier entries, with subscripts",
+}
 
 
 class Lowering:
@@ -155,8 +163,10 @@ class Lowering:
                 u, x = (yield self.lower(of, scope)), (yield self.lower(by, scope))
                 builder.site = site
                 return derivative(builder, u, x)
-            case tree.Comprehension() | tree.Table():
-                raise CompileError("comprehensions are not supported", site)
+            case tree.Comprehension():
+                value = yield (yield Comprehension.of(self, expression, scope)).value()
+            case tree.Table():
+                value = yield Table(self, expression, scope).value()
             case tree.If():
                 value = yield from self._conditional(expression, scope, tail)
             case tree.Steps():
@@ -240,6 +250,8 @@ class Lowering:
             else next(nodes)
             for each in read.subscripts
         ]
+        if isinstance(target, Unfinished):
+            return (yield from target.read(subscripts))
         return subscripted(self.builder, target, scope.label(read.target), subscripts)
 
     def _record(self, literal: tree.RecordLiteral, scope: Scope, site: Site) -> Task[Value]:
@@ -313,11 +325,16 @@ class Lowering:
                 return (yield from LOWERINGS[callee.name](Use(self, arguments, scope, site)))
             case Definition() | Closure():
                 definition, given = callee.definition if isinstance(callee, Closure) else callee, {}
+                is_self_call = scope.loop and callee is scope.callee and tree.dotted(call.callee) == [definition.name]
+                match call.arguments:
+                    case [tree.Comprehension(indices=[_, _, *_]) as form] if builder.optimizes and not is_self_call:
+                        (name,) = definition.match(keywords, site)
+                        return (yield from reduced((yield Comprehension.of(self, form, scope)), callee, name, scope))
                 for name, argument in zip(definition.match(keywords, site), arguments, strict=True):
                     value: Value = yield self.lower(argument, scope)
                     label = scope.label(argument)
                     given[name] = Local(value, label, scope.read[-1].origins) if label else Local(value, name)
-                if scope.loop and callee is scope.callee and tree.dotted(call.callee) == [definition.name]:
+                if scope.loop and is_self_call:
                     entered: Scope = yield self._enter(callee, given, scope.caller)
                     builder.site = site
                     return scope.loop.call_again(self._state(entered), tail)

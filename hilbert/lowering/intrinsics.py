@@ -10,6 +10,7 @@ from hilbert.errors import ShapeError
 from hilbert.ir import Node
 from hilbert.lowering import derivatives, entries
 from hilbert.lowering.scopes import Use
+from hilbert.lowering.subscripts import distance
 from hilbert.lowering.values import ABSENT, Record, Value
 from hilbert.primitives import entrywise
 from hilbert.primitives.indexing import put
@@ -42,9 +43,11 @@ def _range(use: Use) -> Task[Value]:
     for end in (starts[0], stop):
         if end.rank:
             raise ShapeError(f"range takes scalars, but {builder.describe(end)}", builder.site)
-    length = entrywise(builder, "max", entrywise(builder, "−", stop, starts[0]), 0)
+    length = distance(builder, starts[0], stop)
+    length = length if builder.bounds.is_size(length) else entrywise(builder, "max", length, 0)
     builder.names = {length: "the stop of a range less its start"}
-    return entrywise(builder, "+", starts[0], counting(builder, builder.as_size(length)))
+    steps = counting(builder, builder.as_size(length))
+    return steps if starts[0].equals(0) else entrywise(builder, "+", starts[0], steps)
 
 
 def _put(use: Use) -> Task[Value]:

@@ -68,7 +68,8 @@ def lines_up(builder: Builder, part: Node | Phrase, condition: Node) -> bool:
 
 def _place(failure: Failure, shape: Shape, column: str | None, is_reduced: bool) -> str:
     """In a condition that has summed an axis away, the last position is no column."""
-    names = [failure.labels.along.get(size) for size in shape]
+    # A comprehension of several indices may have been checked a row at a time.
+    names = [failure.labels.along.get(size) for size in shape[-len(failure.position) :]]
     shown = [str(at) if named is None else f"`{named[at]}`" for at, named in zip(failure.position, names, strict=True)]
     match shown:
         case [only] if names[0] is not None:

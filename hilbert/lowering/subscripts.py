@@ -20,7 +20,7 @@ from hilbert.lowering.values import (
     tensors,
 )
 from hilbert.primitives import entrywise
-from hilbert.primitives.indexing import reordered, subscript, window
+from hilbert.primitives.indexing import check_index, reordered, subscript, window
 from hilbert.primitives.sweeps import cumsum
 from hilbert.syntax import tree
 
@@ -31,7 +31,7 @@ def subscripted(builder: Builder, value: Value, label: str | None, subscripts: S
     label = label or "this"
     if not isinstance(value, Record) or not tensors(value):
         raise ShapeError(f"{label} is {describe(builder, value)}, so it cannot take a subscript", builder.site)
-    if value.holds_sequences:
+    if value.holds_sequences and subscripts:
         return _of_tensor(builder, _sequence(builder, value, label, subscripts[0]), f"{label}[…]", subscripts[1:])
     parts = ((name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node))
     return rebuilt(value, (_of_tensor(builder, leaf, name, subscripts) for name, leaf in parts))
@@ -70,6 +70,11 @@ def length(builder: Builder, value: Value, label: str, axis: int = 0) -> Node:
     return size
 
 
+def note_last_row(builder: Builder, table: Node, position: Node, row: Node) -> None:
+    """Reads of that row will not need the table."""
+    builder.remember(("last row", table), (position, row))
+
+
 def _sequence(builder: Builder, sequences: Record, label: str, index: Subscript) -> Node:
     if not isinstance(index, Node) or index.rank:
         raise ShapeError(f"{label} holds sequences of unequal lengths, so it is read one at a time", builder.site)
@@ -86,6 +91,10 @@ def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequenc
     """Positions are read first, so that a slice is a view of no more than is needed."""
     if label:
         builder.names[x] = label
+    first, (last, row) = next(iter(subscripts), None), builder.recall(("last row", x)) or (None, x)
+    if last and isinstance(first, Node) and not first.rank and builder.bounds.difference(first, last) == 0:
+        check_index(builder, first, x.shape[0], label or "the table", 0, x.rank)
+        return _of_tensor(builder, row, label, subscripts[1:])
     result = subscript(builder, x, [each if isinstance(each, Node) else None for each in subscripts])
     axis, is_first = 0, True
     for each in subscripts:
@@ -119,4 +128,15 @@ def checked_window(builder: Builder, ends: Window, whole: Node, label: str) -> t
     for end, most in ((stop, whole), (start, stop)):
         is_within = entrywise(builder, "isIndex", end, entrywise(builder, "+", most, 1))
         builder.check(is_within, [start, stop, whole], DomainError, message)
-    return start, stop if start.equals(0) else entrywise(builder, "−", stop, start)
+    return start, builder.as_size(distance(builder, start, stop))
+
+
+def distance(builder: Builder, start: Node, stop: Node) -> Node:
+    """stop − start, without the start where it cancels, so that a window that moves has one size."""
+    if (constant := builder.bounds.difference(stop, start)) is not None:
+        return builder.constant(constant)
+    if stop.op == "+" and start in stop.args:
+        return stop.args[stop.args[0] is start]
+    if start.op == "−" and start.args[0] is stop:
+        return start.args[1]
+    return stop if start.equals(0) else entrywise(builder, "−", stop, start)

@@ -11,6 +11,7 @@ from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError, Site, suggestion
 from hilbert.ir import Failure, Node
 from hilbert.modules.scope import Callee, Definition
+from hilbert.trampoline import Task
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,17 @@ class Phrase:
     worded: Callable[[Failure], str]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Unfinished:
+    """A table, seen from inside its own body. `sizes` are those of its axes, as far as they are known."""
+
+    name: str
+    sizes: Sequence[Node]
+    read: Callable[[Sequence[Subscript]], Task[Value]]
+
+
 ABSENT = Absent()
-Value: TypeAlias = Node | Record | Callee | Closure | Absent | Phrase
+Value: TypeAlias = Node | Record | Callee | Closure | Absent | Phrase | Unfinished
 
 
 class Window(NamedTuple):
@@ -85,6 +95,8 @@ def describe(builder: Builder, value: Value) -> str:
         return f"a record {{{', '.join(value.names)}}}"
     if isinstance(value, Absent):
         return "not given"
+    if isinstance(value, Unfinished):
+        return "a table that is still being filled"
     if isinstance(value, Phrase):
         return "words for a message"
     return builder.shape_text(value) if isinstance(value, Node) else f"the definition {value.name}"

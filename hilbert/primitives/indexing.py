@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,10 +11,10 @@ import numpy as np
 
 from hilbert.assembly.code import Register
 from hilbert.assembly.integers import native_is_index
-from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, is_contiguous, scalar, width_of
+from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, every_entry, is_contiguous, scalar, width_of
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, counted, number_text
-from hilbert.ir import Failure, Node
+from hilbert.ir import Failure, Node, Shape
 from hilbert.primitives.adding import ADDS, native_add_at, numpy_add_at
 from hilbert.primitives.arithmetic import is_index
 from hilbert.primitives.layout import at, checked_rank, spread
@@ -30,17 +32,22 @@ def subscript(builder: Builder, x: Node, subscripts: Sequence[Node | None]) -> N
     if not given:
         return x
     tensors = [axis for axis, index in given.items() if index.rank]
-    index_shape = given[tensors[0]].shape if tensors else ()
-    for axis in tensors[1:]:
-        index_shape = builder.same_shape(
-            given[tensors[0]], given[axis], lambda a, b: f"subscripts are read in step, but one is {a} and another {b}"
-        )
+    index_shape = _in_step(builder, [given[axis] for axis in tensors])
     rest = [axis for axis in range(x.rank) if axis not in given]
     shape = checked_rank(builder, (*builder.unlabelled(index_shape), *(x.shape[axis] for axis in rest)))
     result = builder.add("read", (reordered(builder, x, [*given, *rest]), *given.values()), shape, whole=x.whole)
     before = sum(axis < tensors[0] for axis in rest) if tensors else 0
     axes, rank = list(range(result.rank)), len(index_shape)
     return reordered(builder, result, axes[rank : rank + before] + axes[:rank] + axes[rank + before :])
+
+
+def _in_step(builder: Builder, tensors: Sequence[Node]) -> Shape:
+    shape = tensors[0].shape if tensors else ()
+    for other in tensors[1:]:
+        shape = builder.same_shape(
+            tensors[0], other, lambda a, b: f"subscripts are read in step, but one is {a} and another {b}"
+        )
+    return shape
 
 
 def reordered(builder: Builder, x: Node, order: Sequence[int]) -> Node:
@@ -55,11 +62,11 @@ def _check_subscripts(builder: Builder, x: Node, count: int, given: dict[int, No
         if is_mask and x.shape[axis].op != "constant":
             fix = "for the entries where it holds, write x[which(mask)]"
             raise ShapeError(f"an index gives positions, but this is a mask of zeros and ones; {fix}", builder.site)
-        noun = ("entry", "entries") if x.rank == 1 else {0: ("row",), 1: ("column",)}.get(axis, ("layer",))
-        _check_index(builder, index, x.shape[axis], builder.name(x, "the tensor"), noun)
+        check_index(builder, index, x.shape[axis], builder.name(x, "the tensor"), axis, x.rank)
 
 
-def _check_index(builder: Builder, index: Node, size: Node, target: str, noun: tuple[str, ...]) -> None:
+def check_index(builder: Builder, index: Node, size: Node, target: str, axis: int, rank: int) -> None:
+    noun = ("entry", "entries") if rank == 1 else {0: ("row",), 1: ("column",)}.get(axis, ("layer",))
     name = builder.name(index, "the index")
 
     def message(failure: Failure) -> str:
@@ -140,42 +147,40 @@ def pick(builder: Builder, x: Node, index: Node, absent: float) -> Node:
     return builder.add("pick", (x, index), (*index.shape, *x.shape[1:]), absent)
 
 
-def _pick(absent: float, shape: tuple[int, ...], x: Array, index: Any) -> Any:
-    if isinstance(index, float):
-        return x[int(index)] if index.is_integer() and 0 <= index < len(x) else np.full(shape, absent)
-    found = is_index(index, len(x))
-    if found.all():
-        return _rows(x, index)
+def _pick(absent: float, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:
+    found = functools.reduce(operator.and_, map(is_index, indices, x.shape))
+    if np.all(found) and x.size:
+        return _read(None, shape, x, *indices)
     result = np.full(shape, absent)
-    result[found] = x[index[found].astype(np.intp)]
-    return result
+    if np.any(found):
+        result[found] = x[_integers([np.broadcast_to(index, found.shape)[found] for index in indices])] if x.size else 0
+    return result[()]
 
 
-def _native_pick(target: Destination[float], x: Tensor, wanted: Tensor) -> Tensor:
-    frame, rows, rank = target.frame, target.frame.stored(x), len(wanted.sizes)
+def _native_pick(target: Destination[float], x: Tensor, *wanted: Tensor) -> Tensor:
+    frame, rows, rank = target.frame, target.frame.stored(x), max(len(each.sizes) for each in wanted)
     nowhere = frame.table([target.attr] * LANES, ()).address
 
     def entry(index: Index) -> Any:
-        row, rest = wanted.real(index[:rank]), index[rank:]
-        found = native_is_index(row, rows.sizes[0].real())
-        if row.width == 1 and is_contiguous(rest):
-            address = rows.address_of((found.select(row, 0.0).index(), *rest))
-            return frame.load(found.select(address, nowhere), width=width_of(rest))
-        return rows.gather((found.select(row, 0.0).index(), *rest), found, target.attr)
+        asked, rest = [each.real(index[: len(each.sizes)]) for each in wanted], index[rank:]
+        found = functools.reduce(operator.and_, map(native_is_index, asked, (size.real() for size in rows.sizes)))
+        at = (*(found.select(position, 0.0).index() for position in asked), *rest)
+        if found.width == 1 and is_contiguous(rest):
+            return frame.load(found.select(rows.address_of(at), nowhere), width=width_of(rest))
+        return rows.gather(at, found, target.attr)
 
-    return Tensor(target.sizes, entry, rows, wanted)
+    return Tensor(target.sizes, entry, rows, *wanted)
 
 
 def put(builder: Builder, x: Node, index: Node, row: Node, *more: Node) -> Node:
     indices, row = (index, row, *more)[:-1], (row, *more)[-1]
-    for each in indices:
-        if each.rank:
-            raise ShapeError(f"put takes one position, but {builder.describe(each, 'the index')}", builder.site)
+    places = _in_step(builder, [each for each in indices if each.rank])
     _check_subscripts(builder, x, len(indices), dict(enumerate(indices)))
     if row.rank:
         name, new = builder.name(x, "the tensor"), builder.name(row, "the new one")
-        old = Node("variable", shape=x.shape[len(indices) :])
-        builder.same_shape(old, row, lambda a, b: f"put replaces a row of {name}, which is {a}, but {new} is {b}")
+        old = Node("variable", shape=places + x.shape[len(indices) :])
+        part = f"rows of {name}, which make" if places else f"a row of {name}, which is"
+        builder.same_shape(old, row, lambda a, b: f"put replaces {part} {a}, but {new} is {b}")
     return builder.add("put", (x, *indices, row), x.shape)
 
 
@@ -183,14 +188,21 @@ def put(builder: Builder, x: Node, index: Node, row: Node, *more: Node) -> Node:
 def _put(attr: str | None, shape: tuple[int, ...], x: Array, *operands: Any) -> Array:
     if attr == ADDS:
         return numpy_add_at(x, *operands)
-    x[tuple(map(int, operands[:-1]))] = operands[-1]
+    x[_integers(operands[:-1])] = operands[-1]
     return x
+
+
+def _row_at(rows: Tensor, place: Index) -> Tensor:
+    return Tensor(rows.sizes[len(place) :], lambda rest: rows.real(place + rest), rows)
 
 
 def _native_put(target: Destination[str | None], x: Buffer, *operands: Tensor) -> Tensor:
     if target.attr == ADDS:
         return native_add_at(target, x, *operands)
-    x.part(tuple(index.real().index() for index in operands[:-1])).fill(operands[-1])
+    *indices, rows = operands
+    for place in every_entry(target.frame, max((index.sizes for index in indices), key=len)):
+        row = x.part(tuple(index.real(place[: len(index.sizes)]).index() for index in indices))
+        row.fill(_row_at(rows, place) if place and rows.sizes else rows)
     return x
 
 

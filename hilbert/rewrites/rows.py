@@ -15,6 +15,10 @@ def _are_scalars(indices: tuple[Node, ...]) -> bool:
     return not any(index.rank for index in indices)
 
 
+def _is_single_put(node: Node) -> bool:
+    return node.op == "put" and node.attr is None and _are_scalars(node.args[1:-1])
+
+
 def _is_carried(rewriter: Rewriter, x: Node) -> bool:
     return x.op == "variable" and x.rank > 0 and x.depth == rewriter.loop_depth > 0
 
@@ -39,7 +43,7 @@ def read_directly(rewriter: Rewriter, node: Node) -> Node | None:
     if x.op == "read" and len(x.args) == 2 and x.args[1].rank == 1:
         # x[is][k] = x[is[k]]
         return _read(rewriter, x.args[0], (_read(rewriter, x.args[1], indices[:1]), *indices[1:]))
-    if x.op == "put" and x.attr is None and x.args[1:-1] == indices and x.args[-1].rank == node.rank:
+    if _is_single_put(x) and x.args[1:-1] == indices and x.args[-1].rank == node.rank:
         # put(x, i, v)[i] = v, so the put can wait until the old x has been read
         return x.args[-1]
     if x.op in ENTRYWISE and any(_is_carried(rewriter, arg) for arg in x.args):
@@ -51,7 +55,7 @@ def read_directly(rewriter: Rewriter, node: Node) -> Node | None:
 def put_directly(rewriter: Rewriter, node: Node) -> Node | None:
     # put(x, i, put(x[i], j, v)) = put(x, i, j, v)
     place, row = node.args[:-1], node.args[-1]
-    if row.op == "put" and node.attr is row.attr is None and row.args[0].op == "read" and row.args[0].args == place:
+    if _is_single_put(node) and _is_single_put(row) and row.args[0].op == "read" and row.args[0].args == place:
         return rewriter.add("put", place + row.args[1:], node.shape)
     return None
 
@@ -59,7 +63,7 @@ def put_directly(rewriter: Rewriter, node: Node) -> Node | None:
 def add_in_place(rewriter: Rewriter, node: Node) -> Node | None:
     # x + put(zeros, i, v) = put(x, i, x[i] + v)
     for x, scattered in (node.args, node.args[::-1]) if node.op == "+" else ():
-        base = scattered.args[0] if scattered.op == "put" and scattered.attr is None else None
+        base = scattered.args[0] if _is_single_put(scattered) else None
         if x.rank and base and base.op == "spread" and base.args[0].equals(0):
             indices = scattered.args[1:-1]
             row = entrywise(rewriter, "+", _read(rewriter, x, indices), scattered.args[-1])
