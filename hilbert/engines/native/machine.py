@@ -85,6 +85,9 @@ def _object_code(assembly: str, machine: Any, level: int) -> bytes:
     with llvm.create_context() as context, llvm.parse_assembly(assembly, context) as module:
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
+        # Unwinding tables would be registered with libgcc, and removing them can abort a later C++ exception.
+        for function in module.functions:
+            function.add_function_attribute("nounwind")
         options = llvm.create_pipeline_tuning_options(speed_level=OPTIMIZED)
         # The assembly is already in vectors, and unrolled where that helps. LLVM's own unrolling can take seconds.
         options.loop_unrolling = False
