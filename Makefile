@@ -17,6 +17,7 @@ lint: .venv/.installed-dev
 	$(BIN)/hilbert fmt --check prelude examples
 
 docs: .venv/.installed
+	$(BIN)/python -m hilbert.syntax.tables
 	$(BIN)/python -m hilbert.tools.stubs
 	$(BIN)/hilbert doc prelude --title "The prelude" > docs/prelude.md
 

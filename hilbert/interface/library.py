@@ -29,8 +29,11 @@ class Library:
         self._module = link(bundle)
         self._functions: dict[Definition, Function] = {}
         self.__name__ = self._module.name
+
+    @property
+    def __all__(self) -> list[str]:
         definitions = [self._module.definitions[name] for name in self._module.public()]
-        self.__all__ = [python_name(each.name) for each in definitions if each.declaration.is_entry]
+        return [python_name(each.name) for each in definitions if each.declaration.is_entry]
 
     def __getattr__(self, name: str) -> Any:
         definition = None if name.startswith("_") else self._module.lookup(hilbert_name(name))

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert import limits, trampoline
 from hilbert.errors import CompileError, Source, Span, nearest
+from hilbert.modules import on_demand
 from hilbert.syntax.parser import parse, source_of
 
 CORE = "Prelude.Core"
@@ -96,7 +97,7 @@ class _Finder:
         opens = [] if file == self._shipped[CORE] else [(yield self.add_module(CORE, None, None))]
         # The shipped modules open only one another, so that no user's file can change them.
         folders = None if file in self._shipped.values() else nearby
-        for opening in parse(source).openings:
+        for opening in on_demand.openings(source) if folders is None else parse(source).openings:
             opens.append((yield self.add_module(opening.module, folders, opening.span)))
         del self._opening[file]
         self._positions[file] = len(self.bundle)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hilbert import limits
 from hilbert.errors import CircleError, CompileError, Site, Source, Span, suggestion
+from hilbert.modules import on_demand
 from hilbert.modules.finding import Bundle
 from hilbert.modules.scope import Callee, Definition, Module, check_arity
 from hilbert.primitives.contraction import read_subscripts
@@ -38,6 +39,10 @@ def _link_one(
     name: str, source: Source, opened: tuple[Module, ...], is_shipped: bool, thorough: bool
 ) -> tuple[Module, list[CompileError]]:
     module = Module(name, opened, is_shipped=is_shipped)
+    if is_shipped and not thorough:
+        make = functools.partial(Definition, module=module)
+        module.definitions = on_demand.Definitions(source, make, lambda each: _Checker(module, False).check_one(each))
+        return module, []
     return module, define(module, parse(source).declarations, thorough)
 
 
@@ -65,16 +70,19 @@ class _Checker:
     def check(self, declarations: Sequence[tree.Declaration]) -> None:
         self._unique(declarations, "is defined twice")
         definitions = [Definition(declaration, self.module) for declaration in declarations]
-        self.module.definitions.update({definition.name: definition for definition in definitions})
+        self.module.definitions = {**self.module.definitions, **{each.name: each for each in definitions}}
         for definition in definitions:
-            self._current, self._calls[definition] = definition, {}
-            with self._within(definition):
-                self._definition(definition, {}, 0)
+            self.check_one(definition)
         try:
             graphlib.TopologicalSorter(self._calls).prepare()
         except graphlib.CycleError as cycle:
             circle = cycle.args[1][::-1]
             self._report(circle_error([each.name for each in circle], circle[0].declaration.span))
+
+    def check_one(self, definition: Definition) -> None:
+        self._current, self._calls[definition] = definition, {}
+        with self._within(definition):
+            self._definition(definition, {}, 0)
 
     def _report(self, mistake: CompileError) -> None:
         if not self._thorough:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -115,7 +115,7 @@ class Module:
     name: str
     # Every module that it opens, directly or not.
     opened: tuple[Module, ...]
-    definitions: dict[str, Definition] = field(default_factory=dict)
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
     # The definitions inside those, by where they stand.
     local_definitions: dict[Span, Definition] = field(default_factory=dict)
     is_shipped: bool = False

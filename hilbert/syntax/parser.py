@@ -8,7 +8,6 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextvars import ContextVar
-from pathlib import Path
 from typing import Any, cast, get_args
 
 import lark
@@ -16,7 +15,7 @@ from lark import Token
 
 from hilbert import limits
 from hilbert.errors import CompileError, Source, Span
-from hilbert.syntax import notes, slips, tree
+from hilbert.syntax import notes, slips, tables, tree
 
 SYMBOLS = {"*": "·", "⋅": "·", "-": "−", "<=": "≤", ">=": "≥", "!=": "≠", "and": "∧", "or": "∨", "not": "¬"}
 _ENDS_OF_VALUES = ("NAME", "NUMBER", "INFINITY", "SUPERSCRIPT", "RPAR", "RSQB", "RBRACE")
@@ -32,10 +31,10 @@ def source_of(file: str, text: str) -> Source:
 
 
 @functools.lru_cache(maxsize=64)
-def parse(source: Source) -> tree.File:
+def parse(source: Source, start: int = 0, stop: int | None = None) -> tree.File:
     _source.set(source)
     try:
-        parts: Any = _parser().parse(source.text)
+        parts: Any = _parser().parse(lark.TextSlice(source.text, start, len(source.text) if stop is None else stop))
     except lark.UnexpectedInput as slip:
         raise slips.explain(slip, source) from None
     return tree.File(
@@ -51,8 +50,7 @@ def tokens(source: Source) -> Iterator[Token]:
 
 @functools.cache
 def _parser() -> lark.Lark:
-    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=_Build(), postlex=_Words())
+    return tables.parser(transformer=_Build(), postlex=_Words())
 
 
 class _Words(lark.lark.PostLex):

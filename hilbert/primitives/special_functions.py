@@ -1,0 +1,63 @@
+"""The NumPy forms of the special functions.
+
+They are SciPy's, but importing that takes longer than most calls do. So a few ordinary entries, such as the p-values
+of a fit, are worked out with Python's own mathematics.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+# Gives None for an entry that it cannot do to full accuracy.
+_Plain = Callable[..., float | None]
+
+
+def _instead_of(name: str, most_entries: int) -> Callable[[_Plain], Callable[..., Any]]:
+    def scipy_form(*operands: Any) -> Any:
+        return getattr(importlib.import_module("scipy.special"), name)(*operands)
+
+    def form(plain: _Plain, *operands: Any) -> Any:
+        together = np.broadcast(*operands)
+        if together.size > most_entries:
+            return scipy_form(*operands)
+        entries = ([float(number) for number in entry] for entry in together)
+        values = [scipy_form(*entry) if (value := plain(*entry)) is None else value for entry in entries]
+        return np.reshape(values, together.shape)[()]
+
+    return lambda plain: functools.partial(form, plain)
+
+
+@_instead_of("erfc", 256)
+def erfc(x: float) -> float:
+    return math.erfc(x)
+
+
+@_instead_of("gammaln", 256)
+def ln_gamma(x: float) -> float | None:
+    """Python's loses relative accuracy near the zeros, which lie at 1, 2 and below 0."""
+    return math.lgamma(x) if 0 < x <= 0.5 or x in (1, 2) or 3 <= x < 1e300 else x if math.isnan(x) else None
+
+
+@_instead_of("erfcinv", 256)
+def erfc_inverse(y: float) -> float | None:
+    from statistics import NormalDist
+
+    return 0.0 - NormalDist().inv_cdf(y / 2) / math.sqrt(2) if 1e-300 < y < 2 else y if math.isnan(y) else None
+
+
+@_instead_of("gammaincc", 16)
+def gamma_tail(a: float, x: float) -> float | None:
+    """For whole and half a, as in a χ² test, it is a finite sum: Q(a + 1, x) = Q(a, x) + xᵃ e⁻ˣ / Γ(a + 1)."""
+    if not (0 < a <= 100 and (2 * a).is_integer() and x >= 0):
+        return x if math.isnan(x) else None
+    if x == 0 or x > 1e4:
+        return float(x == 0)
+    powers = [a - k for k in range(1, int(a) + 1)]
+    terms = (math.exp(power * math.log(x) - x - math.lgamma(power + 1)) for power in powers)
+    return min(math.fsum([math.erfc(math.sqrt(x)) if a % 1 else 0, *terms]), 1)

@@ -1,0 +1,69 @@
+"""What a first call does without."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import special
+
+from hilbert.modules import on_demand
+from hilbert.modules.finding import bundle_of_target, read_source, shipped_modules
+from hilbert.modules.linking import link
+from hilbert.primitives import special_functions
+from hilbert.syntax import parser, tables
+
+
+def test_a_small_study_needs_no_scipy_llvm_or_new_tables():
+    script = """
+import sys, lark
+lark.Lark.__init__ = None if sys.argv[1] == "True" else lark.Lark.__init__
+from hilbert.prelude import Survival
+time, event, x = [3, 1, 4, 1.5, 9, 2, 6], [1, 1, 0, 1, 1, 1, 0], [2, 7, 1, 8, 2, 1, 8]
+Survival.kaplanMeier(time, event), Survival.cox(time, event, x)
+print([name for name in ("llvmlite",) if name in sys.modules])"""
+    has_tables = json.loads(tables.STORED.read_bytes())["lark"] == tables._release()
+    assert subprocess.check_output([sys.executable, "-c", script, str(has_tables)], text=True) == "[]\n"
+
+
+def test_the_stored_tables_are_those_of_the_grammar(monkeypatch):
+    assert json.loads(tables.STORED.read_bytes())["grammar"] == tables.checksum(), "run `make docs`"
+    text, stored = shipped_modules()["Prelude.Core"].read_text(encoding="utf-8"), tables.parser(postlex=parser._Words())
+    monkeypatch.setattr(tables, "_release", lambda: ["0", "0"])
+    built = tables.parser(postlex=parser._Words())
+    assert stored.source_path != built.source_path and stored.parse(text) == built.parse(text)
+
+
+@pytest.mark.parametrize("name", shipped_modules())
+def test_a_shipped_module_read_on_demand_is_the_whole_module(name):
+    source = read_source(shipped_modules()[name])
+    whole, definitions = parser.parse(source), link(bundle_of_target(name)).definitions
+    assert isinstance(definitions, on_demand.Definitions) and on_demand.openings(source) == whole.openings
+    assert tuple(each.declaration for each in definitions.values()) == whole.declarations
+
+
+def test_the_shipped_modules_need_no_checking():
+    mistakes = []
+    for name in shipped_modules():
+        link(bundle_of_target(name), mistakes)
+    assert mistakes == []
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (special_functions.erfc, special.erfc),
+        (special_functions.ln_gamma, special.gammaln),
+        (special_functions.erfc_inverse, special.erfcinv),
+        *(
+            (lambda x, a=a: special_functions.gamma_tail(a, x), lambda x, a=a: special.gammaincc(a, x))
+            for a in (0, 0.3, 0.5, 1, 1.5, 7, 20.5, 100, np.inf, np.nan)
+        ),
+    ],
+)
+def test_special_functions_of_a_few_entries(ours, theirs):
+    edges = [0, 1, 2, 3, 0.5, 1 + 1e-9, 1 - 1e-9, 2 - 1e-9, 1e-305, 1e-200, 1e305, np.inf, np.nan, -1, -2.5]
+    xs = np.concatenate([edges, 10 ** np.random.default_rng(0).uniform(-4, 3, 300)])
+    np.testing.assert_allclose([ours(x) for x in xs], theirs(xs), rtol=1e-12, atol=1e-300)
+    assert (ours(np.ones((2, 0))).shape, ours(np.ones((2, 3))).shape, np.shape(ours(1.0))) == ((2, 0), (2, 3), ())
