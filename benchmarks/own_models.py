@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import formula_peers
 import loop_peers
 import numpy as np
 from measuring import best_times, duration, print_header, print_row
@@ -58,6 +59,27 @@ def loops() -> Iterator[Row]:
     yield Row("Holt–Winters, 200,000 steps", ours.seasonal, peers.seasonal, (series, np.zeros(12)))
 
 
+def formulas() -> Iterator[Row]:
+    rng, ours, peers = np.random.default_rng(0), hilbert.load(MODELS / "Formulas.hb"), formula_peers
+    series, letters = rng.normal(size=200_000), rng.integers(0, 4, (2, 1000))
+    yield Row("edit distance, 1,000 × 1,000", ours.editDistance, peers.edit_distance, tuple(letters))
+    yield Row("global alignment, 1,000 × 1,000", ours.align, peers.align, (*letters, rng.normal(size=(4, 4)), 1.5))
+    ar, ma = np.array([0.5, -0.2, 0.1]), np.array([0.4, 0.2])
+    yield Row("ARMA(3, 2) from step 0, 200,000 steps", ours.arma, peers.arma, (series, ar, ma))
+    chain = np.log(rng.random((3000, 4))), *(np.log(rng.dirichlet(np.ones(n), 4)) for n in (4, 20))
+    yield Row("semi-Markov, 4 states, 20 durations", ours.semiMarkov, peers.semi_markov, chain)
+    points = rng.normal(size=(5000, 4))
+    yield Row("k-means, 5,000 × 4, 8 centres", ours.kMeans, peers.k_means, (points, points[:8].copy(), 10))
+    net = rng.normal(size=(5000, 8)), rng.normal(0, 0.1, (32, 32)), rng.normal(0, 0.3, (32, 8)), rng.normal(size=32)
+    yield Row("recurrent net, 32 units, 5,000 steps", ours.recurrent, peers.recurrent, net)
+    yield Row("GARCH, 1,000 series of 200", ours.garchEach, peers.garch_each, (series.reshape(1000, -1), 0.1, 0.1, 0.8))
+    yield Row("kernel density, 2,000 points", ours.density, peers.density, (series[:2000], 0.3))
+    yield Row("gravity, 500 bodies", ours.gravity, peers.gravity, (points[:500, :3].copy(), rng.random(500)))
+    yield Row("near neighbours, 2,000 points", ours.neighbours, peers.neighbours, (points[:2000], 1.0))
+    yield Row("rolling deviation, windows of 20", ours.rolling, peers.rolling, (series, 20))
+    yield Row("shortest paths, 150 vertices", ours.shortest, peers.shortest, (rng.random((150, 150)),))
+
+
 def compare(row: Row) -> float:
     calls = [partial(function, *row.arguments) for function in (row.ours, row.peer)]
     best_times(calls, 0)
@@ -68,7 +90,7 @@ def compare(row: Row) -> float:
 
 
 def main(words: list[str]) -> None:
-    for title, rows in (("written as loops", loops()),):
+    for title, rows in (("written as loops", loops()), ("written as formulas", formulas())):
         if chosen := [row for row in rows if not words or any(word in f"{title} {row.title}" for word in words)]:
             print_header(title, "Hilbert", "numba", "ratio")
             print(f"\nGeometric mean: {statistics.geometric_mean(list(map(compare, chosen))):.2f}×")

@@ -140,6 +140,23 @@ def defined_in(node: Node) -> set[Node]:
     return params.union(*(each.values for each in nodes))
 
 
+def replace(top: Block, substitutes: Mapping[Node, Node]) -> None:
+    """Changes every use of some values, in place."""
+
+    def replaced(values: Sequence[Node]) -> tuple[Node, ...]:
+        for view in (value for value in values if value.op in VIEWS):
+            view.args, view.shape = replaced(view.args), replaced(view.shape)
+        return tuple([substitutes.get(value, value) for value in values])
+
+    for node in walk(top.nodes):
+        node.args = replaced(node.args)
+        for value in (*node.values, *(param for block in node.blocks for param in block.params)):
+            value.shape = replaced(value.shape)
+        for block in node.blocks:
+            block.results = block.results and replaced(block.results)
+    top.results = top.results and replaced(top.results)
+
+
 def broadcasts(node: Node) -> bool:
     """Whether it is a view that repeats a tensor's entries."""
     return node.op == "spread" and 0 < node.args[0].rank < node.rank

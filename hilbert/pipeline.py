@@ -13,6 +13,7 @@ from hilbert.schedule.appending import append_in_place
 from hilbert.schedule.bounds import drop_proved_checks
 from hilbert.schedule.columns import keep_columns
 from hilbert.schedule.counting import WholeNumbers
+from hilbert.schedule.forwarding import forward_entries
 from hilbert.schedule.hoisting import find_invariants
 from hilbert.schedule.memory import guard_memory
 from hilbert.schedule.ordering import check_shapes_first, sink
@@ -41,6 +42,8 @@ def compile_program(
         drop_proved_checks(block, whole)
     live = prune(block)
     inspect(block)
+    if optimize:
+        forward_entries(block, whole)
     append_in_place(block)
     writable = find_writable(block)
     sink(block, writable)

@@ -36,10 +36,8 @@ class Register:
     known: Any = None
     # Whether it waits for a value that a loop carries.
     is_late: bool = False
-    # Its operands, if it is a product.
-    factors: tuple[Register, Register] | None = None
-    # And if it is a whole number divided by a whole constant.
-    ratio: tuple[Register, int] | None = None
+    # The operation on floats that made it, and the operands.
+    origin: tuple[str, Register, Register] | None = None
 
     @property
     def text(self) -> str:
@@ -109,11 +107,7 @@ class Register:
             return stepped
         a, b = self.code.alike(self, other)
         if a.kind == REAL:
-            result = self.code.emit(f"f{op} {a}, {b.text}", REAL, a.width)
-            result.is_late, result.factors = a.is_late or b.is_late, (a, b) if op == "mul" else None
-            if op == "div" and isinstance(a, Progression) and a.width == 1 and b.known and b.known % 1 == 0:
-                result.ratio = a.first, int(b.known)
-            return result
+            return self.code.emit(f"f{op} {a}, {b.text}", REAL, a.width).made_by(op, a, b)
         if op in _FOLDS and a.known is not None and b.known is not None:
             return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
         if (op, b.known) in _IDENTITIES:
@@ -121,6 +115,13 @@ class Register:
         if op in ("add", "mul") and (op, a.known) in _IDENTITIES:
             return b
         return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width)
+
+    def made_by(self, op: str, a: Register, b: Register) -> Register:
+        self.origin, self.is_late = (op, a, b), a.is_late or b.is_late
+        return self
+
+    def operands_of(self, op: str) -> tuple[Register, Register] | None:
+        return self.origin[1:] if self.origin and self.origin[0] == op else None
 
     def times_plus(self, factor: Operand, term: Operand) -> Register:
         """Rounded once, if the processor can. No other multiplication is ever fused with an addition."""
@@ -326,9 +327,11 @@ class Code(abc.ABC):
         lanes = [[arg.lanes([lane]) for arg in args] for lane in range(args[0].width)]
         return self.join([self.call(name, REAL, *lane, attributes=pure) for lane in lanes])
 
-    def load(self, address: Register, kind: str = REAL, width: int = 1, is_volatile: bool = False) -> Register:
+    def load(
+        self, address: Register, kind: str = REAL, width: int = 1, is_volatile: bool = False, is_constant: bool = False
+    ) -> Register:
         type_ = "volatile " * is_volatile + Register(self, "", kind, width).type
-        return self.emit(f"load {type_}, {address}, align 8", kind, width)
+        return self.emit(f"load {type_}, {address}, align 8" + ", !invariant.load !{}" * is_constant, kind, width)
 
     def store(self, address: Register, value: Register) -> None:
         self.do(f"store {value}, {address}, align 8")

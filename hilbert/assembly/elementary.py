@@ -14,6 +14,19 @@ _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 # Adding this rounds to a whole number, and leaves that number in the low bits.
 _ROUNDER = 1.5 * 2.0**52
 _ROUNDER_BITS = 0x4338000000000000
+# Taylor series, shortened by Chebyshev's economisation. The first is (eʳ − 1 − r) / r² for |r| ≤ ½ ln 2, and the second
+# (2 artanh(s) / s − 2) / s², in powers of s² ≤ 0.02944.
+# fmt: off
+_EXP_SERIES = (
+    0.5000000000000001, 0.1666666666666667, 0.04166666666662413, 0.008333333333326136, 0.001388888891721154,
+    0.00019841269874817515, 2.4801521299750923e-05, 2.75572554044176e-06, 2.7620086491464514e-07,
+    2.5105215165649368e-08,
+)
+_ARTANH_SERIES = (
+    0.666666666666667, 0.3999999999989895, 0.28571428626199113, 0.22222211101879027, 0.18182891314269,
+    0.15331654528864483, 0.1461722010170369,
+)
+# fmt: on
 
 
 def polynomial(x: Register, coefficients: Sequence[float]) -> Register:
@@ -26,23 +39,23 @@ def polynomial(x: Register, coefficients: Sequence[float]) -> Register:
     return terms[0]
 
 
-def _power_of_two(exponent: Register) -> Register:
-    return (exponent + _BIAS).apply("shl", _FRACTION_BITS).cast("bitcast", REAL)
+def _power_of_two(biased: Register) -> Register:
+    return biased.apply("shl", _FRACTION_BITS).cast("bitcast", REAL)
 
 
 def _reduced(x: Register) -> tuple[Register, Register]:
-    """eˣ = 2ⁿ · eʳ with |r| ≤ ½ ln 2. Gives n, in the low bits of a float, and eʳ − 1 by its Taylor series."""
-    shifted = x.times_plus(math.log2(math.e), _ROUNDER)
-    n = shifted - _ROUNDER
+    """eˣ = 2ⁿ · eʳ with |r| ≤ ½ ln 2. Gives an integer with n + 1023 in its low bits, and eʳ − 1."""
+    shifted = x.times_plus(math.log2(math.e), _ROUNDER + _BIAS)
+    n = shifted - (_ROUNDER + _BIAS)
     r = n.times_plus(-_LN2_LOW, n.times_plus(-_LN2_HIGH, x))
-    return shifted, (r * r).times_plus(polynomial(r, [1 / math.factorial(k) for k in range(2, 14)]), r)
+    return shifted.cast("bitcast", INDEX), (r * r).times_plus(polynomial(r, _EXP_SERIES), r)
 
 
 def _moderate_expm1(x: Register) -> Register:
     """For |x| up to 700."""
-    shifted, series = _reduced(x)
-    power = _power_of_two(shifted.cast("bitcast", INDEX))
-    return power.times_plus(series, power - 1.0)
+    bits, growth = _reduced(x)
+    power = _power_of_two(bits)
+    return power.times_plus(growth, power - 1.0)
 
 
 def expm1(x: Register) -> Register:
@@ -59,15 +72,14 @@ def tanh(x: Register) -> Register:
 
 
 def exp(x: Register) -> Register:
-    shifted, growth = _reduced(x)
-    series = growth + 1.0
-    bits = shifted.cast("bitcast", INDEX)
-    result = x.code.variable((series.cast("bitcast", INDEX) + bits.apply("shl", _FRACTION_BITS)).cast("bitcast", REAL))
+    bits, growth = _reduced(x)
+    power = _power_of_two(bits)
+    result = x.code.variable(power.times_plus(growth, power))
     with x.code.seldom(~(abs(x) < 708.0)):
         # Two factors, since 2ⁿ itself may be out of range when the result is not.
-        exponent = (abs(x) < 746.0).select(bits - _ROUNDER_BITS, 0)
-        half = exponent.apply("ashr", 1)
-        scaled = series * _power_of_two(half) * _power_of_two(exponent - half)
+        exponents = (abs(x) < 746.0).select(bits - (_ROUNDER_BITS - _BIAS), 2 * _BIAS)
+        half = exponents.apply("ashr", 1)
+        scaled = (growth + 1.0) * _power_of_two(half) * _power_of_two(exponents - half)
         result.set((x <= -746.0).select(0.0, (x >= 746.0).select(math.inf, scaled)))
     return result.get()
 
@@ -81,7 +93,7 @@ def ln(x: Register) -> Register:
     k = (exponent + _ROUNDER_BITS).cast("bitcast", REAL) - tiny.select(_ROUNDER + 54, _ROUNDER)
     s = f / (f + 2.0)
     square, half_square = s * s, f * f * 0.5
-    tail = square.times_plus(polynomial(square, [2 / (2 * j + 1) for j in range(1, 11)]), half_square)
+    tail = square.times_plus(polynomial(square, _ARTANH_SERIES), half_square)
     result = k.times_plus(_LN2_HIGH, f - (half_square - s.times_plus(tail, k * _LN2_LOW)))
     edge = x.equals(0.0).select(-math.inf, (x > 0.0).select(x, math.nan))
     return ((x > 0.0) & (x < math.inf)).select(result, edge)
@@ -103,11 +115,16 @@ def minimum(a: Register, b: Register) -> Register:
 
 def _extreme(predicate: str, a: Register, b: Register) -> Register:
     """The processor's instruction passes on a NaN in b alone. Testing a apart from that keeps both from branching."""
-    if b.known is not None or isinstance(b, Progression):
-        a, b = b, a
+    a, b = sorted(a.code.alike(a, b), key=lambda x: (not _is_number(x), x.is_late))
+    if b.is_late and not a.is_late and (inner := b.operands_of(predicate)) and not inner[0].is_late:
+        # Among several operands, the one that the loop waits for goes last.
+        a, b = _extreme(predicate, a, inner[0]), inner[1]
     chosen = a.compare(predicate, b).select(a, b)
-    is_number = isinstance(a, Progression) or (a.known is not None and not math.isnan(a.known))
-    return chosen if is_number else a.is_nan().select(math.nan, chosen)
+    return (chosen if _is_number(a) else a.is_nan().select(math.nan, chosen)).made_by(predicate, a, b)
+
+
+def _is_number(x: Register) -> bool:
+    return isinstance(x, Progression) or (x.known is not None and not math.isnan(x.known))
 
 
 def log_add(a: Register, b: Register) -> Register:

@@ -50,9 +50,14 @@ class _Running:
                 return first
 
 
+def _accumulate(term: Register, total: Register) -> Register:
+    factors = term.operands_of("mul")
+    return factors[0].times_plus(factors[1], total) if factors else term + total
+
+
 class Sum(_Running):
     def __init__(self, code: Code) -> None:
-        super().__init__(code, 0.0, REAL, lambda a, b: a.factors[0].times_plus(a.factors[1], b) if a.factors else a + b)
+        super().__init__(code, 0.0, REAL, _accumulate)
 
 
 class Count(_Running):

@@ -35,6 +35,8 @@ class Home:
     is_roomy: bool = False
     # Whether it is written an entry at a time. Reading those back in lanes would make the processor wait.
     is_patched: bool = False
+    # Whether nothing writes to it while the kernel runs.
+    is_constant: bool = False
 
 
 def width_of(index: Sequence[Position]) -> int:
@@ -140,7 +142,8 @@ class Buffer(Tensor):
         code, width = self.code, width_of(index)
         positions = tuple(map(numbered, index))
         if width == 1:
-            return code.load(self.address_of(index))
+            is_constant = bool(self.homes) and all(home.is_constant for home in self.homes)
+            return code.load(self.address_of(index), is_constant=is_constant)
         if not all(isinstance(at, Progression) or at.width == 1 for at in positions):
             return self.gather(index, code.constant(1, TRUTH), 0.0)
 

@@ -145,6 +145,9 @@ class _Prover:
     def _holds(self, test: Node, depth: int = _DEEPEST) -> bool:
         if test.op in ("∧", "spread") and depth:
             return all(self._holds(arg, depth - 1) for arg in test.args)
+        if test.op == "approaches" and all(arg in self._whole for arg in test.args):
+            counter, step, goal = map(self._sums.of, test.args)
+            return not step.terms and self._follows((goal - counter) * step.constant)
         if test.op not in ("<", "≤", "=", "isIndex", "isSize") or not all(arg in self._whole for arg in test.args):
             return test.equals(1)
         first, last = self._sums.of(test.args[0]), self._sums.of(test.args[-1])

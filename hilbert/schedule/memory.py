@@ -38,7 +38,9 @@ def guard_memory(block: Block, fitting: tuple[Counter[Node], ...] = ()) -> None:
 
     for node in nodes:
         for value in (*node.args, node):
-            if value is node or value.op in VIEWS:
+            if value is node and node.op == "window":
+                known.append(Counter(node.shape))
+            elif value is node or value.op in VIEWS:
                 guard(value, node)
         for inner in node.blocks:
             guard_memory(inner, tuple(known))

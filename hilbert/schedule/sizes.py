@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Sequence
 
-from hilbert.ir import SELF_CALLS, Block, Node, defined_in, walk
+from hilbert.ir import SELF_CALLS, Block, Node, defined_in, replace
 from hilbert.schedule.affine import Affine, Sums
 from hilbert.schedule.counting import WholeNumbers, sizes_among
 
@@ -18,19 +18,8 @@ def settle_sizes(top: Block, whole: WholeNumbers) -> None:
         equalities.visit(top, ChainMap(), ())
         if len(varying) == before:
             break
-    if not (same := equalities.same):
-        return
-
-    def replaced(values: Sequence[Node]) -> tuple[Node, ...]:
-        return tuple([same.get(value, value) for value in values])
-
-    for node in walk(top.nodes):
-        node.args = replaced(node.args)
-        for value in (*node.values, *(param for block in node.blocks for param in block.params)):
-            value.shape = replaced(value.shape)
-        for block in node.blocks:
-            block.results = block.results and replaced(block.results)
-    top.results = top.results and replaced(top.results)
+    if equalities.same:
+        replace(top, equalities.same)
 
 
 class _Equalities:

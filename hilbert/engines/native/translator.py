@@ -39,8 +39,8 @@ class _OpenLoop(NamedTuple):
 def _on_lanes(primitive: Entrywise, is_whole: bool, *operands: Register) -> Register:
     assert primitive.native is not None
     name, truths = primitive.name, primitive.truths
-    if is_whole and name == "floor" and operands[0].ratio:
-        return integers.floor_divide(*operands[0].ratio).real()
+    if is_whole and name == "floor" and (ratio := operands[0].operands_of("div")) and integers.is_exact(ratio[0]):
+        return integers.floor_divide(ratio[0].index(), int(ratio[1].known)).real()
     if all(map(integers.is_exact, operands[truths:])):
         if is_whole and name in integers.ARITHMETIC:
             return integers.ARITHMETIC[name](*(x.index() for x in operands)).real()
@@ -75,6 +75,8 @@ class Translator:
                 self._values[value] = scalar(frame.receive(slot, ()).real().index().real())
             else:
                 self._values[value] = frame.receive(slot, self._sizes(value))
+                for home in self._values[value].homes:
+                    home.is_constant = value not in program.writable
         frame.unlock()
         if loop := region.loop:
             for value in region.inputs[len(loop.args) :]:

@@ -120,7 +120,7 @@ def _first_largest(frame: Frame, count: Register, term: Callable[[Index, Index],
         winners = []
         for (a, i), (b, j) in zip(entrants[::2], entrants[1::2], strict=False):
             is_beaten = b.compare("ugt", a) & ~a.is_nan()
-            winners.append((is_beaten.select(b, a), is_beaten.select(j, i)))
+            winners.append((elementary.maximum(a, b), is_beaten.select(j, i)))
         entrants = winners + entrants[len(winners) * 2 :]
     return scalar(entrants[0][1].real())
 
