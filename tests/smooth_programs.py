@@ -63,9 +63,11 @@ def arguments(random):
     return x, d, *keys, random.choice([0, 1, 2, 3, 3, 4, 4])
 
 
-def check_derivatives(random):
+def check_derivatives(random, longest=np.inf):
     """Gives whether differences could judge the program. They cannot at a kink, or where it fails."""
-    source, args = SmoothWriter(random).program(), arguments(random)
+    while len(source := SmoothWriter(random).program()) > longest:
+        pass
+    args = arguments(random)
     inner, outer = random.choices(["forward", "reverse"], k=2)
     engine = random.choice(["numpy"] * 5 + ["native"])
 

@@ -76,6 +76,8 @@ class Plan:
         self.hoisted: set[Node] = set()
         # Values that cannot be worked out again.
         self.stored: set[Node] = set()
+        # Each writes a row of a constant table that no other turn writes, so no cotangent needs to be cleared.
+        self.first_writes: set[Node] = set()
         self._inexact: set[Node] = set()
         self._masks: set[Node] = set()
         self.tables = _tables(root)
@@ -91,7 +93,7 @@ class Plan:
 
     def blocks_run_by(self, node: Node) -> set[Block]:
         """Of a recorded branch or loop. Through a self-call, a branch runs all of its loop."""
-        if node.op == "branch" and any(each.op == "recurse" for each in self_calls(Block(nodes=[node]))):
+        if node.op == "branch" and self_calls(Block(nodes=[node])):
             node = next(
                 loop
                 for loop in self.recorded
@@ -124,10 +126,21 @@ class Plan:
                 self.aliases[param] = start
             elif not param.rank and (step := step_of(loop, param)) and self._is_whole(start):
                 self.counters[param] = step
+        for position, (param, start) in enumerate(zip(body.params, loop.args, strict=True)):
+            after, *others = {call.args[position] for call in calls} or {param}
+            is_filled = after.op == "put" and after.args[0] is param and start not in self._active and not others
+            if is_filled and self._differs_each_turn(after.args[1], body):
+                self.first_writes.add(after)
         own = [param for param in body.params if param not in self.aliases and param not in self.counters]
         self.kept[body] = {}
         self._store(own, self.kept[body])
         self._block(body, [*states, *(param for param in own if param not in self.tables)], outer)
+
+    def _differs_each_turn(self, index: Node, body: Block) -> bool:
+        if index.op in ("+", "−") and not index.rank:
+            moving = [arg for arg in index.args if not self.is_outside(arg)]
+            return len(moving) == 1 and self._differs_each_turn(moving[0], body)
+        return index in self.counters and index in body.params
 
     def _store(self, values: Iterable[Node], kept: dict[Node, None]) -> None:
         for value in values:
@@ -177,7 +190,7 @@ class Plan:
                 self._store([node], kept)
             elif node.op in _READS and is_stored:
                 need(node.args[1:], exactly=True)
-                kept[node] = None
+                self._store([node], kept)
             else:
                 need(node.args)
                 need(node.args[1:] if node.op in _READS else (), exactly=True)

@@ -48,7 +48,7 @@ class _Product(NamedTuple):
 
     def _where_met(self, other: Node, its: Labels, present: Node, labels: Labels, output: Labels) -> Node:
         """An entry of another factor that meets only absent entries may be NaN, and must not be multiplied."""
-        if is_mask(other) or other.op == "table" or set(output).issuperset(set(its) & set(labels)):
+        if is_mask(other) or set(output).issuperset(set(its) & set(labels)):
             return other
         unique = distinct([its])
         met = self._any(present, labels, unique)

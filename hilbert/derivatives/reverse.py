@@ -121,9 +121,10 @@ class _Sweep:
                 copies.copy(node)
 
     def _primitive(self, node: Node, copies: Copies) -> None:
-        writer, change = self._writer, self.changes.pop(node)
+        writer, change, result = self._writer, self.changes.pop(node), copies[node]
+        node = steps.direct(node, copies)
         positions = [k for k in steps.carriers(node) if node.args[k] in self._active]
-        step, rule = Step(writer, copies.of(node.args), copies[node], node), steps.rule_of(node, positions)
+        step, rule = Step(writer, copies.of(node.args), result, node), steps.rule_of(node, positions)
         assert rule is not None
         if isinstance(rule, Differential):
             nodes, placeholders, result = steps.expanded(writer, step, rule, positions)
@@ -133,7 +134,10 @@ class _Sweep:
         # A row is read from the cotangent of a `put` before that is written to.
         for position in reversed(positions):
             key = self._key(node.args[position])
-            self.changes[key] = steps.backward(step, rule, position, change, self.changes.get(key))
+            if position == 0 and self._tape and node in self._tape.plan.first_writes:
+                self.seed([key], [change])
+            else:
+                self.changes[key] = steps.backward(step, rule, position, change, self.changes.get(key))
 
     def _stated(self, node: Node, copies: Copies) -> None:
         (rule,), inner = node.blocks, copies.inner()

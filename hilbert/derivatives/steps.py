@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 
 from hilbert.derivatives import products
 from hilbert.derivatives.changes import Change, added, cleaned, nothing, presence, scaled
-from hilbert.derivatives.writer import Writer
+from hilbert.derivatives.writer import Copies, Writer
 from hilbert.ir import Node
 from hilbert.primitives import PRIMITIVES, Entrywise
-from hilbert.primitives.layout import filled
+from hilbert.primitives.layout import counting, filled, spread
 from hilbert.primitives.rules import FLAT, Choice, Differential, Linear, Multilinear, Rule, Slopes, Step, Term
 
 _IDENTITY = Slopes(lambda *_: 1)
@@ -34,6 +34,33 @@ def carriers(node: Node) -> list[int]:
         case Linear(operands=operands):
             return [position for position in range(len(node.args)) if position in operands(node)]
     return list(range(len(node.args)))
+
+
+def is_linear(node: Node, varying: Collection[int]) -> bool:
+    """Whether a primitive is linear in these operands taken together, or would be but for adding a constant."""
+    if node.op in ("+", "−", "negate", "plus", "varying"):
+        return True
+    if node.op in ("/", "select"):
+        return (1 if node.op == "/" else 0) not in varying
+    rule = rule_of(node, varying)
+    return isinstance(rule, Linear) or (len(varying) == 1 and (node.op == "·" or isinstance(rule, Multilinear)))
+
+
+def direct(node: Node, copies: Copies) -> Node:
+    """A stand-in that reads or writes entries of a table itself, and not of a row or a column, all of whose cotangent
+    would have to be made."""
+    x, *rest = node.args
+    if node.op == "put" and node.attr is None and (row := rest[-1]).op == "put" and row.attr is None:
+        row = direct(row, copies)
+        if row.args[0].op == "read" and row.args[0].args == node.args[:-1]:
+            return Node("put", node.args[:-1] + row.args[1:], node.shape)
+    if node.op == "read" and x.op == "read" and not any(index.rank for index in x.args[1:]):
+        return direct(Node("read", (*x.args, *rest), node.shape), copies)
+    if node.op == "read" and x.op == "spread" and len(x.axes) == x.rank and not any(index.rank for index in rest):
+        shape, writer = copies.of(node.shape), copies.writer
+        along = [*rest, *(spread(writer, counting(writer, size), [axis], shape) for axis, size in enumerate(shape))]
+        return Node("read", (x.args[0], *(along[axis] for axis in x.axes)), node.shape)
+    return node
 
 
 def _slope(step: Step, rule: Slopes, position: int) -> Node:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from hilbert.builder import Builder
 from hilbert.derivatives import jacobian
 from hilbert.derivatives.activity import Flow, Stated, differentials
+from hilbert.derivatives.steps import is_linear
 from hilbert.derivatives.writer import Writer
 from hilbert.errors import CompileError, ShapeError, Site
 from hilbert.ir import Block, Node, walk
@@ -144,8 +145,12 @@ def _misfit(name: str, its: str, stated: str) -> str:
 
 
 def _check_rule(rule: Block, names: Sequence[str], site: Site) -> None:
-    """A slope given in place of a differential would count as 0."""
+    """Only the linear part of a rule counts, so a slope given in place of a differential would count as 0."""
     linear = Flow(rule.nodes).varied(differentials(rule))
+    for node in walk(rule.nodes):
+        varying = [position for position, arg in enumerate(node.args) if arg in linear]
+        if node in linear and varying and node.op != "differential" and not is_linear(node, varying):
+            raise CompileError("a rule must be linear in its differentials, but this step is not", node.site)
     for name, result in zip(names, rule.results or (), strict=True):
         source = result.args[0] if result.op == "spread" else result
         if result not in linear and not source.equals(0):

@@ -113,8 +113,12 @@ def _turning(a: Term, b: Term) -> Term:
 
 define(
     _operator("+", operator.add, operator.add, lambda *_: 1, lambda *_: 1),
-    # The shares of a derivative are joined by this. Unlike a sum that was written, it may be multiplied out.
+    # The parts of a derivative are joined by this. Unlike a sum that was written, it may be multiplied out.
     _operator("plus", operator.add, operator.add, lambda *_: 1, lambda *_: 1),
+    # exp(a − b), where b is a log-sum-exp over a. As b has the rounding of a already, the two may be taken apart.
+    _operator(
+        "share", lambda a, b: np.exp(a - b), lambda a, b: elementary.exp(a - b), lambda y, *_: y, lambda y, *_: -y
+    ),
     _operator("−", operator.sub, operator.sub, lambda *_: 1, lambda *_: -1),
     _operator("·", operator.mul, operator.mul, lambda y, a, b: b, lambda y, a, b: a),
     _operator("/", np.divide, operator.truediv, lambda y, a, b: 1 / b, lambda y, a, b: -y * (1 / b)),

@@ -1,7 +1,7 @@
 """Small named rules that give a formula the cost of the best algorithm for it."""
 
 from hilbert.ir import Block
-from hilbert.rewrites import chains, comparisons, invariants, rows, spreads
+from hilbert.rewrites import chains, comparisons, invariants, rows, shares, spreads
 from hilbert.rewrites.rewriter import Fired, Rewriter, Rule
 
 # The first rule that does not decline wins.
@@ -24,6 +24,8 @@ RULES: dict[str, list[Rule]] = {
     "put": [rows.put_directly],
     "contract": [
         comparisons.reduce_comparison,
+        shares.multiply_out,
+        shares.find_first_maximum,
         spreads.contract_factors,
         spreads.reduce_alone,
         chains.maximize_in_steps,

@@ -56,9 +56,9 @@ def is_range(formula: Formula) -> bool:
 class Formulas:
     """Reads nodes as formulas and builds formulas as nodes, over one set of labelled sizes."""
 
-    def __init__(self, rewriter: Rewriter, sizes: Mapping[int, Node]) -> None:
+    def __init__(self, rewriter: Rewriter, sizes: Mapping[int, Node], budget: int = _MOST_OPERATIONS) -> None:
         self.rewriter, self.sizes = rewriter, sizes
-        self._budget = _MOST_OPERATIONS
+        self._budget = budget
 
     def constant(self, value: float) -> Entry:
         return Entry(self.rewriter.constant(value), ())
@@ -118,7 +118,9 @@ class Formulas:
             return self.constant(holds) if holds == (op == "∨") else self._as_truth(other)
         if (op, value) in (("·", 0), ("+", -math.inf)) or (op, position, value) in (("/", 0, 0), ("−", 0, -math.inf)):
             return self.constant(value)
-        if (op, value) in (("·", 1), ("+", 0)) or (op, position, value) == ("−", 1, 0):
+        if (op, position, value) == ("share", 0, -math.inf):
+            return self.constant(0)
+        if (op, value) in (("·", 1), ("+", 0), ("plus", 0)) or (op, position, value) == ("−", 1, 0):
             return other
         return None
 

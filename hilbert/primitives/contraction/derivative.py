@@ -64,7 +64,7 @@ class _Terms:
 
     def total(self, shares: Sequence[Node]) -> Node:
         sums = (_contracted(self.builder, SUM, [(share, self.labels)], self.subscripts.output) for share in shares)
-        return functools.reduce(functools.partial(entrywise, self.builder, "+"), sums)
+        return functools.reduce(functools.partial(entrywise, self.builder, "plus"), sums)
 
 
 def _log_sum(step: Step, d: Differentials) -> Node:
@@ -72,7 +72,7 @@ def _log_sum(step: Step, d: Differentials) -> Node:
     terms, op = _Terms(step), functools.partial(entrywise, step.builder)
     has_terms = op("≠", step.result, -math.inf)
     level = terms.laid(op("select", has_terms, step.result, 0), terms.subscripts.output)
-    weights = op("exp", op("−", terms.of(step.args), level))
+    weights = op("share", terms.of(step.args), level)
     return op("select", has_terms, terms.total([op("·", weights, dx) for dx in terms.differentials(d)]), 0)
 
 

@@ -1,0 +1,96 @@
+"""A gradient keeps the cost of its value: sorted sums stay sorted, and loops copy no table."""
+
+import re
+from unittest import mock
+
+import numpy as np
+import pytest
+from differences import differences
+from helpers import assert_close
+
+import hilbert
+from hilbert.engines.python_code import PythonCode
+
+SPREAD = """def down(u, v) ≔ einsum("i,j->ij", u, ones(v))  def along(u, v) ≔ einsum("j,i->ij", v, ones(u))
+    def score(p, u, v) ≔ let U ≔ down(u, v), V ≔ along(u, v), A ≔ down(sin(p[0] · u), v), W ≔ along(u, cos(p[1] · v)),
+      y ≔ {} in sum(select(abs(y) < ∞, sin(y), 0))"""
+SORTED = [
+    'einsum("ij->i", (V < U) · W · A)',
+    'einsum("ij->i", select(V ≥ U ∧ W > −0.5, W, 0))',
+    'einsum("ij->i", min(A, W))',
+    'einlogsum("ij->i", select(V ≥ U, 900 · W, −∞)) / 900',
+    'einlogsum("ij->i", ln(V > U) + W − A)',
+    'einlogsum("ij->i", select(U − 2 < V ≤ U, W, −∞))',
+    'einlogsum("ij->", select(V = U, W + A, −∞))',
+    'einmaxplus("ij->i", select(V ≤ U, W, −∞))',
+    'einmax("ij->i", (V > U) · W)',
+    'einmaxplus("ij->i", select(U − 2 < V ≤ U, W, −∞))',
+]
+
+
+def section(explanation, title):
+    return explanation.split(f"\n{title}\n")[1].split("\n\n")[0].strip()
+
+
+def largest(explanation):
+    return np.prod(
+        [float(size) for size in re.findall(r"[\d.e+]+", section(explanation, "Largest array").split(" (")[0])]
+    )
+
+
+@pytest.mark.parametrize("formula", SORTED)
+def test_the_derivatives_of_a_sorted_sum_are_sorted_sums(formula):
+    source = SPREAD.format(formula) + "fn f(p, u, v) ↦ let g ≔ ∂ score(p, u, v) / ∂ p in concatenate([g], ∂ g / ∂ p)"
+    rng = np.random.default_rng(0)
+    arguments = [0.7, 1.3], rng.integers(0, 9, 14), rng.integers(1, 8, 17)
+    fast, dense = (hilbert.loads(source, engine="numpy", optimize=optimize).f for optimize in (True, False))
+    assert_close(fast(*arguments), dense(*arguments), atol=1e-10)
+    assert largest(fast.explain([1, 1], np.zeros(1000), np.zeros(2000))) < 10_000
+
+
+def entries_made(source, x):
+    """How many entries the NumPy engine's arrays have in all, views and updates in place aside."""
+    made, original = [0], PythonCode._compute
+
+    def note(value):
+        made[0] += np.size(value) * (getattr(value, "base", None) is None)
+
+    def compute(code, node, outlined):
+        original(code, node, outlined)
+        if node.rank and node.op != "put":
+            code.namespace["note"] = note
+            code._write(f"note({code._real(node)})")
+
+    with mock.patch.object(PythonCode, "_compute", compute):
+        hilbert.loads(source, engine="numpy").slope(x)
+    return made[0]
+
+
+LOOPS = [
+    "let go(t, c) ≔ if t = T then c else go(t + 1, put(c, t, x[t] · c[t − 1])) in sum(go(1, x))",
+    "let go(t, s) ≔ if t = T then s else go(t + 1, s · x[t] + (if x[t] > 0 then x[t − 1]² else x[0])) in go(1, 0)",
+    "let go(t, s) ≔ if t = T then s else go(t + 1, sin(s + sum(x[t − 2:t]²) + sum(x[[0, t, t]]))) in go(2, 0)",
+    "let go(t, s) ≔ if t = T then s else go(t + 1, sin(s + exp(x − maximum(x))[t])) in go(0, 0)",
+    "let go(t, s) ≔ if t = T then s else go(t + 1, sin(s + sum([x, x²][:, t]))) in go(0, 0)",
+    """let go(t, c) ≔ if t = T then sum(c²)
+        else let next ≔ put(c, t, x[t]) in go(t + 1, put(next, t − 1, c[t]²)) in go(1, x)""",
+    "let go(t, c) ≔ if t = T then c else go(t + 1, if x[t] > 0 then put(c, t, c[t − 1]²) else c) in sum(go(1, x))",
+    "let go(t, c) ≔ if t = T then c else go(t + 1, c + (range(T) = t) · sin(x[t] + c[t − 1])) in sum(go(1, x))",
+    "let go(t, c) ≔ if t = T then c else go(t + 1, c + put(zeros(T), t, sin(x[t] + c[t − 1]))) in sum(go(1, x))",
+    """let go(t, c) ≔ if t = T then c
+        else go(t + 1, put(c, 0, put(c[0], t, sin(c[1][t] · c[0][t − 1])))) in sum(go(1, [x, x]))""",
+    "let go(t, c) ≔ if t = T then c else go(t + 1, put(c, 0, t, sin(sum(c[:, t − 1])))) in sum(go(1, [x, x]))",
+    "let go(t, c) ≔ if t = T then c else go(t + 1, concatenate(c, [sin(c[t − 1] · x[t])])) in sum(go(1, [x[0]]))",
+    "let go(t, r) ≔ if t = T then r.s else go(t + 1, { r with s ≔ sin(r.s + r.x[t]) }) in go(0, { s ≔ 0, x ≔ x² })",
+    """let inner(k, t, c) ≔ if k = 2 then c else inner(k + 1, t, put(c, t, sin(c[t − 1] · c[t]))),
+        go(t, c) ≔ if t = T then c else go(t + 1, inner(0, t, c)) in sum(go(1, x))""",
+]
+
+
+@pytest.mark.parametrize("formula", LOOPS)
+def test_no_turn_of_the_way_back_passes_over_the_whole_series(formula):
+    source = f"fn value(x: [T]) ↦ {formula}  fn slope(x) ↦ ∂ value(x) / ∂ x"
+    model, x = hilbert.loads(source, engine="numpy"), np.random.default_rng(0).normal(size=7)
+    assert_close(model.slope(x), differences(model.value, x), rtol=1e-6, atol=1e-8)
+    small, large = (entries_made(source, np.resize(x, length)) for length in (100, 400))
+    assert 0 < large < 5 * small
