@@ -394,7 +394,7 @@ class _Sweep:
             if node.op == "loop" and node not in plan.recorded and plan.stored.isdisjoint(node.values) and node.values:
                 self._replay([node], inner := copies.inner())
                 copies.update(fresh := [value for value in node.values if value not in kept], inner.of(fresh))
-            elif not is_known:
+            elif not is_known or (node.op == "spread" and node not in kept):
                 self._replay([node], copies)
             else:
                 restore(value for value in node.values if value.rank)

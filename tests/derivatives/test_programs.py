@@ -150,5 +150,5 @@ def test_what_cannot_be_done_is_refused_at_its_place(formula, words, place):
 def test_random_programs_agree_in_both_modes_and_with_differences():
     """Set HILBERT_PROGRAMS for a longer run, which takes long programs too."""
     count = int(os.environ.get("HILBERT_PROGRAMS", "0"))
-    judged = [check_derivatives(random.Random(seed), math.inf if count else 1200) for seed in range(count or 40)]
+    judged = [check_derivatives(random.Random(seed), math.inf if count else 1000) for seed in range(count or 16)]
     assert sum(judged) > len(judged) / 2

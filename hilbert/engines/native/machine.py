@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 
 from hilbert import locks
 from hilbert.assembly.frame import RUNTIME
@@ -19,6 +20,10 @@ from hilbert.engines.native import cache
 _KERNEL = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.py_object)
 # LLVM's levels of optimisation. The assembly fixes every rounding, so both give the same bits.
 DRAFT, OPTIMIZED = 0, 2
+
+# Once it has freed one block of this size, glibc reuses the memory of smaller arrays instead of mapping fresh pages.
+# To touch those on every call takes several times as long as a kernel's pass over them.
+np.empty(31 * 2**20, np.uint8)
 
 
 class MachineCode:
