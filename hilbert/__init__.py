@@ -17,28 +17,38 @@ if TYPE_CHECKING:
 __all__ = ["CompileError", "DomainError", "HilbertError", "ShapeError", "load", "loads", "read", "save"]
 
 
-def load(target: Folder, *, path: SearchPath = None, optimize: bool = True, engine: Engine = "auto") -> Library:
+def load(
+    target: Folder,
+    *,
+    path: SearchPath = None,
+    optimize: bool = True,
+    engine: Engine = "auto",
+    threads: int | None = None,
+) -> Library:
     """Loads a module by name, such as "Prelude.Sequences", or a .hb file by its path.
 
     `path` lists folders in which to find modules. `optimize=False` skips the rewrites. `engine` is "auto", "numpy",
-    or "native", which makes machine code from the first call.
+    or "native", which makes machine code from the first call. `threads` is the most that a comprehension runs on;
+    by default HILBERT_THREADS, or else every core.
     """
     from hilbert.interface.library import Library
     from hilbert.modules.finding import bundle_of_target
 
     try:
-        return Library(bundle_of_target(target, path), optimize, engine)
+        return Library(bundle_of_target(target, path), optimize, engine, threads)
     except HilbertError as mistake:
         raise mistake.with_traceback(None) from None
 
 
-def loads(source: str, *, path: SearchPath = None, optimize: bool = True, engine: Engine = "auto") -> Library:
+def loads(
+    source: str, *, path: SearchPath = None, optimize: bool = True, engine: Engine = "auto", threads: int | None = None
+) -> Library:
     """Loads Hilbert source text. The options are those of `load`."""
     from hilbert.interface.library import Library
     from hilbert.modules.finding import bundle_of_text
 
     try:
-        return Library(bundle_of_text(source, path), optimize, engine)
+        return Library(bundle_of_text(source, path), optimize, engine, threads)
     except HilbertError as mistake:
         raise mistake.with_traceback(None) from None
 

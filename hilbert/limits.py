@@ -1,6 +1,7 @@
 """The stated limits. Each lies far above real use, and input beyond it is refused at once."""
 
 import contextlib
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ RECURSION_DEPTH = 2_000_000
 RANK = 32
 RECORD_FIELDS = 10_000
 RECORD_NESTING = 50
+THREADS = 1024
 # Of one column of covariates.
 LEVELS = 5_000
 
@@ -28,22 +30,28 @@ def memory_caps(root: Path = Path("/")) -> Iterator[int]:
     yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     caps = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
     yield from (cap for cap in caps if cap != resource.RLIM_INFINITY)
-    for words in control_group_settings("memory", "memory.max", "memory.limit_in_bytes", root=root):
+    for words in _control_groups(root, "memory", ["memory.max"], ["memory.limit_in_bytes"]):
         yield from map(int, filter(str.isdigit, words))
 
 
-def control_group_settings(controller: str, *names: str, root: Path = Path("/")) -> Iterator[list[str]]:
-    """The words in these files of Linux's control groups, for this process's group and each one around it."""
+def core_caps(root: Path = Path("/")) -> Iterator[int]:
+    """The cores that the process may run on, and its container's share of time, in cores."""
+    yield len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for words in _control_groups(root, "cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+        if len(words) == 2 and all(map(str.isdigit, words)):
+            yield math.ceil(int(words[0]) / int(words[1]))
+
+
+def _control_groups(root: Path, controller: str, new: list[str], old: list[str]) -> Iterator[list[str]]:
+    """The words in some files of this process's control group, and of each one around it. Linux has two layouts."""
     with contextlib.suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text(errors="surrogateescape").splitlines():
             _, controllers, path = line.split(":", 2)
-            # Version 2 has one tree, with no name.
             if not controllers or controller in controllers.split(","):
                 group = Path(path.lstrip("/"))
                 for folder in (root / "sys/fs/cgroup" / controllers / each for each in (group, *group.parents)):
-                    for name in names:
-                        with contextlib.suppress(OSError):
-                            yield (folder / name).read_text().split()
+                    with contextlib.suppress(OSError):
+                        yield " ".join((folder / name).read_text() for name in (old if controllers else new)).split()
 
 
 # Half, because whatever uses an array makes a second one.

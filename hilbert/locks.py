@@ -9,6 +9,8 @@ import threading
 COMPILING = threading.RLock()
 # Held while LLVM works, which it may go on doing when the call is over. Never taken before COMPILING.
 LLVM = threading.RLock()
+# A wait is broken off this often, because a signal that another thread receives does not end it.
+SIGNAL_SECONDS = 0.05
 
 if hasattr(os, "register_at_fork"):
     # The last to be registered is the first to be taken.

@@ -6,7 +6,7 @@ import tempfile
 import pytest
 
 import hilbert
-from hilbert.engines.native import NativeKernel
+from hilbert.engines.native.kernel import NativeKernel
 from hilbert.engines.tiers import Executable
 
 # How many times a kernel has started, under "kernel", and each engine has finished a program that could use one.

@@ -10,13 +10,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from hilbert.engines.regions import Region, shapes_worked_on
+from hilbert.engines.regions import Region, is_independent, shapes_worked_on
+from hilbert.engines.workload import Distance, Rates, turns_of, workload
 from hilbert.ir import Node, walk
 from hilbert.schedule import Program
 
 _PER_NODE, _PER_ENTRY = 700, 1.5
 # A large temporary costs page faults, and is charged for its memory too: a kernel would not make it at all.
 _LARGE, _PER_LARGE_ENTRY = 2**20, 8
+# The loops inside an independent loop count for this share, since they could be compiled on their own.
+_INNER_SHARE = 0.1
 _COMPILING, _COMPILING_SCALAR, _COMPILING_TENSOR = 10e6, 0.1e6, 1.5e6
 
 
@@ -29,6 +32,13 @@ class Estimates:
         self._shapes = Counter(shapes_worked_on(own, program.once))
         self._positions = {value: position for position, value in enumerate(region.inputs)}
         self._tensors = [position for value, position in self._positions.items() if value.rank]
+        self._inner = {}
+        if region.loop and is_independent(region.loop):
+            inner = [node for node in walk(own, into_loops=False) if node.op == "loop" and node not in program.once]
+            rates = Rates(_INNER_SHARE * _PER_NODE, _INNER_SHARE * _PER_ENTRY)
+            self._inner = workload(inner, program.once, self._positions, rates)
+        self._turns = region.loop and turns_of(region.loop)
+        self._positions |= {start: k for k, start in enumerate(region.loop.args if region.loop else ())}
         counters = set(region.loop.blocks[0].params if region.loop else ())
         self._walked = {
             node.args[0].shape[0]
@@ -37,18 +47,26 @@ class Estimates:
         }
 
     def work(self, inputs: Sequence[Any]) -> float:
-        """One run of a stretch, or one turn of a loop without the loops inside it."""
+        """One run of a stretch, or one turn of a loop. Only an independent loop counts the loops inside it."""
         # A size that depends on the data is taken to be a fraction of the longest that came in.
         unknown = max((len(inputs[position]) for position in self._tensors), default=0) / 8
         work = float(_PER_NODE)
         for shape, nodes in self._shapes.items():
             entries = math.prod(self._length(size, inputs, unknown) for size in shape)
             work += nodes * (_PER_NODE + entries * (_PER_ENTRY if entries < _LARGE else _PER_LARGE_ENTRY))
+        for factors, coefficient in self._inner.items():
+            work += coefficient * math.prod(self._distance(factor, inputs) for factor in factors)
         return work
 
     def turns(self, inputs: Sequence[Any]) -> float:
-        """A loop that reads a tensor at its counter probably walks the length of it."""
+        """A loop that reads a tensor at its counter probably walks the length of it, unless it says how far it goes."""
+        if self._turns and all(end.op == "constant" or end in self._positions for end in self._turns):
+            return self._distance(self._turns, inputs)
         return max((self._length(size, inputs, 0) for size in self._walked), default=0)
+
+    def _distance(self, distance: Distance, inputs: Sequence[Any]) -> float:
+        stop, start = (end.number if end.op == "constant" else float(inputs[self._positions[end]]) for end in distance)
+        return abs(stop - start) if abs(stop - start) < 2**53 else 0
 
     def _length(self, size: Node, inputs: Sequence[Any], unknown: float) -> float:
         if size not in self._positions:

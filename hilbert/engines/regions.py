@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from hilbert import limits
 from hilbert.errors import DomainError
 from hilbert.ir import SELF_CALLS, Block, Looping, Node, Shape, needs, reads, self_calls, walk
+
+Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 
 # LLVM's time grows faster than the length of a function.
 _LONGEST_STRETCH = 400
@@ -81,3 +83,24 @@ def too_deep(loop: Node) -> DomainError:
     fix = "a self-call in tail position, which passes its total along as an argument, has no limit"
     name = loop.attr_as(Looping).name
     return DomainError(f"{name} calls itself more than {limits.RECURSION_DEPTH:,} deep; {fix}", loop.site)
+
+
+def is_independent(loop: Node) -> bool:
+    """Whether, after all the passes, it still only counts up to a bound and puts a row of each table at its counter."""
+    body = loop.blocks[0]
+    if not loop.attr_as(Looping).is_independent or [node.op for node in body.nodes] != ["<", "branch"]:
+        return False
+    (position, *tables), (turn, end) = body.params, body.nodes[1].blocks
+    again = turn.nodes[-1]
+    puts = again.args[1:]
+    return (
+        again.op == "again"
+        and end.results == tuple(tables)
+        and body.results == body.nodes[1].values
+        and all(put.op == "put" and put.args[:-1] == (table, position) for put, table in zip(puts, tables, strict=True))
+        and needs([node for node in turn.nodes[:-1] if node not in puts]).keys().isdisjoint((*tables, *puts))
+    )
+
+
+def count_of(independent_loop: Node) -> Node:
+    return independent_loop.blocks[0].nodes[0].args[1]

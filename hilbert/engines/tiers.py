@@ -11,8 +11,9 @@ from typing import Any, Literal, TypeAlias
 from hilbert import limits, trampoline
 from hilbert.engines.estimates import Estimates
 from hilbert.engines.python_code import PythonCode
-from hilbert.engines.regions import Region, has_loop, needs_stack, too_deep
-from hilbert.engines.variants import Kernel, Variants
+from hilbert.engines.regions import Kernel, Region, has_loop, is_independent, needs_stack, too_deep
+from hilbert.engines.threads import thread_count, with_threads
+from hilbert.engines.variants import Variants
 from hilbert.errors import HilbertError
 from hilbert.ir import walk
 from hilbert.schedule import Program
@@ -29,7 +30,7 @@ _SHORT_AXIS = 2000
 
 
 class Executable:
-    def __init__(self, program: Program, engine: Engine) -> None:
+    def __init__(self, program: Program, engine: Engine, threads: int | None = None) -> None:
         self.program, self.engine, self.code = program, engine, PythonCode(program)
         self.is_hot, self.may_compile = False, engine != "numpy"
         namespace = self.code.namespace
@@ -40,6 +41,8 @@ class Executable:
         if len(self.code.regions) > 1 and engine != "numpy":
             whole = Region(program.block.nodes, program.block.params, program.block.results or ())
             self.run = _WholeRunner(self, whole, self.run).entry()
+        if any(region.loop and is_independent(region.loop) for region in self.code.regions.values()):
+            self.run = with_threads(thread_count(threads), self.run)
 
 
 class Runner:

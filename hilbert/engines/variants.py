@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Container, Iterator, Sequence
+from typing import Any
 
 from hilbert import locks
-from hilbert.engines.regions import Region, Variant, has_loop, shapes_worked_on
+from hilbert.engines.regions import Kernel, Region, Variant, has_loop, shapes_worked_on
 from hilbert.ir import Node, walk
 from hilbert.primitives import ENTRYWISE
 from hilbert.schedule import Program
 from hilbert.schedule.counting import is_whole, position_sources
-
-Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 
 # A first axis is more often the number of observations than the number of states.
 _LONGEST_FIRST_AXIS, _LONGEST_OTHER_AXIS = 32, 256

@@ -32,6 +32,7 @@ class Owner(Protocol):
 
     _optimize: bool
     _engine: Engine
+    _threads: int | None
 
 
 class Prepared(NamedTuple):
@@ -118,7 +119,7 @@ class Function:
                 program = compile_program(
                     self._hilbert_definition, layout.outlines, layout.sizes, self._library._optimize
                 )
-                executable = Executable(program, self._library._engine)
+                executable = Executable(program, self._library._engine, self._library._threads)
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
             program = executable.program
             prepared = Prepared(executable, layout.lengths, layout.names_along(program), layout.headings(program))

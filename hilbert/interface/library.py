@@ -6,6 +6,7 @@ import functools
 import typing
 from typing import Any
 
+from hilbert.engines.threads import thread_count
 from hilbert.engines.tiers import Engine
 from hilbert.errors import CompileError, HilbertError, suggestion
 from hilbert.interface.functions import Function
@@ -22,10 +23,11 @@ class NoSuchDefinition(CompileError, AttributeError):
 class Library:
     """Its attributes are the definitions that the file can see: functions, and the values of constants."""
 
-    def __init__(self, bundle: Bundle, optimize: bool, engine: Engine) -> None:
+    def __init__(self, bundle: Bundle, optimize: bool, engine: Engine, threads: int | None = None) -> None:
         if engine not in typing.get_args(Engine):
             raise HilbertError(f'engine is "auto", "numpy" or "native", not {engine!r}')
-        self._bundle, self._optimize, self._engine = bundle, optimize, engine
+        thread_count(threads)
+        self._bundle, self._optimize, self._engine, self._threads = bundle, optimize, engine, threads
         self._module = link(bundle)
         self._functions: dict[Definition, Function] = {}
         self.__name__ = self._module.name
@@ -54,10 +56,10 @@ class Library:
         return f"<hilbert module {self.__name__}: {', '.join(self.__all__ or self._module.public())}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (self._bundle, self._optimize, self._engine)
+        return _restored, (self._bundle, self._optimize, self._engine, self._threads)
 
 
 @functools.lru_cache(maxsize=16)
-def _restored(bundle: Bundle, optimize: bool, engine: Engine) -> Library:
+def _restored(bundle: Bundle, optimize: bool, engine: Engine, threads: int | None) -> Library:
     """A worker that is sent the same function many times compiles it once."""
-    return Library(bundle, optimize, engine)
+    return Library(bundle, optimize, engine, threads)

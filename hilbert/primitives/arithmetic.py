@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import math
 import operator
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from hilbert.assembly import elementary, special
 from hilbert.assembly.code import INDEX, Register
 from hilbert.assembly.integers import native_is_index
 from hilbert.operations import Op
-from hilbert.primitives import gamma
+from hilbert.primitives import gamma, special_functions
 from hilbert.primitives.rules import Slope, Slopes, Term
 from hilbert.primitives.table import Entrywise, define
 
@@ -47,10 +46,6 @@ def _intrinsic(name: str) -> Callable[..., Register]:
 
 def _library(name: str) -> Callable[..., Register]:
     return lambda *operands: operands[0].code.library(name, *operands)
-
-
-def _special(name: str) -> Callable[..., Any]:
-    return lambda *operands: getattr(importlib.import_module("scipy.special"), name)(*operands)
 
 
 def is_index(i: Any, size: Any) -> Any:
@@ -175,18 +170,22 @@ define(
     _function(
         "lnGamma",
         1,
-        lambda x: _special("gammaln")(np.where(x == -np.inf, np.inf, x)),
+        lambda x: special_functions.ln_gamma(np.where(x == -np.inf, np.inf, x)),
         _library("lgamma"),
         lambda y, x: gamma.digamma(x),
     ),
-    _function("erfc", 1, _special("erfc"), _library("erfc"), lambda y, x: -_ERF_SLOPE * (-x * x).apply("exp")),
+    _function("erfc", 1, special_functions.erfc, _library("erfc"), lambda y, x: -_ERF_SLOPE * (-x * x).apply("exp")),
     _function(
-        "erfcInverse", 1, _special("erfcinv"), special.erfc_inverse, lambda y, x: (y * y).apply("exp") / -_ERF_SLOPE
+        "erfcInverse",
+        1,
+        special_functions.erfc_inverse,
+        special.erfc_inverse,
+        lambda y, x: (y * y).apply("exp") / -_ERF_SLOPE,
     ),
     _function(
         "gammaTail",
         2,
-        _special("gammaincc"),
+        special_functions.gamma_tail,
         special.gamma_tail,
         lambda y, a, x: gamma.tail_in_shape(0, a, x),
         lambda y, a, x: gamma.tail_in_limit(0, a, x),

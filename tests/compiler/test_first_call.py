@@ -22,7 +22,7 @@ lark.Lark.__init__ = None if sys.argv[1] == "True" else lark.Lark.__init__
 from hilbert.prelude import Survival
 time, event, x = [3, 1, 4, 1.5, 9, 2, 6], [1, 1, 0, 1, 1, 1, 0], [2, 7, 1, 8, 2, 1, 8]
 Survival.kaplanMeier(time, event), Survival.cox(time, event, x)
-print([name for name in ("llvmlite",) if name in sys.modules])"""
+print([name for name in ("scipy", "llvmlite") if name in sys.modules])"""
     has_tables = json.loads(tables.STORED.read_bytes())["lark"] == tables._release()
     assert subprocess.check_output([sys.executable, "-c", script, str(has_tables)], text=True) == "[]\n"
 

@@ -62,6 +62,20 @@ os.wait()"""
 
 
 @linux
+def test_threads_in_the_child_of_a_fork():
+    script = """
+source = "def count(n, s := 0) := if n = 0 then s else count(n - 1, s + 1)\\nfn f(n) |-> sum([count(n[i]) for i])"
+f = hilbert.loads(source, engine="native", threads=2).f
+print(f([1e7] * 4), threading.active_count(), flush=True)
+if not os.fork():
+    __import__("signal").alarm(50)
+    print(f([2e7] * 4), threading.active_count(), flush=True)
+    os._exit(0)
+os.wait()"""
+    assert output(script) == ["40000000.0 2", "80000000.0 2"]
+
+
+@linux
 @pytest.mark.parametrize(
     ("work", "status"),
     [
@@ -120,3 +134,11 @@ def test_the_limit_on_arrays_follows_the_container(tmp_path, membership, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text + "\n")
     assert min(limits.memory_caps(tmp_path)) == 5000
+
+
+@linux
+def test_the_number_of_threads_follows_the_container(tmp_path):
+    for name, text in {"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "50000 100000"}.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert list(limits.core_caps(tmp_path))[1:] == [1]

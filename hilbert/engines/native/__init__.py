@@ -2,82 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
-import time
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-
-from hilbert.assembly.frame import Request
-from hilbert.engines.native.recursion import FrameTooLarge, RecursiveTranslator
-from hilbert.engines.native.routines import routine_of
-from hilbert.engines.regions import Region, Variant
+from hilbert.engines.native.kernel import NativeKernel
+from hilbert.engines.native.recursion import FrameTooLarge
+from hilbert.engines.native.sharing import Delegator, SharedKernel
+from hilbert.engines.regions import Kernel, Region, Variant, is_independent
 from hilbert.schedule import Program
 
-# A draft works on copies of the tensors that it overwrites, if they have no more entries than this.
-_COPIED_ENTRIES = 2**20
 
-
-class _Superseded(Exception):
-    """Stops a draft, once there is optimised code."""
-
-
-class NativeKernel:
-    def __init__(self, region: Region, program: Program, variant: Variant, may_draft: bool) -> None:
-        translator = RecursiveTranslator(region, program, variant)
-        frame = translator.frame
-        self._descriptors, self._requests, self._mail_size = translator.outputs, frame.requests, frame.mail_size
-        self._tensors = [slot for slot, value in enumerate(region.inputs, 1) if value.rank]
-        self._spare = [None] * (frame.slots - 1 - len(region.inputs))
-        self._overwritten = {k for k, value in enumerate(region.inputs) if value.rank and value in program.writable}
-        self._routine = routine_of(frame.text(), may_draft)
-
-    def __call__(self, inputs: Sequence[Any]) -> list[Any]:
-        if self._routine.is_draft:
-            if sum(inputs[k].size for k in self._overwritten) <= _COPIED_ENTRIES:
-                with contextlib.suppress(_Superseded):
-                    return self._run_draft(inputs)
-            self._routine.optimize()
-        return self._run(inputs, self._requests)
-
-    def _run_draft(self, inputs: Sequence[Any]) -> list[Any]:
-        """A run that proves long is given up, to start again in optimised code."""
-        since = time.perf_counter_ns()
-
-        def poll(frame: list[Any]) -> None:
-            nonlocal since
-            before, since = since, time.perf_counter_ns()
-            self._routine.spend(since - before)
-            if not self._routine.is_draft:
-                raise _Superseded
-
-        copies = [each.copy() if k in self._overwritten else each for k, each in enumerate(inputs)]
-        outputs = self._run(copies, [poll, *self._requests[1:]])
-        self._routine.spend(time.perf_counter_ns() - since)
-        return outputs
-
-    def _run(self, inputs: Sequence[Any], requests: list[Request]) -> list[Any]:
-        mailbox = np.empty(self._mail_size)
-        frame: list[Any] = [mailbox, *inputs, *self._spare]
-        for slot in self._tensors:
-            frame[slot] = np.ascontiguousarray(frame[slot], float)
-        self._routine.code.call(frame, requests)
-        mail, outputs = mailbox.tolist(), []
-        for descriptor in self._descriptors:
-            if not descriptor.rank:
-                outputs.append(mail[descriptor.start])
-                continue
-            array, shape = frame[descriptor.slot], descriptor.shape(mail)
-            if array.shape != shape:
-                array.resize(shape, refcheck=False)
-            outputs.append(array)
-        return outputs
-
-
-def compile_kernel(region: Region, program: Program, variant: Variant, may_draft: bool) -> NativeKernel | None:
+def compile_kernel(region: Region, program: Program, variant: Variant, may_draft: bool) -> Kernel | None:
     """None means that the region has to stay in NumPy."""
     try:
-        return NativeKernel(region, program, variant, may_draft)
+        if region.loop and is_independent(region.loop):
+            return SharedKernel(region, program, variant, may_draft)
+        return NativeKernel(Delegator(region, program, variant, may_draft), region, program.writable, may_draft)
     except FrameTooLarge:
         return None

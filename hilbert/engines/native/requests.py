@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from hilbert.assembly.frame import Descriptor, Frame
 from hilbert.assembly.tensors import Index, Tensor, every_index, flat_offset, is_small
 from hilbert.ir import CheckFailed, Node
 from hilbert.primitives import PRIMITIVES, Entrywise
+
+_Function = Callable[[list[Any]], Sequence[Any]]
 
 
 def check(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]) -> None:
@@ -47,20 +49,28 @@ def _fail(node: Node, frame: list[Any]) -> None:
 
 def call_numpy(frame: Frame, node: Node, operands: Sequence[Tensor], sizes: Sequence[Tensor]) -> list[int]:
     """Gives the slots of the frame that then hold the node's values."""
-    slots = [frame.new_slot() for _ in node.values]
-    frame.ask(functools.partial(_run, node, frame.send([*sizes, *operands]), slots))
+    return call_python(frame, functools.partial(_numpy_form, node), [*sizes, *operands], len(node.values))
+
+
+def call_python(frame: Frame, function: _Function, operands: Sequence[Tensor], results: int) -> list[int]:
+    slots = [frame.new_slot() for _ in range(results)]
+    frame.ask(functools.partial(_run, function, frame.send(operands), slots))
     return slots
 
 
-def _run(node: Node, descriptors: Sequence[Descriptor], slots: Sequence[int], frame: list[Any]) -> None:
-    mail, primitive = frame[0].tolist(), PRIMITIVES[node.op]
-    values = [_opened(descriptor, frame, mail) for descriptor in descriptors]
+def _numpy_form(node: Node, values: list[Any]) -> Sequence[Any]:
+    primitive = PRIMITIVES[node.op]
     assert primitive.numpy is not None
     if isinstance(primitive, Entrywise):
         result = primitive.numpy(*values[node.rank :])
     else:
         result = primitive.numpy(node.attr, tuple(map(int, values[: node.rank])), *values[node.rank :])
-    for slot, value in zip(slots, [result] if node.outputs is None else result, strict=True):
+    return [result] if node.outputs is None else list(result)
+
+
+def _run(function: _Function, descriptors: Sequence[Descriptor], slots: Sequence[int], frame: list[Any]) -> None:
+    mail = frame[0].tolist()
+    for slot, value in zip(slots, function([_opened(each, frame, mail) for each in descriptors]), strict=True):
         frame[slot] = np.asarray(value, float, order="C")
 
 

@@ -99,7 +99,9 @@ def _interruptibly(work: Callable[[], MachineCode]) -> MachineCode:
         except BaseException as error:
             outcome.set_exception(error)
 
-    _in_thread(run)
+    thread = _in_thread(run)
+    while thread.is_alive():
+        thread.join(locks.SIGNAL_SECONDS)
     return outcome.result()
 
 
