@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import importlib
 import io
+import itertools
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping
+from concurrent import futures
 from typing import IO, TypeAlias
 
 import numpy as np
@@ -16,13 +19,32 @@ from hilbert.primitives.table import Array
 
 # A shorter file is read in less time than pandas takes to load.
 CHARACTERS = 2**21
+_AT_ONCE = 2
 GAPS = [spelling for word in MISSING for spelling in (word, word.upper())] + ["NaN"]
 
 # Each wanted column: its numbers, or its distinct cells in the order of the file.
 Columns: TypeAlias = dict[int, Array | Categories]
 
 
-def blocks_of(stream: IO[str]) -> Iterator[str]:
+def read(
+    stream: IO[str], separator: str, width: int, is_text: Mapping[int, bool]
+) -> Iterator[tuple[str, tuple[int, Columns] | None]]:
+    """Each block's text, with its number of rows and its wanted columns if it is plain."""
+    blocks = _blocks_of(stream)
+    if len(first := next(blocks, "")) < CHARACTERS:
+        yield first, None
+        return
+    # pandas parses without the GIL.
+    with futures.ThreadPoolExecutor(_AT_ONCE) as pool:
+        ahead: deque[tuple[str, futures.Future[tuple[int, Columns] | None]]] = deque()
+        for text in itertools.chain([first], blocks):
+            ahead.append((text, pool.submit(_plain_columns, text, separator, width, dict(is_text))))
+            if len(ahead) > _AT_ONCE:
+                yield ahead[0][0], ahead.popleft()[1].result()
+        yield from ((text, columns.result()) for text, columns in ahead)
+
+
+def _blocks_of(stream: IO[str]) -> Iterator[str]:
     """Each ends with a line, and none inside a quoted cell."""
     while text := stream.read(CHARACTERS):
         parts = [text, stream.readline()]
@@ -33,8 +55,8 @@ def blocks_of(stream: IO[str]) -> Iterator[str]:
         yield text if (text := "".join(parts)).endswith("\n") else f"{text}\n"
 
 
-def plain_columns(text: str, separator: str, width: int, is_text: Mapping[int, bool]) -> tuple[int, Columns] | None:
-    """The number of rows and the wanted columns. None unless each line is a full row, with numbers where expected."""
+def _plain_columns(text: str, separator: str, width: int, is_text: Mapping[int, bool]) -> tuple[int, Columns] | None:
+    """None unless each line is a full row, with numbers where expected."""
     data = text.encode()
     if separator == " " or not separator.isascii() or not (rows := _full_rows(data, separator.encode(), width)):
         return None

@@ -119,9 +119,9 @@ def _may_be_grouped(sheet: Sheet, position: int, values: NDArray[Any]) -> bool:
         return False
     has_commas = any("," in cell and cells.DECIMAL_COMMA.fullmatch(cell) for row in sheet.top for cell in row)
     # The values tell whether the text is worth a second reading.
-    is_whole = values == np.floor(values)
-    may_have_points = sheet.has_thousands or not np.all(is_whole | np.isnan(values))
-    if not may_have_points or not (has_commas or np.any(is_whole & (values >= 100))):
+    if not has_commas and not np.any((large := values[values >= 100]) == np.floor(large)):
+        return False
+    if not sheet.has_thousands and not np.any(values > np.floor(values)):
         return False
     distinct = sheet.cells(position).levels
     is_beside = has_commas or any(re.fullmatch(r"\d{3}", cell.strip()) for cell in distinct)

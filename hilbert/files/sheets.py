@@ -111,10 +111,8 @@ class Sheet:
         self._lines, self.gaps, last = [], [], ("", 0)
         with self._opened() as stream:
             first = 1 + len(list(itertools.islice(stream, self._first_line - 1)))
-            for text in blocks.blocks_of(stream):
+            for text, plain in blocks.read(stream, self.separator, len(self._full_header), is_text):
                 self.has_thousands = self.has_thousands or ".000" in text
-                is_long = len(text) >= blocks.CHARACTERS or self._lines
-                plain = is_long and blocks.plain_columns(text, self.separator, len(self._full_header), is_text)
                 lines, columns = (
                     (range(first, first + plain[0]), plain[1]) if plain else self._walked(first, text, is_text)
                 )

@@ -15,6 +15,7 @@ from hilbert.interface.tensors import Labelled, LargeIntegers, to_numbers
 from hilbert.primitives.table import Array
 
 NO_LEVEL = -1
+_ROWS_AT_ONCE = 8192
 
 
 class Categories(NamedTuple):
@@ -123,13 +124,19 @@ def numbers_of(column: Column, place: str, large: LargeIntegers) -> Array:
 def tensor_of(frame: Frame, name: str, large: LargeIntegers) -> Labelled:
     if frame.is_series:
         return Labelled(numbers_of(frame.columns[0], frame.place(0, name), large), None, frame.title(0), frame.rows)
-    values = np.empty((length_of(frame), len(frame.columns)))
-    for position, column in enumerate(frame.columns):
-        if isinstance(column, Categories) or column.dtype not in (float, bool):
-            column = numbers_of(column, frame.place(position, name), large)
-        if column.ndim != 1:
-            raise ShapeError(f"{frame.place(position, name)} holds lists, where a table needs numbers")
-        values[:, position] = column
+    columns = [
+        each
+        if not isinstance(each, Categories) and each.dtype in (float, bool)
+        else numbers_of(each, frame.place(k, name), large)
+        for k, each in enumerate(frame.columns)
+    ]
+    if nested := [k for k, column in enumerate(columns) if column.ndim != 1]:
+        raise ShapeError(f"{frame.place(nested[0], name)} holds lists, where a table needs numbers")
+    values = np.empty((length_of(frame), len(columns)))
+    # A few rows at a time stay in the cache while their columns are written.
+    for start in range(0, len(values), _ROWS_AT_ONCE):
+        for position, column in enumerate(columns):
+            values[start : start + _ROWS_AT_ONCE, position] = column[start : start + _ROWS_AT_ONCE]
     return Labelled(values, frame.titles, None, frame.rows)
 
 
