@@ -3,6 +3,6 @@ open Prelude.Survival
 
 -- Row j covers (entryⱼ, timeⱼ]. The naive fit treats those who got a heart as having had it from the first day, and so
 -- credits the transplant with the wait that they had to survive. It reads each patient's last row.
-fn transplantEffect(entry: [n], time: [n], event: [n], x: [n, p]) ↦
-  let isWait ≔ concatenate(slice(entry, 1, n), [0]) > 0, last ≔ which(¬isWait)
-  in { timeVarying ≔ cox(time, event, x, entry ≔ entry), naive ≔ cox(time[last], event[last], x[last]) }
+fn transplantEffect(entry: [n], time: [n], event: [n], x: covariates [n, p]) ↦
+  let last ≔ which(concatenate(entry[1:], [0]) = 0)
+  in { timeVarying ≔ cox(time, event, x, entry), naive ≔ cox(time[last], event[last], x[last]) }

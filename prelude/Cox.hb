@@ -1,202 +1,208 @@
--- The workings of Cox's proportional hazards model. Its entry points are in Prelude.Survival.
-open Prelude.RiskSets
+-- Cox's proportional hazards model, as in Therneau and Grambsch's Modeling Survival Data. Its entry points are in
+-- Prelude.Survival.
+--
+-- Row j has the weight wⱼ, the event indicator dⱼ and the risk rⱼ = wⱼ·exp(xⱼ·β). Y[e, j] is its part in the risk set
+-- of event e, and w̄ₑ is the mean weight of the events tied with e. Prelude.RelativeRisks has Efron's rule for Y, and
+-- the safe forms of two sums:
+--   overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ        overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
+open Prelude.LifeTables
+open Prelude.Regression
+open Prelude.RelativeRisks
 
 -- ── The partial likelihood ──
--- Efron's rule needs two risk sets where events tie: just before them, and just after. So time is counted in
--- ticks: a stratum's m-th moment has the ticks 2m − 1 and 2m, and a row that fails there leaves between the two.
 
-def _momentsUpTo(moments, times, strata) ≔
-  let grid ≔ zeros(count(times), count(moments.time))
-  in einsum("ik->i", sameStratum(grid, strata, moments.stratum) · (laidOver(grid, moments.time) ≤ lifted(grid, times)))
+-- At each event: the total risk, the mean of x in the risk set, and the step in the cumulative baseline hazard.
+def _atEvents(model, β) ≔
+  let { x, w, Y } ≔ model, η ≔ x @ β, r ≔ relativeRisks(Y, w, η),
+      total ≔ overRiskSet(Y, r, ones(η)), sums ≔ overRiskSet(Y, r, x)
+  in { η, r, logTotal ≔ r.logUnit + ln(total), mean ≔ [sums[e, a] / total[e] for e, a], total, dΛ ≔ Y.weight / total }
 
-def _inTicks(study, moments) ≔
-  let exit ≔ 2 · _momentsUpTo(moments, study.time, study.stratum) − study.event in
-  { entry ≔ if rank(study.entry) = 0 then 0 else 2 · _momentsUpTo(moments, study.entry, study.stratum),
-    time ≔ select(study.weight > 0, exit, 0), stratum ≔ study.stratum }
+-- Σₑ gₑ·w̄ₑ·(the covariance of x in the risk set of e), as the mean of the squares less the square of the mean.
+def _information(model, at, g) ≔
+  let squares ≔ weightedSquares(overFollowUp(model.Y, at.r, g · at.dΛ), model.x)
+  in { matrix ≔ squares − weightedSquares(g · model.Y.weight, at.mean), squares ≔ [squares[a, a] for a] }
 
--- The set before each moment, and then the set after each of those that are `tied`.
-def _sets(study, moments, tied) ≔
-  let m ≔ _momentsUpTo(moments, moments.time, if rank(study.stratum) = 0 then 0 else moments.stratum)
-  in { time ≔ concatenate(2 · m − 1, 2 · m[tied]), stratum ≔ concatenate(moments.stratum, moments.stratum[tied]) }
-
--- Each event's term in the likelihood: its two sets (one, if it has no ties), how far it lies between them,
--- and the mean weight of its ties.
-def _terms(study, moments, breslow) ≔
-  let at ≔ moments.moment, k ≔ count(moments.time), isTied ≔ moments.ties > 1 ∧ ¬breslow, tied ≔ which(isTied)
-  in { sets ≔ _sets(study, moments, tied), tied ≔ tied, before ≔ at,
-       after ≔ select(isTied, k + cumsum(isTied) − 1, range(k))[at],
-       fraction ≔ select(breslow, 0, moments.place / moments.ties[at]),
-       weight ≔ (binned(at, study.weight[moments.rows], k) / moments.ties)[at] }
-
--- exp(η) overflows when predictors lie far apart. So each row's η is measured from a floor, a multiple of _storey, and
--- each risk set's from its highest floor. Rows two floors down are nothing beside it. Nearly always, every floor is 0.
-def _storey ≔ 256
-
-def _floors(atRisk, η) ≔
-  let row ≔ _storey · floor(η / _storey + 0.5), isFlat ≔ maximum(abs(row)) = 0
-  in { isFlat ≔ isFlat, row ≔ row,
-       set ≔ if isFlat then zeros(rows(atRisk)) else einmaxplus("sj,j->s", ln(atRisk), row) }
-
--- The risk sets, cut down to the rows k floors below the highest.
-def _floorsDown(atRisk, floors, k) ≔ atRisk · (laidOver(atRisk, floors.row) = lifted(atRisk, floors.set − k · _storey))
-
-def _overRows(atRisk, risk, values) ≔ einsum("sj,j,j...->s...", atRisk, risk, values)
-def _overSets(atRisk, risk, values) ≔ risk · einsum("sj,s->j", atRisk, values)
-
--- A sum over the risk sets, one way or the other, with each risk measured from its set's floor.
-def _summed(over, atRisk, floors, risk, values) ≔
-  if floors.isFlat then over(atRisk, risk, values)
-  else over(_floorsDown(atRisk, floors, 0), risk, values)
-       + exp(−_storey) · over(_floorsDown(atRisk, floors, 1), risk, values)
-
-def _gram(w, x) ≔ einsum("i,ia,ib->ab", w, x, x)
-
--- ℓ(β) = Σ (η − ln total) over the events, with its gradient and its negative Hessian. An event's total is that of the
--- set before, moved part of the way to that of the set after: 0, 1/m, 2/m, … for m tied events, or 0 for Breslow.
+-- ℓ(β) = Σⱼ wⱼdⱼηⱼ − Σₑ w̄ₑ ln(totalₑ), with its gradient Σⱼ (observedⱼ − expectedⱼ)·xⱼ and its negative Hessian.
 def _partialLikelihood(model, β) ≔
-  let x ≔ model.x, terms ≔ model.terms, before ≔ terms.before, after ≔ terms.after, w ≔ terms.weight,
-      atRisk ≔ riskSets(model.ticks, terms.sets), sets ≔ rows(atRisk), moments ≔ sets − count(terms.tied),
-      η ≔ apply(x, β), floors ≔ _floors(atRisk, η), risk ≔ model.weight · exp(η − floors.row),
-      totals ≔ _summed(_overRows, atRisk, floors, risk, ones(risk)),
-      sums ≔ _summed(_overRows, atRisk, floors, risk, x), means ≔ sums / lifted(sums, safe(totals)),
+  let { x, w, d, Y } ≔ model, at ≔ _atEvents(model, β), information ≔ _information(model, at, 1),
+      observed ≔ w · d, expected ≔ overFollowUp(Y, at.r, at.dΛ)
+  in { value ≔ sum(observed · at.η) − sum(Y.weight · at.logTotal), score ≔ (observed − expected) @ x,
+       information ≔ information.matrix, squares ≔ information.squares, at }
 
-      -- Each event's total, and the shares u and v of it that come from its two sets.
-      early ≔ (1 − terms.fraction) · totals[before],
-      late ≔ terms.fraction · totals[after] · exp(floors.set[after] − floors.set[before]),
-      total ≔ early + late, u ≔ early / total, v ≔ late / total,
+-- ── Residuals ──
 
-      -- The events that each set accounts for, shared out among its rows by their risk.
-      failures ≔ binned(before, w · u, sets) + binned(after, w · v, sets),
-      expected ≔ _summed(_overSets, atRisk, floors, risk, failures / safe(totals)),
+-- martingaleⱼ = dⱼ − exp(ηⱼ)·Σₑ Y[e, j]·dΛₑ
+-- schoenfeldₑ = x of event e − the mean of x in its risk set, averaged over its ties
+-- scoreⱼ      = dⱼ·schoenfeldⱼ − exp(ηⱼ)·Σₑ Y[e, j]·(xⱼ − meanₑ)·dΛₑ
+def _residuals(model, at) ≔
+  let { x, w, d, Y, moments } ≔ model, { moment, ties } ≔ moments, { mean, dΛ } ≔ at,
+      expected ≔ overFollowUp(Y, at.r, dΛ), expectedMean ≔ overFollowUp(Y, at.r, [dΛ[e] · mean[e, a] for e, a]),
+      overTies ≔ binned(moment, mean, count(ties))[moment],
+      schoenfeld ≔ x[Y.rows] − [overTies[e, a] / ties[moment[e]] for e, a],
+      compensator ≔ [(expected[j] · x[j, a] − expectedMean[j, a]) / safe(w)[j] for j, a]
+  in { martingale ≔ (w · d − expected) / safe(w), schoenfeld, score ≔ binned(Y.rows, schoenfeld, count(w)) − compensator }
 
-      -- Σ E[xxᵀ] − Σ x̄x̄ᵀ over the events, where x̄ = u·(mean before) + v·(mean after).
-      squares ≔ _gram(expected, x), shifts ≔ slice(means, moments, sets) − means[terms.tied],
-      meanSquares ≔ _gram(failures, means) − _gram(binned(after − moments, w · u · v, rows(shifts)), shifts)
-  in { value ≔ sum(model.failed · η) − sum(w · (floors.set[before] + ln(total))),
-       score ≔ einsum("j,jp->p", model.failed − expected, x),
-       information ≔ squares − meanSquares, squares ≔ einsum("aa->a", squares),
-       logHazard ≔ ln(binned(before, w / total, moments)) − floors.set[range(moments)] }
+-- ── Units ──
+-- The formulas see each column centred in its stratum, and within ±1. Rows that are in no risk set have no say.
 
--- ── Newton's method ──
+-- For each row, the mean of x over the events of its stratum.
+def _centres(study, x: [n, p]) ≔
+  let failed ≔ study.event · study.weight > 0 in
+  if hasStrata(study)
+  then let same ≔ sameStratum(zeros(n, n), study.stratum, study.stratum)
+       in einsum("ij,j,ja->ia", same, failed / safe(same @ failed), x)
+  else laidOver(x, (failed / sum(failed)) @ x)
 
-def _diagonal(v) ≔
-  let grid ≔ einsum("a,b->ab", ones(v), ones(v))
-  in select(lifted(grid, positions(v)) = laidOver(grid, positions(v)), lifted(grid, v), 0)
-
--- A variance is inflated when the information in its column is the small difference of large sums. Past this factor,
--- rounding would reach the standard error's fifth digit.
-def _mostInflation ≔ 1e11
-
--- The penalised likelihood at β, and the Newton step from there.
-def _newton(model, β) ≔
-  let ℓ ≔ _partialLikelihood(model, β), score ≔ ℓ.score − model.ridge · β,
-      information ≔ ℓ.information + _diagonal(model.ridge), covariance ≔ solve(information, _diagonal(ones(β))),
-      step ≔ apply(covariance, score), inflation ≔ einsum("aa->a", covariance) · (ℓ.squares + model.ridge)
-  in { β ≔ β, ℓ ≔ ℓ, height ≔ ℓ.value − sum(model.ridge · β²) / 2, step ≔ step, gain ≔ sum(score · step),
-       information ≔ information, covariance ≔ covariance,
-       isSound ≔ sum(¬(0 < inflation < _mostInflation)) = 0,
-       hasConverged ≔ sum(¬(abs(step) ≤ (1e-7 + 1e-15 · inflation) · (1 + abs(β)))) = 0 }
-
--- Tries β + step. A step that loses height is halved, and none may do much more than double a coefficient. When the
--- events are separated, the steps stay long while the gain dies away.
-def _climb(model, β, step, height, null, turn) ≔
-  let here ≔ _newton(model, β + step), events ≔ sum(model.failed),
-      null ≔ { value ≔ select(turn = 0, here.height, null.value), gain ≔ select(turn = 0, here.gain, null.gain) },
-      hasFallen ≔ ¬(here.height ≥ height − 1e-10 · (events + abs(height))),
-      isAdrift ≔ maximum(model.ridge) = 0 ∧ here.gain < 1e-14 · events ∧ sum(abs(here.step)) > 0.1,
-      stride ≔ maximum(abs(here.step) / max(abs(here.β), 8))
-  in if turn ≥ 300 ∨ ¬hasFallen ∧ (here.hasConverged ∨ isAdrift ∨ ¬here.isSound)
-     then { top ≔ here, lastStep ≔ step, null ≔ null, iterations ≔ turn }
-     else if hasFallen then _climb(model, β, step / 2, height, null, turn + 1)
-     else _climb(model, here.β, here.step / max(stride, 1), here.height, null, turn + 1)
-
--- Each stops the call. A condition over all the columns lets the error give the column's name.
-def _constant(x, column) ≔
-  require range(columns(x)) ≠ column
-    else "x has a column that is constant among the rows at risk together, so its effect is unknown; drop it" in 0
-
-def _collinear(x, column, first) ≔
-  require range(columns(x)) ≠ column
-    else "x has a column that is collinear with column {first}, alone or with others; drop one, or pass ridge" in 0
-
-def _separating(x, column) ≔
-  require range(columns(x)) ≠ column
-    else "x has a column that separates the events, alone or with others, or has a wild outlier; drop it or raise ridge"
-  in 0
-
--- Blames a column, if the climb did not end at a maximum.
-def _checkMaximum(x, climb) ≔
-  let top ≔ climb.top, squares ≔ top.ℓ.squares in
-  if top.isSound ∧ top.hasConverged then 1
-  else if climb.iterations > 0 then _separating(x, argmax(abs(climb.lastStep)))
-  else let isFlat ≔ einsum("aa->a", top.information) ≤ squares / _mostInflation in
-    if sum(isFlat) > 0 then _constant(x, argmax(isFlat))
-    else let variances ≔ einsum("aa->a", solve(top.information + _diagonal(1e-13 · squares), _diagonal(ones(squares)))),
-             inflation ≔ abs(variances · squares), involved ≔ which(¬(inflation < 1e-6 · maximum(inflation)))
-         in _collinear(x, maximum(involved), minimum(involved))
+def _model(study, x: [n, p], breslow, ridge) ≔
+  let moments ≔ eventMoments(study), Y ≔ eventSets(study, moments, breslow), centres ≔ _centres(study, x),
+      centred ≔ select(lifted(x, Y.spans.time > Y.spans.entry), x − centres, 0),
+      unit ≔ safe(max([maximum(abs(centred[j, a]) for j) for a], sqrt(ridge)))
+  in { x ≔ [centred[j, a] / unit[a] for j, a], w ≔ study.weight, d ≔ study.event, Y, moments,
+       ridge ≔ (sqrt(ridge) / unit)², centres, unit }
 
 -- ── The fit ──
 
--- For each row, the mean of x over the events of its stratum.
-def _centres(study, x) ≔
-  let failed ≔ study.event · study.weight > 0 in
-  if rank(study.stratum) = 0 then laidOver(x, einsum("j,jp->p", failed / sum(failed), x))
-  else let same ≔ sameStratum(zeros(rows(x), rows(x)), study.stratum, study.stratum)
-       in einsum("ij,j,jp->ip", same, failed / safe(einsum("ij,j->i", same, failed)), x)
+-- At each moment, for x = 0: ln of the baseline hazard's step Σ dΛ and of its variance Σ dΛ / total, and the mean of x
+-- under that step.
+def _steps(model, at, coef) ≔
+  let { moment, rows, place, ties } ≔ model.moments, first ≔ which(place = 0), centre ≔ model.centres[rows[first]],
+      overTies(v) ≔ binned(moment, v, count(ties)), logUnit ≔ at.r.logUnit[first] + centre @ coef,
+      step ≔ overTies(at.dΛ), moved ≔ overTies([at.dΛ[e] · at.mean[e, a] for e, a])
+  in { logHazard ≔ ln(step) − logUnit, logVariance ≔ ln(overTies(at.dΛ / at.total)) − 2 · logUnit,
+       mean ≔ centre + [moved[m, a] / step[m] · model.unit[a] for m, a] }
+
+-- The covariance of β, and the tests that it is 0, if the rows are independent and their weights count repeats.
+def _modelBased(top, p) ≔
+  { covariance ≔ top.covariance, likelihoodRatioTest ≔ chiSquareTest(max(2 · (top.value − top.null.value), 0), p),
+    waldTest ≔ chiSquareTest(top.β @ top.information @ top.β, p), scoreTest ≔ chiSquareTest(top.null.scoreStatistic, p) }
+
+-- The same from the score residuals, after Lin and Wei. The likelihood ratio is then no χ², and has no p-value.
+def _robust(model, top, cluster?) ≔
+  let scores(at) ≔ _residuals(model, at).score, null ≔ scores(_atEvents(model, zeroed(top.β))),
+      covariance ≔ clusteredSquares(scores(top.ℓ.at) @ top.covariance, model.w, cluster)
+  in { covariance, likelihoodRatioTest ≔ { _modelBased(top, count(top.β)).likelihoodRatioTest with pValue ≔ 0 / 0 },
+       waldTest ≔ quadraticTest(top.β, covariance),
+       scoreTest ≔ quadraticTest(model.w @ null, clusteredSquares(null, model.w, cluster)) }
 
 -- The fit that Survival's cox gives, for a study from followUp and finite covariates. O(n·p·log n + n·p²) an iteration.
--- >>> coxOfStudy(followUp([1, 2, 3], [1, 1, 1], −∞, 0, 1), [[1], [0], [1]], 0, 0, 0.95).coef
+-- >>> coxOfStudy(followUp([1, 2, 3], [1, 1, 1]), [[1], [0], [1]], 0, 0, 0.95).coef
 -- [-0.346574]
-def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: []) ≔
+def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [], cluster?, robust: [] ≔ 0) ≔
   require p > 0 else "x has no columns; kaplanMeier describes a study without covariates" in
-  let width ≔ criticalValue(level), moments ≔ eventMoments(study), ticks ≔ _inTicks(study, moments),
+  let width ≔ criticalValue(level), model ≔ _model(study, x, breslow, ridge), { w, d, unit, moments } ≔ model,
+      top ≔ newtonMaximum(β ↦ _partialLikelihood(model, β), x, model.ridge, sum(w · d)),
+      { covariance, likelihoodRatioTest, waldTest, scoreTest } ≔
+        if robust then _robust(model, top, cluster) else _modelBased(top, p),
+      coef ≔ top.β / unit, stdErr ≔ [sqrt(covariance[a, a]) / unit[a] for a], z ≔ coef / stdErr,
+      V ≔ [covariance[a, b] / unit[a] / unit[b] for a, b], steps ≔ _steps(model, top.ℓ.at, coef),
+      stratum ≔ study.stratum · ones(w), strata ≔ if hasStrata(study) then distinctValues(stratum) else [study.stratum]
+  in { coef, stdErr, hazardRatio ≔ exp(coef), lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
+       z, pValue ≔ 2 · normalTail(abs(z)), covariance ≔ (V + transpose(V)) / 2,
+       logLikelihood ≔ top.value, nullLogLikelihood ≔ top.null.value, iterations ≔ top.iterations,
+       likelihoodRatioTest, waldTest, scoreTest,
+       baseline ≔ { time ≔ moments.time, stratum ≔ moments.stratum, strata, logHazard ≔ steps.logHazard },
+       subjects ≔ sum(w > 0), events ≔ count(moments.rows),
+       concordance ≔ harrellC(study, moments, withTies(sortedTimeline(model.x @ top.β))), robust,
+       workings ≔ { breslow, ridge, logVariance ≔ steps.logVariance, mean ≔ steps.mean,
+                    lastTime ≔ [maximum(study.time[j] for j if stratum[j] = s ∧ w[j] > 0) for s in strata] },
+       _summary ≔ ["subjects, events; coef, stdErr, hazardRatio, lower, upper, pValue;",
+                   "likelihoodRatioTest / waldTest / scoreTest; logLikelihood, concordance, robust"],
+       _counts ≔ "subjects, events, iterations", _flags ≔ "robust" }
 
-      -- The climb sees each column centred, and within ±1. Rows that are in no risk set have no say.
-      centres ≔ _centres(study, x), centred ≔ select(lifted(x, ticks.time > ticks.entry), x − centres, 0),
-      unit ≔ safe(max(einmax("jp->p", abs(centred)), sqrt(ridge))),
-      model ≔ { x ≔ centred / laidOver(x, unit), ridge ≔ (sqrt(ridge) / unit)², ticks ≔ ticks,
-                terms ≔ _terms(study, moments, breslow), weight ≔ study.weight, failed ≔ study.event · study.weight },
-      climb ≔ _climb(model, zeros(p), zeros(p), −∞, { value ≔ 0, gain ≔ 0 }, 0), _ ≔ _checkMaximum(x, climb),
+-- ── Checking a fit ──
 
-      top ≔ climb.top, β ≔ top.β + top.step, coef ≔ β / unit, value ≔ top.ℓ.value + sum(top.ℓ.score · top.step),
-      stdErr ≔ sqrt(einsum("aa->a", top.covariance)) / unit, z ≔ coef / stdErr,
-      covariance ≔ top.covariance / lifted(top.covariance, unit) / laidOver(top.covariance, unit),
-      firstRows ≔ moments.rows[which(moments.place = 0)]
-  in { coef ≔ coef, stdErr ≔ stdErr, hazardRatio ≔ exp(coef),
-       lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
-       z ≔ z, pValue ≔ 2 · normalTail(abs(z)), covariance ≔ (covariance + einsum("ab->ba", covariance)) / 2,
-       logLikelihood ≔ value, nullLogLikelihood ≔ climb.null.value, iterations ≔ climb.iterations,
-       likelihoodRatioTest ≔ chiSquareTest(max(2 · (value − climb.null.value), 0), p),
-       waldTest ≔ chiSquareTest(einsum("a,ab,b->", β, top.information, β), p),
-       scoreTest ≔ chiSquareTest(climb.null.gain, p),
-       baseline ≔ { time ≔ moments.time, stratum ≔ moments.stratum,
-                    strata ≔ distinctValues(study.stratum · ones(study.time)),
-                    logHazard ≔ top.ℓ.logHazard − apply(centres[firstRows], coef) } }
+-- The model behind a fit. One without workings shows its rule for ties in its likelihood, and its ridge in its score.
+def _restored(fit, study, x) ≔
+  let under(breslow) ≔
+    let model ≔ _model(study, x, breslow, 0), ℓ ≔ _partialLikelihood(model, fit.coef · model.unit)
+    in { model, ℓ, misfit ≔ abs(ℓ.value − fit.logLikelihood) },
+      breslow ≔ if given(fit.workings) then fit.workings.breslow else under(1).misfit < under(0).misfit,
+      { model, ℓ, misfit } ≔ under(breslow),
+      ridge ≔ if given(fit.workings) then fit.workings.ridge
+              else max(sum(ℓ.score · model.unit · fit.coef) / safe(sum(fit.coef²)), 0) in
+  require misfit ≤ 1e-8 · (abs(fit.logLikelihood) + sum(model.w · model.d))
+    else "these are not the data of the fit; pass the same t, d and x, and any entry, strata and weights, as to cox" in
+  { model ≔ { model with ridge ≔ (sqrt(ridge) / model.unit)² }, at ≔ ℓ.at }
+
+-- The residuals that Survival's coxResiduals gives. O(n·p·log n).
+-- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]] in coxResidualsOf(coxOfStudy(study, x, 0, 0, 0.95), study, x).martingale
+-- [0.707107, 0, -0.707107]
+def coxResidualsOf(fit, study, x: [n, p]) ≔
+  let { model, at } ≔ _restored(fit, study, x), { martingale, score, schoenfeld } ≔ _residuals(model, at),
+      d ≔ model.d · (model.w > 0), inUnits(u) ≔ [u[i, a] · model.unit[a] for i, a],
+      byRow ≔ argsort(model.Y.rows), byTime ≔ byRow[argsort(study.time[model.Y.rows[byRow]])]
+  in { martingale, deviance ≔ sign(martingale) · sqrt(max(−2 · (martingale + select(d, ln1p(−martingale), 0)), 0)),
+       score ≔ inUnits(score), schoenfeld ≔ inUnits(schoenfeld[byTime]) }
+
+-- Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the coefficients
+-- at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t. O(n·p·log n + n·p²).
+-- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]] in grambschTherneau(coxOfStudy(study, x, 0, 0, 0.95), study, x).statistic
+-- [1.414214]
+def grambschTherneau(fit, study, x: [n, p]) ≔
+  let { model, at } ≔ _restored(fit, study, x), rows ≔ model.Y.rows, ridge ≔ diagonal(model.ridge),
+      pooled ≔ lifeTable({ study with stratum ≔ 0, weight ≔ study.weight > 0 }),
+      S ≔ survivalBefore(pooled)[codesIn(pooled.time, study.time[rows])], g ≔ sum(S) / count(S) − S,
+      score ≔ (g · model.w[rows]) @ model.x[rows] − (g · model.Y.weight) @ at.mean,
+      Iββ ≔ _information(model, at, 1).matrix + ridge, Iβθ ≔ _information(model, at, g).matrix,
+      Iθθ ≔ _information(model, at, g²).matrix + ridge,
+      variance ≔ Iθθ − Iβθ @ solve(Iββ, Iβθ), statistic ≔ [score[a]² / variance[a, a] for a],
+      varies ≔ [variance[a, a] > 1e-10 · Iθθ[a, a] + 1e-14 · Iββ[a, a] for a] in
+  require varies
+    else "x has a column that varies among the rows at risk at only one event time, so no trend in its effect can be seen" in
+  { statistic, pValue ≔ chiSquareTail(statistic, 1), overall ≔ quadraticTest(score, variance) }
 
 -- ── Prediction ──
 
--- The stratum of each of m subjects. NaN stands for none given.
-def _strataOf(baseline, strata, m) ≔
-  let known ≔ baseline.strata, isGiven ≔ if rank(strata) = 0 then ¬isMissing(strata) else 1 in
-  require isGiven ∨ count(known) = 1
-    else "the fit has strata, so pass strata: a label for each row of x, or one for all" in
-  require if rank(strata) = 1 then count(strata) = m else rank(strata) = 0
-    else "strata must be one label, or a vector with a label for each of the {m} rows of x" in
-  let stratum ≔ select(isGiven, strata, known[0]) + zeros(m), grid ≔ zeros(m, count(known)) in
-  require einsum("ik->i", lifted(grid, stratum) = laidOver(grid, known)) > 0
-    else "strata has a label that the fit has not seen" in stratum
+-- The position of each of m subjects' strata among the fit's.
+def _strataOf(baseline, m, strata?) ≔
+  let known ≔ baseline.strata in
+  if ¬given(strata)
+  then (require count(known) = 1 else "the fit has strata, so pass strata: a label for each row of x, or one for all"
+        in zeros(m))
+  else
+    require if rank(strata) = 1 then count(strata) = m else rank(strata) = 0
+      else "strata must be one label, or a vector with a label for each of the {m} rows of x" in
+    let stratum ≔ strata + zeros(m), code ≔ max(codesIn(known, stratum), 0),
+        isNew ≔ known[code] ≠ stratum, label ≔ maximum(stratum[i] for i if isNew[i]) in
+    require ¬any(isNew) else "strata has a label that the fit has not seen: {label}" in code
 
--- ln of the cumulative baseline hazard, for each of m strata at each time.
-def _logBaseline(baseline, strata: [m], times: [k]) ≔
-  let labels ≔ distinctValues(strata), table ≔ zeros(count(labels), k), cells ≔ size(table),
-      grid ≔ zeros(cells, count(baseline.time)),
-      passed ≔ sameStratum(grid, reshape(lifted(table, labels), cells), baseline.stratum)
-               · (laidOver(grid, baseline.time) ≤ lifted(grid, reshape(laidOver(table, times), cells)))
-  in reshape(einlogsum("ci,i->c", ln(passed), baseline.logHazard), count(labels), k)[codesIn(labels, strata)]
+-- For each subject at each time: the cumulative hazard H = exp(x·β)·Σ dΛ, over the moments of its stratum up to that
+-- time. It is NaN past the stratum's `lastTime`, or else past its last event, unless nobody can have survived.
+-- The baseline is summed once for each stratum that is used.
+def _cumulativeHazard(baseline, coef: [p], x: [m, p], times: [k], strata?, lastTime?) ≔
+  let code ≔ _strataOf(baseline, m, strata), used ≔ distinctValues(code), own ≔ codesIn(used, code),
+      error ≔ roundingError(times, baseline.time), reach ≔ { label ≔ baseline.strata[used], until ≔ times + error },
+      logΛ ≔ _logSumUpTo(baseline, reach, baseline.logHazard), η ≔ x @ coef,
+      H ≔ [exp(η[i] + logΛ[own[i], τ]) for i, τ],
+      last ≔ if given(lastTime) then lastTime[used]
+             else [maximum(baseline.time[e] for e if baseline.stratum[e] = s) for s in reach.label],
+      isKnown ≔ [times[τ] − error[τ] ≤ last[own[i]] for i, τ] ∨ exp(−H) = 0
+  in { H ≔ select(isKnown, H, 0 / 0), logΛ, reach, own }
 
--- The m×k curves that Survival's coxSurvival gives, from a fit's baseline and coefficients. O(m·p + (m·k + n) log n).
+def _logSumUpTo(baseline, reach, logs) ≔
+  let { stratum, time } ≔ baseline, { label, until } ≔ reach
+  in [logSumExp(logs[e] for e if stratum[e] = label[s] ∧ time[e] ≤ until[τ]) for s, τ]
+
+-- The m×k curves exp(−H) that Survival's coxSurvival gives, from a fit's baseline and coefficients, and the last time
+-- that it saw in each stratum. O(m·p + (m·k + n) log n).
 -- >>> coxCurves({ time ≔ [1], stratum ≔ [0], strata ≔ [0], logHazard ≔ [0] }, [1], [[0]], [0, 1], 0)
 -- [[1, 0.367879]]
-def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata) ≔
-  let logBaseline ≔ _logBaseline(baseline, _strataOf(baseline, strata, m), times + roundingError(times, baseline.time))
-  in exp(−exp(lifted(logBaseline, apply(x, coef)) + logBaseline))
+def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata?, lastTime?) ≔
+  exp(−_cumulativeHazard(baseline, coef, x, times, strata, lastTime).H)
+
+-- The curves and bands that Survival's coxPrediction gives. The variance of ln H is Tsiatis's:
+--   Σ var(dΛ) / (Σ dΛ)² + (x − x̄)ᵀ·V·(x − x̄), where x̄ is the mean of x under the steps dΛ so far.
+-- O(m·k·p² + (m·k + n)·p·log n).
+-- >>> coxBands(coxOfStudy(followUp([1, 2, 3], [1, 1, 1]), [[1], [0], [1]], 0, 0, 0.95), [[0]], [1], 0.95).stdErr
+-- [[0.357655]]
+def coxBands(fit, x: [m, p], times: [k], level: [], strata?) ≔
+  let { baseline, workings } ≔ fit, { mean } ≔ workings,
+      { H, logΛ, reach, own } ≔ _cumulativeHazard(baseline, fit.coef, x, times, strata, workings.lastTime),
+      ofBaseline ≔ exp(_logSumUpTo(baseline, reach, workings.logVariance) − 2 · logΛ),
+      -- Above its least, a column has a logarithm, and so its mean can be taken without overflow.
+      least ≔ [minimum(mean[e, a] for e) for a],
+      above ≔ [exp(_logSumUpTo(baseline, reach, baseline.logHazard + ln(mean[:, a] − least[a])) − logΛ) for a in range(p)],
+      gap ≔ [x[i, a] − least[a] − above[a, own[i], τ] for i, τ, a],
+      ofCoef ≔ [sum(gap[i, τ, a] · fit.covariance[a, b] · gap[i, τ, b] for a, b) for i, τ],
+      { estimate, stdErr, lower, upper } ≔ logLogBand(−H, H · sqrt(ofBaseline[own] + max(ofCoef, 0)), level)
+  in { survival ≔ estimate, stdErr, lower, upper }

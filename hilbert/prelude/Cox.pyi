@@ -1,7 +1,13 @@
 # Written from Prelude.Cox by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""The workings of Cox's proportional hazards model. Its entry points are in Prelude.Survival.
+"""Cox's proportional hazards model, as in Therneau and Grambsch's Modeling Survival Data. Its entry points are in
+Prelude.Survival.
+
+Row j has the weight wⱼ, the event indicator dⱼ and the risk rⱼ = wⱼ·exp(xⱼ·β). Y[e, j] is its part in the risk set
+of event e, and w̄ₑ is the mean weight of the events tied with e. Prelude.RelativeRisks has Efron's rule for Y, and
+the safe forms of two sums:
+  overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ        overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
 """
 
 import typing as _t
@@ -26,21 +32,54 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 from .Times import startsOfRuns as startsOfRuns
-from .Times import roundingError as roundingError
+from .Times import distinctValues as distinctValues
+from .Times import codesIn as codesIn
+from .Times import sortedTimeline as sortedTimeline
 from .Times import timeline as timeline
-from .Times import withTies as withTies
 from .Times import timesOf as timesOf
-from .RiskSets import laidOver as laidOver
-from .RiskSets import distinctValues as distinctValues
-from .RiskSets import codesIn as codesIn
+from .Times import roundingError as roundingError
+from .Times import withTies as withTies
+from .Inference import criticalValue as criticalValue
+from .Inference import chiSquareTest as chiSquareTest
+from .Inference import quadraticTest as quadraticTest
+from .Inference import logLogBand as logLogBand
+from .Inference import needsRobustErrors as needsRobustErrors
+from .Inference import clusteredSquares as clusteredSquares
 from .RiskSets import followUp as followUp
+from .RiskSets import hasEntries as hasEntries
+from .RiskSets import hasStrata as hasStrata
+from .RiskSets import laidOver as laidOver
 from .RiskSets import sameStratum as sameStratum
 from .RiskSets import hasEntered as hasEntered
 from .RiskSets import riskSets as riskSets
 from .RiskSets import eventMoments as eventMoments
-from .RiskSets import criticalValue as criticalValue
-from .RiskSets import chiSquareTest as chiSquareTest
+from .RiskSets import lastMoment as lastMoment
+from .RiskSets import harrellC as harrellC
+from .LifeTables import lifeTable as lifeTable
+from .LifeTables import survivalBefore as survivalBefore
+from .LifeTables import productLimit as productLimit
+from .LifeTables import areaUnder as areaUnder
+from .LifeTables import aalenJohansen as aalenJohansen
+from .LifeTables import incidenceVariance as incidenceVariance
+from .Regression import covariateMatrix as covariateMatrix
+from .Regression import weightedSquares as weightedSquares
+from .Regression import newtonMaximum as newtonMaximum
+from .RelativeRisks import eventSets as eventSets
+from .RelativeRisks import relativeRisks as relativeRisks
+from .RelativeRisks import overRiskSet as overRiskSet
+from .RelativeRisks import overFollowUp as overFollowUp
 
 __all__ = []
 
@@ -70,6 +109,14 @@ class CoxOfStudyResult_baseline(_Result):
     logHazard: _t.Any
 
 @_t.type_check_only
+class CoxOfStudyResult_workings(_Result):
+    breslow: _t.Any
+    ridge: _t.Any
+    logVariance: _t.Any
+    mean: _t.Any
+    lastTime: _t.Any
+
+@_t.type_check_only
 class CoxOfStudyResult(_Result):
     coef: _t.Any
     stdErr: _t.Any
@@ -86,21 +133,64 @@ class CoxOfStudyResult(_Result):
     waldTest: CoxOfStudyResult_waldTest
     scoreTest: CoxOfStudyResult_scoreTest
     baseline: CoxOfStudyResult_baseline
+    subjects: _t.Any
+    events: _t.Any
+    concordance: _t.Any
+    robust: _t.Any
+    workings: CoxOfStudyResult_workings
 
 @_definition
-def coxOfStudy(study: _t.Any, x: _npt.ArrayLike, breslow: _t.SupportsFloat, ridge: _t.SupportsFloat, level: _t.SupportsFloat) -> CoxOfStudyResult:
-    """def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [])
+def coxOfStudy(study: _t.Any, x: _npt.ArrayLike, breslow: _t.SupportsFloat, ridge: _t.SupportsFloat, level: _t.SupportsFloat, cluster: _t.Any = ..., robust: _t.SupportsFloat = ...) -> CoxOfStudyResult:
+    """def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [], cluster?, robust: [] ≔ 0)
 
     The fit that Survival's cox gives, for a study from followUp and finite covariates. O(n·p·log n + n·p²) an iteration.
-    >>> coxOfStudy(followUp([1, 2, 3], [1, 1, 1], −∞, 0, 1), [[1], [0], [1]], 0, 0, 0.95).coef
+    >>> coxOfStudy(followUp([1, 2, 3], [1, 1, 1]), [[1], [0], [1]], 0, 0, 0.95).coef
     [-0.346574]
     """
 
 @_definition
-def coxCurves(baseline: _t.Any, coef: _npt.ArrayLike, x: _npt.ArrayLike, times: _npt.ArrayLike, strata: _t.Any) -> _t.Any:
-    """def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata)
+def coxResidualsOf(fit: _t.Any, study: _t.Any, x: _npt.ArrayLike) -> _t.Any:
+    """def coxResidualsOf(fit, study, x: [n, p])
 
-    The m×k curves that Survival's coxSurvival gives, from a fit's baseline and coefficients. O(m·p + (m·k + n) log n).
+    The residuals that Survival's coxResiduals gives. O(n·p·log n).
+    >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]] in coxResidualsOf(coxOfStudy(study, x, 0, 0, 0.95), study, x).martingale
+    [0.707107, 0, -0.707107]
+    """
+
+@_definition
+def grambschTherneau(fit: _t.Any, study: _t.Any, x: _npt.ArrayLike) -> _t.Any:
+    """def grambschTherneau(fit, study, x: [n, p])
+
+    Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the coefficients
+    at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t. O(n·p·log n + n·p²).
+    >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]] in grambschTherneau(coxOfStudy(study, x, 0, 0, 0.95), study, x).statistic
+    [1.414214]
+    """
+
+@_definition
+def coxCurves(baseline: _t.Any, coef: _npt.ArrayLike, x: _npt.ArrayLike, times: _npt.ArrayLike, strata: _t.Any = ..., lastTime: _t.Any = ...) -> _t.Any:
+    """def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata?, lastTime?)
+
+    The m×k curves exp(−H) that Survival's coxSurvival gives, from a fit's baseline and coefficients, and the last time
+    that it saw in each stratum. O(m·p + (m·k + n) log n).
     >>> coxCurves({ time ≔ [1], stratum ≔ [0], strata ≔ [0], logHazard ≔ [0] }, [1], [[0]], [0, 1], 0)
     [[1, 0.367879]]
+    """
+
+@_t.type_check_only
+class CoxBandsResult(_Result):
+    survival: _t.Any
+    stdErr: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+
+@_definition
+def coxBands(fit: _t.Any, x: _npt.ArrayLike, times: _npt.ArrayLike, level: _t.SupportsFloat, strata: _t.Any = ...) -> CoxBandsResult:
+    """def coxBands(fit, x: [m, p], times: [k], level: [], strata?)
+
+    The curves and bands that Survival's coxPrediction gives. The variance of ln H is Tsiatis's:
+      Σ var(dΛ) / (Σ dΛ)² + (x − x̄)ᵀ·V·(x − x̄), where x̄ is the mean of x under the steps dΛ so far.
+    O(m·k·p² + (m·k + n)·p·log n).
+    >>> coxBands(coxOfStudy(followUp([1, 2, 3], [1, 1, 1]), [[1], [0], [1]], 0, 0, 0.95), [[0]], [1], 0.95).stdErr
+    [[0.357655]]
     """

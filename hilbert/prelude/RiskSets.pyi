@@ -1,7 +1,7 @@
 # Written from Prelude.RiskSets by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Who is at risk when: the formulas that the survival models share.
+"""A study, and who is at risk in it when: what the survival models share.
 A matrix of comparisons is made only if it is the result. A sum over one runs as a sort and a running sum.
 """
 
@@ -27,41 +27,33 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 from .Times import startsOfRuns as startsOfRuns
-from .Times import roundingError as roundingError
+from .Times import distinctValues as distinctValues
+from .Times import codesIn as codesIn
+from .Times import sortedTimeline as sortedTimeline
 from .Times import timeline as timeline
-from .Times import withTies as withTies
 from .Times import timesOf as timesOf
+from .Times import roundingError as roundingError
+from .Times import withTies as withTies
+from .Inference import criticalValue as criticalValue
+from .Inference import chiSquareTest as chiSquareTest
+from .Inference import quadraticTest as quadraticTest
+from .Inference import logLogBand as logLogBand
+from .Inference import needsRobustErrors as needsRobustErrors
+from .Inference import clusteredSquares as clusteredSquares
 
 __all__ = []
-
-@_definition
-def laidOver(m: _t.Any, v: _t.Any) -> _t.Any:
-    """def laidOver(m, v)
-
-    The vector v laid along every row of the matrix m: entry i, j is vⱼ. Free until it is stored.
-    >>> laidOver([[0, 0], [0, 0]], [1, 2])
-    [[1, 2], [1, 2]]
-    """
-
-@_definition
-def distinctValues(v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
-    """def distinctValues(v: [n])
-
-    The values that a vector holds, in increasing order, once each. O(n log n).
-    >>> distinctValues([5, 2, 5, 3])
-    [2, 3, 5]
-    """
-
-@_definition
-def codesIn(levels: _npt.ArrayLike, v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
-    """def codesIn(levels: [k], v: [n])
-
-    The position of each entry of v among the increasing `levels`; for a value between two, that of the lower, and −1 for
-    one below them all. O(n log n).
-    >>> codesIn([2, 3, 5], [5, 2, 4])
-    [2, 0, 1]
-    """
 
 @_t.type_check_only
 class FollowUpResult_line(_Result):
@@ -79,15 +71,42 @@ class FollowUpResult(_Result):
     line: FollowUpResult_line
 
 @_definition
-def followUp(t: _npt.ArrayLike, d: _npt.ArrayLike, entry: _t.Any, strata: _t.Any, weights: _t.Any) -> FollowUpResult:
-    """def followUp(t: [n], d: [n], entry, strata, weights)
+def followUp(t: _npt.ArrayLike, d: _npt.ArrayLike, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ...) -> FollowUpResult:
+    """def followUp(t: [n], d: [n], entry ≔ −∞, strata ≔ 0, weights ≔ 1)
 
-    A study's columns, checked, as the record {entry, time, event, stratum, weight}. Row j is at risk on (entryⱼ, timeⱼ].
-    entry, strata and weights are each a vector, or one number for all rows; an entry of −∞ means from time 0 on,
-    that instant included. Times and entries that differ by rounding are made equal, and `line` is the timeline of the
-    times. O(n log n).
-    >>> followUp([5, 8], [1, 0], −∞, 0, 2).weight
+    A study's columns, checked, as the record {entry, time, event, stratum, weight, line}. Row j is at risk on
+    (entryⱼ, timeⱼ]. entry, strata and weights are each a vector, or one number for all rows; an entry of −∞ means from
+    time 0 on, that instant included. Times and entries that differ by rounding are made equal, and `line` is the
+    timeline of the times. O(n log n).
+    >>> followUp([5, 8], [1, 0], weights ≔ 2).weight
     [2, 2]
+    """
+
+@_definition
+def hasEntries(study: _t.Any) -> _t.Any:
+    """def hasEntries(study)
+
+    Whether the rows of a study have entries of their own. Settled when compiling.
+    >>> hasEntries(followUp([5, 8], [1, 0], [0, 6]))
+    1
+    """
+
+@_definition
+def hasStrata(study: _t.Any) -> _t.Any:
+    """def hasStrata(study)
+
+    Whether the rows of a study have strata of their own. Settled when compiling.
+    >>> hasStrata(followUp([5, 8], [1, 0]))
+    0
+    """
+
+@_definition
+def laidOver(m: _npt.ArrayLike, v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def laidOver(m: [k, n], v: [n])
+
+    The vector v laid along every row of the matrix m: entry i, j is vⱼ. Free until it is stored.
+    >>> laidOver([[0, 0], [0, 0]], [1, 2])
+    [[1, 2], [1, 2]]
     """
 
 @_definition
@@ -104,9 +123,9 @@ def sameStratum(grid: _t.Any, down: _t.Any, across: _t.Any) -> _t.Any:
 def hasEntered(study: _t.Any, moments: _t.Any) -> _t.Any:
     """def hasEntered(study, moments)
 
-    The k×n matrix that is 1 where row j of a study is in the stratum of moment i, and entered before its time.
+    The k×n matrix that is 1 where row j of a study is in the stratum of moment m, and entered before its time.
     `moments` is a record {time, stratum} of k times. Free until it is stored.
-    >>> hasEntered(followUp([5, 8], [1, 0], [0, 6], 0, 1), { time ≔ [6, 7], stratum ≔ 0 })
+    >>> hasEntered(followUp([5, 8], [1, 0], [0, 6]), { time ≔ [6, 7], stratum ≔ 0 })
     [[1, 0], [1, 1]]
     """
 
@@ -114,9 +133,9 @@ def hasEntered(study: _t.Any, moments: _t.Any) -> _t.Any:
 def riskSets(study: _t.Any, moments: _t.Any) -> _t.Any:
     """def riskSets(study, moments)
 
-    The risk sets: the k×n matrix that is 1 where row j is in the stratum of moment i, and entryⱼ < timeᵢ ≤ timeⱼ.
+    The risk sets: the k×n matrix that is 1 where row j is in the stratum of moment m, and entryⱼ < timeₘ ≤ timeⱼ.
     Free until it is stored; a sum over it is O((n + k) log n).
-    >>> riskSets(followUp([5, 8], [1, 0], −∞, 0, 1), { time ≔ [5, 7], stratum ≔ 0 })
+    >>> riskSets(followUp([5, 8], [1, 0]), { time ≔ [5, 7], stratum ≔ 0 })
     [[1, 1], [0, 1]]
     """
 
@@ -136,30 +155,24 @@ def eventMoments(study: _t.Any) -> EventMomentsResult:
     The moments at which a study has events, in order of stratum and then of time: {time, stratum, ties}, where ties
     counts the events. `rows` lists the events' rows in that order, `moment` gives the moment of each, and `place` how
     many come before it there. Rows of weight 0 are left out. O(n log n).
-    >>> eventMoments(followUp([5, 2, 5, 3], [1, 1, 1, 0], −∞, 0, 1)).ties
+    >>> eventMoments(followUp([5, 2, 5, 3], [1, 1, 1, 0])).ties
     [1, 2]
     """
 
 @_definition
-def criticalValue(level: _t.SupportsFloat) -> float:
-    """def criticalValue(level: [])
+def lastMoment(study: _t.Any, moments: _t.Any, times: _npt.ArrayLike) -> _t.Any:
+    """def lastMoment(study, moments, times: [n])
 
-    The number of standard errors on either side of a normal confidence interval. O(1).
-    >>> criticalValue(0.95)
-    1.959964
+    For each row of a study, the last of the moments in its stratum that come at or before `times`, or −1. O(n log n).
+    >>> let study ≔ followUp([5, 2, 1, 3], [1, 1, 0, 0]) in lastMoment(study, eventMoments(study), study.time)
+    [1, 0, -1, 0]
     """
 
-@_t.type_check_only
-class ChiSquareTestResult(_Result):
-    statistic: float
-    df: float
-    pValue: float
-
 @_definition
-def chiSquareTest(statistic: _t.SupportsFloat, df: _t.SupportsFloat) -> ChiSquareTestResult:
-    """def chiSquareTest(statistic: [], df: [])
+def harrellC(study: _t.Any, moments: _t.Any, risks: _t.Any) -> _t.Any:
+    """def harrellC(study, moments, risks)
 
-    A χ² statistic with its degrees of freedom, as the record {statistic, df, pValue}. O(1).
-    >>> chiSquareTest(3.841459, 1).pValue
-    0.05
+    Harrell's C, or NaN if no event has a subject who outlasts it. `risks` is the timeline of the rows' risks. O(n log n).
+    >>> let study ≔ followUp([1, 2, 3], [1, 1, 0]) in harrellC(study, eventMoments(study), timeline([9, 5, 7]))
+    0.666667
     """

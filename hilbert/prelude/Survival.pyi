@@ -1,12 +1,17 @@
 # Written from Prelude.Survival by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Survival analysis: curves, the log-rank test, competing risks, concordance and Cox regression.
+"""Survival analysis: curves, the log-rank test, competing risks, concordance, and Cox and parametric regression.
 
-Throughout, t holds n times, and d is 1 for an event and 0 for a censoring. The options mean the same everywhere:
+Throughout, t holds n times, and d is 1 for an event and 0 for a censoring. Times that differ only by rounding are one
+time. The options mean the same everywhere:
   entry    row j is at risk on (entryⱼ, tⱼ]; without it, from the start, time 0 included
-  strata   a numeric label for each row; only rows with the same label are compared
-  weights  a row of weight 3 stands for three subjects, and one of weight 0 for none
+  strata   a label for each row; only rows with the same label are compared
+  weights  a row of weight 3 stands for three subjects, and one of weight 0 for none. If any weight is fractional
+           they are sampling weights, and errors are robust
+  cluster  a label for each row; rows with the same label may be correlated, and errors are robust
+  robust   1 or 0, to overrule that choice of errors
+  level    of the confidence bands
 """
 
 import typing as _t
@@ -31,25 +36,65 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 from .Times import startsOfRuns as startsOfRuns
-from .Times import roundingError as roundingError
+from .Times import distinctValues as distinctValues
+from .Times import codesIn as codesIn
+from .Times import sortedTimeline as sortedTimeline
 from .Times import timeline as timeline
-from .Times import withTies as withTies
 from .Times import timesOf as timesOf
-from .RiskSets import laidOver as laidOver
-from .RiskSets import distinctValues as distinctValues
-from .RiskSets import codesIn as codesIn
+from .Times import roundingError as roundingError
+from .Times import withTies as withTies
+from .Inference import criticalValue as criticalValue
+from .Inference import chiSquareTest as chiSquareTest
+from .Inference import quadraticTest as quadraticTest
+from .Inference import logLogBand as logLogBand
+from .Inference import needsRobustErrors as needsRobustErrors
+from .Inference import clusteredSquares as clusteredSquares
 from .RiskSets import followUp as followUp
+from .RiskSets import hasEntries as hasEntries
+from .RiskSets import hasStrata as hasStrata
+from .RiskSets import laidOver as laidOver
 from .RiskSets import sameStratum as sameStratum
 from .RiskSets import hasEntered as hasEntered
 from .RiskSets import riskSets as riskSets
 from .RiskSets import eventMoments as eventMoments
-from .RiskSets import criticalValue as criticalValue
-from .RiskSets import chiSquareTest as chiSquareTest
+from .RiskSets import lastMoment as lastMoment
+from .RiskSets import harrellC as harrellC
+from .LifeTables import lifeTable as lifeTable
+from .LifeTables import survivalBefore as survivalBefore
+from .LifeTables import productLimit as productLimit
+from .LifeTables import areaUnder as areaUnder
+from .LifeTables import aalenJohansen as aalenJohansen
+from .LifeTables import incidenceVariance as incidenceVariance
+from .Regression import covariateMatrix as covariateMatrix
+from .Regression import weightedSquares as weightedSquares
+from .Regression import newtonMaximum as newtonMaximum
+from .RelativeRisks import eventSets as eventSets
+from .RelativeRisks import relativeRisks as relativeRisks
+from .RelativeRisks import overRiskSet as overRiskSet
+from .RelativeRisks import overFollowUp as overFollowUp
 from .Cox import coxOfStudy as coxOfStudy
+from .Cox import coxResidualsOf as coxResidualsOf
+from .Cox import grambschTherneau as grambschTherneau
 from .Cox import coxCurves as coxCurves
+from .Cox import coxBands as coxBands
+from .FailureTimes import extremeValueErrors as extremeValueErrors
+from .FailureTimes import logisticErrors as logisticErrors
+from .FailureTimes import normalErrors as normalErrors
+from .FailureTimes import failureTimeFit as failureTimeFit
 
-__all__ = ['kaplanMeier', 'survivalAt', 'cumulativeIncidence', 'logRank', 'concordance', 'cox', 'coxSurvival']
+__all__ = ['kaplanMeier', 'survivalAt', 'bandAt', 'restrictedMean', 'cumulativeIncidence', 'incidenceAt', 'logRank', 'concordance', 'cox', 'coxResiduals', 'proportionalHazards', 'coxSurvival', 'coxPrediction', 'weibullRegression', 'logNormalRegression', 'logLogisticRegression']
 
 @_t.type_check_only
 class KaplanMeierResult(_Result):
@@ -62,14 +107,19 @@ class KaplanMeierResult(_Result):
     upper: _t.Any
     cumulativeHazard: _t.Any
     median: _t.Any
+    medianLower: _t.Any
+    medianUpper: _t.Any
+    censored: _t.Any
 
 @_definition
-def kaplanMeier(t: _npt.ArrayLike, d: _npt.ArrayLike, entry: _t.Any = ..., weights: _t.Any = ..., level: _t.SupportsFloat = ...) -> KaplanMeierResult:
-    """fn kaplanMeier(t: [n], d: [n], entry ≔ −∞, weights ≔ 1, level: [] ≔ 0.95)
+def kaplanMeier(t: _npt.ArrayLike, d: _npt.ArrayLike, entry: _t.Any = ..., weights: _t.Any = ..., level: _t.SupportsFloat = ..., group: _t.Any = ..., robust: _t.SupportsFloat = ...) -> KaplanMeierResult:
+    """fn kaplanMeier(t: [n], d: [n], entry?, weights?, level: [] ≔ 0.95, group?: labels, robust?: [])
 
-    The Kaplan–Meier table: {time, atRisk, events, survival, stdErr, lower, upper, cumulativeHazard} at each distinct
-    time, and the median. The standard error is Greenwood's, the band is log-log, and the cumulative hazard is
-    Nelson and Aalen's. The median is the first time at which survival is ½ or less, or ∞ if there is none. O(n log n).
+    The Kaplan–Meier table: {time, atRisk, events, survival, stdErr, lower, upper, cumulativeHazard, censored} at each
+    distinct time. The standard error is Greenwood's, the band is log-log, and the cumulative hazard is Nelson and
+    Aalen's. median, medianLower and medianUpper are the first times at which survival, lower and upper are ½ or less,
+    or ∞. With `group`, the groups' tables follow one another, the column `group` tells them apart, and the medians have
+    an entry for each of the `groups`. O(n log n).
     >>> kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]).survival
     [0.75, 0.75, 0.375, 0.375]
     """
@@ -78,10 +128,44 @@ def kaplanMeier(t: _npt.ArrayLike, d: _npt.ArrayLike, entry: _t.Any = ..., weigh
 def survivalAt(curve: _t.Any, times: _t.Any) -> _t.Any:
     """fn survivalAt(curve, times)
 
-    A curve from kaplanMeier, read at one time, or at a vector or matrix of them in any order. It is 1 before the first
-    time, and NaN after the last, unless it has reached 0. O((n + k) log n) for k times.
+    A curve from kaplanMeier, read at one time, or at a vector or matrix of them in any order; with groups, a row for
+    each. It is 1 before the first time, and NaN after the last, unless it has reached 0. O((n + k) log n) for k readings.
     >>> survivalAt(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), [0, 1, 3.5])
     [1, 0.75, 0.375]
+    """
+
+@_t.type_check_only
+class BandAtResult(_Result):
+    survival: _t.Any
+    stdErr: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    atRisk: _t.Any
+
+@_definition
+def bandAt(curve: _t.Any, times: _t.Any) -> BandAtResult:
+    """fn bandAt(curve, times)
+
+    {survival, stdErr, lower, upper, atRisk}, read as survivalAt reads. atRisk is that of the curve's first row at or after
+    each time, and 0 past its end. O((n + k) log n).
+    >>> bandAt(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), [0, 2.5]).atRisk
+    [4, 2]
+    """
+
+@_t.type_check_only
+class RestrictedMeanResult(_Result):
+    mean: _t.Any
+    stdErr: _t.Any
+
+@_definition
+def restrictedMean(curve: _t.Any, horizon: _t.SupportsFloat) -> RestrictedMeanResult:
+    """fn restrictedMean(curve, horizon: [])
+
+    The mean of min(T, horizon), which is the area under a curve from kaplanMeier: {mean, stdErr}, with an entry for each
+    group if it has groups. It is NaN if the horizon is past the curve's last time, unless the curve has reached 0.
+    O(n log n).
+    >>> restrictedMean(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), 4).mean
+    2.875
     """
 
 @_t.type_check_only
@@ -91,13 +175,31 @@ class CumulativeIncidenceResult(_Result):
 
 @_definition
 def cumulativeIncidence(t: _npt.ArrayLike, cause: _npt.ArrayLike, entry: _t.Any = ..., weights: _t.Any = ...) -> CumulativeIncidenceResult:
-    """fn cumulativeIncidence(t: [n], cause: [n], entry ≔ −∞, weights ≔ 1)
+    """fn cumulativeIncidence(t: [n], cause: [n], entry?, weights?)
 
     The Aalen–Johansen estimate under competing risks. cause is 0 for a censoring, or 1, 2, … for the kind of event.
     Gives {time, incidence}: at each distinct time, the chance of having failed from each cause, cause c in column c − 1.
     O(n log n + n·causes).
     >>> cumulativeIncidence([1, 2, 3, 4], [1, 2, 0, 1]).incidence
     [[0.25, 0], [0.25, 0.25], [0.25, 0.25], [0.75, 0.25]]
+    """
+
+@_t.type_check_only
+class IncidenceAtResult(_Result):
+    incidence: _t.Any
+    stdErr: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+
+@_definition
+def incidenceAt(t: _npt.ArrayLike, cause: _npt.ArrayLike, times: _t.Any, entry: _t.Any = ..., weights: _t.Any = ..., level: _t.SupportsFloat = ..., group: _t.Any = ..., robust: _t.SupportsFloat = ...) -> IncidenceAtResult:
+    """fn incidenceAt(t: [n], cause: [n], times, entry?, weights?, level: [] ≔ 0.95, group?: labels, robust?: [])
+
+    The cumulative incidence at the given times, with its standard error and log-log band: {incidence, stdErr, lower,
+    upper}, each times × causes; with `group`, for each of the `groups`. Past the last time it is NaN, unless all have failed.
+    O(causes·(n + k) log n).
+    >>> incidenceAt([1, 2, 3, 4], [1, 2, 0, 1], [2]).stdErr
+    [[0.216506, 0.216506]]
     """
 
 @_t.type_check_only
@@ -108,9 +210,9 @@ class LogRankResult(_Result):
 
 @_definition
 def logRank(t: _npt.ArrayLike, d: _npt.ArrayLike, group: _npt.ArrayLike, entry: _t.Any = ..., strata: _t.Any = ...) -> LogRankResult:
-    """fn logRank(t: [n], d: [n], group: [n], entry ≔ −∞, strata ≔ 0)
+    """fn logRank(t: [n], d: [n], group: labels [n], entry?, strata?: labels)
 
-    The log-rank test that all groups share one survival curve: {statistic, df, pValue}. group holds any numeric labels.
+    The log-rank test that all groups share one survival curve: {statistic, df, pValue}. group holds any labels.
     df is one less than the number of groups, leaving out any that are never at risk beside another.
     O(n·groups·log n + n·groups²).
     >>> logRank([1, 2, 3, 4], [1, 1, 1, 1], [0, 0, 1, 1]).statistic
@@ -119,7 +221,7 @@ def logRank(t: _npt.ArrayLike, d: _npt.ArrayLike, group: _npt.ArrayLike, entry: 
 
 @_definition
 def concordance(t: _npt.ArrayLike, d: _npt.ArrayLike, risk: _npt.ArrayLike, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ...) -> _t.Any:
-    """fn concordance(t: [n], d: [n], risk: [n], entry ≔ −∞, strata ≔ 0, weights ≔ 1)
+    """fn concordance(t: [n], d: [n], risk: [n], entry?, strata?: labels, weights?)
 
     Harrell's C: of the pairs in which one subject is seen to fail before the other, the share in which that one has the
     higher risk. Equal risks count ½, two events at one time are no pair, and a censoring outlasts an event at its time.
@@ -154,6 +256,14 @@ class CoxResult_baseline(_Result):
     logHazard: _t.Any
 
 @_t.type_check_only
+class CoxResult_workings(_Result):
+    breslow: _t.Any
+    ridge: _t.Any
+    logVariance: _t.Any
+    mean: _t.Any
+    lastTime: _t.Any
+
+@_t.type_check_only
 class CoxResult(_Result):
     coef: _t.Any
     stdErr: _t.Any
@@ -170,35 +280,241 @@ class CoxResult(_Result):
     waldTest: CoxResult_waldTest
     scoreTest: CoxResult_scoreTest
     baseline: CoxResult_baseline
+    subjects: _t.Any
+    events: _t.Any
+    concordance: _t.Any
+    robust: _t.Any
+    workings: CoxResult_workings
 
 @_definition
-def cox(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., breslow: _t.SupportsFloat = ..., ridge: _t.SupportsFloat = ..., level: _t.SupportsFloat = ...) -> CoxResult:
-    """fn cox(t: [n], d: [n], x, entry ≔ −∞, strata ≔ 0, weights ≔ 1, breslow: [] ≔ 0, ridge: [] ≔ 0, level: [] ≔ 0.95)
+def cox(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., breslow: _t.SupportsFloat = ..., ridge: _t.SupportsFloat = ..., level: _t.SupportsFloat = ..., cluster: _npt.ArrayLike = ..., robust: _t.SupportsFloat = ...) -> CoxResult:
+    """fn cox(t: [n], d: [n], x: covariates, entry?, strata?: labels, weights?, breslow: [] ≔ 0, ridge: [] ≔ 0, level: [] ≔ 0.95, cluster?: labels [n], robust?: [])
 
     Cox regression: the hazard of row j is a baseline times exp(xⱼ·coef). t holds the times, d is 1 for an event and 0
     for a censoring, and x is n×p, or a vector for one covariate. Columns need no centring or scaling.
       entry    row j is at risk on (entryⱼ, tⱼ]: for late entry, and for covariates that change
-      strata   a numeric label for each row; each stratum has a baseline of its own
-      weights  case weights; standard errors are model-based
+      strata   a label for each row; each stratum has a baseline of its own
+      weights  counts of repeats, or, if any is fractional, sampling weights
       breslow  1 for Breslow's rule for tied events, 0 for Efron's
       ridge    subtracts ½·ridge·‖coef‖² from the log partial likelihood
       level    of the band on the hazard ratio
+      cluster  a label for each row; rows with the same label may be correlated
+      robust   1 for sandwich errors, 0 for model-based ones; by default 1 if there is a cluster or a fractional weight
     Gives {coef, stdErr, hazardRatio, lower, upper, z, pValue}, each of length p; the p×p covariance; logLikelihood and
     nullLogLikelihood, without the penalty; iterations; likelihoodRatioTest, waldTest and scoreTest of coef = 0, each
-    {statistic, df, pValue}; and the baseline that coxSurvival reads.
-    O(n·p·log n + n·p²) an iteration, in O(n·p) memory.
+    {statistic, df, pValue}; the numbers of subjects (rows) and events; the concordance; whether it is robust; and the
+    baseline and workings that predictions read. O(n·p·log n + n·p²) an iteration, in O(n·p) memory.
     >>> cox([1, 2, 3, 4, 5, 6], [1, 1, 1, 1, 1, 1], [1, 1, 0, 1, 0, 0]).coef
     [1.687846]
     """
 
+@_t.type_check_only
+class CoxResidualsResult(_Result):
+    martingale: _t.Any
+    deviance: _t.Any
+    score: _t.Any
+    schoenfeld: _t.Any
+
+@_definition
+def coxResiduals(fit: _t.Any, t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ...) -> CoxResidualsResult:
+    """fn coxResiduals(fit, t: [n], d: [n], x: covariates, entry?, strata?: labels, weights?)
+
+    The residuals of a fit of cox, given the data that it was fitted to: {martingale, deviance}, one for each row; score,
+    n×p; and schoenfeld, with a row for each event, in order of time. They are not multiplied by the weights.
+    O(n·p·log n).
+    >>> coxResiduals(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [1, 2, 3], [1, 1, 1], [1, 0, 1]).schoenfeld
+    [[0.414214], [-0.414214], [0]]
+    """
+
+@_t.type_check_only
+class ProportionalHazardsResult_overall(_Result):
+    statistic: _t.Any
+    df: _t.Any
+    pValue: _t.Any
+
+@_t.type_check_only
+class ProportionalHazardsResult(_Result):
+    statistic: _t.Any
+    pValue: _t.Any
+    overall: ProportionalHazardsResult_overall
+
+@_definition
+def proportionalHazards(fit: _t.Any, t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ...) -> ProportionalHazardsResult:
+    """fn proportionalHazards(fit, t: [n], d: [n], x: covariates, entry?, strata?: labels, weights?)
+
+    Tests whether the effects in a fit of cox change with time, given the data that it was fitted to. Gives {statistic,
+    pValue} for each column, and the `overall` test {statistic, df, pValue}. Time is on the Kaplan–Meier scale.
+    O(n·p·log n + n·p²).
+    >>> proportionalHazards(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [1, 2, 3], [1, 1, 1], [1, 0, 1]).statistic
+    [1.414214]
+    """
+
 @_definition
 def coxSurvival(fit: _t.Any, x: _t.Any, times: _t.Any, strata: _t.Any = ...) -> _t.Any:
-    """fn coxSurvival(fit, x, times, strata ≔ 0 / 0)
+    """fn coxSurvival(fit, x: covariates, times, strata?: labels)
 
     The survival curves that a fit of cox predicts: one row for each of the m rows of x, one column for each of the k
     times. A vector x is one subject, or, when the fit has one covariate, one value for each subject. A stratified fit
-    needs strata: a label for each subject, or one for all. The baseline follows the fit's rule for ties.
-    O(m·p + (m·k + n) log n).
+    needs strata: a label for each subject, or one for all. The baseline follows the fit's rule for ties. Past the last
+    time that the fit saw in the stratum, a curve is NaN, unless it has reached 0. O(m·p + (m·k + n) log n).
     >>> coxSurvival(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [0, 1], [0, 1])
     [[1, 0.660860], [1, 0.746102]]
+    """
+
+@_t.type_check_only
+class CoxPredictionResult(_Result):
+    survival: _t.Any
+    stdErr: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+
+@_definition
+def coxPrediction(fit: _t.Any, x: _t.Any, times: _t.Any, strata: _t.Any = ..., level: _t.SupportsFloat = ...) -> CoxPredictionResult:
+    """fn coxPrediction(fit, x: covariates, times, strata?: labels, level: [] ≔ 0.95)
+
+    coxSurvival's curves, with their standard errors and log-log bands: {survival, stdErr, lower, upper}, each m×k.
+    For a fit that has no `workings`, the last three are NaN. O(m·k·p² + (m·k + n)·p·log n).
+    >>> coxPrediction(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [0], [1]).stdErr
+    [[0.357655]]
+    """
+
+@_t.type_check_only
+class WeibullRegressionResult_likelihoodRatioTest(_Result):
+    statistic: _t.Any
+    df: _t.Any
+    pValue: _t.Any
+
+@_t.type_check_only
+class WeibullRegressionResult_waldTest(_Result):
+    statistic: _t.Any
+    df: _t.Any
+    pValue: _t.Any
+
+@_t.type_check_only
+class WeibullRegressionResult(_Result):
+    coef: _t.Any
+    stdErr: _t.Any
+    timeRatio: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    z: _t.Any
+    pValue: _t.Any
+    covariance: _t.Any
+    intercept: _t.Any
+    interceptStdErr: _t.Any
+    scale: _t.Any
+    scaleStdErr: _t.Any
+    logLikelihood: _t.Any
+    nullLogLikelihood: _t.Any
+    aic: _t.Any
+    iterations: _t.Any
+    likelihoodRatioTest: WeibullRegressionResult_likelihoodRatioTest
+    waldTest: WeibullRegressionResult_waldTest
+    subjects: _t.Any
+    events: _t.Any
+    robust: _t.Any
+
+@_definition
+def weibullRegression(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., level: _t.SupportsFloat = ..., cluster: _t.Any = ..., robust: _t.SupportsFloat = ...) -> WeibullRegressionResult:
+    """fn weibullRegression(t: [n], d: [n], x?: covariates, strata?: labels, weights?, level: [] ≔ 0.95, cluster?: labels, robust?: [])
+
+    Weibull regression: ln T = intercept + x·coef + scale·Z, where Z has the survival function exp(−exp z). So a positive
+    coefficient lengthens life, the Weibull shape is 1 / scale, and a hazard ratio is exp(−coef / scale). x may be left
+    out. Each of the `strata` has a scale of its own.
+    Gives {coef, stdErr, timeRatio, lower, upper, z, pValue}, each of length p, where timeRatio is exp(coef), and the band
+    is on that; the p×p covariance; intercept and scale, with interceptStdErr and scaleStdErr; logLikelihood,
+    nullLogLikelihood and aic; likelihoodRatioTest and waldTest of coef = 0; and subjects, events, iterations and robust.
+    O(n log n), and O(n·p²) an iteration.
+    >>> weibullRegression([1, 2, 4, 8], [1, 1, 1, 1], [0, 0, 1, 1]).timeRatio
+    [4]
+    """
+
+@_t.type_check_only
+class LogNormalRegressionResult_likelihoodRatioTest(_Result):
+    statistic: _t.Any
+    df: _t.Any
+    pValue: _t.Any
+
+@_t.type_check_only
+class LogNormalRegressionResult_waldTest(_Result):
+    statistic: _t.Any
+    df: _t.Any
+    pValue: _t.Any
+
+@_t.type_check_only
+class LogNormalRegressionResult(_Result):
+    coef: _t.Any
+    stdErr: _t.Any
+    timeRatio: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    z: _t.Any
+    pValue: _t.Any
+    covariance: _t.Any
+    intercept: _t.Any
+    interceptStdErr: _t.Any
+    scale: _t.Any
+    scaleStdErr: _t.Any
+    logLikelihood: _t.Any
+    nullLogLikelihood: _t.Any
+    aic: _t.Any
+    iterations: _t.Any
+    likelihoodRatioTest: LogNormalRegressionResult_likelihoodRatioTest
+    waldTest: LogNormalRegressionResult_waldTest
+    subjects: _t.Any
+    events: _t.Any
+    robust: _t.Any
+
+@_definition
+def logNormalRegression(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., level: _t.SupportsFloat = ..., cluster: _t.Any = ..., robust: _t.SupportsFloat = ...) -> LogNormalRegressionResult:
+    """fn logNormalRegression(t: [n], d: [n], x?: covariates, strata?: labels, weights?, level: [] ≔ 0.95, cluster?: labels, robust?: [])
+
+    As weibullRegression, with a standard normal Z: the times are log-normal. O(n log n), and O(n·p²) an iteration.
+    >>> logNormalRegression(exp([1, 3]), [1, 1]).scale
+    1
+    """
+
+@_t.type_check_only
+class LogLogisticRegressionResult_likelihoodRatioTest(_Result):
+    statistic: _t.Any
+    df: _t.Any
+    pValue: _t.Any
+
+@_t.type_check_only
+class LogLogisticRegressionResult_waldTest(_Result):
+    statistic: _t.Any
+    df: _t.Any
+    pValue: _t.Any
+
+@_t.type_check_only
+class LogLogisticRegressionResult(_Result):
+    coef: _t.Any
+    stdErr: _t.Any
+    timeRatio: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    z: _t.Any
+    pValue: _t.Any
+    covariance: _t.Any
+    intercept: _t.Any
+    interceptStdErr: _t.Any
+    scale: _t.Any
+    scaleStdErr: _t.Any
+    logLikelihood: _t.Any
+    nullLogLikelihood: _t.Any
+    aic: _t.Any
+    iterations: _t.Any
+    likelihoodRatioTest: LogLogisticRegressionResult_likelihoodRatioTest
+    waldTest: LogLogisticRegressionResult_waldTest
+    subjects: _t.Any
+    events: _t.Any
+    robust: _t.Any
+
+@_definition
+def logLogisticRegression(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., level: _t.SupportsFloat = ..., cluster: _t.Any = ..., robust: _t.SupportsFloat = ...) -> LogLogisticRegressionResult:
+    """fn logLogisticRegression(t: [n], d: [n], x?: covariates, strata?: labels, weights?, level: [] ≔ 0.95, cluster?: labels, robust?: [])
+
+    As weibullRegression, with a standard logistic Z: the times are log-logistic. O(n log n), and O(n·p²) an iteration.
+    >>> logLogisticRegression(exp([1, 3]), [1, 1]).intercept
+    2
     """

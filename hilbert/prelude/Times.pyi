@@ -24,15 +24,37 @@ def startsOfRuns(v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     """
 
 @_definition
-def roundingError(magnitude: _t.Any, known: _npt.ArrayLike) -> _t.Any:
-    """def roundingError(magnitude, known: [k])
+def distinctValues(v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def distinctValues(v: [n])
 
-    How far rounding may have moved times of the given magnitude, in a study whose distinct times are `known`.
-    A duration carries the error of the larger dates that it came from, so the last bit is too little. But dates are
-    recorded in steps, and the error is tiny beside the spacing; and a clock's ticks, however large its reading, are real.
-    One pass.
-    >>> roundingError([1, 1e12], [1, 2, 3]) < [1e-9, 1e-3]
-    [1, 1]
+    The values that a vector holds, in increasing order, once each. O(n log n).
+    >>> distinctValues([5, 2, 5, 3])
+    [2, 3, 5]
+    """
+
+@_definition
+def codesIn(levels: _npt.ArrayLike, v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def codesIn(levels: [k], v: [n])
+
+    The position of each entry of v among the increasing `levels`; for a value between two, that of the lower, and −1 for
+    one below them all. O(n log n).
+    >>> codesIn([2, 3, 5], [5, 2, 4])
+    [2, 0, 1]
+    """
+
+@_t.type_check_only
+class SortedTimelineResult(_Result):
+    rows: _npt.NDArray[_np.int64]
+    times: _npt.NDArray[_np.float64]
+    tick: _npt.NDArray[_np.float64]
+
+@_definition
+def sortedTimeline(t: _npt.ArrayLike) -> SortedTimelineResult:
+    """def sortedTimeline(t: [n])
+
+    The timeline of any numbers but NaN, by a sort. Its rows are in increasing order. O(n log n).
+    >>> sortedTimeline([5, 2, 5]).rows
+    [1, 0, 2]
     """
 
 @_t.type_check_only
@@ -51,6 +73,26 @@ def timeline(t: _npt.ArrayLike) -> TimelineResult:
     [2, 5]
     """
 
+@_definition
+def timesOf(line: _t.Any) -> _t.Any:
+    """def timesOf(line)
+
+    The time of each row of a timeline, in the rows' own order. O(n).
+    >>> timesOf(timeline([5, 2, 5]))
+    [5, 2, 5]
+    """
+
+@_definition
+def roundingError(times: _t.Any, known: _npt.ArrayLike) -> _t.Any:
+    """def roundingError(times, known: [k])
+
+    How far rounding may have moved the given times, in a study whose distinct times are `known`.
+    A duration carries the error of the larger dates that it came from, so the last bit is too little. But that error is
+    tiny beside the spacing of the times; and the ticks of a clock are real, however large its reading. One pass.
+    >>> roundingError([1, 1e12], [1, 2, 3]) < [1e-9, 1e-3]
+    [1, 1]
+    """
+
 @_t.type_check_only
 class WithTiesResult(_Result):
     rows: _t.Any
@@ -64,13 +106,4 @@ def withTies(line: _t.Any) -> WithTiesResult:
     A timeline in which times that differ by rounding have become the earliest of them. O(n).
     >>> count(withTies(timeline([0.1 + 0.2, 0.3])).times)
     1
-    """
-
-@_definition
-def timesOf(line: _t.Any) -> _t.Any:
-    """def timesOf(line)
-
-    The time of each row of a timeline, in the rows' own order. O(n).
-    >>> timesOf(timeline([5, 2, 5]))
-    [5, 2, 5]
     """

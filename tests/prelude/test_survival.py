@@ -31,7 +31,7 @@ def test_the_leukaemia_trial_of_freireich(survival):
 def test_options_match_r():
     lung, heart = dataset("lung"), dataset("heart")
     t, d, weights = lung["time"], lung["event"], 0.5 + lung["age"] % 4 / 2
-    curve = plain.kaplanMeier(t, d, weights=weights, level=0.9)
+    curve = plain.kaplanMeier(t, d, weights=weights, level=0.9, robust=0)
     year = np.searchsorted(curve.time, 365, "right") - 1
     assert_close(
         [column[year] for column in (curve.survival, curve.stdErr, curve.lower, curve.upper, curve.cumulativeHazard)],
@@ -76,7 +76,7 @@ def test_curves_match_brute_force(names):
         events = (times[:, None] == t) @ ((cause[:, None] == [1, 2, 3]) * w[:, None])
         hazard = events.sum(axis=1) / at_risk
         alive = np.cumprod(1 - hazard)
-        curve, risks = plain.kaplanMeier(t, d, **options), plain.cumulativeIncidence(t, cause, **options)
+        curve, risks = plain.kaplanMeier(t, d, robust=0, **options), plain.cumulativeIncidence(t, cause, **options)
         assert_close([curve.time, risks.time, curve.atRisk, curve.events], [times, times, at_risk, events.sum(axis=1)])
         assert_close([curve.survival, curve.cumulativeHazard], [alive, np.cumsum(hazard)])
         assert_close(risks.incidence, np.cumsum(events * (np.r_[1, alive[:-1]] / at_risk)[:, None], axis=0))

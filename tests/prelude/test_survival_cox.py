@@ -81,7 +81,7 @@ def test_fits_and_curves_match_brute_force(names):
     for seed in range(12):
         t, d, x, options = random_study(seed, ties=seed % 3 > 0, options=names)
         ridge, options["breslow"] = 3 * (seed > 8), seed % 2
-        fit = survival.cox(t, d, x, ridge=ridge, **options)
+        fit = survival.cox(t, d, x, ridge=ridge, robust=0, **options)
         assert_is_maximum(fit, t, d, x, ridge, **options)
         assert_close(fit.nullLogLikelihood, partial_likelihood(t, d, x, np.zeros(2), **options)[0])
         times, strata = np.array([3, -1, 1, 0.5, np.inf]), options.get("strata", 0 * t)[:6]
@@ -90,6 +90,8 @@ def test_fits_and_curves_match_brute_force(names):
             for stratum, time, weight, log_total, _ in cox_terms(t, d, x, fit.coef, **options)
         )
         expected = np.exp(-hazard * np.exp(x[:6] @ fit.coef)[:, None])
+        seen = np.where(strata[:, None] == options.get("strata", 0), t * (options.get("weights", 1) > 0), 0)
+        expected[(times > seen.max(axis=1)[:, None]) & (expected.astype(float) > 0)] = np.nan
         assert_close(survival.coxSurvival(fit, x[:6], times, strata=strata), expected, 1e-5, 1e-7)
 
 
@@ -97,11 +99,11 @@ def test_machine_code_matches_brute_force_and_refuses_alike():
     native = hilbert.load("Prelude.Survival", engine="native")
     t, d, x, options = random_study(0, n=1500, options=["weights"])
     t = np.where(np.arange(1500) % 3, t + np.arange(1500) % 400 / 400, t)
-    assert_is_maximum(native.cox(t, d, x, **options), t, d, x, **options)
+    assert_is_maximum(native.cox(t, d, x, robust=0, **options), t, d, x, **options)
     x[np.argmin(np.where(d * options["weights"] > 0, -t, np.inf)), 0] = -3000
-    assert_is_maximum(native.cox(t, d, x, **options), t, d, x, **options)
+    assert_is_maximum(native.cox(t, d, x, robust=0, **options), t, d, x, **options)
     x[:, 1] = d
-    assert refusal(native.cox, t, d, x, **options) == refusal(survival.cox, t, d, x, **options)
+    assert refusal(native.cox, t, d, x, robust=0, **options) == refusal(survival.cox, t, d, x, **options)
 
 
 def test_row_order_changes_nothing():
@@ -133,7 +135,7 @@ def test_each_stratum_may_have_its_own_origin():
 @pytest.mark.parametrize("size", [1e-30, 1e30])
 def test_the_scale_of_the_weights_moves_only_the_errors(size):
     t, d, x, _ = random_study(4)
-    fit, weighted = survival.cox(t, d, x), survival.cox(t, d, x, weights=np.full(len(t), size))
+    fit, weighted = survival.cox(t, d, x), survival.cox(t, d, x, weights=np.full(len(t), size), robust=0)
     assert_close(weighted.coef, fit.coef)
     assert_close(weighted.stdErr * size**0.5, fit.stdErr)
 

@@ -22,13 +22,13 @@ def test_an_estimate_is_given_exactly_when_one_exists():
         leads /= abs(leads).max(axis=1, keepdims=True) + 1e-300
         if np.linalg.matrix_rank(leads) < 3:
             seen.add("singular")
-            assert {"constant", "collinear"} & set(refusal(survival.cox, t, d, x, **options).split())
+            assert {"constant", "collinear"} & set(refusal(survival.cox, t, d, x, robust=0, **options).split())
         elif linprog(-leads.sum(axis=0), -leads, np.zeros(len(leads)), bounds=(-1, 1)).fun < -1e-6:
             seen.add("separated")
-            assert "separates" in refusal(survival.cox, t, d, x, **options)
+            assert "separates" in refusal(survival.cox, t, d, x, robust=0, **options)
         else:
             seen.add("regular")
-            assert_is_maximum(survival.cox(t, d, x, **options), t, d, x, **options)
+            assert_is_maximum(survival.cox(t, d, x, robust=0, **options), t, d, x, **options)
     assert len(seen) == 3
 
 

@@ -1,0 +1,116 @@
+-- Accelerated failure time models: ln T = intercept + x·coef + σ·Z, for a Z of known distribution.
+-- With z = (ln t − intercept − x·coef) / σ, a row adds to the log-likelihood
+--   ln S(z) + d·(ln λ(z) − ln σ − ln t),
+-- where S and λ are Z's survival and hazard functions. The entry points are in Prelude.Survival.
+open Prelude.Regression
+open Prelude.RiskSets
+
+-- ── The distributions of Z ──
+-- Each gives ln S, ln λ, and the first and second derivatives of ln λ, entrywise and in one pass.
+
+-- The smallest extreme value, for Weibull times: S = exp(−exp z).
+-- >>> extremeValueErrors(0).logSurvival
+-- -1
+def extremeValueErrors(z) ≔ { logSurvival ≔ −exp(z), logHazard ≔ z, slope ≔ ones(z), curvature ≔ zeroed(z) }
+
+-- The logistic, for log-logistic times: S = 1 / (1 + exp z), and λ = 1 − S.
+-- >>> logisticErrors(0).slope
+-- 0.5
+def logisticErrors(z) ≔
+  let logSurvival ≔ −max(z, 0) − ln1p(exp(−abs(z))), logHazard ≔ z + logSurvival
+  in { logSurvival, logHazard, slope ≔ exp(logSurvival), curvature ≔ −exp(logSurvival + logHazard) }
+
+-- λ − z by Laplace's continued fraction, for a normal tail that would underflow.
+def _farExcess(z) ≔ 1 / (z + 2 / (z + 3 / (z + 4 / (z + 5 / (z + 6 / z)))))
+
+-- The standard normal, for log-normal times: λ = φ / S.
+-- >>> normalErrors(0).slope
+-- 0.797885
+def normalErrors(z) ≔
+  let logDensity ≔ −(z² + ln(2 · π)) / 2, isFar ≔ z > 30,
+      logSurvival ≔ select(isFar, logDensity − ln(z + _farExcess(z)), ln(normalTail(z))),
+      logHazard ≔ logDensity − logSurvival, λ ≔ exp(logHazard), slope ≔ select(isFar, _farExcess(z), λ − z)
+  in { logSurvival, logHazard, slope, curvature ≔ λ · slope − 1 }
+
+-- ── The likelihood ──
+
+def _sideBySide(a, b) ≔ transpose(concatenate(transpose(a), transpose(b)))
+
+def _blocks(a, b, c) ≔ concatenate(_sideBySide(a, b), _sideBySide(transpose(b), c))
+
+-- θ holds the coefficients of the columns of X, and then ln σ for each stratum. q is a row's term as a function of z.
+def _likelihood(errors, model, θ) ≔
+  let { X, y, d, w, stratum, strata } ≔ model, p ≔ columns(X),
+      lnσ ≔ θ[p:][stratum], σ ≔ exp(lnσ), z ≔ (y − X @ θ[:p]) / σ, Z ≔ errors(z), λ ≔ exp(Z.logHazard),
+      q ≔ Z.logSurvival + d · Z.logHazard, q₁ ≔ d · Z.slope − λ, q₂ ≔ d · Z.curvature − λ · Z.slope,
+
+      -- Each row's derivatives in its location X·θ and in its ln σ.
+      byLocation ≔ −q₁ / σ, byScale ≔ −q₁ · z − d,
+      byStratum(v) ≔ binned(stratum, v, strata), ofLocation ≔ weightedSquares(−w · q₂ / σ², X),
+      information(mixed, ofScale) ≔
+        _blocks(ofLocation, transpose(byStratum([w[j] · mixed[j] · X[j, a] for j, a])), diagonal(byStratum(w · ofScale))),
+      observed ≔ information(−(q₂ · z + q₁) / σ, −(q₂ · z + q₁) · z),
+
+      -- Far from the top the likelihood need not be concave. Without its terms in q₁ it is, and still leads uphill.
+      guide ≔ if any(isMissing(cholesky(observed))) then information(−q₂ · z / σ, 1 − q₂ · z²) else observed
+  in { value ≔ sum(w · (q − d · lnσ)), score ≔ concatenate((w · byLocation) @ X, byStratum(w · byScale)),
+       information ≔ guide, squares ≔ [guide[a, a] for a], byLocation, byScale }
+
+def _maximum(errors, model, x) ≔
+  newtonMaximum(θ ↦ _likelihood(errors, model, θ), x, zeros(columns(model.X) + model.strata), sum(model.w · model.d))
+
+-- The sandwich, from each row's derivatives in θ.
+def _robustCovariance(model, top, cluster?) ≔
+  let { X, stratum, strata } ≔ model, { byLocation, byScale } ≔ top.ℓ, p ≔ columns(X), V ≔ top.covariance,
+      viaLocation ≔ X @ V[:p], viaScale ≔ V[p:][stratum]
+  in clusteredSquares([byLocation[j] · viaLocation[j, a] + byScale[j] · viaScale[j, a] for j, a], model.w, cluster)
+
+-- ── The fit ──
+
+def _mostStrata ≔ 1000
+
+-- The likelihood sees ln t standardised, and each column centred and within ±1, with the intercept after them.
+-- Rows of weight 0 have no say.
+def _model(study, x: [n, p]) ≔
+  let w ≔ study.weight, d ≔ study.event, counts ≔ w > 0, share ≔ w / sum(w),
+      lnT ≔ select(counts, ln(study.time), 0), origin ≔ share @ lnT, spread ≔ safe(sqrt(share @ (lnT − origin)²)),
+      first ≔ x[argmax(counts)], centre ≔ first + share @ [x[j, a] − first[a] for j, a],
+      centred ≔ [select(counts[j], x[j, a] − centre[a], 0) for j, a],
+      unit ≔ safe([maximum(abs(centred[j, a]) for j) for a]),
+      label ≔ study.stratum · ones(w), labels ≔ if hasStrata(study) then distinctValues(label[which(counts)]) else [0],
+      stratum ≔ if hasStrata(study) then max(codesIn(labels, label), 0) else zeroed(w),
+      strata ≔ count(labels), most ≔ _mostStrata in
+  require strata ≤ most else "strata has {strata} labels, each with a scale to fit, but the limit is {most}" in
+  require any(w · d) else "d holds no event, so there is nothing to fit; an event is coded 1" in
+  require select(binned(stratum, w · d, strata)[stratum] > 0, 1, ¬counts ∨ label ≠ label)
+    else "a stratum has no event, so its scale is unknown" in
+  { X ≔ _sideBySide([centred[j, a] / unit[a] for j, a], ones(zeros(n, 1))), y ≔ select(counts, (lnT − origin) / spread, 0),
+    d, w, stratum, strata, labels, origin, spread, centre, unit, ofUnits ≔ −sum(w · d · (lnT + ln(spread))) }
+
+-- The fit that Survival's weibullRegression and its like give, for one of the distributions above, a study from
+-- followUp with positive times, and finite covariates. O(n·p²) an iteration.
+-- >>> failureTimeFit(normalErrors, followUp(exp([1, 3]), [1, 1]), zeros(2, 0), 0.95).intercept
+-- 2
+def failureTimeFit(errors, study, x: [n, p], level: [], cluster?, robust: [] ≔ 0) ≔
+  let width ≔ criticalValue(level), model ≔ _model(study, x), { w, d, spread, unit, centre } ≔ model,
+      top ≔ _maximum(errors, model, x), null ≔ _maximum(errors, { model with X ≔ model.X[:, p:] }, x[:, :0]),
+      θ ≔ top.β, V ≔ if robust then _robustCovariance(model, top, cluster) else top.covariance,
+
+      -- Back in the data's units.
+      factor ≔ spread / unit, coef ≔ factor · θ[:p], stdErr ≔ factor · sqrt([V[a, a] for a in range(p)]), z ≔ coef / stdErr,
+      toIntercept ≔ concatenate(−centre · factor, [spread]), scales ≔ spread · exp(θ[p + 1:]) + zeroed(model.labels),
+      scaleErrors ≔ scales · sqrt([V[a, a] for a in range(p + 1, count(θ))]),
+      logLikelihood ≔ top.value + model.ofUnits, ratio ≔ chiSquareTest(max(2 · (top.value − null.value), 0), p),
+      fit(scale, scaleStdErr, strata?) ≔
+        { coef, stdErr, timeRatio ≔ exp(coef), lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
+          z, pValue ≔ 2 · normalTail(abs(z)),
+          covariance ≔ [factor[a] · (V[a, b] + V[b, a]) / 2 · factor[b] for a in range(p), b in range(p)],
+          intercept ≔ model.origin + toIntercept @ θ[:p + 1],
+          interceptStdErr ≔ sqrt(toIntercept @ V[:p + 1, :p + 1] @ toIntercept), scale, scaleStdErr,
+          logLikelihood, nullLogLikelihood ≔ null.value + model.ofUnits, aic ≔ 2 · (count(θ) − logLikelihood),
+          iterations ≔ top.iterations, likelihoodRatioTest ≔ { ratio with pValue ≔ select(robust, 0 / 0, ratio.pValue) },
+          waldTest ≔ quadraticTest(θ[:p], V[:p, :p]), subjects ≔ sum(w > 0), events ≔ sum(w · d > 0), robust, strata,
+          _summary ≔ ["subjects, events; coef, stdErr, timeRatio, lower, upper, pValue; intercept, interceptStdErr;",
+                      "scale, scaleStdErr; likelihoodRatioTest / waldTest; logLikelihood, aic, robust"],
+          _counts ≔ "subjects, events, iterations", _flags ≔ "robust", _names ≔ "strata" }
+  in if hasStrata(study) then fit(scales, scaleErrors, model.labels) else fit(scales[0], scaleErrors[0])

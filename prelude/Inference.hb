@@ -1,0 +1,56 @@
+-- Bands, tests and robust errors, for the survival models.
+open Prelude.Distributions
+open Prelude.LinearAlgebra
+open Prelude.Times
+
+-- The number of standard errors on either side of a normal confidence interval. O(1).
+-- >>> criticalValue(0.95)
+-- 1.959964
+def criticalValue(level: []) ≔
+  require 0 < level < 1 else "level must lie between 0 and 1, as 0.95 does, but is {level}" in
+  −normalQuantile((1 − level) / 2)
+
+-- A χ² statistic with its degrees of freedom, as the record {statistic, df, pValue}. O(1).
+-- >>> chiSquareTest(3.841459, 1).pValue
+-- 0.05
+def chiSquareTest(statistic: [], df: []) ≔
+  { statistic, df, pValue ≔ if df = 0 then 0 / 0 else chiSquareTail(statistic, df) }
+
+-- The χ² test that a normal vector u with covariance V has mean 0: uᵀV⁻¹u, or NaN if V is singular. O(p³).
+-- >>> quadraticTest([2, 0], [[1, 0], [0, 9]]).statistic
+-- 4
+def quadraticTest(u: [p], V: [p, p]) ≔ chiSquareTest(u @ solve(V, u), p)
+
+-- A probability P as {estimate, stdErr, lower, upper}, from ln P and its standard error σ, entrywise. The band is
+-- symmetric in ln(−ln P), and closes where P is 0 or 1. One pass.
+-- >>> logLogBand(ln(0.5), 0.2, 0.95).lower
+-- 0.295172
+def logLogBand(lnP, σ, level: []) ≔
+  let P ≔ exp(lnP), isInside ≔ −∞ < lnP < 0, power ≔ exp(criticalValue(level) · σ / −lnP)
+  in { estimate ≔ P, stdErr ≔ P · select(isInside, σ, 0),
+       lower ≔ select(isInside, exp(lnP · power), P), upper ≔ select(isInside, exp(lnP / power), P) }
+
+-- Whether errors are to be robust: as `robust` says, or else if there are clusters or a weight is fractional. O(n).
+-- >>> needsRobustErrors(weights ≔ [1, 2.5])
+-- 1
+def needsRobustErrors(weights?, cluster?, robust?: []) ≔
+  if given(robust) then (require robust = 0 ∨ robust = 1 else "robust is 0 or 1, but is {robust}" in robust)
+  else if given(cluster) then 1
+  else if given(weights) then any(weights ≠ floor(weights))
+  else 0
+
+def _byCluster(terms: [n, p], weight: [n], cluster: [n]) ≔
+  require ¬isMissing(cluster) else "a label is missing" in
+  let counted ≔ cluster[which(weight > 0)], labels ≔ distinctValues(cluster) in
+  require minimum(counted) < maximum(counted)
+    else "cluster has only one label, but robust errors come from the differences between clusters" in
+  binned(codesIn(labels, cluster), terms, count(labels))
+
+-- Σ uuᵀ over the clusters, where u is a cluster's weighted sum of the rows of `scores`. Without `cluster`, each row is
+-- one. For the rows' influences on an estimate, this is its robust (sandwich) covariance. O(n log n + n·p²).
+-- >>> clusteredSquares([[1], [2], [-3]], [1, 1, 1], [7, 7, 8])
+-- [[18]]
+def clusteredSquares(scores: [n, p], weight: [n], cluster?) ≔
+  let terms ≔ [weight[j] · scores[j, a] for j, a],
+      u ≔ if given(cluster) then _byCluster(terms, weight, cluster) else terms
+  in transpose(u) @ u

@@ -1,0 +1,66 @@
+-- The two sums from which Cox's model is built, safe from overflow and cancellation. Prelude.Cox has the model.
+--
+-- Row j has the risk rⱼ = wⱼ·exp(ηⱼ), and Y[e, j] is its part in the risk set of event e: 1 if it is at risk then, and
+-- else 0. But under Efron's rule, the m events of one moment leave by degrees: for the k-th of them, k = 0 … m − 1,
+-- each of the m has the part 1 − k/m.
+open Prelude.RiskSets
+
+-- ── The risk sets ──
+
+-- Y, for overRiskSet and overFollowUp. An event's row of it is (1 − k/m)·(the set before its moment) + k/m·(the set
+-- after), so that no sum is taken as a difference. The sets are numbered in order, and serve as the rows' clock.
+-- Gives the `rows` of the events, in the order of eventMoments, and as `weight` the mean weight of each one's ties.
+-- O(n log n).
+-- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]) in eventSets(study, eventMoments(study), 0).fraction
+-- [0, 0.5]
+def eventSets(study, moments, breslow: []) ≔
+  let { rows, moment, place, ties } ≔ moments, isSplit ≔ ties > 1 ∧ ¬breslow,
+      after ≔ cumsum(1 + isSplit) − 1, before ≔ after − isSplit, total ≔ sum(1 + isSplit),
+      lastSet(times) ≔ concatenate([−1], after)[1 + lastMoment(study, moments, times)],
+      leaves ≔ put(lastSet(study.time), rows, before[moment]),
+      momentOfSet ≔ cumsum(binned(before, ones(before), total)) − 1
+  in { rows, before ≔ before[moment], after ≔ after[moment], fraction ≔ select(breslow, 0, place / ties[moment]),
+       weight ≔ (binned(moment, study.weight[rows], count(ties)) / ties)[moment],
+       stratum ≔ moments.stratum[momentOfSet],
+       spans ≔ { entry ≔ if hasEntries(study) then lastSet(study.entry) else −1,
+                 time ≔ select(study.weight > 0, leaves, −1), stratum ≔ study.stratum } }
+
+def _members(sets) ≔ riskSets(sets.spans, { time ≔ positions(sets.stratum), stratum ≔ sets.stratum })
+
+-- ── The risks ──
+-- exp(η) overflows when predictors lie far apart. So each row's η is measured from a floor, a multiple of _storey, and
+-- each risk set's from its highest floor. Rows two floors down are nothing beside it. Nearly always, every floor is 0.
+
+def _storey ≔ 256
+
+-- The risks w·exp(η), for overRiskSet and overFollowUp. Event e measures them in units of exp(logUnit[e]). O(n log n).
+-- >>> let study ≔ followUp([1, 2], [1, 0]) in relativeRisks(eventSets(study, eventMoments(study), 0), [1, 1], [0, 1000]).logUnit
+-- [1024]
+def relativeRisks(sets, w: [n], η: [n]) ≔
+  let isIn ≔ _members(sets), rowFloor ≔ _storey · floor(η / _storey + 0.5), isFlat ≔ maximum(abs(rowFloor)) = 0,
+      setFloor ≔ if isFlat then zeroed(sets.stratum) else [maximum(rowFloor[j] for j if isIn[s, j]) for s],
+      logUnit ≔ setFloor[sets.before]
+  in { risk ≔ w · exp(η − rowFloor), isFlat, rowFloor, setFloor, logUnit,
+       early ≔ 1 − sets.fraction, late ≔ sets.fraction · exp(setFloor[sets.after] − logUnit) }
+
+-- `summed(members)` over all the members of the sets, floor by floor.
+def _overFloors(summed, sets, risks) ≔
+  let isIn ≔ _members(sets), down(k) ≔ [isIn[s, j] · (risks.rowFloor[j] = risks.setFloor[s] − k · _storey) for s, j]
+  in if risks.isFlat then summed(isIn) else summed(down(0)) + exp(−_storey) · summed(down(1))
+
+def _scaled(c: [n], v) ≔ lifted(v, c) · v
+
+-- Σⱼ Y[e, j]·rⱼ·vⱼ for each event e, in its unit. v has an entry, or a row, for each row of the study. O(n log n).
+-- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in overRiskSet(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1, 1])
+-- [3, 2]
+def overRiskSet(sets, risks, v) ≔
+  let sums ≔ _overFloors(isIn ↦ einsum("sj,j,j...->s...", isIn, risks.risk, v), sets, risks)
+  in _scaled(risks.early, sums[sets.before]) + _scaled(risks.late, sums[sets.after])
+
+-- rⱼ·Σₑ Y[e, j]·vₑ for each row j. v has an entry, or a row, for each event, over that event's unit. O(n log n).
+-- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in overFollowUp(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1])
+-- [1.5, 1.5, 2]
+def overFollowUp(sets, risks, v) ≔
+  let total ≔ count(sets.stratum),
+      sums ≔ binned(sets.before, _scaled(risks.early, v), total) + binned(sets.after, _scaled(risks.late, v), total)
+  in _scaled(risks.risk, _overFloors(isIn ↦ einsum("sj,s...->j...", isIn, sums), sets, risks))
