@@ -11,6 +11,7 @@ import numpy as np
 from verifier import verify
 
 import hilbert
+from hilbert.engines import tiers
 from hilbert.interface import functions
 
 PARAMETERS = {"a": "", "k": "", "u": "n", "v": "n", "w": "m", "A": "nm", "B": "nn"}
@@ -249,12 +250,32 @@ def arguments(random):
 
 
 def outcome(source, args, **options):
-    verified = functools.partial(functions.compile_program, inspect=verify)
-    with mock.patch.object(functions, "compile_program", verified):
-        try:
-            return hilbert.loads(source, **options).f(*args)
-        except (hilbert.DomainError, hilbert.ShapeError) as error:
-            return str(error)
+    return outcomes(source, args, 1, **options)[0]
+
+
+def outcomes(source, args, calls, **options):
+    """Of each of several calls in a row: a value, or the text of an error."""
+    f, found = hilbert.loads(source, **options).f, []
+    with mock.patch.object(functions, "compile_program", functools.partial(functions.compile_program, inspect=verify)):
+        for _ in range(calls):
+            try:
+                found.append(f(*args))
+            except (hilbert.DomainError, hilbert.ShapeError) as error:
+                found.append(str(error))
+    return found
+
+
+def every_way(source, args, random):
+    """The options and the outcome of each other way than plain NumPy to run a program."""
+    for options in ({"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}):
+        yield options, outcome(source, args, **options)
+    with impatience(random.choice([1.5, 2.5, 6])):
+        yield from (({"call": k}, each) for k, each in enumerate(outcomes(source, args, 3)))
+
+
+def impatience(runs):
+    """Has `auto` compile a region after about that many runs or turns: in the middle of a loop, or on a later call."""
+    return mock.patch.object(tiers.Runner, "_patience", lambda runner: max(runs * 1e4 - runner._spent, 0))
 
 
 def check_agreement(random):
@@ -262,8 +283,7 @@ def check_agreement(random):
     source, args = Writer(random).program(), arguments(random)
     before = [np.asarray(arg).tobytes() for arg in args]
     expected = outcome(source, args, engine="numpy", optimize=False)
-    for options in ({"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}):
-        actual = outcome(source, args, **options)
+    for options, actual in every_way(source, args, random):
         context = f"{options}\n{source}"
         if isinstance(expected, str) or isinstance(actual, str):
             assert str(actual) == str(expected), f"{actual}\n{expected}\n{context}"

@@ -84,10 +84,11 @@ def _name_entries(block: Block, varying: set[Node], places: tuple[Place, ...], i
         varies = not varying.isdisjoint(needs([node]))
         if node.op == "check":
             kind, message = node.attr_as(Complaint)
-            if varies or (is_chosen and kind is DomainError and not node.args[0].rank):
+            known = tuple(place for place in places if place.number in varying)
+            if known and (varies or (is_chosen and kind is DomainError and not node.args[0].rank)):
                 inner = message if isinstance(message, _AtEntry) else _AtEntry(message, ())
-                node.attr = Complaint(kind, _AtEntry(inner.message, inner.places + places))
-                node.args += tuple(place.number for place in places)
+                node.attr = Complaint(kind, _AtEntry(inner.message, inner.places + known))
+                node.args += tuple(place.number for place in known)
         elif varies:
             varying.update(node.values)
             for inner_block in node.blocks:

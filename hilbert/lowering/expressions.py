@@ -136,6 +136,7 @@ class Lowering:
             limit = f"{limits.INLINED_EXPRESSIONS:,} repeated expressions"
             raise CompileError(f"with its calls written out, this is past the limit of {limit}; use a loop", site)
         value: Value
+        read = len(scope.read)
         match expression:
             case tree.Number(_, number):
                 return builder.constant(number)
@@ -173,6 +174,8 @@ class Lowering:
                 value = yield from self._steps(expression, scope.inner(), tail)
             case tree.Call():
                 value = yield from self._application(expression, scope, tail)
+        if isinstance(expression, tree.If | tree.Comprehension | tree.Table | tree.Call):
+            scope.forget_inner(read, builder.depth)
         return value
 
     def operands(self, expressions: Sequence[tree.Expression], scope: Scope, site: Site) -> Task[list[Node]]:

@@ -51,7 +51,7 @@ def reduced(comprehension: Comprehension, callee: Value, label: str, scope: Scop
 
     # Lowering it plainly first also reports any mistake in the usual words.
     _, block = yield tried(builder, plainly)
-    if not (comprehension.is_rectangular and is_lean(block)) and comprehension.has_scalars:
+    if not (comprehension.is_rectangular and is_lean(builder, block)) and comprehension.has_scalars:
         (both, block) = yield tried(builder, on_stand_in)
         if plan := _plan(block, both.fields[0][1], both.fields[1][1], builder.depth):
             return (yield from _by_rows(comprehension, plan, scope))

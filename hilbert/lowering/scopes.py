@@ -10,7 +10,7 @@ from hilbert.builder import Builder
 from hilbert.errors import Site, Span
 from hilbert.ir import Node
 from hilbert.lowering import control
-from hilbert.lowering.values import Closure, Local, Value
+from hilbert.lowering.values import Closure, Local, Value, tensors
 from hilbert.modules.scope import Definition
 from hilbert.syntax import tree
 from hilbert.trampoline import Task
@@ -34,6 +34,12 @@ class Scope:
     def inner(self) -> Scope:
         """A scope in which to bind further names."""
         return replace(self, locals=dict(self.locals))
+
+    def forget_inner(self, start: int, depth: int) -> None:
+        """What has been read since the start, and belongs to a block that has ended, can no longer be shown."""
+        self.read[start:] = [
+            each for each in self.read[start:] if all(node.depth <= depth for node in tensors(each.value))
+        ]
 
     def site(self, span: Span) -> Site:
         return Site(span, self.callee.name, self.caller)

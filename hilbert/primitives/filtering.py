@@ -8,7 +8,7 @@ from hilbert.assembly.tensors import Tensor, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
 from hilbert.primitives.rules import FLAT
-from hilbert.primitives.table import Array, Destination, Structured, define, need_rank
+from hilbert.primitives.table import Array, Destination, Structured, define, entrywise, need_rank
 
 
 def nonzero(builder: Builder, mask: Node) -> Node:
@@ -18,6 +18,7 @@ def nonzero(builder: Builder, mask: Node) -> Node:
     if positions is None:
         positions = builder.variable((builder.variable(),))
         builder.append(Node("nonzero", (mask,), outputs=(*positions.shape, positions)))
+        builder.bounds.assume(entrywise(builder, "≤", positions.shape[0], mask.shape[0]), True)
         builder.remember(("nonzero", mask), positions)
     return positions
 

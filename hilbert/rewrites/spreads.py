@@ -7,7 +7,7 @@ import functools
 from hilbert.ir import ON_FAILURE, Block, Node, broadcasts
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
-from hilbert.primitives.contraction.subscripts import EMPTY, SUM, Labels, Semiring, Subscripts, distinct
+from hilbert.primitives.contraction.subscripts import EMPTY, MAX, MAX_PLUS, SUM, Labels, Semiring, Subscripts, distinct
 from hilbert.primitives.indexing import pick
 from hilbert.primitives.layout import filled, product, spread
 from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, operation, parts
@@ -147,6 +147,8 @@ def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:
     if not (found := term_of(rewriter, node)):
         return None
     (formulas, term), (semiring, inputs, output) = found, node.attr_as(Subscripts)
+    if semiring == MAX and isinstance(term, Operation) and term.op == "+":
+        semiring = MAX_PLUS
     groups: dict[frozenset[int], Formula] = {}
     for factor in _factors(term, semiring):
         key = frozenset(factor.labels)

@@ -7,6 +7,8 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation
 _LETTER = r"[^\s\x00-\x2f:-@\[-^`{-\xa9\xab-\xb4\xb6-\xb9\u200b\u2070-\u207e\u2190-\u22ff\ufeff]"
 _NAME = rf"(?![0-9]){_LETTER}+"
 _END = rf"(?!{_LETTER})"
+# `for` and `with` are keywords where a name follows them; where they are names themselves, none can.
+_BEFORE_NAME = rf"(?=\s+(?!(?:def|fn|open|if|then|else|in|and|or|for|with){_END}){_NAME})"
 
 
 class HilbertLexer(RegexLexer):  # type: ignore[misc]
@@ -17,6 +19,7 @@ class HilbertLexer(RegexLexer):  # type: ignore[misc]
 
     tokens = {  # noqa: RUF012
         "root": [
+            (rf"(?:for|with){_BEFORE_NAME}", Keyword),
             (r"[\s\u200b\ufeff]+", Whitespace),
             (r"--[^\S\n]*>>>.*", Comment.Special),
             (r"--.*", Comment.Single),
@@ -28,7 +31,7 @@ class HilbertLexer(RegexLexer):  # type: ignore[misc]
             (rf"ein(?:sum|max|maxplus|argmax|logsum){_END}", Name.Builtin),
             (r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+−]?[0-9]+)?", Number),
             ('"', String, "string"),
-            (r":=|\|->|<=|>=|!=|[≔↦·⋅*/+−\-^²³=≠<≤>≥∧∨¬]", Operator),
+            (r":=|\|->|<=|>=|!=|\\d|[∂@?≔↦·⋅*/+−\-^²³=≠<≤>≥∧∨¬]", Operator),
             (r"[()\[\]{},.:]", Punctuation),
             (_NAME, Name),
         ],

@@ -4,50 +4,62 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 from hilbert.builder import Builder
 from hilbert.copying import Copier
-from hilbert.ir import ON_FAILURE, VIEWS, Block, Node, Shape, needs
+from hilbert.ir import ON_FAILURE, VIEWS, Block, Node, Shape, needs, walk
 from hilbert.rewrites import rewrite
 from hilbert.schedule.pruning import prune
 
-_SMALL_AXIS = 16
+# How many axes of each size an array has, leaving out those that are known to be short.
+_Axes: TypeAlias = Counter[Node | float]
+_SHORT_AXIS = 16
 
 
-def is_lean(block: Block, along: Node | None = None, padded: Sequence[Node] = ()) -> bool:
+def is_lean(builder: Builder, block: Block, along: Node | None = None, padded: Sequence[Node] = ()) -> bool:
     """Only arrays with an axis `along` count, if it is given. The rewrites are tried where they might help."""
-    if not _has_large(block, list(needs(block.nodes, block.results or ())), along, padded):
+    if along and not _axes((along,)):
         return True
-    copier = Copier(builder := Builder(), {})
-    for value in sorted(needs(block.nodes, block.results or ()), key=lambda value: value.rank):
-        copier.copies[value] = builder.variable(copier.values(value.shape))
-    builder.top.params = tuple(copier.copies.values())
-    copier.copy_all(block.nodes)
-    builder.top.results = copier.values(block.results or ())
-    trial, _ = rewrite(builder.top)
-    prune(trial)
-    # A size that was worked out in the block cannot be told from others after the rewrites.
-    outer = [copier.value(size) for size in padded if copier.value(size) in trial.params or size.op == "constant"]
-    return not _has_large(
-        trial, trial.params, along and copier.value(along), outer if len(outer) == len(padded) else ()
-    )
-
-
-def _has_large(block: Block, inputs: Sequence[Node], along: Node | None, padded: Sequence[Node]) -> bool:
-    if along is not None and not _axes((along,)):
-        return False
-    room = [_axes(value.shape) for value in (*inputs, *(block.results or ())) if value.rank]
+    inputs = sorted(needs(block.nodes, block.results or ()), key=lambda value: value.rank)
+    room = [value.shape for value in inputs if value.rank]
+    # Some of a tensor's rows take no more room than all of them.
+    room += [
+        (*shape[:axis], along, *shape[axis + 1 :])
+        for shape in room
+        for axis, size in enumerate(shape)
+        if along and builder.bounds.is_below(along, size, 0)
+    ]
     # A sum under a mask may keep further axes, as long as it has lost the one that it ran over.
-    marks = [_axes((along, bound)) for bound in padded if along] or [_axes((along,) if along else ())]
-    return any(
-        axes.total() > 1 and any(mark <= axes for mark in marks) and not any(axes <= each for each in room)
-        for axes in (_axes(value.shape) for value in _arrays(block))
-    )
+    is_masked = along and padded and all(size.depth <= builder.depth for size in padded)
+    marks = [(along, size) for size in padded] if along and is_masked else [(along,) if along else ()]
+    if not _has_large(block, room, marks):
+        return True
+    copier = Copier(trial := Builder(), {})
+    for value in dict.fromkeys([*(size for shape in marks for size in shape if size.op != "constant"), *inputs]):
+        copier.copies[value] = trial.variable(copier.values(value.shape))
+    trial.top.params = tuple(copier.copies.values())
+    copier.copy_all(block.nodes)
+    trial.top.results = copier.values(block.results or ())
+    rewritten, _ = rewrite(trial.top)
+    prune(rewritten)
+    return not _has_large(rewritten, list(map(copier.values, room)), list(map(copier.values, marks)))
 
 
-def _axes(shape: Shape) -> Counter[Node | float]:
+def _has_large(block: Block, room: Sequence[Shape], marks: Sequence[Shape]) -> bool:
+    allowed = [_axes(shape) for shape in (*room, *(value.shape for value in block.results or ()))]
+    unfiltered = {node.values[0]: node.args[0].shape[0] for node in walk(block.nodes) if node.op == "nonzero"}
+    for value in _arrays(block):
+        axes, at_most = _axes(value.shape), _axes(tuple(unfiltered.get(size, size) for size in value.shape))
+        fits = any(axes <= each or at_most <= each for each in allowed)
+        if axes.total() > 1 and not fits and any(_axes(mark) <= axes for mark in marks):
+            return True
+    return False
+
+
+def _axes(shape: Shape) -> _Axes:
     sizes = (size.number if size.op == "constant" else size for size in shape)
-    return Counter(size for size in sizes if isinstance(size, Node) or size > _SMALL_AXIS)
+    return Counter(size for size in sizes if isinstance(size, Node) or size > _SHORT_AXIS)
 
 
 def _arrays(block: Block) -> Iterator[Node]:
