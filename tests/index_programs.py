@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from programs import outcome
+from programs import every_way, outcome
 
 TENSORS = {"u": "n", "v": "n", "w": "m", "A": "nm", "B": "nn"}
 KEYS = {"n": "p", "m": "q"}
@@ -310,16 +310,15 @@ def arguments(random):
     return given | {"a": float(rng.integers(-3, 4)), "k": random.choice([0, 1, 1, 2, 3]), "series": series}, sizes
 
 
-def check_against_python(random, engines=("numpy", "native")):
+def check_against_python(random):
     """Gives the outcome: a value, or the words that the error must hold."""
     program, (given, sizes) = Writer(random).program(), arguments(random)
     try:
         expected = np.array(eval(program.python, globals() | given | sizes | {"math": math}), float)
     except Failed as failure:
         expected = str(failure)
-    source = HEAD + program.hilbert
-    for options in ({"engine": "numpy", "optimize": False}, *({"engine": engine} for engine in engines)):
-        actual = outcome(source, list(given.values()), **options)
+    source, args, plainly = HEAD + program.hilbert, list(given.values()), {"engine": "numpy", "optimize": False}
+    for options, actual in [(plainly, outcome(source, args, **plainly)), *every_way(source, args, random)]:
         context = f"{options} {sizes}\n{program.hilbert}"
         if isinstance(expected, str) or isinstance(actual, str):
             assert isinstance(expected, str) and expected in str(actual), f"{actual}\n{expected}\n{context}"

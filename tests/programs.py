@@ -5,6 +5,7 @@ NaN, ±∞ and −0 come in through `p` and `q`, which are only ever compared.
 """
 
 import functools
+import itertools
 from unittest import mock
 
 import numpy as np
@@ -269,13 +270,35 @@ def every_way(source, args, random):
     """The options and the outcome of each other way than plain NumPy to run a program."""
     for options in ({"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}):
         yield options, outcome(source, args, **options)
-    with impatience(random.choice([1.5, 2.5, 6])):
+    with impatience(random):
         yield from (({"call": k}, each) for k, each in enumerate(outcomes(source, args, 3)))
 
 
-def impatience(runs):
-    """Has `auto` compile a region after about that many runs or turns: in the middle of a loop, or on a later call."""
-    return mock.patch.object(tiers.Runner, "_patience", lambda runner: max(runs * 1e4 - runner._spent, 0))
+def impatience(random):
+    """Has `auto` compile a region at any time: at once, after a few turns of a loop, on a later call, or never."""
+    return mock.patch.object(tiers.Runner, "_patience", lambda _: random.choice([0, 1e4, 3e4, 1e5, 1e9]))
+
+
+def check_bits(random):
+    """Entrywise arithmetic is done as written, so every engine gives the bits that Python's floats do."""
+
+    def formula(depth):
+        if not depth:
+            return random.choice(["x", "y", "s", "x", "y", "s", "0.1", "3"])
+        form = random.choice(["{} + {}", "{} - {}", "{} * {}", "{} * {} + {}", "{} / {}", "sqrt(abs({}))", "floor({})"])
+        return f"({form.format(*(formula(random.randrange(depth)) for _ in range(3)))})"
+
+    step, rng = formula(3), np.random.default_rng(random.getrandbits(32))
+    x = rng.normal(size=random.choice([1, 5, 19, 70]))
+    y, names = np.where(rng.random(len(x)) < 0.3, x, rng.normal(size=len(x))), {"sqrt": np.sqrt, "floor": np.floor}
+    source = f"""def step(x, y, s) ≔ {step} + 0 · s
+      fn f(x, y) ↦ let h[t] ≔ step(x[t], y[t], if t = 0 then 1 else h[t − 1]) in [h, step(x, y, reversed(x))]"""
+    with np.errstate(all="ignore"):
+        plain = eval(f"lambda x, y, s: {step} + 0 * s", names)
+        scan = itertools.accumulate(zip(x, y, strict=True), lambda s, pair: plain(*pair, s), initial=np.float64(1))
+        expected = [list(scan)[1:], plain(x, y, x[::-1])]
+    for options, actual in every_way(source, (x, y), random):
+        np.testing.assert_array_equal(actual, expected, err_msg=f"{options}\n{source}")
 
 
 def check_agreement(random):

@@ -33,7 +33,7 @@ class _Factors(NamedTuple):
 
 def reduce_comparison(rewriter: Rewriter, node: Node) -> Node | None:
     # Σⱼ [vⱼ ≤ uᵢ] wⱼ is a running sum of w in the order of v, read at uᵢ; and likewise for = and the other semirings
-    if not (found := term_of(rewriter, node)):
+    if node.attr_as(Subscripts).semiring.plus not in EMPTY or not (found := term_of(rewriter, node)):
         return None
     (formulas, term), subscripts = found, node.attr_as(Subscripts)
     for label, pairs in _choices(term, subscripts):

@@ -129,7 +129,7 @@ def term_of(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
     """A contraction's term as one formula, if there is a pattern in it."""
     subscripts = node.attr_as(Subscripts)
     has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
-    if subscripts.semiring.plus == "argmax" or has_diagonal or rewriter.patterned.isdisjoint(node.args):
+    if has_diagonal or rewriter.patterned.isdisjoint(node.args):
         return None
     formulas = Formulas(rewriter, label_sizes(node))
     factors = map(formulas.read, node.args, subscripts.inputs)

@@ -235,16 +235,17 @@ def scoped(expression: Expression) -> Iterator[tuple[Sequence[str], Expression]]
                 yield bound, step.value
                 bound = step.names
             yield bound, body
-        case Comprehension(_, body, indices, condition):
+        case Comprehension(indices=indices, body=body) | Table(indices=indices, body=body):
             bound = []
             for index in indices:
                 if index.source is not None:
                     yield bound, index.source
                 bound = [*bound, index.name]
-            yield from ((bound, part) for part in (condition, body) if part is not None)
-        case Table(_, name, indices, body):
-            yield from (((), index.source) for index in indices if index.source is not None)
-            yield [name, *(index.name for index in indices)], body
+            if isinstance(expression, Table):
+                bound = [expression.name, *bound]
+            elif expression.condition is not None:
+                yield bound, expression.condition
+            yield bound, body
         case LocalDefinition(_, declaration):
             parameters = declaration.parameters or ()
             bound = [declaration.name, *(name for parameter in parameters for name in parameter.names)]

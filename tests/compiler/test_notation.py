@@ -46,7 +46,11 @@ MEANINGS = {
     "let h[t in range(2)] ≔ if t = 0 then x[which(x > 2)] else [2 · h[t − 1, i] for i] in h": [[3, 4], [6, 8]],
     "let h[i, j] ≔ m[i, j] + (if j = 0 then 0 else h[i, j − 1]) in h": [[1, 1, 3], [0, 3, 4]],
     "let last(s, t) ≔ if t = 0 then 0 else s[t − 1], s[t] ≔ x[t] + last(s, t) in s[3]": 10,
-    "let s[t in range(3)] ≔ if t = 0 then { a ≔ 0, b ≔ y } else { b ≔ s[t − 1].b², a ≔ s[t − 1].b[0] } in s.a": [0, 5, 25],
+    "let s[t in range(3)] ≔ if t = 0 then { a ≔ 0, b ≔ y } else { b ≔ s[t − 1].b², a ≔ s[t − 1].b[0] } in s.a": [
+        0,
+        5,
+        25,
+    ],
     "let gcd(a, b) ≔ if b = 0 then a else gcd(b, mod(a, b)) in [gcd(e, 6) for e in x]": [3, 1, 2, 2],
     "let adding(a) ≔ b ↦ a + b in adding(1)(y)": [6, 8],
     "let scaled(v: [n], by ≔ n) ≔ by · v in scaled(y)": [10, 14],
@@ -85,7 +89,10 @@ def test_meaning_entry_by_entry(formula):
         ("[e for e in 3]", "write e in range("),
         ("[x[:i] for i in range(1, 3)]", "the first is a vector of length 1 and another a vector of length 2"),
         ("[x[i] for i if x > 0]", "the if of a comprehension takes a scalar"),
-        ('[require e < 4 else "big" in require e > 1 else "small" in e for e in x]', "small (where e is the entry of x at position 1)"),
+        (
+            '[require e < 4 else "big" in require e > 1 else "small" in e for e in x]',
+            "small (where e is the entry of x at position 1)",
+        ),
         ('[sum(require m[i, j] < 3 else "big" in 1 for j) for i]', "big (where i is 1 and j is 1)"),
         ('[require x[i] < 4 else "big" in 1 for i if i > 0]', "big (where i is 2)"),
         ("mean(0 / m[i, j] for i, j)", "a value is missing"),
@@ -118,7 +125,9 @@ def test_mistakes(formula, words, optimize):
 
 
 def test_sequences_are_read_one_at_a_time(loads):
-    module = loads("fn f(data: [N, *]) ↦ { sums ≔ [sum(y) for y in data], ends ≔ [data[k][0] for k if count(data[k])] }")
+    module = loads(
+        "fn f(data: [N, *]) ↦ { sums ≔ [sum(y) for y in data], ends ≔ [data[k][0] for k if count(data[k])] }"
+    )
     sums, ends = module.f([[1, 2], [], [4, 5, 6]])
     assert (sums.tolist(), ends.tolist()) == ([3, 0, 15], [1, 4])
 
@@ -137,7 +146,9 @@ def test_a_record_leaves_out_what_was_not_given():
 
 def test_a_users_module_hides_a_shipped_name(tmp_path):
     (tmp_path / "Own.hb").write_text("def mean(x) := -1")
-    assert hilbert.loads("open Prelude.Statistics open Own def c ≔ mean([1]) + Statistics.mean([5])", path=tmp_path).c == 4
+    assert (
+        hilbert.loads("open Prelude.Statistics open Own def c ≔ mean([1]) + Statistics.mean([5])", path=tmp_path).c == 4
+    )
 
 
 SORTED = {
@@ -147,6 +158,9 @@ SORTED = {
     "[mean(w[j] for j if t[j] ≤ t[i]) for i]": lambda t, w, x, b: [w[t <= each].mean() for each in t],
     "[count(s for s in t if e < s ≤ e + 1) for e in w]": lambda t, w, x, b: [sum((e < t) & (t <= e + 1)) for e in w],
     "[maximum(w[j] for j in range(i + 1)) for i in positions(w)]": lambda t, w, x, b: np.maximum.accumulate(w),
+    "[logSumExp(w[j] + x[j, k] for j if t[j] ≥ t[i]) for i, k]": lambda t, w, x, b: np.log(
+        (t >= t[:, None]) @ np.exp(w[:, None] + x)
+    ),
     "sum(1 for i, j if t[i] < t[j] ∧ w[i] < w[j])": lambda t, w, x, b: ((t[:, None] < t) & (w[:, None] < w)).sum(),
     "[sum(w[j] · x[j, a] · x[j, c] for j if t[j] ≥ t[i]) for i, a, c]": lambda t, w, x, b: np.einsum(
         "ij,j,ja,jc->iac", t >= t[:, None], w, x, x
@@ -175,6 +189,14 @@ def test_a_sum_of_products_is_one_contraction(loads, formula, subscripts):
     operands = subscripts.count(",") + 1
     assert_close(f(a), np.einsum(subscripts, *[a] * operands))
     assert f"on {', '.join(['20×20'] * operands)}, in" in f.explain(a) and "Loops\n  none" in f.explain(a)
+
+
+@pytest.mark.parametrize(("name", "reference"), [("maximum", np.max), ("argmax", np.argmax)])
+def test_the_largest_of_sums_needs_no_matrix_of_them(loads, name, reference):
+    a = np.random.default_rng(0).random((20, 20))
+    f = loads(f"fn f(v, a) ↦ [{name}(v[i] + a[i, j] for i) for j]").f
+    assert_close(f(a[0], a), reference(a[0][:, None] + a, axis=0))
+    assert " on 20, 20×20" in f.explain(a[0], a)
 
 
 DISTANCE = """let D[i in range(n + 1), j in range(n + 1)] ≔

@@ -1,19 +1,22 @@
-"""Set HILBERT_PROGRAMS for a longer run."""
+"""Set HILBERT_PROGRAMS for a longer run, and HILBERT_SEED for other programs."""
 
 import os
+import random
 
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
-from programs import check_agreement
+import pytest
+from index_programs import check_against_python
+from programs import check_agreement, check_bits
+
+PROGRAMS, FIRST_SEED = int(os.environ.get("HILBERT_PROGRAMS", "200")), int(os.environ.get("HILBERT_SEED", "0"))
+# Each kind of program, with its share of a run.
+KINDS = {check_agreement: 0.5, check_against_python: 0.4, check_bits: 0.1}
+PARTS = 4
 
 
-@settings(
-    max_examples=int(os.environ.get("HILBERT_PROGRAMS", "150")),
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-@given(st.randoms(use_true_random=True))
-def test_every_way_of_running_a_program_agrees(random):
-    check_agreement(random)
+@pytest.mark.parametrize("part", range(PARTS))
+@pytest.mark.parametrize("check", KINDS)
+def test_every_way_of_running_a_program_agrees(check, part, runs):
+    for seed in range(FIRST_SEED, FIRST_SEED + int(PROGRAMS * KINDS[check]))[part::PARTS]:
+        print("seed", seed)
+        check(random.Random(seed))
+    assert runs["kernel"] and runs["auto"]
