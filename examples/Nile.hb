@@ -3,7 +3,7 @@ open Prelude.Kalman
 
 -- The fitted variances, the level with its 95% band, and the flow to expect in the coming years.
 fn river(flow: [T], years: []) ↦
-  let fit ≔ fitLocalLevel(flow),
-      ahead ≔ kalmanForecast(years, [[1]], [[1]], [[fit.q]], [[fit.r]], [fit.level[T − 1]], [[fit.variance[T − 1]]]) in
-  { q ≔ fit.q, r ≔ fit.r, level ≔ fit.level, margin ≔ 1.96 · sqrt(fit.variance),
+  let { q, r, level, variance } ≔ fitLocalLevel(flow),
+      ahead ≔ kalmanForecast(years, [[1]], [[1]], [[q]], [[r]], [level[T − 1]], [[variance[T − 1]]]) in
+  { q, r, level, margin ≔ 1.96 · sqrt(variance),
     forecast ≔ ahead.means[:, 0], forecastMargin ≔ 1.96 · sqrt(ahead.covariances[:, 0, 0]) }

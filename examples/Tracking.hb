@@ -8,6 +8,6 @@ fn track(fixes: [T, 2], dt: [], push: [], noise: []) ↦
   let F ≔ [[1, 0, dt, 0], [0, 1, 0, dt], [0, 0, 1, 0], [0, 0, 0, 1]],
       G ≔ [[dt² / 2, 0], [0, dt² / 2], [dt, 0], [0, dt]],
       H ≔ [[1, 0, 0, 0], [0, 1, 0, 0]],
-      Q ≔ push² · mul(G, transpose(G)),
-      smooth ≔ kalmanSmooth(fixes, F, H, Q, noise² · identity(2), zeros(4), ∞ · identity(4))
-  in { positions ≔ smooth.means[:, [0, 1]], stdErr ≔ sqrt(smooth.covariances[:, [0, 1], [0, 1]]) }
+      Q ≔ push² · G @ transpose(G),
+      { means, covariances } ≔ kalmanSmooth(fixes, F, H, Q, noise² · identity(2), zeros(4), diagonal([∞, ∞, ∞, ∞]))
+  in { positions ≔ means[:, :2], stdErr ≔ [sqrt(covariances[t, i, i]) for t, i in range(2)] }

@@ -1,7 +1,7 @@
 # Written from Prelude.Factors by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Covariance matrices held as factors, in which a variance of 1 survives beside one of 1e16.
+"""Covariance matrices held as factors, in which a variance of 1 survives beside one of 1e16, or an infinite one.
 
 A factor is the record {loadings, weights}. It describes v variables as sums of s independent sources: source i has
 the variance weights[i], and adds loadings[i, j] times itself to variable j. So the covariance is Lᵀ·diag(w)·L, which
@@ -41,6 +41,15 @@ def unlessRounding(value: _t.Any, terms: _t.Any) -> _t.Any:
     0
     """
 
+@_definition
+def loadingsThrough(loadings: _npt.ArrayLike, map: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def loadingsThrough(loadings: [s, v], map: [v, u])
+
+    The matrix product of loadings, s×v, with a linear map, v×u. What cancels is exactly 0. O(s·v·u).
+    >>> loadingsThrough([[0.1, 0.3]], [[3, 1], [−1, 0]])
+    [[0, 0.1]]
+    """
+
 @_t.type_check_only
 class FactorThroughResult(_Result):
     loadings: _t.Any
@@ -50,20 +59,28 @@ class FactorThroughResult(_Result):
 def factorThrough(factor: _t.Any, map: _npt.ArrayLike) -> FactorThroughResult:
     """def factorThrough(factor, map: [v, u])
 
-    The factor of u linear combinations of a factor's v variables, one for each column of `map`. What cancels is exactly
-    0. O(s·v·u).
-    >>> factorThrough({ loadings ≔ [[0.1, 0.3]], weights ≔ [1] }, [[3, 1], [−1, 0]]).loadings
-    [[0, 0.1]]
+    The factor of mapᵀ·P·map, from that of P. What cancels is exactly 0. O(s·v·u).
+    >>> factorThrough({ loadings ≔ [[1, 2]], weights ≔ [5] }, [[1], [1]]).loadings
+    [[3]]
     """
 
 @_definition
 def factorCovariance(factor: _t.Any) -> _t.Any:
     """def factorCovariance(factor)
 
-    The v×v covariance that a factor stands for. A diffuse variable has the variance ∞, and the covariance ±∞ with those
-    that it is correlated with; with the rest, 0. O(s·v²).
+    The v×v covariance that a factor stands for, or one for each step if it has a leading time axis. A diffuse variable
+    has the covariance ±∞ with those that it is correlated with, and 0 with the rest. O(s·v²).
     >>> factorCovariance({ loadings ≔ [[1, 2], [0, 1]], weights ≔ [1, 3] })
     [[1, 2], [2, 7]]
+    """
+
+@_definition
+def isGraded(weights: _t.Any) -> _t.Any:
+    """def isGraded(weights)
+
+    Whether some weights are diffuse, or so much larger than others that their rounding could outweigh those. O(s).
+    >>> isGraded([1e16, 1, 0])
+    1
     """
 
 @_t.type_check_only
@@ -72,14 +89,48 @@ class TriangularFactorResult(_Result):
     weights: _t.Any
 
 @_definition
-def triangularFactor(loadings: _npt.ArrayLike, weights: _npt.ArrayLike, count: _t.Any = ...) -> TriangularFactorResult:
-    """def triangularFactor(loadings: [s, v], weights: [s], count ≔ columns(loadings))
+def triangularFactor(loadings: _npt.ArrayLike, weights: _npt.ArrayLike, sources: _t.Any = ..., graded: _t.Any = ...) -> TriangularFactorResult:
+    """def triangularFactor(loadings: [s, v], weights: [s], sources ≔ columns(loadings), graded ≔ isGraded(weights))
 
     The same covariance from new sources, of which source j is what is new in variable j, given those before it. So
-    weights[j] is that conditional variance, and loadings[j] holds each variable's slope on it. Only the first `count`
-    variables get a source. O(s·v²).
+    weights[j] is that conditional variance, and loadings[j] holds each variable's slope on it. Only the first `sources`
+    variables get one. O(s·v²).
     >>> triangularFactor([[1, 1], [0, 1], [1, 0]], [1, 1, 1]).weights
     [2, 1.5]
+    """
+
+@_definition
+def isSameFactor(a: _t.Any, b: _t.Any) -> _t.Any:
+    """def isSameFactor(a, b)
+
+    Whether two triangular factors are the same to rounding. A slope may also differ by too little to move its variable,
+    since one near 0 never settles digit for digit. O(v²).
+    >>> isSameFactor(covarianceFactor([[0.1 + 0.2]]), covarianceFactor([[0.3]]))
+    1
+    """
+
+@_t.type_check_only
+class RecentredResult(_Result):
+    centre: _t.Any
+    moved: _t.Any
+
+@_definition
+def recentred(factor: _t.Any, mean: _npt.ArrayLike) -> RecentredResult:
+    """def recentred(factor, mean: [v])
+
+    Splits a mean into centre + Σ moved[i]·loadings[i], giving each source of a triangular factor what is within 2²⁰ of
+    its standard deviation. A diffuse source takes its part once it has grown by as much. O(v²).
+    >>> recentred({ loadings ≔ [[1, 2], [0, 1]], weights ≔ [1, 0] }, [3, 10]).centre
+    [0, 4]
+    """
+
+@_definition
+def finitePart(c: _t.Any) -> _t.Any:
+    """def finitePart(c)
+
+    A covariance, or each in a stack, with 0 in the row and column of each variable whose variance is ∞. One pass.
+    >>> finitePart([[∞, 1], [1, 3]])
+    [[0, 0], [0, 3]]
     """
 
 @_t.type_check_only
@@ -110,30 +161,4 @@ def diffuseFactor(c: _npt.ArrayLike) -> DiffuseFactorResult:
     column does not count, and may be NaN, as in ∞ times the identity. O(v³).
     >>> diffuseFactor([[∞, 0], [0, 3]]).weights
     [-1, 3]
-    """
-
-@_t.type_check_only
-class RecentredResult(_Result):
-    centre: _t.Any
-    moved: _t.Any
-
-@_definition
-def recentred(factor: _t.Any, mean: _npt.ArrayLike) -> RecentredResult:
-    """def recentred(factor, mean: [v])
-
-    Splits a mean into centre + Σ moved[i]·loadings[i], giving each source of a triangular factor what is within 2²⁰ of
-    its standard deviation. There a vague mean leaves with its source, once that is measured, and is never subtracted
-    from anything. O(v²).
-    >>> recentred({ loadings ≔ [[1, 2], [0, 1]], weights ≔ [1, 0] }, [3, 10]).centre
-    [0, 4]
-    """
-
-@_definition
-def isSameFactor(a: _t.Any, b: _t.Any) -> _t.Any:
-    """def isSameFactor(a, b)
-
-    Whether two triangular factors are the same to rounding. A slope may also differ by too little to move its variable,
-    since one near 0 never settles digit for digit. O(v²).
-    >>> isSameFactor(covarianceFactor([[0.1 + 0.2]]), covarianceFactor([[0.3]]))
-    1
     """

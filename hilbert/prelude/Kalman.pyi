@@ -7,9 +7,8 @@
 
 `zs` is T×m, or a vector for one sensor, with NaN for each measurement that is missing. `F` and `Q` are k×k, `H` is
 m×k and `R` is m×m; each may have a leading time axis, whose entry t serves step t. `x0` and `P0` are the mean and
-covariance of the state before the first step. Q, R and P0 may be singular, and ∞ on P0's diagonal is a diffuse start.
-
-Covariances are carried as the factors of Prelude.Factors, so none is ever subtracted from another.
+covariance of the state before the first step. Q, R and P0 may be singular. For a state of which nothing is known,
+put ∞ on the diagonal of P0: a diffuse start.
 """
 
 import typing as _t
@@ -19,10 +18,6 @@ import numpy.typing as _npt
 
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
-from .Checks import checkFinite as checkFinite
-from .Checks import checkWeights as checkWeights
-from .Checks import checkDistribution as checkDistribution
-from .Checks import checkEvents as checkEvents
 from .LinearAlgebra import mul as mul
 from .LinearAlgebra import transpose as transpose
 from .LinearAlgebra import dot as dot
@@ -35,16 +30,36 @@ from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
 from .Factors import unlessRounding as unlessRounding
+from .Factors import loadingsThrough as loadingsThrough
 from .Factors import factorThrough as factorThrough
 from .Factors import factorCovariance as factorCovariance
+from .Factors import isGraded as isGraded
 from .Factors import triangularFactor as triangularFactor
+from .Factors import isSameFactor as isSameFactor
+from .Factors import recentred as recentred
+from .Factors import finitePart as finitePart
 from .Factors import covarianceFactor as covarianceFactor
 from .Factors import diffuseFactor as diffuseFactor
-from .Factors import recentred as recentred
-from .Factors import isSameFactor as isSameFactor
-from .Optimize import maximize as maximize
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
+from .StateSpace import matrixAt as matrixAt
+from .StateSpace import modelAt as modelAt
+from .StateSpace import stateSpace as stateSpace
+from .StateSpace import checkMeasured as checkMeasured
+from .StateSpace import measurementTable as measurementTable
+from .FactoredKalman import factoredFilter as factoredFilter
+from .FactoredKalman import factoredSmoother as factoredSmoother
+from .FactoredKalman import checkHeld as checkHeld
+from .LocalLevel import levelProfile as levelProfile
+from .LocalLevel import bestLogRatio as bestLogRatio
+from .VagueCovariances import startingCovariance as startingCovariance
+from .VagueCovariances import propagated as propagated
+from .VagueCovariances import assembled as assembled
+from .VagueCovariances import kalmanGain as kalmanGain
 
-__all__ = ['kalmanFilter', 'kalmanStep', 'kalmanInnovations', 'kalmanForecast', 'kalmanSmooth', 'fitLocalLevel']
+__all__ = ['kalmanFilter', 'kalmanSmooth', 'kalmanInnovations', 'kalmanStep', 'kalmanForecast', 'fitLocalLevel']
 
 @_t.type_check_only
 class KalmanFilterResult(_Result):
@@ -63,19 +78,19 @@ def kalmanFilter(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _np
     """
 
 @_t.type_check_only
-class KalmanStepResult(_Result):
-    mean: _t.Any
-    covariance: _t.Any
+class KalmanSmoothResult(_Result):
+    means: _t.Any
+    covariances: _t.Any
     logLikelihood: _t.Any
 
 @_definition
-def kalmanStep(z: _t.Any, F: _npt.ArrayLike, H: _npt.ArrayLike, Q: _npt.ArrayLike, R: _npt.ArrayLike, x: _npt.ArrayLike, P: _npt.ArrayLike) -> KalmanStepResult:
-    """fn kalmanStep(z, F: [k, k], H: [m, k], Q: [k, k], R: [m, m], x: [k], P: [k, k])
+def kalmanSmooth(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _npt.ArrayLike, P0: _npt.ArrayLike) -> KalmanSmoothResult:
+    """fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k])
 
-    One step of the filter, for streams: from the state's mean x and covariance P, predict, then see z, a vector of m
-    or a scalar. It gives {mean, covariance, logLikelihood}, the last for this step alone. O((k + m)³).
-    >>> kalmanStep(2, [[1]], [[1]], [[0]], [[1]], [0], [[1]]).mean
-    [1]
+    The state at each step, given all the measurements: {means, covariances, logLikelihood}, T×k, T×k×k and a scalar.
+    Two to three times the filter's work, and O(T·(k² + m)) memory.
+    >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
+    [[3], [3], [3]]
     """
 
 @_t.type_check_only
@@ -96,6 +111,22 @@ def kalmanInnovations(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0
     """
 
 @_t.type_check_only
+class KalmanStepResult(_Result):
+    mean: _t.Any
+    covariance: _t.Any
+    logLikelihood: _t.Any
+
+@_definition
+def kalmanStep(z: _t.Any, F: _npt.ArrayLike, H: _npt.ArrayLike, Q: _npt.ArrayLike, R: _npt.ArrayLike, x: _npt.ArrayLike, P: _npt.ArrayLike) -> KalmanStepResult:
+    """fn kalmanStep(z, F: [k, k], H: [m, k], Q: [k, k], R: [m, m], x: [k], P: [k, k])
+
+    One step of the filter, for streams: from the state's mean x and covariance P, predict, then see z, a vector of m
+    or a scalar. It gives {mean, covariance, logLikelihood}, the last for this step alone. O((k + m)³).
+    >>> kalmanStep(2, [[1]], [[1]], [[0]], [[1]], [0], [[1]]).mean
+    [1]
+    """
+
+@_t.type_check_only
 class KalmanForecastResult(_Result):
     means: _t.Any
     covariances: _t.Any
@@ -111,22 +142,6 @@ def kalmanForecast(steps: _t.SupportsFloat, F: _t.Any, H: _t.Any, Q: _t.Any, R: 
     """
 
 @_t.type_check_only
-class KalmanSmoothResult(_Result):
-    means: _t.Any
-    covariances: _t.Any
-    logLikelihood: _t.Any
-
-@_definition
-def kalmanSmooth(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _npt.ArrayLike, P0: _npt.ArrayLike) -> KalmanSmoothResult:
-    """fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k])
-
-    The state at each step, given all the measurements: {means, covariances, logLikelihood}, T×k, T×k×k and a scalar.
-    Two to three times the filter's work, and O(T·(k² + m)) memory.
-    >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
-    [[3], [3], [3]]
-    """
-
-@_t.type_check_only
 class FitLocalLevelResult(_Result):
     q: float
     r: float
@@ -138,9 +153,10 @@ class FitLocalLevelResult(_Result):
 def fitLocalLevel(zs: _npt.ArrayLike) -> FitLocalLevelResult:
     """fn fitLocalLevel(zs: [T])
 
-    Fits the local level model to a vector by maximum likelihood, from a diffuse start: the score is that of the other
-    measurements given the first. NaN is missing. It gives {q, r, logLikelihood, level, variance}, the last two the
-    smoothed level and its variance at each step. Either of q and r may be exactly 0. O(T).
+    Fits a random walk with steps of variance q, measured with noise of variance r, to a vector by maximum likelihood.
+    The start is diffuse, so the score is that of the other measurements given the first. NaN is missing. It gives {q, r,
+    logLikelihood, level, variance}, the last two the smoothed level and its variance at each step. Either of q and r may
+    be exactly 0. O(T).
     >>> fitLocalLevel([1, 3, 1, 3, 2]).level
     [2, 2, 2, 2, 2]
     """

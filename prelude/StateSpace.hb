@@ -1,0 +1,48 @@
+-- The checks on a linear Gaussian model's arguments, for Prelude.Kalman.
+
+open Prelude.Checks
+
+-- The matrix that serves step t: entry t of a time axis, or the only one. Free.
+-- >>> matrixAt([[[1]], [[2]]], 1)
+-- [[2]]
+def matrixAt(matrix, t) ≔ if rank(matrix) = 3 then matrix[t] else matrix
+
+-- The {F, H, Q, R} of step t. Free.
+-- >>> modelAt({ F ≔ [[[1]], [[2]]], H ≔ [[1]], Q ≔ [[1]], R ≔ [[1]] }, 1).F
+-- [[2]]
+def modelAt(model, t) ≔
+  { F ≔ matrixAt(model.F, t), H ≔ matrixAt(model.H, t), Q ≔ matrixAt(model.Q, t), R ≔ matrixAt(model.R, t) }
+
+def _shapeOfOne(matrix) ≔ if rank(matrix) = 3 then zeros(size(matrix, 1), size(matrix, 2)) else matrix
+
+def _sensors(x0: [k], F: [k, k], Q: [k, k], H: [m, k], R: [m, m]) ≔
+  require k > 0 ∧ m > 0 else "the model needs at least one state and one sensor, but H is {m}×{k}" in m
+
+-- The record {F, H, Q, R, x0, k, m, isConstant}, once the shapes agree with each other and with the number of steps.
+-- One pass over F and H.
+-- >>> stateSpace(5, [[1]], [[1], [2]], [[1]], [[1, 0], [0, 1]], [0]).m
+-- 2
+def stateSpace(steps, F, H, Q, R, x0) ≔
+  let m ≔ _sensors(x0, _shapeOfOne(F), _shapeOfOne(Q), _shapeOfOne(H), _shapeOfOne(R)),
+      length(matrix) ≔ if rank(matrix) = 3 then rows(matrix) else steps,
+      f ≔ length(F), h ≔ length(H), q ≔ length(Q), r ≔ length(R) in
+  require f = steps else "F needs a matrix for each of the {steps} steps along its first axis, but has {f}" in
+  require h = steps else "H needs a matrix for each of the {steps} steps along its first axis, but has {h}" in
+  require q = steps else "Q needs a matrix for each of the {steps} steps along its first axis, but has {q}" in
+  require r = steps else "R needs a matrix for each of the {steps} steps along its first axis, but has {r}" in
+  require checkFinite(F) ∧ checkFinite(H) ∧ checkFinite(x0) in
+  { F, H, Q, R, x0, k ≔ count(x0), m, isConstant ≔ rank(F) = 2 ∧ rank(H) = 2 ∧ rank(Q) = 2 ∧ rank(R) = 2 }
+
+-- Every measurement is a number, or NaN for one that is missing. One pass.
+-- >>> checkMeasured([1, 0 / 0])
+-- 1
+def checkMeasured(zs) ≔
+  require abs(zs) ≠ ∞ else "a measurement cannot be infinite; write NaN for one that is missing" in 1
+
+def _matched(zs: [T, m], H: [m, k]) ≔ zs
+
+-- Measurements as a T×m table, with a column for each row of H. One sensor's may be given as a vector. One pass.
+-- >>> measurementTable([1, 2], [[1, 0]])
+-- [[1], [2]]
+def measurementTable(zs, H) ≔
+  require checkMeasured(zs) in _matched(if rank(zs) = 1 then reshape(zs, count(zs), 1) else zs, _shapeOfOne(H))
