@@ -58,7 +58,15 @@ def logDet(a: [n, n]) ≔ lnAbsDet(a)
 def eigenSymmetric(a: [n, n]) ≔
   require abs(a) < ∞ else "eigenvalues need a finite matrix" in
   require abs(a − transpose(a)) ≤ 1e-8 · maximum(abs(a)) else "eigenSymmetric needs a symmetric matrix" in
-  let stacked ≔ stackedEigen(a / 2 + transpose(a) / 2) in { values ≔ stacked[0], vectors ≔ stacked[1 + range(n)] }
+  let a ≔ a / 2 + transpose(a) / 2, stacked ≔ stackedEigen(a)
+  in withDerivative({ values ≔ stacked[0], vectors ≔ stacked[1 + range(n)] }, e ↦ _eigenChange(e, differential(a)))
+
+-- First-order perturbation theory. A vector has no derivative where its eigenvalue is repeated.
+def _eigenChange(e, da) ≔
+  let m ≔ transpose(e.vectors) @ da @ e.vectors
+  in { values ≔ einsum("ii->i", m), vectors ≔ e.vectors @ _overGaps(m, e.values) }
+
+def _overGaps(m, λ) ≔ [select(i = j, 0, m[i, j] / (λ[j] − λ[i])) for i, j]
 
 -- The singular value decomposition {u, s, v} of an n×p matrix: a = u · diagonal(s) · vᵀ. For k = min(n, p), the k
 -- values in s come largest first, and u (n×k) and v (p×k) have orthonormal columns. O(n·p·k).
@@ -66,4 +74,14 @@ def eigenSymmetric(a: [n, n]) ≔
 -- [4, 3]
 def svd(a: [n, p]) ≔
   require abs(a) < ∞ else "singular values need a finite matrix" in
-  let stacked ≔ stackedSvd(a) in { u ≔ stacked[1 + range(n)], s ≔ stacked[0], v ≔ stacked[1 + n + range(p)] }
+  let stacked ≔ stackedSvd(a), factors ≔ { u ≔ stacked[1 + range(n)], s ≔ stacked[0], v ≔ stacked[1 + n + range(p)] }
+  in withDerivative(factors, f ↦ _svdChange(f, differential(a)))
+
+def _svdChange(f, da) ≔
+  { u ≔ _singularChange(f.u, f.s, da @ f.v), s ≔ einsum("ik,ij,jk->k", f.u, da, f.v),
+    v ≔ _singularChange(f.v, f.s, transpose(da) @ f.u) }
+
+-- The columns of u are eigenvectors of a · aᵀ. They turn among themselves, and out of their span if there is room.
+def _singularChange(u, s, moved) ≔
+  let within ≔ transpose(u) @ moved, m ≔ einsum("ij,j->ij", within, s)
+  in u @ _overGaps(m + transpose(m), s²) + select(rows(u) > count(s), einsum("ij,j->ij", moved − u @ within, 1 / s), 0)

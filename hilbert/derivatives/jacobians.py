@@ -40,7 +40,7 @@ def jacobian(writer: Writer, nodes: Sequence[Node], us: Sequence[Node], xs: Sequ
     is_short = entrywise(writer, "≤", inputs, outputs)
     if inputs.equals(1) or inputs is outputs or is_short.equals(1):
         return forward()
-    pullback = Pullback(Copies(writer), nodes, xs, us)
+    pullback = Pullback(Copies(writer), nodes, xs, us, is_open=True)
     if outputs.equals(1) or is_short.equals(0):
         return reverse(pullback)
     with writer.inside(Block()) as short:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Container, Mapping, Sequence
 
 from hilbert.derivatives import products
 from hilbert.derivatives.changes import Change, added, cleaned, nothing, presence, scaled
-from hilbert.derivatives.writer import Copies, Writer
+from hilbert.derivatives.writer import Writer
 from hilbert.ir import Node
 from hilbert.primitives import PRIMITIVES, Entrywise
-from hilbert.primitives.layout import counting, filled, spread
+from hilbert.primitives.layout import filled
 from hilbert.primitives.rules import FLAT, Choice, Differential, Linear, Multilinear, Rule, Slopes, Step, Term
 
 _IDENTITY = Slopes(lambda *_: 1)
@@ -46,21 +46,28 @@ def is_linear(node: Node, varying: Collection[int]) -> bool:
     return isinstance(rule, Linear) or (len(varying) == 1 and (node.op == "·" or isinstance(rule, Multilinear)))
 
 
-def direct(node: Node, copies: Copies) -> Node:
+def direct(node: Node) -> list[Node]:
     """A stand-in that reads or writes entries of a table itself, and not of a row or a column, all of whose cotangent
-    would have to be made."""
+    would have to be made. The views that it needs come before it."""
+    if node.op not in ("read", "put"):
+        return [node]
     x, *rest = node.args
-    if node.op == "put" and node.attr is None and (row := rest[-1]).op == "put" and row.attr is None:
-        row = direct(row, copies)
-        if row.args[0].op == "read" and row.args[0].args == node.args[:-1]:
-            return Node("put", node.args[:-1] + row.args[1:], node.shape)
-    if node.op == "read" and x.op == "read" and not any(index.rank for index in x.args[1:]):
-        return direct(Node("read", (*x.args, *rest), node.shape), copies)
-    if node.op == "read" and x.op == "spread" and len(x.axes) == x.rank and not any(index.rank for index in rest):
-        shape, writer = copies.of(node.shape), copies.writer
-        along = [*rest, *(spread(writer, counting(writer, size), [axis], shape) for axis, size in enumerate(shape))]
-        return Node("read", (x.args[0], *(along[axis] for axis in x.axes)), node.shape)
-    return node
+    if node.op == "put" and node.attr is None and rest[-1].op == "put" and rest[-1].attr is None:
+        (row,) = direct(rest[-1])
+        if row.args[0].op == "read" and row.args[0].args == node.args[:-1] and not _has_tensors(rest[:-1]):
+            return [Node("put", node.args[:-1] + row.args[1:], node.shape)]
+    if node.op == "read" and x.op == "read" and not _has_tensors(x.args[1:]):
+        return direct(Node("read", (*x.args, *rest), node.shape))
+    if node.op == "read" and x.op == "spread" and len(x.axes) == x.rank and not _has_tensors(rest):
+        ranges = [Node("range", (size,), (size,)) for size in node.shape]
+        laid = [Node("spread", (each,), node.shape, (axis,)) for axis, each in enumerate(ranges)]
+        along = [*rest, *(laid if node.rank > 1 else ranges)]
+        return [*ranges, *laid, Node("read", (x.args[0], *(along[axis] for axis in x.axes)), node.shape)]
+    return [node]
+
+
+def _has_tensors(indices: Sequence[Node]) -> bool:
+    return any(index.rank for index in indices)
 
 
 def _slope(step: Step, rule: Slopes, position: int) -> Node:

@@ -33,6 +33,12 @@ LOOPS = {
         else go(k + 1, { r with s ≔ r.s · r.w[k] }) in go(0, { s ≔ x[0], w ≔ x² })""",
     "a loop in a branch": """if x[0] < 0 then x
         else let go(k, y) ≔ if k = 3 then y else go(k + 1, sin(y) · x) in go(0, x)""",
+    "a table of two indices": """let D[i, j] ≔ (x[i] − x[j])² +
+        (if i = 0 ∨ j = 0 then 0 else logSumExp([D[i − 1, j], D[i, j − 1], D[i − 1, j − 1]])) in D[2, 2]""",
+    "a table that reads all its past": "let c[t] ≔ x[t] + sum(c[s] · x[t − s] for s in range(t)) in c",
+    "∂ in a table": """let f(z) ≔ sin(z · z[0] · x), s[t in reversed(range(3))] ≔
+        let m ≔ if t = 2 then x else s[t + 1] in f(m) + (∂ f(m) / ∂ m) @ m in s""",
+    "loops in a comprehension": "[(let go(y) ≔ if y > 3 then y else go(y · 1.5 + v²) in go(1)) for v in x if v > 0]",
     "recursion": "let f(k) ≔ if k = 0 then x else sin(f(k − 1)) · x in f(20)",
     "two self-calls": "let f(k, y) ≔ if k < 2 then y else f(k − 1, sin(y)) · cos(f(k − 2, y · x)) in f(5, x)",
     "tail and other calls": """let f(k, y) ≔ if k = 0 then y

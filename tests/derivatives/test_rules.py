@@ -34,6 +34,8 @@ STRUCTURED_FORMULAS = [
     "put(put(x, 1, x[0]²), 0, 2, x[1, 1]) · put(x, 2, x[0, 0])",
     "solve(x, x[0]²) + solve(x, [1, 2, 3]) + solve(identity(3) + 1, x)[0]² + inverse(x)[1] + logDet(x)",
     "cholesky(x @ transpose(x) + x / 9 + identity(3))",
+    "let e ≔ eigenSymmetric(x + transpose(x)) in e.vectors + e.values[0] · e.values[2]",
+    "let f ≔ svd(x[:2]) in f.u @ (f.v[:2] · f.s[0]) + sum(f.v) + f.s[1]",
 ]
 
 
@@ -99,6 +101,7 @@ EDGES = [
     ("logSumExp(x)", [-INF, -INF], [0, 0]),
     ("logSumExp(ln(x))", [0, 0], [0, 0]),
     ("cholesky([[x[0], x[1]], [x[2], 5]])[1, 0]", [4, NAN, 2], [-0.125, 0, 0.5]),
+    ("sum(eigenSymmetric(diagonal(x)).values²)", [2, 2], [4, 4]),
     # These are x itself, but no step knows. 0 would be a wrong number.
     ("(sqrt(x)²)[0]", [0, 1], [NAN, 0]),
     ("exp(ln(x))[1]", [1, 0], [0, NAN]),
@@ -108,7 +111,9 @@ EDGES = [
 
 @pytest.mark.parametrize(("formula", "x", "expected"), EDGES)
 def test_edge_cases_in_both_modes(formula, x, expected):
-    source = f"def g(x) ≔ {formula}  fn f(x) ↦ [∂ g(x) / ∂ x, (∂ (g(x) + zeroed(x)) / ∂ x)[0]]"
+    source = (
+        f"open Prelude.LinearAlgebra  def g(x) ≔ {formula}  fn f(x) ↦ [∂ g(x) / ∂ x, (∂ (g(x) + zeroed(x)) / ∂ x)[0]]"
+    )
     assert_close(hilbert.loads(source, engine="numpy").f(x), [expected] * 2)
 
 
