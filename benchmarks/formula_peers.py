@@ -129,15 +129,14 @@ def density(x, h):
 
 @numba.njit
 def gravity(r, mass):
-    result = np.zeros(r.shape)
+    energy = 0.0
     for i in range(len(r)):
-        for j in range(len(r)):
-            if j != i:
-                square = (r[j, 0] - r[i, 0]) ** 2 + (r[j, 1] - r[i, 1]) ** 2 + (r[j, 2] - r[i, 2]) ** 2
-                strength = mass[j] / (square * math.sqrt(square))
-                for c in range(3):
-                    result[i, c] += strength * (r[j, c] - r[i, c])
-    return result
+        for j in range(i):
+            square = 0.0
+            for c in range(r.shape[1]):
+                square += (r[i, c] - r[j, c]) ** 2
+            energy -= mass[i] * mass[j] / math.sqrt(square)
+    return energy
 
 
 @numba.njit

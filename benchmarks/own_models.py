@@ -27,8 +27,13 @@ class Row(NamedTuple):
     arguments: tuple[Any, ...]
 
 
+def load(name: str) -> Any:
+    """In machine code from the first call, and on one thread as the peers are."""
+    return hilbert.load(MODELS / f"{name}.hb", engine="native", threads=1)
+
+
 def loops() -> Iterator[Row]:
-    rng, ours, peers = np.random.default_rng(0), hilbert.load(MODELS / "Loops.hb"), loop_peers
+    rng, ours, peers = np.random.default_rng(0), load("Loops"), loop_peers
     series, letters, design = rng.normal(size=200_000), rng.integers(0, 4, (2, 700)), rng.normal(size=(1000, 100))
     ar, ma = np.array([0.5, -0.2, 0.1]), np.array([0.4, 0.2])
     yield Row("ARMA(3, 2), 200,000 steps", ours.arma, peers.arma, (series, ar, ma))
@@ -60,7 +65,7 @@ def loops() -> Iterator[Row]:
 
 
 def formulas() -> Iterator[Row]:
-    rng, ours, peers = np.random.default_rng(0), hilbert.load(MODELS / "Formulas.hb"), formula_peers
+    rng, ours, peers = np.random.default_rng(0), load("Formulas"), formula_peers
     series, letters = rng.normal(size=200_000), rng.integers(0, 4, (2, 1000))
     yield Row("edit distance, 1,000 × 1,000", ours.editDistance, peers.edit_distance, tuple(letters))
     yield Row("global alignment, 1,000 × 1,000", ours.align, peers.align, (*letters, rng.normal(size=(4, 4)), 1.5))
@@ -74,7 +79,7 @@ def formulas() -> Iterator[Row]:
     yield Row("recurrent net, 32 units, 5,000 steps", ours.recurrent, peers.recurrent, net)
     yield Row("GARCH, 1,000 series of 200", ours.garchEach, peers.garch_each, (series.reshape(1000, -1), 0.1, 0.1, 0.8))
     yield Row("kernel density, 2,000 points", ours.density, peers.density, (series[:2000], 0.3))
-    yield Row("gravity, 500 bodies", ours.gravity, peers.gravity, (points[:500, :3].copy(), rng.random(500)))
+    yield Row("gravity, 1,000 bodies", ours.gravity, peers.gravity, (points[:1000, :3].copy(), rng.random(1000)))
     yield Row("near neighbours, 2,000 points", ours.neighbours, peers.neighbours, (points[:2000], 1.0))
     yield Row("rolling deviation, windows of 20", ours.rolling, peers.rolling, (series, 20))
     yield Row("shortest paths, 150 vertices", ours.shortest, peers.shortest, (rng.random((150, 150)),))

@@ -13,6 +13,7 @@ from hilbert.schedule.appending import append_in_place
 from hilbert.schedule.bounds import drop_proved_checks
 from hilbert.schedule.columns import keep_columns
 from hilbert.schedule.counting import WholeNumbers
+from hilbert.schedule.filters import count_without_listing
 from hilbert.schedule.forwarding import forward_entries
 from hilbert.schedule.hoisting import find_invariants
 from hilbert.schedule.memory import guard_memory
@@ -43,6 +44,7 @@ def compile_program(
     live = prune(block)
     inspect(block)
     if optimize:
+        count_without_listing(block)
         forward_entries(block, whole)
     append_in_place(block)
     writable = find_writable(block)

@@ -49,10 +49,8 @@ fn garchEach(series, ω, α, β) ↦ [_garch(r, ω, α, β) for r in series]
 -- A Gaussian kernel density, at each point of the sample.
 fn density(x, h) ↦ [mean(exp(−((x[i] − x[j]) / h)² / 2) for j) for i] / (h · sqrt(2 · π))
 
--- The acceleration of each body.
-fn gravity(r, mass) ↦
-  let pull(d) ≔ let s ≔ sum(d²) in d / (s · sqrt(s))
-  in [[sum(mass[j] · pull(r[j] − r[i])[c] for j if j ≠ i) for c in range(3)] for i]
+-- The potential energy of bodies that attract one another.
+fn gravity(r, mass) ↦ −sum(mass[i] · mass[j] / sqrt(sum((r[i] − r[j])²)) for i, j if j < i)
 
 -- How many points lie within a distance of each.
 fn neighbours(x, radius) ↦ [count(j for j if sum((x[i] − x[j])²) < radius²) for i]

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 REAL, INDEX, TRUTH, POINTER = "double", "i64", "i1", "ptr"
 UNROLLED = 32
+_SHORT_LOOP = 8
 # About ten milliseconds of instructions pass between pauses.
 _FUEL = 50_000_000
 _LONG_TURN = 1000
@@ -36,7 +37,9 @@ class Register:
     known: Any = None
     # Whether it waits for a value that a loop carries.
     is_late: bool = False
-    # The operation on floats that made it, and the operands.
+    # For an integer that is not known, the most that it can be.
+    at_most: float = math.inf
+    # The operation that made it, and the operands.
     origin: tuple[str, Register, Register] | None = None
 
     @property
@@ -114,7 +117,12 @@ class Register:
             return a
         if op in ("add", "mul") and (op, a.known) in _IDENTITIES:
             return b
-        return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width)
+        # The length of x[i : i + w] or x[i − w : i] is w.
+        if op == "sub" and (terms := a.operands_of("add")) and b in terms:
+            return terms[terms[0] is b]
+        if op == "sub" and (terms := b.operands_of("sub")) and a is terms[0]:
+            return terms[1]
+        return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width).made_by(op, a, b)
 
     def made_by(self, op: str, a: Register, b: Register) -> Register:
         self.origin, self.is_late = (op, a, b), a.is_late or b.is_late
@@ -336,10 +344,10 @@ class Code(abc.ABC):
     def store(self, address: Register, value: Register) -> None:
         self.do(f"store {value}, {address}, align 8")
 
-    def load_where(self, present: Register, address: Register) -> Register:
-        """The other lanes touch no memory, and are 0."""
+    def load_where(self, present: Register, address: Register, absent: float = 0.0) -> Register:
+        """The other lanes touch no memory."""
         width, alignment = present.width, self.constant(8, "i32")
-        name, rest = f"llvm.masked.load.v{width}f64.p0", self.constant(0, REAL, width)
+        name, rest = f"llvm.masked.load.v{width}f64.p0", self.constant(absent, REAL, width)
         return self.call(name, REAL, address, alignment, present, rest, width=width)
 
     def store_where(self, present: Register, address: Register, value: Register) -> None:
@@ -445,6 +453,13 @@ class Code(abc.ABC):
         turns = (end - first).known
         if turns is not None and (turns <= 1 or turns * bodies <= UNROLLED):
             yield from (first + turn for turn in range(turns))
+            return
+        if turns is None and first.known == 0 and end.at_most < _SHORT_LOOP and end.at_most * bodies <= UNROLLED:
+            done = self.fresh("end")
+            for turn in range(int(end.at_most)):
+                self.jump_if(end <= turn, done)
+                yield self.value(turn)
+            self.enter(done)
             return
         counter, cost, open_ended = self.variable(first), self.cost, self._open_ended
         with self.repeat() as done, self.heated(self.is_hot or turns is None):

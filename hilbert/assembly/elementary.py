@@ -119,6 +119,14 @@ def _extreme(predicate: str, a: Register, b: Register) -> Register:
     if b.is_late and not a.is_late and (inner := b.operands_of(predicate)) and not inner[0].is_late:
         # Among several operands, the one that the loop waits for goes last.
         a, b = _extreme(predicate, a, inner[0]), inner[1]
+    if b.is_late and not a.is_late and a.width == 1 and not _is_number(a):
+        # Here a branch takes the test out of the loop's way, and one test serves two operands.
+        x, y = a.operands_of(predicate) or (a, a)
+        early = a if x is y else x.compare(predicate, y).select(x, y)
+        result = a.code.variable(early.compare(predicate, b).select(early, b))
+        with a.code.seldom(x.compare("uno", y)):
+            result.set(math.nan)
+        return result.get().made_by(predicate, a, b)
     chosen = a.compare(predicate, b).select(a, b)
     return (chosen if _is_number(a) else a.is_nan().select(math.nan, chosen)).made_by(predicate, a, b)
 

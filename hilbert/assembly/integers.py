@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable
 
 from hilbert.assembly.code import INDEX, TRUTH, Progression, Register
+from hilbert.assembly.tensors import most
 
 
 def is_exact(x: Register) -> bool:
@@ -29,13 +30,18 @@ def floor_divide(dividend: Register, divisor: int) -> Register:
     return (dividend - (dividend < 0).select(dividend.code.value(divisor - 1), 0)) // divisor
 
 
+def _bounded(x: Register, bound: float) -> Register:
+    x.at_most = bound
+    return x
+
+
 # By the name of the primitive. These give whole numbers,
 ARITHMETIC: dict[str, Callable[..., Register]] = {
     "+": operator.add,
     "−": operator.sub,
     "·": operator.mul,
-    "min": lambda a, b: (a < b).select(a, b),
-    "max": lambda a, b: (a > b).select(a, b),
+    "min": lambda a, b: _bounded((a < b).select(a, b), min(most(a), most(b))),
+    "max": lambda a, b: _bounded((a > b).select(a, b), max(most(a), most(b))),
     "abs": lambda a: a.code.larger(a, a.code.value(0) - a),
     "floor": lambda a: a,
     "ceil": lambda a: a,

@@ -110,7 +110,11 @@ class Nest(NamedTuple):
             totals = [kind(frame) for _ in tile]
             for chain, inner in self._terms(len(tile)):
                 for outer, total in zip(tile, totals, strict=True):
-                    total.add(term(outer, inner).repeated(width_of(outer + inner)), chain)
+                    value = term(outer, inner).repeated(width_of(outer + inner))
+                    if self.across and value.width == 1:
+                        # A lone sum waits less for an addition than for a multiply-add.
+                        value.origin = None
+                    total.add(value, chain)
             for outer, total in zip(tile, totals, strict=True):
                 result.set(outer, total.result(width_of(outer)))
         return result

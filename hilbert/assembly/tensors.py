@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 from hilbert.assembly.code import INDEX, REAL, TRUTH, Code, Operand, Progression, Register
 
 LANES = 8
+_NARROW = 4
 
 
 class Run(NamedTuple):
@@ -76,8 +77,8 @@ class Tensor:
     def real(self, index: Index = ()) -> Register:
         return self.at(index).real()
 
-    def read_elsewhere(self) -> frozenset[Home]:
-        """The memory that an entry may read at some other index than its own."""
+    def read_behind(self) -> frozenset[Home]:
+        """The memory in which an entry may read what the entries before it would overwrite, if it were stored there."""
         return self.homes
 
     def flattened(self) -> Tensor | None:
@@ -97,7 +98,7 @@ class Mapped(Tensor):
         self._function, self._operands, self.is_truth = function, operands, is_truth
         self._last: tuple[Index, Register] | None = None
         self._flat = functools.cache(self._flatten)
-        self._elsewhere = frozenset[Home]().union(*(operand.read_elsewhere() for operand in operands))
+        self._behind = frozenset[Home]().union(*(operand.read_behind() for operand in operands))
 
     def _entry(self, index: Index) -> Register:
         # Several users within one formula ask with the very same index.
@@ -105,8 +106,8 @@ class Mapped(Tensor):
             self._last = index, self._function(*(each.at(index if each.sizes else ()) for each in self._operands))
         return self._last[1]
 
-    def read_elsewhere(self) -> frozenset[Home]:
-        return self._elsewhere
+    def read_behind(self) -> frozenset[Home]:
+        return self._behind
 
     def flattened(self) -> Tensor | None:
         return self._flat()
@@ -155,12 +156,24 @@ class Buffer(Tensor):
             return code.load(address(0), REAL, width)
         if step == -1:
             return code.load(address(width - 1), REAL, width).lanes(range(width)[::-1])
+        row, column = positions[-2] if len(positions) > 1 else None, positions[-1]
+        is_down = isinstance(row, Progression) and row.step == 1 and width_of((*index[:-2], column)) == 1
+        if row and is_down and column.known is not None and is_small(self.sizes[-1:], _NARROW):
+            # The columns of a narrow matrix share these rows, which LLVM then transposes in registers.
+            stride, first = self.sizes[-1].known, (*positions[:-2], row.lanes([0]), code.value(0))
+            if 0 <= column.known < stride:
+                rows = code.load(self.address_of(first), REAL, width * stride)
+                return rows.lanes(range(column.known, width * stride, stride))
         return code.join([code.load(address(lane)) for lane in range(width)])
 
     def gather(self, index: Index, present: Register, absent: float) -> Register:
         """Reads lanes from anywhere. Those that are not present touch no memory."""
         code, width = self.code, width_of(index)
-        mask, rest = present.repeated(width), code.constant(absent, REAL, width)
+        mask, rest, last = present.repeated(width), code.constant(absent, REAL, width), numbered(index[-1])
+        if isinstance(last, Progression) and abs(last.step) == 1 and width_of(index[:-1]) == 1:
+            order = range(width)[:: last.step]
+            address = self.address_of((*index[:-1], last.lanes(order[:1])))
+            return code.load_where(mask.lanes(order), address, absent).lanes(order)
         addresses, alignment = self.address_of(tuple(map(numbered, index))), code.constant(8, "i32")
         return code.call(
             f"llvm.masked.gather.v{width}f64.v{width}p0", REAL, addresses, alignment, mask, rest, width=width
@@ -176,8 +189,8 @@ class Buffer(Tensor):
     def reshaped(self, sizes: Sizes) -> Buffer:
         return Buffer(self.address, sizes, self.homes, whole=False)
 
-    def read_elsewhere(self) -> frozenset[Home]:
-        return frozenset() if self.whole else self.homes
+    def read_behind(self) -> frozenset[Home]:
+        return frozenset()
 
     def flattened(self) -> Buffer:
         return self.reshaped((entries(self.code, self.sizes),))
@@ -215,6 +228,10 @@ def is_patched(tensor: Tensor) -> bool:
     return bool(tensor.sizes) and any(home.is_patched for home in tensor.homes)
 
 
+def most(size: Register) -> float:
+    return size.at_most if size.known is None else float(size.known)
+
+
 def is_small(sizes: Sizes, most: int = 64) -> bool:
     count = 1
     for size in sizes:
@@ -238,6 +255,9 @@ def bodies(sizes: Sizes, in_lanes: bool = False) -> float:
 
 def groups(code: Code, size: Register, most: int, width: int, inner: float = 1) -> Iterator[Sequence[Position]]:
     """Covers an axis, up to `most` runs of `width` at a time. What is left over goes in narrower runs."""
+    if size.known is None and size.at_most < LANES:
+        yield from ([position] for position in code.count(0, size, inner))
+        return
     span = most * width
     for turn in code.count(0, size // span, most * inner):
         yield [run_of(turn * span + step, width) for step in range(0, span, width)]

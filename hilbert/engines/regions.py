@@ -12,7 +12,7 @@ from hilbert.ir import SELF_CALLS, Block, Looping, Node, Shape, needs, reads, se
 Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 
 # LLVM's time grows faster than the length of a function.
-_LONGEST_STRETCH = 400
+_LONGEST_STRETCH, _LARGEST_REGION = 400, 20_000
 
 
 class Region(NamedTuple):
@@ -55,6 +55,11 @@ def partition(block: Block) -> Iterator[Region | Node]:
             start = stop + stands_alone
         if stands_alone and node is not None:
             yield node
+
+
+def is_too_long(region: Region) -> bool:
+    """To compile."""
+    return sum(1 for _ in walk(region.nodes)) > _LARGEST_REGION
 
 
 def has_loop(nodes: Iterable[Node]) -> bool:

@@ -11,16 +11,14 @@ from typing import Any, Literal, TypeAlias
 from hilbert import limits, trampoline
 from hilbert.engines.estimates import Estimates
 from hilbert.engines.python_code import PythonCode
-from hilbert.engines.regions import Kernel, Region, has_loop, is_independent, needs_stack, too_deep
+from hilbert.engines.regions import Kernel, Region, has_loop, is_independent, is_too_long, needs_stack, too_deep
 from hilbert.engines.threads import thread_count, with_threads
 from hilbert.engines.variants import Variants
 from hilbert.errors import HilbertError
-from hilbert.ir import walk
 from hilbert.schedule import Program
 
 Engine: TypeAlias = Literal["auto", "numpy", "native"]
 
-_LARGEST_REGION = 20_000
 # `auto` compiles once NumPy has used as long as compiling would. It expects a region that has run before to run this
 # many times more, or many more if the program has been worth a kernel already; but it stakes no more than a second.
 _REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 8, 200, 1e9
@@ -49,7 +47,7 @@ class Runner:
     def __init__(self, owner: Executable, region: Region, python: Callable[..., Any]) -> None:
         self._owner, self._region, self._python = owner, region, python
         self._estimates, self._variants = Estimates(region, owner.program), Variants(region, owner.program)
-        self._may_compile = owner.may_compile and sum(1 for _ in walk(region.nodes)) <= _LARGEST_REGION
+        self._may_compile = owner.may_compile and not is_too_long(region)
         self._spent = 0.0
         self._cost = self._estimates.compiling if owner.engine == "auto" else 0.0
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 from hilbert import locks
@@ -60,6 +60,12 @@ class Variants:
             return self._kernels[key]
 
 
+def first_variant(region: Region, program: Program, known: Mapping[Node, float]) -> Variant:
+    """The one that a first call would compile, given the values of some of the inputs."""
+    worth = [(size, longest) for size, longest in _sizes_worth_fixing(region, program) if size in known]
+    return Variant({size: known[size] for size, longest in worth if 0 <= known[size] <= longest})
+
+
 def _sizes_worth_fixing(region: Region, program: Program) -> Iterator[tuple[Node, int]]:
     """All but the first axis of anything, and any axis that a loop works over on each turn.
 
@@ -72,7 +78,17 @@ def _sizes_worth_fixing(region: Region, program: Program) -> Iterator[tuple[Node
             yield node.args[0], 1
         if node.op == "loop":
             firsts = (shape[0] for shape in shapes_worked_on(node.blocks[0].nodes, program.once) if shape)
-            yield from ((size, _LONGEST_FIRST_AXIS) for size in firsts if _is_given(size, program.block.params))
+            given = (part for size in dict.fromkeys(firsts) for part in _given_parts(size, program.block.params))
+            yield from ((size, _LONGEST_FIRST_AXIS) for size in given)
+
+
+def _given_parts(size: Node, given: Container[Node], depth: int = 4) -> Iterator[Node]:
+    """Itself, or what bounds it, as p does min(p, t) and (t + p) − t."""
+    if _is_given(size, given):
+        yield size
+    elif depth and size.op in ("+", "−", "min", "max"):
+        for arg in size.args:
+            yield from _given_parts(arg, given, depth - 1)
 
 
 def _is_given(value: Node, given: Container[Node], depth: int = 4) -> bool:

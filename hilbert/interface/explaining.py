@@ -6,45 +6,52 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hilbert.engines.regions import needs_stack
+from hilbert.assembly.ranking import LONGEST_COUNTED
+from hilbert.engines.regions import Region, is_too_long, loop_region, needs_stack
 from hilbert.engines.tiers import Engine, Executable
+from hilbert.engines.variants import first_variant
 from hilbert.errors import counted, number_text
-from hilbert.ir import ON_FAILURE, Looping, Node, walk
+from hilbert.ir import ON_FAILURE, SELF_CALLS, Block, Looping, Node, self_calls, walk
 from hilbert.primitives import ENTRYWISE
 from hilbert.primitives.contraction.subscripts import Subscripts, steps
 from hilbert.printing import printed
+from hilbert.schedule import Program
+from hilbert.schedule.counting import senders, sizes_among
 from hilbert.schedule.memory import bytes_text
+from hilbert.schedule.ownership import WRITES
 
 _RUNS_AS = {
     "auto": "NumPy, then native code once that pays",
     "numpy": "NumPy",
     "native": "native code",
 }
+_SLICED, _APPENDED, _REMADE = " (sliced without a copy)", " (appended to in place)", " (made anew, at a new size)"
 
 
 def explain(name: str, executable: Executable, inputs: Sequence[Any], engine: Engine) -> str:
     program = executable.program
     nodes = list(walk(program.block.nodes))
     sizes = _Sizes(dict(zip(program.block.params, inputs, strict=True)), nodes)
+    loops = [node for node in nodes if node.op == "loop"]
+    unmade = {*walk(node for node in nodes if node.op == "branch" and node.attr == ON_FAILURE)}
+    repeated = [node for node in walk(loops) if node not in program.once and node not in unmade]
     hoisted = [node for node in nodes if node in program.once and any(value.rank for value in (node, *node.args))]
+    kernels = _Kernels(program, loops, sizes, engine)
     sections = {
-        "Loops": [_loop(node, sizes, engine) for node in nodes if node.op == "loop"],
+        "Loops": [_loop(node, sizes, kernels.runs_as(node)) for node in loops],
         "Contractions": [_contraction(node, sizes) for node in nodes if node.op == "contract"],
         "Rewrites": [
             *(f"{fired.rule}, at {fired.site}" for fired in program.fired),
-            *(
-                f"{node.op} hoisted out of {program.once[node].attr_as(Looping).name}, at {node.site}"
-                for node in hoisted
-            ),
+            *(f"{node.op} hoisted out of {_name(program.once[node])}, at {node.site}" for node in hoisted),
         ],
         "Copies on every turn": [
-            f"{sizes.text(node)}, at {node.site}"
-            for loop in nodes
-            if loop.op == "loop"
-            for node in walk(loop.blocks[0].nodes)
-            if node.op == "copy" and node not in program.once and node.args[0].op in ("variable", "put")
+            *(f"{sizes.text(node)}, at {node.site}" for node in repeated if _is_copy(node)),
+            *(f"{sizes.text(node)} in native code, at {node.site}" for node in kernels.copied),
         ],
-        "Largest array": _largest(nodes, sizes),
+        "Calls back to Python on every turn": [
+            line for node in repeated if (line := _call_back(node, kernels.left_to_numpy.get(node), sizes))
+        ],
+        "Largest array": _largest([node for node in nodes if node not in unmade], sizes),
     }
     lines = [f"How {name} runs"]
     for title, entries in sections.items():
@@ -58,30 +65,108 @@ class _Sizes:
     """The sizes that follow from the arguments' shapes and scalars. The others depend on the data."""
 
     def __init__(self, inputs: Mapping[Node, Any], nodes: Iterable[Node]) -> None:
-        self._known = known = {param: value for param, value in inputs.items() if not param.rank}
+        self.known = known = {param: value for param, value in inputs.items() if not param.rank}
         self._longest = max([1, *(known[size] for param in inputs for size in param.shape)])
         for node in nodes:
-            operands = [size for arg in node.args if (size := self._of(arg)) is not None]
+            operands = [size for arg in node.args if (size := self.of(arg)) is not None]
             if node.op in ENTRYWISE and len(operands) == len(node.args):
                 known[node] = ENTRYWISE[node.op].fold(*operands)
 
-    def _of(self, size: Node) -> float | None:
-        return size.number if size.op == "constant" else self._known.get(size)
+    def of(self, size: Node) -> float | None:
+        return size.number if size.op == "constant" else self.known.get(size)
 
     def guessed(self, value: Node) -> tuple[int, ...]:
-        sizes = map(self._of, value.shape)
+        sizes = map(self.of, value.shape)
         return tuple(int(size if size is not None and 0 <= size < math.inf else self._longest) for size in sizes)
 
     def text(self, value: Node) -> str:
-        return "×".join("?" if size is None else number_text(size) for size in map(self._of, value.shape)) or "scalar"
+        return "×".join("?" if size is None else number_text(size) for size in map(self.of, value.shape)) or "scalar"
 
 
-def _loop(loop: Node, sizes: _Sizes, engine: Engine) -> str:
-    kind = "a loop with an explicit stack" if needs_stack(loop) else "a loop in constant memory"
-    name = loop.attr_as(Looping).name
-    carried = ", ".join(map(sizes.text, loop.blocks[0].params)) or "nothing"
-    unless = ", unless it keeps large tensors" if needs_stack(loop) and engine != "numpy" else ""
-    return f"{name}: {kind}, carrying {carried}; runs as {_RUNS_AS[engine]}{unless}; at {loop.site}"
+class _Kernels:
+    """What the loops' machine code would leave undone. Their assembly is written, but not compiled."""
+
+    def __init__(self, program: Program, loops: Sequence[Node], sizes: _Sizes, engine: Engine) -> None:
+        self.left_to_numpy: dict[Node, bool] = {}
+        self.copied: list[Node] = []
+        self._engine, self._refusals, done = engine, dict[Node, str](), set[Node]()
+        for loop in loops if engine != "numpy" else ():
+            if loop not in done and self._translate(loop_region(loop), program, sizes, loop):
+                done.update(walk([loop]))
+
+    def _translate(self, region: Region, program: Program, sizes: _Sizes, loop: Node) -> bool:
+        if is_too_long(region):
+            self._refusals[loop] = "it is too long to compile"
+            return False
+        try:
+            from hilbert.engines.native.recursion import FrameTooLarge, RecursiveTranslator
+        except (ImportError, OSError):
+            self._refusals[loop] = "LLVM cannot be loaded"
+            return False
+        try:
+            kernel = RecursiveTranslator(region, program, first_variant(region, program, sizes.known))
+        except FrameTooLarge:
+            self._refusals[loop] = "a stack in it keeps large tensors"
+            return False
+        self.left_to_numpy |= kernel.left_to_numpy
+        self.copied += kernel.copied
+        return True
+
+    def runs_as(self, loop: Node) -> str:
+        return f"NumPy, since {self._refusals[loop]}" if loop in self._refusals else _RUNS_AS[self._engine]
+
+
+def _name(loop: Node) -> str:
+    return loop.attr_as(Looping).name
+
+
+def _loop(loop: Node, sizes: _Sizes, runs_as: str) -> str:
+    body = loop.blocks[0]
+    own_sizes = sizes_among(body.params)
+    changes = {param: _change(loop, param) for param in body.params if any(size in own_sizes for size in param.shape)}
+    carried = [sizes.text(param) + changes.get(param, "") for param in body.params if param not in own_sizes]
+    if not needs_stack(loop):
+        kind = "a loop whose memory can grow" if set(changes.values()) - {_SLICED} else "a loop in constant memory"
+    elif (calls := _most_self_calls(body)) > 1:
+        kind = f"a recursion that branches {calls} ways, so its time can grow exponentially with its depth"
+    else:
+        kind = "a loop with an explicit stack, which grows with its depth"
+    return f"{_name(loop)}: {kind}, carrying {', '.join(carried) or 'nothing'}; runs as {runs_as}; at {loop.site}"
+
+
+def _change(loop: Node, param: Node) -> str:
+    """How an argument whose size varies gets its next value."""
+    body = loop.blocks[0]
+    sent, makers = senders(body.nodes), set[str]()
+    waiting = [call.args[body.params.index(param)] for call in self_calls(body)]
+    for value in waiting:
+        origins = sent.get(value, value.args[: value.op in ("window", *WRITES)])
+        waiting += [origin for origin in origins if origin not in waiting]
+        if value is not param and value not in sent:
+            makers.add(value.op)
+    return _REMADE if makers - {"window", *WRITES} else _APPENDED if "append" in makers else _SLICED
+
+
+def _most_self_calls(block: Block) -> int:
+    """On any one path through it."""
+    branches = (node.blocks for node in block.nodes if node.op == "branch")
+    return sum(node.op in SELF_CALLS for node in block.nodes) + sum(max(map(_most_self_calls, b)) for b in branches)
+
+
+def _is_copy(node: Node) -> bool:
+    """Of rows that were already stored, as against the first storing of new ones."""
+    if node.op == "concatenate":
+        return any(size.op == "variable" and size.depth for arg in node.args for size in arg.shape[:1])
+    return node.op == "copy" and node.args[0].op in ("variable", "read", "window", "reshape", *WRITES)
+
+
+def _call_back(node: Node, is_certain: bool | None, sizes: _Sizes) -> str | None:
+    lengths = [sizes.of(arg.shape[0]) for arg in node.args if arg.rank]
+    if is_certain is None or not (is_certain or None in lengths or sum(filter(None, lengths)) > LONGEST_COUNTED):
+        return None
+    name = node.attr.semiring.name if isinstance(node.attr, Subscripts) else node.op
+    unless = "" if is_certain or None not in lengths else f", if it has more than {LONGEST_COUNTED} entries"
+    return f"{name} of {', '.join(map(sizes.text, node.args))}{unless}; at {node.site}"
 
 
 def _contraction(node: Node, sizes: _Sizes) -> str:
@@ -93,9 +178,8 @@ def _contraction(node: Node, sizes: _Sizes) -> str:
 
 
 def _largest(nodes: Sequence[Node], sizes: _Sizes) -> list[str]:
-    unmade = {*walk(node for node in nodes if node.op == "branch" and node.attr == ON_FAILURE)}
-    unmade |= {node for node in nodes if node.op in ("reshape", "indices")}
-    made = [value for node in nodes if node not in unmade for value in node.values if value.rank]
+    makers = (node for node in nodes if node.op not in ("reshape", "indices"))
+    made = [value for node in makers for value in node.values if value.rank]
     if not made:
         return []
     largest = max(made, key=lambda value: math.prod(sizes.guessed(value)))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hilbert.assembly.code import Register
-from hilbert.assembly.integers import native_is_index
+from hilbert.assembly.integers import is_exact, native_is_index
 from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, every_entry, is_contiguous, scalar, width_of
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, counted, number_text
@@ -164,7 +164,7 @@ def _native_pick(target: Destination[float], x: Tensor, *wanted: Tensor) -> Tens
     def entry(index: Index) -> Any:
         asked, rest = [each.real(index[: len(each.sizes)]) for each in wanted], index[rank:]
         found = functools.reduce(operator.and_, map(native_is_index, asked, (size.real() for size in rows.sizes)))
-        at = (*(found.select(position, 0.0).index() for position in asked), *rest)
+        at = (*((each if is_exact(each) else found.select(each, 0.0)).index() for each in asked), *rest)
         if found.width == 1 and is_contiguous(rest):
             return frame.load(found.select(rows.address_of(at), nowhere), width=width_of(rest))
         return rows.gather(at, found, target.attr)

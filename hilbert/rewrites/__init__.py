@@ -1,7 +1,7 @@
 """Small named rules that give a formula the cost of the best algorithm for it."""
 
 from hilbert.ir import Block
-from hilbert.rewrites import chains, comparisons, invariants, rows, shares, spreads
+from hilbert.rewrites import chains, comparisons, filters, invariants, rows, shares, spreads
 from hilbert.rewrites.rewriter import Fired, Rewriter, Rule
 
 # The first rule that does not decline wins.
@@ -36,5 +36,5 @@ RULES: dict[str, list[Rule]] = {
 
 
 def rewrite(block: Block) -> tuple[Block, list[Fired]]:
-    rewriter = Rewriter(block, RULES)
+    rewriter = Rewriter(block, RULES, {"nonzero": filters.keep_a_run})
     return rewriter.top, rewriter.fired

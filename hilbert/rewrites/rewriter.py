@@ -13,6 +13,8 @@ from hilbert.primitives import ENTRYWISE, entrywise
 
 # A rule gives a node with the same value, or declines with None.
 Rule: TypeAlias = Callable[["Rewriter", Node], Node | None]
+# And for a primitive with several results, one of these is given the operands, and gives a node for each.
+Split: TypeAlias = Callable[..., Sequence[Node] | None]
 
 
 class Fired(NamedTuple):
@@ -24,7 +26,7 @@ class Fired(NamedTuple):
 class Rewriter(Builder):
     """What a rule builds is offered to the rules as well."""
 
-    def __init__(self, original: Block, rules: Mapping[str, Sequence[Rule]]) -> None:
+    def __init__(self, original: Block, rules: Mapping[str, Sequence[Rule]], splits: Mapping[Op, Split]) -> None:
         super().__init__(original.params)
         self.fired: list[Fired] = []
         # Entrywise work on spread vectors or a one-hot, which is worth taking apart.
@@ -33,7 +35,7 @@ class Rewriter(Builder):
         self.handed_on: set[Node] = set()
         # The depth of the body of the nearest loop, or 0 outside loops.
         self.loop_depth = 0
-        self._rules = rules
+        self._rules, self._splits = rules, splits
         self._makers: dict[Node, Node] = {}
         self._copies = {param: param for param in original.params}
         self._copy_block(original, self.top)
@@ -117,7 +119,9 @@ class Rewriter(Builder):
                 blocks.append(block)
         self.site, self.loop_depth = node.site, outer
         self.handed_on.update(args if node.op == "loop" else args[:1] if node.op == "put" else ())
-        if node.outputs is not None:
+        if (split := self._splits.get(node.op)) and (values := split(self, *args)):
+            self._copies.update(zip(node.values, values, strict=True))
+        elif node.outputs is not None:
             copy = Node(node.op, args, attr=node.attr, blocks=tuple(blocks), outputs=self._declare(node.outputs))
             self.append(self._improved(copy))
         elif node.op in ENTRYWISE:

@@ -12,9 +12,7 @@ from hilbert.schedule.counting import senders
 
 def append_in_place(top: Block) -> None:
     """A `concatenate` becomes an `append` if a loop's argument goes through it, and back to that argument."""
-    sent: dict[Node, list[Node]] = defaultdict(list)
-    for receiver, sender in senders(top.nodes):
-        sent[receiver].append(sender)
+    sent = senders(top.nodes)
     for loop in (node for node in walk(top.nodes) if node.op == "loop"):
         body = loop.blocks[0]
         for position, param in enumerate(body.params):
@@ -27,7 +25,7 @@ def _mark(param: Node, arguments: list[Node], sent: dict[Node, list[Node]], loop
 
     def origins(value: Node) -> Iterable[Node]:
         if value.op == "variable":
-            return sent[value] if value in inside else ()
+            return sent.get(value, ()) if value in inside else ()
         return value.args if value.op == "concatenate" else value.args[: value.op in ("put", "append", "window")]
 
     ancestors, heirs = _reached(arguments, origins), defaultdict[Node, list[Node]](list)

@@ -6,7 +6,7 @@ Arithmetic on these is exact, so it can be reasoned about, and done in integers.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from hilbert.ir import SELF_CALLS, VIEWS, Block, Node, self_calls, walk
 from hilbert.primitives import ENTRYWISE
@@ -113,21 +113,24 @@ def quotient(node: Node) -> tuple[Node, int] | None:
     return (dividend, int(divisor.number)) if is_plain else None
 
 
-def senders(nodes: Iterable[Node]) -> Iterator[tuple[Node, Node]]:
-    """Each value that a branch or a loop hands on, after the variable that receives it."""
+def senders(nodes: Iterable[Node]) -> dict[Node, list[Node]]:
+    """For each variable of a branch or a loop, the values that it may receive."""
+    pairs: list[tuple[Node, Node]] = []
     for node in walk(nodes):
         for block in node.blocks:
-            yield from zip(node.values, block.results or (), strict=False)
+            pairs += zip(node.values, block.results or (), strict=False)
         if node.op == "loop":
             for call in (node, *self_calls(node.blocks[0])):
-                yield from zip(node.blocks[0].params, call.args, strict=True)
+                pairs += zip(node.blocks[0].params, call.args, strict=True)
+    sent: dict[Node, list[Node]] = {}
+    for receiver, sender in pairs:
+        sent.setdefault(receiver, []).append(sender)
+    return sent
 
 
 def position_sources(nodes: Sequence[Node]) -> set[Node]:
     """What positions and sizes are added up from. It is a safe bet that these are whole, though not a certainty."""
-    sent: dict[Node, list[Node]] = {}
-    for receiver, sender in senders(nodes):
-        sent.setdefault(receiver, []).append(sender)
+    sent = senders(nodes)
     found = set[Node]()
     waiting = [node.args[0] for node in walk(nodes) if node.op in ("isIndex", "isSize")]
     while waiting:

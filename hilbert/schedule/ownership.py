@@ -140,6 +140,14 @@ class _Loan:
         return not self._views.isdisjoint(reads(results))
 
 
+def is_borrowed(value: Node, writable: set[Node]) -> bool:
+    """Whether it is a view of a writable tensor."""
+    source = value
+    while source not in writable and _is_view(source) and source.args:
+        source = source.args[0]
+    return source is not value and source in writable
+
+
 def _is_view(node: Node) -> bool:
     primitive = PRIMITIVES.get(node.op)
     aliases = isinstance(primitive, Structured) and primitive.aliases and not any(arg.rank for arg in node.args[1:])

@@ -1,5 +1,6 @@
 """Loops that count, append, slice and read columns: their values, and that the quick way was taken."""
 
+import itertools
 import random
 import re
 
@@ -181,3 +182,34 @@ def test_columns_come_from_a_transposed_copy(loads, shape):
             s = s / 2 + k * column
     assert_close(f(m), s)
     assert "= column " in in_loops(f, m)
+
+
+def test_a_row_read_in_one_kernel_is_safe_from_a_put_in_the_next(loads):
+    f = loads("""def g(k) ≔ if k ≥ 3 then k else g(k + 1)
+        fn f(m, k) ↦ let t ≔ put(m, 1, 5), row ≔ t[0], doubled ≔ row · g(k), u ≔ put(t, 0, 7)
+        in sum(u) + sum(doubled · u[1])""").f
+    assert f(np.ones((2, 100)), 0) == 1200 + 1500
+
+
+def test_the_entry_just_written_is_carried(loads):
+    f = loads("""fn f(x: [n], i ≔ 1, j ≔ 1, D ≔ zeros(n, n) + 1) ↦ if i = n then D else if j = n then f(x, i + 1, 1, D)
+        else f(x, i, j + 1, put(D, i, j, max(D[i − 1, j], x[j] · x[i], D[i, j − 1] + x[j])))""").f
+    x, table = np.array([1, 2, -3, 0.5, np.nan, 4]), np.ones((6, 6))
+    for i, j in np.ndindex(5, 5):
+        table[i + 1, j + 1] = np.max([table[i, j + 1], x[i + 1] * x[j + 1], table[i + 1, j] + x[j + 1]])
+    assert_close(f(x), table)
+    assert "carrying scalar, scalar, 6×6, scalar;" in f.explain(x)
+
+
+@pytest.mark.parametrize("condition", ["k < a", "k ≤ a", "a < k", "a ≤ k < b", "k > a ∧ k ≥ b ∧ k ≤ 4"])
+def test_a_filter_on_the_position_is_a_run(loads, condition):
+    source = f"fn f(x, a, b) ↦ let kept ≔ [x[k] for k if {condition}] in concatenate(kept, [sum(kept)])"
+    f, plain, x = loads(source).f, hilbert.loads(source, engine="numpy", optimize=False).f, 2.0 ** np.arange(6)
+    for a, b in itertools.product([-np.inf, -1.5, 0, 2, 2.5, 6, 1e300, np.nan], repeat=2):
+        assert f(x, a, b).tolist() == plain(x, a, b).tolist()
+    assert "nonzero" not in program(f, x, 0, 0)
+
+
+def test_counting_makes_no_list(loads):
+    f = loads("fn f(x) ↦ count(k for k if x[k])").f
+    assert f([0, 2, np.nan, -1]) == 2 and "nonzero" not in program(f, X)

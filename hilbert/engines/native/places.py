@@ -45,6 +45,8 @@ class Carried(abc.ABC):
 
     # The memory that `write` may overwrite.
     overwrites = frozenset[Home]()
+    # And the memory whose present contents will still be read when it has begun.
+    needed = frozenset[Home]()
 
     @abc.abstractmethod
     def value(self, sizes: Sizes) -> Tensor: ...
@@ -67,14 +69,16 @@ def carried(frame: Frame, start: Tensor, is_writable: bool, varies: bool, is_who
     return _Alternating(frame, start)
 
 
-def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) -> None:
-    """Sets all the arguments at once. What is computed from an old one is put aside before any is overwritten."""
+def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) -> list[Tensor]:
+    """Sets all the arguments at once, and gives those that had to be put aside before an old one was overwritten."""
     staged = []
     for place, tensor in zip(places, tensors, strict=True):
         at_risk = any(tensor.homes & other.overwrites for other in places if other is not place)
         staged.append(frame.copy(tensor) if at_risk or place.clashes_with(tensor) else tensor)
-    for place, tensor in zip(places, staged, strict=True):
+    for k, (place, tensor) in enumerate(zip(places, staged, strict=True)):
+        place.needed = frozenset[Home]().union(tensor.read_behind(), *(later.homes for later in staged[k + 1 :]))
         place.write(tensor)
+    return [tensor for tensor, written in zip(tensors, staged, strict=True) if written is not tensor]
 
 
 class _Number(Carried):
@@ -101,8 +105,7 @@ class Fixed(Carried):
         return self._buffer
 
     def clashes_with(self, tensor: Tensor) -> bool:
-        # A stored tensor of this size is all of this one, or no part of it.
-        return not isinstance(tensor, Buffer) and bool(self.overwrites & tensor.read_elsewhere())
+        return bool(self.overwrites & tensor.read_behind())
 
     def write(self, tensor: Tensor) -> None:
         if isinstance(tensor, Buffer) and tensor.homes & self.overwrites:
@@ -156,18 +159,24 @@ class _Growing(_Movable):
 
 
 class _Alternating(_Movable):
-    """Each new value goes into the half of the memory that does not hold the old one, from which it is worked out."""
+    """A new value goes over the old one if it can, and otherwise into the other half of the memory."""
 
     def __init__(self, frame: Frame, start: Tensor) -> None:
         super().__init__(frame, frame.room())
         first = frame.stored(start)
         self._address.set(first.address)
         self._homes |= first.homes
+        self._count = frame.value(0)
+
+    def value(self, sizes: Sizes) -> Tensor:
+        self._count = entries(self._frame, sizes)
+        return super().value(sizes)
 
     def _store(self, tensor: Tensor) -> None:
-        frame = self._frame
-        memory = frame.reserve(self._home, ((entries(frame, tensor.sizes) + LANES) * 2,))
-        place, capacity = frame.locate(self._home, self._address.get())
-        half = frame.offset(memory.address, (place < capacity // 2).select(capacity // 2, 0))
-        self._address.set(frame.aligned(half))
+        frame, count, old = self._frame, entries(self._frame, tensor.sizes), self._address.get()
+        memory = frame.reserve(self._home, ((count + LANES) * 2,))
+        place, capacity = frame.locate(self._home, old)
+        half = frame.aligned(frame.offset(memory.address, (place < capacity // 2).select(capacity // 2, 0)))
+        fits = (place >= 0) & (place < capacity) & (count <= self._count)
+        self._address.set(half if self._home in self.needed else fits.select(old, half))
         Buffer(self._address.get(), tensor.sizes, self._homes).fill(tensor)

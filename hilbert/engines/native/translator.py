@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hilbert.assembly import integers
 from hilbert.assembly.code import REAL, Cell, Register
 from hilbert.assembly.frame import STACK_TENSOR, Frame
-from hilbert.assembly.tensors import Buffer, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
+from hilbert.assembly.tensors import LANES, Buffer, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
 from hilbert.engines.native import machine, requests
 from hilbert.engines.native.fusion import fused
 from hilbert.engines.native.places import Carried, Fixed, Phi, advance, carried
@@ -21,7 +21,7 @@ from hilbert.primitives.contraction.subscripts import Subscripts
 from hilbert.primitives.table import Destination
 from hilbert.schedule import Program
 from hilbert.schedule.counting import LARGEST_COUNT, WholeNumbers
-from hilbert.schedule.ownership import WRITES, last_uses
+from hilbert.schedule.ownership import WRITES, is_borrowed, last_uses
 
 _HOISTED_ENTRIES = 256
 # Doing one of these again costs less than testing whether it has been done.
@@ -68,6 +68,8 @@ class Translator:
         self._loops: list[_OpenLoop] = []
         # The nodes for which the kernel has Python run the NumPy form: always, or unless their tensors are small.
         self.left_to_numpy: dict[Node, bool] = {}
+        # The tables that it copies on each turn of a loop, although the schedule does not.
+        self.copied: list[Node] = []
         for slot, value in sorted(enumerate(region.inputs, 1), key=lambda pair: pair[1].rank):
             if value in variant.constants:
                 self._values[value] = scalar(frame.constant(variant.constants[value], REAL))
@@ -76,8 +78,12 @@ class Translator:
             else:
                 self._values[value] = frame.receive(slot, self._sizes(value))
                 for home in self._values[value].homes:
-                    home.is_constant = value not in program.writable
+                    home.is_constant = value not in program.writable and not is_borrowed(value, program.writable)
         frame.unlock()
+        if any(value in program.writable for value in region.inputs):
+            for value in (value for value in region.inputs if is_borrowed(value, program.writable)):
+                # The kernel could not tell that it shares memory with a table that is written.
+                self._values[value] = frame.copy(self._values[value])
         if loop := region.loop:
             for value in region.inputs[len(loop.args) :]:
                 # The stack is aligned for vectors, and nothing else can write there.
@@ -183,7 +189,9 @@ class Translator:
 
     def _again(self, loop: _OpenLoop, args: Sequence[Tensor]) -> None:
         frame = self.frame
-        advance(frame, loop.places, args)
+        for tensor in advance(frame, loop.places, args):
+            if isinstance(tensor, Buffer) and not is_small(tensor.sizes):
+                self.copied += [value for value, its in self._values.items() if its is tensor][:1]
         frame.spend(frame.value(frame.cost - loop.cost_at_start))
         frame.poll()
         frame.jump(loop.label)
@@ -200,6 +208,8 @@ class Translator:
         result = None
         if not isinstance(primitive, Entrywise) and primitive.native:
             result = primitive.native(Destination(frame, node.attr, self._sizes(node)), *args)
+        if node.op == "append" and isinstance(result, Joined):
+            self.copied.append(node)
         if isinstance(result, WhenSmall):
             return self._either(node, args, result)
         if result is None:
@@ -246,12 +256,18 @@ class Translator:
         for node in walk(loop.blocks[0].nodes):
             its = self._program.once.get(node)
             if (its is loop or (its and its not in within and not self._loops)) and self._is_harmless(node):
-                self._define(node, self._primitive(node)[0], may_fuse=False)
+                # Its check comes later, and a pick is safe without one.
+                safe = dataclasses.replace(node, op="pick", attr=0.0) if node.op == "read" else node
+                self._define(node, self._primitive(safe)[0], may_fuse=False)
                 early.append(node)
         return early
 
     def _is_harmless(self, node: Node) -> bool:
         """With one tensor and no diagonal, there are no sizes that could disagree."""
+        if node.op == "read":
+            is_row = isinstance(self._values.get(node.args[0]), Buffer) and not any(arg.rank for arg in node.args[1:])
+            is_ready = node not in self._values and needs([node]).keys() <= self._values.keys()
+            return is_row and is_ready and node not in self._program.writable and is_small(self._sizes(node), LANES)
         is_plain_reduction = isinstance(node.attr, Subscripts) and node.attr.inputs == (node.attr.labels,)
         return (
             (is_plain_reduction or node.op == "copy" or node.op in ENTRYWISE)

@@ -11,12 +11,14 @@ from hilbert.assembly import elementary
 from hilbert.assembly.code import Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
-from hilbert.assembly.tensors import LANES, Index, Mapped, Tensor, is_patched, is_small, numbered, scalar
+from hilbert.assembly.tensors import LANES, Index, Mapped, Tensor, is_patched, is_small, most, numbered, scalar
 from hilbert.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
 from hilbert.primitives.table import Destination
 
 # Stands in for the length of a long axis when the order of working is chosen.
 _LONG = 10_000
+# Adding up so few lanes takes longer than fetching them for several results at once.
+_FEW_TERMS = 4
 
 
 def contract(target: Destination[Subscripts], *given: Tensor) -> Tensor | None:
@@ -60,8 +62,8 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         flat = [each for operand in operands if (each := operand.flattened())]
         if len(flat) == len(operands) and not is_small(flat[0].sizes):
             step, operands = Subscripts(step.semiring, ((0,),) * len(flat), ()), flat
-    is_short = not step.output and is_small(tuple(_sizes(step, operands).values()), LANES)
-    is_read_twice = plus == "logsum" or (plus == "argmax" and not is_short)
+    is_few = not step.output and is_small(tuple(_sizes(step, operands).values()), LANES)
+    is_read_twice = plus == "logsum" or (plus == "argmax" and not is_few)
     # A recipe that would be asked for the same entry twice is worked out first.
     operands = [
         frame.stored(operand) if is_read_twice or len(set(labels)) < len(step.labels) else operand
@@ -71,7 +73,7 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
     lanes = _lane_label(step, sizes)
     reduced = sorted(step.reduced, key=lambda label: label == lanes)
     nest = Nest(frame, tuple(sizes[k] for k in step.output), tuple(sizes[k] for k in reduced), lanes in reduced)
-    if is_short and any(map(is_patched, operands)):
+    if is_few and any(map(is_patched, operands)):
         nest = nest._replace(width=1)
     times = operator.mul if step.semiring.times == "·" else operator.add
 
@@ -84,7 +86,7 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
-    if plus == "argmax" and is_short:
+    if plus == "argmax" and is_few:
         return _first_largest(frame, nest.reduced[0], term)
     top = nest.reduce(Largest if step.semiring.is_nan_free else Maximum, term)
     if plus == "max":
@@ -98,6 +100,9 @@ def _lane_label(step: Subscripts, sizes: dict[int, Register]) -> int | None:
     def strided(label: int) -> tuple[int, bool]:
         return sum(label in labels[:-1] for labels in step.inputs), sizes[label].known == 1
 
+    terms = math.prod(max(most(sizes[label]), 1) for label in step.reduced)
+    if step.output and terms <= _FEW_TERMS and most(sizes[step.output[-1]]) >= LANES:
+        return step.output[-1]
     return min((*step.output[-1:], *step.reduced), key=strided, default=None)
 
 
