@@ -4,8 +4,8 @@ open Prelude.DiscreteHmm
 
 -- A model a little off uniform, so that training can tell its states apart.
 fn firstModel(states: [], symbols: [], seed: [] ≔ 0) ↦
-  let even ≔ hmmInit(states, symbols), shaken ≔ 1 + uniform(seed, reshape(range(states · symbols), states, symbols))
-  in hmmModel(even.start, even.transition, shaken / lifted(shaken, einsum("sk->s", shaken)))
+  let shaken ≔ [1 + uniform(seed, s · symbols + k) for s in range(states), k in range(symbols)]
+  in { hmmInit(states, symbols) with emission ≔ [row / sum(row) for row in shaken] }
 
 -- For each symbol, the state that is likeliest to emit it.
-fn owners(model) ↦ einargmax("sk->k", model.emission)
+fn owners(model) ↦ [argmax(model.emission[s, k] for s) for k]

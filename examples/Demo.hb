@@ -1,4 +1,4 @@
--- Two models on real series, built from the prelude and a loop of their own.
+-- Two models on real series, built from the prelude and a recurrence of their own.
 
 open Prelude.HiddenMarkov
 open Prelude.Sequences
@@ -10,10 +10,9 @@ fn regimes(waiting: [T]) ↦
     long ≔ posteriors(exp(logEm), tr, p0)[:, 1],
     logLikelihood ≔ seqLogLikelihood(exp(logEm), tr, p0) }
 
-def _follow(t, zs, q, r, x, p, levels) ≔
-  if t ≥ count(zs) then levels
-  else let x ≔ corrected(x, p, 1, q, r, zs[t])
-       in _follow(t + 1, zs, q, r, x, if isMissing(zs[t]) then p + q else narrowed(p, 1, q, r), put(levels, t, x))
-
 -- The filtered level at each step. The variances are Durbin and Koopman's for the Nile.
-fn levels(zs: [T], q: [] ≔ 1469.1, r: [] ≔ 15099) ↦ _follow(0, zs, q, r, 0, 1e7, zeroed(zs))
+fn levels(zs: [T], q: [] ≔ 1469.1, r: [] ≔ 15099) ↦
+  let belief[t] ≔
+    let { x, p } ≔ if t = 0 then { x ≔ 0, p ≔ 1e7 } else belief[t − 1]
+    in { x ≔ corrected(x, p, 1, q, r, zs[t]), p ≔ if isMissing(zs[t]) then p + q else narrowed(p, 1, q, r) }
+  in belief.x

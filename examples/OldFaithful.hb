@@ -3,7 +3,4 @@
 open Prelude.HiddenMarkov
 
 -- Fits Gaussian states with full covariances, and gives the share of the eruptions that each accounts for.
-fn kinds(eruptions: [T, 2], states: []) ↦
-  let fit ≔ fitGaussian(eruptions, states),
-      chances ≔ smoothed(multiNormalLogEm(eruptions, fit.means, fit.covariances), fit.transition, fit.start)
-  in { fit ≔ fit, shares ≔ einsum("ts->s", chances) / T }
+fn kinds(eruptions: [T, 2], states: []) ↦ let fit ≔ fitGaussian(eruptions, states) in { fit, shares ≔ fit.shares }

@@ -4,6 +4,7 @@
 -- its row is 0.
 
 open Prelude.Checks
+open Prelude.LinearAlgebra
 
 -- ── Tails and quantiles ──
 
@@ -48,87 +49,71 @@ def checkSymbols(obs, symbols: []) ≔
 
 -- ── Tables ──
 
-def _byStep(x, v) ≔ einsum("t,s->ts", x, ones(v))
-
-def _byState(x, v) ≔ einsum("t,s->ts", ones(x), v)
-
-def _zeroIfMissing(x, table) ≔ select(lifted(table, isMissing(x)), 0, table)
-
 -- Normal log-densities, T×S, with a mean and a variance for each state. O(T·S).
 -- >>> normalLogEm([0, 0 / 0], [0, 2], [1, 4])
 -- [[-0.918939, -2.112086], [0, 0]]
 def normalLogEm(x: [T], means: [S], variances: [S]) ≔
-  let _ ≔ checkMeasurements(x) ∧ checkFinite(means) in
+  require checkMeasurements(x) ∧ checkFinite(means) in
   require 0 < variances < ∞ else "a variance must be finite and above 0" in
-  let z ≔ (_byStep(x, means) − _byState(x, means)) · _byState(x, 1 / sqrt(variances))
-  in _zeroIfMissing(x, −(z² + _byState(x, ln(2 · π) + ln(variances))) / 2)
+  let scales ≔ 1 / sqrt(variances), constants ≔ ln(2 · π) + ln(variances)
+  in [if isMissing(x[t]) then 0 else −(((x[t] − means[s]) · scales[s])² + constants[s]) / 2 for t, s]
 
--- ln k! − (k·ln k − k), by Stirling's series where those two would cancel.
-def _stirling(k) ≔
-  select(k < 100, lnGamma(k + 1) − k · ln(safe(k)) + k,
-         (ln(2 · π) + ln(k)) / 2 + (1 / 12 − (1 / 360 − 1 / (1260 · k²)) / k²) / k)
+def _logPoisson(k, λ) ≔ select(k > 0, k · ln(λ), 0) − λ − lnGamma(k + 1)
 
--- k·ln(k / λ) + λ − k, by the series of artanh where λ is near k.
-def _halfDeviance(k, λ) ≔
-  let v ≔ (k / 2 − λ / 2) / (k / 2 + λ / 2) in
-  select(abs(v) < 0.01, v · (k − λ) + v³ · k · (2 / 3 + v² · (2 / 5 + v² · (2 / 7 + v² · 2 / 9))),
-         select(k > 0, k · select(1e-300 < k / λ < ∞, ln(k / λ), ln(k) − ln(λ)), 0) + (λ − k))
+-- At a large k those terms cancel. Here they are regrouped as k·ln(k / λ) + λ − k and ln k! − k·ln k + k, and each is
+-- a series where it would cancel in turn: that of artanh v, and Stirling's.
+def _logPoissonAtScale(k, λ) ≔
+  let v ≔ (k / 2 − λ / 2) / (k / 2 + λ / 2), logRatio ≔ select(1e-300 < k / λ < ∞, ln(k / λ), ln(k) − ln(λ)),
+      halfDeviance ≔ select(abs(v) < 0.01, v · (k − λ) + v³ · k · (2 / 3 + v² · (2 / 5 + v² · (2 / 7 + v² · 2 / 9))),
+                            select(k > 0, k · logRatio, 0) + (λ − k)),
+      stirling ≔ select(k < 100, lnGamma(k + 1) − k · ln(safe(k)) + k,
+                        (ln(2 · π) + ln(k)) / 2 + (1 / 12 − (1 / 360 − 1 / (1260 · k²)) / k²) / k)
+  in −halfDeviance − stirling
 
 -- Poisson log-probabilities, T×S, with a rate for each state. They keep their digits at any count. O(T·S).
 -- >>> poissonLogEm([0, 3], [1, 2])
 -- [[-1, -2], [-2.791759, -1.712318]]
 def poissonLogEm(counts: [T], rates: [S]) ≔
-  let _ ≔ checkCounts(counts) in
+  require checkCounts(counts) in
   require 0 ≤ rates < ∞ else "a rate must be finite and not negative" in
-  let k ≔ _byStep(counts, rates), powers ≔ select(k > 0, k · _byState(counts, ln(rates)), 0)
-  in _zeroIfMissing(counts, if maximum(counts > 1000) > 0
-                            then −_halfDeviance(k, _byState(counts, rates)) − _byStep(_stirling(counts), rates)
-                            else powers − _byState(counts, rates) − _byStep(lnGamma(counts + 1), rates))
+  let table(logChance) ≔ [if isMissing(counts[t]) then 0 else logChance(counts[t], rates[s]) for t, s]
+  in if any(counts > 1000) then table(_logPoissonAtScale) else table(_logPoisson)
 
 -- Log-probabilities of symbols 0 … K−1, T×S. Row s of `emission` is state s's distribution. O((T + K)·S).
 -- >>> categoricalLogEm([1, 0], [[0.9, 0.1], [0.2, 0.8]])
 -- [[-2.302585, -0.223144], [-0.105361, -1.609438]]
 def categoricalLogEm(obs: [T], emission: [S, K]) ≔
-  let _ ≔ checkSymbols(obs, K) ∧ checkDistribution(emission)
-  in _zeroIfMissing(obs, ln(einsum("sk->ks", emission))[select(isMissing(obs), 0, obs)])
-
-def _diagonal(v) ≔ select(_byStep(positions(v), v) = _byState(v, positions(v)), _byStep(v, v), 0)
+  require checkSymbols(obs, K) ∧ checkDistribution(emission) in
+  -- A missing symbol reads one more row, of zeros.
+  concatenate(ln(transpose(emission)), zeros(1, S))[select(isMissing(obs), K, obs)]
 
 -- The covariance of the entries that were seen, with the others made independent and of variance 1. O(D²).
 -- >>> seenCovariance([[4, 1], [1, 9]], [1, 0])
 -- [[4, 0], [0, 1]]
-def seenCovariance(covariance: [D, D], seen: [D]) ≔
-  select(einsum("i,j->ij", seen, seen), covariance, _diagonal(1 − seen))
+def seenCovariance(covariance: [D, D], seen: [D]) ≔ [if seen[i] ∧ seen[j] then covariance[i, j] else i = j for i, j]
 
-def _logDensities(gaps, root, dimensions) ≔
-  let spreads ≔ einsum("ii->i", root),
+def _checkSymmetry(covariances) ≔
+  let spreads ≔ [sqrt(abs(covariances[s, i, i])) for s, i], scales ≔ [spreads[s, i] · spreads[s, j] for s, i, j] in
+  require abs(covariances − einsum("sij->sji", covariances)) ≤ 1e-6 · scales
+    else "a covariance matrix must be symmetric" in 1
+
+-- The log-density of each row of gaps from the mean, given the Cholesky factor of the covariance.
+def _logNormal(gaps, root, dimensions) ≔
+  let spreads ≔ [root[i, i] for i],
       -- With a unit diagonal, the inverse is as accurate in one set of units as in another.
-      whitening ≔ solve(root / lifted(root, spreads), _diagonal(1 / spreads))
-  in −einsum("...i->...", einsum("ij,...j->...i", whitening, gaps)²) / 2
-     − dimensions · ln(2 · π) / 2 − sum(ln(spreads))
-
-def _withPartRows(x, mean, covariance, partRows, k, column) ≔
-  if k ≥ count(partRows) then column
-  else let t ≔ partRows[k], seen ≔ ¬isMissing(x[t]), root ≔ cholesky(seenCovariance(covariance, seen)) in
-    _withPartRows(x, mean, covariance, partRows, k + 1,
-                  put(column, t, _logDensities(select(seen, x[t] − mean, 0), root, sum(seen))))
-
-def _stateByState(x, means, covariances, s, table) ≔
-  if s ≥ rows(means) then table
-  else
-    let root ≔ cholesky(covariances[s]), absent ≔ einsum("td->t", isMissing(x)) in
-    require sum(ln(einsum("ii->i", root))) > −∞ else "covariances[{s}] must be positive definite" in
-    let whole ≔ _logDensities(x − einsum("t,d->td", rowOnes(x), means[s]), root, columns(x)),
-        column ≔ _withPartRows(x, means[s], covariances[s], which(0 < absent < columns(x)), 0, select(absent, 0, whole))
-    in _stateByState(x, means, covariances, s + 1, put(table, s, column))
+      whitening ≔ solve([root[i, j] / spreads[i] for i, j], diagonal(1 / spreads)), z ≔ gaps @ transpose(whitening)
+  in [−sum(z[t, i]² for i) / 2 for t] − dimensions · ln(2 · π) / 2 − sum(ln(spreads))
 
 -- Multivariate normal log-densities, T×S, with a mean and a covariance matrix for each state. A row with some entries
 -- missing gets the density of the others. O(T·S·D²), and O(S·D³) for each such row.
 -- >>> multiNormalLogEm([[1, 1], [1, 0 / 0]], [[0, 0]], [[[1, 0.5], [0.5, 1]]])
 -- [[-2.360703], [-1.418939]]
 def multiNormalLogEm(x: [T, D], means: [S, D], covariances: [S, D, D]) ≔
-  let _ ≔ checkMeasurements(x) ∧ checkFinite(means) ∧ checkFinite(covariances),
-      spreads ≔ sqrt(abs(einsum("sii->si", covariances))) in
-  require abs(covariances − einsum("sij->sji", covariances)) ≤ 1e-6 · einsum("si,sj->sij", spreads, spreads)
-    else "a covariance matrix must be symmetric" in
-  einsum("st->ts", _stateByState(x, means, covariances, 0, zeros(S, T)))
+  require checkMeasurements(x) ∧ checkFinite(means) ∧ checkFinite(covariances) ∧ _checkSymmetry(covariances) in
+  let seen ≔ ¬isMissing(x), widths ≔ [sum(seen[t, d] for d) for t], partRows ≔ which(0 < widths < D),
+      inState(s) ≔
+        let root ≔ cholesky(covariances[s]), gaps ≔ [if seen[t, d] then x[t, d] − means[s, d] else 0 for t, d] in
+        require ¬any(isMissing(root)) else "covariances[{s}] must be positive definite" in
+        put(select(widths = 0, 0, _logNormal(gaps, root, D)), partRows,
+            [_logNormal([gaps[t]], cholesky(seenCovariance(covariances[s], seen[t])), widths[t])[0] for t in partRows])
+  in transpose([inState(s) for s in range(S)])

@@ -9,6 +9,8 @@ open Prelude.Distributions
 open Prelude.HmmFamilies
 open Prelude.HmmRepeats
 open Prelude.HmmTraining
+open Prelude.LinearAlgebra
+open Prelude.Random
 open Prelude.Trellis
 
 -- ── Checks ──
@@ -17,23 +19,22 @@ def _aChain(p0: [S], tr: [S, S]) ≔ 1
 
 def _aChangingChain(p0: [S], tr: [moves, S, S]) ≔ 1
 
--- What stands at a join is never read, so it may be anything.
-def _evenAtJoins(tr, lengths) ≔
-  select(lifted(tr, binned(cumsum(lengths) − 1, ones(lengths), rows(tr))), 1 / columns(tr), tr)
-
+-- What stands at a join of two sequences is never read, so it may be anything.
 def _checkChanging(tr, steps, lengths) ≔
   let moves ≔ rows(tr), needed ≔ max(steps − 1, 0) in
   require moves = needed else "tr holds {moves} matrices, but {steps} steps need {needed}: one for each move" in
-  let tr ≔ _evenAtJoins(tr, reshape(lengths, size(lengths))) in checkDistribution(tr)
+  let ends ≔ cumsum(reshape(lengths, size(lengths))), isJoin ≔ binned(ends − 1, ones(ends), moves),
+      tr ≔ [if isJoin[t] then 1 / columns(tr) else tr[t, i, j] for t, i, j]
+  in checkDistribution(tr)
 
 def _checkChain(tr, p0, steps, lengths) ≔
-  let _ ≔ if rank(tr) = 3 then _aChangingChain(p0, tr) else _aChain(p0, tr) in
+  require (if rank(tr) = 3 then _aChangingChain(p0, tr) else _aChain(p0, tr)) in
   checkDistribution(p0) ∧ checkLengths(lengths, steps)
     ∧ (if rank(tr) = 3 then _checkChanging(tr, steps, lengths) else checkDistribution(tr))
 
 def _pass(trellis, logEm, tr, p0, lengths) ≔
   require logEm < 1e290 else "a log-likelihood cannot be NaN or near +∞; give a missing observation a row of zeros" in
-  let _ ≔ _checkChain(tr, p0, rows(logEm), lengths) in trellis(fromLogLikelihoods, logEm, tr, p0, rows(logEm), lengths)
+  require _checkChain(tr, p0, rows(logEm), lengths) in trellis(fromLogLikelihoods, logEm, tr, p0, rows(logEm), lengths)
 
 def _possible(trellis, logEm, tr, p0, lengths) ≔ ifPossible(_pass(trellis, logEm, tr, p0, lengths), lengths)
 
@@ -46,7 +47,9 @@ def _checkSteps(steps) ≔
 -- >>> logLikelihood(ln([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- -2.21705
 fn logLikelihood(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
-  trellisScore(_pass(trellisFilter, logEm, tr, p0, lengths))
+  withDerivative(trellisScore(_pass(trellisFilter, logEm, tr, p0, lengths)), y ↦
+    let slopes ≔ forwardBackward(fromLogLikelihoods, logEm, tr, p0, T, lengths)
+    in sum(slopes.occupancy · differential(logEm)) + chainDifferential(slopes, tr, p0))
 
 -- The chance of each state at each step given the observations up to it, T×S. O(T·S²).
 -- >>> filtered(ln([[0.9, 0.2], [0.1, 0.8]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
@@ -64,126 +67,178 @@ fn smoothed(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
 -- >>> bestPath(ln([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4]).path
 -- [0, 1, 0]
 fn bestPath(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
-  let best ≔ _possible(trellisPath, logEm, tr, p0, lengths) in { path ≔ best.path, logProb ≔ best.score }
+  let { path, score } ≔ _possible(trellisPath, logEm, tr, p0, lengths) in { path, logProb ≔ score }
 
 -- {start, transition, occupancy, logLikelihood}: how often each state is expected to have begun a sequence (S), to
 -- have moved to each other (S×S), and to have held at each step (T×S). O(T·S²) time and O(T·S) memory.
 -- >>> expectedCounts(ln([[1, 0], [1, 1]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4]).transition
 -- [[0.7, 0.3], [0, 0]]
 fn expectedCounts(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
-  let counts ≔ _possible(trellisCounts, logEm, tr, p0, lengths) in
-  { start ≔ counts.start, transition ≔ counts.transition, occupancy ≔ counts.occupancy, logLikelihood ≔ counts.score }
-
--- Rows of `tr` typed to a few digits would leak probability at every step.
-def _onward(tr, t, ahead, table) ≔
-  let chances ≔ ahead / sum(ahead) in
-  if t ≥ rows(table) then table else _onward(tr, t + 1, einsum("i,ij->j", chances, tr), put(table, t, chances))
+  let { start, transition, occupancy, score } ≔ _possible(trellisCounts, logEm, tr, p0, lengths)
+  in { start, transition, occupancy, logLikelihood ≔ score }
 
 -- The chance of each state at each of the steps that follow the last sequence, steps×S. O((T + steps)·S²).
 -- >>> forecast(ln([[1, 0]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4], 2)
 -- [[0.7, 0.3], [0.61, 0.39]]
 fn forecast(logEm: [T, S], tr: [S, S], p0: [S], steps: [], lengths ≔ rows(logEm)) ↦
-  let _ ≔ _checkSteps(steps), beliefs ≔ filtered(logEm, tr, p0, lengths),
-      last ≔ if T = 0 then 0 else if rank(lengths) = 0 then T else lengths[count(lengths) − 1]
-  in _onward(tr, 0, if last > 0 then einsum("i,ij->j", beliefs[T − 1], tr) else p0, zeros(steps, S))
-
-def _walk(tr, seed, t, chances, path) ≔
-  let state ≔ drawnBy(chances, uniform(seed, t)), path ≔ put(path, t, state) in
-  if t + 1 ≥ count(path) then path else _walk(tr, seed, t + 1, if rank(tr) = 3 then tr[t, state] else tr[state], path)
+  require _checkSteps(steps) in
+  let beliefs ≔ filtered(logEm, tr, p0, lengths),
+      last ≔ if T = 0 then 0 else if rank(lengths) = 0 then T else lengths[count(lengths) − 1],
+      first ≔ if last > 0 then beliefs[T − 1] @ tr else p0,
+      -- Rows of `tr` typed to a few digits would leak probability at every step.
+      chances[h in range(steps)] ≔ let ahead ≔ if h = 0 then first else chances[h − 1] @ tr in ahead / sum(ahead)
+  in chances
 
 -- A random path of the chain. The same seed gives the same path. O(steps·S).
 -- >>> sampleStates([[0, 1], [1, 0]], [1, 0], 4, 7)
 -- [0, 1, 0, 1]
 fn sampleStates(tr, p0: [S], steps: [], seed: [] ≔ 0) ↦
   require abs(seed) < ∞ else "seed must be a finite number" in
-  let _ ≔ _checkSteps(steps) ∧ _checkChain(tr, p0, steps, steps)
-  in indices(if steps > 0 then _walk(tr, seed, 0, p0, zeros(steps)) else zeros(steps))
+  require _checkSteps(steps) ∧ _checkChain(tr, p0, steps, steps) in
+  let path[t in range(steps)] ≔
+    drawnBy(if t = 0 then p0 else if rank(tr) = 3 then tr[t − 1, path[t − 1]] else tr[path[t − 1]], uniform(seed, t))
+  in indices(path)
 
 -- ── Fitting ──
--- Each fit is the best of `restarts` runs of EM, with its states in order of their mean. A run has converged when an
--- iteration gains no more than `tolerance` in log-likelihood. A NaN observation is missing. See fitHmm.
+-- Each fit is the best of `restarts` runs of EM; see fitHmm. After its parameters come {logLikelihood, iterations,
+-- converged, aic, bic, shares, sequences, observed}. A NaN observation is missing.
 
-def _chain(fit, order) ≔ { start ≔ fit.start[order], transition ≔ fit.transition[order][:, order] }
+-- States come in order of their means, unless `known` has numbered them.
+def _order(means, known ≔ 0 / 0) ≔ if all(isMissing(known)) then argsort(means) else positions(means)
 
-def _categoricalTable(data, emission) ≔ categoricalLogEm(data.obs, emission)
+def _reported(fit, order, emission?, rates?, means?, covariances?, diagonal?, tied?) ≔
+  let { logLikelihood, iterations, converged, aic, bic, sequences, observed } ≔ fit in
+  { start ≔ fit.start[order], transition ≔ fit.transition[order][:, order], emission, rates, means, covariances,
+    logLikelihood, iterations, converged, aic, bic, shares ≔ fit.shares[order], sequences, observed, diagonal, tied,
+    _summary ≔ ["observed, sequences; rates, means, covariances, shares, start; emission; transition;",
+                "logLikelihood, aic, bic; diagonal, tied, converged, iterations"],
+    _counts ≔ "iterations, sequences, observed", _flags ≔ "converged, diagonal, tied" }
 
-def _categoricalUpdate(data, weights, emission) ≔ categoricalUpdate(data.obs, weights, emission)
-
-def _categoricalGuess(data, states, seed) ≔ categoricalGuess(data.obs, data.symbols, states, seed)
-
--- Fits symbols 0 … symbols − 1: {start, transition, emission, logLikelihood, iterations, converged, aic, bic}, with
--- emission S×symbols. O(T·S²) an iteration.
+-- Fits symbols 0 … symbols − 1: {start, transition, emission, …}, with emission S×symbols. O(T·S²) an iteration.
 -- >>> fitCategorical([0, 1, 0, 1, 0, 1], 2, 2).transition
 -- [[0, 1], [1, 0]]
 fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs),
                   restarts: [] ≔ restartsFor(states, count(obs)), seed: [] ≔ 0,
-                  tolerance: [] ≔ 1e-9 · count(obs), maxIterations: [] ≔ 2000) ↦
+                  tolerance: [] ≔ 1e-9 · count(obs), maxIterations: [] ≔ 2000, known?: [T]) ↦
   require 1 ≤ symbols < ∞ ∧ floor(symbols) = symbols
     else "symbols must be a whole number, 1 or more, but is {symbols}" in
-  let _ ≔ checkSymbols(obs, symbols),
-      fit ≔ fitHmm(_categoricalTable, _categoricalUpdate, _categoricalGuess, { obs ≔ obs, symbols ≔ symbols }, states,
-                   symbols − 1, lengths, restarts, seed, tolerance, maxIterations, observed ≔ sum(observedSteps(obs))),
-      order ≔ argsort(apply(fit.emission, range(symbols))), chain ≔ _chain(fit, order) in
-  { start ≔ chain.start, transition ≔ chain.transition, emission ≔ fit.emission[order],
-    logLikelihood ≔ fit.logLikelihood, iterations ≔ fit.iterations, converged ≔ fit.converged,
-    aic ≔ fit.aic, bic ≔ fit.bic }
+  require checkSymbols(obs, symbols) in
+  let guess(obs, states, seed) ≔ categoricalGuess(obs, symbols, states, seed),
+      fit ≔ fitHmm(categoricalLogEm, categoricalUpdate, guess, obs, states, symbols − 1,
+                   lengths, restarts, seed, tolerance, maxIterations, known ≔ known),
+      order ≔ _order(fit.emission @ range(symbols), known)
+  in _reported(fit, order, emission ≔ fit.emission[order])
 
--- Fits counts: {start, transition, rates, logLikelihood, iterations, converged, aic, bic}. O(T·S²) an iteration.
+-- Fits counts: {start, transition, rates, …}. O(T·S²) an iteration.
 -- >>> fitPoisson([1, 3, 2, 90, 110, 100], 2).rates
 -- [2, 100]
 fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(states, count(counts)),
-              seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · count(counts), maxIterations: [] ≔ 2000) ↦
-  let _ ≔ checkCounts(counts),
-      fit ≔ fitHmm(poissonLogEm, poissonUpdate, poissonGuess, counts, states, 1,
-                   lengths, restarts, seed, tolerance, maxIterations),
-      order ≔ argsort(fit.emission), chain ≔ _chain(fit, order) in
-  { start ≔ chain.start, transition ≔ chain.transition, rates ≔ fit.emission[order],
-    logLikelihood ≔ fit.logLikelihood, iterations ≔ fit.iterations, converged ≔ fit.converged,
-    aic ≔ fit.aic, bic ≔ fit.bic }
+              seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · count(counts), maxIterations: [] ≔ 2000, known?: [T]) ↦
+  require checkCounts(counts) in
+  let fit ≔ fitHmm(poissonLogEm, poissonUpdate, poissonGuess, counts, states, 1,
+                   lengths, restarts, seed, tolerance, maxIterations, known ≔ known),
+      order ≔ _order(fit.emission, known)
+  in _reported(fit, order, rates ≔ fit.emission[order])
 
 -- With a state to spare for each value, EM either collapses or stalls with its states all alike.
 def _checkVariety(x, states) ≔
-  let values ≔ sort(x[which(¬isMissing(x))]), distinct ≔ sum(values ≠ concatenate([∞], values)[positions(values)]) in
+  let values ≔ sort(x[which(¬isMissing(x))]), distinct ≔ sum(values ≠ concatenate([∞], values)[:count(values)]) in
   require distinct ≠ 1 else "x never varies, so no variance can be fitted" in
   require ¬(states ≥ distinct)
     else "states is {states}, more than the data can support: x has {distinct} distinct values" in 1
 
-def _checkRange(x: [T, D]) ≔
-  let variance ≔ columnMoments(x).variances in
-  require 1e-305 < variance < ∞ else "each column of x must vary, on a scale whose square a float can hold" in 1
-
-def _fitVector(x: [T], states, lengths, restarts, seed, tolerance, maxIterations) ≔
-  let _ ≔ _checkVariety(x, states) ∧ _checkRange(reshape(x, T, 1)),
-      fit ≔ fitHmm(normalTable, normalUpdate, normalGuess, x, states, 2,
-                   lengths, restarts, seed, tolerance, maxIterations, normalIsSound, diagnose ≔ normalDiagnose)
-  in { fit ≔ fit, covariances ≔ fit.emission.variances, order ≔ argsort(fit.emission.means) }
-
 -- Whether no column is a combination of the others. Too few whole rows cannot tell.
 def _isFullRank(x: [T, D]) ≔
-  let whole ≔ x[which(einsum("td->t", isMissing(x)) = 0)],
-      gaps ≔ whole − einsum("t,d->td", rowOnes(whole), columnMoments(whole).means),
-      scatter ≔ einsum("ti,tj->ij", gaps, gaps)
-  in rows(whole) ≤ D ∨ minimum(einsum("ii->i", cholesky(scatter))² > 1e-12 · einsum("ii->i", scatter))
+  let whole ≔ x[which(¬any(isMissing(x[t, d]) for d) for t)], means ≔ columnMoments(whole).means,
+      gaps ≔ [whole[t, d] − means[d] for t, d], scatter ≔ transpose(gaps) @ gaps, root ≔ cholesky(scatter)
+  in rows(whole) ≤ D ∨ all(root[d, d]² > 1e-12 · scatter[d, d] for d)
 
-def _fitMatrix(x: [T, D], states, lengths, restarts, seed, tolerance, maxIterations) ≔
-  let _ ≔ if D = 1 then _checkVariety(x[:, 0], states) else 1, _ ≔ _checkRange(x) in
-  require _isFullRank(x) else "a column of x is a linear combination of the others; leave it out" in
-  let fit ≔ fitHmm(multiNormalTable, multiNormalUpdate, multiNormalGuess, x, states, D + D · (D + 1) / 2,
-                   lengths, restarts, seed, tolerance, maxIterations, multiNormalIsSound, diagnose ≔ multiNormalDiagnose)
-  in { fit ≔ fit, covariances ≔ fit.emission.covariances, order ≔ argsort(fit.emission.means[:, 0]) }
+def _asMatrix(x) ≔ if rank(x) = 1 then reshape(x, count(x), 1) else x
 
--- Fits a vector or a T×D matrix: {start, transition, means, covariances, logLikelihood, iterations, converged, aic,
--- bic}. Means and covariances are S and S for a vector, else S×D and S×D×D. A run in which a variance collapses is
--- discarded. O(T·S·(S + D²)) an iteration.
+def _checkColumns(x: [T, D], states, diagonal ≔ 0) ≔
+  require (if D = 1 then _checkVariety(x[:, 0], states) else 1) in
+  let variance ≔ columnMoments(x).variances in
+  require 1e-305 < variance < ∞ else "each column of x must vary, on a scale whose square a float can hold" in
+  require (if D = 1 ∨ diagonal then 1 else _isFullRank(x))
+    else "a column of x is a linear combination of the others; leave it out" in 1
+
+def _checkForm(diagonal ≔ 0, tied ≔ 0) ≔
+  require diagonal = 0 ∨ diagonal = 1 else "diagonal must be 1 or 0, but is {diagonal}" in
+  require tied = 0 ∨ tied = 1 else "tied must be 1 or 0, but is {tied}" in 1
+
+def _freePerState(D, states, diagonal ≔ 0, tied ≔ 0) ≔
+  D + (if diagonal then D else D · (D + 1) / 2) / (if tied then states else 1)
+
+-- Fits a vector or a T×D matrix: {start, transition, means, covariances, …}. Means and covariances are S and S for a
+-- vector, else S×D and S×D×D. With `diagonal` the columns are independent within a state, and with `tied` all states
+-- share one covariance. A run in which a variance collapses is discarded. O(T·S·(S + D²)) an iteration.
 -- >>> fitGaussian([1, 3, 1, 3, 90, 110, 90, 110], 2).covariances
 -- [1, 100]
 fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(states, rows(x)),
-               seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · rows(x), maxIterations: [] ≔ 2000) ↦
-  let _ ≔ checkMeasurements(x),
-      found ≔ if rank(x) = 1 then _fitVector(x, states, lengths, restarts, seed, tolerance, maxIterations)
-              else _fitMatrix(x, states, lengths, restarts, seed, tolerance, maxIterations),
-      fit ≔ found.fit, chain ≔ _chain(fit, found.order) in
-  { start ≔ chain.start, transition ≔ chain.transition,
-    means ≔ fit.emission.means[found.order], covariances ≔ found.covariances[found.order],
-    logLikelihood ≔ fit.logLikelihood, iterations ≔ fit.iterations, converged ≔ fit.converged,
-    aic ≔ fit.aic, bic ≔ fit.bic }
+               seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · rows(x), maxIterations: [] ≔ 2000,
+               diagonal?: [], tied?: [], known?) ↦
+  require checkMeasurements(x) ∧ _checkForm(diagonal, tied) ∧ _checkColumns(_asMatrix(x), states, diagonal) in
+  let fitted(logEm, update, guess, isSound, diagnose) ≔
+    fitHmm(logEm, update, guess, x, states, _freePerState(columns(_asMatrix(x)), states, diagonal, tied),
+           lengths, restarts, seed, tolerance, maxIterations, isSound, diagnose ≔ diagnose, known ≔ known),
+      fit ≔ if rank(x) = 1
+            then fitted(normalTable, normalUpdate, (x, states, seed) ↦ normalGuess(x, states, seed, tied),
+                        normalIsSound, normalDiagnose)
+            else fitted(multiNormalTable, multiNormalUpdate,
+                        (x, states, seed) ↦ multiNormalGuess(x, states, seed, diagonal, tied),
+                        multiNormalIsSound, multiNormalDiagnose),
+      means ≔ fit.emission.means,
+      covariances ≔ if rank(x) = 1 then fit.emission.variances else fit.emission.covariances,
+      order ≔ _order(_asMatrix(means)[:, 0], known)
+  in _reported(fit, order, means ≔ means[order], covariances ≔ covariances[order], diagonal ≔ diagonal, tied ≔ tied)
+
+-- ── Using a fit. It may be any of the three, or a record of just its start, transition and parameters. ──
+
+def _asVector(x) ≔
+  let found ≔ columns(_asMatrix(x)) in
+  require found = 1 else "the fit was made on one column, but x has {found}" in if rank(x) = 1 then x else x[:, 0]
+
+def _gaussianTable(fit, x) ≔
+  let fitted ≔ columns(_asMatrix(fit.means)), found ≔ columns(_asMatrix(x)) in
+  require found = fitted else "the fit was made on {fitted} columns, but x has {found}" in
+  if rank(fit.means) = 2 then multiNormalLogEm(_asMatrix(x), fit.means, fit.covariances)
+  else normalLogEm(_asVector(x), fit.means, fit.covariances)
+
+-- The T×S table of log-likelihoods of x under a fit, for the definitions that take `logEm`. O(T·S·D²).
+-- >>> logEmOf({ rates ≔ [1, 2] }, [0])
+-- [[-1, -2]]
+fn logEmOf(fit, x) ↦
+  if given(fit.rates) then poissonLogEm(_asVector(x), fit.rates)
+  else if given(fit.means) then _gaussianTable(fit, x)
+  else categoricalLogEm(_asVector(x), fit.emission)
+
+-- {path, probabilities, logLikelihood} of x under a fit: the likeliest T states, the T×S chance of each state given
+-- the whole sequence, and the score. Sequences start from startOf(fit). O(T·S·(S + D²)).
+-- >>> decode(fitPoisson([1, 3, 2, 90, 110, 100], 2), [95, 104]).path
+-- [1, 1]
+fn decode(fit, x, lengths ≔ rows(x)) ↦
+  let logEm ≔ logEmOf(fit, x), p0 ≔ startOf(fit),
+      { occupancy, logLikelihood } ≔ expectedCounts(logEm, fit.transition, p0, lengths)
+  in { path ≔ bestPath(logEm, fit.transition, p0, lengths).path, probabilities ≔ occupancy, logLikelihood }
+
+def _normalDraws(means: [S, D], covariances: [S, D, D], states: [T], seed) ≔
+  require checkFinite(means) in
+  let roots ≔ [cholesky(covariance) for covariance in covariances], z ≔ normal(seed, reshape(range(T · D), T, D)) in
+  require ¬any(isMissing(roots)) else "each of the fit's covariances must be positive definite" in
+  [means[states[t], i] + sum(roots[states[t], i, j] · z[t, j] for j) for t, i]
+
+-- {states, observations}: a random sequence from a fit, which starts from startOf(fit). The same seed gives the same
+-- sequence. O(steps·(S + D²)).
+-- >>> simulate({ start ≔ [1, 0], transition ≔ [[0, 1], [1, 0]], emission ≔ [[0, 0, 1], [1, 0, 0]] }, 3).observations
+-- [2, 0, 2]
+fn simulate(fit, steps: [], seed: [] ≔ 0) ↦
+  let states ≔ sampleStates(fit.transition, startOf(fit), steps, seed), counters ≔ positions(states),
+      S ≔ count(fit.start),
+      covered ≔ rows(if given(fit.rates) then fit.rates else if given(fit.means) then fit.means else fit.emission) in
+  require covered = S else "the fit has {S} states, but parameters for {covered}" in
+  { states,
+    observations ≔
+      if given(fit.rates) then poisson(seed, counters, fit.rates[states])
+      else if ¬given(fit.means) then categorical(seed, counters, fit.emission[states])
+      else if rank(fit.means) = 2 then _normalDraws(fit.means, fit.covariances, states, seed)
+      else _normalDraws(_asMatrix(fit.means), reshape(fit.covariances, S, 1, 1), states, seed)[:, 0] }

@@ -7,39 +7,39 @@ open Prelude.Trellis
 -- [1, 0]
 def observedSteps(x) ≔ einsum("t...->t", ¬isMissing(x)) > 0
 
--- Each column in its own standard deviations from its mean, so that units do not matter. A missing entry is 0.
-def _standardized(x) ≔
-  let seen ≔ ¬isMissing(x), n ≔ einsum("td->d", seen),
-      gaps ≔ select(seen, x − einsum("t,d->td", rowOnes(x), einsum("td->d", select(seen, x, 0)) / n), 0)
-  in einsum("td,d->td", gaps, 1 / safe(sqrt(einsum("td->d", gaps²) / safe(n))))
-
 -- A position, drawn in proportion to the weights by a number u in (0, 1).
 -- >>> drawnBy([1, 0, 3], 0.25)
 -- 2
 def drawnBy(weights: [n], u: []) ≔ let running ≔ cumsum(weights) in argmax(running > u · running[n − 1])
 
--- Draws a step as each state's centre, the likelier the further it is from the centres so far (as k-means++ does).
--- Gives the squared distance of every step from every centre, S×T.
-def _distances(z, seen, seed, power, s, nearest, table) ≔
-  if s ≥ rows(table) then table
-  else
-    let centre ≔ z[drawnBy(seen · (nearest + 1e-12)^power, uniform(seed, s))],
-        squares ≔ einsum("td->t", (z − einsum("t,d->td", rowOnes(z), centre))²) in
-    _distances(z, seen, seed, power, s + 1, if s = 0 then squares else min(nearest, squares), put(table, s, squares))
-
-def _nearCentres(z, seen, states, seed) ≔
-  let squares ≔ _distances(z, seen, seed, 1.5 · uniform(seed, −1), 0, ones(seen), zeros(states, rows(z))),
-      nearest ≔ −einmax("st->t", −squares), width ≔ sum(seen · nearest) / sum(seen) + 1e-12,
-      pull ≔ exp(−einmaxplus("st,t->ts", squares, −nearest) / (width · 10^(2 · uniform(seed, −2) − 1)))
-  in proportionsOr(pull, pull) + 1e-4 / rows(z)
-
 -- Random T×S weights that give each state a stretch of time of its own, for a family's `guess`. O(T·S).
 -- >>> minimum(randomStretches(10, 2, 0)) > 0
 -- 1
 def randomStretches(steps: [], states: [], seed: []) ≔
-  let away ≔ einmaxplus("t,s->ts", range(steps), −steps · uniform(seed, range(states))),
-      width ≔ 2 · max(steps / states / 4, 1)^uniform(seed, −1)
-  in exp(−(away / width)²) + 1 / steps
+  let centres ≔ steps · uniform(seed, range(states)), width ≔ 2 · max(steps / states / 4, 1)^uniform(seed, −1)
+  in [exp(−((t − centre) / width)²) + 1 / steps for t in range(steps), centre in centres]
+
+-- Each column in its own standard deviations from its mean, so that units do not matter. A missing entry is 0.
+def _standardized(x) ≔
+  let seen ≔ ¬isMissing(x), n ≔ [sum(seen[t, d] for t) for d],
+      means ≔ [sum(x[t, d] for t if seen[t, d]) / n[d] for d],
+      gaps ≔ [if seen[t, d] then x[t, d] − means[d] else 0 for t, d],
+      spreads ≔ safe([sqrt(sum(gaps[t, d]² for t) / safe(n[d])) for d])
+  in [gaps[t, d] / spreads[d] for t, d]
+
+-- Draws a step as each state's centre, the likelier the further it is from the centres so far (as k-means++ does).
+-- Each step is then shared among the states, by how near it is to their centres.
+def _nearCentres(z, seen, states, seed) ≔
+  let power ≔ 1.5 · uniform(seed, −1),
+      drawn[s in range(states)] ≔
+        let away ≔ if s = 0 then ones(seen) else drawn[s − 1].nearest,
+            centre ≔ z[drawnBy(seen · (away + 1e-12)^power, uniform(seed, s))],
+            squares ≔ [sum((z[t, d] − centre[d])² for d) for t]
+        in { squares, nearest ≔ if s = 0 then squares else min(away, squares) },
+      squares ≔ drawn.squares, nearest ≔ drawn.nearest[states − 1],
+      width ≔ (sum(seen · nearest) / sum(seen) + 1e-12) · 10^(2 · uniform(seed, −2) − 1),
+      pull ≔ [exp((nearest[t] − squares[s, t]) / width) for t, s]
+  in proportionsOr(pull, pull) + 1e-4 / rows(z)
 
 -- Random T×S weights for a vector or T×D matrix, which `update` can turn into a `guess`. Mostly they give each state
 -- the steps near one value, and now and then a stretch of time. They do not depend on the units of x. O(T·S·D).
@@ -53,7 +53,7 @@ def randomWeights(x, states: [], seed: []) ≔
 -- >>> einsum("ij->i", randomTransition(2, 0))
 -- [1, 1]
 def randomTransition(states: [], seed: []) ≔
-  let cells ≔ reshape(range(states²), states, states),
-      stays ≔ einmaxplus("i,j->ij", range(states), −range(states)) = 0,
-      weights ≔ −ln(uniform(seed, cells)) + 0.1 + stays · states · max(20 · uniform(seed, −1) − 8, 0)
+  let stickiness ≔ states · max(20 · uniform(seed, −1) − 8, 0),
+      weights ≔ [−ln(uniform(seed, i · states + j)) + 0.1 + (i = j) · stickiness
+                 for i in range(states), j in range(states)]
   in proportionsOr(weights, weights)

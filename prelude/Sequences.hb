@@ -19,24 +19,24 @@ def stepIds(em: [T, S]) ≔ range(T)
 -- The sum of the rows of em whose id is t. With stepIds that is row t, and costs O(S); otherwise O(T·S).
 -- >>> atStep([[5, 6], [7, 8]], [0, 1], 1)
 -- [7, 8]
-def atStep(em: [T, S], ids: [T], t: []) ≔ einsum("ts->s", select(lifted(em, ids = t), em, 0))
+def atStep(em: [T, S], ids: [T], t: []) ≔ [sum(em[k, s] for k if ids[k] = t) for s]
 
 -- A T×S matrix with v in the rows whose id is t, and 0 elsewhere. Adding it to a table in a loop costs O(S).
 -- >>> scatterAt([5, 6], [0, 1], 1)
 -- [[0, 0], [5, 6]]
-def scatterAt(v: [S], ids: [T], t: []) ≔ select(lifted(zeros(T, S), ids = t), einsum("t,s->ts", ones(ids), v), 0)
+def scatterAt(v: [S], ids: [T], t: []) ≔ [if ids[k] = t then v[s] else 0 for k, s]
 
 -- The transpose of a matrix. Free until it is stored.
 -- >>> transposed([[1, 2], [3, 4]])
 -- [[1, 3], [2, 4]]
-def transposed(em: [T, S]) ≔ einsum("ts->st", em)
+def transposed(em: [T, S]) ≔ [em[t, s] for s, t]
 
 -- ── The recurrences, as they stand on paper ──
 
 -- Carries a vector over states one step through the transitions. O(S²).
 -- >>> ahead([1, 0], [[0.7, 0.3], [0.4, 0.6]])
 -- [0.7, 0.3]
-def ahead(a: [S], tr: [S, S]) ≔ einsum("i,ij->j", a, tr)
+def ahead(a: [S], tr: [S, S]) ≔ [sum(a[i] · tr[i, j] for i) for j]
 
 -- One forward step: through the transitions, then weighted by the emissions `at`. O(S²).
 -- >>> forwardStep([1, 0], [0.1, 0.8], [[0.7, 0.3], [0.4, 0.6]])
@@ -83,7 +83,7 @@ def alphaLoop(k: [], em: [T, S], ids: [T], tr: [S, S], a: [S], acc: [T, S]) ≔
 -- One backward step, from the next step's backward variable b and emissions `at`. O(S²).
 -- >>> behind([1, 1], [0.1, 0.8], [[0.7, 0.3], [0.4, 0.6]])
 -- [0.31, 0.52]
-def behind(b: [S], at: [S], tr: [S, S]) ≔ einsum("ij,j->i", tr, at · b)
+def behind(b: [S], at: [S], tr: [S, S]) ≔ tr @ (at · b)
 
 -- Applies k backward steps, from row k down, adding each result to its row of acc. O(k·S²).
 -- >>> backwardLoop(1, [[1, 1], [0.1, 0.8]], [0, 1], [[0.7, 0.3], [0.4, 0.6]], [1, 1], zeros(2, 2))
@@ -96,7 +96,7 @@ def backwardLoop(k: [], em: [T, S], ids: [T], tr: [S, S], b: [S], acc: [T, S]) �
 -- For each next state, the largest product of a score and a transition into it. O(S²).
 -- >>> bestFrom([0.5, 0.5], [[0.7, 0.3], [0.4, 0.6]])
 -- [0.35, 0.3]
-def bestFrom(d: [S], tr: [S, S]) ≔ einmax("i,ij->j", d, tr)
+def bestFrom(d: [S], tr: [S, S]) ≔ [maximum(d[i] · tr[i, j] for i) for j]
 
 -- One Viterbi step: the best transition, weighted by the emissions `at`. O(S²).
 -- >>> viterbiStep([0.5, 0.5], [1, 0.5], [[0.7, 0.3], [0.4, 0.6]])
@@ -110,33 +110,40 @@ def viterbiLoop(k: [], em: [T, S], ids: [T], tr: [S, S], d: [S]) ≔
   if k = 0 then d else viterbiLoop(k − 1, em, ids, tr, viterbiStep(d, atStep(em, ids, T − k), tr))
 
 -- ── Hidden Markov models ──
--- The products are formed in logarithms. So one that is out of range rounds to 0 or ∞ alone, and harms no other.
+
+def _α(em, tr, p0) ≔ let α[t, j] ≔ em[t, j] · (if t = 0 then p0[j] else sum(α[t − 1, i] · tr[i, j] for i)) in α
+
+def _δ(em, tr, p0) ≔ let δ[t, j] ≔ em[t, j] · (if t = 0 then p0[j] else maximum(δ[t − 1, i] · tr[i, j] for i)) in δ
+
+def _β(em: [T, S], tr) ≔
+  let β[t in reversed(range(T)), i] ≔ if t = T − 1 then 1 else sum(tr[i, j] · em[t + 1, j] · β[t + 1, j] for j) in β
+
+-- Those formulas give the derivatives. The values are formed in logarithms, so that a product which is out of range
+-- rounds to 0 or ∞ alone, and harms no other.
 
 def _checkChain(em, tr) ≔
   require rows(em) > 0 else "em needs at least one step" in checkWeights(em) ∧ checkDistribution(tr)
 
 def _checkModel(em, tr, p0) ≔ _checkChain(em, tr) ∧ checkDistribution(p0)
 
-def _logBestFrom(logs, tr) ≔ einmaxplus("i,ij->j", logs, ln(tr))
+def _logBestFrom(logs, tr) ≔ [maximum(logs[i] + ln(tr[i, j]) for i) for j]
 
-def _logProducts(carry, em, tr, t, ahead, table) ≔
-  let now ≔ ahead + ln(em[t]), table ≔ put(table, t, now) in
-  if t + 1 ≥ rows(em) then { last ≔ now, table ≔ table }
-  else _logProducts(carry, em, tr, t + 1, carry(now, tr), table)
+-- ln α, if `carry` sums over the paths into each state; ln δ, if it takes the best.
+def _logPass(carry, em: [T, S], tr, p0) ≔
+  require _checkModel(em, tr, p0) in
+  let logs[t] ≔ (if t = 0 then ln(p0) else carry(logs[t − 1], tr)) + ln(em[t]) in logs
 
-def _logPass(carry, em, tr, p0) ≔ let _ ≔ _checkModel(em, tr, p0) in _logProducts(carry, em, tr, 0, ln(p0), zeroed(em))
-
-def _logBetasFrom(em, into, t, later, table) ≔
-  if t ≤ 0 then table
-  else let now ≔ logAhead(later + ln(em[t]), into) in _logBetasFrom(em, into, t − 1, now, put(table, t − 1, now))
-
-def _logBetas(em, tr) ≔
-  let _ ≔ _checkChain(em, tr) in _logBetasFrom(em, transposed(tr), rows(em) − 1, zeros(rows(tr)), zeroed(em))
+def _logBetas(em: [T, S], tr) ≔
+  require _checkChain(em, tr) in
+  let logs[t in reversed(range(T))] ≔
+    if t = T − 1 then zeros(S) else logAhead(logs[t + 1] + ln(em[t + 1]), transposed(tr))
+  in logs
 
 -- The last forward variable: for each state, the probability of all the observations and of ending there. O(T·S²).
 -- >>> forward([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [0.08631, 0.02262]
-def forward(em: [T, S], tr: [S, S], p0: [S]) ≔ exp(_logPass(logAhead, em, tr, p0).last)
+def forward(em: [T, S], tr: [S, S], p0: [S]) ≔
+  withDerivative(exp(_logPass(logAhead, em, tr, p0)[T − 1]), y ↦ differential(_α(em, tr, p0)[T − 1]))
 
 -- The probability of the observations. On long sequences it rounds to 0; seqLogLikelihood does not. O(T·S²).
 -- >>> seqLikelihood([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
@@ -148,30 +155,35 @@ def seqLikelihood(em: [T, S], tr: [S, S], p0: [S]) ≔ sum(forward(em, tr, p0))
 -- >>> seqLogLikelihood([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- -2.21705
 def seqLogLikelihood(em: [T, S], tr: [S, S], p0: [S]) ≔
-  let _ ≔ _checkModel(em, tr, p0), pass ≔ trellisFilter(fromLikelihoods, em, tr, p0, T, T)
-  in if pass.stuck < 0 then pass.score else pass.score + (T − pass.stuck) · ln(_floor)
+  require _checkModel(em, tr, p0) in
+  let { score, stuck } ≔ trellisFilter(fromLikelihoods, em, tr, p0, T, T) in
+  withDerivative(if stuck < 0 then score else score + (T − stuck) · ln(_floor), y ↦
+    let slopes ≔ forwardBackward(fromLikelihoods, em, tr, p0, T, T)
+    in sum(slopes.inEm · differential(em)) + chainDifferential(slopes, tr, p0))
 
 -- Every forward variable, T×S and unscaled. O(T·S²).
 -- >>> alphas([[0.9, 0.2], [0.1, 0.8]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [[0.54, 0.08], [0.041, 0.168]]
-def alphas(em: [T, S], tr: [S, S], p0: [S]) ≔ exp(_logPass(logAhead, em, tr, p0).table)
+def alphas(em: [T, S], tr: [S, S], p0: [S]) ≔
+  withDerivative(exp(_logPass(logAhead, em, tr, p0)), y ↦ differential(_α(em, tr, p0)))
 
 -- Every backward variable, T×S and unscaled: the probability of what follows step t, given the state there. O(T·S²).
 -- >>> betas([[0.9, 0.2], [0.1, 0.8]], [[0.7, 0.3], [0.4, 0.6]])
 -- [[0.31, 0.52], [1, 1]]
-def betas(em: [T, S], tr: [S, S]) ≔ exp(_logBetas(em, tr))
+def betas(em: [T, S], tr: [S, S]) ≔ withDerivative(exp(_logBetas(em, tr)), y ↦ differential(_β(em, tr)))
 
 -- alphas times betas, T×S: the probability of all the observations and of each state at each step. O(T·S²).
 -- >>> joint([[0.9, 0.2], [0.1, 0.8]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [[0.1674, 0.0416], [0.041, 0.168]]
-def joint(em: [T, S], tr: [S, S], p0: [S]) ≔ exp(_logPass(logAhead, em, tr, p0).table + _logBetas(em, tr))
+def joint(em: [T, S], tr: [S, S], p0: [S]) ≔
+  withDerivative(exp(_logPass(logAhead, em, tr, p0) + _logBetas(em, tr)), y ↦ differential(_α(em, tr, p0) · _β(em, tr)))
 
 -- The probability of each state at each step given the whole sequence, T×S, at any length. An impossible sequence is
 -- an error. O(T·S²).
 -- >>> posteriors([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [[0.810521, 0.189479], [0.259708, 0.740292], [0.792344, 0.207656]]
 def posteriors(em: [T, S], tr: [S, S], p0: [S]) ≔
-  let _ ≔ _checkModel(em, tr, p0) in ifPossible(trellisCounts(fromLikelihoods, em, tr, p0, T, T)).occupancy
+  require _checkModel(em, tr, p0) in ifPossible(trellisCounts(fromLikelihoods, em, tr, p0, T, T)).occupancy
 
 -- How often each state is expected to have emitted each symbol, S×K. Row t of o is the one-hot of step t's symbol.
 -- O(T·S·(S + K)).
@@ -179,20 +191,21 @@ def posteriors(em: [T, S], tr: [S, S], p0: [S]) ≔
 -- [[0, 1], [1, 0]]
 def emissionCounts(em: [T, S], tr: [S, S], p0: [S], o: [T, K]) ≔
   require o = 0 ∨ o = 1 else "the symbols must be one-hot: rows of zeros with a single 1" in
-  let ones ≔ einsum("tk->t", o) in
+  let ones ≔ [sum(o[t, k] for k) for t] in
   require ones = 1 else "the symbols must be one-hot: rows of zeros with a single 1" in
-  einsum("ts,tk->sk", posteriors(em, tr, p0), o)
+  let γ ≔ posteriors(em, tr, p0) in [sum(γ[t, s] · o[t, k] for t) for s, k]
 
 -- The Baum–Welch update of an emission table, S×K. A state that is never visited gets zeros. O(T·S·(S + K)).
 -- >>> reEmission([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4], [[1, 0], [0, 1], [1, 0]])
 -- [[0.860565, 0.139435], [0.349153, 0.650847]]
 def reEmission(em: [T, S], tr: [S, S], p0: [S], o: [T, K]) ≔
-  let counts ≔ emissionCounts(em, tr, p0, o) in counts / lifted(counts, safe(einsum("sk->s", counts)))
+  let counts ≔ emissionCounts(em, tr, p0, o) in proportionsOr(counts, zeroed(counts))
 
 -- For each state, the probability of the likeliest path that ends there, unscaled. O(T·S²).
 -- >>> viterbi([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [0.046656, 0.015552]
-def viterbi(em: [T, S], tr: [S, S], p0: [S]) ≔ exp(_logPass(_logBestFrom, em, tr, p0).last)
+def viterbi(em: [T, S], tr: [S, S], p0: [S]) ≔
+  withDerivative(exp(_logPass(_logBestFrom, em, tr, p0)[T − 1]), y ↦ differential(_δ(em, tr, p0)[T − 1]))
 
 -- The probability of the observations together with their likeliest path. O(T·S²).
 -- >>> bestPathOdds([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
@@ -202,20 +215,19 @@ def bestPathOdds(em: [T, S], tr: [S, S], p0: [S]) ≔ maximum(viterbi(em, tr, p0
 -- The most that rounding can have moved a sum of two logarithms.
 def _slack(a, b) ≔ select(a + b > −∞, 5e-16 · (1 + abs(a) + abs(b)), 0)
 
--- Viterbi on a lower and an upper bound of each score, kept near 0 so that they stay tight.
-def _contenders(em, tr, t, low, high) ≔
-  let seen ≔ ln(em[t]), slack ≔ _slack(high, seen), low ≔ low + seen − slack, high ≔ high + seen + slack,
-      top ≔ maximum(low) in
-  require top > −∞ else "the sequence is impossible at step {t}: no state that can be reached there can emit it" in
-  if t + 1 ≥ rows(em) then high ≥ top
-  else _contenders(em, tr, t + 1, _logBestFrom(low − top, tr), _logBestFrom(high − top, tr))
-
 -- 1 at the last state of the likeliest path and 0 elsewhere, at any length. Scores that are equal to rounding tie, and
 -- are all marked. An impossible sequence is an error. O(T·S²).
 -- >>> lastState([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [1, 0]
 def lastState(em: [T, S], tr: [S, S], p0: [S]) ≔
-  let _ ≔ _checkModel(em, tr, p0) in _contenders(em, tr, 0, ln(p0), ln(p0))
+  require _checkModel(em, tr, p0) in
+  -- Viterbi on a lower and an upper bound of each score, kept near 0 so that they stay tight.
+  let from(t, low, high) ≔
+    let seen ≔ ln(em[t]), slack ≔ _slack(high, seen), low ≔ low + seen − slack, high ≔ high + seen + slack,
+        top ≔ maximum(low) in
+    require top > −∞ else "the sequence is impossible at step {t}: no state that can be reached there can emit it" in
+    if t + 1 ≥ T then high ≥ top else from(t + 1, _logBestFrom(low − top, tr), _logBestFrom(high − top, tr))
+  in from(0, ln(p0), ln(p0))
 
 -- ── The scalar Kalman filter ──
 -- The state moves as x′ = f·x plus noise of variance q, and is measured with noise of variance r. Its estimate x has
@@ -239,7 +251,8 @@ def _checkNoise(f, q, r) ≔
 -- The variance of the surprise z − f·x.
 def _surprise(p, f, q, r) ≔
   require 0 ≤ p < ∞ else "p is a variance, so it must be finite and not negative, but is {p}" in
-  let _ ≔ _checkNoise(f, q, r), total ≔ spreadAhead(p, f, q) + r in
+  require _checkNoise(f, q, r) in
+  let total ≔ spreadAhead(p, f, q) + r in
   require 0 < total < ∞ else "the gain needs f²·p + q + r to be above 0 and finite, but it is {total}" in total
 
 -- The Kalman gain: from 0, ignore the measurement, to 1, trust it alone. O(1).
@@ -266,7 +279,7 @@ def narrowed(p, f, q, r) ≔ gainOf(p, f, q, r) · r
 -- The sum of the entries of v whose id is t. With positions(v) that is entry t, and costs O(1); otherwise O(T).
 -- >>> pickOne([5, 6], [0, 1], 1)
 -- 6
-def pickOne(v: [T], ids: [T], t: []) ≔ sum(select(ids = t, v, 0))
+def pickOne(v: [T], ids: [T], t: []) ≔ sum(v[k] for k if ids[k] = t)
 
 -- Applies the last k steps of the filter, and gives the estimate. O(k).
 -- >>> filterLoop(1, [9, 2], [0, 1], 1, 0, 1, 0, 1)
@@ -284,56 +297,52 @@ def kalman(zs: [T], f: [], q: [], r: [], x0: [], p0: []) ≔
   require abs(zs) ≠ ∞ else "a measurement cannot be infinite; write NaN for one that is missing" in
   require abs(x0) < ∞ else "x0 must be finite, but is {x0}" in
   require 0 ≤ p0 < ∞ else "p0 is a variance, so it must be finite and not negative, but is {p0}" in
-  let _ ≔ _checkNoise(f, q, r) in filterLoop(T, zs, positions(zs), f, q, r, x0, p0)
+  require _checkNoise(f, q, r) in filterLoop(T, zs, positions(zs), f, q, r, x0, p0)
 
 -- ── Kaplan–Meier ──
 -- The n×n matrices are made only when they are the result. A sum over one runs as a sort and a running sum.
 
 def _checkTimes(t) ≔ require ¬isMissing(t) else "a time is missing" in 1
 
--- Entry i, j is vᵢ; and vⱼ.
-def _held(v) ≔ einsum("i,j->ij", v, ones(v))
-def _laid(v) ≔ einsum("i,j->ij", ones(v), v)
-
 -- The n×n matrix whose entry i, j is i.
 -- >>> idxHeld([5, 6])
 -- [[0, 0], [1, 1]]
-def idxHeld(t: [n]) ≔ _held(positions(t))
+def idxHeld(t: [n]) ≔ [i for i in range(n), j in range(n)]
 
 -- The n×n matrix whose entry i, j is j.
 -- >>> idxLaid([5, 6])
 -- [[0, 1], [0, 1]]
-def idxLaid(t: [n]) ≔ _laid(positions(t))
+def idxLaid(t: [n]) ≔ [j for i in range(n), j in range(n)]
 
 -- The n×n matrix that is 1 where two subjects share a time.
 -- >>> sameTime([5, 6])
 -- [[1, 0], [0, 1]]
-def sameTime(t: [n]) ≔ let _ ≔ _checkTimes(t) in _laid(t) = _held(t)
+def sameTime(t: [n]) ≔ require _checkTimes(t) in [t[j] = t[i] for i, j]
 
 -- The n×n matrix that is 1 where subject j is still at risk at subject i's time.
 -- >>> riskSet([5, 6])
 -- [[1, 1], [0, 1]]
-def riskSet(t: [n]) ≔ let _ ≔ _checkTimes(t) in _laid(t) ≥ _held(t)
+def riskSet(t: [n]) ≔ require _checkTimes(t) in [t[j] ≥ t[i] for i, j]
 
 -- 1 for the first subject listed at each distinct time. O(n log n).
 -- >>> isFirst([2, 1, 2])
 -- [1, 1, 0]
-def isFirst(t: [n]) ≔ einsum("ij->i", sameTime(t) · (idxLaid(t) < idxHeld(t))) = 0
+def isFirst(t: [n]) ≔ require _checkTimes(t) in [count(j for j if t[j] = t[i] ∧ j < i) = 0 for i]
 
 -- For each subject, how many last at least as long. O(n log n).
 -- >>> atRisk([2, 1, 2])
 -- [2, 3, 2]
-def atRisk(t: [n]) ≔ einsum("ij->i", riskSet(t))
+def atRisk(t: [n]) ≔ require _checkTimes(t) in [count(j for j if t[j] ≥ t[i]) for i]
 
 -- For each subject, how many events share its time. O(n log n).
 -- >>> failuresAt([2, 1, 2], [1, 1, 0])
 -- [1, 1, 1]
-def failuresAt(t: [n], d: [n]) ≔ let _ ≔ checkEvents(d) in einsum("ij,j->i", sameTime(t), d)
+def failuresAt(t: [n], d: [n]) ≔ require checkEvents(d) ∧ _checkTimes(t) in [sum(d[j] for j if t[j] = t[i]) for i]
 
 -- The n×n matrix that is 1 where subject j is the first at its time, and that time is no later than subject i's.
 -- >>> upTo([2, 1, 2])
 -- [[1, 1, 0], [0, 1, 0], [1, 1, 0]]
-def upTo(t: [n]) ≔ (_laid(t) ≤ _held(t)) · _laid(isFirst(t))
+def upTo(t: [n]) ≔ let first ≔ isFirst(t) in [(t[j] ≤ t[i]) · first[j] for i, j]
 
 -- The hazard at each subject's time: events there over the number at risk. O(n log n).
 -- >>> hazardAt([2, 1, 2], [1, 1, 0])
@@ -344,59 +353,61 @@ def hazardAt(t: [n], d: [n]) ≔ failuresAt(t, d) / safe(atRisk(t))
 -- O(n log n).
 -- >>> survival([3, 1, 4, 2, 5, 2], [1, 1, 0, 1, 0, 1])
 -- [0.333333, 0.833333, 0.333333, 0.5, 0.333333, 0.5]
-def survival(t: [n], d: [n]) ≔ exp(einsum("ij,j->i", upTo(t), ln(max(1 − hazardAt(t, d), _floor))))
+def survival(t: [n], d: [n]) ≔ exp(upTo(t) @ ln(max(1 − hazardAt(t, d), _floor)))
 
 -- ── Cox's proportional hazards, with Breslow's rule for ties ──
 
 -- The sum of each column. O(n·p).
 -- >>> columnTotals([[1, 2], [3, 4]])
 -- [4, 6]
-def columnTotals(x: [n, p]) ≔ einsum("ip->p", x)
+def columnTotals(x: [n, p]) ≔ [sum(x[i, k] for i) for k]
 
 -- Each subject's relative hazard exp(x·b), with the exponent held within ±30. O(n·p).
 -- >>> hazardOf([[0], [1]], [1])
 -- [1, 2.718282]
-def hazardOf(x: [n, p], b: [p]) ≔ let _ ≔ checkFinite(x), _ ≔ checkFinite(b) in exp(min(max(apply(x, b), −30), 30))
+def hazardOf(x: [n, p], b: [p]) ≔ require checkFinite(x) ∧ checkFinite(b) in exp(min(max(x @ b, −30), 30))
 
 -- The sum of hazardOf over each subject's risk set. O(n log n + n·p).
 -- >>> riskTotal([1, 2], [[0], [1]], [1])
 -- [3.718282, 2.718282]
-def riskTotal(t: [n], x: [n, p], b: [p]) ≔ einsum("ij,j->i", riskSet(t), hazardOf(x, b))
+def riskTotal(t: [n], x: [n, p], b: [p]) ≔ riskSet(t) @ hazardOf(x, b)
 
 -- Shifting a column changes none of what follows, and a calendar year would cost digits.
-def _centred(x) ≔ let _ ≔ checkFinite(x) in x − einsum("i,p->ip", rowOnes(x), columnTotals(x) / rows(x))
+def _centred(x: [n, p]) ≔
+  require checkFinite(x) in let means ≔ columnTotals(x) / n in [x[i, k] − means[k] for i, k]
 
 -- ln Σ exp(η) over each risk set, exact however far apart the predictors η lie.
-def _logRisk(t, eta) ≔ einlogsum("ij,j->i", ln(riskSet(t)), eta)
+def _logRisk(t, η) ≔ require _checkTimes(t) in [logSumExp(η[j] for j if t[j] ≥ t[i]) for i]
 
-def _logPartial(t, d, x, b) ≔
-  let _ ≔ checkEvents(d), eta ≔ apply(_centred(x), b) in einsum("i,i->", d, eta − _logRisk(t, eta))
+def _logPartial(t, d, x, b) ≔ require checkEvents(d) in let η ≔ _centred(x) @ b in d @ (η − _logRisk(t, η))
 
 -- Σᵢ dᵢ (xᵢ − x̄ᵢ), regrouped by subject: its events less those expected of it, times its covariates.
 def _score(t, d, x, b) ≔
-  let _ ≔ checkEvents(d), eta ≔ apply(_centred(x), b),
-      expected ≔ exp(eta + einlogsum("ij,i->j", ln(riskSet(t)), ln(d) − _logRisk(t, eta)))
-  in einsum("j,jp->p", d − expected, _centred(x))
-
--- The weighted mean of the entries of x that are above 0.
-def _positiveMean(t, x, eta) ≔
-  exp(einlogsum("ij,j,jp->ip", ln(riskSet(t)), eta, ln(max(x, 0))) − lifted(x, _logRisk(t, eta)))
+  require checkEvents(d) in
+  let η ≔ _centred(x) @ b, logHazard ≔ ln(d) − _logRisk(t, η),
+      expected ≔ exp(η + [logSumExp(logHazard[i] for i if t[j] ≥ t[i]) for j])
+  in (d − expected) @ _centred(x)
 
 -- The mean of the covariates over each subject's risk set, weighted by exp(x·b) with no clamp; n×p. O(n log n + n·p).
 -- >>> riskMean([1, 2], [[0], [1]], [0])
 -- [[0.5], [1]]
 def riskMean(t: [n], x: [n, p], b: [p]) ≔
-  let _ ≔ checkFinite(b), eta ≔ apply(_centred(x), b) in _positiveMean(t, x, eta) − _positiveMean(t, −x, eta)
+  require checkFinite(b) in
+  let η ≔ _centred(x) @ b, logRisk ≔ _logRisk(t, η),
+      -- Sums in logarithms take the entries above 0, and those below, apart.
+      meanOf(w) ≔ let logs ≔ einlogsum("ij,j,jk->ik", ln(riskSet(t)), η, ln(w))
+                  in [exp(logs[i, k] − logRisk[i]) for i, k]
+  in meanOf(max(x, 0)) − meanOf(max(−x, 0))
 
 -- The log partial likelihood ℓ(b) = Σᵢ dᵢ (xᵢ·b − ln Σ exp(xⱼ·b)), the inner sum over i's risk set. O(n log n + n·p).
 -- >>> coxLogPartial([1, 2, 3, 4, 5, 6], [1, 1, 1, 1, 1, 1], [[1], [1], [0], [1], [0], [0]], [0])
 -- -6.579251
-def coxLogPartial(t: [n], d: [n], x: [n, p], b: [p]) ≔ let _ ≔ checkFinite(b) in _logPartial(t, d, x, b)
+def coxLogPartial(t: [n], d: [n], x: [n, p], b: [p]) ≔ require checkFinite(b) in _logPartial(t, d, x, b)
 
 -- The gradient of ℓ at b: Σᵢ dᵢ (xᵢ − riskMeanᵢ). It is 0 at the maximum. O(n log n + n·p).
 -- >>> coxScore([1, 2], [1, 1], [[1], [0]], [0])
 -- [0.5]
-def coxScore(t: [n], d: [n], x: [n, p], b: [p]) ≔ let _ ≔ checkFinite(b) in _score(t, d, x, b)
+def coxScore(t: [n], d: [n], x: [n, p], b: [p]) ≔ require checkFinite(b) in _score(t, d, x, b)
 
 -- Takes k steps of gradient ascent of size r from b. O(n log n + k·n·p).
 -- >>> coxLoop(1, 0.1, [1, 2], [1, 1], [[1], [0]], [0])

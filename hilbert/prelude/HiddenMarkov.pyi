@@ -19,6 +19,17 @@ from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile
@@ -30,6 +41,10 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .ForwardBackward import sequenceEdges as sequenceEdges
+from .ForwardBackward import transitionAt as transitionAt
+from .ForwardBackward import forwardBackward as forwardBackward
+from .ForwardBackward import chainDifferential as chainDifferential
 from .Trellis import fromLikelihoods as fromLikelihoods
 from .Trellis import fromLogLikelihoods as fromLogLikelihoods
 from .Trellis import logAhead as logAhead
@@ -38,6 +53,7 @@ from .Trellis import trellisFilterPart as trellisFilterPart
 from .Trellis import trellisCounts as trellisCounts
 from .Trellis import trellisPath as trellisPath
 from .Trellis import placeAmong as placeAmong
+from .Trellis import batchesOf as batchesOf
 from .Trellis import ifPossible as ifPossible
 from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
@@ -52,22 +68,30 @@ from .HmmFamilies import poissonUpdate as poissonUpdate
 from .HmmFamilies import poissonGuess as poissonGuess
 from .HmmFamilies import categoricalUpdate as categoricalUpdate
 from .HmmFamilies import categoricalGuess as categoricalGuess
+from .HmmFamilies import isTied as isTied
+from .HmmFamilies import isDiagonal as isDiagonal
 from .HmmFamilies import columnMoments as columnMoments
 from .HmmFamilies import normalTable as normalTable
 from .HmmFamilies import normalUpdate as normalUpdate
 from .HmmFamilies import normalGuess as normalGuess
-from .HmmFamilies import normalIsSound as normalIsSound
 from .HmmFamilies import multiNormalTable as multiNormalTable
 from .HmmFamilies import multiNormalUpdate as multiNormalUpdate
 from .HmmFamilies import multiNormalGuess as multiNormalGuess
+from .HmmFamilies import normalIsSound as normalIsSound
 from .HmmFamilies import multiNormalIsSound as multiNormalIsSound
 from .HmmRepeats import normalDiagnose as normalDiagnose
 from .HmmRepeats import multiNormalDiagnose as multiNormalDiagnose
+from .HmmTraining import startOf as startOf
 from .HmmTraining import refineHmm as refineHmm
 from .HmmTraining import restartsFor as restartsFor
 from .HmmTraining import fitHmm as fitHmm
+from .Random import normal as normal
+from .Random import exponential as exponential
+from .Random import gamma as gamma
+from .Random import poisson as poisson
+from .Random import categorical as categorical
 
-__all__ = ['logLikelihood', 'filtered', 'smoothed', 'bestPath', 'expectedCounts', 'forecast', 'sampleStates', 'fitCategorical', 'fitPoisson', 'fitGaussian']
+__all__ = ['logLikelihood', 'filtered', 'smoothed', 'bestPath', 'expectedCounts', 'forecast', 'sampleStates', 'fitCategorical', 'fitPoisson', 'fitGaussian', 'logEmOf', 'decode', 'simulate']
 
 @_definition
 def logLikelihood(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ...) -> _t.Any:
@@ -155,13 +179,15 @@ class FitCategoricalResult(_Result):
     converged: _t.Any
     aic: _t.Any
     bic: _t.Any
+    shares: _t.Any
+    sequences: _t.Any
+    observed: _t.Any
 
 @_definition
-def fitCategorical(obs: _npt.ArrayLike, states: _t.SupportsFloat, symbols: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitCategoricalResult:
-    """fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs), restarts: [] ≔ restartsFor(states, count(obs)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · count(obs), maxIterations: [] ≔ 2000)
+def fitCategorical(obs: _npt.ArrayLike, states: _t.SupportsFloat, symbols: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., known: _npt.ArrayLike = ...) -> FitCategoricalResult:
+    """fn fitCategorical(obs: [T], states: [], symbols: [], lengths ≔ count(obs), restarts: [] ≔ restartsFor(states, count(obs)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · count(obs), maxIterations: [] ≔ 2000, known?: [T])
 
-    Fits symbols 0 … symbols − 1: {start, transition, emission, logLikelihood, iterations, converged, aic, bic}, with
-    emission S×symbols. O(T·S²) an iteration.
+    Fits symbols 0 … symbols − 1: {start, transition, emission, …}, with emission S×symbols. O(T·S²) an iteration.
     >>> fitCategorical([0, 1, 0, 1, 0, 1], 2, 2).transition
     [[0, 1], [1, 0]]
     """
@@ -176,12 +202,15 @@ class FitPoissonResult(_Result):
     converged: _t.Any
     aic: _t.Any
     bic: _t.Any
+    shares: _t.Any
+    sequences: _t.Any
+    observed: _t.Any
 
 @_definition
-def fitPoisson(counts: _npt.ArrayLike, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitPoissonResult:
-    """fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(states, count(counts)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · count(counts), maxIterations: [] ≔ 2000)
+def fitPoisson(counts: _npt.ArrayLike, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., known: _npt.ArrayLike = ...) -> FitPoissonResult:
+    """fn fitPoisson(counts: [T], states: [], lengths ≔ count(counts), restarts: [] ≔ restartsFor(states, count(counts)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · count(counts), maxIterations: [] ≔ 2000, known?: [T])
 
-    Fits counts: {start, transition, rates, logLikelihood, iterations, converged, aic, bic}. O(T·S²) an iteration.
+    Fits counts: {start, transition, rates, …}. O(T·S²) an iteration.
     >>> fitPoisson([1, 3, 2, 90, 110, 100], 2).rates
     [2, 100]
     """
@@ -197,14 +226,57 @@ class FitGaussianResult(_Result):
     converged: _t.Any
     aic: _t.Any
     bic: _t.Any
+    shares: _t.Any
+    sequences: _t.Any
+    observed: _t.Any
 
 @_definition
-def fitGaussian(x: _t.Any, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ...) -> FitGaussianResult:
-    """fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(states, rows(x)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · rows(x), maxIterations: [] ≔ 2000)
+def fitGaussian(x: _t.Any, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., diagonal: _t.SupportsFloat = ..., tied: _t.SupportsFloat = ..., known: _t.Any = ...) -> FitGaussianResult:
+    """fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(states, rows(x)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · rows(x), maxIterations: [] ≔ 2000, diagonal?: [], tied?: [], known?)
 
-    Fits a vector or a T×D matrix: {start, transition, means, covariances, logLikelihood, iterations, converged, aic,
-    bic}. Means and covariances are S and S for a vector, else S×D and S×D×D. A run in which a variance collapses is
-    discarded. O(T·S·(S + D²)) an iteration.
+    Fits a vector or a T×D matrix: {start, transition, means, covariances, …}. Means and covariances are S and S for a
+    vector, else S×D and S×D×D. With `diagonal` the columns are independent within a state, and with `tied` all states
+    share one covariance. A run in which a variance collapses is discarded. O(T·S·(S + D²)) an iteration.
     >>> fitGaussian([1, 3, 1, 3, 90, 110, 90, 110], 2).covariances
     [1, 100]
+    """
+
+@_definition
+def logEmOf(fit: _t.Any, x: _t.Any) -> _t.Any:
+    """fn logEmOf(fit, x)
+
+    The T×S table of log-likelihoods of x under a fit, for the definitions that take `logEm`. O(T·S·D²).
+    >>> logEmOf({ rates ≔ [1, 2] }, [0])
+    [[-1, -2]]
+    """
+
+@_t.type_check_only
+class DecodeResult(_Result):
+    path: _t.Any
+    probabilities: _t.Any
+    logLikelihood: _t.Any
+
+@_definition
+def decode(fit: _t.Any, x: _t.Any, lengths: _t.Any = ...) -> DecodeResult:
+    """fn decode(fit, x, lengths ≔ rows(x))
+
+    {path, probabilities, logLikelihood} of x under a fit: the likeliest T states, the T×S chance of each state given
+    the whole sequence, and the score. Sequences start from startOf(fit). O(T·S·(S + D²)).
+    >>> decode(fitPoisson([1, 3, 2, 90, 110, 100], 2), [95, 104]).path
+    [1, 1]
+    """
+
+@_t.type_check_only
+class SimulateResult(_Result):
+    states: _t.Any
+    observations: _t.Any
+
+@_definition
+def simulate(fit: _t.Any, steps: _t.SupportsFloat, seed: _t.SupportsFloat = ...) -> SimulateResult:
+    """fn simulate(fit, steps: [], seed: [] ≔ 0)
+
+    {states, observations}: a random sequence from a fit, which starts from startOf(fit). The same seed gives the same
+    sequence. O(steps·(S + D²)).
+    >>> simulate({ start ≔ [1, 0], transition ≔ [[0, 1], [1, 0]], emission ≔ [[0, 0, 1], [1, 0, 0]] }, 3).observations
+    [2, 0, 2]
     """

@@ -3,7 +3,8 @@
 # mypy: disable-error-code="assignment"
 """The Poisson, categorical, normal and multivariate normal families, as fitHmm and refineHmm take them.
 
-`weights` is T×S: the chance of each state at each step. A NaN observation is missing, and carries no weight.
+`weights` is T×S: the chance of each state at each step. A NaN observation is missing, and carries no weight. The
+normal families' parameters may hold the flags `diagonal` and `tied`, which every update then respects.
 """
 
 import typing as _t
@@ -17,6 +18,17 @@ from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile
@@ -28,6 +40,10 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .ForwardBackward import sequenceEdges as sequenceEdges
+from .ForwardBackward import transitionAt as transitionAt
+from .ForwardBackward import forwardBackward as forwardBackward
+from .ForwardBackward import chainDifferential as chainDifferential
 from .Trellis import fromLikelihoods as fromLikelihoods
 from .Trellis import fromLogLikelihoods as fromLogLikelihoods
 from .Trellis import logAhead as logAhead
@@ -36,6 +52,7 @@ from .Trellis import trellisFilterPart as trellisFilterPart
 from .Trellis import trellisCounts as trellisCounts
 from .Trellis import trellisPath as trellisPath
 from .Trellis import placeAmong as placeAmong
+from .Trellis import batchesOf as batchesOf
 from .Trellis import ifPossible as ifPossible
 from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
@@ -93,6 +110,24 @@ def categoricalGuess(obs: _npt.ArrayLike, symbols: _t.SupportsFloat, states: _t.
     [[0, 1]]
     """
 
+@_definition
+def isTied(law: _t.Any) -> _t.Any:
+    """def isTied(law)
+
+    Whether the states of a normal family, or of a fit, share one covariance. Free.
+    >>> isTied({ means ≔ [0, 1], variances ≔ [1, 1], tied ≔ 1 })
+    1
+    """
+
+@_definition
+def isDiagonal(law: _t.Any) -> _t.Any:
+    """def isDiagonal(law)
+
+    Whether the covariances of a normal family, or of a fit, are held to be diagonal. Free.
+    >>> isDiagonal({ means ≔ [[0]], covariances ≔ [[[1]]] })
+    0
+    """
+
 @_t.type_check_only
 class ColumnMomentsResult(_Result):
     means: _npt.NDArray[_np.float64]
@@ -136,8 +171,8 @@ class NormalGuessResult(_Result):
     variances: _npt.NDArray[_np.float64]
 
 @_definition
-def normalGuess(x: _npt.ArrayLike, states: _t.SupportsFloat, seed: _t.SupportsFloat) -> NormalGuessResult:
-    """def normalGuess(x: [T], states: [], seed: [])
+def normalGuess(x: _npt.ArrayLike, states: _t.SupportsFloat, seed: _t.SupportsFloat, tied: _t.SupportsFloat = ...) -> NormalGuessResult:
+    """def normalGuess(x: [T], states: [], seed: [], tied?: [])
 
     Random {means, variances} on the scale of x. O(T·S).
     >>> normalGuess([4, 4], 1, 0).means
@@ -145,19 +180,10 @@ def normalGuess(x: _npt.ArrayLike, states: _t.SupportsFloat, seed: _t.SupportsFl
     """
 
 @_definition
-def normalIsSound(x: _npt.ArrayLike, emission: _t.Any) -> _t.Any:
-    """def normalIsSound(x: [T], emission)
-
-    0 if a state's variance has collapsed beside that of x. O(T).
-    >>> normalIsSound([1, 5], { means ≔ [1, 5], variances ≔ [1, 1e-20] })
-    0
-    """
-
-@_definition
 def multiNormalTable(x: _npt.ArrayLike, emission: _t.Any) -> _t.Any:
     """def multiNormalTable(x: [T, D], emission)
 
-    multiNormalLogEm, for the parameters {means, covariances}. O(T·S·D²).
+    multiNormalLogEm, for the parameters {means, covariances}. O(T·S·D²), or O(T·S·D) if they are `diagonal`.
     >>> multiNormalTable([[0]], { means ≔ [[0]], covariances ≔ [[[1]]] })
     [[-0.918939]]
     """
@@ -171,7 +197,8 @@ class MultiNormalUpdateResult(_Result):
 def multiNormalUpdate(x: _npt.ArrayLike, weights: _npt.ArrayLike, emission: _t.Any) -> MultiNormalUpdateResult:
     """def multiNormalUpdate(x: [T, D], weights: [T, S], emission)
 
-    The next {means, covariances} of EM. A row with some entries missing counts through the others. O(T·S·D²).
+    The next {means, covariances} of EM. A row with some entries missing counts through the others. O(T·S·D²), or
+    O(T·S·D) if they are `diagonal`.
     >>> multiNormalUpdate([[1], [5]], [[1], [1]], { means ≔ [[0]], covariances ≔ [[[1]]] }).covariances
     [[[4]]]
     """
@@ -182,12 +209,21 @@ class MultiNormalGuessResult(_Result):
     covariances: _npt.NDArray[_np.float64]
 
 @_definition
-def multiNormalGuess(x: _npt.ArrayLike, states: _t.SupportsFloat, seed: _t.SupportsFloat) -> MultiNormalGuessResult:
-    """def multiNormalGuess(x: [T, D], states: [], seed: [])
+def multiNormalGuess(x: _npt.ArrayLike, states: _t.SupportsFloat, seed: _t.SupportsFloat, diagonal: _t.SupportsFloat = ..., tied: _t.SupportsFloat = ...) -> MultiNormalGuessResult:
+    """def multiNormalGuess(x: [T, D], states: [], seed: [], diagonal?: [], tied?: [])
 
     Random {means, covariances} on the scale of x. The covariances are diagonal. O(T·S·D).
     >>> multiNormalGuess([[4, 7], [4, 7]], 1, 0).means
     [[4, 7]]
+    """
+
+@_definition
+def normalIsSound(x: _npt.ArrayLike, emission: _t.Any) -> _t.Any:
+    """def normalIsSound(x: [T], emission)
+
+    0 if a state's variance has collapsed beside that of x. O(T).
+    >>> normalIsSound([1, 5], { means ≔ [1, 5], variances ≔ [1, 1e-20] })
+    0
     """
 
 @_definition

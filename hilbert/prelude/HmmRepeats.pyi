@@ -19,6 +19,17 @@ from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile
@@ -30,6 +41,10 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .ForwardBackward import sequenceEdges as sequenceEdges
+from .ForwardBackward import transitionAt as transitionAt
+from .ForwardBackward import forwardBackward as forwardBackward
+from .ForwardBackward import chainDifferential as chainDifferential
 from .Trellis import fromLikelihoods as fromLikelihoods
 from .Trellis import fromLogLikelihoods as fromLogLikelihoods
 from .Trellis import logAhead as logAhead
@@ -38,6 +53,7 @@ from .Trellis import trellisFilterPart as trellisFilterPart
 from .Trellis import trellisCounts as trellisCounts
 from .Trellis import trellisPath as trellisPath
 from .Trellis import placeAmong as placeAmong
+from .Trellis import batchesOf as batchesOf
 from .Trellis import ifPossible as ifPossible
 from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
@@ -52,14 +68,16 @@ from .HmmFamilies import poissonUpdate as poissonUpdate
 from .HmmFamilies import poissonGuess as poissonGuess
 from .HmmFamilies import categoricalUpdate as categoricalUpdate
 from .HmmFamilies import categoricalGuess as categoricalGuess
+from .HmmFamilies import isTied as isTied
+from .HmmFamilies import isDiagonal as isDiagonal
 from .HmmFamilies import columnMoments as columnMoments
 from .HmmFamilies import normalTable as normalTable
 from .HmmFamilies import normalUpdate as normalUpdate
 from .HmmFamilies import normalGuess as normalGuess
-from .HmmFamilies import normalIsSound as normalIsSound
 from .HmmFamilies import multiNormalTable as multiNormalTable
 from .HmmFamilies import multiNormalUpdate as multiNormalUpdate
 from .HmmFamilies import multiNormalGuess as multiNormalGuess
+from .HmmFamilies import normalIsSound as normalIsSound
 from .HmmFamilies import multiNormalIsSound as multiNormalIsSound
 
 __all__ = []
@@ -69,7 +87,8 @@ def normalDiagnose(x: _npt.ArrayLike, search: _t.Any) -> _t.Any:
     """def normalDiagnose(x: [T], search)
 
     fitHmm's `diagnose` for the normal family. It stops the call if a repeated value is a regime of x. O(T log T).
-    >>> let law ≔ { means ≔ [1], variances ≔ [0] } in normalDiagnose([1, 2], { collapsed ≔ law, best ≔ law, survived ≔ 1, atOnce ≔ 0 })
+    >>> let best ≔ normalGuess([1, 2], 1, 0) in
+    ... normalDiagnose([1, 2], { best, collapsed ≔ best, survived ≔ 1, atOnce ≔ 0 })
     1
     """
 
@@ -78,6 +97,7 @@ def multiNormalDiagnose(x: _npt.ArrayLike, search: _t.Any) -> _t.Any:
     """def multiNormalDiagnose(x: [T, D], search)
 
     The same for the multivariate normal family, and a value that is repeated in one column. O(T·(D + log T)).
-    >>> let law ≔ { means ≔ [[1]], covariances ≔ [[[0]]] } in multiNormalDiagnose([[1], [2]], { collapsed ≔ law, best ≔ law, survived ≔ 1, atOnce ≔ 0 })
+    >>> let best ≔ multiNormalGuess([[1], [2]], 1, 0) in
+    ... multiNormalDiagnose([[1], [2]], { best, collapsed ≔ best, survived ≔ 1, atOnce ≔ 0 })
     1
     """

@@ -11,6 +11,10 @@ import numpy.typing as _npt
 
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
+from .ForwardBackward import sequenceEdges as sequenceEdges
+from .ForwardBackward import transitionAt as transitionAt
+from .ForwardBackward import forwardBackward as forwardBackward
+from .ForwardBackward import chainDifferential as chainDifferential
 from .Trellis import fromLikelihoods as fromLikelihoods
 from .Trellis import fromLogLikelihoods as fromLogLikelihoods
 from .Trellis import logAhead as logAhead
@@ -19,6 +23,7 @@ from .Trellis import trellisFilterPart as trellisFilterPart
 from .Trellis import trellisCounts as trellisCounts
 from .Trellis import trellisPath as trellisPath
 from .Trellis import placeAmong as placeAmong
+from .Trellis import batchesOf as batchesOf
 from .Trellis import ifPossible as ifPossible
 from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths

@@ -11,6 +11,8 @@ A family is a few definitions over its `data` and its parameters, `emission`. Ei
   diagnose(data, search)            a check, made if a restart has degenerated. Optional. `search` holds the
                                     parameters that had `collapsed` with the highest score, the `best` sound ones if
                                     any `survived`, and the share of the restarts that collapsed `atOnce`.
+`known` holds the state of each step, or NaN where it is hidden. The log-likelihood is then that of the observations
+together with those states.
 """
 
 import typing as _t
@@ -24,6 +26,17 @@ from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile
@@ -35,6 +48,10 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .ForwardBackward import sequenceEdges as sequenceEdges
+from .ForwardBackward import transitionAt as transitionAt
+from .ForwardBackward import forwardBackward as forwardBackward
+from .ForwardBackward import chainDifferential as chainDifferential
 from .Trellis import fromLikelihoods as fromLikelihoods
 from .Trellis import fromLogLikelihoods as fromLogLikelihoods
 from .Trellis import logAhead as logAhead
@@ -43,6 +60,7 @@ from .Trellis import trellisFilterPart as trellisFilterPart
 from .Trellis import trellisCounts as trellisCounts
 from .Trellis import trellisPath as trellisPath
 from .Trellis import placeAmong as placeAmong
+from .Trellis import batchesOf as batchesOf
 from .Trellis import ifPossible as ifPossible
 from .Trellis import trellisScore as trellisScore
 from .Trellis import checkLengths as checkLengths
@@ -57,17 +75,29 @@ from .HmmFamilies import poissonUpdate as poissonUpdate
 from .HmmFamilies import poissonGuess as poissonGuess
 from .HmmFamilies import categoricalUpdate as categoricalUpdate
 from .HmmFamilies import categoricalGuess as categoricalGuess
+from .HmmFamilies import isTied as isTied
+from .HmmFamilies import isDiagonal as isDiagonal
 from .HmmFamilies import columnMoments as columnMoments
 from .HmmFamilies import normalTable as normalTable
 from .HmmFamilies import normalUpdate as normalUpdate
 from .HmmFamilies import normalGuess as normalGuess
-from .HmmFamilies import normalIsSound as normalIsSound
 from .HmmFamilies import multiNormalTable as multiNormalTable
 from .HmmFamilies import multiNormalUpdate as multiNormalUpdate
 from .HmmFamilies import multiNormalGuess as multiNormalGuess
+from .HmmFamilies import normalIsSound as normalIsSound
 from .HmmFamilies import multiNormalIsSound as multiNormalIsSound
 
 __all__ = ['refineHmm', 'fitHmm']
+
+@_definition
+def startOf(fit: _t.Any) -> _t.Any:
+    """def startOf(fit)
+
+    Where a new sequence starts under a fit or a model. A fit to one sequence has learned only how that one began, so
+    this is each state's share of the steps. O(S), or O(S³) for a fit that has no `shares`.
+    >>> startOf({ start ≔ [1, 0], shares ≔ [0.4, 0.6], sequences ≔ 1 })
+    [0.4, 0.6]
+    """
 
 @_t.type_check_only
 class RefineHmmResult(_Result):
@@ -77,14 +107,17 @@ class RefineHmmResult(_Result):
     logLikelihood: _t.Any
     iterations: _t.Any
     converged: _t.Any
+    shares: _t.Any
+    sequences: _t.Any
 
 @_definition
-def refineHmm(logEm: _t.Any, update: _t.Any, data: _t.Any, model: _t.Any, lengths: _t.Any = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ...) -> RefineHmmResult:
-    """fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] ≔ 1e-9 · sum(lengths), maxIterations: [] ≔ 2000, isSound ≔ _anySound)
+def refineHmm(logEm: _t.Any, update: _t.Any, data: _t.Any, model: _t.Any, lengths: _t.Any = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ..., known: _t.Any = ...) -> RefineHmmResult:
+    """fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] ≔ 1e-9 · sum(lengths), maxIterations: [] ≔ 2000, isSound ≔ _anySound, known?)
 
-    EM from the model {start, transition, emission}, until a step gains no more than `tolerance` in log-likelihood:
-    {start, transition, emission, logLikelihood, iterations, converged}. Zeros in start and transition stay zeros, and
-    the states keep their order. O(T·S²) an iteration, plus the family's own cost.
+    EM from the model {start, transition, emission}, or from a fit, until a step gains no more than `tolerance` in
+    log-likelihood: {start, transition, emission, logLikelihood, iterations, converged, shares, sequences}. A fit's
+    `rates`, or `means` and `covariances`, come back under those names too. Zeros in a model's start and transition stay
+    zeros, and the states keep their order. O(T·S²) an iteration, plus the family's own cost.
     >>> refineHmm(poissonLogEm, poissonUpdate, [1, 3], { start ≔ [1], transition ≔ [[1]], emission ≔ [9] }).emission
     [2]
     """
@@ -108,15 +141,19 @@ class FitHmmResult(_Result):
     converged: _t.Any
     aic: _t.Any
     bic: _t.Any
+    shares: _t.Any
+    sequences: _t.Any
+    observed: _t.Any
 
 @_definition
-def fitHmm(logEm: _t.Any, update: _t.Any, guess: _t.Any, data: _t.Any, states: _t.SupportsFloat, perState: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ..., observed: _t.SupportsFloat = ..., diagnose: _t.Any = ...) -> FitHmmResult:
-    """fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data), restarts: [] ≔ restartsFor(states, sum(lengths)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · sum(lengths), maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data)), diagnose ≔ _noDiagnosis)
+def fitHmm(logEm: _t.Any, update: _t.Any, guess: _t.Any, data: _t.Any, states: _t.SupportsFloat, perState: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ..., observed: _t.SupportsFloat = ..., diagnose: _t.Any = ..., known: _t.Any = ...) -> FitHmmResult:
+    """fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows(data), restarts: [] ≔ restartsFor(states, sum(lengths)), seed: [] ≔ 0, tolerance: [] ≔ 1e-9 · sum(lengths), maxIterations: [] ≔ 2000, isSound ≔ _anySound, observed: [] ≔ sum(observedSteps(data)), diagnose ≔ _noDiagnosis, known?)
 
     The best of `restarts` runs of EM from seeded random starts: {start, transition, emission, logLikelihood,
-    iterations, converged, aic, bic}. `perState` is the number of free emission parameters of one state. A run that
-    degenerates is discarded, and it is an error if all do. If `data` is a record, give `lengths` and `observed`, the
-    number of steps that are not missing. Each restart gets a short trial; the best sixth run to the end.
+    iterations, converged, aic, bic, shares, sequences, observed}. `perState` is the number of free emission parameters
+    of one state. A run that degenerates is discarded, and it is an error if all do. If `data` is a record, give
+    `lengths` and `observed`, the number of steps that are not missing. Each restart gets a short trial; the best sixth
+    run to the end.
     >>> fitHmm(poissonLogEm, poissonUpdate, poissonGuess, [1, 3], 1, 1).emission
     [2]
     """

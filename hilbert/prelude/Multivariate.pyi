@@ -12,6 +12,21 @@ import numpy.typing as _npt
 
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 
 __all__ = []
 

@@ -8,6 +8,7 @@ The emissions are read through a definition: observe(source, t) gives step t's l
 from step t. `lengths` is the number of steps, or a vector for several sequences laid end to end.
 With fromLogLikelihoods, the rows of `tr` must sum to about 1.
 The passes do not check their input. Tables that the caller does not use are never made.
+These are the quick forms. Prelude.ForwardBackward has the recursions as they stand on paper.
 """
 
 import typing as _t
@@ -17,6 +18,10 @@ import numpy.typing as _npt
 
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
+from .ForwardBackward import sequenceEdges as sequenceEdges
+from .ForwardBackward import transitionAt as transitionAt
+from .ForwardBackward import forwardBackward as forwardBackward
+from .ForwardBackward import chainDifferential as chainDifferential
 
 __all__ = []
 
@@ -135,6 +140,21 @@ def placeAmong(lengths: _npt.ArrayLike, t: _t.SupportsFloat) -> PlaceAmongResult
     Where step t lies among sequences laid end to end: {sequence, step}, both from 0. O(N).
     >>> placeAmong([2, 0, 3], 3).sequence
     2
+    """
+
+@_t.type_check_only
+class BatchesOfResult(_Result):
+    sequences: _npt.NDArray[_np.float64]
+    steps: _npt.NDArray[_np.float64]
+
+@_definition
+def batchesOf(lengths: _npt.ArrayLike) -> BatchesOfResult:
+    """def batchesOf(lengths: [N])
+
+    Groups neighbouring sequences into B batches of much the same number of steps, to be shared among threads:
+    {sequences, steps}, each the B + 1 positions at which batches begin and end. O(N).
+    >>> batchesOf([5000, 3000, 2000]).steps
+    [0, 5000, 10000]
     """
 
 @_t.type_check_only
