@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Collection, Container, Mapping, Sequence
 
 from hilbert.derivatives import products
@@ -70,11 +71,13 @@ def _has_tensors(indices: Sequence[Node]) -> bool:
     return any(index.rank for index in indices)
 
 
-def _slope(step: Step, rule: Slopes, position: int) -> Node:
+def _slope(step: Step, rule: Slopes, position: int) -> list[Node]:
+    """As factors."""
     formula = rule.slopes[position]
     assert formula is not None
     slope = formula(*(Term(step.builder, each) for each in (step.result, *step.args)))
-    return slope.node if isinstance(slope, Term) else step.builder.constant(slope)
+    factors = slope if isinstance(slope, tuple) else [slope]
+    return [each.node if isinstance(each, Term) else step.builder.constant(each) for each in factors]
 
 
 def _anywhere(step: Step, change: Change) -> Node:
@@ -88,7 +91,7 @@ def forward(step: Step, rule: Slopes | Linear | Multilinear, changes: Mapping[in
         return _forward_linear(step, rule, changes)
     builder, total = step.builder, None
     for position, change in changes.items():
-        share = scaled(builder, change, _slope(step, rule, position))
+        share = functools.reduce(functools.partial(scaled, builder), _slope(step, rule, position), change)
         if share.node.rank < step.result.rank:
             share = share._replace(node=filled(builder, share.node, step.result.shape))
         total = added(builder, total, share)
@@ -125,7 +128,7 @@ def backward(
     if isinstance(rule, Multilinear):
         return added(builder, total, products.backward(step, position, change))
     if isinstance(rule, Slopes):
-        share = scaled(builder, change, _slope(step, rule, position))
+        share = functools.reduce(functools.partial(scaled, builder), _slope(step, rule, position)[::-1], change)
         return added(builder, total, share if step.args[position].rank else products.total(builder, share))
     if rule.add_to and total is not None:
         node = rule.add_to(step, cleaned(builder, change), cleaned(builder, total))

@@ -71,13 +71,16 @@ class Lowering:
         if identity in self._active:
             circle = list(self._active.values())[list(self._active).index(identity) :]
             raise circle_error([*circle, callee.name], caller)
-        self._active[identity] = callee.name
+        self._active[identity], variables = callee.name, len(builder.variables)
         try:
             scope: Scope = yield self._enter(callee, given, caller)
             is_loop = scope.definition.changing is not None
             value: Value = yield self._loop(scope) if is_loop else self.lower(scope.definition.declaration.body, scope)
         finally:
             del self._active[identity]
+        if not any(isinstance(leaf, Closure) for leaf in leaves(value)):
+            # No ∂ can name these any more.
+            del builder.variables[variables:]
         builder.remember(key, value)
         return value
 

@@ -116,7 +116,7 @@ define(
     ),
     _operator("−", operator.sub, operator.sub, lambda *_: 1, lambda *_: -1),
     _operator("·", operator.mul, operator.mul, lambda y, a, b: b, lambda y, a, b: a),
-    _operator("/", np.divide, operator.truediv, lambda y, a, b: 1 / b, lambda y, a, b: -y * (1 / b)),
+    _operator("/", np.divide, operator.truediv, lambda y, a, b: 1 / b, lambda y, a, b: (1 / b, -y)),
     # np.power takes short cuts, such as a square root for ½, that differ from pow at −0 and −∞.
     _operator("^", np.float_power, _library("pow"), _power_in_base, _power_in_exponent),
     _operator("negate", operator.neg, operator.neg, lambda *_: -1),

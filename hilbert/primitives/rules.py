@@ -82,13 +82,14 @@ class Step(NamedTuple):
 
 
 # Of the result, and then of each operand.
-Slope: TypeAlias = Callable[..., Term | float] | None
+Slope: TypeAlias = Callable[..., Term | float | tuple[Term, ...]] | None
 
 
 class Slopes:
     """Entrywise: for each operand, its partial derivative as a function of the result and all the operands.
 
     None stands for 0. A slope that is a comparison is a mask: where it is 0 nothing passes, not even a NaN.
+    A tuple holds factors that a tangent meets one by one, where their product might leave the range of numbers.
     """
 
     def __init__(self, *slopes: Slope) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert.builder import Builder
 from hilbert.errors import Site
-from hilbert.ir import Block, Node, Shape, broadcasts, needs, self_calls
+from hilbert.ir import Block, Node, Shape, broadcasts, needs, self_calls, walk
 from hilbert.operations import Op
 from hilbert.primitives import ENTRYWISE, entrywise
 
@@ -112,8 +112,10 @@ class Rewriter(Builder):
                 block.params = self._declare(original.params)
                 # What every self-call passes on unchanged, such as a field of a record, is the value that came in.
                 calls = self_calls(original) if node.op == "loop" else []
+                # A table that a recursion hands down, to write on its way back, stays its own.
+                returned = _returned(original) if any(call.op == "recurse" for call in calls) else ()
                 for position, param in enumerate(original.params):
-                    if all(call.args[position] is param for call in calls):
+                    if all(call.args[position] is param for call in calls) and param not in returned:
                         self._copies[param] = args[position]
                 self._copy_block(original, block)
                 blocks.append(block)
@@ -128,3 +130,8 @@ class Rewriter(Builder):
             self._copies[node] = entrywise(self, node.op, *args)
         else:
             self._copies[node] = self.add(node.op, args, tuple(map(self._copy_of, node.shape)), node.attr)
+
+
+def _returned(body: Block) -> set[Node]:
+    blocks = [body, *(block for node in walk(body.nodes) for block in node.blocks)]
+    return {result for block in blocks for result in block.results or () if result.rank}

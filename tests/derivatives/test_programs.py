@@ -3,6 +3,7 @@
 import math
 import os
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from helpers import assert_close
 from smooth_programs import check_derivatives
 
 import hilbert
+from hilbert.engines.native.recursion import FrameTooLarge
 
 X = [0.4, 0.9, -0.3]
 
@@ -53,10 +55,21 @@ def test_loops(name):
     assert_derivatives(LOOPS[name], X)
 
 
-@pytest.mark.parametrize("name", ["growing", "a table in two loops", "recursion"])
+@pytest.mark.parametrize("name", ["growing", "a table in two loops", "recursion", "two self-calls"])
 def test_loops_in_machine_code(name):
     source = f"fn f(x) ↦ ∂ sum({LOOPS[name]}) / ∂ x"
     assert_close(*(hilbert.loads(source, engine=engine).f(X) for engine in ("native", "numpy")))
+
+
+@pytest.mark.parametrize(
+    "rest", ["let m ≔ floor((a + b) / 2) in total(a, m) + total(m, b)", "total(a + 1, b) + x[a] · x[a]"]
+)
+def test_a_long_recursion_is_undone_in_machine_code(rest, runs):
+    source = f"fn f(x: [T]) ↦ ∂ (let total(a, b) ≔ if b − a = 1 then x[a]² else {rest} in total(0, T)) / ∂ x"
+    x = np.linspace(-1, 1, 500)
+    with mock.patch.object(FrameTooLarge, "__init__", side_effect=AssertionError):
+        assert_close(hilbert.loads(source, engine="native").f(x), 2 * x)
+    assert runs["kernel"]
 
 
 @pytest.mark.parametrize(
@@ -126,8 +139,8 @@ def test_stated_derivatives_in_both_modes(formula):
 
 
 def test_a_rule_is_neither_compiled_nor_run_without_a_derivative():
-    source = "def g(x) ≔ withDerivative(x, y ↦ differential(x)[0, 0])  fn f(x) ↦ g(x) + ∂ x / ∂ x  fn h(x) ↦ g(x)"
-    assert hilbert.loads(source).h(2) == 2
+    source = "def g(x) ≔ withDerivative(x, y ↦ differential(x)[0, 0])  fn f(x) ↦ gradient(sin, 0) + g(x)"
+    assert hilbert.loads(f"open Prelude.Calculus  {source}").f(2) == 3
     held = hilbert.loads("fn f(x) ↦ ∂ (x · withDerivative(x, y ↦ 0)) / ∂ x")
     assert held.f(5) == 5
 

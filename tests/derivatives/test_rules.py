@@ -122,3 +122,8 @@ def test_second_derivatives_drop_what_was_not_read_and_keep_what_is_merely_zero(
         "open Prelude.Calculus fn f(x) ↦ hessian(v ↦ (v ^ 1.5)[0] + v[1]² · v[0], x)", engine=engine
     ).f
     assert_close(hessian([4, 0, -1]), [[0.375, 0, 0], [0, 8, 0], [0, 0, 0]])
+
+
+def test_a_quotient_of_large_numbers_keeps_its_slope():
+    source = "fn f(x) ↦ let slope ≔ ∂ sum(ln(1 + exp(x))) / ∂ x in [(∂ slope / ∂ x)[0], ∂ sum(slope) / ∂ x]"
+    assert_close(hilbert.loads(source, engine="numpy").f([400]), [[0], [0]])

@@ -14,11 +14,11 @@ from hilbert.assembly.frame import Frame
 from hilbert.assembly.tensors import Buffer, Tensor, entries, is_small
 from hilbert.engines.native.translator import Translator
 from hilbert.engines.regions import needs_stack, too_deep
-from hilbert.ir import Node
+from hilbert.ir import Node, self_calls, walk
 
 
 class FrameTooLarge(Exception):
-    """Only small tensors of fixed size are saved across a self-call."""
+    """Only small tensors of fixed size are saved across a self-call. A large one must be written in place."""
 
 
 class _Stack:
@@ -26,6 +26,8 @@ class _Stack:
         self, frame: Frame, loop: Node, params: list[Buffer], results: list[Buffer], outside: set[Node]
     ) -> None:
         self.frame, self.loop, self.params, self.results, self.outside = frame, loop, params, results, outside
+        # Each version of a large table that all the calls write in place, with its memory.
+        self.tables: dict[Node, Buffer] = {}
         self.start, self.resumptions = frame.fresh("call"), list[str]()
         self.depth, self._top, self._capacity = frame.variable(1), frame.variable(0), frame.variable(0)
         self._slot, self._address = frame.new_slot(), frame.cell(POINTER)
@@ -47,6 +49,13 @@ class _Stack:
         for buffer in reversed(saved):
             self._top.set(self._top.get() - entries(self.frame, buffer.sizes))
             buffer.fill(self._at(self._top.get(), buffer))
+
+    def assign(self, places: Sequence[Buffer], tensors: Sequence[Tensor]) -> None:
+        pairs = zip(places, tensors, strict=True)
+        for place, copy in [
+            (place, self.frame.copy(each)) for place, each in pairs if place not in self.tables.values()
+        ]:
+            place.fill(copy)
 
     def _at(self, top: Register, like: Tensor) -> Buffer:
         return Buffer(self.frame.offset(self._address.get(), top), like.sizes, frozenset())
@@ -79,6 +88,8 @@ class RecursiveTranslator(Translator):
         return self.frame.on_stack(sizes)
 
     def _define(self, value: Node, tensor: Tensor, may_fuse: bool) -> None:
+        if self._stack and value in self._stack.tables:
+            return super()._define(value, self._stack.tables[value], may_fuse)
         if self._stack is None or (not value.rank and tensor.at(()).known is not None):
             return super()._define(value, tensor, may_fuse)
         self._values[value] = place = self._place(value)
@@ -95,16 +106,23 @@ class RecursiveTranslator(Translator):
 
     def _recursion(self, loop: Node, starts: Sequence[Tensor]) -> Sequence[Tensor]:
         frame, body = self.frame, loop.blocks[0]
-        params, results = list(map(self._place, body.params)), list(map(self._place, loop.values))
+        tables: dict[Node, Buffer] = {}
+        for param, start in zip(body.params, starts, strict=True):
+            if param in self._program.writable and not is_small(start.sizes):
+                tables |= dict.fromkeys(_versions(loop, param), frame.stored(start))
+        params, results = (
+            [tables.get(each) or self._place(each) for each in side] for side in (body.params, loop.values)
+        )
         self._stack = stack = _Stack(frame, loop, params, results, set(self._values) - set(body.params))
-        _assign(frame, params, starts)
+        stack.tables = tables
+        stack.assign(params, starts)
         self._forget(loop)
         frame.enter(stack.start)
         frame.spend(frame.value(100 * len(body.nodes)))
         frame.poll()
         self._values.update(zip(body.params, params, strict=True))
         with frame.heated(True):
-            _assign(frame, results, self._block(body))
+            stack.assign(results, self._block(body))
         stack.depth.set(stack.depth.get() - 1)
         with frame.when(stack.depth.get() > 0):
             stack.pop([resumption := frame.on_stack(())])
@@ -118,9 +136,8 @@ class RecursiveTranslator(Translator):
         frame, stack = self.frame, self._stack
         if stack is None or node.op not in ("again", "recurse"):
             return super()._node(node)
-        saved = [
-            each for value, each in self._values.items() if value not in stack.outside and isinstance(each, Buffer)
-        ]
+        own = (each for value, each in self._values.items() if value not in stack.outside and value not in stack.tables)
+        saved = [each for each in own if isinstance(each, Buffer)]
         resume = frame.fresh("resume")
         if node.op == "recurse":
             stack.depth.set(stack.depth.get() + 1)
@@ -128,7 +145,7 @@ class RecursiveTranslator(Translator):
                 frame.ask(functools.partial(_refuse, stack.loop))
             stack.push([*saved, self._get(Node("constant", attr=float(len(stack.resumptions))))])
             stack.resumptions.append(resume)
-        _assign(frame, stack.params, list(map(self._get, node.args)))
+        stack.assign(stack.params, list(map(self._get, node.args)))
         frame.jump(stack.start)
         frame.label(resume)
         if node.op == "again":
@@ -137,6 +154,21 @@ class RecursiveTranslator(Translator):
         return stack.results
 
 
-def _assign(frame: Frame, places: Sequence[Buffer], tensors: Sequence[Tensor]) -> None:
-    for place, copy in zip(places, list(map(frame.copy, tensors)), strict=True):
-        place.fill(copy)
+def _versions(loop: Node, table: Node) -> set[Node]:
+    """All that an argument becomes by being written to and handed on. Nothing else may take their place."""
+    (body,) = loop.blocks
+    flows = [(node.args[0], node) for node in walk(body.nodes) if node.op == "put"]
+    for node in walk([loop]):
+        flows += (
+            pair for block in node.blocks if block.results for pair in zip(block.results, node.values, strict=True)
+        )
+        for call in ([] if node is loop else [node]) + self_calls(node.blocks[0]) if node.op == "loop" else ():
+            flows += zip(call.args, node.blocks[0].params, strict=True)
+            flows += zip(node.values, call.values, strict=True) if call.op == "recurse" else ()
+    versions = {table}
+    while fresh := {after for before, after in flows if before in versions} - versions:
+        versions |= fresh
+    is_mixed = any(after in versions and before not in versions for before, after in flows)
+    if is_mixed or versions.intersection(body.params) != {table} or any(size in body.params for size in table.shape):
+        raise FrameTooLarge
+    return versions
