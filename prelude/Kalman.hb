@@ -133,6 +133,6 @@ fn fitLocalLevel(zs: [T]) ↦
   let origin ≔ zs[argmax(seen)], unit ≔ maximum(select(seen, abs(zs − origin), 0)) in
   require unit > 0 else "zs is constant, so it has no variance to fit" in
   let scaled ≔ (zs − origin) / unit, { q, r, logLikelihood } ≔ levelProfile(scaled, bestLogRatio(scaled)),
-      { means, covariances } ≔ kalmanSmooth(scaled, [[1]], [[1]], [[q]], [[r]], [0], [[∞]]) in
+      { x, P } ≔ smoothedLevel(scaled, q, r) in
   { q ≔ q · unit², r ≔ r · unit², logLikelihood ≔ logLikelihood − (n − 1) · ln(unit),
-    level ≔ origin + unit · means[:, 0], variance ≔ unit² · covariances[:, 0, 0] }
+    level ≔ origin + unit · x, variance ≔ unit² · P }

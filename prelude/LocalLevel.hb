@@ -1,5 +1,25 @@
 -- The workings of `fitLocalLevel`: a random walk with steps of variance q, measured with noise of variance r.
 
+-- ── The level ──
+
+-- The level's mean x and variance P at each step, given all the measurements. This is `kalmanSmooth` with every matrix
+-- a scalar, and a diffuse start. O(T).
+-- >>> smoothedLevel([0 / 0, 0, 3], 1, 1).x
+-- [1, 1, 2]
+def smoothedLevel(zs: [T], q, r) ≔
+  let first ≔ argmax(¬isMissing(zs)),
+      filtered[t in range(T)] ≔
+        if t ≤ first then { x ≔ zs[first], P ≔ r }
+        else
+          let { x, P } ≔ filtered[t − 1], K ≔ (P + q) / (P + q + r) in
+          if isMissing(zs[t]) then { x, P ≔ P + q } else { x ≔ x + K · (zs[t] − x), P ≔ K · r },
+      smoothed[t in reversed(range(T))] ≔
+        if t = T − 1 then filtered[t]
+        else
+          let { x, P } ≔ filtered[t], next ≔ smoothed[t + 1], J ≔ if t < first then 1 else P / (P + q)
+          in { x ≔ x + J · (next.x − x), P ≔ J · q + J² · next.P }
+  in smoothed
+
 -- ── The likelihood ──
 
 -- The best fit with a given ln(q / r), or with each of a vector of them, ±∞ included: {q, r, logLikelihood}. A diffuse

@@ -52,6 +52,7 @@ from .StateSpace import measurementTable as measurementTable
 from .FactoredKalman import factoredFilter as factoredFilter
 from .FactoredKalman import factoredSmoother as factoredSmoother
 from .FactoredKalman import checkHeld as checkHeld
+from .LocalLevel import smoothedLevel as smoothedLevel
 from .LocalLevel import levelProfile as levelProfile
 from .LocalLevel import bestLogRatio as bestLogRatio
 from .VagueCovariances import startingCovariance as startingCovariance

@@ -15,6 +15,21 @@ from hilbert.prelude._types import definition as _definition
 __all__ = []
 
 @_t.type_check_only
+class SmoothedLevelResult(_Result):
+    x: _t.Any
+    P: _t.Any
+
+@_definition
+def smoothedLevel(zs: _npt.ArrayLike, q: _t.Any, r: _t.Any) -> SmoothedLevelResult:
+    """def smoothedLevel(zs: [T], q, r)
+
+    The level's mean x and variance P at each step, given all the measurements. This is `kalmanSmooth` with every matrix
+    a scalar, and a diffuse start. O(T).
+    >>> smoothedLevel([0 / 0, 0, 3], 1, 1).x
+    [1, 1, 2]
+    """
+
+@_t.type_check_only
 class LevelProfileResult(_Result):
     q: _t.Any
     r: _t.Any
