@@ -16,7 +16,5 @@ for day in range(DAYS):
 
 fit = hilbert.load(Path(__file__).parent / "Garch.hb").fit(returns)
 
-print(f"simulated: {DAYS} daily returns")
-for name, true, fitted in zip(("omega", "alpha", "beta"), (OMEGA, ALPHA, BETA), fit.at, strict=True):
-    print(f"{name:5}  true {true:<6g} fitted {fitted:.3g}")
-print(f"log-likelihood {fit.value:.2f} after {fit.iterations:.0f} iterations; converged: {bool(fit.converged)}")
+print(f"simulated: {DAYS} daily returns, with ω = {OMEGA}, α = {ALPHA} and β = {BETA}")
+print(fit)

@@ -1,10 +1,14 @@
 # Written from Prelude.Optimize by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Maximising a function of a few numbers, such as a log-likelihood, without its derivatives.
+"""The maximum of any function, and maximum likelihood with standard errors.
 
-A quasi-Newton climb does the work wherever the function is smooth. Where it is held up, at a boundary, a kink or a
-saddle, an evolution strategy takes over. Both learn the scale of each parameter, and how they depend on each other.
+The climb takes damped Newton steps on exact derivatives; with many parameters, L-BFGS does most of it. A survey of
+the summit then tells a peak from a slope that levels off. Where the climb is held up, at a kink or a wall of −∞, an
+evolution strategy takes over.
+
+Inside, the parameters are one vector, and a problem is {f, start, lower, upper}. Each mention of f is compiled anew,
+so there are only four: for the gradient, the Hessian, the survey and the search.
 """
 
 import typing as _t
@@ -14,24 +18,81 @@ import numpy.typing as _npt
 
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
 
-__all__ = ['maximize']
+__all__ = ['maximize', 'maximumLikelihood']
+
+@_t.type_check_only
+class MaximizeResult_at(_Result):
+    rate: _t.Any
 
 @_t.type_check_only
 class MaximizeResult(_Result):
-    at: _t.Any
+    at: MaximizeResult_at
     value: _t.Any
     iterations: _t.Any
     converged: _t.Any
 
 @_definition
-def maximize(objective: _t.Any, start: _t.Any, data: _t.Any) -> MaximizeResult:
-    """fn maximize(objective, start, data)
+def maximize(objective: _t.Any, start: _t.Any, data: _t.Any = ...) -> MaximizeResult:
+    """fn maximize(objective, start, data?)
 
-    Climbs objective(parameters, data) from `start`, a scalar, vector or matrix, to a local maximum. `data` is any tensor
-    or record. The result is {at, value, iterations, converged}, with `at` in the shape of `start`. Parameters may be in
-    any units. The objective may give NaN or −∞ to mark those that are out of bounds, but not at the start. For n
-    parameters, an iteration costs about 2n + 1 evaluations and O(n²); at a boundary or a kink, 8n + 20 and O(n³).
-    >>> maximize(min, 1, 3).value
-    3
+    Climbs objective(parameters, data) from `start` to a local maximum; without `data`, objective(parameters). `start` is
+    a tensor, or a record of them, in any units. The result is {at, value, iterations, converged}, with `at` like `start`.
+    The objective may give −∞ to mark a bound. `converged` is 1 only at a maximum: it is 0 beside NaN, and where the
+    function levels off or has no limit. An iteration costs a Hessian for up to 12 parameters, and otherwise mostly a
+    gradient and O(n); at a kink or a bound, 8n + 20 values and O(n³).
+    >>> maximize(p ↦ ln(p.rate) − 4 · p.rate, { rate ≔ 1 }).at.rate
+    0.25
+    """
+
+@_t.type_check_only
+class MaximumLikelihoodResult_at(_Result):
+    rate: _t.Any
+
+@_t.type_check_only
+class MaximumLikelihoodResult_stdErr(_Result):
+    rate: _t.Any
+
+@_t.type_check_only
+class MaximumLikelihoodResult_lower(_Result):
+    rate: _t.Any
+
+@_t.type_check_only
+class MaximumLikelihoodResult_upper(_Result):
+    rate: _t.Any
+
+@_t.type_check_only
+class MaximumLikelihoodResult(_Result):
+    at: MaximumLikelihoodResult_at
+    stdErr: MaximumLikelihoodResult_stdErr
+    lower: MaximumLikelihoodResult_lower
+    upper: MaximumLikelihoodResult_upper
+    covariance: _t.Any
+    logLikelihood: _t.Any
+    aic: _t.Any
+    iterations: _t.Any
+
+@_definition
+def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t.Any = ..., atMost: _t.Any = ..., level: _t.SupportsFloat = ...) -> MaximumLikelihoodResult:
+    """fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] ≔ 0.95)
+
+    Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. The
+    result is {at, stdErr, lower, upper, covariance, logLikelihood, aic, iterations}. The first four are like `start`, with
+    Wald's band at `level`, and `covariance` is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
+    `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. An estimate on
+    its bound has NaN for its error, and is held fixed for the others'. It is an error, which names the parameters, if
+    there is no maximum or the data do not determine it. Costs as `maximize`, and at least one Hessian.
+    >>> maximumLikelihood(p ↦ 100 · ln(p.rate) − 50 · p.rate, { rate ≔ 1 }, atLeast ≔ { rate ≔ 0 }).stdErr.rate
+    0.2
     """

@@ -1,0 +1,104 @@
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, assert_close, dataset, refusal
+from scipy import special, stats
+
+import hilbert
+
+MODELS = """
+open Prelude.Optimize
+def gaussian(p, y) ≔ −sum(ln(2 · π · p.v) + (y − p.μ)² / p.v) / 2
+fn normal(y, atMost?, level ≔ 0.95) ↦ maximumLikelihood(gaussian, { μ ≔ 0, v ≔ 1 }, y, { v ≔ 0 }, atMost, level)
+fn logistic(x: [n, k], y) ↦
+  maximumLikelihood(p ↦ let η ≔ x @ p.β in sum(y · η − ln(1 + exp(η))), { β ≔ zeros(k) })
+-- Studies with known variances, which differ further by the variance τ^power.
+fn pooled(y, v, power) ↦
+  maximumLikelihood(p ↦ gaussian({ μ ≔ p.μ, v ≔ v + p.τ^power }, y), { μ ≔ 0, τ ≔ 1 }, atLeast ≔ { τ ≔ 0 })
+fn product(y) ↦ maximumLikelihood(p ↦ gaussian({ μ ≔ p.a · p.b, v ≔ p.v }, y), { a ≔ 1, b ≔ 2, v ≔ 1 })
+fn laplace(y) ↦ maximumLikelihood(p ↦ −sum(abs(y − p.centre)), { centre ≔ 0.1 })
+fn sensitivity(y) ↦ ∂ normal(y).at.v / ∂ y
+"""
+
+
+@pytest.fixture(scope="module")
+def models():
+    return hilbert.loads(MODELS, engine="numpy")
+
+
+def trial(columns):
+    rng = np.random.default_rng(columns)
+    x = rng.normal(size=(400, columns))
+    return x, rng.random(400) < special.expit(x[:, 0] - x[:, 1])
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e12])
+def test_a_normal_sample_in_any_units(models, unit):
+    y = dataset("nile")["flow"] * unit
+    fit, errors = models.normal(y, level=0.9), np.array([y.std() / 10, y.var() * np.sqrt(2) / 10])
+    assert_close([fit.at, fit.stdErr], [[y.mean(), y.var()], errors], rtol=1e-7, atol=0)
+    assert_close([fit.lower, fit.upper], stats.norm.interval(0.9, fit.at, errors), rtol=1e-7, atol=0)
+    assert_close(fit.covariance / np.outer(errors, errors), np.eye(2), atol=1e-7)
+    assert_close(fit.aic, 4 - 2 * stats.norm.logpdf(y, y.mean(), y.std()).sum())
+
+
+@pytest.mark.parametrize("columns", [3, 20])
+def test_logistic_regression_against_the_score_and_information(models, columns):
+    (x, y), units = trial(columns), 10.0 ** np.linspace(-6, 6, columns)
+    fit = models.logistic(x * units, y)
+    chance = special.expit(x @ (fit.at.β * units))
+    assert_close(x.T @ (y - chance), np.zeros(columns), atol=1e-6)
+    assert_close(fit.covariance * np.outer(units, units), np.linalg.inv(x.T * chance * (1 - chance) @ x), rtol=1e-6)
+
+
+def test_an_estimate_on_its_bound_is_held_fixed(models):
+    y = dataset("nile")["flow"]
+    fit, v = models.normal(y, {"μ": 900}), np.mean((y - 900) ** 2)
+    assert fit.at.μ == 900
+    assert_close([fit.stdErr, fit.upper], [[np.nan, v * 0.02**0.5], [np.nan, v + 1.959964 * v * 0.02**0.5]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("power", [0.5, 1, 2])
+def test_a_variance_whose_best_value_is_zero(models, power):
+    y, v = np.array([1.0, 1.2, 0.9, 1.1]), np.array([1, 2, 1, 0.5])
+    fit = models.pooled(y, v, power)
+    assert fit.at.τ == 0 and fit.iterations < 20
+    assert_close([fit.at.μ, *fit.stdErr], [np.average(y, weights=1 / v), (1 / v).sum() ** -0.5, np.nan], rtol=1e-7)
+
+
+def test_no_answer_is_an_error_that_names_the_parameters(models):
+    x, y = trial(3)
+    table = pd.DataFrame(x, columns=["age", "dose", "sex"])
+    assert "no maximum in β[`rare`]:" in refusal(models.logistic, table.assign(rare=y & (x[:, 0] > 1)), y)
+    assert "no maximum in β[0]" in refusal(models.logistic, (x + np.sign(x)) * 1e5, x[:, 0] > 0)
+    assert "determine β[`age`] and β[`months`]:" in refusal(models.logistic, table.assign(months=12 * table.age), y)
+    assert "determine β[`none`]:" in refusal(models.logistic, table.assign(none=0), y)
+    assert "determine a and b:" in refusal(models.product, x[:, 0] + 5)
+    assert "as v goes to 0" in refusal(models.normal, [3, 3, 3])
+    assert "centre lies at a kink" in refusal(models.laplace, [1, 2.5, 7])
+
+
+def test_refusals(models):
+    assert "does not in μ" in refusal(models.normal, [1, 2], {"μ": -1})
+    assert "atMost has a field mu" in refusal(models.normal, [1, 2], {"mu": 1})
+    assert "level is 95" in refusal(models.normal, [1, 2], level=95)
+    assert "at the start" in refusal(models.normal, [1, np.nan])
+
+
+def test_an_estimate_varies_with_the_data(models):
+    y = np.array([1, 2, 4, 9])
+    assert_close(models.sensitivity(y), (y - 4) / 2, atol=1e-7)
+
+
+def test_it_prints_a_table(models):
+    rows = [line.split() for line in str(models.normal([1, 3])).splitlines()]
+    assert ["at", "stdErr", "lower", "upper"] in rows
+    assert any(row[:2] == ["μ", "2"] for row in rows)
+
+
+def test_the_garch_example_recovers_its_parameters():
+    example = runpy.run_path(str(ROOT / "examples" / "garch.py"))
+    fit, truth = example["fit"], [example[name] for name in ("OMEGA", "ALPHA", "BETA")]
+    assert (np.less(fit.lower, truth) & np.less(truth, fit.upper)).all()
