@@ -50,19 +50,18 @@ def _smoother(zs: [T, m], model, P0: [k, k], isDiffuse) ≔
 
 -- ── The safeguards ──
 -- The formulas give the derivatives. The values come from Prelude.FactoredKalman, which finds the same ones faster and
--- loses nothing to rounding, but is not smooth where a variance is 0. Where the two disagree there is no derivative.
+-- loses nothing to rounding, but is not smooth where a variance is 0. Where the two disagree, the derivative is NaN.
 
-def _checkAgreement(agrees) ≔
-  require all(agrees)
-    else "rounding would spoil this derivative: the Kalman model's variances are too far apart, or singular" in 1
+def _trust(agrees) ≔ select(all(agrees), 1, 0 / 0)
 
-def _sameScore(found, plain) ≔ require _checkAgreement(abs(found − plain) ≤ 1e-8 · (abs(found) + 100)) in plain
+def _sameScore(found, plain) ≔ plain · _trust(abs(found − plain) ≤ 1e-8 · (abs(found) + 100))
 
 def _sameMoments(found, plain) ≔
   let variances(moments) ≔ einsum("tii->ti", moments.covariances), v ≔ variances(found),
-      scale ≔ 1e-6 · sqrt(v) + 1e-9 · (abs(found.means) + sqrt(maximum(select(v < ∞, v, 0)))) in
-  require _checkAgreement(v = ∞ ∨ (abs(found.means − plain.means) ≤ scale ∧ abs(v − variances(plain)) ≤ 1e6 · scale²))
-  in plain
+      scale ≔ 1e-6 · sqrt(v) + 1e-9 · (abs(found.means) + sqrt(maximum(select(v < ∞, v, 0)))),
+      trust ≔ _trust(v = ∞ ∨ (abs(found.means − plain.means) ≤ scale ∧ abs(v − variances(plain)) ≤ 1e6 · scale²)),
+      moments ≔ { plain with means ≔ trust · plain.means, covariances ≔ trust · plain.covariances }
+  in if given(plain.standardised) then { moments with standardised ≔ trust · plain.standardised } else moments
 
 def _run(factored, formulas, zs, F, H, Q, R, x0, P0) ≔
   let model ≔ stateSpace(rows(zs), F, H, Q, R, x0), zs ≔ measurementTable(zs, H), found ≔ factored(zs, model, P0),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_close, dataset, refusal
+from helpers import assert_close, dataset
 from kalman_reference import joint_gaussian, recursions
 
 import hilbert
@@ -93,9 +93,9 @@ def test_smoothed_states_and_innovations(start):
         )
 
 
-def test_a_derivative_that_rounding_would_spoil_is_refused():
+def test_a_derivative_that_rounding_would_spoil_is_nan():
     parts = directions(TREND | {"F": [[1.2, 1], [0, 1.2]], "Q": np.eye(2)}, {"R": [[1]]}, {})
-    assert "rounding" in refusal(model.slope, [0, 0], np.r_[1, 2, np.full(250, np.nan), 3, 2, 4], *parts)
+    assert np.isnan(model.slope([0, 0], np.r_[1, 2, np.full(250, np.nan), 3, 2, 4], *parts)[0])
 
 
 def test_a_fitted_variance_moves_with_the_data():
