@@ -1,25 +1,41 @@
 """The locks around compiling. A fork waits for them, since its child could never finish another thread's work."""
 
-from __future__ import annotations
-
+import contextlib
+import gc
 import os
 import threading
+from collections.abc import Iterator
 
 # Held while a call makes a program or a kernel, and imports what that needs.
 COMPILING = threading.RLock()
-# Held while LLVM works, which it may go on doing when the call is over. Never taken before COMPILING.
-LLVM = threading.RLock()
+# Held while LLVM works for a call, which Ctrl-C may have ended, and while it works behind the calls.
+FOREGROUND, BACKGROUND = threading.RLock(), threading.RLock()
 # A wait is broken off this often, because a signal that another thread receives does not end it.
 SIGNAL_SECONDS = 0.05
 
 if hasattr(os, "register_at_fork"):
     # The last to be registered is the first to be taken.
-    for _lock in (LLVM, COMPILING):
+    for _lock in (BACKGROUND, FOREGROUND, COMPILING):
         os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-def is_held(lock: threading.RLock) -> bool:
-    """Whether another thread has it."""
-    if is_free := lock.acquire(blocking=False):
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    """Also puts off collecting garbage. Compiling makes little, but enough objects to set off a pass over them all."""
+    with COMPILING:
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+def wait_for_llvm(seconds: float = -1) -> bool:
+    """Whether it has finished. A negative time is no limit."""
+    for lock in (FOREGROUND, BACKGROUND):
+        if not lock.acquire(timeout=seconds):
+            return False
         lock.release()
-    return not is_free
+    return True

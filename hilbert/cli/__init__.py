@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(_report(problem))
     except SystemExit as end:
         # LLVM cannot be interrupted, and an orderly exit would wait for it.
-        if end.code == 130 and locks.is_held(locks.LLVM):
+        if end.code == 130 and not locks.wait_for_llvm(0):
             os._exit(130)
         raise
 

@@ -15,12 +15,13 @@ from hilbert.engines.workload import Distance, Rates, turns_of, workload
 from hilbert.ir import Node, walk
 from hilbert.schedule import Program
 
-_PER_NODE, _PER_ENTRY = 700, 1.5
+_PER_SCALAR, _PER_TENSOR, _PER_ENTRY = 400, 2500, 1.5
 # A large temporary costs page faults, and is charged for its memory too: a kernel would not make it at all.
 _LARGE, _PER_LARGE_ENTRY = 2**20, 8
 # The loops inside an independent loop count for this share, since they could be compiled on their own.
 _INNER_SHARE = 0.1
-_COMPILING, _COMPILING_SCALAR, _COMPILING_TENSOR = 10e6, 0.1e6, 1.5e6
+# Writing the assembly, and making a draft of it.
+_COMPILING, _COMPILING_SCALAR, _COMPILING_TENSOR = 8e6, 0.1e6, 1e6
 
 
 class Estimates:
@@ -35,7 +36,7 @@ class Estimates:
         self._inner = {}
         if region.loop and is_independent(region.loop):
             inner = [node for node in walk(own, into_loops=False) if node.op == "loop" and node not in program.once]
-            rates = Rates(_INNER_SHARE * _PER_NODE, _INNER_SHARE * _PER_ENTRY)
+            rates = Rates(_INNER_SHARE * (_PER_SCALAR + _PER_TENSOR) / 2, _INNER_SHARE * _PER_ENTRY)
             self._inner = workload(inner, program.once, self._positions, rates)
         self._turns = region.loop and turns_of(region.loop)
         self._positions |= {start: k for k, start in enumerate(region.loop.args if region.loop else ())}
@@ -50,10 +51,11 @@ class Estimates:
         """One run of a stretch, or one turn of a loop. Only an independent loop counts the loops inside it."""
         # A size that depends on the data is taken to be a fraction of the longest that came in.
         unknown = max((len(inputs[position]) for position in self._tensors), default=0) / 8
-        work = float(_PER_NODE)
+        work = float(_PER_SCALAR)
         for shape, nodes in self._shapes.items():
             entries = math.prod(self._length(size, inputs, unknown) for size in shape)
-            work += nodes * (_PER_NODE + entries * (_PER_ENTRY if entries < _LARGE else _PER_LARGE_ENTRY))
+            per_entry = _PER_ENTRY if entries < _LARGE else _PER_LARGE_ENTRY
+            work += nodes * (_PER_TENSOR + entries * per_entry if shape else _PER_SCALAR)
         for factors, coefficient in self._inner.items():
             work += coefficient * math.prod(self._distance(factor, inputs) for factor in factors)
         return work

@@ -20,8 +20,8 @@ from hilbert.schedule import Program
 Engine: TypeAlias = Literal["auto", "numpy", "native"]
 
 # `auto` compiles once NumPy has used as long as compiling would. It expects a region that has run before to run this
-# many times more, or many more if the program has been worth a kernel already; but it stakes no more than a second.
-_REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 8, 200, 1e9
+# many times more, or many more if the program has been worth a kernel already; but it stakes no more than 0.1 s.
+_REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 6, 30, 0.1e9
 # Nanoseconds that Python takes to call one kernel.
 _PER_TRIP = 4000
 _SHORT_AXIS = 2000

@@ -43,7 +43,7 @@ class Variants:
 
     def compile(self, inputs: Sequence[Any], may_draft: bool) -> Kernel | None:
         """Raises ImportError or OSError where this system cannot run machine code."""
-        with locks.COMPILING:
+        with locks.compiling():
             from hilbert.engines.native import compile_kernel
 
             for (position, _), size in zip(self._fixed, self._key(inputs), strict=False):

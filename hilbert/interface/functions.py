@@ -113,7 +113,7 @@ class Function:
             if prepared := self._prepared.get(key := (key,)):
                 return prepared
         layout = Layout(self._hilbert_definition, arguments)
-        with locks.COMPILING:
+        with locks.compiling():
             executable = self._programs.get(layout.pattern)
             if executable is None:
                 program = compile_program(

@@ -36,7 +36,7 @@ class Definitions(Mapping[str, _Definition]):
     def __getitem__(self, name: str) -> _Definition:
         if name in self._ready:
             return self._ready[name]
-        with locks.COMPILING:
+        with locks.compiling():
             if name not in self._ready and name not in self._unchecked:
                 self._unchecked[name] = self._make(parse(self._source, *self._places[name]).declarations[0])
             if self._is_checking:

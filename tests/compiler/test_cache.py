@@ -9,6 +9,7 @@ import pytest
 from helpers import assert_close
 
 import hilbert
+from hilbert import locks
 from hilbert.engines.native import cache, machine, routines
 
 DECAY = "fn f(x: [n], t ≔ 0, s ≔ 0) ↦ if t = n then s else f(x, t + 1, 0.375 · s + x[t])"
@@ -125,8 +126,7 @@ def test_a_long_run_leaves_its_draft_and_starts_again(levels, monkeypatch, longe
           let j ≔ k − 100 · floor(k / 100) in tally(k + 1, n, put(c, j, c[j] + 1))
         fn f(n) ↦ tally(0, n, zeros(100))"""
     assert_close(hilbert.loads(source).f(3e7), np.full(100, 3e5))
-    with hilbert.locks.LLVM:
-        assert levels == [machine.DRAFT, machine.OPTIMIZED]
+    assert locks.wait_for_llvm() and levels == [machine.DRAFT, machine.OPTIMIZED]
 
 
 def test_a_draft_gives_the_bits_of_the_optimised_code(levels, monkeypatch):

@@ -12,7 +12,6 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from hilbert import locks
 from hilbert.assembly.frame import RUNTIME
 from hilbert.engines.native import cache
 
@@ -31,13 +30,12 @@ class MachineCode:
 
     def __init__(self, object_code: bytes, level: int) -> None:
         self.level = level
-        with locks.LLVM:
-            llvm.check_jit_execution()
-            # The engine only links and holds the code. It takes over the machine that it is given.
-            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host()())
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
-            self._engine.finalize_object()
-            self.call = _KERNEL(self._engine.get_function_address("kernel"))
+        llvm.check_jit_execution()
+        # The engine only links and holds the code. It takes over the machine that it is given.
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host()())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+        self._engine.finalize_object()
+        self.call = _KERNEL(self._engine.get_function_address("kernel"))
 
 
 def register_entries() -> int:
@@ -51,10 +49,9 @@ def cached(assembly: str, level: int) -> MachineCode | None:
 
 
 def compiled(assembly: str, level: int) -> MachineCode:
-    with locks.LLVM:
-        object_code = _object_code(assembly, _host()(opt=level), level)
-        cache.write(_key(assembly, level), object_code)
-        return MachineCode(object_code, level)
+    object_code = _object_code(assembly, _host()(opt=level), level)
+    cache.write(_key(assembly, level), object_code)
+    return MachineCode(object_code, level)
 
 
 def _key(assembly: str, level: int) -> str:
@@ -99,12 +96,28 @@ def _object_code(assembly: str, machine: Any, level: int) -> bytes:
         options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
         with llvm.create_pass_builder(machine, options) as passes:
             manager = _draft_passes() if level == DRAFT else passes.getModulePassManager()
-            manager.run(module, passes)
+            _unlocked("RunNewModulePassManager")(manager, module, passes)
             # The manager's own close() frees nothing, which would leak 100 kB a kernel.
             llvm.NewPassManager._dispose(manager)
             manager.detach()
-        code: bytes = machine.emit_object(module)
-        return code
+        return _emitted(machine, module)
+
+
+def _emitted(machine: Any, module: Any) -> bytes:
+    with llvm.ffi.OutputString() as problem:
+        if not (buffer := _unlocked("TargetMachineEmitToMemory")(machine, module, 1, problem)):
+            raise RuntimeError(str(problem))
+    library = llvm.ffi.lib
+    code = ctypes.string_at(library.LLVMPY_GetBufferStart(buffer), library.LLVMPY_GetBufferSize(buffer))
+    library.LLVMPY_DisposeMemoryBuffer(buffer)
+    return code
+
+
+def _unlocked(name: str) -> Any:
+    """llvmlite has one lock for every call, which would make a draft wait for the optimiser. A module with its own
+    context and machine needs none."""
+    function = getattr(llvm.ffi.lib, f"LLVMPY_{name}")
+    return getattr(function, "_cfn", function)
 
 
 def _draft_passes() -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 
 from hilbert.assembly.code import INDEX, Register
 from hilbert.assembly.frame import Descriptor, Frame
-from hilbert.assembly.tensors import Index, Tensor, every_index, flat_offset, is_small
+from hilbert.assembly.tensors import Tensor, every_index, flat_offset, is_small
 from hilbert.ir import CheckFailed, Node
 from hilbert.primitives import PRIMITIVES, Entrywise
 
@@ -19,27 +19,41 @@ _Function = Callable[[list[Any]], Sequence[Any]]
 
 
 def check(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]) -> None:
+    if condition.sizes:
+        return _check_entries(frame, node, condition, details)
+    holds = condition.at(())
+    if holds.known is None or not abs(holds.known) > 0:
+        with frame.when(~holds.truth(), rarely=True):
+            _report(frame, node, [detail.at(()) for detail in details])
+            frame.label(frame.fresh("unreached"))
+
+
+def _check_entries(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]) -> None:
     failed, passed, first = frame.fresh("failed"), frame.fresh("passed"), frame.cell(INDEX)
     flat = (not is_small(condition.sizes) and condition.flattened()) or condition
     for index in every_index(frame, flat.sizes):
-        wrong = (~flat.at(index).truth()).bits()
-        with frame.when(~wrong.equals(0), rarely=True):
-            lane = frame.call("llvm.cttz.i64", INDEX, wrong, frame.constant(1, "i1"))
+        wrong = ~flat.at(index).truth()
+        with frame.when(wrong if wrong.width == 1 else ~wrong.bits().equals(0), rarely=True):
+            lane = wrong.width > 1 and frame.call("llvm.cttz.i64", INDEX, wrong.bits(), frame.constant(1, "i1"))
             first.set(flat_offset(frame, flat.sizes, index) + lane)
             frame.jump(failed)
             frame.label(frame.fresh("unreached"))
     frame.jump(passed)
     frame.label(failed)
     rest, position = first.get(), list[Register]()
-    for size in reversed(condition.sizes):
+    for size in reversed(condition.sizes[1:]):
         outer = rest // (1 if size.known == 0 else size)
         position.insert(0, rest - outer * size)
         rest = outer
-    at: Index = tuple(position)
-    frame.post([*position, *(detail.at(at if detail.sizes else ()) for detail in details)])
+    at = (rest, *position)
+    _report(frame, node, [*at, *(detail.at(at if detail.sizes else ()) for detail in details)])
+    frame.label(passed)
+
+
+def _report(frame: Frame, node: Node, numbers: Sequence[Register]) -> None:
+    frame.post(numbers)
     frame.ask(functools.partial(_fail, node))
     frame.jump("leave")
-    frame.label(passed)
 
 
 def _fail(node: Node, frame: list[Any]) -> None:

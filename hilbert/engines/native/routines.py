@@ -13,6 +13,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 
 from hilbert import locks
 from hilbert.engines.native import machine
@@ -22,7 +23,7 @@ from hilbert.engines.native.machine import DRAFT, OPTIMIZED, MachineCode
 _OPTIMIZING, _OPTIMIZING_LINE = 10e6, 75e3
 # A draft is replaced once it has run for a share of that time, while the calls go on. Where the wait is short and the
 # runs are not, it is replaced sooner, and the call waits.
-_SHARE, _SHARE_IF_WAITING = 1 / 4, 1 / 32
+_SHARE, _SHARE_IF_WAITING = 1 / 8, 1 / 32
 _SHORT_WAIT, _SHORT_RUN = 300e6, 0.3e6
 
 _routines: weakref.WeakValueDictionary[str, Routine] = weakref.WeakValueDictionary()
@@ -56,7 +57,7 @@ class Routine:
         if waits:
             self.optimize()
         elif not self._optimizer.is_alive():  # as it is not in the child of a fork
-            self._optimizer = _in_thread(lambda: _exiting.is_set() or self._optimized())
+            self._optimizer = _in_thread(locks.BACKGROUND, lambda: _exiting.is_set() or self._optimized())
 
     def _optimized(self) -> MachineCode:
         if self.is_draft:
@@ -76,9 +77,9 @@ def routine_of(assembly: str, may_draft: bool) -> Routine:
     return routine
 
 
-def _in_thread(work: Callable[[], object]) -> threading.Thread:
+def _in_thread(lock: AbstractContextManager[object], work: Callable[[], object]) -> threading.Thread:
     def run() -> None:
-        with locks.LLVM:
+        with lock:
             work()
 
     thread = threading.Thread(target=run, name="hilbert-llvm", daemon=True)
@@ -99,7 +100,7 @@ def _interruptibly(work: Callable[[], MachineCode]) -> MachineCode:
         except BaseException as error:
             outcome.set_exception(error)
 
-    thread = _in_thread(run)
+    thread = _in_thread(locks.FOREGROUND, run)
     while thread.is_alive():
         thread.join(locks.SIGNAL_SECONDS)
     return outcome.result()
@@ -110,5 +111,4 @@ def _let_llvm_finish() -> None:
     """Its tables are about to be freed, unless Ctrl-C ended the script: Python then dies by the signal."""
     _exiting.set()
     if not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
-        with locks.LLVM:
-            pass
+        locks.wait_for_llvm()

@@ -111,7 +111,7 @@ class Delegator(RecursiveTranslator):
 
         def run(inputs: list[Any]) -> Sequence[Any]:
             if not made:
-                with locks.COMPILING:
+                with locks.compiling():
                     made[:] = made or [SharedKernel(region, program, variant, may_draft)]
             # The calling kernel may put its own memory to other uses.
             inputs[1 : 1 + tables] = [table.copy() for table in inputs[1 : 1 + tables]]
