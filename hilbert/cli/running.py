@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from hilbert.files.contents import Contents
     from hilbert.interface.functions import Function
     from hilbert.interface.library import Library
-    from hilbert.interface.tables import Field
 
 _PICTURES = (".png", ".svg", ".pdf")
 _SECONDS_BEFORE_PROGRESS = 1.0
@@ -95,7 +94,7 @@ def run(
     else:
         print(_table(contents, in_full=not (out or plot or sys.stdout.isatty())))
     if plot is not None:
-        _draw(plot, contents.fields, call.arguments)
+        _draw(plot, contents, call.arguments)
 
 
 def explain(
@@ -195,11 +194,11 @@ def _table(contents: Contents, in_full: bool) -> str:
     return display.as_text(summarised(contents.fields, contents.notes, room), room)
 
 
-def _draw(file: Path, fields: Sequence[Field], arguments: dict[str, Any]) -> None:
+def _draw(file: Path, contents: Contents, arguments: dict[str, Any]) -> None:
     from hilbert.files.destinations import replacing
     from hilbert.plot import figure_of
 
-    figure = figure_of(fields, arguments)
+    figure = figure_of(contents.fields, contents.notes, arguments)
     with replacing(file) as stream:
         figure.savefig(stream, format=file.suffix.lower()[1:], dpi=150)
 

@@ -1,0 +1,51 @@
+"""Estimates with their intervals: a forest plot."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from hilbert.interface.tables import Field
+from hilbert.plot.labelling import Options, literal, name_rows
+
+_MOST_TICKS = 8
+
+
+def is_ratio(field: Field) -> bool:
+    return field.name.lower().endswith("ratio")
+
+
+def draw_intervals(ax: Axes, estimate: Field, lower: Field, upper: Field, options: Options) -> None:
+    """Ratios go on a logarithmic axis, around 1."""
+    is_logarithmic = is_ratio(estimate) and not np.any(estimate.values <= 0)
+    rows = np.arange(len(estimate.values)) + 0.18 * len(ax.collections)
+    (dots,) = ax.plot(estimate.values, rows, "o", label=options.label and literal(options.label))
+    ax.hlines(rows, lower.values, upper.values, color=dots.get_color())
+    ax.axvline(1 if is_logarithmic else 0, color="0.5", linewidth=0.8, linestyle="--", zorder=0)
+    if is_logarithmic:
+        ax.set_xscale("log")
+        ax.autoscale(axis="x")
+        # Setting the ticks widens the axis to hold them.
+        ax.set_xticks(_ticks_around_one(*ax.get_xlim()))
+        ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+        ax.xaxis.set_minor_locator(ticker.NullLocator())
+    name_rows(ax, estimate)
+    ax.set_ylim(rows[-1] + 0.5, -0.5)
+    ax.set_xlabel(literal(estimate.name))
+
+
+def _ticks_around_one(low: float, high: float) -> list[float]:
+    """The finest round numbers that are few enough, with at least one on each side of 1."""
+    ladders = [[1 + k * digit * 10.0**power for k in range(-9, 10)] for power in range(-5, 0) for digit in (1, 2, 5)]
+    ladders = [[tick for tick in ladder if tick > 0.1] for ladder in ladders if high < 4 * low]
+    ladders.append([digit * 10.0**power for power in range(-4, 5) for digit in (1, 2, 5)])
+    ladders += [[10.0 ** (stride * k) for k in range(-9, 10)] for stride in (1, 2, 5, 10, 34)]
+    for ladder in ladders:
+        middle = next(k for k, tick in enumerate(ladder) if math.isclose(tick, 1))
+        ticks = [tick for k, tick in enumerate(ladder) if low <= tick <= high or abs(k - middle) <= 1]
+        if len(ticks) <= _MOST_TICKS and ladder[0] <= low and high <= ladder[-1]:
+            break
+    return ticks
