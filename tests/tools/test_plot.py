@@ -6,12 +6,14 @@ import pandas as pd
 import pytest
 from command_line import Shell
 from helpers import assert_close, refusal
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 from source_tools import command
 
 import hilbert
-from hilbert.plot import draw
+from hilbert.interface.tables import fields_of
+from hilbert.plot import draw, figure_of
 
 CURVE = {"time": [2, 5], "events": [1, 1], "survival": [0.8, 0.4], "lower": [0.6, 0.1], "upper": [0.9, 0.7]}
 
@@ -108,6 +110,63 @@ def test_a_field_can_be_chosen(ax):
 def test_awkward_values_draw(ax, value):
     draw(value, ax=ax).figure.savefig(io.BytesIO())
     assert ax.lines or ax.images
+
+
+def test_groups_have_censor_marks_and_a_table_of_those_at_risk(ax):
+    curves = hilbert.load("Prelude.Survival").kaplanMeier([1, 2, 4, 3, 4], [1, 0, 1, 1, 0], group=list("aaa$$"))
+    draw(curves, ax=ax)
+    assert legend(ax) == [r"\$", "a"]
+    marks = [line.get_xydata() for line in ax.lines if line.get_marker() == "|"]
+    assert_close(marks, [[[4, 0.5]], [[2, 2 / 3]]])
+    cells, ticks = [text.get_text() for text in ax.texts], ax.get_xticks()
+    assert cells[-len(ticks) - 1 :] == ["a", *(str(sum(tick <= t for t in (1, 2, 4))) for tick in ticks)]
+
+
+def test_predicted_curves_are_steps_with_labelled_axes(ax):
+    rows = np.array([[1, 0.7, 0.2], [1, 0.9, np.nan]])
+    draw({"survival": rows, "stdErr": rows / 9, "lower": rows / 2, "upper": rows**0.5}, x=[0, 5, 9], ax=ax)
+    draw(rows, x=[0, 5, 9], ax=ax)
+    assert (ax.get_xlabel(), ax.get_ylabel(), len(ax.collections)) == ("time", "survival", 2)
+    assert [line.get_drawstyle() for line in ax.lines] == ["steps-post"] * 4
+    assert_close(ax.lines[0].get_xydata(), [[0, 1], [5, 0.7], [9, 0.2]])
+
+
+FORECAST = 'fn f(y) ↦ let mean ≔ y[2] + zeros(2) in { mean, lower ≔ mean − 1, upper ≔ mean + 1, _ahead ≔ "mean" }'
+QUARTERS = pd.period_range("2020Q1", periods=5, freq="Q")
+
+
+@pytest.mark.parametrize(
+    ("index", "x", "expected"),
+    [
+        (None, None, range(5)),
+        (None, [1990, 1992, 1994], range(1990, 2000, 2)),
+        (QUARTERS[:3], None, date2num(QUARTERS.to_timestamp())),
+        (None, QUARTERS, date2num(QUARTERS.to_timestamp())),
+    ],
+)
+def test_a_forecast_follows_its_history(ax, index, x, expected):
+    y = pd.Series([4.0, 6, 5], index)
+    draw(hilbert.loads(FORECAST).f(y), data=y, x=x, ax=ax)
+    assert_close(np.concatenate([line.get_xydata() for line in ax.lines]), np.c_[expected, [4, 6, 5, 5, 5]])
+    assert heights(ax.collections[0]) == [4, 6]
+
+
+def test_components_get_a_panel_each():
+    states = fields_of(hilbert.loads("fn f(m) ↦ { means ≔ m, covariances ≔ m² }").f(np.arange(12.0).reshape(4, 3)))
+    assert [ax.get_ylabel() for ax in figure_of(states, {}, {}).axes] == ["means[0]", "means[1]", "means[2]"]
+    fit = hilbert.loads("fn f(y) ↦ { residuals ≔ −y, level ≔ y, levelStdErr ≔ y, slope ≔ 0 · y, series ≔ y }").f([1, 2])
+    level, residuals = figure_of(fields_of(fit), {}, {}).axes
+    assert (legend(level), len(level.collections), residuals.get_ylabel()) == (["data", "level"], 1, "residuals")
+
+
+@pytest.mark.parametrize(
+    ("low", "high"), [(1.002, 1.004), (0.5, 0.8), (1.5, 40), (1e-9, 0.5), (0.99, 3e5), (0, np.inf)]
+)
+def test_a_forest_plot_has_ticks_on_both_sides_of_one(ax, low, high):
+    draw({"hazardRatio": [min(high, 2e5)], "lower": [low], "upper": [high]}, ax=ax)
+    left, right = ax.get_xlim()
+    ticks = [tick for tick in ax.get_xticks() if left <= tick <= right]
+    assert ticks[0] < 1 < ticks[-1] and 1 in ticks and len(ticks) <= 8
 
 
 def test_refusals(ax):
