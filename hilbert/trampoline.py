@@ -20,6 +20,11 @@ class TooLong(Exception):
     pass
 
 
+def finished(value: T) -> Task[T]:
+    yield from ()
+    return value
+
+
 def run(task: Task[T], depth_limit: float = math.inf, steps: float = math.inf) -> T:
     stack: list[Task[Any]] = [task]
     answer: Any = None

@@ -58,7 +58,8 @@ class Lowering:
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
         self._active: dict[object, str] = {}
-        self._entered: set[Definition] = set()
+        # Only an expression that has been written out before counts towards the limit on growth.
+        self._written: set[int] = set()
         self._budget = limits.INLINED_EXPRESSIONS
 
     def call(self, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Value]:
@@ -94,10 +95,8 @@ class Lowering:
         scope.locals[name] = local._replace(value=varying(self.builder, local.value)) if is_varying else local
 
     def _enter(self, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Scope]:
-        scope = Scope(callee, caller, is_repeat=False)
+        scope = Scope(callee, caller)
         definition = scope.definition
-        scope.is_repeat = definition in self._entered
-        self._entered.add(definition)
         if isinstance(callee, Closure):
             scope.locals |= {**callee.captured, definition.name: Local(callee, callee.name)}
         for parameter in definition.parameters:
@@ -134,7 +133,8 @@ class Lowering:
     def lower(self, expression: tree.Expression, scope: Scope, tail: bool = False) -> Task[Value]:
         builder, site = self.builder, scope.site(expression.span)
         builder.site = site
-        self._budget -= scope.is_repeat
+        self._budget -= id(expression) in self._written
+        self._written.add(id(expression))
         if self._budget < 0:
             limit = f"{limits.INLINED_EXPRESSIONS:,} repeated expressions"
             raise CompileError(f"with its calls written out, this is past the limit of {limit}; use a loop", site)

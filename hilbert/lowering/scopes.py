@@ -20,8 +20,6 @@ from hilbert.trampoline import Task
 class Scope:
     callee: Definition | Closure
     caller: Site | None
-    # Whether the definition has been written out before. Only then does it count towards the limit on growth.
-    is_repeat: bool
     locals: dict[str, Local] = field(default_factory=dict)
     loop: control.Loop | None = None
     # The named tensors read so far, for a `require` to show.
