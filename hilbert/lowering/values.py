@@ -11,6 +11,7 @@ from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError, Site, suggestion
 from hilbert.ir import Failure, Node
 from hilbert.modules.scope import Callee, Definition
+from hilbert.syntax.tree import ANONYMOUS
 from hilbert.trampoline import Task
 
 
@@ -95,6 +96,8 @@ def describe(builder: Builder, value: Value) -> str:
         return f"a record {{{', '.join(value.names)}}}"
     if isinstance(value, Absent):
         return "not given"
+    if isinstance(value, Closure) and value.definition.name == ANONYMOUS:
+        return "a definition without a name"
     if isinstance(value, Unfinished):
         return "a table that is still being filled"
     if isinstance(value, Phrase):

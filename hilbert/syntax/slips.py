@@ -65,6 +65,20 @@ def explain(slip: lark.UnexpectedInput, source: Source) -> CompileError:
     return kind(_message(slip.token.value, slip.accepts, source.text, offset), Span(source, offset))
 
 
+def _comprehension_hint(word: str, acceptable: set[str], before: str) -> str | None:
+    """For the habits that Python's comprehensions bring."""
+    follows_for = re.search(r"\bfor\s+\w[^\n\[\]()]*(?:(?:\([^\n()]*\)|\[[^\n\[\]]*\])[^\n\[\]()]*)*$", before[-200:])
+    if not follows_for or acceptable.isdisjoint(("RSQB", "RPAR")):
+        return (
+            "put this comprehension in [ ], which only a call's one argument can do without" if word == "for" else None
+        )
+    return {
+        "for": "a comprehension has one for, with commas between its indices",
+        "if": "a comprehension has one if; join its conditions with ∧",
+        "else": "this if only keeps entries; to choose between two values, write if … then … else … before the for",
+    }[word]
+
+
 def _message(word: str, acceptable: set[str], text: str, offset: int) -> str:
     found = f"`{word[:40]}`" if word else "the end of the text"
     if word in _UNSUPPORTED and "DEF" in acceptable:
@@ -81,8 +95,8 @@ def _message(word: str, acceptable: set[str], text: str, offset: int) -> str:
         return f"{found} is a word of the language and cannot be a name"
     if word == ":" and "RSQB" in acceptable:
         return "a slice has a start and a stop, but no step; write [x[2 · i] for i in range(n)]"
-    if word == "for" and "PLUS" in acceptable:
-        return "put this comprehension in [ ], which it can do without only as a call's one argument"
+    if word in ("for", "if", "else") and (hint := _comprehension_hint(word, acceptable, text[:offset])):
+        return hint
     if acceptable == {"PARTIAL"} or ("DIVIDE" in acceptable and "PLUS" not in acceptable):
         return f"a derivative is written ∂ u / ∂ x, with u in parentheses if it is a sum or product, but found {found}"
     after_value = "PLUS" in acceptable
