@@ -102,7 +102,8 @@ def grids_of(fields: Sequence[Field], room: Room) -> Iterator[Grid]:
             values = _on_point([field.values.item() for field in group])
             yield Grid("", [["", *(field.name for field in group)], ["", *values]])
         elif first.values.ndim == 1:
-            table = Table([(field.name, field.values) for field in group], first.axes[0])
+            labels_first = sorted(group, key=lambda field: field.values.dtype.kind != "U")
+            table = Table([(field.name, field.values) for field in labels_first], first.axes[0])
             yield grid_of(table, len(first.values), room)
         else:
             columns = list(itertools.islice(first.columns(), room.columns))

@@ -17,6 +17,7 @@ fn fit(x: [n, p], converged: [] ≔ 1) ↦
     _summary ≔ ["subjects, weight, converged, absent;", "coef, stdErr; wald / score"],
     _counts ≔ "subjects, weight, wald.df", _flags ≔ "converged" }
 fn either(x, c: []) ↦ if c > 0 then fit(x) else { fit(x) with subjects ≔ 0 }
+fn each(x) ↦ [fit(x · k, k > 1) for k in [1, 2]]
 fn both(x) ↦ { size ≔ 1, inner ≔ fit(x) }
 fn records(v) ↦ { at ≔ { a ≔ 1, v }, stdErr ≔ { a ≔ 0.5, v ≔ v / 2 }, _summary ≔ "at, stdErr" }
 fn stacked(x) ↦
@@ -57,6 +58,12 @@ def test_counts_are_integers_and_flags_booleans():
     values = fit.subjects, fit.converged, fit.wald.df, fit.weight, fit.score.df
     assert list(map(type, values)) == [int, bool, int, float, float]
     assert values == (2, False, 2, 0.5, 2)
+
+
+def test_notes_hold_for_a_comprehension_of_fits():
+    fits = MODEL.each(X)
+    assert (fits.subjects.dtype, fits.converged.tolist(), fits.converged.dtype) == (int, [False, True], bool)
+    assert "coef (2×2)" in repr(fits) and repr(fits).endswith("other fields: workings")
 
 
 def test_records_side_by_side_give_a_row_for_each_entry():
