@@ -215,7 +215,7 @@ def test_explain_takes_the_same_arguments(shell):
 def test_a_cox_fit_prints_by_covariate(shell):
     lung = DATA / "lung.csv"
     out = command("run", "Prelude.Survival", "cox", f"t={lung}:time", f"d={lung}:event", f"x={lung}:age,sex,ecog").out
-    assert [line.split()[:2] for line in out.splitlines()[1:4]] == [
+    assert [line.split()[:2] for line in out.splitlines()[3:6]] == [
         ["age", "0.0110668"],
         ["sex", "-0.552612"],
         ["ecog", "0.463728"],
