@@ -1,0 +1,222 @@
+# Written from Prelude.TimeSeries by `make docs`.
+# A field may hide a method of tuple.
+# mypy: disable-error-code="assignment"
+"""Seasonal ARIMA and structural models of one series, fitted by exact maximum likelihood, with their forecasts.
+
+`y` is a vector of T equally spaced values, with NaN at each gap. `x` holds regressors, T×p or a vector. The fits
+need no starting values, and work in any units. Prelude.Arima and Prelude.Structural set the models out.
+"""
+
+import typing as _t
+
+import numpy as _np
+import numpy.typing as _npt
+
+from hilbert.interface.results import Result as _Result
+from hilbert.prelude._types import definition as _definition
+from .LinearAlgebra import mul as mul
+from .LinearAlgebra import transpose as transpose
+from .LinearAlgebra import dot as dot
+from .LinearAlgebra import outer as outer
+from .LinearAlgebra import trace as trace
+from .LinearAlgebra import identity as identity
+from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import inverse as inverse
+from .LinearAlgebra import logDet as logDet
+from .LinearAlgebra import eigenSymmetric as eigenSymmetric
+from .LinearAlgebra import svd as svd
+from .Companion import lagMatrix as lagMatrix
+from .Companion import lagPolynomial as lagPolynomial
+from .Companion import differencing as differencing
+from .Companion import advanced as advanced
+from .Companion import diffuseSteps as diffuseSteps
+from .Companion import whitened as whitened
+from .Factors import unlessRounding as unlessRounding
+from .Factors import loadingsThrough as loadingsThrough
+from .Factors import factorThrough as factorThrough
+from .Factors import factorCovariance as factorCovariance
+from .Factors import isGraded as isGraded
+from .Factors import triangularFactor as triangularFactor
+from .Factors import isSameFactor as isSameFactor
+from .Factors import recentred as recentred
+from .Factors import finitePart as finitePart
+from .Factors import covarianceFactor as covarianceFactor
+from .Factors import diffuseFactor as diffuseFactor
+from .SeriesRegression import regressorMatrix as regressorMatrix
+from .SeriesRegression import checkSeries as checkSeries
+from .SeriesRegression import seriesRegression as seriesRegression
+from .SeriesRegression import leastSquaresFit as leastSquaresFit
+from .SeriesRegression import concentratedLikelihood as concentratedLikelihood
+from .SeriesRegression import inUserUnits as inUserUnits
+from .SeriesRegression import withCoefficients as withCoefficients
+from .Stencils import highestPeak as highestPeak
+from .Arima import arimaParts as arimaParts
+from .Arima import arimaEstimates as arimaEstimates
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
+from .Distributions import normalTail as normalTail
+from .Distributions import chiSquareTail as chiSquareTail
+from .Distributions import normalQuantile as normalQuantile
+from .Distributions import checkMeasurements as checkMeasurements
+from .Distributions import checkCounts as checkCounts
+from .Distributions import checkSymbols as checkSymbols
+from .Distributions import normalLogEm as normalLogEm
+from .Distributions import poissonLogEm as poissonLogEm
+from .Distributions import categoricalLogEm as categoricalLogEm
+from .Distributions import seenCovariance as seenCovariance
+from .Distributions import multiNormalLogEm as multiNormalLogEm
+from .StateSpace import matrixAt as matrixAt
+from .StateSpace import modelAt as modelAt
+from .StateSpace import stateSpace as stateSpace
+from .StateSpace import checkMeasured as checkMeasured
+from .StateSpace import measurementTable as measurementTable
+from .FactoredKalman import factoredFilter as factoredFilter
+from .FactoredKalman import factoredSmoother as factoredSmoother
+from .FactoredKalman import checkHeld as checkHeld
+from .Structural import structuralSystem as structuralSystem
+from .Structural import structuralVariances as structuralVariances
+
+__all__ = ['fitArima', 'fitStructural', 'forecastSeries', 'ljungBox']
+
+@_t.type_check_only
+class FitArimaResult_stdErr(_Result):
+    ar: _t.Any
+    ma: _t.Any
+    seasonalAr: _t.Any
+    seasonalMa: _t.Any
+    mean: _t.Any
+    coef: _t.Any
+
+@_t.type_check_only
+class FitArimaResult_model_system(_Result):
+    F: _t.Any
+    H: _t.Any
+    Q: _t.Any
+    R: _t.Any
+    x: _t.Any
+    P: _t.Any
+
+@_t.type_check_only
+class FitArimaResult_model(_Result):
+    system: FitArimaResult_model_system
+    offset: _t.Any
+
+@_t.type_check_only
+class FitArimaResult(_Result):
+    ar: _t.Any
+    ma: _t.Any
+    seasonalAr: _t.Any
+    seasonalMa: _t.Any
+    mean: _t.Any
+    coef: _t.Any
+    variance: _t.Any
+    stdErr: FitArimaResult_stdErr
+    logLikelihood: _t.Any
+    aic: _t.Any
+    residuals: _t.Any
+    series: _t.Any
+    observations: _t.Any
+    converged: _t.Any
+    model: FitArimaResult_model
+
+@_definition
+def fitArima(y: _npt.ArrayLike, order: _npt.ArrayLike, seasonal: _npt.ArrayLike = ..., period: _t.SupportsFloat = ..., x: _t.Any = ...) -> FitArimaResult:
+    """fn fitArima(y: [T], order: [3], seasonal: [3] ≔ [0, 0, 0], period: [] ≔ 0, x?: covariates)
+
+    Fits ARIMA(p, d, q)(P, D, Q) with the given period to y − x·β, as R's arima(method = "ML") does. `order` is [p, d, q]
+    and `seasonal` is [P, D, Q]. It gives the coefficients {ar, ma, seasonalAr, seasonalMa, mean, coef}, the shocks'
+    `variance`, the record `stdErr` with the same six names, and logLikelihood, aic and residuals. There is a mean only
+    without differences; otherwise it is 0, with NaN for its error. The log-likelihood is that of the differenced series.
+    The residuals are the one-step errors, scaled to the shocks' variance, and NaN at a gap and where differencing uses a
+    value up. With k the longest lag, each trial costs O(T·k²).
+    >>> fitArima([1, 3, 2, 6], [0, 1, 0]).variance
+    7
+    """
+
+@_t.type_check_only
+class FitStructuralResult_variances(_Result):
+    noise: _t.Any
+    level: _t.Any
+    slope: _t.Any
+    season: _t.Any
+
+@_t.type_check_only
+class FitStructuralResult_model_system(_Result):
+    F: _t.Any
+    H: _t.Any
+    R: _t.Any
+    Q: _t.Any
+    x: _t.Any
+    P: _t.Any
+
+@_t.type_check_only
+class FitStructuralResult_model(_Result):
+    system: FitStructuralResult_model_system
+    offset: _t.Any
+
+@_t.type_check_only
+class FitStructuralResult(_Result):
+    variances: FitStructuralResult_variances
+    coef: _t.Any
+    stdErr: _t.Any
+    level: _t.Any
+    season: _t.Any
+    logLikelihood: _t.Any
+    aic: _t.Any
+    residuals: _t.Any
+    slope: _t.Any
+    levelStdErr: _t.Any
+    series: _t.Any
+    observations: _t.Any
+    converged: _t.Any
+    model: FitStructuralResult_model
+
+@_definition
+def fitStructural(y: _npt.ArrayLike, slope: _t.SupportsFloat = ..., period: _t.SupportsFloat = ..., x: _t.Any = ...) -> FitStructuralResult:
+    """fn fitStructural(y: [T], slope: [] ≔ 0, period: [] ≔ 0, x?: covariates)
+
+    Fits y as a wandering level plus noise, with a wandering slope if `slope` is 1, a season if `period` is 2 or more,
+    and regressors. The first states and the coefficients are diffuse. It gives the record `variances` of {noise, level,
+    slope, season}, any of which may be exactly 0; `coef` and its `stdErr`; the smoothed `level`, `season` and `slope` at
+    each step, and `levelStdErr`; the diffuse logLikelihood; aic, which counts the variances and the diffuse states; and
+    the standardised one-step errors as `residuals`, NaN at a gap and while the forecast is diffuse. With k states, each
+    trial costs O(T·k²), and the smoothing O(T·k³).
+    >>> fitStructural([1, 3, 1, 3, 2]).level
+    [2, 2, 2, 2, 2]
+    """
+
+@_t.type_check_only
+class ForecastSeriesResult(_Result):
+    mean: _t.Any
+    stdErr: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+
+@_definition
+def forecastSeries(fit: _t.Any, steps: _t.SupportsFloat, x: _t.Any = ..., level: _t.SupportsFloat = ...) -> ForecastSeriesResult:
+    """fn forecastSeries(fit, steps: [], x?: covariates, level: [] ≔ 0.95)
+
+    The next `steps` values, from either fit: {mean, stdErr, lower, upper}, with a normal band at the given `level`. A
+    fit with regressors needs their coming values as x. The errors take the fitted parameters as known, except for a
+    structural model's `coef`. O(k³) a step.
+    >>> forecastSeries(fitArima([1, 3, 1, 3], [0, 1, 0]), 4).stdErr²
+    [4, 8, 12, 16]
+    """
+
+@_t.type_check_only
+class LjungBoxResult(_Result):
+    statistic: float
+    df: float
+    pValue: float
+
+@_definition
+def ljungBox(residuals: _npt.ArrayLike, lags: _t.SupportsFloat, fitted: _t.SupportsFloat = ...) -> LjungBoxResult:
+    """fn ljungBox(residuals: [T], lags: [], fitted: [] ≔ 0)
+
+    Ljung and Box's test that the first `lags` autocorrelations are all 0: {statistic, df, pValue}. For the residuals of
+    a fit, `fitted` is its number of ARMA coefficients. A NaN is left out, with the pairs that it is in. O(T·lags).
+    >>> ljungBox([1, −1, 1, −1], 1).statistic
+    4.5
+    """

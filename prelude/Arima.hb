@@ -1,0 +1,88 @@
+-- The workings of `fitArima`. With B the lag and s the period, the model is
+--
+--   φ(B)·Φ(Bˢ)·(1 − B)ᵈ·(1 − Bˢ)ᴰ·(yₜ − xₜ·β) = θ(B)·Θ(Bˢ)·εₜ
+--
+-- where φ(B) = 1 − φ₁B − … and θ(B) = 1 + θ₁B + …, as in R. An `arima` is the record {counts, period, δ}: how many
+-- coefficients each of φ, θ, Φ and Θ has, s, and the differences as a polynomial.
+
+open Prelude.SeriesRegression
+open Prelude.Stencils
+
+-- The coefficients, from one vector that holds them in turn: {ar, ma, seasonalAr, seasonalMa}. Free.
+-- >>> arimaParts([1, 0, 0, 2], [7, 8, 9]).seasonalMa
+-- [8, 9]
+def arimaParts(counts: [4], coefficients) ≔
+  let part(i) ≔ coefficients[sum(counts[:i]) + range(counts[i])]
+  in { ar ≔ part(0), ma ≔ part(1), seasonalAr ≔ part(2), seasonalMa ≔ part(3) }
+
+-- The covariance of a stationary series and its next k − 1 forecasts. The autocovariances γ solve
+-- Σₗ φₗ·γ|ᵢ₋ₗ| = Σⱼ θᵢ₊ⱼ·ψⱼ, where ψ = θ / φ; a forecast lacks the shocks that are still to come.
+def _stationaryCovariance(φ: [n], θ: [n]) ≔
+  let ψ ≔ solve(lagMatrix(φ), θ), padded ≔ concatenate(φ, zeros(n)),
+      folded ≔ lagMatrix(φ) + [(j > 0) · padded[i + j] for i in range(n), j in range(n)],
+      γ ≔ solve(folded, θ @ lagMatrix(ψ)), coming ≔ lagMatrix(ψ)[:n − 1, 1:]
+  in [γ[abs(i − j)] for i in range(n − 1), j in range(n − 1)] − coming @ transpose(coming)
+
+-- The model in companion form, for shocks of variance 1. A shock moves the forecasts by the weights ψ.
+def _model(arima, coefficients) ≔
+  let { counts, period, δ } ≔ arima, n ≔ count(δ), k ≔ n − 1,
+      { ar, ma, seasonalAr, seasonalMa } ≔ arimaParts(counts, coefficients),
+      φ ≔ lagMatrix(lagPolynomial(−ar, 1, n)) @ lagPolynomial(−seasonalAr, period, n),
+      θ ≔ lagMatrix(lagPolynomial(ma, 1, n)) @ lagPolynomial(seasonalMa, period, n),
+      polynomial ≔ lagMatrix(δ) @ φ, ψ ≔ solve(lagMatrix(polynomial), θ)[:k],
+      integrate ≔ solve(lagMatrix(δ[:k]), identity(k)),
+      P ≔ integrate @ _stationaryCovariance(φ, θ) @ transpose(integrate)
+  in { polynomial, Q ≔ outer(ψ, ψ), R ≔ 0, P ≔ (P + transpose(P)) / 2 }
+
+-- ── Keeping the search stationary and invertible ──
+
+-- Durbin and Levinson's recursion: the autoregression with these partial autocorrelations.
+def _autoregression(partials: [p]) ≔
+  let φ[j in range(p), i in range(p)] ≔
+    if i > j then 0 else if i = j then partials[j] else φ[j − 1, i] − partials[j] · φ[j − 1, j − 1 − i]
+  in if p = 0 then partials else φ[p − 1]
+
+-- The search is over partial autocorrelations. An autoregression's are squeezed to stay short of ±1.
+def _coefficients(counts, free) ≔
+  let { ar, ma, seasonalAr, seasonalMa } ≔ arimaParts(counts, free),
+      stationary(u) ≔ _autoregression(u / sqrt(1 + u²)), average(u) ≔ −_autoregression(−u)
+  in concatenate(concatenate(stationary(ar), average(ma)), concatenate(stationary(seasonalAr), average(seasonalMa)))
+
+-- A moving average's are reflected at ±1, as its likelihood is, so that a root may lie on the unit circle.
+def _invertible(counts, free) ≔
+  let isAverage ≔ [mod(sum(cumsum(counts) ≤ i), 2) for i in positions(free)]
+  in select(isAverage ∧ abs(free) > 1, 1 / free, free)
+
+-- Where an autoregressive root may nearly cancel a moving average's, the likelihood has a peak for each such pair. So
+-- the search starts from 0, and from pairs near ±1.
+def _starts(counts) ≔
+  let place ≔ range(sum(counts)), firsts ≔ cumsum(counts) − counts,
+      pair(i) ≔ (counts[i] > 0 ∧ counts[i + 1] > 0) · (2 · (place = firsts[i]) − 0.8 · (place = firsts[i + 1]))
+  in concatenate([zeroed(place)], [start for start in [pair(0), −pair(0), pair(2)] if any(start)])
+
+-- ── Maximum likelihood ──
+
+-- Fits the model to y, with the regressors x, and with a constant if δ's `degree` is 0: {coefficients, stdErr,
+-- regressors, variance, logLikelihood, residuals, converged, system}. `system` is what forecasts go on from. β's
+-- covariance is that of least squares, plus what comes of its moving with the other coefficients.
+-- >>> arimaEstimates({ counts ≔ zeros(4), period ≔ 1, δ ≔ [1, 0] }, 0, [1, 5], zeros(2, 0)).variance
+-- 4
+def arimaEstimates(arima, degree, y: [T], x: [T, p]) ≔
+  let { counts, δ } ≔ arima, a ≔ sum(counts), b ≔ p + (degree = 0), k ≔ count(δ) − 1,
+      steps ≔ diffuseSteps(δ, degree, ¬isMissing(y)), n ≔ sum(steps.isCounted),
+      regression ≔ seriesRegression(y, x, degree = 0, steps, _model(arima, zeros(a))), unit ≔ regression.unit,
+      trial(free) ≔
+        let coefficients ≔ _coefficients(counts, free), model ≔ _model(arima, coefficients),
+            filtered ≔ whitened(model, steps, regression.columns),
+            { β, squares, products } ≔ leastSquaresFit(filtered.errors) in
+        { value ≔ concentratedLikelihood(n, squares, filtered.logVariances), outputs ≔ concatenate(coefficients, β),
+          coefficients, model, filtered, β, squares, products },
+      { at, converged, covariance } ≔ highestPeak(trial, free ↦ _invertible(counts, free), _starts(counts), a + b),
+      { value, coefficients, model, filtered, β, squares, products } ≔ trial(at),
+      ofβ ≔ squares / n · solve(products, identity(b)) + covariance[a:, a:],
+      toResidual ≔ unit · concatenate(−β, [1]), variance ≔ unit² · squares / n in
+  { coefficients, stdErr ≔ sqrt(einsum("ii->i", covariance))[:a], regressors ≔ inUserUnits(regression, β, ofβ),
+    variance, logLikelihood ≔ value − n · ln(unit),
+    residuals ≔ select(steps.isCounted, filtered.errors @ toResidual, 0 / 0), converged,
+    system ≔ { F ≔ advanced(model.polynomial, identity(k)), H ≔ range(k) = 0, Q ≔ variance · model.Q, R ≔ 0,
+               x ≔ filtered.x @ toResidual, P ≔ variance · filtered.P } }

@@ -1,0 +1,75 @@
+-- The workings that Prelude.TimeSeries' fits share: a series and its regressors, in units that suit the search.
+--
+-- Filtering is linear, so the one-step errors of y − x·β are those of y less β times those of x. Least squares on them
+-- gives the best β for any other parameters, and the search leaves it out.
+
+open Prelude.Companion
+open Prelude.Factors
+
+-- A matrix with a column for each regressor: x itself, a vector as one column, or none if x is left out. Free.
+-- >>> regressorMatrix(2, [7, 8])
+-- [[7], [8]]
+def regressorMatrix(steps, x?) ≔
+  if ¬given(x) then zeros(steps, 0) else if rank(x) = 1 then reshape(x, count(x), 1) else x
+
+-- y is finite or NaN, and x is finite wherever y is. One pass.
+-- >>> checkSeries([1, 0 / 0], [[1], [0 / 0]])
+-- 1
+def checkSeries(y: [T], x: [T, p]) ≔
+  require abs(y) ≠ ∞ else "a series cannot be infinite; write NaN for a gap" in
+  require abs(x) < ∞ ∨ lifted(x, isMissing(y))
+    else "x must be finite wherever y is known; make y NaN there to leave the step out" in 1
+
+-- Prepares a regression of y on x, and on a constant if `hasMean`, with the diffuse `steps` and under a first `model`.
+-- It gives {columns, basis, origin, unit, hasMean}. The columns are ([x 1 y] − origin)·basis, whose one-step errors
+-- under that model are uncorrelated and of size 1; `unit` is that size for y. O(T·(k + c)²).
+-- >>> seriesRegression([1, 3, 5], zeros(3, 0), 0, diffuseSteps([1, −1], 1, [1, 1, 1]), { polynomial ≔ [1, −1], Q ≔ [[1]], R ≔ 0, P ≔ [[0]] }).unit
+-- 2
+def seriesRegression(y: [T], x: [T, p], hasMean, steps, model) ≔
+  let raw ≔ transpose(concatenate(concatenate(transpose(x), zeros(hasMean, T) + 1), [y])), c ≔ columns(raw),
+      origin ≔ select(range(c) = p ∧ hasMean, 0, raw[argmax(¬isMissing(y))]),
+      centred ≔ [select(isMissing(y[t]), 0, raw[t, j] − origin[j]) for t, j],
+      { errors } ≔ whitened(model, steps, centred),
+      { loadings, weights } ≔ triangularFactor(errors, ones(y), graded ≔ 0),
+      isNew ≔ weights > 1e-22 · [sum((centred[t, j] + origin[j] / 1e3)² for t) for j], column ≔ argmin(isNew) in
+  require all(isNew[:p + hasMean])
+    else "column {column} of x tells nothing new: the level, trend, season and other columns explain it" in
+  require isNew[c − 1]
+    else "y has no variance left to fit: it is constant, or its trend, season and regressors explain it exactly" in
+  let sizes ≔ sqrt(weights / sum(steps.isCounted)), basis ≔ solve(loadings, diagonal(1 / sizes))
+  in { columns ≔ centred @ basis, basis, origin, unit ≔ sizes[c − 1], hasMean }
+
+-- Least squares of the last column of `errors` on the others: {β, squares, products}, with the residual sum of squares
+-- and the others' cross products. O(T·c²).
+-- >>> leastSquaresFit([[1, 1], [1, 3]]).squares
+-- 2
+def leastSquaresFit(errors: [T, c]) ≔
+  let b ≔ c − 1, gram ≔ transpose(errors) @ errors, products ≔ gram[:b, :b], β ≔ solve(products, gram[b, :b])
+  in { β, squares ≔ gram[b, b] − β @ gram[b, :b], products }
+
+-- The log-likelihood of n errors at their best common scale, from their whitened sum of squares. Free.
+-- >>> concentratedLikelihood(2, 2 / (2 · π), 0)
+-- -1
+def concentratedLikelihood(n, squares, logVariances) ≔ −(n · (ln(2 · π · squares / n) + 1) + logVariances) / 2
+
+-- From the coefficients of a regression's columns and their covariance, {coef, stdErr, offset, offsetStdErr} in the
+-- user's units, where y = offset + x·coef + the rest. O(c³).
+-- >>> inUserUnits({ basis ≔ [[1, 0], [0, 0.5]], origin ≔ [0, 0], unit ≔ 2, hasMean ≔ 0 }, [3], [[4]]).coef
+-- [6]
+def inUserUnits(regression, β: [b], covariance: [b, b]) ≔
+  let { basis, origin, unit, hasMean } ≔ regression, p ≔ b − hasMean,
+      found ≔ unit · (basis[:b] @ concatenate(β, [−1])), toUser ≔ unit · basis[:b, :b],
+      covariance ≔ toUser @ covariance @ transpose(toUser), toOffset ≔ select(range(b) = p, 1, −origin[:b]) in
+  { coef ≔ found[:p], stdErr ≔ sqrt(einsum("ii->i", covariance))[:p], offset ≔ origin[b] + toOffset @ found,
+    offsetStdErr ≔ sqrt(toOffset @ covariance @ toOffset) }
+
+-- A system {F, H, Q, R, x, P} of one sensor, with the regression's coefficients as further states that never change.
+-- H stays as it is, to be followed by a step's regressors. O((k + p)²).
+-- >>> withCoefficients({ F ≔ [[0.5]], H ≔ [1], Q ≔ [[2]], R ≔ 0, x ≔ [0], P ≔ [[1]] }, [7], 0).F
+-- [[0.5, 0], [0, 1]]
+def withCoefficients(system, coef: [p], variance: []) ≔
+  let k ≔ count(system.x),
+      extended(matrix, corner) ≔
+        [if i < k ∧ j < k then matrix[i, j] else select(i = j, corner, 0) for i in range(k + p), j in range(k + p)] in
+  { system with F ≔ extended(system.F, 1), Q ≔ extended(system.Q, 0), x ≔ concatenate(system.x, coef),
+                P ≔ extended(system.P, variance) }

@@ -1,0 +1,50 @@
+-- The workings of `fitStructural`: Harvey's basic structural model, with a season of period s.
+--
+--   yₜ      = levelₜ + seasonₜ + xₜ·β + noise
+--   levelₜ  = levelₜ₋₁ + slopeₜ₋₁ + a step          slopeₜ = slopeₜ₋₁ + a step
+--   seasonₜ = −seasonₜ₋₁ − … − seasonₜ₋ₛ₊₁ + a step
+--
+-- The `variances` are a vector of four: those of the noise, and of the steps of the level, slope and season. `slope` is
+-- 1 or 0, and a model without a season has s = 1.
+
+open Prelude.SeriesRegression
+open Prelude.Stencils
+
+-- The model as Prelude.Kalman takes it, {F, H, Q, R, x, P}, with H as a vector and a diffuse start. The states are
+-- the level, the slope if there is one, and the latest s − 1 seasons. O(k²).
+-- >>> structuralSystem(0, 3, [1, 1, 0, 1]).F
+-- [[1, 0, 0], [0, -1, -1], [0, 1, 0]]
+def structuralSystem(slope, s, variances: [4]) ≔
+  let state ≔ range(slope + s), season ≔ 1 + slope, [noise, level, turn, change] ≔ variances,
+      entry(i, j) ≔ if i < season then i ≤ j < season else if i = season then 0 − (j ≥ season) else j = i − 1 in
+  { F ≔ [entry(i, j) for i in state, j in state], H ≔ state = 0 ∨ state = season, R ≔ noise,
+    Q ≔ diagonal(level · (state = 0) + turn · (0 < state < season) + change · (state = season)),
+    x ≔ zeroed(state), P ≔ diagonal(state + ∞) }
+
+-- Q in companion form. A step of the level moves every forecast by 1; one of the slope, by 0, 1, 2, …; and one of the
+-- season, by 1, −1, 0, ….
+def _shocks(k, s, variances) ≔
+  let ahead ≔ range(k), ψ ≔ [ones(ahead), ahead, (mod(ahead, s) = 0) − (mod(ahead, s) = 1)]
+  in [sum(variances[1 + c] · (ψ[c, i] · ψ[c, j]) for c) for i, j]
+
+-- The variances of greatest diffuse likelihood, as {variances, converged}, for y and its T×p regressors. The search is
+-- over standard deviations, so that 0 is an ordinary peak. It starts from equal ones, and with each as the largest.
+-- >>> structuralVariances(0, 1, [0, 1, 2, 3], zeros(4, 0)).variances
+-- [0, 1, 0, 0]
+def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
+  let used ≔ [1, 1, slope, s > 1], k ≔ slope + s,
+      first ≔ { polynomial ≔ differencing(slope, 1, s, k + 1), Q ≔ _shocks(k, s, used), R ≔ 1, P ≔ zeros(k, k) },
+      steps ≔ diffuseSteps(first.polynomial, k, ¬isMissing(y)),
+      { columns, unit } ≔ seriesRegression(y, x, 0, steps, first),
+      placed ≔ identity(4)[which(used)], m ≔ rows(placed), n ≔ sum(steps.isCounted) − p,
+      trial(deviations) ≔
+        let model ≔ { first with Q ≔ _shocks(k, s, deviations² @ placed), R ≔ deviations[0]² },
+            { errors, logVariances } ≔ whitened(model, steps, columns),
+            { squares, products } ≔ leastSquaresFit(errors) in
+        -- The likelihood depends only on the ratios; the last term settles their size.
+        { value ≔ concentratedLikelihood(n, squares, logVariances + logDet(products)) − ln(sum(deviations²))²,
+          outputs ≔ zeros(0), scale ≔ unit² · squares / n },
+      { at, converged } ≔ highestPeak(trial, abs, concatenate([zeros(m) + 1 / sqrt(m)], 0.1 + 0.9 · identity(m))),
+      -- Each deviation with itself at 0, and last of all with none.
+      { value, scale } ≔ [trial(at · (range(m) ≠ i)) for i in range(m + 1)], isZero ≔ value[:m] ≥ value[m] − 1e-11 · T
+  in { variances ≔ scale[m] · select(isZero ∧ at < 1e-3, 0, at²) @ placed, converged }
