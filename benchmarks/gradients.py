@@ -77,10 +77,24 @@ def compare(row: Row) -> float:
     return theirs / mine
 
 
+def time_cox(subjects: int) -> None:
+    """JAX would need the n×n matrix that the formula names."""
+    rng = np.random.default_rng(0)
+    study = {"t": rng.random(subjects), "d": 1.0 * (rng.random(subjects) < 0.7), "x": rng.normal(size=(subjects, 2))}
+    value, both = (partial(function, [0.1, -0.2], study) for function in (MODELS.cox, MODELS.coxSlope))
+    best_times([value, both], 0)
+    alone, mine = best_times([value, both], 0)
+    print_row(f"{subjects:,}", duration(alone), duration(mine), f"{mine / alone:.1f}×", megabytes(peak_megabytes(both)))
+
+
 def main(words: list[str]) -> None:
     if chosen := [row for row in rows() if not words or any(word in row.title for word in words)]:
         print_header("likelihood", "value", "with gradient", "cost", "memory", "JAX", "ratio")
         print(f"\nGeometric mean: {statistics.geometric_mean(list(map(compare, chosen))):.1f}×")
+    if not words or "Cox" in words:
+        print_header("subjects in Cox's formula", "value", "with gradient", "cost", "memory")
+        for subjects in (10_000, 100_000, 1_000_000):
+            time_cox(subjects)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,9 @@ fn recurrent(p, x: [T, D]) ↦
 fn mixture(p, y: [n]) ↦
   sum(logSumExp(p.a[k] − logSumExp(p.a) − p.s[k] − ((y[i] − p.μ[k]) / exp(p.s[k]))² / 2 for k) for i)
 
+fn cox(β, study) ↦
+  let { t, d, x } ≔ study, η ≔ x @ β in sum(η[i] − logSumExp(η[j] for j if t[j] ≥ t[i]) for i if d[i] = 1)
+
 def _both(f, p, data) ≔ let value ≔ f(p, data) in { value, slope ≔ ∂ value / ∂ p }
 
 fn garchSlope(p, data) ↦ _both(garch, p, data)
@@ -41,3 +44,4 @@ fn kalmanSlope(p, data) ↦ _both(kalman, p, data)
 fn crfSlope(p, data) ↦ _both(crf, p, data)
 fn recurrentSlope(p, data) ↦ _both(recurrent, p, data)
 fn mixtureSlope(p, data) ↦ _both(mixture, p, data)
+fn coxSlope(p, data) ↦ _both(cox, p, data)
