@@ -24,14 +24,18 @@ docs: .venv/.installed
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/first_call.py
+	$(BIN)/python benchmarks/cores.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .
+	$(BIN)/python -m compileall -q hilbert
 	touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[$*]"
+	$(BIN)/python -m compileall -q hilbert
 	touch $@

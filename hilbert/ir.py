@@ -170,9 +170,14 @@ def reads(values: Iterable[Node]) -> list[Node]:
     """The stored values that an engine needs to use these: sizes included, constants left out, views seen through."""
     found: list[Node] = []
     for value in values:
-        found += value.shape
-        found += reads(value.args) if value.op in VIEWS else (value,)
-    return [value for value in found if value.op != "constant"]
+        for size in value.shape:
+            if size.op != "constant":
+                found.append(size)
+        if value.op in VIEWS:
+            found += reads(value.args)
+        elif value.op != "constant":
+            found.append(value)
+    return found
 
 
 def needs(nodes: Sequence[Node], results: Iterable[Node] = (), params: Iterable[Node] = ()) -> dict[Node, None]:
@@ -180,14 +185,14 @@ def needs(nodes: Sequence[Node], results: Iterable[Node] = (), params: Iterable[
     used, defined, waiting = list(results), list(params), list(nodes)
     for node in waiting:
         used += node.args
-        for value in node.values:
+        for value in (node,) if node.outputs is None else node.outputs:
             used += value.shape
             defined.append(value)
         for block in node.blocks:
             used += block.results or ()
             defined += block.params
             waiting += block.nodes
-    found = dict.fromkeys(reads(used))
+    found = dict.fromkeys(reads(dict.fromkeys(used)))
     for value in defined:
         found.pop(value, None)
     return found

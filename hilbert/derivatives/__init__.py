@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from hilbert.derivatives.jacobians import jacobian
 from hilbert.ir import Block, Node
-
-__all__ = ["jacobian", "remove_markers"]
 
 
 def remove_markers(block: Block, standing: dict[Node, Node] | None = None) -> None:

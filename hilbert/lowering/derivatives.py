@@ -7,7 +7,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from hilbert.builder import Builder
-from hilbert.derivatives import jacobian
 from hilbert.derivatives.activity import Flow, Stated, differentials
 from hilbert.derivatives.steps import is_linear
 from hilbert.derivatives.writer import Writer
@@ -29,6 +28,9 @@ def varying(builder: Builder, value: Value) -> Value:
 
 
 def derivative(builder: Builder, u: Value, x: Value) -> Value:
+    # Most programs have no ∂, and need not wait for this import.
+    from hilbert.derivatives.jacobians import jacobian
+
     for value in (u, x):
         if not isinstance(value, Node | Record):
             raise ShapeError(f"∂ takes numbers or records, but this is {describe(builder, value)}", builder.site)

@@ -1,0 +1,178 @@
+"""Times what a script waits for, from importing a library to the end of its third call, in a new process each time.
+
+Words on the command line keep only the rows whose titles hold one of them.
+"""
+
+import compileall
+import logging
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from measuring import Call, duration, print_header, print_row
+
+ROOT = Path(__file__).parent.parent
+CALLS, ATTEMPTS, RESTARTS = 3, 2, 10
+Pair = tuple[Call, Call]
+
+
+def dataset(name: str) -> pd.DataFrame:
+    return pd.read_csv(ROOT / "examples" / "data" / f"{name}.csv")
+
+
+def ours(module: str, name: str, *arguments: Any) -> Call:
+    def call() -> Any:
+        import hilbert.prelude
+
+        return getattr(getattr(hilbert.prelude, module), name)(*arguments)
+
+    return call
+
+
+def kaplan_meier() -> Pair:
+    lung = dataset("lung")
+
+    def peer() -> Any:
+        from statsmodels.duration.survfunc import SurvfuncRight
+
+        return SurvfuncRight(lung.time, lung.event)
+
+    return ours("Survival", "kaplanMeier", lung.time, lung.event), peer
+
+
+def small_cox() -> Pair:
+    lung = dataset("lung")
+    covariates = lung[["age", "sex", "ecog"]]
+
+    def peer() -> Any:
+        from statsmodels.duration.hazard_regression import PHReg
+
+        return PHReg(lung.time, covariates, status=lung.event, ties="efron").fit()
+
+    return ours("Survival", "cox", lung.time, lung.event, covariates), peer
+
+
+def large_cox() -> Pair:
+    rng = np.random.default_rng(1)
+    covariates = rng.standard_normal((100_000, 10))
+    days = np.ceil(rng.exponential(365 / np.exp(covariates @ np.full(10, 0.1))))
+    events = rng.binomial(1, 0.7, len(days)).astype(np.int32)
+
+    def peer() -> Any:
+        from survival.regression import coxph_fit
+
+        return coxph_fit(days, events, covariates)
+
+    return ours("Survival", "cox", days, events, covariates), peer
+
+
+def restarted(model: str, series: Any, **options: str) -> Call:
+    def peer() -> float:
+        from hmmlearn import hmm
+
+        options.update(implementation="scaling")
+        models = (getattr(hmm, model)(3, n_iter=500, tol=1e-4, random_state=k, **options) for k in range(RESTARTS))
+        return max(each.fit(series).score(series) for each in models)
+
+    return peer
+
+
+def gaussian() -> Pair:
+    eruptions = dataset("geyser").to_numpy()
+    return ours("HiddenMarkov", "fitGaussian", eruptions, 3), restarted(
+        "GaussianHMM", eruptions, covariance_type="full"
+    )
+
+
+def poisson() -> Pair:
+    counts = dataset("earthquakes")["count"].to_numpy()
+    return ours("HiddenMarkov", "fitPoisson", counts, 3), restarted("PoissonHMM", counts[:, None])
+
+
+def local_level() -> Pair:
+    flow = dataset("nile").flow.to_numpy(float)
+
+    def peer() -> Any:
+        from statsmodels.tsa.statespace.structural import UnobservedComponents
+
+        return UnobservedComponents(flow, level="local level").fit(disp=False)
+
+    return ours("Kalman", "fitLocalLevel", flow), peer
+
+
+def smoother() -> Pair:
+    rng = np.random.default_rng(1)
+    readings, sensors, unit = rng.standard_normal((10_000, 2)), rng.standard_normal((2, 4)), np.eye(4)
+
+    def peer() -> Any:
+        from statsmodels.tsa.statespace.kalman_smoother import KalmanSmoother
+
+        model = KalmanSmoother(2, 4, transition=0.9 * unit, design=sensors, obs_cov=np.eye(2))
+        model["selection"] = model["state_cov"] = unit
+        model.bind(readings)
+        model.initialize_known(np.zeros(4), unit)
+        return model.smooth()
+
+    return ours("Kalman", "kalmanSmooth", readings, 0.9 * unit, sensors, unit, np.eye(2), np.zeros(4), unit), peer
+
+
+ROWS: list[tuple[str, str, Callable[[], Pair]]] = [
+    ("`kaplanMeier`, 227 patients", "statsmodels", kaplan_meier),
+    ("`cox`, 227 × 3", "statsmodels", small_cox),
+    ("`cox`, 10⁵ × 10", "survival", large_cox),
+    ("`fitGaussian`, 299 × 2, 3 states", "hmmlearn", gaussian),
+    ("`fitPoisson`, 107 counts, 3 states", "hmmlearn", poisson),
+    ("`fitLocalLevel`, 100 years", "statsmodels", local_level),
+    ("`kalmanSmooth`, 10⁴ steps, 4 states", "statsmodels", smoother),
+]
+
+
+def time_here(row: int, side: int) -> None:
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    call, start = ROWS[row][2]()[side], time.perf_counter()
+    for _ in range(CALLS):
+        call()
+    print(time.perf_counter() - start)
+
+
+def time_afresh(row: int, side: int, cache: str) -> float:
+    command = [sys.executable, __file__, "--child", str(row), str(side)]
+    return float(subprocess.check_output(command, env={**os.environ, "HILBERT_CACHE": cache}))
+
+
+def attempt(row: int) -> list[float]:
+    """With an empty cache, with what that left in it, and the peer."""
+    with tempfile.TemporaryDirectory() as cache:
+        return [time_afresh(row, side, cache) for side in (0, 0, 1)]
+
+
+def main(words: list[str]) -> None:
+    # The peers have their bytecode, as Hilbert has when pip installs it.
+    compileall.compile_dir(ROOT / "hilbert", quiet=1)
+    print_header("script", "peer", "empty cache", "ratio", "full cache", "ratio")
+    ratios = []
+    for row, (title, peer, _) in enumerate(ROWS):
+        if not words or any(word in title for word in words):
+            empty, full, theirs = np.min([attempt(row) for _ in range(ATTEMPTS)], axis=0)
+            ratios.append((theirs / empty, theirs / full))
+            cells = (cell for mine in (empty, full) for cell in (duration(mine), f"{theirs / mine:.1f}×"))
+            print_row(title, f"{peer} {duration(theirs)}", *cells)
+    empty, full = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    print(f"\nGeometric means: {empty:.1f}× with an empty cache, and {full:.1f}× with a full one")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--child"]:
+        time_here(*map(int, sys.argv[2:]))
+    else:
+        main(sys.argv[1:])
