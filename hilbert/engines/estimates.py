@@ -21,14 +21,22 @@ _LARGE, _PER_LARGE_ENTRY = 2**20, 8
 # The loops inside an independent loop count for this share, since they could be compiled on their own.
 _INNER_SHARE = 0.1
 # Writing the assembly, and making a draft of it.
-_COMPILING, _COMPILING_SCALAR, _COMPILING_TENSOR = 8e6, 0.1e6, 1e6
+_COMPILING, _COMPILING_SCALAR, _COMPILING_TENSOR = 6e6, 0.1e6, 0.6e6
+# These are several loops each.
+_COMPILING_LONGER = {
+    **dict.fromkeys(["contract", "scatter", "running", "pairwise", "check"], 2.5e6),
+    **dict.fromkeys(["ranks", "sort", "argsort", "solve", "cholesky", "lnAbsDet"], 7e6),
+}
+
+
+def _compiling(node: Node) -> float:
+    has_tensors = any(value.rank for value in (*node.args, *node.values))
+    return _COMPILING_LONGER.get(node.op, _COMPILING_TENSOR) if has_tensors else _COMPILING_SCALAR
 
 
 class Estimates:
     def __init__(self, region: Region, program: Program) -> None:
-        nodes = list(walk(region.nodes))
-        tensors = sum(any(value.rank for value in (*node.args, *node.values)) for node in nodes)
-        self.compiling = _COMPILING + _COMPILING_SCALAR * len(nodes) + _COMPILING_TENSOR * tensors
+        self.compiling = _COMPILING + sum(map(_compiling, walk(region.nodes)))
         own = region.loop.blocks[0].nodes if region.loop else region.nodes
         self._shapes = Counter(shapes_worked_on(own, program.once))
         self._positions = {value: position for position, value in enumerate(region.inputs)}

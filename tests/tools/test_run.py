@@ -70,7 +70,7 @@ def test_a_constant_runs_and_a_scalar_prints_in_full(shell):
         (["same", "x=[1,"], "is not JSON"),
         (["same", 'x=["a"]'], "holds text"),
         (["same", 'x={"a": 1, "a": 2}'], "twice"),
-        (["same", "x=" + "[" * 5000], "nested too deeply"),
+        (["same", "x=" + "[" * 5000 + "]" * 5000], "nested too deeply"),
         (["pair", "a=1", "--field", "c"], "no field c; it has a, b"),
         (["same", "x=1", "--by", "id"], "--by"),
         (["same", "x=1", "--out", "r.xlsx"], ".csv, .json"),

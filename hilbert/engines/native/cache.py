@@ -26,9 +26,10 @@ def read(key: str) -> bytes | None:
         if folder := _folder():
             path = folder / f"{key}.kernel"
             with path.open("rb") as file:
-                if not _is_private(os.fstat(file.fileno())):
+                status = os.fstat(file.fileno())
+                if not _is_private(status) or status.st_size > _TOTAL_BYTES // _SHARES:
                     return None
-                seal, code = file.read(_SEAL_BYTES), file.read(_TOTAL_BYTES // _SHARES)
+                seal, code = file.read(_SEAL_BYTES), file.read()
             if seal == _seal(key, code):
                 with contextlib.suppress(OSError):
                     os.utime(path)

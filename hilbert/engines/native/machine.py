@@ -6,11 +6,11 @@ import ctypes
 import functools
 import hashlib
 import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
-import numpy as np
 
 from hilbert.assembly.frame import RUNTIME
 from hilbert.engines.native import cache
@@ -22,7 +22,10 @@ DRAFT, OPTIMIZED = 0, 2
 
 # Once it has freed one block of this size, glibc reuses the memory of smaller arrays instead of mapping fresh pages.
 # To touch those on every call takes several times as long as a kernel's pass over them.
-np.empty(31 * 2**20, np.uint8)
+if sys.platform == "linux":
+    _libc = ctypes.CDLL(None)
+    _libc.malloc.restype = ctypes.c_void_p
+    _libc.free(ctypes.c_void_p(_libc.malloc(31 * 2**20)))
 
 
 class MachineCode:
