@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
+from hilbert.counting import WholeNumbers
 from hilbert.ir import Block
 from hilbert.lowering import Outline, Size, lower
 from hilbert.modules.scope import Definition
@@ -12,7 +13,6 @@ from hilbert.schedule import Program
 from hilbert.schedule.appending import append_in_place
 from hilbert.schedule.bounds import drop_proved_checks
 from hilbert.schedule.columns import keep_columns
-from hilbert.schedule.counting import WholeNumbers
 from hilbert.schedule.filters import count_without_listing
 from hilbert.schedule.forwarding import forward_entries
 from hilbert.schedule.hoisting import find_invariants

@@ -131,6 +131,15 @@ class Register:
     def operands_of(self, op: str) -> tuple[Register, Register] | None:
         return self.origin[1:] if self.origin and self.origin[0] == op else None
 
+    def as_run(self) -> tuple[Register, int] | None:
+        """The first lane and the step, if the lanes are a progression with one number added or taken away."""
+        op, a, b = self.origin or ("", self, self)
+        for run, other in ((a, b), (b, a)) if op in ("add", "sub") else ():
+            if isinstance(run, Progression) and run.step and (number := other.operands_of("repeat")):
+                x, y = (run.lanes([0]), number[0])[:: 1 if run is a else -1]
+                return x.apply(op, y), -run.step if op == "sub" and run is b else run.step
+        return None
+
     def times_plus(self, factor: Operand, term: Operand) -> Register:
         """Rounded once, if the processor can. No other multiplication is ever fused with an addition."""
         return self.code.intrinsic("fmuladd", self, factor, term)
@@ -175,7 +184,7 @@ class Register:
         if self.known is not None:
             return self.code.constant(self.known, self.kind, width)
         one = self.code.emit(f"insertelement <2 x {self.kind}> poison, {self}, i32 0", self.kind, 2)
-        return one.lanes([0] * width)
+        return one.lanes([0] * width).made_by("repeat", self, self)
 
     def lanes(self, chosen: Sequence[int]) -> Register:
         if self.width == 1:
@@ -211,6 +220,9 @@ class Progression(Register):
             return start.text
         steps = ", ".join(str(self.code.constant(self.step * lane, self.kind)) for lane in range(self.width))
         return (start + Register(self.code, f"<{steps}>", self.kind, self.width)).text
+
+    def as_run(self) -> tuple[Register, int] | None:
+        return self.lanes([0]), self.step
 
     def real(self) -> Register:
         return Progression(self.first, self.step, REAL, self.width)
@@ -261,6 +273,9 @@ class Cell(NamedTuple):
 
 
 class Code(abc.ABC):
+    # How many lanes entrywise work takes at a time.
+    lanes = 8
+
     def __init__(self) -> None:
         self.globals: dict[str, None] = {}
         self.prologue: list[str] = []
@@ -268,6 +283,10 @@ class Code(abc.ABC):
         self.block = "entry"
         # Roughly how many instructions one run of everything written so far executes.
         self.cost = 0
+        self.null = Register(self, "null", POINTER)
+        # Whether it is taking the terms of a short sum one by one.
+        self.is_summing_few = False
+        self._tables: dict[str, str] = {}
         self._numbers = itertools.count()
         # Whether the code being written runs often enough to be worth making long.
         self.is_hot = False
@@ -357,6 +376,13 @@ class Code(abc.ABC):
         steps = self.value(entries)
         return self.emit(f"getelementptr double, {address}, {steps}", POINTER, steps.width)
 
+    def table(self, numbers: Sequence[float]) -> Register:
+        """The address of these constants."""
+        listed = ", ".join(str(self.constant(number, REAL)) for number in numbers)
+        name = self._tables.setdefault(listed, self.fresh("@table"))
+        self.globals[f"{name} = private constant [{len(numbers)} x double] [{listed}], align 64"] = None
+        return Register(self, name, POINTER)
+
     def stack(self, type_: str) -> Register:
         address = Register(self, self.fresh("%s"), POINTER)
         self.prologue.append(f"{address.text} = alloca {type_}, align {8 if type_.isalnum() else 64}")
@@ -409,10 +435,10 @@ class Code(abc.ABC):
         yield
         self.enter(after)
 
-    def arms(self, condition: Register) -> Iterator[bool]:
+    def arms(self, condition: Register, rarely: bool = False) -> Iterator[bool]:
         """What is written on the first turn runs if the condition holds, and what on the second if it does not."""
         yes, no, after = self.fresh("then"), self.fresh("else"), self.fresh("joined")
-        self.fork(condition, yes, no)
+        self.fork(condition, yes, no, rarely)
         for label in (yes, no):
             self.label(label)
             yield label == yes

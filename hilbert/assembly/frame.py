@@ -8,13 +8,14 @@ takes it back only to make a request of Python. If the request raises, the kerne
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from hilbert.assembly.code import INDEX, POINTER, REAL, TRUTH, Cell, Code, Register
-from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, is_small, scalar
+from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, most, scalar
 
 Request: TypeAlias = Callable[[list[Any]], None]
 
@@ -91,6 +92,7 @@ class Frame(Code):
     def __init__(self, inputs: int, register_entries: int) -> None:
         super().__init__()
         self.register_entries = register_entries
+        self.lanes = min(LANES, register_entries // 16)
         self.slots = 1 + inputs
         self.mail_size = 1
         # The first is the poll. Python runs its signal handlers on entering any function.
@@ -158,7 +160,7 @@ class Frame(Code):
         address = self.emit(
             f"call ptr @ask(ptr %frame, ptr %requests, ptr %thread, i64 {request}, i64 {slot})", POINTER
         )
-        self.jump_if(address.equals(Register(self, "null", POINTER)), "leave", rarely=True)
+        self.jump_if(address.equals(self.null), "leave", rarely=True)
         return address
 
     def post(self, numbers: Sequence[Register]) -> None:
@@ -226,13 +228,13 @@ class Frame(Code):
         return self.offset(address, (self.value(0) - address.cast("ptrtoint", INDEX).apply("lshr", 3)) & (LANES - 1))
 
     def on_stack(self, sizes: Sizes) -> Buffer:
-        count = entries(self, sizes).known
+        count = int(math.prod(map(most, sizes)))
         self._stack_entries += count
         return Buffer(self.stack(f"[{count} x double]" if sizes else REAL), sizes, frozenset([Home()]))
 
     def new(self, sizes: Sizes) -> Buffer:
-        count = entries(self, sizes).known
-        if is_small(sizes, STACK_TENSOR) and (count <= 4 or self._stack_entries + count <= _STACK_ENTRIES):
+        count = math.prod(map(most, sizes))
+        if count <= STACK_TENSOR and (count <= 4 or self._stack_entries + count <= _STACK_ENTRIES):
             return self.on_stack(sizes)
         if self.keeping:
             return self.reserve(self.growable(), sizes)
@@ -246,7 +248,7 @@ class Frame(Code):
     def zeros(self, sizes: Sizes) -> Buffer:
         """Fresh memory comes zeroed from the system, and costs nothing until it is touched."""
         zero = scalar(self.constant(0, REAL))
-        if is_small(sizes, STACK_TENSOR):
+        if math.prod(map(most, sizes)) <= STACK_TENSOR:
             return self.copy(Tensor(sizes, zero.at))
         home = self.growable(np.zeros)
         is_used = entries(self, sizes) <= self._growables[home].capacity.get()
@@ -268,11 +270,8 @@ class Frame(Code):
     def stored(self, tensor: Tensor) -> Buffer:
         return tensor if isinstance(tensor, Buffer) else self.copy(tensor)
 
-    def table(self, numbers: Sequence[float], sizes: Sizes) -> Buffer:
-        name = self.fresh("@table")
-        listed = ", ".join(str(self.constant(number, REAL)) for number in numbers)
-        self.globals[f"{name} = private constant [{len(numbers)} x double] [{listed}], align 64"] = None
-        return Buffer(Register(self, name, POINTER), sizes, frozenset([Home()]))
+    def constants(self, numbers: Sequence[float], sizes: Sizes) -> Buffer:
+        return Buffer(self.table(numbers), sizes, frozenset([Home()]))
 
 
 def _allocate(make: Callable[[int], Any], slot: int, frame: list[Any]) -> None:

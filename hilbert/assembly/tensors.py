@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from hilbert.assembly.code import INDEX, REAL, TRUTH, Code, Operand, Progression, Register
+from hilbert.assembly.code import INDEX, REAL, TRUTH, Cell, Code, Operand, Progression, Register
 
 LANES = 8
 _NARROW = 4
@@ -38,6 +38,8 @@ class Home:
     is_patched: bool = False
     # Whether nothing writes to it while the kernel runs.
     is_constant: bool = False
+    # The address and the value of the last entry written, where a loop keeps those at hand.
+    latest: tuple[Cell, Cell] | None = None
 
 
 def width_of(index: Sequence[Position]) -> int:
@@ -143,6 +145,8 @@ class Buffer(Tensor):
         code, width = self.code, width_of(index)
         positions = tuple(map(numbered, index))
         if width == 1:
+            if code.is_summing_few and len(self.homes) == 1 and (latest := next(iter(self.homes)).latest):
+                return self._load_unless_latest(self.address_of(index), *latest)
             is_constant = bool(self.homes) and all(home.is_constant for home in self.homes)
             return code.load(self.address_of(index), is_constant=is_constant)
         if not all(isinstance(at, Progression) or at.width == 1 for at in positions):
@@ -166,6 +170,13 @@ class Buffer(Tensor):
                 return rows.lanes(range(column.known, width * stride, stride))
         return code.join([code.load(address(lane)) for lane in range(width)])
 
+    def _load_unless_latest(self, address: Register, place: Cell, latest: Cell) -> Register:
+        """A branch is foreseen, whereas an entry that was just stored takes as long as four additions to load."""
+        value = self.code.variable(latest.get())
+        with self.code.when(~address.equals(place.get())):
+            value.set(self.code.load(address, is_volatile=True))
+        return value.get()
+
     def gather(self, index: Index, present: Register, absent: float) -> Register:
         """Reads lanes from anywhere. Those that are not present touch no memory."""
         code, width = self.code, width_of(index)
@@ -180,7 +191,11 @@ class Buffer(Tensor):
         )
 
     def set(self, index: Index, value: Operand) -> None:
-        self.code.store(self.address_of(index), self.code.value(value, REAL).real().repeated(width_of(index)))
+        address, lanes = self.address_of(index), self.code.value(value, REAL).real().repeated(width_of(index))
+        self.code.store(address, lanes)
+        for place, latest in filter(None, (home.latest for home in self.homes)):
+            place.set(address if lanes.width == 1 else self.code.null)
+            latest.set(lanes.lanes([0]))
 
     def part(self, leading: Index) -> Buffer:
         sizes = self.sizes[len(leading) :]
@@ -229,7 +244,7 @@ def is_patched(tensor: Tensor) -> bool:
 
 
 def most(size: Register) -> float:
-    return size.at_most if size.known is None else float(size.known)
+    return max(size.at_most if size.known is None else float(size.known), 0)
 
 
 def is_small(sizes: Sizes, most: int = 64) -> bool:
@@ -293,5 +308,5 @@ def every_index(code: Code, sizes: Sizes) -> Iterator[Index]:
         return
     # Entrywise work gains less from being written out than a contraction does, and its bodies are longer.
     for leading in every_entry(code, sizes[:-1], 4 * bodies(sizes[-1:], in_lanes=True)):
-        for group in groups(code, sizes[-1], 1, LANES, 4):
+        for group in groups(code, sizes[-1], 1, LANES if is_small(sizes[-1:]) else code.lanes, 4):
             yield from ((*leading, position) for position in group)

@@ -6,11 +6,11 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 from hilbert import locks
+from hilbert.counting import is_whole, position_sources
 from hilbert.engines.regions import Kernel, Region, Variant, has_loop, shapes_worked_on
 from hilbert.ir import Node, walk
 from hilbert.primitives import ENTRYWISE
 from hilbert.schedule import Program
-from hilbert.schedule.counting import is_whole, position_sources
 
 # A first axis is more often the number of observations than the number of states.
 _LONGEST_FIRST_AXIS, _LONGEST_OTHER_AXIS = 32, 256

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hilbert.assembly.ranking import LONGEST_COUNTED
+from hilbert.counting import senders, sizes_among
 from hilbert.engines.regions import Region, is_too_long, loop_region, needs_stack
 from hilbert.engines.tiers import Engine, Executable
 from hilbert.engines.variants import first_variant
@@ -16,7 +17,6 @@ from hilbert.primitives import ENTRYWISE
 from hilbert.primitives.contraction.subscripts import Subscripts, steps
 from hilbert.printing import printed
 from hilbert.schedule import Program
-from hilbert.schedule.counting import senders, sizes_among
 from hilbert.schedule.memory import bytes_text
 from hilbert.schedule.ownership import WRITES
 

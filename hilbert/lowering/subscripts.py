@@ -92,7 +92,7 @@ def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequenc
     if label:
         builder.names[x] = label
     first, (last, row) = next(iter(subscripts), None), builder.recall(("last row", x)) or (None, x)
-    if last and isinstance(first, Node) and not first.rank and builder.bounds.difference(first, last) == 0:
+    if last and isinstance(first, Node) and not first.rank and _is_at(builder, first, last):
         check_index(builder, first, x.shape[0], label or "the table", 0, x.rank)
         return _of_tensor(builder, row, label, subscripts[1:])
     result = subscript(builder, x, [each if isinstance(each, Node) else None for each in subscripts])
@@ -103,6 +103,15 @@ def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequenc
         elif each.rank and is_first:
             axis, is_first = axis + each.rank, False
     return result
+
+
+def _is_at(builder: Builder, index: Node, last: Node) -> bool:
+    """Once n is checked as an index, it equals (n + 1) − 1, even if nothing else is known of it."""
+    one = builder.constant(1)
+    is_undone = (
+        last.op == "−" and last.args[1] is one and last.args[0].op == "+" and {*last.args[0].args} == {index, one}
+    )
+    return is_undone or builder.bounds.difference(index, last) == 0
 
 
 def _sliced(builder: Builder, x: Node, label: str, axis: int, ends: Window) -> Node:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hilbert.assembly.tensors import Tensor, scalar
+from hilbert.assembly.tensors import Tensor, most, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node
 from hilbert.primitives.rules import FLAT
@@ -20,6 +20,7 @@ def nonzero(builder: Builder, mask: Node) -> Node:
         builder.append(Node("nonzero", (mask,), outputs=(*positions.shape, positions)))
         builder.bounds.assume(entrywise(builder, "≤", positions.shape[0], mask.shape[0]), True)
         builder.remember(("nonzero", mask), positions)
+        builder.remember(("holds", entrywise(builder, "isSize", entrywise(builder, "abs", positions))), True)
     return positions
 
 
@@ -35,7 +36,9 @@ def _native_nonzero(target: Destination[None], mask: Tensor) -> tuple[Tensor, Te
     for position in frame.count(0, mask.sizes[0]):
         positions.set((kept.get(),), position)
         kept.set(kept.get() + mask.at((position,)).truth().bits())
-    return scalar(kept.get().real()), positions.reshaped((kept.get(),))
+    count = kept.get()
+    count.at_most = most(mask.sizes[0])
+    return scalar(count.real()), positions.reshaped((count,))
 
 
 define(Structured("nonzero", _nonzero, _native_nonzero, nonzero, derivative=FLAT))

@@ -166,7 +166,7 @@ define(
     Structured(
         "table",
         lambda data, shape: np.frombuffer(data).reshape(shape),
-        lambda target: target.frame.table(np.frombuffer(target.attr).tolist(), target.sizes),
+        lambda target: target.frame.constants(np.frombuffer(target.attr).tolist(), target.sizes),
         aliases=True,
         derivative=FLAT,
     ),

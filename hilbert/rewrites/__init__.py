@@ -21,6 +21,7 @@ RULES: dict[str, list[Rule]] = {
         rows.read_directly,
     ],
     "check": [spreads.check_by_counting, spreads.check_the_ends],
+    "pick": [filters.read_the_kept],
     "put": [rows.put_directly],
     "contract": [
         comparisons.reduce_comparison,

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert.builder import Builder
+from hilbert.counting import WholeNumbers
 from hilbert.errors import Site
 from hilbert.ir import Block, Node, Shape, broadcasts, needs, self_calls, walk
 from hilbert.operations import Op
@@ -35,8 +37,9 @@ class Rewriter(Builder):
         self.handed_on: set[Node] = set()
         # The depth of the body of the nearest loop, or 0 outside loops.
         self.loop_depth = 0
-        self._rules, self._splits = rules, splits
-        self._makers: dict[Node, Node] = {}
+        self._original, self._rules, self._splits = original, rules, splits
+        # The node that each variable is a result of.
+        self.makers: dict[Node, Node] = {}
         self._copies = {param: param for param in original.params}
         self._copy_block(original, self.top)
 
@@ -71,10 +74,19 @@ class Rewriter(Builder):
             value = waiting.pop()
             if value.depth >= self.loop_depth and value not in seen:
                 seen.add(value)
-                if value.op == "variable" and value not in self._makers:
+                if value.op == "variable" and value not in self.makers:
                     return True
-                waiting += needs([self._makers[value]]) if value.op == "variable" else (*value.args, *value.shape)
+                waiting += needs([self.makers[value]]) if value.op == "variable" else (*value.args, *value.shape)
         return False
+
+    def is_whole(self, node: Node) -> bool:
+        """Whether it is a copy of a value that is sure to be a whole number."""
+        originals = [node] if node.op == "constant" else (old for old, new in self._copies.items() if new is node)
+        return any(map(self._whole.__contains__, originals))
+
+    @functools.cached_property
+    def _whole(self) -> WholeNumbers:
+        return WholeNumbers.of(self._original)
 
     def either(self, condition: Node, then: Block, otherwise: Block) -> Node:
         """A branch. What was built outside an arm for that arm alone, the schedule moves into it."""
@@ -84,7 +96,7 @@ class Rewriter(Builder):
         return result
 
     def append(self, node: Node) -> Node:
-        self._makers.update(dict.fromkeys(node.outputs or (), node))
+        self.makers.update(dict.fromkeys(node.outputs or (), node))
         return super().append(node)
 
     def same_size(self, a: Node, b: Node, operands: Sequence[Node], message: Callable[..., str]) -> Node:

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from hilbert.counting import WholeNumbers
 from hilbert.ir import Block, Node
 from hilbert.lowering.values import Value
 from hilbert.rewrites.rewriter import Fired
-from hilbert.schedule.counting import WholeNumbers
 
 
 class Program(NamedTuple):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TypeAlias
 
+from hilbert.counting import WholeNumbers
 from hilbert.ir import Node
-from hilbert.schedule.counting import WholeNumbers
 
 # A scalar, or the position along an axis, by the axis's number.
 Unknown: TypeAlias = Node | int

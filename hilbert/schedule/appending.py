@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from hilbert.counting import senders
 from hilbert.ir import Block, Node, defined_in, self_calls, walk
 from hilbert.primitives.appending import AT_END, AT_START
-from hilbert.schedule.counting import senders
 
 
 def append_in_place(top: Block) -> None:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from hilbert.counting import WholeNumbers, quotient, sizes_among
 from hilbert.ir import SELF_CALLS, Block, Node, walk
 from hilbert.schedule.affine import Affine, Sums, Unknown
-from hilbert.schedule.counting import WholeNumbers, quotient, sizes_among
 
 # Giving up costs only a check.
 _STEPS, _DEEPEST = 60, 8

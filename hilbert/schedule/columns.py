@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
-from hilbert.ir import Block, Node, defined_in, self_calls, walk
+from hilbert.ir import Block, Node, defined_in, self_calls
 
 
 def keep_columns(top: Block, writable: set[Node], once: dict[Node, Node]) -> bool:
     """Gives whether it has added any node."""
-    blocks: list[tuple[Block, Node]] = []
-    for loop in walk(top.nodes):
-        if loop.op == "loop" and all(call.op == "again" for call in self_calls(loop.blocks[0])):
-            branches = (node for node in walk(loop.blocks[0].nodes, into_loops=False) if node.op == "branch")
-            blocks += [(block, loop) for node in (loop, *branches) for block in node.blocks]
     has_added = False
-    for block, loop in blocks:
-        for node in [node for node in block.nodes if _is_column(node) and node not in once and node not in writable]:
-            matrix = node.args[0].args[0]
-            if matrix in once or matrix not in defined_in(loop):
-                copy, is_there = (Node("variable", shape=shape) for shape in (matrix.shape[::-1], matrix.shape[1:]))
-                keeper = Node("columns", (matrix,), site=node.site, outputs=(copy, is_there))
-                block.nodes.insert(block.nodes.index(node), keeper)
-                node.op, node.args, has_added = "column", (copy, is_there, matrix, node.args[1]), True
+
+    def visit(block: Block, loops: tuple[Node, ...]) -> None:
+        nonlocal has_added
+        for node in list(block.nodes):
+            for inner in node.blocks:
+                if node.op != "loop":
+                    visit(inner, loops)
+                elif all(call.op == "again" for call in self_calls(inner)):
+                    visit(inner, (*loops, node))
+            # The loops in which it differs from turn to turn.
+            around = loops[: loops.index(once[node])] if once.get(node) in loops else loops
+            if around and _is_column(node) and node not in writable:
+                matrix = node.args[0].args[0]
+                if once.get(matrix) in around or matrix not in defined_in(around[-1]):
+                    _read_from_copy(block, node, matrix)
+                    has_added = True
+
+    visit(top, ())
     return has_added
+
+
+def _read_from_copy(block: Block, read: Node, matrix: Node) -> None:
+    copy, is_there = (Node("variable", shape=shape) for shape in (matrix.shape[::-1], matrix.shape[1:]))
+    block.nodes.insert(block.nodes.index(read), Node("columns", (matrix,), site=read.site, outputs=(copy, is_there)))
+    read.op, read.args = "column", (copy, is_there, matrix, read.args[1])
 
 
 def _is_column(node: Node) -> bool:

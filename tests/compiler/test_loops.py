@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+import scipy.signal
 from helpers import assert_close, refusal
 
 import hilbert
@@ -213,3 +214,24 @@ def test_a_filter_on_the_position_is_a_run(loads, condition):
 def test_counting_makes_no_list(loads):
     f = loads("fn f(x) ↦ count(k for k if x[k])").f
     assert f([0, 2, np.nan, -1]) == 2 and "nonzero" not in program(f, X)
+
+
+@pytest.mark.parametrize("condition", ["t − 1 − k ≥ 0", "t − k − 1 ≥ 0", "0 < t − k", "2 + k < t + 2"])
+def test_a_short_sum_over_the_entries_just_written(loads, condition):
+    f = loads(f"fn f(x, w) ↦ let e[t] ≔ x[t] − sum(w[k] · e[t − 1 − k] for k if {condition}) in e").f
+    w = [0.5, -0.25, 0.125]
+    assert_close(f(np.tile(X, 3), w), scipy.signal.lfilter([1], [1, *w], np.tile(X, 3)))
+    assert "nonzero" not in program(f, X, w)
+
+
+def test_neighbours_at_a_shift_from_the_data(loads):
+    inside = "0 ≤ i − s[0] < n ∧ floor(s[0]) = s[0]"
+    f = loads(f"fn f(x: [n], s) ↦ [if {inside} then x[i − s[0]] else −1 for i in range(n)]").f
+    for shift in (0, 3, -11, 0.5, 100, np.nan):
+        expected = [X[int(i - shift)] if i - shift in range(len(X)) else -1 for i in range(len(X))]
+        assert f(X, [shift]).tolist() == expected
+
+
+def test_the_last_row_of_a_table_of_any_length_needs_no_table(loads):
+    f = loads("fn f(x, n) ↦ let u[t in range(n + 1)] ≔ if t = 0 then x else u[t − 1] / 2 in u[n]").f
+    assert f([8, 4], 2).tolist() == [2, 1] and "put" not in program(f, X, 2)

@@ -22,6 +22,7 @@ class Phi:
         self._frame, self._homes, self._whole = frame, frozenset[Home](), True
         self._cell = frame.cell(POINTER if rank else INDEX if is_whole_number else REAL)
         self._cell = self._cell._replace(is_pinned=frame.keeping)
+        self._is_late = False
         self._small = frame.new(sizes) if rank and sizes is not None and is_small(sizes) else None
 
     def receive(self, tensor: Tensor) -> None:
@@ -29,6 +30,7 @@ class Phi:
             self._small.fill(tensor)
         elif not tensor.sizes:
             _set(self._cell, tensor)
+            self._is_late |= tensor.at(()).is_late
         else:
             buffer = self._frame.stored(tensor)
             self._cell.set(buffer.address)
@@ -36,7 +38,7 @@ class Phi:
 
     def value(self, sizes: Sizes) -> Tensor:
         if not sizes:
-            return scalar(self._cell.get().real())
+            return scalar(dataclasses.replace(self._cell.get(), is_late=self._is_late).real())
         return self._small or Buffer(self._cell.get(), sizes, self._homes, self._whole)
 
 
@@ -103,6 +105,14 @@ class Fixed(Carried):
 
     def value(self, sizes: Sizes) -> Tensor:
         return self._buffer
+
+    def keep_latest(self) -> Home | None:
+        """Has the entry last written kept at hand, unless an outer loop does. Gives the home that it is then in."""
+        home, *others = self.overwrites
+        if others or home.latest or not home.is_patched:
+            return None
+        home.latest = self._frame.variable(self._frame.null), self._frame.variable(0.0, REAL)
+        return home
 
     def clashes_with(self, tensor: Tensor) -> bool:
         return bool(self.overwrites & tensor.read_behind())

@@ -13,6 +13,7 @@ import numpy as np
 from hilbert import locks
 from hilbert.assembly.code import INDEX, REAL, Cell, Register
 from hilbert.assembly.tensors import Buffer, Sizes, Tensor, scalar
+from hilbert.counting import LARGEST_COUNT
 from hilbert.engines import threads
 from hilbert.engines.native import requests
 from hilbert.engines.native.kernel import NativeKernel
@@ -23,7 +24,6 @@ from hilbert.engines.regions import Region, Variant, count_of, is_independent, l
 from hilbert.engines.workload import Distance, Rates, workload
 from hilbert.ir import Block, Node
 from hilbert.schedule import Program
-from hilbert.schedule.counting import LARGEST_COUNT
 
 _IN_A_KERNEL = Rates(per_node=0.5, per_entry=0.3)
 

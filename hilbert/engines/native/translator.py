@@ -11,6 +11,7 @@ from hilbert.assembly import integers
 from hilbert.assembly.code import REAL, Cell, Register
 from hilbert.assembly.frame import STACK_TENSOR, Frame
 from hilbert.assembly.tensors import LANES, Buffer, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
+from hilbert.counting import LARGEST_COUNT, WholeNumbers
 from hilbert.engines.native import machine, requests
 from hilbert.engines.native.fusion import fused
 from hilbert.engines.native.places import Carried, Fixed, Phi, advance, carried
@@ -20,7 +21,6 @@ from hilbert.primitives import ENTRYWISE, PRIMITIVES, Entrywise
 from hilbert.primitives.contraction.subscripts import Subscripts
 from hilbert.primitives.table import Destination
 from hilbert.schedule import Program
-from hilbert.schedule.counting import LARGEST_COUNT, WholeNumbers
 from hilbert.schedule.ownership import WRITES, is_borrowed, last_uses
 
 _HOISTED_ENTRIES = 256
@@ -49,6 +49,13 @@ def _on_lanes(primitive: Entrywise, is_whole: bool, *operands: Register) -> Regi
         if name in integers.TESTS and all(x.width == 1 for x in operands):
             return integers.TESTS[name](*(x.index() for x in operands))
     return primitive.native(*(x.truth() if k < truths else x.real() for k, x in enumerate(operands)))
+
+
+def _is_summed(table: Node, body: Block) -> bool:
+    """Whether the loop reads several entries of it at once."""
+    return table.rank == 1 and any(
+        node.op in ("read", "pick", "window") and node.rank and node.args[0] is table for node in walk(body.nodes)
+    )
 
 
 def _whole_numbers(region: Region, program: Program, promised: Container[Node]) -> WholeNumbers:
@@ -296,6 +303,8 @@ class Translator:
         places = [self._carried(param, start, body) for param, start in zip(body.params, starts, strict=True)]
         outer = frame.anchored, frame.is_repeated
         frame.anchored = frame.anchored.union(*(place.overwrites for place in places if isinstance(place, Fixed)))
+        summed = (place for param, place in zip(body.params, places, strict=True) if _is_summed(param, body))
+        watched = [home for place in summed if isinstance(place, Fixed) and (home := place.keep_latest())]
         early = self._hoist(node)
         self._forget(node)
         frame.is_repeated = True
@@ -308,5 +317,7 @@ class Translator:
         for value in (*body.params, *early):
             del self._values[value]
         self._loops.pop()
+        for home in watched:
+            home.latest = None
         frame.anchored, frame.is_repeated = outer
         return results

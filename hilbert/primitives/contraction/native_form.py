@@ -73,13 +73,16 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
     lanes = _lane_label(step, sizes)
     reduced = sorted(step.reduced, key=lambda label: label == lanes)
     nest = Nest(frame, tuple(sizes[k] for k in step.output), tuple(sizes[k] for k in reduced), lanes in reduced)
-    if is_few and any(map(is_patched, operands)):
+    is_short = not step.output and math.prod(map(most, nest.reduced)) <= LANES
+    if is_piecemeal := is_short and any(map(is_patched, operands)):
         nest = nest._replace(width=1)
     times = operator.mul if step.semiring.times == "·" else operator.add
 
     def term(outer: Index, inner: Index) -> Register:
         at = dict(zip((*step.output, *reduced), outer + inner, strict=True))
-        factors = (each.real(tuple(at[k] for k in labels)) for each, labels in zip(operands, step.inputs, strict=True))
+        frame.is_summing_few = is_piecemeal
+        factors = [each.real(tuple(at[k] for k in labels)) for each, labels in zip(operands, step.inputs, strict=True)]
+        frame.is_summing_few = False
         return functools.reduce(times, factors)
 
     if not reduced:
