@@ -169,10 +169,27 @@ class Register:
             return self.code.constant(self.known, INDEX, self.width)
         if self.kind != REAL:
             return self if self.kind == INDEX else self.cast("zext", INDEX)
+        if offset := self.offset_of_counter():
+            # The conversion then waits for nothing, and can often be done before the loop.
+            op, a, b = self.origin or ("", self, self)
+            return (offset.nearest() if a is offset else a.index()).apply(
+                op, offset.nearest() if b is offset else b.index()
+            )
         number = self.real()
         return (
             number.cast("fptosi", INDEX) if self.width == 1 else (number + _WHOLE).cast("bitcast", INDEX) - _WHOLE_BITS
         )
+
+    def offset_of_counter(self) -> Register | None:
+        """The other operand, if it is the sum or the difference of a counter and a float."""
+        op, a, b = self.origin or ("", self, self)
+        others = [each for each in (a, b) if not isinstance(each, Progression)]
+        is_offset = op in ("add", "sub") and self.kind == REAL and self.width == 1 and len(others) == 1
+        return others[0] if is_offset and others[0].known is None else None
+
+    def nearest(self) -> Register:
+        """The nearest integer, or any at all if there is none."""
+        return self.code.emit(f"freeze {self.code.call('llvm.lrint.i64.f64', INDEX, self)}", INDEX)
 
     def truth(self) -> Register:
         """Neither 0 nor NaN."""

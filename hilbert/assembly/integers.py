@@ -17,11 +17,19 @@ def is_exact(x: Register) -> bool:
 
 
 def native_is_index(i: Register, size: Register | float) -> Register:
-    if isinstance(size, Register) and size.width == 1 and (i.width == 1 or is_exact(i)):
-        # Reading needs the integer anyway. Where there is none, `freeze` gives some other, which fails the test.
-        whole, end = (x.index() if is_exact(x) else x.code.emit(f"freeze {x.index()}", INDEX) for x in (i, size))
-        return whole.compare("ult", end) if is_exact(i) else whole.compare("ult", end) & whole.real().equals(i)
-    return (i >= 0.0) & (i < size) & i.code.intrinsic("floor", i).equals(i)
+    if not (isinstance(size, Register) and size.width == 1 and (i.width == 1 or is_exact(i))):
+        return (i >= 0.0) & (i < size) & i.code.intrinsic("floor", i).equals(i)
+    # Reading needs the integer anyway. Where there is none, `freeze` gives some other, which fails the test.
+    whole, end = (x.index() if is_exact(x) else x.code.emit(f"freeze {x.index()}", INDEX) for x in (i, size))
+    if is_exact(i):
+        return whole.compare("ult", end)
+    if not (offset := i.offset_of_counter()):
+        return whole.compare("ult", end) & whole.real().equals(i)
+    holds = i.code.variable(whole.compare("ult", end))
+    with i.code.seldom(~offset.nearest().real().equals(offset)):
+        # Rounding may yet have made the sum whole.
+        holds.set(holds.get() & whole.real().equals(i))
+    return holds.get()
 
 
 def floor_divide(dividend: Register, divisor: int) -> Register:

@@ -224,11 +224,17 @@ class Buffer(Tensor):
             for index in every_entry(self.code, self.sizes):
                 self.set(index, source.at(index if source.sizes else ()))
             return
-        target = self
-        if len(self.sizes) > 1 and not is_small(self.sizes) and (flat := source.flattened()):
-            target, source = self.flattened(), flat
-        for index in every_index(self.code, target.sizes):
-            target.set(index, source.at(index if source.sizes else ()))
+        fill_together([self], [source])
+
+
+def fill_together(targets: Sequence[Buffer], sources: Sequence[Tensor]) -> None:
+    """In one pass, in which each entry is read from all the sources before it is written to any target."""
+    flat = [] if len(targets[0].sizes) < 2 or is_small(targets[0].sizes) else [each.flattened() for each in sources]
+    if flat and all(flat):
+        targets, sources = [target.flattened() for target in targets], list(filter(None, flat))
+    for index in every_index(targets[0].code, targets[0].sizes):
+        for target, lanes in zip(targets, [each.at(index if each.sizes else ()) for each in sources], strict=True):
+            target.set(index, lanes)
 
 
 @dataclass(frozen=True)

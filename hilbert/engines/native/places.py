@@ -8,7 +8,18 @@ from collections.abc import Sequence
 
 from hilbert.assembly.code import INDEX, POINTER, REAL, Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
-from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, is_small, scalar
+from hilbert.assembly.tensors import (
+    LANES,
+    Buffer,
+    Home,
+    Mapped,
+    Sizes,
+    Tensor,
+    entries,
+    fill_together,
+    is_small,
+    scalar,
+)
 
 
 def _set(cell: Cell, number: Tensor) -> None:
@@ -77,10 +88,27 @@ def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) 
     for place, tensor in zip(places, tensors, strict=True):
         at_risk = any(tensor.homes & other.overwrites for other in places if other is not place)
         staged.append(frame.copy(tensor) if at_risk or place.clashes_with(tensor) else tensor)
-    for k, (place, tensor) in enumerate(zip(places, staged, strict=True)):
-        place.needed = frozenset[Home]().union(tensor.read_behind(), *(later.homes for later in staged[k + 1 :]))
-        place.write(tensor)
+    waiting = dict(zip(places, staged, strict=True))
+    while waiting:
+        place, first = next(iter(waiting.items()))
+        # Formulas of one size are worked out in one pass.
+        alike = {each: its for each, its in waiting.items() if _is_formula(each, its) and its.sizes == first.sizes}
+        together = alike if place in alike else {place: first}
+        waiting = {each: its for each, its in waiting.items() if each not in together}
+        needed = [*(its.read_behind() for its in together.values()), *(its.homes for its in waiting.values())]
+        for each in together:
+            each.needed = frozenset[Home]().union(*needed)
+        if len(together) == 1:
+            place.write(first)
+        else:
+            fill_together(
+                [each.target(first.sizes) for each in alike if isinstance(each, _Alternating)], [*alike.values()]
+            )
     return [tensor for tensor, written in zip(tensors, staged, strict=True) if written is not tensor]
+
+
+def _is_formula(place: Carried, tensor: Tensor) -> bool:
+    return isinstance(place, _Alternating) and isinstance(tensor, Mapped)
 
 
 class _Number(Carried):
@@ -183,10 +211,14 @@ class _Alternating(_Movable):
         return super().value(sizes)
 
     def _store(self, tensor: Tensor) -> None:
-        frame, count, old = self._frame, entries(self._frame, tensor.sizes), self._address.get()
+        self.target(tensor.sizes).fill(tensor)
+
+    def target(self, sizes: Sizes) -> Buffer:
+        """Moves to where the next value is to be stored."""
+        frame, count, old = self._frame, entries(self._frame, sizes), self._address.get()
         memory = frame.reserve(self._home, ((count + LANES) * 2,))
         place, capacity = frame.locate(self._home, old)
         half = frame.aligned(frame.offset(memory.address, (place < capacity // 2).select(capacity // 2, 0)))
         fits = (place >= 0) & (place < capacity) & (count <= self._count)
         self._address.set(half if self._home in self.needed else fits.select(old, half))
-        Buffer(self._address.get(), tensor.sizes, self._homes).fill(tensor)
+        return Buffer(self._address.get(), sizes, self._homes)
