@@ -3,28 +3,32 @@
 --
 -- Row j has the weight wⱼ, the event indicator dⱼ and the risk rⱼ = wⱼ·exp(xⱼ·β). Y[e, j] is its part in the risk set
 -- of event e, and w̄ₑ is the mean weight of the events tied with e. Prelude.RelativeRisks has Efron's rule for Y, and
--- the safe forms of two sums:
+-- the safe forms of these sums:
 --   overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ        overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
+--   squaresOfMeans(Y, r, c, x) = Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ = Σⱼ Y[e, j]·rⱼ·xⱼ / Σⱼ Y[e, j]·rⱼ
 open Prelude.LifeTables
 open Prelude.Regression
 open Prelude.RelativeRisks
 
 -- ── The partial likelihood ──
 
--- At each event: the total risk, the mean of x in the risk set, and the step in the cumulative baseline hazard.
+-- At each event: the total risk, and the step dΛ in the cumulative baseline hazard. Against overflow, each event
+-- measures risks in a unit of its own, which cancels everywhere but in logTotal.
 def _atEvents(model, β) ≔
-  let { x, w, Y } ≔ model, η ≔ x @ β, r ≔ relativeRisks(Y, w, η),
-      total ≔ overRiskSet(Y, r, ones(η)), sums ≔ overRiskSet(Y, r, x)
-  in { η, r, logTotal ≔ r.logUnit + ln(total), mean ≔ [sums[e, a] / total[e] for e, a], total, dΛ ≔ Y.weight / total }
+  let { x, w, Y } ≔ model, η ≔ x @ β, r ≔ relativeRisks(Y, w, η), total ≔ overRiskSet(Y, r, rowOnes(x))
+  in { η, r, total, logTotal ≔ r.logUnit + ln(total), dΛ ≔ Y.weight / total }
 
--- Σₑ gₑ·w̄ₑ·(the covariance of x in the risk set of e), as the mean of the squares less the square of the mean.
-def _information(model, at, g) ≔
-  let squares ≔ weightedSquares(overFollowUp(model.Y, at.r, g · at.dΛ), model.x)
-  in { matrix ≔ squares − weightedSquares(g · model.Y.weight, at.mean), squares ≔ [squares[a, a] for a] }
+-- x̄ₑ, for each event.
+def _means(model, at) ≔ let sums ≔ overRiskSet(model.Y, at.r, model.x) in [sums[e, a] / at.total[e] for e, a]
+
+-- Σₑ cₑ·(the covariance of x in the risk set of e), as the mean of the squares less the square of the mean.
+def _information(model, at, c) ≔
+  let { x, Y } ≔ model, squares ≔ weightedSquares(overFollowUp(Y, at.r, c / at.total), x)
+  in { matrix ≔ squares − squaresOfMeans(Y, at.r, c, x), squares ≔ [squares[a, a] for a] }
 
 -- ℓ(β) = Σⱼ wⱼdⱼηⱼ − Σₑ w̄ₑ ln(totalₑ), with its gradient Σⱼ (observedⱼ − expectedⱼ)·xⱼ and its negative Hessian.
 def _partialLikelihood(model, β) ≔
-  let { x, w, d, Y } ≔ model, at ≔ _atEvents(model, β), information ≔ _information(model, at, 1),
+  let { x, w, d, Y } ≔ model, at ≔ _atEvents(model, β), information ≔ _information(model, at, Y.weight),
       observed ≔ w · d, expected ≔ overFollowUp(Y, at.r, at.dΛ)
   in { value ≔ sum(observed · at.η) − sum(Y.weight · at.logTotal), score ≔ (observed − expected) @ x,
        information ≔ information.matrix, squares ≔ information.squares, at }
@@ -32,10 +36,10 @@ def _partialLikelihood(model, β) ≔
 -- ── Residuals ──
 
 -- martingaleⱼ = dⱼ − exp(ηⱼ)·Σₑ Y[e, j]·dΛₑ
--- schoenfeldₑ = x of event e − the mean of x in its risk set, averaged over its ties
--- scoreⱼ      = dⱼ·schoenfeldⱼ − exp(ηⱼ)·Σₑ Y[e, j]·(xⱼ − meanₑ)·dΛₑ
+-- schoenfeldₑ = x of event e − x̄ₑ, with x̄ averaged over its ties
+-- scoreⱼ      = dⱼ·schoenfeldⱼ − exp(ηⱼ)·Σₑ Y[e, j]·(xⱼ − x̄ₑ)·dΛₑ
 def _residuals(model, at) ≔
-  let { x, w, d, Y, moments } ≔ model, { moment, ties } ≔ moments, { mean, dΛ } ≔ at,
+  let { x, w, d, Y, moments } ≔ model, { moment, ties } ≔ moments, { dΛ } ≔ at, mean ≔ _means(model, at),
       expected ≔ overFollowUp(Y, at.r, dΛ), expectedMean ≔ overFollowUp(Y, at.r, [dΛ[e] · mean[e, a] for e, a]),
       overTies ≔ binned(moment, mean, count(ties))[moment],
       schoenfeld ≔ x[Y.rows] − [overTies[e, a] / ties[moment[e]] for e, a],
@@ -56,7 +60,7 @@ def _centres(study, x: [n, p]) ≔
 def _model(study, x: [n, p], breslow, ridge) ≔
   let moments ≔ eventMoments(study), Y ≔ eventSets(study, moments, breslow), centres ≔ _centres(study, x),
       centred ≔ select(lifted(x, Y.spans.time > Y.spans.entry), x − centres, 0),
-      unit ≔ safe(max([maximum(abs(centred[j, a]) for j) for a], sqrt(ridge)))
+      unit ≔ safe(max(einmax("ja->a", abs(centred)), sqrt(ridge)))
   in { x ≔ [centred[j, a] / unit[a] for j, a], w ≔ study.weight, d ≔ study.event, Y, moments,
        ridge ≔ (sqrt(ridge) / unit)², centres, unit }
 
@@ -67,7 +71,7 @@ def _model(study, x: [n, p], breslow, ridge) ≔
 def _steps(model, at, coef) ≔
   let { moment, rows, place, ties } ≔ model.moments, first ≔ which(place = 0), centre ≔ model.centres[rows[first]],
       overTies(v) ≔ binned(moment, v, count(ties)), logUnit ≔ at.r.logUnit[first] + centre @ coef,
-      step ≔ overTies(at.dΛ), moved ≔ overTies([at.dΛ[e] · at.mean[e, a] for e, a])
+      mean ≔ _means(model, at), step ≔ overTies(at.dΛ), moved ≔ overTies([at.dΛ[e] · mean[e, a] for e, a])
   in { logHazard ≔ ln(step) − logUnit, logVariance ≔ ln(overTies(at.dΛ / at.total)) − 2 · logUnit,
        mean ≔ centre + [moved[m, a] / step[m] · model.unit[a] for m, a] }
 
@@ -142,9 +146,8 @@ def grambschTherneau(fit, study, x: [n, p]) ≔
   let { model, at } ≔ _restored(fit, study, x), rows ≔ model.Y.rows, ridge ≔ diagonal(model.ridge),
       pooled ≔ lifeTable({ study with stratum ≔ 0, weight ≔ study.weight > 0 }),
       S ≔ survivalBefore(pooled)[codesIn(pooled.time, study.time[rows])], g ≔ sum(S) / count(S) − S,
-      score ≔ (g · model.w[rows]) @ model.x[rows] − (g · model.Y.weight) @ at.mean,
-      Iββ ≔ _information(model, at, 1).matrix + ridge, Iβθ ≔ _information(model, at, g).matrix,
-      Iθθ ≔ _information(model, at, g²).matrix + ridge,
+      score ≔ (g · model.w[rows]) @ model.x[rows] − (g · model.Y.weight) @ _means(model, at),
+      I(v) ≔ _information(model, at, v · model.Y.weight).matrix, Iββ ≔ I(1) + ridge, Iβθ ≔ I(g), Iθθ ≔ I(g²) + ridge,
       variance ≔ Iθθ − Iβθ @ solve(Iββ, Iβθ), statistic ≔ [score[a]² / variance[a, a] for a],
       varies ≔ [variance[a, a] > 1e-10 · Iθθ[a, a] + 1e-14 · Iββ[a, a] for a] in
   require varies

@@ -76,7 +76,7 @@ def _model(study, x: [n, p]) ≔
       lnT ≔ select(counts, ln(study.time), 0), origin ≔ share @ lnT, spread ≔ safe(sqrt(share @ (lnT − origin)²)),
       first ≔ x[argmax(counts)], centre ≔ first + share @ [x[j, a] − first[a] for j, a],
       centred ≔ [select(counts[j], x[j, a] − centre[a], 0) for j, a],
-      unit ≔ safe([maximum(abs(centred[j, a]) for j) for a]),
+      unit ≔ safe(einmax("ja->a", abs(centred))),
       label ≔ study.stratum · ones(w), labels ≔ if hasStrata(study) then distinctValues(label[which(counts)]) else [0],
       stratum ≔ if hasStrata(study) then max(codesIn(labels, label), 0) else zeroed(w),
       strata ≔ count(labels), most ≔ _mostStrata in

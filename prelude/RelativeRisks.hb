@@ -1,8 +1,9 @@
--- The two sums from which Cox's model is built, safe from overflow and cancellation. Prelude.Cox has the model.
+-- The sums from which Cox's model is built, safe from overflow and cancellation. Prelude.Cox has the model.
 --
 -- Row j has the risk rⱼ = wⱼ·exp(ηⱼ), and Y[e, j] is its part in the risk set of event e: 1 if it is at risk then, and
 -- else 0. But under Efron's rule, the m events of one moment leave by degrees: for the k-th of them, k = 0 … m − 1,
 -- each of the m has the part 1 − k/m.
+open Prelude.Regression
 open Prelude.RiskSets
 
 -- ── The risk sets ──
@@ -48,14 +49,17 @@ def _overFloors(summed, sets, risks) ≔
   let isIn ≔ _members(sets), down(k) ≔ [isIn[s, j] · (risks.rowFloor[j] = risks.setFloor[s] − k · _storey) for s, j]
   in if risks.isFlat then summed(isIn) else summed(down(0)) + exp(−_storey) · summed(down(1))
 
+-- ── The sums ──
+
 def _scaled(c: [n], v) ≔ lifted(v, c) · v
+
+def _overSets(sets, risks, v) ≔ _overFloors(isIn ↦ einsum("sj,j,j...->s...", isIn, risks.risk, v), sets, risks)
 
 -- Σⱼ Y[e, j]·rⱼ·vⱼ for each event e, in its unit. v has an entry, or a row, for each row of the study. O(n log n).
 -- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in overRiskSet(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1, 1])
 -- [3, 2]
 def overRiskSet(sets, risks, v) ≔
-  let sums ≔ _overFloors(isIn ↦ einsum("sj,j,j...->s...", isIn, risks.risk, v), sets, risks)
-  in _scaled(risks.early, sums[sets.before]) + _scaled(risks.late, sums[sets.after])
+  let sums ≔ _overSets(sets, risks, v) in _scaled(risks.early, sums[sets.before]) + _scaled(risks.late, sums[sets.after])
 
 -- rⱼ·Σₑ Y[e, j]·vₑ for each row j. v has an entry, or a row, for each event, over that event's unit. O(n log n).
 -- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in overFollowUp(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1])
@@ -64,3 +68,16 @@ def overFollowUp(sets, risks, v) ≔
   let total ≔ count(sets.stratum),
       sums ≔ binned(sets.before, _scaled(risks.early, v), total) + binned(sets.after, _scaled(risks.late, v), total)
   in _scaled(risks.risk, _overFloors(isIn ↦ einsum("sj,s...->j...", isIn, sums), sets, risks))
+
+-- Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ is the mean of x in the risk set of e, weighted by Y·r. Tied events share their work: x̄ is
+-- u·a + v·b for the means a and b of two sets, and u + v = 1, so x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ.
+-- O(n·p·log n + sets·p²).
+-- >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in squaresOfMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [1], [[2], [4]])
+-- [[9]]
+def squaresOfMeans(sets, risks, c, x: [n, p]) ≔
+  let { before, after } ≔ sets, totals ≔ _overSets(sets, risks, rowOnes(x)), sums ≔ _overSets(sets, risks, x),
+      means ≔ [sums[s, a] / safe(totals)[s] for s, a], bySet(set, v) ≔ binned(set, v, count(totals)),
+      early ≔ risks.early · totals[before], late ≔ risks.late · totals[after],
+      u ≔ early / (early + late), v ≔ late / (early + late), split ≔ which(bySet(before, after − before))
+  in weightedSquares(bySet(before, c · u) + bySet(after, c · v), means)
+     − weightedSquares(bySet(before, c · u · v)[split], means[split] − means[split + 1])

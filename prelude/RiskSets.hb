@@ -104,16 +104,18 @@ def lastMoment(study, moments, times: [n]) ≔
 -- >>> let study ≔ followUp([1, 2, 3], [1, 1, 0]) in harrellC(study, eventMoments(study), timeline([9, 5, 7]))
 -- 0.666667
 def harrellC(study, moments, risks) ≔
-  let w ≔ study.weight, n ≔ count(w), risk ≔ binned(risks.rows, risks.tick, n),
+  let order ≔ risks.rows, risk ≔ risks.tick, w ≔ study.weight[order], d ≔ study.event[order], n ≔ count(order),
       -- Row j outlasts the events of the moments entryⱼ < m ≤ timeⱼ.
-      rows ≔ { time ≔ lastMoment(study, moments, study.time) − study.event, stratum ≔ study.stratum,
-               entry ≔ if hasEntries(study) then lastMoment(study, moments, study.entry) else −1 },
-      events ≔ { time ≔ moments.moment, stratum ≔ moments.stratum[moments.moment] }, itsRisk ≔ risk[moments.rows],
-      weightOf(pairs) ≔ sum(w[moments.rows] · (pairs @ w)), outlasts ≔ riskSets(rows, events),
+      rows ≔ { entry ≔ if hasEntries(study) then lastMoment(study, moments, study.entry)[order] else −1,
+               time ≔ lastMoment(study, moments, study.time)[order] − d,
+               stratum ≔ if hasStrata(study) then study.stratum[order] else 0 },
+      failed ≔ which(w · d), itsRisk ≔ risk[failed],
+      events ≔ { time ≔ rows.time[failed] + 1, stratum ≔ if hasStrata(study) then rows.stratum[failed] else 0 },
+      outlasts ≔ riskSets(rows, events), weightOf(pairs) ≔ w[failed] @ (pairs @ w),
 
       -- A sum is quick over two orderings but not three, so the rows that have yet to enter are counted, and taken off.
       lowerUntil(time) ≔
-        let remains ≔ riskSets({ time, entry ≔ −1, stratum ≔ study.stratum }, events)
+        let remains ≔ riskSets({ time, entry ≔ −1, stratum ≔ rows.stratum }, events)
         in weightOf([(risk[j] < itsRisk[e]) · remains[e, j] for e, j]),
       concordant ≔ max(lowerUntil(rows.time) − (if hasEntries(study) then lowerUntil(rows.entry) else 0), 0),
       tied ≔ if count(risks.times) = n then 0 else weightOf([(risk[j] = itsRisk[e]) · outlasts[e, j] for e, j]),
