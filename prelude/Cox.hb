@@ -44,7 +44,8 @@ def _residuals(model, at) ≔
       overTies ≔ binned(moment, mean, count(ties))[moment],
       schoenfeld ≔ x[Y.rows] − [overTies[e, a] / ties[moment[e]] for e, a],
       compensator ≔ [(expected[j] · x[j, a] − expectedMean[j, a]) / safe(w)[j] for j, a]
-  in { martingale ≔ (w · d − expected) / safe(w), schoenfeld, score ≔ binned(Y.rows, schoenfeld, count(w)) − compensator }
+  in { martingale ≔ (w · d − expected) / safe(w), schoenfeld,
+       score ≔ binned(Y.rows, schoenfeld, count(w)) − compensator }
 
 -- ── Units ──
 -- The formulas see each column centred in its stratum, and within ±1. Rows that are in no risk set have no say.
@@ -78,7 +79,8 @@ def _steps(model, at, coef) ≔
 -- The covariance of β, and the tests that it is 0, if the rows are independent and their weights count repeats.
 def _modelBased(top, p) ≔
   { covariance ≔ top.covariance, likelihoodRatioTest ≔ chiSquareTest(max(2 · (top.value − top.null.value), 0), p),
-    waldTest ≔ chiSquareTest(top.β @ top.information @ top.β, p), scoreTest ≔ chiSquareTest(top.null.scoreStatistic, p) }
+    waldTest ≔ chiSquareTest(top.β @ top.information @ top.β, p),
+    scoreTest ≔ chiSquareTest(top.null.scoreStatistic, p) }
 
 -- The same from the score residuals, after Lin and Wei. The likelihood ratio is then no χ², and has no p-value.
 def _robust(model, top, cluster?) ≔
@@ -117,19 +119,19 @@ def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [], cluster?, ro
 
 -- The model behind a fit. One without workings shows its rule for ties in its likelihood, and its ridge in its score.
 def _restored(fit, study, x) ≔
-  let under(breslow) ≔
-    let model ≔ _model(study, x, breslow, 0), ℓ ≔ _partialLikelihood(model, fit.coef · model.unit)
-    in { model, ℓ, misfit ≔ abs(ℓ.value − fit.logLikelihood) },
-      breslow ≔ if given(fit.workings) then fit.workings.breslow else under(1).misfit < under(0).misfit,
-      { model, ℓ, misfit } ≔ under(breslow),
+  let misfit(ℓ) ≔ abs(ℓ.value − fit.logLikelihood), under(breslow) ≔ _model(study, x, breslow, 0),
+      atFit(model) ≔ _partialLikelihood(model, fit.coef · model.unit),
+      breslow ≔ if given(fit.workings) then fit.workings.breslow else misfit(atFit(under(1))) < misfit(atFit(under(0))),
+      model ≔ under(breslow), ℓ ≔ atFit(model),
       ridge ≔ if given(fit.workings) then fit.workings.ridge
               else max(sum(ℓ.score · model.unit · fit.coef) / safe(sum(fit.coef²)), 0) in
-  require misfit ≤ 1e-8 · (abs(fit.logLikelihood) + sum(model.w · model.d))
+  require misfit(ℓ) ≤ 1e-8 · (abs(fit.logLikelihood) + sum(model.w · model.d))
     else "these are not the data of the fit; pass the same t, d and x, and any entry, strata and weights, as to cox" in
   { model ≔ { model with ridge ≔ (sqrt(ridge) / model.unit)² }, at ≔ ℓ.at }
 
 -- The residuals that Survival's coxResiduals gives. O(n·p·log n).
--- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]] in coxResidualsOf(coxOfStudy(study, x, 0, 0, 0.95), study, x).martingale
+-- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
+-- ... in coxResidualsOf(coxOfStudy(study, x, 0, 0, 0.95), study, x).martingale
 -- [0.707107, 0, -0.707107]
 def coxResidualsOf(fit, study, x: [n, p]) ≔
   let { model, at } ≔ _restored(fit, study, x), { martingale, score, schoenfeld } ≔ _residuals(model, at),
@@ -138,9 +140,11 @@ def coxResidualsOf(fit, study, x: [n, p]) ≔
   in { martingale, deviance ≔ sign(martingale) · sqrt(max(−2 · (martingale + select(d, ln1p(−martingale), 0)), 0)),
        score ≔ inUnits(score), schoenfeld ≔ inUnits(schoenfeld[byTime]) }
 
--- Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the coefficients
--- at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t. O(n·p·log n + n·p²).
--- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]] in grambschTherneau(coxOfStudy(study, x, 0, 0, 0.95), study, x).statistic
+-- Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the
+-- coefficients at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t.
+-- O(n·p·log n + n·p²).
+-- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
+-- ... in grambschTherneau(coxOfStudy(study, x, 0, 0, 0.95), study, x).statistic
 -- [1.414214]
 def grambschTherneau(fit, study, x: [n, p]) ≔
   let { model, at } ≔ _restored(fit, study, x), rows ≔ model.Y.rows, ridge ≔ diagonal(model.ridge),
@@ -151,7 +155,7 @@ def grambschTherneau(fit, study, x: [n, p]) ≔
       variance ≔ Iθθ − Iβθ @ solve(Iββ, Iβθ), statistic ≔ [score[a]² / variance[a, a] for a],
       varies ≔ [variance[a, a] > 1e-10 · Iθθ[a, a] + 1e-14 · Iββ[a, a] for a] in
   require varies
-    else "x has a column that varies among the rows at risk at only one event time, so no trend in its effect can be seen" in
+    else "x has a column that varies among those at risk at only one event time, so it can show no trend" in
   { statistic, pValue ≔ chiSquareTail(statistic, 1), overall ≔ quadraticTest(score, variance) }
 
 -- ── Prediction ──
@@ -204,7 +208,8 @@ def coxBands(fit, x: [m, p], times: [k], level: [], strata?) ≔
       ofBaseline ≔ exp(_logSumUpTo(baseline, reach, workings.logVariance) − 2 · logΛ),
       -- Above its least, a column has a logarithm, and so its mean can be taken without overflow.
       least ≔ [minimum(mean[e, a] for e) for a],
-      above ≔ [exp(_logSumUpTo(baseline, reach, baseline.logHazard + ln(mean[:, a] − least[a])) − logΛ) for a in range(p)],
+      meanOf(v) ≔ exp(_logSumUpTo(baseline, reach, baseline.logHazard + ln(v)) − logΛ),
+      above ≔ [meanOf(mean[:, a] − least[a]) for a in range(p)],
       gap ≔ [x[i, a] − least[a] − above[a, own[i], τ] for i, τ, a],
       ofCoef ≔ [sum(gap[i, τ, a] · fit.covariance[a, b] · gap[i, τ, b] for a, b) for i, τ],
       { estimate, stdErr, lower, upper } ≔ logLogBand(−H, H · sqrt(ofBaseline[own] + max(ofCoef, 0)), level)

@@ -48,7 +48,8 @@ def _likelihood(errors, model, θ) ≔
       byLocation ≔ −q₁ / σ, byScale ≔ −q₁ · z − d,
       byStratum(v) ≔ binned(stratum, v, strata), ofLocation ≔ weightedSquares(−w · q₂ / σ², X),
       information(mixed, ofScale) ≔
-        _blocks(ofLocation, transpose(byStratum([w[j] · mixed[j] · X[j, a] for j, a])), diagonal(byStratum(w · ofScale))),
+        _blocks(ofLocation, transpose(byStratum([w[j] · mixed[j] · X[j, a] for j, a])),
+                diagonal(byStratum(w · ofScale))),
       observed ≔ information(−(q₂ · z + q₁) / σ, −(q₂ · z + q₁) · z),
 
       -- Far from the top the likelihood need not be concave. Without its terms in q₁ it is, and still leads uphill.
@@ -82,10 +83,11 @@ def _model(study, x: [n, p]) ≔
       strata ≔ count(labels), most ≔ _mostStrata in
   require strata ≤ most else "strata has {strata} labels, each with a scale to fit, but the limit is {most}" in
   require any(w · d) else "d holds no event, so there is nothing to fit; an event is coded 1" in
-  require select(binned(stratum, w · d, strata)[stratum] > 0, 1, ¬counts ∨ label ≠ label)
-    else "a stratum has no event, so its scale is unknown" in
-  { X ≔ _sideBySide([centred[j, a] / unit[a] for j, a], ones(zeros(n, 1))), y ≔ select(counts, (lnT − origin) / spread, 0),
-    d, w, stratum, strata, labels, origin, spread, centre, unit, ofUnits ≔ −sum(w · d · (lnT + ln(spread))) }
+  let barren ≔ maximum(labels[which(binned(stratum, w · d, strata) = 0)]) in
+  require barren = −∞ else "a stratum has no event, so its scale is unknown: {barren}" in
+  { X ≔ _sideBySide([centred[j, a] / unit[a] for j, a], ones(zeros(n, 1))),
+    y ≔ select(counts, (lnT − origin) / spread, 0), d, w, stratum, strata, labels,
+    origin, spread, centre, unit, ofUnits ≔ −sum(w · d · (lnT + ln(spread))) }
 
 -- The fit that Survival's weibullRegression and its like give, for one of the distributions above, a study from
 -- followUp with positive times, and finite covariates. O(n·p²) an iteration.
@@ -97,7 +99,8 @@ def failureTimeFit(errors, study, x: [n, p], level: [], cluster?, robust: [] ≔
       θ ≔ top.β, V ≔ if robust then _robustCovariance(model, top, cluster) else top.covariance,
 
       -- Back in the data's units.
-      factor ≔ spread / unit, coef ≔ factor · θ[:p], stdErr ≔ factor · sqrt([V[a, a] for a in range(p)]), z ≔ coef / stdErr,
+      factor ≔ spread / unit, coef ≔ factor · θ[:p],
+      stdErr ≔ factor · sqrt([V[a, a] for a in range(p)]), z ≔ coef / stdErr,
       toIntercept ≔ concatenate(−centre · factor, [spread]), scales ≔ spread · exp(θ[p + 1:]) + zeroed(model.labels),
       scaleErrors ≔ scales · sqrt([V[a, a] for a in range(p + 1, count(θ))]),
       logLikelihood ≔ top.value + model.ofUnits, ratio ≔ chiSquareTest(max(2 · (top.value − null.value), 0), p),
@@ -108,7 +111,8 @@ def failureTimeFit(errors, study, x: [n, p], level: [], cluster?, robust: [] ≔
           intercept ≔ model.origin + toIntercept @ θ[:p + 1],
           interceptStdErr ≔ sqrt(toIntercept @ V[:p + 1, :p + 1] @ toIntercept), scale, scaleStdErr,
           logLikelihood, nullLogLikelihood ≔ null.value + model.ofUnits, aic ≔ 2 · (count(θ) − logLikelihood),
-          iterations ≔ top.iterations, likelihoodRatioTest ≔ { ratio with pValue ≔ select(robust, 0 / 0, ratio.pValue) },
+          iterations ≔ top.iterations,
+          likelihoodRatioTest ≔ { ratio with pValue ≔ select(robust, 0 / 0, ratio.pValue) },
           waldTest ≔ quadraticTest(θ[:p], V[:p, :p]), subjects ≔ sum(w > 0), events ≔ sum(w · d > 0), robust, strata,
           _summary ≔ ["subjects, events; coef, stdErr, timeRatio, lower, upper, pValue; intercept, interceptStdErr;",
                       "scale, scaleStdErr; likelihoodRatioTest / waldTest; logLikelihood, aic, robust"],

@@ -133,12 +133,13 @@ def areaUnder(cells, groups: [], τ: [], sample?) ≔
             u ≔ _final(rows, { jump ≔ rows.event · share[rows.time], drift })
         in binned(group[rows.time], (rows.weight · u)², groups)
   in { mean ≔ byGroup(select(isFirst, min(time, τ) + R, 0)),
-       variance ≔ if ¬given(sample) then greenwood else if count(sample.time) = 0 then greenwood else jackknife(sample) }
+       variance ≔ if ¬given(sample) then greenwood
+                  else if count(sample.time) = 0 then greenwood else jackknife(sample) }
 
 -- ── Aalen–Johansen ──
 
--- For each cell and each cause 1 … causes, the incidence F = Σ S(before)·(the hazard of that cause). `cause` has an entry
--- for each row of the study. O(n log n + n·causes).
+-- For each cell and each cause 1 … causes, the incidence F = Σ S(before)·(the hazard of that cause). `cause` has an
+-- entry for each row of the study. O(n log n + n·causes).
 -- >>> aalenJohansen(lifeTable(followUp([1, 2], [1, 1])), [2, 1], 2)
 -- [[0, 0.5], [0.5, 0.5]]
 def aalenJohansen(table, cause, causes: []) ≔

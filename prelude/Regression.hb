@@ -28,36 +28,47 @@ def _newton(ℓ, β: [p], ridge) ≔
   let score ≔ ℓ.score − ridge · β, information ≔ ℓ.information + diagonal(ridge),
       covariance ≔ solve(information, identity(p)), step ≔ covariance @ score,
       inflation ≔ _diagonalOf(covariance) · (ℓ.squares + ridge)
-  in { β, ℓ, height ≔ ℓ.value − sum(ridge · β²) / 2, step, gain ≔ score @ step, information, covariance,
-       isSound ≔ all(0 < inflation < _mostInflation),
+  in { β, ℓ, height ≔ ℓ.value − sum(ridge · β²) / 2, score, step, gain ≔ score @ step,
+       information, covariance, isSound ≔ all(0 < inflation < _mostInflation),
        hasConverged ≔ all(abs(step) ≤ (1e-7 + 1e-15 · inflation) · (1 + abs(β))) }
 
--- Climbs from 0 to the maximum of ℓ(β) − ½ Σ ridge·β², in units in which a coefficient is about 1. `likelihood(β)`
--- gives {value, score, information, squares}, where `squares` holds the sums that the information's diagonal is left
--- from, and any other fields; `events` is the scale of its value. The first coefficients are those of the columns of x,
--- and an error names the one that has no estimate. Gives {β, value, information, covariance, iterations}, the
--- likelihood's record `ℓ` at the last step, and `null`: the value and the score statistic at 0.
--- One likelihood and O(p³) an iteration.
--- >>> let ℓ(β) ≔ { value ≔ −(β[0] − 3)², score ≔ 6 − 2 · β, information ≔ [[2]], squares ≔ [2] } in newtonMaximum(ℓ, [[1]], [0], 1).β
--- [3]
-def newtonMaximum(likelihood, x, ridge: [p], events: []) ≔
-  -- Tries β + step. A step that loses height is halved, and none may do much more than double a coefficient. When the
-  -- events are separated, the steps stay long while the gain dies away.
-  let climb(β, step, height, null, turn) ≔
-    let here ≔ _newton(likelihood(β + step), β + step, ridge),
-        null ≔ if turn = 0 then { value ≔ here.height, scoreStatistic ≔ here.gain } else null,
+-- Tries β + step. A step that loses height is halved, and none may do much more than double a coefficient. When the
+-- events are separated, the steps stay long while the gain dies away.
+def _climb(newton, start, events, isPenalised) ≔
+  let from(β, step, height, null, turn) ≔
+    let here ≔ newton(β + step), null ≔ if turn = 0 then _asNull(here) else null,
         hasFallen ≔ ¬(here.height ≥ height − 1e-10 · (events + abs(height))),
-        isAdrift ≔ all(ridge = 0) ∧ here.gain < 1e-14 · events ∧ sum(abs(here.step)) > 0.1,
+        isAdrift ≔ ¬isPenalised ∧ here.gain < 1e-14 · events ∧ sum(abs(here.step)) > 0.1,
         stride ≔ maximum(abs(here.step) / max(abs(here.β), 8))
     in if turn ≥ 300 ∨ ¬hasFallen ∧ (here.hasConverged ∨ isAdrift ∨ ¬here.isSound)
        then { top ≔ here, lastStep ≔ step, null, iterations ≔ turn }
-       else if hasFallen then climb(β, step / 2, height, null, turn + 1)
-       else climb(here.β, here.step / max(stride, 1), here.height, null, turn + 1),
-      { top, lastStep, null, iterations } ≔ climb(zeros(p), zeros(p), −∞, { value ≔ 0, scoreStatistic ≔ 0 }, 0) in
-  require top.isSound ∧ top.hasConverged ∨ _explained(x, top, lastStep, iterations)
+       else if hasFallen then from(β, step / 2, height, null, turn + 1)
+       else from(here.β, here.step / max(stride, 1), here.height, null, turn + 1)
+  in from(start, zeroed(start), −∞, { value ≔ 0, scoreStatistic ≔ 0 }, 0)
+
+def _asNull(here) ≔ { value ≔ here.height, scoreStatistic ≔ here.gain }
+
+def _asMaximum(top, β, value, null, iterations) ≔
+  { β, value, information ≔ top.information, covariance ≔ top.covariance, iterations, ℓ ≔ top.ℓ, null }
+
+-- The maximum of ℓ(β) − ½ Σ ridge·β², from 0, in units in which a coefficient is about 1. `likelihood(β)` gives
+-- {value, score, information, squares}, where `squares` holds the sums that the information's diagonal is left from,
+-- and any other fields; `events` is the scale of its value. The first coefficients are those of the columns of x, and
+-- an error names the one that has no estimate. Gives {β, value, information, covariance, iterations}, the likelihood's
+-- record `ℓ` at the last step, and `null`: the value and the score statistic at 0.
+-- One likelihood and O(p³) an iteration.
+-- >>> let ℓ(β) ≔ { value ≔ −(β[0] − 3)², score ≔ 6 − 2 · β, information ≔ [[2]], squares ≔ [2] }
+-- ... in newtonMaximum(ℓ, [[1]], [0], 1).β
+-- [3]
+def newtonMaximum(likelihood, x, ridge: [p], events: []) ≔
+  let newton(β) ≔ _newton(likelihood(β), β, ridge),
+      { top, lastStep, null, iterations } ≔ _climb(newton, zeros(p), events, any(ridge)) in
+  require _isMaximum(x, top, lastStep, iterations)
     else "the likelihood has no maximum: the events are too few, or their times fit the covariates exactly" in
-  { β ≔ top.β + top.step, value ≔ top.ℓ.value + top.ℓ.score @ top.step, information ≔ top.information,
-    covariance ≔ top.covariance, iterations, ℓ ≔ top.ℓ, null }
+  -- The maximum moves so that the score stays 0.
+  let β ≔ withDerivative(top.β + top.step, b ↦ newton(b).covariance @ differential(newton(b).score))
+  in withDerivative(_asMaximum(top, β, top.ℓ.value + top.ℓ.score @ top.step, null, iterations), found ↦
+    differential(_asMaximum(newton(β), β, likelihood(β).value, _asNull(newton(zeros(p))), 0)))
 
 -- ── When there is no maximum ──
 -- A condition over all the columns lets the error give the column's name.
@@ -68,15 +79,16 @@ def _constant(x, column) ≔
 
 def _collinear(x, column, first) ≔
   require range(columns(x)) ≠ column
-    else "x has a column that is collinear with column {first}, alone or with others; drop one, or give cox a ridge" in 0
+    else "x has a column that is collinear with column {first}, alone or with others; drop one, or give cox a ridge"
+  in 0
 
 def _separating(x, column) ≔
   require range(columns(x)) ≠ column
-    else "x has a column that separates the events, alone or with others, or has a wild outlier; drop it, or give cox a larger ridge"
+    else "x has a column that separates the events, alone or with others, or a wild outlier; drop it, or raise cox's ridge"
   in 0
 
--- Stops the call if a column is to blame.
-def _explained(x, top, lastStep, iterations) ≔
+-- Whether the climb ended at a maximum. If not, and a column is to blame, this stops the call.
+def _isMaximum(x, top, lastStep, iterations) ≔
   if top.isSound ∧ top.hasConverged then 1
   else if iterations > 0 then _separating(x, argmax(abs(lastStep)))
   else let squares ≔ top.ℓ.squares, isFlat ≔ _diagonalOf(top.information) ≤ squares / _mostInflation in

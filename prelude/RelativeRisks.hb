@@ -35,7 +35,8 @@ def _members(sets) ≔ riskSets(sets.spans, { time ≔ positions(sets.stratum), 
 def _storey ≔ 256
 
 -- The risks w·exp(η), for overRiskSet and overFollowUp. Event e measures them in units of exp(logUnit[e]). O(n log n).
--- >>> let study ≔ followUp([1, 2], [1, 0]) in relativeRisks(eventSets(study, eventMoments(study), 0), [1, 1], [0, 1000]).logUnit
+-- >>> let study ≔ followUp([1, 2], [1, 0])
+-- ... in relativeRisks(eventSets(study, eventMoments(study), 0), [1, 1], [0, 1000]).logUnit
 -- [1024]
 def relativeRisks(sets, w: [n], η: [n]) ≔
   let isIn ≔ _members(sets), rowFloor ≔ _storey · floor(η / _storey + 0.5), isFlat ≔ maximum(abs(rowFloor)) = 0,
@@ -56,13 +57,16 @@ def _scaled(c: [n], v) ≔ lifted(v, c) · v
 def _overSets(sets, risks, v) ≔ _overFloors(isIn ↦ einsum("sj,j,j...->s...", isIn, risks.risk, v), sets, risks)
 
 -- Σⱼ Y[e, j]·rⱼ·vⱼ for each event e, in its unit. v has an entry, or a row, for each row of the study. O(n log n).
--- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in overRiskSet(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1, 1])
+-- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
+-- ... in overRiskSet(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1, 1])
 -- [3, 2]
 def overRiskSet(sets, risks, v) ≔
-  let sums ≔ _overSets(sets, risks, v) in _scaled(risks.early, sums[sets.before]) + _scaled(risks.late, sums[sets.after])
+  let sums ≔ _overSets(sets, risks, v)
+  in _scaled(risks.early, sums[sets.before]) + _scaled(risks.late, sums[sets.after])
 
 -- rⱼ·Σₑ Y[e, j]·vₑ for each row j. v has an entry, or a row, for each event, over that event's unit. O(n log n).
--- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in overFollowUp(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1])
+-- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
+-- ... in overFollowUp(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1])
 -- [1.5, 1.5, 2]
 def overFollowUp(sets, risks, v) ≔
   let total ≔ count(sets.stratum),
@@ -72,7 +76,8 @@ def overFollowUp(sets, risks, v) ≔
 -- Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ is the mean of x in the risk set of e, weighted by Y·r. Tied events share their work: x̄ is
 -- u·a + v·b for the means a and b of two sets, and u + v = 1, so x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ.
 -- O(n·p·log n + sets·p²).
--- >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in squaresOfMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [1], [[2], [4]])
+-- >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
+-- ... in squaresOfMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [1], [[2], [4]])
 -- [[9]]
 def squaresOfMeans(sets, risks, c, x: [n, p]) ≔
   let { before, after } ≔ sets, totals ≔ _overSets(sets, risks, rowOnes(x)), sums ≔ _overSets(sets, risks, x),

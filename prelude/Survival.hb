@@ -1,7 +1,7 @@
 -- Survival analysis: curves, the log-rank test, competing risks, concordance, and Cox and parametric regression.
 --
--- Throughout, t holds n times, and d is 1 for an event and 0 for a censoring. Times that differ only by rounding are one
--- time. The options mean the same everywhere:
+-- Throughout, t holds n times, and d is 1 for an event and 0 for a censoring. Times that differ only by rounding are
+-- one time. The options mean the same everywhere:
 --   entry    row j is at risk on (entryⱼ, tⱼ]; without it, from the start, time 0 included
 --   strata   a label for each row; only rows with the same label are compared
 --   weights  a row of weight 3 stands for three subjects, and one of weight 0 for none. If any weight is fractional
@@ -65,19 +65,21 @@ def _shaped(curve, times, v: [groups, k]) ≔
 def _vector(x) ≔ if rank(x) = 1 then x else _flat(x)
 
 -- A curve from kaplanMeier, read at one time, or at a vector or matrix of them in any order; with groups, a row for
--- each. It is 1 before the first time, and NaN after the last, unless it has reached 0. O((n + k) log n) for k readings.
+-- each. It is 1 before the first time, and NaN after the last, unless it has reached 0. O((n + k) log n) for k
+-- readings.
 -- >>> survivalAt(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), [0, 1, 3.5])
 -- [1, 0.75, 0.375]
 fn survivalAt(curve, times) ↦
   let rows ≔ _inOrder(curve), S ≔ _flat(curve.survival)[rows.order]
   in _shaped(curve, times, _read(_steps(rows, S, _vector(times)), 1, S))
 
--- {survival, stdErr, lower, upper, atRisk}, read as survivalAt reads. atRisk is that of the curve's first row at or after
--- each time, and 0 past its end. O((n + k) log n).
+-- {survival, stdErr, lower, upper, atRisk}, read as survivalAt reads. atRisk is that of the curve's first row at or
+-- after each time, and 0 past its end. O((n + k) log n).
 -- >>> bandAt(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), [0, 2.5]).atRisk
 -- [4, 2]
 fn bandAt(curve, times) ↦
-  let rows ≔ _inOrder(curve), column(v) ≔ _flat(v)[rows.order], steps ≔ _steps(rows, column(curve.survival), _vector(times)),
+  let rows ≔ _inOrder(curve), column(v) ≔ _flat(v)[rows.order],
+      steps ≔ _steps(rows, column(curve.survival), _vector(times)),
       at(start, v) ≔ _shaped(curve, times, _read(steps, start, column(v))),
       atRisk ≔ select(steps.next < ∞, column(curve.atRisk)[min(steps.next, count(rows.time) − 1)], 0)
   in { survival ≔ at(1, curve.survival), stdErr ≔ at(0, curve.stdErr), lower ≔ at(1, curve.lower),
@@ -120,7 +122,8 @@ fn cumulativeIncidence(t: [n], cause: [n], entry?, weights?) ↦
   in { time ≔ table.time, incidence ≔ aalenJohansen(table, cause, maximum(cause)) }
 
 -- The cumulative incidence at the given times, with its standard error and log-log band: {incidence, stdErr, lower,
--- upper}, each times × causes; with `group`, for each of the `groups`. Past the last time it is NaN, unless all have failed.
+-- upper}, each times × causes; with `group`, for each of the `groups`. Past the last time it is NaN, unless all have
+-- failed.
 -- O(causes·(n + k) log n).
 -- >>> incidenceAt([1, 2, 3, 4], [1, 2, 0, 1], [2]).stdErr
 -- [[0.216506, 0.216506]]
@@ -131,10 +134,10 @@ fn incidenceAt(t: [n], cause: [n], times, entry?, weights?, level: [] ≔ 0.95, 
   require rank(times) < 2 else "times must be a vector" in
   let table ≔ lifeTable(followUp(t, cause > 0, entry, group, weights)), F ≔ aalenJohansen(table, cause, maximum(cause)),
       rows ≔ { time ≔ table.time, group ≔ table.group + zeroed(table.time), groups ≔ size(table.groups) },
-      steps ≔ _steps(rows, exp(table.logSurvival), _vector(times)), isRobust ≔ needsRobustErrors(weights, robust ≔ robust),
-      byCause ≔ [let own ≔ F[:, c]
-                 in { F ≔ _read(steps, 0, own), variance ≔ _read(steps, 0, incidenceVariance(table, cause = c + 1, own, isRobust)) }
-                 for c in range(columns(F))],
+      steps ≔ _steps(rows, exp(table.logSurvival), _vector(times)),
+      isRobust ≔ needsRobustErrors(weights, robust ≔ robust),
+      variance(c) ≔ incidenceVariance(table, cause = c + 1, F[:, c], isRobust),
+      byCause ≔ [{ F ≔ _read(steps, 0, F[:, c]), variance ≔ _read(steps, 0, variance(c)) } for c in range(columns(F))],
       shaped(v) ≔ let byGroup ≔ einsum("cgt->gtc", v) in if given(group) then byGroup else byGroup[0],
       incidence ≔ shaped(byCause.F), stdErr ≔ sqrt(shaped(byCause.variance)),
       { lower, upper } ≔ logLogBand(ln(incidence), stdErr / incidence, level)
@@ -158,7 +161,8 @@ def _eliminate(g, u, links, statistic, df) ≔
 -- 2.882353
 fn logRank(t: [n], d: [n], group: labels [n], entry?, strata?: labels) ↦
   require _checkGroup(t, group) in
-  let study ≔ followUp(t, d, entry, strata), labels ≔ distinctValues(group), groups ≔ count(labels), most ≔ _mostColumns in
+  let study ≔ followUp(t, d, entry, strata), labels ≔ distinctValues(group),
+      groups ≔ count(labels), most ≔ _mostColumns in
   require 2 ≤ groups ≤ most
     else "group must have from 2 to {most} different labels, but has {groups}; cox takes a continuous covariate" in
   let moments ≔ eventMoments(study), events ≔ moments.ties,
@@ -167,7 +171,8 @@ fn logRank(t: [n], d: [n], group: labels [n], entry?, strata?: labels) ↦
       observed ≔ d @ isMember, expected ≔ events @ share,
       links ≔ weightedSquares(events · (atRisk − events) / safe(atRisk − 1), share),
       { statistic, df } ≔ _eliminate(0, observed − expected, links, 0, 0) in
-  require df > 0 else "there is nothing to compare: at no event in d are two groups at risk, with someone who survives it" in
+  require df > 0
+    else "there is nothing to compare: at no event in d are two groups at risk, with someone who survives it" in
   chiSquareTest(statistic, df)
 
 -- ── Concordance ──
@@ -265,8 +270,8 @@ def _parametric(errors, t: [n], d: [n], x?, strata?, weights?, level, cluster?: 
 -- Weibull regression: ln T = intercept + x·coef + scale·Z, where Z has the survival function exp(−exp z). So a positive
 -- coefficient lengthens life, the Weibull shape is 1 / scale, and a hazard ratio is exp(−coef / scale). x may be left
 -- out. Each of the `strata` has a scale of its own.
--- Gives {coef, stdErr, timeRatio, lower, upper, z, pValue}, each of length p, where timeRatio is exp(coef), and the band
--- is on that; the p×p covariance; intercept and scale, with interceptStdErr and scaleStdErr; logLikelihood,
+-- Gives {coef, stdErr, timeRatio, lower, upper, z, pValue}, each of length p, where timeRatio is exp(coef), and the
+-- band is on that; the p×p covariance; intercept and scale, with interceptStdErr and scaleStdErr; logLikelihood,
 -- nullLogLikelihood and aic; likelihoodRatioTest and waldTest of coef = 0; and subjects, events, iterations and robust.
 -- O(n log n), and O(n·p²) an iteration.
 -- >>> weibullRegression([1, 2, 4, 8], [1, 1, 1, 1], [0, 0, 1, 1]).timeRatio

@@ -242,3 +242,16 @@ def test_bad_input():
         assert "not the data of the fit" in refusal(check, fit, t, d, x)
     one_time = 0 * t + 1, d, x
     assert "one event time" in refusal(survival.proportionalHazards, survival.cox(*one_time), *one_time)
+
+
+@pytest.mark.parametrize("name", ["cox", "logNormalRegression"])
+def test_a_fit_has_the_derivatives_of_its_maximum(name):
+    source = f"""open Prelude.Survival
+        fn found(t, d, x, w) ↦
+          let fit ≔ {name}(t, d, x, weights ≔ w, robust ≔ 0) in fit.coef[0] + fit.stdErr[1] + fit.logLikelihood
+        fn slopes(t, d, x, w) ↦ let u ≔ found(t, d, x, w) in {{ inX ≔ ∂ u / ∂ x, inW ≔ ∂ u / ∂ w }}"""
+    module, (t, d, x, _) = hilbert.loads(source, engine="numpy"), random_study(7, n=30)
+    w, dx, dw = np.linspace(0.5, 2, 30), np.sin(x * 9), np.cos(x[:, 0] * 9)
+    up, down = (module.found(t, d, x + h * dx, w + h * dw) for h in (1e-4, -1e-4))
+    in_x, in_w = module.slopes(t, d, x, w)
+    assert_close((in_x * dx).sum() + in_w @ dw, (up - down) / 2e-4, 1e-5)
