@@ -6,8 +6,9 @@ Prelude.Survival.
 
 Row j has the weight wⱼ, the event indicator dⱼ and the risk rⱼ = wⱼ·exp(xⱼ·β). Y[e, j] is its part in the risk set
 of event e, and w̄ₑ is the mean weight of the events tied with e. Prelude.RelativeRisks has Efron's rule for Y, and
-the safe forms of two sums:
+the safe forms of these sums:
   overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ        overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
+  squaresOfMeans(Y, r, c, x) = Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ = Σⱼ Y[e, j]·rⱼ·xⱼ / Σⱼ Y[e, j]·rⱼ
 """
 
 import typing as _t
@@ -80,6 +81,7 @@ from .RelativeRisks import eventSets as eventSets
 from .RelativeRisks import relativeRisks as relativeRisks
 from .RelativeRisks import overRiskSet as overRiskSet
 from .RelativeRisks import overFollowUp as overFollowUp
+from .RelativeRisks import squaresOfMeans as squaresOfMeans
 
 __all__ = []
 
@@ -153,7 +155,8 @@ def coxResidualsOf(fit: _t.Any, study: _t.Any, x: _npt.ArrayLike) -> _t.Any:
     """def coxResidualsOf(fit, study, x: [n, p])
 
     The residuals that Survival's coxResiduals gives. O(n·p·log n).
-    >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]] in coxResidualsOf(coxOfStudy(study, x, 0, 0, 0.95), study, x).martingale
+    >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
+    ... in coxResidualsOf(coxOfStudy(study, x, 0, 0, 0.95), study, x).martingale
     [0.707107, 0, -0.707107]
     """
 
@@ -161,9 +164,11 @@ def coxResidualsOf(fit: _t.Any, study: _t.Any, x: _npt.ArrayLike) -> _t.Any:
 def grambschTherneau(fit: _t.Any, study: _t.Any, x: _npt.ArrayLike) -> _t.Any:
     """def grambschTherneau(fit, study, x: [n, p])
 
-    Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the coefficients
-    at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t. O(n·p·log n + n·p²).
-    >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]] in grambschTherneau(coxOfStudy(study, x, 0, 0, 0.95), study, x).statistic
+    Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the
+    coefficients at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t.
+    O(n·p·log n + n·p²).
+    >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
+    ... in grambschTherneau(coxOfStudy(study, x, 0, 0, 0.95), study, x).statistic
     [1.414214]
     """
 

@@ -153,8 +153,8 @@ def areaUnder(cells: _t.Any, groups: _t.SupportsFloat, τ: _t.SupportsFloat, sam
 def aalenJohansen(table: _t.Any, cause: _t.Any, causes: _t.SupportsFloat) -> _t.Any:
     """def aalenJohansen(table, cause, causes: [])
 
-    For each cell and each cause 1 … causes, the incidence F = Σ S(before)·(the hazard of that cause). `cause` has an entry
-    for each row of the study. O(n log n + n·causes).
+    For each cell and each cause 1 … causes, the incidence F = Σ S(before)·(the hazard of that cause). `cause` has an
+    entry for each row of the study. O(n log n + n·causes).
     >>> aalenJohansen(lifeTable(followUp([1, 2], [1, 1])), [2, 1], 2)
     [[0, 0.5], [0.5, 0.5]]
     """

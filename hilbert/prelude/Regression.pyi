@@ -47,12 +47,13 @@ def weightedSquares(w: _npt.ArrayLike, x: _npt.ArrayLike) -> _npt.NDArray[_np.fl
 def newtonMaximum(likelihood: _t.Any, x: _t.Any, ridge: _npt.ArrayLike, events: _t.SupportsFloat) -> _t.Any:
     """def newtonMaximum(likelihood, x, ridge: [p], events: [])
 
-    Climbs from 0 to the maximum of ℓ(β) − ½ Σ ridge·β², in units in which a coefficient is about 1. `likelihood(β)`
-    gives {value, score, information, squares}, where `squares` holds the sums that the information's diagonal is left
-    from, and any other fields; `events` is the scale of its value. The first coefficients are those of the columns of x,
-    and an error names the one that has no estimate. Gives {β, value, information, covariance, iterations}, the
-    likelihood's record `ℓ` at the last step, and `null`: the value and the score statistic at 0.
+    The maximum of ℓ(β) − ½ Σ ridge·β², from 0, in units in which a coefficient is about 1. `likelihood(β)` gives
+    {value, score, information, squares}, where `squares` holds the sums that the information's diagonal is left from,
+    and any other fields; `events` is the scale of its value. The first coefficients are those of the columns of x, and
+    an error names the one that has no estimate. Gives {β, value, information, covariance, iterations}, the likelihood's
+    record `ℓ` at the last step, and `null`: the value and the score statistic at 0.
     One likelihood and O(p³) an iteration.
-    >>> let ℓ(β) ≔ { value ≔ −(β[0] − 3)², score ≔ 6 − 2 · β, information ≔ [[2]], squares ≔ [2] } in newtonMaximum(ℓ, [[1]], [0], 1).β
+    >>> let ℓ(β) ≔ { value ≔ −(β[0] − 3)², score ≔ 6 − 2 · β, information ≔ [[2]], squares ≔ [2] }
+    ... in newtonMaximum(ℓ, [[1]], [0], 1).β
     [3]
     """

@@ -1,7 +1,7 @@
 # Written from Prelude.RelativeRisks by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""The two sums from which Cox's model is built, safe from overflow and cancellation. Prelude.Cox has the model.
+"""The sums from which Cox's model is built, safe from overflow and cancellation. Prelude.Cox has the model.
 
 Row j has the risk rⱼ = wⱼ·exp(ηⱼ), and Y[e, j] is its part in the risk set of event e: 1 if it is at risk then, and
 else 0. But under Efron's rule, the m events of one moment leave by degrees: for the k-th of them, k = 0 … m − 1,
@@ -15,10 +15,6 @@ import numpy.typing as _npt
 
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
-from .Checks import checkFinite as checkFinite
-from .Checks import checkWeights as checkWeights
-from .Checks import checkDistribution as checkDistribution
-from .Checks import checkEvents as checkEvents
 from .LinearAlgebra import mul as mul
 from .LinearAlgebra import transpose as transpose
 from .LinearAlgebra import dot as dot
@@ -30,6 +26,13 @@ from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
+from .Regression import covariateMatrix as covariateMatrix
+from .Regression import weightedSquares as weightedSquares
+from .Regression import newtonMaximum as newtonMaximum
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile
@@ -85,7 +88,8 @@ def relativeRisks(sets: _t.Any, w: _npt.ArrayLike, η: _npt.ArrayLike) -> _t.Any
     """def relativeRisks(sets, w: [n], η: [n])
 
     The risks w·exp(η), for overRiskSet and overFollowUp. Event e measures them in units of exp(logUnit[e]). O(n log n).
-    >>> let study ≔ followUp([1, 2], [1, 0]) in relativeRisks(eventSets(study, eventMoments(study), 0), [1, 1], [0, 1000]).logUnit
+    >>> let study ≔ followUp([1, 2], [1, 0])
+    ... in relativeRisks(eventSets(study, eventMoments(study), 0), [1, 1], [0, 1000]).logUnit
     [1024]
     """
 
@@ -94,7 +98,8 @@ def overRiskSet(sets: _t.Any, risks: _t.Any, v: _t.Any) -> _t.Any:
     """def overRiskSet(sets, risks, v)
 
     Σⱼ Y[e, j]·rⱼ·vⱼ for each event e, in its unit. v has an entry, or a row, for each row of the study. O(n log n).
-    >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in overRiskSet(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1, 1])
+    >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
+    ... in overRiskSet(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1, 1])
     [3, 2]
     """
 
@@ -103,6 +108,19 @@ def overFollowUp(sets: _t.Any, risks: _t.Any, v: _t.Any) -> _t.Any:
     """def overFollowUp(sets, risks, v)
 
     rⱼ·Σₑ Y[e, j]·vₑ for each row j. v has an entry, or a row, for each event, over that event's unit. O(n log n).
-    >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0) in overFollowUp(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1])
+    >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
+    ... in overFollowUp(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1])
     [1.5, 1.5, 2]
+    """
+
+@_definition
+def squaresOfMeans(sets: _t.Any, risks: _t.Any, c: _t.Any, x: _npt.ArrayLike) -> _t.Any:
+    """def squaresOfMeans(sets, risks, c, x: [n, p])
+
+    Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ is the mean of x in the risk set of e, weighted by Y·r. Tied events share their work: x̄ is
+    u·a + v·b for the means a and b of two sets, and u + v = 1, so x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ.
+    O(n·p·log n + sets·p²).
+    >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
+    ... in squaresOfMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [1], [[2], [4]])
+    [[9]]
     """

@@ -172,7 +172,8 @@ def lastMoment(study: _t.Any, moments: _t.Any, times: _npt.ArrayLike) -> _t.Any:
 def harrellC(study: _t.Any, moments: _t.Any, risks: _t.Any) -> _t.Any:
     """def harrellC(study, moments, risks)
 
-    Harrell's C, or NaN if no event has a subject who outlasts it. `risks` is the timeline of the rows' risks. O(n log n).
+    Harrell's C, or NaN if no event has a subject who outlasts it. `risks` is the timeline of the rows' risks, and is
+    quickest if sorted. O(n log n).
     >>> let study ≔ followUp([1, 2, 3], [1, 1, 0]) in harrellC(study, eventMoments(study), timeline([9, 5, 7]))
     0.666667
     """

@@ -3,8 +3,8 @@
 # mypy: disable-error-code="assignment"
 """Survival analysis: curves, the log-rank test, competing risks, concordance, and Cox and parametric regression.
 
-Throughout, t holds n times, and d is 1 for an event and 0 for a censoring. Times that differ only by rounding are one
-time. The options mean the same everywhere:
+Throughout, t holds n times, and d is 1 for an event and 0 for a censoring. Times that differ only by rounding are
+one time. The options mean the same everywhere:
   entry    row j is at risk on (entryⱼ, tⱼ]; without it, from the start, time 0 included
   strata   a label for each row; only rows with the same label are compared
   weights  a row of weight 3 stands for three subjects, and one of weight 0 for none. If any weight is fractional
@@ -84,6 +84,7 @@ from .RelativeRisks import eventSets as eventSets
 from .RelativeRisks import relativeRisks as relativeRisks
 from .RelativeRisks import overRiskSet as overRiskSet
 from .RelativeRisks import overFollowUp as overFollowUp
+from .RelativeRisks import squaresOfMeans as squaresOfMeans
 from .Cox import coxOfStudy as coxOfStudy
 from .Cox import coxResidualsOf as coxResidualsOf
 from .Cox import grambschTherneau as grambschTherneau
@@ -129,7 +130,8 @@ def survivalAt(curve: _t.Any, times: _t.Any) -> _t.Any:
     """fn survivalAt(curve, times)
 
     A curve from kaplanMeier, read at one time, or at a vector or matrix of them in any order; with groups, a row for
-    each. It is 1 before the first time, and NaN after the last, unless it has reached 0. O((n + k) log n) for k readings.
+    each. It is 1 before the first time, and NaN after the last, unless it has reached 0. O((n + k) log n) for k
+    readings.
     >>> survivalAt(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), [0, 1, 3.5])
     [1, 0.75, 0.375]
     """
@@ -146,8 +148,8 @@ class BandAtResult(_Result):
 def bandAt(curve: _t.Any, times: _t.Any) -> BandAtResult:
     """fn bandAt(curve, times)
 
-    {survival, stdErr, lower, upper, atRisk}, read as survivalAt reads. atRisk is that of the curve's first row at or after
-    each time, and 0 past its end. O((n + k) log n).
+    {survival, stdErr, lower, upper, atRisk}, read as survivalAt reads. atRisk is that of the curve's first row at or
+    after each time, and 0 past its end. O((n + k) log n).
     >>> bandAt(kaplanMeier([3, 1, 4, 2], [1, 1, 0, 0]), [0, 2.5]).atRisk
     [4, 2]
     """
@@ -196,7 +198,8 @@ def incidenceAt(t: _npt.ArrayLike, cause: _npt.ArrayLike, times: _t.Any, entry: 
     """fn incidenceAt(t: [n], cause: [n], times, entry?, weights?, level: [] ≔ 0.95, group?: labels, robust?: [])
 
     The cumulative incidence at the given times, with its standard error and log-log band: {incidence, stdErr, lower,
-    upper}, each times × causes; with `group`, for each of the `groups`. Past the last time it is NaN, unless all have failed.
+    upper}, each times × causes; with `group`, for each of the `groups`. Past the last time it is NaN, unless all have
+    failed.
     O(causes·(n + k) log n).
     >>> incidenceAt([1, 2, 3, 4], [1, 2, 0, 1], [2]).stdErr
     [[0.216506, 0.216506]]
@@ -421,8 +424,8 @@ def weibullRegression(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any = ..., str
     Weibull regression: ln T = intercept + x·coef + scale·Z, where Z has the survival function exp(−exp z). So a positive
     coefficient lengthens life, the Weibull shape is 1 / scale, and a hazard ratio is exp(−coef / scale). x may be left
     out. Each of the `strata` has a scale of its own.
-    Gives {coef, stdErr, timeRatio, lower, upper, z, pValue}, each of length p, where timeRatio is exp(coef), and the band
-    is on that; the p×p covariance; intercept and scale, with interceptStdErr and scaleStdErr; logLikelihood,
+    Gives {coef, stdErr, timeRatio, lower, upper, z, pValue}, each of length p, where timeRatio is exp(coef), and the
+    band is on that; the p×p covariance; intercept and scale, with interceptStdErr and scaleStdErr; logLikelihood,
     nullLogLikelihood and aic; likelihoodRatioTest and waldTest of coef = 0; and subjects, events, iterations and robust.
     O(n log n), and O(n·p²) an iteration.
     >>> weibullRegression([1, 2, 4, 8], [1, 1, 1, 1], [0, 0, 1, 1]).timeRatio

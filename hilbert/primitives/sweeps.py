@@ -135,17 +135,17 @@ def _dominated(
     """
     keys, events = np.concatenate([heights, ceilings + 1]), order.astype(np.intp)
     events = events[keys[events] >= 0]
-    keys = keys[events].astype(np.int64)
+    # Short integers sort in one pass, and positions select faster than masks.
+    keys = keys[events].astype(np.min_scalar_type(2 * int(levels)))
     result = np.full(shape, EMPTY[plus])
+    padded = np.concatenate([values, result])
     for bit in reversed(range(int(levels).bit_length())):
-        is_query = events >= len(values)
-        counts = is_query == (keys >> bit & 1)
-        taking_part, asks = events[counts], is_query[counts]
-        rows = np.full((len(taking_part), *shape[1:]), EMPTY[plus])
-        rows[~asks] = values[taking_part[~asks]]
-        totals = _running(Sweep(plus), rows.shape, rows, keys[counts] >> bit + 1)
-        queries = taking_part[asks] - len(values)
-        result[queries] = _NUMPY_PLUS[plus](result[queries], totals[asks])
+        counted = np.flatnonzero((events >= len(values)) == (keys >> bit & 1))
+        rows = padded[taking_part := events[counted]]
+        totals = _running(Sweep(plus), rows.shape, rows, keys[counted] >> bit + 1)
+        asking = np.flatnonzero(taking_part >= len(values))
+        queries = taking_part[asking] - len(values)
+        result[queries] = _NUMPY_PLUS[plus](result[queries], totals[asking])
         regrouped = np.argsort(keys >> bit, kind="stable")
         events, keys = events[regrouped], keys[regrouped]
     return result

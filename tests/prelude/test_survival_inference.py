@@ -44,9 +44,9 @@ def only(options, *names):
 
 
 def influences(estimate, weights):
-    """The derivative of an estimate in each positive weight, as a row; 0 for the others."""
-    steps = 1e-5 * np.diag(weights)
-    return np.array([estimate(weights + step) - estimate(weights - step) for step in steps]) / 2e-5
+    """A row for each positive weight: that weight, times the derivative of an estimate in it."""
+    steps = 1e-7 * np.diag(weights)[weights > 0]
+    return (np.array([estimate(weights + step) for step in steps]) - estimate(weights)) / 1e-7
 
 
 @pytest.mark.parametrize("case", R["cox"])
