@@ -17,7 +17,9 @@ class Workload(NamedTuple):
     tolerance: float = 1e-8
 
 
-def best_times(calls: Sequence[Call], seconds: float = 3.0) -> list[float]:
+def best_times(
+    calls: Sequence[Call], seconds: float = 3.0, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """The least time of each call. They take turns, so that a slow spell of the machine hits them all.
 
     A turn is two calls, since the first still competes with the threads that the previous library left running.
@@ -26,9 +28,9 @@ def best_times(calls: Sequence[Call], seconds: float = 3.0) -> list[float]:
     while rounds < 3 or time.perf_counter() - start < seconds:
         rounds += 1
         for position, call in (turn for turn in enumerate(calls) for _ in range(2)):
-            before = time.perf_counter()
+            before = clock()
             call()
-            best[position] = min(best[position], time.perf_counter() - before)
+            best[position] = min(best[position], clock() - before)
     return best
 
 

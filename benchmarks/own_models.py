@@ -5,6 +5,7 @@ Words on the command line keep only the rows whose titles hold one of them.
 
 import statistics
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -89,7 +90,7 @@ def compare(row: Row) -> float:
     calls = [partial(function, *row.arguments) for function in (row.ours, row.peer)]
     best_times(calls, 0)
     np.testing.assert_allclose(calls[0](), calls[1](), 1e-8, 1e-10, err_msg=row.title)
-    mine, theirs = best_times(calls, 0.3)
+    mine, theirs = best_times(calls, 0.3, time.process_time)
     print_row(row.title, duration(mine), duration(theirs), f"{theirs / mine:.2f}×")
     return theirs / mine
 

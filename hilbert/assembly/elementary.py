@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 
-from hilbert.assembly.code import INDEX, REAL, Progression, Register
+from hilbert.assembly.registers import INDEX, REAL, Progression, Register
 
 # ln 2 in two parts. The first has so few bits that a multiple of it is exact.
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hilbert.assembly.code import INDEX, POINTER, REAL, TRUTH, Cell, Code, Register
+from hilbert.assembly.code import Cell, Code
+from hilbert.assembly.registers import INDEX, POINTER, REAL, TRUTH, Register
 from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, most, scalar
 
 Request: TypeAlias = Callable[[list[Any]], None]

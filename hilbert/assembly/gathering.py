@@ -6,8 +6,8 @@ import functools
 import operator
 from collections.abc import Sequence
 
-from hilbert.assembly.code import INDEX, REAL, Progression, Register
 from hilbert.assembly.integers import is_exact, native_is_index
+from hilbert.assembly.registers import INDEX, REAL, Progression, Register
 from hilbert.assembly.tensors import LANES, Buffer, Index, is_contiguous, width_of
 
 

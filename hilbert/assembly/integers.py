@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from hilbert.assembly.code import INDEX, TRUTH, Progression, Register
+from hilbert.assembly.registers import INDEX, TRUTH, Progression, Register
 from hilbert.assembly.tensors import most
 
 

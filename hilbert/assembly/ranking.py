@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from hilbert.assembly.code import INDEX, POINTER, Progression, Register
 from hilbert.assembly.frame import Frame, Subroutine
+from hilbert.assembly.registers import INDEX, POINTER, Progression, Register
 from hilbert.assembly.tensors import LANES, Buffer, Tensor, entries
 
 # The time grows as the square of the length. From here on a visit to NumPy is as quick.

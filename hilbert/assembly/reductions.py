@@ -8,8 +8,9 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hilbert.assembly.code import INDEX, REAL, TRUTH, UNROLLED, Cell, Code, Register
+from hilbert.assembly.code import UNROLLED, Cell, Code
 from hilbert.assembly.frame import Frame
+from hilbert.assembly.registers import INDEX, REAL, TRUTH, Register
 from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, bodies, every_entry, groups, is_small, width_of
 
 # Enough independent running values to hide the latency of an addition.

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.code import POINTER, REAL, Register
 from hilbert.assembly.elementary import ln, polynomial
 from hilbert.assembly.frame import Frame
+from hilbert.assembly.registers import POINTER, REAL, Register
 
 # The normal quantile as three ratios of polynomials, lowest power first, from Wichura's algorithm AS 241 (1988).
 # fmt: off

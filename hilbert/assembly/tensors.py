@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from hilbert.assembly.code import INDEX, REAL, TRUTH, Cell, Code, Operand, Progression, Register
+from hilbert.assembly.code import Cell, Code
+from hilbert.assembly.registers import INDEX, REAL, TRUTH, Operand, Progression, Register
 
 LANES = 8
 _NARROW = 4

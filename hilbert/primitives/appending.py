@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from hilbert.assembly.code import TRUTH
+from hilbert.assembly.registers import TRUTH
 from hilbert.assembly.tensors import Buffer, Joined, Tensor, entries
 from hilbert.primitives.table import Array, Destination, Structured, define
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from hilbert import limits
 from hilbert.assembly import elementary, special
-from hilbert.assembly.code import INDEX, Register
 from hilbert.assembly.integers import native_is_index
+from hilbert.assembly.registers import INDEX, Register
 from hilbert.operations import Op
 from hilbert.primitives import gamma, special_functions
 from hilbert.primitives.rules import Slope, Slopes, Term

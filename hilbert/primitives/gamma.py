@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from hilbert.assembly import elementary
-from hilbert.assembly.code import REAL, Register
+from hilbert.assembly.registers import REAL, Register
 from hilbert.primitives.rules import Slopes, Term
 from hilbert.primitives.table import Entrywise, define
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.code import Register
 from hilbert.assembly.gathering import checked_position, picked
+from hilbert.assembly.registers import Register
 from hilbert.assembly.tensors import Buffer, Index, Run, Tensor, every_entry, scalar
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, counted, number_text

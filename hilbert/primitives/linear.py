@@ -14,8 +14,8 @@ from collections.abc import Callable, Container, Iterator
 import numpy as np
 
 from hilbert.assembly import elementary
-from hilbert.assembly.code import REAL, Operand, Register
 from hilbert.assembly.frame import Frame
+from hilbert.assembly.registers import REAL, Operand, Register
 from hilbert.assembly.tensors import Buffer, Mapped, Tensor, every_index, is_small, numbered, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hilbert.assembly.code import REAL, Register
+from hilbert.assembly.registers import REAL, Register
 from hilbert.assembly.tensors import Index, Tensor, scalar
 from hilbert.primitives.contraction import native_form, numpy_form
 from hilbert.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX_PLUS, SUM, Subscripts

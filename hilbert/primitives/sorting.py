@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from hilbert.assembly import ranking
-from hilbert.assembly.code import Register
+from hilbert.assembly.registers import Register
 from hilbert.assembly.tensors import Buffer, Joined, Tensor, WhenSmall, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hilbert.assembly import elementary
-from hilbert.assembly.code import REAL, Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.integers import native_is_index
+from hilbert.assembly.registers import REAL, Register
 from hilbert.assembly.tensors import Buffer, Mapped, Sizes, Tensor, every_index, scalar
 from hilbert.builder import Builder
 from hilbert.ir import Node

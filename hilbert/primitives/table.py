@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from hilbert.assembly.code import Register
 from hilbert.assembly.frame import Frame
+from hilbert.assembly.registers import Register
 from hilbert.assembly.tensors import Sizes, Tensor, WhenSmall
 from hilbert.builder import Builder
 from hilbert.errors import ShapeError

@@ -235,3 +235,24 @@ def test_neighbours_at_a_shift_from_the_data(loads):
 def test_the_last_row_of_a_table_of_any_length_needs_no_table(loads):
     f = loads("fn f(x, n) ↦ let u[t in range(n + 1)] ≔ if t = 0 then x else u[t − 1] / 2 in u[n]").f
     assert f([8, 4], 2).tolist() == [2, 1] and "put" not in program(f, X, 2)
+
+
+def test_a_counter_with_an_offset_from_the_data(loads):
+    f = loads("fn f(x, w, i ≔ 2, s ≔ 0) ↦ if i ≥ count(x) then s else f(x, w, i + 1, s + x[i − w[0]])").f
+    assert [f([1, 2, 4, 8], [w]) for w in (2, 0, 1e-20, 1)] == [3, 12, 12, 6]
+    for w, words in (
+        (0.5, "whole number"),
+        (np.nan, "whole number"),
+        (3, "is -1"),
+        (-1, "is 4"),
+        (-(2.0**63), "has 4"),
+    ):
+        assert words in refusal(f, [1, 2, 4, 8], [w]).replace("−", "-")
+
+
+def test_arguments_that_step_together_read_their_old_values(loads):
+    f = loads("fn f(u, v, k) ↦ if k = 0 then [u, v] else f(u[1:] + v[:count(v) − 1], v[1:] − u[1:], k − 1)").f
+    u, v = start = np.random.default_rng(0).random((2, 45))
+    for _ in range(6):
+        u, v = u[1:] + v[:-1], v[1:] - u[1:]
+    assert f(*start, 6).tolist() == [u.tolist(), v.tolist()]

@@ -6,8 +6,9 @@ import abc
 import dataclasses
 from collections.abc import Sequence
 
-from hilbert.assembly.code import INDEX, POINTER, REAL, Cell
+from hilbert.assembly.code import Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
+from hilbert.assembly.registers import INDEX, POINTER, REAL
 from hilbert.assembly.tensors import (
     LANES,
     Buffer,

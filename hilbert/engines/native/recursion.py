@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hilbert import limits
-from hilbert.assembly.code import POINTER, Register
 from hilbert.assembly.frame import Frame
+from hilbert.assembly.registers import POINTER, Register
 from hilbert.assembly.tensors import Buffer, Tensor, entries, is_small
 from hilbert.engines.native.translator import Translator
 from hilbert.engines.regions import needs_stack, too_deep

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.code import INDEX, Register
 from hilbert.assembly.frame import Descriptor, Frame
+from hilbert.assembly.registers import INDEX, Register
 from hilbert.assembly.tensors import Tensor, every_index, flat_offset, is_small
 from hilbert.ir import CheckFailed, Node
 from hilbert.primitives import PRIMITIVES, Entrywise

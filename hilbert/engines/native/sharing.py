@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from hilbert import locks
-from hilbert.assembly.code import INDEX, REAL, Cell, Register
+from hilbert.assembly.code import Cell
+from hilbert.assembly.registers import INDEX, REAL, Register
 from hilbert.assembly.tensors import Buffer, Sizes, Tensor, scalar
 from hilbert.counting import LARGEST_COUNT
 from hilbert.engines import threads

@@ -8,8 +8,9 @@ from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
 from hilbert.assembly import integers
-from hilbert.assembly.code import REAL, Cell, Register
+from hilbert.assembly.code import Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
+from hilbert.assembly.registers import REAL, Register
 from hilbert.assembly.tensors import LANES, Buffer, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
 from hilbert.counting import LARGEST_COUNT, WholeNumbers
 from hilbert.engines.native import machine, requests

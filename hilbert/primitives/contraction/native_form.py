@@ -8,9 +8,9 @@ import operator
 from collections.abc import Callable, Sequence
 
 from hilbert.assembly import elementary
-from hilbert.assembly.code import Register
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
+from hilbert.assembly.registers import Register
 from hilbert.assembly.tensors import LANES, Index, Mapped, Tensor, is_patched, is_small, most, numbered, scalar
 from hilbert.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
 from hilbert.primitives.table import Destination

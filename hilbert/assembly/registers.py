@@ -1,0 +1,257 @@
+"""The values of LLVM assembly. They overload Python's operators, each of which writes an instruction."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from hilbert.assembly.code import Code
+
+REAL, INDEX, TRUTH, POINTER = "double", "i64", "i1", "ptr"
+# Few processors convert between integers and floats in lanes. Lanes hold only integers from 0 to below 2⁵², and the
+# float 2⁵² + k has k in its low bits.
+_WHOLE, _WHOLE_BITS = 2.0**52, 0x4330000000000000
+_FOLDS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "sdiv": operator.floordiv}
+_IDENTITIES = (("add", 0), ("mul", 1), ("sub", 0), ("sdiv", 1))
+
+
+@dataclass(eq=False, slots=True)
+class Register:
+    """A scalar, or `width` lanes of one. Where the two meet, the scalar is repeated."""
+
+    code: Code
+    name: str
+    kind: str
+    width: int = 1
+    known: Any = None
+    # Whether it waits for a value that a loop carries.
+    is_late: bool = False
+    # For an integer that is not known, the most that it can be.
+    at_most: float = math.inf
+    # The operation that made it, and the operands.
+    origin: tuple[str, Register, Register] | None = None
+
+    @property
+    def text(self) -> str:
+        return self.name
+
+    @property
+    def type(self) -> str:
+        return self.kind if self.width == 1 else f"<{self.width} x {self.kind}>"
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+    def __add__(self, other: Operand) -> Register:
+        return self.apply("add", other)
+
+    def __sub__(self, other: Operand) -> Register:
+        return self.apply("sub", other)
+
+    def __mul__(self, other: Operand) -> Register:
+        return self.apply("mul", other)
+
+    def __truediv__(self, other: Operand) -> Register:
+        return self.apply("div", other)
+
+    def __floordiv__(self, other: Operand) -> Register:
+        return self.apply("sdiv", other)
+
+    def __and__(self, other: Operand) -> Register:
+        return self.apply("and", other)
+
+    def __or__(self, other: Operand) -> Register:
+        return self.apply("or", other)
+
+    def __invert__(self) -> Register:
+        return self.apply("xor", True)
+
+    def __neg__(self) -> Register:
+        return self.code.emit(f"fneg {self}", REAL, self.width)
+
+    def __abs__(self) -> Register:
+        return self.code.intrinsic("fabs", self)
+
+    def __lt__(self, other: Operand) -> Register:
+        return self.compare("olt" if self.kind == REAL else "slt", other)
+
+    def __le__(self, other: Operand) -> Register:
+        return self.compare("ole" if self.kind == REAL else "sle", other)
+
+    def __gt__(self, other: Operand) -> Register:
+        return self.compare("ogt" if self.kind == REAL else "sgt", other)
+
+    def __ge__(self, other: Operand) -> Register:
+        return self.compare("oge" if self.kind == REAL else "sge", other)
+
+    def equals(self, other: Operand) -> Register:
+        return self.compare("oeq" if self.kind == REAL else "eq", other)
+
+    def is_nan(self) -> Register:
+        return self.compare("uno", self)
+
+    def compare(self, predicate: str, other: Operand) -> Register:
+        a, b = self.code.alike(self, other)
+        return self.code.emit(f"{'f' if a.kind == REAL else 'i'}cmp {predicate} {a}, {b.text}", TRUTH, a.width)
+
+    def apply(self, op: str, other: Operand) -> Register:
+        if stepped := _stepped(op, self, other):
+            return stepped
+        a, b = self.code.alike(self, other)
+        if a.kind == REAL:
+            return self.code.emit(f"f{op} {a}, {b.text}", REAL, a.width).made_by(op, a, b)
+        if op in _FOLDS and a.known is not None and b.known is not None:
+            return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
+        if (op, b.known) in _IDENTITIES:
+            return a
+        if op in ("add", "mul") and (op, a.known) in _IDENTITIES:
+            return b
+        # The length of x[i : i + w] or x[i − w : i] is w.
+        if op == "sub" and (terms := a.operands_of("add")) and b in terms:
+            return terms[terms[0] is b]
+        if op == "sub" and (terms := b.operands_of("sub")) and a is terms[0]:
+            return terms[1]
+        return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width).made_by(op, a, b)
+
+    def made_by(self, op: str, a: Register, b: Register) -> Register:
+        self.origin, self.is_late = (op, a, b), a.is_late or b.is_late
+        return self
+
+    def operands_of(self, op: str) -> tuple[Register, Register] | None:
+        return self.origin[1:] if self.origin and self.origin[0] == op else None
+
+    def as_run(self) -> tuple[Register, int] | None:
+        """The first lane and the step, if the lanes are a progression with one number added or taken away."""
+        op, a, b = self.origin or ("", self, self)
+        for run, other in ((a, b), (b, a)) if op in ("add", "sub") else ():
+            if isinstance(run, Progression) and run.step and (number := other.operands_of("repeat")):
+                x, y = (run.lanes([0]), number[0])[:: 1 if run is a else -1]
+                return x.apply(op, y), -run.step if op == "sub" and run is b else run.step
+        return None
+
+    def times_plus(self, factor: Operand, term: Operand) -> Register:
+        """Rounded once, if the processor can. No other multiplication is ever fused with an addition."""
+        return self.code.intrinsic("fmuladd", self, factor, term)
+
+    def select(self, chosen: Operand, otherwise: Operand) -> Register:
+        a, b = self.code.alike(chosen, otherwise, width=self.width)
+        return self.code.emit(f"select {self}, {a}, {b}", a.kind, a.width)
+
+    def cast(self, instruction: str, kind: str) -> Register:
+        return self.code.emit(
+            f"{instruction} {self} to {Register(self.code, '', kind, self.width).type}", kind, self.width
+        )
+
+    def real(self) -> Register:
+        if self.known is not None:
+            return self.code.constant(self.known, REAL, self.width)
+        if self.kind == REAL:
+            return self
+        if self.kind == TRUTH:
+            return self.select(1.0, 0.0)
+        if self.width == 1:
+            return Progression(self, 0, REAL, 1)
+        return (self | _WHOLE_BITS).cast("bitcast", REAL) - _WHOLE
+
+    def index(self) -> Register:
+        if self.known is not None and abs(self.known) < 2**62:
+            return self.code.constant(self.known, INDEX, self.width)
+        if self.kind != REAL:
+            return self if self.kind == INDEX else self.cast("zext", INDEX)
+        if self.origin and (offset := self.offset_of_counter()):
+            # Converting the offset waits for nothing, and can often be done before the loop.
+            a, b = (each.nearest() if each is offset else each.index() for each in self.origin[1:])
+            return a.apply(self.origin[0], b)
+        return self.cast("fptosi", INDEX) if self.width == 1 else (self + _WHOLE).cast("bitcast", INDEX) - _WHOLE_BITS
+
+    def offset_of_counter(self) -> Register | None:
+        """The other operand, if it is the sum or the difference of a counter and a float."""
+        op, a, b = self.origin or ("", self, self)
+        others = [each for each in (a, b) if not isinstance(each, Progression)]
+        is_offset = op in ("add", "sub") and self.kind == REAL and self.width == 1 and len(others) == 1
+        return others[0] if is_offset and others[0].known is None else None
+
+    def nearest(self) -> Register:
+        """The nearest integer, or any at all if there is none."""
+        return self.code.emit(f"freeze {self.code.call('llvm.lrint.i64.f64', INDEX, self)}", INDEX)
+
+    def truth(self) -> Register:
+        """Neither 0 nor NaN."""
+        return self if self.kind == TRUTH else self.compare("one", 0.0)
+
+    def repeated(self, width: int) -> Register:
+        if self.width >= width:
+            return self
+        if self.known is not None:
+            return self.code.constant(self.known, self.kind, width)
+        one = self.code.emit(f"insertelement <2 x {self.kind}> poison, {self}, i32 0", self.kind, 2)
+        return one.lanes([0] * width).made_by("repeat", self, self)
+
+    def lanes(self, chosen: Sequence[int]) -> Register:
+        if self.width == 1:
+            return self
+        if len(chosen) == 1:
+            return self.code.emit(f"extractelement {self}, i32 {chosen[0]}", self.kind)
+        mask = f"<{len(chosen)} x i32> <{', '.join(f'i32 {lane}' for lane in chosen)}>"
+        return self.code.emit(f"shufflevector {self}, {self.type} poison, {mask}", self.kind, len(chosen))
+
+    def bits(self) -> Register:
+        """Truth lanes as the bits of an index."""
+        packed = self if self.width == 1 else self.code.emit(f"bitcast {self} to i{self.width}", f"i{self.width}")
+        return packed.cast("zext", INDEX)
+
+
+Operand: TypeAlias = Register | float
+
+
+class Progression(Register):
+    """A whole number, or lanes of them that move by a fixed step. Each use that needs more than the first writes the
+    instructions for it, so a counter that serves as a position never becomes a float."""
+
+    __slots__ = ("first", "step")
+
+    def __init__(self, first: Register, step: int, kind: str, width: int) -> None:
+        super().__init__(first.code, "", kind, width)
+        self.first, self.step = first, step
+
+    @property
+    def text(self) -> str:
+        start = self.first.cast("sitofp", REAL) if self.kind == REAL else self.first
+        if self.width == 1:
+            return start.text
+        steps = ", ".join(str(self.code.constant(self.step * lane, self.kind)) for lane in range(self.width))
+        return (start + Register(self.code, f"<{steps}>", self.kind, self.width)).text
+
+    def as_run(self) -> tuple[Register, int] | None:
+        return self.lanes([0]), self.step
+
+    def real(self) -> Register:
+        return Progression(self.first, self.step, REAL, self.width)
+
+    def index(self) -> Register:
+        return self.first if self.width == 1 else Progression(self.first, self.step, INDEX, self.width)
+
+    def lanes(self, chosen: Sequence[int]) -> Register:
+        if len(chosen) > 1 or self.width == 1:
+            return super().lanes(chosen)
+        number = self.first + self.step * chosen[0]
+        return number.real() if self.kind == REAL else number
+
+
+def _stepped(op: str, a: Register, other: Operand) -> Progression | None:
+    """Integer arithmetic that keeps lanes in step."""
+    if a.kind != INDEX or op not in ("add", "sub", "mul"):
+        return None
+    b = a.code.value(other)
+    if a.width == b.width == 1 or not all(isinstance(each, Progression) or each.width == 1 for each in (a, b)):
+        return None
+    (x, dx), (y, dy) = ((each.first, each.step) if isinstance(each, Progression) else (each, 0) for each in (a, b))
+    scale = b.known if b.width == 1 else a.known
+    if op == "mul" and scale is None:
+        return None
+    step = (dx + dy) * scale if op == "mul" else _FOLDS[op](dx, dy)
+    return Progression(x.apply(op, y), step, INDEX, max(a.width, b.width))
