@@ -91,19 +91,29 @@ def too_deep(loop: Node) -> DomainError:
 
 
 def is_independent(loop: Node) -> bool:
-    """Whether, after all the passes, it still only counts up to a bound and puts a row of each table at its counter."""
+    """Whether it only counts from 0 up to a size, and puts a row of each of its tables at the counter.
+
+    A comprehension starts out so, and a derivative of one may be.
+    """
     body = loop.blocks[0]
-    if not loop.attr_as(Looping).is_independent or [node.op for node in body.nodes] != ["<", "branch"]:
+    if not body.params or [node.op for node in body.nodes] != ["<", "branch"] or needs_stack(loop):
         return False
-    (position, *tables), (turn, end) = body.params, body.nodes[1].blocks
-    again = turn.nodes[-1]
-    puts = again.args[1:]
+    (position, *tables), (test, branch) = body.params, body.nodes
+    turn, end = branch.blocks
+    if not turn.nodes or turn.nodes[-1].op != "again" or end.nodes or end.results != tuple(tables):
+        return False
+    step, *puts = turn.nodes[-1].args
     return (
-        again.op == "again"
-        and end.results == tuple(tables)
-        and body.results == body.nodes[1].values
-        and all(put.op == "put" and put.args[:-1] == (table, position) for put, table in zip(puts, tables, strict=True))
+        (loop.attr_as(Looping).is_independent or any(table.shape[:1] == test.args[1:] for table in tables))
+        and (test.args[0], branch.args[0], body.results) == (position, test, branch.values)
+        and (loop.args[0].equals(0) and step.op == "+" and step.args[0] is position and step.args[1].equals(1))
+        and all(
+            put.op == "put" and put.attr is None and put.args[:-1] == (table, position)
+            for put, table in zip(puts, tables, strict=True)
+        )
+        and len(self_calls(body)) == 1
         and needs([node for node in turn.nodes[:-1] if node not in puts]).keys().isdisjoint((*tables, *puts))
+        and all(set(reads(put.args[-1:])).isdisjoint((*tables, *puts)) for put in puts)
     )
 
 

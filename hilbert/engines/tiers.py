@@ -30,7 +30,7 @@ _SHORT_AXIS = 2000
 class Executable:
     def __init__(self, program: Program, engine: Engine, threads: int | None = None) -> None:
         self.program, self.engine, self.code = program, engine, PythonCode(program)
-        self.is_hot, self.may_compile = False, engine != "numpy"
+        self.kernels, self.may_compile = 0, engine != "numpy"
         namespace = self.code.namespace
         exec(compile(self.code.source, "<hilbert>", "exec"), namespace)
         for name, region in self.code.regions.items():
@@ -48,7 +48,8 @@ class Runner:
         self._owner, self._region, self._python = owner, region, python
         self._estimates, self._variants = Estimates(region, owner.program), Variants(region, owner.program)
         self._may_compile = owner.may_compile and not is_too_long(region)
-        self._spent = 0.0
+        loop, self._spent = region.loop, 0.0
+        self._entries_have_loops = loop is not None and is_independent(loop) and has_loop(loop.blocks[0].nodes)
         self._cost = self._estimates.compiling if owner.engine == "auto" else 0.0
 
     def entry(self) -> Callable[..., Sequence[Any]]:
@@ -72,13 +73,24 @@ class Runner:
             if self._estimates.turns(inputs) >= turns:
                 # It looks long. One turn shows whether it ends at once, unless that would compile the loops inside it.
                 turns = min(turns, 0 if has_loop(self._region.nodes[0].blocks[0].nodes) else 1)
-            turns, ended, values = self._python(turns, memo, *inputs)
+            turns, ended, values = self._turns_in_numpy(turns, memo, inputs)
             self._spent += turns * work
             if ended:
                 return tuple(values)
             inputs = values + inputs[len(values) :]
             kernel = self._compile(inputs)
         return kernel(inputs) if kernel else tuple(self._python(sys.maxsize, memo, *inputs)[2])
+
+    def _turns_in_numpy(self, turns: int, memo: dict[int, Any], inputs: Sequence[Any]) -> Any:
+        """An entry of a comprehension that is worth a kernel by itself shows that the others are worth threads."""
+        if turns <= 1 or not self._entries_have_loops:
+            return self._python(turns, memo, *inputs)
+        kernels = self._owner.kernels
+        _, ended, values = first = self._python(1, memo, *inputs)
+        if ended or self._owner.kernels > kernels:
+            return first
+        used, ended, values = self._python(turns - 1, memo, *values, *inputs[len(values) :])
+        return used + 1, ended, values
 
     def _run_recursion(self, memo: dict[int, Any], *inputs: Any) -> Sequence[Any]:
         """A stack cannot move into machine code half way, so a recursion that proves long starts again there."""
@@ -107,12 +119,12 @@ class Runner:
         """How much more work NumPy may do before compiling is the better bet."""
         if not self._spent:
             return self._cost
-        repeats = _REPEATS_WHEN_HOT if self._owner.is_hot and not self._region.loop else _REPEATS
+        repeats = _REPEATS_WHEN_HOT if self._owner.kernels and not self._region.loop else _REPEATS
         return max(max(self._cost / repeats, self._cost - _LARGEST_STAKE) - self._spent, 0)
 
     def _compile(self, inputs: Sequence[Any]) -> Kernel | None:
         # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
-        self._owner.is_hot, self._spent, self._cost = True, 0.0, 1.5 * self._cost
+        self._owner.kernels, self._spent, self._cost = self._owner.kernels + 1, 0.0, 1.5 * self._cost
         may_draft = self._owner.engine == "auto"
         try:
             kernel = self._variants.compile(inputs, may_draft) if self._owner.may_compile else None

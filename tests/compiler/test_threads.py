@@ -19,6 +19,9 @@ fn pairs(x: [n, T], a) ↦ [let s ≔ smooth(x[i], a) in { s, both ≔ [s, s²] 
 fn inBranch(x, a) ↦ if a > 0 then each(x, a) else x[:, 0]
 fn inLoop(x, a, k ≔ 0, total ≔ 0) ↦ if k = 3 then total else inLoop(x, a / 2, k + 1, total + each(x, a))
 fn grid(x, rates) ↦ [each(x, rates[k]) for k]
+fn slope(x, a) ↦ ∂ sum(each(x, a)) / ∂ a
+fn byHand(x: [n, T], a, i ≔ 0, out ≔ zeros(n)) ↦
+  if i < n then byHand(x, a, i + 1, put(out, i, smooth(x[i], a))) else out
 def spin(k, n) ≔ if k = n then k else if sin(k) > 2 then 0 else spin(k + 1, n)
 fn checked(waits, bad) ↦ [let k ≔ spin(0, waits[i]) in require k ≥ 0 ∧ bad[i] = 0 else "{k} is bad" in k for i]
 """
@@ -53,6 +56,8 @@ def workers(monkeypatch):
         ("pairs", (X, 0.1), smoothed(X, 0.1)[:, None] ** [1, 2]),
         ("inBranch", (X, 0.1), smoothed(X, 0.1)),
         ("inLoop", (X, 0.1), sum(smoothed(X, a) for a in (0.1, 0.05, 0.025))),
+        ("slope", (X, 0.1), smoothed(X, 0.1 + 1e-20j).sum().imag / 1e-20),
+        ("byHand", (X, 0.1), smoothed(X, 0.1)),
         ("grid", (X, [0.1, 0.2]), [smoothed(X, 0.1), smoothed(X, 0.2)]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -63,7 +68,7 @@ def test_the_same_bits_on_any_number_of_threads(engine, workers, name, arguments
     assert workers == {threading.get_ident()}
     for count in (2, 5):
         shared = getattr(hilbert.loads(SOURCE, engine=engine, threads=count), name)(*arguments)
-        assert shared.tobytes() == alone.tobytes()
+        assert np.asarray(shared).tobytes() == np.asarray(alone).tobytes()
     assert len(workers) > 1
 
 
@@ -71,6 +76,20 @@ def test_the_same_bits_on_any_number_of_threads(engine, workers, name, arguments
 def test_any_number_of_entries(rows):
     x = np.random.default_rng(rows).normal(size=(rows, 50))
     assert_close(hilbert.loads(SOURCE, engine="native", threads=3).each(x, 0.3), smoothed(x, 0.3))
+
+
+def test_long_entries_that_no_size_foretells(workers):
+    assert_close(hilbert.loads(SOURCE, threads=2).checked([3e5] * 4, [0] * 4), [3e5] * 4)
+    assert len(workers) > 1
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"), [("out[max(i − 1, 0)] + 1", [1, 2, 3]), ("sum(out) + 1", [1, 2, 4]), ("i", [0, 1, 2])]
+)
+def test_a_loop_that_reads_its_table_is_not_shared(workers, row, expected):
+    source = f"fn f(x: [n], i ≔ 0, out ≔ zeros(n)) ↦ if i < n then f(x, i + 1, put(out, i, {row})) else out"
+    assert_close(hilbert.loads(source, engine="native", threads=2).f(np.ones(3)), expected)
+    assert bool(workers) == (row == "i")
 
 
 def test_little_work_inside_a_loop_stays_in_its_kernel(workers):
