@@ -5,14 +5,16 @@ These are estimates from shapes, never readings of a clock, so a script makes th
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from hilbert.engines.regions import Region, is_independent, shapes_worked_on
 from hilbert.engines.workload import Distance, Rates, turns_of, workload
-from hilbert.ir import Node, walk
+from hilbert.ir import Node, Shape, walk
+from hilbert.primitives.contraction.subscripts import SUM, Subscripts
 from hilbert.schedule import Program
 
 _PER_SCALAR, _PER_TENSOR, _PER_ENTRY = 400, 2500, 1.5
@@ -34,11 +36,23 @@ def _compiling(node: Node) -> float:
     return _COMPILING_LONGER.get(node.op, _COMPILING_TENSOR) if has_tensors else _COMPILING_SCALAR
 
 
+def _terms_written_out(nodes: Sequence[Node], once: Container[Node]) -> Iterator[Shape]:
+    """Only sums of products go to BLAS. Other contractions pass over an array of each two operands' terms."""
+    for node in walk(nodes, into_loops=False):
+        if isinstance(node.attr, Subscripts) and node.attr.semiring != SUM and node not in once:
+            axes = (
+                dict(zip(labels, arg.shape, strict=True))
+                for arg, labels in zip(node.args, node.attr.inputs, strict=True)
+            )
+            yield from (tuple((first | second).values()) for first, second in itertools.pairwise(axes))
+
+
 class Estimates:
     def __init__(self, region: Region, program: Program) -> None:
         self.compiling = _COMPILING + sum(map(_compiling, walk(region.nodes)))
         own = region.loop.blocks[0].nodes if region.loop else region.nodes
         self._shapes = Counter(shapes_worked_on(own, program.once))
+        self._shapes.update(_terms_written_out(own, program.once))
         self._positions = {value: position for position, value in enumerate(region.inputs)}
         self._tensors = [position for value, position in self._positions.items() if value.rank]
         self._inner = {}

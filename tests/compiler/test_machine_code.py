@@ -78,3 +78,17 @@ def test_the_first_largest_of_a_few(n):
     rows = np.random.default_rng(n).choice([np.nan, -np.inf, 0, 0, 1, 1, 2], (60, n))
     f = native("fn f(m, i ≔ 0, r ≔ zeros(rows(m))) ↦ if i = rows(m) then r else f(m, i + 1, put(r, i, argmax(m[i])))")
     assert f(rows).tolist() == rows.argmax(axis=1).tolist()
+
+
+@pytest.mark.parametrize("name", ["exp", "ln"])
+def test_lanes_and_lone_numbers_get_the_same_bits_within_an_ulp_or_so(name):
+    x = np.random.default_rng(0).uniform(-746, 710, 4000)
+    x = np.concatenate([np.exp(x[x < 709]) if name == "ln" else x, x / 500, [0, 5e-324, 2.3e-308, np.inf, np.nan]])
+    module = hilbert.loads(
+        f"""fn lanes(x) ↦ {name}(x)
+        fn turns(x, i ≔ 0, r ≔ x) ↦ if i = count(x) then r else turns(x, i + 1, put(r, i, {name}(x[i])))""",
+        engine="native",
+    )
+    assert_close(module.turns(x), module.lanes(x), 0, 0)
+    with np.errstate(all="ignore"):
+        assert_close(module.lanes(x), {"exp": np.exp, "ln": np.log}[name](x), 3e-16, 5e-324)
