@@ -133,6 +133,11 @@ class Conversion:
             is_listed = dtype.kind == "O" if isinstance(dtype, np.dtype) else str(dtype).lower().startswith("list")
         if not is_listed or getattr(value, "ndim", 1) == 0:
             return self.value(value, name)
+        kinds = [each.dtype if type(each) is np.ndarray and each.ndim == 1 else np.dtype(object) for each in value]
+        if len(set(kinds)) == 1 and kinds[0].kind in "biuf":
+            # Converting short vectors one by one would cost as much as a pass of a model over them.
+            joined = self._numbers(np.concatenate(list(value)), name)
+            return {"values": joined, "lengths": np.array([len(each) for each in value], float)}
         parts = [self._part(each, f"{name}[{k}]") for k, each in enumerate(value)]
         sequences = [each.values for each in parts]
         filled = [each for each in sequences if each.size] or sequences
