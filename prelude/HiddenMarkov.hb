@@ -196,11 +196,16 @@ fn fitGaussian(x, states: [], lengths ≔ rows(x), restarts: [] ≔ restartsFor(
 
 def _asVector(x) ≔
   let found ≔ columns(_asMatrix(x)) in
-  require found = 1 else "the fit was made on one column, but x has {found}" in if rank(x) = 1 then x else x[:, 0]
+  require found = 1 else "x must have one column, as the fit has, but has {found}" in if rank(x) = 1 then x else x[:, 0]
+
+-- fitHmm and refineHmm give any family's parameters the name `emission`, so it may be something else.
+def _symbolTable(fit) ≔
+  if rank(fit.emission) = 2 then require checkDistribution(fit.emission) in fit.emission
+  else require 0 else "fit.emission is no table of symbols, so its family is unknown; see bestPath" in [[1]]
 
 def _gaussianTable(fit, x) ≔
   let fitted ≔ columns(_asMatrix(fit.means)), found ≔ columns(_asMatrix(x)) in
-  require found = fitted else "the fit was made on {fitted} columns, but x has {found}" in
+  require found = fitted else "x must have as many columns as the fit, {fitted}, but has {found}" in
   if rank(fit.means) = 2 then multiNormalLogEm(_asMatrix(x), fit.means, fit.covariances)
   else normalLogEm(_asVector(x), fit.means, fit.covariances)
 
@@ -210,7 +215,7 @@ def _gaussianTable(fit, x) ≔
 fn logEmOf(fit, x) ↦
   if given(fit.rates) then poissonLogEm(_asVector(x), fit.rates)
   else if given(fit.means) then _gaussianTable(fit, x)
-  else categoricalLogEm(_asVector(x), fit.emission)
+  else categoricalLogEm(_asVector(x), _symbolTable(fit))
 
 -- {path, probabilities, logLikelihood} of x under a fit: the likeliest T states, the T×S chance of each state given
 -- the whole sequence, and the score. Sequences start from startOf(fit). O(T·S·(S + D²)).
@@ -234,11 +239,11 @@ def _normalDraws(means: [S, D], covariances: [S, D, D], states: [T], seed) ≔
 fn simulate(fit, steps: [], seed: [] ≔ 0) ↦
   let states ≔ sampleStates(fit.transition, startOf(fit), steps, seed), counters ≔ positions(states),
       S ≔ count(fit.start),
-      covered ≔ rows(if given(fit.rates) then fit.rates else if given(fit.means) then fit.means else fit.emission) in
+      covered ≔ rows(if given(fit.rates) then fit.rates else if given(fit.means) then fit.means else _symbolTable(fit)) in
   require covered = S else "the fit has {S} states, but parameters for {covered}" in
   { states,
     observations ≔
       if given(fit.rates) then poisson(seed, counters, fit.rates[states])
-      else if ¬given(fit.means) then categorical(seed, counters, fit.emission[states])
+      else if ¬given(fit.means) then categorical(seed, counters, _symbolTable(fit)[states])
       else if rank(fit.means) = 2 then _normalDraws(fit.means, fit.covariances, states, seed)
       else _normalDraws(_asMatrix(fit.means), reshape(fit.covariances, S, 1, 1), states, seed)[:, 0] }

@@ -14,20 +14,13 @@ def _standsApart(values, value) ≔
   else distinct[min(count(distinct), 10) − 1] < 2 · distinct[0]
        ∨ sum(away = 0) > count(away) / 5 ∧ count(distinct) > sum(away > 0) / 2
 
--- Whether two states agree in every column, to a fifth of a standard deviation.
-def _hasTwins(law) ≔
-  let μ ≔ law.means, σ ≔ sqrt(law.variances)
-  in any(i ≠ j ∧ all(max(abs(μ[i, d] − μ[j, d]), abs(σ[i, d] − σ[j, d])) < σ[i, d] / 5 for d) for i, j)
-
--- `marginals` gives the S×D means and variances of a family's parameters.
-def _checkRepeats(x: [T, D], search, marginals) ≔
-  let { means, variances } ≔ marginals(search.collapsed), overall ≔ columnMoments(x).variances,
+def _checkRepeats(x: [T, D], means: [S, D], variances: [S, D], isDoubtful) ≔
+  let overall ≔ columnMoments(x).variances,
       shares ≔ [variances[s, d] / overall[d] for s, d],
       state ≔ argmin(minimum(shares[s, d] for d) for s), column ≔ argmin(shares[state]),
       values ≔ x[which(¬isMissing(x[:, column])), column],
       value ≔ values[argmin(abs(values − means[state, column]))], repeats ≔ sum(values = value),
-      isRegime ≔ shares[state, column] < 1e-4 ∧ repeats ≥ 3
-        ∧ (¬search.survived ∨ search.atOnce > 0.5 ∨ _standsApart(values, value) ∨ _hasTwins(marginals(search.best))) in
+      isRegime ≔ shares[state, column] < 1e-4 ∧ repeats ≥ 3 ∧ (isDoubtful ∨ _standsApart(values, value)) in
   require ¬isRegime ∨ D > 1
     else "x is exactly {value} at {repeats} steps, where a state collapses; write NaN or pass tied" in
   require ¬isRegime
@@ -35,16 +28,14 @@ def _checkRepeats(x: [T, D], search, marginals) ≔
   1
 
 -- fitHmm's `diagnose` for the normal family. It stops the call if a repeated value is a regime of x. O(T log T).
--- >>> let best ≔ normalGuess([1, 2], 1, 0) in
--- ... normalDiagnose([1, 2], { best, collapsed ≔ best, survived ≔ 1, atOnce ≔ 0 })
+-- >>> normalDiagnose([1, 2], { means ≔ [1], variances ≔ [0] }, 1)
 -- 1
-def normalDiagnose(x: [T], search) ≔
+def normalDiagnose(x: [T], collapsed, isDoubtful: []) ≔
   let column(v) ≔ reshape(v, count(v), 1)
-  in _checkRepeats(column(x), search, law ↦ { means ≔ column(law.means), variances ≔ column(law.variances) })
+  in _checkRepeats(column(x), column(collapsed.means), column(collapsed.variances), isDoubtful)
 
 -- The same for the multivariate normal family, and a value that is repeated in one column. O(T·(D + log T)).
--- >>> let best ≔ multiNormalGuess([[1], [2]], 1, 0) in
--- ... multiNormalDiagnose([[1], [2]], { best, collapsed ≔ best, survived ≔ 1, atOnce ≔ 0 })
+-- >>> multiNormalDiagnose([[1], [2]], { means ≔ [[1]], covariances ≔ [[[0]]] }, 1)
 -- 1
-def multiNormalDiagnose(x: [T, D], search) ≔
-  _checkRepeats(x, search, law ↦ { means ≔ law.means, variances ≔ [law.covariances[s, d, d] for s, d] })
+def multiNormalDiagnose(x: [T, D], collapsed, isDoubtful: []) ≔
+  _checkRepeats(x, collapsed.means, [collapsed.covariances[s, d, d] for s, d], isDoubtful)

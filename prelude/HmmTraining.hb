@@ -5,9 +5,8 @@
 --   update(data, weights, emission)   better parameters, given the T×S chance of each state at each step
 --   guess(data, states, seed)         random parameters to start from
 --   isSound(data, emission)           0 for parameters that have degenerated; logEm never sees those. Optional.
---   diagnose(data, search)            a check, made if a restart has degenerated. Optional. `search` holds the
---                                     parameters that had `collapsed` with the highest score, the `best` sound ones if
---                                     any `survived`, and the share of the restarts that collapsed `atOnce`.
+--   diagnose(data, emission, doubt)   a check that can say why `emission` has degenerated. `doubt` is 1 if the other
+--                                     runs give no answer to be trusted. Optional.
 -- `known` holds the state of each step, or NaN where it is hidden. The log-likelihood is then that of the observations
 -- together with those states.
 
@@ -19,7 +18,7 @@ open Prelude.Trellis
 
 def _anySound(data, emission) ≔ 1
 
-def _noDiagnosis(data, search) ≔ 1
+def _noDiagnosis(data, emission, doubt) ≔ 1
 
 def _isWhole(n, least) ≔ least ≤ n < ∞ ∧ floor(n) = n
 
@@ -49,8 +48,9 @@ def _expected(logEm: [T, S], transition: [S, S], start: [S], lengths) ≔
   else
     let { sequences, steps } ≔ batchesOf(lengths), B ≔ count(steps) − 1, sizes ≔ steps[1:] − steps[:B],
         -- Every batch fills a table as long as the longest, since the entries of a comprehension are of one size.
+        width ≔ count(range(maximum(sizes))),
         parts ≔ [trellisCounts((table, t) ↦ fromLogLikelihoods(table, steps[b] + t), logEm, transition, start,
-                               maximum(sizes), lengths[sequences[b]:sequences[b + 1]]) for b in range(B)],
+                               width, lengths[sequences[b]:sequences[b + 1]]) for b in range(B)],
         failed ≔ argmax(parts.stuck ≥ 0), batchOf ≔ cumsum(binned(steps[1:B], ones(steps[1:B]), T)) in
     { score ≔ sum(parts.score), stuck ≔ steps[failed] + parts.stuck[failed],
       start ≔ [sum(parts.start[b, s] for b) for s], transition ≔ [sum(parts.transition[b, i, j] for b) for i, j],
@@ -62,7 +62,11 @@ def _expected(logEm: [T, S], transition: [S, S], start: [S], lengths) ≔
 -- has failed: it `collapsed`, was `stuck` at a step, or left a state `idle`.
 def _begun(model) ≔
   { model, score ≔ −∞, before ≔ −∞, shares ≔ model.start, iterations ≔ 0, converged ≔ 0,
-    collapsed ≔ 0, stuck ≔ −1, idle ≔ −1 }
+    hasTwins ≔ 0, collapsed ≔ 0, stuck ≔ −1, idle ≔ −1 }
+
+-- Whether two states give much the same likelihoods at every step: for normal states, a fifth of a deviation apart.
+def _hasTwins(table: [T, S]) ≔
+  let near ≔ 0.15 · sum(table[:, 0] ≠ 0) in any(i < j ∧ sum(abs(table[t, i] − table[t, j]) for t) < near for i, j)
 
 -- Takes a run on, until it converges, fails, or has had `limit` iterations in all.
 def _climb(logEm, update, isSound, data, known?, lengths, tolerance, limit, run) ≔
@@ -75,7 +79,8 @@ def _climb(logEm, update, isSound, data, known?, lengths, tolerance, limit, run)
               { score, stuck, occupancy } ≔ counts, visits ≔ [sum(occupancy[t, s] for t) for s],
               converged ≔ score − before ≤ tolerance in
           if stuck ≥ 0 ∨ any(visits = 0) then { failed with stuck, idle ≔ argmin(visits) }
-          else if converged ∨ iterations ≥ limit then { failed with score, converged, shares ≔ visits / sum(visits) }
+          else if converged ∨ iterations ≥ limit
+          then { failed with score, converged, shares ≔ visits / sum(visits), hasTwins ≔ _hasTwins(table) }
           else from(iterations + 1, score,
                     { start ≔ proportionsOr(counts.start, model.start),
                       transition ≔ proportionsOr(counts.transition, model.transition),
@@ -208,16 +213,20 @@ fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows
   require abs(seed) < ∞ else "seed must be a finite number" in
   require _checkStopping(tolerance, maxIterations) in
   require (if given(known) then _checkKnown(known, states, sum(lengths)) else 1) in
-  let randomModel(seed) ≔
+  -- As the length of a vector, `states` is known to be one size in all the restarts.
+  let even ≔ zeros(states) + 1 / states, states ≔ count(even),
+      randomModel(seed) ≔
     let emission ≔ guess(data, states, uniform(seed, 1)) in
-    { start ≔ zeros(states) + 1 / states, transition ≔ randomTransition(states, uniform(seed, 0)),
+    { start ≔ even, transition ≔ randomTransition(states, uniform(seed, 0)),
       emission ≔ if given(known) then _anchored(logEm, update, isSound, data, known, seed, emission) else emission },
       climb(limit, run) ≔ _climb(logEm, update, isSound, data, known, lengths, tolerance, limit, run),
       starts ≔ [_begun(randomModel(uniform(seed, r))) for r in range(restarts)],
       { best, spike, peak, stuck, atOnce } ≔ _search(climb, starts, states, restarts, maxIterations),
-      { model, score, iterations, converged, shares } ≔ _withNoDerivative(best), survived ≔ score > −∞,
+      { model, score, iterations, converged, shares, hasTwins } ≔ _withNoDerivative(best), survived ≔ score > −∞,
       free ≔ states² − 1 + states · perState in
-  require (if peak > −∞ then diagnose(data, { collapsed ≔ spike, best ≔ model.emission, survived, atOnce }) else 1) in
+  require (if peak > −∞ then diagnose(data, spike, ¬survived ∨ hasTwins ∨ atOnce > 0.5) else 1) in
+  require ¬(hasTwins ∧ atOnce > 0.25)
+    else "a state collapsed in the restarts that made progress, and the rest ended with two states alike; use fewer" in
   require survived ∨ stuck < 0
     else "no restart could explain step {stuck}: logEm is NaN there, or −∞ in every state" in
   require survived

@@ -395,8 +395,7 @@ def riskMean(t: [n], x: [n, p], b: [p]) ≔
   require checkFinite(b) in
   let η ≔ _centred(x) @ b, logRisk ≔ _logRisk(t, η),
       -- Sums in logarithms take the entries above 0, and those below, apart.
-      meanOf(w) ≔ let logs ≔ einlogsum("ij,j,jk->ik", ln(riskSet(t)), η, ln(w))
-                  in [exp(logs[i, k] − logRisk[i]) for i, k]
+      meanOf(w) ≔ [exp(logSumExp(η[j] + ln(w[j, k]) for j if t[j] ≥ t[i]) − logRisk[i]) for i, k]
   in meanOf(max(x, 0)) − meanOf(max(−x, 0))
 
 -- The log partial likelihood ℓ(b) = Σᵢ dᵢ (xᵢ·b − ln Σ exp(xⱼ·b)), the inner sum over i's risk set. O(n log n + n·p).

@@ -65,7 +65,7 @@ def _backward(tr, first, stop, filtered: [T, S]) ≔
 -- [0, -2000]
 def logAhead(logs: [S], tr: [S, S]) ≔
   let top ≔ maximum(logs), next ≔ exp(logs − top) @ tr in
-  if all(_leastThrough(tr) ≤ next < ∞) then top + ln(next) else einlogsum("i,ij->j", logs, ln(tr))
+  if all(_leastThrough(tr) ≤ next < ∞) then top + ln(next) else [logSumExp(logs[i] + ln(tr[i, j]) for i) for j]
 
 -- The moves out of states with the log-probabilities `anchor`, as shares of the `peak`, the likeliest move into each
 -- state. That takes S² exponentials, but serves for as long as the log-probabilities stay near the anchor.
@@ -142,8 +142,8 @@ def _decodeOne(emit, logTr, logInto, p0: [S], first, stop, sofar) ≔
         if isStuck then { score ≔ −∞, stuck ≔ t, table }
         else if t + 1 ≥ stop then { score ≔ base + maximum(δ), stuck ≔ −1, table ≔ put(table, t, δ) }
         else let moves ≔ transitionAt(logTr, t) in
-          forth(t + 1, einmaxplus("i,ij->j", δ, moves), base,
-                put(table, t, if notesOrigins then einargmax("i,ij->j", δ, moves) else δ)),
+          forth(t + 1, [maximum(δ[i] + moves[i, j] for i) for j], base,
+                put(table, t, if notesOrigins then [argmax(δ[i] + moves[i, j] for i) for j] else δ)),
       { score, stuck, table } ≔ forth(first, ln(p0), 0, sofar.table),
       origin(t, j) ≔ if notesOrigins then table[t, j] else argmax(table[t] + transitionAt(logInto, t)[j]),
       back(t, j, path) ≔ if t ≤ first then put(path, t, j) else back(t − 1, origin(t − 1, j), put(path, t, j))

@@ -83,21 +83,19 @@ from .HmmFamilies import multiNormalIsSound as multiNormalIsSound
 __all__ = []
 
 @_definition
-def normalDiagnose(x: _npt.ArrayLike, search: _t.Any) -> _t.Any:
-    """def normalDiagnose(x: [T], search)
+def normalDiagnose(x: _npt.ArrayLike, collapsed: _t.Any, isDoubtful: _t.SupportsFloat) -> _t.Any:
+    """def normalDiagnose(x: [T], collapsed, isDoubtful: [])
 
     fitHmm's `diagnose` for the normal family. It stops the call if a repeated value is a regime of x. O(T log T).
-    >>> let best ≔ normalGuess([1, 2], 1, 0) in
-    ... normalDiagnose([1, 2], { best, collapsed ≔ best, survived ≔ 1, atOnce ≔ 0 })
+    >>> normalDiagnose([1, 2], { means ≔ [1], variances ≔ [0] }, 1)
     1
     """
 
 @_definition
-def multiNormalDiagnose(x: _npt.ArrayLike, search: _t.Any) -> _t.Any:
-    """def multiNormalDiagnose(x: [T, D], search)
+def multiNormalDiagnose(x: _npt.ArrayLike, collapsed: _t.Any, isDoubtful: _t.SupportsFloat) -> _t.Any:
+    """def multiNormalDiagnose(x: [T, D], collapsed, isDoubtful: [])
 
     The same for the multivariate normal family, and a value that is repeated in one column. O(T·(D + log T)).
-    >>> let best ≔ multiNormalGuess([[1], [2]], 1, 0) in
-    ... multiNormalDiagnose([[1], [2]], { best, collapsed ≔ best, survived ≔ 1, atOnce ≔ 0 })
+    >>> multiNormalDiagnose([[1], [2]], { means ≔ [[1]], covariances ≔ [[[0]]] }, 1)
     1
     """

@@ -8,9 +8,8 @@ A family is a few definitions over its `data` and its parameters, `emission`. Ei
   update(data, weights, emission)   better parameters, given the T×S chance of each state at each step
   guess(data, states, seed)         random parameters to start from
   isSound(data, emission)           0 for parameters that have degenerated; logEm never sees those. Optional.
-  diagnose(data, search)            a check, made if a restart has degenerated. Optional. `search` holds the
-                                    parameters that had `collapsed` with the highest score, the `best` sound ones if
-                                    any `survived`, and the share of the restarts that collapsed `atOnce`.
+  diagnose(data, emission, doubt)   a check that can say why `emission` has degenerated. `doubt` is 1 if the other
+                                    runs give no answer to be trusted. Optional.
 `known` holds the state of each step, or NaN where it is hidden. The log-likelihood is then that of the observations
 together with those states.
 """

@@ -73,9 +73,7 @@ class Lifter(Batch):
             return lift_window(self, node) if op == "window" else lift_read(self, node)
         if op == "varying":
             return self.get(args[0])
-        for row in args if op == "stack" else ():
-            self.match(row.shape, node.shape[1:])
-        if op != "stack" and any(self.varies(value.shape) for value in (node, *args)):
+        if any(self.varies(value.shape) for value in (node, *args)):
             return None
         if op in ("reshape", "indices"):
             return Lifted(builder.add(op, (self.full(args[0]),), (self.count, *self.shape(node.shape))), True)
@@ -127,7 +125,7 @@ class Lifter(Batch):
         """Every place stays, under a mask."""
         (holds,), (count, places) = node.args, node.values
         mask, around = self.full(holds), self.paddings.get(holds.shape[0])
-        if around and around.aligned != "start":
+        if around and not around.is_prefix:
             raise Refused
         is_truth = holds.op in ENTRYWISE and ENTRYWISE[holds.op].gives_truth
         mask = (
@@ -135,7 +133,7 @@ class Lifter(Batch):
             if is_truth and not around
             else self.apply("∧", mask, around.mask if around else self.builder.constant(1))
         )
-        self.paddings[count] = Padding(mask.shape[1], mask, aligned=None)
+        self.paddings[count] = Padding(mask.shape[1], mask, is_prefix=False)
         self.values[count] = Lifted(self.reduced(SUM, mask, mask.shape[1:]), True)
         self.values[places] = Lifted(counting(self.builder, mask.shape[1]), False)
 
@@ -169,12 +167,12 @@ class Lifter(Batch):
 
     def _select(self, node: Node) -> None:
         """Both arms run, and each entry takes its own."""
-        condition, outer, arms = node.args[0], self.arms, []
+        condition, outer, arms = node.args[0], self.active, []
         holds = self.full(condition)
         for mask, arm in zip((holds, self.apply("¬", holds)), node.blocks, strict=True):
-            self.arms = (*outer, self.where_active(mask))
+            self.active = self.where_active(mask)
             arms.append(self._block(arm))
-            self.arms = outer
+            self.active = outer
         for k, value in enumerate(node.values):
             for arm in node.blocks:
                 self.match((arm.results or ())[k].shape, value.shape)

@@ -145,6 +145,13 @@ def test_a_repeated_value_is_placed_in_its_column(hmm):
     assert "column 1 of x is exactly 0 at 180 steps" in refusal(hmm.fitGaussian, x, 2)
 
 
+def test_a_regime_that_lies_on_a_line_does_not_end_in_twin_states(hmm):
+    for seed in range(20):
+        rng, on = np.random.default_rng(seed), np.repeat([0, 1] * 3, 60)[:, None]
+        x = np.where(on, rng.normal(50, 5, (360, 2)), rng.normal(size=(360, 1)) * [1, 2])
+        assert "a state collapsed" in refusal(hmm.fitGaussian, x, 2, seed=seed)
+
+
 def test_ties_from_rounding_or_clipping_are_no_regime(hmm):
     for seed in range(5):
         assert_close(hmm.fitGaussian(regimes(seed, [0, 4], [0.5, 1]).round(), 2).means, [0, 4], atol=0.3)

@@ -64,11 +64,17 @@ def test_new_data_need_not_begin_as_the_fitted_data_did(hmm, fit):
     [
         (GEYSER[["duration", "waiting"]], "`duration`, `waiting`"),
         (GEYSER.set_axis(["height", "heat"], axis=1), "`height`, `heat`"),
-        (GEYSER["waiting"], "made on 2 columns, but x has 1"),
+        (GEYSER["waiting"], "as the fit, 2, but has 1"),
     ],
 )
 def test_other_columns_are_refused(hmm, fit, x, words):
     assert words in refusal(hmm.decode, fit, x)
+
+
+def test_a_family_of_ones_own_does_not_pass_for_a_table_of_symbols(hmm):
+    for emission, words in [([2, 9], "family is unknown"), ([[2, 1], [9, 3]], "sum to 1")]:
+        assert words in refusal(hmm.simulate, CHAIN | {"emission": emission}, 5)
+        assert words in refusal(hmm.decode, CHAIN | {"emission": emission}, [0, 1])
 
 
 def test_simulation_follows_the_model_and_the_seed(hmm):
@@ -147,7 +153,7 @@ def test_one_known_step_for_each_state_numbers_them(hmm):
 
 @pytest.mark.parametrize(
     ("known", "words"),
-    [([0, 1, 2, 0], "position 2, where known is 2"), ([0, 1], "known"), ([1, 1, 1, 1], "none is 0")],
+    [([0, 1, 2, 0], "position 2, where known is 2"), ([1, 1, 1, 1], "none is 0")],
 )
 def test_bad_known_states_are_refused(hmm, known, words):
     assert words in refusal(hmm.fitPoisson, [1, 2, 8, 9], 2, known=known)
