@@ -53,12 +53,15 @@ def _invertible(counts, free) ≔
   let isAverage ≔ [mod(sum(cumsum(counts) ≤ i), 2) for i in positions(free)]
   in select(isAverage ∧ abs(free) > 1, 1 / free, free)
 
--- Where an autoregressive root may nearly cancel a moving average's, the likelihood has a peak for each such pair. So
--- the search starts from 0, and from pairs near ±1.
+-- Where autoregressive roots may nearly cancel a moving average's, the likelihood has a peak for each such pair. So the
+-- search starts from 0, from real pairs near ±1, from complex pairs near the unit circle, and from a seasonal pair.
 def _starts(counts) ≔
   let place ≔ range(sum(counts)), firsts ≔ cumsum(counts) − counts,
-      pair(i) ≔ (counts[i] > 0 ∧ counts[i + 1] > 0) · (2 · (place = firsts[i]) − 0.8 · (place = firsts[i + 1]))
-  in concatenate([zeroed(place)], [start for start in [pair(0), −pair(0), pair(2)] if any(start)])
+      pair(i, lag) ≔
+        (min(counts[i], counts[i + 1]) > lag) · (2 · (place = firsts[i] + lag) − 0.8 · (place = firsts[i + 1] + lag)),
+      real ≔ pair(0, 0), complex ≔ pair(0, 1), turn ≔ any(complex) · 0.7 · real,
+      others ≔ [real, −real, turn − complex, −turn − complex, pair(2, 0)]
+  in concatenate([zeroed(place)], [start for start in others if any(start)])
 
 -- ── Maximum likelihood ──
 

@@ -12,10 +12,11 @@ open Prelude.Factors
 def regressorMatrix(steps, x?) ≔
   if ¬given(x) then zeros(steps, 0) else if rank(x) = 1 then reshape(x, count(x), 1) else x
 
--- y is finite or NaN, and x is finite wherever y is. One pass.
+-- y has values, each finite or NaN, and x is finite wherever y is. One pass.
 -- >>> checkSeries([1, 0 / 0], [[1], [0 / 0]])
 -- 1
 def checkSeries(y: [T], x: [T, p]) ≔
+  require T > 0 else "y is empty" in
   require abs(y) ≠ ∞ else "a series cannot be infinite; write NaN for a gap" in
   require abs(x) < ∞ ∨ lifted(x, isMissing(y))
     else "x must be finite wherever y is known; make y NaN there to leave the step out" in 1

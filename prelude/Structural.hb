@@ -28,7 +28,8 @@ def _shocks(k, s, variances) ≔
   in [sum(variances[1 + c] · (ψ[c, i] · ψ[c, j]) for c) for i, j]
 
 -- The variances of greatest diffuse likelihood, as {variances, converged}, for y and its T×p regressors. The search is
--- over standard deviations, so that 0 is an ordinary peak. It starts from equal ones, and with each as the largest.
+-- over standard deviations, so that 0 is an ordinary peak. It starts from equal ones, from mostly noise, and
+-- from mostly the level's steps. O(T·k²) a trial.
 -- >>> structuralVariances(0, 1, [0, 1, 2, 3], zeros(4, 0)).variances
 -- [0, 1, 0, 0]
 def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
@@ -44,7 +45,8 @@ def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
         -- The likelihood depends only on the ratios; the last term settles their size.
         { value ≔ concentratedLikelihood(n, squares, logVariances + logDet(products)) − ln(sum(deviations²))²,
           outputs ≔ zeros(0), scale ≔ unit² · squares / n },
-      { at, converged } ≔ highestPeak(trial, abs, concatenate([zeros(m) + 1 / sqrt(m)], 0.1 + 0.9 · identity(m))),
+      starts ≔ concatenate([zeros(m) + 1 / sqrt(m)], 0.1 + 0.9 · identity(m)[:2]),
+      { at, converged } ≔ highestPeak(trial, abs, starts),
       -- Each deviation with itself at 0, and last of all with none.
       { value, scale } ≔ [trial(at · (range(m) ≠ i)) for i in range(m + 1)], isZero ≔ value[:m] ≥ value[m] − 1e-11 · T
   in { variances ≔ scale[m] · select(isZero ∧ at < 1e-3, 0, at²) @ placed, converged }

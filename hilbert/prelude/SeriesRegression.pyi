@@ -58,7 +58,7 @@ def regressorMatrix(steps: _t.Any, x: _t.Any = ...) -> _t.Any:
 def checkSeries(y: _npt.ArrayLike, x: _npt.ArrayLike) -> float:
     """def checkSeries(y: [T], x: [T, p])
 
-    y is finite or NaN, and x is finite wherever y is. One pass.
+    y has values, each finite or NaN, and x is finite wherever y is. One pass.
     >>> checkSeries([1, 0 / 0], [[1], [0 / 0]])
     1
     """

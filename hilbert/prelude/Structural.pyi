@@ -86,7 +86,8 @@ def structuralVariances(slope: _t.Any, s: _t.Any, y: _npt.ArrayLike, x: _npt.Arr
     """def structuralVariances(slope, s, y: [T], x: [T, p])
 
     The variances of greatest diffuse likelihood, as {variances, converged}, for y and its T×p regressors. The search is
-    over standard deviations, so that 0 is an ordinary peak. It starts from equal ones, and with each as the largest.
+    over standard deviations, so that 0 is an ordinary peak. It starts from equal ones, from mostly noise, and
+    from mostly the level's steps. O(T·k²) a trial.
     >>> structuralVariances(0, 1, [0, 1, 2, 3], zeros(4, 0)).variances
     [0, 1, 0, 0]
     """

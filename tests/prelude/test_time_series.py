@@ -1,7 +1,9 @@
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import DATA, assert_close, dataset, refusal
+from helpers import DATA, ROOT, assert_close, dataset, refusal
 from scipy import linalg, signal
 
 import hilbert
@@ -192,3 +194,8 @@ def test_a_forecast_needs_the_regressors_of_its_fit():
     assert "petrol" in refusal(series.forecastSeries, fit, 2, roads[["petrol"]][:2])
     assert "level is" in refusal(series.forecastSeries, fit, 2, [1, 1], 95)
     assert "takes no x" in refusal(series.forecastSeries, series.fitArima(passengers, *AIRLINE), 2, [1, 1])
+
+
+def test_the_gas_example(capsys):
+    runpy.run_path(str(ROOT / "examples" / "gas.py"))
+    assert capsys.readouterr().out.count("12 of 12 in the 95% band") == 2
