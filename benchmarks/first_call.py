@@ -18,10 +18,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from measuring import Call, duration, print_header, print_row
 
 ROOT = Path(__file__).parent.parent
 CALLS, ATTEMPTS, RESTARTS = 3, 2, 10
+Call = Callable[[], Any]
 Pair = tuple[Call, Call]
 
 
@@ -157,6 +157,9 @@ def attempt(row: int) -> list[float]:
 
 
 def main(words: list[str]) -> None:
+    # It imports Hilbert, which the processes that are timed must do for themselves.
+    from measuring import duration, print_header, print_row
+
     # The peers have their bytecode, as Hilbert has when pip installs it.
     compileall.compile_dir(ROOT / "hilbert", quiet=1)
     print_header("script", "peer", "empty cache", "ratio", "full cache", "ratio")

@@ -6,6 +6,8 @@ import tracemalloc
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from hilbert import locks
+
 Call = Callable[[], Any]
 
 
@@ -15,6 +17,15 @@ class Workload(NamedTuple):
     ours: Call
     peers: dict[str, Call]
     tolerance: float = 1e-8
+
+
+def warm_up(call: Call, calls: int = 15, seconds: float = 6.0) -> None:
+    """Takes Hilbert through NumPy and its drafts, to the code that it stays in."""
+    start = time.perf_counter()
+    while calls and time.perf_counter() - start < seconds:
+        call()
+        calls -= 1
+    locks.wait_for_llvm()
 
 
 def best_times(

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import workloads
-from measuring import Workload, best_times, duration, megabytes, peak_megabytes, print_header, print_row
+from measuring import Workload, best_times, duration, megabytes, peak_megabytes, print_header, print_row, warm_up
 
 STATES = (4, 16, 64)
 # Each row: its title, its floor, and its workload. The geometric mean is taken over those that have a floor.
@@ -46,6 +46,7 @@ def compare(title: str, floor: float | None, make: Callable[..., Workload], larg
     answer = ours()
     for name, peer in peers.items():
         np.testing.assert_allclose(answer, peer(), tolerance, tolerance, err_msg=f"{title}: {name} disagrees")
+    warm_up(ours)
     mine, *theirs = best_times([ours, *peers.values()])
     time, name = min(zip(theirs, peers, strict=True))
     peak, growth = peak_megabytes(ours), ""

@@ -13,7 +13,7 @@ EntrywiseOp: TypeAlias = Literal[
     "lnGamma", "erfc", "erfcInverse", "gammaTail", "uniform", "plus", "share", "polygamma", "gammaTailSlope",
 ]
 StructuredOp: TypeAlias = Literal[
-    "rank", "size", "zeros", "range", "spread", "table", "stack", "concatenate", "reshape", "indices", "copy",
+    "rank", "size", "zeros", "blank", "range", "spread", "table", "stack", "concatenate", "reshape", "indices", "copy",
     "read", "window", "pick", "put", "nonzero", "append", "columns", "column",
     "contract",
     "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",

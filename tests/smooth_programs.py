@@ -1,5 +1,6 @@
 """Random programs of real numbers, whose derivatives are checked against one another and against differences."""
 
+import index_programs
 import numpy as np
 from programs import PARAMETERS, Writer, outcome
 
@@ -36,23 +37,34 @@ class SmoothWriter(Writer):
             return f"cholesky({definite}) · lnAbsDet({definite})"
         return f"solve({definite}, {self.term(shape, scope, depth - 1)})"
 
-    def program(self):
-        *definitions, last = super().program().split("\n")
-        body = last.split("↦", 1)[1]
-        fields = ", ".join(f"{name} ≔ x.{name}" for name in VARYING)
-        moved = ", ".join(f"{name} ≔ x.{name} + e · d.{name}" for name in VARYING)
-        along = " + ".join(f"sum(g.{name} · d.{name})" for name in VARYING)
-        return "\n".join(
-            [
-                "open Prelude.LinearAlgebra",
-                *definitions,
-                f"def loss(x, p, q, k) ≔ let {fields}, y ≔ {body} in sum(select(abs(y) < ∞, sin(y + 0.3), 0))",
-                f"def moved(x, d, e) ≔ {{ {moved} }}",
-                f"def along(g, d) ≔ {along}",
-                "def forward(f, x, d) ≔ let e ≔ 0 in ∂ f(moved(x, d, e)) / ∂ e",
-                "def reverse(f, x, d) ≔ along(∂ f(x) / ∂ x, d)",
-            ]
-        )
+    def parts(self):
+        *definitions, last = self.program().split("\n")
+        return definitions, last.split("↦", 1)[1]
+
+
+class SmoothIndexWriter(index_programs.Writer):
+    def small(self, x):
+        return index_programs.text(self.pick("sin({})", "atan({})"), "", x)
+
+    def parts(self):
+        named = "n ≔ count(u), m ≔ count(w), series ≔ B"
+        return index_programs.HEAD.split("\n")[:-1], f"let {named} in {self.program().hilbert}"
+
+
+def program(random):
+    definitions, body = random.choice([SmoothWriter, SmoothIndexWriter])(random).parts()
+    fields = ", ".join(VARYING)
+    moved = ", ".join(f"{name} ≔ x.{name} + e · d.{name}" for name in VARYING)
+    return "\n".join(
+        [
+            "open Prelude.LinearAlgebra",
+            *definitions,
+            f"def loss(x, p, q, k) ≔ let {{ {fields} }} ≔ x, y ≔ {body} in sum(select(abs(y) < ∞, sin(y + 0.3), 0))",
+            f"def moved(x, d, e) ≔ {{ {moved} }}",
+            "def forward(f, x, d) ≔ let e ≔ 0 in ∂ f(moved(x, d, e)) / ∂ e",
+            "def reverse(f, x, d) ≔ flatten(∂ f(x) / ∂ x) @ flatten(d)",
+        ]
+    )
 
 
 def arguments(random):
@@ -65,7 +77,7 @@ def arguments(random):
 
 def check_derivatives(random, longest=np.inf):
     """Gives whether differences could judge the program. They cannot at a kink, or where it fails."""
-    while len(source := SmoothWriter(random).program()) > longest:
+    while len(source := program(random)) > longest:
         pass
     args = arguments(random)
     inner, outer = random.choices(["forward", "reverse"], k=2)
@@ -83,7 +95,7 @@ def check_derivatives(random, longest=np.inf):
 
     def agrees(actual, values):
         left, right = np.diff(values) / STEP
-        if np.isnan(actual) and any(text in source for text in ("einmax", "einlogsum")):
+        if np.isnan(actual) and any(text in source for text in ("einmax", "einlogsum", "imum(")):
             # With no terms these are −∞, and a step from there has no slope.
             return False
         if is_smooth := abs(left - right) < 1e-3 * (1 + abs(left)) and abs(left) < 1e4:

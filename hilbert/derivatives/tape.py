@@ -33,6 +33,13 @@ class Height(NamedTuple):
     stack: Stack
 
 
+class _Own:
+    """Keeps two blank stacks of one shape from being taken for one."""
+
+    def __repr__(self) -> str:
+        return "stack"
+
+
 def _window(writer: Writer, start: Node, length: Node) -> Node:
     return entrywise(writer, "+", start, writer.add("range", (length,), (length,)))
 
@@ -114,10 +121,9 @@ class _Recorder:
         self._state = dict.fromkeys([*self._plan.kept, *self._heights], writer.constant(0))
         for stack in self._stacks:
             if Height(stack) in self._state:
-                shape: Shape = (self._room[Height(stack)],)
+                self._state[stack] = filled(writer, 0, (self._room[Height(stack)],))
             else:
-                shape = (self._room[stack.block], *self._row(stack.value))
-            self._state[stack] = filled(writer, 0, shape)
+                self._state[stack] = writer.add("blank", (), (self._room[stack.block], *self._row(stack.value)), _Own())
         self._loop(self._plan.root, copies, outputs)
         stand_in = self._plan.turns.get(self._plan.root)
         return stand_in and copies[stand_in]

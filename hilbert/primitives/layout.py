@@ -150,6 +150,10 @@ define(
         lambda target: target.frame.zeros(target.sizes),
         lambda builder, size, *more: filled(builder, 0, tuple(map(builder.as_size, (size, *more)))),
     ),
+    # For a table whose rows are all written before they are read.
+    Structured(
+        "blank", lambda _, shape: np.empty(shape), lambda target: target.frame.new(target.sizes), derivative=FLAT
+    ),
     Structured(
         "range",
         lambda _, shape, size: np.arange(size, dtype=float),

@@ -1,7 +1,7 @@
 """Small named rules that give a formula the cost of the best algorithm for it."""
 
 from hilbert.ir import Block
-from hilbert.rewrites import chains, comparisons, filters, invariants, rows, shares, spreads
+from hilbert.rewrites import chains, comparisons, exponentials, filters, invariants, rows, shares, spreads
 from hilbert.rewrites.rewriter import Fired, Rewriter, Rule
 
 # The first rule that does not decline wins.
@@ -12,6 +12,7 @@ RULES: dict[str, list[Rule]] = {
         rows.count_from_zero,
         rows.add_in_place,
         comparisons.update_row,
+        exponentials.shares_as_product,
     ],
     "read": [
         spreads.gather_before_spreading,
@@ -30,6 +31,7 @@ RULES: dict[str, list[Rule]] = {
         spreads.contract_factors,
         spreads.reduce_alone,
         chains.maximize_in_steps,
+        exponentials.log_sum_as_product,
         invariants.transpose_once,
         invariants.watch_once,
     ],

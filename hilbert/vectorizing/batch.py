@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from hilbert.builder import Builder
 from hilbert.copying import Copier
-from hilbert.ir import VIEWS, Node, Shape, reads
+from hilbert.ir import VIEWS, Block, Node, Shape, reads
 from hilbert.operations import Op
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
@@ -37,8 +37,10 @@ class Padding(NamedTuple):
     bound: Node
     # One row for each entry.
     mask: Node
-    # Whether each entry's places come first, so that they keep their numbers.
-    is_prefix: bool
+    # Where each entry's places lie, unless they are scattered. Only at the start do they keep their numbers.
+    aligned: Literal["start", "end"] | None
+    # It holds only for the entries that take these arms.
+    arms: tuple[Node, ...] = ()
 
 
 class Batch:
@@ -47,10 +49,15 @@ class Batch:
         self.shared = Copier(builder, {})
         self.values = {position: Lifted(counting(builder, count), True)}
         self.paddings: dict[Node, Padding] = {}
-        # Which entries take the branches that lead here, unless all do.
-        self.active: Node | None = None
+        # For each branch around the place in hand, the entries that get into its arm.
+        self.arms: tuple[Node, ...] = ()
         # Whether a check has been put off, so that what follows it may see values that failed it.
         self.is_unchecked = False
+
+    @property
+    def active(self) -> Node | None:
+        """Which entries get here, unless all do."""
+        return self.arms[-1] if self.arms else None
 
     @property
     def is_reached(self) -> bool:
@@ -66,7 +73,7 @@ class Batch:
             return self.values.get(value) or Lifted(self.shared.value(value), False)
         shape = self.shape(value.shape)
         if value.op == "range":
-            if not self.paddings[value.shape[0]].is_prefix:
+            if self.paddings[value.shape[0]].aligned != "start":
                 raise Refused
             return Lifted(counting(self.builder, shape[0]), False)
         self.match(value.args[0].shape, [value.shape[axis] for axis in value.axes])
@@ -90,7 +97,7 @@ class Batch:
 
     def _size(self, size: Node) -> Node:
         if size in self.values:
-            return (self.paddings.get(size) or self._pad(size)).bound
+            return self.padding(size).bound
         shared = self.shared.value(size)
         if not (self.is_reached or self.builder.bounds.is_size(shared)):
             raise self.unsafe()
@@ -99,13 +106,24 @@ class Batch:
     def unsafe(self) -> Exception:
         return NeedsAnEntry() if self.active is None and not self.has_entries else Refused()
 
-    def _pad(self, size: Node) -> Padding:
+    def padding(self, size: Node, aligned: Literal["start", "end"] = "start") -> Padding:
+        """The first use of a size settles how it is aligned."""
+        if size in self.paddings:
+            if self.paddings[size].arms != self.arms[: len(self.paddings[size].arms)]:
+                raise Refused
+            return self.paddings[size]
         builder, op = self.builder, functools.partial(entrywise, self.builder)
         sizes = self.values[size].node
-        sizes = op("select", self.where_active(op("isSize", sizes)), sizes, 0)
+        with builder.inside(Block()):
+            builder.bounds.note_size(self.position)
+            arms = () if builder.bounds.linear(size) is not None else self.arms
+        # Where an entry does not get here, a size that comes from the data could be anything.
+        sizes = op("select", self.where_active(op("isSize", sizes)) if arms else op("isSize", sizes), sizes, 0)
         bound = op("max", contraction(builder, MAX, [(sizes, (0,))], (), {0: self.count}), 0)
         places = spread(builder, counting(builder, bound), (1,), (self.count, bound))
-        self.paddings[size] = Padding(bound, op("<", places, spread(builder, sizes, (0,), places.shape)), True)
+        edges = spread(builder, sizes if aligned == "start" else op("−", bound, sizes), (0,), places.shape)
+        mask = op("<", places, edges) if aligned == "start" else op("≤", edges, places)
+        self.paddings[size] = Padding(bound, mask, aligned, arms)
         return self.paddings[size]
 
     def where_active(self, holds: Node) -> Node:

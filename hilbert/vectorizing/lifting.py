@@ -73,7 +73,9 @@ class Lifter(Batch):
             return lift_window(self, node) if op == "window" else lift_read(self, node)
         if op == "varying":
             return self.get(args[0])
-        if any(self.varies(value.shape) for value in (node, *args)):
+        for row in args if op == "stack" else ():
+            self.match(row.shape, node.shape[1:])
+        if op != "stack" and any(self.varies(value.shape) for value in (node, *args)):
             return None
         if op in ("reshape", "indices"):
             return Lifted(builder.add(op, (self.full(args[0]),), (self.count, *self.shape(node.shape))), True)
@@ -125,7 +127,7 @@ class Lifter(Batch):
         """Every place stays, under a mask."""
         (holds,), (count, places) = node.args, node.values
         mask, around = self.full(holds), self.paddings.get(holds.shape[0])
-        if around and not around.is_prefix:
+        if around and around.aligned != "start":
             raise Refused
         is_truth = holds.op in ENTRYWISE and ENTRYWISE[holds.op].gives_truth
         mask = (
@@ -133,7 +135,7 @@ class Lifter(Batch):
             if is_truth and not around
             else self.apply("∧", mask, around.mask if around else self.builder.constant(1))
         )
-        self.paddings[count] = Padding(mask.shape[1], mask, is_prefix=False)
+        self.paddings[count] = Padding(mask.shape[1], mask, aligned=None)
         self.values[count] = Lifted(self.reduced(SUM, mask, mask.shape[1:]), True)
         self.values[places] = Lifted(counting(self.builder, mask.shape[1]), False)
 
@@ -167,12 +169,12 @@ class Lifter(Batch):
 
     def _select(self, node: Node) -> None:
         """Both arms run, and each entry takes its own."""
-        condition, outer, arms = node.args[0], self.active, []
+        condition, outer, arms = node.args[0], self.arms, []
         holds = self.full(condition)
         for mask, arm in zip((holds, self.apply("¬", holds)), node.blocks, strict=True):
-            self.active = self.where_active(mask)
+            self.arms = (*outer, self.where_active(mask))
             arms.append(self._block(arm))
-            self.active = outer
+            self.arms = outer
         for k, value in enumerate(node.values):
             for arm in node.blocks:
                 self.match((arm.results or ())[k].shape, value.shape)

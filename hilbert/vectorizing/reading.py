@@ -5,6 +5,7 @@ An entry that a mask drops, or that has failed a check, may hold any index. Ther
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from hilbert.builder import Builder
@@ -28,12 +29,16 @@ def lift_read(batch: Batch, node: Node) -> Lifted:
 
 
 def lift_window(batch: Batch, node: Node) -> Lifted:
-    (x, start), builder, shape = node.args, batch.builder, batch.shape(node.shape)
-    if batch.varies(x.shape[:1]) or not (
-        node.shape[0] not in batch.paddings or batch.paddings[node.shape[0]].is_prefix
-    ):
+    (x, start), builder, size = node.args, batch.builder, node.shape[0]
+    if batch.varies(x.shape[:1]):
         raise Refused
     (rows, is_batched), first = batch.get(x), batch.get(start)
+    # Windows that all stop at one place line up at their ends.
+    stop = _shared_part(batch, [start, size], 0) if first.is_batched and batch.varies([size]) else None
+    if batch.varies([size]) and batch.padding(size, "end" if stop else "start").aligned != ("end" if stop else "start"):
+        raise Refused
+    shape = batch.shape(node.shape)
+    first = Lifted(entrywise(builder, "−", stop, shape[0]), False) if stop else first
     if not first.is_batched:
         rows = swapped(builder, rows) if is_batched else rows
         if builder.bounds.has_room(first.node, shape[0], rows.shape[0]):
@@ -43,11 +48,9 @@ def lift_window(batch: Batch, node: Node) -> Lifted:
             part = builder.add("pick", (rows, places), (shape[0], *rows.shape[1:]), 0.0)
         return Lifted(swapped(builder, part) if is_batched else part, is_batched)
     grid = (batch.count, shape[0])
-    places = batch.apply(
-        "+", spread(builder, first.node, (0,), grid), spread(builder, counting(builder, grid[1]), (1,), grid)
-    )
-    own = [spread(builder, counting(builder, batch.count), (0,), grid)] * is_batched
-    return Lifted(builder.add("pick", (rows, *own, places), (batch.count, *shape), 0.0), True)
+    entries, steps = (spread(builder, counting(builder, grid[axis]), (axis,), grid) for axis in (0, 1))
+    places = batch.apply("+", spread(builder, first.node, (0,), grid), steps)
+    return Lifted(builder.add("pick", (rows, *[entries] * is_batched, places), (batch.count, *shape), 0.0), True)
 
 
 def _is_safe(batch: Batch, index: Node, size: Node, was_checked: bool) -> bool:
@@ -92,15 +95,28 @@ def _start(batch: Batch, index: Node) -> Node | None:
     if index.rank:
         lifted, is_batched = batch.get(index)
         return builder.constant(0) if lifted.op == "range" and not is_batched else None
+    return _shared_part(batch, [index], 1)
+
+
+def _shared_part(batch: Batch, terms: Sequence[Node], slope: int) -> Node | None:
+    """c, if the terms add up to slope · position + c."""
+    builder, form = batch.builder, Counter[Node | None]()
     with builder.inside(Block()):
         builder.bounds.note_size(batch.position)
-        form = dict(builder.bounds.linear(index) or {})
-    if form.pop(batch.position, 0) != 1 or any(unknown and unknown.depth >= builder.depth for unknown in form):
+        forms = [each for term in terms if (each := builder.bounds.linear(term)) is not None]
+    for each in forms:
+        form.update({unknown: int(factor) for unknown, factor in each.items()})
+    is_shared = form.pop(batch.position, 0) == slope and not batch.varies(filter(None, form))
+    if (
+        len(forms) < len(terms)
+        or not is_shared
+        or any(unknown.depth >= builder.depth for unknown in filter(None, form))
+    ):
         return None
-    start = builder.constant(form.pop(None, 0))
+    shared = builder.constant(form.pop(None, 0))
     for unknown, factor in form.items():
-        start = entrywise(builder, "+", start, entrywise(builder, "·", factor, unknown or 1))
-    return start
+        shared = entrywise(builder, "+", shared, entrywise(builder, "·", factor, unknown or 1))
+    return shared
 
 
 def _gather(batch: Batch, node: Node, is_safe: bool) -> Lifted:

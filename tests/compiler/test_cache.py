@@ -129,7 +129,9 @@ def test_a_long_run_leaves_its_draft_and_starts_again(levels, monkeypatch, longe
     assert locks.wait_for_llvm() and levels == [machine.DRAFT, machine.OPTIMIZED]
 
 
-def test_a_draft_gives_the_bits_of_the_optimised_code(levels, monkeypatch):
+@pytest.mark.parametrize("long_text", [0, 10**6])
+def test_a_draft_gives_the_bits_of_the_optimised_code(levels, monkeypatch, long_text):
+    monkeypatch.setattr(machine, "_LONG_TEXT", long_text)
     source = """
         def step(t, x, w, h) ≔ if t = rows(x) then h else
           let a ≔ einsum("ij,j->i", w, h) · 0.3 + x[t]

@@ -31,6 +31,9 @@ MEANINGS = {
     "mean(x[i] + y[j] for i, j)": 8.5,
     "median(x[i] − x[j] for i, j if i < j)": 0,
     "sum(1 / (e − 1) for e in x if e ≠ 1)": 1 / 2 + 1 / 3 + 1,
+    "[sum(if i < 2 then j else 1 for j in range(i)) for i in range(4)]": [0, 0, 2, 3],
+    "[(if e < 3 then sum(range(e)) else 0) + sum(range(e)) for e in x]": [3, 0, 6, 2],
+    "[if e < 9 then sum(range(e)) else 0 for e in [3, 1e15]]": [3, 0],
     "sum(x[9] for i in range(0))": 0,
     "sum(sum(range(count(y) − 3)) for e in x if e > 9)": 0,
     "[sort(row)[which(sort(row))] for row in m]": [[1, 2], [1, 3]],
@@ -166,6 +169,9 @@ SORTED = {
     "[logSumExp(w[j] + x[j, k] for j if t[j] ≥ t[i]) for i, k]": lambda t, w, x, b: np.log(
         (t >= t[:, None]) @ np.exp(w[:, None] + x)
     ),
+    "[sum(w[j] · t[j] for j in range(i + 1, count(w))) + minimum(t[i:]) for i in positions(w)]": lambda t, w, x, b: [
+        w[i + 1 :] @ t[i + 1 :] + t[i:].min() for i in range(len(w))
+    ],
     "sum(1 for i, j if t[i] < t[j] ∧ w[i] < w[j])": lambda t, w, x, b: ((t[:, None] < t) & (w[:, None] < w)).sum(),
     "[sum(w[j] · x[j, a] · x[j, c] for j if t[j] ≥ t[i]) for i, a, c]": lambda t, w, x, b: np.einsum(
         "ij,j,ja,jc->iac", t >= t[:, None], w, x, x

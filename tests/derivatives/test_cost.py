@@ -94,3 +94,16 @@ def test_no_turn_of_the_way_back_passes_over_the_whole_series(formula):
     assert_close(model.slope(x), differences(model.value, x), rtol=1e-6, atol=1e-8)
     small, large = (entries_made(source, np.resize(x, length)) for length in (100, 400))
     assert 0 < large < 5 * small
+
+
+@pytest.mark.parametrize("term", ["α[t − 1, i] + A[i, j]", "A[j, i] + e[t, j] + α[t − 1, i]"])
+@pytest.mark.parametrize(("scale", "forbidden"), [(1, 0), (400, 0), (1, 0.5)])
+def test_a_chain_of_log_sums_takes_its_exponentials_once(term, scale, forbidden):
+    source = f"""fn f(p) ↦ let {{ e, A }} ≔ p, α[t, j] ≔ e[t, j] + (if t = 0 then 0 else logSumExp({term} for i)),
+        score ≔ logSumExp(α[rows(e) − 1]), slope ≔ ∂ score / ∂ p in concatenate([score], flatten(slope))"""
+    rng = np.random.default_rng(0)
+    moves = np.where((rng.random((4, 4)) < forbidden) & ~np.eye(4, dtype=bool), -np.inf, rng.normal(size=(4, 4)))
+    p = {"e": scale * rng.normal(size=(9, 4)), "A": scale * moves}
+    fast, plain = (hilbert.loads(source, engine="numpy", optimize=optimize).f for optimize in (True, False))
+    assert_close(fast(p), plain(p), rtol=1e-10, atol=1e-200)
+    assert "exponentials taken once" in fast.explain(p)

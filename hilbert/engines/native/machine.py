@@ -19,6 +19,9 @@ from hilbert.engines.native import cache
 _KERNEL = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.py_object)
 # LLVM's levels of optimisation. The assembly fixes every rounding, so both give the same bits.
 DRAFT, OPTIMIZED = 0, 2
+_DRAFT_PASSES = ("sroa", "simplify_cfg")
+# On a long text these take half the time of LLVM's own pipeline, and the code runs within a tenth of its speed.
+_FEW_PASSES, _LONG_TEXT = (*_DRAFT_PASSES, "instruction_combine", "simplify_cfg", "loop_rotate"), 10_000
 
 # Once it has freed one block of this size, glibc reuses the memory of smaller arrays instead of mapping fresh pages.
 # To touch those on every call takes several times as long as a kernel's pass over them.
@@ -58,7 +61,7 @@ def compiled(assembly: str, level: int) -> MachineCode:
 
 
 def _key(assembly: str, level: int) -> str:
-    return hashlib.sha256(f"{_toolchain()} {level}\n{assembly}".encode()).hexdigest()
+    return hashlib.sha256(f"{_toolchain()} {level} {_passes(assembly, level)}\n{assembly}".encode()).hexdigest()
 
 
 @functools.cache
@@ -98,7 +101,10 @@ def _object_code(assembly: str, machine: Any, level: int) -> bytes:
         options.loop_unrolling = False
         options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
         with llvm.create_pass_builder(machine, options) as passes:
-            manager = _draft_passes() if level == DRAFT else passes.getModulePassManager()
+            chosen = _passes(assembly, level)
+            manager = llvm.create_new_module_pass_manager() if chosen else passes.getModulePassManager()
+            for name in chosen:
+                getattr(manager, f"add_{name}_pass")()
             _unlocked("RunNewModulePassManager")(manager, module, passes)
             # The manager's own close() frees nothing, which would leak 100 kB a kernel.
             llvm.NewPassManager._dispose(manager)
@@ -123,8 +129,6 @@ def _unlocked(name: str) -> Any:
     return getattr(function, "_cfn", function)
 
 
-def _draft_passes() -> Any:
-    manager = llvm.create_new_module_pass_manager()
-    manager.add_sroa_pass()
-    manager.add_simplify_cfg_pass()
-    return manager
+def _passes(assembly: str, level: int) -> tuple[str, ...]:
+    """An empty list stands for LLVM's own pipeline."""
+    return _DRAFT_PASSES if level == DRAFT else _FEW_PASSES if assembly.count("\n") > _LONG_TEXT else ()
