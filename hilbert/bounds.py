@@ -1,21 +1,20 @@
-"""What is known about sizes and indices while IR is built, so that a check which cannot fail is never made.
+"""What is known about sizes and indices while IR is being built.
 
-Only whole numbers take part, in which the arithmetic is exact. A fact is a linear form that is 0 or more.
+Lowering needs this before the program is whole: to leave out a check that would keep a comprehension from being
+vectorised, and to see how far back a table reads. `schedule/proofs.py` does the rest, with the loops in view.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Hashable, Iterator
+from typing import Any, Protocol
 
+from hilbert.affine import Affine, implied, required
 from hilbert.ir import Node
 
-# The factor of each unknown, and under None the constant.
-Linear: TypeAlias = Mapping[Node | None, float]
-
-_ONE: Linear = {None: 1}
 _DEEPEST_FORMULA, _LONGEST_PROOF, _FACTS_KEPT = 8, 5, 4
-_LARGEST_FACTOR = 2**20
+# Within these, the arithmetic is exact.
+_LARGEST_CONSTANT, _LARGEST_FACTOR = 2**40, 2**20
 
 
 class Memory(Protocol):
@@ -26,12 +25,8 @@ class Memory(Protocol):
     def settled(self, size: Node) -> Node: ...
 
 
-def _sum(*terms: tuple[float, Linear]) -> Linear:
-    total: dict[Node | None, float] = {}
-    for factor, form in terms:
-        for unknown, its in form.items():
-            total[unknown] = total.get(unknown, 0) + factor * its
-    return {unknown: factor for unknown, factor in total.items() if factor}
+def unknowns(total: Affine) -> list[Node]:
+    return [unknown for unknown in total.terms if isinstance(unknown, Node)]
 
 
 class Bounds:
@@ -42,124 +37,100 @@ class Bounds:
         """It is whole, and 0 or more."""
         self._memory.remember(("size", size), True)
 
+    def _is_noted(self, node: Node) -> bool:
+        return bool(self._memory.recall(("size", node)))
+
     def is_size(self, node: Node) -> bool:
-        return bool(self._memory.recall(("size", node))) or self._follows(self.linear(node))
+        return self._is_noted(node) or self._follows(self.affine(node))
 
     def is_index(self, index: Node, size: Node) -> bool:
         return self.is_size(index) and self.is_below(index, size)
 
-    def is_below(self, low: Node, high: Node, gap: int = 1) -> bool:
-        return self._follows(self._excess(low, high, gap))
+    def is_below(self, low: Node, high: Node, margin: int = 1) -> bool:
+        return (gap := self._gap(low, high)) is not None and self._follows(gap - margin)
 
     def has_room(self, start: Node, length: Node, size: Node) -> bool:
         """Whether that many rows from the start lie within the size."""
-        room, needed = self._excess(start, size, 0), self.linear(length)
-        return (
-            room is not None
-            and needed is not None
-            and self.is_size(start)
-            and self._follows(_sum((1, room), (-1, needed)))
-        )
+        room, needed = self._gap(start, size), self.affine(length)
+        return room is not None and needed is not None and self.is_size(start) and self._follows(room - needed)
 
-    def difference(self, a: Node, b: Node) -> float | None:
+    def difference(self, a: Node, b: Node) -> int | None:
         """a − b, if that is a constant."""
-        form = self._excess(b, a, 0)
-        return form.get(None, 0) if form is not None and form.keys() <= {None} else None
+        return gap.constant if (gap := self._gap(b, a)) and not gap.terms else None
 
-    def proves(self, condition: Node) -> bool:
-        match condition.op, condition.args:
-            case "isSize", (size,):
-                return self.is_size(size)
-            case "isIndex", (index, size):
-                return self.is_index(index, size)
-            case "<" | "≤", (low, high):
-                return self.is_below(low, high, condition.op == "<")
-            case "=", (a, b):
-                return self.difference(a, b) == 0
-        return False
+    def proves(self, test: Node) -> bool:
+        if test.op in ("isSize", "isIndex"):
+            return self.is_size(test.args[0]) if test.op == "isSize" else self.is_index(*test.args)
+        first, last = (self.affine(test.args[k]) if test.args else None for k in (0, -1))
+        return bool(first and last and (goals := required(test, first, last)) and all(map(self._follows, goals)))
 
     def assume_index(self, index: Node, size: Node) -> None:
         self.note_size(index)
         # With an index to it, max(n, 0) is n.
-        is_clamped = size.op == "max" and size.args[1].equals(0) and self.linear(size.args[0]) is not None
-        self._learn(self._excess(index, size, 1))
-        self._learn(self._excess(index, size.args[0], 1) if is_clamped else None)
+        for limit in (size, *size.args[: size.op == "max" and size.args[1].equals(0)]):
+            if gap := self._gap(index, limit):
+                self._learn(gap - 1)
 
-    def assume(self, condition: Node, holds: bool, depth: int = _DEEPEST_FORMULA) -> None:
-        op, args = condition.op, condition.args
-        if depth and (op == "¬" or op == ("∧" if holds else "∨")):
-            for arg in args:
-                self.assume(arg, holds != (op == "¬"), depth - 1)
-        elif op in ("<", "≤"):
-            low, high = args if holds else args[::-1]
-            self._learn(self._excess(low, high, (op == "<") == holds))
-        elif op in ("=", "≠"):
-            is_equal = (op == "=") == holds
-            for low, high in (args, args[::-1]):
-                if is_equal or self.is_below(low, high, 0):
-                    self._learn(self._excess(low, high, not is_equal))
+    def assume(self, test: Node, holds: bool) -> None:
+        for fact in implied(test, holds, lambda comparison: self._gap(*comparison.args), self._follows):
+            self._learn(fact)
 
-    def linear(self, node: Node, depth: int = _DEEPEST_FORMULA) -> Linear | None:
+    def affine(self, node: Node, depth: int = _DEEPEST_FORMULA) -> Affine | None:
         """None unless it is known to be whole. A `range` stands for any one of its entries."""
         if node.op == "constant":
-            return _sum((node.number, _ONE)) if node.number % 1 == 0 and abs(node.number) < 2**40 else None
+            return Affine(int(node.number)) if node.number % 1 == 0 and abs(node.number) < _LARGEST_CONSTANT else None
         if not depth:
             return None
         if (settled := self._memory.settled(node)) is not node:
-            return self.linear(settled, depth - 1)
+            return self.affine(settled, depth - 1)
         if node.op in ("+", "−", "·", "negate", "abs", "min", "max"):
-            forms = [form for arg in node.args if (form := self.linear(arg, depth - 1)) is not None]
-            if len(forms) == len(node.args) and (form := self._combined(node, forms)) is not None:
-                return form
-        return {node: 1} if node.op == "range" or self._memory.recall(("size", node)) else None
+            parts = [part for arg in node.args if (part := self.affine(arg, depth - 1))]
+            if len(parts) == len(node.args) and (total := self._combined(node, parts)):
+                return total
+        return Affine(0, {node: 1}) if node.op == "range" or self._is_noted(node) else None
 
-    def _combined(self, node: Node, forms: list[Linear]) -> Linear | None:
+    def _combined(self, node: Node, parts: list[Affine]) -> Affine | None:
         match node.op:
             case "+" | "−":
-                return _sum((1, forms[0]), (1 if node.op == "+" else -1, forms[1]))
+                return parts[0] + parts[1] if node.op == "+" else parts[0] - parts[1]
             case "negate":
-                return _sum((-1, forms[0]))
+                return parts[0] * -1
             case "abs":
-                return forms[0] if self._memory.recall(("size", node.args[0])) else None
+                return parts[0] if self._is_noted(node.args[0]) else None
             case "·":
-                fixed, other = sorted(forms, key=lambda form: len(form.keys() - {None}))
-                product = _sum((fixed.get(None, 0), other))
-                is_exact = fixed.keys() <= {None} and all(abs(each) < _LARGEST_FACTOR for each in product.values())
-                return product if is_exact else None
-        return {node: 1}
+                fixed, other = sorted(parts, key=lambda part: len(part.terms))
+                product = other * fixed.constant
+                is_small = all(abs(each) < _LARGEST_FACTOR for each in (product.constant, *product.terms.values()))
+                return product if is_small and not fixed.terms else None
+        return Affine(0, {node: 1})
 
-    def _excess(self, low: Node, high: Node, gap: int) -> Linear | None:
-        """high − low − gap"""
-        if (lower := self.linear(low)) is None or (upper := self.linear(high)) is None:
-            return None
-        return _sum((1, upper), (-1, lower), (-gap, _ONE))
+    def _gap(self, low: Node, high: Node) -> Affine | None:
+        return upper - lower if (lower := self.affine(low)) and (upper := self.affine(high)) else None
 
-    def _learn(self, fact: Linear | None) -> None:
-        for unknown in filter(None, fact or ()):
+    def _learn(self, fact: Affine) -> None:
+        for unknown in fact.terms:
             known = self._memory.recall(("facts", unknown)) or ()
             self._memory.remember(("facts", unknown), (fact, *known[:_FACTS_KEPT]))
 
-    def _follows(self, goal: Linear | None, steps: int = _LONGEST_PROOF) -> bool:
+    def _follows(self, goal: Affine | None, steps: int = _LONGEST_PROOF) -> bool:
         """Eliminates the innermost unknown, by each bound on it in turn."""
-        if goal is None or not (unknowns := list(filter(None, goal))):
-            return goal is not None and goal.get(None, 0) >= 0
-        unknown = max(unknowns, key=lambda each: (each.op == "range", each.depth, goal[each] < 0))
-        factor, rest = goal[unknown], _sum((1, goal), (-goal[unknown], {unknown: 1}))
-        if not steps:
-            return False
+        if goal is None or not goal.terms or not steps:
+            return goal is not None and not goal.terms and goal.constant >= 0
+        terms = goal.terms
+        unknown = max(unknowns(goal), key=lambda each: (each.op == "range", each.depth, terms[each] < 0))
+        factor = terms[unknown]
         for fact in self._facts(unknown):
-            if fact[unknown] * factor > 0 and self._follows(
-                _sum((abs(fact[unknown]), goal), (-abs(factor), fact)), steps - 1
-            ):
+            own = fact.terms[unknown]
+            if own * factor > 0 and self._follows(goal * abs(own) - fact * abs(factor), steps - 1):
                 return True
-        sides = [self.linear(arg) for arg in unknown.args] if unknown.op in ("min", "max") else []
-        outcomes = (side is not None and self._follows(_sum((1, rest), (factor, side)), steps - 1) for side in sides)
-        is_exact = bool(sides) and None not in sides
-        return is_exact and (any if (unknown.op == "max") == (factor > 0) else all)(outcomes)
+        sides = [side for arg in unknown.args if unknown.op in ("min", "max") and (side := self.affine(arg))]
+        outcomes = (self._follows(goal.given({unknown: side}), steps - 1) for side in sides)
+        return len(sides) == 2 and (any if (unknown.op == "max") == (factor > 0) else all)(outcomes)
 
-    def _facts(self, unknown: Node) -> Iterator[Linear]:
-        if unknown.op == "range" or self._memory.recall(("size", unknown)):
-            yield {unknown: 1}
-        if unknown.op == "range" and (size := self.linear(unknown.shape[0])) is not None:
-            yield _sum((1, size), (-1, _ONE), (-1, {unknown: 1}))
+    def _facts(self, unknown: Node) -> Iterator[Affine]:
+        itself = Affine(0, {unknown: 1})
+        if unknown.op == "range" or self._is_noted(unknown):
+            yield itself
+        if unknown.op == "range" and (size := self.affine(unknown.shape[0])):
+            yield size - 1 - itself
         yield from self._memory.recall(("facts", unknown)) or ()

@@ -11,7 +11,6 @@ from hilbert.modules.scope import Definition
 from hilbert.rewrites import rewrite
 from hilbert.schedule import Program
 from hilbert.schedule.appending import append_in_place
-from hilbert.schedule.bounds import drop_proved_checks
 from hilbert.schedule.columns import keep_columns
 from hilbert.schedule.filters import count_without_listing
 from hilbert.schedule.forwarding import forward_entries
@@ -19,6 +18,7 @@ from hilbert.schedule.hoisting import find_invariants
 from hilbert.schedule.memory import guard_memory
 from hilbert.schedule.ordering import check_shapes_first, sink
 from hilbert.schedule.ownership import find_writable, insert_copies
+from hilbert.schedule.proofs import drop_proved_checks
 from hilbert.schedule.pruning import prune
 from hilbert.schedule.sizes import settle_sizes
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 from hilbert.errors import ShapeError
 from hilbert.ir import Node
-from hilbert.lowering.counting import Place
-from hilbert.lowering.maps import Entry, mapped, tried
+from hilbert.lowering.counted_loops import EntryName
+from hilbert.lowering.maps import Row, mapped, tried
 from hilbert.lowering.ranges import Range, depends, range_of
 from hilbert.lowering.scopes import Lowerer, Scope
 from hilbert.lowering.values import Value
@@ -24,7 +24,7 @@ from hilbert.trampoline import Task
 NAME = "a comprehension"
 
 
-class Comprehension:
+class ComprehensionLowering:
     def __init__(self, lowerer: Lowerer, form: tree.Comprehension, scope: Scope) -> None:
         self.lowerer, self.builder, self.form, self.site = lowerer, lowerer.builder, form, scope.site(form.span)
         self._scope = scope
@@ -38,8 +38,8 @@ class Comprehension:
         return self.form.condition is None and len(self.ranges) == len(self.form.indices)
 
     @staticmethod
-    def of(lowerer: Lowerer, form: tree.Comprehension, scope: Scope) -> Task[Comprehension]:
-        made = Comprehension(lowerer, form, scope)
+    def of(lowerer: Lowerer, form: tree.Comprehension, scope: Scope) -> Task[ComprehensionLowering]:
+        made = ComprehensionLowering(lowerer, form, scope)
         for k, index in enumerate(form.indices):
             if not depends(form.indices, k):
                 made.ranges[k] = yield range_of(lowerer, index, form, scope)
@@ -59,9 +59,9 @@ class Comprehension:
         if k == len(self.form.indices):
             return (yield from self._body(outer))
 
-        def entry(position: Node) -> Task[Entry]:
+        def entry(position: Node) -> Task[Row]:
             place = self.ranges[k].bind(self.lowerer, scope := outer.inner(), position)
-            return Entry((yield self._nested(k + 1, scope)), [place])
+            return Row((yield self._nested(k + 1, scope)), [place])
 
         self.builder.site = self.site
         return (yield from mapped(self.builder, NAME, self.ranges[k].size, entry))
@@ -73,14 +73,14 @@ class Comprehension:
         lists = [counting(builder, own.size)]
 
         def over_list(inner: Callable[[Scope], Task[Value]]) -> Task[Value]:
-            def entry(row: Node) -> Task[Entry]:
-                scope, places = outer.inner(), list[Place]()
+            def entry(row: Node) -> Task[Row]:
+                scope, places = outer.inner(), list[EntryName]()
                 for k, positions in enumerate(lists, first):
                     index: Range = own if k == first else (yield self.range(k, scope))
                     position = row if positions.op == "range" else builder.add("read", (positions, row))
                     builder.bounds.assume_index(position, index.size)
                     places.append(index.bind(self.lowerer, scope, position))
-                return Entry((yield inner(scope)), places)
+                return Row((yield inner(scope)), places)
 
             builder.site = self.site
             return mapped(builder, NAME, lists[0].shape[0], entry)

@@ -11,14 +11,14 @@ from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError, Site
 from hilbert.ir import Node
 from hilbert.lowering import control, requirements
-from hilbert.lowering.comprehensions import Comprehension
+from hilbert.lowering.comprehensions import ComprehensionLowering
 from hilbert.lowering.derivatives import derivative, varying
 from hilbert.lowering.intrinsics import LOWERINGS
 from hilbert.lowering.reductions import reduced
 from hilbert.lowering.scopes import Scope, Use
 from hilbert.lowering.signatures import Signature
 from hilbert.lowering.subscripts import subscripted, unpacked
-from hilbert.lowering.tables import Table
+from hilbert.lowering.tables import TableLowering
 from hilbert.lowering.values import (
     ABSENT,
     Absent,
@@ -168,9 +168,9 @@ class Lowering:
                 builder.site = site
                 return derivative(builder, u, x)
             case tree.Comprehension():
-                value = yield (yield Comprehension.of(self, expression, scope)).value()
+                value = yield (yield ComprehensionLowering.of(self, expression, scope)).value()
             case tree.Table():
-                value = yield Table(self, expression, scope).value()
+                value = yield TableLowering(self, expression, scope).value()
             case tree.If():
                 value = yield from self._conditional(expression, scope, tail)
             case tree.Steps():
@@ -335,7 +335,9 @@ class Lowering:
                 match call.arguments:
                     case [tree.Comprehension(indices=[_, _, *_]) as form] if builder.optimizes and not is_self_call:
                         (name,) = definition.match(keywords, site)
-                        return (yield from reduced((yield Comprehension.of(self, form, scope)), callee, name, scope))
+                        return (
+                            yield from reduced((yield ComprehensionLowering.of(self, form, scope)), callee, name, scope)
+                        )
                 for name, argument in zip(definition.match(keywords, site), arguments, strict=True):
                     value: Value = yield self.lower(argument, scope)
                     label = scope.label(argument)

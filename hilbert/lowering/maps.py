@@ -10,7 +10,7 @@ from hilbert.builder import Builder
 from hilbert.errors import ShapeError
 from hilbert.ir import Block, Node, Shape
 from hilbert.lowering import control
-from hilbert.lowering.counting import CountedLoop, Place
+from hilbert.lowering.counted_loops import CountedLoop, EntryName
 from hilbert.lowering.values import Value, check_contained, describe, paired, rebuilt, record, tensors
 from hilbert.primitives import entrywise
 from hilbert.primitives.layout import checked_rank, filled
@@ -19,22 +19,22 @@ from hilbert.trampoline import Task
 from hilbert.vectorizing import vectorized
 
 
-class Entry(NamedTuple):
+class Row(NamedTuple):
     value: Value
-    places: Sequence[Place] = ()
+    places: Sequence[EntryName] = ()
 
 
-def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], Task[Entry]]) -> Task[Value]:
+def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], Task[Row]]) -> Task[Value]:
     loop = CountedLoop(builder, name, count)
     with loop.turn() as position:
-        entry: Entry = yield entry_at(position)
+        entry: Row = yield entry_at(position)
     finish_body(loop, entry)
     if (value := as_tensors(loop, entry.value)) is not None:
         return value
 
     def first() -> Task[Value]:
         builder.bounds.assume_index(builder.constant(0), count)
-        found: Entry = yield entry_at(builder.constant(0))
+        found: Row = yield entry_at(builder.constant(0))
         return found.value
 
     shapes = yield from row_shapes(builder, entry.value, [count], first)
@@ -45,7 +45,7 @@ def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], 
     return like(builder, entry.value, list(loop.close(state, is_independent=True).values()))
 
 
-def finish_body(loop: CountedLoop, entry: Entry) -> None:
+def finish_body(loop: CountedLoop, entry: Row) -> None:
     builder = loop.builder
     check_contained(builder, entry.value, builder.depth)
     if not tensors(entry.value):

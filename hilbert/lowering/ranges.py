@@ -10,7 +10,7 @@ from hilbert.builder import Builder
 from hilbert.errors import CompileError, ShapeError
 from hilbert.ir import Node
 from hilbert.lowering.control import NoValue
-from hilbert.lowering.counting import Place
+from hilbert.lowering.counted_loops import EntryName
 from hilbert.lowering.maps import is_settled, tried
 from hilbert.lowering.scopes import Lowerer, Scope
 from hilbert.lowering.subscripts import length, subscripted
@@ -27,13 +27,13 @@ class Range(NamedTuple):
     rows: Value | None = None
     label: str | None = None
 
-    def bind(self, lowerer: Lowerer, scope: Scope, position: Node) -> Place:
+    def bind(self, lowerer: Lowerer, scope: Scope, position: Node) -> EntryName:
         """Gives the index its value at a position that is known to be in range."""
         value, builder = self.at(lowerer.builder, position), lowerer.builder
         lowerer.bind(scope, self.name, Local(value, self.name))
         if self.rows is None or value is _worked_out(builder, self.rows, position):
-            return Place(f"{self.name} is", tensors(value)[0], self.size if value is position else None)
-        return Place(
+            return EntryName(f"{self.name} is", tensors(value)[0], self.size if value is position else None)
+        return EntryName(
             f"{self.name} is {f'the entry of {self.label}' if self.label else 'the entry'} at position", position, None
         )
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from hilbert.builder import Builder
 from hilbert.copying import Copier
 from hilbert.ir import Block, Node, reads
-from hilbert.lowering.comprehensions import NAME, Comprehension
-from hilbert.lowering.maps import Entry, mapped, tried
+from hilbert.lowering.comprehensions import NAME, ComprehensionLowering
+from hilbert.lowering.maps import Row, mapped, tried
 from hilbert.lowering.ranges import Range
 from hilbert.lowering.scopes import Scope
 from hilbert.lowering.values import Local, Value, rebuilt, record, tensors
@@ -34,7 +34,7 @@ class _Plan(NamedTuple):
     result: Value
 
 
-def reduced(comprehension: Comprehension, callee: Value, label: str, scope: Scope) -> Task[Value]:
+def reduced(comprehension: ComprehensionLowering, callee: Value, label: str, scope: Scope) -> Task[Value]:
     lowerer, builder = comprehension.lowerer, comprehension.builder
 
     def applied(argument: Value) -> Task[Value]:
@@ -83,7 +83,7 @@ def _is_over_all(subscripts: Subscripts, rank: int) -> bool:
     return subscripts.semiring != ARG_MAX and not subscripts.output and set(subscripts.inputs) == {tuple(range(rank))}
 
 
-def _by_rows(comprehension: Comprehension, plan: _Plan, scope: Scope) -> Task[Value]:
+def _by_rows(comprehension: ComprehensionLowering, plan: _Plan, scope: Scope) -> Task[Value]:
     builder = comprehension.builder
     semirings = [*(node.attr_as(Subscripts).semiring for node in plan.reductions), SUM]
 
@@ -93,10 +93,10 @@ def _by_rows(comprehension: Comprehension, plan: _Plan, scope: Scope) -> Task[Va
             return _of_row(builder, plan, semirings, (yield comprehension.value(k, outer)))
         index: Range = yield comprehension.range(k, outer)
 
-        def entry(position: Node) -> Task[Entry]:
+        def entry(position: Node) -> Task[Row]:
             place = index.bind(comprehension.lowerer, inner := outer.inner(), position)
             parts = yield totals(k + 1, inner)
-            return Entry(record([(str(n), part) for n, part in enumerate(parts)], None), [place])
+            return Row(record([(str(n), part) for n, part in enumerate(parts)], None), [place])
 
         rows = tensors((yield mapped(builder, NAME, index.size, entry)))
         return list(map(functools.partial(_total, builder), semirings, ([row] for row in rows)))

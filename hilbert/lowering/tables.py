@@ -14,12 +14,12 @@ from typing import NoReturn
 from hilbert.errors import CompileError, ShapeError
 from hilbert.ir import Node, Shape
 from hilbert.lowering.control import NoValue
-from hilbert.lowering.counting import CountedLoop, Place
-from hilbert.lowering.maps import Entry, as_tensors, filling, finish_body, is_settled, like, row_shapes, tried
+from hilbert.lowering.counted_loops import CountedLoop, EntryName
+from hilbert.lowering.maps import Row, as_tensors, filling, finish_body, is_settled, like, row_shapes, tried
 from hilbert.lowering.ranges import depends, range_of
 from hilbert.lowering.scopes import Lowerer, Scope
 from hilbert.lowering.subscripts import note_last_row
-from hilbert.lowering.unfinished import Axis, Frontier, Reader
+from hilbert.lowering.unfinished import Axis, Frontier, TableReader
 from hilbert.lowering.values import Local, Subscript, Unfinished, Value, describe, paired, rebuilt, tensors
 from hilbert.primitives import entrywise
 from hilbert.primitives.layout import checked_rank, filled
@@ -34,7 +34,7 @@ class _Unlike(Unwind):
         self.entry = entry
 
 
-class Table:
+class TableLowering:
     def __init__(self, lowerer: Lowerer, form: tree.Table, scope: Scope) -> None:
         self._lowerer, self._builder, self._form, self._scope = lowerer, lowerer.builder, form, scope
         self._site = scope.site(form.span)
@@ -74,7 +74,7 @@ class Table:
         return self._lowerer.lower(self._form.body, scope)
 
     def _entry(self, frontiers: Sequence[Frontier], shapes: Sequence[Shape]) -> Task[Value]:
-        read = Reader(self._builder, self._form.name, frontiers).read
+        read = TableReader(self._builder, self._form.name, frontiers).read
         return self._body([each.position for each in frontiers], read, shapes[0] if len(shapes) == 1 else ())
 
     def _base_case(self) -> Task[Value]:
@@ -133,7 +133,7 @@ class Table:
         with loop.turn() as turn:
             frontier = Frontier(axis, turn, axis.position_at(builder, turn), rows.before)
             row: Value = yield self._filled(model, shapes, [*outer, frontier])
-        finish_body(loop, Entry(row, [Place(f"{axis.extent.name} is", frontier.position, axis.extent.size)]))
+        finish_body(loop, Row(row, [EntryName(f"{axis.extent.name} is", frontier.position, axis.extent.size)]))
         return rows.closed(row, frontier)
 
 

@@ -10,8 +10,8 @@ from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, number_text
 from hilbert.ir import Failure, Node
 from hilbert.lowering import control
-from hilbert.lowering.counting import CountedLoop
-from hilbert.lowering.maps import Entry, mapped
+from hilbert.lowering.counted_loops import CountedLoop
+from hilbert.lowering.maps import Row, mapped
 from hilbert.lowering.ranges import Range
 from hilbert.lowering.subscripts import checked_window, subscripted
 from hilbert.lowering.values import Subscript, Value, Window, describe, tensors
@@ -78,7 +78,7 @@ class Frontier(NamedTuple):
     before: Callable[[int | None], Value]
 
 
-class Reader:
+class TableReader:
     """Reads a table that is being filled."""
 
     def __init__(self, builder: Builder, name: str, frontiers: Sequence[Frontier]) -> None:
@@ -104,14 +104,14 @@ class Reader:
         else:
             count = first.shape[0]
 
-        def entry(k: Node) -> Task[Entry]:
+        def entry(k: Node) -> Task[Row]:
             builder.site, picked = site, list(subscripts)
             if isinstance(first, Window):
                 picked[axis] = entrywise(builder, "+", start, k)
             for place, each in enumerate(subscripts if isinstance(first, Node) else ()):
                 if isinstance(each, Node) and each.rank:
                     picked[place] = tensors(Range("", count, each).at(builder, k))[0]
-            return Entry((yield self.read(picked)))
+            return Row((yield self.read(picked)))
 
         return mapped(builder, self._name, count, entry)
 

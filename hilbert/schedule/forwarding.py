@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from hilbert.affine import Affine, Unknown
 from hilbert.counting import WholeNumbers
 from hilbert.ir import Block, Node, defined_in, replace, self_calls, walk
 from hilbert.operations import Op
-from hilbert.schedule.affine import Affine, Sums, Unknown
+from hilbert.schedule.sums import Sums
 
 
 def forward_entries(top: Block, whole: WholeNumbers) -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Sequence
 
+from hilbert.affine import Affine
 from hilbert.counting import WholeNumbers, sizes_among
 from hilbert.ir import SELF_CALLS, Block, Node, defined_in, replace
-from hilbert.schedule.affine import Affine, Sums
+from hilbert.schedule.sums import Sums
 
 
 def settle_sizes(top: Block, whole: WholeNumbers) -> None:

@@ -116,7 +116,7 @@ class Batch:
         sizes = self.values[size].node
         with builder.inside(Block()):
             builder.bounds.note_size(self.position)
-            arms = () if builder.bounds.linear(size) is not None else self.arms
+            arms = () if builder.bounds.affine(size) is not None else self.arms
         # Where an entry does not get here, a size that comes from the data could be anything.
         sizes = op("select", self.where_active(op("isSize", sizes)) if arms else op("isSize", sizes), sizes, 0)
         bound = op("max", contraction(builder, MAX, [(sizes, (0,))], (), {0: self.count}), 0)

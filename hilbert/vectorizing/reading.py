@@ -5,9 +5,10 @@ An entry that a mask drops, or that has failed a check, may hold any index. Ther
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
+from hilbert.affine import Affine
+from hilbert.bounds import unknowns
 from hilbert.builder import Builder
 from hilbert.ir import Block, Node
 from hilbert.primitives import entrywise
@@ -100,22 +101,20 @@ def _start(batch: Batch, index: Node) -> Node | None:
 
 def _shared_part(batch: Batch, terms: Sequence[Node], slope: int) -> Node | None:
     """c, if the terms add up to slope · position + c."""
-    builder, form = batch.builder, Counter[Node | None]()
+    builder = batch.builder
     with builder.inside(Block()):
         builder.bounds.note_size(batch.position)
-        forms = [each for term in terms if (each := builder.bounds.linear(term)) is not None]
-    for each in forms:
-        form.update({unknown: int(factor) for unknown, factor in each.items()})
-    is_shared = form.pop(batch.position, 0) == slope and not batch.varies(filter(None, form))
+        parts = [part for term in terms if (part := builder.bounds.affine(term))]
+    rest = sum(parts, Affine(0, {batch.position: -slope} if slope else {}))
     if (
-        len(forms) < len(terms)
-        or not is_shared
-        or any(unknown.depth >= builder.depth for unknown in filter(None, form))
+        len(parts) < len(terms)
+        or batch.varies(unknowns(rest))
+        or any(each.depth >= builder.depth for each in unknowns(rest))
     ):
         return None
-    shared = builder.constant(form.pop(None, 0))
-    for unknown, factor in form.items():
-        shared = entrywise(builder, "+", shared, entrywise(builder, "·", factor, unknown or 1))
+    shared = builder.constant(rest.constant)
+    for unknown in unknowns(rest):
+        shared = entrywise(builder, "+", shared, entrywise(builder, "·", rest.terms[unknown], unknown))
     return shared
 
 

@@ -13,7 +13,7 @@ from hilbert.ir import Block, Complaint, Failure, Looping, Node, Shape, needs
 from hilbert.primitives import entrywise
 
 
-class Place(NamedTuple):
+class EntryName(NamedTuple):
     """How an error says which entry it came from: `lead`, then the number or the name that it has along `size`."""
 
     lead: str
@@ -26,7 +26,7 @@ class _AtEntry:
     """The message of a check whose last details are the numbers of these places."""
 
     message: Callable[[Failure], str]
-    places: tuple[Place, ...]
+    places: tuple[EntryName, ...]
 
     def __call__(self, failure: Failure) -> str:
         own, shown = len(failure.details) - len(self.places), []
@@ -56,7 +56,7 @@ class CountedLoop:
         self._head.params += (Node("variable", shape=shape, site=self._site, depth=self._depth + 1),)
         return self._head.params[-1]
 
-    def name_entries(self, places: Sequence[Place]) -> None:
+    def name_entries(self, places: Sequence[EntryName]) -> None:
         """Checks that can differ from turn to turn say which entry failed. The others can still be hoisted."""
         varying = {self.position, *self._head.params, *self._head.nodes}
         _name_entries(self.body, varying, tuple(places[::-1]), False)
@@ -78,7 +78,7 @@ class CountedLoop:
         return dict(zip(state, outputs, strict=True))
 
 
-def _name_entries(block: Block, varying: set[Node], places: tuple[Place, ...], is_chosen: bool) -> None:
+def _name_entries(block: Block, varying: set[Node], places: tuple[EntryName, ...], is_chosen: bool) -> None:
     """`is_chosen` says that only some entries get here."""
     for node in block.nodes:
         varies = not varying.isdisjoint(needs([node]))

@@ -1,15 +1,18 @@
-"""Whole numbers as sums such as 2·i − n + 1, in which equal quantities look equal however they were written."""
+"""Whole numbers as sums such as 2·i − n + 1, in which equal quantities look equal however they were written.
+
+A fact is such a sum that is 0 or more.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
-from hilbert.counting import WholeNumbers
 from hilbert.ir import Node
 
 # A scalar, or the position along an axis, by the axis's number.
 Unknown: TypeAlias = Node | int
+_DEEPEST = 8
 
 
 class Affine:
@@ -44,27 +47,34 @@ class Affine:
         return sum((values[unknown] * k for unknown, k in self.terms.items() if unknown in values), kept)
 
 
-class Sums:
-    """`note` is shown the nodes in order, so that no chain of them is ever followed by recursion."""
+def implied(
+    test: Node,
+    holds: bool,
+    gap_of: Callable[[Node], Affine | None],
+    follows: Callable[[Affine], bool],
+    depth: int = _DEEPEST,
+) -> Iterator[Affine]:
+    """The facts that the outcome of a test gives. `gap_of` gives a comparison's right side less its left."""
+    if test.op in ("¬", "∧" if holds else "∨") and depth:
+        for arg in test.args:
+            yield from implied(arg, holds != (test.op == "¬"), gap_of, follows, depth - 1)
+    elif test.op in ("<", "≤") and (gap := gap_of(test)):
+        gap -= test.op == "<"
+        yield gap if holds else gap * -1 - 1
+    elif test.op in ("=", "≠") and (gap := gap_of(test)):
+        for side in (gap, gap * -1):
+            if holds == (test.op == "="):
+                yield side
+            elif follows(side):
+                yield side - 1
 
-    def __init__(self, whole: WholeNumbers) -> None:
-        self.whole = whole
-        self.known: dict[Node, Affine] = {}
 
-    def of(self, value: Node) -> Affine:
-        """For a whole value."""
-        if value.op == "constant":
-            return Affine(int(value.number))
-        if value.op == "range":
-            return Affine(0, {0: 1})
-        if value.op == "spread":
-            return self.of(value.args[0]).given({k: Affine(0, {axis: 1}) for k, axis in enumerate(value.axes)})
-        return self.known.get(value) or Affine(0, {value: 1})
-
-    def note(self, node: Node) -> None:
-        if node.op in ("+", "−", "·") and node in self.whole:
-            a, b = map(self.of, node.args)
-            if node.op == "·":
-                self.known[node] = a * b.constant if a.terms else b * a.constant
-            else:
-                self.known[node] = a + b if node.op == "+" else a - b
+def required(test: Node, first: Affine, last: Affine) -> list[Affine] | None:
+    """The facts that would prove a test, given its first and last operands."""
+    return {
+        "<": [last - first - 1],
+        "≤": [last - first],
+        "=": [last - first, first - last],
+        "isIndex": [first, last - first - 1],
+        "isSize": [first],
+    }.get(test.op)

@@ -1,6 +1,6 @@
 """Drops the checks that counting proves, such as that of x[t] in a loop from 0 to count(x).
 
-A fact is a sum of whole numbers that is 0 or more. Facts come from the branches and checks on the way to a node, and
+Facts come from the branches and checks on the way to a node, and
 from guesses about each loop's counters, of which those that every self-call keeps true remain.
 """
 
@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from hilbert.affine import Affine, Unknown, implied, required
 from hilbert.counting import WholeNumbers, quotient, sizes_among
 from hilbert.ir import SELF_CALLS, Block, Node, walk
-from hilbert.schedule.affine import Affine, Sums, Unknown
+from hilbert.schedule.sums import Sums
 
 # Giving up costs only a check.
 _STEPS, _DEEPEST = 60, 8
@@ -124,20 +125,9 @@ class _Prover:
             return None
         return self._sums.of(test.args[1]) - self._sums.of(test.args[0])
 
-    def _implied(self, test: Node, holds: bool, depth: int = _DEEPEST) -> Iterator[Affine]:
-        if test.op in ("¬", "∧" if holds else "∨") and depth:
-            for arg in test.args:
-                yield from self._implied(arg, holds != (test.op == "¬"), depth - 1)
-        elif test.op in ("<", "≤") and (gap := self._gap(test)):
-            gap -= test.op == "<"
-            yield gap if holds else gap * -1 - 1
-        elif test.op in ("=", "≠") and (gap := self._gap(test)):
-            for side in (gap, gap * -1):
-                if holds == (test.op == "="):
-                    yield side
-                elif self._follows(side):
-                    yield side - 1
-        elif test.op in ("isIndex", "isSize") and holds and not test.rank and test.args[0] in self._whole:
+    def _implied(self, test: Node, holds: bool) -> Iterator[Affine]:
+        yield from implied(test, holds, self._gap, self._follows)
+        if test.op in ("isIndex", "isSize") and holds and not test.rank and test.args[0] in self._whole:
             yield self._sums.of(test.args[0])
             if test.op == "isIndex" and (gap := self._gap(test)):
                 yield gap - 1
@@ -148,17 +138,9 @@ class _Prover:
         if test.op == "approaches" and all(arg in self._whole for arg in test.args):
             counter, step, goal = map(self._sums.of, test.args)
             return not step.terms and self._follows((goal - counter) * step.constant)
-        if test.op not in ("<", "≤", "=", "isIndex", "isSize") or not all(arg in self._whole for arg in test.args):
-            return test.equals(1)
-        first, last = self._sums.of(test.args[0]), self._sums.of(test.args[-1])
-        goals = {
-            "<": [last - first - 1],
-            "≤": [last - first],
-            "=": [last - first, first - last],
-            "isIndex": [first, last - first - 1],
-            "isSize": [first],
-        }
-        return all(self._follows_everywhere(goal, test.shape) for goal in goals[test.op])
+        is_whole = test.args and all(arg in self._whole for arg in test.args)
+        goals = required(test, self._sums.of(test.args[0]), self._sums.of(test.args[-1])) if is_whole else None
+        return all(self._follows_everywhere(goal, test.shape) for goal in goals) if goals else test.equals(1)
 
     def _follows_everywhere(self, goal: Affine, shape: Sequence[Node]) -> bool:
         """Along each axis it is least at one end."""
