@@ -19,7 +19,7 @@ from hilbert.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX_PLUS, 
 from hilbert.primitives.table import Array, Destination, Structured, define
 
 # How many terms each engine gets through in the time that it needs for a sort.
-_FEW_IN_NUMPY, _FEW_IN_KERNELS = 2**13, 2**17
+_FEW_IN_NUMPY, _FEW_IN_KERNELS = 2**13, 2**19
 _TESTS = {"<": operator.lt, "≤": operator.le, "=": operator.eq, "≥": operator.ge, ">": operator.gt}
 
 

@@ -107,6 +107,10 @@ STEPS = {
         lambda q, v: [v, *q] if v < 0.5 else [v, *q[1:], *q[:2]],
     ),
     "reset": ("if x[i] < 0.002 then [7, 8] else concatenate(q, [x[i]])", lambda q, v: [7, 8] if v < 0.002 else [*q, v]),
+    "reset first": (
+        "concatenate(if x[i] < 0.002 then zeros(0) else q, [x[i]])",
+        lambda q, v: [v] if v < 0.002 else [*q, v],
+    ),
     "in an inner loop": ("_more(q, 2, x[i])", lambda q, v: [*q, 2 * v, v]),
     "then swapped": ("_swap(concatenate(q, [x[i]]), 0)", lambda q, v: [v, *q[1:], q[0]]),
 }
@@ -125,7 +129,7 @@ def test_rows_are_added_in_place(loads, name):
     for v in x:
         expected = model(expected, v)
     assert f(x, start).tolist() == expected and start.tolist() == [1, 2]
-    assert "append" in in_loops(f, x, start)
+    assert "append" in in_loops(f, x, start) and "in native code" not in f.explain(x, start)
     assert name in ("both ends", "reset") or "copy" not in in_loops(f, x, start)
 
 

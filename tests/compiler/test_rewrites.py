@@ -219,7 +219,7 @@ def test_short_comparisons_in_a_loop_give_what_the_sort_gives(loads, formula):
         fn once(v, w) ↦ let U ≔ down(v, v), V ≔ along(v, v), W ≔ along(v, w), outer ≔ down(w, [1, 2]) in {formula}
         fn turns(v, w, k ≔ 0) ↦ if k < 1 then turns(v, w, k + 1) else once(v + (k − 1), w)""")
     rng = np.random.default_rng(0)
-    for n in (0, 40, 400):
+    for n in (0, 40, 800):
         v, w = rng.choice([np.nan, -np.inf, 0, 1, 2, 3, np.inf], n), rng.random(n)
         w[:2] = [np.nan, np.inf][:n]
         assert_close(module.turns(v, w), module.once(v, w))

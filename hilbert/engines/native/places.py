@@ -57,8 +57,8 @@ class Phi:
 class Carried(abc.ABC):
     """One argument of a loop."""
 
-    # The memory that `write` may overwrite.
-    overwrites = frozenset[Home]()
+    # The memory that is its own, and that of it which `write` is sure to overwrite.
+    owns = overwrites = frozenset[Home]()
     # And the memory whose present contents will still be read when it has begun.
     needed = frozenset[Home]()
 
@@ -77,14 +77,14 @@ def carried(frame: Frame, start: Tensor, is_writable: bool, varies: bool, is_who
     if not start.sizes:
         return _Number(frame, start, is_whole_number)
     if is_writable and varies:
-        return _Growing(frame, start)
+        return _Growing(frame, start, frame.room_of(start) or frame.room())
     if is_writable or (not varies and is_small(start.sizes, STACK_TENSOR)):
         return Fixed(frame, start, is_writable)
     return _Alternating(frame, start)
 
 
-def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) -> list[Tensor]:
-    """Sets all the arguments at once, and gives those that had to be put aside before an old one was overwritten."""
+def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) -> None:
+    """Sets all the arguments at once. What is computed from an old one is put aside before any is overwritten."""
     staged = []
     for place, tensor in zip(places, tensors, strict=True):
         at_risk = any(tensor.homes & other.overwrites for other in places if other is not place)
@@ -105,11 +105,18 @@ def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) 
             fill_together(
                 [each.target(first.sizes) for each in alike if isinstance(each, _Alternating)], [*alike.values()]
             )
-    return [tensor for tensor, written in zip(tensors, staged, strict=True) if written is not tensor]
 
 
 def _is_formula(place: Carried, tensor: Tensor) -> bool:
     return isinstance(place, _Alternating) and isinstance(tensor, Mapped)
+
+
+def rejoined(frame: Frame, table: Tensor, others: Sequence[Tensor]) -> Tensor:
+    """A growing table that one arm of a branch replaces goes back into its room, so that it can go on growing there."""
+    rooms = [home for home in table.homes if home.is_roomy and home not in frame.anchored]
+    if len(rooms) != 1 or len(table.homes) == 1 or any(rooms[0] in other.homes for other in others):
+        return table
+    return _Growing(frame, table, rooms[0]).value(table.sizes)
 
 
 class _Number(Carried):
@@ -130,7 +137,7 @@ class Fixed(Carried):
     def __init__(self, frame: Frame, start: Tensor, is_writable: bool) -> None:
         # The schedule has handed a writable tensor over, so the loop may keep its memory.
         self._buffer = frame.stored(start) if is_writable and not is_small(start.sizes) else frame.copy(start)
-        self._frame, self.overwrites = frame, self._buffer.homes
+        self._frame, self.owns, self.overwrites = frame, self._buffer.homes, self._buffer.homes
 
     def value(self, sizes: Sizes) -> Tensor:
         return self._buffer
@@ -160,6 +167,7 @@ class _Movable(Carried):
 
     def __init__(self, frame: Frame, home: Home) -> None:
         self._frame, self._home, self._homes, self._address = frame, home, frozenset([home]), frame.cell(POINTER)
+        self.owns = self._homes
 
     def value(self, sizes: Sizes) -> Tensor:
         return Buffer(self._address.get(), sizes, self._homes, whole=False)
@@ -171,10 +179,8 @@ class _Movable(Carried):
             self._address.set(tensor.address)
         else:
             place, capacity = self._frame.locate(self._home, tensor.address)
-            is_elsewhere = (place < 0) | (place >= capacity)
-            self._address.set(is_elsewhere.select(self._address.get(), tensor.address))
-            with self._frame.when(is_elsewhere):
-                self._store(tensor)
+            for is_outside in self._frame.arms((place < 0) | (place >= capacity)):
+                self._store(tensor) if is_outside else self._address.set(tensor.address)
 
     @abc.abstractmethod
     def _store(self, tensor: Tensor) -> None: ...
@@ -183,8 +189,8 @@ class _Movable(Carried):
 class _Growing(_Movable):
     """A tensor that is written in place and changes size. A loop inside another goes on in the same memory."""
 
-    def __init__(self, frame: Frame, start: Tensor) -> None:
-        super().__init__(frame, frame.room_of(start) or frame.room())
+    def __init__(self, frame: Frame, start: Tensor, room: Home) -> None:
+        super().__init__(frame, room)
         self.overwrites = self._homes
         self.write(start)
 

@@ -15,7 +15,7 @@ from hilbert.assembly.tensors import LANES, Buffer, Joined, Mapped, Sizes, Tenso
 from hilbert.counting import LARGEST_COUNT, WholeNumbers
 from hilbert.engines.native import machine, requests
 from hilbert.engines.native.fusion import fused
-from hilbert.engines.native.places import Carried, Fixed, Phi, advance, carried
+from hilbert.engines.native.places import Carried, Fixed, Phi, advance, carried, rejoined
 from hilbert.engines.regions import Region, Variant, shapes_worked_on
 from hilbert.ir import VIEWS, Block, Node, needs, walk
 from hilbert.primitives import ENTRYWISE, PRIMITIVES, Entrywise
@@ -197,9 +197,11 @@ class Translator:
 
     def _again(self, loop: _OpenLoop, args: Sequence[Tensor]) -> None:
         frame = self.frame
-        for tensor in advance(frame, loop.places, args):
-            if isinstance(tensor, Buffer) and not is_small(tensor.sizes):
+        for place, tensor in zip(loop.places, args, strict=True):
+            is_moved = any(tensor.homes & other.owns for other in loop.places if other is not place)
+            if is_moved and isinstance(tensor, Buffer) and not is_small(tensor.sizes):
                 self.copied += [value for value, its in self._values.items() if its is tensor][:1]
+        advance(frame, loop.places, args)
         frame.spend(frame.value(frame.cost - loop.cost_at_start))
         frame.poll()
         frame.jump(loop.label)
@@ -250,7 +252,11 @@ class Translator:
                     phi.receive(tensor)
             if arm.results is None or arm is not (taken or arm):
                 self.frame.dead_end()
-        return self._joined(node, phis)
+        results = self._joined(node, phis)
+        for k, value in enumerate(node.values):
+            if value in self._program.writable and not self.frame.keeping:
+                results[k] = rejoined(self.frame, results[k], results[:k] + results[k + 1 :])
+        return results
 
     def _forget(self, loop: Node) -> None:
         """What the loop remembered last time is out of date."""
