@@ -52,15 +52,15 @@ def _residuals(model, at) ≔
 
 -- For each row, the mean of x over the events of its stratum.
 def _centres(study, x: [n, p]) ≔
-  let failed ≔ study.event · study.weight > 0 in
+  let failed ≔ study.event · study.weight > 0, { stratum } ≔ study in
   if hasStrata(study)
-  then let same ≔ sameStratum(zeros(n, n), study.stratum, study.stratum)
-       in einsum("ij,j,ja->ia", same, failed / safe(same @ failed), x)
-  else laidOver(x, (failed / sum(failed)) @ x)
+  then let same ≔ [stratum[i] = stratum[j] for i, j], share ≔ failed / safe(same @ failed)
+       in same @ [share[j] · x[j, a] for j, a]
+  else let centre ≔ (failed / sum(failed)) @ x in [centre for i in range(n)]
 
 def _model(study, x: [n, p], breslow, ridge) ≔
   let moments ≔ eventMoments(study), Y ≔ eventSets(study, moments, breslow), centres ≔ _centres(study, x),
-      centred ≔ select(lifted(x, Y.spans.time > Y.spans.entry), x − centres, 0),
+      counts ≔ Y.spans.time > Y.spans.entry, centred ≔ [select(counts[j], x[j, a] − centres[j, a], 0) for j, a],
       unit ≔ safe(max(einmax("ja->a", abs(centred)), sqrt(ridge)))
   in { x ≔ [centred[j, a] / unit[a] for j, a], w ≔ study.weight, d ≔ study.event, Y, moments,
        ridge ≔ (sqrt(ridge) / unit)², centres, unit }

@@ -84,7 +84,7 @@ def _collinear(x, column, first) ≔
 
 def _separating(x, column) ≔
   require range(columns(x)) ≠ column
-    else "x has a column that separates the events, alone or with others, or a wild outlier; drop it, or raise cox's ridge"
+    else "x has a column that separates the events, alone or jointly, or a wild outlier; drop it, or give cox a ridge"
   in 0
 
 -- Whether the climb ended at a maximum. If not, and a column is to blame, this stops the call.

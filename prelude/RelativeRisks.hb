@@ -52,9 +52,9 @@ def _overFloors(summed, sets, risks) ≔
 
 -- ── The sums ──
 
-def _scaled(c: [n], v) ≔ lifted(v, c) · v
+def _scaled(c: [n], v) ≔ [c[i] · v[i] for i in range(n)]
 
-def _overSets(sets, risks, v) ≔ _overFloors(isIn ↦ einsum("sj,j,j...->s...", isIn, risks.risk, v), sets, risks)
+def _overSets(sets, risks, v) ≔ _overFloors(isIn ↦ isIn @ _scaled(risks.risk, v), sets, risks)
 
 -- Σⱼ Y[e, j]·rⱼ·vⱼ for each event e, in its unit. v has an entry, or a row, for each row of the study. O(n log n).
 -- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
@@ -71,7 +71,7 @@ def overRiskSet(sets, risks, v) ≔
 def overFollowUp(sets, risks, v) ≔
   let total ≔ count(sets.stratum),
       sums ≔ binned(sets.before, _scaled(risks.early, v), total) + binned(sets.after, _scaled(risks.late, v), total)
-  in _scaled(risks.risk, _overFloors(isIn ↦ einsum("sj,s...->j...", isIn, sums), sets, risks))
+  in _scaled(risks.risk, _overFloors(isIn ↦ transpose(isIn) @ sums, sets, risks))
 
 -- Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ is the mean of x in the risk set of e, weighted by Y·r. Tied events share their work: x̄ is
 -- u·a + v·b for the means a and b of two sets, and u + v = 1, so x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ.

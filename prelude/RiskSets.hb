@@ -49,6 +49,9 @@ def hasStrata(study) ≔ rank(study.stratum) > 0
 
 -- ── Risk sets ──
 
+-- One number in place of labels means that there are no strata.
+def _arePeers(these, i, those, j) ≔ if rank(these) = 0 ∨ rank(those) = 0 then 1 else these[i] = those[j]
+
 -- The vector v laid along every row of the matrix m: entry i, j is vⱼ. Free until it is stored.
 -- >>> laidOver([[0, 0], [0, 0]], [1, 2])
 -- [[1, 2], [1, 2]]
@@ -58,16 +61,15 @@ def laidOver(m: [k, n], v: [n]) ≔ [v[j] for i in range(k), j]
 -- no strata, and it is all ones. Free until it is stored.
 -- >>> sameStratum(zeros(2, 3), [7, 8], [7, 7, 8])
 -- [[1, 1, 0], [0, 0, 1]]
-def sameStratum(grid, down, across) ≔
-  if rank(down) = 0 ∨ rank(across) = 0 then ones(grid) else [down[i] = across[j] for i, j]
+def sameStratum(grid: [k, n], down, across) ≔ [_arePeers(down, i, across, j) for i in range(k), j in range(n)]
 
 -- The k×n matrix that is 1 where row j of a study is in the stratum of moment m, and entered before its time.
 -- `moments` is a record {time, stratum} of k times. Free until it is stored.
 -- >>> hasEntered(followUp([5, 8], [1, 0], [0, 6]), { time ≔ [6, 7], stratum ≔ 0 })
 -- [[1, 0], [1, 1]]
 def hasEntered(study, moments) ≔
-  let isPeer ≔ sameStratum(zeros(count(moments.time), count(study.time)), moments.stratum, study.stratum)
-  in if hasEntries(study) then [isPeer[m, j] · (study.entry[j] < moments.time[m]) for m, j] else isPeer
+  [_arePeers(moments.stratum, m, study.stratum, j) · (if hasEntries(study) then study.entry[j] < moments.time[m] else 1)
+   for m in positions(moments.time), j in positions(study.time)]
 
 -- The risk sets: the k×n matrix that is 1 where row j is in the stratum of moment m, and entryⱼ < timeₘ ≤ timeⱼ.
 -- Free until it is stored; a sum over it is O((n + k) log n).
@@ -95,8 +97,8 @@ def eventMoments(study) ≔
 -- >>> let study ≔ followUp([5, 2, 1, 3], [1, 1, 0, 0]) in lastMoment(study, eventMoments(study), study.time)
 -- [1, 0, -1, 0]
 def lastMoment(study, moments, times: [n]) ≔
-  let isPeer ≔ sameStratum(zeros(n, count(moments.time)), study.stratum, moments.stratum)
-  in max([maximum(m for m if isPeer[j, m] ∧ moments.time[m] ≤ times[j]) for j], −1)
+  let { time, stratum } ≔ moments
+  in max([maximum(m for m if _arePeers(study.stratum, j, stratum, m) ∧ time[m] ≤ times[j]) for j], −1)
 
 -- ── Concordance ──
 

@@ -110,8 +110,8 @@ def laidOver(m: _npt.ArrayLike, v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     """
 
 @_definition
-def sameStratum(grid: _t.Any, down: _t.Any, across: _t.Any) -> _t.Any:
-    """def sameStratum(grid, down, across)
+def sameStratum(grid: _npt.ArrayLike, down: _t.Any, across: _t.Any) -> _t.Any:
+    """def sameStratum(grid: [k, n], down, across)
 
     A matrix like `grid` that is 1 where label i of `down` equals label j of `across`. If either is one number, there are
     no strata, and it is all ones. Free until it is stored.

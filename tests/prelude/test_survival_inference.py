@@ -255,3 +255,15 @@ def test_a_fit_has_the_derivatives_of_its_maximum(name):
     up, down = (module.found(t, d, x + h * dx, w + h * dw) for h in (1e-4, -1e-4))
     in_x, in_w = module.slopes(t, d, x, w)
     assert_close((in_x * dx).sum() + in_w @ dw, (up - down) / 2e-4, 1e-5)
+
+
+def test_no_sum_over_risk_sets_is_taken_row_by_row():
+    t, d, x, options = random_study(0, options=["entry", "strata", "weights"])
+    fit, (entry, strata, weights) = survival.cox(t, d, x, **options), options.values()
+    for plan in (
+        survival.kaplanMeier.explain(t, d, entry, weights, group=strata),
+        survival.cox.explain(t, d, x, **options),
+        survival.proportionalHazards.explain(fit, t, d, x, **options),
+        survival.coxSurvival.explain(fit, x, t, strata),
+    ):
+        assert "sort and running sum" in str(plan) and "a comprehension: a loop" not in str(plan)
