@@ -15,24 +15,26 @@ def sequenceEdges(lengths, steps: []) ≔
 def transitionAt(tr, t) ≔ if rank(tr) = 2 then tr else tr[t]
 
 -- prior[t] is the distribution of the state given the steps before t, α[t] is that given step t too, and c[t] is the
--- chance of step t given those before it. β[t] is the chance of the steps after t from each state, over their c.
+-- chance of step t given those before it. β[t] is the chance of the steps after t from each state at t, and onward[t]
+-- from each state at t + 1; both are divided by the c of those steps.
 def _scaled(em: [T, S], tr, p0, isEdge) ≔
   let forth[t in range(T)] ≔
     let prior ≔ if isEdge[t] then p0 else forth[t − 1].α @ transitionAt(tr, t − 1), c ≔ prior @ em[t]
     in { prior, c, α ≔ prior · em[t] / c },
       { prior, c, α } ≔ forth,
-      β[t in reversed(range(T))] ≔
-        if isEdge[t + 1] then ones(p0) else transitionAt(tr, t) @ (em[t + 1] · β[t + 1] / c[t + 1]),
-      inPrior ≔ [em[t, j] · β[t, j] / c[t] for t, j], moves ≔ range(max(T − 1, 0)),
-      onward ≔ [if isEdge[t + 1] then 0 else inPrior[t + 1, j] for t in moves, j] in
+      back[t in reversed(range(T))] ≔
+        if isEdge[t + 1] then { onward ≔ zeros(S), β ≔ ones(p0) }
+        else let onward ≔ em[t + 1] · back[t + 1].β / c[t + 1] in { onward, β ≔ transitionAt(tr, t) @ onward },
+      { onward, β } ≔ back in
   { score ≔ sum(ln(c)), filtered ≔ α, occupancy ≔ α · β, inEm ≔ [prior[t, j] · β[t, j] / c[t] for t, j],
-    inP0 ≔ [sum(inPrior[t, j] for t in range(T) if isEdge[t]) for j],
-    inTr ≔ if rank(tr) = 2 then [sum(α[t, i] · onward[t, j] for t in moves) for i, j]
-           else [α[t, i] · onward[t, j] for t in moves, i, j],
+    inP0 ≔ let firsts ≔ which(isEdge[:T]) in [sum(em[t, j] · β[t, j] / c[t] for t in firsts) for j],
+    inTr ≔ if rank(tr) = 2 then [sum(α[t, i] · onward[t, j] for t) for i, j]
+           else [α[t, i] · onward[t, j] for t in range(rows(tr)), i, j],
     -- What underflow takes from α matters only if a small c or a large β magnifies it.
     isSound ≔ all(1e-90 < c < 1e90) ∧ all(β < 1e100) }
 
--- The same, with each of those four as its logarithm.
+-- The same, with each of those as its logarithm. `em` is ln(em / c), and `top` comes off it first, or a wild outlier
+-- would round the prior away.
 def _inLogs(logEm: [T, S], tr, p0, isEdge) ≔
   let forth[t in range(T)] ≔
     let prior ≔ if isEdge[t] then ln(p0)
@@ -41,16 +43,15 @@ def _inLogs(logEm: [T, S], tr, p0, isEdge) ≔
         top ≔ maximum(prior + logEm[t]), rest ≔ logSumExp(prior + (logEm[t] − top)), em ≔ (logEm[t] − top) − rest
     in { prior, c ≔ top + rest, em, α ≔ prior + em },
       { prior, c, em, α } ≔ forth,
-      β[t in reversed(range(T))] ≔
-        if isEdge[t + 1] then zeros(S)
-        else let later ≔ em[t + 1] + β[t + 1], logTr ≔ ln(transitionAt(tr, t))
-             in [logSumExp(logTr[i, j] + later[j] for j) for i],
-      inPrior ≔ em + β, moves ≔ range(max(T − 1, 0)),
-      onward ≔ [if isEdge[t + 1] then −∞ else inPrior[t + 1, j] for t in moves, j] in
+      back[t in reversed(range(T))] ≔
+        if isEdge[t + 1] then { onward ≔ zeros(S) − ∞, β ≔ zeros(S) }
+        else let onward ≔ em[t + 1] + back[t + 1].β, logTr ≔ ln(transitionAt(tr, t))
+             in { onward, β ≔ [logSumExp(logTr[i, j] + onward[j] for j) for i] },
+      { onward, β } ≔ back in
   { score ≔ sum(c), filtered ≔ exp(α), occupancy ≔ exp(α + β), inEm ≔ [exp(prior[t, j] + β[t, j] − c[t]) for t, j],
-    inP0 ≔ [sum(exp(inPrior[t, j]) for t in range(T) if isEdge[t]) for j],
-    inTr ≔ if rank(tr) = 2 then [sum(exp(α[t, i] + onward[t, j]) for t in moves) for i, j]
-           else [exp(α[t, i] + onward[t, j]) for t in moves, i, j],
+    inP0 ≔ let firsts ≔ which(isEdge[:T]) in [sum(exp(em[t, j] + β[t, j]) for t in firsts) for j],
+    inTr ≔ if rank(tr) = 2 then [sum(exp(α[t, i] + onward[t, j]) for t) for i, j]
+           else [exp(α[t, i] + onward[t, j]) for t in range(rows(tr)), i, j],
     isSound ≔ 1 }
 
 -- {score, filtered, occupancy, start, transition, inEm, inTr, inP0}. The first five are as in trellisFilter and
@@ -60,10 +61,11 @@ def _inLogs(logEm: [T, S], tr, p0, isEdge) ≔
 -- ... forwardBackward(observe, [[1, 1], [1, 3]], [[1, 0], [0, 1]], [1, 0], 2, 2).inTr
 -- [[1, 3], [0, 0]]
 def forwardBackward(observe, source, tr, p0: [S], steps: [], lengths) ≔
-  let { weights, shift, logs } ≔ [observe(source, t) for t in range(steps)], isEdge ≔ sequenceEdges(lengths, steps),
+  let { weights, shift } ≔ [observe(source, t) for t in range(steps)], isEdge ≔ sequenceEdges(lengths, steps),
       scaled ≔ _scaled(weights, tr, p0, isEdge),
       { score, filtered, occupancy, inEm, inTr, inP0 } ≔
-        if scaled.isSound then scaled else _inLogs([logs[t, s] − shift[t] for t, s], tr, p0, isEdge) in
+        if scaled.isSound then scaled
+        else _inLogs([observe(source, t).logs − shift[t] for t], tr, p0, isEdge) in
   { score ≔ score + sum(shift), filtered, occupancy,
     start ≔ [sum(occupancy[t, s] for t in range(steps) if isEdge[t]) for s],
     transition ≔ if rank(tr) = 2 then tr · inTr

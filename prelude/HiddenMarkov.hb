@@ -232,18 +232,22 @@ def _normalDraws(means: [S, D], covariances: [S, D, D], states: [T], seed) ≔
   require ¬any(isMissing(roots)) else "each of the fit's covariances must be positive definite" in
   [means[states[t], i] + sum(roots[states[t], i, j] · z[t, j] for j) for t, i]
 
+-- Drawing every step in every state costs less than a row of K weights for each step.
+def _symbolDraws(emission: [S, K], states: [T], seed) ≔
+  indices([categorical(seed, range(T), row) for row in emission][states, range(T)])
+
 -- {states, observations}: a random sequence from a fit, which starts from startOf(fit). The same seed gives the same
--- sequence. O(steps·(S + D²)).
+-- sequence. O(steps·(S + D²)), or O(steps·S·log K) for symbols.
 -- >>> simulate({ start ≔ [1, 0], transition ≔ [[0, 1], [1, 0]], emission ≔ [[0, 0, 1], [1, 0, 0]] }, 3).observations
 -- [2, 0, 2]
 fn simulate(fit, steps: [], seed: [] ≔ 0) ↦
-  let states ≔ sampleStates(fit.transition, startOf(fit), steps, seed), counters ≔ positions(states),
-      S ≔ count(fit.start),
-      covered ≔ rows(if given(fit.rates) then fit.rates else if given(fit.means) then fit.means else _symbolTable(fit)) in
-  require covered = S else "the fit has {S} states, but parameters for {covered}" in
+  let states ≔ sampleStates(fit.transition, startOf(fit), steps, seed), S ≔ count(fit.start),
+      perState(parameters) ≔
+        let found ≔ rows(parameters) in
+        require found = S else "the fit has {S} states, but parameters for {found}" in parameters in
   { states,
     observations ≔
-      if given(fit.rates) then poisson(seed, counters, fit.rates[states])
-      else if ¬given(fit.means) then categorical(seed, counters, _symbolTable(fit)[states])
-      else if rank(fit.means) = 2 then _normalDraws(fit.means, fit.covariances, states, seed)
-      else _normalDraws(_asMatrix(fit.means), reshape(fit.covariances, S, 1, 1), states, seed)[:, 0] }
+      if given(fit.rates) then poisson(seed, positions(states), perState(fit.rates)[states])
+      else if ¬given(fit.means) then _symbolDraws(perState(_symbolTable(fit)), states, seed)
+      else if rank(fit.means) = 2 then _normalDraws(perState(fit.means), fit.covariances, states, seed)
+      else _normalDraws(_asMatrix(perState(fit.means)), reshape(fit.covariances, S, 1, 1), states, seed)[:, 0] }

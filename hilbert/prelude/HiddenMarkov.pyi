@@ -276,7 +276,7 @@ def simulate(fit: _t.Any, steps: _t.SupportsFloat, seed: _t.SupportsFloat = ...)
     """fn simulate(fit, steps: [], seed: [] ≔ 0)
 
     {states, observations}: a random sequence from a fit, which starts from startOf(fit). The same seed gives the same
-    sequence. O(steps·(S + D²)).
+    sequence. O(steps·(S + D²)), or O(steps·S·log K) for symbols.
     >>> simulate({ start ≔ [1, 0], transition ≔ [[0, 1], [1, 0]], emission ≔ [[0, 0, 1], [1, 0, 0]] }, 3).observations
     [2, 0, 2]
     """
