@@ -84,7 +84,18 @@ class Lifter(Batch):
             parts = tuple(self.full(arg) if op == "stack" else swapped(builder, self.full(arg)) for arg in args)
             first, *rest = self.shape(node.shape)
             return Lifted(swapped(builder, builder.add(op, parts, (first, self.count, *rest), node.attr)), True)
+        if op == "put" and len(args) == 3 and args[1].rank <= 1 and not self.varies(args[1:2]):
+            return self._put(node)
         return None
+
+    def _put(self, node: Node) -> Lifted:
+        """All the entries write to the same rows, so they go second."""
+        if not self.is_reached:
+            raise self.unsafe()
+        builder, (x, index, rows) = self.builder, node.args
+        table, new = swapped(builder, self.full(x)), self.full(rows, (*index.shape, *x.shape[1:]))
+        args = (table, self.get(index).node, swapped(builder, new) if index.rank else new)
+        return Lifted(swapped(builder, builder.add("put", args, table.shape, node.attr)), True)
 
     def _entrywise(self, node: Node) -> Lifted:
         for arg in node.args:

@@ -23,12 +23,20 @@ def is_lean(builder: Builder, block: Block, along: Node | None = None, padded: S
         return True
     inputs = sorted(needs(block.nodes, block.results or ()), key=lambda value: value.rank)
     room = [value.shape for value in inputs if value.rank]
-    # Some of a tensor's rows take no more room than all of them.
+    # Some of a tensor's rows, or a few more than it has, take about the room of all of them.
     room += [
         (*shape[:axis], along, *shape[axis + 1 :])
         for shape in room
         for axis, size in enumerate(shape)
-        if along and builder.bounds.is_below(along, size, 0)
+        if along and builder.bounds.is_below(along, size, -_SHORT_AXIS)
+    ]
+    # Nor do some of a result's columns.
+    sizes = dict.fromkeys(size for value in inputs for size in value.shape)
+    room += [
+        (*value.shape[:-1], size)
+        for value in block.results or ()
+        for size in sizes
+        if value.rank > 1 and builder.bounds.is_below(size, value.shape[-1], 0)
     ]
     # A sum under a mask may keep further axes, as long as it has lost the one that it ran over.
     is_masked = along and padded and all(size.depth <= builder.depth for size in padded)
