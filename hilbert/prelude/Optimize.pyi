@@ -3,12 +3,8 @@
 # mypy: disable-error-code="assignment"
 """The maximum of any function, and maximum likelihood with standard errors.
 
-The climb takes damped Newton steps on exact derivatives; with many parameters, L-BFGS does most of it. A survey of
-the summit then tells a peak from a slope that levels off. Where the climb is held up, at a kink or a wall of −∞, an
-evolution strategy takes over.
-
-Inside, the parameters are one vector, and a problem is {f, start, lower, upper}. Each mention of f is compiled anew,
-so there are only four: for the gradient, the Hessian, the survey and the search.
+Prelude.Climbing goes up on exact derivatives, and Prelude.Summits judges where it stops. If it is held up, at a kink
+or a wall of −∞, Prelude.Evolution searches on. To them the parameters are one vector.
 """
 
 import typing as _t
@@ -29,6 +25,9 @@ from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
+from .Evolution import searchByEvolution as searchByEvolution
+from .Climbing import climbToSummit as climbToSummit
+from .Summits import surveySummit as surveySummit
 
 __all__ = ['maximize', 'maximumLikelihood']
 
@@ -48,10 +47,10 @@ def maximize(objective: _t.Any, start: _t.Any, data: _t.Any = ...) -> MaximizeRe
     """fn maximize(objective, start, data?)
 
     Climbs objective(parameters, data) from `start` to a local maximum; without `data`, objective(parameters). `start` is
-    a tensor, or a record of them, in any units. The result is {at, value, iterations, converged}, with `at` like `start`.
-    The objective may give −∞ to mark a bound. `converged` is 1 only at a maximum: it is 0 beside NaN, and where the
-    function levels off or has no limit. An iteration costs a Hessian for up to 12 parameters, and otherwise mostly a
-    gradient and O(n); at a kink or a bound, 8n + 20 values and O(n³).
+    a tensor, or a record of them, in any units. Gives {at, value, iterations, converged}, with `at` like `start`. The
+    objective may give −∞ to mark a bound. `converged` is 1 only at a maximum: it is 0 beside NaN, and where the function
+    levels off or has no limit. An iteration costs a Hessian for up to 12 parameters, and otherwise mostly a gradient and
+    O(n); at a kink or a bound, 8n + 20 values and O(n³).
     >>> maximize(p ↦ ln(p.rate) − 4 · p.rate, { rate ≔ 1 }).at.rate
     0.25
     """
@@ -87,12 +86,12 @@ class MaximumLikelihoodResult(_Result):
 def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t.Any = ..., atMost: _t.Any = ..., level: _t.SupportsFloat = ...) -> MaximumLikelihoodResult:
     """fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] ≔ 0.95)
 
-    Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. The
-    result is {at, stdErr, lower, upper, covariance, logLikelihood, aic, iterations}. The first four are like `start`, with
-    Wald's band at `level`, and `covariance` is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
-    `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. An estimate on
-    its bound has NaN for its error, and is held fixed for the others'. It is an error, which names the parameters, if
-    there is no maximum or the data do not determine it. Costs as `maximize`, and at least one Hessian.
+    Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. Gives
+    {at, stdErr, lower, upper, covariance, logLikelihood, aic, iterations}. The first four are like `start`, with Wald's
+    band at `level`; `covariance` is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
+    `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. An estimate
+    on its bound has NaN for its error, and is held fixed for the others'. If there is no maximum, or the data do not
+    determine it, the error names the parameters. It costs as `maximize`, and at least one Hessian and O(n³).
     >>> maximumLikelihood(p ↦ 100 · ln(p.rate) − 50 · p.rate, { rate ≔ 1 }, atLeast ≔ { rate ≔ 0 }).stdErr.rate
     0.2
     """

@@ -17,6 +17,8 @@ fn logistic(x: [n, k], y) ↦
 -- Studies with known variances, which differ further by the variance τ^power.
 fn pooled(y, v, power) ↦
   maximumLikelihood(p ↦ gaussian({ μ ≔ p.μ, v ≔ v + p.τ^power }, y), { μ ≔ 0, τ ≔ 1 }, atLeast ≔ { τ ≔ 0 })
+fn counts(x: [n, k], y) ↦
+  maximumLikelihood(p ↦ let η ≔ p.a + x @ p.β in sum(y · η − exp(η)), { a ≔ 0, β ≔ zeros(k) })
 fn product(y) ↦ maximumLikelihood(p ↦ gaussian({ μ ≔ p.a · p.b, v ≔ p.v }, y), { a ≔ 1, b ≔ 2, v ≔ 1 })
 fn laplace(y) ↦ maximumLikelihood(p ↦ −sum(abs(y − p.centre)), { centre ≔ 0.1 })
 fn sensitivity(y) ↦ ∂ normal(y).at.v / ∂ y
@@ -76,8 +78,8 @@ def test_no_answer_is_an_error_that_names_the_parameters(models):
     assert "determine β[`age`] and β[`months`]:" in refusal(models.logistic, table.assign(months=12 * table.age), y)
     assert "determine β[`none`]:" in refusal(models.logistic, table.assign(none=0), y)
     assert "determine a and b:" in refusal(models.product, x[:, 0] + 5)
-    assert "as v goes to 0" in refusal(models.normal, [3, 3, 3])
-    assert "centre lies at a kink" in refusal(models.laplace, [1, 2.5, 7])
+    assert "at the bound of v" in refusal(models.normal, [3, 3, 3])
+    assert "centre is at a kink" in refusal(models.laplace, [1, 2.5, 7])
 
 
 def test_refusals(models):
@@ -102,3 +104,11 @@ def test_the_garch_example_recovers_its_parameters():
     example = runpy.run_path(str(ROOT / "examples" / "garch.py"))
     fit, truth = example["fit"], [example[name] for name in ("OMEGA", "ALPHA", "BETA")]
     assert (np.less(fit.lower, truth) & np.less(truth, fit.upper)).all()
+
+
+def test_the_hessian_of_a_regression_is_a_product_of_matrices(models):
+    x, y = trial(20)
+    assert "loop<∂" not in str(models.counts.explain(x, y))
+    fit, design = models.counts(x, y), np.c_[np.ones(400), x]
+    rates = np.exp(fit.at.a + x @ fit.at.β)
+    assert_close(fit.covariance, np.linalg.inv(design.T * rates @ design), rtol=1e-6)

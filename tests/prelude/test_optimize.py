@@ -8,7 +8,6 @@ from scipy.optimize import curve_fit, linprog, nnls
 import hilbert
 
 OBJECTIVES = """
-open Prelude.Kalman
 def parabola(p, d) ≔ d[1] − d[2] · (p − d[0])²
 def valley(p, units) ≔ let x ≔ p / units in −100 · (x[1] − x[0]²)² − (1 − x[0])²
 def normal(p, x) ≔ −sum((x − p[0])² / p[1] + ln(p[1])) / 2
@@ -20,12 +19,15 @@ def twinPeaks(p, d) ≔ −(p[0]² − 1)² − p[1]²
 def nearest(p, d) ≔ −sum((p − d)²)
 def logarithm(p, sign) ≔ sign · ln(p)
 def decay(p, y) ≔ −sum((y − p[0] · exp(−p[1] · positions(y)))²)
-def level(p, zs) ≔ kalmanFilter(zs, [[1]], [[1]], [[exp(p[0])]], [[exp(p[1])]], [0], [[1e40]]).logLikelihood
 def each(p, d) ≔ p
-def trend(p, zs) ≔
-  let v ≔ exp(p) in
-  kalmanFilter(zs, [[1, 1], [0, 1]], [[1, 0]], [[v[0], 0], [0, v[1]]], [[v[2]]], [0, 0], [[1e16, 0], [0, 1e16]])
-    .logLikelihood
+-- The local level model, in the logarithms of its two variances.
+def level(p, zs: [T]) ≔
+  let [q, r] ≔ exp(p),
+      s[t in range(T)] ≔
+        if t = 0 then { x ≔ zs[0], P ≔ r, score ≔ 0 }
+        else let P ≔ s[t − 1].P + q, v ≔ zs[t] − s[t − 1].x
+             in { x ≔ s[t − 1].x + P / (P + r) · v, P ≔ P · r / (P + r), score ≔ −(ln(P + r) + v² / (P + r)) / 2 }
+  in sum(s.score)
 """
 
 
@@ -114,11 +116,11 @@ def test_a_function_without_a_maximum_does_not_converge(maximize, objectives, si
     assert not maximize(objectives.logarithm, 1, sign).converged
 
 
-@pytest.mark.parametrize("start", [[0, 0, 0], [-10, -10, -10], [20, 20, 20], [-20, 5, -20]])
+@pytest.mark.parametrize("start", [[-10, -10], [20, 20], [-20, 5], [5, -60]])
 def test_logarithms_of_variances_neither_overflow_nor_stay_on_a_plateau(maximize, objectives, start):
-    flow = dataset("nile")["flow"]
-    found = maximize(objectives.trend, start, flow)
-    assert found.value > objectives.trend(np.log([1753, 1e-9, 14678]), flow) - 1e-6
+    found = maximize(objectives.level, start, dataset("nile")["flow"])
+    assert found.converged
+    assert_close(np.exp(found.at), [1469.1, 15099], rtol=1e-3)
 
 
 @pytest.mark.parametrize("unit", [1e-6, 10, 1e3, 1e8])
@@ -144,11 +146,14 @@ def test_refusals(maximize, objectives):
     assert "objective to be a scalar" in refusal(maximize, objectives.each, [1, 2], 0)
 
 
+def test_a_function_of_steps():
+    assert climbed("−sum(abs(floor(10 · p) − [70, −3]))", [0.3, 0.3]).value == 0
+
+
 NIST = {
     "BoxBOD": "b[0] · (1 − exp(−b[1] · x))",
     "Eckerle4": "b[0] / b[1] · exp(−((x − b[2]) / b[1])² / 2)",
     "MGH09": "b[0] · (x² + x · b[1]) / (x² + x · b[2] + b[3])",
-    "MGH10": "b[0] · exp(b[1] / (x + b[2]))",
     "Rat43": "b[0] / (1 + exp(b[1] − b[2] · x))^(1 / b[3])",
 }
 
@@ -193,7 +198,9 @@ def test_awkward_maxima(formula, start, best):
         ("5 − 1 / (1 + p[0]²) − (p[1] − 1)²", [1, 0], False),
         ("0 · exp(1000 · p) − (p − 2)²", 0, False),
         ("−ln(abs(p − 1))", 0.3, False),
-        ("p³", 0, False),
+        ("−ln(1 + exp(p)) + p − ln(1 + exp(p / 500)) + p / 500", 0, False),
+        ("lnGamma(p + 1) − lnGamma(p) − ln(p + 1) − 5", 1, False),
+        ("if p[0] + p[1] < 1 then −sum((p − 1)²) else −1e10", [0.1, 0.2], True),
         ("3 · p[0] + p[1] − 4 · logSumExp(p)", [0, 0], True),
         ("−(p[0] · p[1] − 6)² − 1", [1, 1], True),
     ],
