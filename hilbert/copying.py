@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 
 from hilbert.builder import Builder
 from hilbert.ir import VIEWS, Block, Node
@@ -13,7 +13,8 @@ class Copier:
     """A value that has no copy stands for itself."""
 
     def __init__(self, builder: Builder, copies: Mapping[Node, Node]) -> None:
-        self.builder, self.copies = builder, dict(copies)
+        self.builder = builder
+        self.copies: MutableMapping[Node, Node] = dict(copies)
 
     def value(self, node: Node) -> Node:
         if node.op == "constant":
@@ -37,7 +38,7 @@ class Copier:
         builder.site = node.site
         args, blocks = self.values(node.args), tuple(map(self._block, node.blocks))
         if node.outputs is not None:
-            builder.append(Node(node.op, args, attr=node.attr, blocks=blocks, outputs=self._declared(node.outputs)))
+            builder.append(Node(node.op, args, attr=node.attr, blocks=blocks, outputs=self.declared(node.outputs)))
         elif node.op in ENTRYWISE and not node.rank:
             self.copies[node] = entrywise(builder, node.op, *args)
         else:
@@ -45,12 +46,12 @@ class Copier:
 
     def _block(self, original: Block) -> Block:
         with self.builder.inside(Block()) as block:
-            block.params = self._declared(original.params)
+            block.params = self.declared(original.params)
             self.copy_all(original.nodes)
             block.results = None if original.results is None else self.values(original.results)
         return block
 
-    def _declared(self, variables: tuple[Node, ...]) -> tuple[Node, ...]:
+    def declared(self, variables: Sequence[Node]) -> tuple[Node, ...]:
         for variable in variables:
             self.copies[variable] = self.builder.variable(self.values(variable.shape), variable.whole)
         return self.values(variables)

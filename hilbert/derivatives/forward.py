@@ -85,7 +85,7 @@ class _Sweep:
         changes = {k: self.changes[node.args[k]] for k in steps.carriers(node) if node.args[k] in self.changes}
         if not changes:
             return
-        step, rule = Step(writer, copies.of(node.args), copies[node], node), steps.rule_of(node, changes)
+        step, rule = Step(writer, copies.values(node.args), copies[node], node), steps.rule_of(node, changes)
         assert rule is not None
         if isinstance(rule, Differential):
             nodes, placeholders, result = steps.expanded(writer, step, rule, changes)
@@ -108,13 +108,13 @@ class _Sweep:
     def _declared(self, values: Sequence[Node], crossing: Crossing, copies: Copies) -> tuple[Node, ...]:
         tangents = crossing.declared()
         self.changes |= crossing.unpacked(tangents)
-        return copies.declare(values) + tangents
+        return copies.declared(values) + tangents
 
     def _sent(
         self, senders: Sequence[Node], receivers: Sequence[Node], way: Crossing, copies: Copies
     ) -> tuple[Node, ...]:
         sizes = dict(zip(receivers, senders, strict=True))
-        return copies.of(senders) + way.packed(self._passed(senders, receivers), lambda n: copies[sizes.get(n, n)])
+        return copies.values(senders) + way.packed(self._passed(senders, receivers), lambda n: copies[sizes.get(n, n)])
 
     def _branch(self, node: Node, copies: Copies) -> None:
         writer, crossing = self._writer, self._crossing(node.values, copies)
@@ -159,7 +159,7 @@ class _Sweep:
         loop, params, results = self._loop
         args, outputs = self._sent(node.args, loop.blocks[0].params, params, copies), tuple[Node, ...]()
         if node.op == "recurse":
-            outputs = copies.declare(node.values) + (tangents := results.declared())
+            outputs = copies.declared(node.values) + (tangents := results.declared())
             received = results.unpacked(tangents)
             self._receive(node.values, [received.get(value) for value in loop.values])
         self._writer.site = node.site
@@ -167,10 +167,10 @@ class _Sweep:
 
     def _stated(self, node: Node, copies: Copies) -> None:
         (rule,), inner = node.blocks, copies.inner()
-        inner.update(rule.params, copies.of(node.values))
+        inner.update(rule.params, copies.values(node.values))
         for each in rule.nodes:
             if each.op == "differential":
-                inner[each] = self._writer.fresh(filled(self._writer, 0, inner.of(each.shape)))
+                inner[each] = self._writer.fresh(filled(self._writer, 0, inner.values(each.shape)))
             else:
                 self.node(each, inner)
         seeds = self._passed([each.args[0] for each in differentials(rule)], differentials(rule))

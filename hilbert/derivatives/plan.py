@@ -153,7 +153,7 @@ class Plan:
 
         def need(values: Iterable[Node], exactly: bool = False) -> None:
             for value in map(self.resolved, values):
-                if value.op == "spread" and value in self.stored and value in block.nodes:
+                if value.op == "spread" and value in self.stored:
                     value = self.resolved(value.args[0])
                 is_lost = value in self.stored or (exactly and value in self._inexact)
                 if is_lost and not any(value in self.kept[each] for each in blocks):

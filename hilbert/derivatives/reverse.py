@@ -33,7 +33,7 @@ class Pullback:
                     with writer.replacing(node):
                         self._tapes[node] = record(plan, copies, node.values)
                 else:
-                    self._tapes[node] = record(plan, copies, copies.inner().declare(node.values))
+                    self._tapes[node] = record(plan, copies, copies.inner().declared(node.values))
 
     def __call__(self, seeds: Sequence[Change | None]) -> list[Change | None]:
         sweep = Sweep(self._copies, self._active, self._tapes)
@@ -101,10 +101,10 @@ class Sweep:
         writer = self.writer
         for node in nodes:
             if node.op == "differential":
-                copies[node] = writer.fresh(filled(writer, 0, copies.of(node.shape)))
+                copies[node] = writer.fresh(filled(writer, 0, copies.values(node.shape)))
             elif node.op == "loop" and not self.active.isdisjoint(node.values):
                 plan = Plan(node, self.active, writer.size_texts)
-                self._tapes[node] = record(plan, copies, copies.declare(node.values))
+                self._tapes[node] = record(plan, copies, copies.declared(node.values))
             else:
                 copies.copy(node)
 
@@ -148,10 +148,9 @@ class Sweep:
 
     def _primitive(self, original: Node, copies: Copies) -> None:
         writer, change = self.writer, self.changes.pop(original)
-        *views, node = steps.direct(original)
-        self.replay(views, copies)
+        node = steps.direct(original)
         positions = [k for k in steps.carriers(node) if node.args[k] in self.active]
-        step, rule = Step(writer, copies.of(node.args), copies[original], node), steps.rule_of(node, positions)
+        step, rule = Step(writer, copies.values(node.args), copies[original], node), steps.rule_of(node, positions)
         assert rule is not None
         if isinstance(rule, Differential):
             nodes, placeholders, result = steps.expanded(writer, step, rule, positions)
@@ -168,7 +167,7 @@ class Sweep:
 
     def _stated(self, node: Node, copies: Copies) -> None:
         (rule,), inner = node.blocks, copies.inner()
-        inner.update(rule.params, copies.of(node.values))
+        inner.update(rule.params, copies.values(node.values))
         self.replay(rule.nodes, inner)
         wanted = [pair for pair in zip(rule.results or (), self.taken(node.values), strict=True) if pair[1]]
         sources = [each for each in differentials(rule) if each.args[0] in self.active]

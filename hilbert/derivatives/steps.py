@@ -47,24 +47,24 @@ def is_linear(node: Node, varying: Collection[int]) -> bool:
     return isinstance(rule, Linear) or (len(varying) == 1 and (node.op == "·" or isinstance(rule, Multilinear)))
 
 
-def direct(node: Node) -> list[Node]:
+def direct(node: Node) -> Node:
     """A stand-in that reads or writes entries of a table itself, and not of a row or a column, all of whose cotangent
-    would have to be made. The views that it needs come before it."""
+    would have to be made."""
     if node.op not in ("read", "put"):
-        return [node]
+        return node
     x, *rest = node.args
     if node.op == "put" and node.attr is None and rest[-1].op == "put" and rest[-1].attr is None:
-        (row,) = direct(rest[-1])
+        row = direct(rest[-1])
         if row.args[0].op == "read" and row.args[0].args == node.args[:-1] and not _has_tensors(rest[:-1]):
-            return [Node("put", node.args[:-1] + row.args[1:], node.shape)]
+            return Node("put", node.args[:-1] + row.args[1:], node.shape)
     if node.op == "read" and x.op == "read" and not _has_tensors(x.args[1:]):
         return direct(Node("read", (*x.args, *rest), node.shape))
     if node.op == "read" and x.op == "spread" and len(x.axes) == x.rank and not _has_tensors(rest):
         ranges = [Node("range", (size,), (size,)) for size in node.shape]
         laid = [Node("spread", (each,), node.shape, (axis,)) for axis, each in enumerate(ranges)]
         along = [*rest, *(laid if node.rank > 1 else ranges)]
-        return [*ranges, *laid, Node("read", (x.args[0], *(along[axis] for axis in x.axes)), node.shape)]
-    return [node]
+        return Node("read", (x.args[0], *(along[axis] for axis in x.axes)), node.shape)
+    return node
 
 
 def _has_tensors(indices: Sequence[Node]) -> bool:

@@ -107,12 +107,12 @@ class _Recorder:
                 writer.append(
                     Node("again", tuple(map(functools.partial(self._op, "max"), tops, body.params)), outputs=())
                 )
-            results = (*body.params, *copies.of(root.values), *([turns] if turns else []), *self._state.values())
-            body.results = Copies(writer).declare(results)
+            results = (*body.params, *copies.values(root.values), *([turns] if turns else []), *self._state.values())
+            body.results = Copies(writer).declared(results)
             writer.branch(fits, (Block(results=results), again), body.results)
         final = Copies(writer)
-        rooms = final.declare(body.params)
-        extras = final.declare(results[len(rooms) + len(outputs) :])
+        rooms = final.declared(body.params)
+        extras = final.declared(results[len(rooms) + len(outputs) :])
         writer.loop(root.attr_as(Looping).name, body, guesses, (*rooms, *outputs, *extras))
         return Tape(self._plan, {key: final[node] for key, node in self._state.items()}, turns and final[turns])
 
@@ -213,14 +213,14 @@ class _Recorder:
         stand_in, before = self._plan.turns.get(node), dict(self._state)
         with writer.inside(Block()) as body:
             inner, turns = copies.inner(), (writer.variable(),) if stand_in else ()
-            body.params = (*inner.declare(original.params), *self._received(keys), *turns)
+            body.params = (*inner.declared(original.params), *self._received(keys), *turns)
             self._loops.append((keys, turns[0] if turns else None))
             body.results = (*(self._block(original, inner, keys) or ()), *turns)
             self._loops.pop()
         self._state, writer.site = before, node.site
-        starts = (*copies.of(node.args), *self._sent(keys), *([writer.constant(0)] if stand_in else []))
-        given = copies.declare(node.values) if outputs is None else outputs
-        counted = copies.declare([stand_in] if stand_in else [])
+        starts = (*copies.values(node.args), *self._sent(keys), *([writer.constant(0)] if stand_in else []))
+        given = copies.declared(node.values) if outputs is None else outputs
+        counted = copies.declared([stand_in] if stand_in else [])
         writer.loop(node.attr_as(Looping).name, body, starts, (*given, *self._received(keys), *counted))
 
     def _block(self, block: Block, copies: Copies, keys: Sequence[Hashable]) -> tuple[Node, ...] | None:
@@ -233,14 +233,14 @@ class _Recorder:
             self._node(node, copies)
         if not is_pushed:
             self._push(block, copies)
-        return None if block.results is None else copies.of(block.results) + self._sent(keys)
+        return None if block.results is None else copies.values(block.results) + self._sent(keys)
 
     def _node(self, node: Node, copies: Copies) -> None:
         writer = self._writer
         if node.op in SELF_CALLS:
             keys, turns = self._loops[-1]
-            args = (*copies.of(node.args), *self._sent(keys), *([self._op("+", turns, 1)] if turns else []))
-            outputs = (*copies.declare(node.values), *self._received(keys)) if node.op == "recurse" else ()
+            args = (*copies.values(node.args), *self._sent(keys), *([self._op("+", turns, 1)] if turns else []))
+            outputs = (*copies.declared(node.values), *self._received(keys)) if node.op == "recurse" else ()
             writer.site = node.site
             writer.append(Node(node.op, args, attr=node.attr, outputs=outputs))
         elif node not in self._plan.recorded:
@@ -256,7 +256,7 @@ class _Recorder:
                 arms.append(arm)
             self._state, writer.site = before, node.site
             returns = any(arm.results is not None for arm in arms)
-            outputs = (*copies.declare(node.values), *self._received(keys)) if returns else ()
+            outputs = (*copies.declared(node.values), *self._received(keys)) if returns else ()
             writer.branch(copies[node.args[0]], arms, outputs)
 
     def _push(self, block: Block, copies: Copies) -> None:

@@ -63,7 +63,7 @@ class Unwinding:
         """The values from outside a loop, and the hoisted ones in it, to whose cotangents it adds."""
         (body,), sweep = loop.blocks, self._sweep
         within = list(walk(body.nodes))
-        shortcuts = [each for node in within for each in steps.direct(node) if each is not node]
+        shortcuts = list(map(steps.direct, (node for node in within if not node.blocks)))
         used = inputs(Node("loop", blocks=(Block(body.params, [*body.nodes, *shortcuts], body.results),), outputs=()))
         used += [param for param in body.params if param in self._plan.aliases]
         used += [value for node in within for value in node.values if value in self._plan.hoisted]
@@ -201,23 +201,23 @@ class Unwinding:
         def restore(values: Iterable[Node]) -> None:
             for value in values:
                 if value in kept:
-                    copies[value] = self._tape.pop(writer, Stack(block, value), copies.of(value.shape), sweep.tops)
-                elif value in plan.stored:
+                    copies[value] = self._tape.pop(writer, Stack(block, value), copies.values(value.shape), sweep.tops)
+                elif value in plan.stored and value.op != "spread":
                     # Only its shape is ever asked for.
-                    copies[value] = filled(writer, 0, copies.of(value.shape))
+                    copies[value] = filled(writer, 0, copies.values(value.shape))
 
         restore(value for value in kept if not value.rank)
         restore(value for value in dict.fromkeys([*block.params, *kept]) if value.rank and value not in own)
         aliases = [param for param in plan.aliases if plan.resolved(param) in kept]
-        copies.update(aliases, copies.of(map(plan.resolved, aliases)))
+        copies.update(aliases, copies.values(map(plan.resolved, aliases)))
         for node in block.nodes:
             if goes_on([node]):
                 break
             is_lost = all(value in kept or value in plan.stored for value in node.values)
             if node.op == "loop" and plan.stored.isdisjoint(node.values):
                 sweep.replay([node], again := copies.inner())
-                copies.update(tensors := [value for value in node.values if value not in kept], again.of(tensors))
-            elif not is_lost or (node.op == "spread" and node not in kept):
+                copies.update(tensors := [value for value in node.values if value not in kept], again.values(tensors))
+            elif not is_lost:
                 sweep.replay([node], copies)
             else:
                 restore(value for value in node.values if value.rank)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hilbert.builder import Builder
-from hilbert.ir import Block, Looping, Node, Shape
-from hilbert.primitives import ENTRYWISE, entrywise
+from hilbert.copying import Copier
+from hilbert.ir import VIEWS, Block, Looping, Node
+from hilbert.primitives import entrywise
 
 
 class Writer(Builder):
@@ -73,58 +75,31 @@ class Writer(Builder):
         self.append(Node("loop", tuple(starts), attr=Looping(name), blocks=(body,), outputs=tuple(outputs)))
 
 
-class Copies:
-    """What stands for each original value. One that has no entry, here or in an outer block, stands for itself."""
+class Copies(Copier):
+    """The way back visits a block more than once, so what stands for its values is kept apart for each visit."""
 
     def __init__(self, writer: Writer, outer: Copies | None = None) -> None:
-        self.writer, self._outer = writer, outer
-        self._own: dict[Node, Node] = {}
+        super().__init__(writer, {})
+        self.writer, self.copies = writer, ChainMap({}, outer.copies) if outer else {}
 
     def __getitem__(self, node: Node) -> Node:
-        copies: Copies | None = self
-        while copies is not None:
-            if node in copies._own:
-                return copies._own[node]
-            copies = copies._outer
-        return node
+        return self.value(node)
 
     def __setitem__(self, node: Node, copy: Node) -> None:
-        self._own[node] = copy
+        self.copies[node] = copy
 
     def inner(self) -> Copies:
         return Copies(self.writer, self)
 
-    def of(self, nodes: Iterable[Node]) -> Shape:
-        return tuple(self[node] for node in nodes)
-
     def update(self, nodes: Iterable[Node], copies: Iterable[Node]) -> None:
-        self._own.update(zip(nodes, copies, strict=True))
-
-    def declare(self, variables: Sequence[Node]) -> tuple[Node, ...]:
-        for variable in variables:
-            self[variable] = self.writer.variable(self.of(variable.shape), variable.whole)
-        return self.of(variables)
+        self.copies.update(zip(nodes, copies, strict=True))
 
     def copy(self, node: Node) -> None:
-        writer, args = self.writer, self.of(node.args)
-        blocks = tuple(map(self._copy_block, node.blocks))
-        writer.site = node.site
-        if node.outputs is not None:
-            writer.append(Node(node.op, args, attr=node.attr, blocks=blocks, outputs=self.declare(node.outputs)))
-        elif node.op == "varying":
-            self[node] = args[0]
+        if node.op == "varying":
+            # Its ∂ has been taken.
+            self[node] = self[node.args[0]]
         elif node.op == "differential":
-            self[node] = writer.append(Node(node.op, args, self.of(node.shape)))
-        elif node.op in ENTRYWISE:
-            self[node] = entrywise(writer, node.op, *args)
-        else:
-            self[node] = writer.add(node.op, args, self.of(node.shape), node.attr, node.whole)
-
-    def _copy_block(self, original: Block) -> Block:
-        inner = self.inner()
-        with self.writer.inside(Block()) as block:
-            block.params = inner.declare(original.params)
-            for node in original.nodes:
-                inner.copy(node)
-        block.results = None if original.results is None else inner.of(original.results)
-        return block
+            # It belongs to one rule, and must not be taken for that of a rule around it.
+            self[node] = self.writer.append(Node(node.op, self.values(node.args), self.values(node.shape)))
+        elif node.op not in VIEWS:
+            super().copy(node)
