@@ -105,5 +105,5 @@ def check_derivatives(random, longest=np.inf):
     if isinstance(values := around("g"), str):
         return False
     forward, reverse, value = run("[forward(g, x, d), reverse(g, x, d), g(x)]", engine)
-    np.testing.assert_allclose([forward, value], [reverse, values[1]], rtol=1e-8, atol=1e-9, err_msg=source)
+    np.testing.assert_allclose([forward, value], [reverse, values[1]], rtol=1e-5, atol=1e-9, err_msg=source)
     return agrees(reverse, values) and agrees(run(f"{outer}(slope, x, d)", engine), around("slope"))

@@ -27,6 +27,7 @@ RULES: dict[str, list[Rule]] = {
     "contract": [
         comparisons.reduce_comparison,
         shares.multiply_out,
+        shares.sum_shares,
         shares.find_first_maximum,
         spreads.contract_factors,
         spreads.reduce_alone,

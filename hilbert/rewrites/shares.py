@@ -1,4 +1,4 @@
-"""Rules that keep the derivative of a sorted sum sorted.
+"""Rules that keep the derivative of a reduction as lean as the reduction: sorted, and with no array of its terms.
 
 Such a derivative is a sum of products, some of whose factors are shares exp(xⱼ − yᵢ) of a log-sum-exp. It is multiplied
 out, and each product becomes sums that the other rules know. A maximum needs its position instead.
@@ -6,23 +6,20 @@ out, and each product becomes sums that the other rules know. A maximum needs it
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import math
 import sys
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from hilbert.ir import Block, Node
-from hilbert.operations import Op
 from hilbert.primitives import entrywise
-from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import (
     ARG_MAX,
     LOG_SUM,
     MAX_PLUS,
     SUM,
-    Labels,
     Semiring,
     Subscripts,
     distinct,
@@ -30,121 +27,42 @@ from hilbert.primitives.contraction.subscripts import (
 from hilbert.primitives.layout import counting, filled
 from hilbert.primitives.sorting import argsort
 from hilbert.rewrites.cases import ABOVE, BELOW, EQUAL, Case, pairs_along, split
-from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, number, operation
+from hilbert.rewrites.expanding import Expansion, Inseparable, Product
+from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, number, operation, parts
 from hilbert.rewrites.rewriter import Rewriter
 from hilbert.rewrites.spreads import label_sizes
 
-_MOST_OPERATIONS, _MOST_PAIRS, _MOST_PRODUCTS = 1024, 5, 128
+_MOST_OPERATIONS, _MOST_PAIRS, _MOST_LOG_SUMS = 1024, 5, 4
 # Remembered while a rule builds its own sums. One that no other rule can take would come back to it for ever.
 _MULTIPLYING = "multiplying out"
 
 
-class _Inseparable(Exception):
-    pass
-
-
-class _Product(NamedTuple):
-    """Π factors · exp(Σ exponents) where all the gates hold, and nothing elsewhere."""
-
-    gates: tuple[Formula, ...] = ()
-    factors: tuple[Formula, ...] = ()
-    exponents: tuple[Formula, ...] = ()
-
-    def times(self, other: _Product) -> _Product:
-        return _Product(*(mine + its for mine, its in zip(self, other, strict=True)))
-
-
-class _Masked:
+class _Masked(Expansion):
     """A contraction's term, split by how the comparisons along one reduced label come out."""
 
     def __init__(self, formulas: Formulas, term: Formula, label: int) -> None:
-        self.formulas, self.label = formulas, label
+        super().__init__(formulas)
+        self.label = label
         pairs = [pair for pair in pairs_along(term, label) if set(pair.query.labels) - set(pair.item.labels)]
         if not 0 < len(pairs) <= _MOST_PAIRS:
-            raise _Inseparable
+            raise Inseparable
         self._partners = set(distinct(pair.query.labels for pair in pairs)).difference(*(p.item.labels for p in pairs))
         self.cases = list(split(formulas, term, pairs))
 
     def is_mixed(self, formula: Formula) -> bool:
         return self.label in formula.labels and not self._partners.isdisjoint(formula.labels)
 
-    def joined(self, op: Op, formulas: Sequence[Formula], otherwise: float) -> Formula:
-        return functools.reduce(functools.partial(operation, op), formulas or [self.formulas.constant(otherwise)])
-
-    def where(self, gates: Sequence[Formula], value: Formula, otherwise: float) -> Formula:
-        nothing = self.formulas.constant(otherwise)
-        return operation("select", self.joined("∧", gates, 1), value, nothing) if gates else value
-
-    def reduced(self, semiring: Semiring, term: Formula, labels: Labels, output: Labels) -> Entry:
-        operand = self.formulas.build(term, labels), labels
-        return Entry(contraction(self.formulas.rewriter, semiring, [operand], output, self.formulas.sizes), output)
-
     def swept(self, semiring: Semiring, case: Case, term: Formula, empty: float) -> Entry:
         term = self.where([_comparison(*relation.pair, relation.signs) for relation in case.relations], term, empty)
         rest = tuple(label for label in term.labels if label != self.label)
         return self.reduced(semiring, term, (*rest, self.label), rest)
 
-    def products(self, formula: Formula) -> list[_Product]:
-        if number(formula) == 0:
-            return []
-        if not self.is_mixed(formula):
-            return [_Product(factors=(formula,))]
-        match formula:
-            case Operation("plus", (a, b)):
-                return self.products(a) + self.products(b)
-            case Operation("negate", (a,)):
-                return self._crossed(self.products(a), [_Product(factors=(self.formulas.constant(-1),))])
-            case Operation("·", (a, b)):
-                return self._crossed(self.products(a), self.products(b))
-            case Operation("/", (a, b)) if not self.is_mixed(b):
-                return self._crossed(self.products(a), self.products(operation("/", self.formulas.constant(1), b)))
-            case Operation("select", (gate, a, b)):
-                sides = ((gate, self.products(a)), (operation("¬", gate), self.products(b)))
-                return [each for its, side in sides if side for each in self._crossed(side, self._gates(its))]
-            case Operation("∧" | "∨" | "¬"):
-                return self._gates(formula)
-            case Operation("share", (a, b)):
-                return [self._exponents(a).times(_Product(exponents=(operation("negate", b),)))]
-        raise _Inseparable
-
-    def _crossed(self, firsts: Sequence[_Product], seconds: Sequence[_Product]) -> list[_Product]:
-        if len(firsts) * len(seconds) > _MOST_PRODUCTS:
-            raise _Inseparable
-        return list(itertools.starmap(_Product.times, itertools.product(firsts, seconds)))
-
-    def _gates(self, gate: Formula) -> list[_Product]:
-        """The ways in which it can hold, which do not overlap."""
-        if not self.is_mixed(gate):
-            return [_Product(gates=(gate,))]
-        match gate:
-            case Operation("∧", (a, b)):
-                return self._crossed(self._gates(a), self._gates(b))
-            case Operation("∨", (a, b)):
-                return self._gates(a) + self._gates(operation("∧", operation("¬", a), b))
-            case Operation("¬", (Operation("∧" | "∨" as op, args),)):
-                return self._gates(operation("∨" if op == "∧" else "∧", *(operation("¬", arg) for arg in args)))
-            case Operation("¬", (Operation("¬", (a,)),)):
-                return self._gates(a)
-        raise _Inseparable
-
-    def _exponents(self, formula: Formula) -> _Product:
-        if not self.is_mixed(formula):
-            return _Product(exponents=(formula,))
-        match formula:
-            case Operation("+", (a, b)):
-                return self._exponents(a).times(self._exponents(b))
-            case Operation("−", (a, b)) if not self.is_mixed(b):
-                return self._exponents(a).times(_Product(exponents=(operation("negate", b),)))
-            case Operation("select", (gate, a, b)) if number(b) == -math.inf and len(ways := self._gates(gate)) == 1:
-                return ways[0].times(self._exponents(a))
-        raise _Inseparable
-
-    def sides(self, product: _Product) -> tuple[_Product, _Product]:
+    def sides(self, product: Product) -> tuple[Product, Product]:
         """What depends on the label, and what does not."""
         if any(self.is_mixed(formula) for formula in product.exponents):
-            raise _Inseparable
+            raise Inseparable
         inner, outer = (
-            _Product(*(tuple(each for each in group if (self.label in each.labels) == is_inner) for group in product))
+            Product(*(tuple(each for each in group if (self.label in each.labels) == is_inner) for group in product))
             for is_inner in (True, False)
         )
         return inner, outer._replace(gates=tuple(dict.fromkeys(outer.gates)))
@@ -157,18 +75,20 @@ def _comparison(item: Formula, query: Formula, signs: frozenset[float]) -> Formu
     return operation("≤" if EQUAL in signs else "<", *((item, query) if BELOW in signs else (query, item)))
 
 
-def _ways(rewriter: Rewriter, node: Node) -> Iterator[_Masked]:
+def _term(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
     subscripts = node.attr_as(Subscripts)
     if rewriter.patterned.isdisjoint(node.args) or any(len(set(each)) < len(each) for each in subscripts.inputs):
-        return
+        return None
     formulas = Formulas(rewriter, label_sizes(node), _MOST_OPERATIONS)
     factors = map(formulas.read, node.args, subscripts.inputs)
-    term = functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
-    for label in subscripts.reduced:
-        try:
-            yield _Masked(formulas, term, label)
-        except _Inseparable:
-            continue
+    return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
+
+
+def _ways(rewriter: Rewriter, node: Node) -> Iterator[_Masked]:
+    if found := _term(rewriter, node):
+        for label in node.attr_as(Subscripts).reduced:
+            with contextlib.suppress(Inseparable):
+                yield _Masked(*found, label)
 
 
 def multiply_out(rewriter: Rewriter, node: Node) -> Node | None:
@@ -179,7 +99,7 @@ def multiply_out(rewriter: Rewriter, node: Node) -> Node | None:
     for masked in _ways(rewriter, node):
         try:
             groups = _grouped(masked)
-        except _Inseparable:
+        except Inseparable:
             continue
         labels = tuple(label for label in subscripts.labels if label != masked.label)
         rewriter.remember(_MULTIPLYING, True)
@@ -190,18 +110,18 @@ def multiply_out(rewriter: Rewriter, node: Node) -> Node | None:
     return None
 
 
-def _grouped(masked: _Masked) -> dict[tuple[Case, _Product, _Product], list[Formula]]:
+def _grouped(masked: _Masked) -> dict[tuple[Case, Product, Product], list[Formula]]:
     """Products that differ only in factors of the item make one sum."""
-    groups: dict[tuple[Case, _Product, _Product], list[Formula]] = {}
+    groups: dict[tuple[Case, Product, Product], list[Formula]] = {}
     for case in masked.cases:
         for product in masked.products(case.value):
-            inner, outer = masked.sides(product.times(_Product(case.gates)))
+            inner, outer = masked.sides(product.times(Product(case.gates)))
             weight = masked.where(inner.gates, masked.joined("·", inner.factors, 1), 0)
-            groups.setdefault((case, _Product(exponents=inner.exponents), outer), []).append(weight)
+            groups.setdefault((case, Product(exponents=inner.exponents), outer), []).append(weight)
     return groups
 
 
-def _summed(masked: _Masked, case: Case, inner: _Product, outer: _Product, weight: Formula) -> Formula:
+def _summed(masked: _Masked, case: Case, inner: Product, outer: Product, weight: Formula) -> Formula:
     zero = masked.formulas.constant(0)
     total: Formula
     if inner.exponents or outer.exponents:
@@ -237,6 +157,73 @@ def _positive_part(masked: _Masked, case: Case, weight: Formula, exponent: Formu
     return Entry(rewriter.either(count.node, some, none), part.labels)
 
 
+class _Outer(Expansion):
+    """A term that has more entries than any tensor in it."""
+
+    def is_mixed(self, formula: Formula) -> bool:
+        return not any(isinstance(part, Entry) and set(part.labels) == set(formula.labels) for part in parts(formula))
+
+
+def sum_shares(rewriter: Rewriter, node: Node) -> Node | None:
+    # Σⱼ wᵢⱼ exp(Aᵢₖ + Bₖⱼ − yᵢⱼ) is a log-sum-exp for each sign of w, which never holds all its terms
+    subscripts = node.attr_as(Subscripts)
+    if subscripts.semiring != SUM or not (found := _term(rewriter, node)):
+        return None
+    outer, term = _Outer(found[0]), found[1]
+    if not any(isinstance(part, Operation) and part.op == "share" and outer.is_mixed(part) for part in parts(term)):
+        return None
+    try:
+        products = outer.products(term)
+    except Inseparable:
+        return None
+    weights = [_weights(outer, product) for product in products]
+    if not all(product.exponents for product in products) or sum(2 ** len(each) for each in weights) > _MOST_LOG_SUMS:
+        return None
+    totals = []
+    for product, its in zip(products, weights, strict=True):
+        for signs in itertools.product((1, -1), repeat=len(its)):
+            signed = [
+                operation("·", weight, outer.formulas.constant(sign)) for weight, sign in zip(its, signs, strict=True)
+            ]
+            total = _where_positive(outer, signed, product.exponents, subscripts)
+            totals.append(total if math.prod(signs) > 0 else operation("negate", total))
+    return rewriter.report(
+        "shares summed as logarithms", outer.formulas.build(outer.joined("+", totals, 0), subscripts.output)
+    )
+
+
+def _weights(outer: _Outer, product: Product) -> list[Formula]:
+    """One for each set of labels that the factors and gates lie along."""
+    by_size = sorted(dict.fromkeys(product.factors + product.gates), key=lambda each: -len(each.labels))
+    homes = {each: next(other for other in by_size if set(each.labels) <= set(other.labels)) for each in by_size}
+    return [
+        outer.where(
+            [gate for gate in product.gates if homes[gate] == home],
+            outer.joined("·", [factor for factor in product.factors if homes[factor] == home], 1),
+            0,
+        )
+        for home in dict.fromkeys(homes.values())
+    ]
+
+
+def _where_positive(
+    outer: _Outer, weights: Sequence[Formula], exponents: Sequence[Formula], subscripts: Subscripts
+) -> Formula:
+    formulas, rewriter, output = outer.formulas, outer.formulas.rewriter, subscripts.output
+    entries, zero = list(map(formulas.entry, weights)), formulas.constant(0)
+    counts = [operation("¬", operation("≤", weight, zero)) for weight in entries]
+    any_counts = outer.joined("∧", [outer.reduced(SUM, each, each.labels, ()) for each in counts], 1)
+    with rewriter.inside(Block()) as some:
+        logs = [
+            outer.where([each], operation("ln", weight), -math.inf)
+            for each, weight in zip(counts, entries, strict=True)
+        ]
+        total = outer.reduced(LOG_SUM, outer.joined("+", [*logs, *exponents], 0), subscripts.labels, output)
+        some.results = (entrywise(rewriter, "exp", total.node),)
+    none = Block(results=(filled(rewriter, 0, total.node.shape),))
+    return Entry(rewriter.either(formulas.entry(any_counts).node, some, none), output)
+
+
 def find_first_maximum(rewriter: Rewriter, node: Node) -> Node | None:
     # The first j that has the largest wⱼ among those with vⱼ ≤ uᵢ is the one that comes first in a stable sort of −w
     subscripts = node.attr_as(Subscripts)
@@ -262,7 +249,7 @@ def find_first_maximum(rewriter: Rewriter, node: Node) -> Node | None:
 def _best_of(masked: _Masked, case: Case) -> tuple[Formula, Formula]:
     """The largest term of a case, where NaN beats all, and its first position. With no term it is −∞."""
     formulas, rewriter, along = masked.formulas, masked.formulas.rewriter, (masked.label,)
-    inner, outer = masked.sides(_Product(case.gates))
+    inner, outer = masked.sides(Product(case.gates))
     finite = operation("min", case.value, formulas.constant(sys.float_info.max))
     value: Formula = operation("select", operation("isMissing", case.value), formulas.constant(math.inf), finite)
     order = places = counting(rewriter, formulas.sizes[masked.label])

@@ -107,3 +107,14 @@ def test_a_chain_of_log_sums_takes_its_exponentials_once(term, scale, forbidden)
     fast, plain = (hilbert.loads(source, engine="numpy", optimize=optimize).f for optimize in (True, False))
     assert_close(fast(p), plain(p), rtol=1e-10, atol=1e-200)
     assert "exponentials taken once" in fast.explain(p)
+
+
+@pytest.mark.parametrize("semiring", ["einlogsum", "einmaxplus"])
+def test_the_gradient_of_a_matrix_product_never_holds_its_terms(semiring):
+    source = f"""def score(p, A) ≔ sum(sin({semiring}("ik,kj->ij", p[0] · A, select(A > 1.5, −∞, cos(p[1] · A)))))
+        fn f(p, A) ↦ ∂ score(p, A) / ∂ p"""
+    arguments = [0.7, 1.3], np.random.default_rng(0).normal(size=(6, 6))
+    fast, dense = (hilbert.loads(source, engine="numpy", optimize=optimize).f for optimize in (True, False))
+    assert np.isfinite(dense(*arguments)).all()
+    assert_close(fast(*arguments), dense(*arguments), atol=1e-10)
+    assert largest(fast.explain([1, 1], np.zeros((100, 100)))) <= 100**2
