@@ -24,6 +24,7 @@ docs: .venv/.installed
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/gradients.py
 	$(BIN)/python benchmarks/own_models.py
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/cores.py

@@ -36,8 +36,8 @@ def derivative(builder: Builder, u: Value, x: Value) -> Value:
             raise ShapeError(f"∂ takes numbers or records, but this is {describe(builder, value)}", builder.site)
     writer, us, xs = Writer(builder), tensors(u), tensors(x)
     if any(each.op != "varying" for each in xs):
-        problem = "∂ needs a parameter, or a name bound by let; for a size, an index or a table"
-        raise CompileError(f"{problem}, bind it afresh first, as in let x ≔ x in …", builder.site)
+        problem = "∂ cannot vary a size"
+        raise CompileError(f"{problem}; to vary its number, bind that afresh first, as in let n ≔ n in …", builder.site)
     if builder.is_sketching:
         blanks = (filled(builder, 0, each.shape + other.shape) for each in us for other in xs)
         return _each_tensor(u, (_each_tensor(x, blanks, builder.site) for _ in us), builder.site)

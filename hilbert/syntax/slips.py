@@ -99,6 +99,8 @@ def _message(word: str, acceptable: set[str], text: str, offset: int) -> str:
         return hint
     if acceptable == {"PARTIAL"} or ("DIVIDE" in acceptable and "PLUS" not in acceptable):
         return f"a derivative is written ∂ u / ∂ x, with u in parentheses if it is a sum or product, but found {found}"
+    if word in ("[", ".") and (by := re.search(r"/\s*(?:∂|\\d)\s*(\w+)\s*$", text[max(offset - 200, 0) : offset])):
+        return f"∂ differentiates by a whole name; write (∂ u / ∂ {by[1]}) in parentheses, and take the part from that"
     after_value = "PLUS" in acceptable
     wanted = [shown for name, shown in _WANTED.items() if name in acceptable]
     if after_value:

@@ -156,6 +156,8 @@ def test_a_rule_is_neither_compiled_nor_run_without_a_derivative():
         ("differential(x)", "only in the rule", "differential"),
         ("∂ withDerivative(x, y ↦ if x > 0 then differential(x) else 0) / ∂ x", "run-time if", "differential"),
         ("let go(k, y) ≔ if k = 2 then ∂ y / ∂ x else go(k + 1, y · x) in go(0, 1)", "inside a loop", "∂"),
+        ("∂ x.a / ∂ x.a", "whole name", ".a"),
+        ("let g(v: [n]) ≔ ∂ n² / ∂ n in g([x])", "size", "∂"),
         ("∂ stackedEigen([[x]]) / ∂ x", "stackedEigen", "stackedEigen"),
     ],
 )
