@@ -1,5 +1,5 @@
 -- Input checks that the other modules share. Each gives 1, or stops the call with the caller's name for the argument
--- and the position that broke it. Use one as `let _ ≔ checkFinite(x) in …`. Each is one pass over its argument.
+-- and the position that broke it. Use one as `require checkFinite(x) in …`. Each is one pass over it.
 
 -- Every entry is a number, and not ±∞.
 -- >>> checkFinite([1, 2])
@@ -16,8 +16,8 @@ def checkWeights(w) ≔
 -- >>> checkDistribution([[0.33, 0.67], [1, 0]])
 -- 1
 def checkDistribution(p) ≔
-  let _ ≔ checkWeights(p),
-      total ≔ if rank(p) = 1 then [sum(p)] else einsum("...j->...", p) in
+  require checkWeights(p) in
+  let total ≔ if rank(p) = 1 then [sum(p)] else einsum("...j->...", p) in
   require abs(total − 1) ≤ 0.005 + 1e-12 else "each row of probabilities must sum to 1; divide percentages by 100" in 1
 
 -- Event indicators: 1 for an event, 0 for a subject who was censored.

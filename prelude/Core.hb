@@ -85,12 +85,12 @@ def all(x) ≔ sum(¬x) = 0
 -- 1
 def any(x) ≔ sum(select(x, 1, 0)) > 0
 
-def _product(factors, i, sofar) ≔ if i ≥ count(factors) then sofar else _product(factors, i + 1, sofar · factors[i])
-
 -- The product of all the entries of a tensor of any rank; 1 if it has none. One pass.
 -- >>> product([2, −3, 4])
 -- -24
-def product(x) ≔ _product(reshape(x, size(x)), 0, 1)
+def product(x) ≔
+  let factors ≔ reshape(x, size(x)), p[k in range(size(x) + 1)] ≔ if k = 0 then 1 else p[k − 1] · factors[k − 1]
+  in p[size(x)]
 
 -- ln Σ exp(x) over all the entries of a tensor of any rank, without overflow; −∞ if it has none. Two passes.
 -- >>> logSumExp([1000, 1000]) − ln(2)
@@ -141,8 +141,7 @@ def reversed(x) ≔ x[rows(x) − 1 − range(rows(x))]
 -- >>> binned([2, 0, 2], [1, 10, 100], 3)
 -- [10, 0, 101]
 def binned(codes: [n], weights, k: []) ≔
-  let grid ≔ zeros(n, k)
-  in einsum("ik,i...->k...", lifted(grid, codes) = einsum("ik,k->ik", ones(grid), range(k)), weights)
+  einsum("ik,i...->k...", [code = c for code in codes, c in range(k)], weights)
 
 -- The positions at which a vector holds, in order. O(n).
 -- >>> which([0, 1, 0, 1])

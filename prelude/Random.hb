@@ -5,20 +5,23 @@
 -- A stream of uniform draws of its own for each use, and for each try of a rejection method.
 def _draw(seed, counter, use, try ≔ 0) ≔ uniform(uniform(seed, use + try / 1024), counter)
 
+def _checkStream(seed, counter) ≔
+  require ¬isMissing(seed + counter) else "a draw needs a seed and a counter that are numbers" in 1
+
 def _boxMuller(u, v) ≔ sqrt(−2 · ln(u)) · cos(2 · π · v)
 
 -- Standard normal draws, in the shape of the counter. O(n).
 -- >>> round(sum(normal(1, range(10000))²) / 10000)
 -- 1
 def normal(seed, counter) ≔
-  require ¬isMissing(seed + counter) else "a draw needs a seed and a counter that are numbers" in
+  require _checkStream(seed, counter) in
   _boxMuller(_draw(seed, counter, 1), _draw(seed, counter, 2))
 
 -- Exponential draws with mean 1, in the shape of the counter; divide them by a rate. O(n).
 -- >>> round(sum(exponential(1, range(10000))) / 10000)
 -- 1
 def exponential(seed, counter) ≔
-  require ¬isMissing(seed + counter) else "a draw needs a seed and a counter that are numbers" in
+  require _checkStream(seed, counter) in
   −ln(_draw(seed, counter, 3))
 
 -- Marsaglia and Tsang's rejection method, for a shape of 1 or more. NaN marks the draws that are still to be made.
@@ -34,7 +37,7 @@ def _gamma(seed, counter, shape, try, draws) ≔
 -- >>> round(sum(gamma(1, range(10000), 3)) / 10000)
 -- 3
 def gamma(seed, counter, shape) ≔
-  require ¬isMissing(seed + counter) else "a draw needs a seed and a counter that are numbers" in
+  require _checkStream(seed, counter) in
   require 0 < shape < 1e300 else "the shape of a gamma distribution must be above 0, and finite" in
   let draws ≔ _gamma(seed, counter, shape + (shape < 1), 0, zeroed(seed + counter + shape) / 0)
   in select(shape < 1, draws · _draw(seed, counter, 7)^(1 / shape), draws)
@@ -64,7 +67,7 @@ def _manyEvents(seed, counter, rate, try, draws) ≔
 -- >>> round(sum(poisson(1, range(10000), 30)) / 10000)
 -- 30
 def poisson(seed, counter, rate) ≔
-  require ¬isMissing(seed + counter) else "a draw needs a seed and a counter that are numbers" in
+  require _checkStream(seed, counter) in
   require 0 ≤ rate ≤ 1e15 else "the rate of a Poisson distribution must be from 0 to 1e15" in
   let isLow ≔ rate < 10, none ≔ zeroed(seed + counter + rate),
       few ≔ _fewEvents(rate, 0, exp(−rate), select(isLow, _draw(seed, counter, 10), none), none)
@@ -72,18 +75,16 @@ def poisson(seed, counter, rate) ≔
 
 -- For each draw, how many of the running totals of its weights it has passed.
 def _passed(u: [n], weights) ≔
-  if rank(weights) = 1
-  then let totals ≔ cumsum(weights), grid ≔ zeros(n, count(totals)) in
-    einsum("ik->i", einsum("ik,k->ik", ones(grid), totals) < lifted(grid, u · maximum(totals)))
-  else let totals ≔ einsum("ki->ik", cumsum(einsum("ik->ki", weights))) in
-    einsum("ik->i", totals < lifted(totals, u · einmax("ik->i", totals)))
+  let passed(draw, totals) ≔ sum(totals < draw · maximum(totals)) in
+  if rank(weights) = 1 then let totals ≔ cumsum(weights) in [passed(draw, totals) for draw in u]
+  else [passed(u[i], cumsum(weights[i])) for i]
 
 -- Positions 0 … k−1, drawn in proportion to a vector of k weights, for a counter that is a scalar or a vector.
 -- O((n + k) log k). An n×k matrix gives each of n counters its own row of weights, in O(n·k).
 -- >>> categorical(1, range(3), [0, 5, 0])
 -- [1, 1, 1]
 def categorical(seed, counter, weights) ≔
-  require ¬isMissing(seed + counter) else "a draw needs a seed and a counter that are numbers" in
+  require _checkStream(seed, counter) in
   require 0 ≤ weights < ∞ else "weights must be finite and not negative; these are not logarithms" in
-  require 0 < einsum("...k->...", weights) < ∞ else "the weights of a draw must have a sum that is above 0, and finite" in
+  require 0 < einsum("...k->...", weights) < ∞ else "the weights of a draw must have a finite sum above 0" in
   let u ≔ _draw(seed, counter, 11) in indices(if rank(u) = 0 then _passed([u], weights)[0] else _passed(u, weights))

@@ -1,12 +1,12 @@
 -- Summaries of a sample. Each takes all the entries of a tensor of any rank. A NaN is an error; to leave missing
--- values out of a vector, pass `x[which(¬isMissing(x))]`.
+-- values out of a vector, pass `[v for v in x if ¬isMissing(v)]`.
 
 def _checkPresent(x) ≔ require ¬isMissing(x) else "a value is missing" in 1
 
 -- The sum of the entries; 0 if there are none. O(n).
 -- >>> total([1, 2, 6])
 -- 9
-def total(x) ≔ let _ ≔ _checkPresent(x) in sum(x)
+def total(x) ≔ require _checkPresent(x) in sum(x)
 
 -- The arithmetic mean of one entry or more. O(n).
 -- >>> mean([1, 2, 6])
@@ -32,7 +32,8 @@ def std(x) ≔ sqrt(variance(x))
 -- 3
 def median(x) ≔
   require size(x) > 0 else "a median needs at least one value" in
-  let _ ≔ _checkPresent(x), n ≔ size(x), ordered ≔ sort(reshape(x, n))
+  require _checkPresent(x) in
+  let n ≔ size(x), ordered ≔ sort(reshape(x, n))
   in ordered[floor((n − 1) / 2)] / 2 + ordered[floor(n / 2)] / 2
 
 -- The quantiles at the probabilities p, in the shape of p. They interpolate between the sorted entries, which stand at
@@ -42,6 +43,7 @@ def median(x) ≔
 def quantile(x, p) ≔
   require size(x) > 0 else "a quantile needs at least one value" in
   require 0 ≤ p ≤ 1 else "a quantile needs a probability, from 0 to 1" in
-  let _ ≔ _checkPresent(x), ordered ≔ sort(reshape(x, size(x))), place ≔ p · (size(x) − 1),
+  require _checkPresent(x) in
+  let ordered ≔ sort(reshape(x, size(x))), place ≔ p · (size(x) − 1),
       below ≔ ordered[floor(place)], above ≔ ordered[ceil(place)], share ≔ place − floor(place)
   in select(below = above, below, (1 − share) · below + share · above)

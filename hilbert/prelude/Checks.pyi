@@ -2,7 +2,7 @@
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
 """Input checks that the other modules share. Each gives 1, or stops the call with the caller's name for the argument
-and the position that broke it. Use one as `let _ ≔ checkFinite(x) in …`. Each is one pass over its argument.
+and the position that broke it. Use one as `require checkFinite(x) in …`. Each is one pass over it.
 """
 
 import typing as _t

@@ -2,7 +2,7 @@
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
 """Summaries of a sample. Each takes all the entries of a tensor of any rank. A NaN is an error; to leave missing
-values out of a vector, pass `x[which(¬isMissing(x))]`.
+values out of a vector, pass `[v for v in x if ¬isMissing(v)]`.
 """
 
 import typing as _t
