@@ -190,8 +190,10 @@ class Writer:
         if self.chance(0.15):
             vector = {"n": "v", "m": "w"}[size]
             return Text(*[f"{name} in {vector}"] * 2), scope._replace(scalars=(*scope.scalars, name, name)), anchor
-        if outer and not is_fixed and self.chance(0.3):
+        if outer and not is_fixed and self.chance(0.4):
             start, stop = self.pick(("0", outer[-1]), ("0", f"{outer[-1]} + 1"), (outer[-1], size), ("1", outer[0]))
+        elif scope.scalars[1:] and not is_fixed and self.chance(0.2):
+            start, stop = "0", f"min(abs({scope.scalars[-1]}), {size})"
         elif self.chance(0.25):
             start, stop = self.pick(("0", size), ("1", size), ("0", f"min(k, {size})"), ("0", f"{size} - 1"))
         else:

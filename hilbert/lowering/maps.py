@@ -91,16 +91,23 @@ def is_settled(builder: Builder, size: Node) -> bool:
     return size.depth <= builder.depth and builder.bounds.is_size(size)
 
 
+def _outside(builder: Builder, size: Node) -> Node | None:
+    """A size of the body's, where all entries share it. Only the body checks it, and there may be no entries."""
+    if size.depth > builder.depth:
+        return None
+    is_size = is_settled(builder, size)
+    return size if is_size else entrywise(builder, "select", entrywise(builder, "isSize", size), size, 0)
+
+
 def row_shapes(
     builder: Builder, entry: Value, counts: Sequence[Node], first: Callable[[], Task[Value]]
 ) -> Task[list[Shape]]:
     """A size that only the body knows is taken from the first entry, and is 0 if there is none."""
     rows = tensors(entry)
-    unknown = [
-        (k, axis) for k, row in enumerate(rows) for axis, size in enumerate(row.shape) if not is_settled(builder, size)
-    ]
+    shapes = [[_outside(builder, size) for size in row.shape] for row in rows]
+    unknown = [(k, axis) for k, shape in enumerate(shapes) for axis, size in enumerate(shape) if size is None]
     if not unknown:
-        return [row.shape for row in rows]
+        return [tuple(filter(None, shape)) for shape in shapes]
 
     def sizes(has_entries: bool) -> Task[Value]:
         value = (yield first()) if has_entries else entry
@@ -111,7 +118,7 @@ def row_shapes(
     has_entries = entrywise(builder, "<", 0, functools.reduce(functools.partial(entrywise, builder, "min"), counts))
     arms = [functools.partial(sizes, True), functools.partial(sizes, False)]
     known = dict(zip(unknown, tensors((yield control.branch(builder, has_entries, arms, False))), strict=True))
-    return [tuple(known.get((k, axis), size) for axis, size in enumerate(row.shape)) for k, row in enumerate(rows)]
+    return [tuple(size or known[k, axis] for axis, size in enumerate(shape)) for k, shape in enumerate(shapes)]
 
 
 def tried(builder: Builder, attempt: Callable[[], Task[Value]]) -> Task[tuple[Value, Block]]:

@@ -39,7 +39,7 @@ def _lifted(builder: Builder, body: Block, position: Node, count: Node, has_entr
     with builder.inside(Block()) as block:
         lifter = Lifter(builder, position, count, has_entries)
         block.results = lifter.lift(body)
-    if not is_lean(builder, block, count, [padding.bound for padding in lifter.paddings.values()]):
+    if not is_lean(builder, block, count, lifter.masked_sums):
         raise Refused
     return block
 

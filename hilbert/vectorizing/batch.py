@@ -49,6 +49,7 @@ class Batch:
         self.shared = Copier(builder, {})
         self.values = {position: Lifted(counting(builder, count), True)}
         self.paddings: dict[Node, Padding] = {}
+        self.masked_sums: list[Shape] = []
         # For each branch around the place in hand, the entries that get into its arm.
         self.arms: tuple[Node, ...] = ()
         # Whether a check has been put off, so that what follows it may see values that failed it.
@@ -138,6 +139,7 @@ class Batch:
         for axis, size in enumerate(shape):
             if size in self.paddings and axis not in kept:
                 mask = spread(self.builder, self.paddings[size].mask, (0, axis + 1), terms.shape)
+                self.masked_sums.append((self.count, *(terms.shape[each + 1] for each in kept)))
                 terms = self.apply("select", mask, terms, self.builder.constant(EMPTY[semiring.plus]))
         labels, output = tuple(range(terms.rank)), (0, *(axis + 1 for axis in kept))
         return contraction(self.builder, semiring, [(terms, labels)], output, dict(enumerate(terms.shape)))

@@ -156,8 +156,10 @@ class Lifter(Batch):
         if any(self.varies(value.shape) for value in node.values):
             return self._select(node)
         is_batched, arms, failures = not self.values.keys().isdisjoint(needs([node])), (Block(), Block()), []
+        paddings = self.paddings
         for holds, original, arm in zip((True, False), node.blocks, arms, strict=True):
-            self._failures = []
+            # What is padded inside an arm does not exist after it.
+            self._failures, self.paddings = [], dict(paddings)
             with builder.inside(arm):
                 builder.bounds.assume(condition, holds)
                 results = self._block(original)
@@ -169,7 +171,7 @@ class Lifter(Batch):
                 self.values[value] = Lifted(output, True)
             else:
                 self.shared.copies[value] = output
-        self._failures = before
+        self._failures, self.paddings = before, paddings
         if not all(each.op == "spread" and each.args[0].equals(0) for each in failures):
             outputs.append(builder.variable((self.count,)))
             before.append(outputs[-1])

@@ -17,7 +17,7 @@ _Axes: TypeAlias = Counter[Node | float]
 _SHORT_AXIS = 16
 
 
-def is_lean(builder: Builder, block: Block, along: Node | None = None, padded: Sequence[Node] = ()) -> bool:
+def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Sequence[Shape] = ()) -> bool:
     """Only arrays with an axis `along` count, if it is given. The rewrites are tried where they might help."""
     if along and not _axes((along,)):
         return True
@@ -38,29 +38,29 @@ def is_lean(builder: Builder, block: Block, along: Node | None = None, padded: S
         for size in sizes
         if value.rank > 1 and builder.bounds.is_below(size, value.shape[-1], 0)
     ]
-    # A sum under a mask may keep further axes, as long as it has lost the one that it ran over.
-    is_masked = along and padded and all(size.depth <= builder.depth for size in padded)
-    marks = [(along, size) for size in padded] if along and is_masked else [(along,) if along else ()]
-    if not _has_large(block, room, marks):
+    # A sum under a mask is held for all the entries at once, since only so can it be a sort.
+    room += sums
+    marked = (along,) if along else ()
+    if not _has_large(block, room, marked):
         return True
     copier = Copier(trial := Builder(), {})
-    for value in dict.fromkeys([*(size for shape in marks for size in shape if size.op != "constant"), *inputs]):
+    for value in dict.fromkeys([*(size for size in marked if size.op != "constant"), *inputs]):
         copier.copies[value] = trial.variable(copier.values(value.shape))
     trial.top.params = tuple(copier.copies.values())
     copier.copy_all(block.nodes)
     trial.top.results = copier.values(block.results or ())
     rewritten, _ = rewrite(trial.top)
     prune(rewritten)
-    return not _has_large(rewritten, list(map(copier.values, room)), list(map(copier.values, marks)))
+    return not _has_large(rewritten, list(map(copier.values, room)), copier.values(marked))
 
 
-def _has_large(block: Block, room: Sequence[Shape], marks: Sequence[Shape]) -> bool:
+def _has_large(block: Block, room: Sequence[Shape], marked: Shape) -> bool:
     allowed = [_axes(shape) for shape in (*room, *(value.shape for value in block.results or ()))]
     unfiltered = {node.values[0]: node.args[0].shape[0] for node in walk(block.nodes) if node.op == "nonzero"}
     for value in _arrays(block):
         axes, at_most = _axes(value.shape), _axes(tuple(unfiltered.get(size, size) for size in value.shape))
         fits = any(axes <= each or at_most <= each for each in allowed)
-        if axes.total() > 1 and not fits and any(_axes(mark) <= axes for mark in marks):
+        if axes.total() > 1 and not fits and _axes(marked) <= axes:
             return True
     return False
 

@@ -34,6 +34,7 @@ MEANINGS = {
     "[sum(if i < 2 then j else 1 for j in range(i)) for i in range(4)]": [0, 0, 2, 3],
     "[(if e < 3 then sum(range(e)) else 0) + sum(range(e)) for e in x]": [3, 0, 6, 2],
     "[if e < 9 then sum(range(e)) else 0 for e in [3, 1e15]]": [3, 0],
+    "[(if y[0] > 0 then sum(range(e)) else 0) + sum(range(e)) for e in x]": [6, 0, 12, 2],
     "sum(x[9] for i in range(0))": 0,
     "sum(sum(range(count(y) − 3)) for e in x if e > 9)": 0,
     "[sort(row)[which(sort(row))] for row in m]": [[1, 2], [1, 3]],
@@ -140,6 +141,15 @@ def test_sequences_are_read_one_at_a_time(loads):
     assert (sums.tolist(), ends.tolist()) == ([3, 0, 15], [1, 4])
 
 
+def test_a_size_that_all_entries_share_needs_no_first_entry(loads):
+    f = loads(
+        "fn f(n, rows) ↦ [let go(v) ≔ if sum(v) > r then v else go(v + 1) in go(zeros(n)) for r in range(rows)]"
+    ).f
+    assert_close(f(2, 3), [[1, 1], [1, 1], [2, 2]])
+    assert f.explain(2, 3).count("loop<go>") == 1
+    assert f(-1, 0).shape == (0, 0) and "n must be a whole number" in refusal(f, -1, 1)
+
+
 def test_positions_stay_integers_and_columns_keep_their_names():
     f = hilbert.loads('fn f(x) ↦ { top ≔ [require x[0, a] > 0 else "low" in argmax(x[:, a]) for a] }').f
     table = pd.DataFrame({"age": [1, 5, 2], "size": [9, 1, 1]})
@@ -221,6 +231,7 @@ in D[n, n]"""
         ("sum([sum(abs(x[i] − x[j]) for j) for i])", 499 * 500 * 501 / 3),
         ("sum(abs(x[i] − x[j]) for i, j)", 499 * 500 * 501 / 3),
         ("sum(abs(x[i] − x[j]) for i, j if i < j)", 499 * 500 * 501 / 6),
+        ("sum([count(j for j if x[j] < x[i]) + sum(abs(x[i] − e) for e in x[1:]) for i])", 499 * 500 * 501 / 3),
         (DISTANCE, 500),
     ],
 )
