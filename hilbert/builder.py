@@ -163,8 +163,14 @@ class Builder:
             return message(*(shape_text([next(sizes) for _ in each.shape]) for each in operands))
 
         self.check(self.arithmetic("=", a, b), [size for each in operands for size in each.shape], ShapeError, worded)
-        kept, dropped = sorted((a, b), key=lambda size: (size.attr != LABELLED, size.op != "constant", size.depth))
-        self.remember(("equals", dropped), kept)
+        return self.equate(a, b)
+
+    def equate(self, a: Node, b: Node) -> Node:
+        """Notes that two sizes have been found equal, and gives the one that stands for both."""
+        pair = self.settled(a), self.settled(b)
+        kept, dropped = sorted(pair, key=lambda size: (size.attr != LABELLED, size.op != "constant", size.depth))
+        if kept is not dropped:
+            self.remember(("equals", dropped), kept)
         return kept
 
     def same_shape(self, a: Node, b: Node, message: Callable[[str, str], str]) -> Shape:

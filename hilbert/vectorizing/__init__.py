@@ -10,7 +10,8 @@ from collections.abc import Sequence
 
 from hilbert.builder import Builder
 from hilbert.copying import Copier
-from hilbert.ir import Block, Node
+from hilbert.errors import ShapeError
+from hilbert.ir import Block, Complaint, Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.layout import filled
 from hilbert.vectorizing.batch import NeedsAnEntry, Refused
@@ -39,8 +40,11 @@ def _lifted(builder: Builder, body: Block, position: Node, count: Node, has_entr
     with builder.inside(Block()) as block:
         lifter = Lifter(builder, position, count, has_entries)
         block.results = lifter.lift(body)
-    if not is_lean(builder, block, count, lifter.masked_sums):
-        raise Refused
+        for node in block.nodes:
+            if node.op == "check" and node.args[0].op == "=" and node.attr_as(Complaint).kind is ShapeError:
+                builder.equate(*node.args[0].args)
+        if not is_lean(builder, block, count, lifter.masked_sums):
+            raise Refused
     return block
 
 

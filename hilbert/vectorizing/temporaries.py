@@ -43,10 +43,12 @@ def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Seq
     marked = (along,) if along else ()
     if not _has_large(block, room, marked):
         return True
-    copier = Copier(trial := Builder(), {})
+    copier, same = Copier(trial := Builder(), {}), dict[object, Node]()
     for value in dict.fromkeys([*(size for size in marked if size.op != "constant"), *inputs]):
-        copier.copies[value] = trial.variable(copier.values(value.shape))
-    trial.top.params = tuple(copier.copies.values())
+        # Sizes that are known to be equal are one size there.
+        variable = trial.variable(copier.values(value.shape))
+        copier.copies[value] = same.setdefault((not value.rank and builder.bounds.affine(value)) or value, variable)
+    trial.top.params = tuple(same.values())
     copier.copy_all(block.nodes)
     trial.top.results = copier.values(block.results or ())
     rewritten, _ = rewrite(trial.top)

@@ -197,6 +197,13 @@ def test_a_condition_that_compares_becomes_a_sort(loads, formula):
     assert "sort and" in f.explain(*given) and "Loops\n  none" in f.explain(*given)
 
 
+def test_sizes_that_are_only_checked_to_be_equal_still_sort():
+    f = hilbert.loads("fn f(s: [m], x: [n, p]) ↦ [sum(x[j, a] for j if s[j] = s[i]) for i, a]").f
+    given = [1, 2, 1], [[1, 2], [3, 4], [5, 6]]
+    assert_close(f(*given), [[6, 8], [3, 4], [6, 8]])
+    assert "grouped sum" in f.explain(*given) and "Loops\n  none" in f.explain(*given)
+
+
 @pytest.mark.parametrize(
     ("formula", "subscripts"),
     [
