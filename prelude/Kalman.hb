@@ -9,6 +9,7 @@
 
 open Prelude.FactoredKalman
 open Prelude.LocalLevel
+open Prelude.Optimize
 open Prelude.VagueCovariances
 
 -- ── The formulas ──

@@ -55,6 +55,11 @@ from .FactoredKalman import checkHeld as checkHeld
 from .LocalLevel import smoothedLevel as smoothedLevel
 from .LocalLevel import levelProfile as levelProfile
 from .LocalLevel import bestLogRatio as bestLogRatio
+from .Evolution import searchByEvolution as searchByEvolution
+from .Climbing import climbToSummit as climbToSummit
+from .Summits import surveySummit as surveySummit
+from .Optimize import maximize as maximize
+from .Optimize import maximumLikelihood as maximumLikelihood
 from .VagueCovariances import startingCovariance as startingCovariance
 from .VagueCovariances import propagated as propagated
 from .VagueCovariances import assembled as assembled

@@ -1,0 +1,26 @@
+"""A source file of the first release still finds every name that it could see."""
+
+import json
+
+import pytest
+from helpers import ROOT
+
+from hilbert.modules.finding import bundle_of_target, bundle_of_text
+from hilbert.modules.linking import link
+
+MODULES = json.loads((ROOT / "tests" / "data" / "first_release" / "prelude.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_module_keeps_its_names_and_their_parameters(name):
+    module = link(bundle_of_target(name))
+    for owner in (name, *MODULES[name]["opens"]):
+        for definition, parameters in MODULES[owner]["defines"].items():
+            now = module.lookup(definition).parameters
+            assert [each.name for each in now[: len(parameters)]] == parameters
+            assert not any(each.is_required for each in now[len(parameters) :]), definition
+
+
+def test_no_name_has_become_ambiguous():
+    everything = link(bundle_of_text(" ".join(f"open {name}" for name in MODULES)))
+    assert all(everything.lookup(definition) for module in MODULES.values() for definition in module["defines"])
