@@ -1,5 +1,6 @@
 """Times warm fits of Prelude.TimeSeries beside statsmodels, checks that they agree, and prints a Markdown table."""
 
+import time
 import warnings
 from pathlib import Path
 
@@ -64,8 +65,13 @@ def main() -> None:
     print_header("workload", "Hilbert", "statsmodels", "ratio")
     for title, make in ROWS:
         ours, peers, tolerance = make()
-        np.testing.assert_allclose(ours(), peers["statsmodels"](), tolerance, err_msg=title)
-        mine, theirs = best_times([ours, peers["statsmodels"]])
+        theirs = -time.perf_counter()
+        expected = peers["statsmodels"]()
+        theirs += time.perf_counter()
+        np.testing.assert_allclose(ours(), expected, tolerance, err_msg=title)
+        # A peer that takes seconds is timed once.
+        mine, *again = best_times([ours, *([peers["statsmodels"]] if theirs < 3 else [])])
+        theirs = min([theirs, *again])
         print_row(title, duration(mine), duration(theirs), f"{theirs / mine:.1f}×")
 
 

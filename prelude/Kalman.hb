@@ -127,6 +127,7 @@ fn kalmanForecast(steps: [], F, H, Q, R, x: [k], P: [k, k]) ↦
 -- >>> fitLocalLevel([1, 3, 1, 3, 2]).level
 -- [2, 2, 2, 2, 2]
 fn fitLocalLevel(zs: [T]) ↦
+  require T > 0 else "zs is empty" in
   require checkMeasured(zs) in
   let seen ≔ ¬isMissing(zs), n ≔ sum(seen) in
   require n ≥ 3 else "telling q from r needs at least 3 measurements, but zs has {n}" in

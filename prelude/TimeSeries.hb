@@ -111,6 +111,7 @@ fn forecastSeries(fit, steps: [], x?: covariates, level: [] ≔ 0.95) ↦
 fn ljungBox(residuals: [T], lags: [], fitted: [] ≔ 0) ↦
   require _isCount(lags) ∧ _isCount(fitted)
     else "lags and fitted must be whole numbers, but are {lags} and {fitted}" in
+  require T > 0 else "there are no residuals" in
   require abs(residuals) ≠ ∞ else "a residual cannot be infinite" in
   let seen ≔ ¬isMissing(residuals), n ≔ sum(seen), df ≔ lags − fitted in
   require df > 0 else "lags is {lags}, but must be more than fitted, which is {fitted}" in

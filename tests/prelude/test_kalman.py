@@ -234,6 +234,7 @@ def test_refusals_of_the_other_definitions(uncompiled):
     assert "z, a vector of length 2" in refusal(uncompiled.kalmanStep, [1, 2], ONE, ONE, ONE, ONE, [0], ONE)
     assert "steps must be" in refusal(uncompiled.kalmanForecast, 2.5, ONE, ONE, ONE, ONE, [0], ONE)
     assert "at least 3" in refusal(uncompiled.fitLocalLevel, [1, np.nan, 2])
+    assert "empty" in refusal(uncompiled.fitLocalLevel, [])
     assert "constant" in refusal(uncompiled.fitLocalLevel, [4, 4, np.nan, 4])
 
 

@@ -176,6 +176,7 @@ no_spring = np.where(np.arange(40) % 4 == 1, np.nan, noise)
         ("fitStructural", (noise, 0, 52.18), ["period must be a whole", "52.18"]),
         ("fitStructural", (np.arange(40.0), 1), ["exactly"]),
         ("fitStructural", (noise, 0, 4, np.c_[noise[::-1], np.arange(40) % 4]), ["column 1 of x"]),
+        ("ljungBox", ([], 1), ["no residuals"]),
         ("ljungBox", (noise, 2, 2), ["more than fitted"]),
         ("ljungBox", (noise, 40), ["less than", "40"]),
         ("ljungBox", (np.full(9, 0.1), 2), ["all equal"]),
