@@ -26,6 +26,7 @@ bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/gradients.py
 	$(BIN)/python benchmarks/own_models.py
+	$(BIN)/python benchmarks/time_series.py
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/cores.py
 

@@ -15,38 +15,44 @@ open Prelude.VagueCovariances
 -- ── The formulas ──
 -- propagated(A, P, N) is A·P·Aᵀ + N, and kalmanGain gives K = P·Hᵀ·S⁻¹, where S = H·P·Hᵀ + R.
 
-def _predict(F, Q, state) ≔ { x ≔ F @ state.x, P ≔ propagated(F, state.P, Q) }
+-- A step's covariances, from the state's before it. They do not depend on the values measured. P is corrected in
+-- Joseph's form of P − K·S·Kᵀ, and `loop` is what becomes of an error in the state.
+def _covariances(matrices, start, before, seen, isDiffuse) ≔
+  let { F, H, Q, R } ≔ matrices,
+      ahead ≔ propagated(F, before, Q),
+      S ≔ propagated(H, ahead, R),
+      { K, decorrelate, s } ≔ kalmanGain(start, ahead, H, R, seen, isDiffuse),
+      L ≔ identity(rows(K)) − K @ H,
+      P ≔ propagated(L, ahead, K @ R @ transpose(K))
+  in { P, K, decorrelate, s, covariance ≔ assembled(start, P), spread ≔ assembled(start, S), loop ≔ L @ F }
 
--- Joseph's form of P − K·S·Kᵀ, which holds for any gain.
-def _correct(H, R, K, v, state) ≔
-  { x ≔ state.x + K @ v, P ≔ propagated(identity(rows(K)) − K @ H, state.P, K @ R @ transpose(K)) }
-
--- The log-likelihood is that of the independent errors e, whose variances are s. One that is still diffuse adds only
--- −½ ln s, as in Durbin and Koopman's diffuse likelihood.
+-- Step t takes its gain from the latest step at which that had not yet settled. The log-likelihood is that of the
+-- independent errors e, of variances s. One that is still diffuse adds only −½ ln s, as in Durbin and Koopman's.
 def _filter(zs: [T, m], model, P0, isDiffuse) ≔
-  let { start, P } ≔ startingCovariance(P0),
-      step[t in range(T)] ≔
-        let { F, H, Q, R } ≔ modelAt(model, t), seen ≔ ¬isMissing(zs[t]),
-            ahead ≔ _predict(F, Q, if t = 0 then { x ≔ model.x0, P } else step[t − 1].after),
-            v ≔ select(seen, zs[t] − H @ ahead.x, 0),
-            { K, decorrelate, s } ≔ kalmanGain(start, ahead.P, H, R, seen, isDiffuse[t]),
-            after ≔ _correct(H, R, K, v, ahead), e ≔ decorrelate @ v in
-        { after, state ≔ { means ≔ after.x, covariances ≔ assembled(start, after.P) },
-          forecast ≔ { means ≔ H @ ahead.x, covariances ≔ assembled(start, propagated(H, ahead.P, R)),
-                       standardised ≔ e / sqrt(s) },
-          score ≔ −sum(ln(s) + select(seen ∧ ¬isDiffuse[t], ln(2 · π) + e² / s, 0)) / 2 }
-  in { state ≔ step.state, forecast ≔ step.forecast, logLikelihood ≔ sum(step.score), after ≔ step.after, start }
+  let { start, P } ≔ startingCovariance(P0), seen ≔ ¬isMissing(zs),
+      covariancesAt(t, before) ≔ _covariances(modelAt(model, t), start, before, seen[t], isDiffuse[t]),
+      isFresh ≔ freshSteps(covariancesAt, P, seen, model.isConstant), fresh ≔ which(isFresh),
+      gains[i] ≔ covariancesAt(fresh[i], if i = 0 then P else gains[i − 1].P), latest ≔ cumsum(isFresh) − 1,
+      step[t] ≔
+        let { F, H } ≔ modelAt(model, t), i ≔ latest[t],
+            ahead ≔ F @ (if t = 0 then model.x0 else step[t − 1].x),
+            v ≔ select(seen[t], zs[t] − H @ ahead, 0)
+        in { x ≔ ahead + gains.K[i] @ v, forecast ≔ H @ ahead, e ≔ gains.decorrelate[i] @ v },
+      e ≔ step.e, s ≔ gains.s[latest] in
+  { state ≔ { means ≔ step.x, covariances ≔ gains.covariance[latest] },
+    forecast ≔ { means ≔ step.forecast, covariances ≔ gains.spread[latest], standardised ≔ e / sqrt(s) },
+    logLikelihood ≔ −sum(ln(s) + select(seen ∧ ¬isDiffuse, ln(2 · π) + e² / s, 0)) / 2, P ≔ gains.P[latest], start }
 
 -- Rauch, Tung and Striebel: the next state measures this one, through F. So its gain J is P·Fᵀ·(F·P·Fᵀ + Q)⁻¹.
 def _smoother(zs: [T, m], model, P0: [k, k], isDiffuse) ≔
-  let filtered ≔ _filter(zs, model, P0, isDiffuse), { start, after } ≔ filtered,
+  let filtered ≔ _filter(zs, model, P0, isDiffuse), { start, P } ≔ filtered, x ≔ filtered.state.means,
       state[t in reversed(range(T))] ≔
         if t = T − 1 then filtered.state[t]
         else
           let { F, Q } ≔ modelAt(model, t + 1), next ≔ state[t + 1],
-              J ≔ kalmanGain(start, after[t].P, F, Q, zeros(k) + 1, zeros(k)).K,
-              { x, P } ≔ _correct(F, Q + next.covariances, J, next.means − F @ after[t].x, after[t])
-          in { means ≔ x, covariances ≔ assembled(start, P) }
+              J ≔ kalmanGain(start, P[t], F, Q, zeros(k) + 1, zeros(k)).K,
+              smoothed ≔ propagated(identity(k) − J @ F, P[t], J @ (Q + next.covariances) @ transpose(J))
+          in { means ≔ x[t] + J @ (next.means − F @ x[t]), covariances ≔ assembled(start, smoothed) }
   in { filtered with state ≔ state }
 
 -- ── The safeguards ──
@@ -118,7 +124,7 @@ fn kalmanForecast(steps: [], F, H, Q, R, x: [k], P: [k, k]) ↦
   require 0 ≤ steps = floor(steps) else "steps must be a whole number, 0 or more, but is {steps}" in
   let unseen ≔ zeros(steps, stateSpace(steps, F, H, Q, R, x).m) + 0 / 0,
       { means, covariances } ≔ _run(factoredFilter, _filter, unseen, F, H, Q, R, x, P).forecast
-  in { means, covariances }
+  in { means, covariances, _ahead ≔ "means" }
 
 -- Fits a random walk with steps of variance q, measured with noise of variance r, to a vector by maximum likelihood.
 -- The start is diffuse, so the score is that of the other measurements given the first. NaN is missing. It gives {q, r,

@@ -42,3 +42,22 @@ def kalmanGain(start, P, H: [m, k], R, seen, isDiffuse) ≔
           slopes ≔ select(positions(covariances) > i, covariances / covariances[i], 0) in
       regress(i + 1, onState − outer(slopes, h), onNoise − outer(slopes, onNoise[i]), put(variances, i, covariances[i]))
   in regress(0, concatenate(H, identity(k)), concatenate(identity(m), zeros(k, m)), zeros(m) + 1)
+
+-- 1 at each step that needs a gain of its own. `step(t, P)` gives the next {P, covariance, loop}. While a constant model
+-- sees the same sensors, its gain has settled, derivatives and all, once the covariance has stood nearly still for so
+-- long that the loops since then have wiped out any error. A step for each 1, and O(m) for the rest.
+-- >>> freshSteps((t, P) ↦ { P, covariance ≔ [[1]], loop ≔ [[0]] }, { rest ≔ [[1]] }, zeros(4, 1), 1)
+-- [1, 1, 0, 0]
+def freshSteps(step, P, seen: [T, m], isConstant) ≔
+  let whole ≔ identity(rows(P.rest)),
+      scan(t, P, last, memory, isSettled, isFresh) ≔
+        if t ≥ T then isFresh
+        else
+          let isSame ≔ t > 0 ∧ all(seen[t] = seen[max(t − 1, 0)]) in
+          if isSettled ∧ isSame then scan(t + 1, P, last, memory, 1, put(isFresh, t, 0))
+          else
+            let { P, covariance, loop } ≔ step(t, P), deviations ≔ sqrt(abs(einsum("ii->i", covariance))),
+                isStill ≔ isSame ∧ all(abs(covariance − last) ≤ 1e-6 · outer(deviations, deviations)),
+                memory ≔ if isStill then loop @ memory else whole
+            in scan(t + 1, P, covariance, memory, all(abs(memory) < 1e-8), isFresh)
+  in if isConstant then withDerivative(scan(0, P, P.rest, whole, 0, zeros(T) + 1), _ ↦ 0) else zeros(T) + 1

@@ -64,6 +64,7 @@ from .VagueCovariances import startingCovariance as startingCovariance
 from .VagueCovariances import propagated as propagated
 from .VagueCovariances import assembled as assembled
 from .VagueCovariances import kalmanGain as kalmanGain
+from .VagueCovariances import freshSteps as freshSteps
 
 __all__ = ['kalmanFilter', 'kalmanSmooth', 'kalmanInnovations', 'kalmanStep', 'kalmanForecast', 'fitLocalLevel']
 

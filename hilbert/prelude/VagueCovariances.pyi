@@ -103,3 +103,14 @@ def kalmanGain(start: _t.Any, P: _t.Any, H: _npt.ArrayLike, R: _t.Any, seen: _t.
     >>> kalmanGain({ finite ≔ [[3]], diffuse ≔ [0] }, { reach ≔ [[1]], rest ≔ [[0]] }, [[1]], [[1]], [1], [0]).K
     [[0.75]]
     """
+
+@_definition
+def freshSteps(step: _t.Any, P: _t.Any, seen: _npt.ArrayLike, isConstant: _t.Any) -> _t.Any:
+    """def freshSteps(step, P, seen: [T, m], isConstant)
+
+    1 at each step that needs a gain of its own. `step(t, P)` gives the next {P, covariance, loop}. While a constant model
+    sees the same sensors, its gain has settled, derivatives and all, once the covariance has stood nearly still for so
+    long that the loops since then have wiped out any error. A step for each 1, and O(m) for the rest.
+    >>> freshSteps((t, P) ↦ { P, covariance ≔ [[1]], loop ≔ [[0]] }, { rest ≔ [[1]] }, zeros(4, 1), 1)
+    [1, 1, 0, 0]
+    """

@@ -63,11 +63,12 @@ def test_at_a_measurement_variance_of_zero():
     assert_slope_and_bend([1, 2.5, 2.7, 4.4], directions(base, {"R": [[1]]}, {"P0": np.ones((2, 2))}))
 
 
-def test_once_the_gain_has_settled():
+@pytest.mark.parametrize("second", [0.2, 1])
+def test_once_the_gain_has_settled(second):
+    """The second state has no variance. Unless it decays, the gain settles while its derivative goes on changing."""
     zs = np.random.default_rng(0).normal(size=50)
     zs[35] = np.nan
-    # The second state has no variance, so the gain settles while its derivative goes on changing.
-    base = TREND | {"F": np.diag([0.5, 1]), "H": [[1, 1]], "Q": np.diag([1, 0]), "P0": np.diag([1, 0])}
+    base = TREND | {"F": np.diag([0.5, second]), "H": [[1, 1]], "Q": np.diag([1, 0]), "P0": np.diag([1, 0])}
     assert_slope_and_bend(zs, directions(base, {"Q": np.diag([0, 0.01])}, {"F": np.diag([1, 0])}), recursions)
 
 
