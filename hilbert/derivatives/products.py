@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hilbert.builder import Builder
 from hilbert.derivatives.changes import Change, added, both, cleaned, scaled
-from hilbert.ir import Node
+from hilbert.ir import Node, Shape
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import SUM, Labels, Subscripts, distinct
@@ -34,6 +34,16 @@ class _Product(NamedTuple):
         return self._summed([(present, labels)], output if set(labels) & set(output) else ())
 
     def of(self, change: Change, labels: Labels, others: Sequence[tuple[Node, Labels]], output: Labels) -> Change:
+        for position, (mask, its) in enumerate(others):
+            if (
+                is_mask(mask)
+                and len(set(its)) == len(its)
+                and len(set(labels)) == len(labels)
+                and set(labels) <= set(its)
+            ):
+                # A comparison's 0 drops a term, whatever the change holds there.
+                masked = scaled(self.builder, self._laid(change, list(map(its.index, labels)), mask.shape), mask)
+                return self.of(masked, its, [*others[:position], *others[position + 1 :]], output)
         builder, present = self.builder, self._any(change.present, labels, output)
         reduced = [label for label in distinct([labels, *(its for _, its in others)]) if label not in output]
         for size in (self.sizes[label] for label in reduced):
@@ -45,6 +55,10 @@ class _Product(NamedTuple):
             change = Change(cleaned(builder, change), change.present)
         node = self._summed([(change.node, labels), *others], output)
         return Change(node, present, change.is_clean and not others)
+
+    def _laid(self, change: Change, axes: Sequence[int], shape: Shape) -> Change:
+        present = spread(self.builder, change.present, axes, shape) if change.present.rank else change.present
+        return Change(spread(self.builder, change.node, axes, shape), present, change.is_clean)
 
     def _where_met(self, other: Node, its: Labels, present: Node, labels: Labels, output: Labels) -> Node:
         """An entry of another factor that meets only absent entries may be NaN, and must not be multiplied."""
@@ -60,8 +74,7 @@ class _Product(NamedTuple):
         """The transpose of taking a diagonal."""
         builder, axes = self.builder, [labels.index(label) for label in distinct([labels])]
         shape = tuple(self.sizes[label] for label in labels)
-        present = spread(builder, change.present, axes, shape) if change.present.rank else change.present
-        change = Change(spread(builder, change.node, axes, shape), present, change.is_clean)
+        change = self._laid(change, axes, shape)
         for axis, label in enumerate(labels):
             if axis not in axes:
                 positions = builder.add("range", (shape[axis],), (shape[axis],))

@@ -18,6 +18,8 @@ SORTED = [
     'einsum("ij->i", (V < U) · W · A)',
     'einsum("ij->i", select(V ≥ U ∧ W > −0.5, W, 0))',
     'einsum("ij->i", min(A, W))',
+    'einsum("ij,j,i->i", V ≥ U, cos(p[1] · v), sin(p[0] · u))',
+    'einsum("ij,j,jk->ik", V ≥ U, cos(p[1] · v), sin(einsum("j,k->jk", v, p)) + [[0, 1] for j in v])',
     'einlogsum("ij->i", select(V ≥ U, 900 · W, −∞)) / 900',
     'einlogsum("ij->i", ln(V > U) + W − A)',
     'einlogsum("ij->i", select(U − 2 < V ≤ U, W, −∞))',

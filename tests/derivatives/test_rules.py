@@ -78,6 +78,8 @@ def test_the_gamma_tail_in_its_shape_keeps_its_digits(a):
 EDGES = [
     ("sum(select(x > 0, sqrt(x), 0))", [4, 0, -1, NAN], [0.25, 0, 0, 0]),
     ("sum((x > 0) · sqrt(abs(x)))", [4, 0], [0.25, 0]),
+    ("((x > 0) @ sqrt(x))", [4, 0], [0.25, 0]),
+    ("sum(binned([0, 7], sqrt(x), 2))", [4, 0], [0.25, 0]),
     ("(if x[0] > 0 then sqrt(x[0]) else x[1])", [-1, 2], [0, 1]),
     ("sum(ln(v) for v in x if v > 0)", [2, 0, NAN], [0.5, 0, 0]),
     ("sum(sqrt(x[0]) · v for v in x if v > 9)", [0, 1], [0, 0]),
