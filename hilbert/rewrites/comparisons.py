@@ -45,7 +45,9 @@ def reduce_comparison(rewriter: Rewriter, node: Node) -> Node | None:
 
 def _choices(term: Formula, subscripts: Subscripts) -> Iterator[tuple[int, list[Pair]]]:
     """Each label that could be reduced, with comparisons to take together. The cheapest come first."""
-    choices = []
+    choices: list[tuple[tuple[float, int, bool], int, list[Pair]]] = []
+    every_pair = (pair for label in subscripts.reduced for pair in pairs_along(term, label))
+    compared = distinct(pair.item.labels + pair.query.labels for pair in every_pair if pair.query.labels)
     for label in subscripts.reduced:
         pairs = pairs_along(term, label)
         one_hots = [[pair] for pair in pairs if is_range(pair.item) and not pair.query.labels]
@@ -60,7 +62,9 @@ def _choices(term: Formula, subscripts: Subscripts) -> Iterator[tuple[int, list[
             groups.insert(0, [pair for group in groups for pair in group])
         # The fewer labels that share a tensor with this one, the smaller the table to sum.
         riders = distinct(part.labels for part in parts(term) if isinstance(part, Entry) and label in part.labels)
-        choices += [((0, 0, False), label, group) for group in one_hots]
+        # Reading a row along a label that no comparison has would only multiply the compared labels out.
+        is_beside = bool(compared) and label not in compared
+        choices += [((math.inf if is_beside else 0, 0, False), label, group) for group in one_hots]
         choices += [((len(partners), len(riders), is_range(groups[0][0].query)), label, group) for group in groups]
     return ((label, pairs) for _, label, pairs in sorted(choices, key=lambda choice: choice[0]))
 
