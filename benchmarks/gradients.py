@@ -1,4 +1,4 @@
-"""Times users' own likelihoods with their gradients, beside their values alone and beside JAX.
+"""Times users' own likelihoods with their gradients, beside their values alone and beside JAX, in CPU time on one core.
 
 Words on the command line keep only the rows whose titles hold one of them.
 """
@@ -6,6 +6,7 @@ Words on the command line keep only the rows whose titles hold one of them.
 import os
 import statistics
 import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -13,14 +14,16 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import measuring
 import numpy as np
-from measuring import best_times, duration, megabytes, peak_megabytes, print_header, print_row
+from measuring import duration, megabytes, peak_megabytes, print_header, print_row
 
 import hilbert
 
-MODELS = hilbert.load(Path(__file__).parent / "models" / "Gradients.hb")
+MODELS = hilbert.load(Path(__file__).parent / "models" / "Gradients.hb", threads=1)
 # By the second, XLA compiles a whole loop as one kernel, whatever its size.
 XLA_FLAGS = ("", "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000")
+best_times = partial(measuring.best_times, clock=time.process_time)
 
 
 class Row(NamedTuple):
@@ -88,12 +91,14 @@ def time_cox(subjects: int) -> None:
 
 
 def main(words: list[str]) -> None:
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     if chosen := [row for row in rows() if not words or any(word in row.title for word in words)]:
         print_header("likelihood", "value", "with gradient", "cost", "memory", "JAX", "ratio")
         print(f"\nGeometric mean: {statistics.geometric_mean(list(map(compare, chosen))):.1f}×")
     if not words or "Cox" in words:
         print_header("subjects in Cox's formula", "value", "with gradient", "cost", "memory")
-        for subjects in (10_000, 100_000, 1_000_000):
+        for subjects in (100_000, 1_000_000):
             time_cox(subjects)
 
 
