@@ -233,11 +233,12 @@ class Frame(Code):
         self._stack_entries += count
         return Buffer(self.stack(f"[{count} x double]" if sizes else REAL), sizes, frozenset([Home()]))
 
-    def new(self, sizes: Sizes) -> Buffer:
+    def new(self, sizes: Sizes, is_kept: bool = False) -> Buffer:
+        """Unless it is kept, its memory may be recycled as soon as no live tensor reads it."""
         count = math.prod(map(most, sizes))
         if count <= STACK_TENSOR and (count <= 4 or self._stack_entries + count <= _STACK_ENTRIES):
             return self.on_stack(sizes)
-        if self.keeping:
+        if self.keeping or is_kept:
             return self.reserve(self.growable(), sizes)
         kind = [size.text for size in sizes[1:] if size.known is not None]
         home = next((home for home, held in self._pool.items() if held == kind and home in self._free), None)

@@ -6,6 +6,7 @@ from helpers import assert_close
 from scipy import special
 
 import hilbert
+from hilbert.assembly import frame
 from hilbert.engines.native import requests
 
 
@@ -92,3 +93,13 @@ def test_lanes_and_lone_numbers_get_the_same_bits_within_an_ulp_or_so(name):
     assert_close(module.turns(x), module.lanes(x), 0, 0)
     with np.errstate(all="ignore"):
         assert_close(module.lanes(x), {"exp": np.exp, "ln": np.log}[name](x), 3e-16, 5e-324)
+
+
+def test_the_results_of_a_branch_stay_apart_when_the_stack_is_full(monkeypatch):
+    monkeypatch.setattr(frame, "_STACK_ENTRIES", 0)
+    f = native("""fn f(x, k) ↦
+        let r ≔ if k > 1 then { a ≔ cumsum(x), b ≔ sort(x) } else { a ≔ sort(−x), b ≔ cumsum(−x) }
+        in if k > 0 then f(r.a − 2 · r.b, k − 1) else x""")
+    x = np.random.default_rng(0).normal(size=8)
+    y = x.cumsum() - 2 * np.sort(x)
+    assert_close(f(x, 2), np.sort(-y) + 2 * y.cumsum())

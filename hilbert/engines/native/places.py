@@ -35,7 +35,7 @@ class Phi:
         self._cell = frame.cell(POINTER if rank else INDEX if is_whole_number else REAL)
         self._cell = self._cell._replace(is_pinned=frame.keeping)
         self._is_late = False
-        self._small = frame.new(sizes) if rank and sizes is not None and is_small(sizes) else None
+        self._small = frame.new(sizes, is_kept=True) if rank and sizes is not None and is_small(sizes) else None
 
     def receive(self, tensor: Tensor) -> None:
         if self._small is not None:
