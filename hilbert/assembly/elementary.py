@@ -1,6 +1,5 @@
 """exp, ln and their relatives in plain arithmetic, so that they run in vector lanes. All are good to a few ulps."""
 
-import contextlib
 import math
 import sys
 from collections.abc import Sequence
@@ -12,8 +11,6 @@ _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
 _LN2_LOW = 1.9082149292705877e-10
 _BIAS, _FRACTION_BITS = 1023, 52
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
-# The bits of the least normal float, and how many there are from it up to ∞.
-_NORMAL_BITS, _NORMAL_COUNT = 2**52, 2046 * 2**52
 # Adding this rounds to a whole number, and leaves that number in the low bits.
 _ROUNDER = 1.5 * 2.0**52
 _ROUNDER_BITS = 0x4338000000000000
@@ -88,31 +85,21 @@ def exp(x: Register) -> Register:
 
 
 def ln(x: Register) -> Register:
-    code, is_odd = x.code, (x.cast("bitcast", INDEX) - _NORMAL_BITS).compare("uge", _NORMAL_COUNT)
-    # Lanes often hold a 0, so only a lone number takes a branch past the rare cases.
-    rarely = code.seldom if x.width == 1 else contextlib.nullcontext
-    normal, rounder = code.variable(x), code.variable(code.constant(_ROUNDER, REAL, x.width))
-    with rarely(is_odd):
-        tiny = x < sys.float_info.min
-        normal.set(x * tiny.select(2.0**54, 1.0))
-        rounder.set(tiny.select(_ROUNDER + 54, _ROUNDER))
-    result = code.variable(_normal_ln(normal.get(), rounder.get()))
-    with rarely(is_odd):
-        edge = x.equals(0.0).select(-math.inf, (x > 0.0).select(x, math.nan))
-        result.set(((x > 0.0) & (x < math.inf)).select(result.get(), edge))
-    return result.get()
+    """ln x = k ln 2 + ln(1 + f) with 1 + f between √½ and √2, and ln(1 + f) = 2 artanh(s) for s = f / (2 + f).
 
-
-def _normal_ln(x: Register, rounder: Register) -> Register:
-    """ln x = k ln 2 + ln(1 + f) with 1 + f between √½ and √2, and ln(1 + f) = 2 artanh(s) for s = f / (2 + f)."""
-    bits = x.cast("bitcast", INDEX)
+    It has no branch, so LLVM can move it into the arms that need it.
+    """
+    tiny = x < sys.float_info.min
+    bits = (x * tiny.select(2.0**54, 1.0)).cast("bitcast", INDEX)
     exponent = (bits - _SQRT_HALF_BITS).apply("ashr", _FRACTION_BITS)
     f = (bits - exponent.apply("shl", _FRACTION_BITS)).cast("bitcast", REAL) - 1.0
-    k = (exponent + _ROUNDER_BITS).cast("bitcast", REAL) - rounder
+    k = (exponent + _ROUNDER_BITS).cast("bitcast", REAL) - tiny.select(_ROUNDER + 54, _ROUNDER)
     s = f / (f + 2.0)
     square, half_square = s * s, f * f * 0.5
     tail = square.times_plus(polynomial(square, _ARTANH_SERIES), half_square)
-    return k.times_plus(_LN2_HIGH, f - (half_square - s.times_plus(tail, k * _LN2_LOW)))
+    result = k.times_plus(_LN2_HIGH, f - (half_square - s.times_plus(tail, k * _LN2_LOW)))
+    edge = x.equals(0.0).select(-math.inf, (x > 0.0).select(x, math.nan))
+    return ((x > 0.0) & (x < math.inf)).select(result, edge)
 
 
 def ln1p(x: Register) -> Register:
