@@ -92,6 +92,13 @@ def test_a_loop_that_reads_its_table_is_not_shared(workers, row, expected):
     assert bool(workers) == (row == "i")
 
 
+def test_a_long_search_always_has_its_own_kernel(workers):
+    source = f"""def halve(x) ≔ if x < 1 then x else halve((x{" + 1 − 1" * 80}) / 2)
+      fn f(x, k ≔ 0) ↦ if k = 2 then x else f([halve(5 · x[i]) for i], k + 1)"""
+    assert_close(hilbert.loads(source, engine="native").f([1, 3]), [25 / 32, 75 / 128])
+    assert workers
+
+
 def test_little_work_inside_a_loop_stays_in_its_kernel(workers):
     x = X[:5, :40]
     assert_close(

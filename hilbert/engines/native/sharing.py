@@ -22,11 +22,12 @@ from hilbert.engines.native.places import Carried
 from hilbert.engines.native.recursion import RecursiveTranslator
 from hilbert.engines.native.translator import _OpenLoop
 from hilbert.engines.regions import Region, Variant, count_of, is_independent, loop_region
-from hilbert.engines.workload import Distance, Rates, workload
-from hilbert.ir import Block, Node
+from hilbert.engines.workload import Distance, Rates, turns_of, workload
+from hilbert.ir import Block, Node, walk
 from hilbert.schedule import Program
 
 _IN_A_KERNEL = Rates(per_node=0.5, per_entry=0.3)
+_LONG_BODY = 150
 
 
 class SharedKernel:
@@ -57,6 +58,12 @@ class SharedKernel:
         self._kernel([*inputs, 1.0, claims, block])
 
 
+def _is_a_search(loop: Node) -> bool:
+    """Whether each turn is a long text that runs until it converges, and so is not worth compiling in two places."""
+    inner = (node for node in walk(loop.blocks[0].nodes) if node.op == "loop" and turns_of(node) is None)
+    return any(sum(1 for _ in walk([node])) > _LONG_BODY for node in inner)
+
+
 class Delegator(RecursiveTranslator):
     """Hands an independent loop inside the region to a kernel of its own, whenever it has much to do.
 
@@ -70,7 +77,7 @@ class Delegator(RecursiveTranslator):
     def _node(self, node: Node) -> Sequence[Tensor]:
         if node.op != "loop" or self._stack is not None or not is_independent(node):
             return super()._node(node)
-        work, enough = self._work(node), 4 * threads.WORTH_A_THREAD
+        work, enough = math.inf if _is_a_search(node) else self._work(node), 4 * threads.WORTH_A_THREAD
         if isinstance(work, float):
             return self._delegated(node) if work >= enough else super()._node(node)
         phis = self._phis(node)
