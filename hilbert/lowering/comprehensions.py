@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from hilbert.errors import ShapeError
 from hilbert.ir import Node
+from hilbert.lowering import control
 from hilbert.lowering.counted_loops import EntryName
 from hilbert.lowering.maps import Row, mapped, tried
 from hilbert.lowering.ranges import Range, depends, range_of
 from hilbert.lowering.scopes import Lowerer, Scope
-from hilbert.lowering.values import Value
+from hilbert.lowering.values import Record, Value, record, tensors
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import SUM
 from hilbert.primitives.filtering import nonzero
-from hilbert.primitives.layout import counting
+from hilbert.primitives.indexing import window
+from hilbert.primitives.layout import concatenate, counting, filled
 from hilbert.primitives.sweeps import Sweep, cumsum
 from hilbert.syntax import tree
-from hilbert.trampoline import Task
+from hilbert.trampoline import Task, finished
 
 NAME = "a comprehension"
 
@@ -68,30 +70,20 @@ class ComprehensionLowering:
 
     def _listed(self, first: int, outer: Scope) -> Task[Value]:
         """Lists the combinations of positions, as a vector for each index, and maps the body over the list."""
-        builder, form = self.builder, self.form
-        own = yield self.range(first, outer)
-        lists = [counting(builder, own.size)]
-
-        def over_list(inner: Callable[[Scope], Task[Value]]) -> Task[Value]:
-            def entry(row: Node) -> Task[Row]:
-                scope, places = outer.inner(), list[EntryName]()
-                for k, positions in enumerate(lists, first):
-                    index: Range = own if k == first else (yield self.range(k, scope))
-                    position = row if positions.op == "range" else builder.add("read", (positions, row))
-                    builder.bounds.assume_index(position, index.size)
-                    places.append(index.bind(self.lowerer, scope, position))
-                return Row((yield inner(scope)), places)
-
-            builder.site = self.site
-            return mapped(builder, NAME, lists[0].shape[0], entry)
-
-        for k in range(first + 1, len(form.indices)):
-            lists = self._extended(lists, (yield over_list(functools.partial(self._count, k))))
-        if form.condition is not None:
-            kept = nonzero(builder, (yield over_list(functools.partial(self._condition, form.condition))))
-            lists = [kept if each.op == "range" else builder.add("read", (each, kept), kept.shape) for each in lists]
-        value: Value = yield over_list(self._body)
+        builder, condition, last = self.builder, self.form.condition, len(self.form.indices) - 1
+        listing = _Listing(self, first, (yield self.range(first, outer)), outer)
+        for k in range(first + 1, last + (condition is None)):
+            listing.extend((yield listing.map(functools.partial(self._count, k))))
+        if condition is not None and first < last:
+            yield listing.extend_where(functools.partial(self._kept, last, condition))
+        elif condition is not None:
+            listing.lists = [nonzero(builder, (yield listing.map(functools.partial(self._condition, condition))))]
+        value: Value = yield listing.map(self._body)
         return value
+
+    def _kept(self, k: int, condition: tree.Expression, outer: Scope) -> Task[Node]:
+        listing = _Listing(self, k, (yield self.range(k, outer)), outer)
+        return nonzero(self.builder, (yield listing.map(functools.partial(self._condition, condition))))
 
     def _count(self, k: int, scope: Scope) -> Task[Value]:
         index: Range = yield self.range(k, scope)
@@ -114,13 +106,73 @@ class ComprehensionLowering:
         self.has_scalars = isinstance(value, Node) and not value.rank
         return value
 
-    def _extended(self, lists: Sequence[Node], counts: Node) -> list[Node]:
-        """Repeats each combination that many times, and numbers the repeats."""
-        builder, op = self.builder, functools.partial(entrywise, self.builder)
+
+class _Listing:
+    """Combinations of positions, as a vector for each index from the `first` on."""
+
+    def __init__(self, comprehension: ComprehensionLowering, first: int, extent: Range, scope: Scope) -> None:
+        self._owner, self._builder, self._first, self._extent, self._scope = (
+            comprehension,
+            comprehension.builder,
+            first,
+            extent,
+            scope,
+        )
+        self.lists = [counting(self._builder, extent.size)]
+
+    def _bound(self, row: Node) -> Task[tuple[Scope, list[EntryName]]]:
+        builder, scope, names = self._builder, self._scope.inner(), []
+        for k, positions in enumerate(self.lists, self._first):
+            index: Range = self._extent if k == self._first else (yield self._owner.range(k, scope))
+            position = row if positions.op == "range" else builder.add("read", (positions, row))
+            builder.bounds.assume_index(position, index.size)
+            names.append(index.bind(self._owner.lowerer, scope, position))
+        return scope, names
+
+    def map(self, inner: Callable[[Scope], Task[Value]]) -> Task[Value]:
+        def entry(row: Node) -> Task[Row]:
+            scope, names = yield self._bound(row)
+            return Row((yield inner(scope)), names)
+
+        self._builder.site = self._owner.site
+        return mapped(self._builder, NAME, self.lists[0].shape[0], entry)
+
+    def extend(self, counts: Node) -> None:
+        """Adds an index that takes that many positions beside each combination."""
+        builder, op = self._builder, functools.partial(entrywise, self._builder)
         starts = op("−", cumsum(builder, counts), counts)
         shape = (contraction(builder, SUM, [(counts, (0,))], (), {0: counts.shape[0]}),)
-        # Of the combinations that start at one place, only the last has any repeats.
+        # Of the combinations that start at one place, only the last has any positions.
         firsts = builder.add("scatter", (counting(builder, counts.shape[0]), starts), shape, "max")
         owners = builder.add("running", (firsts,), shape, Sweep("max"))
-        *repeated, offsets = (builder.add("read", (each, owners), shape) for each in (*lists, starts))
-        return [*repeated, op("−", counting(builder, shape[0]), offsets)]
+        self._repeat(owners, op("−", counting(builder, shape[0]), builder.add("read", (starts, owners), shape)))
+
+    def extend_where(self, kept: Callable[[Scope], Task[Node]]) -> Task[None]:
+        """Adds an index that takes the kept positions. They are collected in a loop, so the others take no memory."""
+        builder, combinations = self._builder, self.lists[0].shape[0]
+
+        def state(*values: Node) -> Record:
+            return record(list(zip(("row", "owners", "positions"), values, strict=True)), None)
+
+        def turn(before: Record) -> Task[Value]:
+            row, owners, positions = tensors(before)
+
+            def onward() -> Task[Value]:
+                builder.bounds.assume_index(row, combinations)
+                more: Node = yield kept((yield self._bound(row))[0])
+                grown = (
+                    concatenate(builder, owners, filled(builder, row, more.shape)),
+                    concatenate(builder, positions, more),
+                )
+                return loop.call_again(state(entrywise(builder, "+", row, 1), *grown), tail=True)
+
+            arms: list[control.Arm] = [onward, functools.partial(finished, before)]
+            return control.branch(builder, entrywise(builder, "<", row, combinations), arms, False)
+
+        nothing, builder.site = filled(builder, 0, (builder.constant(0),)), self._owner.site
+        loop = control.Loop(builder, NAME, state(builder.constant(0), nothing, nothing))
+        _, owners, positions = tensors((yield loop.lower(turn)))
+        self._repeat(owners, window(builder, positions, builder.constant(0), owners.shape[0]))
+
+    def _repeat(self, owners: Node, positions: Node) -> None:
+        self.lists = [*(self._builder.add("read", (each, owners), owners.shape) for each in self.lists), positions]

@@ -11,6 +11,7 @@ from hilbert.errors import CompileError, ShapeError, UnlikeBranchesError
 from hilbert.ir import SELF_CALLS, Block, Looping, Node, self_calls
 from hilbert.lowering import counters
 from hilbert.lowering.values import (
+    Closure,
     Record,
     Slot,
     Value,
@@ -22,6 +23,7 @@ from hilbert.lowering.values import (
     received,
     tensors,
 )
+from hilbert.modules.scope import Definition
 from hilbert.operations import Op
 from hilbert.primitives.layout import filled
 from hilbert.trampoline import Task, Unwind
@@ -68,6 +70,8 @@ def _like(builder: Builder, model: Value, value: Value) -> list[Node]:
         if not (isinstance(first, Node) and isinstance(second, Node) and first.rank == second.rank):
             both = f"{describe(builder, first)} in one and {describe(builder, second)} in the other"
             problem = f"the branches of an if must be alike, but {label or 'the value'} is {both}"
+            if isinstance(first, Closure | Definition) and isinstance(second, Closure | Definition):
+                problem = "the branches of an if must be alike: it cannot choose between definitions; call one in each"
             raise UnlikeBranchesError(problem, builder.site)
         nodes.append(second)
     return nodes

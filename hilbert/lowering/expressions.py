@@ -47,6 +47,7 @@ _COMPARISONS = ("=", "≠", "<", "≤", ">", "≥")
 # Each name in a long chain of lets would otherwise drag all the earlier ones into a message.
 _ORIGINS_KEPT = 4
 _CALLERS_SEARCHED = 4
+_UNNAMED = "the comprehension"
 _TO_NUMBERS: dict[type, str] = {
     Record: "pick one of its fields",
     Absent: "pass it, or test for it with given",
@@ -187,6 +188,8 @@ class Lowering:
             value, label = (yield self.lower(expression, scope)), scope.label(expression)
             if not isinstance(value, Node):
                 fix = _TO_NUMBERS.get(type(value), "call it with its arguments")
+                if isinstance(value, Record) and value.holds_sequences:
+                    fix = "its sequences are read one at a time, and its first size name counts them"
                 found = f"{label or 'this'} is {describe(self.builder, value)}"
                 raise ShapeError(f"numbers are needed here, but {found}; {fix}", scope.site(expression.span))
             nodes.append(value)
@@ -334,14 +337,18 @@ class Lowering:
                 is_self_call = scope.loop and callee is scope.callee and tree.dotted(call.callee) == [definition.name]
                 match call.arguments:
                     case [tree.Comprehension(indices=[_, _, *_]) as form] if builder.optimizes and not is_self_call:
-                        (name,) = definition.match(keywords, site)
+                        definition.match(keywords, site)
                         return (
-                            yield from reduced((yield ComprehensionLowering.of(self, form, scope)), callee, name, scope)
+                            yield from reduced(
+                                (yield ComprehensionLowering.of(self, form, scope)), callee, _UNNAMED, scope
+                            )
                         )
                 for name, argument in zip(definition.match(keywords, site), arguments, strict=True):
                     value: Value = yield self.lower(argument, scope)
                     label = scope.label(argument)
                     given[name] = Local(value, label, scope.read[-1].origins) if label else Local(value, name)
+                    if isinstance(argument, tree.Comprehension):
+                        given[name] = Local(value, _UNNAMED)
                 if scope.loop and is_self_call:
                     entered: Scope = yield self._enter(callee, given, scope.caller)
                     builder.site = site

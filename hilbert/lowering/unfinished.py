@@ -139,4 +139,6 @@ class TableReader:
 def _unfilled(table: str, subscripts: int, failure: Failure) -> str:
     numbers = list(map(number_text, failure.details))
     read, current = (f"{table}[{', '.join(part)}]" for part in (numbers[:subscripts], numbers[subscripts:]))
-    return f"{current} reads {read}, which is not filled yet; to fill from the end, run over reversed(range(n))"
+    is_ahead = list(failure.details[:subscripts]) > list(failure.details[subscripts:])
+    fix = "; to fill from the end, run over reversed(range(n))" * is_ahead
+    return f"{current} reads {read}, which is not filled yet{fix}"

@@ -110,6 +110,10 @@ def field_of(builder: Builder, value: Value, label: str, name: str) -> Value:
         return dict(value.fields)[name]
     if value is ABSENT:
         raise ShapeError(f"{label} is not given, so it has no field {name}", builder.site)
+    if isinstance(value, Unfinished):
+        raise ShapeError(
+            f"{label} is still being filled, so read an entry first, as in {label}[t − 1].{name}", builder.site
+        )
     hint = suggestion(name, value.names) if isinstance(value, Record) else ""
     if isinstance(value, Node) and value.rank == 2:
         hint = f"; a table comes in as a matrix, so pass its columns as a record, with one called {name}"
