@@ -8,6 +8,7 @@ from hilbert.counting import WholeNumbers
 from hilbert.ir import Block
 from hilbert.lowering import Outline, Size, lower
 from hilbert.modules.scope import Definition
+from hilbert.pruning import prune
 from hilbert.rewrites import rewrite
 from hilbert.schedule import Program
 from hilbert.schedule.appending import append_in_place
@@ -19,7 +20,6 @@ from hilbert.schedule.memory import guard_memory
 from hilbert.schedule.ordering import check_shapes_first, sink
 from hilbert.schedule.ownership import find_writable, insert_copies
 from hilbert.schedule.proofs import drop_proved_checks
-from hilbert.schedule.pruning import prune
 from hilbert.schedule.sizes import settle_sizes
 
 

@@ -9,8 +9,8 @@ from typing import TypeAlias
 from hilbert.builder import Builder
 from hilbert.copying import Copier
 from hilbert.ir import ON_FAILURE, VIEWS, Block, Node, Shape, needs, walk
+from hilbert.pruning import prune
 from hilbert.rewrites import rewrite
-from hilbert.schedule.pruning import prune
 
 # How many axes of each size an array has, leaving out those that are known to be short.
 _Axes: TypeAlias = Counter[Node | float]
