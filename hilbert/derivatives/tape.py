@@ -7,19 +7,16 @@ needed, and is run once more if that did not fit.
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from hilbert.derivatives.plan import Plan, goes_on, is_recursive, offset, step_of
+from hilbert.derivatives.plan import Plan, goes_on
+from hilbert.derivatives.room import FIRST_GUESS, Room
 from hilbert.derivatives.writer import Copies, Writer
-from hilbert.ir import SELF_CALLS, Block, Looping, Node, Shape, walk
+from hilbert.ir import SELF_CALLS, Block, Looping, Node, Shape
 from hilbert.primitives import entrywise
 from hilbert.primitives.adding import add_at
 from hilbert.primitives.layout import filled, product
-
-_FIRST_GUESS = 16
-# An arm may be taken seldom, so its stacks are given no more than this many entries until they have shown the need.
-_MOST_ENTRIES_GUESSED = 2**24
 
 
 class Stack(NamedTuple):
@@ -68,6 +65,7 @@ class Tape(NamedTuple):
 
 def record(plan: Plan, copies: Copies, outputs: Sequence[Node]) -> Tape:
     """Builds a loop that gives the root's values as `outputs`, and the tape besides."""
+    copies.writer.site = plan.root.site
     return _Recorder(plan, copies).run(outputs)
 
 
@@ -77,19 +75,17 @@ class _Recorder:
         self._op = functools.partial(entrywise, self._writer)
         self._stacks = [Stack(block, value) for block, kept in plan.kept.items() for value in kept]
         self._heights = [Height(each) for each in self._stacks if not all(map(plan.is_outside, each.value.shape))]
+        self._estimate = Room(plan, copies)
         # How far each count and height may go, and those for which that is only a guess.
-        self._room: dict[Hashable, Node] = {}
-        self._guessed: list[Hashable] = []
+        self._room: dict[Hashable, Node] = {block: runs.times for block, runs in self._estimate.runs.items()}
+        self._room |= dict.fromkeys(self._heights, self._writer.constant(FIRST_GUESS))
+        unsure = (block for block, runs in self._estimate.runs.items() if not runs.is_sure and plan.kept[block])
+        self._guessed: list[Hashable] = [*unsure, *self._heights]
         self._state: dict[Hashable, Node] = {}
         self._loops: list[tuple[list[Hashable], Node | None]] = []
 
     def run(self, outputs: Sequence[Node]) -> Tape:
         writer, root = self._writer, self._plan.root
-        writer.site = root.site
-        self._estimate(root, writer.constant(1), is_sure=True)
-        for height in self._heights:
-            self._room[height] = writer.constant(_FIRST_GUESS)
-        self._guessed += self._heights
         if not self._guessed:
             turns = self._attempt(self._outside.inner(), outputs)
             return Tape(self._plan, self._state, turns)
@@ -100,13 +96,10 @@ class _Recorder:
             copies = self._outside.inner()
             turns = self._attempt(copies, None)
             tops = [self._state[key] for key in self._guessed]
-            fits = functools.reduce(
-                functools.partial(self._op, "∧"), map(functools.partial(self._op, "≤"), tops, body.params)
-            )
+            sides = list(zip(tops, body.params, strict=True))
+            fits = functools.reduce(functools.partial(self._op, "∧"), (self._op("≤", *pair) for pair in sides))
             with writer.inside(Block()) as again:
-                writer.append(
-                    Node("again", tuple(map(functools.partial(self._op, "max"), tops, body.params)), outputs=())
-                )
+                writer.append(Node("again", tuple(self._op("max", *pair) for pair in sides), outputs=()))
             results = (*body.params, *copies.values(root.values), *([turns] if turns else []), *self._state.values())
             body.results = Copies(writer).declared(results)
             writer.branch(fits, (Block(results=results), again), body.results)
@@ -123,77 +116,11 @@ class _Recorder:
             if Height(stack) in self._state:
                 self._state[stack] = filled(writer, 0, (self._room[Height(stack)],))
             else:
-                self._state[stack] = writer.add("blank", (), (self._room[stack.block], *self._row(stack.value)), _Own())
+                shape = (self._room[stack.block], *self._estimate.row(stack.value))
+                self._state[stack] = writer.add("blank", (), shape, _Own())
         self._loop(self._plan.root, copies, outputs)
         stand_in = self._plan.turns.get(self._plan.root)
         return stand_in and copies[stand_in]
-
-    def _row(self, value: Node) -> Shape:
-        sizes = ((self._outside[self._plan.resolved(size)], size in self._plan.unchecked) for size in value.shape)
-        return tuple(sound_size(self._writer, size) if is_unchecked else size for size, is_unchecked in sizes)
-
-    # ── How much room it takes ──
-
-    def _estimate(self, loop: Node, runs: Node, is_sure: bool) -> None:
-        bound, is_bound = self._turns(loop)
-        self._estimate_block(loop.blocks[0], self._op("·", runs, bound), is_sure and is_bound, (runs, is_sure))
-
-    def _estimate_block(self, block: Block, runs: Node, is_sure: bool, exits: tuple[Node, bool]) -> None:
-        self._room[block] = runs
-        if not is_sure and self._plan.kept[block]:
-            self._guessed.append(block)
-        for node in block.nodes:
-            if node.op == "loop" and node in self._plan.recorded:
-                self._estimate(node, runs, is_sure)
-            for arm, other in (
-                zip(node.blocks, node.blocks[::-1], strict=True)
-                if node in self._plan.recorded and node.op == "branch"
-                else ()
-            ):
-                if goes_on(other.nodes) and not goes_on(arm.nodes):
-                    self._estimate_block(arm, *exits, exits)
-                elif goes_on(arm.nodes) and not goes_on(other.nodes):
-                    self._estimate_block(arm, runs, is_sure, exits)
-                else:
-                    self._estimate_arm(arm, runs, is_sure, exits)
-
-    def _estimate_arm(self, arm: Block, runs: Node, is_sure: bool, exits: tuple[Node, bool]) -> None:
-        self._estimate_block(arm, runs, is_sure, exits)
-        tables = [value for value in self._plan.kept[arm] if value in self._plan.tables]
-        if rows := [self._row(table) for table in tables if all(map(self._plan.is_outside, table.shape))]:
-            entries = functools.reduce(functools.partial(self._op, "max"), (product(self._writer, row) for row in rows))
-            self._room[arm] = self._op(
-                "min", runs, self._op("ceil", self._op("/", _MOST_ENTRIES_GUESSED, self._op("max", entries, 1)))
-            )
-            self._guessed += [arm] * is_sure
-
-    def _turns(self, loop: Node) -> tuple[Node, bool]:
-        """About how often a loop's body runs, and whether it is sure to be no more than that."""
-        plan, op, (body,) = self._plan, self._op, loop.blocks
-        tests = list(_tests(body)) if not is_recursive(loop) else []
-        exits = sum(
-            node.op == "branch" and not all(goes_on(arm.nodes) for arm in node.blocks) and goes_on([node])
-            for node in walk(body.nodes, into_loops=False)
-        )
-        for test, holds, is_alone in tests:
-            for side, (moving, limit) in enumerate((test.args, test.args[::-1])):
-                for param, start in zip(body.params, loop.args, strict=True):
-                    shift = offset(moving, param)
-                    step = shift is not None and step_of(loop, param)
-                    if shift is None or not step or not plan.is_outside(limit) or not plan.is_outside(start):
-                        continue
-                    is_exact, must_rise = test.op in ("=", "≠"), holds == (side == 0)
-                    if (test.op == "≠") != holds if is_exact else (step > 0) != must_rise:
-                        continue
-                    goal, first = (self._outside[plan.resolved(each)] for each in (limit, start))
-                    # A limit that another exit usually forestalls may be huge, unless it is the size of something.
-                    if (is_only := exits == 1 and is_alone) or plan.is_length(plan.resolved(limit)):
-                        left = op("ceil", op("/", op("−", goal, op("+", first, shift)), step))
-                        is_sure = param in plan.counters and (not is_exact or is_only)
-                        return op("+", op("select", op("<", 0, left), left, 0), 2), is_sure
-        return self._writer.constant(_FIRST_GUESS), False
-
-    # ── The loop itself ──
 
     def _within(self, node: Node) -> list[Hashable]:
         blocks = self._plan.blocks_run_by(node)
@@ -272,21 +199,3 @@ class _Recorder:
             else:
                 state[stack] = writer.add("put", (state[stack], row, node), state[stack].shape)
         state[block] = op("+", state[block], 1)
-
-
-def sound_size(writer: Writer, size: Node) -> Node:
-    return entrywise(writer, "select", entrywise(writer, "isSize", size), size, 0)
-
-
-def _tests(body: Block) -> Iterator[tuple[Node, bool, bool]]:
-    """The comparisons that every turn but the last has passed, how each came out, and whether it decided alone."""
-    for node in body.nodes:
-        onward = [arm for arm in node.blocks if node.op == "branch" and goes_on(arm.nodes)]
-        if len(onward) == 1:
-            waiting = [(node.args[0], onward[0] is node.blocks[0])]
-            for test, holds in waiting:
-                if test.op == "¬" or test.op == ("∧" if holds else "∨"):
-                    waiting += [(arg, holds != (test.op == "¬")) for arg in test.args]
-                elif test.op in ("<", "≤", "=", "≠"):
-                    yield test, holds, all(each.op == "¬" for each, _ in waiting if each is not test)
-            yield from _tests(onward[0])

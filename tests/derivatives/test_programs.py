@@ -18,6 +18,8 @@ X = [0.4, 0.9, -0.3]
 
 LOOPS = {
     "unknown length": "let go(y) ≔ if sum(y²) > 40 then y else go(1.05 · y + sin(x) / 9) in go(x)",
+    "a limit that is stepped over": """let go(k, y) ≔ if k = count(x) ∨ k > 30 then y
+        else go(k + 2, sin(y) + x) in go(0, x)""",
     "no turns": "let go(k, y) ≔ if k ≥ 0 then y · x else go(k + 1, sqrt(y − 9)) in go(0, x)",
     "two exits, two ways on": """let go(k, y) ≔ if k = 9 then y else if y[0] > 3 then y² else
         if y[1] > 1 then go(k + 1, cos(y) + x) else go(k + 1, y · 2 + x[0]) in go(0, x)""",
