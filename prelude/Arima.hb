@@ -2,18 +2,18 @@
 --
 --   φ(B)·Φ(Bˢ)·(1 − B)ᵈ·(1 − Bˢ)ᴰ·(yₜ − xₜ·β) = θ(B)·Θ(Bˢ)·εₜ
 --
--- where φ(B) = 1 − φ₁B − … and θ(B) = 1 + θ₁B + …, as in R. An `arima` is the record {counts, period, δ}: how many
--- coefficients each of φ, θ, Φ and Θ has, s, and the differences as a polynomial.
+-- where φ(B) = 1 − φ₁B − … and θ(B) = 1 + θ₁B + …, as in R. An `arima` is the record {counts, period, δ}: the numbers
+-- {p, q, P, Q} of coefficients, s, and the differences as a polynomial.
 
 open Prelude.SeriesRegression
 open Prelude.Stencils
 
 -- The coefficients, from one vector that holds them in turn: {ar, ma, seasonalAr, seasonalMa}. Free.
--- >>> arimaParts([1, 0, 0, 2], [7, 8, 9]).seasonalMa
+-- >>> arimaParts({ p ≔ 1, q ≔ 0, P ≔ 0, Q ≔ 2 }, [7, 8, 9]).seasonalMa
 -- [8, 9]
-def arimaParts(counts: [4], coefficients) ≔
-  let part(i) ≔ coefficients[sum(counts[:i]) + range(counts[i])]
-  in { ar ≔ part(0), ma ≔ part(1), seasonalAr ≔ part(2), seasonalMa ≔ part(3) }
+def arimaParts(counts, coefficients) ≔
+  let { p, q, P, Q } ≔ counts, part(start, size) ≔ coefficients[start + range(size)]
+  in { ar ≔ part(0, p), ma ≔ part(p, q), seasonalAr ≔ part(p + q, P), seasonalMa ≔ part(p + q + P, Q) }
 
 -- The covariance of a stationary series and its next k − 1 forecasts. The autocovariances γ solve
 -- Σₗ φₗ·γ|ᵢ₋ₗ| = Σⱼ θᵢ₊ⱼ·ψⱼ, where ψ = θ / φ; a forecast lacks the shocks that are still to come.
@@ -50,17 +50,15 @@ def _coefficients(counts, free) ≔
 
 -- A moving average's are reflected at ±1, as its likelihood is, so that a root may lie on the unit circle.
 def _invertible(counts, free) ≔
-  let isAverage ≔ [mod(sum(cumsum(counts) ≤ i), 2) for i in positions(free)]
+  let { p, q, P } ≔ counts, isAverage ≔ p ≤ positions(free) < p + q ∨ positions(free) ≥ p + q + P
   in select(isAverage ∧ abs(free) > 1, 1 / free, free)
 
 -- Where autoregressive roots may nearly cancel a moving average's, the likelihood has a peak for each such pair. So the
 -- search starts from 0, from real pairs near ±1, from complex pairs near the unit circle, and from a seasonal pair.
 def _starts(counts) ≔
-  let place ≔ range(sum(counts)), firsts ≔ cumsum(counts) − counts,
-      pair(i, lag) ≔
-        (min(counts[i], counts[i + 1]) > lag) · (2 · (place = firsts[i] + lag) − 0.8 · (place = firsts[i + 1] + lag)),
-      real ≔ pair(0, 0), complex ≔ pair(0, 1), turn ≔ any(complex) · 0.7 · real,
-      others ≔ [real, −real, turn − complex, −turn − complex, pair(2, 0)]
+  let { p, q, P, Q } ≔ counts, place ≔ range(p + q + P + Q), pair(ar, ma) ≔ 2 · (place = ar) − 0.8 · (place = ma),
+      real ≔ (min(p, q) ≥ 1) · pair(0, p), complex ≔ (min(p, q) ≥ 2) · pair(1, p + 1), turn ≔ any(complex) · 0.7 · real,
+      others ≔ [real, −real, turn − complex, −turn − complex, (min(P, Q) ≥ 1) · pair(p + q, p + q + P)]
   in concatenate([zeroed(place)], [start for start in others if any(start)])
 
 -- ── Maximum likelihood ──
@@ -68,10 +66,10 @@ def _starts(counts) ≔
 -- Fits the model to y, with the regressors x, and with a constant if δ's `degree` is 0: {coefficients, stdErr,
 -- regressors, variance, logLikelihood, residuals, converged, system}. `system` is what forecasts go on from. β's
 -- covariance is that of least squares, plus what comes of its moving with the other coefficients.
--- >>> arimaEstimates({ counts ≔ zeros(4), period ≔ 1, δ ≔ [1, 0] }, 0, [1, 5], zeros(2, 0)).variance
+-- >>> arimaEstimates({ counts ≔ { p ≔ 0, q ≔ 0, P ≔ 0, Q ≔ 0 }, period ≔ 1, δ ≔ [1, 0] }, 0, [1, 5], zeros(2, 0)).variance
 -- 4
 def arimaEstimates(arima, degree, y: [T], x: [T, p]) ≔
-  let { counts, δ } ≔ arima, a ≔ sum(counts), b ≔ p + (degree = 0), k ≔ count(δ) − 1,
+  let { counts, δ } ≔ arima, a ≔ counts.p + counts.q + counts.P + counts.Q, b ≔ p + (degree = 0), k ≔ count(δ) − 1,
       steps ≔ diffuseSteps(δ, degree, ¬isMissing(y)), n ≔ sum(steps.isCounted),
       regression ≔ seriesRegression(y, x, degree = 0, steps, _model(arima, zeros(a))), unit ≔ regression.unit,
       trial(free) ≔

@@ -8,7 +8,7 @@ open Prelude.LinearAlgebra
 -- The centre, then a step forwards and one back along each axis i and each pair of axes j < i.
 def _stencil(n) ≔
   let axes ≔ identity(n), moves ≔ concatenate(axes, [axes[i] + axes[j] for i in range(n), j in range(i)])
-  in concatenate(zeros(1, n), concatenate(moves, −moves))
+  in reshape(concatenate(zeros(1, n), concatenate(moves, −moves)), n² + n + 1, n)
 
 -- f's value, slope and minus its Hessian, and the Jacobian of its `outputs`, from a stencil with the given spacing.
 -- If the value at the centre is below `bar` the rest is not worked out, and is NaN.

@@ -37,7 +37,7 @@ def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
       first ≔ { polynomial ≔ differencing(slope, 1, s, k + 1), Q ≔ _shocks(k, s, used), R ≔ 1, P ≔ zeros(k, k) },
       steps ≔ diffuseSteps(first.polynomial, k, ¬isMissing(y)),
       { columns, unit } ≔ seriesRegression(y, x, 0, steps, first),
-      placed ≔ identity(4)[which(used)], m ≔ rows(placed), n ≔ sum(steps.isCounted) − p,
+      m ≔ 2 + slope + (s > 1), placed ≔ reshape(identity(4)[which(used)], m, 4), n ≔ sum(steps.isCounted) − p,
       trial(deviations) ≔
         let model ≔ { first with Q ≔ _shocks(k, s, deviations² @ placed), R ≔ deviations[0]² },
             { errors, logVariances } ≔ whitened(model, steps, columns),

@@ -27,8 +27,8 @@ fn fitArima(y: [T], order: [3], seasonal: [3] ≔ [0, 0, 0], period: [] ≔ 0, x
   require _isCount(order) ∧ _isCount(seasonal) else "orders must be whole numbers, 0 or more" in
   require _checkPeriod(period) in
   require period ≥ 2 ∨ ¬any(seasonal) else "seasonal orders need a period of 2 or more, such as 12 for months" in
-  let x ≔ regressorMatrix(T, x), [p, d, q] ≔ order, [P, D, Q] ≔ seasonal, s ≔ max(period, 1), counts ≔ [p, q, P, Q],
-      degree ≔ d + s · D, hasMean ≔ degree = 0, estimated ≔ sum(counts) + columns(x) + hasMean + 1,
+  let x ≔ regressorMatrix(T, x), [p, d, q] ≔ order, [P, D, Q] ≔ seasonal, s ≔ max(period, 1), counts ≔ { p, q, P, Q },
+      degree ≔ d + s · D, hasMean ≔ degree = 0, estimated ≔ p + q + P + Q + columns(x) + hasMean + 1,
       known ≔ sum(¬isMissing(y)), needed ≔ degree + 1 + max(estimated, s · P, s · Q) in
   require checkSeries(y, x) in
   require known ≥ needed else "y is too short for these orders: they need {needed} values, but it has {known}" in
@@ -94,7 +94,6 @@ fn forecastSeries(fit, steps: [], x?: covariates, level: [] ≔ 0.95) ↦
   require 0 < level < 1 else "level is a probability between 0 and 1, such as 0.95, but is {level}" in
   let x ≔ regressorMatrix(steps, x), fitted ≔ count(fit.coef), supplied ≔ columns(x), length ≔ rows(x) in
   require fitted = 0 ∨ supplied > 0 else "this fit has regressors, so its forecast needs their coming values as x" in
-  require fitted > 0 ∨ supplied = 0 else "this fit has no regressors, so its forecast takes no x" in
   require length = steps else "x needs a row for each of the {steps} steps, but has {length}" in
   let x ≔ _coming(x, fit.coef), { system, offset } ≔ fit.model, { F, H, Q, R } ≔ system,
       ahead[t in range(steps)] ≔

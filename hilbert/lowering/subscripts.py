@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 from collections.abc import Sequence
 
 from hilbert.builder import Builder
@@ -46,6 +47,10 @@ def unpacked(builder: Builder, pattern: tree.Unpacking, value: Value, label: str
     builder.same_size(
         builder.constant(len(names)), rows, tensors(value)[-1:], lambda its: f"{wanted}, but {whole} is {its}"
     )
+    if isinstance(value, Node) and value.op == "table" and value.rank == 1 and len(names) == rows.number:
+        # The entries of a literal stay constants, so that sizes made of them are known.
+        entries = array.array("d", value.attr_as(bytes))
+        return [Local(builder.constant(entry), name) for entry, name in zip(entries, names, strict=True)]
     return [Local(subscripted(builder, value, label, [builder.constant(k)]), name) for k, name in enumerate(names)]
 
 

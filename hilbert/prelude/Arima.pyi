@@ -5,8 +5,8 @@
 
   φ(B)·Φ(Bˢ)·(1 − B)ᵈ·(1 − Bˢ)ᴰ·(yₜ − xₜ·β) = θ(B)·Θ(Bˢ)·εₜ
 
-where φ(B) = 1 − φ₁B − … and θ(B) = 1 + θ₁B + …, as in R. An `arima` is the record {counts, period, δ}: how many
-coefficients each of φ, θ, Φ and Θ has, s, and the differences as a polynomial.
+where φ(B) = 1 − φ₁B − … and θ(B) = 1 + θ₁B + …, as in R. An `arima` is the record {counts, period, δ}: the numbers
+{p, q, P, Q} of coefficients, s, and the differences as a polynomial.
 """
 
 import typing as _t
@@ -63,11 +63,11 @@ class ArimaPartsResult(_Result):
     seasonalMa: _t.Any
 
 @_definition
-def arimaParts(counts: _npt.ArrayLike, coefficients: _t.Any) -> ArimaPartsResult:
-    """def arimaParts(counts: [4], coefficients)
+def arimaParts(counts: _t.Any, coefficients: _t.Any) -> ArimaPartsResult:
+    """def arimaParts(counts, coefficients)
 
     The coefficients, from one vector that holds them in turn: {ar, ma, seasonalAr, seasonalMa}. Free.
-    >>> arimaParts([1, 0, 0, 2], [7, 8, 9]).seasonalMa
+    >>> arimaParts({ p ≔ 1, q ≔ 0, P ≔ 0, Q ≔ 2 }, [7, 8, 9]).seasonalMa
     [8, 9]
     """
 
@@ -105,6 +105,6 @@ def arimaEstimates(arima: _t.Any, degree: _t.Any, y: _npt.ArrayLike, x: _npt.Arr
     Fits the model to y, with the regressors x, and with a constant if δ's `degree` is 0: {coefficients, stdErr,
     regressors, variance, logLikelihood, residuals, converged, system}. `system` is what forecasts go on from. β's
     covariance is that of least squares, plus what comes of its moving with the other coefficients.
-    >>> arimaEstimates({ counts ≔ zeros(4), period ≔ 1, δ ≔ [1, 0] }, 0, [1, 5], zeros(2, 0)).variance
+    >>> arimaEstimates({ counts ≔ { p ≔ 0, q ≔ 0, P ≔ 0, Q ≔ 0 }, period ≔ 1, δ ≔ [1, 0] }, 0, [1, 5], zeros(2, 0)).variance
     4
     """
