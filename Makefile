@@ -25,6 +25,7 @@ bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/gradients.py
+	$(BIN)/python benchmarks/fits.py
 	$(BIN)/python benchmarks/own_models.py
 	$(BIN)/python benchmarks/time_series.py
 	$(BIN)/python benchmarks/first_call.py

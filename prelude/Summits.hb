@@ -53,12 +53,15 @@ def _explore(problem, top, sizes, directions) ≔
   in explore(0, { level ≔ 0, fall ≔ 0 }, zeros(8),
              { best ≔ { at ≔ top.at, value ≔ top.value }, noise ≔ 0, levelsOff ≔ none, isLoose ≔ none })
 
+-- How far each principal axis moves the parameters, beside their sizes.
+def _lengths(summit) ≔ safe([maximum(abs(axis) / summit.sizes) for axis in summit.shape.axes])
+
 -- Where to walk, after the noise: along each principal axis if they are few, and otherwise along those of slight
 -- curvature; along the basis, if the climb was held up; and along its whole course. Where the basis is partial, the
 -- four parameters that answer to it least may be on plateaus of their own.
 def _doubts(problem, summit, isPeak, isHeldUp) ≔
   let { top, sizes, quadratic, shape } ≔ summit, n ≔ count(sizes), height ≔ abs(top.value),
-      lengths ≔ safe([maximum(abs(axis) / sizes) for axis in shape.axes]),
+      lengths ≔ _lengths(summit),
       isDoubted ≔ n ≤ 12 ∨ shape.λ ≤ shape.noise ∨ shape.λ / lengths² < 1e-6 · (height + top.gained),
       digits ≔ (any(isDoubted) ∨ ¬isPeak) · (problem.lower < top.at < problem.upper) · 1e-11 · top.at,
       axes ≔ [isDoubted[i] / lengths[i] · shape.axes[i] for i],
@@ -87,8 +90,10 @@ def surveySummit(problem, summit) ≔
       jumps ≔ isLoose ∧ ¬found.isLoose ∧ top.slope = 0 ∧ quadratic.response = 0,
       hasLevelled ≔ any(found.levelsOff) ∧ quadratic.isSmooth ∧ steepness ≤ 1e-14 · top.gained,
       isInNoise ≔ quadratic.isSmooth ∧ found.noise > 1e-12 · height ∧ steepness < 100 · found.noise,
+      -- A peak stands well above the noise, or is so sharp that the last digits matter.
+      relief ≔ max(height + top.gained + (top.gained = 0), minimum(shape.λ / _lengths(summit)²) / 1e4),
       isRough ≔ ¬(abs(top.slope) < ∞) ∨ jumps
-  in { isPeak ≔ isPeak ∧ found.noise ≤ 1e-6 · (height + top.gained + (top.gained = 0)),
+  in { isPeak ≔ isPeak ∧ found.noise ≤ 1e-6 · relief,
        isHeldUp ≔ (isHeldUp ∨ any(jumps)) ∧ ¬hasLevelled ∧ ¬isInNoise, best ≔ found.best, step,
        levelsOff ≔ found.levelsOff ∨ hasRunAway,
        isLoose ≔ isLoose ∨ (found.isLoose ∧ abs(top.at − problem.start) > sizes / 2),

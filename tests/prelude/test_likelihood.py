@@ -55,6 +55,12 @@ def test_logistic_regression_against_the_score_and_information(models, columns):
     assert_close(fit.covariance * np.outer(units, units), np.linalg.inv(x.T * chance * (1 - chance) @ x), rtol=1e-6)
 
 
+def test_a_sample_whose_spread_is_in_its_last_digits(models):
+    y = 1.7e9 + np.random.default_rng(0).normal(0, 0.01, 100)
+    fit = models.normal(y)
+    assert_close([(fit.at.μ - 1.7e9), fit.stdErr.μ], [(y - 1.7e9).mean(), y.std() / 10], rtol=1e-3)
+
+
 def test_an_estimate_on_its_bound_is_held_fixed(models):
     y = dataset("nile")["flow"]
     fit, v = models.normal(y, {"μ": 900}), np.mean((y - 900) ** 2)
