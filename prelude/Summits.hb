@@ -92,9 +92,10 @@ def surveySummit(problem, summit) ≔
       isInNoise ≔ quadratic.isSmooth ∧ found.noise > 1e-12 · height ∧ steepness < 100 · found.noise,
       -- A peak stands well above the noise, or is so sharp that the last digits matter.
       relief ≔ max(height + top.gained + (top.gained = 0), minimum(shape.λ / _lengths(summit)²) / 1e4),
+      push ≔ select(isHeldUp, quadratic.slope @ quadratic.basis, step),
       isRough ≔ ¬(abs(top.slope) < ∞) ∨ jumps
   in { isPeak ≔ isPeak ∧ found.noise ≤ 1e-6 · relief,
        isHeldUp ≔ (isHeldUp ∨ any(jumps)) ∧ ¬hasLevelled ∧ ¬isInNoise, best ≔ found.best, step,
        levelsOff ≔ found.levelsOff ∨ hasRunAway,
        isLoose ≔ isLoose ∨ (found.isLoose ∧ abs(top.at − problem.start) > sizes / 2),
-       isMoving ≔ select(any(isRough), isRough, _takesPart(step, sizes) ∨ stride = 0) }
+       isMoving ≔ select(any(isRough), isRough, _takesPart(push, sizes) ∨ stride = 0) }
