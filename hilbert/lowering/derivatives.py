@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from hilbert.builder import Builder
 from hilbert.derivatives.activity import Flow, Stated, differentials
@@ -57,7 +58,12 @@ def _each_tensor(model: Value, values: Iterator[Value], site: Site | None) -> Va
     if not isinstance(model, Record):
         return next(values)
     kept = [(name, inner) for name, inner in model.fields if isinstance(inner, Node | Record)]
-    return record([(name, _each_tensor(inner, values, site)) for name, inner in kept], site)
+    fields = {name: _each_tensor(inner, values, site) for name, inner in kept}
+    own, changed = (tensors(each["values"]) if model.holds_sequences else [] for each in (dict(kept), fields))
+    # The gradient of sequences is cut up as they are.
+    is_cut = bool(own) and [node.shape for node in own] == [node.shape for node in changed]
+    lengths = {"lengths": dict(kept)["lengths"]} if is_cut else {}
+    return replace(record(list((fields | lengths).items()), site), holds_sequences=is_cut)
 
 
 def _refuse_earlier_turns(builder: Builder, blocks: Sequence[Block], us: Sequence[Node], xs: Sequence[Node]) -> None:

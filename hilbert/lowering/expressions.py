@@ -17,7 +17,7 @@ from hilbert.lowering.intrinsics import LOWERINGS
 from hilbert.lowering.reductions import reduced
 from hilbert.lowering.scopes import Scope, Use
 from hilbert.lowering.signatures import Signature
-from hilbert.lowering.subscripts import subscripted, unpacked
+from hilbert.lowering.subscripts import like_sequences, subscripted, unpacked
 from hilbert.lowering.tables import TableLowering
 from hilbert.lowering.values import (
     ABSENT,
@@ -251,6 +251,15 @@ class Lowering:
         return value
 
     def _subscripted(self, read: tree.Subscripted, scope: Scope, site: Site) -> Task[Value]:
+        match read.target:
+            # A row that is being filled cannot be read whole, so h[i][j] is taken as h[i, j].
+            case tree.Subscripted(_, tree.Name(_, name) as table, first) if name in scope.locals:
+                is_unfinished = isinstance(scope.locals[name].value, Unfinished)
+                if is_unfinished and not any(isinstance(each, tree.Slice) for each in first):
+                    ranks = [
+                        node.rank for node in (yield from self.operands(tree.children(read.target)[1:], scope, site))
+                    ]
+                    read = read if any(ranks) else tree.Subscripted(read.span, table, first + read.subscripts)
         target: Value = yield self.lower(read.target, scope)
         nodes = iter((yield from self.operands(tree.children(read)[1:], scope, site)))
         subscripts = [
@@ -272,7 +281,8 @@ class Lowering:
                 field_of(self.builder, base, scope.label(literal.base) or "this", binding.name)
             fields[binding.name] = yield self.lower(binding.value, scope)
         notes = dict(base.notes if isinstance(base, Record) else ()) | dict(literal.notes)
-        return replace(record(list(fields.items()), site), notes=tuple(notes.items()))
+        result = replace(record(list(fields.items()), site), notes=tuple(notes.items()))
+        return like_sequences(self.builder, base, result)
 
     def _steps(self, steps: tree.Steps, scope: Scope, tail: bool) -> Task[Value]:
         for step in steps.steps:

@@ -17,6 +17,7 @@ from hilbert.primitives.layout import checked_rank, filled
 from hilbert.primitives.table import same_size_as
 from hilbert.trampoline import Task
 from hilbert.vectorizing import vectorized
+from hilbert.vectorizing.fission import sum_beforehand
 
 
 class Row(NamedTuple):
@@ -27,7 +28,11 @@ class Row(NamedTuple):
 def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], Task[Row]]) -> Task[Value]:
     loop = CountedLoop(builder, name, count)
     with loop.turn() as position:
-        entry: Row = yield entry_at(position)
+        try:
+            entry: Row = yield entry_at(position)
+        except control.NoValue:
+            # A sum over a table's earlier entries may be its base case, by being empty. Take its terms for scalars.
+            entry = Row(builder.constant(0))
     finish_body(loop, entry)
     if (value := as_tensors(loop, entry.value)) is not None:
         return value
@@ -37,6 +42,7 @@ def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], 
         found: Row = yield entry_at(builder.constant(0))
         return found.value
 
+    take_sums_out(loop)
     shapes = yield from row_shapes(builder, entry.value, [count], first)
     tables = [loop.carried(checked_rank(builder, (count, *shape))) for shape in shapes]
     state = {
@@ -66,6 +72,11 @@ def as_tensors(loop: CountedLoop, entry: Value) -> Value | None:
         else None
     )
     return None if nodes is None else like(builder, entry, nodes)
+
+
+def take_sums_out(loop: CountedLoop) -> None:
+    if loop.builder.optimizes and not loop.builder.is_sketching:
+        sum_beforehand(loop.builder, loop.body, loop.position, loop.count)
 
 
 def like(builder: Builder, entry: Value, nodes: Sequence[Node]) -> Value:

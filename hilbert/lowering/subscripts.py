@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import array
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hilbert.builder import Builder
 from hilbert.errors import DomainError, ShapeError, counted, number_text
@@ -73,6 +74,21 @@ def length(builder: Builder, value: Value, label: str, axis: int = 0) -> Node:
 
         size = builder.same_size(size, leaf.shape[axis], (model, leaf), message)
     return size
+
+
+def like_sequences(builder: Builder, model: Value, changed: Record) -> Record:
+    """A record still holds sequences if it keeps the lengths of one that does."""
+    if not (isinstance(model, Record) and model.holds_sequences):
+        return changed
+    old, new = dict(model.fields), dict(changed.fields)
+    before, after = old["values"], new["values"]
+    if new["lengths"] is not old["lengths"] or not (
+        isinstance(before, Node) and isinstance(after, Node) and after.rank
+    ):
+        return changed
+    problem = "the values of sequences keep their number of rows, but these were {} and are now {}"
+    builder.same_size(before.shape[0], after.shape[0], (before, after), problem.format)
+    return replace(changed, holds_sequences=True)
 
 
 def note_last_row(builder: Builder, table: Node, position: Node, row: Node) -> None:

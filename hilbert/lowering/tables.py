@@ -15,7 +15,17 @@ from hilbert.errors import CompileError, ShapeError
 from hilbert.ir import Node, Shape
 from hilbert.lowering.control import NoValue
 from hilbert.lowering.counted_loops import CountedLoop, EntryName
-from hilbert.lowering.maps import Row, as_tensors, filling, finish_body, is_settled, like, row_shapes, tried
+from hilbert.lowering.maps import (
+    Row,
+    as_tensors,
+    filling,
+    finish_body,
+    is_settled,
+    like,
+    row_shapes,
+    take_sums_out,
+    tried,
+)
 from hilbert.lowering.ranges import depends, range_of
 from hilbert.lowering.scopes import Lowerer, Scope
 from hilbert.lowering.subscripts import note_last_row
@@ -156,6 +166,7 @@ class _Rows:
         is_independent = not self._carried and order == "forwards"
         if is_independent and (value := as_tensors(loop, row)) is not None:
             return value
+        take_sums_out(loop)
         tables, newer = tensors(self.before(None)), tensors(row)
         state = {table: filling(loop, table, frontier.position, new) for table, new in zip(tables, newer, strict=True)}
         for lag in range(1, 0 if is_independent else max(filter(None, self._carried), default=1) + 1):

@@ -11,7 +11,17 @@ from typing import NamedTuple
 from hilbert.ir import Block, Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.contraction import contraction
-from hilbert.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX, SUM, Labels, Semiring, Subscripts, distinct
+from hilbert.primitives.contraction.subscripts import (
+    EMPTY,
+    LOG_SUM,
+    MAX,
+    MAX_PLUS,
+    SUM,
+    Labels,
+    Semiring,
+    Subscripts,
+    distinct,
+)
 from hilbert.primitives.layout import filled, product, stack
 from hilbert.rewrites.cases import ABOVE, BELOW, EQUAL, Case, Pair, given, pairs_along, split
 from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, is_range, is_truth, number, operation, parts
@@ -36,10 +46,13 @@ def reduce_comparison(rewriter: Rewriter, node: Node) -> Node | None:
     if node.attr_as(Subscripts).semiring.plus not in EMPTY or not (found := term_of(rewriter, node)):
         return None
     (formulas, term), subscripts = found, node.attr_as(Subscripts)
+    # The maximum of one operand is as much one of sums as of products.
+    is_either = subscripts.semiring == MAX and len(node.args) == 1
+    readings = [subscripts, *[subscripts._replace(semiring=MAX_PLUS)] * is_either]
     for label, pairs in _choices(term, subscripts):
-        reduction = _Reduction(formulas, subscripts, label, pairs)
-        if (result := reduction.of(term)) is not None:
-            return result
+        for reading in readings:
+            if (result := _Reduction(formulas, reading, label, pairs).of(term)) is not None:
+                return result
     return None
 
 

@@ -91,6 +91,8 @@ def _message(word: str, acceptable: set[str], text: str, offset: int) -> str:
         if word in ("if", "let", "require", "not", "¬"):
             return f"put this {found} in parentheses, since it stands inside a formula"
         return f"expected a value, but found {found}"
+    if acceptable == {"NAME"} and re.search(r"\([^\n\[\]]*\bfor\s[^\n]*,\s*$", text[max(offset - 200, 0) : offset]):
+        return f"expected an index, but found {found}; beside other arguments, a comprehension needs its [ ]"
     if word in _KEYWORDS and "NAME" in acceptable:
         return f"{found} is a word of the language and cannot be a name"
     if word == ":" and "RSQB" in acceptable:

@@ -10,13 +10,11 @@ from collections.abc import Sequence
 
 from hilbert.builder import Builder
 from hilbert.copying import Copier
-from hilbert.errors import ShapeError
-from hilbert.ir import Block, Complaint, Node
+from hilbert.ir import Block, Node
 from hilbert.primitives import entrywise
 from hilbert.primitives.layout import filled
 from hilbert.vectorizing.batch import NeedsAnEntry, Refused
 from hilbert.vectorizing.lifting import Lifter
-from hilbert.vectorizing.temporaries import is_lean
 
 
 def vectorized(builder: Builder, body: Block, position: Node, count: Node) -> Sequence[Node] | None:
@@ -40,10 +38,7 @@ def _lifted(builder: Builder, body: Block, position: Node, count: Node, has_entr
     with builder.inside(Block()) as block:
         lifter = Lifter(builder, position, count, has_entries)
         block.results = lifter.lift(body)
-        for node in block.nodes:
-            if node.op == "check" and node.args[0].op == "=" and node.attr_as(Complaint).kind is ShapeError:
-                builder.equate(*node.args[0].args)
-        if not is_lean(builder, block, count, lifter.masked_sums):
+        if not lifter.is_lean(block):
             raise Refused
     return block
 

@@ -54,6 +54,8 @@ class Batch:
         self.arms: tuple[Node, ...] = ()
         # Whether a check has been put off, so that what follows it may see values that failed it.
         self.is_unchecked = False
+        # Whether some entries might never have got to this body.
+        self.is_speculative = False
 
     @property
     def active(self) -> Node | None:
@@ -117,7 +119,10 @@ class Batch:
         sizes = self.values[size].node
         with builder.inside(Block()):
             builder.bounds.note_size(self.position)
-            arms = () if builder.bounds.affine(size) is not None else self.arms
+            is_affine = builder.bounds.affine(size) is not None
+        if self.is_speculative and not is_affine:
+            raise Refused
+        arms = () if is_affine else self.arms
         # Where an entry does not get here, a size that comes from the data could be anything.
         sizes = op("select", self.where_active(op("isSize", sizes)) if arms else op("isSize", sizes), sizes, 0)
         bound = op("max", contraction(builder, MAX, [(sizes, (0,))], (), {0: self.count}), 0)

@@ -17,6 +17,7 @@ from hilbert.primitives import ENTRYWISE, entrywise
 from hilbert.primitives.contraction import contraction
 from hilbert.primitives.contraction.subscripts import ARG_MAX, SUM, Subscripts
 from hilbert.primitives.layout import counting, filled, spread
+from hilbert.vectorizing import temporaries
 from hilbert.vectorizing.batch import Batch, Lifted, Padding, Refused
 from hilbert.vectorizing.reading import lift_read, lift_window, swapped
 
@@ -36,6 +37,13 @@ class Lifter(Batch):
         if self._failures:
             self._report(body, self._failed())
         return results
+
+    def is_lean(self, block: Block) -> bool:
+        """Of the block that has been built, from inside it."""
+        for node in block.nodes:
+            if node.op == "check" and node.args[0].op == "=" and node.attr_as(Complaint).kind is ShapeError:
+                self.builder.equate(*node.args[0].args)
+        return temporaries.is_lean(self.builder, block, self.count, self.masked_sums)
 
     def _block(self, block: Block) -> tuple[Node, ...]:
         for node in _needed(block):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import tracemalloc
 
 import numpy as np
@@ -35,6 +36,8 @@ MEANINGS = {
     "[(if e < 3 then sum(range(e)) else 0) + sum(range(e)) for e in x]": [3, 0, 6, 2],
     "[if e < 9 then sum(range(e)) else 0 for e in [3, 1e15]]": [3, 0],
     "[(if y[0] > 0 then sum(range(e)) else 0) + sum(range(e)) for e in x]": [6, 0, 12, 2],
+    "let h[t] ≔ m[t] + [sum(h[s, j] for s in range(t)) for j in range(3)] in h": [[1, 0, 2], [1, 3, 3]],
+    "let h[i, j] ≔ m[i][j] + (if j = 0 then 0 else h[i][j − 1]) in h": [[1, 1, 3], [0, 3, 4]],
     "sum(x[9] for i in range(0))": 0,
     "sum(sum(range(count(y) − 3)) for e in x if e > 9)": 0,
     "[sort(row)[which(sort(row))] for row in m]": [[1, 2], [1, 3]],
@@ -97,6 +100,7 @@ def test_meaning_entry_by_entry(formula):
         ("(a ↦ a) + 1", "this is a definition without a name"),
         ("mean(0 / e for e in m[0])", "at position 1, where the comprehension is NaN"),
         ("let s[t in range(2)] ≔ { a ≔ if t = 0 then 1 else s.a[t − 1] } in s", "as in s[t − 1].a"),
+        ("quantile(e for e in x, 0.5)", "a comprehension needs its [ ]"),
         ("[e for e in 3]", "write e in range("),
         ("[x[:i] for i in range(1, 3)]", "the first is a vector of length 1 and another a vector of length 2"),
         ("[x[i] for i if x > 0]", "the if of a comprehension takes a scalar"),
@@ -184,6 +188,7 @@ SORTED = {
     "[sum(w[j] · t[j] for j in range(i + 1, count(w))) + minimum(t[i:]) for i in positions(w)]": lambda t, w, x, b: [
         w[i + 1 :] @ t[i + 1 :] + t[i:].min() for i in range(len(w))
     ],
+    "maximum(w[j] − w[i] for i, j if t[i] < t[j])": lambda t, w, x, b: (w - w[:, None])[t[:, None] < t].max(),
     "sum(1 for i, j if t[i] < t[j] ∧ w[i] < w[j])": lambda t, w, x, b: ((t[:, None] < t) & (w[:, None] < w)).sum(),
     "[sum(w[j] · x[j, a] · x[j, c] for j if t[j] ≥ t[i]) for i, a, c]": lambda t, w, x, b: np.einsum(
         "ij,j,ja,jc->iac", t >= t[:, None], w, x, x
@@ -197,6 +202,27 @@ def test_a_condition_that_compares_becomes_a_sort(loads, formula):
     given = rng.integers(0, 9, 40) / 4, rng.random(40), rng.normal(size=(40, 3)), rng.normal(size=3)
     assert_close(f(*given), SORTED[formula](*given))
     assert "sort and" in f.explain(*given) and "Loops\n  none" in f.explain(*given)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "let H[i] ≔ if i = 0 then 0 else H[i − 1] + sum(x[j] for j if x[j] ≥ x[i]) in H",
+        "let H[i] ≔ 1 / count(j for j if x[j] ≥ x[i]) + (if i = 0 then 0 else H[i − 1]) in H",
+        "[maximum(x[j] for j in range(i + 1)) + sort([x[i], 0, 1])[1] for i]",
+    ],
+)
+def test_a_sum_is_sorted_even_where_the_rest_is_a_loop(loads, formula):
+    x, f = np.random.default_rng(0).normal(size=30), loads(f"fn f(x) ↦ {formula}").f
+    assert_close(f(x), hilbert.loads(f"fn f(x) ↦ {formula}", optimize=False, engine="numpy").f(x))
+    in_the_loop = f.explain(x).partition("each turn %")[2].partition("Generated code")[0]
+    assert "sort and" in f.explain(x) and in_the_loop and not re.search("nonzero|contract", in_the_loop)
+
+
+def test_changed_sequences_and_their_gradient_are_sequences(loads):
+    f = loads("""fn f(a: [N, *]) ↦ { sums ≔ [sum(s) for s in { a with values ≔ 2 · a.values }],
+                                     slope ≔ (∂ sum(sum(s)² for s in a) / ∂ a)[1] }""").f
+    assert [each.tolist() for each in f([[1], [3, 4]])] == [[2, 14], [14, 14]]
 
 
 def test_sizes_that_are_only_checked_to_be_equal_still_sort():
