@@ -13,7 +13,12 @@ open Prelude.Optimize
 open Prelude.VagueCovariances
 
 -- ── The formulas ──
--- propagated(A, P, N) is A·P·Aᵀ + N, and kalmanGain gives K = P·Hᵀ·S⁻¹, where S = H·P·Hᵀ + R.
+--
+--   predict    x⁻ = F·x          P⁻ = F·P·Fᵀ + Q
+--   compare    v = z − H·x⁻      S = H·P⁻·Hᵀ + R        K = P⁻·Hᵀ·S⁻¹
+--   correct    x = x⁻ + K·v      P = (I − K·H)·P⁻·(I − K·H)ᵀ + K·R·Kᵀ
+--
+-- Below, propagated(A, P, N) is A·P·Aᵀ + N. `kalmanGain` gives K, and a matrix that makes v's entries independent.
 
 -- A step's covariances, from the state's before it. They do not depend on the values measured. P is corrected in
 -- Joseph's form of P − K·S·Kᵀ, and `loop` is what becomes of an error in the state.
