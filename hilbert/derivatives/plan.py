@@ -183,6 +183,9 @@ class Plan:
                 need(used)
                 self._inexact.update(value for value in node.values if value.rank)
                 kept |= dict.fromkeys(value for value in node.values if not value.rank)
+            elif node.op == "nonzero" and not is_stored and self._inexact.isdisjoint(used):
+                # The positions that an exact condition keeps are listed again.
+                need(node.args)
             elif node.outputs is not None:
                 self._store(node.values, kept)
                 if node.op == "stated" and not self._active.isdisjoint(node.values):

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from hilbert.builder import Builder
 from hilbert.copying import Copier
-from hilbert.ir import ON_FAILURE, VIEWS, Block, Node, Shape, needs, walk
+from hilbert.ir import ON_FAILURE, VIEWS, Block, Node, Shape, broadcasts, needs, walk
+from hilbert.primitives import ENTRYWISE
 from hilbert.pruning import prune
 from hilbert.rewrites import rewrite
 
 # How many axes of each size an array has, leaving out those that are known to be short.
 _Axes: TypeAlias = Counter[Node | float]
 _SHORT_AXIS = 16
+_DEEPEST = 32
 
 
 def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Sequence[Shape] = ()) -> bool:
     """Only arrays with an axis `along` count, if it is given. The rewrites are tried where they might help."""
     if along and not _axes((along,)):
         return True
+    block = Block(nodes=[*_unmade(needs(block.nodes, block.results or ())), *block.nodes], results=block.results)
     inputs = sorted(needs(block.nodes, block.results or ()), key=lambda value: value.rank)
     room = [value.shape for value in inputs if value.rank]
     # Some of a tensor's rows, or a few more than it has, take about the room of all of them.
@@ -54,6 +58,24 @@ def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Seq
     rewritten, _ = rewrite(trial.top)
     prune(rewritten)
     return not _has_large(rewritten, list(map(copier.values, room)), copier.values(marked))
+
+
+def _unmade(inputs: Iterable[Node]) -> dict[Node, None]:
+    """The entrywise work on spread vectors behind these, in order. It may never be made, so it is no input."""
+    found: dict[Node, None] = {}
+
+    @functools.cache
+    def is_unmade(value: Node, depth: int) -> bool:
+        if value.rank > 1 and depth and (value.op in ENTRYWISE or value.op == "spread"):
+            below = [is_unmade(arg, depth - 1) for arg in value.args]
+            if any(below) and value.op != "spread":
+                found[value] = None
+            return any(below) or broadcasts(value)
+        return False
+
+    for value in inputs:
+        is_unmade(value, _DEEPEST)
+    return found
 
 
 def _has_large(block: Block, room: Sequence[Shape], marked: Shape) -> bool:

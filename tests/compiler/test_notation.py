@@ -268,6 +268,11 @@ in D[n, n]"""
         ("sum(abs(x[i] − x[j]) for i, j if i < j)", 499 * 500 * 501 / 6),
         ("sum([count(j for j if x[j] < x[i]) + sum(abs(x[i] − e) for e in x[1:]) for i])", 499 * 500 * 501 / 3),
         ("sum(sort(x[j] − x[i] for i, j if abs(x[j] − x[i] − 2) < 1))", 2 * 498),
+        ("sum([sum(abs(x[i] − x[j]) for j if j ≠ i) + sort([0, x[i]])[0] for i])", 499 * 500 * 501 / 3),
+        (
+            "sum([count(j for j if x[j] < x[i]) for i] · 0 + [sum(x[i] − x[j] for j if x[j] < x[i]) for i])",
+            499 * 500 * 501 / 6,
+        ),
         (DISTANCE, 500),
     ],
 )

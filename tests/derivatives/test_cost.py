@@ -1,6 +1,7 @@
 """A gradient keeps the cost of its value: sorted sums stay sorted, and loops copy no table."""
 
 import re
+import tracemalloc
 from unittest import mock
 
 import numpy as np
@@ -120,3 +121,15 @@ def test_the_gradient_of_a_matrix_product_never_holds_its_terms(semiring):
     assert np.isfinite(dense(*arguments)).all()
     assert_close(fast(*arguments), dense(*arguments), atol=1e-10)
     assert largest(fast.explain([1, 1], np.zeros((100, 100)))) <= 100**2
+
+
+def test_the_positions_that_a_condition_keeps_are_not_taped(loads):
+    module = loads("fn u(x) ↦ sum(logSumExp(−(x[i] − x[j])² for j if j ≠ i) for i)  fn slope(x) ↦ ∂ u(x) / ∂ x")
+    x = np.random.default_rng(0).normal(size=400)
+    assert_close(module.slope(x[:6]), differences(module.u, x[:6]), rtol=1e-6, atol=1e-8)
+    module.slope(x)
+    tracemalloc.start()
+    module.slope(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100 * x.nbytes
