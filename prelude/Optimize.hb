@@ -64,8 +64,10 @@ def _movement(problem, found) ≔
 def _oneNumber(objective: []) ≔ objective
 
 def _maximum(objective, start, data, lower, upper, directions) ≔
-  let f(x) ≔ let at ≔ unflatten(x, start) in _oneNumber(if given(data) then objective(at, data) else objective(at)),
-      problem ≔ { f, start ≔ withDerivative(flatten(start), _ ↦ 0), lower, upper, directions }
+  let maximization(x) ≔
+    let parameters ≔ unflatten(x, start)
+    in _oneNumber(if given(data) then objective(parameters, data) else objective(parameters)),
+      problem ≔ { f ≔ maximization, start ≔ withDerivative(flatten(start), _ ↦ 0), lower, upper, directions }
   in withDerivative(_highest(problem), found ↦ _movement(problem, found))
 
 def _checkStart(start) ≔
@@ -98,13 +100,16 @@ def _checkBounds(start, least, most) ≔
 def _checkAnswer(found, start, isBound, clearance) ≔
   let { isPeak, isByNaN, levelsOff, isLoose, isMoving, slope } ≔ found.verdict,
       isPole ≔ clearance ≤ 1e-14 · found.curvature.sizes ∧ abs(slope) · clearance > 0.1,
-      isLoose ≔ isPeak ∧ isLoose ∧ ¬isBound,
-      poles ≔ entryNames(isPole, start), endless ≔ entryNames(levelsOff, start), loose ≔ entryNames(isLoose, start),
-      moving ≔ entryNames(isMoving, start) in
+      isLoose ≔ isLoose ∧ ¬isBound, parameter ≔ unflatten(found.at, start),
+      poles ≔ entryNames(isPole, parameter), endless ≔ entryNames(levelsOff, parameter),
+      loose ≔ entryNames(isLoose, parameter), moving ≔ entryNames(isMoving, parameter) in
   require ¬any(isPole) else "the likelihood has no maximum: it grows without limit at the bound of {poles}" in
+  require ¬(any(levelsOff ∧ isLoose) ∧ sum(isLoose) > 1)
+    else "there is no clear maximum in {loose}: columns may be nearly collinear (centre them), or separate outcomes" in
   require ¬any(levelsOff)
     else "the likelihood has no maximum in {endless}: it rises for ever, as when an outcome is predicted perfectly" in
-  require ¬any(isLoose) else "the data do not determine {loose}: other values fit as well" in
+  require ¬any(isLoose ∧ (isPeak ∨ (isMoving ∧ ¬found.converged ∧ ¬isByNaN)))
+    else "the data do not determine {loose}: the likelihood has no curvature there" in
   require ¬isByNaN
     else "no maximum was found in {moving}: the likelihood rose until it overflowed or was NaN; is a bound missing?" in
   require found.converged else "no maximum was found in {moving}; there may be none, or another start may reach it" in
@@ -139,7 +144,8 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
       isBound ≔ isLow ∨ max(found.at, ahead) ≥ highest in
   require _checkAnswer(found, start, isBound, min(found.at − least, most − found.at)) in
   let at ≔ select(isBound, select(isLow, least, most), found.at), covariance ≔ _covariance(found.curvature, ¬isBound),
-      stdErr ≔ [sqrt(covariance[i, i]) for i], margin ≔ sqrt(2) · erfcInverse(1 − level) · stdErr
+      { covariance, stdErr } ≔ withDerivative({ covariance, stdErr ≔ [sqrt(covariance[i, i]) for i] }, _ ↦ {}),
+      margin ≔ sqrt(2) · erfcInverse(1 − level) · stdErr
   in { at ≔ unflatten(at, start), stdErr ≔ unflatten(stdErr, start), lower ≔ unflatten(at − margin, start),
        upper ≔ unflatten(at + margin, start), covariance, logLikelihood ≔ found.value,
        aic ≔ 2 · sum(least < most) − 2 · found.value, iterations ≔ found.iterations,

@@ -29,9 +29,10 @@ def _noise(tremors, height) ≔
 
 -- Walks both ways along each direction that is not 0, and stops at a rise. A level stretch with a fall at neither end
 -- is a ridge. With a fall at only one, the function levels off; so too if it is lost in the noise of a cancellation.
--- The first four directions measure that noise, so no margin holds for them.
-def _explore(problem, top, sizes, directions) ≔
-  let rounding ≔ 1e-12 · abs(top.value),
+-- The first four directions measure that noise, so no margin holds for them. The top is blunt, as that of −x⁴ is, if
+-- the Hessian `bends` a direction by next to nothing beside the falls at both its ends.
+def _explore(problem, top, sizes, doubts) ≔
+  let { directions, bends } ≔ doubts, rounding ≔ 1e-12 · abs(top.value),
       explore(way, back, tremors, found) ≔
         if way ≥ 2 · rows(directions) ∨ found.best.value > top.value then found
         else
@@ -43,15 +44,18 @@ def _explore(problem, top, sizes, directions) ≔
                 tremors ≔ select(range(8) = way, fall, tremors), noise ≔ _noise(tremors, abs(top.value)),
                 isLevel ≔ mod(way, 2) ∧ max(level, back.level) ≥ 1 / 64 ∧ _takesPart(direction, sizes),
                 ends ≔ (fall > 0) + (back.fall > 0), isEndless ≔ ends = 1 ∨ (ends = 2 ∧ noise > rounding),
+                foreseen ≔ bends[floor(way / 2)] · max(1 / 256, 2 · level, 2 · back.level)²,
+                isBlunt ≔ mod(way, 2) ∧ foreseen < 1e-4 · min(fall, back.fall, 0.01) ∧ _takesPart(direction, sizes),
                 -- Such noise grows with the parameters, and would pass for a rise.
                 isLure ≔ noise > rounding ∧ level ≥ 1 / 256 ∧ sum(direction / sizes · top.at / sizes) > 0
             in explore(way + 1, { level, fall }, tremors,
                        { best ≔ if isLure then found.best else best, noise,
                          levelsOff ≔ found.levelsOff ∨ (isLevel ∧ isEndless),
-                         isLoose ≔ found.isLoose ∨ (isLevel ∧ ends = 0) }),
+                         isLoose ≔ found.isLoose ∨ (isLevel ∧ ends = 0), isBlunt ≔ found.isBlunt ∨ isBlunt }),
       none ≔ zeroed(sizes)
   in explore(0, { level ≔ 0, fall ≔ 0 }, zeros(8),
-             { best ≔ { at ≔ top.at, value ≔ top.value }, noise ≔ 0, levelsOff ≔ none, isLoose ≔ none })
+             { best ≔ { at ≔ top.at, value ≔ top.value }, noise ≔ 0, levelsOff ≔ none, isLoose ≔ none,
+               isBlunt ≔ none })
 
 -- How far each principal axis moves the parameters, beside their sizes.
 def _lengths(summit) ≔ safe([maximum(abs(axis) / summit.sizes) for axis in summit.shape.axes])
@@ -66,9 +70,10 @@ def _doubts(problem, summit, isPeak, isHeldUp) ≔
       digits ≔ (any(isDoubted) ∨ ¬isPeak) · (problem.lower < top.at < problem.upper) · 1e-11 · top.at,
       axes ≔ [isDoubted[i] / lengths[i] · shape.axes[i] for i],
       course ≔ (top.gained > 1e-6 · height) · (top.at − problem.start),
-      dullest ≔ argsort(select(top.at = problem.start, ∞, quadratic.response))[:4 · (count(lengths) < n)]
-  in concatenate(concatenate(outer([1, 2.3, 3.1, 4.7], digits), concatenate(axes, isHeldUp · quadratic.basis)),
-                 concatenate([course], [sizes · (range(n) = i) for i in dullest]))
+      dullest ≔ argsort(select(top.at = problem.start, ∞, quadratic.response))[:4 · (count(lengths) < n)],
+      others ≔ concatenate(concatenate(isHeldUp · quadratic.basis, [course]), [sizes · (range(n) = i) for i in dullest])
+  in { directions ≔ concatenate(concatenate(outer([1, 2.3, 3.1, 4.7], digits), axes), others),
+       bends ≔ concatenate(concatenate([∞, ∞, ∞, ∞], shape.λ / lengths²), ∞ · rowOnes(others)) }
 
 -- Judges a summit of `climbToSummit`: whether it `isPeak`, or the climb `isHeldUp` at a kink, a wall, a saddle or a
 -- jump. Gives the `best` point seen and the Newton `step` that is left; and for each parameter, whether the function
@@ -93,9 +98,11 @@ def surveySummit(problem, summit) ≔
       -- A peak stands well above the noise, or is so sharp that the last digits matter.
       relief ≔ max(height + top.gained + (top.gained = 0), minimum(shape.λ / _lengths(summit)²) / 1e4),
       push ≔ select(isHeldUp, quadratic.slope @ quadratic.basis, step),
+      -- A parameter that has stayed near a start of 0 may be in units too large for any walk to show.
+      mayBeVast ≔ problem.start = 0 ∧ abs(top.at) < 0.5 ∧ quadratic.response > 1e-50,
       isRough ≔ ¬(abs(top.slope) < ∞) ∨ jumps
   in { isPeak ≔ isPeak ∧ found.noise ≤ 1e-6 · relief,
        isHeldUp ≔ (isHeldUp ∨ any(jumps)) ∧ ¬hasLevelled ∧ ¬isInNoise, best ≔ found.best, step,
        levelsOff ≔ found.levelsOff ∨ hasRunAway,
-       isLoose ≔ isLoose ∨ (found.isLoose ∧ abs(top.at − problem.start) > sizes / 2),
+       isLoose ≔ isLoose ∨ found.isBlunt ∨ (found.isLoose ∧ ¬mayBeVast),
        isMoving ≔ select(any(isRough), isRough, _takesPart(push, sizes) ∨ stride = 0) }

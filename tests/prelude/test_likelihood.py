@@ -20,6 +20,10 @@ fn pooled(y, v, power) ↦
 fn counts(x: [n, k], y) ↦
   maximumLikelihood(p ↦ let η ≔ p.a + x @ p.β in sum(y · η − exp(η)), { a ≔ 0, β ≔ zeros(k) })
 fn product(y) ↦ maximumLikelihood(p ↦ gaussian({ μ ≔ p.a · p.b, v ≔ p.v }, y), { a ≔ 1, b ≔ 2, v ≔ 1 })
+fn vanishing(y) ↦
+  maximumLikelihood(p ↦ −sum((y − p.a · exp(−p.b · positions(y)))²), { a ≔ 1, b ≔ 1 }, atLeast ≔ { a ≔ 0, b ≔ 0.01 })
+fn blunt(y) ↦ maximumLikelihood(p ↦ 1 − sum((y − p.c)^4), { c ≔ 0 })
+fn errorSlope(y) ↦ ∂ normal(y).stdErr.μ / ∂ y
 fn laplace(y) ↦ maximumLikelihood(p ↦ −sum(abs(y − p.centre)), { centre ≔ 0.1 })
 fn sensitivity(y) ↦ ∂ normal(y).at.v / ∂ y
 """
@@ -80,10 +84,12 @@ def test_no_answer_is_an_error_that_names_the_parameters(models):
     x, y = trial(3)
     table = pd.DataFrame(x, columns=["age", "dose", "sex"])
     assert "no maximum in β[`rare`]:" in refusal(models.logistic, table.assign(rare=y & (x[:, 0] > 1)), y)
-    assert "no maximum in β[0]" in refusal(models.logistic, (x + np.sign(x)) * 1e5, x[:, 0] > 0)
+    assert " maximum in β[0]" in refusal(models.logistic, (x + np.sign(x)) * 1e5, x[:, 0] > 0)
     assert "determine β[`age`] and β[`months`]:" in refusal(models.logistic, table.assign(months=12 * table.age), y)
     assert "determine β[`none`]:" in refusal(models.logistic, table.assign(none=0), y)
     assert "determine a and b:" in refusal(models.product, x[:, 0] + 5)
+    assert "determine b:" in refusal(models.vanishing, [-1, -2, -1])
+    assert "determine c:" in refusal(models.blunt, [1, 1])
     assert "at the bound of v" in refusal(models.normal, [3, 3, 3])
     assert "centre is at a kink" in refusal(models.laplace, [1, 2.5, 7])
 
@@ -98,6 +104,7 @@ def test_refusals(models):
 def test_an_estimate_varies_with_the_data(models):
     y = np.array([1, 2, 4, 9])
     assert_close(models.sensitivity(y), (y - 4) / 2, atol=1e-7)
+    assert "stdErr" in refusal(models.errorSlope, y)
 
 
 def test_it_prints_a_table(models):
