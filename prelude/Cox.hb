@@ -1,32 +1,36 @@
 -- Cox's proportional hazards model, as in Therneau and Grambsch's Modeling Survival Data. Its entry points are in
 -- Prelude.Survival.
 --
--- Row j has the weight wⱼ, the event indicator dⱼ and the risk rⱼ = wⱼ·exp(xⱼ·β). Y[e, j] is its part in the risk set
--- of event e, and w̄ₑ is the mean weight of the events tied with e. Prelude.RelativeRisks has Efron's rule for Y, and
--- the safe forms of these sums:
---   overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ        overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
---   squaresOfMeans(Y, r, c, x) = Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ = Σⱼ Y[e, j]·rⱼ·xⱼ / Σⱼ Y[e, j]·rⱼ
+-- j counts the rows, e the events, and a and b the columns of x. A moment is a time at which a stratum has events.
+-- Row j has the weight wⱼ, the event indicator dⱼ, the predictor ηⱼ = xⱼ·β and the risk rⱼ = wⱼ·exp(ηⱼ).
+-- Y[e, j] is 1 if it is at risk at event e, and else 0; but by Efron's rule, m tied events each have the part 1 − k/m
+-- at the k-th of them, k = 0 … m − 1. Y.rows[e] is the row of event e, and Y.weight[e] is w̄ₑ, the mean weight of the
+-- events at its moment.
+--
+-- Y, r and x̄ are records from Prelude.RelativeRisks, which takes these sums by sorting, and without overflow:
+--   overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ           overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
+--   riskSetMeans(Y, r, x) is x̄ₑ = Σⱼ Y[e, j]·rⱼ·xⱼ / Σⱼ Y[e, j]·rⱼ, and meansAtEvents(Y, x̄) is its matrix
+--   squaresOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑx̄ₑᵀ               sumsOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑ within each moment
 open Prelude.LifeTables
 open Prelude.Regression
 open Prelude.RelativeRisks
 
 -- ── The partial likelihood ──
 
--- At each event: the total risk, and the step dΛ in the cumulative baseline hazard. Against overflow, each event
--- measures risks in a unit of its own, which cancels everywhere but in logTotal.
+-- At each event: totalₑ = Σⱼ Y[e, j]·rⱼ, the mean x̄ₑ, and the baseline hazard's step dΛₑ = w̄ₑ / totalₑ.
+-- Against overflow, each event measures risks in a unit of its own, which cancels everywhere but in logTotal.
 def _atEvents(model, β) ≔
   let { x, w, Y } ≔ model, η ≔ x @ β, r ≔ relativeRisks(Y, w, η), total ≔ overRiskSet(Y, r, rowOnes(x))
-  in { η, r, total, logTotal ≔ r.logUnit + ln(total), dΛ ≔ Y.weight / total }
+  in { η, r, total, logTotal ≔ r.logUnit + ln(total), means ≔ riskSetMeans(Y, r, x), dΛ ≔ Y.weight / total }
 
--- x̄ₑ, for each event.
-def _means(model, at) ≔ let sums ≔ overRiskSet(model.Y, at.r, model.x) in [sums[e, a] / at.total[e] for e, a]
-
--- Σₑ cₑ·(the covariance of x in the risk set of e), as the mean of the squares less the square of the mean.
+-- Σₑ cₑ·(the covariance of x in the risk set of e) = Σⱼ xⱼxⱼᵀ·rⱼ·Σₑ Y[e, j]·cₑ / totalₑ − Σₑ cₑ·x̄ₑx̄ₑᵀ.
+-- `squares` is the diagonal of the first term, by which Newton's method judges how much has cancelled.
 def _information(model, at, c) ≔
   let { x, Y } ≔ model, squares ≔ weightedSquares(overFollowUp(Y, at.r, c / at.total), x)
-  in { matrix ≔ squares − squaresOfMeans(Y, at.r, c, x), squares ≔ [squares[a, a] for a] }
+  in { matrix ≔ squares − squaresOfMeans(Y, at.means, c), squares ≔ [squares[a, a] for a] }
 
--- ℓ(β) = Σⱼ wⱼdⱼηⱼ − Σₑ w̄ₑ ln(totalₑ), with its gradient Σⱼ (observedⱼ − expectedⱼ)·xⱼ and its negative Hessian.
+-- ℓ(β) = Σⱼ wⱼdⱼηⱼ − Σₑ w̄ₑ ln(totalₑ), with its gradient and its negative Hessian. The gradient Σⱼ wⱼdⱼxⱼ − Σₑ w̄ₑx̄ₑ
+-- loses less to rounding if it is gathered by row, as Σⱼ (observedⱼ − expectedⱼ)·xⱼ.
 def _partialLikelihood(model, β) ≔
   let { x, w, d, Y } ≔ model, at ≔ _atEvents(model, β), information ≔ _information(model, at, Y.weight),
       observed ≔ w · d, expected ≔ overFollowUp(Y, at.r, at.dΛ)
@@ -38,8 +42,9 @@ def _partialLikelihood(model, β) ≔
 -- martingaleⱼ = dⱼ − exp(ηⱼ)·Σₑ Y[e, j]·dΛₑ
 -- schoenfeldₑ = x of event e − x̄ₑ, with x̄ averaged over its ties
 -- scoreⱼ      = dⱼ·schoenfeldⱼ − exp(ηⱼ)·Σₑ Y[e, j]·(xⱼ − x̄ₑ)·dΛₑ
+-- They are not weighted, so the wⱼ in rⱼ is divided out. safe(w) is w with 1 in place of 0.
 def _residuals(model, at) ≔
-  let { x, w, d, Y, moments } ≔ model, { moment, ties } ≔ moments, { dΛ } ≔ at, mean ≔ _means(model, at),
+  let { x, w, d, Y, moments } ≔ model, { moment, ties } ≔ moments, { dΛ } ≔ at, mean ≔ meansAtEvents(Y, at.means),
       expected ≔ overFollowUp(Y, at.r, dΛ), expectedMean ≔ overFollowUp(Y, at.r, [dΛ[e] · mean[e, a] for e, a]),
       overTies ≔ binned(moment, mean, count(ties))[moment],
       schoenfeld ≔ x[Y.rows] − [overTies[e, a] / ties[moment[e]] for e, a],
@@ -54,27 +59,31 @@ def _residuals(model, at) ≔
 def _centres(study, x: [n, p]) ≔
   let failed ≔ study.event · study.weight > 0, { stratum } ≔ study in
   if hasStrata(study)
-  then let same ≔ [stratum[i] = stratum[j] for i, j], share ≔ failed / safe(same @ failed)
-       in same @ [share[j] · x[j, a] for j, a]
+  then let same(i, j) ≔ stratum[i] = stratum[j],
+           share ≔ failed / safe([sum(same(i, j) · failed[j] for j) for i in range(n)])
+       in [sum(same(i, j) · share[j] · x[j, a] for j) for i in range(n), a]
   else let centre ≔ (failed / sum(failed)) @ x in [centre for i in range(n)]
 
+-- The data in those units, in which β = coef·unit, and the penalty ½·ridge·‖coef‖² has a factor for each column.
 def _model(study, x: [n, p], breslow, ridge) ≔
   let moments ≔ eventMoments(study), Y ≔ eventSets(study, moments, breslow), centres ≔ _centres(study, x),
-      counts ≔ Y.spans.time > Y.spans.entry, centred ≔ [select(counts[j], x[j, a] − centres[j, a], 0) for j, a],
+      isAtRisk ≔ Y.spans.time > Y.spans.entry, centred ≔ [select(isAtRisk[j], x[j, a] − centres[j, a], 0) for j, a],
       unit ≔ safe(max(einmax("ja->a", abs(centred)), sqrt(ridge)))
   in { x ≔ [centred[j, a] / unit[a] for j, a], w ≔ study.weight, d ≔ study.event, Y, moments,
        ridge ≔ (sqrt(ridge) / unit)², centres, unit }
 
 -- ── The fit ──
+-- `top` is the maximum from newtonMaximum: β, ℓ(β) as `value`, the penalised `information`, and its inverse as
+-- `covariance`. top.null has ℓ(0), and the score statistic Uᵀ·I⁻¹·U there.
 
--- At each moment, for x = 0: ln of the baseline hazard's step Σ dΛ and of its variance Σ dΛ / total, and the mean of x
--- under that step.
+-- For each moment, with sums over its events: ln of the baseline hazard's step Σ dΛ, ln of its variance Σ dΛ / total,
+-- and the mean Σ dΛ·x̄ / Σ dΛ. All are in the data's own units, with the baseline at x = 0.
 def _steps(model, at, coef) ≔
   let { moment, rows, place, ties } ≔ model.moments, first ≔ which(place = 0), centre ≔ model.centres[rows[first]],
       overTies(v) ≔ binned(moment, v, count(ties)), logUnit ≔ at.r.logUnit[first] + centre @ coef,
-      mean ≔ _means(model, at), step ≔ overTies(at.dΛ), moved ≔ overTies([at.dΛ[e] · mean[e, a] for e, a])
+      step ≔ overTies(at.dΛ), sums ≔ sumsOfMeans(model.Y, at.means, at.dΛ)
   in { logHazard ≔ ln(step) − logUnit, logVariance ≔ ln(overTies(at.dΛ / at.total)) − 2 · logUnit,
-       mean ≔ centre + [moved[m, a] / step[m] · model.unit[a] for m, a] }
+       mean ≔ centre + [sums[m, a] / step[m] · model.unit[a] for m, a] }
 
 -- The covariance of β, and the tests that it is 0, if the rows are independent and their weights count repeats.
 def _modelBased(top, p) ≔
@@ -82,7 +91,9 @@ def _modelBased(top, p) ≔
     waldTest ≔ chiSquareTest(top.β @ top.information @ top.β, p),
     scoreTest ≔ chiSquareTest(top.null.scoreStatistic, p) }
 
--- The same from the score residuals, after Lin and Wei. The likelihood ratio is then no χ², and has no p-value.
+-- The same after Lin and Wei. With u the weighted sum of a cluster's score residuals, the covariance is
+-- I⁻¹·(Σ uuᵀ)·I⁻¹, and the score statistic (Σ u)ᵀ·(Σ uuᵀ)⁻¹·(Σ u) at β = 0. The likelihood ratio is then no χ², and
+-- has no p-value.
 def _robust(model, top, cluster?) ≔
   let scores(at) ≔ _residuals(model, at).score, null ≔ scores(_atEvents(model, zeroed(top.β))),
       covariance ≔ clusteredSquares(scores(top.ℓ.at) @ top.covariance, model.w, cluster)
@@ -117,7 +128,8 @@ def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [], cluster?, ro
 
 -- ── Checking a fit ──
 
--- The model behind a fit. One without workings shows its rule for ties in its likelihood, and its ridge in its score.
+-- The model behind a fit. A fit that was saved without `workings` does not name its options. Its rule for ties is then
+-- the one that gives its likelihood, and its ridge follows from score = ridge·coef, which holds at the maximum.
 def _restored(fit, study, x) ≔
   let misfit(ℓ) ≔ abs(ℓ.value − fit.logLikelihood), under(breslow) ≔ _model(study, x, breslow, 0),
       atFit(model) ≔ _partialLikelihood(model, fit.coef · model.unit),
@@ -129,7 +141,8 @@ def _restored(fit, study, x) ≔
     else "these are not the data of the fit; pass the same t, d and x, and any entry, strata and weights, as to cox" in
   { model ≔ { model with ridge ≔ (sqrt(ridge) / model.unit)² }, at ≔ ℓ.at }
 
--- The residuals that Survival's coxResiduals gives. O(n·p·log n).
+-- The residuals that Survival's coxResiduals gives. For a martingale residual M, the deviance residual is
+-- sign(M)·√(−2·(M + d·ln(d − M))). O(n·p·log n).
 -- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
 -- ... in coxResidualsOf(coxOfStudy(study, x, 0, 0, 0.95), study, x).martingale
 -- [0.707107, 0, -0.707107]
@@ -141,7 +154,9 @@ def coxResidualsOf(fit, study, x: [n, p]) ≔
        score ≔ inUnits(score), schoenfeld ≔ inUnits(schoenfeld[byTime]) }
 
 -- Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the
--- coefficients at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t.
+-- coefficients at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t, without
+-- weights, and centred over the events. The score for θ is Σₑ gₑ·(wₑ·xₑ − w̄ₑ·x̄ₑ). Its variance, with β estimated, is
+-- Iθθ − Iβθ·Iββ⁻¹·Iβθ, where the blocks weight each event's information by g², g and 1. A ridge acts on θ as on β.
 -- O(n·p·log n + n·p²).
 -- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
 -- ... in grambschTherneau(coxOfStudy(study, x, 0, 0, 0.95), study, x).statistic
@@ -150,7 +165,7 @@ def grambschTherneau(fit, study, x: [n, p]) ≔
   let { model, at } ≔ _restored(fit, study, x), rows ≔ model.Y.rows, ridge ≔ diagonal(model.ridge),
       pooled ≔ lifeTable({ study with stratum ≔ 0, weight ≔ study.weight > 0 }),
       S ≔ survivalBefore(pooled)[codesIn(pooled.time, study.time[rows])], g ≔ sum(S) / count(S) − S,
-      score ≔ (g · model.w[rows]) @ model.x[rows] − (g · model.Y.weight) @ _means(model, at),
+      score ≔ (g · model.w[rows]) @ model.x[rows] − (g · model.Y.weight) @ meansAtEvents(model.Y, at.means),
       I(v) ≔ _information(model, at, v · model.Y.weight).matrix, Iββ ≔ I(1) + ridge, Iβθ ≔ I(g), Iθθ ≔ I(g²) + ridge,
       variance ≔ Iθθ − Iβθ @ solve(Iββ, Iβθ), statistic ≔ [score[a]² / variance[a, a] for a],
       varies ≔ [variance[a, a] > 1e-10 · Iθθ[a, a] + 1e-14 · Iββ[a, a] for a] in
@@ -186,6 +201,7 @@ def _cumulativeHazard(baseline, coef: [p], x: [m, p], times: [k], strata?, lastT
       isKnown ≔ [times[τ] − error[τ] ≤ last[own[i]] for i, τ] ∨ exp(−H) = 0
   in { H ≔ select(isKnown, H, 0 / 0), logΛ, reach, own }
 
+-- ln Σ exp(logs) over the moments so far, for each stratum and time of `reach`.
 def _logSumUpTo(baseline, reach, logs) ≔
   let { stratum, time } ≔ baseline, { label, until } ≔ reach
   in [logSumExp(logs[e] for e if stratum[e] = label[s] ∧ time[e] ≤ until[τ]) for s, τ]

@@ -5,10 +5,12 @@ open Prelude.RiskSets
 
 -- ── The table ──
 
+-- A timeline without the rows of weight 0, or the times that only they have.
 def _withWeight(line, weight) ≔
   if minimum(weight) > 0 then line
-  else let kept ≔ which(weight[line.rows] > 0), inner ≔ timeline(line.tick[kept])
-       in { rows ≔ line.rows[kept][inner.rows], times ≔ line.times[inner.times], tick ≔ inner.tick }
+  else let kept ≔ which(weight[line.rows] > 0), tick ≔ line.tick[kept],
+           isUsed ≔ binned(tick, ones(tick), count(line.times)) > 0
+       in { rows ≔ line.rows[kept], times ≔ line.times[which(isUsed)], tick ≔ (cumsum(isUsed) − 1)[tick] }
 
 -- The cells, and the `rows` that carry weight. Row j is at risk in the cells of its group with entryⱼ < c ≤ timeⱼ.
 def _cells(study) ≔

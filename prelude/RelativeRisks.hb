@@ -22,7 +22,8 @@ def eventSets(study, moments, breslow: []) ≔
       momentOfSet ≔ cumsum(binned(before, ones(before), total)) − 1
   in { rows, before ≔ before[moment], after ≔ after[moment], fraction ≔ select(breslow, 0, place / ties[moment]),
        weight ≔ (binned(moment, study.weight[rows], count(ties)) / ties)[moment],
-       stratum ≔ moments.stratum[momentOfSet],
+       stratum ≔ moments.stratum[momentOfSet], moment ≔ momentOfSet, moments ≔ count(ties),
+       split ≔ before[which(isSplit)],
        spans ≔ { entry ≔ if hasEntries(study) then lastSet(study.entry) else −1,
                  time ≔ select(study.weight > 0, leaves, −1), stratum ≔ study.stratum } }
 
@@ -42,19 +43,23 @@ def relativeRisks(sets, w: [n], η: [n]) ≔
   let isIn ≔ _members(sets), rowFloor ≔ _storey · floor(η / _storey + 0.5), isFlat ≔ maximum(abs(rowFloor)) = 0,
       setFloor ≔ if isFlat then zeroed(sets.stratum) else [maximum(rowFloor[j] for j if isIn[s, j]) for s],
       logUnit ≔ setFloor[sets.before]
-  in { risk ≔ w · exp(η − rowFloor), isFlat, rowFloor, setFloor, logUnit,
-       early ≔ 1 − sets.fraction, late ≔ sets.fraction · exp(setFloor[sets.after] − logUnit) }
+  in { risk ≔ w · exp(η − rowFloor), isFlat, rowFloor, setFloor, logUnit, early ≔ 1 − sets.fraction,
+       late ≔ if isFlat then sets.fraction else sets.fraction · exp(setFloor[sets.after] − logUnit) }
 
--- `summed(members)` over all the members of the sets, floor by floor.
-def _overFloors(summed, sets, risks) ≔
-  let isIn ≔ _members(sets), down(k) ≔ [isIn[s, j] · (risks.rowFloor[j] = risks.setFloor[s] − k · _storey) for s, j]
-  in if risks.isFlat then summed(isIn) else summed(down(0)) + exp(−_storey) · summed(down(1))
+-- The members on each set's highest floor, and then, as further rows, those on the floor below.
+def _topFloors(sets, risks) ≔
+  let twice(v) ≔ concatenate(v, v), floors ≔ concatenate(risks.setFloor, risks.setFloor − _storey),
+      isIn ≔ riskSets(sets.spans, { time ≔ twice(positions(sets.stratum)), stratum ≔ twice(sets.stratum) })
+  in [isIn[s, j] · (risks.rowFloor[j] = floors[s]) for s, j]
 
 -- ── The sums ──
 
 def _scaled(c: [n], v) ≔ [c[i] · v[i] for i in range(n)]
 
-def _overSets(sets, risks, v) ≔ _overFloors(isIn ↦ isIn @ _scaled(risks.risk, v), sets, risks)
+def _overSets(sets, risks, v) ≔
+  let over(isIn) ≔ isIn @ _scaled(risks.risk, v), k ≔ count(sets.stratum) in
+  if risks.isFlat then over(_members(sets))
+  else let sums ≔ over(_topFloors(sets, risks)) in sums[:k] + exp(−_storey) · sums[k + range(k)]
 
 -- Σⱼ Y[e, j]·rⱼ·vⱼ for each event e, in its unit. v has an entry, or a row, for each row of the study. O(n log n).
 -- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
@@ -71,18 +76,43 @@ def overRiskSet(sets, risks, v) ≔
 def overFollowUp(sets, risks, v) ≔
   let total ≔ count(sets.stratum),
       sums ≔ binned(sets.before, _scaled(risks.early, v), total) + binned(sets.after, _scaled(risks.late, v), total)
-  in _scaled(risks.risk, _overFloors(isIn ↦ transpose(isIn) @ sums, sets, risks))
+  in _scaled(risks.risk, if risks.isFlat then transpose(_members(sets)) @ sums
+                         else transpose(_topFloors(sets, risks)) @ concatenate(sums, exp(−_storey) · sums))
 
--- Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ is the mean of x in the risk set of e, weighted by Y·r. Tied events share their work: x̄ is
--- u·a + v·b for the means a and b of two sets, and u + v = 1, so x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ.
--- O(n·p·log n + sets·p²).
+-- ── The means ──
+
+-- The weight that each set's mean has in Σₑ cₑ·x̄ₑ.
+def _bySet(sets, means, c) ≔
+  let total ≔ count(sets.stratum) in binned(sets.before, c · means.u, total) + binned(sets.after, c · means.v, total)
+
+-- x̄ₑ, the mean of x in the risk set of each event e, weighted by Y·r. Tied events share their work: x̄ₑ is
+-- uₑ·a + vₑ·b, where a and b are the means of the sets before and after its moment, and u + v = 1.
+-- Gives {ofSets, u, v}. O(n·p·log n).
 -- >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
--- ... in squaresOfMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [1], [[2], [4]])
+-- ... in riskSetMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [[2], [4]]).ofSets
+-- [[3]]
+def riskSetMeans(sets, risks, x: [n, p]) ≔
+  let totals ≔ _overSets(sets, risks, rowOnes(x)), sums ≔ _overSets(sets, risks, x),
+      early ≔ risks.early · totals[sets.before], late ≔ risks.late · totals[sets.after]
+  in { ofSets ≔ [sums[s, a] / safe(totals)[s] for s, a], u ≔ early / (early + late), v ≔ late / (early + late) }
+
+-- The riskSetMeans as a matrix, with the row x̄ₑ for each event. O(events·p).
+-- >>> meansAtEvents({ before ≔ [0], after ≔ [1] }, { ofSets ≔ [[2], [4]], u ≔ [0.5], v ≔ [0.5] })
+-- [[3]]
+def meansAtEvents(sets, means) ≔
+  _scaled(means.u, means.ofSets[sets.before]) + _scaled(means.v, means.ofSets[sets.after])
+
+-- Σₑ cₑ·x̄ₑ over the events of each moment, from the riskSetMeans. O(events + sets·p).
+-- >>> let study ≔ followUp([1, 2], [1, 1]), Y ≔ eventSets(study, eventMoments(study), 0)
+-- ... in sumsOfMeans(Y, riskSetMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [[2], [4]]), [10, 1])
+-- [[30], [4]]
+def sumsOfMeans(sets, means, c) ≔ binned(sets.moment, _scaled(_bySet(sets, means, c), means.ofSets), sets.moments)
+
+-- Σₑ cₑ·x̄ₑx̄ₑᵀ, from the riskSetMeans, by x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ. O(events + sets·p²).
+-- >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
+-- ... in squaresOfMeans(Y, riskSetMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [[2], [4]]), [1])
 -- [[9]]
-def squaresOfMeans(sets, risks, c, x: [n, p]) ≔
-  let { before, after } ≔ sets, totals ≔ _overSets(sets, risks, rowOnes(x)), sums ≔ _overSets(sets, risks, x),
-      means ≔ [sums[s, a] / safe(totals)[s] for s, a], bySet(set, v) ≔ binned(set, v, count(totals)),
-      early ≔ risks.early · totals[before], late ≔ risks.late · totals[after],
-      u ≔ early / (early + late), v ≔ late / (early + late), split ≔ which(bySet(before, after − before))
-  in weightedSquares(bySet(before, c · u) + bySet(after, c · v), means)
-     − weightedSquares(bySet(before, c · u · v)[split], means[split] − means[split + 1])
+def squaresOfMeans(sets, means, c) ≔
+  let { before, split } ≔ sets, { ofSets, u, v } ≔ means
+  in weightedSquares(_bySet(sets, means, c), ofSets)
+     − weightedSquares(binned(before, c · u · v, count(sets.stratum))[split], ofSets[split] − ofSets[split + 1])
