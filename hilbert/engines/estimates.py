@@ -20,6 +20,8 @@ from hilbert.schedule import Program
 _PER_SCALAR, _PER_TENSOR, _PER_ENTRY = 400, 2500, 1.5
 # A large temporary costs page faults, and is charged for its memory too: a kernel would not make it at all.
 _LARGE, _PER_LARGE_ENTRY = 2**20, 8
+# NumPy has no tree of partial sums: it makes about twenty passes for each bit of the keys.
+_PASSES_FOR_TREE = 200
 # The loops inside an independent loop count for this share, since they could be compiled on their own.
 _INNER_SHARE = 0.1
 # Writing the assembly, and making a draft of it.
@@ -53,6 +55,9 @@ class Estimates:
         own = region.loop.blocks[0].nodes if region.loop else region.nodes
         self._shapes = Counter(shapes_worked_on(own, program.once))
         self._shapes.update(_terms_written_out(own, program.once))
+        for node in walk(own, into_loops=False):
+            if node.op == "dominated" and node not in program.once:
+                self._shapes[node.args[0].shape] += _PASSES_FOR_TREE
         self._positions = {value: position for position, value in enumerate(region.inputs)}
         self._tensors = [position for value, position in self._positions.items() if value.rank]
         self._inner = {}

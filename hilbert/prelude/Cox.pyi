@@ -4,11 +4,16 @@
 """Cox's proportional hazards model, as in Therneau and Grambsch's Modeling Survival Data. Its entry points are in
 Prelude.Survival.
 
-Row j has the weight wⱼ, the event indicator dⱼ and the risk rⱼ = wⱼ·exp(xⱼ·β). Y[e, j] is its part in the risk set
-of event e, and w̄ₑ is the mean weight of the events tied with e. Prelude.RelativeRisks has Efron's rule for Y, and
-the safe forms of these sums:
-  overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ        overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
-  squaresOfMeans(Y, r, c, x) = Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ = Σⱼ Y[e, j]·rⱼ·xⱼ / Σⱼ Y[e, j]·rⱼ
+j counts the rows, e the events, and a and b the columns of x. A moment is a time at which a stratum has events.
+Row j has the weight wⱼ, the event indicator dⱼ, the predictor ηⱼ = xⱼ·β and the risk rⱼ = wⱼ·exp(ηⱼ).
+Y[e, j] is 1 if it is at risk at event e, and else 0; but by Efron's rule, m tied events each have the part 1 − k/m
+at the k-th of them, k = 0 … m − 1. Y.rows[e] is the row of event e, and Y.weight[e] is w̄ₑ, the mean weight of the
+events at its moment.
+
+Y, r and x̄ are records from Prelude.RelativeRisks, which takes these sums by sorting, and without overflow:
+  overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ           overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
+  riskSetMeans(Y, r, x) is x̄ₑ = Σⱼ Y[e, j]·rⱼ·xⱼ / Σⱼ Y[e, j]·rⱼ, and meansAtEvents(Y, x̄) is its matrix
+  squaresOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑx̄ₑᵀ               sumsOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑ within each moment
 """
 
 import typing as _t
@@ -81,6 +86,9 @@ from .RelativeRisks import eventSets as eventSets
 from .RelativeRisks import relativeRisks as relativeRisks
 from .RelativeRisks import overRiskSet as overRiskSet
 from .RelativeRisks import overFollowUp as overFollowUp
+from .RelativeRisks import riskSetMeans as riskSetMeans
+from .RelativeRisks import meansAtEvents as meansAtEvents
+from .RelativeRisks import sumsOfMeans as sumsOfMeans
 from .RelativeRisks import squaresOfMeans as squaresOfMeans
 
 __all__ = []
@@ -154,7 +162,8 @@ def coxOfStudy(study: _t.Any, x: _npt.ArrayLike, breslow: _t.SupportsFloat, ridg
 def coxResidualsOf(fit: _t.Any, study: _t.Any, x: _npt.ArrayLike) -> _t.Any:
     """def coxResidualsOf(fit, study, x: [n, p])
 
-    The residuals that Survival's coxResiduals gives. O(n·p·log n).
+    The residuals that Survival's coxResiduals gives. For a martingale residual M, the deviance residual is
+    sign(M)·√(−2·(M + d·ln(d − M))). O(n·p·log n).
     >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
     ... in coxResidualsOf(coxOfStudy(study, x, 0, 0, 0.95), study, x).martingale
     [0.707107, 0, -0.707107]
@@ -165,7 +174,9 @@ def grambschTherneau(fit: _t.Any, study: _t.Any, x: _npt.ArrayLike) -> _t.Any:
     """def grambschTherneau(fit, study, x: [n, p])
 
     Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the
-    coefficients at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t.
+    coefficients at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t, without
+    weights, and centred over the events. The score for θ is Σₑ gₑ·(wₑ·xₑ − w̄ₑ·x̄ₑ). Its variance, with β estimated, is
+    Iθθ − Iβθ·Iββ⁻¹·Iβθ, where the blocks weight each event's information by g², g and 1. A ridge acts on θ as on β.
     O(n·p·log n + n·p²).
     >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
     ... in grambschTherneau(coxOfStudy(study, x, 0, 0, 0.95), study, x).statistic

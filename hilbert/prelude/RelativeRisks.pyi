@@ -114,13 +114,42 @@ def overFollowUp(sets: _t.Any, risks: _t.Any, v: _t.Any) -> _t.Any:
     """
 
 @_definition
-def squaresOfMeans(sets: _t.Any, risks: _t.Any, c: _t.Any, x: _npt.ArrayLike) -> _t.Any:
-    """def squaresOfMeans(sets, risks, c, x: [n, p])
+def riskSetMeans(sets: _t.Any, risks: _t.Any, x: _npt.ArrayLike) -> _t.Any:
+    """def riskSetMeans(sets, risks, x: [n, p])
 
-    Σₑ cₑ·x̄ₑx̄ₑᵀ, where x̄ₑ is the mean of x in the risk set of e, weighted by Y·r. Tied events share their work: x̄ is
-    u·a + v·b for the means a and b of two sets, and u + v = 1, so x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ.
-    O(n·p·log n + sets·p²).
+    x̄ₑ, the mean of x in the risk set of each event e, weighted by Y·r. Tied events share their work: x̄ₑ is
+    uₑ·a + vₑ·b, where a and b are the means of the sets before and after its moment, and u + v = 1.
+    Gives {ofSets, u, v}. O(n·p·log n).
     >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
-    ... in squaresOfMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [1], [[2], [4]])
+    ... in riskSetMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [[2], [4]]).ofSets
+    [[3]]
+    """
+
+@_definition
+def meansAtEvents(sets: _t.Any, means: _t.Any) -> _t.Any:
+    """def meansAtEvents(sets, means)
+
+    The riskSetMeans as a matrix, with the row x̄ₑ for each event. O(events·p).
+    >>> meansAtEvents({ before ≔ [0], after ≔ [1] }, { ofSets ≔ [[2], [4]], u ≔ [0.5], v ≔ [0.5] })
+    [[3]]
+    """
+
+@_definition
+def sumsOfMeans(sets: _t.Any, means: _t.Any, c: _t.Any) -> _t.Any:
+    """def sumsOfMeans(sets, means, c)
+
+    Σₑ cₑ·x̄ₑ over the events of each moment, from the riskSetMeans. O(events + sets·p).
+    >>> let study ≔ followUp([1, 2], [1, 1]), Y ≔ eventSets(study, eventMoments(study), 0)
+    ... in sumsOfMeans(Y, riskSetMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [[2], [4]]), [10, 1])
+    [[30], [4]]
+    """
+
+@_definition
+def squaresOfMeans(sets: _t.Any, means: _t.Any, c: _t.Any) -> _t.Any:
+    """def squaresOfMeans(sets, means, c)
+
+    Σₑ cₑ·x̄ₑx̄ₑᵀ, from the riskSetMeans, by x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ. O(events + sets·p²).
+    >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
+    ... in squaresOfMeans(Y, riskSetMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [[2], [4]]), [1])
     [[9]]
     """

@@ -84,6 +84,9 @@ from .RelativeRisks import eventSets as eventSets
 from .RelativeRisks import relativeRisks as relativeRisks
 from .RelativeRisks import overRiskSet as overRiskSet
 from .RelativeRisks import overFollowUp as overFollowUp
+from .RelativeRisks import riskSetMeans as riskSetMeans
+from .RelativeRisks import meansAtEvents as meansAtEvents
+from .RelativeRisks import sumsOfMeans as sumsOfMeans
 from .RelativeRisks import squaresOfMeans as squaresOfMeans
 from .Cox import coxOfStudy as coxOfStudy
 from .Cox import coxResidualsOf as coxResidualsOf

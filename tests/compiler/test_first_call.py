@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from scipy import special
 
+import hilbert
+from hilbert.engines.variants import Variants
 from hilbert.modules import on_demand
 from hilbert.modules.finding import bundle_of_target, read_source, shipped_modules
 from hilbert.modules.linking import link
@@ -67,3 +69,11 @@ def test_special_functions_of_a_few_entries(ours, theirs):
     xs = np.concatenate([edges, 10 ** np.random.default_rng(0).uniform(-4, 3, 300)])
     np.testing.assert_allclose([ours(x) for x in xs], theirs(xs), rtol=1e-12, atol=1e-300)
     assert (ours(np.ones((2, 0))).shape, ours(np.ones((2, 3))).shape, np.shape(ours(1.0))) == ((2, 0), (2, 3), ())
+
+
+def test_a_tree_of_partial_sums_is_soon_worth_a_kernel(monkeypatch):
+    compiled = []
+    monkeypatch.setattr(Variants, "compile", lambda *_: compiled.append(1))
+    f = hilbert.loads("fn f(u, v) ↦ [sum(u[j] < u[i] ∧ v[j] < v[i] for j) for i]").f
+    f(*np.random.default_rng(0).random((2, 150_000)))
+    assert compiled
