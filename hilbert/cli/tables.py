@@ -17,7 +17,7 @@ from hilbert.files.cells import is_missing
 from hilbert.files.contents import nested
 from hilbert.files.headers import columns_named
 from hilbert.files.sheets import Sheet
-from hilbert.interface.columns import NO_LEVEL, Categories, Column, Frame, categories_of, occurring
+from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, categories_of, occurring
 from hilbert.interface.tensors import Labelled
 from hilbert.syntax import tree
 
@@ -30,7 +30,7 @@ class TableOptions(NamedTuple):
     dates: str | None = None
 
 
-class Request(NamedTuple):
+class Selection(NamedTuple):
     """The columns that one argument asks for. With no names, all of them."""
 
     sheet: Sheet
@@ -68,16 +68,16 @@ class Tables:
         # The rows in use of each table of data, where some are dropped.
         self._kept: dict[Sheet, NDArray[np.intp]] = {}
 
-    def request(self, file: Path, wanted: str, parameter: tree.Parameter | None, fields: Collection[str]) -> Request:
+    def request(self, file: Path, wanted: str, parameter: tree.Parameter | None, fields: Collection[str]) -> Selection:
         listed = [name.strip() for name in next(csv.reader([wanted.replace("\n", " ")], skipinitialspace=True))]
         names = list(filter(None, listed)) or [wanted] * bool(wanted)
         if file not in self.sheets:
             self.sheets[file] = Sheet(file, [*names, wanted] if len(names) > 1 else names, self._options.separator)
         if wanted and wanted in self.sheets[file].header:
             listed = names = [wanted]
-        return Request(self.sheets[file], names, len(listed) > 1, parameter, () if names else fields)
+        return Selection(self.sheets[file], names, len(listed) > 1, parameter, () if names else fields)
 
-    def values(self, requests: dict[str, Request], takes_lengths: bool) -> dict[str, Any]:
+    def values(self, requests: dict[str, Selection], takes_lengths: bool) -> dict[str, Any]:
         """The value of each request, and `lengths` if --by is to fill that."""
         data = {name: each for name, each in requests.items() if not each.fields}
         self._check_options(list(data.values()), takes_lengths)
@@ -97,7 +97,7 @@ class Tables:
                 self.notes.append(f"{sheet.file}: skipped the empty row at {first}; {fix}")
         return values
 
-    def _check_options(self, data: Sequence[Request], takes_lengths: bool) -> None:
+    def _check_options(self, data: Sequence[Selection], takes_lengths: bool) -> None:
         options = self._options
         if options.by is not None and not (data and (takes_lengths or any(each.is_ragged for each in data))):
             raise HilbertError(
@@ -116,7 +116,7 @@ class Tables:
                     f"--categories names `{name}`, which is not among the labels or covariates of this call"
                 )
 
-    def _load(self, sheet: Sheet, requests: Sequence[Request]) -> None:
+    def _load(self, sheet: Sheet, requests: Sequence[Selection]) -> None:
         numbers, texts = set[int](), set(_found(sheet, [self._options.by, self._options.dates]))
         for each in requests:
             for k in each.positions:
@@ -124,7 +124,7 @@ class Tables:
                 (texts if each.kind == "labels" or (each.kind and is_text) else numbers).add(k)
         sheet.load(numbers, texts)
 
-    def _whole(self, request: Request) -> Any:
+    def _whole(self, request: Selection) -> Any:
         sheet = request.sheet
         if request.fields:
             return nested(selections.record(sheet, request.fields).items())
@@ -134,7 +134,7 @@ class Tables:
         columns = [self._column(sheet, position, request.kind) for position in request.positions]
         selections.refuse_empty_rows(sheet, request.positions)
         titles = tuple(sheet.header[position] for position in request.positions)
-        return Frame(columns, titles if all(titles) else None, len(columns) == 1 and not request.is_listed)
+        return DataTable(columns, titles if all(titles) else None, len(columns) == 1 and not request.is_listed)
 
     def _column(self, sheet: Sheet, position: int, kind: str) -> Column:
         as_written = position in _found(sheet, self._options.categories)
@@ -144,7 +144,7 @@ class Tables:
             return categories_of(readings.as_labels(sheet, position, as_written))
         return readings.as_covariate(sheet, position)
 
-    def _drop_missing(self, tables: Sequence[tuple[Sheet, Labelled | Frame]]) -> None:
+    def _drop_missing(self, tables: Sequence[tuple[Sheet, Labelled | DataTable]]) -> None:
         """Files of one length may pair row by row, so they lose the same rows."""
         gaps: dict[int, dict[str, NDArray[np.bool_]]] = defaultdict(dict)
         for sheet, table in tables:
@@ -169,7 +169,7 @@ class Tables:
     def _rows(self, sheet: Sheet) -> NDArray[np.intp]:
         return self._kept[sheet] if sheet in self._kept else np.arange(len(sheet))
 
-    def _finished(self, request: Request, table: Labelled | Frame) -> Any:
+    def _finished(self, request: Selection, table: Labelled | DataTable) -> Any:
         sheet, names, shape, dates = request.sheet, request.names, request.shape, self._options.dates
         if isinstance(table, Labelled) and not request.is_ragged:
             if shape is None and (names or not selections.is_saved(sheet)):
@@ -199,16 +199,16 @@ def _found(sheet: Sheet, names: Sequence[str | None]) -> list[int]:
     return [position for name in names if name is not None for position in columns_named(sheet.header, name)]
 
 
-def _gaps(table: Labelled | Frame) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+def _gaps(table: Labelled | DataTable) -> Iterator[tuple[str, NDArray[np.bool_]]]:
     if isinstance(table, Labelled):
         columns = list(table.values.reshape(len(table.values), -1).T)
-        table = Frame(columns, (table.name,) if table.name else table.columns if table.values.ndim == 2 else None)
+        table = DataTable(columns, (table.name,) if table.name else table.columns if table.values.ndim == 2 else None)
     for k, column in enumerate(table.columns):
         is_gap = column.codes == NO_LEVEL if isinstance(column, Categories) else column != column
         yield f"`{table.titles[k]}`" if table.titles else f"column {k + 1}", is_gap
 
 
-def _taken(table: Labelled | Frame, rows: NDArray[np.intp]) -> Labelled | Frame:
+def _taken(table: Labelled | DataTable, rows: NDArray[np.intp]) -> Labelled | DataTable:
     if isinstance(table, Labelled):
         names = table.columns if table.values.ndim > 1 or not table.columns else tuple(table.columns[k] for k in rows)
         return table._replace(values=table.values[rows], columns=names)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from hilbert.cli.tables import Request, TableOptions, Tables
+from hilbert.cli.tables import Selection, TableOptions, Tables
 from hilbert.errors import HilbertError, suggestion
 from hilbert.files import stored
 from hilbert.files.cells import is_number, number_in
@@ -45,7 +45,7 @@ class Reader:
         definition.match([*given, *["lengths"] * takes_lengths], None)
         nested(pairs)
         values = {name: self._value(name, text, parameters.get(name), definition) for name, text in pairs}
-        requests = {name: value for name, value in values.items() if isinstance(value, Request)}
+        requests = {name: value for name, value in values.items() if isinstance(value, Selection)}
         arguments: dict[str, Any] = _for_python(nested((values | self.tables.values(requests, takes_lengths)).items()))
         return arguments
 

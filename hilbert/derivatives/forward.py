@@ -51,7 +51,7 @@ def _leading_to(nodes: Sequence[Node], results: Sequence[Node]) -> list[Node]:
     return kept
 
 
-class _OpenLoop(NamedTuple):
+class _TangentLoop(NamedTuple):
     node: Node
     params: Crossing
     results: Crossing
@@ -60,7 +60,7 @@ class _OpenLoop(NamedTuple):
 class _Sweep:
     def __init__(self, writer: Writer, active: set[Node], changes: dict[Node, Change]) -> None:
         self._writer, self.active, self.changes = writer, active, changes
-        self._loop: _OpenLoop | None = None
+        self._loop: _TangentLoop | None = None
         # What the last attempt at each loop learned.
         self._masks: dict[Node, dict[Node, Mask]] = {}
 
@@ -138,7 +138,7 @@ class _Sweep:
         is_recursive = any(call.op == "recurse" for call in self_calls(original))
         params = self._crossing(original.params, copies, masks)
         results = self._crossing(node.values, copies, masks if is_recursive else None)
-        self._loop = _OpenLoop(node, params, results)
+        self._loop = _TangentLoop(node, params, results)
 
         def attempt() -> Block:
             with writer.inside(Block()) as body:

@@ -36,13 +36,13 @@ class Pullback:
                     self._tapes[node] = record(plan, copies, copies.inner().declared(node.values))
 
     def __call__(self, seeds: Sequence[Change | None]) -> list[Change | None]:
-        sweep = Sweep(self._copies, self._active, self._tapes)
+        sweep = ReverseSweep(self._copies, self._active, self._tapes)
         sweep.seed(self._results, seeds)
         sweep.undo(self._nodes, self._copies)
         return [sweep.changes.get(source) for source in self._sources]
 
 
-class Sweep:
+class ReverseSweep:
     """`copies`, wherever it is passed, holds the values as they were on the way forward."""
 
     def __init__(self, copies: Copies, active: set[Node], tapes: dict[Node, Tape]) -> None:

@@ -38,7 +38,7 @@ def sound_size(writer: Writer, size: Node) -> Node:
     return entrywise(writer, "select", entrywise(writer, "isSize", size), size, 0)
 
 
-class Room:
+class TapeRoom:
     def __init__(self, plan: Plan, outside: Copies) -> None:
         self._plan, self._outside, self._writer = plan, outside, outside.writer
         self._op = functools.partial(entrywise, self._writer)

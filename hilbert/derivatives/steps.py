@@ -11,12 +11,12 @@ from hilbert.derivatives.writer import Writer
 from hilbert.ir import Node
 from hilbert.primitives import PRIMITIVES, Entrywise
 from hilbert.primitives.layout import filled
-from hilbert.primitives.rules import FLAT, Choice, Differential, Linear, Multilinear, Rule, Slopes, Step, Term
+from hilbert.primitives.rules import FLAT, Choice, Differential, Linear, LocalRule, Multilinear, Slopes, Step, Term
 
 _IDENTITY = Slopes(lambda *_: 1)
 
 
-def rule_of(node: Node, varying: Container[int] | None = None) -> Rule | None:
+def rule_of(node: Node, varying: Container[int] | None = None) -> LocalRule | None:
     if node.op == "varying":
         return _IDENTITY
     primitive = PRIMITIVES[node.op]

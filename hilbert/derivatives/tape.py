@@ -11,7 +11,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from hilbert.derivatives.plan import Plan, goes_on
-from hilbert.derivatives.room import FIRST_GUESS, Room
+from hilbert.derivatives.room import FIRST_GUESS, TapeRoom
 from hilbert.derivatives.writer import Copies, Writer
 from hilbert.ir import SELF_CALLS, Block, Looping, Node, Shape
 from hilbert.primitives import entrywise
@@ -75,7 +75,7 @@ class _Recorder:
         self._op = functools.partial(entrywise, self._writer)
         self._stacks = [Stack(block, value) for block, kept in plan.kept.items() for value in kept]
         self._heights = [Height(each) for each in self._stacks if not all(map(plan.is_outside, each.value.shape))]
-        self._estimate = Room(plan, copies)
+        self._estimate = TapeRoom(plan, copies)
         # How far each count and height may go, and those for which that is only a guess.
         self._room: dict[Hashable, Node] = {block: runs.times for block, runs in self._estimate.runs.items()}
         self._room |= dict.fromkeys(self._heights, self._writer.constant(FIRST_GUESS))

@@ -16,7 +16,7 @@ from hilbert.primitives import entrywise
 from hilbert.primitives.layout import filled
 
 if TYPE_CHECKING:
-    from hilbert.derivatives.reverse import Sweep
+    from hilbert.derivatives.reverse import ReverseSweep
 
 
 class _Turn(NamedTuple):
@@ -27,7 +27,7 @@ class _Turn(NamedTuple):
 
 
 class Unwinding:
-    def __init__(self, sweep: Sweep, tape: Tape) -> None:
+    def __init__(self, sweep: ReverseSweep, tape: Tape) -> None:
         self._sweep, self._writer, self._tape, self._plan = sweep, sweep.writer, tape, tape.plan
 
     def run(self, outside: Copies) -> None:

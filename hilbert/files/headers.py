@@ -22,10 +22,10 @@ _SEPARATORS = "\t;|,"
 _NAMES_SHOWN = 30
 
 # A line's number, and its cells.
-Row: TypeAlias = tuple[int, list[str]]
+NumberedLine: TypeAlias = tuple[int, list[str]]
 
 
-def rows_of(file: str, lines: Iterable[str], separator: str, first: int = 1) -> Iterator[Row]:
+def rows_of(file: str, lines: Iterable[str], separator: str, first: int = 1) -> Iterator[NumberedLine]:
     # So that only a written `""` is a row of one empty cell.
     lines = (line if line.strip(" \n") else "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -56,7 +56,7 @@ def separator_of(lines: Sequence[str], names: Sequence[str]) -> str:
     return best if has_name or not is_one_column else ","
 
 
-def header_of(file: str, top: Sequence[Row], names: Sequence[str]) -> Row:
+def header_of(file: str, top: Sequence[NumberedLine], names: Sequence[str]) -> NumberedLine:
     """The header is the row that holds the names. What stands above it is a title. Line 0 stands for no header."""
     rows = [row for row in top if filled(row[1])] or top
     line, cells = _named_header(file, rows, names) if names else _only_header(file, rows)
@@ -94,11 +94,11 @@ def _holds(cells: Sequence[str], names: Sequence[str]) -> bool:
     return any(columns_named(header, name) for name in names if not is_number(name))
 
 
-def _named_header(file: str, rows: Sequence[Row], names: Sequence[str]) -> Row:
+def _named_header(file: str, rows: Sequence[NumberedLine], names: Sequence[str]) -> NumberedLine:
     # A name that is a number may just as well be a value, so only the first row can answer to it.
     words = [name for name in names if not is_number(name)]
 
-    def fit(row: Row) -> tuple[int, int]:
+    def fit(row: NumberedLine) -> tuple[int, int]:
         return _holds(row[1], words), filled([cell for cell in row[1] if not is_number(cell)])
 
     if not words:
@@ -111,11 +111,11 @@ def _named_header(file: str, rows: Sequence[Row], names: Sequence[str]) -> Row:
     return best
 
 
-def _only_header(file: str, rows: Sequence[Row]) -> Row:
+def _only_header(file: str, rows: Sequence[NumberedLine]) -> NumberedLine:
     """With no name to go by, the header is the one row of words above the numbers, if there is any."""
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
 
-    def is_title(row: Row) -> bool:
+    def is_title(row: NumberedLine) -> bool:
         values = (cell for cell in row[1] if cell.strip())
         return len(row[1]) != width or not any(is_number(cell) or cell.strip().lower() in MISSING for cell in values)
 

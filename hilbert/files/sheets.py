@@ -18,7 +18,7 @@ import numpy as np
 from hilbert.errors import HilbertError, counted
 from hilbert.files import blocks, headers
 from hilbert.files.cells import is_number, numbers_in
-from hilbert.files.headers import Row, filled, folded, rows_of
+from hilbert.files.headers import NumberedLine, filled, folded, rows_of
 from hilbert.interface.columns import Categories
 from hilbert.interface.display import printable
 from hilbert.primitives.table import Array
@@ -133,7 +133,7 @@ class Sheet:
             is_text[k] = is_text[k] or not all(map(is_number, positions.keys() - blocks.GAPS))
         return array.array("q", [line for line, _ in rows]), columns
 
-    def _is_data(self, row: Row) -> bool:
+    def _is_data(self, row: NumberedLine) -> bool:
         (line, cells), width = row, len(self.header)
         if not "".join(cells).strip() and (width, cells) != (1, [""]):
             if len(cells) >= width or width == 1:

@@ -11,7 +11,7 @@ from hilbert import limits
 from hilbert.errors import DomainError, ShapeError
 from hilbert.interface.alignment import check_indexes, labelled_arguments
 from hilbert.interface.axes import as_columns
-from hilbert.interface.columns import Categories, Frame, array_of, categories_of, column_of, tensor_of
+from hilbert.interface.columns import Categories, DataTable, array_of, categories_of, column_of, tensor_of
 from hilbert.interface.covariates import covariates_of, table_of
 from hilbert.interface.frames import frame_of, is_frame
 from hilbert.interface.labels import Codebook, labels_of
@@ -77,8 +77,8 @@ class Conversion:
             return value._replace(values=self._numbers(value.values, name))
         if isinstance(value, Categories):
             return self.value(self._codes(value), name)
-        if isinstance(value, Frame) or is_frame(value):
-            return tensor_of(value if isinstance(value, Frame) else frame_of(value, name), name, self._large)
+        if isinstance(value, DataTable) or is_frame(value):
+            return tensor_of(value if isinstance(value, DataTable) else frame_of(value, name), name, self._large)
         if isinstance(definition := getattr(value, "_hilbert_definition", None), Definition):
             return definition
         fields = self._fields(value) if isinstance(value, tuple) and hasattr(value, "_asdict") else value
@@ -154,15 +154,15 @@ class Conversion:
         lengths = np.array([len(each) for each in sequences], float)
         return {"values": Labelled(values, headers[0]) if headers else values, "lengths": lengths}
 
-    def _labels(self, value: Any, name: str) -> tuple[Any, Frame | None]:
-        if isinstance(value, Frame) or is_frame(value):
-            frame = value if isinstance(value, Frame) else frame_of(value, name)
+    def _labels(self, value: Any, name: str) -> tuple[Any, DataTable | None]:
+        if isinstance(value, DataTable) or is_frame(value):
+            frame = value if isinstance(value, DataTable) else frame_of(value, name)
         elif isinstance(value, Labelled):
-            frame = Frame([column_of(np.asarray(value.values))], (value.name,) if value.name else None, True)
+            frame = DataTable([column_of(np.asarray(value.values))], (value.name,) if value.name else None, True)
         elif _is_record(value) or (entries := array_of(value)) is None or entries.dtype.kind not in "biufOUT":
             return value, None
         else:
-            frame = Frame([column_of(entries)], None, True)
+            frame = DataTable([column_of(entries)], None, True)
         if not frame.columns:
             raise ShapeError(f"{name} has no columns")
         labels = labels_of(frame, name, {level for levels in _levels_in(self._values.values()) for level in levels})
@@ -170,7 +170,7 @@ class Conversion:
             self._named.append(labels)
         return labels, frame
 
-    def _coded(self, labels: Any, frame: Frame | None, name: str) -> Argument:
+    def _coded(self, labels: Any, frame: DataTable | None, name: str) -> Argument:
         values = self.value(labels, name)
         if frame is None or (frame.titles is None and frame.rows is None) or not isinstance(values, np.ndarray):
             return values
@@ -182,7 +182,7 @@ class Conversion:
         return self.codebook.codes(labels)
 
     def _covariates(self, value: Any, name: str, others: Mapping[str, Argument]) -> Argument:
-        frame = None if _is_record(value) and not isinstance(value, dict | Frame) else table_of(value, name)
+        frame = None if _is_record(value) and not isinstance(value, dict | DataTable) else table_of(value, name)
         if frame is None:
             return self.value(value, name)
         headers = [each.columns for each in labelled_arguments(others).values() if each.columns]

@@ -41,7 +41,7 @@ class Categories(NamedTuple):
 Column: TypeAlias = NDArray[Any] | Categories
 
 
-class Frame(NamedTuple):
+class DataTable(NamedTuple):
     """A series is a frame of one column."""
 
     columns: Sequence[Column]
@@ -121,7 +121,7 @@ def numbers_of(column: Column, place: str, large: LargeIntegers) -> Array:
     return column.spread(to_numbers(column.levels, place, large))
 
 
-def tensor_of(frame: Frame, name: str, large: LargeIntegers) -> Labelled:
+def tensor_of(frame: DataTable, name: str, large: LargeIntegers) -> Labelled:
     if frame.is_series:
         return Labelled(numbers_of(frame.columns[0], frame.place(0, name), large), None, frame.title(0), frame.rows)
     columns = [
@@ -140,7 +140,7 @@ def tensor_of(frame: Frame, name: str, large: LargeIntegers) -> Labelled:
     return Labelled(values, frame.titles, None, frame.rows)
 
 
-def length_of(frame: Frame) -> int:
+def length_of(frame: DataTable) -> int:
     return next((len(each.codes if isinstance(each, Categories) else each) for each in frame.columns), frame.length)
 
 

@@ -16,7 +16,7 @@ from hilbert.interface.columns import (
     NO_LEVEL,
     Categories,
     Column,
-    Frame,
+    DataTable,
     array_of,
     categories_of,
     column_of,
@@ -29,10 +29,10 @@ from hilbert.interface.frames import frame_of, is_frame
 from hilbert.interface.tensors import Labelled, LargeIntegers
 
 
-def table_of(value: Any, name: str) -> Frame | None:
+def table_of(value: Any, name: str) -> DataTable | None:
     """The columns of a frame, a dict or rows with text. None for plain numbers, which keep their shape."""
-    if isinstance(value, Frame) or is_frame(value):
-        return value if isinstance(value, Frame) else frame_of(value, name)
+    if isinstance(value, DataTable) or is_frame(value):
+        return value if isinstance(value, DataTable) else frame_of(value, name)
     if isinstance(value, dict):
         return _joined({str(title): _series(each, f"{name}.{title}") for title, each in value.items()}, name)
     if isinstance(value, list | tuple) and value and is_frame(value[0]):
@@ -41,10 +41,10 @@ def table_of(value: Any, name: str) -> Frame | None:
     if entries is None or entries.ndim > 2 or not isinstance(column_of(entries), Categories):
         return None
     columns = [column_of(each) for each in (entries.T if entries.ndim == 2 else [np.atleast_1d(entries)])]
-    return Frame(columns, None, entries.ndim < 2)
+    return DataTable(columns, None, entries.ndim < 2)
 
 
-def covariates_of(frame: Frame, name: str, headers: Sequence[tuple[str, ...]], large: LargeIntegers) -> Labelled:
+def covariates_of(frame: DataTable, name: str, headers: Sequence[tuple[str, ...]], large: LargeIntegers) -> Labelled:
     """`headers` are the column names of the fits in the call. Their levels hold for the new data."""
     frame = _as_table(frame, name, headers)
     known = {column.casefold(): levels for header in headers for column, levels in levels_in(header).items()}
@@ -64,31 +64,31 @@ def covariates_of(frame: Frame, name: str, headers: Sequence[tuple[str, ...]], l
             columns.append(column)
             titles.append(title)
     is_named = frame.titles is not None or any(isinstance(title, Indicator) for title in titles)
-    expanded = Frame(columns, tuple(titles) if is_named else None, False, frame.rows, length_of(frame))
+    expanded = DataTable(columns, tuple(titles) if is_named else None, False, frame.rows, length_of(frame))
     return tensor_of(expanded, name, large)
 
 
-def _series(value: Any, name: str) -> Frame:
+def _series(value: Any, name: str) -> DataTable:
     if is_frame(value):
         if (series := frame_of(value, name)).is_series:
             return series
     elif (entries := array_of(value)) is not None:
-        return Frame([column_of(np.atleast_1d(entries))], None, True)
+        return DataTable([column_of(np.atleast_1d(entries))], None, True)
     raise ShapeError(f"{name} must be one column")
 
 
-def _joined(series: Mapping[str, Frame], name: str) -> Frame:
+def _joined(series: Mapping[str, DataTable], name: str) -> DataTable:
     if len(set(map(length_of, series.values()))) != 1:
         raise ShapeError(f"{name} needs columns that are all of one length")
     indexes = {f"{name}.{title}": each.rows for title, each in series.items() if each.rows is not None}
     for a, b in itertools.pairwise(indexes):
         check_indexes(a, indexes[a], b, indexes[b])
-    return Frame(
+    return DataTable(
         [each.columns[0] for each in series.values()], tuple(series), False, next(iter(indexes.values()), None)
     )
 
 
-def _as_table(frame: Frame, name: str, headers: Sequence[tuple[str, ...]]) -> Frame:
+def _as_table(frame: DataTable, name: str, headers: Sequence[tuple[str, ...]]) -> DataTable:
     """Beside a fit, a series may be one subject's row, and columns with no names are the fit's, in order."""
     for terms in map(_terms, headers):
         is_named_row = (
@@ -97,7 +97,7 @@ def _as_table(frame: Frame, name: str, headers: Sequence[tuple[str, ...]]) -> Fr
         is_bare_row = frame.rows is None and frame.titles is None and length_of(frame) == len(terms) > 1
         if frame.is_series and (is_named_row or is_bare_row):
             cells = [column_of(np.array([entry], object)) for entry in _entries(frame.columns[0])]
-            return Frame(cells, tuple(map(str, frame.rows if is_named_row else terms)))
+            return DataTable(cells, tuple(map(str, frame.rows if is_named_row else terms)))
         has_text = any(isinstance(column, Categories) for column in frame.columns)
         if frame.titles is None and has_text and len(frame.columns) == len(terms):
             return frame._replace(titles=terms)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbert.errors import DomainError
-from hilbert.interface.columns import NO_LEVEL, Categories, Column, Frame, column_of, occurring
+from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, column_of, occurring
 from hilbert.interface.tensors import EXACT
 
 _CLASSES = {
@@ -29,7 +29,7 @@ def is_frame(value: Any) -> bool:
     return _kind(value.__class__) is not None
 
 
-def frame_of(value: Any, name: str) -> Frame:
+def frame_of(value: Any, name: str) -> DataTable:
     library, kind = _kind(value.__class__) or ("", "")
     if kind == "LazyFrame":
         raise DomainError(f"{name} is a lazy frame; call .collect() on it first")
@@ -39,10 +39,10 @@ def frame_of(value: Any, name: str) -> Frame:
         natives = value.columns if library == "pyarrow" else value if index is None else (c for _, c in value.items())
         # pandas numbers the columns that nobody named.
         titles = None if header == list(range(len(header))) else tuple(map(str, header))
-        frame = Frame([], titles, False, index, len(value))
+        frame = DataTable([], titles, False, index, len(value))
     else:
         title = getattr(value, "name", None)
-        natives, frame = [value], Frame([], (title,) if isinstance(title, str) and title else None, True, index)
+        natives, frame = [value], DataTable([], (title,) if isinstance(title, str) and title else None, True, index)
     read = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}[library]
     return frame._replace(columns=[read(native, frame.place(k, name)) for k, native in enumerate(natives)])
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbert.errors import DomainError
-from hilbert.interface.columns import NO_LEVEL, Categories, Column, Frame, categories_of, refuse_missing
+from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, categories_of, refuse_missing
 from hilbert.interface.tensors import EXACT
 from hilbert.primitives.table import Array
 
@@ -51,7 +51,7 @@ class Codebook:
         return re.sub(r"\b\d{16}\b", named, message)
 
 
-def labels_of(frame: Frame, name: str, known: set[str]) -> NDArray[Any] | Categories:
+def labels_of(frame: DataTable, name: str, known: set[str]) -> NDArray[Any] | Categories:
     """Numbers, or else the categories that need codes. `known` are the named labels of the fits in the call."""
     columns = [_complete(column, name, frame.title(k)) for k, column in enumerate(frame.columns)]
     if len(columns) > 1:

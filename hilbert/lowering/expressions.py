@@ -170,7 +170,7 @@ class Lowering:
                 return derivative(builder, u, x)
             case tree.Comprehension():
                 value = yield (yield ComprehensionLowering.of(self, expression, scope)).value()
-            case tree.Table():
+            case tree.Recurrence():
                 value = yield TableLowering(self, expression, scope).value()
             case tree.If():
                 value = yield from self._conditional(expression, scope, tail)
@@ -178,7 +178,7 @@ class Lowering:
                 value = yield from self._steps(expression, scope.inner(), tail)
             case tree.Call():
                 value = yield from self._application(expression, scope, tail)
-        if isinstance(expression, tree.If | tree.Comprehension | tree.Table | tree.Call):
+        if isinstance(expression, tree.If | tree.Comprehension | tree.Recurrence | tree.Call):
             scope.forget_inner(read, builder.depth)
         return value
 

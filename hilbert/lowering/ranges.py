@@ -59,7 +59,7 @@ def _worked_out(builder: Builder, rows: Value, position: Node, depth: int = 6) -
 
 
 def range_of(
-    lowerer: Lowerer, index: tree.Iteration, form: tree.Comprehension | tree.Table, scope: Scope
+    lowerer: Lowerer, index: tree.Iteration, form: tree.Comprehension | tree.Recurrence, scope: Scope
 ) -> Task[Range]:
     builder, site = lowerer.builder, scope.site(index.span)
     if index.source is not None:
@@ -69,7 +69,7 @@ def range_of(
             fix = f"to count up to it, write {index.name} in range({label or '…'})"
             raise ShapeError(f"{index.name} runs over rows, but {label or 'this'} is a scalar; {fix}", site)
         return Range(index.name, length(builder, rows, label or f"what {index.name} runs over"), rows, label)
-    inside = {each.name for each in form.indices} | ({form.name} if isinstance(form, tree.Table) else set())
+    inside = {each.name for each in form.indices} | ({form.name} if isinstance(form, tree.Recurrence) else set())
     later = [each.source for each in form.indices[form.indices.index(index) + 1 :] if each.source]
     parts = [*later, *([form.condition] if isinstance(form, tree.Comprehension) and form.condition else []), form.body]
     finder = _Uses(lowerer, scope, index.name)

@@ -45,7 +45,7 @@ class _Unlike(Unwind):
 
 
 class TableLowering:
-    def __init__(self, lowerer: Lowerer, form: tree.Table, scope: Scope) -> None:
+    def __init__(self, lowerer: Lowerer, form: tree.Recurrence, scope: Scope) -> None:
         self._lowerer, self._builder, self._form, self._scope = lowerer, lowerer.builder, form, scope
         self._site = scope.site(form.span)
         self._axes: list[Axis] = []

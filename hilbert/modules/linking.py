@@ -153,7 +153,7 @@ class _Checker:
             case tree.LocalDefinition():
                 self._local_definition(expression, locals_, depth + 1)
                 return ()
-            case tree.Comprehension() | tree.Table():
+            case tree.Comprehension() | tree.Recurrence():
                 self._iterated(expression, dict(locals_), depth + 1)
                 return ()
             case tree.Derivative(by=by):
@@ -218,7 +218,7 @@ class _Checker:
         with self._within(definition):
             self._definition(definition, {**locals_, definition.name: definition}, depth)
 
-    def _iterated(self, form: tree.Comprehension | tree.Table, locals_: dict[str, _Meaning], depth: int) -> None:
+    def _iterated(self, form: tree.Comprehension | tree.Recurrence, locals_: dict[str, _Meaning], depth: int) -> None:
         self._unique(form.indices, "names two indices here")
         for bound, part in tree.scoped(form):
             locals_ |= dict.fromkeys(bound)

@@ -143,5 +143,5 @@ class Choice:
     choose: Callable[[Node, Container[int]], Slopes | Linear | Multilinear | Differential | None]
 
 
-Rule: TypeAlias = Slopes | Linear | Multilinear | Differential
-Derivative: TypeAlias = Rule | Choice
+LocalRule: TypeAlias = Slopes | Linear | Multilinear | Differential
+DerivativeRule: TypeAlias = LocalRule | Choice

@@ -21,7 +21,7 @@ from hilbert.ir import Node
 from hilbert.operations import Op
 
 if TYPE_CHECKING:
-    from hilbert.primitives.rules import Derivative
+    from hilbert.primitives.rules import DerivativeRule
 
 A = TypeVar("A")
 Array: TypeAlias = npt.NDArray[Any]
@@ -49,7 +49,7 @@ class Entrywise:
     # Whether programs can call it by name.
     public: bool = False
     # ∂ refuses a primitive that has none, unless it gives a truth value.
-    derivative: Derivative | None = None
+    derivative: DerivativeRule | None = None
 
     def fold(self, *numbers: float) -> float:
         with np.errstate(all="ignore"):
@@ -71,7 +71,7 @@ class Structured:
     rule: Callable[..., Node] | None = None
     # Whether the result may share memory with its first operand.
     aliases: bool = False
-    derivative: Derivative | None = None
+    derivative: DerivativeRule | None = None
 
     @functools.cached_property
     def arity(self) -> tuple[int, float]:

@@ -177,7 +177,7 @@ class _Build(lark.Transformer[Token, Any]):
         return tree.Unpacking(_span(bracket), tuple(map(_name, names)), value, bracket.type == "BRACE")
 
     def table(self, name: Token, _: Token, indices: tuple[tree.Iteration, ...], body: tree.Expression) -> tree.Binding:
-        return self.binding(name, tree.Table(_span(name), _name(name), indices, body))
+        return self.binding(name, tree.Recurrence(_span(name), _name(name), indices, body))
 
     def iteration(self, name: Token, source: tree.Expression | None) -> tree.Iteration:
         return tree.Iteration(_span(name), _name(name), source)

@@ -156,7 +156,7 @@ class Comprehension(NamedTuple):
     condition: Expression | None
 
 
-class Table(NamedTuple):
+class Recurrence(NamedTuple):
     """A comprehension that can read its own earlier entries under its name."""
 
     span: Span
@@ -174,7 +174,7 @@ class Derivative(NamedTuple):
 # fmt: off
 Expression: TypeAlias = (
     Number | Text | Name | Prefix | Chain | Call | Subscripted | FieldAccess | TensorLiteral | RecordLiteral | If
-    | Steps | LocalDefinition | Comprehension | Table | Derivative
+    | Steps | LocalDefinition | Comprehension | Recurrence | Derivative
 )
 # fmt: on
 
@@ -235,13 +235,13 @@ def scoped(expression: Expression) -> Iterator[tuple[Sequence[str], Expression]]
                 yield bound, step.value
                 bound = step.names
             yield bound, body
-        case Comprehension(indices=indices, body=body) | Table(indices=indices, body=body):
+        case Comprehension(indices=indices, body=body) | Recurrence(indices=indices, body=body):
             bound = []
             for index in indices:
                 if index.source is not None:
                     yield bound, index.source
                 bound = [*bound, index.name]
-            if isinstance(expression, Table):
+            if isinstance(expression, Recurrence):
                 bound = [expression.name, *bound]
             elif expression.condition is not None:
                 yield bound, expression.condition

@@ -13,7 +13,7 @@ from hilbert.syntax.parser import parse, source_of, tokens
 from hilbert.tools.trees import owners
 
 
-class Change(NamedTuple):
+class Revision(NamedTuple):
     bundle: Bundle
     defined: list[str]
     # Earlier definitions that no longer fit, as when one that they call has gained a parameter. Each has its reason.
@@ -28,7 +28,7 @@ class Workspace:
         self._openings: list[str] = []
         self._texts: dict[str, str] = {}
 
-    def add(self, text: str, file: str) -> Change:
+    def add(self, text: str, file: str) -> Revision:
         """A definition replaces an earlier one of its name. After an error, nothing has changed."""
         source = source_of(file, text)
         fresh, dropped = _texts_by_name(source), dict[str, str]()
@@ -48,7 +48,7 @@ class Workspace:
             del kept[name]
         opened = (f"open {opening.module}" for opening in parse(source).openings)
         self._openings, self._texts = list(dict.fromkeys([*self._openings, *opened])), kept | fresh
-        return Change(bundle, list(fresh), dropped)
+        return Revision(bundle, list(fresh), dropped)
 
 
 def _texts_by_name(source: Source) -> dict[str, str]:

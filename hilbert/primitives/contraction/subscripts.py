@@ -80,7 +80,7 @@ class Subscripts(NamedTuple):
         return f"{','.join(inputs)}->{output}"
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     """Takes some operands off the list, and puts their contraction at its end."""
 
     taken: Sequence[int]
@@ -88,9 +88,9 @@ class Step(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def steps(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> list[Step]:
+def steps(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> list[PathStep]:
     if subscripts.is_one_pass:
-        return [Step(range(len(shapes)), subscripts)]
+        return [PathStep(range(len(shapes)), subscripts)]
     import opt_einsum
 
     path, _ = opt_einsum.contract_path(str(subscripts), *([max(n, 1) for n in shape] for shape in shapes), shapes=True)
@@ -100,6 +100,6 @@ def steps(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> list[S
         waiting = [labels for position, labels in enumerate(waiting) if position not in taken]
         needed = distinct([*waiting, subscripts.output])
         output = tuple(label for label in distinct(inputs) if label in needed) if waiting else subscripts.output
-        found.append(Step(taken, Subscripts(subscripts.semiring, inputs, output)))
+        found.append(PathStep(taken, Subscripts(subscripts.semiring, inputs, output)))
         waiting.append(output)
     return found
