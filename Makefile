@@ -24,12 +24,14 @@ docs: .venv/.installed
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/survival_scaling.py
 	$(BIN)/python benchmarks/gradients.py
 	$(BIN)/python benchmarks/fits.py
 	$(BIN)/python benchmarks/own_models.py
 	$(BIN)/python benchmarks/time_series.py
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/cores.py
+	$(BIN)/python benchmarks/tables.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
