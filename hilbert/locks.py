@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import logging  # noqa: F401
 import os
 import threading
 from collections.abc import Iterator
@@ -14,7 +15,8 @@ FOREGROUND, BACKGROUND = threading.RLock(), threading.RLock()
 SIGNAL_SECONDS = 0.05
 
 if hasattr(os, "register_at_fork"):
-    # The last to be registered is the first to be taken.
+    # The last to be registered is the first to be taken. A fork also takes logging's lock, which a compile needs when
+    # it imports a library, so logging must have registered before these.
     for _lock in (BACKGROUND, FOREGROUND, COMPILING):
         os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 

@@ -62,6 +62,27 @@ os.wait()"""
 
 
 @linux
+def test_a_fork_during_a_compile_that_imports_a_library_with_a_logger():
+    script = """
+from hilbert import locks
+import logging, signal
+signal.alarm(20)
+began = threading.Event()
+def compile():
+    with locks.compiling():
+        began.set()
+        time.sleep(0.3)
+        print(logging.getLogger("library").name, flush=True)
+threading.Thread(target=compile).start()
+began.wait()
+if not os.fork():
+    print(total(3, "native"), flush=True)
+    os._exit(0)
+os.wait()"""
+    assert output(script) == ["library", "3.0"]
+
+
+@linux
 def test_threads_in_the_child_of_a_fork():
     script = """
 source = "def count(n, s := 0) := if n = 0 then s else count(n - 1, s + 1)\\nfn f(n) |-> sum([count(n[i]) for i])"
