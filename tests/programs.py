@@ -12,8 +12,8 @@ import numpy as np
 from verifier import verify
 
 import hilbert
+from hilbert import stored_programs
 from hilbert.engines import tiers
-from hilbert.interface import functions
 
 PARAMETERS = {"a": "", "k": "", "u": "n", "v": "n", "w": "m", "A": "nm", "B": "nn"}
 KEYS = {"n": "p", "m": "q"}
@@ -257,7 +257,8 @@ def outcome(source, args, **options):
 def outcomes(source, args, calls, **options):
     """Of each of several calls in a row: a value, or the text of an error."""
     f, found = hilbert.loads(source, **options).f, []
-    with mock.patch.object(functions, "compile_program", functools.partial(functions.compile_program, inspect=verify)):
+    verified = functools.partial(stored_programs.compile_program, inspect=verify)
+    with mock.patch.multiple(stored_programs, compile_program=verified, _FEWEST_NODES=0):
         for _ in range(calls):
             try:
                 found.append(f(*args))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from hilbert.assembly.registers import INDEX, POINTER, REAL, Operand, Register
+from hilbert.assembly.registers import INDEX, POINTER, REAL, Operand, Register, type_of
 
 UNROLLED = 32
 _SHORT_LOOP = 8
@@ -69,13 +69,14 @@ class Code(abc.ABC):
         self.lines.append(instruction)
 
     def emit(self, instruction: str, kind: str, width: int = 1) -> Register:
-        name = self.fresh("%v")
-        self.do(f"{name} = {instruction}")
+        name = f"%v{next(self._numbers)}"
+        self.cost += 1
+        self.lines.append(f"{name} = {instruction}")
         return Register(self, name, kind, width)
 
     def constant(self, number: float, kind: str, width: int = 1) -> Register:
         known = float(number) if kind == REAL else int(number)
-        text = f"0x{struct.pack('>d', known).hex()}" if kind == REAL else str(known)
+        text = "0x" + struct.pack(">d", known).hex() if kind == REAL else str(known)
         return Register(self, text if width == 1 else f"splat ({kind} {text})", kind, width, known)
 
     def value(self, operand: Operand, kind: str = INDEX) -> Register:
@@ -87,6 +88,11 @@ class Code(abc.ABC):
         kind = values[0].kind if values else REAL
         width = max([width, *(each.width for each in values)])
         return [self.value(each, kind).repeated(width) for each in operands]
+
+    def pair(self, a: Register, other: Operand) -> tuple[Register, Register]:
+        """`alike`, for the commonest case."""
+        b = other if isinstance(other, Register) else self.constant(other, a.kind, a.width)
+        return (a, b) if a.width == b.width else (a.repeated(b.width), b.repeated(a.width))
 
     def join(self, lanes: Sequence[Register]) -> Register:
         if len(lanes) == 1:
@@ -125,7 +131,7 @@ class Code(abc.ABC):
     def load(
         self, address: Register, kind: str = REAL, width: int = 1, is_volatile: bool = False, is_constant: bool = False
     ) -> Register:
-        type_ = "volatile " * is_volatile + Register(self, "", kind, width).type
+        type_ = "volatile " * is_volatile + type_of(kind, width)
         return self.emit(f"load {type_}, {address}, align 8" + ", !invariant.load !{}" * is_constant, kind, width)
 
     def store(self, address: Register, value: Register) -> None:
@@ -157,7 +163,7 @@ class Code(abc.ABC):
         return address
 
     def cell(self, kind: str, width: int = 1) -> Cell:
-        return Cell(self.stack(Register(self, "", kind, width).type), kind, width)
+        return Cell(self.stack(type_of(kind, width)), kind, width)
 
     def variable(self, start: Operand, kind: str = INDEX) -> Cell:
         first = self.value(start, kind)

@@ -19,6 +19,10 @@ _FOLDS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "sdiv":
 _IDENTITIES = (("add", 0), ("mul", 1), ("sub", 0), ("sdiv", 1))
 
 
+def type_of(kind: str, width: int) -> str:
+    return kind if width == 1 else f"<{width} x {kind}>"
+
+
 @dataclass(eq=False, slots=True)
 class Register:
     """A scalar, or `width` lanes of one. Where the two meet, the scalar is repeated."""
@@ -41,10 +45,10 @@ class Register:
 
     @property
     def type(self) -> str:
-        return self.kind if self.width == 1 else f"<{self.width} x {self.kind}>"
+        return type_of(self.kind, self.width)
 
     def __str__(self) -> str:
-        return f"{self.type} {self.text}"
+        return f"{type_of(self.kind, self.width)} {self.text}"
 
     def __add__(self, other: Operand) -> Register:
         return self.apply("add", other)
@@ -95,13 +99,13 @@ class Register:
         return self.compare("uno", self)
 
     def compare(self, predicate: str, other: Operand) -> Register:
-        a, b = self.code.alike(self, other)
+        a, b = self.code.pair(self, other)
         return self.code.emit(f"{'f' if a.kind == REAL else 'i'}cmp {predicate} {a}, {b.text}", TRUTH, a.width)
 
     def apply(self, op: str, other: Operand) -> Register:
-        if stepped := _stepped(op, self, other):
+        if self.kind == INDEX and (stepped := _stepped(op, self, other)):
             return stepped
-        a, b = self.code.alike(self, other)
+        a, b = self.code.pair(self, other)
         if a.kind == REAL:
             return self.code.emit(f"f{op} {a}, {b.text}", REAL, a.width).made_by(op, a, b)
         if op in _FOLDS and a.known is not None and b.known is not None:
@@ -142,9 +146,7 @@ class Register:
         return self.code.emit(f"select {self}, {a}, {b}", a.kind, a.width)
 
     def cast(self, instruction: str, kind: str) -> Register:
-        return self.code.emit(
-            f"{instruction} {self} to {Register(self.code, '', kind, self.width).type}", kind, self.width
-        )
+        return self.code.emit(f"{instruction} {self} to {type_of(kind, self.width)}", kind, self.width)
 
     def real(self) -> Register:
         if self.known is not None:
@@ -244,10 +246,10 @@ class Progression(Register):
 
 def _stepped(op: str, a: Register, other: Operand) -> Progression | None:
     """Integer arithmetic that keeps lanes in step."""
-    if a.kind != INDEX or op not in ("add", "sub", "mul"):
+    if op not in ("add", "sub", "mul") or a.width == getattr(other, "width", 1) == 1:
         return None
     b = a.code.value(other)
-    if a.width == b.width == 1 or not all(isinstance(each, Progression) or each.width == 1 for each in (a, b)):
+    if not all(isinstance(each, Progression) or each.width == 1 for each in (a, b)):
         return None
     (x, dx), (y, dy) = ((each.first, each.step) if isinstance(each, Progression) else (each, 0) for each in (a, b))
     scale = b.known if b.width == 1 else a.known

@@ -44,7 +44,11 @@ class Home:
 
 
 def width_of(index: Sequence[Position]) -> int:
-    return max((position.width for position in index), default=1)
+    width = 1
+    for position in index:
+        if position.width > width:
+            width = position.width
+    return width
 
 
 def is_contiguous(index: Index) -> bool:

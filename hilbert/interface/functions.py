@@ -20,7 +20,7 @@ from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.outputs import Outputs
 from hilbert.ir import CheckFailed, Headings, Node
 from hilbert.modules.scope import Definition
-from hilbert.pipeline import compile_program
+from hilbert.stored_programs import program_of
 from hilbert.syntax import tree
 
 _PROGRAMS_KEPT = 64
@@ -116,9 +116,7 @@ class Function:
         with locks.compiling():
             executable = self._programs.get(layout.pattern)
             if executable is None:
-                program = compile_program(
-                    self._hilbert_definition, layout.outlines, layout.sizes, self._library._optimize
-                )
+                program = program_of(self._hilbert_definition, layout.outlines, layout.sizes, self._library._optimize)
                 executable = Executable(program, self._library._engine, self._library._threads)
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
             program = executable.program

@@ -100,6 +100,8 @@ class Lowering:
         definition = scope.definition
         if isinstance(callee, Closure):
             scope.locals |= {**callee.captured, definition.name: Local(callee, callee.name)}
+        else:
+            definition.module.complete(definition)
         for parameter in definition.parameters:
             scope.locals |= {name: Local(ABSENT, name) for name in parameter.names if parameter.is_optional}
         signature = Signature(self.builder, _public_name(callee.name, caller), scope.locals)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import graphlib
+import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hilbert import limits
@@ -38,10 +39,11 @@ def link(bundle: Bundle, mistakes: list[CompileError] | None = None) -> Module:
 def _link_one(
     name: str, source: Source, opened: tuple[Module, ...], is_shipped: bool, thorough: bool
 ) -> tuple[Module, list[CompileError]]:
-    module = Module(name, opened, is_shipped=is_shipped)
+    text = ascii((name, source, is_shipped, [each.digest for each in opened]))
+    module = Module(name, opened, is_shipped=is_shipped, digest=hashlib.sha256(text.encode()).hexdigest())
     if is_shipped and not thorough:
-        make = functools.partial(Definition, module=module)
-        module.definitions = on_demand.Definitions(source, make, lambda each: _Checker(module, False).check_one(each))
+        module.definitions = on_demand.Definitions(source, functools.partial(Definition, module=module))
+        module.complete = functools.cache(lambda each: _Checker(module, False).check_one(each))
         return module, []
     return module, define(module, parse(source).declarations, thorough)
 

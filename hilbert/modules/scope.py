@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -119,6 +119,10 @@ class Module:
     # The definitions inside those, by where they stand.
     local_definitions: dict[Span, Definition] = field(default_factory=dict)
     is_shipped: bool = False
+    # A hash of its text and of all that it opens. It is empty if definitions were added one by one.
+    digest: str = ""
+    # Fills in what lowering needs to know of a definition's body, where linking has put that off.
+    complete: Callable[[Definition], None] = lambda definition: None
 
     def lookup(self, name: str, where: Span | None = None) -> Callee | float | None:
         if name in self.definitions:

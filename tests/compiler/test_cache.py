@@ -9,8 +9,8 @@ import pytest
 from helpers import assert_close
 
 import hilbert
-from hilbert import locks
-from hilbert.engines.native import cache, machine, routines
+from hilbert import cache, locks
+from hilbert.engines.native import machine, routines
 
 DECAY = "fn f(x: [n], t ≔ 0, s ≔ 0) ↦ if t = n then s else f(x, t + 1, 0.375 · s + x[t])"
 KEY = "a" * 64
@@ -64,7 +64,7 @@ def test_a_damaged_entry_is_made_again(levels, folder, damage):
 def test_an_entry_under_another_name_is_not_run(folder):
     cache.write(KEY, b"code")
     assert cache.read(KEY) == b"code"
-    (folder / f"{KEY}.kernel").rename(folder / f"{'b' * 64}.kernel")
+    (folder / f"{KEY}.entry").rename(folder / f"{'b' * 64}.entry")
     assert cache.read("b" * 64) is None
 
 
@@ -88,8 +88,8 @@ def test_the_least_recently_used_go_and_the_users_files_stay(folder, monkeypatch
     keys = [f"a{k:063}" for k in range(4)]
     for age, key in enumerate(keys[:3]):
         cache.write(key, bytes(1000))
-        os.utime(folder / f"{key}.kernel", (age, age))
-    (folder / "a.kernel").write_bytes(bytes(9000))
+        os.utime(folder / f"{key}.entry", (age, age))
+    (folder / "a.entry").write_bytes(bytes(9000))
     cache.read(keys[0])
     cache.write(keys[3], bytes(1000))
     assert {path.stem for path in folder.iterdir()} == {"a", keys[0], keys[2], keys[3]}
@@ -113,7 +113,7 @@ def test_the_default_is_the_users_cache_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("HILBERT_CACHE")
     monkeypatch.setattr("platformdirs.user_cache_dir", lambda name, **options: str(tmp_path / name))
     cache.write(KEY, b"code")
-    assert os.listdir(tmp_path / "hilbert") == [f"{KEY}.kernel"]
+    assert os.listdir(tmp_path / "hilbert") == [f"{KEY}.entry"]
 
 
 @pytest.mark.parametrize("longest_wait", [0, 1e12])

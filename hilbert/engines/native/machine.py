@@ -12,8 +12,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from hilbert import cache
 from hilbert.assembly.frame import RUNTIME
-from hilbert.engines.native import cache
 
 # PYFUNCTYPE keeps the interpreter lock, and raises whatever exception the kernel leaves set.
 _KERNEL = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.py_object)

@@ -1,4 +1,4 @@
-"""Object code on disk, filed under a hash of everything that went into it, so that an entry is never stale.
+"""Programs and object code on disk, filed under a hash of all that went into them, so that none is ever stale.
 
 Whatever goes wrong here is a miss: it costs the time to compile, and nothing else.
 """
@@ -17,34 +17,34 @@ _TOTAL_BYTES = 256 * 2**20
 # Entries whose names start with one digit share a sixteenth of the room, so a write has few others to look at.
 _SHARES = 16
 # The folder may hold the user's own files too. Only these, entries and their unfinished drafts, are ever removed.
-_OURS = re.compile(r"[0-9a-f]{64}\.kernel(\.\w+\.part)?")
+_OURS = re.compile(r"[0-9a-f]{64}\.entry(\.\w+\.part)?")
 _SEAL_BYTES = hashlib.sha256().digest_size
 
 
 def read(key: str) -> bytes | None:
     with contextlib.suppress(OSError):
         if folder := _folder():
-            path = folder / f"{key}.kernel"
+            path = folder / f"{key}.entry"
             with path.open("rb") as file:
                 status = os.fstat(file.fileno())
                 if not _is_private(status) or status.st_size > _TOTAL_BYTES // _SHARES:
                     return None
-                seal, code = file.read(_SEAL_BYTES), file.read()
-            if seal == _seal(key, code):
+                seal, content = file.read(_SEAL_BYTES), file.read()
+            if seal == _seal(key, content):
                 with contextlib.suppress(OSError):
                     os.utime(path)
-                return code
+                return content
     return None
 
 
-def write(key: str, code: bytes) -> None:
+def write(key: str, content: bytes) -> None:
     with contextlib.suppress(OSError):
         if folder := _folder():
-            handle, draft = tempfile.mkstemp(".part", f"{key}.kernel.", folder)
+            handle, draft = tempfile.mkstemp(".part", f"{key}.entry.", folder)
             try:
                 with open(handle, "wb") as file:
-                    file.write(_seal(key, code) + code)
-                os.replace(draft, folder / f"{key}.kernel")
+                    file.write(_seal(key, content) + content)
+                os.replace(draft, folder / f"{key}.entry")
             finally:
                 Path(draft).unlink(missing_ok=True)
             _evict(folder, key[0])
@@ -68,8 +68,8 @@ def _is_private(status: os.stat_result) -> bool:
     return os.name != "posix" or (status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH))
 
 
-def _seal(key: str, code: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + code).digest()
+def _seal(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).digest()
 
 
 def _evict(folder: Path, digit: str) -> None:
