@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench bench-scaling
 
 demo: .venv/.installed
 	$(BIN)/python examples/demo.py
@@ -22,14 +22,14 @@ docs: .venv/.installed
 	$(BIN)/hilbert doc prelude --title "The prelude" > docs/prelude.md
 
 bench: .venv/.installed-bench
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/prelude_models.py
+	$(BIN)/python benchmarks/own_models.py
+	$(BIN)/python benchmarks/gradients.py
+	$(BIN)/python benchmarks/first_call.py
+
+bench-scaling: .venv/.installed-bench
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/survival_scaling.py
-	$(BIN)/python benchmarks/gradients.py
-	$(BIN)/python benchmarks/fits.py
-	$(BIN)/python benchmarks/own_models.py
-	$(BIN)/python benchmarks/time_series.py
-	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/cores.py
 	$(BIN)/python benchmarks/tables.py
 

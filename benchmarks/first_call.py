@@ -139,18 +139,19 @@ ROWS: list[tuple[str, str, Callable[[], Pair]]] = [
 def time_here(row: int, side: int) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    call, start = ROWS[row][2]()[side], time.perf_counter()
+    call, start, used = ROWS[row][2]()[side], time.perf_counter(), time.process_time()
     for _ in range(CALLS):
         call()
-    print(time.perf_counter() - start)
+    print(elapsed := time.perf_counter() - start, (time.process_time() - used) / elapsed)
 
 
-def time_afresh(row: int, side: int, cache: str) -> float:
+def time_afresh(row: int, side: int, cache: str) -> tuple[float, ...]:
+    """The seconds, and the cores that it kept busy."""
     command = [sys.executable, __file__, "--child", str(row), str(side)]
-    return float(subprocess.check_output(command, env={**os.environ, "HILBERT_CACHE": cache}))
+    return tuple(map(float, subprocess.check_output(command, env={**os.environ, "HILBERT_CACHE": cache}).split()))
 
 
-def attempt(row: int) -> list[float]:
+def attempt(row: int) -> list[tuple[float, ...]]:
     """With an empty cache, with what that left in it, and the peer."""
     with tempfile.TemporaryDirectory() as cache:
         return [time_afresh(row, side, cache) for side in (0, 0, 1)]
@@ -158,18 +159,20 @@ def attempt(row: int) -> list[float]:
 
 def main(words: list[str]) -> None:
     # It imports Hilbert, which the processes that are timed must do for themselves.
-    from measuring import duration, print_header, print_row
+    from measuring import cores, duration, print_header, print_row, print_title
 
     # The peers have their bytecode, as Hilbert has when pip installs it.
     compileall.compile_dir(ROOT / "hilbert", quiet=1)
-    print_header("script", "peer", "empty cache", "ratio", "full cache", "ratio")
+    print_title("A new process, to its answer")
+    print_header("script", "peer", "empty cache", "ratio", "full cache", "ratio", "cores")
     ratios = []
     for row, (title, peer, _) in enumerate(ROWS):
         if not words or any(word in title for word in words):
-            empty, full, theirs = np.min([attempt(row) for _ in range(ATTEMPTS)], axis=0)
+            attempts = zip(*(attempt(row) for _ in range(ATTEMPTS)), strict=True)
+            (empty, our_cores), (full, _), (theirs, their_cores) = map(min, attempts)
             ratios.append((theirs / empty, theirs / full))
             cells = (cell for mine in (empty, full) for cell in (duration(mine), f"{theirs / mine:.1f}×"))
-            print_row(title, f"{peer} {duration(theirs)}", *cells)
+            print_row(title, f"{peer} {duration(theirs)}", *cells, cores(our_cores, their_cores))
     empty, full = map(statistics.geometric_mean, zip(*ratios, strict=True))
     print(f"\nGeometric means: {empty:.1f}× with an empty cache, and {full:.1f}× with a full one")
 

@@ -1,17 +1,19 @@
-"""Times fits of users' own likelihoods, beside methods that were written for each model."""
+"""Fits of time series and of users' own likelihoods, beside methods that were written for each model."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measuring import Workload, best_times, duration, print_header, print_row
+import pandas as pd
+from measuring import Workload
 from scipy import optimize, sparse, special
+from statsmodels.tsa.statespace.sarimax import SARIMAX
 from statsmodels.tsa.statespace.structural import UnobservedComponents
 
 import hilbert
 
 HERE = Path(__file__).parent
+DATA = HERE.parent / "examples" / "data"
 MODELS = hilbert.load(HERE / "models" / "Fits.hb", engine="native")
 
 
@@ -28,13 +30,15 @@ def logistic(rows: int) -> Workload:
     rng = np.random.default_rng(0)
     x = rng.normal(size=(rows, 50))
     y = 1.0 * (rng.random(rows) < special.expit(x @ rng.normal(0, 0.2, 50)))
-    return Workload(lambda: MODELS.logistic(x, y).at, {"Newton's method in NumPy": lambda: newton(x, y)}, 1e-6)
+    return Workload(lambda: MODELS.logistic(x, y).at, {"Newton in NumPy": lambda: newton(x, y)}, 1e-6)
 
 
 def trend() -> Workload:
-    flow = np.loadtxt(HERE.parent / "examples" / "data" / "nile.csv", delimiter=",", skiprows=1)[:, 1]
+    flow = np.loadtxt(DATA / "nile.csv", delimiter=",", skiprows=1)[:, 1]
     model = UnobservedComponents(flow, "lltrend", use_exact_diffuse=True)
-    return Workload(lambda: MODELS.trend(flow).at, {"statsmodels": lambda: model.fit(disp=False).params}, 0.05)
+    # statsmodels stops a little short of the top, so the variances are compared as shares of the data's.
+    peers = {"statsmodels": lambda: model.fit(disp=False).params / flow.var()}
+    return Workload(lambda: MODELS.trend(flow).at / flow.var(), peers, 0.02)
 
 
 def many_features(rows: int = 50_000, count: int = 5000) -> Workload:
@@ -54,18 +58,34 @@ def many_features(rows: int = 50_000, count: int = 5000) -> Workload:
     return Workload(lambda: MODELS.sparse(features, y, count).at, {"SciPy's L-BFGS-B": by_scipy}, 1e-5)
 
 
-def workloads() -> Iterator[tuple[str, Workload]]:
-    yield "logistic, 5,000 × 50", logistic(5000)
-    yield "logistic, 100,000 × 50", logistic(100_000)
-    yield "5,000 features, 50,000 rows", many_features()
-    yield "a trend through `kalmanFilter`, 100 steps", trend()
+def peer_airline(y: np.ndarray) -> float:
+    """Differencing first is statsmodels' quickest way to this likelihood."""
+    model = SARIMAX(y, order=(0, 1, 1), seasonal_order=(0, 1, 1, 12), simple_differencing=True, concentrate_scale=True)
+    return float(model.fit(disp=0).llf)
 
 
-if __name__ == "__main__":
-    print_header("fit", "Hilbert", "peer", "its time")
-    for title, workload in workloads():
-        ((name, peer),) = workload.peers.items()
-        answer = peer()
-        np.testing.assert_allclose(workload.ours(), answer, rtol=0, atol=workload.tolerance * np.abs(answer).max())
-        ours, theirs = best_times([workload.ours, peer], 1)
-        print_row(title, duration(ours), name, duration(theirs))
+def airline() -> Workload:
+    y = np.log(pd.read_csv(DATA / "airline.csv").value.to_numpy())
+    return Workload(
+        lambda: MODELS.fitArima(y, [0, 1, 1], [0, 1, 1], 12).logLikelihood,
+        {"statsmodels": lambda: peer_airline(y)},
+        1e-5,
+    )
+
+
+def many_airlines() -> Workload:
+    y = np.log(pd.read_csv(DATA / "airline.csv").value.to_numpy())
+    noisy = y + np.random.default_rng(0).normal(0, 0.01, (100, len(y)))
+    return Workload(lambda: MODELS.airlines(noisy), {"statsmodels": lambda: [peer_airline(y) for y in noisy]}, 1e-4)
+
+
+def seat_belts() -> Workload:
+    roads = pd.read_csv(DATA / "seatbelts.csv")
+    y, x = np.log(roads.drivers.to_numpy()), roads[["law"]].to_numpy(float)
+
+    def peer() -> float:
+        model = UnobservedComponents(y, "llevel", seasonal=12, exog=x, mle_regression=False, use_exact_diffuse=True)
+        # It counts ½ ln 2π against each of the 13 diffuse states.
+        return float(model.fit(disp=0).llf + 13 * np.log(2 * np.pi) / 2)
+
+    return Workload(lambda: MODELS.fitStructural(y, period=12, x=x).logLikelihood, {"statsmodels": peer}, 1e-4)

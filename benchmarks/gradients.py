@@ -1,29 +1,37 @@
-"""Times users' own likelihoods with their gradients, beside their values alone and beside JAX, in CPU time on one core.
+"""Times users' own likelihoods with their gradients, beside their values alone and beside JAX.
 
 Words on the command line keep only the rows whose titles hold one of them.
 """
 
-import os
 import statistics
 import sys
-import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import measuring
+import gradient_peers
+import jax
 import numpy as np
-from measuring import duration, megabytes, peak_megabytes, print_header, print_row
+from measuring import (
+    Call,
+    Timing,
+    best_times,
+    cores,
+    duration,
+    megabytes,
+    peak_megabytes,
+    print_header,
+    print_row,
+    print_title,
+    timings,
+    warm_up,
+)
+from xla import with_whole_loops
 
 import hilbert
 
-MODELS = hilbert.load(Path(__file__).parent / "models" / "Gradients.hb", threads=1)
-# By the second, XLA compiles a whole loop as one kernel, whatever its size.
-XLA_FLAGS = ("", "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000")
-best_times = partial(measuring.best_times, clock=time.process_time)
+MODELS = hilbert.load(Path(__file__).parent / "models" / "Gradients.hb")
 
 
 class Row(NamedTuple):
@@ -53,31 +61,33 @@ def rows() -> Iterator[Row]:
     yield Row("normal mixture, 8 parts, 100,000 points", "mixture", mixture, normal(1, steps))
 
 
-def in_jax(row: Row, flags: str) -> tuple[float, Any]:
-    """The least time of any way to write the model, and its answer. XLA reads its flags once for each process."""
-    os.environ["XLA_FLAGS"] = flags
-    import gradient_peers
-    import jax
-
-    arguments = jax.device_put((row.parameters, row.data))
+def in_jax(row: Row, name: str) -> Timing:
+    """The least time of any way to write the model, after checking its answer."""
+    arguments, ours = jax.device_put((row.parameters, row.data)), in_hilbert(row, "Slope")()
     forms = [jax.jit(jax.value_and_grad(form)) for form in gradient_peers.FORMS[row.model]]
-    calls = [lambda form=form: jax.block_until_ready(form(*arguments)) for form in forms]
-    return min(best_times(calls, 0.5)), jax.tree.map(np.asarray, calls[-1]())
+    calls = {str(k): lambda form=form: jax.block_until_ready(form(*arguments)) for k, form in enumerate(forms)}
+    for score, slopes in (call() for call in calls.values()):
+        np.testing.assert_allclose(ours.value, score, 1e-9, err_msg=row.title)
+        for parameter, slope in slopes.items():
+            np.testing.assert_allclose(getattr(ours.slope, parameter), slope, 1e-7, 1e-7, err_msg=row.title)
+    return min(timings(calls, 0.5))._replace(name=name)
+
+
+def in_hilbert(row: Row, suffix: str = "") -> Call:
+    data = {name: 1.0 * part for name, part in row.data.items()} if isinstance(row.data, dict) else 1.0 * row.data
+    return partial(getattr(MODELS, row.model + suffix), row.parameters, data)
 
 
 def compare(row: Row) -> float:
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        theirs, (score, slopes) = min(pool.map(partial(in_jax, row), XLA_FLAGS), key=lambda outcome: outcome[0])
-    data = {name: 1.0 * part for name, part in row.data.items()} if isinstance(row.data, dict) else 1.0 * row.data
-    value, both = (partial(getattr(MODELS, name), row.parameters, data) for name in (row.model, f"{row.model}Slope"))
-    best_times([value, both], 1)
-    np.testing.assert_allclose(both().value, score, 1e-9, err_msg=row.title)
-    for name, slope in slopes.items():
-        np.testing.assert_allclose(getattr(both().slope, name), slope, 1e-7, 1e-7, err_msg=row.title)
-    alone, mine = best_times([value, both], 1)
-    cells = duration(alone), duration(mine), f"{mine / alone:.1f}×", megabytes(peak_megabytes(both))
-    print_row(row.title, *cells, duration(theirs), f"{theirs / mine:.1f}×")
-    return theirs / mine
+    value, both = in_hilbert(row), in_hilbert(row, "Slope")
+    warm_up(value)
+    warm_up(both)
+    peer = min(in_jax(row, "JAX"), with_whole_loops(in_jax, row, "JAX*"))
+    alone, mine = timings({"value": value, "both": both}, 1)
+    ours = duration(alone.seconds), duration(mine.seconds), f"{mine.seconds / alone.seconds:.1f}×"
+    theirs = f"{peer.name} {duration(peer.seconds)}", f"{peer.seconds / mine.seconds:.1f}×"
+    print_row(row.title, *ours, megabytes(peak_megabytes(both)), *theirs, cores(mine.cores, peer.cores))
+    return peer.seconds / mine.seconds
 
 
 def time_cox(subjects: int) -> None:
@@ -91,10 +101,9 @@ def time_cox(subjects: int) -> None:
 
 
 def main(words: list[str]) -> None:
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    print_title("Gradients")
     if chosen := [row for row in rows() if not words or any(word in row.title for word in words)]:
-        print_header("likelihood", "value", "with gradient", "cost", "memory", "JAX", "ratio")
+        print_header("likelihood", "value", "with gradient", "cost", "memory", "peer", "ratio", "cores")
         print(f"\nGeometric mean: {statistics.geometric_mean(list(map(compare, chosen))):.1f}×")
     if not words or "Cox" in words:
         print_header("subjects in Cox's formula", "value", "with gradient", "cost", "memory")

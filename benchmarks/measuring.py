@@ -1,9 +1,10 @@
 """Times calls side by side, and measures their memory."""
 
 import math
+import os
 import time
 import tracemalloc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hilbert import locks
@@ -17,6 +18,13 @@ class Workload(NamedTuple):
     ours: Call
     peers: dict[str, Call]
     tolerance: float = 1e-8
+    in_c: Call | None = None
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cores: float
+    name: str = ""
 
 
 def warm_up(call: Call, calls: int = 15, seconds: float = 6.0) -> None:
@@ -45,6 +53,28 @@ def best_times(
     return best
 
 
+def cores_used(call: Call, seconds: float = 0.2) -> float:
+    """Processor time over elapsed time, once the threads that other libraries left spinning have gone to sleep."""
+    time.sleep(seconds)
+    start, used = time.perf_counter(), processor_time()
+    while time.perf_counter() - start < seconds:
+        call()
+    return (processor_time() - used) / (time.perf_counter() - start)
+
+
+def processor_time() -> float:
+    return time.process_time() + os.times().children_user + os.times().children_system
+
+
+def timings(calls: Mapping[str, Call], seconds: float = 1.5) -> list[Timing]:
+    times = best_times(list(calls.values()), seconds)
+    return [Timing(least, cores_used(call), name) for least, (name, call) in zip(times, calls.items(), strict=True)]
+
+
+def cores(ours: float, theirs: float) -> str:
+    return f"{ours:.1f}, {theirs:.1f}"
+
+
 def peak_megabytes(call: Call) -> float:
     """The most that the call holds at once, its result included. Kernels take their memory from NumPy, so it counts."""
     tracemalloc.start()
@@ -70,6 +100,10 @@ def megabytes(amount: float) -> str:
 
 def print_row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_title(title: str) -> None:
+    print(f"\n## {title}")
 
 
 def print_header(*titles: str) -> None:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import formula_peers
 import loop_peers
 import numpy as np
-from measuring import best_times, duration, print_header, print_row
+from measuring import best_times, duration, print_header, print_row, print_title
 
 import hilbert
 
@@ -96,6 +96,7 @@ def compare(row: Row) -> float:
 
 
 def main(words: list[str]) -> None:
+    print_title("Your own models, on one core")
     for title, rows in (("written as loops", loops()), ("written as formulas", formulas())):
         if chosen := [row for row in rows if not words or any(word in f"{title} {row.title}" for word in words)]:
             print_header(title, "Hilbert", "numba", "ratio")

@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import numba
 import numpy as np
+from by_hand import in_c
 from dynamax import hidden_markov_model as dynamax_hmm
 from dynamax import linear_gaussian_ssm as dynamax_ssm
 from hmmlearn import _hmmc, hmm
@@ -46,7 +47,8 @@ def score(states: int, zeros: str = "", scale: float = 1) -> Workload:
         "dynamax": _jitted(lambda *model: dynamax_hmm.hmm_filter(*model).marginal_loglik, p0, tr, np.log(em)),
     }
     # Where states die out for good, rescaling alone is only nearly right.
-    return Workload(lambda: load("Prelude.Sequences").seqLogLikelihood(em, tr, p0), peers, 1e-2 if zeros else 1e-8)
+    ours = functools.partial(load("Prelude.Sequences").seqLogLikelihood, em, tr, p0)
+    return Workload(ours, peers, 1e-2) if zeros else Workload(ours, peers, in_c=in_c("score", (), em, tr, p0))
 
 
 def smoothed(states: int, zeros: str = "", scale: float = 1) -> Workload:
@@ -62,7 +64,8 @@ def smoothed(states: int, zeros: str = "", scale: float = 1) -> Workload:
     dynamax = _jitted(lambda *model: dynamax_hmm.hmm_smoother(*model).smoothed_probs, p0, tr, log_em)
     # dynamax floors small probabilities, so with zeros in the transitions its answer is a different one.
     peers = {"hmmlearn": hmmlearn} | ({} if zeros else {"dynamax": dynamax})
-    return Workload(lambda: load("Prelude.HiddenMarkov").smoothed(log_em, tr, p0), peers)
+    by_hand = None if zeros else in_c("smoothed", em.shape, log_em, tr, p0)
+    return Workload(lambda: load("Prelude.HiddenMarkov").smoothed(log_em, tr, p0), peers, in_c=by_hand)
 
 
 def best_path(states: int, scale: float = 1) -> Workload:
@@ -72,7 +75,8 @@ def best_path(states: int, scale: float = 1) -> Workload:
         "hmmlearn": lambda: _hmmc.viterbi(p0, tr, log_em)[1],
         "dynamax": _jitted(dynamax_hmm.hmm_posterior_mode, p0, tr, log_em),
     }
-    return Workload(lambda: load("Prelude.HiddenMarkov").bestPath(log_em, tr, p0).path, peers)
+    by_hand = in_c("best_path", em.shape[:1], log_em, tr, p0)
+    return Workload(lambda: load("Prelude.HiddenMarkov").bestPath(log_em, tr, p0).path, peers, in_c=by_hand)
 
 
 def baum_welch(scale: float = 1) -> Workload:
@@ -133,6 +137,24 @@ def kalman(states: int, sensors: int, gaps: float = 0, scale: float = 1) -> Work
         )[0]  # fmt: skip
         both = _jitted(lambda *given: dynamax_ssm.lgssm_smoother(*given)[3:5], model, zs)
         peers["dynamax"] = lambda: both()[0]
+    return Workload(lambda: load("Prelude.Kalman").kalmanSmooth(zs, F, H, Q, R, x0, P0).means, peers, 1e-6)
+
+
+def seasonal_smoother(period: int, scale: float = 1) -> Workload:
+    """A level, a slope and a seasonal pattern, over ten periods. F is nearly all zeros, and Q has rank 3."""
+    states, steps = period + 1, int(10 * period * scale)
+    F, H, noises = np.eye(states, k=-1), np.zeros((1, states)), np.diag([0.1, 0.001, 0.01])
+    F[:3], H[0, [0, 2]], shocked = 0, 1, np.eye(states, 3)
+    F[:2, :2], F[2, 2:] = [[1, 1], [0, 1]], -1
+    Q, R, x0, P0 = shocked @ noises @ shocked.T, np.eye(1), np.zeros(states), 10 * np.eye(states)
+    zs = np.random.default_rng(0).normal(size=(steps, 1)).cumsum(axis=0)
+    smoother = kalman_smoother.KalmanSmoother(
+        1, states, 3, design=H, obs_cov=R, transition=F, selection=shocked, state_cov=noises
+    )
+    smoother.bind(zs)
+    smoother.initialize_known(x0, F @ P0 @ F.T + Q)
+    smoother.smoother_output = kalman_smoother.SMOOTHER_STATE | kalman_smoother.SMOOTHER_STATE_COV
+    peers = {"statsmodels": lambda: smoother.smooth().smoothed_state.T}
     return Workload(lambda: load("Prelude.Kalman").kalmanSmooth(zs, F, H, Q, R, x0, P0).means, peers, 1e-6)
 
 

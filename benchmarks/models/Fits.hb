@@ -1,6 +1,7 @@
 -- Likelihoods of users' own, for benchmarks/fits.py.
 open Prelude.Kalman
 open Prelude.Optimize
+open Prelude.TimeSeries
 
 fn logistic(x: [n, p], y) ↦ maximumLikelihood(β ↦ let η ≔ x @ β in sum(y · η − ln1p(exp(η))), zeros(p))
 
@@ -14,3 +15,5 @@ fn trend(y) ↦ maximumLikelihood(_trendScore, { noise ≔ 1000, level ≔ 1000,
 -- Logistic regression with a ridge, on rows that each name a few of many features.
 fn sparse(features: [n, k], y, p: []) ↦
   maximize(β ↦ let η ≔ [sum(β[row]) for row in features] in sum(y · η − ln1p(exp(η))) − sum(β²) / 2, zeros(p))
+
+fn airlines(all: [N, T]) ↦ [fitArima(y, [0, 1, 1], [0, 1, 1], 12).logLikelihood for y in all]
