@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from hilbert.ir import SELF_CALLS, VIEWS, Block, Node, self_calls, walk
+from hilbert.ir import SELF_CALLS, VIEWS, Block, Node, is_recursive, self_calls, walk
 from hilbert.primitives import ENTRYWISE
 
 # No size is larger than this, and a counter that moves by a short step would need days to become inexact.
@@ -111,6 +111,23 @@ def quotient(node: Node) -> tuple[Node, int] | None:
     dividend, divisor = node.args[0].args
     is_plain = divisor.op == "constant" and divisor.number > 0 and is_whole(divisor.number)
     return (dividend, int(divisor.number)) if is_plain else None
+
+
+def step_of(loop: Node, param: Node) -> float | None:
+    """c, if every turn adds the whole number c to this argument."""
+    position = loop.blocks[0].params.index(param)
+    steps = {offset(call.args[position], param) for call in self_calls(loop.blocks[0])}
+    return steps.pop() if len(steps) == 1 and not is_recursive(loop) else None
+
+
+def offset(node: Node, base: Node) -> float | None:
+    """c, if the node is base + c for a whole number c."""
+    if node is base:
+        return 0
+    for x, c in (node.args, node.args[::-1]) if node.op == "+" else [node.args] if node.op == "−" else ():
+        if x is base and c.op == "constant" and c.number.is_integer():
+            return c.number if node.op == "+" else -c.number
+    return None
 
 
 def senders(nodes: Iterable[Node]) -> dict[Node, list[Node]]:

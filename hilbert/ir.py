@@ -166,6 +166,11 @@ def self_calls(body: Block) -> list[Node]:
     return [node for node in walk(body.nodes, into_loops=False) if node.op in SELF_CALLS]
 
 
+def is_recursive(loop: Node) -> bool:
+    """Whether it needs a stack."""
+    return any(call.op == "recurse" for call in self_calls(loop.blocks[0]))
+
+
 def reads(values: Iterable[Node]) -> list[Node]:
     """The stored values that an engine needs to use these: sizes included, constants left out, views seen through."""
     found: list[Node] = []

@@ -13,6 +13,7 @@ from hilbert.rewrites import rewrite
 from hilbert.schedule import Program
 from hilbert.schedule.appending import append_in_place
 from hilbert.schedule.columns import keep_columns
+from hilbert.schedule.counters import merge_counters
 from hilbert.schedule.filters import count_without_listing
 from hilbert.schedule.forwarding import forward_entries
 from hilbert.schedule.hoisting import find_invariants
@@ -42,6 +43,8 @@ def compile_program(
         settle_sizes(block, whole)
         drop_proved_checks(block, whole)
     live = prune(block)
+    if optimize and merge_counters(block, whole):
+        live = prune(block)
     inspect(block)
     if optimize:
         count_without_listing(block)

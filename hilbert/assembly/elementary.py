@@ -85,21 +85,32 @@ def exp(x: Register) -> Register:
 
 
 def ln(x: Register) -> Register:
-    """ln x = k ln 2 + ln(1 + f) with 1 + f between √½ and √2, and ln(1 + f) = 2 artanh(s) for s = f / (2 + f).
+    """Lanes take no branch, so that LLVM can move them into the arms that need them. A lone number waits for less."""
+    if x.width > 1:
+        return _ln_of_any(x)
+    result = x.code.variable(_ln_of_normal(x, x.code.constant(_ROUNDER, REAL)))
+    with x.code.seldom(~((x >= sys.float_info.min) & (x < math.inf))):
+        result.set(_ln_of_any(x))
+    return result.get()
 
-    It has no branch, so LLVM can move it into the arms that need it.
-    """
+
+def _ln_of_any(x: Register) -> Register:
     tiny = x < sys.float_info.min
-    bits = (x * tiny.select(2.0**54, 1.0)).cast("bitcast", INDEX)
+    result = _ln_of_normal(x * tiny.select(2.0**54, 1.0), tiny.select(_ROUNDER + 54, _ROUNDER))
+    edge = x.equals(0.0).select(-math.inf, (x > 0.0).select(x, math.nan))
+    return ((x > 0.0) & (x < math.inf)).select(result, edge)
+
+
+def _ln_of_normal(x: Register, rounder: Register) -> Register:
+    """ln x = k ln 2 + ln(1 + f) with 1 + f between √½ and √2, and ln(1 + f) = 2 artanh(s) for s = f / (2 + f)."""
+    bits = x.cast("bitcast", INDEX)
     exponent = (bits - _SQRT_HALF_BITS).apply("ashr", _FRACTION_BITS)
     f = (bits - exponent.apply("shl", _FRACTION_BITS)).cast("bitcast", REAL) - 1.0
-    k = (exponent + _ROUNDER_BITS).cast("bitcast", REAL) - tiny.select(_ROUNDER + 54, _ROUNDER)
+    k = (exponent + _ROUNDER_BITS).cast("bitcast", REAL) - rounder
     s = f / (f + 2.0)
     square, half_square = s * s, f * f * 0.5
     tail = square.times_plus(polynomial(square, _ARTANH_SERIES), half_square)
-    result = k.times_plus(_LN2_HIGH, f - (half_square - s.times_plus(tail, k * _LN2_LOW)))
-    edge = x.equals(0.0).select(-math.inf, (x > 0.0).select(x, math.nan))
-    return ((x > 0.0) & (x < math.inf)).select(result, edge)
+    return k.times_plus(_LN2_HIGH, f - (half_square - s.times_plus(tail, k * _LN2_LOW)))
 
 
 def ln1p(x: Register) -> Register:

@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from hilbert.counting import offset, step_of
 from hilbert.derivatives.steps import rule_of
-from hilbert.ir import SELF_CALLS, Block, Node, broadcasts, needs, self_calls, walk
+from hilbert.ir import SELF_CALLS, Block, Node, broadcasts, is_recursive, needs, self_calls, walk
 from hilbert.primitives import ENTRYWISE
 from hilbert.primitives.rules import Linear
 
@@ -18,10 +19,6 @@ _READS = ("read", "pick", "window")
 _MOVES = (*_READS, "spread", "range", "table", "stack", "reshape", "concatenate", "indices", "varying")
 # These give the same bits in every engine, so a branch or an index that comes from them is sure to be repeated.
 _EXACT = ("+", "−", "·", "/", "plus", "negate", "select", "max", "min", "abs", "floor", "ceil", "sqrt", *_MOVES)
-
-
-def is_recursive(loop: Node) -> bool:
-    return any(call.op == "recurse" for call in self_calls(loop.blocks[0]))
 
 
 def goes_on(nodes: Iterable[Node]) -> bool:
@@ -36,23 +33,6 @@ def inputs(node: Node) -> list[Node]:
     used = [*(arg for each in within for arg in each.args), *(r for block in blocks for r in block.results or ())]
     defined = {*(value for each in within for value in each.values), *(p for block in blocks for p in block.params)}
     return [value for value in dict.fromkeys(used) if value not in defined and value.op != "constant"]
-
-
-def step_of(loop: Node, param: Node) -> float | None:
-    """c, if every turn adds the whole number c to this argument."""
-    position = loop.blocks[0].params.index(param)
-    steps = {offset(call.args[position], param) for call in self_calls(loop.blocks[0])}
-    return steps.pop() if len(steps) == 1 and not is_recursive(loop) else None
-
-
-def offset(node: Node, base: Node) -> float | None:
-    """c, if the node is base + c for a whole number c."""
-    if node is base:
-        return 0
-    for x, c in (node.args, node.args[::-1]) if node.op == "+" else [node.args] if node.op == "−" else ():
-        if x is base and c.op == "constant" and c.number.is_integer():
-            return c.number if node.op == "+" else -c.number
-    return None
 
 
 class Plan:

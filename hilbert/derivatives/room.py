@@ -7,9 +7,10 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hilbert.derivatives.plan import Plan, goes_on, is_recursive, offset, step_of
+from hilbert.counting import offset, step_of
+from hilbert.derivatives.plan import Plan, goes_on
 from hilbert.derivatives.writer import Copies, Writer
-from hilbert.ir import Block, Node, Shape, walk
+from hilbert.ir import Block, Node, Shape, is_recursive, walk
 from hilbert.primitives import entrywise
 from hilbert.primitives.layout import product
 

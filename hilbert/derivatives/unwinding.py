@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hilbert.derivatives import steps
 from hilbert.derivatives.changes import Crossing
-from hilbert.derivatives.plan import goes_on, inputs, is_recursive
+from hilbert.derivatives.plan import goes_on, inputs
 from hilbert.derivatives.room import sound_size
 from hilbert.derivatives.tape import Stack, Tape
 from hilbert.derivatives.writer import Copies
-from hilbert.ir import SELF_CALLS, Block, Looping, Node, walk
+from hilbert.ir import SELF_CALLS, Block, Looping, Node, is_recursive, walk
 from hilbert.primitives import entrywise
 from hilbert.primitives.layout import filled
 

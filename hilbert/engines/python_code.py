@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.engines.regions import Region, loop_region, needs_stack, partition
-from hilbert.ir import VIEWS, Block, CheckFailed, Node, needs
+from hilbert.engines.regions import Region, loop_region, partition
+from hilbert.ir import VIEWS, Block, CheckFailed, Node, is_recursive, needs
 from hilbert.primitives import ENTRYWISE, PRIMITIVES
 from hilbert.schedule import Program
 from hilbert.schedule.ownership import last_uses
@@ -167,7 +167,7 @@ class PythonCode:
     def _call_loop(self, loop: Node) -> None:
         """A tail loop runs for some turns, and gives (turns used, whether it ended, its results or its state)."""
         region = self.regions[name := f"loop{self._number(loop)}"] = loop_region(loop)
-        body, on_stack = loop.blocks[0], needs_stack(loop)
+        body, on_stack = loop.blocks[0], is_recursive(loop)
         with self._function(name, [*([] if on_stack else ["turns"]), "memo", *self._names(region.inputs)], loop):
             with self._suite("while True:" if on_stack else "for turn in range(turns):"):
                 self._block(body, outlined=False)

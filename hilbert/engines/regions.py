@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hilbert import limits
 from hilbert.errors import DomainError
-from hilbert.ir import SELF_CALLS, Block, Looping, Node, Shape, needs, reads, self_calls, walk
+from hilbert.ir import SELF_CALLS, Block, Looping, Node, Shape, is_recursive, needs, reads, self_calls, walk
 
 Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 
@@ -80,10 +80,6 @@ def shapes_worked_on(nodes: Iterable[Node], once: Container[Node]) -> Iterator[S
             yield () if node.op in ("loop", *SELF_CALLS) else max((value.shape for value in touched), key=len)
 
 
-def needs_stack(loop: Node) -> bool:
-    return any(call.op == "recurse" for call in self_calls(loop.blocks[0]))
-
-
 def too_deep(loop: Node) -> DomainError:
     fix = "a self-call in tail position, which passes its total along as an argument, has no limit"
     name = loop.attr_as(Looping).name
@@ -96,7 +92,7 @@ def is_independent(loop: Node) -> bool:
     A comprehension starts out so, and a derivative of one may be.
     """
     body = loop.blocks[0]
-    if not body.params or [node.op for node in body.nodes] != ["<", "branch"] or needs_stack(loop):
+    if not body.params or [node.op for node in body.nodes] != ["<", "branch"] or is_recursive(loop):
         return False
     (position, *tables), (test, branch) = body.params, body.nodes
     turn, end = branch.blocks

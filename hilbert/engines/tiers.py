@@ -11,10 +11,11 @@ from typing import Any, Literal, TypeAlias
 from hilbert import limits, trampoline
 from hilbert.engines.estimates import Estimates
 from hilbert.engines.python_code import PythonCode
-from hilbert.engines.regions import Kernel, Region, has_loop, is_independent, is_too_long, needs_stack, too_deep
+from hilbert.engines.regions import Kernel, Region, has_loop, is_independent, is_too_long, too_deep
 from hilbert.engines.threads import thread_count, with_threads
 from hilbert.engines.variants import Variants
 from hilbert.errors import HilbertError
+from hilbert.ir import is_recursive
 from hilbert.schedule import Program
 
 Engine: TypeAlias = Literal["auto", "numpy", "native"]
@@ -55,7 +56,7 @@ class Runner:
     def entry(self) -> Callable[..., Sequence[Any]]:
         if self._region.loop is None:
             return self._run_stretch if self._may_compile else self._python
-        return self._run_recursion if needs_stack(self._region.loop) else self._run_loop
+        return self._run_recursion if is_recursive(self._region.loop) else self._run_loop
 
     def _run_stretch(self, *inputs: Any) -> Sequence[Any]:
         kernel = self._variants.find(inputs)

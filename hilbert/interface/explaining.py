@@ -8,11 +8,11 @@ from typing import Any
 
 from hilbert.assembly.ranking import LONGEST_COUNTED
 from hilbert.counting import senders, sizes_among
-from hilbert.engines.regions import Region, is_too_long, loop_region, needs_stack
+from hilbert.engines.regions import Region, is_too_long, loop_region
 from hilbert.engines.tiers import Engine, Executable
 from hilbert.engines.variants import first_variant
 from hilbert.errors import counted, number_text
-from hilbert.ir import ON_FAILURE, SELF_CALLS, Block, Looping, Node, self_calls, walk
+from hilbert.ir import ON_FAILURE, SELF_CALLS, Block, Looping, Node, is_recursive, self_calls, walk
 from hilbert.primitives import ENTRYWISE
 from hilbert.primitives.contraction.subscripts import Subscripts, steps
 from hilbert.printing import printed
@@ -125,7 +125,7 @@ def _loop(loop: Node, sizes: _Sizes, runs_as: str) -> str:
     own_sizes = sizes_among(body.params)
     changes = {param: _change(loop, param) for param in body.params if any(size in own_sizes for size in param.shape)}
     carried = [sizes.text(param) + changes.get(param, "") for param in body.params if param not in own_sizes]
-    if not needs_stack(loop):
+    if not is_recursive(loop):
         kind = "a loop whose memory can grow" if set(changes.values()) - {_SLICED} else "a loop in constant memory"
     elif (calls := _most_self_calls(body)) > 1:
         kind = f"a recursion that branches {calls} ways, so its time can grow exponentially with its depth"

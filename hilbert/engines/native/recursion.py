@@ -13,8 +13,8 @@ from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import POINTER, Register
 from hilbert.assembly.tensors import Buffer, Tensor, entries, is_small
 from hilbert.engines.native.translator import Translator
-from hilbert.engines.regions import needs_stack, too_deep
-from hilbert.ir import Node, self_calls, walk
+from hilbert.engines.regions import too_deep
+from hilbert.ir import Node, is_recursive, self_calls, walk
 
 
 class FrameTooLarge(Exception):
@@ -100,7 +100,7 @@ class RecursiveTranslator(Translator):
 
     def _loop(self, node: Node, starts: Sequence[Tensor]) -> Sequence[Tensor]:
         outer, self._stack = self._stack, None
-        results = self._recursion(node, starts) if needs_stack(node) else super()._loop(node, starts)
+        results = self._recursion(node, starts) if is_recursive(node) else super()._loop(node, starts)
         self._stack = outer
         return results
 
