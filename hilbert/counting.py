@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from hilbert.ir import SELF_CALLS, VIEWS, Block, Node, is_recursive, self_calls, walk
 from hilbert.primitives import ENTRYWISE
+from hilbert.primitives.contraction.subscripts import Subscripts
 
 # No size is larger than this, and a counter that moves by a short step would need days to become inexact.
 LARGEST_COUNT = 2.0**44
@@ -31,7 +32,9 @@ def sizes_among(values: Sequence[Node]) -> list[Node]:
 class WholeNumbers:
     """A tensor counts only if its entries rise or fall evenly along each axis, as in `t − range(n)`."""
 
-    def __init__(self, nodes: Sequence[Node], given: Mapping[Node, float]) -> None:
+    def __init__(self, nodes: Sequence[Node], given: Mapping[Node, float], known: Mapping[Node, float]) -> None:
+        """`given` has the bounds of values from outside, and `known` those of their values that are compiled in."""
+        self._known = known
         # Every argument of a loop is taken to be whole, until a self-call shows otherwise.
         self._assumed: dict[Node, float] = {}
         self._revisions: dict[Node, int] = {}
@@ -42,7 +45,7 @@ class WholeNumbers:
 
     @staticmethod
     def of(top: Block) -> WholeNumbers:
-        return WholeNumbers(top.nodes, dict.fromkeys(sizes_among(top.params), LARGEST_COUNT))
+        return WholeNumbers(top.nodes, dict.fromkeys(sizes_among(top.params), LARGEST_COUNT), {})
 
     def __contains__(self, value: Node) -> bool:
         return self.bound(value) < _EXACT
@@ -60,17 +63,24 @@ class WholeNumbers:
             if node.op in ENTRYWISE:
                 bound = self._of_arithmetic(node)
                 self._bounds[node] = bound if bound < _EXACT else math.inf
+            elif isinstance(node.attr, Subscripts) and node.attr.semiring.plus == "argmax" and not node.rank:
+                self._bounds[node] = LARGEST_COUNT
             elif node.op == "loop":
                 self._enter(node)
             elif node.op in SELF_CALLS and loop:
                 self._revise(loop.blocks[0].params, node.args)
             for block in node.blocks:
                 self._visit(block.nodes, node if node.op == "loop" else loop)
-            if ways := [block.results for block in node.blocks if block.results is not None]:
+            if ways := [block.results for block in self._taken(node) if block.results is not None]:
                 for value, *results in zip(node.values, *ways, strict=True):
                     self._bounds[value] = math.inf if value.rank else max(map(self.bound, results))
             if node.outputs:
                 self._bounds.update(dict.fromkeys(sizes_among(node.outputs), LARGEST_COUNT))
+
+    def _taken(self, node: Node) -> Sequence[Block]:
+        if node.op == "branch" and node.args[0] in self._known:
+            return [node.blocks[not abs(self._known[node.args[0]]) > 0]]
+        return node.blocks
 
     def _enter(self, loop: Node) -> None:
         params = loop.blocks[0].params

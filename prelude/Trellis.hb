@@ -127,8 +127,8 @@ def _countOne(emit, tr, p0, first, stop, sofar) ≔
   else let slow ≔ _logForward(emit, tr, p0, first, stop, fast.filtered, zeroed(fast.filtered))
        in added(slow.score, slow.stuck, _logBackward(tr, first, stop, slow.logFiltered))
 
--- |maximum(scores)| < 1e4, without the wait for a maximum.
-def _isNearZero(scores) ≔ sum(scores < 1e4) = count(scores) ∧ sum(scores > −1e4) > 0
+-- |maximum(scores)| < 1e4, without the wait for a maximum, and in one test if every state is possible.
+def _isNearZero(scores) ≔ if all(abs(scores) < 1e4) then 1 else all(scores < 1e4) ∧ any(scores > −1e4)
 
 -- Viterbi: δ[j] is the best score of a path that ends in state j. Scores that stray far from 0 are moved into `base`,
 -- or they would round the later choices away. With few states it is quicker to note where each best path came from;

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from hilbert.assembly import integers
@@ -59,17 +59,18 @@ def _is_summed(table: Node, body: Block) -> bool:
     )
 
 
-def _whole_numbers(region: Region, program: Program, promised: Container[Node]) -> WholeNumbers:
+def _whole_numbers(region: Region, program: Program, variant: Variant) -> WholeNumbers:
+    promised = variant.whole_numbers
     given = {value: LARGEST_COUNT if value in promised else program.whole.bound(value) for value in region.inputs}
     # A loop may be taken over at any turn.
     resumed = region.loop and dataclasses.replace(region.loop, args=region.loop.blocks[0].params)
-    return WholeNumbers([resumed] if resumed else region.nodes, given)
+    return WholeNumbers([resumed] if resumed else region.nodes, given, variant.constants)
 
 
 class Translator:
     def __init__(self, region: Region, program: Program, variant: Variant) -> None:
         self.frame = frame = Frame(len(region.inputs), machine.register_entries())
-        self._program, self._whole = program, _whole_numbers(region, program, variant.whole_numbers)
+        self._program, self._whole = program, _whole_numbers(region, program, variant)
         # The values that are still needed.
         self._values: dict[Node, Tensor] = {}
         self._flags: dict[Node, Cell] = {}

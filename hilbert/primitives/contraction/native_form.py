@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from hilbert.assembly import elementary
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
-from hilbert.assembly.registers import Register
-from hilbert.assembly.tensors import LANES, Index, Mapped, Tensor, is_patched, is_small, most, numbered, scalar
+from hilbert.assembly.registers import INDEX, TRUTH, Register
+from hilbert.assembly.tensors import LANES, Index, Mapped, Tensor, groups, is_patched, is_small, most, numbered, scalar
 from hilbert.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
 from hilbert.primitives.table import Destination
 
@@ -94,6 +94,8 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
     top = nest.reduce(Largest if step.semiring.is_nan_free else Maximum, term)
     if plus == "max":
         return top
+    if plus == "argmax" and not step.output and is_small(nest.reduced):
+        return _first_in_mask(frame, nest.reduced[0], term, top.real())
     return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top, step.semiring.is_nan_free)
 
 
@@ -131,6 +133,15 @@ def _first_largest(frame: Frame, count: Register, term: Callable[[Index, Index],
             winners.append((elementary.maximum(a, b), is_beaten.select(j, i)))
         entrants = winners + entrants[len(winners) * 2 :]
     return scalar(entrants[0][1].real())
+
+
+def _first_in_mask(frame: Frame, count: Register, term: Callable[[Index, Index], Register], top: Register) -> Tensor:
+    """Up to 64 terms each set one bit of an integer."""
+    mask = frame.value(0)
+    for run in (run for group in groups(frame, count, 64, LANES) for run in group):
+        value = term((), (run,)).repeated(run.width)
+        mask |= (value.equals(top) | value.is_nan()).bits().apply("shl", numbered(run).lanes([0]))
+    return scalar(frame.call("llvm.cttz.i64", INDEX, mask, frame.constant(0, TRUTH)).real())
 
 
 def _first_at(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor, is_nan_free: bool) -> Tensor:
