@@ -90,13 +90,34 @@ def _triangular(loadings: [s, v], weights, sources, reflects) ≔
         in regress(j + 1, rest, terms, put(slopes, j, slope), put(variances, j, variance))
   in regress(0, loadings, zeroed(loadings), zeros(sources, v), zeros(sources))
 
+-- The same by Givens rotations, which take the sources into a square root one at a time and pass over their zeros.
+-- The last goes first, so a triangular factor that a sparse F has moved takes O(v²) in all.
+def _rotated(loadings: [s, v], weights, sources) ≔
+  let absorb(j, row, terms, root) ≔
+        if j ≥ sources then root
+        else if row[j]² < _least then absorb(j + 1, row, terms, root)
+        else if root[j, j] = 0 then put(root, j, row)
+        else
+          let pivot ≔ root[j], length ≔ sqrt(pivot[j]² + row[j]²), cosine ≔ pivot[j] / length, sine ≔ row[j] / length,
+              terms ≔ max(abs(cosine) · terms, abs(sine · pivot))
+          in absorb(j + 1, unlessRounding(cosine · row − sine · pivot, terms), terms,
+                    put(root, j, cosine · pivot + sine · row)),
+      from(i, root) ≔
+        if i < 0 then root
+        else if weights[i] = 0 then from(i − 1, root)
+        else let row ≔ sqrt(weights[i]) · loadings[i] in from(i − 1, absorb(0, row, abs(row), root)),
+      root ≔ from(s − 1, zeros(sources, v)), deviations ≔ [root[j, j] for j in range(sources)]
+  in { loadings ≔ [select(c < j, 0, root[j, c] / safe(deviations[j])) for j, c], weights ≔ deviations² }
+
 -- The same covariance from new sources, of which source j is what is new in variable j, given those before it. So
 -- weights[j] is that conditional variance, and loadings[j] holds each variable's slope on it. Only the first `sources`
 -- variables get one. O(s·v²).
 -- >>> triangularFactor([[1, 1], [0, 1], [1, 0]], [1, 1, 1]).weights
 -- [2, 1.5]
 def triangularFactor(loadings: [s, v], weights: [s], sources ≔ columns(loadings), graded ≔ isGraded(weights)) ≔
-  if graded then _triangular(loadings, weights, sources, 1) else _triangular(loadings, weights, sources, 0)
+  if graded then _triangular(loadings, weights, sources, 1)
+  else if v > 20 then _rotated(loadings, weights, sources)
+  else _triangular(loadings, weights, sources, 0)
 
 -- Whether two triangular factors are the same to rounding. A slope may also differ by too little to move its variable,
 -- since one near 0 never settles digit for digit. O(v²).

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from hilbert.assembly.code import UNROLLED, Cell, Code
@@ -15,6 +15,7 @@ from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, bodies, every_
 
 # Enough independent running values to hide the latency of an addition.
 _CHAINS = 8
+_ROWS = 4
 
 
 class _Running:
@@ -141,9 +142,19 @@ class Nest(NamedTuple):
             runs = [run for group in groups(frame, kept[-1], UNROLLED + 1, LANES) for run in group]
             yield [(*row, run) for row in rows for run in runs]
         else:
-            for row in every_entry(frame, kept[:-1], inner * bodies(kept[-1:], in_lanes=True)):
+            for together in self._rows(inner * bodies(kept[-1:], in_lanes=True)):
                 for group in groups(frame, kept[-1], self._chains if kept[-1].known else 1, LANES, inner):
-                    yield [(*row, run) for run in group]
+                    yield [(*row, run) for row in together for run in group]
+
+    def _rows(self, inner: float) -> Iterator[Sequence[Index]]:
+        """Rows of a large matrix product share their loads, as far as there are registers for their sums."""
+        frame, kept = self.frame, self.kept
+        runs = min(bodies(kept[-1:], in_lanes=True), self._chains)
+        together = min(int(frame.register_entries * 3 / 4 / (runs * LANES)), _ROWS)
+        if len(kept) != 2 or together < 2 or is_small(kept + self.reduced, 2**12) or not is_small(kept, 2**16):
+            yield from ([row] for row in every_entry(frame, kept[:-1], inner))
+        else:
+            yield from ([(row,) for row in group] for group in groups(frame, kept[0], together, 1, math.inf))
 
     def _terms(self, tile: int) -> Iterator[tuple[int, Index]]:
         if not self.reduced:

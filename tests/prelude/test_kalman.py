@@ -284,3 +284,24 @@ def test_the_tracking_example_is_accurate_and_knows_it():
     example = runpy.run_path(str(ROOT / "examples" / "tracking.py"))
     assert example["miss"].std() < example["NOISE"] / 3
     assert_close((example["miss"] / example["track"].stdErr).std(), 1, rtol=0.1)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-8])
+def test_many_states_of_which_few_have_noise(kalman, unit):
+    """A seasonal pattern, which is factored by rotations. Only the level has the given unit."""
+    rng, k = np.random.default_rng(0), 11
+    F, H, scale = np.eye(k, k=-1), np.eye(1, k) / unit + np.eye(1, k, 1), np.r_[unit, np.ones(k - 1)]
+    F[:2] = np.eye(k)[0], np.r_[0, -np.ones(k - 1)]
+    zs = np.where(np.arange(14) == 3, np.nan, rng.normal(size=14))
+    model = zs, F, H, np.diag(np.r_[0.3, 0.1, np.zeros(k - 2)] * scale**2), ONE, np.zeros(k), np.diag(scale**2)
+    assert_exact(kalman, *model, unit=scale, tolerance=1e-11, reference=recursions)
+
+
+def test_a_wide_factor_keeps_its_covariance_and_its_rank(load):
+    rng = np.random.default_rng(0)
+    loadings = rng.normal(size=(40, 24)) * (rng.random((40, 24)) < 0.3) * 10.0 ** rng.integers(-9, 9, 24)
+    loadings[:, 7], loadings[:, 9], weights = 0.3 * loadings[:, 2], 0, rng.random(40) * (rng.random(40) < 0.9)
+    found, exact = load("Prelude.Factors").triangularFactor(loadings, weights), loadings.T * weights @ loadings
+    scale = np.sqrt(np.diag(exact))
+    assert (abs(found.loadings.T * found.weights @ found.loadings - exact) <= 1e-14 * np.outer(scale, scale)).all()
+    assert list(np.flatnonzero(found.weights == 0)) == [7, 9] and not np.tril(found.loadings, -1).any()

@@ -52,7 +52,7 @@ def _is_for_numpy(subscripts: Subscripts, sizes: Sequence[Register]) -> bool:
     if not subscripts.is_one_pass and long_axes > 1:
         return True
     is_matrix_product = len(subscripts.inputs) > 1 and all(len(labels) < len(sizes) for labels in subscripts.inputs)
-    is_large = long_axes > 1 or not is_small(known, 32**2 if long_axes else 64**3)
+    is_large = long_axes > 1 or not is_small(known, 32**2 if long_axes else 100**3)
     return subscripts.semiring == SUM and is_matrix_product and is_large
 
 
