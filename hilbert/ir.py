@@ -87,8 +87,8 @@ class Looping(NamedTuple):
     """The attribute of a loop."""
 
     name: str
-    # Set for a comprehension, whose turns may run in any order. Its arguments are then the position, which counts
-    # from 0, and the tables, in each of which a turn writes the row at its position and reads none.
+    # Set for a comprehension, whose turns may run in any order while its arguments are only the position, which
+    # counts from 0, and the tables, in each of which a turn writes the row at its position and reads none.
     is_independent: bool = False
 
 

@@ -1,6 +1,7 @@
 """The stated limits. Each lies far above real use, and input beyond it is refused at once."""
 
 import contextlib
+import functools
 import math
 import os
 from collections.abc import Iterator
@@ -37,9 +38,13 @@ def memory_caps(root: Path = Path("/")) -> Iterator[int]:
 def core_caps(root: Path = Path("/")) -> Iterator[int]:
     """The cores that the process may run on, and its container's share of time, in cores."""
     yield len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for words in _control_groups(root, "cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
-        if len(words) == 2 and all(map(str.isdigit, words)):
-            yield math.ceil(int(words[0]) / int(words[1]))
+    yield from _shares_of_time(root)
+
+
+@functools.cache
+def _shares_of_time(root: Path) -> list[int]:
+    shares = _control_groups(root, "cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+    return [math.ceil(int(each[0]) / int(each[1])) for each in shares if len(each) == 2 and "".join(each).isdigit()]
 
 
 def _control_groups(root: Path, controller: str, new: list[str], old: list[str]) -> Iterator[list[str]]:

@@ -13,7 +13,7 @@ from hilbert.rewrites import rewrite
 from hilbert.schedule import Program
 from hilbert.schedule.appending import append_in_place
 from hilbert.schedule.columns import keep_columns
-from hilbert.schedule.counters import merge_counters
+from hilbert.schedule.counters import leave_blank, merge_counters
 from hilbert.schedule.filters import count_without_listing
 from hilbert.schedule.forwarding import forward_entries
 from hilbert.schedule.hoisting import find_invariants
@@ -59,5 +59,7 @@ def compile_program(
     if optimize and keep_columns(block, writable, once):
         once = find_invariants(block)
     insert_copies(block, writable, once)
+    if optimize:
+        leave_blank(block)
     inspect(block)
     return Program(block, result, once, writable, [each for each in fired if each.replacement in live], whole)

@@ -38,7 +38,7 @@ _COMPILER = _compiler()
 
 
 class _NoSource(Exception):
-    """A definition was made at a prompt, and not from a text that could be hashed."""
+    """A definition belongs to a module without a digest."""
 
 
 def program_of(

@@ -1,5 +1,6 @@
 import collections
 import functools
+import gc
 import os
 import tempfile
 
@@ -21,6 +22,12 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory(prefix="hilbert-cache-")
         config.add_cleanup(folder.cleanup)
         os.environ["HILBERT_CACHE"] = folder.name
+
+
+def pytest_collection_finish():
+    # The tests keep many compiled programs, and passing over them all again and again took a seventh of the time.
+    gc.freeze()
+    gc.set_threshold(1_000_000, 20)
 
 
 def _count_runs():

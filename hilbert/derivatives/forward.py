@@ -152,7 +152,7 @@ class _Sweep:
         body = params.settled(attempt)
         self._loop, writer.site = outer, node.site
         starts = self._sent(node.args, original.params, params, copies)
-        writer.loop(node.attr_as(Looping).name, body, starts, self._declared(node.values, results, copies))
+        writer.loop(node.attr_as(Looping), body, starts, self._declared(node.values, results, copies))
 
     def _self_call(self, node: Node, copies: Copies) -> None:
         assert self._loop is not None

@@ -11,7 +11,7 @@ from hilbert.derivatives.changes import Change, cleaned, everywhere
 from hilbert.derivatives.forward import push_forward
 from hilbert.derivatives.reverse import Pullback
 from hilbert.derivatives.writer import Copies, Writer
-from hilbert.ir import Block, Node, walk
+from hilbert.ir import Block, Looping, Node, walk
 from hilbert.primitives import entrywise
 from hilbert.primitives.layout import checked_rank, filled, product, spread
 from hilbert.vectorizing import vectorized
@@ -127,5 +127,5 @@ def _one_by_one(
 
     empty = [filled(writer, 0, (count, *end.shape)) for end in ends]
     body = writer.counting(count, lambda: writer.like(empty), turn)
-    writer.loop("∂", body, (writer.constant(0), *empty), tables := writer.like(empty))
+    writer.loop(Looping("∂"), body, (writer.constant(0), *empty), tables := writer.like(empty))
     return tables

@@ -106,7 +106,7 @@ class _Recorder:
         final = Copies(writer)
         rooms = final.declared(body.params)
         extras = final.declared(results[len(rooms) + len(outputs) :])
-        writer.loop(root.attr_as(Looping).name, body, guesses, (*rooms, *outputs, *extras))
+        writer.loop(Looping(root.attr_as(Looping).name), body, guesses, (*rooms, *outputs, *extras))
         return Tape(self._plan, {key: final[node] for key, node in self._state.items()}, turns and final[turns])
 
     def _attempt(self, copies: Copies, outputs: Sequence[Node] | None) -> Node | None:
@@ -148,7 +148,7 @@ class _Recorder:
         starts = (*copies.values(node.args), *self._sent(keys), *([writer.constant(0)] if stand_in else []))
         given = copies.declared(node.values) if outputs is None else outputs
         counted = copies.declared([stand_in] if stand_in else [])
-        writer.loop(node.attr_as(Looping).name, body, starts, (*given, *self._received(keys), *counted))
+        writer.loop(node.attr_as(Looping), body, starts, (*given, *self._received(keys), *counted))
 
     def _block(self, block: Block, copies: Copies, keys: Sequence[Hashable]) -> tuple[Node, ...] | None:
         """Values are pushed last, so that a recursion finds its own on top."""

@@ -117,7 +117,7 @@ class Unwinding:
         backward = crossing.settled(lambda: writer.counting(turns, declare, turn))
         starts = (writer.constant(0), *(before[key] for key in tops), *crossing.packed(changes, self._size(last)))
         writer.site = loop.site
-        writer.loop(loop.attr_as(Looping).name, backward, starts, state := declare())
+        writer.loop(Looping(loop.attr_as(Looping).name), backward, starts, state := declare())
         receive(state)
         sweep.changes = changes | sweep.changes
 
@@ -165,7 +165,7 @@ class Unwinding:
         sweep.changes, sweep.tops = changes, before
         starts = sent(down, self._size(copies))
         writer.site = loop.site
-        writer.loop(loop.attr_as(Looping).name, backward, starts, received(up))
+        writer.loop(Looping(loop.attr_as(Looping).name), backward, starts, received(up))
 
     def _block(self, block: Block, copies: Copies, turn: _Turn) -> None:
         self._restore(block, copies)

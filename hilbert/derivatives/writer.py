@@ -71,8 +71,8 @@ class Writer(Builder):
             self.branch(goes_on, (onward, Block(results=carried)), body.results)
         return body
 
-    def loop(self, name: str, body: Block, starts: Sequence[Node], outputs: Sequence[Node]) -> None:
-        self.append(Node("loop", tuple(starts), attr=Looping(name), blocks=(body,), outputs=tuple(outputs)))
+    def loop(self, looping: Looping, body: Block, starts: Sequence[Node], outputs: Sequence[Node]) -> None:
+        self.append(Node("loop", tuple(starts), attr=looping, blocks=(body,), outputs=tuple(outputs)))
 
 
 class Copies(Copier):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -34,7 +34,7 @@ class PythonCode:
         self.regions: dict[str, Region] = {}
         self._once = program.once
         self._numbers: dict[Node, int] = {}
-        self._functions: list[str] = []
+        self._functions: dict[str, str] = {}
         self._lines: list[str] = []
         self._indent = 0
         # Values held as booleans. They become numbers where they leave their function.
@@ -43,7 +43,16 @@ class PythonCode:
         with self._function("main", self._names(program.block.params), None):
             self._block(program.block)
             self._write(f"return {self._tuple(program.block.results or ())}")
-        self.source = "\n\n".join(self._functions) + "\n"
+
+    @property
+    def source(self) -> str:
+        return "\n\n".join(self._functions.values()) + "\n"
+
+    def function(self, name: str) -> Callable[..., Any]:
+        """Python compiles each when it is asked for, since a call reaches only some of them."""
+        exec(compile(self._functions[name], "<hilbert>", "exec"), self.namespace)
+        function: Callable[..., Any] = self.namespace[name]
+        return function
 
     def _number(self, node: Node) -> int:
         return self._numbers.setdefault(node, len(self._numbers))
@@ -89,7 +98,7 @@ class PythonCode:
             if name == "main":
                 self._write("memo = {}")
             yield
-        self._functions.append("\n".join(self._lines))
+        self._functions[name] = "\n".join(self._lines)
         self._lines, self._indent, self._truths, self._loop = outer
 
     def _block(self, block: Block, outlined: bool = True) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
-from hilbert import limits, trampoline
+from hilbert import limits, locks, trampoline
 from hilbert.engines.estimates import Estimates
 from hilbert.engines.python_code import PythonCode
 from hilbert.engines.regions import Kernel, Region, has_loop, is_independent, is_too_long, too_deep
@@ -32,16 +33,23 @@ class Executable:
     def __init__(self, program: Program, engine: Engine, threads: int | None = None) -> None:
         self.program, self.engine, self.code = program, engine, PythonCode(program)
         self.kernels, self.may_compile = 0, engine != "numpy"
-        namespace = self.code.namespace
-        exec(compile(self.code.source, "<hilbert>", "exec"), namespace)
-        for name, region in self.code.regions.items():
-            namespace[f"run_{name}"] = Runner(self, region, namespace[name]).entry()
-        self.run: Callable[..., Sequence[Any]] = namespace["main"]
+        self._runners: dict[str, Runner] = {}
+        for name in self.code.regions:
+            self.code.namespace[f"run_{name}"] = functools.partial(self._run_first, name)
+        self.run: Callable[..., Sequence[Any]] = self.code.function("main")
         if len(self.code.regions) > 1 and engine != "numpy":
             whole = Region(program.block.nodes, program.block.params, program.block.results or ())
             self.run = _WholeRunner(self, whole, self.run).entry()
         if any(region.loop and is_independent(region.loop) for region in self.code.regions.values()):
             self.run = with_threads(thread_count(threads), self.run)
+
+    def _run_first(self, name: str, *inputs: Any) -> Sequence[Any]:
+        """A region gets its runner when a call first reaches it."""
+        with locks.compiling():
+            if name not in self._runners:
+                self._runners[name] = Runner(self, self.code.regions[name], self.code.function(name))
+        entry = self.code.namespace[f"run_{name}"] = self._runners[name].entry()
+        return entry(*inputs)
 
 
 class Runner:

@@ -119,7 +119,7 @@ class Module:
     # The definitions inside those, by where they stand.
     local_definitions: dict[Span, Definition] = field(default_factory=dict)
     is_shipped: bool = False
-    # A hash of its text and of all that it opens. It is empty if definitions were added one by one.
+    # Stands for its text and all that it opens. It is empty if that is not known.
     digest: str = ""
     # Fills in what lowering needs to know of a definition's body, where linking has put that off.
     complete: Callable[[Definition], None] = lambda definition: None

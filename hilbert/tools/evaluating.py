@@ -30,7 +30,8 @@ def declared(expression: str, file: str = "<text>") -> tree.Declaration:
 def evaluate(text: str, module: Module, library: Library, file: str, line: int = 1) -> Any:
     """The library gives the engine. Errors place the text in the file, starting at the line."""
     try:
-        declaration, scope = declared(text, file), Module(module.name, module.opened, dict(module.definitions))
+        declaration, digest = declared(text, file), module.digest and ascii((module.digest, file, text))
+        scope = Module(module.name, module.opened, dict(module.definitions), digest=digest)
         define(scope, [declaration])
         return Function(library, scope.definitions[declaration.name])()
     except HilbertError as mistake:

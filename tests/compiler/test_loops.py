@@ -260,3 +260,45 @@ def test_arguments_that_step_together_read_their_old_values(loads):
     for _ in range(6):
         u, v = u[1:] + v[:-1], v[1:] - u[1:]
     assert f(*start, 6).tolist() == [u.tolist(), v.tolist()]
+
+
+@pytest.mark.parametrize(
+    ("step", "stop", "expected", "is_blank"),
+    [
+        ("put(h, t, x[t])", "t ≥ n", X, True),
+        ("put(h, t, x[t])", "t = n", X, True),
+        ("put(h, t, x[t])", "t ≥ n − 1", np.r_[X[:-1], 0], False),
+        ("if x[t] > 0.5 then put(h, t, 1) else h", "t ≥ n", X > 0.5, False),
+        ("put(h, t, h[t] + x[t])", "t ≥ n", X, False),
+        ("put(h, t, sum(h) + 1)", "t ≥ n", 2.0 ** np.arange(40), False),
+        ("put(h, floor(t / 2), 1)", "t ≥ n", np.arange(40) < 20, False),
+    ],
+)
+def test_only_a_table_that_is_filled_and_never_read_starts_blank(loads, step, stop, expected, is_blank):
+    f = loads(f"fn f(x: [n]) ↦ let go(t, h) ≔ if {stop} then h else go(t + 1, {step}) in go(0, zeros(n))").f
+    assert_close(f(X), expected)
+    assert ("blank" in program(f, X)) == is_blank
+
+
+def test_twin_counters_become_one(loads):
+    go = "go(i, j, k, h) ≔ if i < n then go(i + 1, j + 1, k + 2, put(h, j, x[i] + k)) else h + j"
+    f = loads(f"fn f(x: [n]) ↦ let {go} in go(0, 0, 0, zeros(n))").f
+    assert_close(f(X), X + 2 * np.arange(40) + 40)
+    assert re.search(r"each turn %\d+, %\d+, %\d+: ", program(f, X))
+
+
+def test_the_way_forward_of_a_gradient_is_shared_among_threads(loads):
+    f = loads("fn f(μ, y) ↦ ∂ sum(logSumExp(−(y[i] − μ[k])² / 2 for k) for i) / ∂ μ").f
+    means = np.linspace(0, 1, 20)
+    shares = np.exp(-((X[:, None] - means) ** 2) / 2)
+    assert_close(f(means, X), ((X[:, None] - means) * shares / shares.sum(1, keepdims=True)).sum(0))
+    assert "independent" in f.explain(means, X)
+
+
+@pytest.mark.parametrize("length", [9, 16, 63, 64, 65])
+def test_the_first_largest_of_a_short_row(loads, length):
+    rows = np.random.default_rng(length).choice(
+        [-np.inf, 0, 1, 2, np.nan], (60, length), p=[0.6, 0.3, 0.05, 0.04, 0.01]
+    )
+    f = loads("fn f(m) ↦ let h[t] ≔ argmax(m[t]) + (if t = 0 then 0 else 0 · h[t − 1]) in h").f
+    assert list(f(rows)) == list(rows.argmax(1))
