@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/python examples/demo.py
 
+# The cache outlasts the run, so the next one compiles only what has changed.
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -q -n auto --dist worksteal
+	HILBERT_CACHE="$(CURDIR)/.venv/cache" $(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

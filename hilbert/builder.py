@@ -54,7 +54,9 @@ class Builder:
         return len(self._scopes) - 1
 
     def constant(self, value: float) -> Node:
-        return self._constants.setdefault(float(value).hex(), Node("constant", attr=float(value)))
+        if (text := float(value).hex()) not in self._constants:
+            self._constants[text] = Node("constant", attr=float(value))
+        return self._constants[text]
 
     def variable(self, shape: Shape = (), whole: bool = False) -> Node:
         self._note_sizes(shape)

@@ -187,6 +187,8 @@ def reads(values: Iterable[Node]) -> list[Node]:
 
 def needs(nodes: Sequence[Node], results: Iterable[Node] = (), params: Iterable[Node] = ()) -> dict[Node, None]:
     """What these nodes read from outside, as an ordered set."""
+    if len(nodes) == 1 and nodes[0].outputs is None and not (results or params):
+        return dict.fromkeys(reads(nodes[0].args + nodes[0].shape))
     used, defined, waiting = list(results), list(params), list(nodes)
     for node in waiting:
         used += node.args

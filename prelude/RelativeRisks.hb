@@ -30,17 +30,17 @@ def eventSets(study, moments, breslow: []) ≔
 def _members(sets) ≔ riskSets(sets.spans, { time ≔ positions(sets.stratum), stratum ≔ sets.stratum })
 
 -- ── The risks ──
--- exp(η) overflows when predictors lie far apart. So each row's η is measured from a floor, a multiple of _storey, and
+-- exp(η) overflows when predictors lie far apart. So each row's η is measured from a floor, a multiple of _floorHeight, and
 -- each risk set's from its highest floor. Rows two floors down are nothing beside it. Nearly always, every floor is 0.
 
-def _storey ≔ 256
+def _floorHeight ≔ 256
 
 -- The risks w·exp(η), for overRiskSet and overFollowUp. Event e measures them in units of exp(logUnit[e]). O(n log n).
 -- >>> let study ≔ followUp([1, 2], [1, 0])
 -- ... in relativeRisks(eventSets(study, eventMoments(study), 0), [1, 1], [0, 1000]).logUnit
 -- [1024]
 def relativeRisks(sets, w: [n], η: [n]) ≔
-  let isIn ≔ _members(sets), rowFloor ≔ _storey · floor(η / _storey + 0.5), isFlat ≔ maximum(abs(rowFloor)) = 0,
+  let isIn ≔ _members(sets), rowFloor ≔ _floorHeight · floor(η / _floorHeight + 0.5), isFlat ≔ maximum(abs(rowFloor)) = 0,
       setFloor ≔ if isFlat then zeroed(sets.stratum) else [maximum(rowFloor[j] for j if isIn[s, j]) for s],
       logUnit ≔ setFloor[sets.before]
   in { risk ≔ w · exp(η − rowFloor), isFlat, rowFloor, setFloor, logUnit, early ≔ 1 − sets.fraction,
@@ -48,7 +48,7 @@ def relativeRisks(sets, w: [n], η: [n]) ≔
 
 -- The members on each set's highest floor, and then, as further rows, those on the floor below.
 def _topFloors(sets, risks) ≔
-  let twice(v) ≔ concatenate(v, v), floors ≔ concatenate(risks.setFloor, risks.setFloor − _storey),
+  let twice(v) ≔ concatenate(v, v), floors ≔ concatenate(risks.setFloor, risks.setFloor − _floorHeight),
       isIn ≔ riskSets(sets.spans, { time ≔ twice(positions(sets.stratum)), stratum ≔ twice(sets.stratum) })
   in [isIn[s, j] · (risks.rowFloor[j] = floors[s]) for s, j]
 
@@ -59,7 +59,7 @@ def _scaled(c: [n], v) ≔ [c[i] · v[i] for i in range(n)]
 def _overSets(sets, risks, v) ≔
   let over(isIn) ≔ isIn @ _scaled(risks.risk, v), k ≔ count(sets.stratum) in
   if risks.isFlat then over(_members(sets))
-  else let sums ≔ over(_topFloors(sets, risks)) in sums[:k] + exp(−_storey) · sums[k + range(k)]
+  else let sums ≔ over(_topFloors(sets, risks)) in sums[:k] + exp(−_floorHeight) · sums[k + range(k)]
 
 -- Σⱼ Y[e, j]·rⱼ·vⱼ for each event e, in its unit. v has an entry, or a row, for each row of the study. O(n log n).
 -- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
@@ -77,7 +77,7 @@ def overFollowUp(sets, risks, v) ≔
   let total ≔ count(sets.stratum),
       sums ≔ binned(sets.before, _scaled(risks.early, v), total) + binned(sets.after, _scaled(risks.late, v), total)
   in _scaled(risks.risk, if risks.isFlat then transpose(_members(sets)) @ sums
-                         else transpose(_topFloors(sets, risks)) @ concatenate(sums, exp(−_storey) · sums))
+                         else transpose(_topFloors(sets, risks)) @ concatenate(sums, exp(−_floorHeight) · sums))
 
 -- ── The means ──
 

@@ -17,6 +17,8 @@ _runs = collections.Counter()
 def pytest_configure(config):
     config.addinivalue_line("markers", "stays_in_numpy: the native engine is meant to make no kernel of this")
     _count_runs()
+    # Its idle threads would spin on the cores that the other tests need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Keeps the tests, and the processes that they start, out of the user's own cache.
     if not os.environ.get("HILBERT_CACHE"):
         folder = tempfile.TemporaryDirectory(prefix="hilbert-cache-")
@@ -25,9 +27,14 @@ def pytest_configure(config):
 
 
 def pytest_collection_finish():
-    # The tests keep many compiled programs, and passing over them all again and again took a seventh of the time.
     gc.freeze()
-    gc.set_threshold(1_000_000, 20)
+    gc.set_threshold(2_000_000)
+
+
+def pytest_runtest_logfinish():
+    """The tests keep many compiled programs, and the collector would pass over them all again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 def _count_runs():

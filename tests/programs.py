@@ -6,6 +6,7 @@ NaN, ±∞ and −0 come in through `p` and `q`, which are only ever compared.
 
 import functools
 import itertools
+import os
 from unittest import mock
 
 import numpy as np
@@ -13,7 +14,7 @@ from verifier import verify
 
 import hilbert
 from hilbert import stored_programs
-from hilbert.engines import tiers
+from hilbert.engines import threads, tiers
 
 PARAMETERS = {"a": "", "k": "", "u": "n", "v": "n", "w": "m", "A": "nm", "B": "nn"}
 KEYS = {"n": "p", "m": "q"}
@@ -268,11 +269,15 @@ def outcomes(source, args, calls, **options):
 
 
 def every_way(source, args, random):
-    """The options and the outcome of each other way than plain NumPy to run a program."""
-    for options in ({"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}):
-        yield options, outcome(source, args, **options)
-    with impatience(random):
-        yield from (({"call": k}, each) for k, each in enumerate(outcomes(source, args, 3)))
+    """The options and the outcome of each other way than plain NumPy to run a program.
+
+    A long run always takes `auto`, and the others for one program in twenty, since LLVM's optimiser is half the time.
+    """
+    if "HILBERT_PROGRAMS" not in os.environ or random.random() < 0.05:
+        for options in ({"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}):
+            yield options, outcome(source, args, **options)
+    with impatience(random), mock.patch.object(threads, "WORTH_A_THREAD", random.choice([1, 1e5, 1e5])):
+        yield from (({"call": k}, each) for k, each in enumerate(outcomes(source, args, 3, threads=3)))
 
 
 def impatience(random):
