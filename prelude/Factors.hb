@@ -94,14 +94,14 @@ def _triangular(loadings: [s, v], weights, sources, reflects) ≔
 -- The last goes first, so a triangular factor that a sparse F has moved takes O(v²) in all.
 def _rotated(loadings: [s, v], weights, sources) ≔
   let absorb(j, row, terms, root) ≔
-        if j ≥ sources then root
-        else if row[j]² < _least then absorb(j + 1, row, terms, root)
-        else if root[j, j] = 0 then put(root, j, row)
-        else
-          let pivot ≔ root[j], length ≔ sqrt(pivot[j]² + row[j]²), cosine ≔ pivot[j] / length, sine ≔ row[j] / length,
-              terms ≔ max(abs(cosine) · terms, abs(sine · pivot))
-          in absorb(j + 1, unlessRounding(cosine · row − sine · pivot, terms), terms,
-                    put(root, j, cosine · pivot + sine · row)),
+    if j ≥ sources then root
+    else if row[j]² < _least then absorb(j + 1, row, terms, root)
+    else if root[j, j] = 0 then put(root, j, row)
+    else
+      let pivot ≔ root[j], length ≔ sqrt(pivot[j]² + row[j]²), cosine ≔ pivot[j] / length, sine ≔ row[j] / length,
+          terms ≔ max(abs(cosine) · terms, abs(sine · pivot))
+      in absorb(j + 1, unlessRounding(cosine · row − sine · pivot, terms), terms,
+                put(root, j, cosine · pivot + sine · row)),
       from(i, root) ≔
         if i < 0 then root
         else if weights[i] = 0 then from(i − 1, root)

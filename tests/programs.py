@@ -271,11 +271,11 @@ def outcomes(source, args, calls, **options):
 def every_way(source, args, random):
     """The options and the outcome of each other way than plain NumPy to run a program.
 
-    A long run always takes `auto`, and the others for one program in twenty, since LLVM's optimiser is half the time.
+    The later ways take the program from the cache. LLVM's optimiser is half the time, so a long run seldom asks for it.
     """
-    if "HILBERT_PROGRAMS" not in os.environ or random.random() < 0.05:
-        for options in ({"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}):
-            yield options, outcome(source, args, **options)
+    ways = [{"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}]
+    for options in ways[: 1 if "HILBERT_PROGRAMS" in os.environ and random.random() > 0.04 else 2]:
+        yield options, outcome(source, args, **options)
     with impatience(random), mock.patch.object(threads, "WORTH_A_THREAD", random.choice([1, 1e5, 1e5])):
         yield from (({"call": k}, each) for k, each in enumerate(outcomes(source, args, 3, threads=3)))
 
