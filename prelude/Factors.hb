@@ -17,7 +17,7 @@ open Prelude.LinearAlgebra
 def unlessRounding(value, terms) ≔ select(abs(value) ≤ 2^−46 · terms, 0, value)
 
 -- Any loading at all on a diffuse source makes a variable diffuse, so there rounding is given more room.
-def _magnitudes(loadings, weights) ≔ abs(loadings) · lifted(loadings, select(weights < 0, 1024, 1))
+def _magnitudes(loadings, weights) ≔ [abs(loadings[i, j]) · select(weights[i] < 0, 1024, 1) for i, j]
 
 -- Below this a variance would soon lose digits to underflow, and counts as 0.
 def _least ≔ 1e-290

@@ -18,7 +18,7 @@ def regressorMatrix(steps, x?) ≔
 def checkSeries(y: [T], x: [T, p]) ≔
   require T > 0 else "y is empty" in
   require abs(y) ≠ ∞ else "a series cannot be infinite; write NaN for a gap" in
-  require abs(x) < ∞ ∨ lifted(x, isMissing(y))
+  require abs(x) < ∞ ∨ [isMissing(y[t]) for t, j in range(columns(x))]
     else "x must be finite wherever y is known; make y NaN there to leave the step out" in 1
 
 -- Prepares a regression of y on x, and on a constant if `hasMean`, with the diffuse `steps` and under a first `model`.

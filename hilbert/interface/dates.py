@@ -54,7 +54,7 @@ class Dates(Sequence[str]):
             return (
                 None if others else Dates(pandas.PeriodIndex.from_ordinals(ordinals, freq=index.freq, name=index.name))
             )
-        spacing = index.freq or index.inferred_freq
+        spacing = index.freq or pandas.DatetimeIndex(index, freq="infer").freq
         return spacing and Dates(pandas.date_range(index[-1], periods=steps + 1, freq=spacing, name=index.name)[1:])
 
     def __len__(self) -> int:
