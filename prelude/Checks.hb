@@ -1,4 +1,4 @@
--- Input checks that the other modules share. Each gives 1, or stops the call with the caller's name for the argument
+-- Input checks, for the other modules and for yours. Each gives 1, or stops the call with the caller's name for the argument
 -- and the position that broke it. Use one as `require checkFinite(x) in …`. Each is one pass over it.
 
 -- Every entry is a number, and not ±∞.

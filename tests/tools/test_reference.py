@@ -1,4 +1,5 @@
 import html
+import re
 
 from helpers import ROOT
 from markdown_it import MarkdownIt
@@ -10,9 +11,25 @@ from hilbert.tools.reference import reference
 
 
 def test_the_prelude_reference_is_fresh():
-    fresh = command("doc", ROOT / "prelude", "--title", "The prelude").out
-    is_fresh = (ROOT / "docs" / "prelude.md").read_text(encoding="utf-8") == fresh
-    assert is_fresh, "run make docs"
+    names = " ".join(re.findall(r"^CALLED [:+]= (.*)", (ROOT / "Makefile").read_text(encoding="utf-8"), re.MULTILINE))
+    called = [ROOT / "prelude" / f"{name}.hb" for name in names.split()]
+    workings = sorted(set((ROOT / "prelude").glob("*.hb")).difference(called))
+    for page, title, files in [("prelude", "The prelude", called), ("workings", "The prelude's workings", workings)]:
+        fresh = command("doc", *files, "--title", title).out
+        is_fresh = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8") == fresh
+        assert is_fresh, "run make docs"
+
+
+def test_every_entry_point_of_the_prelude_is_on_its_first_page():
+    assert not re.findall("^fn .*", (ROOT / "docs" / "workings.md").read_text(encoding="utf-8"), re.MULTILINE)
+
+
+def test_modules_and_their_contents_keep_the_order_given(tmp_path):
+    for name in "AB":
+        (tmp_path / f"{name}.hb").write_text(f"-- About {name}. More.\n\ndef c := 1")
+    page = command("doc", tmp_path / "B.hb", tmp_path / "A.hb").out
+    assert "| [B](#b) | About B. |\n| [A](#a) | About A. |\n" in page
+    assert re.findall("^## (.*)", page, re.MULTILINE) == ["B", "A"]
 
 
 def test_the_stubs_are_fresh():
