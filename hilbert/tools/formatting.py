@@ -40,10 +40,12 @@ def _constants(file: tree.File, path: Sequence[Folder]) -> dict[int, str]:
     found = {}
     for declaration in file.declarations:
         parts, hidden = list(expressions(declaration)), local_names(declaration)
-        # In `pi.x` it is a module.
-        qualifiers = {each.target.span.offset for each in parts if isinstance(each, tree.FieldAccess)}
+        # In `pi.x` it is a module, in `{ pi }` it names a field too, and after `/ ∂` only a name can stand.
+        kept = {each.target.span.offset for each in parts if isinstance(each, tree.FieldAccess)}
+        kept |= {field.span.offset for each in parts if isinstance(each, tree.RecordLiteral) for field in each.fields}
+        kept |= {each.by.span.offset for each in parts if isinstance(each, tree.Derivative)}
         for span, name in (each for each in parts if isinstance(each, tree.Name) and each.name in _CONSTANTS):
-            if span.offset not in qualifiers and hidden.isdisjoint([name, _CONSTANTS[name]]):
+            if span.offset not in kept and hidden.isdisjoint([name, _CONSTANTS[name]]):
                 found[span.offset] = name
     unopened: list[CompileError] = []
     opened = opened_modules(file.openings, path, unopened, []) if found else ()
