@@ -1,6 +1,7 @@
 """Runs every snippet of the manual, page by page, in a scratch folder that has a copy of examples/."""
 
 import doctest
+import functools
 import os
 import re
 import shutil
@@ -73,6 +74,12 @@ def run_page(page):
         subprocess.run([sys.executable, "-c", CELLS, *cells], check=True, timeout=300)
 
 
+@functools.cache
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -89,10 +96,11 @@ def test_every_snippet_runs(page, scratch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
+def test_links_lead_to_files_and_headings(page):
     prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", page.read_text(encoding="utf-8")))
-    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose):
+        file = page.parent / target if target else page
+        assert file.exists() and (not anchor or anchor in anchors(file)), f"{target}#{anchor}"
 
 
 @pytest.mark.parametrize(
