@@ -36,8 +36,8 @@ class Builder:
         # Without it, comprehensions run entry by entry, with every check.
         self.optimizes = optimizes
         self.bounds = Bounds(self)
-        # Set while only the shapes of what is built matter.
-        self.is_sketching = False
+        # Set while only the shapes of what is built matter, and once one of those has been guessed.
+        self.is_sketching = self.has_guessed = False
         self.site: Site | None = None
         # For messages: what the source calls the operands in hand, and the sizes of the call being compiled.
         self.names: dict[Node, str] = {}
@@ -114,11 +114,11 @@ class Builder:
 
     @contextmanager
     def sketching(self) -> Iterator[None]:
-        outer, self.is_sketching = self.is_sketching, True
+        outer, self.is_sketching = (self.is_sketching, self.has_guessed), True
         try:
             yield
         finally:
-            self.is_sketching = outer
+            self.is_sketching, self.has_guessed = outer
 
     def check(
         self, condition: Node, details: Sequence[Node], kind: type[HilbertError], message: Callable[[Failure], str]

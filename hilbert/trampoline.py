@@ -1,7 +1,7 @@
 """Recursion without Python's stack: a generator yields another generator to call it."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -25,7 +25,13 @@ def finished(value: T) -> Task[T]:
     return value
 
 
-def run(task: Task[T], depth_limit: float = math.inf, steps: float = math.inf) -> T:
+def run(
+    task: Task[T],
+    depth_limit: float = math.inf,
+    steps: float = math.inf,
+    instead: Callable[[Exception], Unwind | None] = lambda error: None,
+) -> T:
+    """`instead` may turn an error into something that the calling task can catch."""
     stack: list[Task[Any]] = [task]
     answer: Any = None
     while stack:
@@ -37,6 +43,10 @@ def run(task: Task[T], depth_limit: float = math.inf, steps: float = math.inf) -
         except (StopIteration, Unwind) as ending:
             stack.pop()
             answer = ending.value if isinstance(ending, StopIteration) else ending.with_traceback(None)
+        except Exception as error:
+            if (answer := instead(error)) is None:
+                raise
+            stack.pop()
         if len(stack) > depth_limit:
             raise TooDeep
     result: T = answer

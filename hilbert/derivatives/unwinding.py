@@ -218,6 +218,7 @@ class Unwinding:
             if node.op == "loop" and plan.stored.isdisjoint(node.values):
                 sweep.replay([node], again := copies.inner())
                 copies.update(tensors := [value for value in node.values if value not in kept], again.values(tensors))
+                restore(value for value in node.values if value.rank)
             elif not is_lost:
                 sweep.replay([node], copies)
             else:

@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeAlias
 from hilbert import trampoline
 from hilbert.builder import Builder
 from hilbert.derivatives import remove_markers
-from hilbert.errors import DefinitionResultError
+from hilbert.errors import DefinitionResultError, ShapeError
 from hilbert.ir import LABELLED, Block, Node
+from hilbert.lowering.control import NoValue
 from hilbert.lowering.expressions import Lowering
 from hilbert.lowering.values import ABSENT, Local, Value, describe, leaves, record, tensors, without_absent
 from hilbert.modules.scope import Definition
@@ -43,9 +44,13 @@ def lower(
             return record([(name, value_of(inner)) for name, inner in outline.outlines], None)
         return outline if isinstance(outline, Definition) else builder.variable(tuple(size_nodes[k] for k in outline))
 
+    def wrong_guess(error: Exception) -> NoValue | None:
+        """That path of a sketch then shows nothing. A true mistake comes up again when it is lowered in earnest."""
+        return NoValue() if builder.has_guessed and isinstance(error, ShapeError) else None
+
     given = {name: Local(value_of(outline), name) for name, outline in arguments.items()}
     builder.top.params = (*size_nodes, *(node for local in given.values() for node in tensors(local.value)))
-    result = without_absent(trampoline.run(Lowering(builder).call(definition, given, None)))
+    result = without_absent(trampoline.run(Lowering(builder).call(definition, given, None), instead=wrong_guess))
     for leaf in leaves(result):
         if not isinstance(leaf, Node):
             subject = f"{definition.name} returns" if definition.name else "this is"

@@ -32,7 +32,7 @@ def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], 
             entry: Row = yield entry_at(position)
         except control.NoValue:
             # A sum over a table's earlier entries may be its base case, by being empty. Take its terms for scalars.
-            entry = Row(builder.constant(0))
+            entry, builder.has_guessed = Row(builder.constant(0)), True
     finish_body(loop, entry)
     if (value := as_tensors(loop, entry.value)) is not None:
         return value

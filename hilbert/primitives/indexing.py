@@ -151,7 +151,7 @@ def _pick(absent: float, shape: tuple[int, ...], x: Array, *indices: Any) -> Any
     found = functools.reduce(operator.and_, map(is_index, indices, x.shape))
     if np.all(found) and x.size:
         return _read(None, shape, x, *indices)
-    result = np.full(shape, absent)
+    result = np.full(shape, absent, float)
     if np.any(found):
         result[found] = x[_integers([np.broadcast_to(index, found.shape)[found] for index in indices])] if x.size else 0
     return result[()]

@@ -59,7 +59,7 @@ def gather_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
     if more or not broadcasts(index):
         return None
     return spread(
-        rewriter, pick(rewriter, x, index.args[0], 0), [*index.axes, *range(index.rank, node.rank)], node.shape
+        rewriter, pick(rewriter, x, index.args[0], 0.0), [*index.axes, *range(index.rank, node.rank)], node.shape
     )
 
 

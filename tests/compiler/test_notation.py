@@ -19,6 +19,8 @@ MEANINGS = {
     "[x[i] · y[j] for j, i]": [[15, 5, 20, 10], [21, 7, 28, 14]],
     "[m[i][j] + y[i] for i, j]": [[6, 5, 7], [7, 10, 8]],
     "[sum(row) for row in m]": [3, 4],
+    "let h[t in range(3)] ≔ 1 + sum(r.a for r in [{ a ≔ h[s] } for s in range(t)]) in h": [1, 2, 4],
+    "let h[t in range(3)] ≔ 1 + sum(r[0] for r in [[h[s], 0] for s in range(t)]) in h": [1, 2, 4],
     "[a + b for a in y, b in [0, 10]]": [[5, 15], [7, 17]],
     "[x[i] for i in range(1, 3)]": [1, 4],
     "[x[i + 1] − x[i] for i if i < 3]": [-2, 3, -2],

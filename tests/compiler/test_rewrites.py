@@ -234,3 +234,8 @@ def test_a_chain_of_maxima_is_taken_in_steps(loads, odd):
     with np.errstate(invalid="ignore"):
         assert_close(f(a, b), (a[:, :, None, None] * b[:, :, None] * a).max(axis=(1, 2)))
     assert "maximum in steps" in f.explain(a, b) and "in 2 steps" in f.explain(a, b)
+
+
+def test_a_read_that_no_row_asks_for_leaves_floats(loads):
+    found = loads('fn f(w, u) ↦ w[einsum("i,j->ij", ones(u), [3, 0])]').f([0.5], [])
+    assert (found.shape, found.dtype) == ((0, 2), float)

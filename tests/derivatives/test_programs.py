@@ -175,3 +175,11 @@ def test_random_programs_agree_in_both_modes_and_with_differences():
     count = int(os.environ.get("HILBERT_PROGRAMS", "0"))
     judged = [check_derivatives(random.Random(seed), math.inf if count else 1000) for seed in range(count or 16)]
     assert sum(judged) > len(judged) / 2
+
+
+def test_a_list_of_pairs_that_is_the_same_on_every_turn_is_taken_off_the_tape():
+    last = "def last(v: [n]) ≔ if n > 0 then sort(v)[n − 1] else 0"
+    pairs = "last(x[n − 1 − j][i] for i in range(0, n − 1), j in range(1, n) if x[0, 0] ≠ i)"
+    step = f"sin((if t > 0 then h[t − 1] else 1) + sum(atan({pairs}) for s in range(t) if s ≤ 1))"
+    x = np.random.default_rng(0).random((3, 3))
+    assert_derivatives(f"let n ≔ rows(x), h[t in range(n)] ≔ {step} in h", x, definitions=last)
