@@ -69,11 +69,11 @@ FITS: list[tuple[str, Callable[[], Workload]]] = [
 
 
 def checked(title: str, workload: Workload, calls: Mapping[str, Call]) -> dict[str, float]:
-    """Compares each call's answer with Hilbert's, and gives the time of a second call."""
+    """Compares each call's answer with Hilbert's, and gives a rough time for it."""
     answer = workload.ours()
     for name, call in calls.items():
         np.testing.assert_allclose(answer, call(), workload.tolerance, workload.tolerance, err_msg=f"{title}: {name}")
-    return {name: timeit.timeit(call, number=1) for name, call in calls.items()}
+    return {name: min(timeit.repeat(call, number=1, repeat=2)) for name, call in calls.items()}
 
 
 def dynamax(title: str, make: Callable[[], Workload]) -> Timing:
@@ -87,7 +87,7 @@ def compare(title: str, floor: float | None, make: Callable[..., Workload], is_s
     ours, by_hand = workload.ours, {"C": workload.in_c} if workload.in_c else {}
     rough = checked(title, workload, workload.peers)
     checked(title, workload, by_hand)
-    close = {name: workload.peers[name] for name in rough if rough[name] < 2 * min(rough.values())}
+    close = {name: workload.peers[name] for name in rough if rough[name] < 4 * min(rough.values())}
     warm_up(ours)
     found = {each.name: each for each in timings({"Hilbert": ours} | close | by_hand)}
     mine, in_c = found.pop("Hilbert"), found.pop("C", None)

@@ -38,13 +38,14 @@ def _forward(emit, tr, p0, first, stop, table) ≔
   let from(t, ahead, score, filtered) ≔
     let { weights, shift, logs } ≔ emit(t), joint ≔ ahead · weights, total ≔ sum(joint), score ≔ score + shift,
         filtered ≔ put(filtered, t, joint / total), inRange ≔ _least ≤ total ≤ 1e40 in
-    if t + 1 ≥ stop then { sound ≔ inRange, score ≔ score + ln(total), filtered }
+    if t + 1 ≥ stop then { sound ≔ inRange, score, total, filtered }
     else let next ≔ joint @ transitionAt(tr, t) in
-      if _hasLost(next, _leastThrough(tr), ahead, logs, transitionAt(tr, t)) then { sound ≔ 0, score, filtered }
+      if _hasLost(next, _leastThrough(tr), ahead, logs, transitionAt(tr, t)) then { sound ≔ 0, score, total, filtered }
       else if 1e-20 < total < 1e20 then from(t + 1, next, score, filtered)
       else if inRange then from(t + 1, next / total, score + ln(total), filtered)
-      else { sound ≔ 0, score, filtered }
-  in from(first, p0, 0, table)
+      else { sound ≔ 0, score, total, filtered },
+      { sound, score, total, filtered } ≔ from(first, p0, 0, table)
+  in { sound, score ≔ score + ln(total), filtered }
 
 -- Turns the filtered rows into posteriors, with no need of the emissions: each state at t + 1 shares its posterior,
 -- `later`, among the states that could have led to it. A constant `tr` is taken out of the sum of the moves.
