@@ -7,6 +7,7 @@ NaN, ±∞ and −0 come in through `p` and `q`, which are only ever compared.
 import functools
 import itertools
 import os
+import re
 from unittest import mock
 
 import numpy as np
@@ -300,7 +301,8 @@ def check_bits(random):
     source = f"""def step(x, y, s) ≔ {step} + 0 · s
       fn f(x, y) ↦ let h[t] ≔ step(x[t], y[t], if t = 0 then 1 else h[t − 1]) in [h, step(x, y, reversed(x))]"""
     with np.errstate(all="ignore"):
-        plain = eval(f"lambda x, y, s: {step} + 0 * s", names)
+        # Python's own floats refuse to divide by 0.
+        plain = eval(re.sub(r"[\d.]+", r"real(\g<0>)", f"lambda x, y, s: {step} + 0 * s"), names | {"real": np.float64})
         scan = itertools.accumulate(zip(x, y, strict=True), lambda s, pair: plain(*pair, s), initial=np.float64(1))
         expected = [list(scan)[1:], plain(x, y, x[::-1])]
     for options, actual in every_way(source, (x, y), random):
