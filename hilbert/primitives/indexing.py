@@ -149,7 +149,7 @@ def pick(builder: Builder, x: Node, index: Node, absent: float) -> Node:
 
 def _pick(absent: float, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:
     found = functools.reduce(operator.and_, map(is_index, indices, x.shape))
-    if np.all(found) and x.size:
+    if np.all(found) and np.size(found) and x.size:
         return _read(None, shape, x, *indices)
     result = np.full(shape, absent, float)
     if np.any(found):

@@ -15,6 +15,8 @@ from hilbert.primitives.contraction.subscripts import Labels, Semiring
 from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, number, operation
 
 _MOST_PRODUCTS = 128
+# Formulas are walked on Python's stack.
+_LONGEST_CHAIN = 32
 
 
 class Inseparable(Exception):
@@ -41,6 +43,9 @@ class Expansion(abc.ABC):
         """Whether it has to be taken apart."""
 
     def joined(self, op: Op, formulas: Sequence[Formula], otherwise: float) -> Formula:
+        if len(formulas) > _LONGEST_CHAIN:
+            half = len(formulas) // 2
+            return operation(op, *(self.joined(op, part, otherwise) for part in (formulas[:half], formulas[half:])))
         return functools.reduce(functools.partial(operation, op), formulas or [self.formulas.constant(otherwise)])
 
     def where(self, gates: Sequence[Formula], value: Formula, otherwise: float) -> Formula:

@@ -32,7 +32,7 @@ from hilbert.rewrites.formulas import Entry, Formula, Formulas, Operation, numbe
 from hilbert.rewrites.rewriter import Rewriter
 from hilbert.rewrites.spreads import label_sizes
 
-_MOST_OPERATIONS, _MOST_PAIRS, _MOST_LOG_SUMS = 1024, 5, 4
+_MOST_OPERATIONS, _MOST_PAIRS, _MOST_SUMS, _MOST_LOG_SUMS = 1024, 5, 256, 4
 # Remembered while a rule builds its own sums. One that no other rule can take would come back to it for ever.
 _MULTIPLYING = "multiplying out"
 
@@ -118,6 +118,8 @@ def _grouped(masked: _Masked) -> dict[tuple[Case, Product, Product], list[Formul
             inner, outer = masked.sides(product.times(Product(case.gates)))
             weight = masked.where(inner.gates, masked.joined("·", inner.factors, 1), 0)
             groups.setdefault((case, Product(exponents=inner.exponents), outer), []).append(weight)
+        if len(groups) > _MOST_SUMS:
+            raise Inseparable
     return groups
 
 

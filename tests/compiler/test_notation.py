@@ -296,3 +296,8 @@ def test_a_forward_table_sums_over_all_paths(loads):
     paths = itertools.product(range(3), repeat=5)
     assert_close(f(em, tr, p0), sum(p0[s[0]] * em[range(5), s].prod() * math.prod(tr[s[:-1], s[1:]]) for s in paths))
     assert f.explain(em, tr, p0).count("loop<") == 1 and "put" not in f.explain(em, tr, p0).split("Program")[1]
+
+
+def test_a_column_that_is_not_there_is_not_read_for_no_entries(loads):
+    f = loads("fn f(p, A, k) ↦ [if p[1 − i] < 0 then A[i, k] else 1 for i in range(1, 2) if p[i] < 0]").f
+    assert f([1, 1], np.ones((2, 3)), 4).shape == (0,)

@@ -183,3 +183,11 @@ def test_a_list_of_pairs_that_is_the_same_on_every_turn_is_taken_off_the_tape():
     step = f"sin((if t > 0 then h[t − 1] else 1) + sum(atan({pairs}) for s in range(t) if s ≤ 1))"
     x = np.random.default_rng(0).random((3, 3))
     assert_derivatives(f"let n ≔ rows(x), h[t in range(n)] ≔ {step} in h", x, definitions=last)
+
+
+def test_a_second_derivative_with_too_many_cases_to_sort():
+    source = """def g(w, q) ≔ sum(sin(einlogsum("ij,j->i",
+          [(q[i] ≠ w[j] ∧ q[i] − q[j] ≠ 0) + ((w[i] − j > 0 ∨ w[i] ≤ q[j]) = 0) for i, j in positions(w)], w)))
+        fn f(w, q) ↦ let e ≔ 0, x ≔ w + e · q in ∂ (q @ (∂ g(x, q) / ∂ x)) / ∂ e"""
+    w, q = np.random.default_rng(0).normal(size=(2, 4))
+    assert_close(*(hilbert.loads(source, engine="numpy", optimize=each).f(w, q) for each in (True, False)))
