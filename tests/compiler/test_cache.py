@@ -3,6 +3,7 @@
 import gc
 import os
 import stat
+import weakref
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from helpers import assert_close
 
 import hilbert
 from hilbert import cache, locks
-from hilbert.engines.native import machine, routines
+from hilbert.engines.native import machine, requests, routines
 
 DECAY = "fn f(x: [n], t ≔ 0, s ≔ 0) ↦ if t = n then s else f(x, t + 1, 0.375 · s + x[t])"
 KEY = "a" * 64
@@ -142,3 +143,19 @@ def test_a_draft_gives_the_bits_of_the_optimised_code(levels, monkeypatch, long_
     drafted = hilbert.loads(source).step(*arguments)
     assert drafted.tobytes() == hilbert.loads(source, engine="native").step(*arguments).tobytes()
     assert levels == [machine.DRAFT, machine.OPTIMIZED]
+
+
+def test_code_that_is_replaced_lives_until_its_run_ends(monkeypatch):
+    """Two threads may both optimise one draft, and the second then replaces the code of the first."""
+    ask, kept = requests._run, []
+
+    def replacing(*args):
+        for routine in [each for each in routines._routines.values() if each not in before]:
+            old, routine.code = weakref.ref(routine.code), machine.compiled(routine._assembly, machine.OPTIMIZED)
+            kept.append(old())
+        ask(*args)
+
+    before = list(routines._routines.values())
+    monkeypatch.setattr(requests, "_run", replacing)
+    assert hilbert.loads("fn f(x) ↦ sort(x + 0.4375)[0]", engine="native").f(np.arange(999.0)) == 0.4375
+    assert kept and all(kept)

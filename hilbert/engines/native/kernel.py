@@ -64,7 +64,9 @@ class NativeKernel:
         frame: list[Any] = [mailbox, *inputs, *self._spare]
         for slot in self._tensors:
             frame[slot] = np.ascontiguousarray(frame[slot], float)
-        self._routine.code.call(frame, requests)
+        # This name keeps the code alive, since another thread may replace it in the middle of the run.
+        code = self._routine.code
+        code.call(frame, requests)
         mail, outputs = mailbox.tolist(), []
         for descriptor in self._descriptors:
             if not descriptor.rank:

@@ -36,8 +36,7 @@ class Routine:
         cost = _OPTIMIZING + _OPTIMIZING_LINE * assembly.count("\n")
         self._is_quick, self._patience = cost <= _SHORT_WAIT, cost
         code = machine.cached(assembly, OPTIMIZED) or (machine.cached(assembly, DRAFT) if level == DRAFT else None)
-        # A thread may still be in the draft when it is replaced.
-        self.code = self._first = code or _interruptibly(lambda: machine.compiled(assembly, level))
+        self.code = code or _interruptibly(lambda: machine.compiled(assembly, level))
 
     @property
     def is_draft(self) -> bool:
