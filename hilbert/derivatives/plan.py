@@ -194,8 +194,8 @@ class Plan:
             is_entrywise and ENTRYWISE[node.op].gives_truth and any(map(broadcasts, node.args))
         ):
             self._masks.add(node)
-        elif not broadcasts(node):
-            self.hoisted.update(value for value in node.values if all(map(self.is_outside, value.shape)))
+        elif not broadcasts(node) and all(self.is_outside(size) for value in node.values for size in value.shape):
+            self.hoisted.update(node.values)
 
     def _must_record(self, loop: Node) -> bool:
         """To run it again would take a whole table, or might give other sizes."""

@@ -191,3 +191,9 @@ def test_a_second_derivative_with_too_many_cases_to_sort():
         fn f(w, q) ↦ let e ≔ 0, x ≔ w + e · q in ∂ (q @ (∂ g(x, q) / ∂ x)) / ∂ e"""
     w, q = np.random.default_rng(0).normal(size=(2, 4))
     assert_close(*(hilbert.loads(source, engine="numpy", optimize=each).f(w, q) for each in (True, False)))
+
+
+def test_a_list_that_grows_alike_on_every_turn():
+    grow = "def grow(k, v) ≔ if k ≤ 0 then v else grow(k − 1, concatenate(v, [sin(sum(v))]))"
+    go = "go(t, s) ≔ if t ≥ 3 then s else go(t + 1, sin(s + sum(cumsum(grow(count(x), x)))))"
+    assert_derivatives(f"let {go} in go(0, 1)", np.array([0.3, -0.2]), definitions=grow)
