@@ -23,7 +23,7 @@ CALLED += HiddenMarkov HmmTraining HmmFamilies DiscreteHmm Kalman TimeSeries Sur
 WORKINGS := $(filter-out $(CALLED:%=prelude/%.hb),$(sort $(wildcard prelude/*.hb)))
 
 docs: .venv/.installed
-	$(BIN)/python -m hilbert.syntax.tables
+	$(BIN)/python -m hilbert.frontend.syntax.parse_tables
 	$(BIN)/python -m hilbert.tools.stubs
 	$(BIN)/hilbert doc $(CALLED:%=prelude/%.hb) --title "The prelude" > docs/prelude.md
 	$(BIN)/hilbert doc $(WORKINGS) --title "The prelude's workings" > docs/workings.md

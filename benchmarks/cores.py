@@ -6,7 +6,7 @@ import numpy as np
 from measuring import best_times, duration, print_header, print_row
 
 import hilbert
-from hilbert.engines.threads import thread_count
+from hilbert.runtime.threads import thread_count
 
 SOURCE = """
 fn density(x) ↦ [sum(exp(−(x[i] − x[j])²) for j) for i]

@@ -10,9 +10,9 @@ from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError
 if TYPE_CHECKING:
     from os import PathLike
 
-    from hilbert.engines.tiers import Engine
+    from hilbert.frontend.modules.finding import Folder, SearchPath
     from hilbert.interface.library import Library
-    from hilbert.modules.finding import Folder, SearchPath
+    from hilbert.runtime.tiers import Engine
 
 __all__ = ["CompileError", "DomainError", "HilbertError", "ShapeError", "load", "loads", "read", "save"]
 
@@ -31,8 +31,8 @@ def load(
     or "native", which makes machine code from the first call. `threads` is the most that a comprehension runs on;
     by default HILBERT_THREADS, or else every core.
     """
+    from hilbert.frontend.modules.finding import bundle_of_target
     from hilbert.interface.library import Library
-    from hilbert.modules.finding import bundle_of_target
 
     try:
         return Library(bundle_of_target(target, path), optimize, engine, threads)
@@ -44,8 +44,8 @@ def loads(
     source: str, *, path: SearchPath = None, optimize: bool = True, engine: Engine = "auto", threads: int | None = None
 ) -> Library:
     """Loads Hilbert source text. The options are those of `load`."""
+    from hilbert.frontend.modules.finding import bundle_of_text
     from hilbert.interface.library import Library
-    from hilbert.modules.finding import bundle_of_text
 
     try:
         return Library(bundle_of_text(source, path), optimize, engine, threads)

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from hilbert.counting import WholeNumbers
-from hilbert.ir import Block
-from hilbert.lowering import Outline, Size, lower
-from hilbert.modules.scope import Definition
-from hilbert.pruning import prune
-from hilbert.rewrites import rewrite
-from hilbert.schedule import Program
-from hilbert.schedule.appending import append_in_place
-from hilbert.schedule.columns import keep_columns
-from hilbert.schedule.counters import leave_blank, merge_counters
-from hilbert.schedule.filters import count_without_listing
-from hilbert.schedule.forwarding import forward_entries
-from hilbert.schedule.hoisting import find_invariants
-from hilbert.schedule.memory import guard_memory
-from hilbert.schedule.ordering import check_shapes_first, sink
-from hilbert.schedule.ownership import find_writable, insert_copies
-from hilbert.schedule.proofs import drop_proved_checks
-from hilbert.schedule.sizes import settle_sizes
+from hilbert.analysis.counting import WholeNumbers
+from hilbert.frontend.lowering import Outline, Size, lower
+from hilbert.frontend.modules.scope import Definition
+from hilbert.ir.nodes import Block
+from hilbert.passes.pruning import prune
+from hilbert.passes.rewrites import rewrite
+from hilbert.passes.schedule import Program
+from hilbert.passes.schedule.appending import append_in_place
+from hilbert.passes.schedule.columns import keep_columns
+from hilbert.passes.schedule.counters import leave_blank, merge_counters
+from hilbert.passes.schedule.filters import count_without_listing
+from hilbert.passes.schedule.forwarding import forward_entries
+from hilbert.passes.schedule.hoisting import find_invariants
+from hilbert.passes.schedule.memory import guard_memory
+from hilbert.passes.schedule.ordering import check_shapes_first, sink
+from hilbert.passes.schedule.ownership import find_writable, insert_copies
+from hilbert.passes.schedule.proofs import drop_proved_checks
+from hilbert.passes.schedule.sizes import settle_sizes
 
 
 def compile_program(

@@ -7,8 +7,8 @@ import tempfile
 import pytest
 
 import hilbert
-from hilbert.engines.native.kernel import NativeKernel
-from hilbert.engines.tiers import Executable
+from hilbert.runtime.native.kernel import NativeKernel
+from hilbert.runtime.tiers import Executable
 
 # How many times a kernel has started, under "kernel", and each engine has finished a program that could use one.
 _runs = collections.Counter()

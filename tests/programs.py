@@ -14,8 +14,7 @@ import numpy as np
 from verifier import verify
 
 import hilbert
-from hilbert import stored_programs
-from hilbert.engines import threads, tiers
+from hilbert.runtime import stored_programs, threads, tiers
 
 PARAMETERS = {"a": "", "k": "", "u": "n", "v": "n", "w": "m", "A": "nm", "B": "nn"}
 KEYS = {"n": "p", "m": "q"}

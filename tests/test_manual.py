@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from helpers import ROOT
 
-from hilbert.modules.finding import bundle_of_target, bundle_of_text
-from hilbert.modules.linking import link
+from hilbert.frontend.modules.finding import bundle_of_target, bundle_of_text
+from hilbert.frontend.modules.linking import link
 from hilbert.tools.doc_examples import run_examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

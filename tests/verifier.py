@@ -1,7 +1,7 @@
 """Checks that IR is well formed."""
 
-from hilbert.ir import SELF_CALLS, VIEWS
-from hilbert.primitives import ENTRYWISE, PRIMITIVES
+from hilbert.ir.nodes import SELF_CALLS, VIEWS
+from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES
 
 
 def verify(block, outside=frozenset(), loop=None):

@@ -8,13 +8,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from hilbert.engines.tiers import Engine
 from hilbert.errors import CompileError, HilbertError, Span, UnfinishedError, suggestion
+from hilbert.frontend.modules.finding import Folder, bundle_of_target
+from hilbert.frontend.modules.linking import link
+from hilbert.frontend.modules.scope import BUILTINS, Definition
+from hilbert.frontend.syntax.parser import parse, source_of
 from hilbert.interface.library import Library
-from hilbert.modules.finding import Folder, bundle_of_target
-from hilbert.modules.linking import link
-from hilbert.modules.scope import BUILTINS, Definition
-from hilbert.syntax.parser import parse, source_of
+from hilbert.runtime.tiers import Engine
 from hilbert.tools.evaluating import declared, evaluate, literal
 from hilbert.tools.reference import signatures
 from hilbert.tools.workspace import Workspace

@@ -17,7 +17,7 @@ import typer
 import hilbert
 from hilbert.cli.options import EngineChoice, Folders
 from hilbert.errors import HilbertError, number_text
-from hilbert.syntax import tree
+from hilbert.frontend.syntax import tree
 
 if TYPE_CHECKING:
     from hilbert.cli.tables import TableOptions
@@ -139,9 +139,9 @@ class _Call:
 
     def prepare(self, name: str, assignments: Sequence[str], options: TableOptions) -> None:
         from hilbert.cli.values import Reader
+        from hilbert.frontend.modules.scope import Definition
         from hilbert.interface.functions import Function
         from hilbert.interface.names import hilbert_name, python_name
-        from hilbert.modules.scope import Definition
 
         if "=" in name:
             raise HilbertError(f"name the function before its arguments; this has\n{_entry_points(self.library)}")

@@ -79,7 +79,7 @@ def fmt(
 
 def test(targets: Targets = None, path: Folders = None, engine: EngineChoice = "auto") -> None:
     """Run the examples in doc comments: a line `-- >>> expression`, then a line `-- expected`."""
-    from hilbert.modules.finding import bundle_of_target
+    from hilbert.frontend.modules.finding import bundle_of_target
     from hilbert.tools.doc_examples import run_examples
 
     passed = failed = unloaded = 0
@@ -104,7 +104,7 @@ def doc(
     title: Annotated[str, typer.Option(help="The heading of the page.")] = "Reference",
 ) -> None:
     """Print a Markdown reference: the signature, documentation and examples of each public definition."""
-    from hilbert.modules.finding import bundle_of_target
+    from hilbert.frontend.modules.finding import bundle_of_target
     from hilbert.tools.reference import reference
 
     print(reference([bundle_of_target(target, path) for target in _expanded(targets)], title), end="")

@@ -17,9 +17,9 @@ from hilbert.files.cells import is_missing
 from hilbert.files.contents import nested
 from hilbert.files.headers import columns_named
 from hilbert.files.sheets import Sheet
+from hilbert.frontend.syntax import tree
 from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, categories_of, occurring
 from hilbert.interface.tensors import Labelled
-from hilbert.syntax import tree
 
 
 class TableOptions(NamedTuple):

@@ -13,12 +13,12 @@ from hilbert.errors import HilbertError, suggestion
 from hilbert.files import stored
 from hilbert.files.cells import is_number, number_in
 from hilbert.files.contents import nested
+from hilbert.frontend.modules.scope import Definition
+from hilbert.frontend.syntax import tree
 from hilbert.interface.arguments import named_field
 from hilbert.interface.library import Library
 from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.results import Result
-from hilbert.modules.scope import Definition
-from hilbert.syntax import tree
 
 _FILE = re.compile(r"(.+?\.(?:csv|tsv|txt|json|npy|npz|hb))(:.*)?", re.IGNORECASE | re.DOTALL)
 _FORMS = "a number, JSON, file.csv:column, a .json, .npy or .npz file, or the name of a definition"

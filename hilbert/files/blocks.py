@@ -15,7 +15,7 @@ import numpy as np
 
 from hilbert.files.cells import MISSING
 from hilbert.interface.columns import Categories
-from hilbert.primitives.table import Array
+from hilbert.ir.primitives.table import Array
 
 # A shorter file is read in less time than pandas takes to load.
 CHARACTERS = 2**21

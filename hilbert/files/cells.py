@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hilbert.primitives.table import Array
+from hilbert.ir.primitives.table import Array
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null")
 DECIMAL_COMMA = re.compile(r"[-+−]?[\d.]*\d,\d[\d,.]*([eE][-+]?\d+)?")

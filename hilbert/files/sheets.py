@@ -21,7 +21,7 @@ from hilbert.files.cells import is_number, numbers_in
 from hilbert.files.headers import NumberedLine, filled, folded, rows_of
 from hilbert.interface.columns import Categories
 from hilbert.interface.display import printable
-from hilbert.primitives.table import Array
+from hilbert.ir.primitives.table import Array
 
 _LINES_AT_TOP = 500
 _TOTALS = ("total", "totals", "grand total", "sum")

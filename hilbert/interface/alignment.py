@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from hilbert.errors import ShapeError
+from hilbert.frontend.modules.scope import Definition
 from hilbert.interface.axes import listed
 from hilbert.interface.tensors import Labelled
-from hilbert.modules.scope import Definition
 
 
 def labelled_arguments(arguments: Mapping[str, object], prefix: str = "") -> dict[str, Labelled]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from hilbert import limits
 from hilbert.errors import DomainError, ShapeError
+from hilbert.frontend.modules.scope import Definition
+from hilbert.frontend.syntax import tree
 from hilbert.interface.alignment import check_indexes, labelled_arguments
 from hilbert.interface.axes import as_columns
 from hilbert.interface.columns import Categories, DataTable, array_of, categories_of, column_of, tensor_of
@@ -18,9 +20,7 @@ from hilbert.interface.labels import Codebook, labels_of
 from hilbert.interface.names import hilbert_name
 from hilbert.interface.results import Result
 from hilbert.interface.tensors import EXACT, Labelled, LargeIntegers, to_numbers
-from hilbert.modules.scope import Definition
-from hilbert.primitives.table import Array
-from hilbert.syntax import tree
+from hilbert.ir.primitives.table import Array
 
 _FLOAT = np.dtype(float)
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from hilbert.frontend.lowering import Fields, Outline, Size
+from hilbert.frontend.modules.scope import Definition
 from hilbert.interface.alignment import labelled_arguments
 from hilbert.interface.arguments import Argument
 from hilbert.interface.axes import Names, as_columns
 from hilbert.interface.tensors import Labelled
-from hilbert.ir import Headings, Node
-from hilbert.lowering import Fields, Outline, Size
-from hilbert.modules.scope import Definition
-from hilbert.schedule import Program
+from hilbert.ir.nodes import Headings, Node
+from hilbert.passes.schedule import Program
 
 
 def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:

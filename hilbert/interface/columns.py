@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hilbert.errors import DomainError, ShapeError, number_text
 from hilbert.interface.tensors import Labelled, LargeIntegers, to_numbers
-from hilbert.primitives.table import Array
+from hilbert.ir.primitives.table import Array
 
 NO_LEVEL = -1
 _ROWS_AT_ONCE = 8192

@@ -6,19 +6,19 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from hilbert.analysis.counting import senders, sizes_among
 from hilbert.assembly.ranking import LONGEST_COUNTED
-from hilbert.counting import senders, sizes_among
-from hilbert.engines.regions import Region, is_too_long, loop_region
-from hilbert.engines.tiers import Engine, Executable
-from hilbert.engines.variants import first_variant
 from hilbert.errors import counted, number_text
-from hilbert.ir import ON_FAILURE, SELF_CALLS, Block, Looping, Node, is_recursive, self_calls, walk
-from hilbert.primitives import ENTRYWISE
-from hilbert.primitives.contraction.subscripts import Subscripts, steps
-from hilbert.printing import printed
-from hilbert.schedule import Program
-from hilbert.schedule.memory import bytes_text
-from hilbert.schedule.ownership import WRITES
+from hilbert.ir.nodes import ON_FAILURE, SELF_CALLS, Block, Looping, Node, is_recursive, self_calls, walk
+from hilbert.ir.primitives import ENTRYWISE
+from hilbert.ir.primitives.contraction.subscripts import Subscripts, steps
+from hilbert.ir.printing import printed
+from hilbert.passes.schedule import Program
+from hilbert.passes.schedule.memory import bytes_text
+from hilbert.passes.schedule.ownership import WRITES
+from hilbert.runtime.regions import Region, is_too_long, loop_region
+from hilbert.runtime.tiers import Engine, Executable
+from hilbert.runtime.variants import first_variant
 
 _RUNS_AS = {
     "auto": "NumPy, then native code once that pays",
@@ -99,7 +99,7 @@ class _Kernels:
             self._refusals[loop] = "it is too long to compile"
             return False
         try:
-            from hilbert.engines.native.recursion import FrameTooLarge, RecursiveTranslator
+            from hilbert.runtime.native.recursion import FrameTooLarge, RecursiveTranslator
         except (ImportError, OSError):
             self._refusals[loop] = "LLVM cannot be loaded"
             return False

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from hilbert import locks
-from hilbert.engines.tiers import Engine, Executable
 from hilbert.errors import DomainError, HilbertError
+from hilbert.frontend.modules.scope import Definition
+from hilbert.frontend.syntax import tree
 from hilbert.interface.alignment import check_alignment, labelled_arguments
 from hilbert.interface.arguments import Argument, Conversion, is_ready
 from hilbert.interface.axes import Axes, Names
@@ -18,10 +19,9 @@ from hilbert.interface.calls import Layout, fingerprint
 from hilbert.interface.labels import Codebook
 from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.outputs import Outputs
-from hilbert.ir import CheckFailed, Headings, Node
-from hilbert.modules.scope import Definition
-from hilbert.stored_programs import program_of
-from hilbert.syntax import tree
+from hilbert.ir.nodes import CheckFailed, Headings, Node
+from hilbert.runtime.stored_programs import program_of
+from hilbert.runtime.tiers import Engine, Executable
 
 _PROGRAMS_KEPT = 64
 _SHAPES_KEPT = 256

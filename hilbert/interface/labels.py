@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from hilbert.errors import DomainError
 from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, categories_of, refuse_missing
 from hilbert.interface.tensors import EXACT
-from hilbert.primitives.table import Array
+from hilbert.ir.primitives.table import Array
 
 _FIRST_CODE = 7_391_846_250_000_000
 

@@ -6,14 +6,14 @@ import functools
 import typing
 from typing import Any
 
-from hilbert.engines.threads import thread_count
-from hilbert.engines.tiers import Engine
 from hilbert.errors import CompileError, HilbertError, suggestion
+from hilbert.frontend.modules.finding import Bundle
+from hilbert.frontend.modules.linking import link
+from hilbert.frontend.modules.scope import Definition
 from hilbert.interface.functions import Function
 from hilbert.interface.names import hilbert_name, python_name
-from hilbert.modules.finding import Bundle
-from hilbert.modules.linking import link
-from hilbert.modules.scope import Definition
+from hilbert.runtime.threads import thread_count
+from hilbert.runtime.tiers import Engine
 
 
 class NoSuchDefinition(CompileError, AttributeError):

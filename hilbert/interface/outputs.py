@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hilbert.frontend.lowering.values import Record, Value
 from hilbert.interface.axes import Groups, Names
 from hilbert.interface.columns import level_name
 from hilbert.interface.dates import Dates
@@ -15,8 +16,7 @@ from hilbert.interface.labels import Codebook, text_of
 from hilbert.interface.names import python_name
 from hilbert.interface.results import Result, make_result
 from hilbert.interface.tensors import EXACT
-from hilbert.ir import Node
-from hilbert.lowering.values import Record, Value
+from hilbert.ir.nodes import Node
 
 
 class Outputs:

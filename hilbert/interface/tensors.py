@@ -15,7 +15,7 @@ from hilbert import limits
 from hilbert.errors import DomainError, ShapeError
 from hilbert.interface.axes import Axes
 from hilbert.interface.dates import Dates
-from hilbert.primitives.table import Array
+from hilbert.ir.primitives.table import Array
 
 # From here on, a float stands for more than one integer.
 EXACT = 2**53

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING, Any
 
 import hilbert
-from hilbert.modules.finding import shipped_modules
+from hilbert.frontend.modules.finding import shipped_modules
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):

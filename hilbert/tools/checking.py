@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hilbert.errors import CompileError, ContextError, HilbertError, Source
-from hilbert.modules.finding import Folder, bundle_of_target, bundle_of_text, read_source
-from hilbert.modules.linking import define, link
-from hilbert.modules.scope import BUILTINS, Module
-from hilbert.syntax import tree
+from hilbert.frontend.modules.finding import Folder, bundle_of_target, bundle_of_text, read_source
+from hilbert.frontend.modules.linking import define, link
+from hilbert.frontend.modules.scope import BUILTINS, Module
+from hilbert.frontend.syntax import tree
 from hilbert.tools.recovery import recover
 from hilbert.tools.stated_shapes import lower_stated
 from hilbert.tools.trees import names_read, owners

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hilbert.engines.tiers import Engine
 from hilbert.errors import HilbertError, Source
+from hilbert.frontend.modules.finding import Bundle
+from hilbert.frontend.modules.linking import define, link
+from hilbert.frontend.modules.scope import Module
+from hilbert.frontend.syntax.parser import parse
 from hilbert.interface.library import Library
-from hilbert.modules.finding import Bundle
-from hilbert.modules.linking import define, link
-from hilbert.modules.scope import Module
-from hilbert.syntax.parser import parse
+from hilbert.runtime.tiers import Engine
 from hilbert.tools.evaluating import evaluate, fields_of, literal
 
 TOLERANCE = 1e-6

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from hilbert.errors import CompileError, HilbertError, Place
+from hilbert.frontend.modules.linking import define
+from hilbert.frontend.modules.scope import Module
+from hilbert.frontend.syntax import tree
+from hilbert.frontend.syntax.parser import parse, source_of
 from hilbert.interface.functions import Function
 from hilbert.interface.library import Library
 from hilbert.interface.names import hilbert_name
-from hilbert.modules.linking import define
-from hilbert.modules.scope import Module
-from hilbert.syntax import tree
-from hilbert.syntax.parser import parse, source_of
 
 _HEAD = "def _≔"
 _WIDTH = 100

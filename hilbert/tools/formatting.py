@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hilbert.errors import CompileError, Source, Span
-from hilbert.modules.finding import Folder
-from hilbert.modules.scope import Module
-from hilbert.syntax import tree
-from hilbert.syntax.parser import SYMBOLS, parse, source_of, tokens
+from hilbert.frontend.modules.finding import Folder
+from hilbert.frontend.modules.scope import Module
+from hilbert.frontend.syntax import tree
+from hilbert.frontend.syntax.parser import SYMBOLS, parse, source_of, tokens
 from hilbert.tools.checking import opened_modules
 from hilbert.tools.layout import Word, laid_out
 from hilbert.tools.trees import expressions, local_names

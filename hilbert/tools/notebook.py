@@ -10,12 +10,12 @@ from typing import Any
 from IPython.core.error import UsageError
 from IPython.core.magic_arguments import MagicArgumentParser
 
-from hilbert.engines.tiers import Engine
 from hilbert.errors import HilbertError
+from hilbert.frontend.modules.finding import bundle_of_text
+from hilbert.frontend.modules.linking import link
 from hilbert.interface.library import Library
 from hilbert.interface.names import python_name
-from hilbert.modules.finding import bundle_of_text
-from hilbert.modules.linking import link
+from hilbert.runtime.tiers import Engine
 from hilbert.tools.workspace import Workspace
 
 _FILE = "<cell>"

@@ -8,8 +8,8 @@ import unicodedata
 from typing import NamedTuple
 
 from hilbert.errors import CompileError, Source, Span
-from hilbert.syntax import tree
-from hilbert.syntax.parser import parse
+from hilbert.frontend.syntax import tree
+from hilbert.frontend.syntax.parser import parse
 
 _NAME = r"[^\W\d][^\s(\[:=≔↦|]*"
 # Comments and strings are matched so as to be passed over, those of other languages too. A keyword that is misused as

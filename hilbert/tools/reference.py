@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hilbert.errors import Source
-from hilbert.modules.finding import Bundle
-from hilbert.modules.linking import link
-from hilbert.syntax import tree
-from hilbert.syntax.parser import parse, tokens
+from hilbert.frontend.modules.finding import Bundle
+from hilbert.frontend.modules.linking import link
+from hilbert.frontend.syntax import tree
+from hilbert.frontend.syntax.parser import parse, tokens
 from hilbert.tools.doc_examples import examples_of
 
 # A code span, which is kept; or what Markdown would read as a tag, a link, emphasis, an entity or a block.

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hilbert.errors import ShapeError
-from hilbert.ir import Block, Complaint, Failure, Headings, Node
-from hilbert.lowering import Fields, Outline, Size, lower
-from hilbert.lowering.values import Value
-from hilbert.modules.scope import Definition
-from hilbert.syntax import tree
+from hilbert.frontend.lowering import Fields, Outline, Size, lower
+from hilbert.frontend.lowering.values import Value
+from hilbert.frontend.modules.scope import Definition
+from hilbert.frontend.syntax import tree
+from hilbert.ir.nodes import Block, Complaint, Failure, Headings, Node
 
 
 class Lowered(NamedTuple):

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hilbert.errors import HilbertError
+from hilbert.frontend.lowering import lower
+from hilbert.frontend.lowering.values import Record, Value
+from hilbert.frontend.modules.finding import Bundle, bundle_of_target, shipped_modules
+from hilbert.frontend.modules.linking import define, link
+from hilbert.frontend.modules.scope import Definition, Module
+from hilbert.frontend.syntax import tree
 from hilbert.interface.names import python_name
-from hilbert.ir import Node
-from hilbert.lowering import lower
-from hilbert.lowering.values import Record, Value
-from hilbert.modules.finding import Bundle, bundle_of_target, shipped_modules
-from hilbert.modules.linking import define, link
-from hilbert.modules.scope import Definition, Module
-from hilbert.syntax import tree
+from hilbert.ir.nodes import Node
 from hilbert.tools.doc_examples import examples_of
 from hilbert.tools.evaluating import declared
 from hilbert.tools.reference import introduction, signatures

@@ -6,7 +6,7 @@ import bisect
 from collections.abc import Iterable, Iterator, Sequence
 
 from hilbert.errors import HilbertError
-from hilbert.syntax import tree
+from hilbert.frontend.syntax import tree
 
 
 def expressions(declaration: tree.Declaration) -> Iterator[tree.Expression]:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hilbert.errors import CircleError, CompileError, Source
-from hilbert.modules.finding import Bundle, Folder, bundle_of_text
-from hilbert.modules.linking import link
-from hilbert.syntax.parser import parse, source_of, tokens
+from hilbert.frontend.modules.finding import Bundle, Folder, bundle_of_text
+from hilbert.frontend.modules.linking import link
+from hilbert.frontend.syntax.parser import parse, source_of, tokens
 from hilbert.tools.trees import owners
 
 

@@ -10,8 +10,9 @@ import pytest
 from helpers import assert_close
 
 import hilbert
-from hilbert import cache, locks
-from hilbert.engines.native import machine, requests, routines
+from hilbert import locks
+from hilbert.runtime import cache
+from hilbert.runtime.native import machine, requests, routines
 
 DECAY = "fn f(x: [n], t ≔ 0, s ≔ 0) ↦ if t = n then s else f(x, t + 1, 0.375 · s + x[t])"
 KEY = "a" * 64

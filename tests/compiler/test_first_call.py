@@ -9,12 +9,12 @@ import pytest
 from scipy import special
 
 import hilbert
-from hilbert.engines.variants import Variants
-from hilbert.modules import on_demand
-from hilbert.modules.finding import bundle_of_target, read_source, shipped_modules
-from hilbert.modules.linking import link
-from hilbert.primitives import special_functions
-from hilbert.syntax import parser, tables
+from hilbert.frontend.modules import on_demand
+from hilbert.frontend.modules.finding import bundle_of_target, read_source, shipped_modules
+from hilbert.frontend.modules.linking import link
+from hilbert.frontend.syntax import parse_tables, parser
+from hilbert.ir.primitives import special_functions
+from hilbert.runtime.variants import Variants
 
 
 def test_a_small_study_needs_no_scipy_llvm_or_new_tables():
@@ -25,15 +25,18 @@ from hilbert.prelude import Survival
 time, event, x = [3, 1, 4, 1.5, 9, 2, 6], [1, 1, 0, 1, 1, 1, 0], [2, 7, 1, 8, 2, 1, 8]
 Survival.kaplanMeier(time, event), Survival.cox(time, event, x)
 print([name for name in ("scipy", "llvmlite") if name in sys.modules])"""
-    has_tables = json.loads(tables.STORED.read_bytes())["lark"] == tables._release()
+    has_tables = json.loads(parse_tables.STORED.read_bytes())["lark"] == parse_tables._release()
     assert subprocess.check_output([sys.executable, "-c", script, str(has_tables)], text=True) == "[]\n"
 
 
 def test_the_stored_tables_are_those_of_the_grammar(monkeypatch):
-    assert json.loads(tables.STORED.read_bytes())["grammar"] == tables.checksum(), "run `make docs`"
-    text, stored = shipped_modules()["Prelude.Core"].read_text(encoding="utf-8"), tables.parser(postlex=parser._Words())
-    monkeypatch.setattr(tables, "_release", lambda: ["0", "0"])
-    built = tables.parser(postlex=parser._Words())
+    assert json.loads(parse_tables.STORED.read_bytes())["grammar"] == parse_tables.checksum(), "run `make docs`"
+    text, stored = (
+        shipped_modules()["Prelude.Core"].read_text(encoding="utf-8"),
+        parse_tables.parser(postlex=parser._Words()),
+    )
+    monkeypatch.setattr(parse_tables, "_release", lambda: ["0", "0"])
+    built = parse_tables.parser(postlex=parser._Words())
     assert stored.source_path != built.source_path and stored.parse(text) == built.parse(text)
 
 

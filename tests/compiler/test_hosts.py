@@ -14,7 +14,7 @@ import hilbert, os, sys, threading, time
 def total(n=200_000, engine="auto", step=1):
     return hilbert.loads(f"fn f(n, s := 0) |-> if n = 0 then s else f(n - 1, s + {step})", engine=engine).f(n)
 def hold_llvm(seconds):
-    from hilbert.engines.native import machine
+    from hilbert.runtime.native import machine
     began, object_code, parent = threading.Event(), machine._object_code, os.getpid()
     def slowly(*args):
         began.set()

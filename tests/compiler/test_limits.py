@@ -12,7 +12,7 @@ from helpers import assert_close, refusal
 
 import hilbert
 from hilbert import limits
-from hilbert.engines.native import machine
+from hilbert.runtime.native import machine
 
 WALK = "def f(t, m, s) ≔ if t ≥ rows(m) then s else f(t + 1, m, s + m[t])"
 
@@ -136,7 +136,7 @@ def test_auto_does_not_compile_a_small_job(runs):
 @pytest.mark.parametrize("triple", ["aarch64-unknown-linux-gnu", "arm64-apple-darwin", "x86_64-pc-windows-msvc"])
 def test_kernels_compile_for_other_hosts(monkeypatch, triple):
     monkeypatch.setenv("HILBERT_CACHE", "off")
-    monkeypatch.setattr("hilbert.engines.native.routines._routines", {})
+    monkeypatch.setattr("hilbert.runtime.native.routines._routines", {})
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     for_host, objects = machine._object_code, []

@@ -7,7 +7,7 @@ from scipy import special
 
 import hilbert
 from hilbert.assembly import frame
-from hilbert.engines.native import requests
+from hilbert.runtime.native import requests
 
 
 def native(source):

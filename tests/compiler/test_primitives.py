@@ -8,8 +8,8 @@ from helpers import assert_close, refusal
 from scipy import special, stats
 
 import hilbert
-from hilbert.engines.native import machine
-from hilbert.primitives import ENTRYWISE
+from hilbert.ir.primitives import ENTRYWISE
+from hilbert.runtime.native import machine
 
 EDGES = np.array([0, -0.0, 1, -1, 0.5, -2.5, 3, 709.7, 710, -745, -746, 5e-324, 1e-310, 1e308, np.inf, -np.inf, np.nan])
 UNARY = {

@@ -6,7 +6,7 @@ import pytest
 from helpers import assert_close
 
 import hilbert
-from hilbert import stored_programs
+from hilbert.runtime import stored_programs
 
 WEIGHED = """open Weights
 fn total(x) ↦ require x ≥ 0 else "a count cannot be negative" in sum(weight · x)

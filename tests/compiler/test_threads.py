@@ -10,7 +10,7 @@ import pytest
 from helpers import assert_close, refusal
 
 import hilbert
-from hilbert.engines import threads
+from hilbert.runtime import threads
 
 SOURCE = """
 def smooth(x: [T], a, t ≔ 0, s ≔ 0) ≔ if t = T then s else smooth(x, a, t + 1, s + a · (x[t] − s))

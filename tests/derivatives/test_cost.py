@@ -10,7 +10,7 @@ from differences import differences
 from helpers import assert_close
 
 import hilbert
-from hilbert.engines.python_code import PythonCode
+from hilbert.runtime.python_code import PythonCode
 
 SPREAD = """def down(u, v) ≔ einsum("i,j->ij", u, ones(v))  def along(u, v) ≔ einsum("j,i->ij", v, ones(u))
     def score(p, u, v) ≔ let U ≔ down(u, v), V ≔ along(u, v), A ≔ down(sin(p[0] · u), v), W ≔ along(u, cos(p[1] · v)),

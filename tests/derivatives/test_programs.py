@@ -12,7 +12,7 @@ from helpers import assert_close
 from smooth_programs import check_derivatives
 
 import hilbert
-from hilbert.engines.native.recursion import FrameTooLarge
+from hilbert.runtime.native.recursion import FrameTooLarge
 
 X = [0.4, 0.9, -0.3]
 

@@ -7,9 +7,9 @@ from helpers import assert_close
 from scipy import special
 
 import hilbert
-from hilbert.derivatives.steps import rule_of
-from hilbert.ir import Node
-from hilbert.primitives import ENTRYWISE
+from hilbert.ir.nodes import Node
+from hilbert.ir.primitives import ENTRYWISE
+from hilbert.passes.derivatives.steps import rule_of
 
 NAN, INF = np.nan, np.inf
 RNG = np.random.default_rng(0)

@@ -5,8 +5,8 @@ import json
 import pytest
 from helpers import ROOT
 
-from hilbert.modules.finding import bundle_of_target, bundle_of_text
-from hilbert.modules.linking import link
+from hilbert.frontend.modules.finding import bundle_of_target, bundle_of_text
+from hilbert.frontend.modules.linking import link
 
 MODULES = json.loads((ROOT / "tests" / "data" / "first_release" / "prelude.json").read_text(encoding="utf-8"))
 

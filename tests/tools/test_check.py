@@ -4,8 +4,8 @@ import pytest
 from source_tools import command
 
 import hilbert
-from hilbert.modules.finding import shipped_modules
-from hilbert.syntax.parser import source_of, tokens
+from hilbert.frontend.modules.finding import shipped_modules
+from hilbert.frontend.syntax.parser import source_of, tokens
 from hilbert.tools.checking import check, check_source
 
 

@@ -1,8 +1,8 @@
 import pytest
 from source_tools import command
 
-from hilbert.modules.finding import bundle_of_target, bundle_of_text, shipped_modules
-from hilbert.modules.linking import link
+from hilbert.frontend.modules.finding import bundle_of_target, bundle_of_text, shipped_modules
+from hilbert.frontend.modules.linking import link
 from hilbert.tools.doc_examples import examples_of, run_examples
 
 MODULE = 'def _hidden ≔ 7\ndef root(x) ≔ require x ≥ 0 else "x is negative" in sqrt(x)\ndef rows(m) ≔ 99'

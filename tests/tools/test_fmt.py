@@ -6,8 +6,8 @@ from programs import Writer
 from source_tools import command
 
 import hilbert
-from hilbert.modules.finding import shipped_modules
-from hilbert.syntax.parser import source_of, tokens
+from hilbert.frontend.modules.finding import shipped_modules
+from hilbert.frontend.syntax.parser import source_of, tokens
 from hilbert.tools import formatting
 from hilbert.tools.formatting import formatted
 

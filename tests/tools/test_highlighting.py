@@ -7,8 +7,8 @@ import pytest
 from helpers import ROOT
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, String
 
-from hilbert.modules.finding import shipped_modules
-from hilbert.syntax.parser import source_of, tokens
+from hilbert.frontend.modules.finding import shipped_modules
+from hilbert.frontend.syntax.parser import source_of, tokens
 from hilbert.tools.highlighting import HilbertLexer
 
 EXTENSION = ROOT / "editors" / "vscode"

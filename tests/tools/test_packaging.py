@@ -26,9 +26,10 @@ def site(tmp_path_factory):
 
 def test_the_wheel_works_outside_the_checkout(site, tmp_path):
     script = """
-import hilbert.modules.finding, pygments.lexers
+import pygments.lexers
+from hilbert.frontend.modules.finding import SHIPPED
 from hilbert.prelude import Core
-print(hilbert.modules.finding.SHIPPED, Core.sum([1, 2]), pygments.lexers.get_lexer_for_filename("m.hb").name)"""
+print(SHIPPED, Core.sum([1, 2]), pygments.lexers.get_lexer_for_filename("m.hb").name)"""
     assert python("-c", script, site=site, cwd=tmp_path) == f"{site / 'hilbert' / 'prelude'} 3.0 Hilbert\n"
 
 

@@ -5,7 +5,7 @@ from helpers import ROOT
 from markdown_it import MarkdownIt
 from source_tools import command
 
-from hilbert.modules.finding import bundle_of_text
+from hilbert.frontend.modules.finding import bundle_of_text
 from hilbert.tools import stubs
 from hilbert.tools.reference import reference
 

@@ -1,0 +1,167 @@
+"""Finds the values that are sure to be whole numbers: sizes, counters, and what is added up from them.
+
+Arithmetic on these is exact, so it can be reasoned about, and done in integers. None of them is ever −0.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, is_recursive, self_calls, walk
+from hilbert.ir.primitives import ENTRYWISE
+from hilbert.ir.primitives.contraction.subscripts import Subscripts
+
+# No size is larger than this, and a counter that moves by a short step would need days to become inexact.
+LARGEST_COUNT = 2.0**44
+_SHORT_STEP, _EXACT = 64, 2.0**53
+# How often a loop's argument may turn out larger than was thought, before it is taken to grow without bound.
+_REVISIONS = 2
+
+
+def is_whole(number: float) -> bool:
+    return bool(abs(number) <= LARGEST_COUNT and number % 1 == 0 and (number != 0 or math.copysign(1, number) > 0))
+
+
+def sizes_among(values: Sequence[Node]) -> list[Node]:
+    """Those that travel with a tensor, as its sizes."""
+    sizes = {size for value in values for size in value.shape}
+    return [value for value in values if value in sizes]
+
+
+class WholeNumbers:
+    """A tensor counts only if its entries rise or fall evenly along each axis, as in `t − range(n)`."""
+
+    def __init__(self, nodes: Sequence[Node], given: Mapping[Node, float], known: Mapping[Node, float]) -> None:
+        """`given` has the bounds of values from outside, and `known` those of their values that are compiled in."""
+        self._known = known
+        # Every argument of a loop is taken to be whole, until a self-call shows otherwise.
+        self._assumed: dict[Node, float] = {}
+        self._revisions: dict[Node, int] = {}
+        self._is_settled = False
+        while not self._is_settled:
+            self._is_settled, self._bounds = True, dict(given)
+            self._visit(nodes, None)
+
+    @staticmethod
+    def of(top: Block) -> WholeNumbers:
+        return WholeNumbers(top.nodes, dict.fromkeys(sizes_among(top.params), LARGEST_COUNT), {})
+
+    def __contains__(self, value: Node) -> bool:
+        return self.bound(value) < _EXACT
+
+    def bound(self, value: Node) -> float:
+        """How large it can be. ∞ stands for a value that may not be whole."""
+        if value.op == "constant":
+            return abs(value.number) if is_whole(value.number) else math.inf
+        if value.op in VIEWS:
+            return LARGEST_COUNT if value.op == "range" else self.bound(value.args[0])
+        return self._bounds.get(value, math.inf)
+
+    def _visit(self, nodes: Sequence[Node], loop: Node | None) -> None:
+        for node in nodes:
+            if node.op in ENTRYWISE:
+                bound = self._of_arithmetic(node)
+                self._bounds[node] = bound if bound < _EXACT else math.inf
+            elif isinstance(node.attr, Subscripts) and node.attr.semiring.plus == "argmax" and not node.rank:
+                self._bounds[node] = LARGEST_COUNT
+            elif node.op == "loop":
+                self._enter(node)
+            elif node.op in SELF_CALLS and loop:
+                self._revise(loop.blocks[0].params, node.args)
+            for block in node.blocks:
+                self._visit(block.nodes, node if node.op == "loop" else loop)
+            if ways := [block.results for block in self._taken(node) if block.results is not None]:
+                for value, *results in zip(node.values, *ways, strict=True):
+                    self._bounds[value] = math.inf if value.rank else max(map(self.bound, results))
+            if node.outputs:
+                self._bounds.update(dict.fromkeys(sizes_among(node.outputs), LARGEST_COUNT))
+
+    def _taken(self, node: Node) -> Sequence[Block]:
+        if node.op == "branch" and node.args[0] in self._known:
+            return [node.blocks[not abs(self._known[node.args[0]]) > 0]]
+        return node.blocks
+
+    def _enter(self, loop: Node) -> None:
+        params = loop.blocks[0].params
+        for param, start in zip(params, loop.args, strict=True):
+            assumed = self._assumed.get(param, LARGEST_COUNT)
+            self._bounds[param] = math.inf if param.rank else max(assumed, self.bound(start))
+        self._bounds.update(dict.fromkeys(sizes_among(params), LARGEST_COUNT))
+
+    def _revise(self, params: Sequence[Node], arguments: Sequence[Node]) -> None:
+        sizes = sizes_among(params)
+        for param, argument in zip(params, arguments, strict=True):
+            bound = self.bound(argument)
+            if param not in sizes and bound > max(self.bound(param), self._assumed.get(param, 0)) + _SHORT_STEP:
+                self._revisions[param] = self._revisions.get(param, 0) + 1
+                self._assumed[param] = bound if self._revisions[param] <= _REVISIONS else math.inf
+                self._is_settled = False
+
+    def _of_arithmetic(self, node: Node) -> float:
+        if node.op in ("+", "−"):
+            return sum(map(self.bound, node.args))
+        if node.op == "·" and any(arg.op == "constant" and arg.number > 0 for arg in node.args):
+            return math.prod(max(self.bound(arg), 1) for arg in node.args)
+        if node.rank:
+            return math.inf
+        if ENTRYWISE[node.op].gives_truth:
+            return 1
+        if divided := quotient(node):
+            return self.bound(divided[0]) / divided[1] + 1
+        if node.op in ("min", "max", "abs", "floor", "ceil", "select"):
+            return max(map(self.bound, node.args[node.op == "select" :]))
+        return math.inf
+
+
+def quotient(node: Node) -> tuple[Node, int] | None:
+    """x and c, if the node is floor(x / c) for a whole constant c above 0."""
+    if node.op != "floor" or node.args[0].op != "/":
+        return None
+    dividend, divisor = node.args[0].args
+    is_plain = divisor.op == "constant" and divisor.number > 0 and is_whole(divisor.number)
+    return (dividend, int(divisor.number)) if is_plain else None
+
+
+def step_of(loop: Node, param: Node) -> float | None:
+    """c, if every turn adds the whole number c to this argument."""
+    position = loop.blocks[0].params.index(param)
+    steps = {offset(call.args[position], param) for call in self_calls(loop.blocks[0])}
+    return steps.pop() if len(steps) == 1 and not is_recursive(loop) else None
+
+
+def offset(node: Node, base: Node) -> float | None:
+    """c, if the node is base + c for a whole number c."""
+    if node is base:
+        return 0
+    for x, c in (node.args, node.args[::-1]) if node.op == "+" else [node.args] if node.op == "−" else ():
+        if x is base and c.op == "constant" and c.number.is_integer():
+            return c.number if node.op == "+" else -c.number
+    return None
+
+
+def senders(nodes: Iterable[Node]) -> dict[Node, list[Node]]:
+    """For each variable of a branch or a loop, the values that it may receive."""
+    pairs: list[tuple[Node, Node]] = []
+    for node in walk(nodes):
+        for block in node.blocks:
+            pairs += zip(node.values, block.results or (), strict=False)
+        if node.op == "loop":
+            for call in (node, *self_calls(node.blocks[0])):
+                pairs += zip(node.blocks[0].params, call.args, strict=True)
+    sent: dict[Node, list[Node]] = {}
+    for receiver, sender in pairs:
+        sent.setdefault(receiver, []).append(sender)
+    return sent
+
+
+def position_sources(nodes: Sequence[Node]) -> set[Node]:
+    """What positions and sizes are added up from. It is a safe bet that these are whole, though not a certainty."""
+    sent = senders(nodes)
+    found = set[Node]()
+    waiting = [node.args[0] for node in walk(nodes) if node.op in ("isIndex", "isSize")]
+    while waiting:
+        if (value := waiting.pop()) not in found:
+            found.add(value)
+            waiting += value.args if value.op in ("+", "−", "min", "max", "spread") else sent.get(value, ())
+    return found

@@ -1,0 +1,1 @@
+"""From source text to IR: syntax, modules and lowering."""

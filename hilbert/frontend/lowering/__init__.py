@@ -1,0 +1,63 @@
+"""From a definition and the outline of its arguments to IR. Calls are inlined, and records taken apart."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from hilbert import trampoline
+from hilbert.errors import DefinitionResultError, ShapeError
+from hilbert.frontend.lowering.control import NoValue
+from hilbert.frontend.lowering.expressions import Lowering
+from hilbert.frontend.lowering.values import ABSENT, Local, Value, describe, leaves, record, tensors, without_absent
+from hilbert.frontend.modules.scope import Definition
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import LABELLED, Block, Node
+from hilbert.passes.derivatives import remove_markers
+
+
+class Fields(NamedTuple):
+    outlines: tuple[tuple[str, Outline], ...]
+
+
+# An argument without its numbers. A tensor is the numbers of its axes' sizes in a list of `Size`s.
+Outline: TypeAlias = tuple[int, ...] | Fields | Definition
+
+
+class Size(NamedTuple):
+    """A size of the arguments: how messages show it, and whether its entries have names."""
+
+    text: str
+    labelled: bool = False
+
+
+def lower(
+    definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], optimize: bool = True
+) -> tuple[Block, Value]:
+    """The block takes the sizes, then every tensor of the arguments, and gives every tensor of the value."""
+    size_nodes = [Node("variable", attr=LABELLED if size.labelled else None) for size in sizes]
+    builder = Builder(optimizes=optimize)
+    builder.size_texts = {node: size.text for node, size in zip(size_nodes, sizes, strict=True)}
+
+    def value_of(outline: Outline) -> Value:
+        if isinstance(outline, Fields):
+            return record([(name, value_of(inner)) for name, inner in outline.outlines], None)
+        return outline if isinstance(outline, Definition) else builder.variable(tuple(size_nodes[k] for k in outline))
+
+    def wrong_guess(error: Exception) -> NoValue | None:
+        """That path of a sketch then shows nothing. A true mistake comes up again when it is lowered in earnest."""
+        return NoValue() if builder.has_guessed and isinstance(error, ShapeError) else None
+
+    given = {name: Local(value_of(outline), name) for name, outline in arguments.items()}
+    builder.top.params = (*size_nodes, *(node for local in given.values() for node in tensors(local.value)))
+    result = without_absent(trampoline.run(Lowering(builder).call(definition, given, None), instead=wrong_guess))
+    for leaf in leaves(result):
+        if not isinstance(leaf, Node):
+            subject = f"{definition.name} returns" if definition.name else "this is"
+            found = "what was not given" if leaf is ABSENT else f"{describe(builder, leaf)}; call it with its arguments"
+            raise DefinitionResultError(f"{subject} {found}", definition.declaration.span)
+    builder.top.results = tuple(tensors(result))
+    for check in builder.last_checks:
+        check()
+    remove_markers(builder.top)
+    return builder.top, result

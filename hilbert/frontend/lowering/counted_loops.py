@@ -1,0 +1,98 @@
+"""Loops that count from 0, which comprehensions and tables become where they cannot be vectorised."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hilbert.errors import DomainError, number_text
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Block, Complaint, Failure, Looping, Node, Shape, needs
+from hilbert.ir.primitives import entrywise
+
+
+class EntryName(NamedTuple):
+    """How an error says which entry it came from: `lead`, then the number or the name that it has along `size`."""
+
+    lead: str
+    number: Node
+    size: Node | None
+
+
+@dataclass(frozen=True)
+class _AtEntry:
+    """The message of a check whose last details are the numbers of these places."""
+
+    message: Callable[[Failure], str]
+    places: tuple[EntryName, ...]
+
+    def __call__(self, failure: Failure) -> str:
+        own, shown = len(failure.details) - len(self.places), []
+        for (lead, _, size), number in zip(self.places, failure.details[own:], strict=True):
+            names = size and failure.labels.along.get(size)
+            shown.append(f"{lead} {f'`{names[int(number)]}`' if names else number_text(number)}")
+        return f"{self.message(failure._replace(details=failure.details[:own]))} (where {' and '.join(shown[::-1])})"
+
+
+class CountedLoop:
+    def __init__(self, builder: Builder, name: str, count: Node) -> None:
+        self.builder, self.name, self.count = builder, name, count
+        # It counts as made inside the turn, so that no arithmetic on it moves ahead of the test.
+        self.position = Node("variable", site=builder.site, depth=builder.depth + 2)
+        self.body = Block()
+        self._head, self._depth, self._site = Block(), builder.depth, builder.site
+
+    @contextmanager
+    def turn(self) -> Iterator[Node]:
+        """Builds in the body. It may be entered again."""
+        with self.builder.inside(self._head), self.builder.inside(self.body):
+            self.builder.bounds.assume_index(self.position, self.count)
+            yield self.position
+        self.builder.site = self._site
+
+    def carried(self, shape: Shape) -> Node:
+        self._head.params += (Node("variable", shape=shape, site=self._site, depth=self._depth + 1),)
+        return self._head.params[-1]
+
+    def name_entries(self, places: Sequence[EntryName]) -> None:
+        """Checks that can differ from turn to turn say which entry failed. The others can still be hoisted."""
+        varying = {self.position, *self._head.params, *self._head.nodes}
+        _name_entries(self.body, varying, tuple(places[::-1]), False)
+
+    def close(self, state: Mapping[Node, tuple[Node, Node]], is_independent: bool = False) -> dict[Node, Node]:
+        """Takes each carried value's start and its next value, and gives its last."""
+        builder, starts, nexts = self.builder, *zip(*state.values(), strict=True)
+        with self.turn() as position:
+            builder.append(Node("again", (entrywise(builder, "+", position, 1), *nexts), outputs=()))
+        position.depth, self.body.results = self._depth + 1, None
+        with builder.inside(self._head) as head:
+            head.params, head.results = (position, *state), tuple(builder.variable(each.shape) for each in state)
+            goes_on = entrywise(builder, "<", position, self.count)
+            builder.append(
+                Node("branch", (goes_on,), blocks=(self.body, Block(results=tuple(state))), outputs=head.results)
+            )
+        outputs, looping = tuple(builder.variable(each.shape) for each in state), Looping(self.name, is_independent)
+        builder.append(Node("loop", (builder.constant(0), *starts), attr=looping, blocks=(head,), outputs=outputs))
+        return dict(zip(state, outputs, strict=True))
+
+
+def _name_entries(block: Block, varying: set[Node], places: tuple[EntryName, ...], is_chosen: bool) -> None:
+    """`is_chosen` says that only some entries get here."""
+    for node in block.nodes:
+        varies = not varying.isdisjoint(needs([node]))
+        if node.op == "check":
+            kind, message = node.attr_as(Complaint)
+            known = tuple(place for place in places if place.number in varying)
+            if known and (varies or (is_chosen and kind is DomainError and not node.args[0].rank)):
+                inner = message if isinstance(message, _AtEntry) else _AtEntry(message, ())
+                node.attr = Complaint(kind, _AtEntry(inner.message, inner.places + known))
+                node.args += tuple(place.number for place in known)
+        elif varies:
+            varying.update(node.values)
+            for inner_block in node.blocks:
+                varying.update(inner_block.params)
+                _name_entries(
+                    inner_block, varying, places, is_chosen or (node.op == "branch" and node.args[0] in varying)
+                )

@@ -1,0 +1,177 @@
+"""Lowers ∂, and the built-ins with which a definition states its own derivative."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from hilbert.errors import CompileError, ShapeError, Site
+from hilbert.frontend.lowering.scopes import Use
+from hilbert.frontend.lowering.values import ABSENT, Local, Record, Value, describe, rebuilt, record, tensors
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Block, Node, walk
+from hilbert.ir.primitives.layout import filled
+from hilbert.passes.derivatives.activity import Flow, Stated, differentials
+from hilbert.passes.derivatives.builder import DerivativeBuilder
+from hilbert.passes.derivatives.steps import is_linear
+from hilbert.trampoline import Task
+
+_IN_RULE = "in the rule of a withDerivative"
+
+
+def varying(builder: Builder, value: Value) -> Value:
+    """What to bind to a name that some ∂ differentiates by. It shares its identity with no other name."""
+    nodes = list(map(DerivativeBuilder(builder).fresh, tensors(value)))
+    builder.variables += nodes
+    return rebuilt(value, iter(nodes))
+
+
+def derivative(builder: Builder, u: Value, x: Value) -> Value:
+    # Most programs have no ∂, and need not wait for this import.
+    from hilbert.passes.derivatives.jacobians import jacobian
+
+    for value in (u, x):
+        if not isinstance(value, Node | Record):
+            raise ShapeError(f"∂ takes numbers or records, but this is {describe(builder, value)}", builder.site)
+    unchecked, us, xs = DerivativeBuilder(builder), tensors(u), tensors(x)
+    if any(each.op != "varying" for each in xs):
+        problem = "∂ cannot vary a size"
+        raise CompileError(f"{problem}; to vary its number, bind that afresh first, as in let n ≔ n in …", builder.site)
+    if builder.is_sketching:
+        blanks = (filled(builder, 0, each.shape + other.shape) for each in us for other in xs)
+        return _each_tensor(u, (_each_tensor(x, blanks, builder.site) for _ in us), builder.site)
+    blocks = list(itertools.dropwhile(lambda block: xs and xs[0] not in block.nodes, unchecked.open_blocks))
+    if xs:
+        _refuse_earlier_turns(builder, blocks, us, xs)
+    slopes = iter(jacobian(unchecked, _since(xs, [node for block in blocks for node in block.nodes]), us, xs))
+    return _each_tensor(u, (_each_tensor(x, slopes, builder.site) for _ in us), builder.site)
+
+
+def _since(xs: Sequence[Node], nodes: Sequence[Node]) -> Sequence[Node]:
+    return nodes[nodes.index(xs[0]) :] if xs else ()
+
+
+def _each_tensor(model: Value, values: Iterator[Value], site: Site | None) -> Value:
+    """The model's tensors, replaced in order. Its other fields are left out."""
+    if not isinstance(model, Record):
+        return next(values)
+    kept = [(name, inner) for name, inner in model.fields if isinstance(inner, Node | Record)]
+    fields = {name: _each_tensor(inner, values, site) for name, inner in kept}
+    own, changed = (tensors(each["values"]) if model.holds_sequences else [] for each in (dict(kept), fields))
+    # The gradient of sequences is cut up as they are.
+    is_cut = bool(own) and [node.shape for node in own] == [node.shape for node in changed]
+    lengths = {"lengths": dict(kept)["lengths"]} if is_cut else {}
+    return replace(record(list((fields | lengths).items()), site), holds_sequences=is_cut)
+
+
+def _refuse_earlier_turns(builder: Builder, blocks: Sequence[Block], us: Sequence[Node], xs: Sequence[Node]) -> None:
+    """A ∂ inside a loop cannot see what other turns did with x. Only the finished loop shows if they used it."""
+    nodes, site = [node for block in blocks for node in block.nodes], builder.site
+    given = [param for block in blocks[1:] for param in block.params]
+    given += [
+        value for node in walk(_since(xs, nodes), into_loops=False) if node.op == "recurse" for value in node.values
+    ]
+    if not given or not (used := Flow(_since(xs, nodes)).sources(us).intersection(given)):
+        return
+
+    def check() -> None:
+        varied = Flow(_since(xs, blocks[0].nodes), sees_rule_values=True).varied(xs)
+        if not varied.isdisjoint(used):
+            problem = (
+                "this ∂ is inside a loop or a table, whose other turns have used the name that it differentiates by"
+            )
+            raise CompileError(f"{problem}; return the value from the loop, and take ∂ of that", site)
+
+    builder.last_checks.append(check)
+
+
+def with_derivative(use: Use) -> Task[Value]:
+    builder = use.lowerer.builder
+    value: Value = yield use.value(0)
+    rule: Value = yield use.value(1)
+    if not isinstance(value, Node | Record) or isinstance(rule, Node | Record) or rule is ABSENT:
+        example = "withDerivative(exp(x), y ↦ y · differential(x))"
+        raise CompileError(f"withDerivative takes a value and a rule, as in {example}", use.site)
+    if not builder.variables:
+        return value
+    nodes = tensors(value)
+    with builder.inside(Block()) as block:
+        block.params = DerivativeBuilder(builder).like(nodes)
+        builder.remember(_IN_RULE, block)
+        answer = Local(rebuilt(value, iter(block.params)), "the value")
+        stated: Value = yield use.lowerer.apply(rule, [answer], use.scope, use.site)
+        builder.site = use.site
+        label = use.scope.label(use.arguments[0])
+        matches = list(_matched(builder, value, stated, label or f"this value of {use.site.definition}", not label))
+        block.results = tuple(
+            result or filled(builder, 0, node.shape) for node, (_, result) in zip(nodes, matches, strict=True)
+        )
+    _check_rule(block, [name for name, _ in matches], use.site)
+    refused = frozenset(position for position, (_, result) in enumerate(matches) if result is None)
+    outputs = tuple(builder.variable(node.shape, node.whole) for node in nodes)
+    builder.append(
+        Node(
+            "stated",
+            tuple(nodes),
+            attr=Stated(tuple(name for name, _ in matches), refused),
+            blocks=(block,),
+            outputs=outputs,
+        )
+    )
+    # A constant that stays one may still settle an `if` when compiling.
+    is_constant = [node.op == result.op == "constant" for node, result in zip(nodes, block.results, strict=True)]
+    return rebuilt(
+        value, (node if stays else output for node, output, stays in zip(nodes, outputs, is_constant, strict=True))
+    )
+
+
+def _matched(
+    builder: Builder, value: Value, stated: Value, name: str, is_whole: bool
+) -> Iterator[tuple[str, Node | None]]:
+    """Each tensor of the value by name, with its differential if the rule gives one."""
+    is_zero = isinstance(stated, Node) and stated.equals(0)
+    if isinstance(value, Record) and (is_zero or stated is ABSENT or isinstance(stated, Record)):
+        fields = dict(stated.fields) if isinstance(stated, Record) else dict.fromkeys(value.names, stated)
+        if unknown := [each for each in fields if each not in value.names]:
+            raise ShapeError(f"the rule gives {unknown[0]}, but {name} has no such field", builder.site)
+        for field, inner in value.fields:
+            its = f"the field {field} of {name}" if is_whole else f"{name}.{field}"
+            yield from _matched(builder, inner, fields.get(field, ABSENT), its, is_whole)
+    elif isinstance(value, Node) and (is_zero or stated is ABSENT):
+        yield name, filled(builder, 0, value.shape) if is_zero else None
+    elif isinstance(value, Node) and isinstance(stated, Node):
+        builder.same_shape(value, stated, functools.partial(_misfit, name))
+        yield name, stated
+    elif isinstance(value, Node | Record):
+        raise ShapeError(_misfit(name, describe(builder, value), describe(builder, stated)), builder.site)
+
+
+def _misfit(name: str, its: str, stated: str) -> str:
+    return f"a differential is shaped like its value, but {name} is {its}, and the rule gives {stated}"
+
+
+def _check_rule(rule: Block, names: Sequence[str], site: Site) -> None:
+    """Only the linear part of a rule counts, so a slope given in place of a differential would count as 0."""
+    linear = Flow(rule.nodes).varied(differentials(rule))
+    for node in walk(rule.nodes):
+        varying = [position for position, arg in enumerate(node.args) if arg in linear]
+        if node in linear and varying and node.op != "differential" and not is_linear(node, varying):
+            raise CompileError("a rule must be linear in its differentials, but this step is not", node.site)
+    for name, result in zip(names, rule.results or (), strict=True):
+        source = result.args[0] if result.op == "spread" else result
+        if result not in linear and not source.equals(0):
+            fix = "multiply the slope by differential(x), or give 0"
+            raise CompileError(f"the rule for {name} takes the differential of nothing; {fix}", site)
+
+
+def differential(use: Use) -> Task[Value]:
+    builder = use.lowerer.builder
+    value: Value = yield use.value(0)
+    if builder.recall(_IN_RULE) is not DerivativeBuilder(builder).open_blocks[-1]:
+        fix = "under a run-time if or in a loop, use a name that was bound to it outside"
+        raise CompileError(f"differential stands only in the rule of a withDerivative; {fix}", use.site)
+    if not isinstance(value, Node | Record):
+        raise ShapeError(f"differential takes numbers or a record, but this is {describe(builder, value)}", use.site)
+    return rebuilt(value, (builder.append(Node("differential", (node,), node.shape)) for node in tensors(value)))

@@ -1,0 +1,142 @@
+"""The entries of a tensor or a record as one vector: flatten, unflatten, filledIn and entryNames."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from hilbert.errors import ShapeError, suggestion
+from hilbert.frontend.lowering.scopes import Use
+from hilbert.frontend.lowering.values import ABSENT, Phrase, Record, Value, describe, rebuilt
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Failure, Node
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction.subscripts import SUM
+from hilbert.ir.primitives.indexing import window
+from hilbert.ir.primitives.layout import concatenate, filled, product, reshape, stack
+from hilbert.ir.primitives.sweeps import cumsum
+from hilbert.trampoline import Task
+
+_NAMES_SHOWN = 4
+
+
+def _label(use: Use, position: int, otherwise: str) -> str:
+    return use.scope.label(use.arguments[position]) or otherwise
+
+
+def _parts(builder: Builder, value: Value, label: str, path: str = "") -> Iterator[tuple[str, Node]]:
+    """Each tensor with its fields' names, or with the label if it stands alone."""
+    if isinstance(value, Record):
+        for name, inner in value.fields:
+            yield from _parts(builder, inner, f"{label}.{name}", f"{path}.{name}".lstrip("."))
+    elif isinstance(value, Node):
+        yield path or label, value
+    else:
+        raise ShapeError(f"numbers are needed here, but {label} is {describe(builder, value)}", builder.site)
+
+
+def _total(builder: Builder, parts: Sequence[tuple[str, Node]]) -> Node:
+    sizes = [product(builder, node.shape) for _, node in parts] or [builder.constant(0)]
+    return functools.reduce(functools.partial(entrywise, builder, "+"), sizes)
+
+
+def flatten(use: Use) -> Task[Value]:
+    builder, pieces = use.lowerer.builder, list[Node]()
+    nodes = [node for _, node in _parts(builder, (yield use.value(0)), _label(use, 0, "this"))]
+    for are_scalars, run in itertools.groupby(nodes, lambda node: not node.rank):
+        if are_scalars:
+            pieces.append(stack(builder, list(run)))
+        else:
+            pieces += [reshape(builder, node, product(builder, node.shape)) for node in run]
+    return functools.reduce(functools.partial(concatenate, builder), pieces or [stack(builder, [])])
+
+
+def _vector_and_model(use: Use, who: str) -> Task[tuple[Node, Value, list[tuple[str, Node]]]]:
+    builder, vector, like = use.lowerer.builder, (yield use.value(0)), (yield use.value(1))
+    name, label = _label(use, 0, "its first argument"), _label(use, 1, "the second")
+    if not isinstance(vector, Node) or vector.rank != 1:
+        raise ShapeError(f"{who} needs a vector, but {name} is {describe(builder, vector)}", use.site)
+    parts = list(_parts(builder, like, label))
+    total = _total(builder, parts)
+    builder.same_size(
+        vector.shape[0],
+        total,
+        (vector, filled(builder, 0, (total,))),
+        lambda found, wanted: f"{who} needs {wanted} for the entries of {label}, but {name} is {found}",
+    )
+    return vector, like, parts
+
+
+def unflatten(use: Use) -> Task[Value]:
+    builder, nodes = use.lowerer.builder, list[Node]()
+    vector, like, parts = yield _vector_and_model(use, "unflatten")
+    start = builder.constant(0)
+    for _, model in parts:
+        size = product(builder, model.shape)
+        if model.rank:
+            nodes.append(reshape(builder, window(builder, vector, start, size), *model.shape))
+        else:
+            nodes.append(builder.add("read", (vector, start), whole=vector.whole))
+        start = entrywise(builder, "+", start, size)
+    return rebuilt(like, iter(nodes))
+
+
+def filled_in(use: Use) -> Task[Value]:
+    builder = use.lowerer.builder
+    given, like, otherwise = (yield use.value(0)), (yield use.value(1)), (yield use.value(2))
+
+    def fill(part: Value, model: Value, label: str, model_label: str) -> Iterator[Node]:
+        part = otherwise if part is ABSENT else part
+        is_scalar = isinstance(part, Node) and not part.rank
+
+        def unlike(found: str, wanted: str) -> str:
+            return f"{label} must be one number, or shaped like {model_label}, which is {wanted}; but it is {found}"
+
+        if isinstance(model, Record) and (is_scalar or isinstance(part, Record)):
+            fields = dict(part.fields) if isinstance(part, Record) else dict.fromkeys(model.names, part)
+            for name in (name for name in fields if name not in model.names):
+                hint = suggestion(name, model.names)
+                raise ShapeError(f"{label} has a field {name}, but {model_label} has none{hint}", use.site)
+            for name, inner in model.fields:
+                yield from fill(fields.get(name, ABSENT), inner, f"{label}.{name}", f"{model_label}.{name}")
+        elif isinstance(part, Node) and isinstance(model, Node):
+            if not is_scalar:
+                builder.same_shape(part, model, unlike)
+            yield filled(builder, part, model.shape) if is_scalar else part
+        else:
+            raise ShapeError(unlike(describe(builder, part), describe(builder, model)), use.site)
+
+    return rebuilt(like, fill(given, like, _label(use, 0, "the first argument"), _label(use, 1, "the second")))
+
+
+def entry_names(use: Use) -> Task[Value]:
+    """A check passes on only scalars: how many entries hold, where the first few stand, and the sizes."""
+    builder = use.lowerer.builder
+    mask, _, parts = yield _vector_and_model(use, "entryNames")
+
+    def count(holds: Node) -> Node:
+        return contraction(builder, SUM, [(holds, (0,))], (), {0: mask.shape[0]})
+
+    holds = entrywise(builder, "select", mask, 1, 0)
+    places = [count(entrywise(builder, "≤", cumsum(builder, holds), k)) for k in range(_NAMES_SHOWN)]
+    sizes = [size for _, node in parts for size in node.shape]
+    return Phrase((count(holds), *places, *sizes), functools.partial(_listed, parts))
+
+
+def _listed(parts: Sequence[tuple[str, Node]], failure: Failure) -> str:
+    count, *numbers = map(int, failure.details)
+    places, sizes, names, start = numbers[: min(count, _NAMES_SHOWN)], iter(numbers[_NAMES_SHOWN:]), [], 0
+    for name, node in parts:
+        shape = [next(sizes) for _ in node.shape]
+        for place in (place - start for place in places if 0 <= place - start < math.prod(shape)):
+            position = [place // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
+            labels = [failure.labels.along.get(size) for size in node.shape]
+            shown = [str(at) if named is None else f"`{named[at]}`" for at, named in zip(position, labels, strict=True)]
+            names.append(f"{name}[{', '.join(shown)}]" if shown else name)
+        start += math.prod(shape)
+    if count > len(names):
+        names.append(f"{count - len(names)} more")
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "nothing"

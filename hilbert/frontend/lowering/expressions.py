@@ -1,0 +1,398 @@
+"""Lowers expressions, inlining every call. Each step is a task, so depth never touches Python's stack."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hilbert import limits
+from hilbert.errors import CompileError, ShapeError, Site
+from hilbert.frontend.lowering import control, requirements
+from hilbert.frontend.lowering.comprehensions import ComprehensionLowering
+from hilbert.frontend.lowering.derivatives import derivative, varying
+from hilbert.frontend.lowering.intrinsics import LOWERINGS
+from hilbert.frontend.lowering.recurrences import TableLowering
+from hilbert.frontend.lowering.reductions import reduced
+from hilbert.frontend.lowering.scopes import Scope, Use
+from hilbert.frontend.lowering.signatures import Signature
+from hilbert.frontend.lowering.subscripts import like_sequences, subscripted, unpacked
+from hilbert.frontend.lowering.values import (
+    ABSENT,
+    Absent,
+    Closure,
+    Local,
+    Phrase,
+    Record,
+    Unfinished,
+    Value,
+    Window,
+    describe,
+    field_of,
+    leaves,
+    record,
+)
+from hilbert.frontend.modules.linking import circle_error
+from hilbert.frontend.modules.scope import Definition, Intrinsic, check_arity
+from hilbert.frontend.syntax import tree
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Node
+from hilbert.ir.primitives import Entrywise, Structured, entrywise
+from hilbert.ir.primitives.contraction import matrix_product, written_contraction
+from hilbert.ir.primitives.contraction.subscripts import Semiring
+from hilbert.ir.primitives.layout import stack
+from hilbert.trampoline import Task
+
+_COMPARISONS = ("=", "≠", "<", "≤", ">", "≥")
+# Each name in a long chain of lets would otherwise drag all the earlier ones into a message.
+_ORIGINS_KEPT = 4
+_CALLERS_SEARCHED = 4
+_UNNAMED = "the comprehension"
+_TO_NUMBERS: dict[type, str] = {
+    Record: "pick one of its fields",
+    Absent: "pass it, or test for it with given",
+    Unfinished: "read its earlier entries, with subscripts",
+}
+
+
+class Lowering:
+    def __init__(self, builder: Builder) -> None:
+        self.builder = builder
+        self._active: dict[object, str] = {}
+        # Only an expression that has been written out before counts towards the limit on growth.
+        self._written: set[int] = set()
+        self._budget = limits.INLINED_EXPRESSIONS
+
+    def call(self, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Value]:
+        builder, key = self.builder, (callee, *((name, local.value) for name, local in given.items()))
+        known: Value | None = builder.recall(key)
+        if known is not None:
+            return known
+        passed = (leaf for local in given.values() for leaf in leaves(local.value) if not isinstance(leaf, Node))
+        identity = (callee, *passed)
+        if identity in self._active:
+            circle = list(self._active.values())[list(self._active).index(identity) :]
+            raise circle_error([*circle, callee.name], caller)
+        self._active[identity], variables = callee.name, len(builder.variables)
+        try:
+            scope: Scope = yield self._enter(callee, given, caller)
+            is_loop = scope.definition.changing is not None
+            value: Value = yield self._loop(scope) if is_loop else self.lower(scope.definition.declaration.body, scope)
+        finally:
+            del self._active[identity]
+        if not any(isinstance(leaf, Closure) for leaf in leaves(value)):
+            # No ∂ can name these any more.
+            del builder.variables[variables:]
+        builder.remember(key, value)
+        return value
+
+    def apply(self, callee: Value, arguments: Sequence[Local], scope: Scope, site: Site) -> Task[Value]:
+        given = {str(position): local for position, local in enumerate([Local(callee, "this"), *arguments])}
+        function, *names = (tree.Name(site.span, name) for name in given)
+        return self.lower(tree.Call(site.span, function, tuple(names)), replace(scope, locals=given))
+
+    def bind(self, scope: Scope, name: str, local: Local) -> None:
+        is_varying = name in scope.definition.varying
+        scope.locals[name] = local._replace(value=varying(self.builder, local.value)) if is_varying else local
+
+    def _enter(self, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Scope]:
+        scope = Scope(callee, caller)
+        definition = scope.definition
+        if isinstance(callee, Closure):
+            scope.locals |= {**callee.captured, definition.name: Local(callee, callee.name)}
+        else:
+            definition.module.complete(definition)
+        for parameter in definition.parameters:
+            scope.locals |= {name: Local(ABSENT, name) for name in parameter.names if parameter.is_optional}
+        signature = Signature(self.builder, _public_name(callee.name, caller), scope.locals)
+        present = {name for name, local in given.items() if local.value is not ABSENT}
+        for parameter in sorted(definition.parameters, key=lambda each: each.name not in present):
+            local = given.get(parameter.name, Local(ABSENT, parameter.name))
+            if parameter.name not in present and parameter.default is not None:
+                local = Local((yield self.lower(parameter.default, scope)), parameter.name)
+            self.builder.site = scope.site(parameter.span)
+            signature.bind(parameter, local)
+            self.bind(scope, parameter.name, scope.locals[parameter.name])
+        return scope
+
+    def _loop(self, outer: Scope) -> Task[Value]:
+        definition = outer.definition
+        self.builder.site = outer.site(definition.declaration.span)
+        loop = control.Loop(self.builder, definition.name, self._state(outer))
+
+        def body(state: Record) -> Task[Value]:
+            given = outer.locals | {name: Local(value, name) for name, value in state.fields}
+            scope: Scope = yield self._enter(outer.callee, given, outer.caller)
+            scope.loop = loop
+            value: Value = yield self.lower(definition.declaration.body, scope, tail=True)
+            return value
+
+        return loop.lower(body)
+
+    def _state(self, scope: Scope) -> Record:
+        changing = [each.name for each in scope.definition.parameters if each.name in (scope.definition.changing or ())]
+        return record([(name, scope.locals[name].value) for name in changing], self.builder.site)
+
+    def lower(self, expression: tree.Expression, scope: Scope, tail: bool = False) -> Task[Value]:
+        builder, site = self.builder, scope.site(expression.span)
+        builder.site = site
+        self._budget -= id(expression) in self._written
+        self._written.add(id(expression))
+        if self._budget < 0:
+            limit = f"{limits.INLINED_EXPRESSIONS:,} repeated expressions"
+            raise CompileError(f"with its calls written out, this is past the limit of {limit}; use a loop", site)
+        value: Value
+        read = len(scope.read)
+        match expression:
+            case tree.Number(_, number):
+                return builder.constant(number)
+            case tree.Name() | tree.FieldAccess() if words := tree.dotted(expression):
+                value = yield from self._named(words, scope, site)
+            case tree.FieldAccess(_, target, name):
+                value = yield self.lower(target, scope)
+                builder.site = site
+                return field_of(builder, value, "this", name)
+            case tree.Prefix(_, symbol, operand):
+                nodes = yield from self.operands([operand], scope, site)
+                return entrywise(builder, "negate" if symbol == "−" else "¬", *nodes)
+            case tree.Chain():
+                value = yield from self._chain(expression, scope)
+            case tree.Subscripted():
+                value = yield from self._subscripted(expression, scope, site)
+            case tree.TensorLiteral(_, rows):
+                return stack(builder, (yield from self.operands(rows, scope, site)))
+            case tree.RecordLiteral():
+                value = yield from self._record(expression, scope, site)
+            case tree.LocalDefinition(span, declaration):
+                name = site.definition if declaration.name == tree.ANONYMOUS else declaration.name
+                return Closure(scope.definition.module.local_definitions[span], name, dict(scope.locals), builder.depth)
+            case tree.Derivative(_, of, by):
+                u, x = (yield self.lower(of, scope)), (yield self.lower(by, scope))
+                builder.site = site
+                return derivative(builder, u, x)
+            case tree.Comprehension():
+                value = yield (yield ComprehensionLowering.of(self, expression, scope)).value()
+            case tree.Recurrence():
+                value = yield TableLowering(self, expression, scope).value()
+            case tree.If():
+                value = yield from self._conditional(expression, scope, tail)
+            case tree.Steps():
+                value = yield from self._steps(expression, scope.inner(), tail)
+            case tree.Call():
+                value = yield from self._application(expression, scope, tail)
+        if isinstance(expression, tree.If | tree.Comprehension | tree.Recurrence | tree.Call):
+            scope.forget_inner(read, builder.depth)
+        return value
+
+    def operands(self, expressions: Sequence[tree.Expression], scope: Scope, site: Site) -> Task[list[Node]]:
+        nodes, names = [], {}
+        for expression in expressions:
+            value, label = (yield self.lower(expression, scope)), scope.label(expression)
+            if not isinstance(value, Node):
+                fix = _TO_NUMBERS.get(type(value), "call it with its arguments")
+                if isinstance(value, Record) and value.holds_sequences:
+                    fix = "its sequences are read one at a time, and its first size name counts them"
+                found = f"{label or 'this'} is {describe(self.builder, value)}"
+                raise ShapeError(f"numbers are needed here, but {found}; {fix}", scope.site(expression.span))
+            nodes.append(value)
+            if label:
+                names[value] = label
+        self.builder.site, self.builder.names = site, names
+        return nodes
+
+    def _named(self, words: Sequence[str], scope: Scope, site: Site) -> Task[Value]:
+        if local := scope.locals.get(words[0]):
+            used = 1
+        elif any(words[0] in (each.name, *(each.shape or ())) for each in scope.definition.parameters):
+            raise CompileError(f"this default needs {words[0]}, which is not known yet", site)
+        else:
+            found, used = scope.definition.module.resolve(words, (), site.span)
+            if isinstance(found, Definition) and found.is_constant:
+                local = Local((yield self.call(found, {}, site)), found.name)
+            else:
+                local = Local(self.builder.constant(found) if isinstance(found, float) else found, words[used - 1])
+        self.builder.site = site
+        value, label, origins = local
+        for name in words[used:]:
+            value, label = field_of(self.builder, value, label, name), f"{label}.{name}"
+        if words[0] in scope.locals:
+            scope.read.append(Local(value, label, origins))
+        return value
+
+    def _chain(self, chain: tree.Chain, scope: Scope) -> Task[Value]:
+        builder = self.builder
+        (left,) = yield from self.operands(chain.operands[:1], scope, scope.site(chain.span))
+        result, names = left, builder.names
+        for position, (operator, operand) in enumerate(zip(chain.operators, chain.operands[1:], strict=True)):
+            (right,) = yield from self.operands([operand], scope, scope.site(operator.span))
+            names, builder.names = builder.names, names | builder.names
+            if operator.symbol in _COMPARISONS:
+                holds = _operated(builder, operator.symbol, left, right)
+                result, left = entrywise(builder, "∧", result, holds) if position else holds, right
+            elif operator.symbol == "^" and (right.equals(2) or right.equals(3)):
+                result = functools.reduce(functools.partial(entrywise, builder, "·"), [result] * int(right.number))
+            else:
+                result = _operated(builder, operator.symbol, result, right)
+        return result
+
+    def _conditional(self, choice: tree.If, scope: Scope, tail: bool) -> Task[Value]:
+        builder = self.builder
+        (condition,) = yield from self.operands([choice.condition], scope, scope.site(choice.span))
+        if condition.rank:
+            fix = "to choose entry by entry, write select(mask, a, b)"
+            raise ShapeError(
+                f"if takes a scalar, but {builder.describe(condition, 'its condition')}; {fix}", builder.site
+            )
+        arms = [functools.partial(self.lower, arm, scope, tail) for arm in (choice.then, choice.otherwise)]
+        if condition.op == "constant":
+            value: Value = yield arms[not abs(condition.number) > 0]()
+        else:
+            # A self-call goes first, so that the other arm sees a scalar start already stretched.
+            is_else_first = scope.loop is not None and scope.definition.name not in tree.free_names(choice.then)
+            value = yield control.branch(builder, condition, arms, is_else_first)
+        return value
+
+    def _subscripted(self, read: tree.Subscripted, scope: Scope, site: Site) -> Task[Value]:
+        match read.target:
+            # A row that is being filled cannot be read whole, so h[i][j] is taken as h[i, j].
+            case tree.Subscripted(_, tree.Name(_, name) as table, first) if name in scope.locals:
+                is_unfinished = isinstance(scope.locals[name].value, Unfinished)
+                if is_unfinished and not any(isinstance(each, tree.Slice) for each in first):
+                    ranks = [
+                        node.rank for node in (yield from self.operands(tree.children(read.target)[1:], scope, site))
+                    ]
+                    read = read if any(ranks) else tree.Subscripted(read.span, table, first + read.subscripts)
+        target: Value = yield self.lower(read.target, scope)
+        nodes = iter((yield from self.operands(tree.children(read)[1:], scope, site)))
+        subscripts = [
+            Window(each.start and next(nodes), each.stop and next(nodes))
+            if isinstance(each, tree.Slice)
+            else next(nodes)
+            for each in read.subscripts
+        ]
+        if isinstance(target, Unfinished):
+            return (yield from target.read(subscripts))
+        return subscripted(self.builder, target, scope.label(read.target), subscripts)
+
+    def _record(self, literal: tree.RecordLiteral, scope: Scope, site: Site) -> Task[Value]:
+        base: Value = (yield self.lower(literal.base, scope)) if literal.base else Record(())
+        fields = dict(base.fields) if isinstance(base, Record) else {}
+        for binding in literal.fields:
+            if literal.base:
+                self.builder.site = scope.site(binding.span)
+                field_of(self.builder, base, scope.label(literal.base) or "this", binding.name)
+            fields[binding.name] = yield self.lower(binding.value, scope)
+        notes = dict(base.notes if isinstance(base, Record) else ()) | dict(literal.notes)
+        result = replace(record(list(fields.items()), site), notes=tuple(notes.items()))
+        return like_sequences(self.builder, base, result)
+
+    def _steps(self, steps: tree.Steps, scope: Scope, tail: bool) -> Task[Value]:
+        for step in steps.steps:
+            start, label = len(scope.read), scope.label(step.value)
+            if isinstance(step, tree.Require):
+                (condition,) = yield from self.operands([step.value], scope, scope.site(step.span))
+                yield from self._require(step, condition, scope.read[start:], scope)
+                continue
+            value = yield self.lower(step.value, scope)
+            self.builder.site = scope.site(step.span)
+            if isinstance(step, tree.Unpacking):
+                for name, local in zip(step.names, unpacked(self.builder, step, value, label), strict=True):
+                    self.bind(scope, name, local)
+            elif label:
+                self.bind(scope, step.name, Local(value, label, scope.read[-1].origins))
+            else:
+                origins = dict(origin for local in scope.read[start:] for origin in local.origins or _itself(local))
+                self.bind(scope, step.name, Local(value, step.name, tuple(origins.items())[:_ORIGINS_KEPT]))
+        result: Value = yield self.lower(steps.body, scope, tail)
+        return result
+
+    def _require(self, step: tree.Require, condition: Node, read: Sequence[Local], scope: Scope) -> Task[None]:
+        site, message = (
+            scope.site(step.span),
+            list[requirements.Part](step.message or ["this requirement does not hold"]),
+        )
+        for position in range(1, len(message), 2):
+            words = step.message[position].split(".")
+            if len(words) > 1 and not _has_path(scope.locals.get(words[0]), words[1:]):
+                message[position] = f"{{{step.message[position]}}}"
+                continue
+            value = yield from self._named(words, scope, site)
+            if not isinstance(value, Node | Phrase) or not requirements.lines_up(self.builder, value, condition):
+                found = f"{step.message[position]} is {describe(self.builder, value)}"
+                raise ShapeError(f"a message can print a scalar, but {found}", site)
+            message[position] = value
+        named = {local.label: local.value for local in read if isinstance(local.value, Node)}
+        named |= dict(origin for local in read for origin in local.origins)
+        self.builder.site = site
+        requirements.require(self.builder, condition, message, named)
+
+    def _application(self, call: tree.Call, scope: Scope, tail: bool) -> Task[Value]:
+        builder, site = self.builder, scope.site(call.span)
+        callee: Value = yield self.lower(call.callee, scope)
+        arguments = tree.children(call)[1:]
+        keywords = [each.name if isinstance(each, tree.Binding) else None for each in call.arguments]
+        match callee:
+            case Semiring() if arguments and isinstance(arguments[0], tree.Text):
+                operands = yield from self.operands(arguments[1:], scope, site)
+                return written_contraction(builder, callee, arguments[0].value, operands)
+            case Entrywise() | Structured():
+                check_arity(callee, keywords, site)
+                operands = yield from self.operands(arguments, scope, site)
+                if isinstance(callee, Structured) and callee.rule:
+                    return callee.rule(builder, *operands)
+                return entrywise(builder, callee.name, *operands)
+            case Intrinsic():
+                check_arity(callee, keywords, site)
+                return (yield from LOWERINGS[callee.name](Use(self, arguments, scope, site)))
+            case Definition() | Closure():
+                definition, given = callee.definition if isinstance(callee, Closure) else callee, {}
+                is_self_call = scope.loop and callee is scope.callee and tree.dotted(call.callee) == [definition.name]
+                match call.arguments:
+                    case [tree.Comprehension(indices=[_, _, *_]) as form] if builder.optimizes and not is_self_call:
+                        definition.match(keywords, site)
+                        return (
+                            yield from reduced(
+                                (yield ComprehensionLowering.of(self, form, scope)), callee, _UNNAMED, scope
+                            )
+                        )
+                for name, argument in zip(definition.match(keywords, site), arguments, strict=True):
+                    value: Value = yield self.lower(argument, scope)
+                    label = scope.label(argument)
+                    given[name] = Local(value, label, scope.read[-1].origins) if label else Local(value, name)
+                    if isinstance(argument, tree.Comprehension):
+                        given[name] = Local(value, _UNNAMED)
+                if scope.loop and is_self_call:
+                    entered: Scope = yield self._enter(callee, given, scope.caller)
+                    builder.site = site
+                    return scope.loop.call_again(self._state(entered), tail)
+                return (yield from self.call(callee, given, site))
+        name = ".".join(tree.dotted(call.callee)) or "this"
+        fix = "entries are read with [ ], a product is written with ·, and a parameter hides a definition of its name"
+        raise CompileError(f"{name} is {describe(builder, callee)} here, which cannot be called; {fix}", site)
+
+
+def _operated(builder: Builder, symbol: tree.Symbol, left: Node, right: Node) -> Node:
+    if symbol == "@":
+        return matrix_product(builder, left, right)
+    if symbol == ">" or symbol == "≥":
+        return entrywise(builder, "<" if symbol == ">" else "≤", right, left)
+    return entrywise(builder, symbol, left, right)
+
+
+def _public_name(name: str, caller: Site | None) -> str:
+    """A private helper's shapes are reported as those of the definition that the user called."""
+    for _ in range(_CALLERS_SEARCHED):
+        if caller and name.startswith("_"):
+            name, caller = caller.definition, caller.caller
+    return name
+
+
+def _itself(local: Local) -> tuple[tuple[str, Node], ...]:
+    return ((local.label, local.value),) if isinstance(local.value, Node) and local.value.rank else ()
+
+
+def _has_path(local: Local | None, names: Sequence[str]) -> bool:
+    value = local.value if local else None
+    for name in names:
+        value = dict(value.fields).get(name) if isinstance(value, Record) else None
+    return value is not None

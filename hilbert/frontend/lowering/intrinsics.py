@@ -1,0 +1,69 @@
+"""The built-ins that are no primitives. `modules/scope.py` lists their names."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Literal
+
+from hilbert.errors import ShapeError
+from hilbert.frontend.lowering import derivatives, entries
+from hilbert.frontend.lowering.scopes import Use
+from hilbert.frontend.lowering.subscripts import distance
+from hilbert.frontend.lowering.values import ABSENT, Record, Value
+from hilbert.frontend.syntax import tree
+from hilbert.ir.nodes import Node
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.indexing import put
+from hilbert.ir.primitives.layout import counting
+from hilbert.trampoline import Task
+
+
+def _given(use: Use) -> Task[Value]:
+    expression, path = use.arguments[0], list[str]()
+    while isinstance(expression, tree.FieldAccess):
+        path.insert(0, expression.name)
+        expression = expression.target
+    value: Value = yield use.lowerer.lower(expression, use.scope)
+    for name in path:
+        value = dict(value.fields).get(name, ABSENT) if isinstance(value, Record) else ABSENT
+    return use.lowerer.builder.constant(value is not ABSENT)
+
+
+def _extreme(op: Literal["min", "max"], use: Use) -> Task[Value]:
+    operands: list[Node] = yield use.tensors()
+    return functools.reduce(functools.partial(entrywise, use.lowerer.builder, op), operands)
+
+
+def _range(use: Use) -> Task[Value]:
+    builder = use.lowerer.builder
+    *starts, stop = yield use.tensors()
+    if not starts:
+        return counting(builder, builder.as_size(stop))
+    for end in (starts[0], stop):
+        if end.rank:
+            raise ShapeError(f"range takes scalars, but {builder.describe(end)}", builder.site)
+    length = distance(builder, starts[0], stop)
+    length = length if builder.bounds.is_size(length) else entrywise(builder, "max", length, 0)
+    builder.names = {length: "the stop of a range less its start"}
+    steps = counting(builder, builder.as_size(length))
+    return steps if starts[0].equals(0) else entrywise(builder, "+", starts[0], steps)
+
+
+def _put(use: Use) -> Task[Value]:
+    return put(use.lowerer.builder, *(yield use.tensors()))
+
+
+LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
+    "given": _given,
+    "flatten": entries.flatten,
+    "unflatten": entries.unflatten,
+    "filledIn": entries.filled_in,
+    "entryNames": entries.entry_names,
+    "min": functools.partial(_extreme, "min"),
+    "max": functools.partial(_extreme, "max"),
+    "range": _range,
+    "put": _put,
+    "withDerivative": derivatives.with_derivative,
+    "differential": derivatives.differential,
+}

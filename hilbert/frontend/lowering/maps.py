@@ -1,0 +1,141 @@
+"""Collects a value for each position into tensors with one more axis."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from hilbert.errors import ShapeError
+from hilbert.frontend.lowering import control
+from hilbert.frontend.lowering.counted_loops import CountedLoop, EntryName
+from hilbert.frontend.lowering.values import Value, check_contained, describe, paired, rebuilt, record, tensors
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Block, Node, Shape
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.layout import checked_rank, filled
+from hilbert.ir.primitives.table import same_size_as
+from hilbert.passes.vectorizing import vectorized
+from hilbert.passes.vectorizing.fission import sum_beforehand
+from hilbert.trampoline import Task
+
+
+class Row(NamedTuple):
+    value: Value
+    places: Sequence[EntryName] = ()
+
+
+def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], Task[Row]]) -> Task[Value]:
+    loop = CountedLoop(builder, name, count)
+    with loop.turn() as position:
+        try:
+            entry: Row = yield entry_at(position)
+        except control.NoValue:
+            # A sum over a table's earlier entries may be its base case, by being empty. Take its terms for scalars.
+            entry, builder.has_guessed = Row(builder.constant(0)), True
+    finish_body(loop, entry)
+    if (value := as_tensors(loop, entry.value)) is not None:
+        return value
+
+    def first() -> Task[Value]:
+        builder.bounds.assume_index(builder.constant(0), count)
+        found: Row = yield entry_at(builder.constant(0))
+        return found.value
+
+    take_sums_out(loop)
+    shapes = yield from row_shapes(builder, entry.value, [count], first)
+    tables = [loop.carried(checked_rank(builder, (count, *shape))) for shape in shapes]
+    state = {
+        table: filling(loop, table, position, row) for table, row in zip(tables, tensors(entry.value), strict=True)
+    }
+    return like(builder, entry.value, list(loop.close(state, is_independent=True).values()))
+
+
+def finish_body(loop: CountedLoop, entry: Row) -> None:
+    builder = loop.builder
+    check_contained(builder, entry.value, builder.depth)
+    if not tensors(entry.value):
+        raise ShapeError(
+            f"an entry is a tensor or a record, but this is {describe(builder, entry.value)}", builder.site
+        )
+    loop.body.results = tuple(tensors(entry.value))
+    if entry.places:
+        loop.name_entries(entry.places)
+
+
+def as_tensors(loop: CountedLoop, entry: Value) -> Value | None:
+    """The entries by operations on whole tensors, if the body allows."""
+    builder = loop.builder
+    nodes = (
+        vectorized(builder, loop.body, loop.position, loop.count)
+        if builder.optimizes and not builder.is_sketching
+        else None
+    )
+    return None if nodes is None else like(builder, entry, nodes)
+
+
+def take_sums_out(loop: CountedLoop) -> None:
+    if loop.builder.optimizes and not loop.builder.is_sketching:
+        sum_beforehand(loop.builder, loop.body, loop.position, loop.count)
+
+
+def like(builder: Builder, entry: Value, nodes: Sequence[Node]) -> Value:
+    """The entry's record around the collected tensors, which are integers where its own are."""
+    pairs = zip(tensors(entry), nodes, strict=True)
+    marked = (same_size_as(builder, "indices", node, whole=True) if row.whole else node for row, node in pairs)
+    return rebuilt(entry, marked)
+
+
+def filling(loop: CountedLoop, table: Node, position: Node, row: Node) -> tuple[Node, Node]:
+    """The start and the next value of a table that gains this row."""
+    builder, first = loop.builder, Node("variable", shape=table.shape[1:])
+    with loop.turn():
+        builder.same_shape(
+            first, row, lambda a, b: f"entries must have one shape, but the first is {a} and another {b}"
+        )
+        filled_in = builder.add("put", (table, position, row), table.shape)
+    return filled(builder, 0, table.shape), filled_in
+
+
+def is_settled(builder: Builder, size: Node) -> bool:
+    """Whether it is a size here, outside the body that used it."""
+    return size.depth <= builder.depth and builder.bounds.is_size(size)
+
+
+def _outside(builder: Builder, size: Node) -> Node | None:
+    """A size of the body's, where all entries share it. Only the body checks it, and there may be no entries."""
+    if size.depth > builder.depth:
+        return None
+    is_size = is_settled(builder, size)
+    return size if is_size else entrywise(builder, "select", entrywise(builder, "isSize", size), size, 0)
+
+
+def row_shapes(
+    builder: Builder, entry: Value, counts: Sequence[Node], first: Callable[[], Task[Value]]
+) -> Task[list[Shape]]:
+    """A size that only the body knows is taken from the first entry, and is 0 if there is none."""
+    rows = tensors(entry)
+    shapes = [[_outside(builder, size) for size in row.shape] for row in rows]
+    unknown = [(k, axis) for k, shape in enumerate(shapes) for axis, size in enumerate(shape) if size is None]
+    if not unknown:
+        return [tuple(filter(None, shape)) for shape in shapes]
+
+    def sizes(has_entries: bool) -> Task[Value]:
+        value = (yield first()) if has_entries else entry
+        found = [row for _, model, row in paired(entry, value, "") if isinstance(model, Node) and isinstance(row, Node)]
+        numbers = (found[k].shape[axis] if has_entries else builder.constant(0) for k, axis in unknown)
+        return record([(str(position), size) for position, size in enumerate(numbers)], builder.site)
+
+    has_entries = entrywise(builder, "<", 0, functools.reduce(functools.partial(entrywise, builder, "min"), counts))
+    arms = [functools.partial(sizes, True), functools.partial(sizes, False)]
+    known = dict(zip(unknown, tensors((yield control.branch(builder, has_entries, arms, False))), strict=True))
+    return [tuple(size or known[k, axis] for axis, size in enumerate(shape)) for k, shape in enumerate(shapes)]
+
+
+def tried(builder: Builder, attempt: Callable[[], Task[Value]]) -> Task[tuple[Value, Block]]:
+    """Lowers something into a block that is part of no program, to look at."""
+    site = builder.site
+    with builder.inside(Block()) as block:
+        value: Value = yield attempt()
+    block.results, builder.site = tuple(tensors(value)), site
+    return value, block

@@ -1,0 +1,79 @@
+"""The names in force at a place in the source, and what the other parts of lowering may ask of its core."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
+
+from hilbert.errors import Site, Span
+from hilbert.frontend.lowering import control
+from hilbert.frontend.lowering.values import Closure, Local, Value, tensors
+from hilbert.frontend.modules.scope import Definition
+from hilbert.frontend.syntax import tree
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Node
+from hilbert.trampoline import Task
+
+
+@dataclass
+class Scope:
+    callee: Definition | Closure
+    caller: Site | None
+    locals: dict[str, Local] = field(default_factory=dict)
+    loop: control.Loop | None = None
+    # The named tensors read so far, for a `require` to show.
+    read: list[Local] = field(default_factory=list)
+
+    @property
+    def definition(self) -> Definition:
+        return self.callee.definition if isinstance(self.callee, Closure) else self.callee
+
+    def inner(self) -> Scope:
+        """A scope in which to bind further names."""
+        return replace(self, locals=dict(self.locals))
+
+    def forget_inner(self, start: int, depth: int) -> None:
+        """What has been read since the start, and belongs to a block that has ended, can no longer be shown."""
+        self.read[start:] = [
+            each for each in self.read[start:] if all(node.depth <= depth for node in tensors(each.value))
+        ]
+
+    def site(self, span: Span) -> Site:
+        return Site(span, self.callee.name, self.caller)
+
+    def label(self, expression: tree.Expression) -> str | None:
+        """What to call an expression that is only a name, or a field of one."""
+        words = tree.dotted(expression)
+        return ".".join([self.locals[words[0]].label, *words[1:]]) if words and words[0] in self.locals else None
+
+
+class Lowerer(Protocol):
+    builder: Builder
+
+    def lower(self, expression: tree.Expression, scope: Scope) -> Task[Value]: ...
+
+    def operands(self, expressions: Sequence[tree.Expression], scope: Scope, site: Site) -> Task[list[Node]]:
+        """Lowers tensors, and leaves the builder ready to apply an operation to them at the site."""
+
+    def apply(self, callee: Value, arguments: Sequence[Local], scope: Scope, site: Site) -> Task[Value]:
+        """Calls a definition, a closure or a built-in on values."""
+
+    def bind(self, scope: Scope, name: str, local: Local) -> None: ...
+
+
+class Use(NamedTuple):
+    """A call of an intrinsic. Its arguments have not been lowered."""
+
+    lowerer: Lowerer
+    arguments: Sequence[tree.Expression]
+    scope: Scope
+    site: Site
+
+    def tensors(self) -> Task[list[Node]]:
+        return self.lowerer.operands(self.arguments, self.scope, self.site)
+
+    def value(self, position: int) -> Task[Value]:
+        value: Value = yield self.lowerer.lower(self.arguments[position], self.scope)
+        self.lowerer.builder.site = self.site
+        return value

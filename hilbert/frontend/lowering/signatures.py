@@ -1,0 +1,90 @@
+"""Checks arguments against the shapes that a definition states."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import replace
+
+from hilbert.errors import DomainError, ShapeError
+from hilbert.frontend.lowering.values import ABSENT, Local, Record, describe, record
+from hilbert.frontend.syntax import tree
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Node
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction.subscripts import SUM
+from hilbert.ir.primitives.layout import filled, reshape
+
+
+class Signature:
+    """Binds one call's parameters, and the size names in their shapes."""
+
+    def __init__(self, builder: Builder, definition: str, locals_: dict[str, Local]) -> None:
+        self._builder, self._definition, self._locals = builder, definition, locals_
+        # Each size name, with its value and the argument that gave it.
+        self._sizes: dict[str, tuple[Node, str, Node]] = {}
+
+    def bind(self, parameter: tree.Parameter, local: Local) -> None:
+        if parameter.is_optional and local.value is ABSENT:
+            pass
+        elif parameter.is_ragged:
+            local = local._replace(value=self._sequences(parameter, local))
+        elif parameter.shape is not None:
+            if not isinstance(local.value, Node) or local.value.rank != len(parameter.shape):
+                raise self._misfit(parameter, local)
+            self._match(parameter, local.label, local.value, parameter.shape)
+        self._locals[parameter.name] = local
+
+    def _wanted(self, parameter: tree.Parameter) -> str:
+        shape = f"of shape {parameter.shape_text}" if parameter.shape else "to be a scalar"
+        return f"{self._definition} needs {parameter.name} {shape}"
+
+    def _misfit(self, parameter: tree.Parameter, local: Local) -> ShapeError:
+        found = describe(self._builder, local.value)
+        return ShapeError(f"{self._wanted(parameter)}, but {local.label} is {found}", self._builder.site)
+
+    def _match(self, parameter: tree.Parameter, label: str, node: Node, stated: tuple[str | int, ...]) -> None:
+        builder, wanted = self._builder, self._wanted(parameter)
+        for name, size in zip(stated, node.shape, strict=True):
+            if isinstance(name, int):
+                builder.same_size(builder.constant(name), size, [node], lambda its: f"{wanted}, but {label} is {its}")
+            elif name in self._sizes:
+                known, other_label, other = self._sizes[name]
+                message = functools.partial(_disagreement, wanted, name, label, None if other is node else other_label)
+                builder.same_size(known, size, [node, other], message)
+            elif name != tree.RAGGED:
+                self._sizes[name] = size, label, node
+                self._locals[name] = Local(size, name)
+
+    def _sequences(self, parameter: tree.Parameter, local: Local) -> Record:
+        """Sequences of unequal length are the record {values, lengths}. Those of equal length may be a tensor."""
+        builder, value, stated = self._builder, local.value, parameter.shape or ()
+        if isinstance(value, Node) and value.rank == len(stated):
+            count, length, *rest = value.shape
+            joined = reshape(builder, value, entrywise(builder, "·", count, length), *rest)
+            value = record([("values", joined), ("lengths", filled(builder, length, (count,)))], builder.site)
+        is_unchecked = value is local.value and isinstance(value, Record) and not value.holds_sequences
+        fields = dict(value.fields) if isinstance(value, Record) else {}
+        values, lengths = fields.get("values"), fields.get("lengths")
+        if not (isinstance(value, Record) and isinstance(values, Node) and isinstance(lengths, Node)):
+            raise self._misfit(parameter, local)
+        if (values.rank, lengths.rank) != (len(stated) - 1, 1):
+            raise self._misfit(parameter, Local(values, f"{local.label}, with its sequences laid end to end,"))
+        self._match(parameter, f"{local.label}.lengths", lengths, stated[:1])
+        self._match(parameter, f"{local.label}.values", values, stated[1:])
+        if is_unchecked:
+            self._check_lengths(local.label, values, lengths)
+        return replace(value, holds_sequences=True)
+
+    def _check_lengths(self, label: str, values: Node, lengths: Node) -> None:
+        builder, op = self._builder, functools.partial(entrywise, self._builder)
+        total = contraction(builder, SUM, [(lengths, (0,))], (), {0: lengths.shape[0]})
+        problem = f"{label}.lengths must be whole numbers, 0 or more, that add up to the length of {label}.values"
+        for holds in (op("isSize", lengths), op("=", total, values.shape[0])):
+            builder.check(holds, [], DomainError, lambda _: problem)
+
+
+def _disagreement(wanted: str, size: str, label: str, other_label: str | None, its: str, others: str) -> str:
+    return f"{wanted}, but {label} is {its}" + (
+        f", while {size} comes from {other_label}, {others}" if other_label else ""
+    )

@@ -1,0 +1,172 @@
+"""Subscripts and slices, on tensors, on records of tensors, and on sequences."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hilbert.errors import DomainError, ShapeError, counted, number_text
+from hilbert.frontend.lowering.values import (
+    Local,
+    Record,
+    Subscript,
+    Value,
+    Window,
+    describe,
+    field_of,
+    paired,
+    rebuilt,
+    tensors,
+)
+from hilbert.frontend.syntax import tree
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Failure, Node
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.indexing import check_index, reordered, subscript, window
+from hilbert.ir.primitives.sweeps import cumsum
+
+
+def subscripted(builder: Builder, value: Value, label: str | None, subscripts: Sequence[Subscript]) -> Value:
+    if isinstance(value, Node):
+        return _of_tensor(builder, value, label, subscripts)
+    label = label or "this"
+    if not isinstance(value, Record) or not tensors(value):
+        raise ShapeError(f"{label} is {describe(builder, value)}, so it cannot take a subscript", builder.site)
+    if value.holds_sequences and subscripts:
+        return _of_tensor(builder, _sequence(builder, value, label, subscripts[0]), f"{label}[…]", subscripts[1:])
+    parts = ((name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node))
+    return rebuilt(value, (_of_tensor(builder, leaf, name, subscripts) for name, leaf in parts))
+
+
+def unpacked(builder: Builder, pattern: tree.Unpacking, value: Value, label: str | None) -> list[Local]:
+    names, whole = pattern.names, label or "this"
+    if pattern.takes_fields:
+        return [Local(field_of(builder, value, whole, name), f"{label}.{name}" if label else name) for name in names]
+    wanted = f"[{', '.join(names)}] takes {counted(len(names), 'row')}"
+    rows = length(builder, value, whole)
+    builder.same_size(
+        builder.constant(len(names)), rows, tensors(value)[-1:], lambda its: f"{wanted}, but {whole} is {its}"
+    )
+    if isinstance(value, Node) and value.op == "table" and value.rank == 1 and len(names) == rows.number:
+        # The entries of a literal stay constants, so that sizes made of them are known.
+        entries = array.array("d", value.attr_as(bytes))
+        return [Local(builder.constant(entry), name) for entry, name in zip(entries, names, strict=True)]
+    return [Local(subscripted(builder, value, label, [builder.constant(k)]), name) for k, name in enumerate(names)]
+
+
+def length(builder: Builder, value: Value, label: str, axis: int = 0) -> Node:
+    """The size of an axis of a tensor, or the one that all the fields of a record have there."""
+    if isinstance(value, Record) and value.holds_sequences and not axis:
+        value = dict(value.fields)["lengths"]
+    parts = [(name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node)]
+    if not parts:
+        raise ShapeError(f"{label} is {describe(builder, value)}, so it has no rows", builder.site)
+    for name, leaf in parts:
+        if leaf.rank <= axis:
+            lack = f"cannot take {counted(axis + 1, 'subscript')}" if axis else "has no rows"
+            raise ShapeError(f"{name} is {describe(builder, leaf)}, so it {lack}", builder.site)
+    (first, model), size = parts[0], parts[0][1].shape[axis]
+    for name, leaf in parts[1:]:
+
+        def message(a: str, b: str, name: str = name) -> str:
+            return f"the fields of {label} need equal rows, but {first} is {a} and {name} is {b}"
+
+        size = builder.same_size(size, leaf.shape[axis], (model, leaf), message)
+    return size
+
+
+def like_sequences(builder: Builder, model: Value, changed: Record) -> Record:
+    """A record still holds sequences if it keeps the lengths of one that does."""
+    if not (isinstance(model, Record) and model.holds_sequences):
+        return changed
+    old, new = dict(model.fields), dict(changed.fields)
+    before, after = old["values"], new["values"]
+    if new["lengths"] is not old["lengths"] or not (
+        isinstance(before, Node) and isinstance(after, Node) and after.rank
+    ):
+        return changed
+    problem = "the values of sequences keep their number of rows, but these were {} and are now {}"
+    builder.same_size(before.shape[0], after.shape[0], (before, after), problem.format)
+    return replace(changed, holds_sequences=True)
+
+
+def note_last_row(builder: Builder, table: Node, position: Node, row: Node) -> None:
+    """Reads of that row will not need the table."""
+    builder.remember(("last row", table), (position, row))
+
+
+def _sequence(builder: Builder, sequences: Record, label: str, index: Subscript) -> Node:
+    if not isinstance(index, Node) or index.rank:
+        raise ShapeError(f"{label} holds sequences of unequal lengths, so it is read one at a time", builder.site)
+    values, lengths = (dict(sequences.fields)[name] for name in ("values", "lengths"))
+    assert isinstance(values, Node) and isinstance(lengths, Node)
+    builder.names[lengths] = label
+    size = subscript(builder, lengths, [index])
+    return window(
+        builder, values, entrywise(builder, "−", subscript(builder, cumsum(builder, lengths), [index]), size), size
+    )
+
+
+def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequence[Subscript]) -> Node:
+    """Positions are read first, so that a slice is a view of no more than is needed."""
+    if label:
+        builder.names[x] = label
+    first, (last, row) = next(iter(subscripts), None), builder.recall(("last row", x)) or (None, x)
+    if last and isinstance(first, Node) and not first.rank and _is_at(builder, first, last):
+        check_index(builder, first, x.shape[0], label or "the table", 0, x.rank)
+        return _of_tensor(builder, row, label, subscripts[1:])
+    result = subscript(builder, x, [each if isinstance(each, Node) else None for each in subscripts])
+    axis, is_first = 0, True
+    for each in subscripts:
+        if isinstance(each, Window):
+            result, axis = _sliced(builder, result, label or "the tensor", axis, each), axis + 1
+        elif each.rank and is_first:
+            axis, is_first = axis + each.rank, False
+    return result
+
+
+def _is_at(builder: Builder, index: Node, last: Node) -> bool:
+    """Once n is checked as an index, it equals (n + 1) − 1, even if nothing else is known of it."""
+    one = builder.constant(1)
+    is_undone = (
+        last.op == "−" and last.args[1] is one and last.args[0].op == "+" and {*last.args[0].args} == {index, one}
+    )
+    return is_undone or builder.bounds.difference(index, last) == 0
+
+
+def _sliced(builder: Builder, x: Node, label: str, axis: int, ends: Window) -> Node:
+    if ends == (None, None):
+        return x
+    start, size = checked_window(builder, ends, x.shape[axis], label)
+    order = [axis, *(other for other in range(x.rank) if other != axis)]
+    part = window(builder, reordered(builder, x, order), start, size)
+    return reordered(builder, part, [order.index(other) for other in range(x.rank)])
+
+
+def checked_window(builder: Builder, ends: Window, whole: Node, label: str) -> tuple[Node, Node]:
+    """Where a slice of an axis starts, and its size."""
+    start, stop = ends.start or builder.constant(0), ends.stop or whole
+    for end in (start, stop):
+        if end.rank:
+            raise ShapeError(f"the ends of a slice are scalars, but {builder.describe(end)}", builder.site)
+
+    def message(failure: Failure) -> str:
+        first, last, limit = map(number_text, failure.details)
+        return f"a slice of {label} needs whole numbers with 0 ≤ start ≤ stop ≤ {limit}, but is {first}:{last}"
+
+    for end, most in ((stop, whole), (start, stop)):
+        is_within = entrywise(builder, "isIndex", end, entrywise(builder, "+", most, 1))
+        builder.check(is_within, [start, stop, whole], DomainError, message)
+    return start, builder.as_size(distance(builder, start, stop))
+
+
+def distance(builder: Builder, start: Node, stop: Node) -> Node:
+    """stop − start, without the start where it cancels, so that a window that moves has one size."""
+    if (constant := builder.bounds.difference(stop, start)) is not None:
+        return builder.constant(constant)
+    if stop.op == "+" and start in stop.args:
+        return stop.args[stop.args[0] is start]
+    if start.op == "−" and start.args[0] is stop:
+        return start.args[1]
+    return stop if start.equals(0) else entrywise(builder, "−", stop, start)

@@ -1,0 +1,198 @@
+"""What an expression can be while it is lowered, and how such values pass through branches and loops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
+
+from hilbert import limits
+from hilbert.errors import CompileError, ShapeError, Site, suggestion
+from hilbert.frontend.modules.scope import Callee, Definition
+from hilbert.frontend.syntax.tree import ANONYMOUS
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Failure, Node
+from hilbert.trampoline import Task
+
+
+@dataclass(frozen=True)
+class Record:
+    fields: tuple[tuple[str, Value], ...]
+    count: int = field(default=0, compare=False)
+    depth: int = field(default=0, compare=False)
+    # Set for the {values, lengths} of a parameter of shape [N, *], whose rows are the sequences.
+    holds_sequences: bool = False
+    notes: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self.fields]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Closure:
+    """A local definition, with the names that were in scope where it stood, and how many blocks enclosed it."""
+
+    definition: Definition
+    name: str
+    captured: Mapping[str, Local]
+    depth: int
+
+
+class Absent:
+    """The value of an optional parameter that was not given."""
+
+
+@dataclass(frozen=True, eq=False)
+class Phrase:
+    """Words for the message of a `require`, which are chosen from these scalars if it fails."""
+
+    details: tuple[Node, ...]
+    worded: Callable[[Failure], str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Unfinished:
+    """A table, seen from inside its own body. `sizes` are those of its axes, as far as they are known."""
+
+    name: str
+    sizes: Sequence[Node]
+    read: Callable[[Sequence[Subscript]], Task[Value]]
+
+
+ABSENT = Absent()
+Value: TypeAlias = Node | Record | Callee | Closure | Absent | Phrase | Unfinished
+
+
+class Window(NamedTuple):
+    """A slice, whose ends may be left out."""
+
+    start: Node | None
+    stop: Node | None
+
+
+Subscript: TypeAlias = Node | Window
+
+
+class Local(NamedTuple):
+    value: Value
+    # What messages call it: the outermost name under which it was passed on unchanged.
+    label: str
+    # The parameters that a `let` computed it from, by label.
+    origins: tuple[tuple[str, Node], ...] = ()
+
+
+def record(fields: Sequence[tuple[str, Value]], site: Site | None) -> Record:
+    inner = [value for _, value in fields if isinstance(value, Record)]
+    count, depth = len(fields) + sum(each.count for each in inner), 1 + max((each.depth for each in inner), default=0)
+    if count > limits.RECORD_FIELDS or depth > limits.RECORD_NESTING:
+        limit = f"{limits.RECORD_FIELDS:,} fields in all, nested {limits.RECORD_NESTING} deep"
+        raise CompileError(f"this record is past the limit of {limit}", site)
+    return Record(tuple(fields), count, depth)
+
+
+def describe(builder: Builder, value: Value) -> str:
+    if isinstance(value, Record):
+        return f"a record {{{', '.join(value.names)}}}"
+    if isinstance(value, Absent):
+        return "not given"
+    if isinstance(value, Closure) and value.definition.name == ANONYMOUS:
+        return "a definition without a name"
+    if isinstance(value, Unfinished):
+        return "a table that is still being filled"
+    if isinstance(value, Phrase):
+        return "words for a message"
+    return builder.shape_text(value) if isinstance(value, Node) else f"the definition {value.name}"
+
+
+def field_of(builder: Builder, value: Value, label: str, name: str) -> Value:
+    if isinstance(value, Record) and name in value.names:
+        return dict(value.fields)[name]
+    if value is ABSENT:
+        raise ShapeError(f"{label} is not given, so it has no field {name}", builder.site)
+    if isinstance(value, Unfinished):
+        raise ShapeError(
+            f"{label} is still being filled, so read an entry first, as in {label}[t − 1].{name}", builder.site
+        )
+    hint = suggestion(name, value.names) if isinstance(value, Record) else ""
+    if isinstance(value, Node) and value.rank == 2:
+        hint = f"; a table comes in as a matrix, so pass its columns as a record, with one called {name}"
+    raise ShapeError(f"{label} is {describe(builder, value)}, which has no field {name}{hint}", builder.site)
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    if isinstance(value, Record):
+        for _, inner in value.fields:
+            yield from leaves(inner)
+    else:
+        yield value
+
+
+def tensors(value: Value) -> list[Node]:
+    return [leaf for leaf in leaves(value) if isinstance(leaf, Node)]
+
+
+def rebuilt(model: Value, nodes: Iterator[Node]) -> Value:
+    """The model with its tensors replaced, in order."""
+    if isinstance(model, Record):
+        return replace(model, fields=tuple((name, rebuilt(inner, nodes)) for name, inner in model.fields))
+    return next(nodes) if isinstance(model, Node) else model
+
+
+def without_absent(value: Value) -> Value:
+    if not isinstance(value, Record):
+        return value
+    fields = tuple((name, without_absent(inner)) for name, inner in value.fields if inner is not ABSENT)
+    return replace(value, fields=fields)
+
+
+def check_contained(builder: Builder, value: Value, depth: int) -> None:
+    """What a closure has captured inside a block does not exist after it."""
+    for leaf in leaves(value):
+        if isinstance(leaf, Closure) and leaf.depth > depth:
+            problem = "a local definition cannot leave the run-time if, loop or comprehension in which it stands"
+            raise CompileError(f"{problem}; call it there", leaf.definition.declaration.span)
+        if isinstance(leaf, Phrase) and any(node.depth > depth for node in leaf.details):
+            raise CompileError("words for a message cannot leave a run-time if, loop or comprehension", builder.site)
+
+
+def paired(model: Value, value: Value, label: str) -> Iterator[tuple[str, Value, Value]]:
+    """Lines two values up field by field, in the model's order, as far down as their fields agree."""
+    if isinstance(model, Record) and isinstance(value, Record) and set(model.names) == set(value.names):
+        others = dict(value.fields)
+        for name, inner in model.fields:
+            yield from paired(inner, others[name], f"{label}.{name}".lstrip("."))
+    elif isinstance(model, Node) or model is not value:
+        yield label, model, value
+
+
+class Slot(NamedTuple):
+    """What all the tensors that pass through one place share. A size of None varies, and travels with the tensor."""
+
+    sizes: tuple[Node | None, ...]
+    whole: bool
+
+    @staticmethod
+    def of(node: Node, depth: int) -> Slot:
+        """Sizes that are worked out deeper than `depth` are unknown there."""
+        return Slot(tuple(size if size.depth <= depth else None for size in node.shape), node.whole)
+
+    def admitting(self, builder: Builder, node: Node) -> Slot:
+        pairs = zip(self.sizes, node.shape, strict=True)
+        sizes = tuple(
+            size if size and builder.settled(size) is builder.settled(other) else None for size, other in pairs
+        )
+        return Slot(sizes, self.whole and node.whole)
+
+
+def packed(slots: Sequence[Slot], nodes: Sequence[Node]) -> tuple[Node, ...]:
+    """The nodes to pass: each tensor, after those of its sizes that vary."""
+    return tuple(
+        each
+        for slot, node in zip(slots, nodes, strict=True)
+        for each in (*(size for size, fixed in zip(node.shape, slot.sizes, strict=True) if fixed is None), node)
+    )
+
+
+def received(builder: Builder, slots: Sequence[Slot]) -> list[Node]:
+    return [builder.variable(tuple(size or builder.variable() for size in slot.sizes), slot.whole) for slot in slots]

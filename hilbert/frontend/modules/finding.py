@@ -1,0 +1,133 @@
+"""Finds and reads a file, and all that it opens."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from hilbert import limits, trampoline
+from hilbert.errors import CompileError, Source, Span, nearest
+from hilbert.frontend.modules import on_demand
+from hilbert.frontend.syntax.parser import parse, source_of
+
+CORE = "Prelude.Core"
+ENTRY_POINTS = "hilbert.frontend.modules"
+_PACKAGE = Path(__file__).resolve().parents[2]
+# A wheel carries the prelude inside the package, and a checkout beside it.
+SHIPPED = (_PACKAGE if (_PACKAGE / "prelude" / "Core.hb").exists() else _PACKAGE.parent) / "prelude"
+
+Folder: TypeAlias = str | os.PathLike[str]
+SearchPath: TypeAlias = Folder | Iterable[Folder] | None
+
+
+class ModuleText(NamedTuple):
+    name: str
+    source: Source
+    # Positions in the bundle.
+    opens: tuple[int, ...]
+    is_shipped: bool
+
+
+# A module with everything that it opens, each after those that it needs. It can travel to another machine.
+Bundle: TypeAlias = tuple[ModuleText, ...]
+
+
+def bundle_of_target(target: Folder, path: SearchPath = None) -> Bundle:
+    """The target is a module's name, or the path of a file."""
+    finder = _Finder(path)
+    if isinstance(target, str) and not target.lower().endswith(".hb") and all(map(str.isidentifier, target.split("."))):
+        trampoline.run(finder.add_module(target, [], None))
+    else:
+        file = Path(target).expanduser()
+        name = f"Prelude.{file.stem}" if file.resolve().parent == SHIPPED else file.stem
+        trampoline.run(finder.add(name, read_source(file), file.resolve(), [file.parent]))
+    return tuple(finder.bundle)
+
+
+def bundle_of_text(text: str, path: SearchPath = None, file: str = "<text>") -> Bundle:
+    if not isinstance(text, str):
+        raise CompileError(f"source text is a str, not {type(text).__name__}; hilbert.load reads a file")
+    finder = _Finder(path)
+    trampoline.run(finder.add("Main", source_of(file, text), None, []))
+    return tuple(finder.bundle)
+
+
+def read_source(file: Path, opened_at: Span | None = None) -> Source:
+    try:
+        with file.open(encoding="utf-8") as stream:
+            return source_of(str(file), stream.read(limits.SOURCE_CHARACTERS + 1))
+    except UnicodeDecodeError:
+        raise CompileError(f"{file} is not UTF-8 text; save it with that encoding", opened_at) from None
+    except OSError as problem:
+        raise CompileError(f"cannot read {file}: {problem.strerror}", opened_at) from None
+
+
+def shipped_modules() -> dict[str, Path]:
+    return {f"Prelude.{file.stem}": file for file in sorted(SHIPPED.glob("*.hb"))}
+
+
+def shipped_definer(name: str) -> str | None:
+    """A shipped module that defines this public name."""
+    declared = re.compile(rf"^(def|fn) (?!_){re.escape(name)}\b", re.MULTILINE)
+    return next((module for module, file in shipped_modules().items() if declared.search(read_source(file).text)), None)
+
+
+def _installed_folders() -> Iterator[Path]:
+    from importlib import metadata
+
+    for entry in metadata.entry_points(group=ENTRY_POINTS):
+        yield from map(Path, entry.load().__path__)
+
+
+class _Finder:
+    def __init__(self, path: SearchPath) -> None:
+        given = [path] if isinstance(path, str | os.PathLike) else list(path or ())
+        listed = os.environ.get("HILBERT_PATH", "").split(os.pathsep)
+        self._folders = [Path(folder).expanduser() for folder in (*given, *listed) if folder]
+        self._shipped = shipped_modules()
+        self._positions: dict[Path | None, int] = {}
+        self._opening: dict[Path | None, str] = {}
+        self.bundle: list[ModuleText] = []
+
+    def add(self, name: str, source: Source, file: Path | None, nearby: Sequence[Path]) -> trampoline.Task[int]:
+        self._opening[file] = name
+        opens = [] if file == self._shipped[CORE] else [(yield self.add_module(CORE, None, None))]
+        # The shipped modules open only one another, so that no user's file can change them.
+        folders = None if file in self._shipped.values() else nearby
+        for opening in on_demand.openings(source) if folders is None else parse(source).openings:
+            opens.append((yield self.add_module(opening.module, folders, opening.span)))
+        del self._opening[file]
+        self._positions[file] = len(self.bundle)
+        self.bundle.append(ModuleText(name, source, tuple(opens), folders is None))
+        return self._positions[file]
+
+    def add_module(self, name: str, nearby: Sequence[Path] | None, at: Span | None) -> trampoline.Task[int]:
+        file = self._shipped[name] if nearby is None else self._find(name, nearby, at)
+        identity = file.resolve()
+        if identity in self._opening:
+            circle = [*list(self._opening.values())[list(self._opening).index(identity) :], name]
+            raise CompileError(f"modules open each other in a circle: {' → '.join(circle)}", at)
+        if identity not in self._positions:
+            root = file.absolute().parents[name.count(".")]
+            yield self.add(name, read_source(file, at), identity, [file.parent, root])
+        return self._positions[identity]
+
+    def _find(self, name: str, nearby: Sequence[Path], at: Span | None) -> Path:
+        relative = Path(*name.split(".")).with_suffix(".hb")
+        folders = [*nearby, *self._folders]
+        found = _first_file(folders, relative) or self._shipped.get(name)
+        if found := found or _first_file([Path(), *_installed_folders()], relative):
+            return found
+        package = name.removesuffix(relative.stem)
+        beside = [package + file.stem for folder in folders for file in (folder / relative.parent).glob("*.hb")]
+        by_stem = {module.rpartition(".")[2]: module for module in (*self._shipped, *beside)}
+        near = nearest(relative.stem, by_stem)
+        hint = f"; did you mean {by_stem[near]}?" if near else ""
+        raise CompileError(f"there is no module {name}: {relative} is not beside this file or on the path{hint}", at)
+
+
+def _first_file(folders: Iterable[Path], relative: Path) -> Path | None:
+    return next((folder / relative for folder in folders if os.path.isfile(folder / relative)), None)

@@ -1,0 +1,171 @@
+"""Modules, definitions, and what a name means in a file."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from hilbert.errors import CompileError, Site, Span, counted, suggestion
+from hilbert.frontend.modules.finding import shipped_definer
+from hilbert.frontend.syntax import tree
+from hilbert.ir.primitives import PRIMITIVES, Entrywise, Structured
+from hilbert.ir.primitives.contraction.subscripts import SEMIRINGS, Semiring
+
+_OTHER_LANGUAGES = {
+    "log": "the natural logarithm is ln",
+    **dict.fromkeys(("len", "length"), "the length of a vector is count"),
+    **dict.fromkeys(("nan", "NaN", "NA"), "0 / 0 is NaN, and isMissing tests for it"),
+    **dict.fromkeys(("where", "ifelse"), "choosing entry by entry is select"),
+}
+
+
+@dataclass(eq=False, repr=False)
+class Definition:
+    declaration: tree.Declaration
+    module: Module
+    # For a definition that calls itself: the parameters that some self-call changes.
+    changing: set[str] | None = None
+    # The names that a ∂ differentiates by, anywhere in the outermost definition.
+    varying: set[str] = field(default_factory=set)
+
+    @property
+    def name(self) -> str:
+        return self.declaration.name
+
+    @property
+    def parameters(self) -> tuple[tree.Parameter, ...]:
+        return self.declaration.parameters or ()
+
+    @property
+    def is_constant(self) -> bool:
+        return self.declaration.parameters is None
+
+    def match(self, keywords: Sequence[str | None], where: Site | Span | None) -> list[str]:
+        """The parameter that each argument goes to, given the keyword of each, or None where it has none."""
+        names = [parameter.name for parameter in self.parameters]
+        matched: dict[str, None] = {}
+        for position, keyword in enumerate(keywords):
+            if keyword is None and any(keywords[position - 1 : position]):
+                raise CompileError("an argument without a name cannot follow a named one", where)
+            if keyword is None and position >= len(names):
+                takes = f"takes {counted(len(names), 'argument')} ({', '.join(names)})"
+                raise CompileError(f"{self.name} {takes}, but is given {len(keywords)}", where)
+            if keyword is not None and keyword not in names:
+                hint = suggestion(keyword, names) or f"; it has {', '.join(names) or 'none'}"
+                raise CompileError(f"{self.name} has no parameter {keyword}{hint}", where)
+            if keyword in matched:
+                raise CompileError(f"{self.name} is given {keyword} twice", where)
+            matched[keyword or names[position]] = None
+        if missing := [each.name for each in self.parameters if each.name not in matched and each.is_required]:
+            raise CompileError(f"{self.name}({', '.join(names)}) is not given {', '.join(missing)}", where)
+        return list(matched)
+
+
+class Intrinsic(NamedTuple):
+    """A built-in that takes or gives more than tensors, and so is no primitive. Lowering holds its meaning."""
+
+    name: str
+    # The fewest and the most arguments.
+    arity: tuple[int, float]
+
+
+GIVEN = Intrinsic("given", (1, 1))
+INTRINSICS = (
+    GIVEN,
+    Intrinsic("flatten", (1, 1)),
+    Intrinsic("unflatten", (2, 2)),
+    Intrinsic("filledIn", (3, 3)),
+    Intrinsic("entryNames", (2, 2)),
+    Intrinsic("min", (2, math.inf)),
+    Intrinsic("max", (2, math.inf)),
+    Intrinsic("range", (1, 2)),
+    Intrinsic("put", (3, math.inf)),
+    Intrinsic("withDerivative", (2, 2)),
+    Intrinsic("differential", (1, 1)),
+)
+
+Builtin: TypeAlias = Entrywise | Structured | Semiring | Intrinsic
+Callee: TypeAlias = Definition | Builtin
+
+BUILTINS: dict[str, Builtin | float] = {
+    **dict.fromkeys(("pi", "π"), math.pi),
+    "inf": math.inf,
+    **SEMIRINGS,
+    **{name: each for name, each in PRIMITIVES.items() if (each.public if isinstance(each, Entrywise) else each.rule)},
+    **{each.name: each for each in INTRINSICS},
+}
+
+
+def check_arity(
+    builtin: Entrywise | Structured | Intrinsic, keywords: Sequence[str | None], where: Site | Span | None
+) -> None:
+    least, most = (builtin.arity, builtin.arity) if isinstance(builtin, Entrywise) else builtin.arity
+    if any(keywords):
+        raise CompileError(f"{builtin.name} takes its arguments in order, without names", where)
+    if not least <= len(keywords) <= most:
+        takes = counted(least, "argument") + (" or more" if most > least + 1 else f" or {most}" if most > least else "")
+        hint = f"; for one tensor, there is {builtin.name}imum" if builtin.name in ("max", "min") else ""
+        raise CompileError(f"{builtin.name} takes {takes}, but is given {len(keywords)}{hint}", where)
+
+
+@dataclass(eq=False, repr=False)
+class Module:
+    name: str
+    # Every module that it opens, directly or not.
+    opened: tuple[Module, ...]
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    # The definitions inside those, by where they stand.
+    local_definitions: dict[Span, Definition] = field(default_factory=dict)
+    is_shipped: bool = False
+    # Stands for its text and all that it opens. It is empty if that is not known.
+    digest: str = ""
+    # Fills in what lowering needs to know of a definition's body, where linking has put that off.
+    complete: Callable[[Definition], None] = lambda definition: None
+
+    def lookup(self, name: str, where: Span | None = None) -> Callee | float | None:
+        if name in self.definitions:
+            return self.definitions[name]
+        offers = [] if name.startswith("_") else [module for module in self.opened if name in module.definitions]
+        if len(offers) > 1:
+            # So the prelude can gain a name without breaking a program that had it already.
+            offers = [module for module in offers if not module.is_shipped] or offers
+        if len(offers) > 1:
+            choices = " or ".join(f"{module.name}.{name}" for module in offers)
+            raise CompileError(f"{name} is defined by more than one opened module; write {choices}", where)
+        return offers[0].definitions[name] if offers else BUILTINS.get(name)
+
+    def resolve(self, words: Sequence[str], locals_: Iterable[str], where: Span) -> tuple[Callee | float, int]:
+        """What `a.b.c` starts with, when `a` is no local name, and how many of the words name it."""
+        found = self.lookup(words[0], where)
+        if found is not None and (len(words) == 1 or (isinstance(found, Definition) and found.is_constant)):
+            return found, 1
+        for count in range(len(words) - 1, 0, -1):
+            qualifier, name = ".".join(words[:count]), words[count]
+            modules = [module for module in self.opened if f".{module.name}".endswith(f".{qualifier}")]
+            modules = [module for module in modules if module.name == qualifier] or modules
+            if len(modules) > 1:
+                raise CompileError(f"{qualifier} could be {' or '.join(module.name for module in modules)}", where)
+            if modules and not name.startswith("_") and isinstance(own := modules[0].lookup(name, where), Definition):
+                return own, count + 1
+            if modules:
+                raise CompileError(modules[0].absence(name, f"{qualifier} has no {name}", modules[0].visible()), where)
+        if found is not None:
+            return found, 1
+        known = [*locals_, *self.visible(), *BUILTINS]
+        raise CompileError(self.absence(words[0], f"{words[0]} is not defined", known), where)
+
+    def public(self) -> list[str]:
+        return [name for name in self.definitions if not name.startswith("_")]
+
+    def visible(self) -> list[str]:
+        return [*self.definitions, *(name for module in self.opened for name in module.public())]
+
+    def absence(self, name: str, message: str, known: Iterable[str]) -> str:
+        if owner := next((module for module in (self, *self.opened) if name in module.definitions), None):
+            return f"{name} is private to {owner.name}" if name.startswith("_") else message
+        if name in _OTHER_LANGUAGES:
+            return f"{message}; {_OTHER_LANGUAGES[name]}"
+        shipped = shipped_definer(name)
+        return message + (f"; it needs `open {shipped}`" if shipped else suggestion(name, known))

@@ -1,0 +1,1 @@
+"""The intermediate representation: its nodes, how they are built, and the table of primitives."""

@@ -1,0 +1,190 @@
+"""Builds IR, sharing equal nodes and keeping track of which sizes are known to be equal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from hilbert import limits
+from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError, Site, number_text
+from hilbert.ir.bounds import Bounds
+from hilbert.ir.nodes import LABELLED, Block, Complaint, Failure, Node, Shape
+from hilbert.ir.operations import Op
+
+
+@dataclass
+class _OpenBlock:
+    block: Block
+    known: dict[Hashable, Any] = field(default_factory=dict)
+
+
+def shape_text(sizes: Sequence[float | str]) -> str:
+    shown = [size if isinstance(size, str) else number_text(size) for size in sizes]
+    match shown:
+        case []:
+            return "a scalar"
+        case [length]:
+            return f"a vector of length {length}"
+    return f"a {'×'.join(shown)} {'matrix' if len(shown) == 2 else 'tensor'}"
+
+
+class Builder:
+    def __init__(self, params: tuple[Node, ...] = (), optimizes: bool = True) -> None:
+        self.top = Block(params)
+        # Without it, comprehensions run entry by entry, with every check.
+        self.optimizes = optimizes
+        self.bounds = Bounds(self)
+        # Set while only the shapes of what is built matter, and once one of those has been guessed.
+        self.is_sketching = self.has_guessed = False
+        self.site: Site | None = None
+        # For messages: what the source calls the operands in hand, and the sizes of the call being compiled.
+        self.names: dict[Node, str] = {}
+        self.size_texts: dict[Node, str] = {}
+        # What some ∂ may yet differentiate by, and tests that must wait until the whole program has been lowered.
+        self.variables: list[Node] = []
+        self.last_checks: list[Callable[[], None]] = []
+        self._scopes = [_OpenBlock(self.top)]
+        self._entered: dict[Block, _OpenBlock] = {}
+        self._constants: dict[str, Node] = {}
+
+    @property
+    def depth(self) -> int:
+        return len(self._scopes) - 1
+
+    def constant(self, value: float) -> Node:
+        if (text := float(value).hex()) not in self._constants:
+            self._constants[text] = Node("constant", attr=float(value))
+        return self._constants[text]
+
+    def variable(self, shape: Shape = (), whole: bool = False) -> Node:
+        self._note_sizes(shape)
+        return Node("variable", shape=shape, site=self.site, depth=self.depth, whole=whole)
+
+    def _note_sizes(self, shape: Shape) -> None:
+        for size in shape:
+            self.bounds.note_size(size)
+
+    def recall(self, key: Hashable) -> Any:
+        """What was remembered under the key on every path that leads here, or None."""
+        for scope in reversed(self._scopes):
+            if key in scope.known:
+                return scope.known[key]
+        return None
+
+    def remember(self, key: Hashable, value: Any) -> None:
+        self._scopes[-1].known[key] = value
+
+    def add(self, op: Op, args: tuple[Node, ...], shape: Shape = (), attr: object = None, whole: bool = False) -> Node:
+        key = (op, args, shape, attr)
+        node: Node | None = self.recall(key)
+        if node is None:
+            node = self.append(Node(op, args, shape, attr, whole=whole))
+            self.remember(key, node)
+            self._note_sizes(shape)
+        return node
+
+    def arithmetic(self, op: Op, *args: Node) -> Node:
+        """Scalar arithmetic cannot fail, so it stands as far out as it can. There `n − 1` is one size for all."""
+        depth = max(arg.depth for arg in args)
+        scope = self._scopes[depth]
+        if (op, args) not in scope.known:
+            scope.known[op, args] = Node(op, args, site=self.site, depth=depth)
+            scope.block.nodes.append(scope.known[op, args])
+        node: Node = scope.known[op, args]
+        return node
+
+    def append(self, node: Node) -> Node:
+        node.site, node.depth = self.site, self.depth
+        self._scopes[-1].block.nodes.append(node)
+        return node
+
+    @contextmanager
+    def inside(self, block: Block) -> Iterator[Block]:
+        """Builds in a nested block. One that was left can be entered again, with all that was known there."""
+        if self.depth >= limits.BLOCK_NESTING:
+            fix = "for many cases, index a table, or use select"
+            raise CompileError(f"branches and loops are nested more than {limits.BLOCK_NESTING} deep; {fix}", self.site)
+        self._scopes.append(self._entered.setdefault(block, _OpenBlock(block)))
+        try:
+            yield block
+        finally:
+            self._scopes.pop()
+
+    @contextmanager
+    def sketching(self) -> Iterator[None]:
+        outer, self.is_sketching = (self.is_sketching, self.has_guessed), True
+        try:
+            yield
+        finally:
+            self.is_sketching, self.has_guessed = outer
+
+    def check(
+        self, condition: Node, details: Sequence[Node], kind: type[HilbertError], message: Callable[[Failure], str]
+    ) -> None:
+        """Details are scalars, or have the condition's shape."""
+        is_known = condition.equals(1) or self.recall(("holds", condition))
+        if not is_known and not (self.optimizes and self.bounds.proves(condition)):
+            self.remember(("holds", condition), True)
+            self.append(Node("check", (condition, *details), attr=Complaint(kind, message), outputs=()))
+
+    def as_size(self, size: Node) -> Node:
+        name = self.name(size, "a size")
+        if size.rank:
+            raise ShapeError(f"a size is a scalar, but {self.describe(size)}", self.site)
+        if size not in self.size_texts and not (size.op == "constant" and size.number >= 0 and size.number % 1 == 0):
+            self.check(
+                self.arithmetic("isSize", size),
+                [size],
+                DomainError,
+                lambda failure: f"{name} must be a whole number, 0 or more, but is {number_text(failure.details[0])}",
+            )
+        return size
+
+    def unlabelled(self, shape: Shape) -> Shape:
+        """Equal sizes that carry no names, for a reordered result. |n| is n, but a different node."""
+        return tuple(self.arithmetic("abs", size) if size.attr == LABELLED else size for size in shape)
+
+    def settled(self, size: Node) -> Node:
+        """The one size that stands for all that are known here to equal this one."""
+        while (equal := self.recall(("equals", size))) is not None:
+            size = equal
+        return size
+
+    def same_size(self, a: Node, b: Node, operands: Sequence[Node], message: Callable[..., str]) -> Node:
+        """Checks two sizes against each other. The message is given the shape of each operand, in words."""
+        a, b = self.settled(a), self.settled(b)
+        if a is b:
+            return a
+        if a.op == b.op == "constant":
+            raise ShapeError(message(*map(self.shape_text, operands)), self.site)
+
+        def worded(failure: Failure) -> str:
+            sizes = iter(failure.details)
+            return message(*(shape_text([next(sizes) for _ in each.shape]) for each in operands))
+
+        self.check(self.arithmetic("=", a, b), [size for each in operands for size in each.shape], ShapeError, worded)
+        return self.equate(a, b)
+
+    def equate(self, a: Node, b: Node) -> Node:
+        """Notes that two sizes have been found equal, and gives the one that stands for both."""
+        pair = self.settled(a), self.settled(b)
+        kept, dropped = sorted(pair, key=lambda size: (size.attr != LABELLED, size.op != "constant", size.depth))
+        if kept is not dropped:
+            self.remember(("equals", dropped), kept)
+        return kept
+
+    def same_shape(self, a: Node, b: Node, message: Callable[[str, str], str]) -> Shape:
+        if a.rank != b.rank:
+            raise ShapeError(message(self.shape_text(a), self.shape_text(b)), self.site)
+        return tuple(self.same_size(m, n, (a, b), message) for m, n in zip(a.shape, b.shape, strict=True))
+
+    def name(self, node: Node, otherwise: str) -> str:
+        return self.names.get(node, otherwise)
+
+    def shape_text(self, node: Node) -> str:
+        return shape_text([n.number if n.op == "constant" else self.size_texts.get(n, "?") for n in node.shape])
+
+    def describe(self, node: Node, otherwise: str = "this") -> str:
+        return f"{self.name(node, otherwise)} is {self.shape_text(node)}"

@@ -1,0 +1,37 @@
+"""The table of primitives, one file to a topic. An entry has a shape rule, NumPy and native forms, a derivative."""
+
+from hilbert.ir.primitives import (
+    appending,
+    arithmetic,
+    columns,
+    contraction,
+    filtering,
+    indexing,
+    layout,
+    linear,
+    pairwise,
+    sorting,
+    spectral,
+    sweeps,
+)
+from hilbert.ir.primitives.table import ENTRYWISE, PRIMITIVES, Entrywise, Structured, entrywise
+
+__all__ = [
+    "ENTRYWISE",
+    "PRIMITIVES",
+    "Entrywise",
+    "Structured",
+    "appending",
+    "arithmetic",
+    "columns",
+    "contraction",
+    "entrywise",
+    "filtering",
+    "indexing",
+    "layout",
+    "linear",
+    "pairwise",
+    "sorting",
+    "spectral",
+    "sweeps",
+]

@@ -1,0 +1,50 @@
+"""Adding to rows in place, which is the transpose of reading them. It is a `put` with the attribute `ADDS`."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hilbert.assembly.integers import native_is_index
+from hilbert.assembly.tensors import Buffer, Tensor, every_entry, every_index
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Node
+from hilbert.ir.primitives.arithmetic import is_index
+from hilbert.ir.primitives.table import Array, Destination
+
+ADDS = "adds"
+
+
+def add_at(builder: Builder, x: Node, indices: Sequence[Node], rows: Node) -> Node:
+    """The indices are read in step. They may repeat, and one that names no row is passed over."""
+    return builder.add("put", (x, *indices, rows), x.shape, ADDS)
+
+
+def numpy_add_at(x: Array, *operands: Any) -> Array:
+    indices, rows = np.broadcast_arrays(*operands[:-1]), np.asarray(operands[-1])
+    found = functools.reduce(operator.and_, map(is_index, indices, x.shape))
+    if not found.all():
+        indices, rows = tuple(index[found] for index in indices), rows[found]
+    places, row_shape = tuple(index.astype(np.intp) for index in indices), x.shape[len(indices) :]
+    # NumPy is quick only for single entries.
+    for column in np.ndindex(row_shape) if math.prod(row_shape) < found.size else [()]:
+        every = (slice(None),) * len(places)
+        np.add.at(x[every + column], places, rows[(..., *column)])
+    return x
+
+
+def native_add_at(target: Destination[Any], x: Buffer, *operands: Tensor) -> Tensor:
+    frame, (*indices, rows) = target.frame, operands
+    for at in every_entry(frame, max((index.sizes for index in indices), key=len), math.inf):
+        place = [index.real(at[: len(index.sizes)]) for index in indices]
+        found = (native_is_index(position, size.real()) for position, size in zip(place, x.sizes, strict=False))
+        with frame.when(functools.reduce(operator.and_, found)):
+            row = x.part(tuple(position.index() for position in place))
+            for rest in every_index(frame, row.sizes):
+                row.set(rest, row.at(rest) + rows.real((*at, *rest)))
+    return x

@@ -1,0 +1,194 @@
+"""The entrywise primitives."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hilbert import limits
+from hilbert.assembly import elementary, special
+from hilbert.assembly.integers import native_is_index
+from hilbert.assembly.registers import INDEX, Register
+from hilbert.ir.operations import Op
+from hilbert.ir.primitives import gamma, special_functions
+from hilbert.ir.primitives.rules import Slope, Slopes, Term
+from hilbert.ir.primitives.table import Entrywise, define
+
+_LARGEST_SIZE = 2.0**53
+_ERF_SLOPE = 2 / math.sqrt(math.pi)
+
+
+def _function(
+    name: Op, arity: int, numpy: Callable[..., Any], native: Callable[..., Register] | None, *slopes: Slope
+) -> Entrywise:
+    """With no slopes, it is flat between its jumps."""
+    return Entrywise(name, arity, numpy, native, public=True, derivative=Slopes(*slopes))
+
+
+def _operator(name: Op, numpy: Callable[..., Any], native: Callable[..., Register], *slopes: Slope) -> Entrywise:
+    return Entrywise(name, len(slopes), numpy, native, derivative=Slopes(*slopes))
+
+
+def _test(
+    name: Op, arity: int, numpy: Callable[..., Any], native: Callable[..., Register], truths: int = 0
+) -> Entrywise:
+    return Entrywise(name, arity, numpy, native, truths, gives_truth=True)
+
+
+def _intrinsic(name: str) -> Callable[..., Register]:
+    return lambda x: x.code.intrinsic(name, x)
+
+
+def _library(name: str) -> Callable[..., Register]:
+    return lambda *operands: operands[0].code.library(name, *operands)
+
+
+def is_index(i: Any, size: Any) -> Any:
+    return (i >= 0) & (i < size) & (np.floor(i) == i)
+
+
+# Draws are a hash of the seed and a counter (the SplitMix64 finaliser), so no state is kept and no order matters.
+_MIXING = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+_ODD_STEP = 0x9E3779B97F4A7C15
+
+
+def _uniform(seed: Any, counter: Any) -> Any:
+    state: Any = np.uint64(0)
+    for number in (seed, counter):
+        state = state + np.asarray(number + 0.0).view(np.uint64) + np.uint64(_ODD_STEP)
+        for shift, factor in _MIXING:
+            state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
+    return np.where(np.isnan(seed) | np.isnan(counter), np.nan, ((state >> np.uint64(12)) + 0.5) * 2.0**-52)
+
+
+def _native_uniform(seed: Register, counter: Register) -> Register:
+    state = seed.code.value(0)
+    for number in (seed, counter):
+        state = state + (number + 0.0).cast("bitcast", INDEX) + (_ODD_STEP - 2**64)
+        for shift, factor in _MIXING:
+            state = state.apply("xor", state.apply("lshr", shift)) * (factor - 2**64 if factor > 1 else 1)
+    return seed.compare("uno", counter).select(math.nan, (state.apply("lshr", 12).real() + 0.5) * 2.0**-52)
+
+
+def _fits(larger: Callable[[Any, float], Any], *sizes: Any) -> Any:
+    return functools.reduce(operator.mul, (larger(size, 1.0) for size in sizes)) <= limits.ARRAY_BYTES / 8
+
+
+def _reciprocal(x: Term) -> Term:
+    """The slope of ln, which has none below 0."""
+    return (x < 0).apply("select", math.nan, 1) / x
+
+
+def _power_in_base(_: Term, x: Term, n: Term) -> Term | float:
+    if n.node.equals(0):
+        return 0
+    slope = n * x.apply("^", n - 1)
+    return slope if n.node.op == "constant" else x.apply("=", 0).apply("∧", n.apply("=", 0)).apply("select", 0, slope)
+
+
+def _power_in_exponent(y: Term, x: Term, _: Term) -> Term:
+    return x.apply("=", 0).apply("select", 0, y * x.apply("ln"))
+
+
+def _cosine(sine: Term) -> Term:
+    return ((1 - sine) * (1 + sine)).apply("sqrt")
+
+
+def _turning(a: Term, b: Term) -> Term:
+    """a / (a² + b²), where the squares alone might overflow."""
+    unit = a.apply("abs").apply("max", b.apply("abs"))
+    a, b = a / unit, b / unit
+    return a / (a * a + b * b) / unit
+
+
+define(
+    _operator("+", operator.add, operator.add, lambda *_: 1, lambda *_: 1),
+    # The parts of a derivative are joined by this. Unlike a sum that was written, it may be multiplied out.
+    _operator("plus", operator.add, operator.add, lambda *_: 1, lambda *_: 1),
+    # exp(a − b), where b is a log-sum-exp over a. As b has the rounding of a already, the two may be taken apart.
+    _operator(
+        "share", lambda a, b: np.exp(a - b), lambda a, b: elementary.exp(a - b), lambda y, *_: y, lambda y, *_: -y
+    ),
+    _operator("−", operator.sub, operator.sub, lambda *_: 1, lambda *_: -1),
+    _operator("·", operator.mul, operator.mul, lambda y, a, b: b, lambda y, a, b: a),
+    _operator("/", np.divide, operator.truediv, lambda y, a, b: 1 / b, lambda y, a, b: (1 / b, -y)),
+    # np.power takes short cuts, such as a square root for ½, that differ from pow at −0 and −∞.
+    _operator("^", np.float_power, _library("pow"), _power_in_base, _power_in_exponent),
+    _operator("negate", operator.neg, operator.neg, lambda *_: -1),
+    _test("<", 2, operator.lt, operator.lt),
+    _test("≤", 2, operator.le, operator.le),
+    _test("=", 2, operator.eq, Register.equals),
+    _test("≠", 2, operator.ne, lambda a, b: a.compare("une", b)),
+    _test("∧", 2, operator.and_, operator.and_, truths=2),
+    _test("∨", 2, operator.or_, operator.or_, truths=2),
+    _test("¬", 1, np.logical_not, operator.invert, truths=1),
+    _test("isIndex", 2, is_index, native_is_index),
+    _test("isSize", 1, lambda n: is_index(n, _LARGEST_SIZE), lambda n: native_is_index(n, _LARGEST_SIZE)),
+    _test(
+        "approaches",
+        3,
+        lambda k, step, goal: not (goal - k) * step < 0,
+        lambda k, step, goal: ~((goal - k) * step < 0.0),
+    ),
+    _test("fits", 1, functools.partial(_fits, max), functools.partial(_fits, lambda n, low: (n > low).select(n, low))),
+    Entrywise("isMissing", 1, np.isnan, Register.is_nan, gives_truth=True, public=True),
+    Entrywise(
+        "select",
+        3,
+        np.where,
+        Register.select,
+        truths=1,
+        public=True,
+        derivative=Slopes(None, lambda y, c, *_: c.holds(), lambda y, c, *_: ~c),
+    ),
+    _operator("max", np.maximum, elementary.maximum, lambda y, a, b: ~(a < b), lambda y, a, b: a < b),
+    _operator("min", np.minimum, elementary.minimum, lambda y, a, b: ~(b < a), lambda y, a, b: b < a),
+    _function("abs", 1, abs, abs, lambda y, x: (x > 0).apply("select", 1, (x < 0).apply("select", -1, x * 0))),
+    _function("floor", 1, np.floor, _intrinsic("floor")),
+    _function("ceil", 1, np.ceil, _intrinsic("ceil")),
+    _function("fmod", 2, np.fmod, _library("fmod"), lambda *_: 1, lambda y, a, b: ((y - a) / b + 0.5).apply("floor")),
+    _function("sqrt", 1, np.sqrt, _intrinsic("sqrt"), lambda y, x: 0.5 / (y + 0)),
+    _function("exp", 1, np.exp, elementary.exp, lambda y, x: y),
+    _function("ln", 1, np.log, elementary.ln, lambda y, x: _reciprocal(x)),
+    _function("expm1", 1, np.expm1, elementary.expm1, lambda y, x: x.apply("exp")),
+    _function("ln1p", 1, np.log1p, elementary.ln1p, lambda y, x: _reciprocal(1 + x)),
+    _function("sin", 1, np.sin, _library("sin"), lambda y, x: x.apply("cos")),
+    _function("cos", 1, np.cos, _library("cos"), lambda y, x: -x.apply("sin")),
+    _function("tan", 1, np.tan, _library("tan"), lambda y, x: 1 + y * y),
+    _function("asin", 1, np.arcsin, _library("asin"), lambda y, x: 1 / _cosine(x)),
+    _function("acos", 1, np.arccos, _library("acos"), lambda y, x: -1 / _cosine(x)),
+    _function("atan", 1, np.arctan, _library("atan"), lambda y, x: 1 / (1 + x * x)),
+    _function(
+        "atan2", 2, np.arctan2, _library("atan2"), lambda y, a, b: _turning(b, a), lambda y, a, b: -_turning(a, b)
+    ),
+    _function("tanh", 1, np.tanh, elementary.tanh, lambda y, x: 1 - y * y),
+    _function(
+        "lnGamma",
+        1,
+        lambda x: special_functions.ln_gamma(np.where(x == -np.inf, np.inf, x)),
+        _library("lgamma"),
+        lambda y, x: gamma.digamma(x),
+    ),
+    _function("erfc", 1, special_functions.erfc, _library("erfc"), lambda y, x: -_ERF_SLOPE * (-x * x).apply("exp")),
+    _function(
+        "erfcInverse",
+        1,
+        special_functions.erfc_inverse,
+        special.erfc_inverse,
+        lambda y, x: (y * y).apply("exp") / -_ERF_SLOPE,
+    ),
+    _function(
+        "gammaTail",
+        2,
+        special_functions.gamma_tail,
+        special.gamma_tail,
+        lambda y, a, x: gamma.tail_in_shape(0, a, x),
+        lambda y, a, x: gamma.tail_in_limit(0, a, x),
+    ),
+    _function("uniform", 2, _uniform, _native_uniform),
+)

@@ -1,0 +1,120 @@
+"""The derivatives of the semirings. They are formulas over spread operands, so that the rewrites still apply."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Container, Sequence
+
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Block, Node
+from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, SUM, Labels, Semiring, Subscripts, distinct, steps
+from hilbert.ir.primitives.layout import counting, filled, spread
+from hilbert.ir.primitives.rules import FLAT, Differential, Differentials, Multilinear, Slopes, Step
+from hilbert.ir.primitives.table import entrywise
+
+# Stands in for every size when the order of working is chosen.
+_LONG = 100
+
+
+def choose(node: Node, _: Container[int]) -> Slopes | Multilinear | Differential:
+    subscripts = node.attr_as(Subscripts)
+    if subscripts.semiring.plus == "argmax":
+        return FLAT
+    if subscripts.semiring == SUM or not subscripts.reduced:
+        return Multilinear()
+    if len(_in_steps(subscripts)) > 1:
+        return Differential(_step_by_step)
+    if subscripts.semiring.plus == "logsum":
+        return Differential(_log_sum)
+    return Differential(_maximum if len(subscripts.reduced) == 1 else _label_by_label)
+
+
+def _contracted(builder: Builder, semiring: Semiring, operands: Sequence[tuple[Node, Labels]], output: Labels) -> Node:
+    sizes = {label: size for node, labels in operands for label, size in zip(labels, node.shape, strict=True)}
+    subscripts = Subscripts(semiring, tuple(labels for _, labels in operands), output).renumbered()
+    return builder.add("contract", tuple(node for node, _ in operands), tuple(sizes[k] for k in output), subscripts)
+
+
+class _Terms:
+    """A contraction's terms as a tensor, with the axes of the result and then the reduced ones."""
+
+    def __init__(self, step: Step) -> None:
+        self.builder, self._args, self.subscripts = step.builder, step.args, step.node.attr_as(Subscripts)
+        self.labels = self.subscripts.output + self.subscripts.reduced
+        sizes = dict(zip(sum(self.subscripts.inputs, ()), (n for arg in step.args for n in arg.shape), strict=True))
+        self.shape = tuple(sizes[label] for label in self.labels)
+
+    def laid(self, node: Node, labels: Labels) -> Node:
+        if len(kept := distinct([labels])) < len(labels):
+            node = _contracted(self.builder, SUM, [(node, labels)], kept)
+        return spread(self.builder, node, [self.labels.index(label) for label in kept], self.shape)
+
+    def of(self, operands: Sequence[Node]) -> Node:
+        times = functools.partial(entrywise, self.builder, self.subscripts.semiring.times)
+        return functools.reduce(times, map(self.laid, operands, self.subscripts.inputs))
+
+    def differentials(self, d: Differentials) -> list[Node]:
+        """The share of each operand that varies in the differential of the terms."""
+        if self.subscripts.semiring.times == "+":
+            return [self.laid(dx, labels) for k, labels in enumerate(self.subscripts.inputs) if (dx := d.get(k))]
+        return [
+            self.of([*self._args[:k], dx, *self._args[k + 1 :]]) for k in range(len(self._args)) if (dx := d.get(k))
+        ]
+
+    def total(self, shares: Sequence[Node]) -> Node:
+        sums = (_contracted(self.builder, SUM, [(share, self.labels)], self.subscripts.output) for share in shares)
+        return functools.reduce(functools.partial(entrywise, self.builder, "plus"), sums)
+
+
+def _log_sum(step: Step, d: Differentials) -> Node:
+    # d ln Σ exp(x) = Σ exp(x − y) dx, and nothing where every term is −∞
+    terms, op = _Terms(step), functools.partial(entrywise, step.builder)
+    has_terms = op("≠", step.result, -math.inf)
+    level = terms.laid(op("select", has_terms, step.result, 0), terms.subscripts.output)
+    weights = op("share", terms.of(step.args), level)
+    return op("select", has_terms, terms.total([op("·", weights, dx) for dx in terms.differentials(d)]), 0)
+
+
+def _maximum(step: Step, d: Differentials) -> Node:
+    # d max x = dx at the first position of the maximum
+    terms, builder = _Terms(step), step.builder
+    output, count = terms.subscripts.output, terms.shape[-1]
+    with builder.inside(Block()) as some:
+        some.results = (_contracted(builder, ARG_MAX, [(terms.of(step.args), terms.labels)], output),)
+    none, first = Block(results=(filled(builder, 0, step.result.shape),)), builder.variable(step.result.shape)
+    builder.append(Node("branch", (entrywise(builder, "<", 0, count),), blocks=(some, none), outputs=(first,)))
+    positions = terms.laid(counting(builder, count), terms.labels[-1:])
+    is_first = entrywise(builder, "=", positions, terms.laid(first, output))
+    return terms.total([entrywise(builder, "select", is_first, dx, 0) for dx in terms.differentials(d)])
+
+
+def _nudged(step: Step, d: Differentials) -> list[Node]:
+    """x + dx. Any other way to work out the result from these has the result's derivative."""
+    return [entrywise(step.builder, "+", x, dx) if (dx := d.get(k)) else x for k, x in enumerate(step.args)]
+
+
+def _label_by_label(step: Step, d: Differentials) -> Node:
+    terms = _Terms(step)
+    result, labels = terms.of(_nudged(step, d)), terms.labels
+    for _ in terms.subscripts.reduced:
+        result = _contracted(step.builder, terms.subscripts.semiring, [(result, labels)], labels := labels[:-1])
+    return result
+
+
+def _in_steps(subscripts: Subscripts) -> Sequence[tuple[Sequence[int], Subscripts]]:
+    return steps(subscripts, tuple((_LONG,) * len(labels) for labels in subscripts.inputs))
+
+
+def _step_by_step(step: Step, d: Differentials) -> Node:
+    """A chain of operands has far more terms than it takes to work it out."""
+    operands = _nudged(step, d)
+    for taken, part in _in_steps(step.node.attr_as(Subscripts)):
+        labelled = list(zip((operands[k] for k in taken), part.inputs, strict=True))
+        operands = [operand for k, operand in enumerate(operands) if k not in taken]
+        if part.reduced:
+            operands.append(_contracted(step.builder, part.semiring, labelled, part.output))
+        else:
+            whole = Step(step.builder, tuple(node for node, _ in labelled), step.result, Node("contract", attr=part))
+            operands.append(_Terms(whole).of(whole.args))
+    return operands[0]

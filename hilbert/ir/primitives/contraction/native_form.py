@@ -1,0 +1,155 @@
+"""Contractions in machine code."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+
+from hilbert.assembly import elementary
+from hilbert.assembly.frame import Frame
+from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
+from hilbert.assembly.registers import INDEX, TRUTH, Register
+from hilbert.assembly.tensors import LANES, Index, Mapped, Tensor, groups, is_patched, is_small, most, numbered, scalar
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
+from hilbert.ir.primitives.table import Destination
+
+# Stands in for the length of a long axis when the order of working is chosen.
+_LONG = 10_000
+# Adding up so few lanes takes longer than fetching them for several results at once.
+_FEW_TERMS = 4
+
+
+def contract(target: Destination[Subscripts], *given: Tensor) -> Tensor | None:
+    subscripts = target.attr
+    sizes = _sizes(subscripts, given)
+    if _is_for_numpy(subscripts, list(sizes.values())):
+        return None
+    operands = list(given)
+    shapes = tuple(tuple(sizes[label].known or _LONG for label in labels) for labels in subscripts.inputs)
+    for taken, step in steps(subscripts, shapes):
+        result = _one_pass(target.frame, step, [operands[position] for position in taken])
+        operands = [*(operand for position, operand in enumerate(operands) if position not in taken), result]
+    lengths = [sizes[label] for label in subscripts.reduced if not sizes[label].known]
+    if subscripts.is_one_pass or not lengths:
+        return operands[0]
+    # An infinite factor that was taken out of a reduction with no terms has made NaN of it.
+    has_terms = functools.reduce(operator.and_, (length > 0 for length in lengths))
+    empty = EMPTY[subscripts.semiring.plus]
+    return target.frame.copy(Mapped(lambda value: has_terms.select(value.real(), empty), operands))
+
+
+def _sizes(subscripts: Subscripts, operands: Sequence[Tensor]) -> dict[int, Register]:
+    pairs = zip(sum(subscripts.inputs, ()), (size for operand in operands for size in operand.sizes), strict=True)
+    return dict(sorted(pairs, key=lambda pair: pair[1].known is not None))
+
+
+def _is_for_numpy(subscripts: Subscripts, sizes: Sequence[Register]) -> bool:
+    """Large matrix products belong to BLAS, and the order for several long axes can only be chosen at run time."""
+    known = tuple(size for size in sizes if size.known is not None)
+    long_axes = len(sizes) - len(known)
+    if not subscripts.is_one_pass and long_axes > 1:
+        return True
+    is_matrix_product = len(subscripts.inputs) > 1 and all(len(labels) < len(sizes) for labels in subscripts.inputs)
+    is_large = long_axes > 1 or not is_small(known, 32**2 if long_axes else 100**3)
+    return subscripts.semiring == SUM and is_matrix_product and is_large
+
+
+def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Tensor:
+    plus = step.semiring.plus
+    if plus != "argmax" and not step.output and step.inputs == (step.labels,) * len(operands) and step.labels:
+        flat = [each for operand in operands if (each := operand.flattened())]
+        if len(flat) == len(operands) and not is_small(flat[0].sizes):
+            step, operands = Subscripts(step.semiring, ((0,),) * len(flat), ()), flat
+    is_few = not step.output and is_small(tuple(_sizes(step, operands).values()), LANES)
+    is_read_twice = plus == "logsum" or (plus == "argmax" and not is_few)
+    # A recipe that would be asked for the same entry twice is worked out first.
+    operands = [
+        frame.stored(operand) if is_read_twice or len(set(labels)) < len(step.labels) else operand
+        for operand, labels in zip(operands, step.inputs, strict=True)
+    ]
+    sizes = _sizes(step, operands)
+    lanes = _lane_label(step, sizes)
+    reduced = sorted(step.reduced, key=lambda label: label == lanes)
+    nest = Nest(frame, tuple(sizes[k] for k in step.output), tuple(sizes[k] for k in reduced), lanes in reduced)
+    is_short = not step.output and math.prod(map(most, nest.reduced)) <= LANES
+    if is_piecemeal := is_short and any(map(is_patched, operands)):
+        nest = nest._replace(width=1)
+    times = operator.mul if step.semiring.times == "·" else operator.add
+
+    def term(outer: Index, inner: Index) -> Register:
+        at = dict(zip((*step.output, *reduced), outer + inner, strict=True))
+        frame.is_summing_few = is_piecemeal
+        factors = [each.real(tuple(at[k] for k in labels)) for each, labels in zip(operands, step.inputs, strict=True)]
+        frame.is_summing_few = False
+        return functools.reduce(times, factors)
+
+    if not reduced:
+        return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
+    if plus == "sum":
+        return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
+    if plus == "argmax" and is_few:
+        return _first_largest(frame, nest.reduced[0], term)
+    top = nest.reduce(Largest if step.semiring.is_nan_free else Maximum, term)
+    if plus == "max":
+        return top
+    if plus == "argmax" and not step.output and is_small(nest.reduced):
+        return _first_in_mask(frame, nest.reduced[0], term, top.real())
+    return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top, step.semiring.is_nan_free)
+
+
+def _lane_label(step: Subscripts, sizes: dict[int, Register]) -> int | None:
+    """The label to run along the vector lanes: one that operands have last, so that its entries are neighbours."""
+
+    def strided(label: int) -> tuple[int, bool]:
+        return sum(label in labels[:-1] for labels in step.inputs), sizes[label].known == 1
+
+    terms = math.prod(max(most(sizes[label]), 1) for label in step.reduced)
+    if step.output and terms <= _FEW_TERMS and most(sizes[step.output[-1]]) >= LANES:
+        return step.output[-1]
+    return min((*step.output[-1:], *step.reduced), key=strided, default=None)
+
+
+def _log_sum(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor) -> Tensor:
+    def share(outer: Index, inner: Index) -> Register:
+        # Beside the largest term's 1, e⁻⁷⁰⁰ is as good as 0, and keeps exp on its quick path.
+        gap = term(outer, inner) - top.at(outer)
+        return elementary.exp((gap > -700.0).select(gap, -700.0))
+
+    def restored(total: Register, largest: Register) -> Register:
+        return (abs(largest) < math.inf).select(elementary.ln(total) + largest, largest)
+
+    return nest.frame.copy(Mapped(restored, [nest.reduce(Sum, share), top]))
+
+
+def _first_largest(frame: Frame, count: Register, term: Callable[[Index, Index], Register]) -> Tensor:
+    """A few terms are paired off, as in a tournament."""
+    entrants = [(term((), (position,)), position) for position in map(frame.value, range(max(count.known, 1)))]
+    while len(entrants) > 1:
+        winners = []
+        for (a, i), (b, j) in zip(entrants[::2], entrants[1::2], strict=False):
+            is_beaten = b.compare("ugt", a) & ~a.is_nan()
+            winners.append((elementary.maximum(a, b), is_beaten.select(j, i)))
+        entrants = winners + entrants[len(winners) * 2 :]
+    return scalar(entrants[0][1].real())
+
+
+def _first_in_mask(frame: Frame, count: Register, term: Callable[[Index, Index], Register], top: Register) -> Tensor:
+    """Up to 64 terms each set one bit of an integer."""
+    mask = frame.value(0)
+    for run in (run for group in groups(frame, count, 64, LANES) for run in group):
+        value = term((), (run,)).repeated(run.width)
+        mask |= (value.equals(top) | value.is_nan()).bits().apply("shl", numbered(run).lanes([0]))
+    return scalar(frame.call("llvm.cttz.i64", INDEX, mask, frame.constant(0, TRUTH)).real())
+
+
+def _first_at(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor, is_nan_free: bool) -> Tensor:
+    def earliness(outer: Index, inner: Index) -> Register:
+        value = term(outer, inner)
+        is_top = value.equals(top.at(outer))
+        return (is_top if is_nan_free else is_top | value.is_nan()).select((last - numbered(inner[0])).real(), 0.0)
+
+    # Counted from the end, the other terms can be 0, which takes only a mask.
+    last = nest.reduced[0] - 1
+    return nest.frame.copy(Mapped(last.real().__sub__, [nest.reduce(Largest, earliness)]))

@@ -1,0 +1,105 @@
+"""What a contraction is: a semiring, and labels for the axes of its operands and its result."""
+
+from __future__ import annotations
+
+import functools
+import math
+import string
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from hilbert.ir.operations import Op
+
+Labels: TypeAlias = tuple[int, ...]
+_LETTERS = string.ascii_letters[8:] + string.ascii_letters[:8]
+MOST_LABELS = len(_LETTERS)
+
+
+class Semiring(NamedTuple):
+    """`times` names the entrywise primitive that joins the operands, and `plus` how the terms are reduced."""
+
+    name: str
+    times: Op
+    plus: str
+    # Set where the operands are known to hold neither NaN nor +∞, so that no sum of them is NaN.
+    is_nan_free: bool = False
+    # Set where they are known to be finite, 0 or more, and not empty.
+    is_nonnegative: bool = False
+
+    @property
+    def one(self) -> float:
+        return 1.0 if self.times == "·" else 0.0
+
+    @property
+    def distributes(self) -> bool:
+        """Whether a factor may be taken out of the reduction. A negative one cannot leave a maximum of products."""
+        return self.is_nonnegative or self.name not in ("einmax", "einargmax")
+
+
+SUM = Semiring("einsum", "·", "sum")
+MAX = Semiring("einmax", "·", "max")
+MAX_PLUS = Semiring("einmaxplus", "+", "max")
+ARG_MAX = Semiring("einargmax", "+", "argmax")
+LOG_SUM = Semiring("einlogsum", "+", "logsum")
+SEMIRINGS = {semiring.name: semiring for semiring in (SUM, MAX, MAX_PLUS, ARG_MAX, LOG_SUM)}
+# What each reduction gives when it has no terms.
+EMPTY = {"sum": 0.0, "max": -math.inf, "logsum": -math.inf}
+
+
+def distinct(groups: Iterable[Iterable[int]]) -> Labels:
+    return tuple(dict.fromkeys(label for group in groups for label in group))
+
+
+class Subscripts(NamedTuple):
+    semiring: Semiring
+    inputs: tuple[Labels, ...]
+    output: Labels
+
+    @property
+    def labels(self) -> Labels:
+        return distinct(self.inputs)
+
+    @property
+    def reduced(self) -> Labels:
+        return tuple(label for label in self.labels if label not in self.output)
+
+    @property
+    def is_one_pass(self) -> bool:
+        """Whether no order of working beats a single pass over all the labels."""
+        covered = any(len(set(labels)) == len(self.labels) for labels in self.inputs)
+        return len(self.inputs) < 3 or covered or not self.semiring.distributes
+
+    def renumbered(self) -> Subscripts:
+        """Labels numbered by first use, so that equal contractions are one node."""
+        number = self.labels.index
+        inputs = tuple(tuple(map(number, labels)) for labels in self.inputs)
+        return Subscripts(self.semiring, inputs, tuple(map(number, self.output)))
+
+    def __str__(self) -> str:
+        *inputs, output = ("".join(_LETTERS[label] for label in labels) for labels in (*self.inputs, self.output))
+        return f"{','.join(inputs)}->{output}"
+
+
+class PathStep(NamedTuple):
+    """Takes some operands off the list, and puts their contraction at its end."""
+
+    taken: Sequence[int]
+    subscripts: Subscripts
+
+
+@functools.lru_cache(maxsize=1024)
+def steps(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> list[PathStep]:
+    if subscripts.is_one_pass:
+        return [PathStep(range(len(shapes)), subscripts)]
+    import opt_einsum
+
+    path, _ = opt_einsum.contract_path(str(subscripts), *([max(n, 1) for n in shape] for shape in shapes), shapes=True)
+    waiting, found = list(subscripts.inputs), []
+    for taken in map(sorted, path):
+        inputs = tuple(waiting[position] for position in taken)
+        waiting = [labels for position, labels in enumerate(waiting) if position not in taken]
+        needed = distinct([*waiting, subscripts.output])
+        output = tuple(label for label in distinct(inputs) if label in needed) if waiting else subscripts.output
+        found.append(PathStep(taken, Subscripts(subscripts.semiring, inputs, output)))
+        waiting.append(output)
+    return found

@@ -1,0 +1,128 @@
+"""The derivatives of lnGamma and gammaTail, to any order. The order is a constant."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from hilbert.assembly import elementary
+from hilbert.assembly.registers import REAL, Register
+from hilbert.ir.primitives.rules import Slopes, Term
+from hilbert.ir.primitives.table import Entrywise, define
+
+T = TypeVar("T", Term, Any)
+
+# B₂, B₄, …, which from this point on leave an error below rounding.
+_BERNOULLI, _ASYMPTOTIC_FROM = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510), 10
+
+
+def _polygamma(order: float, x: Any) -> Any:
+    from scipy import special
+
+    return special.polygamma(int(order), x)[()] if order else special.digamma(x)
+
+
+def _horner(coefficients: Sequence[float], x: Register) -> Register:
+    return functools.reduce(
+        lambda total, c: total * x + c, coefficients[-2::-1], x.code.constant(coefficients[-1], REAL)
+    )
+
+
+def _native_polygamma(order: Register, x: Register) -> Register:
+    """Reflects a negative x, steps up by ψ(x) = ψ(x + 1) − 1 / x, and sums the asymptotic series."""
+    n, one, is_negative = int(order.known), x.code.constant(1, REAL), x < 0.0
+    start = is_negative.select(one - x, x)
+
+    def power(base: Register, exponent: int) -> Register:
+        return functools.reduce(operator.mul, [base] * exponent, one)
+
+    steps = functools.reduce(operator.add, (power(one / (start + float(k)), n + 1) for k in range(_ASYMPTOTIC_FROM)))
+    far = start + float(_ASYMPTOTIC_FROM)
+    r = one / far
+    series = [b * math.factorial(2 * k + n - 1) / math.factorial(2 * k) for k, b in enumerate(_BERNOULLI, 1)]
+    lead = power(r, n) * float(math.factorial(n - 1)) if n else -elementary.ln(far)
+    tail = lead + power(r, n + 1) * (_horner(series, r * r) * r + math.factorial(n) / 2)
+    value = (tail + steps * float(math.factorial(n))) * (-1.0) ** (n + 1)
+    # The derivatives of π cot πx are polynomials in cot πx.
+    wave = Polynomial([0, math.pi])
+    for _ in range(n):
+        wave = wave.deriv() * Polynomial([-math.pi, 0, -math.pi])
+    part = is_negative.select(x - x.code.intrinsic("floor", x), 0.0)
+    reflected = value * (-1.0) ** n - _horner(list(map(float, wave.coef)), one / x.code.library("tan", part * math.pi))
+    return is_negative.select(reflected, value)
+
+
+def _density_factor(order: int, log_x: T, polygamma: Callable[[int], T]) -> T | float:
+    """∂ⁿf/∂aⁿ over f, for the gamma density f = exp(a ln x − ln Γ(a)) · (what has no a in it): a Bell polynomial."""
+    slopes = [log_x - polygamma(0), *(-polygamma(k) for k in range(1, order))] if order else []
+    bell: list[T | float] = [1.0]
+    for n in range(order):
+        bell.append(functools.reduce(operator.add, (slopes[k] * bell[n - k] * math.comb(n, k) for k in range(n + 1))))
+    return bell[-1]
+
+
+def _tail_slope(order: float, a: Any, x: Any) -> Any:
+    """Integrates over ln x, along the smaller tail, by the exp-sinh rule."""
+    from scipy import special
+
+    is_upper, log_x = x > np.maximum(a, 1), np.log(x)
+    scale = np.where(is_upper, 1, -1) / (abs(x - a) + np.sqrt(np.where(is_upper, x, np.minimum(a, a * a))))
+    scale = np.where(is_upper | (a > 1), scale, -1 / a)
+    polygamma, total = functools.cache(lambda k: _polygamma(k, a)), 0.0
+    for t in np.arange(-4, 2.5, step := 1 / 24):
+        distance = scale * math.exp(math.pi / 2 * math.sinh(t))
+        share = np.exp(a * distance - x * np.expm1(distance)) * distance * (step * math.pi / 2 * math.cosh(t))
+        total = total + share * _density_factor(int(order), log_x + distance, polygamma)
+    slope = np.exp(a * log_x - x - special.gammaln(a)) * total
+    return np.where(a > 0, np.where((x == 0) | (x == math.inf), 0.0, slope), math.nan)[()]
+
+
+def _constant(like: Term, number: float) -> Term:
+    return Term(like.builder, like.builder.constant(number))
+
+
+def digamma(x: Term) -> Term:
+    return _constant(x, 0).apply("polygamma", x)
+
+
+def tail_in_shape(order: float, a: Term, x: Term) -> Term:
+    """The slope in a of gammaTail's derivative of this order."""
+    return _constant(a, order + 1).apply("gammaTailSlope", a, x)
+
+
+def tail_in_limit(order: float, a: Term, x: Term) -> Term:
+    """Its slope in x."""
+    log_x = x.apply("ln")
+    # x⁰ is 1 at x = 0 too.
+    power = (a.apply("=", 1).apply("∧", x.apply("=", 0))).apply("select", 0, (a - 1) * log_x)
+    density = (power - x - a.apply("lnGamma")).apply("exp")
+    factor = _density_factor(int(order), log_x, lambda k: _constant(a, k).apply("polygamma", a))
+    return x.apply("=", math.inf).apply("select", 0, -density * factor)
+
+
+define(
+    Entrywise(
+        "polygamma",
+        2,
+        _polygamma,
+        _native_polygamma,
+        derivative=Slopes(None, lambda _, order, x: (order + 1).apply("polygamma", x)),
+    ),
+    Entrywise(
+        "gammaTailSlope",
+        3,
+        _tail_slope,
+        None,
+        derivative=Slopes(
+            None,
+            lambda _, order, a, x: tail_in_shape(order.node.number, a, x),
+            lambda _, order, a, x: tail_in_limit(order.node.number, a, x),
+        ),
+    ),
+)

@@ -1,0 +1,200 @@
+"""Primitives that make tensors or rearrange them, without arithmetic."""
+
+from __future__ import annotations
+
+import array
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hilbert import limits
+from hilbert.assembly.tensors import Joined, Tensor, numbered
+from hilbert.errors import DomainError, ShapeError, UnfixedError, number_text
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Node, Shape
+from hilbert.ir.primitives.rules import FLAT, Linear, Multilinear, Step
+from hilbert.ir.primitives.table import Array, Destination, Structured, define, entrywise, need_rank, same_size_as
+
+
+def spread(builder: Builder, operand: Node, axes: Sequence[int], shape: Shape) -> Node:
+    """Lays each axis of the operand along the given axis of the shape, and repeats it along the others."""
+    if operand.op == "spread":
+        operand, axes = operand.args[0], [axes[axis] for axis in operand.axes]
+    if list(axes) == list(range(len(shape))):
+        return operand
+    return builder.add("spread", (operand,), checked_rank(builder, shape), tuple(axes), operand.whole)
+
+
+def filled(builder: Builder, value: Node | float, shape: Shape) -> Node:
+    return spread(builder, value if isinstance(value, Node) else builder.constant(value), (), shape)
+
+
+def counting(builder: Builder, size: Node) -> Node:
+    return builder.add("range", (size,), (size,))
+
+
+def checked_rank(builder: Builder, shape: Shape) -> Shape:
+    if len(shape) > limits.RANK:
+        raise ShapeError(f"a tensor has at most {limits.RANK} axes, but this has {len(shape)}", builder.site)
+    return shape
+
+
+def aligned(operand: Any, axes: Sequence[int], rank: int) -> Array:
+    """A view with each axis moved to the given place, and length 1 elsewhere."""
+    ordered = np.transpose(operand, sorted(range(len(axes)), key=axes.__getitem__))
+    view: Array = ordered[tuple(slice(None) if axis in axes else None for axis in range(rank))]
+    return view
+
+
+def _native_spread(target: Destination[tuple[int, ...]], operand: Tensor) -> Tensor:
+    return Tensor(target.sizes, lambda index: operand.at(tuple(index[axis] for axis in target.attr)), operand)
+
+
+def stack(builder: Builder, rows: Sequence[Node]) -> Node:
+    shape = rows[0].shape if rows else ()
+    for row in rows[1:]:
+        shape = builder.same_shape(rows[0], row, lambda a, b: f"the rows of a tensor have one shape, not {a} and {b}")
+    shape = checked_rank(builder, (builder.constant(len(rows)), *shape))
+    if all(row.op in ("constant", "table") for row in rows):
+        data = b"".join(row.attr_as(bytes) if row.rank else array.array("d", [row.number]).tobytes() for row in rows)
+        return builder.add("table", (), shape, data)
+    return builder.add("stack", tuple(rows), shape)
+
+
+def _native_stack(target: Destination[None], *rows: Tensor) -> Tensor:
+    result = target.frame.new(target.sizes)
+    for home in result.homes:
+        home.is_patched |= len(target.sizes) == 1
+    for position, row in enumerate(rows):
+        result.part((target.frame.value(position),)).fill(row)
+    return result
+
+
+def _every_operand(node: Node) -> range:
+    return range(len(node.args))
+
+
+def _unstacked(step: Step, position: int, cotangent: Node) -> Node:
+    return step.builder.add("read", (cotangent, step.builder.constant(position)), step.args[position].shape)
+
+
+def _part(step: Step, position: int, cotangent: Node) -> Node:
+    start = step.args[0].shape[0] if position else step.builder.constant(0)
+    return step.builder.add("window", (cotangent, start), step.args[position].shape)
+
+
+def concatenate(builder: Builder, first: Node, second: Node) -> Node:
+    for part in (first, second):
+        need_rank(builder, "concatenate", part, 1, math.inf, "vectors or rows to join")
+    rows = [Node("variable", shape=part.shape[1:]) for part in (first, second)]
+    rest = builder.same_shape(rows[0], rows[1], lambda a, b: f"concatenate needs rows of one shape, not {a} and {b}")
+    return builder.add(
+        "concatenate", (first, second), (entrywise(builder, "+", first.shape[0], second.shape[0]), *rest)
+    )
+
+
+def _size(builder: Builder, x: Node, axis: Node | None = None) -> Node:
+    if axis is None:
+        return product(builder, x.shape)
+    if axis.op != "constant":
+        raise UnfixedError("the axis of size must be a fixed number, such as size(x, 0)", builder.site)
+    if axis.number not in range(x.rank):
+        raise ShapeError(f"{builder.describe(x)}, so it has no axis {number_text(axis.number)}", builder.site)
+    return x.shape[int(axis.number)]
+
+
+def product(builder: Builder, sizes: Shape) -> Node:
+    return functools.reduce(functools.partial(entrywise, builder, "·"), sizes) if sizes else builder.constant(1)
+
+
+def reshape(builder: Builder, x: Node, size: Node, *more: Node) -> Node:
+    shape = checked_rank(builder, tuple(map(builder.as_size, (size, *more))))
+    name = builder.name(x, "its argument")
+    builder.same_size(
+        product(builder, x.shape),
+        product(builder, shape),
+        (x, filled(builder, 0, shape)),
+        lambda old, new: f"reshape keeps the number of entries, but {name} is {old}, and {new} was asked for",
+    )
+    return x if x.shape == shape else builder.add("reshape", (x,), shape, whole=x.whole)
+
+
+def _indices(builder: Builder, x: Node) -> Node:
+    name = builder.name(x, "the argument of indices")
+    builder.check(
+        entrywise(builder, "isSize", entrywise(builder, "abs", x)),
+        [x],
+        DomainError,
+        lambda failure: (
+            f"{name} must hold whole numbers, but has {number_text(failure.details[0])}{at(failure.position)}"
+        ),
+    )
+    return same_size_as(builder, "indices", x, whole=True) if x.rank else x
+
+
+def at(position: Sequence[int]) -> str:
+    if len(position) > 1:
+        return f" at position {list(position)}"
+    return f" at position {position[0]}" if position else ""
+
+
+define(
+    Structured("rank", rule=lambda builder, x: builder.constant(x.rank)),
+    Structured("size", rule=_size),
+    Structured(
+        "zeros",
+        lambda _, shape: np.zeros(shape),
+        lambda target: target.frame.zeros(target.sizes),
+        lambda builder, size, *more: filled(builder, 0, tuple(map(builder.as_size, (size, *more)))),
+    ),
+    # For a table whose rows are all written before they are read.
+    Structured(
+        "blank", lambda _, shape: np.empty(shape), lambda target: target.frame.new(target.sizes), derivative=FLAT
+    ),
+    Structured(
+        "range",
+        lambda _, shape, size: np.arange(size, dtype=float),
+        lambda target, size: Tensor(target.sizes, lambda index: numbered(index[0]).real()),
+        derivative=FLAT,
+    ),
+    Structured(
+        "spread",
+        lambda axes, shape, x: np.broadcast_to(aligned(x, axes, len(shape)), shape),
+        _native_spread,
+        aliases=True,
+        derivative=Multilinear(),
+    ),
+    Structured(
+        "table",
+        lambda data, shape: np.frombuffer(data).reshape(shape),
+        lambda target: target.frame.constants(np.frombuffer(target.attr).tolist(), target.sizes),
+        aliases=True,
+        derivative=FLAT,
+    ),
+    Structured(
+        "stack",
+        lambda _, shape, *rows: np.array(rows, dtype=float),
+        _native_stack,
+        derivative=Linear(_unstacked, _every_operand),
+    ),
+    Structured(
+        "concatenate",
+        lambda _, shape, *parts: np.concatenate(parts),
+        lambda target, *parts: Joined(parts),
+        concatenate,
+        derivative=Linear(_part, _every_operand),
+    ),
+    Structured(
+        "reshape",
+        lambda _, shape, x: np.reshape(x, shape),
+        lambda target, x: target.frame.stored(x).reshaped(target.sizes),
+        reshape,
+        aliases=True,
+        derivative=Linear(lambda step, _, cotangent: step.builder.add("reshape", (cotangent,), step.args[0].shape)),
+    ),
+    Structured("indices", lambda _, shape, x: x, lambda target, x: x, _indices, aliases=True, derivative=FLAT),
+    Structured("copy", lambda _, shape, x: np.array(x, order="C"), lambda target, x: target.frame.copy(x)),
+)

@@ -1,0 +1,147 @@
+"""The forms in which a primitive states its derivative. It states it once, for both forward and reverse mode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Node
+from hilbert.ir.operations import Op
+from hilbert.ir.primitives.table import ENTRYWISE, entrywise
+
+
+def is_mask(node: Node) -> bool:
+    node = node.args[0] if node.op == "spread" else node
+    return node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth
+
+
+@dataclass(frozen=True)
+class Term:
+    """A node under Python's operators, so that a slope reads as it does on paper."""
+
+    builder: Builder
+    node: Node
+
+    def apply(self, op: Op, *others: Term | float) -> Term:
+        return self._of(op, self, *others)
+
+    def _of(self, op: Op, *operands: Term | float) -> Term:
+        nodes = (each.node if isinstance(each, Term) else each for each in operands)
+        return Term(self.builder, entrywise(self.builder, op, *nodes))
+
+    def holds(self) -> Term:
+        return self if is_mask(self.node) else self.apply("∧", 1)
+
+    def __add__(self, other: Term | float) -> Term:
+        return self._of("+", self, other)
+
+    def __radd__(self, other: float) -> Term:
+        return self._of("+", other, self)
+
+    def __sub__(self, other: Term | float) -> Term:
+        return self._of("−", self, other)
+
+    def __rsub__(self, other: float) -> Term:
+        return self._of("−", other, self)
+
+    def __mul__(self, other: Term | float) -> Term:
+        return self._of("·", self, other)
+
+    def __rmul__(self, other: float) -> Term:
+        return self._of("·", other, self)
+
+    def __truediv__(self, other: Term | float) -> Term:
+        return self._of("/", self, other)
+
+    def __rtruediv__(self, other: float) -> Term:
+        return self._of("/", other, self)
+
+    def __neg__(self) -> Term:
+        return self._of("negate", self)
+
+    def __invert__(self) -> Term:
+        return self._of("¬", self)
+
+    def __lt__(self, other: Term | float) -> Term:
+        return self._of("<", self, other)
+
+    def __gt__(self, other: Term | float) -> Term:
+        return self._of("<", other, self)
+
+
+class Step(NamedTuple):
+    """One use of a primitive, and where to build its derivative. Sizes need no checks there."""
+
+    builder: Builder
+    args: tuple[Node, ...]
+    result: Node
+    # The original node, for its attribute.
+    node: Node
+
+
+# Of the result, and then of each operand.
+Slope: TypeAlias = Callable[..., Term | float | tuple[Term, ...]] | None
+
+
+class Slopes:
+    """Entrywise: for each operand, its partial derivative as a function of the result and all the operands.
+
+    None stands for 0. A slope that is a comparison is a mask: where it is 0 nothing passes, not even a NaN.
+    A tuple holds factors that a tangent meets one by one, where their product might leave the range of numbers.
+    """
+
+    def __init__(self, *slopes: Slope) -> None:
+        self.slopes = slopes
+
+
+# For a result that is constant between its jumps: positions, roundings and draws.
+FLAT = Slopes()
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Linear in some of its operands taken together, so that in forward mode it is its own derivative.
+
+    `transpose(step, position, cotangent)` gives an operand's cotangent. One that touches few entries has `add_to` as
+    well, which is also handed the total so far, and adds to that in place.
+    """
+
+    transpose: Callable[[Step, int, Node], Node]
+    operands: Callable[[Node], Container[int]] = lambda _: (0,)
+    add_to: Callable[[Step, Node, Node], Node] | None = None
+    # Whether some entries of the result come from no operand.
+    has_gaps: Callable[[Node], bool] = lambda _: False
+    # Whether some entries of an operand go nowhere.
+    drops: Callable[[Node, int], bool] = lambda _, position: False
+    # Whether it does more than move entries and add them up.
+    mixes: bool = False
+
+
+class Multilinear:
+    """A sum of products, or a spread, which is one with a single factor."""
+
+
+Differentials: TypeAlias = Mapping[int, Node]
+
+
+@dataclass(frozen=True)
+class Differential:
+    """`rule(step, d)` builds the result's differential from simpler primitives, where `d[k]` is that of operand k.
+
+    It has only the operands that vary. Only the part of the rule that is linear in them counts.
+    """
+
+    rule: Callable[[Step, Differentials], Node]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`choose(node, varying)` gives the rule for a node, given the positions of the operands that vary."""
+
+    choose: Callable[[Node, Container[int]], Slopes | Linear | Multilinear | Differential | None]
+
+
+LocalRule: TypeAlias = Slopes | Linear | Multilinear | Differential
+DerivativeRule: TypeAlias = LocalRule | Choice

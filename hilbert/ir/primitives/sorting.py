@@ -1,0 +1,134 @@
+"""Primitives that put numbers in order. NaN sorts last."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from hilbert.assembly import ranking
+from hilbert.assembly.registers import Register
+from hilbert.assembly.tensors import Buffer, Joined, Tensor, WhenSmall, scalar
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Node
+from hilbert.ir.operations import Op
+from hilbert.ir.primitives.rules import FLAT, Differential, Differentials, Step
+from hilbert.ir.primitives.table import Array, Destination, Structured, define, need_rank
+
+_SHORT, _SEARCHED = 2048, 256
+
+
+def _stable_order(v: Array) -> Array:
+    if len(v) < _SHORT or np.count_nonzero(v[1:] < v[:-1]) < 8 or math.isnan(low := v.min()):
+        return np.argsort(v, kind="stable")
+    return _packed_order(v, low)
+
+
+def _packed_order(v: Array, low: float) -> Array:
+    """NumPy sorts numbers several times faster than positions, so each position rides in the low bits of its key."""
+    # As integers, floats keep their order once −0 is 0 and the negative ones count downward.
+    keys, spare = (v + 0.0).view(np.int64), len(v).bit_length()
+    if low < 0:
+        keys ^= (keys >> 63) & (2**63 - 1)
+    keys -= keys.min()
+    packed, scratch = keys.view(np.uint64), np.arange(len(v), dtype=np.uint64)
+    dropped = max(int(packed.max()).bit_length() + spare - 64, 0)
+    is_exact = int(np.bitwise_or.reduce(packed)) % 2**dropped == 0
+    packed >>= dropped
+    packed <<= spare
+    packed |= scratch
+    packed.sort()
+    alike = np.bitwise_xor(packed[1:], packed[:-1], out=scratch[1:]) < 2**spare
+    keys &= 2**spare - 1
+    # Numbers that differ only in the bits given up are neighbours by now, which a merge sort mends in about one pass.
+    if not is_exact and (doubts := np.count_nonzero(alike)):
+        among = (
+            slice(None) if doubts > len(v) / 8 else np.flatnonzero(np.append(alike, False) | np.append(False, alike))
+        )
+        doubtful = v.take(keys[among])
+        if (doubtful[1:] < doubtful[:-1]).any():
+            keys[among] = keys[among][np.argsort(doubtful, kind="stable")]
+    return keys
+
+
+def _when_short(length: Register, make: Callable[[], Sequence[Tensor]]) -> tuple[Tensor, ...] | WhenSmall | None:
+    if length.known is None:
+        return WhenSmall(length <= ranking.LONGEST_COUNTED, make)
+    return tuple(make()) if length.known <= ranking.LONGEST_COUNTED else None
+
+
+def _native_sort(target: Destination[str], v: Tensor) -> tuple[Tensor, ...] | WhenSmall | None:
+    return _when_short(v.sizes[0], lambda: [ranking.sort(target.frame, v, target.attr == "positions")])
+
+
+def ranks(builder: Builder, *vectors: Node) -> tuple[Node, ...]:
+    """Whole numbers that compare as the vectors' entries do, NaN kept; then a size that is above them all."""
+    distinct = tuple(dict.fromkeys(vectors))
+    key = ("ranks", frozenset(distinct))
+    node: Node | None = builder.recall(key)
+    if node is None:
+        outputs = (*(builder.variable(vector.shape) for vector in distinct), builder.variable())
+        builder.remember(key, node := builder.append(Node("ranks", distinct, outputs=outputs)))
+    return (*(node.values[node.args.index(vector)] for vector in vectors), node.values[-1])
+
+
+def _is_whole(v: Array) -> bool:
+    """In pieces that stay in the cache, and no further than the first that is not."""
+    return all((np.floor(piece) == piece).all() for piece in np.split(v, range(2**15, len(v), 2**15)))
+
+
+def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | float, ...]:
+    if (count := sum(map(len, vectors))) <= _SEARCHED:
+        ordered = np.sort(np.concatenate(vectors))
+        return (*(np.where(v == v, ordered.searchsorted(v), np.nan) for v in vectors), float(count))
+    filled = [vector for vector in vectors if len(vector)]
+    low, high = np.min([vector.min() for vector in filled]), np.max([vector.max() for vector in filled])
+    if high - low < count and all(_is_whole(vector) for vector in filled):
+        # Days, codes and positions need no sort.
+        return (*(vector - low for vector in vectors), high - low + 1)
+    joined = np.concatenate(vectors) if len(vectors) > 1 else vectors[0]
+    order = _stable_order(joined)
+    ordered = joined[order]
+    levels = np.zeros(len(joined))
+    np.cumsum(ordered[1:] != ordered[:-1], out=levels[1:])
+    found = np.empty(len(joined))
+    found[order] = np.where(np.isnan(ordered), np.nan, levels) if math.isnan(low) else levels
+    return (*np.split(found, [len(vectors[0])])[: len(vectors)], levels[-1] + 1)
+
+
+def _native_ranks(target: Destination[None], *vectors: Tensor) -> tuple[Tensor, ...] | WhenSmall | None:
+    joined = Joined(vectors)
+
+    def make() -> list[Tensor]:
+        found = ranking.ranks(target.frame, joined if len(vectors) > 1 else vectors[0])
+        parts = [found, found.part((vectors[0].sizes[0],))][: len(vectors)]
+        return [*map(Buffer.reshaped, parts, (vector.sizes for vector in vectors)), scalar(joined.sizes[0].real())]
+
+    return _when_short(joined.sizes[0], make)
+
+
+def _ordering(builder: Builder, name: Op, v: Node, attr: str) -> Node:
+    need_rank(builder, name, v, 1, 1, "a vector")
+    return builder.add(name, (v,), builder.unlabelled(v.shape), attr, whole=attr == "positions" or v.whole)
+
+
+def argsort(builder: Builder, v: Node) -> Node:
+    return _ordering(builder, "argsort", v, "positions")
+
+
+def _sorted_differential(step: Step, d: Differentials) -> Node:
+    return step.builder.add("read", (d[0], argsort(step.builder, step.args[0])), step.result.shape)
+
+
+define(
+    Structured("argsort", lambda _, shape, v: _stable_order(v).astype(float), _native_sort, argsort, derivative=FLAT),
+    Structured(
+        "sort",
+        lambda _, shape, v: np.sort(v),
+        _native_sort,
+        lambda builder, v: _ordering(builder, "sort", v, "values"),
+        derivative=Differential(_sorted_differential),
+    ),
+    Structured("ranks", _ranks, _native_ranks),
+)

@@ -1,0 +1,123 @@
+"""What a primitive is, and how one is applied."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+from hilbert.assembly.frame import Frame
+from hilbert.assembly.registers import Register
+from hilbert.assembly.tensors import Sizes, Tensor, WhenSmall
+from hilbert.errors import ShapeError
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Node
+from hilbert.ir.operations import Op
+
+if TYPE_CHECKING:
+    from hilbert.ir.primitives.rules import DerivativeRule
+
+A = TypeVar("A")
+Array: TypeAlias = npt.NDArray[Any]
+
+
+class Destination(NamedTuple, Generic[A]):
+    """What a native form is asked for: the node's attribute and the sizes of its result."""
+
+    frame: Frame
+    attr: A
+    sizes: Sizes
+
+
+@dataclass(frozen=True)
+class Entrywise:
+    """An operation on single numbers. Its operands have one shape, or are scalars."""
+
+    name: Op
+    arity: int
+    numpy: Callable[..., Any]
+    native: Callable[..., Register] | None
+    # How many leading operands it takes as truth values, and whether it gives one.
+    truths: int = 0
+    gives_truth: bool = False
+    # Whether programs can call it by name.
+    public: bool = False
+    # ∂ refuses a primitive that has none, unless it gives a truth value.
+    derivative: DerivativeRule | None = None
+
+    def fold(self, *numbers: float) -> float:
+        with np.errstate(all="ignore"):
+            return float(self.numpy(*(abs(x) > 0 if k < self.truths else x for k, x in enumerate(numbers))))
+
+
+@dataclass(frozen=True)
+class Structured:
+    """Any other operation.
+
+    `rule(builder, *operands)` checks a call and builds its node; only primitives that programs call by name have one.
+    `numpy(attr, shape, *operands)` and `native(target, *operands)` compute it. A native form may decline with None,
+    and then, as when there is none, the kernel has Python run the NumPy form.
+    """
+
+    name: Op
+    numpy: Callable[..., Any] | None = None
+    native: Callable[..., Tensor | tuple[Tensor, ...] | WhenSmall | None] | None = None
+    rule: Callable[..., Node] | None = None
+    # Whether the result may share memory with its first operand.
+    aliases: bool = False
+    derivative: DerivativeRule | None = None
+
+    @functools.cached_property
+    def arity(self) -> tuple[int, float]:
+        """The fewest and the most operands that the rule takes."""
+        assert self.rule
+        _, *operands = inspect.signature(self.rule).parameters.values()
+        listed = [operand for operand in operands if operand.kind != operand.VAR_POSITIONAL]
+        least = sum(operand.default is operand.empty for operand in listed)
+        return least, len(listed) if listed == operands else math.inf
+
+
+PRIMITIVES: dict[Op, Entrywise | Structured] = {}
+ENTRYWISE: dict[Op, Entrywise] = {}
+
+
+def define(*primitives: Entrywise | Structured) -> None:
+    for primitive in primitives:
+        PRIMITIVES[primitive.name] = primitive
+        if isinstance(primitive, Entrywise):
+            ENTRYWISE[primitive.name] = primitive
+
+
+def entrywise(builder: Builder, name: Op, *operands: Node | float) -> Node:
+    args = tuple(each if isinstance(each, Node) else builder.constant(each) for each in operands)
+    if all(arg.op == "constant" for arg in args):
+        return builder.constant(ENTRYWISE[name].fold(*(arg.number for arg in args)))
+    tensors = [arg for arg in args if arg.rank]
+    if not tensors:
+        return builder.arithmetic(name, *args)
+    shape = tensors[0].shape
+    for other in tensors[1:]:
+        shape = builder.same_shape(tensors[0], other, _mismatch(builder, name, tensors[0], other))
+    return builder.add(name, args, shape)
+
+
+def _mismatch(builder: Builder, name: str, a: Node, b: Node) -> Callable[[str, str], str]:
+    first, second = builder.name(a, "one side"), builder.name(b, "the other")
+    fix = "; say which axis goes with which, as in [m[i, j] · v[j] for i, j]; v[i] there is what lifted(m, v) gives"
+    fix = fix if a.rank != b.rank else ""
+    return lambda x, y: f"{name} needs equal shapes or a scalar, but {first} is {x} and {second} is {y}{fix}"
+
+
+def need_rank(builder: Builder, who: str, operand: Node, least: int, most: float, wanted: str) -> None:
+    if not least <= operand.rank <= most:
+        raise ShapeError(f"{who} needs {wanted}, but {builder.describe(operand, 'its argument')}", builder.site)
+
+
+def same_size_as(builder: Builder, op: Op, operand: Node, attr: Hashable = None, whole: bool = False) -> Node:
+    return builder.add(op, (operand,), operand.shape, attr, whole)

@@ -1,0 +1,59 @@
+"""The derivatives of reading and replacing rows. In a loop, each costs the rows that it touches."""
+
+from __future__ import annotations
+
+from hilbert.ir.nodes import Node
+from hilbert.ir.primitives.adding import ADDS, add_at
+from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction.subscripts import SUM
+from hilbert.ir.primitives.layout import counting, filled, product, spread
+from hilbert.ir.primitives.rules import Linear, Step
+from hilbert.ir.primitives.table import entrywise
+
+
+def _add_rows(step: Step, rows: Node, x: Node) -> Node:
+    builder, indices = step.builder, step.args[1:]
+    if step.node.op == "window":
+        indices = (entrywise(builder, "+", indices[0], counting(builder, rows.shape[0])),)
+    if step.node.op == "pick" or any(index.rank for index in indices):
+        return add_at(builder, x, indices, rows)
+    row = entrywise(builder, "+", builder.add("read", (x, *indices), rows.shape), rows)
+    return builder.add("put", (x, *indices, row), x.shape)
+
+
+READING = Linear(
+    lambda step, _, rows: _add_rows(step, rows, filled(step.builder, 0, step.args[0].shape)),
+    add_to=_add_rows,
+    has_gaps=lambda node: node.op == "pick",
+    drops=lambda *_: True,
+)
+
+
+def _unput(step: Step, position: int, cotangent: Node) -> Node:
+    builder, (_, *indices, row) = step.builder, step.args
+    places = max((index.shape for index in indices), key=len)
+    shape = places + cotangent.shape[len(indices) :]
+    if step.node.attr == ADDS:
+        return builder.add("pick", (cotangent, *indices), shape, 0.0) if position else cotangent
+    rows = builder.add("read", (cotangent, *indices), shape)
+    if places:
+        # Of rows for one position, only the last counts. Writing their numbers finds it with no second table.
+        numbers = builder.add("reshape", (counting(builder, product(builder, places)),), places)
+        numbers = spread(builder, numbers, range(len(places)), shape)
+        cotangent = builder.add("put", (cotangent, *indices, numbers), cotangent.shape)
+        is_last = entrywise(builder, "=", builder.add("read", (cotangent, *indices), shape), numbers)
+        rows = entrywise(builder, "select", is_last, rows, 0)
+    if position:
+        return (
+            rows
+            if row.rank
+            else contraction(builder, SUM, [(rows, tuple(range(rows.rank)))], (), dict(enumerate(shape)))
+        )
+    return builder.add("put", (cotangent, *indices, builder.constant(0)), cotangent.shape)
+
+
+REPLACING = Linear(
+    _unput,
+    lambda node: (0, len(node.args) - 1),
+    drops=lambda node, position: any(index.rank for index in node.args[1:-1]) if position else node.attr != ADDS,
+)

@@ -1,0 +1,146 @@
+"""Tangents and cotangents, and how they pass through branches and loops.
+
+An entry that was not chosen or not read must contribute nothing, even where its slope is NaN or ∞. A product with 0
+will not do for that, and to let every 0 absorb would give `sqrt(x)²` the slope 0 at 0. So a change comes with a mask
+of the entries that are present. Masks depend on comparisons alone, and those that nothing needs are pruned.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Block, Node, Shape
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.layout import filled, spread
+from hilbert.ir.primitives.rules import is_mask
+
+
+class Change(NamedTuple):
+    node: Node
+    # Holds where an entry is present. It is a scalar, or has the node's shape.
+    present: Node
+    # Whether the other entries are 0. Until they are added to something, they may be anything.
+    is_clean: bool = True
+
+
+def everywhere(builder: Builder, node: Node) -> Change:
+    return Change(node, builder.constant(1))
+
+
+def nothing(builder: Builder, shape: Shape) -> Change:
+    return Change(filled(builder, 0, shape), builder.constant(0))
+
+
+def cleaned(builder: Builder, change: Change) -> Node:
+    if change.is_clean or change.present.equals(1):
+        return change.node
+    return entrywise(builder, "select", change.present, change.node, 0)
+
+
+def presence(builder: Builder, change: Change) -> Node:
+    """The mask, with an entry for each of the change's."""
+    return change.present if change.present.rank else filled(builder, change.present, change.node.shape)
+
+
+def both(builder: Builder, a: Node, b: Node) -> Node:
+    if a is b or a.equals(1) or b.equals(1):
+        return b if a.equals(1) else a
+    for wide, other in ((a, b), (b, a)):
+        if wide.op == "spread" and not other.rank:
+            return spread(builder, entrywise(builder, "∧", wide.args[0], other), wide.axes, wide.shape)
+    return entrywise(builder, "∧", a, b)
+
+
+def either(builder: Builder, a: Node, b: Node) -> Node:
+    if a is b or a.equals(1) or b.equals(1):
+        return a if a.equals(1) else b
+    return entrywise(builder, "∨", a, b)
+
+
+def added(builder: Builder, total: Change | None, more: Change) -> Change:
+    if total is None or total.present.equals(0):
+        return more
+    if more.present.equals(0):
+        return total
+    if total.present is more.present:
+        return Change(entrywise(builder, "plus", total.node, more.node), more.present, total.is_clean and more.is_clean)
+    node = entrywise(builder, "plus", cleaned(builder, total), cleaned(builder, more))
+    return Change(node, either(builder, total.present, more.present))
+
+
+def scaled(builder: Builder, change: Change, slope: Node) -> Change:
+    if is_mask(slope):
+        return Change(change.node, both(builder, change.present, slope), is_clean=False)
+    if slope.equals(1) or slope.equals(-1):
+        return change if slope.equals(1) else change._replace(node=entrywise(builder, "negate", change.node))
+    is_finite = slope.op == "constant" and abs(slope.number) < float("inf")
+    node = slope if change.node.equals(1) else entrywise(builder, "·", change.node, slope)
+    return Change(node, change.present, change.is_clean and is_finite)
+
+
+class Mask(enum.IntEnum):
+    """What it takes to say which entries are present."""
+
+    NONE = 0
+    SCALAR = 1
+    TENSOR = 2
+
+
+class Crossing:
+    """How the changes of some values pass through one place: as their sizes that vary, entries and masks."""
+
+    def __init__(
+        self,
+        builder: Builder,
+        values: Iterable[Node],
+        size: Callable[[Node], Node],
+        varying: Container[Node] = (),
+        masks: dict[Node, Mask] | None = None,
+    ) -> None:
+        """`size` gives what stands here for an original size, unless that is `varying`."""
+        self._builder, self._masks = builder, {} if masks is None else masks
+        self._sizes = {value: [None if n in varying else size(n) for n in value.shape] for value in values}
+
+    def admit(self, changes: Mapping[Node, Change]) -> None:
+        for value in self._sizes:
+            present = changes[value].present if value in changes else self._builder.constant(0)
+            needed = Mask.TENSOR if present.rank else Mask.NONE if present.equals(1) else Mask.SCALAR
+            if needed > self._masks.get(value, Mask.NONE):
+                self._masks[value] = needed
+
+    def settled(self, attempt: Callable[[], Block]) -> Block:
+        """Builds the body of a loop until no mask turns out to need more room than it was given."""
+        while True:
+            assumed, body = dict(self._masks), attempt()
+            if assumed == self._masks:
+                return body
+
+    def packed(self, changes: Mapping[Node, Change], size: Callable[[Node], Node]) -> tuple[Node, ...]:
+        self.admit(changes)
+        builder, nodes = self._builder, list[Node]()
+        for value, sizes in self._sizes.items():
+            change = changes.get(value) or nothing(builder, tuple(map(size, value.shape)))
+            nodes += [n for n, fixed in zip(change.node.shape, sizes, strict=True) if fixed is None]
+            nodes.append(cleaned(builder, change))
+            if mask := self._masks.get(value):
+                nodes.append(presence(builder, change) if mask == Mask.TENSOR else change.present)
+        return tuple(nodes)
+
+    def declared(self) -> tuple[Node, ...]:
+        builder, nodes = self._builder, list[Node]()
+        for value, sizes in self._sizes.items():
+            shape = tuple(size or builder.variable() for size in sizes)
+            nodes += [*(n for n, fixed in zip(shape, sizes, strict=True) if fixed is None), builder.variable(shape)]
+            if mask := self._masks.get(value):
+                nodes.append(builder.variable(shape if mask == Mask.TENSOR else ()))
+        return tuple(nodes)
+
+    def unpacked(self, variables: Sequence[Node]) -> dict[Node, Change]:
+        changes, rest = {}, iter(variables)
+        for value, sizes in self._sizes.items():
+            *_, node = (next(rest) for _ in range(sizes.count(None) + 1))
+            changes[value] = Change(node, next(rest) if self._masks.get(value) else self._builder.constant(1))
+        return changes

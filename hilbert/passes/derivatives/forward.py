@@ -1,0 +1,178 @@
+"""Forward mode: a copy of the program in which each value that varies has its tangent beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, needs, reads, self_calls
+from hilbert.ir.primitives.layout import filled
+from hilbert.ir.primitives.rules import Differential, Step
+from hilbert.passes.derivatives import steps
+from hilbert.passes.derivatives.activity import Flow, differentials
+from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
+from hilbert.passes.derivatives.changes import Change, Crossing, Mask
+
+
+def push_forward(
+    copies: Copies, nodes: Sequence[Node], seeds: Mapping[Node, Change], results: Sequence[Node]
+) -> list[Change | None]:
+    """The tangents of the results. The nodes have been run already, as what `copies` gives for them."""
+    sweep = _Sweep(copies.builder, Flow(nodes).active(seeds, results), dict(seeds))
+    fresh, changed = copies.inner(), set[Node]()
+    for node in _leading_to(nodes, results):
+        # A loop that is run again may round its way to other sizes, so all that follows from it is copied too.
+        is_active = node not in seeds and not sweep.active.isdisjoint(node.values)
+        if node.op == "varying" or node in seeds:
+            # It keeps its identity, for the ∂ that it belongs to.
+            if is_active and node.args[0] in sweep.changes:
+                sweep.changes[node] = sweep.changes[node.args[0]]
+        elif (is_active and node.blocks) or not changed.isdisjoint(needs([node])):
+            sweep.node(node, fresh)
+            changed.update(node.values)
+        elif is_active:
+            sweep.primitive(node, fresh)
+    return [sweep.changes.get(result) for result in results]
+
+
+def _leading_to(nodes: Sequence[Node], results: Sequence[Node]) -> list[Node]:
+    """Without the loops that the results do not need, and what follows from those. Checks stay."""
+    needed, unneeded = set(reads(results)), set[Node]()
+    for node in reversed(nodes):
+        if not needed.isdisjoint(node.values):
+            needed.update(needs([node]))
+    kept = []
+    for node in nodes:
+        is_spare = bool(node.blocks and node.values) or not unneeded.isdisjoint(needs([node]))
+        if is_spare and needed.isdisjoint(node.values):
+            unneeded.update(node.values)
+        else:
+            kept.append(node)
+    return kept
+
+
+class _TangentLoop(NamedTuple):
+    node: Node
+    params: Crossing
+    results: Crossing
+
+
+class _Sweep:
+    def __init__(self, builder: DerivativeBuilder, active: set[Node], changes: dict[Node, Change]) -> None:
+        self._builder, self.active, self.changes = builder, active, changes
+        self._loop: _TangentLoop | None = None
+        # What the last attempt at each loop learned.
+        self._masks: dict[Node, dict[Node, Mask]] = {}
+
+    def node(self, node: Node, copies: Copies) -> None:
+        if node.op in SELF_CALLS:
+            self._self_call(node, copies)
+        elif node.op == "branch":
+            self._branch(node, copies)
+        elif self.active.isdisjoint(node.values):
+            copies.copy(node)
+        elif node.op == "loop":
+            self._copy_loop(node, copies)
+        elif node.op == "stated":
+            copies.copy(node)
+            self._stated(node, copies)
+        else:
+            copies.copy(node)
+            self.primitive(node, copies)
+
+    def primitive(self, node: Node, copies: Copies) -> None:
+        builder, self._builder.site = self._builder, node.site
+        changes = {k: self.changes[node.args[k]] for k in steps.carriers(node) if node.args[k] in self.changes}
+        if not changes:
+            return
+        step, rule = Step(builder, copies.values(node.args), copies[node], node), steps.rule_of(node, changes)
+        assert rule is not None
+        if isinstance(rule, Differential):
+            nodes, placeholders, result = steps.expanded(builder, step, rule, changes)
+            seeds = {placeholders[k]: change for k, change in changes.items()}
+            self._receive([node], push_forward(Copies(builder), nodes, seeds, [result]))
+        else:
+            self.changes[node] = steps.forward(step, rule, changes)
+
+    def _receive(self, values: Sequence[Node], changes: Sequence[Change | None]) -> None:
+        self.changes |= {value: change for value, change in zip(values, changes, strict=True) if change}
+
+    def _passed(self, senders: Sequence[Node], receivers: Sequence[Node]) -> dict[Node, Change]:
+        pairs = zip(senders, receivers, strict=True)
+        return {receiver: self.changes[sender] for sender, receiver in pairs if sender in self.changes}
+
+    def _crossing(self, values: Sequence[Node], copies: Copies, masks: dict[Node, Mask] | None = None) -> Crossing:
+        active = [value for value in values if value in self.active]
+        return Crossing(self._builder, active, copies.__getitem__, values, masks)
+
+    def _declared(self, values: Sequence[Node], crossing: Crossing, copies: Copies) -> tuple[Node, ...]:
+        tangents = crossing.declared()
+        self.changes |= crossing.unpacked(tangents)
+        return copies.declared(values) + tangents
+
+    def _sent(
+        self, senders: Sequence[Node], receivers: Sequence[Node], way: Crossing, copies: Copies
+    ) -> tuple[Node, ...]:
+        sizes = dict(zip(receivers, senders, strict=True))
+        return copies.values(senders) + way.packed(self._passed(senders, receivers), lambda n: copies[sizes.get(n, n)])
+
+    def _branch(self, node: Node, copies: Copies) -> None:
+        builder, crossing = self._builder, self._crossing(node.values, copies)
+        arms = [(original, Block(), copies.inner()) for original in node.blocks]
+        for original, arm, inner in arms:
+            with builder.inside(arm):
+                for each in original.nodes:
+                    self.node(each, inner)
+            if original.results is not None:
+                crossing.admit(self._passed(original.results, node.values))
+        for original, arm, inner in arms:
+            if original.results is not None:
+                with builder.inside(arm):
+                    arm.results = self._sent(original.results, node.values, crossing, inner)
+        builder.site = node.site
+        builder.branch(copies[node.args[0]], [arm for _, arm, _ in arms], self._declared(node.values, crossing, copies))
+
+    def _copy_loop(self, node: Node, copies: Copies) -> None:
+        builder, outer, (original,) = self._builder, self._loop, node.blocks
+        masks = self._masks.setdefault(node, {})
+        is_recursive = any(call.op == "recurse" for call in self_calls(original))
+        params = self._crossing(original.params, copies, masks)
+        results = self._crossing(node.values, copies, masks if is_recursive else None)
+        self._loop = _TangentLoop(node, params, results)
+
+        def attempt() -> Block:
+            with builder.inside(Block()) as body:
+                body.params = self._declared(original.params, params, inner := copies.inner())
+                for each in original.nodes:
+                    self.node(each, inner)
+                body.results = self._sent(original.results or (), node.values, results, inner)
+            return body
+
+        params.admit(self._passed(node.args, original.params))
+        body = params.settled(attempt)
+        self._loop, builder.site = outer, node.site
+        starts = self._sent(node.args, original.params, params, copies)
+        builder.loop(node.attr_as(Looping), body, starts, self._declared(node.values, results, copies))
+
+    def _self_call(self, node: Node, copies: Copies) -> None:
+        assert self._loop is not None
+        loop, params, results = self._loop
+        args, outputs = self._sent(node.args, loop.blocks[0].params, params, copies), tuple[Node, ...]()
+        if node.op == "recurse":
+            outputs = copies.declared(node.values) + (tangents := results.declared())
+            received = results.unpacked(tangents)
+            self._receive(node.values, [received.get(value) for value in loop.values])
+        self._builder.site = node.site
+        self._builder.append(Node(node.op, args, attr=node.attr, outputs=outputs))
+
+    def _stated(self, node: Node, copies: Copies) -> None:
+        (rule,), inner = node.blocks, copies.inner()
+        inner.update(rule.params, copies.values(node.values))
+        for each in rule.nodes:
+            if each.op == "differential":
+                inner[each] = self._builder.fresh(filled(self._builder, 0, inner.values(each.shape)))
+            else:
+                self.node(each, inner)
+        seeds = self._passed([each.args[0] for each in differentials(rule)], differentials(rule))
+        wanted = [pair for pair in zip(node.values, rule.results or (), strict=True) if pair[0] in self.active]
+        self._receive([output for output, _ in wanted], push_forward(inner, rule.nodes, seeds, [r for _, r in wanted]))

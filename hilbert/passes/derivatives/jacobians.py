@@ -1,0 +1,133 @@
+"""The derivative of each of some tensors in each of some others, by whichever mode takes fewer passes."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from hilbert.ir.nodes import Block, Looping, Node, walk
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.layout import checked_rank, filled, product, spread
+from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
+from hilbert.passes.derivatives.changes import Change, cleaned, everywhere
+from hilbert.passes.derivatives.forward import push_forward
+from hilbert.passes.derivatives.reverse import Pullback
+from hilbert.passes.vectorizing import vectorized
+
+# From the changes at one end of a computation to those at the other.
+Pass: TypeAlias = Callable[[Sequence[Change]], Sequence[Change | None]]
+
+
+def jacobian(builder: DerivativeBuilder, nodes: Sequence[Node], us: Sequence[Node], xs: Sequence[Node]) -> list[Node]:
+    """∂u/∂x for each u and each x, the last fastest. The nodes lead from the xs to the us, in open blocks."""
+    site, shapes = builder.site, [checked_rank(builder, u.shape + x.shape) for u in us for x in xs]
+    if not shapes:
+        return []
+    passes = functools.partial(_passes, builder, is_straight=not any(node.op == "loop" for node in walk(nodes)))
+
+    def forward() -> list[Node]:
+        def along(seeds: Sequence[Change]) -> Sequence[Change | None]:
+            return push_forward(Copies(builder), nodes, dict(zip(xs, seeds, strict=True)), us)
+
+        columns = passes(xs, us, along)
+        builder.site = site
+        return [_turned(builder, columns[k][j], x.rank) for j in range(len(us)) for k, x in enumerate(xs)]
+
+    def reverse(pullback: Pullback) -> list[Node]:
+        return [each for row in passes(us, xs, pullback) for each in row]
+
+    inputs, outputs = _entries(builder, xs), _entries(builder, us)
+    is_short = entrywise(builder, "≤", inputs, outputs)
+    if inputs.equals(1) or inputs is outputs or builder.bounds.is_below(inputs, outputs, 0):
+        return forward()
+    pullback = Pullback(Copies(builder), nodes, xs, us, is_open=True)
+    if outputs.equals(1) or is_short.equals(0):
+        return reverse(pullback)
+    with builder.inside(Block()) as short:
+        short.results = tuple(forward())
+    with builder.inside(Block()) as long:
+        long.results = tuple(reverse(pullback))
+    builder.site = site
+    builder.branch(is_short, (short, long), results := [builder.variable(shape) for shape in shapes])
+    return results
+
+
+def _entries(builder: DerivativeBuilder, tensors: Sequence[Node]) -> Node:
+    sizes = (product(builder, tuple(map(builder.settled, each.shape))) for each in tensors)
+    return functools.reduce(functools.partial(entrywise, builder, "+"), sizes)
+
+
+def _turned(builder: DerivativeBuilder, node: Node, leading: int) -> Node:
+    """With its leading axes last."""
+    axes = [*range(node.rank - leading, node.rank), *range(node.rank - leading)]
+    return spread(builder, node, axes, node.shape[leading:] + node.shape[:leading])
+
+
+def _passes(
+    builder: DerivativeBuilder, starts: Sequence[Node], ends: Sequence[Node], run: Pass, is_straight: bool
+) -> list[list[Node]]:
+    """For each start and each end, a tensor with the axes of both. It takes a pass for each entry of the starts."""
+    site, op = builder.site, functools.partial(entrywise, builder)
+
+    def outcomes(seeds: Sequence[Change]) -> list[Node]:
+        changes = run(seeds)
+        builder.site = site
+        return [
+            cleaned(builder, change) if change else filled(builder, 0, end.shape)
+            for change, end in zip(changes, ends, strict=True)
+        ]
+
+    if len(starts) == 1 and not starts[0].rank:
+        return [outcomes([everywhere(builder, builder.constant(1))])]
+    lengths = [product(builder, start.shape) for start in starts]
+    *firsts, count = itertools.accumulate(lengths, functools.partial(op, "+"))
+    firsts = [builder.constant(0), *firsts]
+
+    def seed(start: Node, first: Node, length: Node, position: Node) -> Change:
+        within = position if first.equals(0) else op("−", position, first)
+        is_here = op("=", builder.add("range", (length,), (length,)) if start.rank else 0, within)
+        is_here = builder.add("reshape", (is_here,), start.shape) if start.rank > 1 else is_here
+        return Change(is_here, is_here)
+
+    def rows(position: Node) -> list[Node]:
+        return outcomes([seed(*each, position) for each in zip(starts, firsts, lengths, strict=True)])
+
+    tables = (is_straight and _all_at_once(builder, count, rows)) or _one_by_one(builder, count, rows, ends)
+
+    def part(table: Node, start: Node, first: Node, length: Node) -> Node:
+        if not start.rank:
+            return builder.add("read", (table, first), table.shape[1:])
+        if len(starts) > 1:
+            table = builder.add(
+                "read", (table, op("+", first, builder.add("range", (length,), (length,)))), (length, *table.shape[1:])
+            )
+        return builder.add("reshape", (table,), start.shape + table.shape[1:]) if start.rank > 1 else table
+
+    return [[part(table, *each) for table in tables] for each in zip(starts, firsts, lengths, strict=True)]
+
+
+def _all_at_once(
+    builder: DerivativeBuilder, count: Node, rows: Callable[[Node], Sequence[Node]]
+) -> Sequence[Node] | None:
+    """The passes as a comprehension, so that a product with a vector in each is one product of matrices."""
+    if not builder.optimizes:
+        return None
+    with builder.inside(Block()) as body:
+        body.params = (builder.variable(),)
+        body.results = tuple(rows(body.params[0]))
+    return vectorized(builder, body, body.params[0], count)
+
+
+def _one_by_one(
+    builder: DerivativeBuilder, count: Node, rows: Callable[[Node], Sequence[Node]], ends: Sequence[Node]
+) -> Sequence[Node]:
+    def turn(position: Node, tables: Sequence[Node]) -> list[Node]:
+        pairs = zip(tables, rows(position), strict=True)
+        return [builder.add("put", (table, position, row), table.shape) for table, row in pairs]
+
+    empty = [filled(builder, 0, (count, *end.shape)) for end in ends]
+    body = builder.counting(count, lambda: builder.like(empty), turn)
+    builder.loop(Looping("∂"), body, (builder.constant(0), *empty), tables := builder.like(empty))
+    return tables

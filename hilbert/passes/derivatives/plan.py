@@ -1,0 +1,248 @@
+"""Chooses what a loop keeps of each turn, for reverse mode. All else is worked out again on the way back.
+
+A table that is written in place is never kept, and never needs undoing: what was read from it is kept instead. The
+plan is generous, since whatever the way back does not use is pruned.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from hilbert.analysis.counting import offset, step_of
+from hilbert.ir.nodes import SELF_CALLS, Block, Node, broadcasts, is_recursive, needs, self_calls, walk
+from hilbert.ir.primitives import ENTRYWISE
+from hilbert.ir.primitives.rules import Linear
+from hilbert.passes.derivatives.steps import rule_of
+
+_READS = ("read", "pick", "window")
+_MOVES = (*_READS, "spread", "range", "table", "stack", "reshape", "concatenate", "indices", "varying")
+# These give the same bits in every engine, so a branch or an index that comes from them is sure to be repeated.
+_EXACT = ("+", "−", "·", "/", "plus", "negate", "select", "max", "min", "abs", "floor", "ceil", "sqrt", *_MOVES)
+
+
+def goes_on(nodes: Iterable[Node]) -> bool:
+    """Whether some path through these starts another turn."""
+    return any(node.op == "again" for node in walk(nodes, into_loops=False))
+
+
+def inputs(node: Node) -> list[Node]:
+    """All that a node uses from outside itself, but for sizes. Unlike `needs`, it does not see through views."""
+    within = list(walk([node]))
+    blocks = [block for each in within for block in each.blocks]
+    used = [*(arg for each in within for arg in each.args), *(r for block in blocks for r in block.results or ())]
+    defined = {*(value for each in within for value in each.values), *(p for block in blocks for p in block.params)}
+    return [value for value in dict.fromkeys(used) if value not in defined and value.op != "constant"]
+
+
+class Plan:
+    def __init__(self, root: Node, active: set[Node], sizes: Collection[Node]) -> None:
+        """`sizes` are known to be whole numbers."""
+        self.root, self._active = root, active
+        self.inside = {value for node in walk([root]) for value in _defined(node)}
+        lengths = (size for value in (*inputs(root), *self.inside) for size in value.shape)
+        self._sizes = {size for size in (*sizes, *lengths) if size.op != "constant"}
+        # The blocks whose runs are counted, each with the values that it keeps.
+        self.kept: dict[Block, dict[Node, None]] = {}
+        # The branches and loops that hold those blocks. Any other loop is run again, if it varies.
+        self.recorded: set[Node] = set()
+        # For each recorded loop, a stand-in for its number of turns.
+        self.turns: dict[Node, Node] = {}
+        # Arguments that are passed on unchanged, with their starts; and those that count, with their steps.
+        self.aliases: dict[Node, Node] = {}
+        self.counters: dict[Node, float] = {}
+        # Nodes that are the same on every turn. The cotangents of the hoisted ones are only added up in the loop.
+        self.invariant: set[Node] = set()
+        self.hoisted: set[Node] = set()
+        # Values that cannot be worked out again.
+        self.stored: set[Node] = set()
+        # Each writes a row of a constant table that no other turn writes, so no cotangent needs to be cleared.
+        self.first_writes: set[Node] = set()
+        self._inexact: set[Node] = set()
+        self._masks: set[Node] = set()
+        self.tables = _tables(root)
+        self._loop(root, [], [], {})
+        # Sizes that only the loop checks, so that they may be anything if it never gets that far.
+        self.unchecked = {size for value in self.inside for size in value.shape if self.is_outside(size)}
+        self.unchecked -= {*sizes, *(size for value in (*inputs(root), *root.values) for size in value.shape)}
+
+    def resolved(self, value: Node) -> Node:
+        while value in self.aliases:
+            value = self.aliases[value]
+        return value
+
+    def blocks_run_by(self, node: Node) -> set[Block]:
+        """Of a recorded branch or loop. Through a self-call, a branch runs all of its loop."""
+        if node.op == "branch" and self_calls(Block(nodes=[node])):
+            node = next(
+                loop
+                for loop in self.recorded
+                if node in walk(loop.blocks[0].nodes, into_loops=False) and loop.op == "loop"
+            )
+        return {block for each in walk([node]) for block in each.blocks}
+
+    def is_outside(self, value: Node) -> bool:
+        return self.resolved(value) not in self.inside
+
+    def _is_invariant(self, value: Node) -> bool:
+        return self.is_outside(value) or self.resolved(value) in self.invariant
+
+    def _is_whole(self, node: Node) -> bool:
+        if node.op == "constant":
+            return node.number.is_integer() and abs(node.number) < 2**50
+        return self.is_length(node) or any(offset(node, counter) is not None for counter in self.counters)
+
+    def is_length(self, node: Node) -> bool:
+        """Whether it is the length of an axis, give or take a whole number."""
+        return any(each in self._sizes and offset(node, each) is not None for each in (node, *node.args))
+
+    def _loop(self, loop: Node, states: Sequence[Node], outer: Sequence[Block], kept: dict[Node, None]) -> None:
+        (body,), calls = loop.blocks, self_calls(loop.blocks[0])
+        self.recorded.add(loop)
+        if not is_recursive(loop):
+            kept[self.turns.setdefault(loop, Node("variable"))] = None
+        for position, (param, start) in enumerate(zip(body.params, loop.args, strict=True)):
+            if all(call.args[position] is param for call in calls):
+                self.aliases[param] = start
+            elif not param.rank and (step := step_of(loop, param)) and self._is_whole(start):
+                self.counters[param] = step
+        for position, (param, start) in enumerate(zip(body.params, loop.args, strict=True)):
+            after, *others = {call.args[position] for call in calls} or {param}
+            is_filled = after.op == "put" and after.args[0] is param and start not in self._active and not others
+            if is_filled and self._differs_each_turn(after.args[1], body):
+                self.first_writes.add(after)
+        own = [param for param in body.params if param not in self.aliases and param not in self.counters]
+        self.kept[body] = {}
+        self._store(own, self.kept[body])
+        self._block(body, [*states, *(param for param in own if param not in self.tables)], outer)
+
+    def _differs_each_turn(self, index: Node, body: Block) -> bool:
+        if index.op in ("+", "−") and not index.rank:
+            moving = [arg for arg in index.args if not self.is_outside(arg)]
+            return len(moving) == 1 and self._differs_each_turn(moving[0], body)
+        return index in self.counters and index in body.params
+
+    def _store(self, values: Iterable[Node], kept: dict[Node, None]) -> None:
+        for value in values:
+            self.stored.add(value)
+            if not value.rank:
+                kept[value] = None
+
+    def _block(self, block: Block, states: Sequence[Node], outer: Sequence[Block]) -> None:
+        kept, blocks = self.kept.setdefault(block, {}), [*outer, block]
+
+        def need(values: Iterable[Node], exactly: bool = False) -> None:
+            for value in map(self.resolved, values):
+                if value.op == "spread" and value in self.stored:
+                    value = self.resolved(value.args[0])
+                is_lost = value in self.stored or (exactly and value in self._inexact)
+                if is_lost and not any(value in self.kept[each] for each in blocks):
+                    kept[value] = None
+
+        for node in block.nodes:
+            used = inputs(node)
+            need((n for value in (*node.args, *node.values) for n in value.shape if n not in node.values), exactly=True)
+            is_inexact = not self._inexact.isdisjoint(map(self.resolved, used)) or not _is_exact(node)
+            is_stored = not self.stored.isdisjoint(map(self.resolved, node.args[:1]))
+            if node.op == "check":
+                continue
+            if node.op in SELF_CALLS:
+                self._store(node.values, kept)
+            elif not self_calls(Block(nodes=[node])) and all(map(self._is_invariant, (*used, *needs([node])))):
+                self._note_invariant(node, is_inexact)
+            elif node.op == "branch" and (self_calls(Block(nodes=[node])) or not self._active.isdisjoint(node.values)):
+                need(node.args, exactly=True)
+                self.recorded.add(node)
+                for arm in node.blocks:
+                    self._block(arm, states, blocks)
+                self._store(node.values, {} if goes_on([node]) else kept)
+            elif node.op == "loop" and not self._active.isdisjoint(node.values) and self._must_record(node):
+                self._loop(node, states, blocks, kept)
+                self._store(node.values, kept)
+            elif node.op == "loop" and not self._active.isdisjoint(node.values):
+                need(used)
+                self._inexact.update(value for value in node.values if value.rank)
+                kept |= dict.fromkeys(value for value in node.values if not value.rank)
+            elif node.op == "nonzero" and not is_stored and self._inexact.isdisjoint(used):
+                # The positions that an exact condition keeps are listed again.
+                need(node.args)
+            elif node.outputs is not None:
+                self._store(node.values, kept)
+                if node.op == "stated" and not self._active.isdisjoint(node.values):
+                    need([*node.values, *inputs(Node("stated", blocks=node.blocks, outputs=()))])
+            elif node.op == "put" or (node.op in ("spread", "concatenate", "reshape") and is_stored):
+                need((arg for arg in node.args[1:-1]), exactly=True)
+                self._store([node], kept)
+            elif node.op in _READS and is_stored:
+                need(node.args[1:], exactly=True)
+                self._store([node], kept)
+            else:
+                need(node.args)
+                need(node.args[1:] if node.op in _READS else (), exactly=True)
+                if is_inexact and self._is_worth_keeping(node, states):
+                    kept[node] = None
+                elif is_inexact:
+                    self._inexact.add(node)
+
+    def _note_invariant(self, node: Node, is_inexact: bool) -> None:
+        self.invariant.update((node, *node.values))
+        if is_inexact:
+            self._inexact.update(node.values)
+        # A comparison of spread vectors is never written out, and so neither is its cotangent.
+        is_entrywise = node.op in ENTRYWISE
+        if ((is_entrywise or node.op == "spread") and not self._masks.isdisjoint(node.args)) or (
+            is_entrywise and ENTRYWISE[node.op].gives_truth and any(map(broadcasts, node.args))
+        ):
+            self._masks.add(node)
+        elif not broadcasts(node) and all(self.is_outside(size) for value in node.values for size in value.shape):
+            self.hoisted.update(node.values)
+
+    def _must_record(self, loop: Node) -> bool:
+        """To run it again would take a whole table, or might give other sizes."""
+        has_own_sizes = any(size in loop.values for value in loop.values for size in value.shape)
+        return has_own_sizes or not self.tables.isdisjoint(map(self.resolved, inputs(loop)))
+
+    def _is_worth_keeping(self, node: Node, states: Sequence[Node]) -> bool:
+        """Whether it is costly, and no larger than something that the loop carries."""
+        if not node.rank:
+            return not _is_exact(node) or any(arg.rank for arg in node.args)
+        is_costly = not _is_exact(node) and (node.op in ENTRYWISE or not isinstance(rule_of(node), Linear))
+        return is_costly and any(Counter(node.shape) <= Counter(state.shape) for state in states)
+
+
+def _is_exact(node: Node) -> bool:
+    return node.op in _EXACT or (node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth)
+
+
+def _defined(node: Node) -> Iterator[Node]:
+    yield from node.values
+    for block in node.blocks:
+        yield from block.params
+
+
+def _tables(root: Node) -> set[Node]:
+    """The arguments that come back to themselves with a part replaced, and all their versions on the way."""
+    versions: dict[Node, list[Node]] = defaultdict(list)
+    loops = [node for node in walk([root]) if node.op == "loop"]
+    for node in walk([root]):
+        if node.op in ("put", "concatenate"):
+            versions[node.args[0]].append(node)
+        for block in node.blocks if node.op != "stated" else ():
+            for result, output in zip(block.results or (), node.values, strict=False):
+                versions[result].append(output)
+    found = set[Node]()
+    # Inner loops come first, so that an outer one sees through them, but no loop through the turns of another.
+    for loop in reversed(loops):
+        (body,) = loop.blocks
+        for position, param in enumerate(body.params):
+            reached = [param] if param.rank else []
+            for version in reached:
+                reached += [each for each in versions[version] if each not in reached]
+            if any(call.args[position] in reached[1:] for call in self_calls(body)):
+                found.update(reached)
+        for call in (loop, *self_calls(body)):
+            for arg, param in zip(call.args, body.params, strict=True):
+                versions[arg].append(param)
+            for result, output in zip(loop.values, call.values if call is not loop else (), strict=False):
+                versions[result].append(output)
+    return found

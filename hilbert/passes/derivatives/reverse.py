@@ -1,0 +1,176 @@
+"""Reverse mode: goes back over the program, and adds up each value's cotangent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+
+from hilbert.ir.nodes import Block, Node
+from hilbert.ir.primitives.layout import filled
+from hilbert.ir.primitives.rules import Differential, Step
+from hilbert.passes.derivatives import steps
+from hilbert.passes.derivatives.activity import Flow, differentials
+from hilbert.passes.derivatives.builder import Copies
+from hilbert.passes.derivatives.changes import Change, Crossing, Mask, added
+from hilbert.passes.derivatives.plan import Plan, inputs
+from hilbert.passes.derivatives.tape import Tape, record
+from hilbert.passes.derivatives.unwinding import Unwinding
+
+
+class Pullback:
+    """From cotangents of the results to those of the sources, over nodes that have been run."""
+
+    def __init__(
+        self, copies: Copies, nodes: Sequence[Node], sources: Sequence[Node], results: Sequence[Node], is_open: bool
+    ) -> None:
+        """The loops of open blocks are made to record where they stand. Any others run again."""
+        self._copies, self._sources, self._results, builder = copies, sources, results, copies.builder
+        self._nodes = [node for node in nodes if node not in sources]
+        self._active, self._tapes = Flow(nodes).active(sources, results), dict[Node, Tape]()
+        for node in self._nodes:
+            if node.op == "loop" and not self._active.isdisjoint(node.values):
+                plan = Plan(node, self._active, builder.size_texts)
+                if is_open:
+                    with builder.replacing(node):
+                        self._tapes[node] = record(plan, copies, node.values)
+                else:
+                    self._tapes[node] = record(plan, copies, copies.inner().declared(node.values))
+
+    def __call__(self, seeds: Sequence[Change | None]) -> list[Change | None]:
+        sweep = ReverseSweep(self._copies, self._active, self._tapes)
+        sweep.seed(self._results, seeds)
+        sweep.undo(self._nodes, self._copies)
+        return [sweep.changes.get(source) for source in self._sources]
+
+
+class ReverseSweep:
+    """`copies`, wherever it is passed, holds the values as they were on the way forward."""
+
+    def __init__(self, copies: Copies, active: set[Node], tapes: dict[Node, Tape]) -> None:
+        self.builder, self.active, self._tapes = copies.builder, active, dict(tapes)
+        self.changes: dict[Node, Change] = {}
+        # How far the tapes have been unwound, and what each loop's last attempt learned about its masks.
+        self.tops: dict[Hashable, Node] = {}
+        self.masks: dict[Node, dict[Node, Mask]] = {}
+        # From the plans of those tapes.
+        self._aliases: dict[Node, Node] = {}
+        self._first_writes: set[Node] = set()
+
+    def key(self, value: Node) -> Node:
+        """An argument that a loop passes on unchanged shares the cotangent of its start."""
+        while value in self._aliases:
+            value = self._aliases[value]
+        return value
+
+    def seed(self, values: Iterable[Node], changes: Iterable[Change | None]) -> None:
+        for value, change in zip(map(self.key, values), changes, strict=True):
+            if change is not None and value in self.active:
+                self.changes[value] = added(self.builder, self.changes.get(value), change)
+
+    def taken(self, values: Iterable[Node]) -> list[Change | None]:
+        return [self.changes.pop(value, None) for value in values]
+
+    def backward(self, nodes: Sequence[Node]) -> Iterator[Node]:
+        """Last first, but a `put` as soon as can be, so that reads of the old table add to a cotangent that exists."""
+        first_use: dict[Node, int] = {}
+        place: dict[Node, int] = {}
+        for position, node in reversed(list(enumerate(nodes))):
+            place[node] = first_use.get(node, len(nodes)) if node.op == "put" else position
+            for value in inputs(node) if node.blocks else node.args:
+                first_use[value] = min(first_use.get(value, place[node]), place[node])
+        for node in sorted(nodes, key=place.__getitem__)[::-1]:
+            self.builder.site = node.site
+            yield node
+
+    def undo(self, nodes: Sequence[Node], copies: Copies) -> None:
+        for node in self.backward(nodes):
+            if self.changes.keys().isdisjoint(node.values):
+                continue
+            if node.op == "loop":
+                tape = self._tapes[node]
+                self._aliases |= tape.plan.aliases
+                self._first_writes |= tape.plan.first_writes
+                Unwinding(self, tape).run(copies)
+            elif node.op == "branch":
+                self._branch(node, copies)
+            elif node.op == "stated":
+                self._stated(node, copies)
+            else:
+                self._primitive(node, copies)
+
+    def replay(self, nodes: Iterable[Node], copies: Copies) -> None:
+        builder = self.builder
+        for node in nodes:
+            if node.op == "differential":
+                copies[node] = builder.fresh(filled(builder, 0, copies.values(node.shape)))
+            elif node.op == "loop" and not self.active.isdisjoint(node.values):
+                plan = Plan(node, self.active, builder.size_texts)
+                self._tapes[node] = record(plan, copies, copies.declared(node.values))
+            else:
+                copies.copy(node)
+
+    def either(
+        self,
+        condition: Node,
+        blocks: Sequence[Block],
+        undo: Callable[[Block], None],
+        size: Callable[[Node], Node],
+        tops: Sequence[Hashable] = (),
+    ) -> None:
+        """A branch whose arms add to the cotangents so far, which pass through it to be added to in place."""
+        builder, changes, before, arms = self.builder, self.changes, self.tops, []
+        for block in blocks:
+            self.changes, self.tops = dict(changes), dict(before)
+            with builder.inside(Block()) as arm:
+                undo(block)
+            arms.append((arm, self.changes, self.tops))
+        altered = {key: None for _, its, _ in arms for key, change in its.items() if change is not changes.get(key)}
+        crossing = Crossing(builder, altered, size)
+        for _, its, _ in arms:
+            crossing.admit(its)
+        for arm, its, its_tops in arms:
+            with builder.inside(arm):
+                arm.results = (*(its_tops[key] for key in tops), *crossing.packed(its, size))
+        counts, totals = builder.like([before[key] for key in tops]), crossing.declared()
+        builder.branch(condition, [arm for arm, _, _ in arms], counts + totals)
+        surviving = {key: change for key, change in changes.items() if all(key in its for _, its, _ in arms)}
+        self.changes, self.tops = surviving | crossing.unpacked(totals), before | dict(zip(tops, counts, strict=True))
+
+    def _branch(self, node: Node, copies: Copies) -> None:
+        """Outside a recorded loop, the arm that was taken is run again."""
+        seeds = self.taken(node.values)
+
+        def undo(arm: Block) -> None:
+            self.replay(arm.nodes, inner := copies.inner())
+            self.seed(arm.results or (), seeds)
+            self.undo(arm.nodes, inner)
+
+        self.either(copies[node.args[0]], node.blocks, undo, copies.__getitem__)
+
+    def _primitive(self, original: Node, copies: Copies) -> None:
+        builder, change = self.builder, self.changes.pop(original)
+        node = steps.direct(original)
+        positions = [k for k in steps.carriers(node) if node.args[k] in self.active]
+        step, rule = Step(builder, copies.values(node.args), copies[original], node), steps.rule_of(node, positions)
+        assert rule is not None
+        if isinstance(rule, Differential):
+            nodes, placeholders, result = steps.expanded(builder, step, rule, positions)
+            pullback = Pullback(Copies(builder), nodes, list(placeholders.values()), [result], is_open=True)
+            self.seed((node.args[k] for k in placeholders), pullback([change]))
+            return
+        # A row is read from the cotangent of a `put` before that is written to.
+        for position in reversed(positions):
+            key = self.key(node.args[position])
+            if position == 0 and node in self._first_writes:
+                self.seed([key], [change])
+            else:
+                self.changes[key] = steps.backward(step, rule, position, change, self.changes.get(key))
+
+    def _stated(self, node: Node, copies: Copies) -> None:
+        (rule,), inner = node.blocks, copies.inner()
+        inner.update(rule.params, copies.values(node.values))
+        self.replay(rule.nodes, inner)
+        wanted = [pair for pair in zip(rule.results or (), self.taken(node.values), strict=True) if pair[1]]
+        sources = [each for each in differentials(rule) if each.args[0] in self.active]
+        pullback = Pullback(inner, rule.nodes, sources, [result for result, _ in wanted], is_open=False)
+        self.seed((each.args[0] for each in sources), pullback([seed for _, seed in wanted]))
+        self.undo(rule.nodes, inner)

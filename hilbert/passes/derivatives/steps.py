@@ -1,0 +1,154 @@
+"""Carries changes through one primitive, either way, by the rule in its table entry."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection, Container, Mapping, Sequence
+
+from hilbert.ir.nodes import Node
+from hilbert.ir.primitives import PRIMITIVES, Entrywise
+from hilbert.ir.primitives.layout import filled
+from hilbert.ir.primitives.rules import FLAT, Choice, Differential, Linear, LocalRule, Multilinear, Slopes, Step, Term
+from hilbert.passes.derivatives import products
+from hilbert.passes.derivatives.builder import DerivativeBuilder
+from hilbert.passes.derivatives.changes import Change, added, cleaned, nothing, presence, scaled
+
+_IDENTITY = Slopes(lambda *_: 1)
+
+
+def rule_of(node: Node, varying: Container[int] | None = None) -> LocalRule | None:
+    if node.op == "varying":
+        return _IDENTITY
+    primitive = PRIMITIVES[node.op]
+    if isinstance(primitive, Entrywise) and primitive.gives_truth:
+        return FLAT
+    if isinstance(primitive.derivative, Choice):
+        return primitive.derivative.choose(node, range(len(node.args)) if varying is None else varying)
+    return primitive.derivative
+
+
+def carriers(node: Node) -> list[int]:
+    """The positions of the operands that the result can vary with."""
+    match rule_of(node):
+        case Slopes(slopes=slopes):
+            return [position for position, slope in enumerate(slopes) if slope]
+        case Linear(operands=operands):
+            return [position for position in range(len(node.args)) if position in operands(node)]
+    return list(range(len(node.args)))
+
+
+def is_linear(node: Node, varying: Collection[int]) -> bool:
+    """Whether a primitive is linear in these operands taken together, or would be but for adding a constant."""
+    if node.op in ("+", "−", "negate", "plus", "varying"):
+        return True
+    if node.op in ("/", "select"):
+        return (1 if node.op == "/" else 0) not in varying
+    rule = rule_of(node, varying)
+    return isinstance(rule, Linear) or (len(varying) == 1 and (node.op == "·" or isinstance(rule, Multilinear)))
+
+
+def direct(node: Node) -> Node:
+    """A stand-in that reads or writes entries of a table itself, and not of a row or a column, all of whose cotangent
+    would have to be made."""
+    if node.op not in ("read", "put"):
+        return node
+    x, *rest = node.args
+    if node.op == "put" and node.attr is None and rest[-1].op == "put" and rest[-1].attr is None:
+        row = direct(rest[-1])
+        if row.args[0].op == "read" and row.args[0].args == node.args[:-1] and not _has_tensors(rest[:-1]):
+            return Node("put", node.args[:-1] + row.args[1:], node.shape)
+    if node.op == "read" and x.op == "read" and not _has_tensors(x.args[1:]):
+        return direct(Node("read", (*x.args, *rest), node.shape))
+    if node.op == "read" and x.op == "spread" and len(x.axes) == x.rank and not _has_tensors(rest):
+        ranges = [Node("range", (size,), (size,)) for size in node.shape]
+        laid = [Node("spread", (each,), node.shape, (axis,)) for axis, each in enumerate(ranges)]
+        along = [*rest, *(laid if node.rank > 1 else ranges)]
+        return Node("read", (x.args[0], *(along[axis] for axis in x.axes)), node.shape)
+    return node
+
+
+def _has_tensors(indices: Sequence[Node]) -> bool:
+    return any(index.rank for index in indices)
+
+
+def _slope(step: Step, rule: Slopes, position: int) -> list[Node]:
+    """As factors."""
+    formula = rule.slopes[position]
+    assert formula is not None
+    slope = formula(*(Term(step.builder, each) for each in (step.result, *step.args)))
+    factors = slope if isinstance(slope, tuple) else [slope]
+    return [each.node if isinstance(each, Term) else step.builder.constant(each) for each in factors]
+
+
+def _anywhere(step: Step, change: Change) -> Node:
+    return products.total(step.builder, change).present
+
+
+def forward(step: Step, rule: Slopes | Linear | Multilinear, changes: Mapping[int, Change]) -> Change:
+    if isinstance(rule, Multilinear):
+        return products.forward(step, changes)
+    if isinstance(rule, Linear):
+        return _forward_linear(step, rule, changes)
+    builder, total = step.builder, None
+    for position, change in changes.items():
+        share = functools.reduce(functools.partial(scaled, builder), _slope(step, rule, position), change)
+        if share.node.rank < step.result.rank:
+            share = share._replace(node=filled(builder, share.node, step.result.shape))
+        total = added(builder, total, share)
+    assert total is not None
+    return total
+
+
+def _forward_linear(step: Step, rule: Linear, changes: Mapping[int, Change]) -> Change:
+    builder, node = step.builder, step.node
+    given = {
+        k: changes.get(k) or nothing(builder, x.shape) for k, x in enumerate(step.args) if k in rule.operands(node)
+    }
+
+    def applied(operands: Mapping[int, Node]) -> Node:
+        args = tuple(operands.get(k, arg) for k, arg in enumerate(step.args))
+        # What a `pick` gives where there is no row is a constant.
+        return builder.add(node.op, args, step.result.shape, 0.0 if node.op == "pick" else node.attr)
+
+    present, *others = {change.present for change in given.values()}
+    if not others and not present.rank and not rule.has_gaps(node):
+        is_clean = all(change.is_clean for change in given.values()) and not rule.mixes
+        return Change(applied({k: change.node for k, change in given.items()}), present, is_clean)
+    result = applied({k: cleaned(builder, change) for k, change in given.items()})
+    if rule.mixes:
+        return Change(result, _anywhere(step, *given.values()), is_clean=False)
+    return Change(result, applied({k: presence(builder, change) for k, change in given.items()}))
+
+
+def backward(
+    step: Step, rule: Slopes | Linear | Multilinear, position: int, change: Change, total: Change | None
+) -> Change:
+    """The total of an operand's cotangent, with the share that comes through this step."""
+    builder = step.builder
+    if isinstance(rule, Multilinear):
+        return added(builder, total, products.backward(step, position, change))
+    if isinstance(rule, Slopes):
+        share = functools.reduce(functools.partial(scaled, builder), _slope(step, rule, position)[::-1], change)
+        return added(builder, total, share if step.args[position].rank else products.total(builder, share))
+    if rule.add_to and total is not None:
+        node = rule.add_to(step, cleaned(builder, change), cleaned(builder, total))
+        if total.present.equals(1):
+            return Change(node, total.present)
+        return Change(node, rule.add_to(step, presence(builder, change), presence(builder, total)))
+    if not change.present.rank and not rule.drops(step.node, position):
+        share = Change(rule.transpose(step, position, change.node), change.present, change.is_clean and not rule.mixes)
+        return added(builder, total, share)
+    node = rule.transpose(step, position, cleaned(builder, change))
+    if rule.mixes:
+        return added(builder, total, Change(node, _anywhere(step, change), is_clean=False))
+    return added(builder, total, Change(node, rule.transpose(step, position, presence(builder, change))))
+
+
+def expanded(
+    builder: DerivativeBuilder, step: Step, rule: Differential, varying: Container[int]
+) -> tuple[list[Node], dict[int, Node], Node]:
+    """The nodes of a differential, what stands in them for the operands' differentials, and its result."""
+    placeholders = {k: builder.fresh(filled(builder, 0, x.shape)) for k, x in enumerate(step.args) if k in varying}
+    with builder.noting() as nodes:
+        result = rule.rule(step, placeholders)
+    return nodes, placeholders, result

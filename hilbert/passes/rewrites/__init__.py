@@ -1,0 +1,44 @@
+"""Small named rules that give a formula the cost of the best algorithm for it."""
+
+from hilbert.ir.nodes import Block
+from hilbert.passes.rewrites import chains, comparisons, exponentials, filters, invariants, rows, shares, spreads
+from hilbert.passes.rewrites.rewriter import Fired, Rewriter, Rule
+
+# The first rule that does not decline wins.
+RULES: dict[str, list[Rule]] = {
+    "entrywise": [
+        spreads.drop_identity,
+        spreads.work_before_spreading,
+        rows.count_from_zero,
+        rows.add_in_place,
+        comparisons.update_row,
+        exponentials.shares_as_product,
+    ],
+    "read": [
+        spreads.gather_before_spreading,
+        spreads.read_before_spreading,
+        rows.gather_directly,
+        spreads.read_window,
+        rows.read_directly,
+    ],
+    "check": [spreads.check_by_counting, spreads.check_the_ends],
+    "pick": [filters.read_the_kept],
+    "put": [rows.put_directly],
+    "contract": [
+        comparisons.reduce_comparison,
+        shares.multiply_out,
+        shares.sum_shares,
+        shares.find_first_maximum,
+        spreads.contract_factors,
+        spreads.reduce_alone,
+        chains.maximize_in_steps,
+        exponentials.log_sum_as_product,
+        invariants.transpose_once,
+        invariants.watch_once,
+    ],
+}
+
+
+def rewrite(block: Block) -> tuple[Block, list[Fired]]:
+    rewriter = Rewriter(block, RULES, {"nonzero": filters.keep_a_run})
+    return rewriter.top, rewriter.fired

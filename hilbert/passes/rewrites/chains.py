@@ -1,0 +1,31 @@
+"""A rule for maxima of long products."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from hilbert.ir.nodes import Block, Node
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction.subscripts import MAX, SUM, Subscripts
+from hilbert.ir.primitives.layout import product
+from hilbert.passes.rewrites.rewriter import Rewriter
+from hilbert.passes.rewrites.spreads import label_sizes
+
+
+def maximize_in_steps(rewriter: Rewriter, node: Node) -> Node | None:
+    # maxⱼₖ AᵢⱼBⱼₖCₖₗ = maxₖ (maxⱼ AᵢⱼBⱼₖ) Cₖₗ, if no entry is negative
+    subscripts, op = node.attr_as(Subscripts), functools.partial(entrywise, rewriter)
+    stepwise = subscripts._replace(semiring=MAX._replace(is_nonnegative=True))
+    if subscripts.semiring != MAX or stepwise.is_one_pass or len(subscripts.reduced) < 2:
+        return None
+    is_unfit = op("=", product(rewriter, tuple(label_sizes(node).values())), 0)
+    for x in dict.fromkeys(node.args):
+        misfits = op("¬", op("∧", op("≤", 0, x), op("<", x, math.inf)))
+        count = contraction(rewriter, SUM, [(misfits, tuple(range(x.rank)))], (), dict(enumerate(x.shape)))
+        is_unfit = op("∨", is_unfit, count)
+    with rewriter.inside(Block()) as steps:
+        steps.results = (rewriter.add("contract", node.args, node.shape, stepwise),)
+    chosen = rewriter.either(is_unfit, Block(results=(node,)), steps)
+    return rewriter.report("maximum in steps, if no entry is negative", chosen)

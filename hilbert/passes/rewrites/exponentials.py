@@ -1,0 +1,94 @@
+"""Rules for a log-sum-exp through a matrix that a loop uses on every turn. Its exponentials are taken only once."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hilbert.ir.nodes import Block, Node
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction.subscripts import LOG_SUM, MAX_PLUS, SUM, Subscripts
+from hilbert.ir.primitives.layout import spread
+from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation
+from hilbert.passes.rewrites.rewriter import Rewriter
+
+# A smaller sum of scaled terms may have lost some to underflow, and its logarithm would cancel digits of the scale.
+_LEAST_SUM = 1e-30
+
+
+class _Scaled(NamedTuple):
+    """exp(aᵢ + Aᵢⱼ + bⱼ) = weightsᵢ · matrixᵢⱼ · exp(scaleⱼ), where the first two are at most 1."""
+
+    weights: Node
+    matrix: Node
+    scale: Node
+
+
+def _scaled(rewriter: Rewriter, terms: Sequence[Entry], i: int, j: int) -> _Scaled | None:
+    op = functools.partial(entrywise, rewriter)
+    along_i, along_j = ([term.node for term in terms if term.labels == (label,)] for label in (i, j))
+    matrices = [term for term in terms if term.labels in ((i, j), (j, i))]
+    if not along_i or len(matrices) != 1 or len(along_i) + len(along_j) + 1 != len(terms):
+        return None
+    (matrix, labels), a = matrices[0], functools.reduce(functools.partial(op, "+"), along_i)
+    if not rewriter.loop_depth or rewriter.varies(matrix):
+        return None
+    if labels == (j, i):
+        matrix = spread(rewriter, matrix, (1, 0), matrix.shape[::-1])
+    sizes = dict(enumerate(matrix.shape))
+    top = contraction(rewriter, MAX_PLUS, [(a, (0,))], (), sizes)
+    peaks = contraction(rewriter, MAX_PLUS, [(matrix, (0, 1))], (1,), sizes)
+    shares = op("exp", op("−", matrix, spread(rewriter, peaks, (1,), matrix.shape)))
+    scale = functools.reduce(functools.partial(op, "+"), along_j, op("+", top, peaks))
+    # A copy is no formula, so later rules leave it whole.
+    return _Scaled(op("exp", op("−", a, top)), rewriter.add("copy", (shares,), shares.shape), scale)
+
+
+def _unless_any(rewriter: Rewriter, is_unsafe: Node, original: Node, better: Block) -> Node:
+    count = contraction(rewriter, SUM, [(is_unsafe, (0,))], (), {0: is_unsafe.shape[0]})
+    return rewriter.report("exponentials taken once", rewriter.either(count, Block(results=(original,)), better))
+
+
+def log_sum_as_product(rewriter: Rewriter, node: Node) -> Node | None:
+    # ln Σᵢ exp(aᵢ + Aᵢⱼ) = ln Σᵢ exp(aᵢ) exp(Aᵢⱼ), with both scaled
+    subscripts, op = node.attr_as(Subscripts), functools.partial(entrywise, rewriter)
+    if subscripts.semiring != LOG_SUM or len(subscripts.reduced) != 1 or len(subscripts.output) != 1:
+        return None
+    terms = list(map(Entry, node.args, subscripts.inputs))
+    if not (scaled := _scaled(rewriter, terms, *subscripts.reduced, *subscripts.output)):
+        return None
+    operands = [(scaled.weights, (0,)), (scaled.matrix, (0, 1))]
+    sums = contraction(rewriter, SUM, operands, (1,), dict(enumerate(scaled.matrix.shape)))
+    with rewriter.inside(Block()) as safe:
+        safe.results = (op("+", scaled.scale, op("ln", sums)),)
+    return _unless_any(rewriter, op("¬", op("≤", _LEAST_SUM, sums)), node, safe)
+
+
+def shares_as_product(rewriter: Rewriter, node: Node) -> Node | None:
+    # exp(aᵢ + Aᵢⱼ − yⱼ) = exp(aᵢ) exp(Aᵢⱼ) exp(−yⱼ), likewise
+    if node.op != "share" or node.rank != 2:
+        return None
+    formula, op = (
+        Formulas(rewriter, dict(enumerate(node.shape))).read(node, (0, 1)),
+        functools.partial(entrywise, rewriter),
+    )
+    if not isinstance(formula, Operation) or not isinstance(level := formula.args[1], Entry) or level.labels != (0,):
+        return None
+    terms = _terms(formula.args[0])
+    entries = [term for term in terms if isinstance(term, Entry)]
+    if entries != terms or not (scaled := _scaled(rewriter, entries, 1, 0)):
+        return None
+    reciprocals = op("exp", op("−", scaled.scale, level.node))
+    with rewriter.inside(Block()) as safe:
+        turned = rewriter.add("copy", (spread(rewriter, scaled.matrix, (1, 0), node.shape),), node.shape)
+        shares = op("·", spread(rewriter, scaled.weights, (1,), node.shape), turned)
+        safe.results = (op("·", shares, spread(rewriter, reciprocals, (0,), node.shape)),)
+    return _unless_any(rewriter, op("¬", op("≤", reciprocals, 1 / _LEAST_SUM)), node, safe)
+
+
+def _terms(formula: Formula) -> list[Formula]:
+    if isinstance(formula, Operation) and formula.op == "+":
+        return [term for arg in formula.args for term in _terms(arg)]
+    return [formula]

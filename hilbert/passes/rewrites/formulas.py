@@ -1,0 +1,133 @@
+"""A tensor as a formula for one entry, such as [tⱼ ≥ tᵢ] · wⱼ.
+
+This is the normal form that rules match. Transposes, spreads, outer products and helper definitions all vanish in it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+from hilbert.ir.nodes import Node
+from hilbert.ir.operations import Op
+from hilbert.ir.primitives import ENTRYWISE, entrywise
+from hilbert.ir.primitives.contraction.subscripts import Labels, distinct
+from hilbert.ir.primitives.layout import spread
+from hilbert.passes.rewrites.rewriter import Rewriter
+
+# A formula is a tree, so a node that is shared is written out more than once. This bounds that.
+_MOST_OPERATIONS = 64
+
+
+class Entry(NamedTuple):
+    node: Node
+    labels: Labels
+
+
+class Operation(NamedTuple):
+    op: Op
+    args: tuple[Formula, ...]
+    labels: Labels
+
+
+Formula: TypeAlias = Entry | Operation
+
+
+def operation(op: Op, *args: Formula) -> Operation:
+    return Operation(op, args, distinct(arg.labels for arg in args))
+
+
+def parts(formula: Formula) -> Iterator[Formula]:
+    yield formula
+    if isinstance(formula, Operation):
+        for arg in formula.args:
+            yield from parts(arg)
+
+
+def number(formula: Formula) -> float | None:
+    return formula.node.number if isinstance(formula, Entry) and formula.node.op == "constant" else None
+
+
+def is_range(formula: Formula) -> bool:
+    return isinstance(formula, Entry) and formula.node.op == "range"
+
+
+class Formulas:
+    """Reads nodes as formulas and builds formulas as nodes, over one set of labelled sizes."""
+
+    def __init__(self, rewriter: Rewriter, sizes: Mapping[int, Node], budget: int = _MOST_OPERATIONS) -> None:
+        self.rewriter, self.sizes = rewriter, sizes
+        self._budget = budget
+
+    def constant(self, value: float) -> Entry:
+        return Entry(self.rewriter.constant(value), ())
+
+    def read(self, node: Node, labels: Labels) -> Formula:
+        if node.op == "spread":
+            return self.read(node.args[0], tuple(labels[axis] for axis in node.axes))
+        if node not in self.rewriter.patterned or self._budget == 0:
+            return Entry(node, labels)
+        self._budget -= 1
+        return operation(node.op, *(self.read(arg, labels if arg.rank else ()) for arg in node.args))
+
+    def build(self, formula: Formula, labels: Labels) -> Node:
+        """The node whose axes are these labels."""
+        if isinstance(formula, Operation):
+            own = tuple(label for label in labels if label in formula.labels)
+            args = (self.build(arg, own if arg.labels else ()) for arg in formula.args)
+            formula = Entry(entrywise(self.rewriter, formula.op, *args), own)
+        shape = tuple(self.sizes[label] for label in labels)
+        return spread(self.rewriter, formula.node, [labels.index(label) for label in formula.labels], shape)
+
+    def entry(self, formula: Formula) -> Entry:
+        return Entry(self.build(formula, formula.labels), formula.labels)
+
+    def mapped(self, formula: Formula, change: Callable[[Entry], Formula]) -> Formula:
+        if isinstance(formula, Entry):
+            return change(formula)
+        return operation(formula.op, *(self.mapped(arg, change) for arg in formula.args))
+
+    def assuming(self, formula: Formula, outcome: Callable[[Operation], Formula | None]) -> Formula:
+        """Replaces the comparisons that `outcome` settles, and simplifies what their values decide."""
+        if isinstance(formula, Entry):
+            return formula
+        if (settled := outcome(formula)) is not None:
+            return settled
+        args = [self.assuming(arg, outcome) for arg in formula.args]
+        numbers = [value for arg in args if (value := number(arg)) is not None]
+        if len(numbers) == len(args):
+            return self.constant(ENTRYWISE[formula.op].fold(*numbers))
+        for position, (old, new) in enumerate(zip(formula.args, args, strict=True)):
+            value = number(new)
+            if (
+                old != new
+                and value is not None
+                and not math.isnan(value)
+                and (decided := self._decided(formula.op, position, value, args))
+            ):
+                return decided
+        return operation(formula.op, *args)
+
+    def _decided(self, op: Op, position: int, value: float, args: list[Formula]) -> Formula | None:
+        """The value came from a comparison, so a 0 in a product, like ln 0 in a sum, means that the term is absent."""
+        other, holds = args[len(args) - 1 - position], abs(value) > 0
+        if op == "select":
+            return args[1 if holds else 2] if position == 0 else None
+        if op in ("∧", "∨"):
+            return self.constant(holds) if holds == (op == "∨") else self._as_truth(other)
+        if (op, value) in (("·", 0), ("+", -math.inf)) or (op, position, value) in (("/", 0, 0), ("−", 0, -math.inf)):
+            return self.constant(value)
+        if (op, position, value) == ("share", 0, -math.inf):
+            return self.constant(0)
+        if (op, value) in (("·", 1), ("+", 0), ("plus", 0)) or (op, position, value) == ("−", 1, 0):
+            return other
+        return None
+
+    def _as_truth(self, formula: Formula) -> Formula:
+        return formula if is_truth(formula) else operation("∧", formula, self.constant(1))
+
+
+def is_truth(formula: Formula) -> bool:
+    op = formula.op if isinstance(formula, Operation) else formula.node.op
+    return op in ENTRYWISE and ENTRYWISE[op].gives_truth

@@ -1,0 +1,205 @@
+"""Rules that keep spread vectors from being written out."""
+
+from __future__ import annotations
+
+import functools
+
+from hilbert.ir.nodes import ON_FAILURE, Block, Node, broadcasts
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction.subscripts import (
+    EMPTY,
+    MAX,
+    MAX_PLUS,
+    SUM,
+    Labels,
+    Semiring,
+    Subscripts,
+    distinct,
+)
+from hilbert.ir.primitives.indexing import pick
+from hilbert.ir.primitives.layout import filled, product, spread
+from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, operation, parts
+from hilbert.passes.rewrites.rewriter import Rewriter
+
+
+def drop_identity(rewriter: Rewriter, node: Node) -> Node | None:
+    # 1 · x = x and select(c, x, x) = x, for every x
+    if node.op == "·" and any(arg.equals(1) for arg in node.args):
+        return node.args[node.args[0].equals(1)]
+    if node.op == "select" and node.args[1] is node.args[2]:
+        return node.args[1] if node.args[1].rank else filled(rewriter, node.args[1], node.shape)
+    return None
+
+
+def work_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
+    # f(spread u, spread v) = spread f(u, v), when u and v together leave some axis out
+    if not any(arg.op == "spread" for arg in node.args):
+        return None
+    axes = tuple(range(node.rank))
+    entries = [
+        Entry(arg.args[0], arg.axes) if arg.op == "spread" else Entry(arg, axes[: arg.rank]) for arg in node.args
+    ]
+    return Formulas(rewriter, dict(enumerate(node.shape))).build(operation(node.op, *entries), axes)
+
+
+def read_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
+    # f(uᵢ, vⱼ)[k] = f(u[k], vⱼ), and range(n)[k] = k
+    x, *indices = node.args
+    if x.op == "range":
+        return indices[0]
+    if x not in rewriter.patterned and not (x.op == "spread" and not x.axes):
+        return None
+    index_rank = node.rank - (x.rank - len(indices))
+    index_labels, rest = tuple(range(index_rank)), tuple(range(index_rank, node.rank))
+    read_labels = tuple(range(node.rank, node.rank + len(indices)))
+    formulas = Formulas(rewriter, dict(enumerate(node.shape + x.shape[: len(indices)])))
+    formula = formulas.read(x, read_labels + rest)
+    if formula == Entry(x, read_labels + rest):
+        return None
+    at = {label: Entry(index, index_labels[: index.rank]) for label, index in zip(read_labels, indices, strict=True)}
+    picked = formulas.mapped(formula, functools.partial(read_at, formulas, at))
+    return formulas.build(picked, index_labels + rest)
+
+
+def gather_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
+    # x[spread k] = spread x[k]. If the spread is empty, k has not been checked.
+    x, index, *more = node.args
+    if more or not broadcasts(index):
+        return None
+    return spread(
+        rewriter, pick(rewriter, x, index.args[0], 0.0), [*index.axes, *range(index.rank, node.rank)], node.shape
+    )
+
+
+def check_by_counting(rewriter: Rewriter, node: Node) -> Node | None:
+    # A matrix holds if Σ ¬cᵢⱼ is 0. Only a failure needs the entries, to say where it is.
+    condition, fired = node.args[0], len(rewriter.fired)
+    if condition.rank < 2 or condition not in rewriter.patterned:
+        return None
+    labels, sizes = tuple(range(condition.rank)), dict(enumerate(condition.shape))
+    failures = contraction(rewriter, SUM, [(entrywise(rewriter, "¬", condition), labels)], (), sizes)
+    if len(rewriter.fired) == fired:
+        return None
+    return _only_if(rewriter, failures, node)
+
+
+def _only_if(rewriter: Rewriter, may_fail: Node, check: Node) -> Node:
+    with rewriter.inside(Block(results=())) as failing:
+        rewriter.append(check)
+    return Node("branch", (may_fail,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=())
+
+
+def check_the_ends(rewriter: Rewriter, node: Node) -> Node | None:
+    # c ± range(n) are all positions if the first and the last are
+    test, op = node.args[0], functools.partial(entrywise, rewriter)
+    if test.op != "isIndex" or test.rank != 1 or test.args[1].rank or not (run := _run_of(rewriter, test.args[0])):
+        return None
+    offsets, first, last = run
+    ends = (op("isIndex", end, test.args[1]) for end in (first, last))
+    holds = functools.reduce(functools.partial(op, "∧"), (*(op("isSize", op("abs", c)) for c in offsets), *ends))
+    return _only_if(rewriter, op("∧", op("<", 0, test.shape[0]), op("¬", holds)), node)
+
+
+def _run_of(rewriter: Rewriter, index: Node, depth: int = 4) -> tuple[list[Node], Node, Node] | None:
+    """Where scalars are added to a range or taken from it: the first entry at each earlier stage, and the ends."""
+    if index.op == "range":
+        return [], rewriter.constant(0), entrywise(rewriter, "−", index.shape[0], 1)
+    if index.op not in ("+", "−") or all(arg.rank for arg in index.args) or not depth:
+        return None
+    inner = max(index.args, key=lambda arg: arg.rank)
+    if not (run := _run_of(rewriter, inner, depth - 1)):
+        return None
+    first, last = (entrywise(rewriter, index.op, *(end if arg.rank else arg for arg in index.args)) for end in run[1:])
+    return run[0] + [run[1]] * (inner.op != "range"), first, last
+
+
+def read_window(rewriter: Rewriter, node: Node) -> Node | None:
+    # x[c + range(n)] is the n neighbouring rows from c, which need no gathering
+    x, index, *more = node.args
+    terms = sorted(index.args, key=lambda arg: arg.rank) if index.op == "+" else [rewriter.constant(0), index]
+    if more or terms[0].rank or terms[1].op != "range":
+        return None
+    return x if terms[0].equals(0) and node.shape == x.shape else rewriter.add("window", (x, terms[0]), node.shape)
+
+
+def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:
+    """The entry with some labels fixed at indices that have been checked."""
+    fixed = tuple(label for label in at if label in entry.labels)
+    if not fixed:
+        return entry
+    rest = tuple(label for label in entry.labels if label not in at)
+    labels = distinct([*(at[label].labels for label in fixed), rest])
+    args = (formulas.build(entry, fixed + rest), *(at[label].node for label in fixed))
+    return Entry(formulas.rewriter.add("read", args, tuple(formulas.sizes[label] for label in labels)), labels)
+
+
+def term_of(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
+    """A contraction's term as one formula, if there is a pattern in it."""
+    subscripts = node.attr_as(Subscripts)
+    has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
+    if has_diagonal or rewriter.patterned.isdisjoint(node.args):
+        return None
+    formulas = Formulas(rewriter, label_sizes(node))
+    factors = map(formulas.read, node.args, subscripts.inputs)
+    return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
+
+
+def label_sizes(node: Node) -> dict[int, Node]:
+    return dict(
+        zip(sum(node.attr_as(Subscripts).inputs, ()), (size for arg in node.args for size in arg.shape), strict=True)
+    )
+
+
+def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:
+    # Σ (spread u) · (spread v) is the contraction of u with v
+    if not (found := term_of(rewriter, node)):
+        return None
+    (formulas, term), (semiring, inputs, output) = found, node.attr_as(Subscripts)
+    if semiring == MAX and isinstance(term, Operation) and term.op == "+":
+        semiring = MAX_PLUS
+    groups: dict[frozenset[int], Formula] = {}
+    for factor in _factors(term, semiring):
+        key = frozenset(factor.labels)
+        groups[key] = operation(semiring.times, groups[key], factor) if key in groups else factor
+    groups |= {
+        frozenset([label]): formulas.constant(semiring.one) for label in formulas.sizes if label not in term.labels
+    }
+    if groups.keys() - {frozenset()} == set(map(frozenset, inputs)):
+        return None
+    axes = [_storage_order(group) or tuple(key) for key, group in groups.items()]
+    built = [(formulas.build(group, labels), labels) for group, labels in zip(groups.values(), axes, strict=True)]
+    return rewriter.report(
+        "contraction of the unspread factors", contraction(rewriter, semiring, built, output, formulas.sizes)
+    )
+
+
+def _storage_order(formula: Formula) -> Labels:
+    """The labels in the order of the largest tensor in the formula, which then needs no transposing."""
+    largest = max((part.labels for part in parts(formula) if isinstance(part, Entry)), key=len)
+    return distinct([largest, formula.labels])
+
+
+def _factors(term: Formula, semiring: Semiring) -> list[Formula]:
+    if isinstance(term, Operation) and term.op == semiring.times:
+        return [factor for arg in term.args for factor in _factors(arg, semiring)]
+    return [term]
+
+
+def reduce_alone(rewriter: Rewriter, node: Node) -> Node | None:
+    # Σᵢⱼ uᵢ vⱼ = (Σᵢ uᵢ)(Σⱼ vⱼ)
+    (semiring, inputs, output), sizes = node.attr_as(Subscripts), label_sizes(node)
+    if not semiring.distributes or any(set(labels) == set(sizes) for labels in inputs):
+        return None
+    alone = [label for label in node.attr_as(Subscripts).reduced if sum(label in labels for labels in inputs) == 1]
+    if not alone:
+        return None
+    operands: list[tuple[Node, Labels]] = []
+    for arg, labels in zip(node.args, inputs, strict=True):
+        kept = tuple(label for label in distinct([labels]) if label not in alone)
+        operands.append((contraction(rewriter, semiring, [(arg, labels)], kept, sizes), kept))
+    terms = product(rewriter, tuple(sizes[label] for label in node.attr_as(Subscripts).reduced))
+    result = contraction(rewriter, semiring, operands, output, sizes)
+    return rewriter.report(
+        "sums taken one at a time", entrywise(rewriter, "select", terms, result, EMPTY[semiring.plus])
+    )

@@ -1,0 +1,158 @@
+"""Reduces, for every query, the items that stand in given relations to it, without visiting the pairs."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hilbert.errors import DomainError
+from hilbert.ir.nodes import Block, Node
+from hilbert.ir.operations import Op
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.contraction.subscripts import EMPTY
+from hilbert.ir.primitives.indexing import pick
+from hilbert.ir.primitives.layout import concatenate, product
+from hilbert.ir.primitives.pairwise import Pairing
+from hilbert.ir.primitives.sorting import argsort, ranks
+from hilbert.ir.primitives.sweeps import Sweep
+from hilbert.passes.rewrites.cases import ABOVE, BELOW, EQUAL
+from hilbert.passes.rewrites.rewriter import Rewriter
+
+MOST_ORDERS = 2
+_COST_OF_EXP = 16
+_RELATIONS = {
+    frozenset([BELOW]): "<",
+    frozenset([BELOW, EQUAL]): "≤",
+    frozenset([EQUAL]): "=",
+    frozenset([EQUAL, ABOVE]): "≥",
+    frozenset([ABOVE]): ">",
+}
+
+
+class Condition(NamedTuple):
+    """item − query must have one of the signs."""
+
+    items: Node
+    queries: Node
+    signs: frozenset[float]
+
+
+class _Keys(NamedTuple):
+    """Whole numbers below `size`, or NaN."""
+
+    items: Node
+    queries: Node
+    size: Node
+
+
+def sweep(rewriter: Rewriter, plus: str, values: Node, conditions: Sequence[Condition]) -> Node:
+    """`values` has a row for each item, and the result one for each query."""
+    ties = [condition for condition in conditions if condition.signs == {EQUAL}]
+    orders = [condition for condition in conditions if condition.signs != {EQUAL}]
+    if not orders and len(ties) == 1:
+        items, queries, _ = ties[0]
+        if items.op == "range":
+            # Σⱼ [j = cᵢ] wⱼ = w[cᵢ]
+            return rewriter.report(
+                "gather" if queries.rank else "row read", pick(rewriter, values, queries, EMPTY[plus])
+            )
+        if queries.op == "range":
+            # Σⱼ [cⱼ = k] wⱼ: each wⱼ goes to bucket cⱼ
+            return rewriter.report("scatter", _scatter(rewriter, plus, values, items, queries.shape[0]))
+    by_sorting = _sorted(rewriter, plus, values, ties, orders)
+    sides = [side for condition in conditions for side in condition[:2]]
+    if not any(map(rewriter.varies, sides)):
+        return by_sorting
+    # A loop would sort on every turn.
+    cost = rewriter.constant(_COST_OF_EXP if plus == "logsum" else 1)
+    is_few = rewriter.add("isFew", (product(rewriter, (cost, sides[1].shape[0], *values.shape)),))
+    pairing = Pairing(plus, tuple(_RELATIONS[condition.signs] for condition in conditions))
+    with rewriter.inside(Block()) as direct:
+        direct.results = (rewriter.add("pairwise", (values, *sides), by_sorting.shape, pairing),)
+    return rewriter.report("pair by pair, if short", rewriter.either(is_few, direct, Block(results=(by_sorting,))))
+
+
+def _sorted(rewriter: Rewriter, plus: str, values: Node, ties: list[Condition], orders: list[Condition]) -> Node:
+    groups = functools.reduce(functools.partial(_within, rewriter), (_ranked(rewriter, *tie[:2]) for tie in ties), None)
+    if len(orders) == MOST_ORDERS:
+        return rewriter.report("sort and tree of partial sums", _dominated(rewriter, plus, values, groups, orders))
+    if orders:
+        keys, table = _running(rewriter, plus, values, groups, orders[0])
+        return rewriter.report("sort and running sum", pick(rewriter, table, keys.queries, EMPTY[plus]))
+    assert groups is not None
+    table = _scatter(rewriter, plus, values, groups.items, groups.size)
+    return rewriter.report("grouped sum", pick(rewriter, table, groups.queries, EMPTY[plus]))
+
+
+def _ranked(rewriter: Rewriter, items: Node, queries: Node) -> _Keys:
+    return _Keys(*ranks(rewriter, items, queries))
+
+
+def _ordered(rewriter: Rewriter, order: Condition) -> _Keys:
+    """Against a range, rounding the other side the right way does the work of a sort: v ≤ k exactly when ⌈v⌉ ≤ k."""
+    counted = next((side for side in (order.queries, order.items) if side.op == "range"), None)
+    if counted is None:
+        return _ranked(rewriter, order.items, order.queries)
+    op, size = functools.partial(entrywise, rewriter), counted.shape[0]
+    rounding: Op = (
+        "ceil" if ((ABOVE in order.signs) != (EQUAL in order.signs)) == (counted is order.queries) else "floor"
+    )
+    items, queries = (
+        op("+", op("max", op("min", op(rounding, side), size), -1), 1) for side in (order.items, order.queries)
+    )
+    return _Keys(items, queries, op("+", size, 2))
+
+
+def _scatter(rewriter: Rewriter, plus: str, values: Node, buckets: Node, count: Node) -> Node:
+    return rewriter.add("scatter", (values, buckets), (count, *values.shape[1:]), plus)
+
+
+def _within(rewriter: Rewriter, groups: _Keys | None, keys: _Keys) -> _Keys:
+    """Keys that compare by group first."""
+    if groups is None:
+        return keys
+    op = functools.partial(entrywise, rewriter)
+    is_exact = op("<", op("·", groups.size, keys.size), 2.0**53)
+    rewriter.check(is_exact, [], DomainError, lambda _: "too many rows to compare on two keys; the limit is 47 million")
+    return _ranked(rewriter, *(op("+", op("·", groups[side], keys.size), keys[side]) for side in (0, 1)))
+
+
+def _running(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, order: Condition) -> tuple[_Keys, Node]:
+    """A table with a row for each key, which reduces the rows before it, or after it, in its group."""
+    keys = _within(rewriter, groups, _ordered(rewriter, order))
+    args = [_scatter(rewriter, plus, values, keys.items, keys.size)]
+    if groups is not None:
+        seen = entrywise(rewriter, "max", *(_scatter(rewriter, "max", groups[k], keys[k], keys.size) for k in (0, 1)))
+        # A key that nobody has joins the group before it.
+        args.append(rewriter.add("running", (seen,), seen.shape, Sweep("max")))
+    direction = Sweep(plus, backward=ABOVE in order.signs, strict=EQUAL not in order.signs)
+    return keys, rewriter.add("running", tuple(args), args[0].shape, direction)
+
+
+def _flipped(rewriter: Rewriter, keys: _Keys) -> _Keys:
+    last = entrywise(rewriter, "−", keys.size, 1)
+    return _Keys(entrywise(rewriter, "−", last, keys.items), entrywise(rewriter, "−", last, keys.queries), keys.size)
+
+
+def _at_most(rewriter: Rewriter, order: Condition) -> _Keys:
+    """Keys for which the condition reads item ≤ query."""
+    keys = _ordered(rewriter, order)
+    keys = _flipped(rewriter, keys) if ABOVE in order.signs else keys
+    if EQUAL in order.signs:
+        return keys
+    return _Keys(entrywise(rewriter, "+", keys.items, 1), keys.queries, entrywise(rewriter, "+", keys.size, 1))
+
+
+def _dominated(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, orders: Sequence[Condition]) -> Node:
+    # Groups run upward in the first key and downward in the second, so both ≤ hold only within one group.
+    times = _within(rewriter, groups, _at_most(rewriter, orders[0]))
+    heights = _within(rewriter, groups and _flipped(rewriter, groups), _at_most(rewriter, orders[1]))
+    events = argsort(rewriter, concatenate(rewriter, times.items, times.queries))
+    known = (
+        entrywise(rewriter, "select", entrywise(rewriter, "isMissing", times[k]), math.nan, heights[k]) for k in (0, 1)
+    )
+    return rewriter.add(
+        "dominated", (values, events, *known, heights.size), times.queries.shape + values.shape[1:], plus
+    )

@@ -1,0 +1,41 @@
+"""Keeps a loop from striding through a matrix on every turn, to read one of its columns."""
+
+from __future__ import annotations
+
+from hilbert.ir.nodes import Block, Node, defined_in, self_calls
+
+
+def keep_columns(top: Block, writable: set[Node], once: dict[Node, Node]) -> bool:
+    """Gives whether it has added any node."""
+    has_added = False
+
+    def visit(block: Block, loops: tuple[Node, ...]) -> None:
+        nonlocal has_added
+        for node in list(block.nodes):
+            for inner in node.blocks:
+                if node.op != "loop":
+                    visit(inner, loops)
+                elif all(call.op == "again" for call in self_calls(inner)):
+                    visit(inner, (*loops, node))
+            # The loops in which it differs from turn to turn.
+            around = loops[: loops.index(once[node])] if once.get(node) in loops else loops
+            if around and _is_column(node) and node not in writable:
+                matrix = node.args[0].args[0]
+                if once.get(matrix) in around or matrix not in defined_in(around[-1]):
+                    _read_from_copy(block, node, matrix)
+                    has_added = True
+
+    visit(top, ())
+    return has_added
+
+
+def _read_from_copy(block: Block, read: Node, matrix: Node) -> None:
+    copy, is_there = (Node("variable", shape=shape) for shape in (matrix.shape[::-1], matrix.shape[1:]))
+    block.nodes.insert(block.nodes.index(read), Node("columns", (matrix,), site=read.site, outputs=(copy, is_there)))
+    read.op, read.args = "column", (copy, is_there, matrix, read.args[1])
+
+
+def _is_column(node: Node) -> bool:
+    if node.op != "read" or len(node.args) != 2 or node.args[1].rank:
+        return False
+    return node.args[0].op == "spread" and node.args[0].axes == (1, 0) and node.args[0].rank == 2

@@ -1,0 +1,23 @@
+"""Counts the entries that a condition keeps without listing them, where nothing reads the list."""
+
+from __future__ import annotations
+
+from hilbert.ir.nodes import Block, Node, reads, replace, walk
+from hilbert.ir.primitives.contraction.subscripts import SUM, Subscripts
+
+
+def count_without_listing(top: Block) -> None:
+    blocks = [top, *(block for node in walk(top.nodes) for block in node.blocks)]
+    filters = [(block, node) for block in blocks for node in block.nodes if node.op == "nonzero"]
+    if not filters:
+        return
+    used = set(reads(value for block in blocks for value in block.results or ()))
+    used.update(reads(arg for node in walk(top.nodes) for arg in node.args))
+    counts = {}
+    for block, node in filters:
+        (mask,), (count, positions), place = node.args, node.values, block.nodes.index(node)
+        if positions not in used:
+            holds = Node("∨", (mask, Node("constant", attr=0.0)), mask.shape, site=node.site)
+            counts[count] = Node("contract", (holds,), attr=Subscripts(SUM, ((0,),), ()), site=node.site)
+            block.nodes[place : place + 1] = holds, counts[count]
+    replace(top, counts)

@@ -1,0 +1,31 @@
+"""Finds the work in a loop that is the same on every turn.
+
+Such a node stays where it is, runs when it is first reached, and is remembered until the loop ends. So nothing runs,
+or fails, that would not have, and errors keep their order.
+"""
+
+from __future__ import annotations
+
+from hilbert.ir.nodes import SELF_CALLS, Block, Node, needs, walk
+
+
+def find_invariants(top: Block) -> dict[Node, Node]:
+    """Each invariant node, with the outermost loop that it does not depend on."""
+    once: dict[Node, Node] = {}
+    # How many of the loops around a value it depends on.
+    level: dict[Node, int] = {}
+
+    def visit(block: Block, loops: tuple[Node, ...], remembered_in: Node | None) -> None:
+        for node in block.nodes:
+            own = max((level.get(value, 0) for value in needs([node])), default=0) if loops else 0
+            if loops and node.op != "loop" and any(each.op in SELF_CALLS for each in walk([node], into_loops=False)):
+                own = len(loops)
+            if own < len(loops) and loops[own] is not remembered_in:
+                once[node] = loops[own]
+            level.update(dict.fromkeys(node.values, own))
+            for inner in node.blocks:
+                level.update(dict.fromkeys(inner.params, len(loops) + 1))
+                visit(inner, (*loops, node) if node.op == "loop" else loops, once.get(node, remembered_in))
+
+    visit(top, (), None)
+    return once

@@ -1,0 +1,54 @@
+"""Checks that an array can fit in memory before it is made."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+
+from hilbert import limits
+from hilbert.errors import DomainError
+from hilbert.ir.builder import shape_text
+from hilbert.ir.nodes import VIEWS, Block, Complaint, Failure, Node, Shape
+
+_SURELY_FITS = 2**20
+
+
+def bytes_text(count: float) -> str:
+    power = min(max(int(math.log10(max(count, 1)) // 3), 0), 6)
+    return f"{count / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB', 'EB')[power]}"
+
+
+def _too_large(failure: Failure) -> str:
+    needed = bytes_text(8 * math.prod(max(size, 1) for size in failure.details))
+    limit = f"{bytes_text(limits.ARRAY_BYTES)}, half of the memory that this process may use"
+    return f"this needs {shape_text(failure.details)} ({needed}), past the limit of {limit}"
+
+
+def guard_memory(block: Block, fitting: tuple[Counter[Node], ...] = ()) -> None:
+    """Only a shape that is no part of one known to fit needs a check."""
+    known = [*fitting, *(Counter(param.shape) for param in block.params if param.rank)]
+    nodes, block.nodes = block.nodes, []
+
+    def guard(value: Node, at: Node) -> None:
+        if not _is_small(value.shape) and not any(Counter(value.shape) <= shape for shape in reversed(known)):
+            known.append(Counter(value.shape))
+            fits = Node("fits", value.shape, site=at.site)
+            check = Node("check", (fits, *value.shape), (), Complaint(DomainError, _too_large), at.site, outputs=())
+            block.nodes += [fits, check]
+
+    for node in nodes:
+        for value in (*node.args, node):
+            if value is node and node.op == "window":
+                known.append(Counter(node.shape))
+            elif value is node or value.op in VIEWS:
+                guard(value, node)
+        for inner in node.blocks:
+            guard_memory(inner, tuple(known))
+        block.nodes.append(node)
+    for result in block.results or ():
+        if result.op in VIEWS:
+            guard(result, result)
+
+
+def _is_small(shape: Shape) -> bool:
+    return math.prod(max(size.number, 1) if size.op == "constant" else math.inf for size in shape) <= _SURELY_FITS

@@ -1,0 +1,77 @@
+"""Moves size checks to the front, and other work into the branch that needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from hilbert.errors import ShapeError
+from hilbert.ir.nodes import SELF_CALLS, Block, Complaint, Node, needs, reads
+from hilbert.ir.primitives import ENTRYWISE
+from hilbert.passes.schedule.ownership import WRITES
+
+
+def check_shapes_first(top: Block) -> None:
+    """A mismatch between the arguments' sizes is reported before any work is done."""
+    early = {param for param in top.params if not param.rank and any(param in each.shape for each in top.params)}
+    for node in top.nodes:
+        movable = _is_arithmetic(node) or (node.op == "check" and node.attr_as(Complaint).kind is ShapeError)
+        if movable and early.issuperset(reads(node.args)):
+            early.add(node)
+    top.nodes.sort(key=lambda node: node not in early)
+
+
+def _is_arithmetic(node: Node) -> bool:
+    return node.op in ENTRYWISE and not node.rank
+
+
+def sink(block: Block, writable: set[Node]) -> None:
+    _delay_writes(block, writable)
+    _move_into_arms(block, writable)
+    for node in block.nodes:
+        for inner in node.blocks:
+            sink(inner, writable)
+
+
+def _consumes(node: Node, writable: set[Node]) -> bool:
+    """Whether it takes over the memory of its first operand, given that nothing reads that afterwards."""
+    return node.op in WRITES or (node.op == "window" and writable.issuperset([node, node.args[0]]))
+
+
+def _delay_writes(block: Block, writable: set[Node]) -> None:
+    """A `put` waits for its first user, so that reads of the old table come before it and need no copy."""
+    first_use: dict[Node, int] = {}
+    place: dict[Node, int] = {}
+    for position, node in reversed(list(enumerate(block.nodes))):
+        place[node] = first_use.get(node, len(block.nodes)) if _consumes(node, writable) else position
+        for value in needs([node]):
+            first_use[value] = min(first_use.get(value, place[node]), place[node])
+    block.nodes.sort(key=place.__getitem__)
+
+
+def _move_into_arms(block: Block, writable: set[Node]) -> None:
+    """What only one arm of a branch uses goes into that arm."""
+    # The arm that holds all the users of a value, or None if no arm does.
+    arm_of: dict[Node, Block | None] = dict.fromkeys(reads(block.results or ()))
+
+    def note(values: Iterable[Node], arm: Block | None) -> None:
+        for value in values:
+            arm_of[value] = arm if arm_of.get(value, arm) is arm else None
+
+    staying = []
+    for node in reversed(block.nodes):
+        # A read that moved past a `put` would force a copy.
+        is_pure = not node.blocks and node.op not in ("check", *SELF_CALLS)
+        may_move = _consumes(node, writable) or (is_pure and writable.isdisjoint(reads(node.args)))
+        arms = {arm_of[value] for value in node.values if value in arm_of}
+        arm = arms.pop() if may_move and len(arms) == 1 else None
+        if arm:
+            arm.nodes.insert(0, node)
+        else:
+            staying.append(node)
+        if node.op == "branch":
+            note(reads((*node.args, *node.values)), None)
+            for inner in node.blocks:
+                note(needs(inner.nodes, inner.results or ()), inner)
+        else:
+            note(needs([node]), arm)
+    block.nodes = staying[::-1]

@@ -1,0 +1,165 @@
+"""Makes every `put` and `append` safe to do in place.
+
+A tensor is writable if it can reach one of them through branches and loops. A writable tensor is handed on only by its
+owner, at its last use, and by then no view of it is needed. Wherever that does not hold, this pass inserts a copy.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from hilbert.errors import Site
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, needs, reads, self_calls, walk
+from hilbert.ir.operations import Op
+from hilbert.ir.primitives import PRIMITIVES, Structured
+
+# These write into their first operand.
+WRITES: tuple[Op, ...] = ("put", "append")
+
+
+def last_uses(block: Block) -> dict[Node, Node | None]:
+    """The last node of the block that needs each value. None stands for the block's results."""
+    last: dict[Node, Node | None] = {value: node for node in block.nodes for value in needs([node])}
+    return last | dict.fromkeys(reads(block.results or ()))
+
+
+def insert_copies(top: Block, writable: set[Node], once: dict[Node, Node]) -> None:
+    """The copies join `writable` and `once` where they belong there."""
+    _Ownership(writable, once).visit(top, set(), (), ())
+
+
+def find_writable(top: Block) -> set[Node]:
+    neighbours: dict[Node, list[Node]] = defaultdict(list)
+
+    def join(firsts: Iterable[Node], seconds: Iterable[Node]) -> None:
+        for first, second in zip(firsts, seconds, strict=False):
+            if first.rank and second.op not in VIEWS:
+                neighbours[first].append(second)
+                neighbours[second].append(first)
+
+    waiting = []
+    for node in walk(top.nodes):
+        if node.op in WRITES:
+            waiting.append(node)
+            join([node], node.args)
+        for block in node.blocks:
+            join(node.values, block.results or ())
+        if node.op == "loop":
+            for call in (node, *self_calls(node.blocks[0])):
+                join(node.blocks[0].params, call.args)
+                join(node.values, call.values)
+    found = set(waiting)
+    while waiting:
+        waiting += (fresh := set(neighbours[waiting.pop()]) - found)
+        found |= fresh
+    return found
+
+
+class _Ownership:
+    def __init__(self, writable: set[Node], once: dict[Node, Node]) -> None:
+        self.writable, self._once = writable, once
+
+    def visit(self, block: Block, owned: set[Node], receivers: Sequence[Node], params: Sequence[Node]) -> None:
+        """`receivers` take the block's results, and `params` the arguments of its self-calls."""
+        last = last_uses(block)
+        nodes, block.nodes = block.nodes, []
+        for position, node in enumerate(nodes):
+            dying = {value for value in needs([node]) if value in owned and last[value] is node}
+            if node.op == "loop":
+                body = node.blocks[0]
+                captured = needs(body.nodes, body.results or (), body.params)
+                node.args = self._hand_on(block, node, node.args, body.params, dying.difference(captured))
+                self.visit(body, set(body.params), node.values, body.params)
+            elif node.op == "branch":
+                for arm in node.blocks:
+                    self.visit(arm, set(dying), node.values, params)
+            elif node.op in (*SELF_CALLS, *WRITES):
+                node.args = self._hand_on(block, node, node.args, [node] if node.op in WRITES else params, dying)
+            elif _is_view(node) and _takes_over(node, dying & self.writable):
+                self.writable.add(node)
+            elif _is_view(node) and self._must_copy(node, nodes[position + 1 :], block.results or ()):
+                view = Node(node.op, node.args, node.shape, node.attr, node.site)
+                self._add(block, view, node)
+                node.op, node.args, node.attr = "copy", (view,), None
+            block.nodes.append(node)
+            if node not in self._once:
+                owned.update(node.values)
+        if block.results is not None:
+            block.results = self._hand_on(block, None, block.results, receivers, owned)
+
+    def _must_copy(self, view: Node, later: Sequence[Node], results: Sequence[Node]) -> bool:
+        sources = self.writable.intersection(reads(view.args[:1]))
+        return view in self.writable or bool(sources and _Loan(view, sources).is_outlived(later, results))
+
+    def _hand_on(
+        self, block: Block, user: Node | None, values: Sequence[Node], receivers: Sequence[Node], movable: set[Node]
+    ) -> tuple[Node, ...]:
+        handed, used = list(values), Counter(reads(values))
+        for position, value in enumerate(values):
+            will_write = position < len(receivers) and receivers[position] in self.writable
+            if value.op in VIEWS or (will_write and not (value in movable and used[value] == 1)):
+                handed[position] = _copy(value, (user or value).site)
+                self._add(block, handed[position], user)
+                if will_write:
+                    self.writable.add(handed[position])
+        return tuple(handed)
+
+    def _add(self, block: Block, node: Node, user: Node | None) -> None:
+        block.nodes.append(node)
+        if user in self._once:
+            self._once[node] = self._once[user]
+
+
+class _Loan:
+    """Follows a view of writable memory through the nodes after it."""
+
+    def __init__(self, view: Node, sources: set[Node]) -> None:
+        self._views, self._sources, self._is_handed_on = {view}, sources, False
+
+    def is_outlived(self, nodes: Sequence[Node], results: Sequence[Node]) -> bool:
+        """Whether the view is read once its memory may have been written to, or leaves for where that is unknown."""
+        for node in nodes:
+            operands = reads(node.args)
+            passes_on = node.op in ("loop", *SELF_CALLS)
+            if passes_on or node.op in WRITES:
+                self._is_handed_on |= not self._sources.isdisjoint(operands if passes_on else node.args[:1])
+            if not self._views.isdisjoint(operands) and (self._is_handed_on or passes_on):
+                return True
+            for family in (self._views, self._sources) if _is_view(node) else ():
+                if not family.isdisjoint(operands):
+                    family.add(node)
+            before = after = self._is_handed_on
+            for block in node.blocks:
+                self._is_handed_on = before
+                if self.is_outlived(block.nodes, block.results or ()):
+                    return True
+                after |= self._is_handed_on or not self._sources.isdisjoint(block.results or ())
+            self._is_handed_on = after
+        return not self._views.isdisjoint(reads(results))
+
+
+def is_borrowed(value: Node, writable: set[Node]) -> bool:
+    """Whether it is a view of a writable tensor."""
+    source = value
+    while source not in writable and _is_view(source) and source.args:
+        source = source.args[0]
+    return source is not value and source in writable
+
+
+def _is_view(node: Node) -> bool:
+    primitive = PRIMITIVES.get(node.op)
+    aliases = isinstance(primitive, Structured) and primitive.aliases and not any(arg.rank for arg in node.args[1:])
+    return aliases and node.rank > 0
+
+
+def _takes_over(view: Node, spare: set[Node]) -> bool:
+    """Whether it is one stretch of a tensor whose memory nothing else needs."""
+    is_stretch = view.op in ("window", "reshape")
+    return any(source in spare and (is_stretch or source.shape == view.shape) for source in view.args[:1])
+
+
+def _copy(value: Node, site: Site | None) -> Node:
+    is_zeros = value.op == "spread" and value.args[0].equals(0) and math.copysign(1, value.args[0].number) > 0
+    return Node("zeros", (), value.shape, site=site) if is_zeros else Node("copy", (value,), value.shape, site=site)

@@ -1,0 +1,54 @@
+"""Turns the body of a comprehension, which works out one entry, into operations on whole tensors.
+
+The result has spreads, selections and contractions where the body had indices, branches and sums, and so is what the
+rewrites know. It is used only if no array is left that is larger than the job; otherwise the comprehension is a loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hilbert.ir.builder import Builder
+from hilbert.ir.copying import Copier
+from hilbert.ir.nodes import Block, Node
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.layout import filled
+from hilbert.passes.vectorizing.batch import NeedsAnEntry, Refused
+from hilbert.passes.vectorizing.lifting import Lifter
+
+
+def vectorized(builder: Builder, body: Block, position: Node, count: Node) -> Sequence[Node] | None:
+    """The body's results at each position below the count, along a new first axis."""
+    site = builder.site
+    try:
+        try:
+            block = _lifted(builder, body, position, count, builder.bounds.is_below(builder.constant(0), count))
+        except NeedsAnEntry:
+            return _unless_empty(builder, _lifted(builder, body, position, count, True), count)
+    except Refused:
+        return None
+    finally:
+        builder.site = site
+    copier = Copier(builder, {})
+    copier.copy_all(block.nodes)
+    return copier.values(block.results or ())
+
+
+def _lifted(builder: Builder, body: Block, position: Node, count: Node, has_entries: bool) -> Block:
+    with builder.inside(Block()) as block:
+        lifter = Lifter(builder, position, count, has_entries)
+        block.results = lifter.lift(body)
+        if not lifter.is_lean(block):
+            raise Refused
+    return block
+
+
+def _unless_empty(builder: Builder, block: Block, count: Node) -> Sequence[Node]:
+    results = block.results or ()
+    if not all(size.depth <= builder.depth and builder.bounds.is_size(size) for each in results for size in each.shape):
+        raise Refused
+    with builder.inside(Block()) as empty:
+        empty.results = tuple(filled(builder, 0, each.shape) for each in results)
+    outputs = tuple(builder.variable(each.shape) for each in results)
+    builder.append(Node("branch", (entrywise(builder, "<", 0, count),), blocks=(block, empty), outputs=outputs))
+    return outputs

@@ -1,0 +1,249 @@
+"""Gives each node of a body its form for all the entries at once.
+
+No check can stop the work part of the way, since an earlier entry might fail a later check. So failures are counted,
+and if there are any the body runs again for the first entry that has one, which gives the very error that a loop would.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from hilbert.errors import ShapeError
+from hilbert.ir.builder import Builder
+from hilbert.ir.copying import Copier
+from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Complaint, Node, needs, reads, walk
+from hilbert.ir.primitives import ENTRYWISE, entrywise
+from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, SUM, Subscripts
+from hilbert.ir.primitives.layout import counting, filled, spread
+from hilbert.passes.vectorizing import temporaries
+from hilbert.passes.vectorizing.batch import Batch, Lifted, Padding, Refused
+from hilbert.passes.vectorizing.reading import lift_read, lift_window, swapped
+
+
+class Lifter(Batch):
+    def __init__(self, builder: Builder, position: Node, count: Node, has_entries: bool) -> None:
+        super().__init__(builder, position, count, has_entries)
+        # For each check so far, the entries that fail it.
+        self._failures: list[Node] = []
+
+    def lift(self, body: Block) -> tuple[Node, ...]:
+        site = self.builder.site
+        results = self._block(body)
+        if any(self.varies(result.shape) for result in body.results or ()):
+            raise Refused
+        self.builder.site = site
+        if self._failures:
+            self._report(body, self._failed())
+        return results
+
+    def is_lean(self, block: Block) -> bool:
+        """Of the block that has been built, from inside it."""
+        for node in block.nodes:
+            if node.op == "check" and node.args[0].op == "=" and node.attr_as(Complaint).kind is ShapeError:
+                self.builder.equate(*node.args[0].args)
+        return temporaries.is_lean(self.builder, block, self.count, self.masked_sums)
+
+    def _block(self, block: Block) -> tuple[Node, ...]:
+        for node in _needed(block):
+            self.builder.site = node.site
+            self._node(node)
+        return tuple(map(self.full, block.results or ()))
+
+    def _node(self, node: Node) -> None:
+        is_shared = self.values.keys().isdisjoint(needs([node]))
+        if is_shared and (self.is_reached or _is_total(node)):
+            self.shape(tuple(size for value in (node, *node.args) for size in value.shape))
+            self.shared.copy(node)
+        elif node.op == "check":
+            self._check(node, is_shared)
+        elif node.op == "branch" and node.attr == ON_FAILURE:
+            self._fail(self.full(node.args[0]))
+        elif node.op == "branch" and not any(size in node.values for value in node.values for size in value.shape):
+            self._branch(node) if self.active is None and not self.varies(node.args) else self._select(node)
+        elif node.op == "nonzero":
+            self._nonzero(node)
+        elif (lifted := self._primitive(node)) is None:
+            raise self.unsafe() if is_shared else Refused
+        elif is_shared:
+            self.shared.copies[node] = lifted.node
+        else:
+            self.values[node] = lifted
+
+    def _primitive(self, node: Node) -> Lifted | None:
+        builder, op, args = self.builder, node.op, node.args
+        if op in ENTRYWISE:
+            return self._entrywise(node)
+        if op == "contract":
+            return self._contract(node)
+        if op in ("read", "pick", "window"):
+            return lift_window(self, node) if op == "window" else lift_read(self, node)
+        if op == "varying":
+            return self.get(args[0])
+        for row in args if op == "stack" else ():
+            self.match(row.shape, node.shape[1:])
+        if op != "stack" and any(self.varies(value.shape) for value in (node, *args)):
+            return None
+        if op in ("reshape", "indices"):
+            return Lifted(builder.add(op, (self.full(args[0]),), (self.count, *self.shape(node.shape))), True)
+        if op in ("stack", "concatenate") or (op == "running" and len(args) == 1):
+            # These work along the first axis, so the entries go second.
+            parts = tuple(self.full(arg) if op == "stack" else swapped(builder, self.full(arg)) for arg in args)
+            first, *rest = self.shape(node.shape)
+            return Lifted(swapped(builder, builder.add(op, parts, (first, self.count, *rest), node.attr)), True)
+        if op == "put" and len(args) == 3 and args[1].rank <= 1 and not self.varies(args[1:2]):
+            return self._put(node)
+        return None
+
+    def _put(self, node: Node) -> Lifted:
+        """All the entries write to the same rows, so they go second."""
+        if not self.is_reached:
+            raise self.unsafe()
+        builder, (x, index, rows) = self.builder, node.args
+        table, new = swapped(builder, self.full(x)), self.full(rows, (*index.shape, *x.shape[1:]))
+        args = (table, self.get(index).node, swapped(builder, new) if index.rank else new)
+        return Lifted(swapped(builder, builder.add("put", args, table.shape, node.attr)), True)
+
+    def _entrywise(self, node: Node) -> Lifted:
+        for arg in node.args:
+            self.match(arg.shape, node.shape[: arg.rank])
+        lifted = list(map(self.get, node.args))
+        is_batched = any(each.is_batched for each in lifted)
+        operands = (
+            self.full(arg, node.shape) if is_batched and each.node.rank else each.node
+            for arg, each in zip(node.args, lifted, strict=True)
+        )
+        return Lifted(
+            self.builder.add(node.op, tuple(operands), (self.count,) * is_batched + self.shape(node.shape)), is_batched
+        )
+
+    def _contract(self, node: Node) -> Lifted:
+        subscripts = node.attr_as(Subscripts)
+        semiring, inputs, output = subscripts
+        originals: dict[int, Node] = {}
+        operands, batch = [], len(subscripts.labels)
+        for arg, labels in zip(node.args, inputs, strict=True):
+            self.match(arg.shape, [originals.setdefault(*pair) for pair in zip(labels, arg.shape, strict=True)])
+            operand, is_batched = self.get(arg)
+            operands.append((operand, (batch,) * is_batched + labels))
+        sizes = {batch: self.count} | dict(zip(originals, self.shape(tuple(originals.values())), strict=True))
+        is_batched = any(batch in labels for _, labels in operands)
+        if not self.varies(originals[label] for label in subscripts.reduced):
+            return Lifted(
+                contraction(self.builder, semiring, operands, (batch,) * is_batched + output, sizes), is_batched
+            )
+        if semiring == ARG_MAX:
+            raise Refused
+        labels = tuple(originals)
+        terms = contraction(self.builder, semiring, operands, (batch,) * is_batched + labels, sizes)
+        terms = spread(
+            self.builder, terms, range(not is_batched, len(labels) + 1), tuple(sizes[k] for k in (batch, *labels))
+        )
+        return Lifted(self.reduced(semiring, terms, tuple(originals.values()), list(map(labels.index, output))), True)
+
+    def _nonzero(self, node: Node) -> None:
+        """Every place stays, under a mask."""
+        (holds,), (count, places) = node.args, node.values
+        mask, around = self.full(holds), self.paddings.get(holds.shape[0])
+        if around and around.aligned != "start":
+            raise Refused
+        is_truth = holds.op in ENTRYWISE and ENTRYWISE[holds.op].gives_truth
+        mask = (
+            mask
+            if is_truth and not around
+            else self.apply("∧", mask, around.mask if around else self.builder.constant(1))
+        )
+        self.paddings[count] = Padding(mask.shape[1], mask, aligned=None)
+        self.values[count] = Lifted(self.reduced(SUM, mask, mask.shape[1:]), True)
+        self.values[places] = Lifted(counting(self.builder, mask.shape[1]), False)
+
+    def _branch(self, node: Node) -> None:
+        """All entries take the same arm."""
+        builder, condition, before = self.builder, self.get(node.args[0]).node, self._failures
+        if any(self.varies(value.shape) for value in node.values):
+            return self._select(node)
+        is_batched, arms, failures = not self.values.keys().isdisjoint(needs([node])), (Block(), Block()), []
+        paddings = self.paddings
+        for holds, original, arm in zip((True, False), node.blocks, arms, strict=True):
+            # What is padded inside an arm does not exist after it.
+            self._failures, self.paddings = [], dict(paddings)
+            with builder.inside(arm):
+                builder.bounds.assume(condition, holds)
+                results = self._block(original)
+                arm.results = results if is_batched else tuple(self.get(each).node for each in original.results or ())
+                failures.append(self._failed())
+        outputs = [builder.variable((self.count,) * is_batched + self.shape(value.shape)) for value in node.values]
+        for value, output in zip(node.values, outputs, strict=True):
+            if is_batched:
+                self.values[value] = Lifted(output, True)
+            else:
+                self.shared.copies[value] = output
+        self._failures, self.paddings = before, paddings
+        if not all(each.op == "spread" and each.args[0].equals(0) for each in failures):
+            outputs.append(builder.variable((self.count,)))
+            before.append(outputs[-1])
+            for arm, failed in zip(arms, failures, strict=True):
+                arm.results = (*(arm.results or ()), failed)
+        builder.site = node.site
+        builder.append(Node("branch", (condition,), attr=node.attr, blocks=arms, outputs=tuple(outputs)))
+
+    def _select(self, node: Node) -> None:
+        """Both arms run, and each entry takes its own."""
+        condition, outer, arms = node.args[0], self.arms, []
+        holds = self.full(condition)
+        for mask, arm in zip((holds, self.apply("¬", holds)), node.blocks, strict=True):
+            self.arms = (*outer, self.where_active(mask))
+            arms.append(self._block(arm))
+            self.arms = outer
+        for k, value in enumerate(node.values):
+            for arm in node.blocks:
+                self.match((arm.results or ())[k].shape, value.shape)
+            self.values[value] = Lifted(
+                self.apply("select", self.full(condition, value.shape), arms[0][k], arms[1][k]), True
+            )
+
+    def _check(self, node: Node, is_shared: bool) -> None:
+        builder, condition = self.builder, node.args[0]
+        is_on_sizes = node.attr_as(Complaint).kind is ShapeError
+        if is_shared and self.active is None:
+            holds, *details = (self.get(arg).node for arg in node.args)
+            # What follows is unsafe on sizes that disagree, whether or not there are entries.
+            holds = holds if is_on_sizes else entrywise(builder, "∨", holds, entrywise(builder, "=", self.count, 0))
+            builder.append(Node("check", (holds, *details), attr=node.attr, outputs=()))
+        elif is_on_sizes:
+            raise Refused
+        else:
+            self._fail(self.reduced(SUM, self.apply("¬", self.full(condition)), condition.shape))
+
+    def _fail(self, failed: Node) -> None:
+        self._failures.append(self.where_active(failed))
+        self.is_unchecked = True
+
+    def _failed(self) -> Node:
+        none = filled(self.builder, 0, (self.count,))
+        return functools.reduce(functools.partial(self.apply, "+"), self._failures or [none])
+
+    def _report(self, body: Block, failed: Node) -> None:
+        builder, failures = self.builder, self.total(failed)
+        with builder.inside(Block(results=())) as failing:
+            has_failed = entrywise(builder, "<", 0, failed)
+            first = contraction(builder, ARG_MAX, [(has_failed, (0,))], (), {0: self.count})
+            Copier(builder, {self.position: first}).copy_all(_needed(Block(nodes=body.nodes)))
+        builder.append(Node("branch", (failures,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=()))
+
+
+def _is_total(node: Node) -> bool:
+    """Whether it is safe on any numbers at all."""
+    return not node.blocks and node.op not in ("check", "read", "window", "put")
+
+
+def _needed(block: Block) -> Sequence[Node]:
+    wanted, kept = set(reads(block.results or ())), []
+    for node in reversed(block.nodes):
+        if node.op not in VIEWS and (
+            not wanted.isdisjoint(node.values) or any(each.op == "check" for each in walk([node]))
+        ):
+            wanted.update(needs([node]))
+            kept.append(node)
+    return kept[::-1]

@@ -1,0 +1,102 @@
+"""Judges whether whole-tensor code would make an array larger than what it reads and gives."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+from hilbert.ir.builder import Builder
+from hilbert.ir.copying import Copier
+from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Node, Shape, broadcasts, needs, walk
+from hilbert.ir.primitives import ENTRYWISE
+from hilbert.passes.pruning import prune
+from hilbert.passes.rewrites import rewrite
+
+# How many axes of each size an array has, leaving out those that are known to be short.
+_Axes: TypeAlias = Counter[Node | float]
+_SHORT_AXIS = 16
+_DEEPEST = 32
+
+
+def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Sequence[Shape] = ()) -> bool:
+    """Only arrays with an axis `along` count, if it is given. The rewrites are tried where they might help."""
+    if along and not _axes((along,)):
+        return True
+    block = Block(nodes=[*_unmade(needs(block.nodes, block.results or ())), *block.nodes], results=block.results)
+    inputs = sorted(needs(block.nodes, block.results or ()), key=lambda value: value.rank)
+    room = [value.shape for value in inputs if value.rank]
+    # Some of a tensor's rows, or a few more than it has, take about the room of all of them.
+    room += [
+        (*shape[:axis], along, *shape[axis + 1 :])
+        for shape in room
+        for axis, size in enumerate(shape)
+        if along and builder.bounds.is_below(along, size, -_SHORT_AXIS)
+    ]
+    # Nor do some of a result's columns.
+    sizes = dict.fromkeys(size for value in inputs for size in value.shape)
+    room += [
+        (*value.shape[:-1], size)
+        for value in block.results or ()
+        for size in sizes
+        if value.rank > 1 and builder.bounds.is_below(size, value.shape[-1], 0)
+    ]
+    # A sum under a mask is held for all the entries at once, since only so can it be a sort.
+    room += sums
+    marked = (along,) if along else ()
+    if not _has_large(block, room, marked):
+        return True
+    copier, same = Copier(trial := Builder(), {}), dict[object, Node]()
+    for value in dict.fromkeys([*(size for size in marked if size.op != "constant"), *inputs]):
+        # Sizes that are known to be equal are one size there.
+        variable = trial.variable(copier.values(value.shape))
+        copier.copies[value] = same.setdefault((not value.rank and builder.bounds.affine(value)) or value, variable)
+    trial.top.params = tuple(same.values())
+    copier.copy_all(block.nodes)
+    trial.top.results = copier.values(block.results or ())
+    rewritten, _ = rewrite(trial.top)
+    prune(rewritten)
+    return not _has_large(rewritten, list(map(copier.values, room)), copier.values(marked))
+
+
+def _unmade(inputs: Iterable[Node]) -> dict[Node, None]:
+    """The entrywise work on spread vectors behind these, in order. It may never be made, so it is no input."""
+    found: dict[Node, None] = {}
+
+    @functools.cache
+    def is_unmade(value: Node, depth: int) -> bool:
+        if value.rank > 1 and depth and (value.op in ENTRYWISE or value.op == "spread"):
+            below = [is_unmade(arg, depth - 1) for arg in value.args]
+            if any(below) and value.op != "spread":
+                found[value] = None
+            return any(below) or broadcasts(value)
+        return False
+
+    for value in inputs:
+        is_unmade(value, _DEEPEST)
+    return found
+
+
+def _has_large(block: Block, room: Sequence[Shape], marked: Shape) -> bool:
+    allowed = [_axes(shape) for shape in (*room, *(value.shape for value in block.results or ()))]
+    unfiltered = {node.values[0]: node.args[0].shape[0] for node in walk(block.nodes) if node.op == "nonzero"}
+    for value in _arrays(block):
+        axes, at_most = _axes(value.shape), _axes(tuple(unfiltered.get(size, size) for size in value.shape))
+        fits = any(axes <= each or at_most <= each for each in allowed)
+        if axes.total() > 1 and not fits and _axes(marked) <= axes:
+            return True
+    return False
+
+
+def _axes(shape: Shape) -> _Axes:
+    sizes = (size.number if size.op == "constant" else size for size in shape)
+    return Counter(size for size in sizes if isinstance(size, Node) or size > _SHORT_AXIS)
+
+
+def _arrays(block: Block) -> Iterator[Node]:
+    for node in block.nodes:
+        if node.op not in (*VIEWS, "window", "indices", "reshape"):
+            yield from (value for value in node.values if value.rank > 1)
+        for inner in node.blocks if node.attr != ON_FAILURE else ():
+            yield from _arrays(inner)

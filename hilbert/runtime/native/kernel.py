@@ -1,0 +1,79 @@
+"""Calls a region's machine code."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Container, Sequence
+from typing import Any
+
+import numpy as np
+
+from hilbert.assembly.frame import Request
+from hilbert.ir.nodes import Node
+from hilbert.runtime import threads
+from hilbert.runtime.native.routines import routine_of
+from hilbert.runtime.native.translator import Translator
+from hilbert.runtime.regions import Region
+
+# A draft works on copies of the tensors that it overwrites, if they have no more entries than this.
+_COPIED_ENTRIES = 2**20
+
+
+class _Superseded(Exception):
+    """Stops a draft, once there is optimised code."""
+
+
+class NativeKernel:
+    def __init__(self, translator: Translator, region: Region, writable: Container[Node], may_draft: bool) -> None:
+        frame = translator.frame
+        self._descriptors, self._mail_size = translator.outputs, frame.mail_size
+        self._requests: list[Request] = [threads.poll, *frame.requests[1:]]
+        self._tensors = [slot for slot, value in enumerate(region.inputs, 1) if value.rank]
+        self._spare = [None] * (frame.slots - 1 - len(region.inputs))
+        self._overwritten = {k for k, value in enumerate(region.inputs) if value.rank and value in writable}
+        self._routine = routine_of(frame.text(), may_draft)
+
+    def __call__(self, inputs: Sequence[Any]) -> list[Any]:
+        if self._routine.is_draft:
+            if sum(inputs[k].size for k in self._overwritten) <= _COPIED_ENTRIES:
+                with contextlib.suppress(_Superseded):
+                    return self._run_draft(inputs)
+            self._routine.optimize()
+        return self._run(inputs, self._requests)
+
+    def _run_draft(self, inputs: Sequence[Any]) -> list[Any]:
+        """A run that proves long is given up, to start again in optimised code."""
+        since = time.perf_counter_ns()
+
+        def poll(frame: list[Any]) -> None:
+            nonlocal since
+            threads.poll(frame)
+            before, since = since, time.perf_counter_ns()
+            self._routine.spend(since - before)
+            if not self._routine.is_draft:
+                raise _Superseded
+
+        copies = [each.copy() if k in self._overwritten else each for k, each in enumerate(inputs)]
+        outputs = self._run(copies, [poll, *self._requests[1:]])
+        self._routine.spend(time.perf_counter_ns() - since)
+        return outputs
+
+    def _run(self, inputs: Sequence[Any], requests: list[Request]) -> list[Any]:
+        mailbox = np.empty(self._mail_size)
+        frame: list[Any] = [mailbox, *inputs, *self._spare]
+        for slot in self._tensors:
+            frame[slot] = np.ascontiguousarray(frame[slot], float)
+        # This name keeps the code alive, since another thread may replace it in the middle of the run.
+        code = self._routine.code
+        code.call(frame, requests)
+        mail, outputs = mailbox.tolist(), []
+        for descriptor in self._descriptors:
+            if not descriptor.rank:
+                outputs.append(mail[descriptor.start])
+                continue
+            array, shape = frame[descriptor.slot], descriptor.shape(mail)
+            if array.shape != shape:
+                array.resize(shape, refcheck=False)
+            outputs.append(array)
+        return outputs

@@ -1,0 +1,95 @@
+"""What a kernel asks Python to do: report a failed check, or run a primitive that has no native form."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hilbert.assembly.frame import Descriptor, Frame
+from hilbert.assembly.registers import INDEX, Register
+from hilbert.assembly.tensors import Tensor, every_index, flat_offset, is_small
+from hilbert.ir.nodes import CheckFailed, Node
+from hilbert.ir.primitives import PRIMITIVES, Entrywise
+
+_Function = Callable[[list[Any]], Sequence[Any]]
+
+
+def check(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]) -> None:
+    if condition.sizes:
+        return _check_entries(frame, node, condition, details)
+    holds = condition.at(())
+    if holds.known is None or not abs(holds.known) > 0:
+        with frame.when(~holds.truth(), rarely=True):
+            _report(frame, node, [detail.at(()) for detail in details])
+            frame.label(frame.fresh("unreached"))
+
+
+def _check_entries(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]) -> None:
+    failed, passed, first = frame.fresh("failed"), frame.fresh("passed"), frame.cell(INDEX)
+    flat = (not is_small(condition.sizes) and condition.flattened()) or condition
+    for index in every_index(frame, flat.sizes):
+        wrong = ~flat.at(index).truth()
+        with frame.when(wrong if wrong.width == 1 else ~wrong.bits().equals(0), rarely=True):
+            lane = wrong.width > 1 and frame.call("llvm.cttz.i64", INDEX, wrong.bits(), frame.constant(1, "i1"))
+            first.set(flat_offset(frame, flat.sizes, index) + lane)
+            frame.jump(failed)
+            frame.label(frame.fresh("unreached"))
+    frame.jump(passed)
+    frame.label(failed)
+    rest, position = first.get(), list[Register]()
+    for size in reversed(condition.sizes[1:]):
+        outer = rest // (1 if size.known == 0 else size)
+        position.insert(0, rest - outer * size)
+        rest = outer
+    at = (rest, *position)
+    _report(frame, node, [*at, *(detail.at(at if detail.sizes else ()) for detail in details)])
+    frame.label(passed)
+
+
+def _report(frame: Frame, node: Node, numbers: Sequence[Register]) -> None:
+    frame.post(numbers)
+    frame.ask(functools.partial(_fail, node))
+    frame.jump("leave")
+
+
+def _fail(node: Node, frame: list[Any]) -> None:
+    rank, mail = node.args[0].rank, frame[0].tolist()
+    raise CheckFailed(node, list(map(int, mail[:rank])), mail[rank : rank + len(node.args) - 1])
+
+
+def call_numpy(frame: Frame, node: Node, operands: Sequence[Tensor], sizes: Sequence[Tensor]) -> list[int]:
+    """Gives the slots of the frame that then hold the node's values."""
+    return call_python(frame, functools.partial(_numpy_form, node), [*sizes, *operands], len(node.values))
+
+
+def call_python(frame: Frame, function: _Function, operands: Sequence[Tensor], results: int) -> list[int]:
+    slots = [frame.new_slot() for _ in range(results)]
+    frame.ask(functools.partial(_run, function, frame.send(operands), slots))
+    return slots
+
+
+def _numpy_form(node: Node, values: list[Any]) -> Sequence[Any]:
+    primitive = PRIMITIVES[node.op]
+    assert primitive.numpy is not None
+    if isinstance(primitive, Entrywise):
+        result = primitive.numpy(*values[node.rank :])
+    else:
+        result = primitive.numpy(node.attr, tuple(map(int, values[: node.rank])), *values[node.rank :])
+    return [result] if node.outputs is None else list(result)
+
+
+def _run(function: _Function, descriptors: Sequence[Descriptor], slots: Sequence[int], frame: list[Any]) -> None:
+    mail = frame[0].tolist()
+    for slot, value in zip(slots, function([_opened(each, frame, mail) for each in descriptors]), strict=True):
+        frame[slot] = np.asarray(value, float, order="C")
+
+
+def _opened(descriptor: Descriptor, frame: list[Any], mail: list[float]) -> Any:
+    if not descriptor.rank:
+        return mail[descriptor.start]
+    shape = descriptor.shape(mail)
+    return frame[descriptor.slot].reshape(-1)[: math.prod(shape)].reshape(shape)

@@ -1,0 +1,190 @@
+"""The kernels of independent loops, which several threads can run at once."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hilbert import locks
+from hilbert.analysis.counting import LARGEST_COUNT
+from hilbert.assembly.code import Cell
+from hilbert.assembly.registers import INDEX, REAL, Register
+from hilbert.assembly.tensors import Buffer, Sizes, Tensor, scalar
+from hilbert.ir.nodes import Block, Node, walk
+from hilbert.passes.schedule import Program
+from hilbert.runtime import threads
+from hilbert.runtime.native import requests
+from hilbert.runtime.native.kernel import NativeKernel
+from hilbert.runtime.native.places import Carried
+from hilbert.runtime.native.recursion import RecursiveTranslator
+from hilbert.runtime.native.translator import _OpenLoop
+from hilbert.runtime.regions import Region, Variant, count_of, is_independent, loop_region
+from hilbert.runtime.workload import Distance, Rates, turns_of, workload
+
+_IN_A_KERNEL = Rates(per_node=0.5, per_entry=0.3)
+_LONG_BODY = 150
+
+
+class SharedKernel:
+    def __init__(self, region: Region, program: Program, variant: Variant, may_draft: bool) -> None:
+        assert region.loop is not None
+        # Of a size that the kernel does not know, so that it keeps no copy of them.
+        size = Node("variable")
+        claims, block = Node("variable", shape=(size,)), Node("variable", shape=(size,))
+        wider = region._replace(inputs=(*region.inputs, size, claims, block))
+        # Turns can be repeated at no harm, so a draft needs no copy of the tables.
+        self._kernel = NativeKernel(_SharingTranslator(wider, program, variant, may_draft), wider, (), may_draft)
+        self._tables, count = len(region.outputs), count_of(region.loop)
+        self._count: Callable[[Sequence[Any]], float] = (
+            (lambda _: count.number) if count.op == "constant" else operator.itemgetter(region.inputs.index(count))
+        )
+        self._nanoseconds_per_turn = math.inf
+
+    def __call__(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        inputs = [np.ascontiguousarray(each, float) if getattr(each, "ndim", 0) else each for each in inputs]
+        count = self._count(inputs)
+        if (turns := count - inputs[0]) > 0:
+            team = threads.Team(self._run, inputs, count)
+            team.run(self._nanoseconds_per_turn * turns)
+            self._nanoseconds_per_turn = team.nanoseconds / turns
+        return inputs[1 : 1 + self._tables]
+
+    def _run(self, inputs: Sequence[Any], claims: Any, block: Any) -> None:
+        self._kernel([*inputs, 1.0, claims, block])
+
+
+def _is_a_search(loop: Node) -> bool:
+    """Whether each turn is a long text that runs until it converges, and so is not worth compiling in two places."""
+    inner = (node for node in walk(loop.blocks[0].nodes) if node.op == "loop" and turns_of(node) is None)
+    return any(sum(1 for _ in walk([node])) > _LONG_BODY for node in inner)
+
+
+class DelegatingTranslator(RecursiveTranslator):
+    """Hands an independent loop inside the region to a kernel of its own, whenever it has much to do.
+
+    That goes by the sizes alone, and not by the number of threads, since the two kernels may round differently.
+    """
+
+    def __init__(self, region: Region, program: Program, variant: Variant, may_draft: bool) -> None:
+        self._may_draft = may_draft
+        super().__init__(region, program, variant)
+
+    def _node(self, node: Node) -> Sequence[Tensor]:
+        if node.op != "loop" or self._stack is not None or not is_independent(node):
+            return super()._node(node)
+        work, enough = math.inf if _is_a_search(node) else self._work(node), 4 * threads.WORTH_A_THREAD
+        if isinstance(work, float):
+            return self._delegated(node) if work >= enough else super()._node(node)
+        phis = self._phis(node)
+        for is_long in self.frame.arms(work >= enough):
+            for phi, table in zip(phis, self._delegated(node) if is_long else super()._node(node), strict=True):
+                phi.receive(table)
+        return self._joined(node, phis)
+
+    def _work(self, loop: Node) -> Register | float:
+        scalars = {value for value in self._values if not value.rank}
+        length = functools.cache(self._length)
+        # The like terms are added up here, which keeps the assembly short.
+        terms: dict[tuple[Register, ...], float] = {}
+        for factors, coefficient in workload([loop], self._program.once, scalars, _IN_A_KERNEL).items():
+            lengths = list(map(length, factors))
+            unknown = tuple(each for each in lengths if each.known is None)
+            known = math.prod(each.known for each in lengths if each.known is not None)
+            terms[unknown] = terms.get(unknown, 0) + coefficient * known
+        total: Any = float(terms.pop((), 0))
+        for unknown, coefficient in terms.items():
+            total = functools.reduce(operator.mul, unknown) * coefficient + total
+        return total  # type: ignore[no-any-return]
+
+    def _length(self, distance: Distance) -> Register:
+        stop, start = (self._get(end).real() for end in distance)
+        is_known = stop.known is not None and start.known is not None
+        return self.frame.constant(abs(stop.known - start.known), REAL) if is_known else abs(stop - start)
+
+    def _delegated(self, loop: Node) -> list[Tensor]:
+        """The other kernel knows just what this one does, so the order of calls cannot change its text."""
+        region, program, may_draft = loop_region(loop), self._program, self._may_draft
+        outside = region.inputs[len(loop.args) :]
+        known = {value: self._get(value).at(()).known for value in outside if not value.rank}
+        variant = Variant(
+            {value: float(number) for value, number in known.items() if number is not None},
+            {value for value in known if self._whole.bound(value) <= LARGEST_COUNT},
+        )
+        made, tables = list[SharedKernel](), len(loop.values)
+
+        def run(inputs: list[Any]) -> Sequence[Any]:
+            if not made:
+                with locks.compiling():
+                    made[:] = made or [SharedKernel(region, program, variant, may_draft)]
+            # The calling kernel may put its own memory to other uses.
+            inputs[1 : 1 + tables] = [table.copy() for table in inputs[1 : 1 + tables]]
+            return made[0](inputs)
+
+        slots = requests.call_python(self.frame, run, list(map(self._get, (*loop.args, *outside))), tables)
+        return [self.frame.collect(slot, self._sizes(value)) for slot, value in zip(slots, loop.values, strict=True)]
+
+
+class _Table(Carried):
+    """It stays in the array that all the threads have, however small it is."""
+
+    def __init__(self, start: Buffer) -> None:
+        self._buffer = start
+
+    def value(self, sizes: Sizes) -> Tensor:
+        return self._buffer
+
+    def write(self, tensor: Tensor) -> None:
+        assert isinstance(tensor, Buffer) and tensor.address is self._buffer.address
+
+
+class _SharingTranslator(DelegatingTranslator):
+    """Translates an independent loop so that, at the end of a block of turns, it goes on with the next that is free."""
+
+    _stop: Cell
+
+    def __init__(self, region: Region, program: Program, variant: Variant, may_draft: bool) -> None:
+        self._region = region
+        super().__init__(region, program, variant, may_draft)
+
+    def _loop(self, node: Node, starts: Sequence[Tensor]) -> Sequence[Tensor]:
+        if node is not self._region.loop:
+            return super()._loop(node, starts)
+        self._stop = self.frame.cell(INDEX)
+        # A run that starts again, in place of a draft, takes up the block that it had.
+        position = self.frame.variable(self._shared(-1).real((self.frame.value(0),)).index())
+        self._claim(position, position.get() < 0)
+        self._begin(position.get())
+        super()._loop(node, [scalar(position.get().real()), *starts[1:]])
+        return ()
+
+    def _carried(self, param: Node, start: Tensor, body: Block) -> Carried:
+        is_table = param.rank and self._region.loop and body is self._region.loop.blocks[0]
+        return _Table(start) if is_table and isinstance(start, Buffer) else super()._carried(param, start, body)
+
+    def _again(self, loop: _OpenLoop, args: Sequence[Tensor]) -> None:
+        if len(self._loops) == 1:
+            position = self.frame.variable(args[0].at(()).index())
+            self._claim(position, position.get() >= self._stop.get())
+            args = [scalar(position.get().real()), *args[1:]]
+        super()._again(loop, args)
+
+    def _shared(self, place: int) -> Buffer:
+        buffer = self._values[self._region.inputs[place]]
+        assert isinstance(buffer, Buffer)
+        return buffer
+
+    def _claim(self, position: Cell, is_due: Register) -> None:
+        frame, claims = self.frame, self._shared(-2)
+        with frame.when(is_due, rarely=True):
+            length = claims.real((frame.value(1),))
+            position.set(frame.emit(f"atomicrmw fadd {claims.address}, {length} monotonic", REAL).index())
+            self._begin(position.get())
+
+    def _begin(self, position: Register) -> None:
+        self._shared(-1).set((self.frame.value(0),), position.real())
+        self._stop.set(position + self._shared(-2).real((self.frame.value(1),)).index())

@@ -1,0 +1,331 @@
+"""Translates a region to LLVM assembly."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from hilbert.analysis.counting import LARGEST_COUNT, WholeNumbers
+from hilbert.assembly import integers
+from hilbert.assembly.code import Cell
+from hilbert.assembly.frame import STACK_TENSOR, Frame
+from hilbert.assembly.registers import REAL, Register
+from hilbert.assembly.tensors import LANES, Buffer, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
+from hilbert.ir.nodes import VIEWS, Block, Node, needs, walk
+from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, Entrywise
+from hilbert.ir.primitives.contraction.subscripts import Subscripts
+from hilbert.ir.primitives.table import Destination
+from hilbert.passes.schedule import Program
+from hilbert.passes.schedule.ownership import WRITES, is_borrowed, last_uses
+from hilbert.runtime.native import machine, requests
+from hilbert.runtime.native.fusion import fused
+from hilbert.runtime.native.places import Carried, Fixed, Phi, advance, carried, rejoined
+from hilbert.runtime.regions import Region, Variant, shapes_worked_on
+
+_HOISTED_ENTRIES = 256
+# Doing one of these again costs less than testing whether it has been done.
+_CHEAP = frozenset(["read", "pick", "check", "isFew", "negate", "∧", "∨", "¬", "select", "isIndex", "fits"]).union(
+    integers.ARITHMETIC, integers.TESTS
+)
+
+
+class _OpenLoop(NamedTuple):
+    places: Sequence[Carried]
+    label: str
+    cost_at_start: int
+
+
+def _on_lanes(primitive: Entrywise, is_whole: bool, *operands: Register) -> Register:
+    assert primitive.native is not None
+    name, truths = primitive.name, primitive.truths
+    if is_whole and name == "floor" and (ratio := operands[0].operands_of("div")) and integers.is_exact(ratio[0]):
+        return integers.floor_divide(ratio[0].index(), int(ratio[1].known)).real()
+    if all(map(integers.is_exact, operands[truths:])):
+        if is_whole and name in integers.ARITHMETIC:
+            return integers.ARITHMETIC[name](*(x.index() for x in operands)).real()
+        if is_whole and name == "select":
+            return operands[0].truth().select(operands[1].index(), operands[2].index()).real()
+        if name in integers.TESTS and all(x.width == 1 for x in operands):
+            return integers.TESTS[name](*(x.index() for x in operands))
+    return primitive.native(*(x.truth() if k < truths else x.real() for k, x in enumerate(operands)))
+
+
+def _is_summed(table: Node, body: Block) -> bool:
+    """Whether the loop reads several entries of it at once."""
+    return table.rank == 1 and any(
+        node.op in ("read", "pick", "window") and node.rank and node.args[0] is table for node in walk(body.nodes)
+    )
+
+
+def _whole_numbers(region: Region, program: Program, variant: Variant) -> WholeNumbers:
+    promised = variant.whole_numbers
+    given = {value: LARGEST_COUNT if value in promised else program.whole.bound(value) for value in region.inputs}
+    # A loop may be taken over at any turn.
+    resumed = region.loop and dataclasses.replace(region.loop, args=region.loop.blocks[0].params)
+    return WholeNumbers([resumed] if resumed else region.nodes, given, variant.constants)
+
+
+class Translator:
+    def __init__(self, region: Region, program: Program, variant: Variant) -> None:
+        self.frame = frame = Frame(len(region.inputs), machine.register_entries())
+        self._program, self._whole = program, _whole_numbers(region, program, variant)
+        # The values that are still needed.
+        self._values: dict[Node, Tensor] = {}
+        self._flags: dict[Node, Cell] = {}
+        self._loops: list[_OpenLoop] = []
+        # The nodes for which the kernel has Python run the NumPy form: always, or unless their tensors are small.
+        self.left_to_numpy: dict[Node, bool] = {}
+        # The tables that it copies on each turn of a loop, although the schedule does not.
+        self.copied: list[Node] = []
+        for slot, value in sorted(enumerate(region.inputs, 1), key=lambda pair: pair[1].rank):
+            if value in variant.constants:
+                self._values[value] = scalar(frame.constant(variant.constants[value], REAL))
+            elif not value.rank and value in self._whole:
+                self._values[value] = scalar(frame.receive(slot, ()).real().index().real())
+            else:
+                self._values[value] = frame.receive(slot, self._sizes(value))
+                for home in self._values[value].homes:
+                    home.is_constant = value not in program.writable and not is_borrowed(value, program.writable)
+        frame.unlock()
+        if any(value in program.writable for value in region.inputs):
+            for value in (value for value in region.inputs if is_borrowed(value, program.writable)):
+                # The kernel could not tell that it shares memory with a table that is written.
+                self._values[value] = frame.copy(self._values[value])
+        if loop := region.loop:
+            for value in region.inputs[len(loop.args) :]:
+                # The stack is aligned for vectors, and nothing else can write there.
+                if value.rank and is_small(self._sizes(value), STACK_TENSOR):
+                    self._values[value] = frame.copy(self._values[value])
+            results = self._loop(loop, [self._values[param] for param in loop.blocks[0].params])
+        else:
+            results = self._block(Block((), list(region.nodes), region.outputs))
+        self.outputs = frame.send(results)
+
+    def _get(self, value: Node) -> Tensor:
+        if value.op == "constant":
+            return scalar(self.frame.constant(value.number, REAL))
+        return self._primitive(value)[0] if value.op in VIEWS else self._values[value]
+
+    def _sizes(self, value: Node) -> Sizes:
+        sizes = (self._get(size).real().index() for size in value.shape)
+        # A negative size has failed its check, but the code after that check must still be well formed.
+        return tuple(self.frame.value(0) if size.known is not None and size.known < 0 else size for size in sizes)
+
+    def _fixed_sizes(self, value: Node, owner: Sequence[Node]) -> Sizes | None:
+        return None if any(size in owner for size in value.shape) else self._sizes(value)
+
+    def _block(self, block: Block) -> list[Tensor]:
+        last, recipes, own = last_uses(block), fused(block, self._program), set[Node]()
+        for node in block.nodes:
+            if node in self._values:  # hoisted
+                continue
+            self.frame.recycle(self._values.values())
+            needed = needs([node])
+            if node.blocks or node.op in WRITES:
+                self._store_readers(node, needed)
+            tensors = self._remembered(node) if self._is_remembered(node) else self._node(node)
+            for value, tensor in zip(node.values, tensors, strict=True):
+                self._define(value, tensor, value in recipes or (self._is_counted(value) and not tensor.homes))
+            own.update(node.values)
+            for value in needed:
+                if value in own and last[value] is node:
+                    del self._values[value]
+        results = list(map(self._get, block.results or ()))
+        for value in own:
+            self._values.pop(value, None)
+        return results
+
+    def _store_readers(self, node: Node, needed: Collection[Node]) -> None:
+        """A recipe must be worked out before the memory that it reads is written to."""
+        targets = [value for value in (needed if node.blocks else node.args[:1]) if value in self._program.writable]
+        if homes := [self._values[target].homes for target in targets]:
+            for value, tensor in self._values.items():
+                if not isinstance(tensor, Buffer) and not all(map(tensor.homes.isdisjoint, homes)):
+                    self._values[value] = self.frame.copy(tensor)
+
+    def _is_counted(self, value: Node) -> bool:
+        """Positions such as `t − range(n)` are never worth storing."""
+        return value in self._whole and value not in self._program.writable
+
+    def _define(self, value: Node, tensor: Tensor, may_fuse: bool) -> None:
+        if not value.rank:
+            self._values[value] = scalar(tensor.at(()))
+        else:
+            self._values[value] = tensor if may_fuse else self.frame.stored(tensor)
+
+    def _is_remembered(self, node: Node) -> bool:
+        if node not in self._program.once or self._is_counted(node):
+            return False
+        is_scalar = not any(value.rank for value in (node, *node.args[node.op in ("read", "pick") :]))
+        return not (is_scalar and node.op in _CHEAP)
+
+    def _remembered(self, node: Node) -> list[Tensor]:
+        frame, keeping = self.frame, self.frame.keeping
+        done = self._flags.setdefault(node, frame.flag())
+        frame.keeping = True
+        phis = self._phis(node)
+        with frame.when(~done.get(), rarely=True), frame.heated(False):
+            for phi, tensor in zip(phis, self._node(node), strict=True):
+                phi.receive(tensor)
+            done.set(True)
+        frame.keeping = keeping
+        return self._joined(node, phis)
+
+    def _phis(self, node: Node) -> list[Phi]:
+        sizes = (self._fixed_sizes(value, node.values) for value in node.values)
+        return [Phi(self.frame, value.rank, next(sizes), value in self._whole) for value in node.values]
+
+    def _joined(self, node: Node, phis: Sequence[Phi]) -> list[Tensor]:
+        for value, phi in zip(node.values, phis, strict=True):
+            self._values[value] = phi.value(self._sizes(value))
+        return [self._values[value] for value in node.values]
+
+    def _node(self, node: Node) -> Sequence[Tensor]:
+        if node.op in PRIMITIVES:
+            return self._primitive(node)
+        args = list(map(self._get, node.args))
+        if node.op == "branch":
+            return self._branch(node, args[0].at(()))
+        if node.op == "loop":
+            return self._loop(node, args)
+        if node.op == "check":
+            requests.check(self.frame, node, args[0], args[1:])
+        else:
+            self._again(self._loops[-1], args)
+        return ()
+
+    def _again(self, loop: _OpenLoop, args: Sequence[Tensor]) -> None:
+        frame = self.frame
+        for place, tensor in zip(loop.places, args, strict=True):
+            is_moved = any(tensor.homes & other.owns for other in loop.places if other is not place)
+            if is_moved and isinstance(tensor, Buffer) and not is_small(tensor.sizes):
+                self.copied += [value for value, its in self._values.items() if its is tensor][:1]
+        advance(frame, loop.places, args)
+        frame.spend(frame.value(frame.cost - loop.cost_at_start))
+        frame.poll()
+        frame.jump(loop.label)
+        frame.label(frame.fresh("unreached"))
+
+    def _primitive(self, node: Node) -> Sequence[Tensor]:
+        frame, primitive, args = self.frame, PRIMITIVES[node.op], list(map(self._get, node.args))
+        if node.op in ENTRYWISE and not node.rank:
+            known = [arg.at(()).known for arg in args]
+            if None not in known:
+                return [scalar(frame.constant(ENTRYWISE[node.op].fold(*known), REAL))]
+        if isinstance(primitive, Entrywise) and primitive.native:
+            return [Mapped(functools.partial(_on_lanes, primitive, node in self._whole), args, primitive.gives_truth)]
+        result = None
+        if not isinstance(primitive, Entrywise) and primitive.native:
+            result = primitive.native(Destination(frame, node.attr, self._sizes(node)), *args)
+        if node.op == "append" and isinstance(result, Joined):
+            self.copied.append(node)
+        if isinstance(result, WhenSmall):
+            return self._either(node, args, result)
+        if result is None:
+            self.left_to_numpy[node] = True
+            return self._by_numpy(node, args)
+        return [result] if isinstance(result, Tensor) else result
+
+    def _by_numpy(self, node: Node, args: Sequence[Tensor]) -> list[Tensor]:
+        slots = requests.call_numpy(self.frame, node, args, list(map(self._get, node.shape)))
+        for slot, value in zip(slots, node.values, strict=True):
+            # One result may be the size of the next.
+            self._values[value] = self.frame.collect(slot, self._sizes(value))
+        return [self._values[value] for value in node.values]
+
+    def _either(self, node: Node, args: Sequence[Tensor], native: WhenSmall) -> list[Tensor]:
+        phis, self.left_to_numpy[node] = self._phis(node), False
+        for is_native in self.frame.arms(native.condition):
+            for phi, tensor in zip(phis, native.make() if is_native else self._by_numpy(node, args), strict=True):
+                phi.receive(tensor)
+        return self._joined(node, phis)
+
+    def _branch(self, node: Node, condition: Register) -> list[Tensor]:
+        taken = None if condition.known is None else node.blocks[not abs(condition.known) > 0]
+        if taken and taken.results is not None:
+            return self._block(taken)
+        phis = self._phis(node)
+        for holds in self.frame.arms(condition.truth()):
+            if (arm := node.blocks[not holds]) is (taken or arm):
+                for phi, tensor in zip(phis, self._block(arm), strict=False):
+                    phi.receive(tensor)
+            if arm.results is None or arm is not (taken or arm):
+                self.frame.dead_end()
+        results = self._joined(node, phis)
+        for k, value in enumerate(node.values):
+            if value in self._program.writable and not self.frame.keeping:
+                results[k] = rejoined(self.frame, results[k], results[:k] + results[k + 1 :])
+        return results
+
+    def _forget(self, loop: Node) -> None:
+        """What the loop remembered last time is out of date."""
+        for node in walk(loop.blocks[0].nodes):
+            if self._program.once.get(node) is loop and node not in self._values:
+                self._flags.setdefault(node, self.frame.flag()).set(False)
+
+    def _hoist(self, loop: Node) -> list[Node]:
+        """Small invariant work that cannot go wrong is done before the loop, which spares testing a flag each turn."""
+        early, within = [], set(walk(loop.blocks[0].nodes))
+        for node in walk(loop.blocks[0].nodes):
+            its = self._program.once.get(node)
+            if (its is loop or (its and its not in within and not self._loops)) and self._is_harmless(node):
+                # Its check comes later, and a pick is safe without one.
+                safe = dataclasses.replace(node, op="pick", attr=0.0) if node.op == "read" else node
+                self._define(node, self._primitive(safe)[0], may_fuse=False)
+                early.append(node)
+        return early
+
+    def _is_harmless(self, node: Node) -> bool:
+        """With one tensor and no diagonal, there are no sizes that could disagree."""
+        if node.op == "read":
+            is_row = isinstance(self._values.get(node.args[0]), Buffer) and not any(arg.rank for arg in node.args[1:])
+            is_ready = node not in self._values and needs([node]).keys() <= self._values.keys()
+            return is_row and is_ready and node not in self._program.writable and is_small(self._sizes(node), LANES)
+        is_plain_reduction = isinstance(node.attr, Subscripts) and node.attr.inputs == (node.attr.labels,)
+        return (
+            (is_plain_reduction or node.op == "copy" or node.op in ENTRYWISE)
+            and sum(arg.rank > 0 for arg in node.args) <= 1
+            and node not in self._program.writable
+            and not self._is_counted(node)
+            and node not in self._values
+            and needs([node]).keys() <= self._values.keys()
+            and all(is_small(self._sizes(value), _HOISTED_ENTRIES) for value in (node, *node.args))
+        )
+
+    def _is_light(self, body: Block) -> bool:
+        """Whether a turn passes over no long axis. Beside such a pass, work on small tensors does not count."""
+        sizes = {size for shape in shapes_worked_on(body.nodes, self._program.once) for size in shape}
+        return all(self._get(size).at(()).known is not None for size in sizes if size in self._values)
+
+    def _carried(self, param: Node, start: Tensor, body: Block) -> Carried:
+        is_writable, varies = param in self._program.writable, self._fixed_sizes(param, body.params) is None
+        place = carried(self.frame, start, is_writable, varies, param in self._whole)
+        for home in place.overwrites if is_writable and param.rank == 1 else ():
+            home.is_patched = True
+        return place
+
+    def _loop(self, node: Node, starts: Sequence[Tensor]) -> Sequence[Tensor]:
+        frame, body = self.frame, node.blocks[0]
+        places = [self._carried(param, start, body) for param, start in zip(body.params, starts, strict=True)]
+        outer = frame.anchored, frame.is_repeated
+        frame.anchored = frame.anchored.union(*(place.overwrites for place in places if isinstance(place, Fixed)))
+        summed = (place for param, place in zip(body.params, places, strict=True) if _is_summed(param, body))
+        watched = [home for place in summed if isinstance(place, Fixed) and (home := place.keep_latest())]
+        early = self._hoist(node)
+        self._forget(node)
+        frame.is_repeated = True
+        frame.enter(start := frame.fresh("turn"))
+        self._loops.append(_OpenLoop(places, start, frame.cost))
+        for param, place in zip(body.params, places, strict=True):
+            self._values[param] = place.value(self._sizes(param))
+        with frame.heated(self._is_light(body)):
+            results = self._block(body)
+        for value in (*body.params, *early):
+            del self._values[value]
+        self._loops.pop()
+        for home in watched:
+            home.latest = None
+        frame.anchored, frame.is_repeated = outer
+        return results

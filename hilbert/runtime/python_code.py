@@ -1,0 +1,188 @@
+"""The NumPy engine: writes a program as Python. Nothing from the source text enters the code, except numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from hilbert.ir.nodes import VIEWS, Block, CheckFailed, Node, is_recursive, needs
+from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES
+from hilbert.passes.schedule import Program
+from hilbert.passes.schedule.ownership import last_uses
+from hilbert.runtime.regions import Region, loop_region, partition
+
+_INFIX = {"+": "+", "−": "-", "·": "*", "<": "<", "≤": "<=", "=": "==", "≠": "!="}
+_SPELLED = {"/": "divide", "^": "power", "∧": "both", "∨": "either", "¬": "negation"}
+
+
+def _verify(check: Node, holds: Any, *details: Any) -> None:
+    if not np.all(holds):
+        position = np.unravel_index(np.argmin(holds), np.shape(holds))
+        values = [float(detail[position] if np.ndim(detail) else detail) for detail in details]
+        raise CheckFailed(check, list(map(int, position)), values)
+
+
+class PythonCode:
+    """`source` defines `main`, and a function for each region. It calls each region through `run_<name>`."""
+
+    def __init__(self, program: Program) -> None:
+        self.namespace: dict[str, Any] = {"verify": _verify, "inf": math.inf, "nan": math.nan}
+        self.regions: dict[str, Region] = {}
+        self._once = program.once
+        self._numbers: dict[Node, int] = {}
+        self._functions: dict[str, str] = {}
+        self._lines: list[str] = []
+        self._indent = 0
+        # Values held as booleans. They become numbers where they leave their function.
+        self._truths: set[Node] = set()
+        self._loop: Node | None = None
+        with self._function("main", self._names(program.block.params), None):
+            self._block(program.block)
+            self._write(f"return {self._tuple(program.block.results or ())}")
+
+    @property
+    def source(self) -> str:
+        return "\n\n".join(self._functions.values()) + "\n"
+
+    def function(self, name: str) -> Callable[..., Any]:
+        """Python compiles each when it is asked for, since a call reaches only some of them."""
+        exec(compile(self._functions[name], "<hilbert>", "exec"), self.namespace)
+        function: Callable[..., Any] = self.namespace[name]
+        return function
+
+    def _number(self, node: Node) -> int:
+        return self._numbers.setdefault(node, len(self._numbers))
+
+    def _names(self, values: Iterable[Node]) -> list[str]:
+        return [f"v{self._number(value)}" for value in values]
+
+    def _datum(self, prefix: str, node: Node, datum: object) -> str:
+        self.namespace[name := f"{prefix}{self._number(node)}"] = datum
+        return name
+
+    def _real(self, value: Node) -> str:
+        if value.op == "constant":
+            return f"({value.number!r})" if math.copysign(1, value.number) < 0 else repr(value.number)
+        if value.op in VIEWS:
+            return self._expression(value)
+        return f"(1.0 * v{self._number(value)})" if value in self._truths else f"v{self._number(value)}"
+
+    def _truth(self, value: Node) -> str:
+        return f"v{self._number(value)}" if value in self._truths else f"(abs({self._real(value)}) > 0)"
+
+    def _tuple(self, values: Iterable[Node]) -> str:
+        return f"({''.join(f'{self._real(value)}, ' for value in values).rstrip()})"
+
+    def _write(self, line: str) -> None:
+        self._lines.append("    " * self._indent + line)
+
+    def _assign(self, targets: Sequence[Node], expression: str) -> None:
+        self._write(f"{', '.join(self._names(targets))}, = {expression}" if targets else expression)
+
+    @contextmanager
+    def _suite(self, header: str) -> Iterator[None]:
+        self._write(header)
+        self._indent += 1
+        yield
+        self._indent -= 1
+
+    @contextmanager
+    def _function(self, name: str, params: Sequence[str], loop: Node | None) -> Iterator[None]:
+        outer = self._lines, self._indent, self._truths, self._loop
+        self._lines, self._indent, self._truths, self._loop = [], 0, set(), loop
+        with self._suite(f"def {name}({', '.join(params)}):"):
+            if name == "main":
+                self._write("memo = {}")
+            yield
+        self._functions[name] = "\n".join(self._lines)
+        self._lines, self._indent, self._truths, self._loop = outer
+
+    def _block(self, block: Block, outlined: bool = True) -> None:
+        parts = list(partition(block) if outlined else block.nodes)
+        last = last_uses(block)
+        alive = set[Node]()
+        for part in parts:
+            nodes = part.nodes if isinstance(part, Region) else [part]
+            if isinstance(part, Region):
+                self._stretch(part)
+            else:
+                self._statement(part, outlined)
+            alive.update(value for value in (part.outputs if isinstance(part, Region) else part.values) if value.rank)
+            # Arrays are let go as soon as they have been used.
+            if dead := [value for value in needs(nodes) if value in alive and last[value] in nodes]:
+                self._write(f"del {', '.join(self._names(dead))}")
+
+    def _stretch(self, region: Region) -> None:
+        self.regions[name := f"part{len(self.regions)}"] = region
+        with self._function(name, self._names(region.inputs), None):
+            self._block(Block((), list(region.nodes), region.outputs), outlined=False)
+            self._write(f"return {self._tuple(region.outputs)}")
+        self._assign(region.outputs, f"run_{name}({', '.join(map(self._real, region.inputs))})")
+
+    def _statement(self, node: Node, outlined: bool) -> None:
+        if node not in self._once:
+            return self._compute(node, outlined)
+        memo = f"memo[{self._number(self._once[node])}]"
+        with self._suite(f"if {self._number(node)} not in {memo}:"):
+            self._compute(node, outlined)
+            self._write(f"{memo}[{self._number(node)}] = {self._tuple(node.values)}")
+        self._truths.discard(node)
+        if node.values:
+            self._assign(node.values, f"{memo}[{self._number(node)}]")
+
+    def _compute(self, node: Node, outlined: bool) -> None:
+        if node.op == "check":
+            holds, details = self._truth(node.args[0]), map(self._real, node.args[1:])
+            call = f"verify({', '.join([self._datum('check', node, node), holds, *details])})"
+            self._write(call if node.args[0].rank else f"if not {holds}: {call}")
+        elif node.op == "branch":
+            for header, arm in zip((f"if {self._truth(node.args[0])}:", "else:"), node.blocks, strict=True):
+                with self._suite(header):
+                    self._block(arm, outlined)
+                    self._assign(
+                        node.values if arm.results else (), self._tuple(arm.results) if arm.results else "pass"
+                    )
+        elif node.op == "loop":
+            self._call_loop(node)
+        elif node.op == "again" and self._loop:
+            self._assign(self._loop.blocks[0].params, self._tuple(node.args))
+            self._write("continue")
+        elif node.op == "recurse" and self._loop:
+            self._assign(node.values, f"yield loop{self._number(self._loop)}({self._loop_arguments(self._loop, node)})")
+        elif node.outputs is not None:
+            self._assign(node.outputs, self._expression(node))
+        else:
+            self._write(f"v{self._number(node)} = {self._expression(node)}")
+            if node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth:
+                self._truths.add(node)
+
+    def _expression(self, node: Node) -> str:
+        self.namespace[name := f"np_{_SPELLED.get(node.op, node.op)}"] = PRIMITIVES[node.op].numpy
+        if primitive := ENTRYWISE.get(node.op):
+            args = [self._truth(arg) if k < primitive.truths else self._real(arg) for k, arg in enumerate(node.args)]
+            return f" {_INFIX[node.op]} ".join(args) if node.op in _INFIX else f"{name}({', '.join(args)})"
+        sizes = "".join(f"int({self._real(size)}), " for size in node.shape)
+        attr = "None" if node.attr is None else self._datum("attr", node, node.attr)
+        return f"{name}({', '.join([attr, f'({sizes.rstrip()})', *map(self._real, node.args)])})"
+
+    def _loop_arguments(self, loop: Node, call: Node) -> str:
+        captured = self.regions[f"loop{self._number(loop)}"].inputs[len(call.args) :]
+        return ", ".join(["memo", *map(self._real, (*call.args, *captured))])
+
+    def _call_loop(self, loop: Node) -> None:
+        """A tail loop runs for some turns, and gives (turns used, whether it ended, its results or its state)."""
+        region = self.regions[name := f"loop{self._number(loop)}"] = loop_region(loop)
+        body, on_stack = loop.blocks[0], is_recursive(loop)
+        with self._function(name, [*([] if on_stack else ["turns"]), "memo", *self._names(region.inputs)], loop):
+            with self._suite("while True:" if on_stack else "for turn in range(turns):"):
+                self._block(body, outlined=False)
+                self._write(f"return {'' if on_stack else 'turn + 1, True, '}{self._tuple(body.results or ())}")
+            if not on_stack:
+                self._write(f"return turns, False, {self._tuple(body.params)}")
+        self._write(f"memo[{self._number(loop)}] = {{}}")
+        self._assign(loop.values, f"run_{name}({self._loop_arguments(loop, loop)})")
+        self._write(f"del memo[{self._number(loop)}]")

@@ -1,0 +1,117 @@
+"""The pieces of a program that can each become a kernel: a loop, a stretch of work between loops, or all of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from hilbert import limits
+from hilbert.errors import DomainError
+from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, Shape, is_recursive, needs, reads, self_calls, walk
+
+Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
+
+# LLVM's time grows faster than the length of a function.
+_LONGEST_STRETCH, _LARGEST_REGION = 400, 20_000
+
+
+class Region(NamedTuple):
+    """A loop's inputs start with its parameters."""
+
+    nodes: Sequence[Node]
+    inputs: tuple[Node, ...]
+    outputs: tuple[Node, ...]
+    loop: Node | None = None
+
+
+class Variant(NamedTuple):
+    """What a kernel may assume of its region's inputs."""
+
+    constants: Mapping[Node, float]
+    whole_numbers: Container[Node] = ()
+
+
+def loop_region(loop: Node) -> Region:
+    body = loop.blocks[0]
+    outside = needs(body.nodes, body.results or (), body.params) | dict.fromkeys(reads(body.params + loop.values))
+    own = {*body.params, *loop.values}
+    return Region([loop], (*body.params, *(value for value in outside if value not in own)), loop.values, loop)
+
+
+def partition(block: Block) -> Iterator[Region | Node]:
+    """Nodes that hold a loop stay as they are. So a branch that is never taken costs no compiling."""
+    last = {value: position for position, node in enumerate(block.nodes) for value in needs([node])}
+    last |= dict.fromkeys(reads(block.results or ()), len(block.nodes))
+    start = 0
+    for stop, node in enumerate([*block.nodes, None]):
+        stands_alone = node is not None and has_loop([node])
+        if stands_alone or node is None or stop - start == _LONGEST_STRETCH:
+            nodes = block.nodes[start:stop]
+            if any(value.rank for each in walk(nodes) for value in (*each.args, *each.values)):
+                outputs = tuple(value for each in nodes for value in each.values if last.get(value, -1) >= stop)
+                yield Region(nodes, tuple(needs(nodes)), outputs)
+            else:
+                yield from nodes
+            start = stop + stands_alone
+        if stands_alone and node is not None:
+            yield node
+
+
+def is_too_long(region: Region) -> bool:
+    """To compile."""
+    return sum(1 for _ in walk(region.nodes)) > _LARGEST_REGION
+
+
+def has_loop(nodes: Iterable[Node]) -> bool:
+    return any(node.op == "loop" for node in walk(nodes))
+
+
+def shapes_worked_on(nodes: Iterable[Node], once: Container[Node]) -> Iterator[Shape]:
+    """For each node that runs every time these do, loops aside, the largest shape that it passes over."""
+    for node in walk(nodes, into_loops=False):
+        if node not in once:
+            touched = (
+                (node,)
+                if node.op in ("read", "pick", "window")
+                else node.args[-1:]
+                if node.op == "put"
+                else (node, *node.args)
+            )
+            yield () if node.op in ("loop", *SELF_CALLS) else max((value.shape for value in touched), key=len)
+
+
+def too_deep(loop: Node) -> DomainError:
+    fix = "a self-call in tail position, which passes its total along as an argument, has no limit"
+    name = loop.attr_as(Looping).name
+    return DomainError(f"{name} calls itself more than {limits.RECURSION_DEPTH:,} deep; {fix}", loop.site)
+
+
+def is_independent(loop: Node) -> bool:
+    """Whether it only counts from 0 up to a size, and puts a row of each of its tables at the counter.
+
+    A comprehension starts out so, and a derivative of one may be.
+    """
+    body = loop.blocks[0]
+    if not body.params or [node.op for node in body.nodes] != ["<", "branch"] or is_recursive(loop):
+        return False
+    (position, *tables), (test, branch) = body.params, body.nodes
+    turn, end = branch.blocks
+    if not turn.nodes or turn.nodes[-1].op != "again" or end.nodes or end.results != tuple(tables):
+        return False
+    step, *puts = turn.nodes[-1].args
+    return (
+        (loop.attr_as(Looping).is_independent or any(table.shape[:1] == test.args[1:] for table in tables))
+        and (test.args[0], branch.args[0], body.results) == (position, test, branch.values)
+        and (loop.args[0].equals(0) and step.op == "+" and step.args[0] is position and step.args[1].equals(1))
+        and all(
+            put.op == "put" and put.attr is None and put.args[:-1] == (table, position)
+            for put, table in zip(puts, tables, strict=True)
+        )
+        and len(self_calls(body)) == 1
+        and needs([node for node in turn.nodes[:-1] if node not in puts]).keys().isdisjoint((*tables, *puts))
+        and all(set(reads(put.args[-1:])).isdisjoint((*tables, *puts)) for put in puts)
+    )
+
+
+def count_of(independent_loop: Node) -> Node:
+    return independent_loop.blocks[0].nodes[0].args[1]

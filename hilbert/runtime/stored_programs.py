@@ -1,0 +1,100 @@
+"""Keeps compiled programs in the cache, under a hash of the compiler, the sources and the outline of the arguments.
+
+A check words its message with a closure, which cannot be stored. So if one fails, the program is compiled after all.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import io
+import pickle
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hilbert import limits, locks
+from hilbert.frontend.lowering import Fields, Outline, Size
+from hilbert.frontend.modules.scope import Definition
+from hilbert.ir.nodes import Complaint, Failure, Node, walk
+from hilbert.passes.schedule import Program
+from hilbert.pipeline import compile_program
+from hilbert.runtime import cache
+
+# A shorter program compiles in a few milliseconds.
+_FEWEST_NODES = 150
+
+
+def _compiler() -> str:
+    """NumPy folds the constants, in ways that depend on the processor."""
+    files = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    surroundings = sys.version, np.__version__, np.show_config("dicts"), limits.ARRAY_BYTES
+    return hashlib.sha256(b"\0".join([repr(surroundings).encode(), *map(Path.read_bytes, files)])).hexdigest()
+
+
+# Read now, since an upgrade may replace the files while this process goes on with the old code.
+_COMPILER = _compiler()
+
+
+class _NoSource(Exception):
+    """A definition belongs to a module without a digest."""
+
+
+def program_of(
+    definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], optimize: bool
+) -> Program:
+    compiled = functools.cache(functools.partial(compile_program, definition, arguments, sizes, optimize))
+    try:
+        call = _described(definition), _described(Fields(tuple(arguments.items()))), [size.labelled for size in sizes]
+    except _NoSource:
+        return compiled()
+    key = hashlib.sha256(ascii((_COMPILER, call, optimize)).encode()).hexdigest()
+    if stored := cache.read(key):
+        return _restored(stored, compiled)
+    _store(key, compiled())
+    return compiled()
+
+
+def _described(outline: Outline) -> object:
+    if isinstance(outline, Fields):
+        return [(name, _described(inner)) for name, inner in outline.outlines]
+    if not isinstance(outline, Definition):
+        return outline
+    if not outline.module.digest:
+        raise _NoSource
+    return f"{outline.module.digest} {outline.name}"
+
+
+def _store(key: str, program: Program) -> None:
+    if len(nodes := list(walk(program.block.nodes))) < _FEWEST_NODES:
+        return
+    pickler = pickle.Pickler(stream := io.BytesIO())
+    pickler.dispatch_table = {Complaint: lambda complaint: (Complaint, (complaint.kind, None))}
+    try:
+        # In the order in which they run, no node leads far back through its operands.
+        pickler.dump((nodes, program))
+    except RecursionError:  # hundreds of definitions that call one another
+        return
+    cache.write(key, stream.getvalue())
+
+
+def _restored(stored: bytes, compiled: Callable[[], Program]) -> Program:
+    program: Program = pickle.loads(stored)[1]
+    params = program.block.params
+
+    def message(position: int, failure: Failure) -> str:
+        with locks.compiling():
+            twin = compiled()
+        twins = dict(zip(params, twin.block.params, strict=True))
+        labels = failure.labels._replace(along={twins[size]: names for size, names in failure.labels.along.items()})
+        return _checks(twin)[position].attr_as(Complaint).message(failure._replace(labels=labels))
+
+    for position, check in enumerate(_checks(program)):
+        check.attr = check.attr_as(Complaint)._replace(message=functools.partial(message, position))
+    return program
+
+
+def _checks(program: Program) -> list[Node]:
+    return [node for node in walk(program.block.nodes) if node.op == "check"]

@@ -1,0 +1,167 @@
+"""Decides, for each region, between NumPy and machine code."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
+
+from hilbert import limits, locks, trampoline
+from hilbert.errors import HilbertError
+from hilbert.ir.nodes import is_recursive
+from hilbert.passes.schedule import Program
+from hilbert.runtime.estimates import Estimates
+from hilbert.runtime.python_code import PythonCode
+from hilbert.runtime.regions import Kernel, Region, has_loop, is_independent, is_too_long, too_deep
+from hilbert.runtime.threads import thread_count, with_threads
+from hilbert.runtime.variants import Variants
+
+Engine: TypeAlias = Literal["auto", "numpy", "native"]
+
+# `auto` compiles once NumPy has used as long as compiling would. It expects a region that has run before to run this
+# many times more, or many more if the program has been worth a kernel already; but it stakes no more than 0.1 s.
+_REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 6, 30, 0.1e9
+# Nanoseconds that Python takes to call one kernel.
+_PER_TRIP = 4000
+_SHORT_AXIS = 2000
+
+
+class Executable:
+    def __init__(self, program: Program, engine: Engine, threads: int | None = None) -> None:
+        self.program, self.engine, self.code = program, engine, PythonCode(program)
+        self.kernels, self.may_compile = 0, engine != "numpy"
+        self._runners: dict[str, Runner] = {}
+        for name in self.code.regions:
+            self.code.namespace[f"run_{name}"] = functools.partial(self._run_first, name)
+        self.run: Callable[..., Sequence[Any]] = self.code.function("main")
+        if len(self.code.regions) > 1 and engine != "numpy":
+            whole = Region(program.block.nodes, program.block.params, program.block.results or ())
+            self.run = _WholeRunner(self, whole, self.run).entry()
+        if any(region.loop and is_independent(region.loop) for region in self.code.regions.values()):
+            self.run = with_threads(thread_count(threads), self.run)
+
+    def _run_first(self, name: str, *inputs: Any) -> Sequence[Any]:
+        """A region gets its runner when a call first reaches it."""
+        with locks.compiling():
+            if name not in self._runners:
+                self._runners[name] = Runner(self, self.code.regions[name], self.code.function(name))
+        entry = self.code.namespace[f"run_{name}"] = self._runners[name].entry()
+        return entry(*inputs)
+
+
+class Runner:
+    def __init__(self, owner: Executable, region: Region, python: Callable[..., Any]) -> None:
+        self._owner, self._region, self._python = owner, region, python
+        self._estimates, self._variants = Estimates(region, owner.program), Variants(region, owner.program)
+        self._may_compile = owner.may_compile and not is_too_long(region)
+        loop, self._spent = region.loop, 0.0
+        self._entries_have_loops = loop is not None and is_independent(loop) and has_loop(loop.blocks[0].nodes)
+        self._cost = self._estimates.compiling if owner.engine == "auto" else 0.0
+
+    def entry(self) -> Callable[..., Sequence[Any]]:
+        if self._region.loop is None:
+            return self._run_stretch if self._may_compile else self._python
+        return self._run_recursion if is_recursive(self._region.loop) else self._run_loop
+
+    def _run_stretch(self, *inputs: Any) -> Sequence[Any]:
+        kernel = self._variants.find(inputs)
+        if kernel is None and self._may_compile:
+            work, patience = self._work(inputs), self._patience()
+            self._spent += work
+            kernel = self._compile(inputs) if work >= patience else None
+        return kernel(inputs) if kernel else tuple(self._python(*inputs))
+
+    def _run_loop(self, memo: dict[int, Any], *inputs: Any) -> Sequence[Any]:
+        kernel = self._variants.find(inputs)
+        if kernel is None and self._may_compile:
+            work = self._work(inputs)
+            turns = math.ceil(self._patience() / work)
+            if self._estimates.turns(inputs) >= turns:
+                # It looks long. One turn shows whether it ends at once, unless that would compile the loops inside it.
+                turns = min(turns, 0 if has_loop(self._region.nodes[0].blocks[0].nodes) else 1)
+            turns, ended, values = self._turns_in_numpy(turns, memo, inputs)
+            self._spent += turns * work
+            if ended:
+                return tuple(values)
+            inputs = values + inputs[len(values) :]
+            kernel = self._compile(inputs)
+        return kernel(inputs) if kernel else tuple(self._python(sys.maxsize, memo, *inputs)[2])
+
+    def _turns_in_numpy(self, turns: int, memo: dict[int, Any], inputs: Sequence[Any]) -> Any:
+        """An entry of a comprehension that is worth a kernel by itself shows that the others are worth threads."""
+        if turns <= 1 or not self._entries_have_loops:
+            return self._python(turns, memo, *inputs)
+        kernels = self._owner.kernels
+        _, ended, values = first = self._python(1, memo, *inputs)
+        if ended or self._owner.kernels > kernels:
+            return first
+        used, ended, values = self._python(turns - 1, memo, *values, *inputs[len(values) :])
+        return used + 1, ended, values
+
+    def _run_recursion(self, memo: dict[int, Any], *inputs: Any) -> Sequence[Any]:
+        """A stack cannot move into machine code half way, so a recursion that proves long starts again there."""
+        kernel = self._variants.find(inputs)
+        if kernel is None and self._may_compile:
+            work, patience = self._work(inputs), self._patience()
+            pairs = zip(self._region.inputs, inputs, strict=True)
+            spare = [each.copy() if value in self._owner.program.writable else each for value, each in pairs]
+            self._spent += work + sum(copy.size for copy, each in zip(spare, inputs, strict=True) if copy is not each)
+            with contextlib.suppress(trampoline.TooLong):
+                return self._on_stack(memo, spare, patience / work)
+            kernel = self._compile(inputs)
+        return kernel(inputs) if kernel else self._on_stack(memo, inputs, math.inf)
+
+    def _on_stack(self, memo: dict[int, Any], inputs: Sequence[Any], steps: float) -> Sequence[Any]:
+        try:
+            values: Sequence[Any] = trampoline.run(self._python(memo, *inputs), limits.RECURSION_DEPTH, steps)
+        except trampoline.TooDeep:
+            raise too_deep(self._region.nodes[0]) from None
+        return values
+
+    def _work(self, inputs: Sequence[Any]) -> float:
+        return self._estimates.work(inputs)
+
+    def _patience(self) -> float:
+        """How much more work NumPy may do before compiling is the better bet."""
+        if not self._spent:
+            return self._cost
+        repeats = _REPEATS_WHEN_HOT if self._owner.kernels and not self._region.loop else _REPEATS
+        return max(max(self._cost / repeats, self._cost - _LARGEST_STAKE) - self._spent, 0)
+
+    def _compile(self, inputs: Sequence[Any]) -> Kernel | None:
+        # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
+        self._owner.kernels, self._spent, self._cost = self._owner.kernels + 1, 0.0, 1.5 * self._cost
+        may_draft = self._owner.engine == "auto"
+        try:
+            kernel = self._variants.compile(inputs, may_draft) if self._owner.may_compile else None
+        except (ImportError, OSError) as obstacle:
+            if self._owner.engine == "native":
+                fix = 'the engines "auto" and "numpy" run without it'
+                raise HilbertError(f"this system cannot run machine code ({obstacle}); {fix}") from None
+            kernel, self._owner.may_compile = None, False
+        self._may_compile = kernel is not None
+        return kernel
+
+
+class _WholeRunner(Runner):
+    """One kernel for a whole call saves only the trips between regions, which count over thousands of short calls."""
+
+    def entry(self) -> Callable[..., Sequence[Any]]:
+        # The sizes come first among a program's inputs.
+        sizes = len({size for value in self._region.inputs for size in value.shape})
+
+        def run(*inputs: Any) -> Sequence[Any]:
+            is_short = max(inputs[:sizes], default=0) <= _SHORT_AXIS
+            values: Sequence[Any] = self._run_stretch(*inputs) if is_short else self._python(*inputs)
+            return values
+
+        return run
+
+    def _work(self, inputs: Sequence[Any]) -> float:
+        return _PER_TRIP * len(self._owner.code.regions)
+
+    def _patience(self) -> float:
+        return max(self._cost, self._estimates.compiling) / _REPEATS - self._spent
