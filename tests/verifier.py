@@ -1,17 +1,31 @@
-"""Checks that IR is well formed."""
+"""Checks that IR is well formed, and that no write in place can be seen through another value."""
 
-from hilbert.ir.nodes import SELF_CALLS, VIEWS
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, reads
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES
+from hilbert.passes.pipeline import PASSES
+
+_NAMES = [each.name for each in PASSES]
+_WRITES = ("put", "append")
 
 
-def verify(block, outside=frozenset(), loop=None):
+def verify(name, program):
+    """Checks a program after the pass of this name."""
+    try:
+        _verify_block(program.block)
+        if name in _NAMES[_NAMES.index("insert copies") :]:
+            _Ownership(program).visit(program.block, set(), set(), (), ())
+    except AssertionError as error:
+        raise AssertionError(f"after `{name}`: {error}") from error
+
+
+def _verify_block(block, outside=frozenset(), loop=None):
     known = {*outside, *block.params}
     for param in block.params:
         _assert_known(param.shape, known)
     for node in block.nodes:
         _assert_known(node.args, known)
         for inner in node.blocks:
-            verify(inner, known, node if node.op == "loop" else loop)
+            _verify_block(inner, known, node if node.op == "loop" else loop)
             assert inner.results is None or _ranks(inner.results) == _ranks(node.values)
         assert known.isdisjoint(node.values), f"{node.op} is defined twice"
         known.update(node.values)
@@ -55,3 +69,58 @@ def _verify_operands(node, loop):
         assert _ranks(node.args) == _ranks((node if node.op == "loop" else loop).blocks[0].params)
     else:
         assert node.op in PRIMITIVES
+
+
+class _Ownership:
+    """Follows each path through a scheduled program, and keeps the set of tensors that have been given up on it."""
+
+    def __init__(self, program):
+        self._writable, self._once = program.writable, program.once
+        # The other tensors whose memory a tensor may share.
+        self._lenders = {}
+
+    def _memory(self, values):
+        return {each for value in reads(values) if value.rank for each in (value, *self._lenders.get(value, ()))}
+
+    def _read(self, values, spent):
+        assert spent.isdisjoint(self._memory(values)), "a tensor is read after its memory was handed on"
+
+    def _hand_on(self, values, receivers, owned, spent, user=None):
+        """A writable receiver takes over a tensor's memory, and any other only borrows it."""
+        borrowed = list(values[len(receivers) :])
+        for value, receiver in zip(values, receivers, strict=False):
+            if receiver in self._writable:
+                self._read([value], spent)
+                assert value in owned and not self._lenders.get(value), f"{value.op} is written to, but not owned"
+                assert value not in self._once or user in self._once, "a remembered tensor is written to"
+                spent.add(value)
+            else:
+                borrowed.append(value)
+                self._lenders[receiver] = self._lenders.get(receiver, set()) | self._memory([value])
+        self._read(borrowed, spent)
+
+    def visit(self, block, owned, spent, receivers, params):
+        """Gives what has been given up when the block ends. `params` receive the arguments of its self-calls."""
+        for node in block.nodes:
+            if node.op == "branch":
+                arms = [(arm, self.visit(arm, set(owned), set(spent), node.values, params)) for arm in node.blocks]
+                spent = spent.union(*(its for arm, its in arms if arm.results is not None))
+            elif node.op == "loop":
+                (body,) = node.blocks
+                self._hand_on(node.args, body.params, owned, spent, node)
+                self.visit(body, set(body.params), set(spent), node.values, body.params)
+            elif node.op in SELF_CALLS:
+                self._hand_on(node.args, params, owned, spent, node)
+            elif node.op in _WRITES or _is_view(node):
+                assert node.op not in _WRITES or node in self._writable, f"a {node.op} is not writable"
+                self._hand_on(node.args, [node], owned, spent, node)
+            else:
+                self._read(node.args, spent)
+            owned.update(node.values)
+        self._hand_on(block.results or (), receivers, owned, spent)
+        return spent
+
+
+def _is_view(node):
+    may_alias = getattr(PRIMITIVES.get(node.op), "aliases", False)
+    return may_alias and node.rank > 0 and not any(arg.rank for arg in node.args[1:])

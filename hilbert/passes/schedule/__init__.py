@@ -1,6 +1,6 @@
 """The passes that settle what runs, when, and in whose memory. They edit the blocks that they are given."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from hilbert.analysis.counting import WholeNumbers
 from hilbert.frontend.lowering.values import Value
@@ -8,14 +8,17 @@ from hilbert.ir.nodes import Block, Node
 from hilbert.passes.rewrites.rewriter import Fired
 
 
-class Program(NamedTuple):
-    """What the engines run."""
+@dataclass(eq=False)
+class Program:
+    """A block with what the passes have found out about it. Once they have all run, the engines can run it."""
 
     block: Block
     # How the block's results make up the value: its records, and which tensors are integers.
     result: Value
-    # Nodes that need to run only once for each run of a loop.
-    once: dict[Node, Node]
-    writable: set[Node]
-    fired: list[Fired]
-    whole: WholeNumbers
+    # Each node that needs to run only once for each run of a loop, with that loop.
+    once: dict[Node, Node] = field(default_factory=dict)
+    # The tensors whose memory may be written in place.
+    writable: set[Node] = field(default_factory=set)
+    # The rewrites that `explain` lists.
+    fired: list[Fired] = field(default_factory=list)
+    whole: WholeNumbers = field(default_factory=lambda: WholeNumbers.of(Block()))

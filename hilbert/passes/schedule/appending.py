@@ -6,14 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from hilbert.analysis.counting import senders
-from hilbert.ir.nodes import Block, Node, defined_in, self_calls, walk
+from hilbert.ir.nodes import Node, defined_in, self_calls, walk
 from hilbert.ir.primitives.appending import AT_END, AT_START
+from hilbert.passes.schedule import Program
 
 
-def append_in_place(top: Block) -> None:
+def append_in_place(program: Program) -> None:
     """A `concatenate` becomes an `append` if a loop's argument goes through it, and back to that argument."""
-    sent = senders(top.nodes)
-    for loop in (node for node in walk(top.nodes) if node.op == "loop"):
+    sent = senders(program.block.nodes)
+    for loop in (node for node in walk(program.block.nodes) if node.op == "loop"):
         body = loop.blocks[0]
         for position, param in enumerate(body.params):
             if param.rank and param.shape[0] in body.params:

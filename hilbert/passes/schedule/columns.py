@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from hilbert.ir.nodes import Block, Node, defined_in, self_calls
+from hilbert.passes.schedule import Program
+from hilbert.passes.schedule.hoisting import find_invariants
 
 
-def keep_columns(top: Block, writable: set[Node], once: dict[Node, Node]) -> bool:
-    """Gives whether it has added any node."""
-    has_added = False
+def keep_columns(program: Program) -> None:
+    writable, once, has_added = program.writable, program.once, False
 
     def visit(block: Block, loops: tuple[Node, ...]) -> None:
         nonlocal has_added
@@ -25,8 +26,9 @@ def keep_columns(top: Block, writable: set[Node], once: dict[Node, Node]) -> boo
                     _read_from_copy(block, node, matrix)
                     has_added = True
 
-    visit(top, ())
-    return has_added
+    visit(program.block, ())
+    if has_added:
+        find_invariants(program)
 
 
 def _read_from_copy(block: Block, read: Node, matrix: Node) -> None:

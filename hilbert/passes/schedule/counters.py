@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hilbert.analysis.counting import WholeNumbers, sizes_among, step_of
 from hilbert.ir.nodes import Block, Node, reads, replace, self_calls, walk
+from hilbert.passes.schedule import Program
 
 
 class _Counting(NamedTuple):
@@ -51,8 +52,9 @@ def merge_counters(top: Block, whole: WholeNumbers) -> bool:
     return bool(same)
 
 
-def leave_blank(top: Block) -> None:
+def leave_blank(program: Program) -> None:
     """A table need not start as zeros if each turn puts its row, and none reads it."""
+    top = program.block
     for loop in (node for node in walk(top.nodes) if node.op == "loop"):
         if not (counting := _counting(loop, top)):
             continue

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from hilbert.analysis.counting import WholeNumbers
 from hilbert.ir.affine import Affine, Unknown
 from hilbert.ir.nodes import Block, Node, defined_in, replace, self_calls, walk
 from hilbert.ir.operations import Op
+from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.sums import Sums
 
 
-def forward_entries(top: Block, whole: WholeNumbers) -> None:
+def forward_entries(program: Program) -> None:
     """Such an entry becomes one more argument of the loop."""
-    sums, block_of = Sums(whole), dict.fromkeys(top.nodes, top)
+    top = program.block
+    sums, block_of = Sums(program.whole), dict.fromkeys(top.nodes, top)
     for node in walk(top.nodes):
         sums.note(node)
         block_of.update({inner: block for block in node.blocks for inner in block.nodes})

@@ -7,10 +7,11 @@ or fails, that would not have, and errors keep their order.
 from __future__ import annotations
 
 from hilbert.ir.nodes import SELF_CALLS, Block, Node, needs, walk
+from hilbert.passes.schedule import Program
 
 
-def find_invariants(top: Block) -> dict[Node, Node]:
-    """Each invariant node, with the outermost loop that it does not depend on."""
+def find_invariants(program: Program) -> None:
+    """Notes each invariant node, with the outermost loop that it does not depend on."""
     once: dict[Node, Node] = {}
     # How many of the loops around a value it depends on.
     level: dict[Node, int] = {}
@@ -27,5 +28,5 @@ def find_invariants(top: Block) -> dict[Node, Node]:
                 level.update(dict.fromkeys(inner.params, len(loops) + 1))
                 visit(inner, (*loops, node) if node.op == "loop" else loops, once.get(node, remembered_in))
 
-    visit(top, (), None)
-    return once
+    visit(program.block, (), None)
+    program.once = once

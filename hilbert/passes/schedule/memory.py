@@ -9,6 +9,7 @@ from hilbert import limits
 from hilbert.errors import DomainError
 from hilbert.ir.builder import shape_text
 from hilbert.ir.nodes import VIEWS, Block, Complaint, Failure, Node, Shape
+from hilbert.passes.schedule import Program
 
 _SURELY_FITS = 2**20
 
@@ -24,7 +25,11 @@ def _too_large(failure: Failure) -> str:
     return f"this needs {shape_text(failure.details)} ({needed}), past the limit of {limit}"
 
 
-def guard_memory(block: Block, fitting: tuple[Counter[Node], ...] = ()) -> None:
+def guard_memory(program: Program) -> None:
+    _guard_block(program.block, ())
+
+
+def _guard_block(block: Block, fitting: tuple[Counter[Node], ...]) -> None:
     """Only a shape that is no part of one known to fit needs a check."""
     known = [*fitting, *(Counter(param.shape) for param in block.params if param.rank)]
     nodes, block.nodes = block.nodes, []
@@ -43,7 +48,7 @@ def guard_memory(block: Block, fitting: tuple[Counter[Node], ...] = ()) -> None:
             elif value is node or value.op in VIEWS:
                 guard(value, node)
         for inner in node.blocks:
-            guard_memory(inner, tuple(known))
+            _guard_block(inner, tuple(known))
         block.nodes.append(node)
     for result in block.results or ():
         if result.op in VIEWS:

@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from hilbert.errors import ShapeError
 from hilbert.ir.nodes import SELF_CALLS, Block, Complaint, Node, needs, reads
 from hilbert.ir.primitives import ENTRYWISE
+from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.ownership import WRITES
 
 
-def check_shapes_first(top: Block) -> None:
+def check_shapes_first(program: Program) -> None:
     """A mismatch between the arguments' sizes is reported before any work is done."""
+    top = program.block
     early = {param for param in top.params if not param.rank and any(param in each.shape for each in top.params)}
     for node in top.nodes:
         movable = _is_arithmetic(node) or (node.op == "check" and node.attr_as(Complaint).kind is ShapeError)
@@ -24,12 +26,12 @@ def _is_arithmetic(node: Node) -> bool:
     return node.op in ENTRYWISE and not node.rank
 
 
-def sink(block: Block, writable: set[Node]) -> None:
-    _delay_writes(block, writable)
-    _move_into_arms(block, writable)
-    for node in block.nodes:
-        for inner in node.blocks:
-            sink(inner, writable)
+def sink(program: Program) -> None:
+    blocks = [program.block]
+    for block in blocks:
+        _delay_writes(block, program.writable)
+        _move_into_arms(block, program.writable)
+        blocks += (inner for node in block.nodes for inner in node.blocks)
 
 
 def _consumes(node: Node, writable: set[Node]) -> bool:

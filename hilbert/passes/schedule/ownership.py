@@ -14,6 +14,7 @@ from hilbert.errors import Site
 from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, needs, reads, self_calls, walk
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import PRIMITIVES, Structured
+from hilbert.passes.schedule import Program
 
 # These write into their first operand.
 WRITES: tuple[Op, ...] = ("put", "append")
@@ -25,12 +26,12 @@ def last_uses(block: Block) -> dict[Node, Node | None]:
     return last | dict.fromkeys(reads(block.results or ()))
 
 
-def insert_copies(top: Block, writable: set[Node], once: dict[Node, Node]) -> None:
+def insert_copies(program: Program) -> None:
     """The copies join `writable` and `once` where they belong there."""
-    _Ownership(writable, once).visit(top, set(), (), ())
+    _Ownership(program.writable, program.once).visit(program.block, set(), (), ())
 
 
-def find_writable(top: Block) -> set[Node]:
+def find_writable(program: Program) -> None:
     neighbours: dict[Node, list[Node]] = defaultdict(list)
 
     def join(firsts: Iterable[Node], seconds: Iterable[Node]) -> None:
@@ -40,7 +41,7 @@ def find_writable(top: Block) -> set[Node]:
                 neighbours[second].append(first)
 
     waiting = []
-    for node in walk(top.nodes):
+    for node in walk(program.block.nodes):
         if node.op in WRITES:
             waiting.append(node)
             join([node], node.args)
@@ -54,7 +55,7 @@ def find_writable(top: Block) -> set[Node]:
     while waiting:
         waiting += (fresh := set(neighbours[waiting.pop()]) - found)
         found |= fresh
-    return found
+    program.writable = found
 
 
 class _Ownership:

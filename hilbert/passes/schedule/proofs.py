@@ -12,14 +12,15 @@ from collections.abc import Iterator, Sequence
 from hilbert.analysis.counting import WholeNumbers, quotient, sizes_among
 from hilbert.ir.affine import Affine, Unknown, implied, required
 from hilbert.ir.nodes import SELF_CALLS, Block, Node, walk
+from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.sums import Sums
 
 # Giving up costs only a check.
 _STEPS, _DEEPEST = 60, 8
 
 
-def drop_proved_checks(top: Block, whole: WholeNumbers) -> None:
-    prover = _Prover(whole)
+def drop_proved_checks(program: Program) -> None:
+    top, prover = program.block, _Prover(program.whole)
     while prover.is_revised:
         prover.is_revised, prover.proved = False, set()
         prover.visit(top, None, [])

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from hilbert.analysis.counting import WholeNumbers, sizes_among
 from hilbert.ir.affine import Affine
 from hilbert.ir.nodes import SELF_CALLS, Block, Node, defined_in, replace
+from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.sums import Sums
 
 
-def settle_sizes(top: Block, whole: WholeNumbers) -> None:
+def settle_sizes(program: Program) -> None:
     """Replaces each whole scalar by the first that is sure to equal it."""
-    varying = set[Node]()
+    top, whole, varying = program.block, program.whole, set[Node]()
     while True:
         before, equalities = len(varying), _Equalities(whole, varying)
         equalities.visit(top, ChainMap(), ())

@@ -1,0 +1,86 @@
+"""The passes that turn lowered IR into a program that the engines can run, by name and in their order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hilbert.analysis.counting import WholeNumbers
+from hilbert.passes.pruning import prune
+from hilbert.passes.rewrites import rewrite
+from hilbert.passes.schedule import Program
+from hilbert.passes.schedule.appending import append_in_place
+from hilbert.passes.schedule.columns import keep_columns
+from hilbert.passes.schedule.counters import leave_blank, merge_counters
+from hilbert.passes.schedule.filters import count_without_listing
+from hilbert.passes.schedule.forwarding import forward_entries
+from hilbert.passes.schedule.hoisting import find_invariants
+from hilbert.passes.schedule.memory import guard_memory
+from hilbert.passes.schedule.ordering import check_shapes_first, sink
+from hilbert.passes.schedule.ownership import find_writable, insert_copies
+from hilbert.passes.schedule.proofs import drop_proved_checks
+from hilbert.passes.schedule.sizes import settle_sizes
+
+
+class Pass(NamedTuple):
+    """One step of the pipeline. It edits the program that it is given."""
+
+    name: str
+    run: Callable[[Program], None]
+    # The earlier passes whose work it relies on.
+    after: tuple[str, ...] = ()
+    # `optimize=False` runs only the passes that are required.
+    is_required: bool = False
+
+
+def _rewrite(program: Program) -> None:
+    program.block, program.fired = rewrite(program.block)
+
+
+def _find_whole_numbers(program: Program) -> None:
+    program.whole = WholeNumbers.of(program.block)
+
+
+def _prune(program: Program) -> None:
+    live = prune(program.block)
+    program.fired = [each for each in program.fired if each.replacement in live]
+
+
+def _merge_counters(program: Program) -> None:
+    if merge_counters(program.block, program.whole):
+        _prune(program)
+
+
+PASSES = (
+    Pass("check shapes first", check_shapes_first, is_required=True),
+    Pass("rewrite", _rewrite),
+    Pass("find whole numbers", _find_whole_numbers, is_required=True),
+    Pass("settle sizes", settle_sizes, after=("find whole numbers",)),
+    Pass("drop proved checks", drop_proved_checks, after=("settle sizes",)),
+    # From here on, a view stands in no block.
+    Pass("prune", _prune, is_required=True),
+    Pass("merge counters", _merge_counters, after=("find whole numbers", "prune")),
+    Pass("count without listing", count_without_listing, after=("prune",)),
+    Pass("forward entries", forward_entries, after=("drop proved checks", "prune")),
+    Pass("append in place", append_in_place, after=("prune",), is_required=True),
+    Pass("find writable", find_writable, after=("append in place",), is_required=True),
+    Pass("sink", sink, after=("find writable",), is_required=True),
+    Pass("guard memory", guard_memory, after=("sink",), is_required=True),
+    Pass("find invariants", find_invariants, after=("guard memory",)),
+    Pass("keep columns", keep_columns, after=("find writable", "find invariants")),
+    # No node may move or gain a reader after this, since a write in place is safe only in this order.
+    Pass("insert copies", insert_copies, after=("find writable", "sink"), is_required=True),
+    Pass("leave blank", leave_blank, after=("merge counters", "insert copies")),
+)
+
+
+def run_passes(
+    program: Program, optimize: bool = True, inspect: Callable[[str, Program], None] = lambda name, program: None
+) -> Program:
+    """Schedules a program that has just been lowered. `inspect` sees it then, and after each pass, with its name."""
+    inspect("lower", program)
+    for each in PASSES:
+        if optimize or each.is_required:
+            each.run(program)
+            inspect(each.name, program)
+    return program
