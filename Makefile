@@ -17,16 +17,14 @@ lint: .venv/.installed-dev
 	$(BIN)/hilbert check prelude examples
 	$(BIN)/hilbert fmt --check prelude examples
 
-# The modules that users call, in the order of their reference. Every other module goes on the page of workings.
+# The public modules, in the order of their reference.
 CALLED := Core LinearAlgebra Statistics Multivariate Random Distributions Calculus Optimize Checks
-CALLED += HiddenMarkov HmmTraining HmmFamilies DiscreteHmm Kalman TimeSeries Survival Sequences
-WORKINGS := $(filter-out $(CALLED:%=prelude/%.hb),$(sort $(wildcard prelude/*.hb)))
+CALLED += HiddenMarkov HmmTraining HmmFamilies DiscreteHmm Kalman Factors TimeSeries Survival RiskSets Times Sequences
 
 docs: .venv/.installed
 	$(BIN)/python -m hilbert.frontend.syntax.parse_tables
 	$(BIN)/python -m hilbert.tools.stubs
 	$(BIN)/hilbert doc $(CALLED:%=prelude/%.hb) --title "The prelude" > docs/prelude.md
-	$(BIN)/hilbert doc $(WORKINGS) --title "The prelude's workings" > docs/workings.md
 
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/prelude_models.py

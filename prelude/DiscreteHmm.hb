@@ -5,7 +5,7 @@
 
 open Prelude.Checks
 open Prelude.LinearAlgebra
-open Prelude.Trellis
+open Prelude.Workings.Trellis
 
 def _checkShapes(start: [S], transition: [S, S], emission: [S, K]) ≔
   require S > 0 ∧ K > 0 else "a model needs at least one state and one symbol" in 1

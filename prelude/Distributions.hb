@@ -25,6 +25,19 @@ def chiSquareTail(x, df) ≔
 def normalQuantile(p) ≔
   require 0 ≤ p ≤ 1 else "the probability p must lie between 0 and 1" in 0 − sqrt(2) · erfcInverse(2 · p)
 
+-- The number of standard errors on either side of a normal confidence interval. O(1).
+-- >>> criticalValue(0.95)
+-- 1.959964
+def criticalValue(level: []) ≔
+  require 0 < level < 1 else "level must lie between 0 and 1, as 0.95 does, but is {level}" in
+  −normalQuantile((1 − level) / 2)
+
+-- A χ² statistic with its degrees of freedom, as the record {statistic, df, pValue}. O(1).
+-- >>> chiSquareTest(3.841459, 1).pValue
+-- 0.05
+def chiSquareTest(statistic: [], df: []) ≔
+  { statistic, df, pValue ≔ if df = 0 then 0 / 0 else chiSquareTail(statistic, df) }
+
 -- ── Checks of observations. Each gives 1, or stops the call at the position that broke it. ──
 
 -- Every entry is finite, or NaN for a missing one. One pass.

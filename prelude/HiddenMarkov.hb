@@ -7,11 +7,12 @@
 open Prelude.Checks
 open Prelude.Distributions
 open Prelude.HmmFamilies
-open Prelude.HmmRepeats
 open Prelude.HmmTraining
 open Prelude.LinearAlgebra
 open Prelude.Random
-open Prelude.Trellis
+open Prelude.Workings.HmmRepeats
+open Prelude.Workings.HmmStarts
+open Prelude.Workings.Trellis
 
 -- ── Checks ──
 

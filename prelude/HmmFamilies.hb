@@ -4,9 +4,9 @@
 -- normal families' parameters may hold the flags `diagonal` and `tied`, which every update then respects.
 
 open Prelude.Distributions
-open Prelude.HmmStarts
 open Prelude.LinearAlgebra
-open Prelude.Trellis
+open Prelude.Workings.HmmStarts
+open Prelude.Workings.Trellis
 
 -- For each state, the weighted mean of x, a vector or a T×S table, over the entries that are not NaN. O(T·S).
 -- >>> stateMeans([1, 3, 0 / 0], [[1, 0], [1, 1], [1, 1]])
@@ -14,6 +14,13 @@ open Prelude.Trellis
 def stateMeans(x, weights: [T, S]) ≔
   let table ≔ if rank(x) = 1 then [x[t] for t, s in range(S)] else x, seen ≔ ¬isMissing(table)
   in [sum(weights[t, s] · table[t, s] for t if seen[t, s]) / sum(weights[t, s] for t if seen[t, s]) for s]
+
+-- Random T×S weights for a vector or T×D matrix, which `update` can turn into a `guess`. Mostly they give each state
+-- the steps near one value, and now and then a stretch of time. They do not depend on the units of x. O(T·S·D).
+-- >>> size(randomWeights([1, 2, 9], 2, 0))
+-- 6
+def randomWeights(x, states: [], seed: []) ≔
+  if uniform(seed, −3) < 0.25 then randomStretches(rows(x), states, seed) else randomClusters(x, states, seed)
 
 -- ── Poisson: the parameters are the S rates, and the table is poissonLogEm ──
 

@@ -12,9 +12,9 @@
 
 open Prelude.Checks
 open Prelude.HmmFamilies
-open Prelude.HmmStarts
 open Prelude.LinearAlgebra
-open Prelude.Trellis
+open Prelude.Workings.HmmStarts
+open Prelude.Workings.Trellis
 
 def _anySound(data, emission) ≔ 1
 

@@ -7,10 +7,12 @@
 -- covariance of the state before the first step. Q, R and P0 may be singular. For a state of which nothing is known,
 -- put ∞ on the diagonal of P0: a diffuse start.
 
-open Prelude.FactoredKalman
-open Prelude.LocalLevel
+open Prelude.Checks
+open Prelude.LinearAlgebra
 open Prelude.Optimize
-open Prelude.VagueCovariances
+open Prelude.Workings.FactoredKalman
+open Prelude.Workings.LocalLevel
+open Prelude.Workings.VagueCovariances
 
 -- ── The formulas ──
 --
@@ -61,7 +63,7 @@ def _smoother(zs: [T, m], model, P0: [k, k], isDiffuse) ≔
   in { filtered with state ≔ state }
 
 -- ── The safeguards ──
--- The formulas give the derivatives. The values come from Prelude.FactoredKalman, which finds the same ones faster and
+-- The formulas give the derivatives. The values come from Workings.FactoredKalman, which finds the same ones faster and
 -- loses nothing to rounding, but is not smooth where a variance is 0. Where the two disagree, the derivative is NaN.
 
 def _trust(agrees) ≔ select(all(agrees), 1, 0 / 0)

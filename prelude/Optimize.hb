@@ -1,9 +1,10 @@
 -- The maximum of any function, and maximum likelihood with standard errors.
 --
--- Prelude.Climbing goes up on exact derivatives, and Prelude.Summits judges where it stops. If it is held up, at a kink
--- or a wall of −∞, Prelude.Evolution searches on. To them the parameters are one vector.
-open Prelude.Evolution
-open Prelude.Summits
+-- Workings.Climbing goes up on exact derivatives, and Workings.Summits judges where it stops. If it is held up, at a kink
+-- or a wall of −∞, Workings.Evolution searches on. To them the parameters are one vector.
+open Prelude.LinearAlgebra
+open Prelude.Workings.Evolution
+open Prelude.Workings.Summits
 
 -- Up to this many parameters, `maximize` can afford the whole Hessian, and the search.
 def _many ≔ 256

@@ -1,7 +1,7 @@
 -- A study, and who is at risk in it when: what the survival models share.
 -- A matrix of comparisons is made only if it is the result. A sum over one runs as a sort and a running sum.
 open Prelude.Checks
-open Prelude.Inference
+open Prelude.Distributions
 open Prelude.Times
 
 -- ── A study ──

@@ -5,7 +5,7 @@
 -- an event, 0 if censored) and a row of the n×p covariates `x`.
 
 open Prelude.Checks
-open Prelude.Trellis
+open Prelude.Workings.Trellis
 
 def _floor ≔ 1e-300
 

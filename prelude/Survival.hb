@@ -9,9 +9,10 @@
 --   cluster  a label for each row; rows with the same label may be correlated, and errors are robust
 --   robust   1 or 0, to overrule that choice of errors
 --   level    of the confidence bands
-open Prelude.Cox
-open Prelude.FailureTimes
-open Prelude.LifeTables
+open Prelude.RiskSets
+open Prelude.Workings.Cox
+open Prelude.Workings.FailureTimes
+open Prelude.Workings.LifeTables
 
 -- ── Curves ──
 

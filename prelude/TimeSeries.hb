@@ -1,12 +1,12 @@
 -- Seasonal ARIMA and structural models of one series, fitted by exact maximum likelihood, with their forecasts.
 --
 -- `y` is a vector of T equally spaced values, with NaN at each gap. `x` holds regressors, T×p or a vector. The fits
--- need no starting values, and work in any units. Prelude.Arima and Prelude.Structural set the models out.
+-- need no starting values, and work in any units.
 
-open Prelude.Arima
 open Prelude.Distributions
-open Prelude.FactoredKalman
-open Prelude.Structural
+open Prelude.Workings.Arima
+open Prelude.Workings.FactoredKalman
+open Prelude.Workings.Structural
 
 def _isCount(n) ≔ 0 ≤ n = floor(n) < ∞
 
@@ -91,7 +91,6 @@ def _coming(x: [steps, p], coef: [p]) ≔ require abs(x) < ∞ else "x must be f
 -- [4, 8, 12, 16]
 fn forecastSeries(fit, steps: [], x?: covariates, level: [] ≔ 0.95) ↦
   require _isCount(steps) else "steps must be a whole number, 0 or more, but is {steps}" in
-  require 0 < level < 1 else "level is a probability between 0 and 1, such as 0.95, but is {level}" in
   let x ≔ regressorMatrix(steps, x), fitted ≔ count(fit.coef), supplied ≔ columns(x), length ≔ rows(x) in
   require fitted = 0 ∨ supplied > 0 else "this fit has regressors, so its forecast needs their coming values as x" in
   require length = steps else "x needs a row for each of the {steps} steps, but has {length}" in
@@ -100,7 +99,7 @@ fn forecastSeries(fit, steps: [], x?: covariates, level: [] ≔ 0.95) ↦
         let a ≔ if t = 0 then system.x else F @ ahead[t − 1].a,
             P ≔ if t = 0 then system.P else F @ ahead[t − 1].P @ transpose(F) + Q, h ≔ concatenate(H, x[t])
         in { a, P, mean ≔ offset + h @ a, stdErr ≔ sqrt(h @ P @ h + R) },
-      { mean, stdErr } ≔ ahead, margin ≔ −normalQuantile((1 − level) / 2) · stdErr
+      { mean, stdErr } ≔ ahead, margin ≔ criticalValue(level) · stdErr
   in { mean, stdErr, lower ≔ mean − margin, upper ≔ mean + margin, _ahead ≔ "mean" }
 
 -- Ljung and Box's test that the first `lags` autocorrelations are all 0: {statistic, df, pValue}. For the residuals of

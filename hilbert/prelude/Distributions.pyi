@@ -60,6 +60,30 @@ def normalQuantile(p: _t.Any) -> _t.Any:
     """
 
 @_definition
+def criticalValue(level: _t.SupportsFloat) -> float:
+    """def criticalValue(level: [])
+
+    The number of standard errors on either side of a normal confidence interval. O(1).
+    >>> criticalValue(0.95)
+    1.959964
+    """
+
+@_t.type_check_only
+class ChiSquareTestResult(_Result):
+    statistic: float
+    df: float
+    pValue: float
+
+@_definition
+def chiSquareTest(statistic: _t.SupportsFloat, df: _t.SupportsFloat) -> ChiSquareTestResult:
+    """def chiSquareTest(statistic: [], df: [])
+
+    A χ² statistic with its degrees of freedom, as the record {statistic, df, pValue}. O(1).
+    >>> chiSquareTest(3.841459, 1).pValue
+    0.05
+    """
+
+@_definition
 def checkMeasurements(x: _t.Any) -> _t.Any:
     """def checkMeasurements(x)
 

@@ -32,6 +32,8 @@ from .LinearAlgebra import svd as svd
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile
+from .Distributions import criticalValue as criticalValue
+from .Distributions import chiSquareTest as chiSquareTest
 from .Distributions import checkMeasurements as checkMeasurements
 from .Distributions import checkCounts as checkCounts
 from .Distributions import checkSymbols as checkSymbols
@@ -40,28 +42,6 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
-from .ForwardBackward import sequenceEdges as sequenceEdges
-from .ForwardBackward import transitionAt as transitionAt
-from .ForwardBackward import forwardBackward as forwardBackward
-from .ForwardBackward import chainDifferential as chainDifferential
-from .Trellis import fromLikelihoods as fromLikelihoods
-from .Trellis import fromLogLikelihoods as fromLogLikelihoods
-from .Trellis import logAhead as logAhead
-from .Trellis import trellisFilter as trellisFilter
-from .Trellis import trellisFilterPart as trellisFilterPart
-from .Trellis import trellisCounts as trellisCounts
-from .Trellis import trellisPath as trellisPath
-from .Trellis import placeAmong as placeAmong
-from .Trellis import batchesOf as batchesOf
-from .Trellis import ifPossible as ifPossible
-from .Trellis import trellisScore as trellisScore
-from .Trellis import checkLengths as checkLengths
-from .Trellis import proportionsOr as proportionsOr
-from .HmmStarts import observedSteps as observedSteps
-from .HmmStarts import drawnBy as drawnBy
-from .HmmStarts import randomStretches as randomStretches
-from .HmmStarts import randomWeights as randomWeights
-from .HmmStarts import randomTransition as randomTransition
 
 __all__ = []
 
@@ -72,6 +52,16 @@ def stateMeans(x: _t.Any, weights: _npt.ArrayLike) -> _t.Any:
     For each state, the weighted mean of x, a vector or a T×S table, over the entries that are not NaN. O(T·S).
     >>> stateMeans([1, 3, 0 / 0], [[1, 0], [1, 1], [1, 1]])
     [2, 3]
+    """
+
+@_definition
+def randomWeights(x: _t.Any, states: _t.SupportsFloat, seed: _t.SupportsFloat) -> _t.Any:
+    """def randomWeights(x, states: [], seed: [])
+
+    Random T×S weights for a vector or T×D matrix, which `update` can turn into a `guess`. Mostly they give each state
+    the steps near one value, and now and then a stretch of time. They do not depend on the units of x. O(T·S·D).
+    >>> size(randomWeights([1, 2, 9], 2, 0))
+    6
     """
 
 @_definition

@@ -18,6 +18,10 @@ import numpy.typing as _npt
 
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
 from .LinearAlgebra import mul as mul
 from .LinearAlgebra import transpose as transpose
 from .LinearAlgebra import dot as dot
@@ -29,42 +33,8 @@ from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
-from .Factors import unlessRounding as unlessRounding
-from .Factors import loadingsThrough as loadingsThrough
-from .Factors import factorThrough as factorThrough
-from .Factors import factorCovariance as factorCovariance
-from .Factors import isGraded as isGraded
-from .Factors import triangularFactor as triangularFactor
-from .Factors import isSameFactor as isSameFactor
-from .Factors import recentred as recentred
-from .Factors import finitePart as finitePart
-from .Factors import covarianceFactor as covarianceFactor
-from .Factors import diffuseFactor as diffuseFactor
-from .Checks import checkFinite as checkFinite
-from .Checks import checkWeights as checkWeights
-from .Checks import checkDistribution as checkDistribution
-from .Checks import checkEvents as checkEvents
-from .StateSpace import matrixAt as matrixAt
-from .StateSpace import modelAt as modelAt
-from .StateSpace import stateSpace as stateSpace
-from .StateSpace import checkMeasured as checkMeasured
-from .StateSpace import measurementTable as measurementTable
-from .FactoredKalman import factoredFilter as factoredFilter
-from .FactoredKalman import factoredSmoother as factoredSmoother
-from .FactoredKalman import checkHeld as checkHeld
-from .LocalLevel import smoothedLevel as smoothedLevel
-from .LocalLevel import levelProfile as levelProfile
-from .LocalLevel import bestLogRatio as bestLogRatio
-from .Evolution import searchByEvolution as searchByEvolution
-from .Climbing import climbToSummit as climbToSummit
-from .Summits import surveySummit as surveySummit
 from .Optimize import maximize as maximize
 from .Optimize import maximumLikelihood as maximumLikelihood
-from .VagueCovariances import startingCovariance as startingCovariance
-from .VagueCovariances import propagated as propagated
-from .VagueCovariances import assembled as assembled
-from .VagueCovariances import kalmanGain as kalmanGain
-from .VagueCovariances import freshSteps as freshSteps
 
 __all__ = ['kalmanFilter', 'kalmanSmooth', 'kalmanInnovations', 'kalmanStep', 'kalmanForecast', 'fitLocalLevel']
 

@@ -3,8 +3,8 @@
 # mypy: disable-error-code="assignment"
 """The maximum of any function, and maximum likelihood with standard errors.
 
-Prelude.Climbing goes up on exact derivatives, and Prelude.Summits judges where it stops. If it is held up, at a kink
-or a wall of −∞, Prelude.Evolution searches on. To them the parameters are one vector.
+Workings.Climbing goes up on exact derivatives, and Workings.Summits judges where it stops. If it is held up, at a kink
+or a wall of −∞, Workings.Evolution searches on. To them the parameters are one vector.
 """
 
 import typing as _t
@@ -25,9 +25,6 @@ from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
-from .Evolution import searchByEvolution as searchByEvolution
-from .Climbing import climbToSummit as climbToSummit
-from .Summits import surveySummit as surveySummit
 
 __all__ = ['maximize', 'maximumLikelihood']
 

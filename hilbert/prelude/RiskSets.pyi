@@ -30,6 +30,8 @@ from .LinearAlgebra import svd as svd
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile
+from .Distributions import criticalValue as criticalValue
+from .Distributions import chiSquareTest as chiSquareTest
 from .Distributions import checkMeasurements as checkMeasurements
 from .Distributions import checkCounts as checkCounts
 from .Distributions import checkSymbols as checkSymbols
@@ -46,12 +48,6 @@ from .Times import timeline as timeline
 from .Times import timesOf as timesOf
 from .Times import roundingError as roundingError
 from .Times import withTies as withTies
-from .Inference import criticalValue as criticalValue
-from .Inference import chiSquareTest as chiSquareTest
-from .Inference import quadraticTest as quadraticTest
-from .Inference import logLogBand as logLogBand
-from .Inference import needsRobustErrors as needsRobustErrors
-from .Inference import clusteredSquares as clusteredSquares
 
 __all__ = []
 

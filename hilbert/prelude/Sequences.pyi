@@ -19,23 +19,6 @@ from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
-from .ForwardBackward import sequenceEdges as sequenceEdges
-from .ForwardBackward import transitionAt as transitionAt
-from .ForwardBackward import forwardBackward as forwardBackward
-from .ForwardBackward import chainDifferential as chainDifferential
-from .Trellis import fromLikelihoods as fromLikelihoods
-from .Trellis import fromLogLikelihoods as fromLogLikelihoods
-from .Trellis import logAhead as logAhead
-from .Trellis import trellisFilter as trellisFilter
-from .Trellis import trellisFilterPart as trellisFilterPart
-from .Trellis import trellisCounts as trellisCounts
-from .Trellis import trellisPath as trellisPath
-from .Trellis import placeAmong as placeAmong
-from .Trellis import batchesOf as batchesOf
-from .Trellis import ifPossible as ifPossible
-from .Trellis import trellisScore as trellisScore
-from .Trellis import checkLengths as checkLengths
-from .Trellis import proportionsOr as proportionsOr
 
 __all__ = []
 

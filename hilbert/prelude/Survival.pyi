@@ -39,6 +39,8 @@ from .LinearAlgebra import svd as svd
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile
+from .Distributions import criticalValue as criticalValue
+from .Distributions import chiSquareTest as chiSquareTest
 from .Distributions import checkMeasurements as checkMeasurements
 from .Distributions import checkCounts as checkCounts
 from .Distributions import checkSymbols as checkSymbols
@@ -55,12 +57,6 @@ from .Times import timeline as timeline
 from .Times import timesOf as timesOf
 from .Times import roundingError as roundingError
 from .Times import withTies as withTies
-from .Inference import criticalValue as criticalValue
-from .Inference import chiSquareTest as chiSquareTest
-from .Inference import quadraticTest as quadraticTest
-from .Inference import logLogBand as logLogBand
-from .Inference import needsRobustErrors as needsRobustErrors
-from .Inference import clusteredSquares as clusteredSquares
 from .RiskSets import followUp as followUp
 from .RiskSets import hasEntries as hasEntries
 from .RiskSets import hasStrata as hasStrata
@@ -71,32 +67,6 @@ from .RiskSets import riskSets as riskSets
 from .RiskSets import eventMoments as eventMoments
 from .RiskSets import lastMoment as lastMoment
 from .RiskSets import harrellC as harrellC
-from .LifeTables import lifeTable as lifeTable
-from .LifeTables import survivalBefore as survivalBefore
-from .LifeTables import productLimit as productLimit
-from .LifeTables import areaUnder as areaUnder
-from .LifeTables import aalenJohansen as aalenJohansen
-from .LifeTables import incidenceVariance as incidenceVariance
-from .Regression import covariateMatrix as covariateMatrix
-from .Regression import weightedSquares as weightedSquares
-from .Regression import newtonMaximum as newtonMaximum
-from .RelativeRisks import eventSets as eventSets
-from .RelativeRisks import relativeRisks as relativeRisks
-from .RelativeRisks import overRiskSet as overRiskSet
-from .RelativeRisks import overFollowUp as overFollowUp
-from .RelativeRisks import riskSetMeans as riskSetMeans
-from .RelativeRisks import meansAtEvents as meansAtEvents
-from .RelativeRisks import sumsOfMeans as sumsOfMeans
-from .RelativeRisks import squaresOfMeans as squaresOfMeans
-from .Cox import coxOfStudy as coxOfStudy
-from .Cox import coxResidualsOf as coxResidualsOf
-from .Cox import grambschTherneau as grambschTherneau
-from .Cox import coxCurves as coxCurves
-from .Cox import coxBands as coxBands
-from .FailureTimes import extremeValueErrors as extremeValueErrors
-from .FailureTimes import logisticErrors as logisticErrors
-from .FailureTimes import normalErrors as normalErrors
-from .FailureTimes import failureTimeFit as failureTimeFit
 
 __all__ = ['kaplanMeier', 'survivalAt', 'bandAt', 'restrictedMean', 'cumulativeIncidence', 'incidenceAt', 'logRank', 'concordance', 'cox', 'coxResiduals', 'proportionalHazards', 'coxSurvival', 'coxPrediction', 'weibullRegression', 'logNormalRegression', 'logLogisticRegression']
 

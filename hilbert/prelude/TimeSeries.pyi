@@ -4,7 +4,7 @@
 """Seasonal ARIMA and structural models of one series, fitted by exact maximum likelihood, with their forecasts.
 
 `y` is a vector of T equally spaced values, with NaN at each gap. `x` holds regressors, T×p or a vector. The fits
-need no starting values, and work in any units. Prelude.Arima and Prelude.Structural set the models out.
+need no starting values, and work in any units.
 """
 
 import typing as _t
@@ -14,6 +14,10 @@ import numpy.typing as _npt
 
 from hilbert.interface.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
 from .LinearAlgebra import mul as mul
 from .LinearAlgebra import transpose as transpose
 from .LinearAlgebra import dot as dot
@@ -25,40 +29,11 @@ from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
-from .Companion import lagMatrix as lagMatrix
-from .Companion import lagPolynomial as lagPolynomial
-from .Companion import differencing as differencing
-from .Companion import advanced as advanced
-from .Companion import diffuseSteps as diffuseSteps
-from .Companion import whitened as whitened
-from .Factors import unlessRounding as unlessRounding
-from .Factors import loadingsThrough as loadingsThrough
-from .Factors import factorThrough as factorThrough
-from .Factors import factorCovariance as factorCovariance
-from .Factors import isGraded as isGraded
-from .Factors import triangularFactor as triangularFactor
-from .Factors import isSameFactor as isSameFactor
-from .Factors import recentred as recentred
-from .Factors import finitePart as finitePart
-from .Factors import covarianceFactor as covarianceFactor
-from .Factors import diffuseFactor as diffuseFactor
-from .SeriesRegression import regressorMatrix as regressorMatrix
-from .SeriesRegression import checkSeries as checkSeries
-from .SeriesRegression import seriesRegression as seriesRegression
-from .SeriesRegression import leastSquaresFit as leastSquaresFit
-from .SeriesRegression import concentratedLikelihood as concentratedLikelihood
-from .SeriesRegression import inUserUnits as inUserUnits
-from .SeriesRegression import withCoefficients as withCoefficients
-from .Stencils import highestPeak as highestPeak
-from .Arima import arimaParts as arimaParts
-from .Arima import arimaEstimates as arimaEstimates
-from .Checks import checkFinite as checkFinite
-from .Checks import checkWeights as checkWeights
-from .Checks import checkDistribution as checkDistribution
-from .Checks import checkEvents as checkEvents
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile
+from .Distributions import criticalValue as criticalValue
+from .Distributions import chiSquareTest as chiSquareTest
 from .Distributions import checkMeasurements as checkMeasurements
 from .Distributions import checkCounts as checkCounts
 from .Distributions import checkSymbols as checkSymbols
@@ -67,16 +42,6 @@ from .Distributions import poissonLogEm as poissonLogEm
 from .Distributions import categoricalLogEm as categoricalLogEm
 from .Distributions import seenCovariance as seenCovariance
 from .Distributions import multiNormalLogEm as multiNormalLogEm
-from .StateSpace import matrixAt as matrixAt
-from .StateSpace import modelAt as modelAt
-from .StateSpace import stateSpace as stateSpace
-from .StateSpace import checkMeasured as checkMeasured
-from .StateSpace import measurementTable as measurementTable
-from .FactoredKalman import factoredFilter as factoredFilter
-from .FactoredKalman import factoredSmoother as factoredSmoother
-from .FactoredKalman import checkHeld as checkHeld
-from .Structural import structuralSystem as structuralSystem
-from .Structural import structuralVariances as structuralVariances
 
 __all__ = ['fitArima', 'fitStructural', 'forecastSeries', 'ljungBox']
 

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING, Any
 
 import hilbert
-from hilbert.frontend.modules.finding import shipped_modules
+from hilbert.frontend.modules.finding import public_modules
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -36,7 +36,7 @@ sys.meta_path.append(_Importer())
 
 
 def __dir__() -> list[str]:
-    return [name.removeprefix("Prelude.") for name in shipped_modules()]
+    return [name.removeprefix("Prelude.") for name in public_modules()]
 
 
 # A type checker that saw this would accept any name.

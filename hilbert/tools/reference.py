@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hilbert.errors import Source
-from hilbert.frontend.modules.finding import Bundle
+from hilbert.frontend.modules.finding import WORKINGS, Bundle
 from hilbert.frontend.modules.linking import link
 from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse, tokens
@@ -63,7 +63,7 @@ def _module(bundle: Bundle, on_page: Sequence[str]) -> Iterator[str]:
     public.sort(key=lambda declaration: not declaration.is_entry)
     yield f"## {_plain(name)}"
     yield from _prose(introduction(source))
-    if opened := [opening.module for opening in parse(source).openings]:
+    if opened := [each.module for each in parse(source).openings if not each.module.startswith(WORKINGS)]:
         shown = (_link(each, each) if each in on_page else _plain(each) for each in opened)
         yield f"It also has the definitions of {', '.join(shown)}."
     if public:

@@ -10,7 +10,7 @@ from pathlib import Path
 from hilbert.errors import HilbertError
 from hilbert.frontend.lowering import lower
 from hilbert.frontend.lowering.values import Record, Value
-from hilbert.frontend.modules.finding import Bundle, bundle_of_target, shipped_modules
+from hilbert.frontend.modules.finding import Bundle, bundle_of_target, public_modules
 from hilbert.frontend.modules.linking import define, link
 from hilbert.frontend.modules.scope import Definition, Module
 from hilbert.frontend.syntax import tree
@@ -34,7 +34,7 @@ from hilbert.prelude._types import definition as _definition"""
 
 
 def prelude_stubs() -> dict[Path, str]:
-    return {FOLDER / f"{file.stem}.pyi": stub(bundle_of_target(file)) for file in shipped_modules().values()}
+    return {FOLDER / f"{file.stem}.pyi": stub(bundle_of_target(file)) for file in public_modules().values()}
 
 
 def stub(bundle: Bundle) -> str:

@@ -110,7 +110,7 @@ def test_a_file_in_another_encoding_is_refused(tmp_path):
 
 def test_a_mutated_prelude_file_loads_or_is_a_compile_error():
     rng, refused = random.Random(0), 0
-    files = [file.read_text(encoding="utf-8") for file in sorted((ROOT / "prelude").glob("*.hb"))]
+    files = [file.read_text(encoding="utf-8") for file in sorted((ROOT / "prelude").rglob("*.hb"))]
     pieces = [re.findall(r"\w+|\s+|.", re.sub("--.*", "", text))[:700] for text in files]
     strays = ['"', "\\", "\0", "\ud800", "∂", "{", "}", "1e999", "²", "…", "\u0301", "٣", "...", "*", "open ", "."]
     for _ in range(400):

@@ -213,7 +213,7 @@ def test_parametric_fits_need_no_start_in_any_units(family):
 
 def test_the_normal_tail_goes_on_past_underflow():
     z = np.array([-40, 0, 29.9, 30.1, 1e3])
-    found = hilbert.load("Prelude.FailureTimes", engine="numpy").normalErrors(z)
+    found = hilbert.load("Prelude.Workings.FailureTimes", engine="numpy").normalErrors(z)
     assert_close(found.logSurvival, stats.norm.logsf(z))
     assert_close(found.slope, np.exp(stats.norm.logpdf(z) - stats.norm.logsf(z)) - z, 1e-3)
 

@@ -197,7 +197,7 @@ def test_a_forecast_needs_the_regressors_of_its_fit():
     assert "3 steps, but has 2" in refusal(series.forecastSeries, fit, 3, [1, 1])
     assert "x must be finite" in refusal(series.forecastSeries, fit, 2, [1, np.nan])
     assert "petrol" in refusal(series.forecastSeries, fit, 2, roads[["petrol"]][:2])
-    assert "level is" in refusal(series.forecastSeries, fit, 2, [1, 1], 95)
+    assert "level must lie between 0 and 1" in refusal(series.forecastSeries, fit, 2, [1, 1], 95)
     assert "fit.coef is a vector of length 0" in refusal(
         series.forecastSeries, series.fitArima(passengers, *AIRLINE), 2, [1, 1]
     )

@@ -13,15 +13,10 @@ from hilbert.tools.reference import reference
 def test_the_prelude_reference_is_fresh():
     names = " ".join(re.findall(r"^CALLED [:+]= (.*)", (ROOT / "Makefile").read_text(encoding="utf-8"), re.MULTILINE))
     called = [ROOT / "prelude" / f"{name}.hb" for name in names.split()]
-    workings = sorted(set((ROOT / "prelude").glob("*.hb")).difference(called))
-    for page, title, files in [("prelude", "The prelude", called), ("workings", "The prelude's workings", workings)]:
-        fresh = command("doc", *files, "--title", title).out
-        is_fresh = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8") == fresh
-        assert is_fresh, "run make docs"
-
-
-def test_every_entry_point_of_the_prelude_is_on_its_first_page():
-    assert not re.findall("^fn .*", (ROOT / "docs" / "workings.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert sorted(called) == sorted((ROOT / "prelude").glob("*.hb"))
+    fresh = command("doc", *called, "--title", "The prelude").out
+    is_fresh = (ROOT / "docs" / "prelude.md").read_text(encoding="utf-8") == fresh
+    assert is_fresh, "run make docs"
 
 
 def test_modules_and_their_contents_keep_the_order_given(tmp_path):

@@ -14,7 +14,9 @@ from hilbert.frontend.modules import on_demand
 from hilbert.frontend.syntax.parser import parse, source_of
 
 CORE = "Prelude.Core"
-ENTRY_POINTS = "hilbert.frontend.modules"
+# The prelude is built from the modules under this name, and does not pass their definitions on.
+WORKINGS = "Prelude.Workings."
+ENTRY_POINTS = "hilbert.modules"
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries the prelude inside the package, and a checkout beside it.
 SHIPPED = (_PACKAGE if (_PACKAGE / "prelude" / "Core.hb").exists() else _PACKAGE.parent) / "prelude"
@@ -42,7 +44,7 @@ def bundle_of_target(target: Folder, path: SearchPath = None) -> Bundle:
         trampoline.run(finder.add_module(target, [], None))
     else:
         file = Path(target).expanduser()
-        name = f"Prelude.{file.stem}" if file.resolve().parent == SHIPPED else file.stem
+        name = {shipped: name for name, shipped in shipped_modules().items()}.get(file.resolve(), file.stem)
         trampoline.run(finder.add(name, read_source(file), file.resolve(), [file.parent]))
     return tuple(finder.bundle)
 
@@ -66,13 +68,17 @@ def read_source(file: Path, opened_at: Span | None = None) -> Source:
 
 
 def shipped_modules() -> dict[str, Path]:
+    return public_modules() | {WORKINGS + file.stem: file for file in sorted(SHIPPED.glob("Workings/*.hb"))}
+
+
+def public_modules() -> dict[str, Path]:
     return {f"Prelude.{file.stem}": file for file in sorted(SHIPPED.glob("*.hb"))}
 
 
 def shipped_definer(name: str) -> str | None:
     """A shipped module that defines this public name."""
     declared = re.compile(rf"^(def|fn) (?!_){re.escape(name)}\b", re.MULTILINE)
-    return next((module for module, file in shipped_modules().items() if declared.search(read_source(file).text)), None)
+    return next((module for module, file in public_modules().items() if declared.search(read_source(file).text)), None)
 
 
 def _installed_folders() -> Iterator[Path]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import graphlib
 import hashlib
@@ -11,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hilbert import limits
 from hilbert.errors import CircleError, CompileError, Site, Source, Span, suggestion
 from hilbert.frontend.modules import on_demand
-from hilbert.frontend.modules.finding import Bundle
+from hilbert.frontend.modules.finding import WORKINGS, Bundle
 from hilbert.frontend.modules.scope import Callee, Definition, Module, check_arity
 from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse
@@ -27,8 +28,8 @@ def link(bundle: Bundle, mistakes: list[CompileError] | None = None) -> Module:
     """The bundle's last module. The first mistake is raised, unless there is a list to collect them all."""
     modules: list[Module] = []
     for name, source, opens, is_shipped in bundle:
-        opened = dict.fromkeys(each for position in opens for each in (*modules[position].opened, modules[position]))
-        module, found = _link_one(name, source, tuple(opened), is_shipped, mistakes is not None)
+        direct = tuple(modules[position] for position in opens)
+        module, found = _link_one(name, source, direct, is_shipped, mistakes is not None)
         modules.append(module)
         if mistakes is not None:
             mistakes += found
@@ -37,15 +38,25 @@ def link(bundle: Bundle, mistakes: list[CompileError] | None = None) -> Module:
 
 @functools.lru_cache(maxsize=64)
 def _link_one(
-    name: str, source: Source, opened: tuple[Module, ...], is_shipped: bool, thorough: bool
+    name: str, source: Source, direct: tuple[Module, ...], is_shipped: bool, thorough: bool
 ) -> tuple[Module, list[CompileError]]:
-    text = ascii((name, source, is_shipped, [each.digest for each in opened]))
-    module = Module(name, opened, is_shipped=is_shipped, digest=hashlib.sha256(text.encode()).hexdigest())
+    """The module as others see it. Only a public module's own definitions see the workings that it opens."""
+    text = ascii((name, source, is_shipped, [each.digest for each in direct]))
+    module = Module(name, _reached(direct), is_shipped=is_shipped, digest=hashlib.sha256(text.encode()).hexdigest())
+    mistakes = []
     if is_shipped and not thorough:
         module.definitions = on_demand.Definitions(source, functools.partial(Definition, module=module))
         module.complete = functools.cache(lambda each: _Checker(module, False).check_one(each))
-        return module, []
-    return module, define(module, parse(source).declarations, thorough)
+    else:
+        mistakes = define(module, parse(source).declarations, thorough)
+    if not is_shipped or name.startswith(WORKINGS):
+        return module, mistakes
+    public = _reached(each for each in direct if not each.name.startswith(WORKINGS))
+    return dataclasses.replace(module, opened=public), mistakes
+
+
+def _reached(direct: Iterable[Module]) -> tuple[Module, ...]:
+    return tuple(dict.fromkeys(each for module in direct for each in (*module.opened, module)))
 
 
 def define(module: Module, declarations: Sequence[tree.Declaration], thorough: bool = False) -> list[CompileError]:

@@ -2,6 +2,7 @@
 -- A table has a cell for each distinct time in each group, in order of group and then of time. A study's strata are
 -- its groups. The entry points are in Prelude.Survival.
 open Prelude.RiskSets
+open Prelude.Workings.Inference
 
 -- ── The table ──
 

@@ -1,7 +1,7 @@
 -- The forward–backward recursions as they stand on paper (Rabiner's scaling), and the slopes of the log-likelihood.
 --
--- Prelude.Trellis computes the same values more quickly, and takes its derivatives from here: its shortcuts drop states
--- that cannot be reached, but a transition of 0 still has a slope. The arguments are those of Prelude.Trellis.
+-- Workings.Trellis computes the same values more quickly, and takes its derivatives from here: its shortcuts drop states
+-- that cannot be reached, but a transition of 0 still has a slope. The arguments are those of Workings.Trellis.
 
 -- 1 at each of the positions 0 … steps where a sequence begins or ends. O(N + steps).
 -- >>> sequenceEdges([2, 0, 1], 3)

@@ -1,10 +1,10 @@
--- The sums from which Cox's model is built, safe from overflow and cancellation. Prelude.Cox has the model.
+-- The sums from which Cox's model is built, safe from overflow and cancellation. Workings.Cox has the model.
 --
 -- Row j has the risk rⱼ = wⱼ·exp(ηⱼ), and Y[e, j] is its part in the risk set of event e: 1 if it is at risk then, and
 -- else 0. But under Efron's rule, the m events of one moment leave by degrees: for the k-th of them, k = 0 … m − 1,
 -- each of the m has the part 1 − k/m.
-open Prelude.Regression
 open Prelude.RiskSets
+open Prelude.Workings.Regression
 
 -- ── The risk sets ──
 

@@ -1,6 +1,6 @@
 -- How Prelude.Optimize tells a peak from a ridge, a saddle, or a slope that levels off. The derivatives speak first,
 -- and values check them, by walking away from the summit.
-open Prelude.Climbing
+open Prelude.Workings.Climbing
 
 -- Walks in growing strides for as long as the value stays within a margin of the top's. A rise may hide just before a
 -- fall, so the last stride is then bisected. `level` is the furthest multiple of the direction at which nothing had

@@ -2,8 +2,9 @@
 -- With z = (ln t − intercept − x·coef) / σ, a row adds to the log-likelihood
 --   ln S(z) + d·(ln λ(z) − ln σ − ln t),
 -- where S and λ are Z's survival and hazard functions. The entry points are in Prelude.Survival.
-open Prelude.Regression
 open Prelude.RiskSets
+open Prelude.Workings.Inference
+open Prelude.Workings.Regression
 
 -- ── The distributions of Z ──
 -- Each gives ln S, ln λ, and the first and second derivatives of ln λ, entrywise and in one pass.

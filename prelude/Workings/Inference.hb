@@ -3,19 +3,6 @@ open Prelude.Distributions
 open Prelude.LinearAlgebra
 open Prelude.Times
 
--- The number of standard errors on either side of a normal confidence interval. O(1).
--- >>> criticalValue(0.95)
--- 1.959964
-def criticalValue(level: []) ≔
-  require 0 < level < 1 else "level must lie between 0 and 1, as 0.95 does, but is {level}" in
-  −normalQuantile((1 − level) / 2)
-
--- A χ² statistic with its degrees of freedom, as the record {statistic, df, pValue}. O(1).
--- >>> chiSquareTest(3.841459, 1).pValue
--- 0.05
-def chiSquareTest(statistic: [], df: []) ≔
-  { statistic, df, pValue ≔ if df = 0 then 0 / 0 else chiSquareTail(statistic, df) }
-
 -- The χ² test that a normal vector u with covariance V has mean 0: uᵀV⁻¹u, or NaN if V is singular. O(p³).
 -- >>> quadraticTest([2, 0], [[1, 0], [0, 9]]).statistic
 -- 4

@@ -1,6 +1,6 @@
 -- Seeded random starting points for fitting hidden Markov models.
 
-open Prelude.Trellis
+open Prelude.Workings.Trellis
 
 -- 1 for each step of a vector or T×D matrix that has an entry that is not NaN. One pass.
 -- >>> observedSteps([[1, 0 / 0], [0 / 0, 0 / 0]])
@@ -27,10 +27,13 @@ def _standardized(x) ≔
       spreads ≔ safe([sqrt(sum(gaps[t, d]² for t) / safe(n[d])) for d])
   in [gaps[t, d] / spreads[d] for t, d]
 
--- Draws a step as each state's centre, the likelier the further it is from the centres so far (as k-means++ does).
--- Each step is then shared among the states, by how near it is to their centres.
-def _nearCentres(z, seen, states, seed) ≔
-  let power ≔ 1.5 · uniform(seed, −1),
+-- Random T×S weights that share each step of a vector or T×D matrix among the states, by how near it is to their
+-- centres. Each centre is a step, the likelier the further it is from the centres so far, as in k-means++. O(T·S·D).
+-- >>> size(randomClusters([1, 2, 9], 2, 0))
+-- 6
+def randomClusters(x, states: [], seed: []) ≔
+  let z ≔ _standardized(reshape(x, rows(x), size(x) / safe(rows(x)))), seen ≔ observedSteps(x),
+      power ≔ 1.5 · uniform(seed, −1),
       drawn[s in range(states)] ≔
         let away ≔ if s = 0 then ones(seen) else drawn[s − 1].nearest,
             centre ≔ z[drawnBy(seen · (away + 1e-12)^power, uniform(seed, s))],
@@ -40,14 +43,6 @@ def _nearCentres(z, seen, states, seed) ≔
       width ≔ (sum(seen · nearest) / sum(seen) + 1e-12) · 10^(2 · uniform(seed, −2) − 1),
       pull ≔ [exp((nearest[t] − squares[s, t]) / width) for t, s]
   in proportionsOr(pull, pull) + 1e-4 / rows(z)
-
--- Random T×S weights for a vector or T×D matrix, which `update` can turn into a `guess`. Mostly they give each state
--- the steps near one value, and now and then a stretch of time. They do not depend on the units of x. O(T·S·D).
--- >>> size(randomWeights([1, 2, 9], 2, 0))
--- 6
-def randomWeights(x, states: [], seed: []) ≔
-  if uniform(seed, −3) < 0.25 then randomStretches(rows(x), states, seed)
-  else _nearCentres(_standardized(reshape(x, rows(x), size(x) / safe(rows(x)))), observedSteps(x), states, seed)
 
 -- A random S×S transition matrix with no zeros, from a chain that wanders freely to one that mostly stays put. O(S²).
 -- >>> einsum("ij->i", randomTransition(2, 0))

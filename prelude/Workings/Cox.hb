@@ -7,13 +7,13 @@
 -- at the k-th of them, k = 0 … m − 1. Y.rows[e] is the row of event e, and Y.weight[e] is w̄ₑ, the mean weight of the
 -- events at its moment.
 --
--- Y, r and x̄ are records from Prelude.RelativeRisks, which takes these sums by sorting, and without overflow:
+-- Y, r and x̄ are records from Workings.RelativeRisks, which takes these sums by sorting, and without overflow:
 --   overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ           overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
 --   riskSetMeans(Y, r, x) is x̄ₑ = Σⱼ Y[e, j]·rⱼ·xⱼ / Σⱼ Y[e, j]·rⱼ, and meansAtEvents(Y, x̄) is its matrix
 --   squaresOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑx̄ₑᵀ               sumsOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑ within each moment
-open Prelude.LifeTables
-open Prelude.Regression
-open Prelude.RelativeRisks
+open Prelude.Workings.LifeTables
+open Prelude.Workings.Regression
+open Prelude.Workings.RelativeRisks
 
 -- ── The partial likelihood ──
 

@@ -3,8 +3,8 @@
 -- Filtering is linear, so the one-step errors of y − x·β are those of y less β times those of x. Least squares on them
 -- gives the best β for any other parameters, and the search leaves it out.
 
-open Prelude.Companion
 open Prelude.Factors
+open Prelude.Workings.Companion
 
 -- A matrix with a column for each regressor: x itself, a vector as one column, or none if x is left out. Free.
 -- >>> regressorMatrix(2, [7, 8])

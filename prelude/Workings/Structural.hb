@@ -7,8 +7,8 @@
 -- The `variances` are a vector of four: those of the noise, and of the steps of the level, slope and season. `slope` is
 -- 1 or 0, and a model without a season has s = 1.
 
-open Prelude.SeriesRegression
-open Prelude.Stencils
+open Prelude.Workings.SeriesRegression
+open Prelude.Workings.Stencils
 
 -- The model as Prelude.Kalman takes it, {F, H, Q, R, x, P}, with H as a vector and a diffuse start. The states are
 -- the level, the slope if there is one, and the latest s − 1 seasons. O(k²).

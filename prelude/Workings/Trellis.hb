@@ -5,9 +5,9 @@
 -- from step t. `lengths` is the number of steps, or a vector for several sequences laid end to end.
 -- With fromLogLikelihoods, the rows of `tr` must sum to about 1.
 -- The passes do not check their input. Tables that the caller does not use are never made.
--- These are the quick forms. Prelude.ForwardBackward has the recursions as they stand on paper.
+-- These are the quick forms. Workings.ForwardBackward has the recursions as they stand on paper.
 
-open Prelude.ForwardBackward
+open Prelude.Workings.ForwardBackward
 
 -- The emissions of step t, from a T×S table of likelihoods.
 -- >>> fromLikelihoods([[0.5, 1]], 0).weights

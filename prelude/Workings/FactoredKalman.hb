@@ -13,7 +13,7 @@
 
 open Prelude.Factors
 open Prelude.LinearAlgebra
-open Prelude.StateSpace
+open Prelude.Workings.StateSpace
 
 def _factorAt(factor, t) ≔
   if rank(factor.loadings) = 3 then { loadings ≔ factor.loadings[t], weights ≔ factor.weights[t] } else factor

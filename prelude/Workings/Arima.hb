@@ -5,8 +5,8 @@
 -- where φ(B) = 1 − φ₁B − … and θ(B) = 1 + θ₁B + …, as in R. An `arima` is the record {counts, period, δ}: the numbers
 -- {p, q, P, Q} of coefficients, s, and the differences as a polynomial.
 
-open Prelude.SeriesRegression
-open Prelude.Stencils
+open Prelude.Workings.SeriesRegression
+open Prelude.Workings.Stencils
 
 -- The coefficients, from one vector that holds them in turn: {ar, ma, seasonalAr, seasonalMa}. Free.
 -- >>> arimaParts({ p ≔ 1, q ≔ 0, P ≔ 0, Q ≔ 2 }, [7, 8, 9]).seasonalMa
