@@ -61,11 +61,9 @@ class Layout:
     def names_along(self, program: Program) -> dict[Node, Names]:
         return {program.block.params[k]: names for k, names in self._along.items()}
 
-    def headings(self, program: Program) -> Headings:
+    def headings(self) -> Headings:
         """For messages, which speak of columns by name and of rows by number."""
-        return Headings(
-            {size: names for size, names in self.names_along(program).items() if as_columns(names)}, self._names
-        )
+        return Headings({k: names for k, names in self._along.items() if as_columns(names)}, self._names)
 
     def _outline(self, argument: Argument, label: str, stated: tuple[str | int, ...]) -> Outline:
         if isinstance(argument, dict):

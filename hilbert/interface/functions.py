@@ -120,7 +120,7 @@ class Function:
                 executable = Executable(program, self._library._engine, self._library._threads)
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
             program = executable.program
-            prepared = Prepared(executable, layout.lengths, layout.names_along(program), layout.headings(program))
+            prepared = Prepared(executable, layout.lengths, layout.names_along(program), layout.headings())
             _keep(self._prepared, key, prepared, _SHAPES_KEPT)
         return prepared
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +12,7 @@ from typing import Any
 from hilbert import limits
 from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError, Site, number_text
 from hilbert.ir.bounds import Bounds
-from hilbert.ir.nodes import LABELLED, Block, Complaint, Failure, Node, Shape
+from hilbert.ir.nodes import Block, Complaint, Failure, Message, Node, Shape
 from hilbert.ir.operations import Op
 
 
@@ -28,6 +30,22 @@ def shape_text(sizes: Sequence[float | str]) -> str:
         case [length]:
             return f"a vector of length {length}"
     return f"a {'×'.join(shown)} {'matrix' if len(shown) == 2 else 'tensor'}"
+
+
+def _filled_in(template: str, shapes: Sequence[str]) -> str:
+    def shown(place: re.Match[str]) -> str:
+        return shapes[int(place[1])].rpartition(" ")[2] if place[2] else shapes[int(place[1])]
+
+    return re.sub(r"\{([01])(\.length)?\}", shown, template)
+
+
+def _misfit(template: str, ranks: Sequence[int], failure: Failure) -> str:
+    sizes = iter(failure.details)
+    return _filled_in(template, [shape_text([next(sizes) for _ in range(rank)]) for rank in ranks])
+
+
+def _no_size(name: str, failure: Failure) -> str:
+    return f"{name} must be a whole number, 0 or more, but is {number_text(failure.details[0])}"
 
 
 class Builder:
@@ -120,9 +138,7 @@ class Builder:
         finally:
             self.is_sketching, self.has_guessed = outer
 
-    def check(
-        self, condition: Node, details: Sequence[Node], kind: type[HilbertError], message: Callable[[Failure], str]
-    ) -> None:
+    def check(self, condition: Node, details: Sequence[Node], kind: type[HilbertError], message: Message) -> None:
         """Details are scalars, or have the condition's shape."""
         is_known = condition.equals(1) or self.recall(("holds", condition))
         if not is_known and not (self.optimizes and self.bounds.proves(condition)):
@@ -134,17 +150,12 @@ class Builder:
         if size.rank:
             raise ShapeError(f"a size is a scalar, but {self.describe(size)}", self.site)
         if size not in self.size_texts and not (size.op == "constant" and size.number >= 0 and size.number % 1 == 0):
-            self.check(
-                self.arithmetic("isSize", size),
-                [size],
-                DomainError,
-                lambda failure: f"{name} must be a whole number, 0 or more, but is {number_text(failure.details[0])}",
-            )
+            self.check(self.arithmetic("isSize", size), [size], DomainError, functools.partial(_no_size, name))
         return size
 
     def unlabelled(self, shape: Shape) -> Shape:
         """Equal sizes that carry no names, for a reordered result. |n| is n, but a different node."""
-        return tuple(self.arithmetic("abs", size) if size.attr == LABELLED else size for size in shape)
+        return tuple(self.arithmetic("abs", size) if size.heading is not None else size for size in shape)
 
     def settled(self, size: Node) -> Node:
         """The one size that stands for all that are known here to equal this one."""
@@ -152,33 +163,33 @@ class Builder:
             size = equal
         return size
 
-    def same_size(self, a: Node, b: Node, operands: Sequence[Node], message: Callable[..., str]) -> Node:
-        """Checks two sizes against each other. The message is given the shape of each operand, in words."""
+    def same_size(self, a: Node, b: Node, operands: Sequence[Node], template: str) -> Node:
+        """Checks two sizes against each other. In the message, {0} and {1} stand for the operands' shapes, and
+        {0.length} for the length of a vector."""
         a, b = self.settled(a), self.settled(b)
         if a is b:
             return a
         if a.op == b.op == "constant":
-            raise ShapeError(message(*map(self.shape_text, operands)), self.site)
-
-        def worded(failure: Failure) -> str:
-            sizes = iter(failure.details)
-            return message(*(shape_text([next(sizes) for _ in each.shape]) for each in operands))
-
-        self.check(self.arithmetic("=", a, b), [size for each in operands for size in each.shape], ShapeError, worded)
+            raise self._mismatch(template, operands)
+        message = functools.partial(_misfit, template, [each.rank for each in operands])
+        self.check(self.arithmetic("=", a, b), [size for each in operands for size in each.shape], ShapeError, message)
         return self.equate(a, b)
 
     def equate(self, a: Node, b: Node) -> Node:
-        """Notes that two sizes have been found equal, and gives the one that stands for both."""
+        """Notes that two sizes have been found equal, and gives the one that stands for both: with names, if any."""
         pair = self.settled(a), self.settled(b)
-        kept, dropped = sorted(pair, key=lambda size: (size.attr != LABELLED, size.op != "constant", size.depth))
+        kept, dropped = sorted(pair, key=lambda size: (size.heading is None, size.op != "constant", size.depth))
         if kept is not dropped:
             self.remember(("equals", dropped), kept)
         return kept
 
-    def same_shape(self, a: Node, b: Node, message: Callable[[str, str], str]) -> Shape:
+    def same_shape(self, a: Node, b: Node, template: str) -> Shape:
         if a.rank != b.rank:
-            raise ShapeError(message(self.shape_text(a), self.shape_text(b)), self.site)
-        return tuple(self.same_size(m, n, (a, b), message) for m, n in zip(a.shape, b.shape, strict=True))
+            raise self._mismatch(template, (a, b))
+        return tuple(self.same_size(m, n, (a, b), template) for m, n in zip(a.shape, b.shape, strict=True))
+
+    def _mismatch(self, template: str, operands: Sequence[Node]) -> ShapeError:
+        return ShapeError(_filled_in(template, list(map(self.shape_text, operands))), self.site)
 
     def name(self, node: Node, otherwise: str) -> str:
         return self.names.get(node, otherwise)

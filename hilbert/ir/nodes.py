@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from hilbert.errors import HilbertError, Site
+from hilbert.errors import HilbertError, Site, number_text
 from hilbert.ir.operations import Op
 
 A = TypeVar("A")
@@ -29,8 +29,6 @@ Shape: TypeAlias = tuple["Node", ...]
 # These cost nothing to make, so the engines make them anew at each use.
 VIEWS: tuple[Op, ...] = ("spread", "range")
 SELF_CALLS: tuple[Op, ...] = ("again", "recurse")
-# The attribute of an argument's size whose entries have names. Such a size is kept in preference to its equals.
-LABELLED = "labelled"
 # The attribute of a branch that only works out the message of a check that has failed.
 ON_FAILURE = "on failure"
 
@@ -72,6 +70,11 @@ class Node:
         """Of a spread: where each axis of its operand lies."""
         return self.attr_as(tuple)
 
+    @property
+    def heading(self) -> int | None:
+        """For a size whose entries have names, the key under which a call's `Headings` lists them."""
+        return self.attr if self.op == "variable" and isinstance(self.attr, int) else None
+
     def equals(self, number: float) -> bool:
         return self.op == "constant" and self.attr == number
 
@@ -95,8 +98,12 @@ class Looping(NamedTuple):
 class Headings(NamedTuple):
     """What a data frame called things: the entries along a size, and whole arguments."""
 
-    along: Mapping[Node, Sequence[str]]
+    along: Mapping[int | None, Sequence[str]]
     arguments: Mapping[str, str]
+
+    def entry(self, heading: int | None, position: float) -> str:
+        """The name of the entry at a position, or else the position itself."""
+        return f"`{names[int(position)]}`" if (names := self.along.get(heading)) else number_text(position)
 
 
 class Failure(NamedTuple):
@@ -107,11 +114,20 @@ class Failure(NamedTuple):
     labels: Headings
 
 
+Message: TypeAlias = str | Callable[[Failure], str]
+
+
 class Complaint(NamedTuple):
-    """The attribute of a check."""
+    """The attribute of a check. It is data, so that it is stored with the program.
+
+    The message is a text, or else a function at the top level of a module with its first arguments bound by `partial`.
+    """
 
     kind: type[HilbertError]
-    message: Callable[[Failure], str]
+    message: Message
+
+    def worded(self, failure: Failure) -> str:
+        return self.message if isinstance(self.message, str) else self.message(failure)
 
 
 class CheckFailed(Exception):
@@ -122,7 +138,7 @@ class CheckFailed(Exception):
 
     def error(self, labels: Headings) -> HilbertError:
         complaint = self.check.attr_as(Complaint)
-        return complaint.kind(complaint.message(Failure(self.position, self.details, labels)), self.check.site)
+        return complaint.kind(complaint.worded(Failure(self.position, self.details, labels)), self.check.site)
 
 
 def walk(nodes: Iterable[Node], *, into_loops: bool = True) -> Iterator[Node]:

@@ -1,7 +1,4 @@
-"""Keeps compiled programs in the cache, under a hash of the compiler, the sources and the outline of the arguments.
-
-A check words its message with a closure, which cannot be stored. So if one fails, the program is compiled after all.
-"""
+"""Keeps compiled programs in the cache, under a hash of the compiler, the sources and the outline of the arguments."""
 
 from __future__ import annotations
 
@@ -10,15 +7,15 @@ import hashlib
 import io
 import pickle
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from hilbert import limits, locks
+from hilbert import limits
 from hilbert.frontend.lowering import Fields, Outline, Size
 from hilbert.frontend.modules.scope import Definition
-from hilbert.ir.nodes import Complaint, Failure, Node, walk
+from hilbert.ir.nodes import walk
 from hilbert.passes.schedule import Program
 from hilbert.pipeline import compile_program
 from hilbert.runtime import cache
@@ -52,7 +49,7 @@ def program_of(
         return compiled()
     key = hashlib.sha256(ascii((_COMPILER, call, optimize)).encode()).hexdigest()
     if stored := cache.read(key):
-        return _restored(stored, compiled)
+        return pickle.loads(stored)[1]  # type: ignore[no-any-return]
     _store(key, compiled())
     return compiled()
 
@@ -71,30 +68,9 @@ def _store(key: str, program: Program) -> None:
     if len(nodes := list(walk(program.block.nodes))) < _FEWEST_NODES:
         return
     pickler = pickle.Pickler(stream := io.BytesIO())
-    pickler.dispatch_table = {Complaint: lambda complaint: (Complaint, (complaint.kind, None))}
     try:
         # In the order in which they run, no node leads far back through its operands.
         pickler.dump((nodes, program))
     except RecursionError:  # hundreds of definitions that call one another
         return
     cache.write(key, stream.getvalue())
-
-
-def _restored(stored: bytes, compiled: Callable[[], Program]) -> Program:
-    program: Program = pickle.loads(stored)[1]
-    params = program.block.params
-
-    def message(position: int, failure: Failure) -> str:
-        with locks.compiling():
-            twin = compiled()
-        twins = dict(zip(params, twin.block.params, strict=True))
-        labels = failure.labels._replace(along={twins[size]: names for size, names in failure.labels.along.items()})
-        return _checks(twin)[position].attr_as(Complaint).message(failure._replace(labels=labels))
-
-    for position, check in enumerate(_checks(program)):
-        check.attr = check.attr_as(Complaint)._replace(message=functools.partial(message, position))
-    return program
-
-
-def _checks(program: Program) -> list[Node]:
-    return [node for node in walk(program.block.nodes) if node.op == "check"]

@@ -50,5 +50,5 @@ def _doubts(block: Block, texts: Mapping[Node, str]) -> Iterator[ShapeError]:
             sizes: list[Any] = [
                 size.number if size.op == "constant" else texts.get(size, "?") for size in node.args[1:]
             ]
-            complaint = node.attr_as(Complaint).message(Failure((), sizes, Headings({}, {})))
+            complaint = node.attr_as(Complaint).worded(Failure((), sizes, Headings({}, {})))
             yield ShapeError(f"this works only when {' = '.join(sorted(sides))}: {complaint}", node.site)

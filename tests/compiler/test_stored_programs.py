@@ -62,7 +62,7 @@ def test_a_failed_check_reads_as_it_did(weighed, compiled, engine):
             with pytest.raises(hilbert.DomainError, match="geese") as caught:
                 total(pd.DataFrame({"hens": [1, 2, 3], "geese": [0, -1, 0]}))
             messages.append(str(caught.value))
-    assert len(set(messages)) == 1 and len(compiled) == 2
+    assert len(set(messages)) == 1 and len(compiled) == 1
 
 
 def test_a_stored_fit_gives_the_same_bits(compiled):

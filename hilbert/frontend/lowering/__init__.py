@@ -12,7 +12,7 @@ from hilbert.frontend.lowering.expressions import Lowering
 from hilbert.frontend.lowering.values import ABSENT, Local, Value, describe, leaves, record, tensors, without_absent
 from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import LABELLED, Block, Node
+from hilbert.ir.nodes import Block, Node
 from hilbert.passes.derivatives import remove_markers
 
 
@@ -35,7 +35,7 @@ def lower(
     definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], optimize: bool = True
 ) -> tuple[Block, Value]:
     """The block takes the sizes, then every tensor of the arguments, and gives every tensor of the value."""
-    size_nodes = [Node("variable", attr=LABELLED if size.labelled else None) for size in sizes]
+    size_nodes = [Node("variable", attr=k if size.labelled else None) for k, size in enumerate(sizes)]
     builder = Builder(optimizes=optimize)
     builder.size_texts = {node: size.text for node, size in zip(size_nodes, sizes, strict=True)}
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hilbert.errors import DomainError, number_text
+from hilbert.errors import DomainError
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Complaint, Failure, Looping, Node, Shape, needs
 from hilbert.ir.primitives import entrywise
@@ -23,17 +23,23 @@ class EntryName(NamedTuple):
 
 @dataclass(frozen=True)
 class _AtEntry:
-    """The message of a check whose last details are the numbers of these places."""
+    """The message of a check whose last details are the numbers of these places, each a lead and a heading."""
 
-    message: Callable[[Failure], str]
-    places: tuple[EntryName, ...]
+    inner: Complaint
+    places: tuple[tuple[str, int | None], ...]
 
     def __call__(self, failure: Failure) -> str:
-        own, shown = len(failure.details) - len(self.places), []
-        for (lead, _, size), number in zip(self.places, failure.details[own:], strict=True):
-            names = size and failure.labels.along.get(size)
-            shown.append(f"{lead} {f'`{names[int(number)]}`' if names else number_text(number)}")
-        return f"{self.message(failure._replace(details=failure.details[:own]))} (where {' and '.join(shown[::-1])})"
+        own = len(failure.details) - len(self.places)
+        numbered = zip(self.places, failure.details[own:], strict=True)
+        shown = [f"{lead} {failure.labels.entry(heading, number)}" for (lead, heading), number in numbered]
+        message = self.inner.worded(failure._replace(details=failure.details[:own]))
+        return f"{message} (where {' and '.join(shown[::-1])})"
+
+
+def at_entries(complaint: Complaint, places: Sequence[tuple[str, int | None]]) -> Complaint:
+    """The same complaint, for a check that has gained a detail for each of these places."""
+    named = complaint.message if isinstance(complaint.message, _AtEntry) else _AtEntry(complaint, ())
+    return complaint._replace(message=_AtEntry(named.inner, (*named.places, *places)))
 
 
 class CountedLoop:
@@ -83,11 +89,10 @@ def _name_entries(block: Block, varying: set[Node], places: tuple[EntryName, ...
     for node in block.nodes:
         varies = not varying.isdisjoint(needs([node]))
         if node.op == "check":
-            kind, message = node.attr_as(Complaint)
+            complaint = node.attr_as(Complaint)
             known = tuple(place for place in places if place.number in varying)
-            if known and (varies or (is_chosen and kind is DomainError and not node.args[0].rank)):
-                inner = message if isinstance(message, _AtEntry) else _AtEntry(message, ())
-                node.attr = Complaint(kind, _AtEntry(inner.message, inner.places + known))
+            if known and (varies or (is_chosen and complaint.kind is DomainError and not node.args[0].rank)):
+                node.attr = at_entries(complaint, [(lead, size.heading if size else None) for lead, _, size in known])
                 node.args += tuple(place.number for place in known)
         elif varies:
             varying.update(node.values)

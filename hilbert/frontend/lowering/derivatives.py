@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -142,7 +141,7 @@ def _matched(
     elif isinstance(value, Node) and (is_zero or stated is ABSENT):
         yield name, filled(builder, 0, value.shape) if is_zero else None
     elif isinstance(value, Node) and isinstance(stated, Node):
-        builder.same_shape(value, stated, functools.partial(_misfit, name))
+        builder.same_shape(value, stated, _misfit(name, "{0}", "{1}"))
         yield name, stated
     elif isinstance(value, Node | Record):
         raise ShapeError(_misfit(name, describe(builder, value), describe(builder, stated)), builder.site)

@@ -65,7 +65,7 @@ def _vector_and_model(use: Use, who: str) -> Task[tuple[Node, Value, list[tuple[
         vector.shape[0],
         total,
         (vector, filled(builder, 0, (total,))),
-        lambda found, wanted: f"{who} needs {wanted} for the entries of {label}, but {name} is {found}",
+        f"{who} needs {{1}} for the entries of {label}, but {name} is {{0}}",
     )
     return vector, like, parts
 
@@ -104,7 +104,7 @@ def filled_in(use: Use) -> Task[Value]:
                 yield from fill(fields.get(name, ABSENT), inner, f"{label}.{name}", f"{model_label}.{name}")
         elif isinstance(part, Node) and isinstance(model, Node):
             if not is_scalar:
-                builder.same_shape(part, model, unlike)
+                builder.same_shape(part, model, unlike("{0}", "{1}"))
             yield filled(builder, part, model.shape) if is_scalar else part
         else:
             raise ShapeError(unlike(describe(builder, part), describe(builder, model)), use.site)
@@ -123,18 +123,18 @@ def entry_names(use: Use) -> Task[Value]:
     holds = entrywise(builder, "select", mask, 1, 0)
     places = [count(entrywise(builder, "≤", cumsum(builder, holds), k)) for k in range(_NAMES_SHOWN)]
     sizes = [size for _, node in parts for size in node.shape]
-    return Phrase((count(holds), *places, *sizes), functools.partial(_listed, parts))
+    headings = [(name, [size.heading for size in node.shape]) for name, node in parts]
+    return Phrase((count(holds), *places, *sizes), functools.partial(_listed, headings))
 
 
-def _listed(parts: Sequence[tuple[str, Node]], failure: Failure) -> str:
+def _listed(parts: Sequence[tuple[str, Sequence[int | None]]], failure: Failure) -> str:
     count, *numbers = map(int, failure.details)
     places, sizes, names, start = numbers[: min(count, _NAMES_SHOWN)], iter(numbers[_NAMES_SHOWN:]), [], 0
-    for name, node in parts:
-        shape = [next(sizes) for _ in node.shape]
+    for name, headings in parts:
+        shape = [next(sizes) for _ in headings]
         for place in (place - start for place in places if 0 <= place - start < math.prod(shape)):
             position = [place // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
-            labels = [failure.labels.along.get(size) for size in node.shape]
-            shown = [str(at) if named is None else f"`{named[at]}`" for at, named in zip(position, labels, strict=True)]
+            shown = list(map(failure.labels.entry, headings, position))
             names.append(f"{name}[{', '.join(shown)}]" if shown else name)
         start += math.prod(shape)
     if count > len(names):

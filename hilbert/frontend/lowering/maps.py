@@ -90,9 +90,7 @@ def filling(loop: CountedLoop, table: Node, position: Node, row: Node) -> tuple[
     """The start and the next value of a table that gains this row."""
     builder, first = loop.builder, Node("variable", shape=table.shape[1:])
     with loop.turn():
-        builder.same_shape(
-            first, row, lambda a, b: f"entries must have one shape, but the first is {a} and another {b}"
-        )
+        builder.same_shape(first, row, "entries must have one shape, but the first is {0} and another {1}")
         filled_in = builder.add("put", (table, position, row), table.shape)
     return filled(builder, 0, table.shape), filled_in
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -82,8 +81,10 @@ def range_of(
     first, *others = finder.found
     count = first.size
     for other in others:
-        sizes = [Node("variable", shape=(each.size,)) for each in (first, other)]
-        count = builder.same_size(count, other.size, sizes, functools.partial(_disagreement, index.name, first, other))
+        both = f"{first.described} has length {{0.length}} and {other.described} has length {{1.length}}"
+        message = f"{index.name} needs one range, but {both}; to use part of one, write {index.name} in range(n)"
+        vectors = [Node("variable", shape=(each.size,)) for each in (first, other)]
+        count = builder.same_size(count, other.size, vectors, message)
     return Range(index.name, count)
 
 
@@ -92,12 +93,9 @@ class _Use(NamedTuple):
     axis: int | None
     size: Node
 
-
-def _disagreement(index: str, first: _Use, second: _Use, *shapes: str) -> str:
-    sizes = (shape.rpartition(" ")[2] for shape in shapes)
-    axes = (use.label if use.axis is None else f"axis {use.axis} of {use.label}" for use in (first, second))
-    both = " and ".join(f"{axis} has length {size}" for axis, size in zip(axes, sizes, strict=True))
-    return f"{index} needs one range, but {both}; to use part of one, write {index} in range(n)"
+    @property
+    def described(self) -> str:
+        return self.label if self.axis is None else f"axis {self.axis} of {self.label}"
 
 
 class _Uses:

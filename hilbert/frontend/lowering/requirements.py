@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from typing import TypeAlias
 
 from hilbert.errors import DomainError, number_text
 from hilbert.frontend.lowering.values import Phrase
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Failure, Node, Shape
+from hilbert.ir.nodes import Failure, Node
 from hilbert.ir.primitives import ENTRYWISE
 
 Part: TypeAlias = str | Node | Phrase
@@ -23,21 +25,13 @@ def require(builder: Builder, condition: Node, message: Sequence[Part], read: Ma
     others = [label for label, node in read.items() if label not in shown and node.rank >= condition.rank]
     is_reduced = any(read[label].rank > condition.rank for label in others)
 
-    def worded(failure: Failure) -> str:
-        numbers = iter(failure.details)
-        text = "".join(_text(part, numbers, failure) for part in message)
-        if not condition.rank:
-            return text
-        tensor = next((label for label, node in shown.items() if node.rank), "")
-        place = _place(failure, condition.shape, failure.labels.arguments.get(tensor), is_reduced)
-        within = f" {'in' if ' of ' in place else 'of'} {' and '.join(others)}" if others else ""
-        values = " and ".join(f"{label} is {number_text(next(numbers))}" for label in shown)
-        return f"{text} (at {place}{within}{f', where {values}' if values else ''})"
-
     if condition.equals(0) and not builder.depth and all(node in builder.size_texts for node in printed):
         # A guard on rank has failed already, and what it guards may not even compile.
         words = (builder.size_texts[part] if isinstance(part, Node) else str(part) for part in message)
         raise DomainError("".join(words), builder.site)
+    parts = [part if isinstance(part, str) else _printed(part) for part in message]
+    tensor = next((label for label, node in shown.items() if node.rank), "")
+    worded = _Requirement(parts, [size.heading for size in condition.shape], list(shown), tensor, others, is_reduced)
     builder.check(condition, [*printed, *shown.values()], DomainError, worded)
 
 
@@ -45,10 +39,52 @@ def _details(part: Part) -> Sequence[Node]:
     return part.details if isinstance(part, Phrase) else [part] if isinstance(part, Node) else []
 
 
-def _text(part: Part, numbers: Iterator[float], failure: Failure) -> str:
-    if isinstance(part, Phrase):
-        return part.worded(failure._replace(details=[next(numbers) for _ in part.details]))
-    return part if isinstance(part, str) else number_text(next(numbers))
+def _printed(part: Node | Phrase) -> tuple[int, Callable[[Failure], str]]:
+    return len(_details(part)), part.worded if isinstance(part, Phrase) else _number
+
+
+def _number(failure: Failure) -> str:
+    return number_text(*failure.details)
+
+
+@dataclass(frozen=True)
+class _Requirement:
+    """The message of a `require`."""
+
+    # Each is text, or else how many of the details it takes and what words them.
+    parts: Sequence[str | tuple[int, Callable[[Failure], str]]]
+    # One for each axis of the condition.
+    headings: Sequence[int | None]
+    # The names of the values that are shown where it fails, of the first tensor among those, and of any others it read.
+    shown: Sequence[str]
+    tensor: str
+    others: Sequence[str]
+    # In a condition that has summed an axis away, the last position is no column.
+    is_reduced: bool
+
+    def __call__(self, failure: Failure) -> str:
+        numbers, text = iter(failure.details), ""
+        for part in self.parts:
+            text += part if isinstance(part, str) else part[1](failure._replace(details=[*islice(numbers, part[0])]))
+        if not self.headings:
+            return text
+        place = self._place(failure)
+        within = f" {'in' if ' of ' in place else 'of'} {' and '.join(self.others)}" if self.others else ""
+        values = " and ".join(f"{label} is {number_text(next(numbers))}" for label in self.shown)
+        return f"{text} (at {place}{within}{f', where {values}' if values else ''})"
+
+    def _place(self, failure: Failure) -> str:
+        # A comprehension of several indices may have been checked a row at a time.
+        headings, labels = self.headings[-len(failure.position) :], failure.labels
+        shown, column = list(map(labels.entry, headings, failure.position)), labels.arguments.get(self.tensor)
+        match shown:
+            case [only] if headings[0] in labels.along:
+                return f"column {only}"
+            case [only]:
+                return f"position {only}" if column is None else f"row {only} of `{column}`"
+            case [row, last] if not self.is_reduced:
+                return f"row {row} of {last}" if headings[1] in labels.along else f"row {row}, column {last}"
+        return f"position [{', '.join(shown)}]"
 
 
 def _entrywise_sources(condition: Node) -> set[Node]:
@@ -64,18 +100,3 @@ def lines_up(builder: Builder, part: Node | Phrase, condition: Node) -> bool:
     """Whether it has a value at each position of the condition."""
     shape = list(map(builder.settled, condition.shape))
     return all(not node.rank or list(map(builder.settled, node.shape)) == shape for node in _details(part))
-
-
-def _place(failure: Failure, shape: Shape, column: str | None, is_reduced: bool) -> str:
-    """In a condition that has summed an axis away, the last position is no column."""
-    # A comprehension of several indices may have been checked a row at a time.
-    names = [failure.labels.along.get(size) for size in shape[-len(failure.position) :]]
-    shown = [str(at) if named is None else f"`{named[at]}`" for at, named in zip(failure.position, names, strict=True)]
-    match shown:
-        case [only] if names[0] is not None:
-            return f"column {only}"
-        case [only]:
-            return f"position {only}" if column is None else f"row {only} of `{column}`"
-        case [row, last] if not is_reduced:
-            return f"row {row}, column {last}" if names[1] is None else f"row {row} of {last}"
-    return f"position [{', '.join(shown)}]"

@@ -44,14 +44,14 @@ class Signature:
         return ShapeError(f"{self._wanted(parameter)}, but {local.label} is {found}", self._builder.site)
 
     def _match(self, parameter: tree.Parameter, label: str, node: Node, stated: tuple[str | int, ...]) -> None:
-        builder, wanted = self._builder, self._wanted(parameter)
+        builder, misfit = self._builder, f"{self._wanted(parameter)}, but {label} is {{0}}"
         for name, size in zip(stated, node.shape, strict=True):
             if isinstance(name, int):
-                builder.same_size(builder.constant(name), size, [node], lambda its: f"{wanted}, but {label} is {its}")
+                builder.same_size(builder.constant(name), size, [node], misfit)
             elif name in self._sizes:
                 known, other_label, other = self._sizes[name]
-                message = functools.partial(_disagreement, wanted, name, label, None if other is node else other_label)
-                builder.same_size(known, size, [node, other], message)
+                source = "" if other is node else f", while {name} comes from {other_label}, {{1}}"
+                builder.same_size(known, size, [node, other], misfit + source)
             elif name != tree.RAGGED:
                 self._sizes[name] = size, label, node
                 self._locals[name] = Local(size, name)
@@ -81,10 +81,4 @@ class Signature:
         total = contraction(builder, SUM, [(lengths, (0,))], (), {0: lengths.shape[0]})
         problem = f"{label}.lengths must be whole numbers, 0 or more, that add up to the length of {label}.values"
         for holds in (op("isSize", lengths), op("=", total, values.shape[0])):
-            builder.check(holds, [], DomainError, lambda _: problem)
-
-
-def _disagreement(wanted: str, size: str, label: str, other_label: str | None, its: str, others: str) -> str:
-    return f"{wanted}, but {label} is {its}" + (
-        f", while {size} comes from {other_label}, {others}" if other_label else ""
-    )
+            builder.check(holds, [], DomainError, problem)

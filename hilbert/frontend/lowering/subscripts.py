@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -45,9 +46,7 @@ def unpacked(builder: Builder, pattern: tree.Unpacking, value: Value, label: str
         return [Local(field_of(builder, value, whole, name), f"{label}.{name}" if label else name) for name in names]
     wanted = f"[{', '.join(names)}] takes {counted(len(names), 'row')}"
     rows = length(builder, value, whole)
-    builder.same_size(
-        builder.constant(len(names)), rows, tensors(value)[-1:], lambda its: f"{wanted}, but {whole} is {its}"
-    )
+    builder.same_size(builder.constant(len(names)), rows, tensors(value)[-1:], f"{wanted}, but {whole} is {{0}}")
     if isinstance(value, Node) and value.op == "table" and value.rank == 1 and len(names) == rows.number:
         # The entries of a literal stay constants, so that sizes made of them are known.
         entries = array.array("d", value.attr_as(bytes))
@@ -68,10 +67,7 @@ def length(builder: Builder, value: Value, label: str, axis: int = 0) -> Node:
             raise ShapeError(f"{name} is {describe(builder, leaf)}, so it {lack}", builder.site)
     (first, model), size = parts[0], parts[0][1].shape[axis]
     for name, leaf in parts[1:]:
-
-        def message(a: str, b: str, name: str = name) -> str:
-            return f"the fields of {label} need equal rows, but {first} is {a} and {name} is {b}"
-
+        message = f"the fields of {label} need equal rows, but {first} is {{0}} and {name} is {{1}}"
         size = builder.same_size(size, leaf.shape[axis], (model, leaf), message)
     return size
 
@@ -86,8 +82,8 @@ def like_sequences(builder: Builder, model: Value, changed: Record) -> Record:
         isinstance(before, Node) and isinstance(after, Node) and after.rank
     ):
         return changed
-    problem = "the values of sequences keep their number of rows, but these were {} and are now {}"
-    builder.same_size(before.shape[0], after.shape[0], (before, after), problem.format)
+    problem = "the values of sequences keep their number of rows, but these were {0} and are now {1}"
+    builder.same_size(before.shape[0], after.shape[0], (before, after), problem)
     return replace(changed, holds_sequences=True)
 
 
@@ -150,15 +146,15 @@ def checked_window(builder: Builder, ends: Window, whole: Node, label: str) -> t
     for end in (start, stop):
         if end.rank:
             raise ShapeError(f"the ends of a slice are scalars, but {builder.describe(end)}", builder.site)
-
-    def message(failure: Failure) -> str:
-        first, last, limit = map(number_text, failure.details)
-        return f"a slice of {label} needs whole numbers with 0 ≤ start ≤ stop ≤ {limit}, but is {first}:{last}"
-
     for end, most in ((stop, whole), (start, stop)):
         is_within = entrywise(builder, "isIndex", end, entrywise(builder, "+", most, 1))
-        builder.check(is_within, [start, stop, whole], DomainError, message)
+        builder.check(is_within, [start, stop, whole], DomainError, functools.partial(_no_slice, label))
     return start, builder.as_size(distance(builder, start, stop))
+
+
+def _no_slice(label: str, failure: Failure) -> str:
+    first, last, limit = map(number_text, failure.details)
+    return f"a slice of {label} needs whole numbers with 0 ≤ start ≤ stop ≤ {limit}, but is {first}:{last}"
 
 
 def distance(builder: Builder, start: Node, stop: Node) -> Node:

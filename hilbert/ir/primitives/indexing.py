@@ -44,9 +44,7 @@ def subscript(builder: Builder, x: Node, subscripts: Sequence[Node | None]) -> N
 def _in_step(builder: Builder, tensors: Sequence[Node]) -> Shape:
     shape = tensors[0].shape if tensors else ()
     for other in tensors[1:]:
-        shape = builder.same_shape(
-            tensors[0], other, lambda a, b: f"subscripts are read in step, but one is {a} and another {b}"
-        )
+        shape = builder.same_shape(tensors[0], other, "subscripts are read in step, but one is {0} and another {1}")
     return shape
 
 
@@ -67,16 +65,16 @@ def _check_subscripts(builder: Builder, x: Node, count: int, given: dict[int, No
 
 def check_index(builder: Builder, index: Node, size: Node, target: str, axis: int, rank: int) -> None:
     noun = ("entry", "entries") if rank == 1 else {0: ("row",), 1: ("column",)}.get(axis, ("layer",))
-    name = builder.name(index, "the index")
-
-    def message(failure: Failure) -> str:
-        value, length = failure.details
-        found = f"{name} is {number_text(value)}{at(failure.position)}"
-        if value % 1 != 0:
-            return f"{found}, but an index into {target} must be a whole number"
-        return f"{found}, but {target} has {counted(int(length), *noun)}, numbered from 0"
-
+    message = functools.partial(_no_index, builder.name(index, "the index"), target, noun)
     builder.check(entrywise(builder, "isIndex", index, size), [index, size], DomainError, message)
+
+
+def _no_index(name: str, target: str, noun: Sequence[str], failure: Failure) -> str:
+    value, length = failure.details
+    found = f"{name} is {number_text(value)}{at(failure.position)}"
+    if value % 1 != 0:
+        return f"{found}, but an index into {target} must be a whole number"
+    return f"{found}, but {target} has {counted(int(length), *noun)}, numbered from 0"
 
 
 def _integers(indices: Sequence[Any]) -> tuple[Any, ...]:
@@ -174,7 +172,7 @@ def put(builder: Builder, x: Node, index: Node, row: Node, *more: Node) -> Node:
         name, new = builder.name(x, "the tensor"), builder.name(row, "the new one")
         old = Node("variable", shape=places + x.shape[len(indices) :])
         part = f"rows of {name}, which make" if places else f"a row of {name}, which is"
-        builder.same_shape(old, row, lambda a, b: f"put replaces {part} {a}, but {new} is {b}")
+        builder.same_shape(old, row, f"put replaces {part} {{0}}, but {new} is {{1}}")
     return builder.add("put", (x, *indices, row), x.shape)
 
 

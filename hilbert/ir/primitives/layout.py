@@ -14,7 +14,7 @@ from hilbert import limits
 from hilbert.assembly.tensors import Joined, Tensor, numbered
 from hilbert.errors import DomainError, ShapeError, UnfixedError, number_text
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Node, Shape
+from hilbert.ir.nodes import Failure, Node, Shape
 from hilbert.ir.primitives.rules import FLAT, Linear, Multilinear, Step
 from hilbert.ir.primitives.table import Array, Destination, Structured, define, entrywise, need_rank, same_size_as
 
@@ -56,7 +56,7 @@ def _native_spread(target: Destination[tuple[int, ...]], operand: Tensor) -> Ten
 def stack(builder: Builder, rows: Sequence[Node]) -> Node:
     shape = rows[0].shape if rows else ()
     for row in rows[1:]:
-        shape = builder.same_shape(rows[0], row, lambda a, b: f"the rows of a tensor have one shape, not {a} and {b}")
+        shape = builder.same_shape(rows[0], row, "the rows of a tensor have one shape, not {0} and {1}")
     shape = checked_rank(builder, (builder.constant(len(rows)), *shape))
     if all(row.op in ("constant", "table") for row in rows):
         data = b"".join(row.attr_as(bytes) if row.rank else array.array("d", [row.number]).tobytes() for row in rows)
@@ -90,7 +90,7 @@ def concatenate(builder: Builder, first: Node, second: Node) -> Node:
     for part in (first, second):
         need_rank(builder, "concatenate", part, 1, math.inf, "vectors or rows to join")
     rows = [Node("variable", shape=part.shape[1:]) for part in (first, second)]
-    rest = builder.same_shape(rows[0], rows[1], lambda a, b: f"concatenate needs rows of one shape, not {a} and {b}")
+    rest = builder.same_shape(rows[0], rows[1], "concatenate needs rows of one shape, not {0} and {1}")
     return builder.add(
         "concatenate", (first, second), (entrywise(builder, "+", first.shape[0], second.shape[0]), *rest)
     )
@@ -117,21 +117,18 @@ def reshape(builder: Builder, x: Node, size: Node, *more: Node) -> Node:
         product(builder, x.shape),
         product(builder, shape),
         (x, filled(builder, 0, shape)),
-        lambda old, new: f"reshape keeps the number of entries, but {name} is {old}, and {new} was asked for",
+        f"reshape keeps the number of entries, but {name} is {{0}}, and {{1}} was asked for",
     )
     return x if x.shape == shape else builder.add("reshape", (x,), shape, whole=x.whole)
 
 
+def _not_whole(name: str, failure: Failure) -> str:
+    return f"{name} must hold whole numbers, but has {number_text(failure.details[0])}{at(failure.position)}"
+
+
 def _indices(builder: Builder, x: Node) -> Node:
-    name = builder.name(x, "the argument of indices")
-    builder.check(
-        entrywise(builder, "isSize", entrywise(builder, "abs", x)),
-        [x],
-        DomainError,
-        lambda failure: (
-            f"{name} must hold whole numbers, but has {number_text(failure.details[0])}{at(failure.position)}"
-        ),
-    )
+    message = functools.partial(_not_whole, builder.name(x, "the argument of indices"))
+    builder.check(entrywise(builder, "isSize", entrywise(builder, "abs", x)), [x], DomainError, message)
     return same_size_as(builder, "indices", x, whole=True) if x.rank else x
 
 

@@ -37,18 +37,14 @@ _MANY_ROWS = 100
 def square_size(builder: Builder, who: str, a: Node) -> Node:
     need_rank(builder, who, a, 2, 2, "a square matrix")
     name = builder.name(a, "its argument")
-    return builder.same_size(
-        a.shape[0], a.shape[1], (a,), lambda shape: f"{who} needs a square matrix, but {name} is {shape}"
-    )
+    return builder.same_size(a.shape[0], a.shape[1], (a,), f"{who} needs a square matrix, but {name} is {{0}}")
 
 
 def _solve_rule(builder: Builder, a: Node, b: Node) -> Node:
     size = square_size(builder, "solve", a)
     need_rank(builder, "solve", b, 1, 2, "a vector or a matrix on the right")
     left, right = builder.name(a, "the matrix"), builder.name(b, "the right side")
-    builder.same_size(
-        size, b.shape[0], (a, b), lambda x, y: f"solve needs equal rows, but {left} is {x} and {right} {y}"
-    )
+    builder.same_size(size, b.shape[0], (a, b), f"solve needs equal rows, but {left} is {{0}} and {right} {{1}}")
     return builder.add("solve", (a, b), b.shape)
 
 

@@ -107,11 +107,11 @@ def entrywise(builder: Builder, name: Op, *operands: Node | float) -> Node:
     return builder.add(name, args, shape)
 
 
-def _mismatch(builder: Builder, name: str, a: Node, b: Node) -> Callable[[str, str], str]:
+def _mismatch(builder: Builder, name: str, a: Node, b: Node) -> str:
     first, second = builder.name(a, "one side"), builder.name(b, "the other")
     fix = "; say which axis goes with which, as in [m[i, j] · v[j] for i, j]; v[i] there is what lifted(m, v) gives"
     fix = fix if a.rank != b.rank else ""
-    return lambda x, y: f"{name} needs equal shapes or a scalar, but {first} is {x} and {second} is {y}{fix}"
+    return f"{name} needs equal shapes or a scalar, but {first} is {{0}} and {second} is {{1}}{fix}"
 
 
 def need_rank(builder: Builder, who: str, operand: Node, least: int, most: float, wanted: str) -> None:

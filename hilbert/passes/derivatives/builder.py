@@ -18,7 +18,7 @@ class DerivativeBuilder(Builder):
     def __init__(self, builder: Builder) -> None:
         vars(self).update(vars(builder), _scopes=list(builder._scopes))
 
-    def same_size(self, a: Node, b: Node, operands: Sequence[Node], message: Callable[..., str]) -> Node:
+    def same_size(self, a: Node, b: Node, operands: Sequence[Node], template: str) -> Node:
         return a
 
     @property

@@ -99,7 +99,7 @@ class Rewriter(Builder):
         self.makers.update(dict.fromkeys(node.outputs or (), node))
         return super().append(node)
 
-    def same_size(self, a: Node, b: Node, operands: Sequence[Node], message: Callable[..., str]) -> Node:
+    def same_size(self, a: Node, b: Node, operands: Sequence[Node], template: str) -> Node:
         """The original's checks have been copied already."""
         return a
 

@@ -115,7 +115,7 @@ def _within(rewriter: Rewriter, groups: _Keys | None, keys: _Keys) -> _Keys:
         return keys
     op = functools.partial(entrywise, rewriter)
     is_exact = op("<", op("·", groups.size, keys.size), 2.0**53)
-    rewriter.check(is_exact, [], DomainError, lambda _: "too many rows to compare on two keys; the limit is 47 million")
+    rewriter.check(is_exact, [], DomainError, "too many rows to compare on two keys; the limit is 47 million")
     return _ranked(rewriter, *(op("+", op("·", groups[side], keys.size), keys[side]) for side in (0, 1)))
 
 

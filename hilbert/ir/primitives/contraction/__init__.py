@@ -82,14 +82,12 @@ def written_contraction(builder: Builder, semiring: Semiring, text: str, operand
         for label, size in zip(labels, operand.shape, strict=True):
             j, letter = first.setdefault(label, k), list(numbers)[label]
             lead = f"{title} needs one size for {letter if letter.isalpha() else '...'}, but"
-            message = functools.partial(_two_sizes, lead, names[j], names[k] if j != k else None)
+            message = f"{lead} {names[j]} is {{0}}" + (f" and {names[k]} is {{1}}" if j != k else "")
             sizes[label] = builder.same_size(sizes.get(label, size), size, (operands[j], operand), message)
     kept = number(output)
     if semiring == ARG_MAX:
         choices = next(size for label, size in sizes.items() if label not in kept)
-        builder.check(
-            entrywise(builder, "<", 0, choices), [], ShapeError, lambda _: f"{title} has nothing to choose from"
-        )
+        builder.check(entrywise(builder, "<", 0, choices), [], ShapeError, f"{title} has nothing to choose from")
     return contraction(builder, semiring, labelled, kept, sizes)
 
 
@@ -97,14 +95,10 @@ def matrix_product(builder: Builder, a: Node, b: Node) -> Node:
     for side in (a, b):
         need_rank(builder, "@", side, 1, 2, "vectors or matrices")
     lead = "@ needs as many columns on its left as rows on its right, but"
-    message = functools.partial(_two_sizes, lead, builder.name(a, "the left side"), builder.name(b, "the right side"))
+    message = f"{lead} {builder.name(a, 'the left side')} is {{0}} and {builder.name(b, 'the right side')} is {{1}}"
     sizes = {0: a.shape[0], 1: builder.same_size(a.shape[-1], b.shape[0], (a, b), message), 2: b.shape[-1]}
     left, right = (0, 1)[-a.rank :], (1, 2)[: b.rank]
     return contraction(builder, SUM, [(a, left), (b, right)], left[:-1] + right[1:], sizes)
-
-
-def _two_sizes(lead: str, first: str, second: str | None, a: str, b: str) -> str:
-    return f"{lead} {first} is {a}" + (f" and {second} is {b}" if second else "")
 
 
 def contraction(
