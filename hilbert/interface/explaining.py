@@ -91,7 +91,7 @@ class _Kernels:
         self.copied: list[Node] = []
         self._engine, self._refusals, done = engine, dict[Node, str](), set[Node]()
         for loop in loops if engine != "numpy" else ():
-            if loop not in done and self._translate(loop_region(loop), program, sizes, loop):
+            if loop not in done and self._translate(loop_region(loop, program.needs), program, sizes, loop):
                 done.update(walk([loop]))
 
     def _translate(self, region: Region, program: Program, sizes: _Sizes, loop: Node) -> bool:

@@ -142,35 +142,47 @@ class CheckFailed(Exception):
 
 
 def walk(nodes: Iterable[Node], *, into_loops: bool = True) -> Iterator[Node]:
-    for node in nodes:
-        yield node
+    """Gives the nodes in the order in which they are written, each followed by those of its blocks."""
+    # Nested generators would pass each node up through every block around it.
+    waiting = list(nodes)[::-1]
+    while waiting:
+        yield (node := waiting.pop())
         if node.blocks and (into_loops or node.op != "loop"):
-            for block in node.blocks:
-                yield from walk(block.nodes, into_loops=into_loops)
+            for block in node.blocks[::-1]:
+                waiting += block.nodes[::-1]
+
+
+def blocks_of(top: Block) -> list[Block]:
+    """Lists a block and all those inside it, each before its own inner ones."""
+    blocks = [top]
+    for block in blocks:
+        blocks += [inner for node in block.nodes for inner in node.blocks]
+    return blocks
 
 
 def defined_in(node: Node) -> set[Node]:
-    """Its values, and all those of the blocks inside it."""
-    nodes = list(walk([node]))
-    params = {param for each in nodes for block in each.blocks for param in block.params}
-    return params.union(*(each.values for each in nodes))
+    """Gives a node's values, with all those of the blocks inside it."""
+    found = set[Node]()
+    for each in walk([node]):
+        found.update(each.values, *[block.params for block in each.blocks])
+    return found
 
 
 def replace(top: Block, substitutes: Mapping[Node, Node]) -> None:
     """Changes every use of some values, in place."""
 
     def replaced(values: Sequence[Node]) -> tuple[Node, ...]:
-        for view in (value for value in values if value.op in VIEWS):
-            view.args, view.shape = replaced(view.args), replaced(view.shape)
-        return tuple([substitutes.get(value, value) for value in values])
+        for value in values:
+            if value.op in VIEWS:
+                value.args, value.shape = replaced(value.args), replaced(value.shape)
+        return tuple(map(substitutes.get, values, values))
 
-    for node in walk(top.nodes):
-        node.args = replaced(node.args)
-        for value in (*node.values, *(param for block in node.blocks for param in block.params)):
-            value.shape = replaced(value.shape)
-        for block in node.blocks:
-            block.results = block.results and replaced(block.results)
-    top.results = top.results and replaced(top.results)
+    for block in blocks_of(top) if substitutes else ():
+        for node in block.nodes:
+            node.args = replaced(node.args)
+        for value in (*block.params, *[value for node in block.nodes for value in node.values]):
+            value.shape = value.shape and replaced(value.shape)
+        block.results = block.results and replaced(block.results)
 
 
 def broadcasts(node: Node) -> bool:
@@ -188,7 +200,7 @@ def is_recursive(loop: Node) -> bool:
 
 
 def reads(values: Iterable[Node]) -> list[Node]:
-    """The stored values that an engine needs to use these: sizes included, constants left out, views seen through."""
+    """Lists the stored values behind these. It includes sizes, leaves out constants, and sees through views."""
     found: list[Node] = []
     for value in values:
         for size in value.shape:
@@ -201,21 +213,36 @@ def reads(values: Iterable[Node]) -> list[Node]:
     return found
 
 
-def needs(nodes: Sequence[Node], results: Iterable[Node] = (), params: Iterable[Node] = ()) -> dict[Node, None]:
-    """What these nodes read from outside, as an ordered set."""
-    if len(nodes) == 1 and nodes[0].outputs is None and not (results or params):
-        return dict.fromkeys(reads(nodes[0].args + nodes[0].shape))
-    used, defined, waiting = list(results), list(params), list(nodes)
-    for node in waiting:
-        used += node.args
-        for value in (node,) if node.outputs is None else node.outputs:
-            used += value.shape
-            defined.append(value)
+class Needs(dict[Node, dict[Node, None]]):
+    """Maps each node to what it reads from outside itself, as an ordered set.
+
+    Each answer is worked out when it is first asked for, and kept. So it is good only until the IR changes.
+    """
+
+    def __missing__(self, node: Node) -> dict[Node, None]:
+        found = self[node] = dict.fromkeys(reads(node.args + node.shape))
         for block in node.blocks:
-            used += block.results or ()
-            defined += block.params
-            waiting += block.nodes
-    found = dict.fromkeys(reads(dict.fromkeys(used)))
-    for value in defined:
-        found.pop(value, None)
-    return found
+            found |= self.of(block.nodes, block.results or (), block.params)
+        if node.outputs:
+            found |= dict.fromkeys(size for size in reads(node.outputs) if size not in node.outputs)
+        return found
+
+    def of(self, nodes: Sequence[Node], results: Iterable[Node] = (), params: Iterable[Node] = ()) -> dict[Node, None]:
+        """Gives what several nodes and some results read, other than the nodes' own values and the parameters."""
+        found, defined = dict.fromkeys(reads(results)), list(params)
+        for node in nodes:
+            found |= self[node]
+            defined += node.values
+        for value in defined:
+            found.pop(value, None)
+        return found
+
+    def last_uses(self, block: Block) -> dict[Node, Node | None]:
+        """Gives the last node of the block that needs each value. None stands for the block's results."""
+        last: dict[Node, Node | None] = {value: node for node in block.nodes for value in self[node]}
+        return last | dict.fromkeys(reads(block.results or ()))
+
+
+def needs(nodes: Sequence[Node], results: Iterable[Node] = (), params: Iterable[Node] = ()) -> dict[Node, None]:
+    """Gives what some nodes read from outside, for IR that is still being built."""
+    return Needs().of(nodes, results, params)

@@ -82,5 +82,6 @@ def run_passes(
     for each in PASSES:
         if optimize or each.is_required:
             each.run(program)
+            program.needs.clear()
             inspect(each.name, program)
     return program

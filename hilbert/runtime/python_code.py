@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.ir.nodes import VIEWS, Block, CheckFailed, Node, is_recursive, needs
+from hilbert.ir.nodes import VIEWS, Block, CheckFailed, Node, is_recursive
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES
 from hilbert.passes.schedule import Program
-from hilbert.passes.schedule.ownership import last_uses
 from hilbert.runtime.regions import Region, loop_region, partition
 
 _INFIX = {"+": "+", "−": "-", "·": "*", "<": "<", "≤": "<=", "=": "==", "≠": "!="}
@@ -32,7 +31,7 @@ class PythonCode:
     def __init__(self, program: Program) -> None:
         self.namespace: dict[str, Any] = {"verify": _verify, "inf": math.inf, "nan": math.nan}
         self.regions: dict[str, Region] = {}
-        self._once = program.once
+        self._once, self._needs = program.once, program.needs
         self._numbers: dict[Node, int] = {}
         self._functions: dict[str, str] = {}
         self._lines: list[str] = []
@@ -102,8 +101,8 @@ class PythonCode:
         self._lines, self._indent, self._truths, self._loop = outer
 
     def _block(self, block: Block, outlined: bool = True) -> None:
-        parts = list(partition(block) if outlined else block.nodes)
-        last = last_uses(block)
+        parts = list(partition(block, self._needs) if outlined else block.nodes)
+        last = self._needs.last_uses(block)
         alive = set[Node]()
         for part in parts:
             nodes = part.nodes if isinstance(part, Region) else [part]
@@ -113,7 +112,7 @@ class PythonCode:
                 self._statement(part, outlined)
             alive.update(value for value in (part.outputs if isinstance(part, Region) else part.values) if value.rank)
             # Arrays are let go as soon as they have been used.
-            if dead := [value for value in needs(nodes) if value in alive and last[value] in nodes]:
+            if dead := [value for value in self._needs.of(nodes) if value in alive and last[value] in nodes]:
                 self._write(f"del {', '.join(self._names(dead))}")
 
     def _stretch(self, region: Region) -> None:
@@ -175,7 +174,7 @@ class PythonCode:
 
     def _call_loop(self, loop: Node) -> None:
         """A tail loop runs for some turns, and gives (turns used, whether it ended, its results or its state)."""
-        region = self.regions[name := f"loop{self._number(loop)}"] = loop_region(loop)
+        region = self.regions[name := f"loop{self._number(loop)}"] = loop_region(loop, self._needs)
         body, on_stack = loop.blocks[0], is_recursive(loop)
         with self._function(name, [*([] if on_stack else ["turns"]), "memo", *self._names(region.inputs)], loop):
             with self._suite("while True:" if on_stack else "for turn in range(turns):"):

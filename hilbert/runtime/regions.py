@@ -7,7 +7,19 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hilbert import limits
 from hilbert.errors import DomainError
-from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, Shape, is_recursive, needs, reads, self_calls, walk
+from hilbert.ir.nodes import (
+    SELF_CALLS,
+    Block,
+    Looping,
+    Needs,
+    Node,
+    Shape,
+    is_recursive,
+    needs,
+    reads,
+    self_calls,
+    walk,
+)
 
 Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 
@@ -31,16 +43,16 @@ class Variant(NamedTuple):
     whole_numbers: Container[Node] = ()
 
 
-def loop_region(loop: Node) -> Region:
+def loop_region(loop: Node, needs: Needs) -> Region:
     body = loop.blocks[0]
-    outside = needs(body.nodes, body.results or (), body.params) | dict.fromkeys(reads(body.params + loop.values))
+    outside = needs.of(body.nodes, body.results or (), body.params) | dict.fromkeys(reads(body.params + loop.values))
     own = {*body.params, *loop.values}
     return Region([loop], (*body.params, *(value for value in outside if value not in own)), loop.values, loop)
 
 
-def partition(block: Block) -> Iterator[Region | Node]:
+def partition(block: Block, needs: Needs) -> Iterator[Region | Node]:
     """Nodes that hold a loop stay as they are. So a branch that is never taken costs no compiling."""
-    last = {value: position for position, node in enumerate(block.nodes) for value in needs([node])}
+    last = {value: position for position, node in enumerate(block.nodes) for value in needs[node]}
     last |= dict.fromkeys(reads(block.results or ()), len(block.nodes))
     start = 0
     for stop, node in enumerate([*block.nodes, None]):
@@ -49,7 +61,7 @@ def partition(block: Block) -> Iterator[Region | Node]:
             nodes = block.nodes[start:stop]
             if any(value.rank for each in walk(nodes) for value in (*each.args, *each.values)):
                 outputs = tuple(value for each in nodes for value in each.values if last.get(value, -1) >= stop)
-                yield Region(nodes, tuple(needs(nodes)), outputs)
+                yield Region(nodes, tuple(needs.of(nodes)), outputs)
             else:
                 yield from nodes
             start = stop + stands_alone

@@ -42,11 +42,22 @@ def checked_rank(builder: Builder, shape: Shape) -> Shape:
     return shape
 
 
-def aligned(operand: Any, axes: Sequence[int], rank: int) -> Array:
-    """A view with each axis moved to the given place, and length 1 elsewhere."""
-    ordered = np.transpose(operand, sorted(range(len(axes)), key=axes.__getitem__))
-    view: Array = ordered[tuple(slice(None) if axis in axes else None for axis in range(rank))]
-    return view
+def aligned(operand: Array, axes: Sequence[int], rank: int) -> Array:
+    """Gives a view with each axis moved to the given place, and length 1 elsewhere."""
+    order, index = _alignment(tuple(axes), rank)
+    return operand.transpose(order)[index]
+
+
+@functools.lru_cache(maxsize=1024)
+def _alignment(axes: tuple[int, ...], rank: int) -> tuple[list[int], tuple[slice | None, ...]]:
+    order = sorted(range(len(axes)), key=axes.__getitem__)
+    return order, tuple(slice(None) if axis in axes else None for axis in range(rank))
+
+
+def _spread(axes: tuple[int, ...], shape: tuple[int, ...], operand: Any) -> Array:
+    """A transpose needs no broadcasting, which takes NumPy several microseconds."""
+    view = aligned(np.asarray(operand), axes, len(shape))
+    return view if view.shape == shape else np.broadcast_to(view, shape)
 
 
 def _native_spread(target: Destination[tuple[int, ...]], operand: Tensor) -> Tensor:
@@ -159,7 +170,7 @@ define(
     ),
     Structured(
         "spread",
-        lambda axes, shape, x: np.broadcast_to(aligned(x, axes, len(shape)), shape),
+        _spread,
         _native_spread,
         aliases=True,
         derivative=Multilinear(),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from hilbert.analysis.counting import WholeNumbers
 from hilbert.frontend.lowering.values import Value
-from hilbert.ir.nodes import Block, Node
+from hilbert.ir.nodes import Block, Needs, Node
 from hilbert.passes.rewrites.rewriter import Fired
 
 
@@ -21,4 +21,6 @@ class Program:
     writable: set[Node] = field(default_factory=set)
     # The rewrites that `explain` lists.
     fired: list[Fired] = field(default_factory=list)
+    # It is emptied after each pass, and stays true once they have all run.
+    needs: Needs = field(default_factory=Needs)
     whole: WholeNumbers = field(default_factory=lambda: WholeNumbers.of(Block()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from hilbert.errors import ShapeError
-from hilbert.ir.nodes import SELF_CALLS, Block, Complaint, Node, needs, reads
+from hilbert.ir.nodes import SELF_CALLS, Block, Complaint, Node, reads
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.ownership import WRITES
@@ -29,8 +29,8 @@ def _is_arithmetic(node: Node) -> bool:
 def sink(program: Program) -> None:
     blocks = [program.block]
     for block in blocks:
-        _delay_writes(block, program.writable)
-        _move_into_arms(block, program.writable)
+        _delay_writes(block, program)
+        _move_into_arms(block, program)
         blocks += (inner for node in block.nodes for inner in node.blocks)
 
 
@@ -39,19 +39,20 @@ def _consumes(node: Node, writable: set[Node]) -> bool:
     return node.op in WRITES or (node.op == "window" and writable.issuperset([node, node.args[0]]))
 
 
-def _delay_writes(block: Block, writable: set[Node]) -> None:
+def _delay_writes(block: Block, program: Program) -> None:
     """A `put` waits for its first user, so that reads of the old table come before it and need no copy."""
     first_use: dict[Node, int] = {}
     place: dict[Node, int] = {}
     for position, node in reversed(list(enumerate(block.nodes))):
-        place[node] = first_use.get(node, len(block.nodes)) if _consumes(node, writable) else position
-        for value in needs([node]):
+        place[node] = first_use.get(node, len(block.nodes)) if _consumes(node, program.writable) else position
+        for value in program.needs[node]:
             first_use[value] = min(first_use.get(value, place[node]), place[node])
     block.nodes.sort(key=place.__getitem__)
 
 
-def _move_into_arms(block: Block, writable: set[Node]) -> None:
+def _move_into_arms(block: Block, program: Program) -> None:
     """What only one arm of a branch uses goes into that arm."""
+    writable, needs = program.writable, program.needs
     # The arm that holds all the users of a value, or None if no arm does.
     arm_of: dict[Node, Block | None] = dict.fromkeys(reads(block.results or ()))
 
@@ -73,7 +74,7 @@ def _move_into_arms(block: Block, writable: set[Node]) -> None:
         if node.op == "branch":
             note(reads((*node.args, *node.values)), None)
             for inner in node.blocks:
-                note(needs(inner.nodes, inner.results or ()), inner)
+                note(needs.of(inner.nodes, inner.results or ()), inner)
         else:
-            note(needs([node]), arm)
+            note(needs[node], arm)
     block.nodes = staying[::-1]

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from hilbert.errors import Site
-from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, needs, reads, self_calls, walk
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, reads, self_calls, walk
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import PRIMITIVES, Structured
 from hilbert.passes.schedule import Program
@@ -20,15 +20,9 @@ from hilbert.passes.schedule import Program
 WRITES: tuple[Op, ...] = ("put", "append")
 
 
-def last_uses(block: Block) -> dict[Node, Node | None]:
-    """The last node of the block that needs each value. None stands for the block's results."""
-    last: dict[Node, Node | None] = {value: node for node in block.nodes for value in needs([node])}
-    return last | dict.fromkeys(reads(block.results or ()))
-
-
 def insert_copies(program: Program) -> None:
     """The copies join `writable` and `once` where they belong there."""
-    _Ownership(program.writable, program.once).visit(program.block, set(), (), ())
+    _Ownership(program).visit(program.block, set(), (), ())
 
 
 def find_writable(program: Program) -> None:
@@ -59,18 +53,18 @@ def find_writable(program: Program) -> None:
 
 
 class _Ownership:
-    def __init__(self, writable: set[Node], once: dict[Node, Node]) -> None:
-        self.writable, self._once = writable, once
+    def __init__(self, program: Program) -> None:
+        self.writable, self._once, self._needs = program.writable, program.once, program.needs
 
     def visit(self, block: Block, owned: set[Node], receivers: Sequence[Node], params: Sequence[Node]) -> None:
         """`receivers` take the block's results, and `params` the arguments of its self-calls."""
-        last = last_uses(block)
+        last = self._needs.last_uses(block)
         nodes, block.nodes = block.nodes, []
         for position, node in enumerate(nodes):
-            dying = {value for value in needs([node]) if value in owned and last[value] is node}
+            dying = {value for value in self._needs[node] if value in owned and last[value] is node}
             if node.op == "loop":
                 body = node.blocks[0]
-                captured = needs(body.nodes, body.results or (), body.params)
+                captured = self._needs.of(body.nodes, body.results or (), body.params)
                 node.args = self._hand_on(block, node, node.args, body.params, dying.difference(captured))
                 self.visit(body, set(body.params), node.values, body.params)
             elif node.op == "branch":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from hilbert.ir.nodes import Block, Node, broadcasts, needs
+from hilbert.ir.nodes import Block, Node, broadcasts
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.schedule import Program
 
@@ -24,7 +24,7 @@ def fused(block: Block, program: Program) -> set[Node]:
             if is_view and node.op in ENTRYWISE:
                 users[arg.args[0]].add(arg)
         for inner in node.blocks:
-            for value in needs(inner.nodes, inner.results or (), inner.params):
+            for value in program.needs.of(inner.nodes, inner.results or (), inner.params):
                 users[value].add(None)
     # Entrywise users that belong to one pass ask with the same index, so they share the answer.
     pass_of: dict[Node | None, Node | None] = {}

@@ -108,7 +108,7 @@ class DelegatingTranslator(RecursiveTranslator):
 
     def _delegated(self, loop: Node) -> list[Tensor]:
         """The other kernel knows just what this one does, so the order of calls cannot change its text."""
-        region, program, may_draft = loop_region(loop), self._program, self._may_draft
+        region, program, may_draft = loop_region(loop, self._program.needs), self._program, self._may_draft
         outside = region.inputs[len(loop.args) :]
         known = {value: self._get(value).at(()).known for value in outside if not value.rank}
         variant = Variant(

@@ -13,12 +13,12 @@ from hilbert.assembly.code import Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
 from hilbert.assembly.registers import REAL, Register
 from hilbert.assembly.tensors import LANES, Buffer, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
-from hilbert.ir.nodes import VIEWS, Block, Node, needs, walk
+from hilbert.ir.nodes import VIEWS, Block, Node, walk
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, Entrywise
 from hilbert.ir.primitives.contraction.subscripts import Subscripts
 from hilbert.ir.primitives.table import Destination
 from hilbert.passes.schedule import Program
-from hilbert.passes.schedule.ownership import WRITES, is_borrowed, last_uses
+from hilbert.passes.schedule.ownership import WRITES, is_borrowed
 from hilbert.runtime.native import machine, requests
 from hilbert.runtime.native.fusion import fused
 from hilbert.runtime.native.places import Carried, Fixed, Phi, advance, carried, rejoined
@@ -117,12 +117,12 @@ class Translator:
         return None if any(size in owner for size in value.shape) else self._sizes(value)
 
     def _block(self, block: Block) -> list[Tensor]:
-        last, recipes, own = last_uses(block), fused(block, self._program), set[Node]()
+        last, recipes, own = self._program.needs.last_uses(block), fused(block, self._program), set[Node]()
         for node in block.nodes:
             if node in self._values:  # hoisted
                 continue
             self.frame.recycle(self._values.values())
-            needed = needs([node])
+            needed = self._program.needs[node]
             if node.blocks or node.op in WRITES:
                 self._store_readers(node, needed)
             tensors = self._remembered(node) if self._is_remembered(node) else self._node(node)
@@ -281,7 +281,7 @@ class Translator:
         """With one tensor and no diagonal, there are no sizes that could disagree."""
         if node.op == "read":
             is_row = isinstance(self._values.get(node.args[0]), Buffer) and not any(arg.rank for arg in node.args[1:])
-            is_ready = node not in self._values and needs([node]).keys() <= self._values.keys()
+            is_ready = node not in self._values and self._program.needs[node].keys() <= self._values.keys()
             return is_row and is_ready and node not in self._program.writable and is_small(self._sizes(node), LANES)
         is_plain_reduction = isinstance(node.attr, Subscripts) and node.attr.inputs == (node.attr.labels,)
         return (
@@ -290,7 +290,7 @@ class Translator:
             and node not in self._program.writable
             and not self._is_counted(node)
             and node not in self._values
-            and needs([node]).keys() <= self._values.keys()
+            and self._program.needs[node].keys() <= self._values.keys()
             and all(is_small(self._sizes(value), _HOISTED_ENTRIES) for value in (node, *node.args))
         )
 
