@@ -46,6 +46,13 @@ define internal double @number(ptr %frame, i64 %slot) noinline {{
   ret double %number
 }}
 
+define internal ptr @fetch(ptr %frame, ptr %thread, i64 %slot) noinline {{
+  call void @PyEval_RestoreThread(ptr %thread)
+  %data = call ptr @data(ptr %frame, i64 %slot)
+  call ptr @PyEval_SaveThread()
+  ret ptr %data
+}}
+
 define internal ptr @ask(ptr %frame, ptr %requests, ptr %thread, i64 %request, i64 %slot) noinline cold {{
 call:
   call void @PyEval_RestoreThread(ptr %thread)
@@ -113,13 +120,15 @@ class Frame(Code):
         self.anchored = frozenset[Home]()
 
     def receive(self, slot: int, sizes: Sizes) -> Tensor:
+        """Reads an input. The kernel must not have let go of the interpreter lock yet."""
         if not sizes:
             return scalar(self.emit(f"call double @number(ptr %frame, i64 {slot})", REAL))
-        return self.collect(slot, sizes)
+        return Buffer(self.emit(f"call ptr @data(ptr %frame, i64 {slot})", POINTER), sizes, frozenset([Home(slot)]))
 
     def collect(self, slot: int, sizes: Sizes) -> Tensor:
-        """What a request left in a slot, as an array even if it is a scalar. Reading our own list needs no lock."""
-        return Buffer(self.emit(f"call ptr @data(ptr %frame, i64 {slot})", POINTER), sizes, frozenset([Home(slot)]))
+        """Reads what a request left in a slot, which is an array even for a scalar."""
+        address = self.emit(f"call ptr @fetch(ptr %frame, ptr %thread, i64 {slot})", POINTER)
+        return Buffer(address, sizes, frozenset([Home(slot)]))
 
     def unlock(self) -> None:
         self.do("%thread = call ptr @PyEval_SaveThread()")

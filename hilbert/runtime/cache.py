@@ -54,9 +54,12 @@ def _folder() -> Path | None:
     if not (setting := os.environ.get("HILBERT_CACHE")):
         import platformdirs
 
-        setting = platformdirs.user_cache_dir("hilbert", appauthor=False)
+        try:
+            setting = platformdirs.user_cache_dir("hilbert", appauthor=False)
+        except RuntimeError:  # The account has no home folder.
+            return None
     folder = Path(os.path.expanduser(setting))
-    # An account may have no home, and then ~ stays as it is.
+    # Without a home folder, ~ stays as it is.
     if setting.lower() == "off" or str(folder).startswith("~"):
         return None
     folder.mkdir(0o700, parents=True, exist_ok=True)

@@ -118,6 +118,29 @@ def test_the_default_is_the_users_cache_folder(tmp_path, monkeypatch):
     assert os.listdir(tmp_path / "hilbert") == [f"{KEY}.entry"]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="accounts are looked up otherwise")
+def test_an_account_with_no_home_has_no_cache(monkeypatch):
+    for name in ("HOME", "XDG_CACHE_HOME", "HILBERT_CACHE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    cache.write(KEY, b"code")
+    assert cache.read(KEY) is None
+
+
+def test_collecting_garbage_never_calls_llvm_and_the_next_compile_frees_the_code(monkeypatch):
+    """A fork does not wait for the collector, so its child would find llvmlite's lock held for ever."""
+    first, second = (hilbert.loads(f"fn f(x) ↦ sum(x) · {k}", engine="native").f for k in (71, 72))
+    first([1.0])
+    calls = []
+    callbacks = (lambda: calls.append(1), lambda: None)
+    machine.llvm.ffi.register_lock_callback(*callbacks)
+    del first
+    gc.collect()
+    machine.llvm.ffi.unregister_lock_callback(*callbacks)
+    assert machine._unused_engines and not calls
+    assert second([1.0]) == 72 and not machine._unused_engines
+
+
 @pytest.mark.parametrize("longest_wait", [0, 1e12])
 def test_a_long_run_leaves_its_draft_and_starts_again(levels, monkeypatch, longest_wait):
     monkeypatch.setattr(routines, "_SHORT_WAIT", longest_wait)

@@ -1,11 +1,14 @@
 """What a first call does without."""
 
+import importlib.metadata
 import json
 import subprocess
 import sys
+import tomllib
 
 import numpy as np
 import pytest
+from helpers import ROOT
 from scipy import special
 
 import hilbert
@@ -20,13 +23,19 @@ from hilbert.runtime.variants import Variants
 def test_a_small_study_needs_no_scipy_llvm_or_new_tables():
     script = """
 import sys, lark
-lark.Lark.__init__ = None if sys.argv[1] == "True" else lark.Lark.__init__
+lark.Lark.__init__ = None
 from hilbert.prelude import Survival
 time, event, x = [3, 1, 4, 1.5, 9, 2, 6], [1, 1, 0, 1, 1, 1, 0], [2, 7, 1, 8, 2, 1, 8]
 Survival.kaplanMeier(time, event), Survival.cox(time, event, x)
 print([name for name in ("scipy", "llvmlite") if name in sys.modules])"""
-    has_tables = json.loads(parse_tables.STORED.read_bytes())["lark"] == parse_tables._release()
-    assert subprocess.check_output([sys.executable, "-c", script, str(has_tables)], text=True) == "[]\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("library", ["lark", "llvmlite"])
+def test_a_library_whose_private_parts_are_used_is_bounded_just_above_the_tested_release(library):
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    major, minor = map(int, importlib.metadata.version(library).split(".")[:2])
+    assert any(each.startswith(library) and each.endswith(f"<{major}.{minor + 1}") for each in needed)
 
 
 def test_the_stored_tables_are_those_of_the_grammar(monkeypatch):
@@ -35,7 +44,7 @@ def test_the_stored_tables_are_those_of_the_grammar(monkeypatch):
         shipped_modules()["Prelude.Core"].read_text(encoding="utf-8"),
         parse_tables.parser(postlex=parser._Words()),
     )
-    monkeypatch.setattr(parse_tables, "_release", lambda: ["0", "0"])
+    monkeypatch.setattr(parse_tables, "checksum", lambda: 0)
     built = parse_tables.parser(postlex=parser._Words())
     assert stored.source_path != built.source_path and stored.parse(text) == built.parse(text)
 

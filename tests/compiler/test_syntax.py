@@ -124,3 +124,13 @@ def test_a_mutated_prelude_file_loads_or_is_a_compile_error():
         except hilbert.CompileError as error:
             refused += bool(str(error) and error.places)
     assert refused > 300
+
+
+@pytest.mark.parametrize("formula", ["x--1", "x--x", "x --1", "(x)--(x)", "x²--.5", "[x][0] --(1)"])
+def test_two_minus_signs_between_values_are_no_comment(formula):
+    assert "x - -1" in refusal(hilbert.loads, f"fn f(x) ↦ {formula}")
+
+
+@pytest.mark.parametrize("formula", ["x - -1", "x−−1", "x + 1 -- 1 more", "x + 1-- one more", "x + 1 --one more"])
+def test_what_is_plainly_a_subtraction_or_a_comment(formula):
+    assert hilbert.loads(f"fn f(x) ↦ {formula}").f(2) == 3

@@ -1,6 +1,7 @@
 """The parser's tables, which take lark longer to build than a small call takes to run.
 
-`make docs` stores them, by running this file. They are built afresh if the grammar or lark has changed since.
+`make docs` stores them, by running this file. No public call of lark's loads tables together with a transformer, so
+pyproject.toml bounds its version.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ STORED = Path(__file__).with_name("parse_tables.json")
 
 def parser(**options: Any) -> lark.Lark:
     stored = json.loads(STORED.read_bytes(), object_hook=_with_numbers_as_keys)
-    if (stored["grammar"], stored["lark"]) != (checksum(), _release()):
+    if stored["grammar"] != checksum():
         return _built(**options)
     loaded: lark.Lark = lark.Lark._load_from_dict(stored["data"], stored["memo"], **options)  # type: ignore[no-untyped-call]
     return loaded
@@ -26,10 +27,6 @@ def parser(**options: Any) -> lark.Lark:
 
 def checksum() -> int:
     return zlib.crc32(GRAMMAR.read_text(encoding="utf-8").encode())
-
-
-def _release() -> list[str]:
-    return lark.__version__.split(".")[:2]
 
 
 def _built(**options: Any) -> lark.Lark:
@@ -42,7 +39,7 @@ def _with_numbers_as_keys(mapping: dict[str, Any]) -> dict[Any, Any]:
 
 def store() -> None:
     """The states are numbered differently in every process, so tables that are current are left alone."""
-    stamp = {"grammar": checksum(), "lark": _release()}
+    stamp = {"grammar": checksum()}
     if not STORED.exists() or not stamp.items() <= json.loads(STORED.read_bytes()).items():
         data, memo = _built().memo_serialize([lark.lexer.TerminalDef, lark.grammar.Rule])
         STORED.write_text(json.dumps({**stamp, "data": data, "memo": memo}, separators=(",", ":")) + "\n")

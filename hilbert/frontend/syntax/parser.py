@@ -19,6 +19,8 @@ from hilbert.frontend.syntax import notes, parse_tables, slips, tree
 
 SYMBOLS = {"*": "·", "⋅": "·", "-": "−", "<=": "≤", ">=": "≥", "!=": "≠", "and": "∧", "or": "∨", "not": "¬"}
 _ENDS_OF_VALUES = ("NAME", "NUMBER", "INFINITY", "SUPERSCRIPT", "RPAR", "RSQB", "RBRACE")
+# After a value these look like a subtraction, as in x--y and x --1, so they are not taken for comments.
+_TWO_SIGNS = re.compile(r"--(?=[\w(\[.∞])|[ \t]+--(?=[\d(\[∞]|\.\d)")
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*(?:\.\w+)*)\}")
 # One parser serves every thread, so the text being parsed travels beside it.
 _source: ContextVar[Source] = ContextVar("source")
@@ -45,6 +47,7 @@ def parse(source: Source, start: int = 0, stop: int | None = None) -> tree.File:
 
 def tokens(source: Source) -> Iterator[Token]:
     """Every token of a text that parses, comments and spaces included."""
+    _source.set(source)
     return _parser().lex(source.text, dont_ignore=True)
 
 
@@ -54,7 +57,7 @@ def _parser() -> lark.Lark:
 
 
 class _Words(lark.lark.PostLex):
-    """Tells the words that are operators from names."""
+    """Tells the words that are operators from names, and refuses a comment that looks like a subtraction."""
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         follows_value = False
@@ -65,6 +68,9 @@ class _Words(lark.lark.PostLex):
                 token.type = f"_{token.value.upper()}"
             if token.type not in ("SPACE", "COMMENT"):
                 follows_value = token.type in _ENDS_OF_VALUES
+            if token.type in _ENDS_OF_VALUES and (signs := _TWO_SIGNS.match(_source.get().text, token.end_pos or 0)):
+                fix = "to subtract a negative, write x - -1; for a comment, put a space after the --"
+                raise CompileError(f"this -- would start a comment; {fix}", Span(_source.get(), signs.end() - 2))
             yield token
 
 

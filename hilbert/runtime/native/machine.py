@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import hashlib
 import re
 import sys
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -31,6 +33,11 @@ if sys.platform == "linux":
     _libc.free(ctypes.c_void_p(_libc.malloc(31 * 2**20)))
 
 
+# Freeing an engine takes llvmlite's lock, which a fork must not find held. The garbage collector may run in any thread
+# at any time, so it only lists them here. The next compile frees them, and a fork waits for that.
+_unused_engines: list[Any] = []
+
+
 class MachineCode:
     """The code lives as long as this does. Raises OSError where the system forbids making memory executable."""
 
@@ -38,10 +45,14 @@ class MachineCode:
         self.level = level
         llvm.check_jit_execution()
         # The engine only links and holds the code. It takes over the machine that it is given.
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host()())
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
-        self._engine.finalize_object()
-        self.call = _KERNEL(self._engine.get_function_address("kernel"))
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host()())
+        engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+        engine.finalize_object()
+        self.call = _KERNEL(engine.get_function_address("kernel"))
+        weakref.finalize(self, _unused_engines.append, engine).atexit = False
+        with contextlib.suppress(IndexError):
+            while True:
+                _unused_engines.pop().close()
 
 
 def register_entries() -> int:
@@ -123,10 +134,12 @@ def _emitted(machine: Any, module: Any) -> bytes:
 
 
 def _unlocked(name: str) -> Any:
-    """llvmlite has one lock for every call, which would make a draft wait for the optimiser. A module with its own
-    context and machine needs none."""
-    function = getattr(llvm.ffi.lib, f"LLVMPY_{name}")
-    return getattr(function, "_cfn", function)
+    """llvmlite has one lock for every call, which would make a draft wait for the optimiser.
+
+    A module with its own context and machine needs none. No public call goes without it, so pyproject.toml bounds
+    llvmlite's version.
+    """
+    return getattr(llvm.ffi.lib, f"LLVMPY_{name}")._cfn
 
 
 def _passes(assembly: str, level: int) -> tuple[str, ...]:
