@@ -30,7 +30,7 @@ import hilbert
         ("if x < 0 then 1 else if x < 9 then 2 else 3", 2),
         ("if 0 / 0 then 1 else 2", 2),
         ("{ a ≔ { b ≔ [x, 7] } }.a.b[1]", 7),
-        ("x --1\n + 1", 6),
+        ("x -- 1\n + 1", 6),
         ("x − −1", 6),
         ("let model ≔ 1, lambda ≔ 2, order ≔ 3, index ≔ 4, notes ≔ 5 in model + lambda + order + index + notes", 15),
         ("let x̄ ≔ 1, β₀ ≔ 2, गति ≔ 3, ﬁt ≔ 4, 𝛼 ≔ 5 in x̄ + β0 + गति + fit + α", 15),
