@@ -54,6 +54,7 @@ class Code(abc.ABC):
         self.null = Register(self, "null", POINTER)
         # Whether it is taking the terms of a short sum one by one.
         self.is_summing_few = False
+        self._constants: dict[tuple[int | str, str, int], Register] = {}
         self._tables: dict[str, str] = {}
         self._numbers = itertools.count()
         # Whether the code being written runs often enough to be worth making long.
@@ -75,24 +76,26 @@ class Code(abc.ABC):
         return Register(self, name, kind, width)
 
     def constant(self, number: float, kind: str, width: int = 1) -> Register:
-        known = float(number) if kind == REAL else int(number)
-        text = "0x" + struct.pack(">d", known).hex() if kind == REAL else str(known)
-        return Register(self, text if width == 1 else f"splat ({kind} {text})", kind, width, known)
+        # The bits of a real number tell −0 from 0, and make one NaN equal to another.
+        text = "0x" + struct.pack(">d", number).hex() if kind == REAL else int(number)
+        if (key := (text, kind, width)) not in self._constants:
+            name = str(text) if width == 1 else f"splat ({kind} {text})"
+            self._constants[key] = Register(self, name, kind, width, float(number) if kind == REAL else text)
+        return self._constants[key]
 
     def value(self, operand: Operand, kind: str = INDEX) -> Register:
         return operand if isinstance(operand, Register) else self.constant(operand, kind)
 
     def alike(self, *operands: Operand, width: int = 1) -> list[Register]:
-        """The operands as values of one type."""
-        values = [each for each in operands if isinstance(each, Register)]
-        kind = values[0].kind if values else REAL
-        width = max([width, *(each.width for each in values)])
-        return [self.value(each, kind).repeated(width) for each in operands]
-
-    def pair(self, a: Register, other: Operand) -> tuple[Register, Register]:
-        """`alike`, for the commonest case."""
-        b = other if isinstance(other, Register) else self.constant(other, a.kind, a.width)
-        return (a, b) if a.width == b.width else (a.repeated(b.width), b.repeated(a.width))
+        """Gives the operands as values of one type, which is that of the first register among them."""
+        kind = REAL
+        for each in reversed(operands):
+            if isinstance(each, Register):
+                kind, width = each.kind, each.width if each.width > width else width
+        return [
+            each.repeated(width) if isinstance(each, Register) else self.constant(each, kind, width)
+            for each in operands
+        ]
 
     def join(self, lanes: Sequence[Register]) -> Register:
         if len(lanes) == 1:
@@ -148,6 +151,8 @@ class Code(abc.ABC):
 
     def offset(self, address: Register, entries: Operand) -> Register:
         steps = self.value(entries)
+        if steps.known == 0 and steps.width == 1:
+            return address
         return self.emit(f"getelementptr double, {address}, {steps}", POINTER, steps.width)
 
     def table(self, numbers: Sequence[float]) -> Register:

@@ -99,17 +99,19 @@ class Register:
         return self.compare("uno", self)
 
     def compare(self, predicate: str, other: Operand) -> Register:
-        a, b = self.code.pair(self, other)
+        a, b = self.code.alike(self, other)
         return self.code.emit(f"{'f' if a.kind == REAL else 'i'}cmp {predicate} {a}, {b.text}", TRUTH, a.width)
 
     def apply(self, op: str, other: Operand) -> Register:
-        if self.kind == INDEX and (stepped := _stepped(op, self, other)):
+        known = other.known if isinstance(other, Register) else other
+        width = max(self.width, other.width) if isinstance(other, Register) else self.width
+        if self.kind != REAL and self.known is not None and known is not None and op in _FOLDS:
+            return self.code.constant(_FOLDS[op](self.known, int(known)), INDEX, width)
+        if self.kind == INDEX and width > 1 and (stepped := _stepped(op, self, other)):
             return stepped
-        a, b = self.code.pair(self, other)
+        a, b = self.code.alike(self, other)
         if a.kind == REAL:
             return self.code.emit(f"f{op} {a}, {b.text}", REAL, a.width).made_by(op, a, b)
-        if op in _FOLDS and a.known is not None and b.known is not None:
-            return self.code.constant(_FOLDS[op](a.known, b.known), INDEX, a.width)
         if (op, b.known) in _IDENTITIES:
             return a
         if op in ("add", "mul") and (op, a.known) in _IDENTITIES:
@@ -149,10 +151,10 @@ class Register:
         return self.code.emit(f"{instruction} {self} to {type_of(kind, self.width)}", kind, self.width)
 
     def real(self) -> Register:
-        if self.known is not None:
-            return self.code.constant(self.known, REAL, self.width)
         if self.kind == REAL:
             return self
+        if self.known is not None:
+            return self.code.constant(self.known, REAL, self.width)
         if self.kind == TRUTH:
             return self.select(1.0, 0.0)
         if self.width == 1:
@@ -246,7 +248,7 @@ class Progression(Register):
 
 def _stepped(op: str, a: Register, other: Operand) -> Progression | None:
     """Integer arithmetic that keeps lanes in step."""
-    if op not in ("add", "sub", "mul") or a.width == getattr(other, "width", 1) == 1:
+    if op not in ("add", "sub", "mul"):
         return None
     b = a.code.value(other)
     if not all(isinstance(each, Progression) or each.width == 1 for each in (a, b)):

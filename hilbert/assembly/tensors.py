@@ -43,6 +43,9 @@ class Home:
     latest: tuple[Cell, Cell] | None = None
 
 
+_NOWHERE = frozenset[Home]()
+
+
 def width_of(index: Sequence[Position]) -> int:
     width = 1
     for position in index:
@@ -79,7 +82,7 @@ class Tensor:
     def __init__(self, sizes: Sizes, at: Callable[[Index], Register], *sources: Tensor) -> None:
         self.sizes, self.at = sizes, at
         # The memory that it may read.
-        self.homes: frozenset[Home] = frozenset().union(*(source.homes for source in sources))
+        self.homes: frozenset[Home] = _NOWHERE.union(*[each.homes for each in sources]) if sources else _NOWHERE
 
     def real(self, index: Index = ()) -> Register:
         return self.at(index).real()
@@ -148,12 +151,12 @@ class Buffer(Tensor):
 
     def _load(self, index: Index) -> Register:
         code, width = self.code, width_of(index)
-        positions = tuple(map(numbered, index))
         if width == 1:
             if code.is_summing_few and len(self.homes) == 1 and (latest := next(iter(self.homes)).latest):
                 return self._load_unless_latest(self.address_of(index), *latest)
             is_constant = bool(self.homes) and all(home.is_constant for home in self.homes)
             return code.load(self.address_of(index), is_constant=is_constant)
+        positions = tuple(map(numbered, index))
         if not all(isinstance(at, Progression) or at.width == 1 for at in positions):
             return self.gather(index, code.constant(1, TRUTH), 0.0)
 
@@ -285,18 +288,18 @@ def groups(code: Code, size: Register, most: int, width: int, inner: float = 1) 
         yield from ([position] for position in code.count(0, size, inner))
         return
     span = most * width
-    for turn in code.count(0, size // span, most * inner):
-        yield [run_of(turn * span + step, width) for step in range(0, span, width)]
-    start = size // span * span
+    if size.known is None or size.known >= span:
+        for turn in code.count(0, size // span, most * inner):
+            yield [run_of(turn * span + step, width) for step in range(0, span, width)]
     if size.known is None:
         if span > 1:
-            yield from ([position] for position in code.count(start, size))
+            yield from ([position] for position in code.count(size // span * span, size))
         return
-    rest = []
-    while start.known < size.known:
-        while start.known + width > size.known:
+    rest, start = [], size.known // span * span
+    while start < size.known:
+        while start + width > size.known:
             width //= 2
-        rest.append(run_of(start, width))
+        rest.append(run_of(code.value(start), width))
         start += width
     if rest:
         yield rest
