@@ -24,4 +24,8 @@ def checkDistribution(p) ≔
 -- >>> checkEvents([1, 0, 1])
 -- 1
 def checkEvents(d) ≔
-  require d = 0 ∨ d = 1 else "an event is coded 1 and a censoring 0; if yours are coded 2 and 1, subtract 1" in 1
+  if all(d = 0 ∨ d = 1) then 1
+  else if all(d = 1 ∨ d = 2)
+  then require d = 1 else "an event is coded 1 and a censoring 0; if yours are coded 2 and 1, subtract 1" in 1
+  else require d = 0 ∨ d = 1
+    else "an event is coded 1 and a censoring 0; with several kinds of event, mark only the kind to study" in 1

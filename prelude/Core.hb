@@ -20,10 +20,14 @@ def count(v) ≔ size(v, 0)
 -- [0, 1, 2]
 def positions(v) ≔ range(count(v))
 
--- Ones in the shape of x. Free until they are stored.
--- >>> ones([7, 8])
--- [1, 1]
-def ones(x) ≔ select(x, 1, 1)
+-- Ones in the shape of a tensor x; or, as for `zeros`, with up to three sizes. Free until they are stored.
+-- >>> [ones([7, 8]), ones(2)]
+-- [[1, 1], [1, 1]]
+def ones(x, second?: [], third?: []) ≔
+  if given(third) then 1 + zeros(x, second, third)
+  else if given(second) then 1 + zeros(x, second)
+  else if rank(x) = 0 then 1 + zeros(x)
+  else select(x, 1, 1)
 
 -- Zeros in the shape of x. Free until they are stored.
 -- >>> zeroed([7, 8])
@@ -33,7 +37,7 @@ def zeroed(x) ≔ select(x, 0, 0)
 -- A vector with one 1 for each row of m. Free until it is stored.
 -- >>> rowOnes([[1, 2, 3], [4, 5, 6]])
 -- [1, 1]
-def rowOnes(m) ≔ ones(range(rows(m)))
+def rowOnes(m) ≔ ones(rows(m))
 
 -- The vector v spread over the shape of m: entry i, j is vᵢ. Free until it is stored.
 -- >>> lifted([[0, 0], [0, 0]], [1, 2])
@@ -141,7 +145,7 @@ def reversed(x) ≔ x[rows(x) − 1 − range(rows(x))]
 -- >>> binned([2, 0, 2], [1, 10, 100], 3)
 -- [10, 0, 101]
 def binned(codes: [n], weights, k: []) ≔
-  einsum("ik,i...->k...", [code = c for code in codes, c in range(k)], weights)
+  einsum("ki...->k...", [select(codes[i] = c, weights[i], 0) for c in range(k), i])
 
 -- The positions at which a vector holds, in order. O(n).
 -- >>> which([0, 1, 0, 1])

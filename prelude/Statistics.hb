@@ -44,6 +44,8 @@ def quantile(x, p) ≔
   require size(x) > 0 else "a quantile needs at least one value" in
   require 0 ≤ p ≤ 1 else "a quantile needs a probability, from 0 to 1" in
   require _checkPresent(x) in
-  let ordered ≔ sort(reshape(x, size(x))), place ≔ p · (size(x) − 1),
-      below ≔ ordered[floor(place)], above ≔ ordered[ceil(place)], share ≔ place − floor(place)
-  in select(below = above, below, (1 − share) · below + share · above)
+  -- On an entry, the line to the next one gives the slope in p; on the last, the line from the one before.
+  let last ≔ size(x) − 1, ordered ≔ sort(reshape(x, size(x))), left ≔ max(min(floor(p · last), last − 1), 0),
+      below ≔ ordered[left], above ≔ ordered[min(left + 1, last)], share ≔ p · last − left,
+      isInfinite ≔ max(abs(below), abs(above)) = ∞, nearer ≔ select(share = 1, above, below)
+  in select(below = above ∨ (isInfinite ∧ share = floor(share)), nearer, (1 − share) · below + share · above)

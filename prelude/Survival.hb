@@ -210,8 +210,9 @@ fn cox(t: [n], d: [n], x: covariates, entry?, strata?: labels, weights?, breslow
        level: [] ≔ 0.95, cluster?: labels [n], robust?: []) ↦
   require breslow = 0 ∨ breslow = 1 else "breslow is 0 for Efron's rule or 1 for Breslow's, but is {breslow}" in
   require 0 ≤ ridge < ∞ else "ridge must be finite and not negative, but is {ridge}" in
-  coxOfStudy(followUp(t, d, entry, strata, weights), covariateMatrix(t, x), breslow, ridge, level, cluster,
-             needsRobustErrors(weights, cluster, robust))
+  let fit(robust?) ≔
+    coxOfStudy(followUp(t, d, entry, strata, weights), covariateMatrix(t, x), breslow, ridge, level, cluster, robust)
+  in if given(weights) ∨ given(cluster) ∨ given(robust) then fit(needsRobustErrors(weights, cluster, robust)) else fit()
 
 def _fitted(coef: [p], x: [n, p]) ≔ x
 
@@ -224,12 +225,15 @@ fn coxResiduals(fit, t: [n], d: [n], x: covariates, entry?, strata?: labels, wei
   coxResidualsOf(fit, followUp(t, d, entry, strata, weights), _fitted(fit.coef, covariateMatrix(t, x)))
 
 -- Tests whether the effects in a fit of cox change with time, given the data that it was fitted to. Gives {statistic,
--- pValue} for each column, and the `overall` test {statistic, df, pValue}. Time is on the Kaplan–Meier scale.
--- O(n·p·log n + n·p²).
+-- pValue} for each column, and the `overall` test {statistic, df, pValue}. Time is on the Kaplan–Meier scale. The test
+-- is robust if it is given a `cluster`, or the `weights` of a robust fit. O(n·p·log n + n·p²).
 -- >>> proportionalHazards(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [1, 2, 3], [1, 1, 1], [1, 0, 1]).statistic
 -- [1.414214]
-fn proportionalHazards(fit, t: [n], d: [n], x: covariates, entry?, strata?: labels, weights?) ↦
-  grambschTherneau(fit, followUp(t, d, entry, strata, weights), _fitted(fit.coef, covariateMatrix(t, x)))
+fn proportionalHazards(fit, t: [n], d: [n], x: covariates, entry?, strata?: labels, weights?, cluster?: labels [n]) ↦
+  let isRobust ≔ needsRobustErrors(weights, cluster),
+      isRobust ≔ if given(weights) ∧ given(fit.robust) ∧ ¬given(cluster) then fit.robust else isRobust
+  in grambschTherneau(fit, followUp(t, d, entry, strata, weights), _fitted(fit.coef, covariateMatrix(t, x)), isRobust,
+                      cluster)
 
 -- A vector x is one subject, or, when the fit has one covariate, one value for each subject.
 def _subjects(fit, x, times) ≔

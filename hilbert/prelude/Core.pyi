@@ -51,12 +51,12 @@ def positions(v: _t.Any) -> _t.Any:
     """
 
 @_definition
-def ones(x: _t.Any) -> _t.Any:
-    """def ones(x)
+def ones(x: _t.Any, second: _t.SupportsFloat = ..., third: _t.SupportsFloat = ...) -> _t.Any:
+    """def ones(x, second?: [], third?: [])
 
-    Ones in the shape of x. Free until they are stored.
-    >>> ones([7, 8])
-    [1, 1]
+    Ones in the shape of a tensor x; or, as for `zeros`, with up to three sizes. Free until they are stored.
+    >>> [ones([7, 8]), ones(2)]
+    [[1, 1], [1, 1]]
     """
 
 @_definition

@@ -315,12 +315,12 @@ class ProportionalHazardsResult(_Result):
     overall: ProportionalHazardsResult_overall
 
 @_definition
-def proportionalHazards(fit: _t.Any, t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ...) -> ProportionalHazardsResult:
-    """fn proportionalHazards(fit, t: [n], d: [n], x: covariates, entry?, strata?: labels, weights?)
+def proportionalHazards(fit: _t.Any, t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., cluster: _npt.ArrayLike = ...) -> ProportionalHazardsResult:
+    """fn proportionalHazards(fit, t: [n], d: [n], x: covariates, entry?, strata?: labels, weights?, cluster?: labels [n])
 
     Tests whether the effects in a fit of cox change with time, given the data that it was fitted to. Gives {statistic,
-    pValue} for each column, and the `overall` test {statistic, df, pValue}. Time is on the Kaplan–Meier scale.
-    O(n·p·log n + n·p²).
+    pValue} for each column, and the `overall` test {statistic, df, pValue}. Time is on the Kaplan–Meier scale. The test
+    is robust if it is given a `cluster`, or the `weights` of a robust fit. O(n·p·log n + n·p²).
     >>> proportionalHazards(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [1, 2, 3], [1, 1, 1], [1, 0, 1]).statistic
     [1.414214]
     """

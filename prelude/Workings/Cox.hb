@@ -11,6 +11,7 @@
 --   overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ           overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
 --   riskSetMeans(Y, r, x) is x̄ₑ = Σⱼ Y[e, j]·rⱼ·xⱼ / Σⱼ Y[e, j]·rⱼ, and meansAtEvents(Y, x̄) is its matrix
 --   squaresOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑx̄ₑᵀ               sumsOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑ within each moment
+open Prelude.Workings.Jackknife
 open Prelude.Workings.LifeTables
 open Prelude.Workings.Regression
 open Prelude.Workings.RelativeRisks
@@ -42,12 +43,13 @@ def _partialLikelihood(model, β) ≔
 -- martingaleⱼ = dⱼ − exp(ηⱼ)·Σₑ Y[e, j]·dΛₑ
 -- schoenfeldₑ = x of event e − x̄ₑ, with x̄ averaged over its ties
 -- scoreⱼ      = dⱼ·schoenfeldⱼ − exp(ηⱼ)·Σₑ Y[e, j]·(xⱼ − x̄ₑ)·dΛₑ
--- They are not weighted, so the wⱼ in rⱼ is divided out. safe(w) is w with 1 in place of 0.
-def _residuals(model, at) ≔
-  let { x, w, d, Y, moments } ≔ model, { moment, ties } ≔ moments, { dΛ } ≔ at, mean ≔ meansAtEvents(Y, at.means),
+-- They are not weighted, so the wⱼ in rⱼ is divided out. safe(w) is w with 1 in place of 0. With `g`, the terms of
+-- event e are multiplied by gₑ, which gives the score residuals of a covariate x·g(t).
+def _residuals(model, at, g ≔ ones(at.dΛ)) ≔
+  let { x, w, d, Y, moments } ≔ model, { moment, ties } ≔ moments, dΛ ≔ g · at.dΛ, mean ≔ meansAtEvents(Y, at.means),
       expected ≔ overFollowUp(Y, at.r, dΛ), expectedMean ≔ overFollowUp(Y, at.r, [dΛ[e] · mean[e, a] for e, a]),
       overTies ≔ binned(moment, mean, count(ties))[moment],
-      schoenfeld ≔ x[Y.rows] − [overTies[e, a] / ties[moment[e]] for e, a],
+      schoenfeld ≔ [g[e] · (x[Y.rows[e], a] − overTies[e, a] / ties[moment[e]]) for e, a],
       compensator ≔ [(expected[j] · x[j, a] − expectedMean[j, a]) / safe(w)[j] for j, a]
   in { martingale ≔ (w · d − expected) / safe(w), schoenfeld,
        score ≔ binned(Y.rows, schoenfeld, count(w)) − compensator }
@@ -101,18 +103,37 @@ def _robust(model, top, cluster?) ≔
        waldTest ≔ quadraticTest(top.β, covariance),
        scoreTest ≔ quadraticTest(model.w @ null, clusteredSquares(null, model.w, cluster)) }
 
+-- The infinitesimal jackknife of ln Λ, for the baseline Λ = Σ dΛ at each moment: its {variance, covariance}, the second
+-- with the coefficients. A row moves Λ by its own event's step, less its part rⱼ·dΛₑ / totalₑ of each step while it is
+-- at risk. Its cluster moves the coefficients by `pull`.
+def _robustBaseline(study, model, top, cluster?) ≔
+  let { w, Y, moments } ≔ model, at ≔ top.ℓ.at, perTotal ≔ exp(−at.logTotal), dΛ ≔ Y.weight · perTotal,
+      overTies(v) ≔ binned(moments.moment, v, count(moments.ties)),
+      soFar(v) ≔ [moments.stratum[b] = moments.stratum[m] ∧ b ≤ m for m, b] @ overTies(v),
+      ownStep ≔ w[Y.rows] · (overTies(perTotal) / moments.ties)[moments.moment], Λ ≔ soFar(dΛ),
+      codes ≔ clusterCodes(w, cluster), dfbeta ≔ _residuals(model, at).score @ top.covariance,
+      terms ≔ [w[j] · dfbeta[j, a] for j, a], pull ≔ if given(cluster) then binned(codes, terms, count(w))[codes] else terms,
+      meanPull ≔ meansAtEvents(Y, riskSetMeans(Y, at.r, pull)),
+      covariance ≔ soFar([ownStep[e] · pull[Y.rows[e], a] − dΛ[e] · meanPull[e, a] for e, a]),
+      final ≔ binned(Y.rows, ownStep, count(w)) − overFollowUp(Y, at.r, at.dΛ · perTotal)
+  in { variance ≔ squaredInfluences(study, moments, w · exp(at.η), soFar(dΛ · perTotal), final, codes) / Λ²,
+       covariance ≔ [covariance[m, a] / Λ[m] / model.unit[a] for m, a] }
+
 -- The fit that Survival's cox gives, for a study from followUp and finite covariates. O(n·p·log n + n·p²) an iteration.
 -- >>> coxOfStudy(followUp([1, 2, 3], [1, 1, 1]), [[1], [0], [1]], 0, 0, 0.95).coef
 -- [-0.346574]
-def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [], cluster?, robust: [] ≔ 0) ≔
+def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [], cluster?, isRobust?: []) ≔
   require p > 0 else "x has no columns; kaplanMeier describes a study without covariates" in
-  let width ≔ criticalValue(level), model ≔ _model(study, x, breslow, ridge), { w, d, unit, moments } ≔ model,
-      top ≔ newtonMaximum(β ↦ _partialLikelihood(model, β), x, model.ridge, sum(w · d)),
+  let robust ≔ if given(isRobust) then isRobust else 0, width ≔ criticalValue(level),
+      model ≔ _model(study, x, breslow, ridge), { w, d, unit, moments } ≔ model,
+      top ≔ newtonMaximum(β ↦ _partialLikelihood(model, β), x, p, sum(w · d), model.ridge),
       { covariance, likelihoodRatioTest, waldTest, scoreTest } ≔
         if robust then _robust(model, top, cluster) else _modelBased(top, p),
       coef ≔ top.β / unit, stdErr ≔ [sqrt(covariance[a, a]) / unit[a] for a], z ≔ coef / stdErr,
       V ≔ [covariance[a, b] / unit[a] / unit[b] for a, b], steps ≔ _steps(model, top.ℓ.at, coef),
-      stratum ≔ study.stratum · ones(w), strata ≔ if hasStrata(study) then distinctValues(stratum) else [study.stratum]
+      stratum ≔ study.stratum · ones(w), strata ≔ if hasStrata(study) then distinctValues(stratum) else [study.stratum],
+      workings(jackknife?) ≔ { breslow, ridge, logVariance ≔ steps.logVariance, mean ≔ steps.mean, jackknife,
+                               lastTime ≔ [maximum(study.time[j] for j if stratum[j] = s ∧ w[j] > 0) for s in strata] }
   in { coef, stdErr, hazardRatio ≔ exp(coef), lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
        z, pValue ≔ 2 · normalTail(abs(z)), covariance ≔ (V + transpose(V)) / 2,
        logLikelihood ≔ top.value, nullLogLikelihood ≔ top.null.value, iterations ≔ top.iterations,
@@ -120,8 +141,9 @@ def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [], cluster?, ro
        baseline ≔ { time ≔ moments.time, stratum ≔ moments.stratum, strata, logHazard ≔ steps.logHazard },
        subjects ≔ sum(w > 0), events ≔ count(moments.rows),
        concordance ≔ harrellC(study, moments, withTies(sortedTimeline(model.x @ top.β))), robust,
-       workings ≔ { breslow, ridge, logVariance ≔ steps.logVariance, mean ≔ steps.mean,
-                    lastTime ≔ [maximum(study.time[j] for j if stratum[j] = s ∧ w[j] > 0) for s in strata] },
+       workings ≔ if ¬given(isRobust) then workings()
+                  else if robust then workings(_robustBaseline(study, model, top, cluster))
+                  else workings({ variance ≔ zeroed(steps.logHazard), covariance ≔ zeroed(steps.mean) }),
        _summary ≔ ["subjects, events; coef, stdErr, hazardRatio, lower, upper, pValue;",
                    "likelihoodRatioTest / waldTest / scoreTest; logLikelihood, concordance, robust"],
        _counts ≔ "subjects, events, iterations", _flags ≔ "robust" }
@@ -157,21 +179,25 @@ def coxResidualsOf(fit, study, x: [n, p]) ≔
 -- coefficients at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t, without
 -- weights, and centred over the events. The score for θ is Σₑ gₑ·(wₑ·xₑ − w̄ₑ·x̄ₑ). Its variance, with β estimated, is
 -- Iθθ − Iβθ·Iββ⁻¹·Iβθ, where the blocks weight each event's information by g², g and 1. A ridge acts on θ as on β.
--- O(n·p·log n + n·p²).
+-- If the test `isRobust`, the variance is Σ uuᵀ over the clusters, where u is the score residual for θ less
+-- Iβθ·Iββ⁻¹ times that for β. O(n·p·log n + n·p²).
 -- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
 -- ... in grambschTherneau(coxOfStudy(study, x, 0, 0, 0.95), study, x).statistic
 -- [1.414214]
-def grambschTherneau(fit, study, x: [n, p]) ≔
+def grambschTherneau(fit, study, x: [n, p], isRobust: [] ≔ 0, cluster?) ≔
   let { model, at } ≔ _restored(fit, study, x), rows ≔ model.Y.rows, ridge ≔ diagonal(model.ridge),
       pooled ≔ lifeTable({ study with stratum ≔ 0, weight ≔ study.weight > 0 }),
       S ≔ survivalBefore(pooled)[codesIn(pooled.time, study.time[rows])], g ≔ sum(S) / count(S) − S,
       score ≔ (g · model.w[rows]) @ model.x[rows] − (g · model.Y.weight) @ meansAtEvents(model.Y, at.means),
       I(v) ≔ _information(model, at, v · model.Y.weight).matrix, Iββ ≔ I(1) + ridge, Iβθ ≔ I(g), Iθθ ≔ I(g²) + ridge,
-      variance ≔ Iθθ − Iβθ @ solve(Iββ, Iβθ), statistic ≔ [score[a]² / variance[a, a] for a],
-      varies ≔ [variance[a, a] > 1e-10 · Iθθ[a, a] + 1e-14 · Iββ[a, a] for a] in
-  require varies
-    else "x has a column that varies among those at risk at only one event time, so it can show no trend" in
-  { statistic, pValue ≔ chiSquareTail(statistic, 1), overall ≔ quadraticTest(score, variance) }
+      information ≔ Iθθ − Iβθ @ solve(Iββ, Iβθ),
+      isStill ≔ [¬(information[a, a] > 1e-10 · Iθθ[a, a] + 1e-14 · Iββ[a, a]) for a],
+      these ≔ entryNames(isStill, { x ≔ x[0] }) in
+  require ¬any(isStill) else "{these} varies among those at risk at only one event time, so it can show no trend" in
+  let u ≔ _residuals(model, at, g).score − _residuals(model, at).score @ solve(Iββ, Iβθ),
+      variance ≔ if isRobust then clusteredSquares(u, model.w, cluster) else information,
+      statistic ≔ [score[a]² / variance[a, a] for a]
+  in { statistic, pValue ≔ chiSquareTail(statistic, 1), overall ≔ quadraticTest(score, variance) }
 
 -- ── Prediction ──
 
@@ -215,6 +241,7 @@ def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata?, lastTime?) �
 
 -- The curves and bands that Survival's coxPrediction gives. The variance of ln H is Tsiatis's:
 --   Σ var(dΛ) / (Σ dΛ)² + (x − x̄)ᵀ·V·(x − x̄), where x̄ is the mean of x under the steps dΛ so far.
+-- For a robust fit the first term is the jackknife's, and the baseline's covariance with the coefficients is added.
 -- O(m·k·p² + (m·k + n)·p·log n).
 -- >>> coxBands(coxOfStudy(followUp([1, 2, 3], [1, 1, 1]), [[1], [0], [1]], 0, 0, 0.95), [[0]], [1], 0.95).stdErr
 -- [[0.357655]]
@@ -228,5 +255,11 @@ def coxBands(fit, x: [m, p], times: [k], level: [], strata?) ≔
       above ≔ [meanOf(mean[:, a] − least[a]) for a in range(p)],
       gap ≔ [x[i, a] − least[a] − above[a, own[i], τ] for i, τ, a],
       ofCoef ≔ [sum(gap[i, τ, a] · fit.covariance[a, b] · gap[i, τ, b] for a, b) for i, τ],
-      { estimate, stdErr, lower, upper } ≔ logLogBand(−H, H · sqrt(ofBaseline[own] + max(ofCoef, 0)), level)
+      byJackknife(jackknife) ≔
+        let last ≔ max([maximum(e for e if baseline.stratum[e] = s ∧ baseline.time[e] ≤ until)
+                        for s in reach.label, until in reach.until], 0)[own]
+        in jackknife.variance[last] + 2 · einsum("ita,ita->it", gap, jackknife.covariance[last]),
+      variance ≔ ofCoef + (if ¬given(workings.jackknife) then ofBaseline[own]
+                           else if fit.robust then byJackknife(workings.jackknife) else ofBaseline[own]),
+      { estimate, stdErr, lower, upper } ≔ logLogBand(−H, H · sqrt(max(variance, 0)), level)
   in { survival ≔ estimate, stdErr, lower, upper }

@@ -12,7 +12,7 @@ open Prelude.Workings.Regression
 -- The smallest extreme value, for Weibull times: S = exp(−exp z).
 -- >>> extremeValueErrors(0).logSurvival
 -- -1
-def extremeValueErrors(z) ≔ { logSurvival ≔ −exp(z), logHazard ≔ z, slope ≔ ones(z), curvature ≔ zeroed(z) }
+def extremeValueErrors(z) ≔ { logSurvival ≔ −exp(z), logHazard ≔ z, slope ≔ 1 + zeroed(z), curvature ≔ zeroed(z) }
 
 -- The logistic, for log-logistic times: S = 1 / (1 + exp z), and λ = 1 − S.
 -- >>> logisticErrors(0).slope
@@ -59,7 +59,7 @@ def _likelihood(errors, model, θ) ≔
        information ≔ guide, squares ≔ [guide[a, a] for a], byLocation, byScale }
 
 def _maximum(errors, model, x) ≔
-  newtonMaximum(θ ↦ _likelihood(errors, model, θ), x, zeros(columns(model.X) + model.strata), sum(model.w · model.d))
+  newtonMaximum(θ ↦ _likelihood(errors, model, θ), x, columns(model.X) + model.strata, sum(model.w · model.d))
 
 -- The sandwich, from each row's derivatives in θ.
 def _robustCovariance(model, top, cluster?) ≔
@@ -86,7 +86,7 @@ def _model(study, x: [n, p]) ≔
   require any(w · d) else "d holds no event, so there is nothing to fit; an event is coded 1" in
   let barren ≔ maximum(labels[which(binned(stratum, w · d, strata) = 0)]) in
   require barren = −∞ else "a stratum has no event, so its scale is unknown: {barren}" in
-  { X ≔ _sideBySide([centred[j, a] / unit[a] for j, a], ones(zeros(n, 1))),
+  { X ≔ _sideBySide([centred[j, a] / unit[a] for j, a], ones(n, 1)),
     y ≔ select(counts, (lnT − origin) / spread, 0), d, w, stratum, strata, labels,
     origin, spread, centre, unit, ofUnits ≔ −sum(w · d · (lnT + ln(spread))) }
 

@@ -26,18 +26,23 @@ def needsRobustErrors(weights?, cluster?, robust?: []) ≔
   else if given(weights) then any(weights ≠ floor(weights))
   else 0
 
-def _byCluster(terms: [n, p], weight: [n], cluster: [n]) ≔
-  require ¬isMissing(cluster) else "a label is missing" in
-  let counted ≔ cluster[which(weight > 0)], labels ≔ distinctValues(cluster) in
-  require minimum(counted) < maximum(counted)
-    else "cluster has only one label, but robust errors come from the differences between clusters" in
-  binned(codesIn(labels, cluster), terms, count(labels))
+-- The rows' clusters, numbered from 0. Without `cluster`, each row is one. O(n log n).
+-- >>> clusterCodes([1, 1, 1], [8, 8, 7])
+-- [1, 1, 0]
+def clusterCodes(weight: [n], cluster?: [n]) ≔
+  if ¬given(cluster) then range(n)
+  else
+    require ¬isMissing(cluster) else "a label is missing" in
+    let counted ≔ cluster[which(weight > 0)] in
+    require minimum(counted) < maximum(counted)
+      else "cluster has only one label, but robust errors come from the differences between clusters" in
+    codesIn(distinctValues(cluster), cluster)
 
 -- Σ uuᵀ over the clusters, where u is a cluster's weighted sum of the rows of `scores`. Without `cluster`, each row is
 -- one. For the rows' influences on an estimate, this is its robust (sandwich) covariance. O(n log n + n·p²).
 -- >>> clusteredSquares([[1], [2], [-3]], [1, 1, 1], [7, 7, 8])
 -- [[18]]
 def clusteredSquares(scores: [n, p], weight: [n], cluster?) ≔
-  let terms ≔ [weight[j] · scores[j, a] for j, a],
-      u ≔ if given(cluster) then _byCluster(terms, weight, cluster) else terms
+  let terms ≔ [weight[j] · scores[j, a] for j, a], codes ≔ clusterCodes(weight, cluster),
+      u ≔ if given(cluster) then binned(codes, terms, maximum(codes) + 1) else terms
   in transpose(u) @ u

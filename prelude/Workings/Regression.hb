@@ -51,19 +51,19 @@ def _asNull(here) ≔ { value ≔ here.height, scoreStatistic ≔ here.gain }
 def _asMaximum(top, β, value, null, iterations) ≔
   { β, value, information ≔ top.information, covariance ≔ top.covariance, iterations, ℓ ≔ top.ℓ, null }
 
--- The maximum of ℓ(β) − ½ Σ ridge·β², from 0, in units in which a coefficient is about 1. `likelihood(β)` gives
+-- The maximum of ℓ(β) − ½ Σ ridge·β² over p coefficients, from 0, in units that make each about 1. `likelihood(β)` gives
 -- {value, score, information, squares}, where `squares` holds the sums that the information's diagonal is left from,
 -- and any other fields; `events` is the scale of its value. The first coefficients are those of the columns of x, and
 -- an error names the one that has no estimate. Gives {β, value, information, covariance, iterations}, the likelihood's
 -- record `ℓ` at the last step, and `null`: the value and the score statistic at 0.
 -- One likelihood and O(p³) an iteration.
 -- >>> let ℓ(β) ≔ { value ≔ −(β[0] − 3)², score ≔ 6 − 2 · β, information ≔ [[2]], squares ≔ [2] }
--- ... in newtonMaximum(ℓ, [[1]], [0], 1).β
+-- ... in newtonMaximum(ℓ, [[1]], 1, 1).β
 -- [3]
-def newtonMaximum(likelihood, x, ridge: [p], events: []) ≔
-  let newton(β) ≔ _newton(likelihood(β), β, ridge),
-      { top, lastStep, null, iterations } ≔ _climb(newton, zeros(p), events, any(ridge)) in
-  require _isMaximum(x, top, lastStep, iterations)
+def newtonMaximum(likelihood, x, p: [], events: [], ridge?) ≔
+  let penalty ≔ if given(ridge) then ridge else zeros(p), newton(β) ≔ _newton(likelihood(β), β, penalty),
+      { top, lastStep, null, iterations } ≔ _climb(newton, zeros(p), events, any(penalty)) in
+  require (if top.isSound ∧ top.hasConverged then 1 else ¬_blameColumns(x, top, lastStep, iterations, ridge))
     else "the likelihood has no maximum: the events are too few, or their times fit the covariates exactly" in
   -- The maximum moves so that the score stays 0.
   let β ≔ withDerivative(top.β + top.step, b ↦ newton(b).covariance @ differential(newton(b).score))
@@ -71,28 +71,23 @@ def newtonMaximum(likelihood, x, ridge: [p], events: []) ≔
     differential(_asMaximum(newton(β), β, likelihood(β).value, _asNull(newton(zeros(p))), 0)))
 
 -- ── When there is no maximum ──
--- A condition over all the columns lets the error give the column's name.
 
-def _constant(x, column) ≔
-  require range(columns(x)) ≠ column
-    else "x has a column that is constant among the rows at risk together, so its effect is unknown; drop it" in 0
-
-def _collinear(x, column, first) ≔
-  require range(columns(x)) ≠ column
-    else "x has a column that is collinear with column {first}, alone or with others; drop one, or give cox a ridge"
-  in 0
-
-def _separating(x, column) ≔
-  require range(columns(x)) ≠ column
-    else "x has a column that separates the events, alone or jointly, or a wild outlier; drop it, or give cox a ridge"
-  in 0
-
--- Whether the climb ended at a maximum. If not, and a column is to blame, this stops the call.
-def _isMaximum(x, top, lastStep, iterations) ≔
-  if top.isSound ∧ top.hasConverged then 1
-  else if iterations > 0 then _separating(x, argmax(abs(lastStep)))
-  else let squares ≔ top.ℓ.squares, isFlat ≔ _diagonalOf(top.information) ≤ squares / _mostInflation in
-    if any(isFlat) then _constant(x, argmax(isFlat))
-    else let variances ≔ _diagonalOf(solve(top.information + diagonal(1e-13 · squares), identity(count(squares)))),
-             inflation ≔ abs(variances · squares), involved ≔ which(¬(inflation < 1e-6 · maximum(inflation)))
-         in _collinear(x, maximum(involved), minimum(involved))
+-- Stops the call, and names the columns of x that are to blame, if any are.
+def _blameColumns(x: [n, p], top, lastStep, iterations, ridge?) ≔
+  let squares ≔ top.ℓ.squares, isFlat ≔ _diagonalOf(top.information) ≤ squares / _mostInflation,
+      variances ≔ _diagonalOf(solve(top.information + diagonal(squares / _mostInflation / 100), identity(count(squares)))),
+      inflation ≔ abs(variances · squares), isInflated ≔ ¬(inflation < 1e-6 · maximum(inflation)),
+      isRunning ≔ abs(lastStep) > maximum(abs(lastStep)) / 4,
+      isBlamed ≔ (if iterations > 0 then isRunning else if any(isFlat) then isFlat else isInflated)[:p],
+      these ≔ entryNames(isBlamed, { x ≔ x[0] }) in
+  if ¬any(isBlamed) then 1
+  else if iterations = 0 ∧ any(isFlat)
+  then require 0 else "the effect of {these} is unknown: it is constant among the rows at risk together; drop it" in 0
+  else if iterations = 0 then
+    if given(ridge) then require 0 else "the columns {these} are collinear with each other; drop one, or give cox a ridge" in 0
+    else require 0 else "the columns {these} are collinear with each other; drop one" in 0
+  else if given(ridge)
+  then require 0
+    else "a column or level separates the events, or has a wild outlier: {these}; drop it, or give cox a ridge"
+    in 0
+  else require 0 else "a column or level separates the events, or has a wild outlier: {these}; drop it" in 0

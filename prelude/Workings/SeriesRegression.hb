@@ -32,9 +32,10 @@ def seriesRegression(y: [T], x: [T, p], hasMean, steps, model) ≔
       centred ≔ [select(isMissing(y[t]), 0, raw[t, j] − origin[j]) for t, j],
       { errors } ≔ whitened(model, steps, centred),
       { loadings, weights } ≔ triangularFactor(errors, ones(y), graded ≔ 0),
-      isNew ≔ weights > 1e-22 · [sum((centred[t, j] + origin[j] / 1e3)² for t) for j], column ≔ argmin(isNew) in
+      isNew ≔ weights > 1e-22 · [sum((centred[t, j] + origin[j] / 1e3)² for t) for j],
+      idle ≔ entryNames(¬isNew[:p], { x ≔ x[0] }) in
   require all(isNew[:p + hasMean])
-    else "column {column} of x tells nothing new: the level, trend, season and other columns explain it" in
+    else "{idle} tells nothing new: the level, trend, season and other columns explain it" in
   require isNew[c − 1]
     else "y has no variance left to fit: it is constant, or its trend, season and regressors explain it exactly" in
   let sizes ≔ sqrt(weights / sum(steps.isCounted)), basis ≔ solve(loadings, diagonal(1 / sizes))

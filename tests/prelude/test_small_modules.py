@@ -5,6 +5,8 @@ import pytest
 from helpers import assert_close, refusal
 from scipy import special
 
+import hilbert
+
 
 @pytest.mark.parametrize("x", [[], [0.5], [[2, 0], [-1.5, 7]], [3, -1e3, 800], 4])
 def test_reductions(load, x):
@@ -25,10 +27,40 @@ def test_rounding_near_a_half(load):
     assert_close(load("Prelude.Core").round(x), np.round(x), rtol=0, atol=0)
 
 
+def test_a_quantile_on_an_entry_has_the_slope_of_the_line_from_it(loads):
+    slopes = loads(
+        "open Prelude.Statistics  fn f(x, p) ↦ { p ≔ ∂ sum(quantile(x, p)) / ∂ p, x ≔ ∂ quantile(x, p) / ∂ x }"
+    )
+    found = slopes.f([30, 0, 10, 70, 130], [0, 0.25, 0.6, 1])
+    assert_close(found.p, [40, 80, 160, 240])
+    assert_close(found.x, [[0, 1, 0, 0, 0], [0, 0, 1, 0, 0], [0.6, 0, 0, 0.4, 0], [0, 0, 0, 0, 1]])
+
+
+def test_ones_takes_sizes_as_zeros_does(load):
+    ones = load("Prelude.Core").ones
+    assert [ones(*sizes).shape for sizes in ([3], [0], [3, 2], [3, 2, 4], [[5, 6]])] == [
+        (3,),
+        (0,),
+        (3, 2),
+        (3, 2, 4),
+        (2,),
+    ]
+    assert ones(2, 2).tolist() == [[1, 1], [1, 1]] and "2.5" in refusal(ones, 2.5)
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+def test_binned_keeps_what_is_not_finite_in_its_own_group(optimize):
+    binned = hilbert.load("Prelude.Core", optimize=optimize).binned
+    np.testing.assert_equal(binned([0, 1, 7, 2], [np.nan, 1, np.nan, np.inf], 4), [np.nan, 1, np.inf, 0])
+    np.testing.assert_equal(binned([1, 0], [[np.inf, 2], [3, 4]], 2), [[3, 4], [np.inf, 2]])
+
+
 def test_quantiles(load):
     quantile, x, p = load("Prelude.Statistics").quantile, np.random.default_rng(0).normal(size=23), np.arange(21) / 20
     assert_close(quantile(x, p), np.quantile(x, p))
     assert [quantile([1, np.inf, np.inf], p) for p in (0, 0.25, 0.75)] == [1, np.inf, np.inf]
+    assert quantile([-np.inf, 1, 2, np.inf], np.arange(4) / 3).tolist() == [-np.inf, 1, 2, np.inf]
+    assert quantile([7], [0, 1]).tolist() == [7, 7]
     assert "p is 95" in refusal(quantile, x, [0.5, 95])
     assert "position 1" in refusal(quantile, [1, np.nan], 0.5)
 

@@ -222,6 +222,7 @@ def test_prediction_refuses_what_the_fit_cannot_answer():
 
 def test_memory_is_a_multiple_of_the_covariates():
     t, d, x, options = random_study(14, n=3000, p=40, ties=False, options=EVERY_OPTION)
+    survival.cox(t, d, x, **options)  # Compiling takes memory too.
     tracemalloc.start()
     survival.coxSurvival(survival.cox(t, d, x, **options), x, [1, 2], strata=options["strata"])
     _, peak = tracemalloc.get_traced_memory()

@@ -70,8 +70,10 @@ def test_cox_against_r(case):
         "survivalErr": predicted.stdErr,
         "lower": predicted.lower,
     }
-    for name, value in expected.items():
-        np.testing.assert_allclose(found[name], value, 1e-5, err_msg=name)
+    # In these, R takes sampling weights for counts, and ignores clusters.
+    differing = {"survivalErr", "lower"} | ({"zph"} if "weights" in case else set()) if fit.robust else set()
+    for name in expected.keys() - differing:
+        np.testing.assert_allclose(found[name], expected[name], 1e-5, err_msg=name)
     assert fit.robust == np.isnan(fit.likelihoodRatioTest.pValue) == ("weights" in case or "cluster" in case)
     assert (fit.subjects, fit.events) == (len(t), d.sum())
 
@@ -123,6 +125,42 @@ def test_robust_errors_are_the_infinitesimal_jackknife(names):
     errors = np.sqrt((influences(lambda w: analysis(w)[0], weights) ** 2).sum(axis=0))
     assert_close(analysis(weights)[1], errors, 1e-5, 1e-7)
     assert_close(analysis(weights * 1000.1), analysis(weights), 1e-6, 1e-7)
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+@pytest.mark.parametrize("names", [("weights",), ("entry", "strata", "weights")])
+def test_a_robust_prediction_has_the_jackknifes_errors_in_any_units_of_weight(names, clustered):
+    t, d, x, options = random_study(3, n=45, options=names)
+    weights, cluster = options.pop("weights"), np.arange(45) % 11 if clustered else np.arange(45)
+    strata = options["strata"][:2] if "strata" in options else None
+
+    def predicted(weights):
+        fit = survival.cox(t, d, x, weights=weights, cluster=cluster if clustered else None, robust=1, **options)
+        return survival.coxPrediction(fit, x[:2], [0, 0.5, 1, 2], strata)
+
+    rows = influences(lambda w: predicted(w).survival.ravel(), weights)
+    sums = np.array([rows[cluster[weights > 0] == each].sum(axis=0) for each in set(cluster)])
+    assert_close(predicted(weights).stdErr.ravel(), np.sqrt((sums**2).sum(axis=0)), 1e-5, 1e-7)
+    assert_close(predicted(1000 * weights), predicted(weights), 1e-6, 1e-7)
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_a_robust_test_of_trend_keeps_its_level_in_any_units_of_weight(clustered):
+    """Rows come in identical pairs if they are clustered. Taken as counts, these weights give p-values near 0."""
+    found = []
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        x, rows = rng.normal(size=(150, 2)), np.repeat(np.arange(150), 1 + 2 * clustered)
+        t, weights = rng.exponential(np.exp(-x[:, 0] / 2)), 50 * rng.lognormal(0, 0.6, 150)
+        data, cluster = (t[rows], np.ones(len(rows)), x[rows]), rows if clustered else None
+
+        def p_value(weights, data=data, cluster=cluster):
+            options = {"weights": weights, "cluster": cluster}
+            return survival.proportionalHazards(survival.cox(*data, **options), *data, **options).overall.pValue
+
+        found.append(p_value(weights[rows]))
+    assert_close(p_value(weights[rows] / 777), found[-1], 1e-6)
+    assert stats.kstest(found, "uniform").pvalue > 0.01
 
 
 def test_whole_weights_are_repeats():
@@ -223,7 +261,7 @@ def test_a_parametric_fit_with_no_estimate_is_refused(family):
     fitted, (t, d, x, _) = PARAMETRIC[family][0], random_study(5)
     for column, cause in ((0 * t + 0.1, "constant"), (x @ [1, 2], "collinear"), ((1 - d) * (x[:, 0] > 0), "separates")):
         message = refusal(fitted, t, d, np.c_[x, column])
-        assert cause in message and "position 2" in message
+        assert cause in message and "x[2]" in message
     assert "no maximum" in refusal(fitted, 0 * t + 3, 0 * d + 1)
     assert "no event" in refusal(fitted, t, 0 * d, x)
     assert "stratum has no event" in refusal(fitted, t, d, x, strata=d)

@@ -54,7 +54,7 @@ def test_a_column_with_no_estimate_is_named_and_ridge_holds_it(seed):
         wider = np.c_[x, column]
         message = refusal(survival.cox, t, d, wider)
         assert cause in message, name
-        assert "position 2" in message, name
+        assert "x[2]" in message, name
         assert cause == "constant" or "ridge" in message
         assert_is_maximum(survival.cox(t, d, wider, ridge=2), t, d, wider, ridge=2, rtol=1e-5)
 
@@ -64,7 +64,7 @@ def test_columns_that_separate_only_together():
     x[:, 2] = d - x[:, 1]
     message = refusal(survival.cox, t, d, x)
     assert "separates" in message
-    assert "position 0" not in message
+    assert "x[1] and x[2];" in message and "x[0]" not in message
 
 
 def test_a_column_that_follows_the_strata_or_the_clock_is_constant():
@@ -85,10 +85,26 @@ def test_columns_keep_their_names():
     assert "dose" in str(survival.cox(t, d, table[["age", "dose"]]))
 
 
+@pytest.mark.parametrize("name", ["cox", "weibullRegression", "logNormalRegression"])
+@pytest.mark.parametrize("levels", [["II"], ["II", "III", "IV"]])
+def test_a_reference_level_without_events_is_named(name, levels):
+    stage = pytest.importorskip("pandas").DataFrame({"stage": ["I"] * 4 + levels * (12 // len(levels))})
+    message = refusal(getattr(survival, name), np.r_[5, 9, 13, 14, 1:13], [0] * 4 + [1] * 12, stage)
+    assert "against `I`" in message and ("ridge" in message) == (name == "cox")
+
+
+def test_a_test_of_trend_names_the_column_that_can_show_none():
+    data, pairs = ([1] * 6, [1, 0] * 3, [1, 0, 0, 1, 2, 0]), [0, 0, 1, 1, 2, 2]
+    message = refusal(survival.proportionalHazards, survival.cox(*data, strata=pairs), *data, strata=pairs)
+    assert message == "x[0] varies among those at risk at only one event time, so it can show no trend"
+
+
 @pytest.mark.parametrize(
     ("change", "words"),
     [
         ({"d": [0, 0, 0, 0]}, "d holds no event"),
+        ({"d": [2, 1, 1, 2]}, "subtract 1"),
+        ({"d": [2, 0, 1, 2]}, "several kinds of event"),
         ({"weights": [0, 0, 1, 0]}, "d holds no event"),
         ({"x": [[1], [0], [np.inf], [0]]}, "row 2, column 0"),
         ({"x": np.zeros((4, 0))}, "no columns"),

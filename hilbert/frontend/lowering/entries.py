@@ -130,13 +130,20 @@ def entry_names(use: Use) -> Task[Value]:
 def _listed(parts: Sequence[tuple[str, Sequence[int | None]]], failure: Failure) -> str:
     count, *numbers = map(int, failure.details)
     places, sizes, names, start = numbers[: min(count, _NAMES_SHOWN)], iter(numbers[_NAMES_SHOWN:]), [], 0
+    # An indicator's effect is relative to the level that has no column, so that level may be the one to blame.
+    references = dict[str, None]()
     for name, headings in parts:
         shape = [next(sizes) for _ in headings]
         for place in (place - start for place in places if 0 <= place - start < math.prod(shape)):
             position = [place // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
             shown = list(map(failure.labels.entry, headings, position))
             names.append(f"{name}[{', '.join(shown)}]" if shown else name)
+            named = (
+                along[at] for along, at in zip(map(failure.labels.along.get, headings), position, strict=True) if along
+            )
+            references |= {f"`{each.reference}`": None for each in named if hasattr(each, "reference")}
         start += math.prod(shape)
     if count > len(names):
         names.append(f"{count - len(names)} more")
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "nothing"
+    against = f" (against {' and '.join(references)})" if references else ""
+    return (" and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "nothing") + against
