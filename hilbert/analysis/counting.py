@@ -6,9 +6,10 @@ Arithmetic on these is exact, so it can be reasoned about, and done in integers.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, is_recursive, self_calls, walk
+from hilbert.analysis.flow import Flow, reached
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.contraction.subscripts import Subscripts
 
@@ -123,45 +124,8 @@ def quotient(node: Node) -> tuple[Node, int] | None:
     return (dividend, int(divisor.number)) if is_plain else None
 
 
-def step_of(loop: Node, param: Node) -> float | None:
-    """c, if every turn adds the whole number c to this argument."""
-    position = loop.blocks[0].params.index(param)
-    steps = {offset(call.args[position], param) for call in self_calls(loop.blocks[0])}
-    return steps.pop() if len(steps) == 1 and not is_recursive(loop) else None
-
-
-def offset(node: Node, base: Node) -> float | None:
-    """c, if the node is base + c for a whole number c."""
-    if node is base:
-        return 0
-    for x, c in (node.args, node.args[::-1]) if node.op == "+" else [node.args] if node.op == "−" else ():
-        if x is base and c.op == "constant" and c.number.is_integer():
-            return c.number if node.op == "+" else -c.number
-    return None
-
-
-def senders(nodes: Iterable[Node]) -> dict[Node, list[Node]]:
-    """For each variable of a branch or a loop, the values that it may receive."""
-    pairs: list[tuple[Node, Node]] = []
-    for node in walk(nodes):
-        for block in node.blocks:
-            pairs += zip(node.values, block.results or (), strict=False)
-        if node.op == "loop":
-            for call in (node, *self_calls(node.blocks[0])):
-                pairs += zip(node.blocks[0].params, call.args, strict=True)
-    sent: dict[Node, list[Node]] = {}
-    for receiver, sender in pairs:
-        sent.setdefault(receiver, []).append(sender)
-    return sent
-
-
 def position_sources(nodes: Sequence[Node]) -> set[Node]:
-    """What positions and sizes are added up from. It is a safe bet that these are whole, though not a certainty."""
-    sent = senders(nodes)
-    found = set[Node]()
-    waiting = [node.args[0] for node in walk(nodes) if node.op in ("isIndex", "isSize")]
-    while waiting:
-        if (value := waiting.pop()) not in found:
-            found.add(value)
-            waiting += value.args if value.op in ("+", "−", "min", "max", "spread") else sent.get(value, ())
-    return found
+    """Gives what positions and sizes are added up from. These are likely to be whole, though not sure to be."""
+    senders, sums = Flow(nodes).senders, ("+", "−", "min", "max", "spread")
+    positions = [node.args[0] for node in walk(nodes) if node.op in ("isIndex", "isSize")]
+    return reached(positions, lambda value: value.args if value.op in sums else senders[value])

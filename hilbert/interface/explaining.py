@@ -6,7 +6,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hilbert.analysis.counting import senders, sizes_among
+from hilbert.analysis.counting import sizes_among
+from hilbert.analysis.flow import Flow
 from hilbert.assembly.ranking import LONGEST_COUNTED
 from hilbert.errors import counted, number_text
 from hilbert.ir.nodes import ON_FAILURE, SELF_CALLS, Block, Looping, Node, is_recursive, self_calls, walk
@@ -137,13 +138,9 @@ def _loop(loop: Node, sizes: _Sizes, runs_as: str) -> str:
 def _change(loop: Node, param: Node) -> str:
     """How an argument whose size varies gets its next value."""
     body = loop.blocks[0]
-    sent, makers = senders(body.nodes), set[str]()
-    waiting = [call.args[body.params.index(param)] for call in self_calls(body)]
-    for value in waiting:
-        origins = sent.get(value, value.args[: value.op in ("window", *WRITES)])
-        waiting += [origin for origin in origins if origin not in waiting]
-        if value is not param and value not in sent:
-            makers.add(value.op)
+    turn = Flow(body.nodes, lambda node: node.args[: node.op in ("window", *WRITES)])
+    versions = turn.before(call.args[body.params.index(param)] for call in self_calls(body)) - {param}
+    makers = {value.op for value in versions if value.op != "variable" or not turn.senders[value]}
     return _REMADE if makers - {"window", *WRITES} else _APPENDED if "append" in makers else _SLICED
 
 

@@ -2,59 +2,35 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 
-from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node
+from hilbert.analysis.flow import Flow, reached
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, self_calls, walk
 
 
 def prune(top: Block) -> set[Node]:
     """Gives everything that is still needed. Views leave their blocks, since engines make them where they are used."""
-    graph = _Graph()
-    graph.link(top, None, None)
-    live, waiting = set[Node](), [*graph.checks, *(top.results or ()), *top.params]
-    while waiting:
-        node = waiting.pop()
-        if node not in live:
-            live.add(node)
-            waiting += [*graph.needs[node], *node.shape, *(node.args if node.op in VIEWS else ())]
+    # What each live node or value keeps alive. A variable needs whatever may be sent to it.
+    needs, checks, calls = Flow(top.nodes).senders, [], set[Node]()
+    for node in walk(top.nodes):
+        for inner in (*(node.outputs or ()), *(each for block in node.blocks for each in block.nodes)):
+            if inner.op not in VIEWS:
+                needs[inner].append(node)
+        if node.op == "loop":
+            for call in self_calls(node.blocks[0]):
+                calls.add(call)
+                needs[node].append(call)
+                # A loop and its self-calls must give the same values.
+                for output, returned in zip(node.values, call.values, strict=False):
+                    needs[output].append(returned)
+        elif node not in calls:
+            needs[node] += node.args if node.blocks else (*node.args, *node.values)
+        if node.op == "check":
+            checks.append(node)
+    roots = (*checks, *(top.results or ()), *top.params)
+    live = reached(roots, lambda node: (*needs[node], *node.shape, *(node.args if node.op in VIEWS else ())))
     _sweep(top, live, None)
     return live
-
-
-class _Graph:
-    def __init__(self) -> None:
-        self.needs: dict[Node, list[Node]] = defaultdict(list)
-        self.checks: list[Node] = []
-
-    def _pass(self, receivers: Sequence[Node], senders: Sequence[Node]) -> None:
-        for receiver, sender in zip(receivers, senders, strict=True):
-            self.needs[receiver].append(sender)
-
-    def link(self, block: Block, parent: Node | None, loop: Node | None) -> None:
-        for node in block.nodes:
-            if parent is not None and node.op not in VIEWS:
-                self.needs[node].append(parent)
-            for output in node.outputs or ():
-                self.needs[output].append(node)
-            if node.op == "check":
-                self.checks.append(node)
-            if node.op == "loop":
-                self._pass(node.blocks[0].params, node.args)
-            elif node.op in SELF_CALLS and loop is not None:
-                self.needs[loop].append(node)
-                self._pass(loop.blocks[0].params, node.args)
-                if node.op == "recurse":
-                    self._pass(node.values, loop.values)
-                    self._pass(loop.values, node.values)
-            else:
-                self.needs[node] += node.args
-            if not node.blocks and node.op not in SELF_CALLS:
-                self.needs[node] += node.outputs or ()
-            for inner in node.blocks:
-                if inner.results is not None:
-                    self._pass(node.values, inner.results)
-                self.link(inner, node, node if node.op == "loop" else loop)
 
 
 def _kept(nodes: Sequence[Node], receivers: Sequence[Node], live: set[Node]) -> tuple[Node, ...]:

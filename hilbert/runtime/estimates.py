@@ -11,10 +11,11 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
+from hilbert.analysis.loops import independent_range
 from hilbert.ir.nodes import Node, Shape, walk
 from hilbert.ir.primitives.contraction.subscripts import SUM, Subscripts
 from hilbert.passes.schedule import Program
-from hilbert.runtime.regions import Region, is_independent, shapes_worked_on
+from hilbert.runtime.regions import Region, shapes_worked_on
 from hilbert.runtime.workload import Distance, Rates, turns_of, workload
 
 _PER_SCALAR, _PER_TENSOR, _PER_ENTRY = 400, 2500, 1.5
@@ -61,7 +62,7 @@ class Estimates:
         self._positions = {value: position for position, value in enumerate(region.inputs)}
         self._tensors = [position for value, position in self._positions.items() if value.rank]
         self._inner = {}
-        if region.loop and is_independent(region.loop):
+        if region.loop and independent_range(region.loop):
             inner = [node for node in walk(own, into_loops=False) if node.op == "loop" and node not in program.once]
             rates = Rates(_INNER_SHARE * (_PER_SCALAR + _PER_TENSOR) / 2, _INNER_SHARE * _PER_ENTRY)
             self._inner = workload(inner, program.once, self._positions, rates)

@@ -14,10 +14,7 @@ from hilbert.ir.nodes import (
     Needs,
     Node,
     Shape,
-    is_recursive,
-    needs,
     reads,
-    self_calls,
     walk,
 )
 
@@ -96,34 +93,3 @@ def too_deep(loop: Node) -> DomainError:
     fix = "a self-call in tail position, which passes its total along as an argument, has no limit"
     name = loop.attr_as(Looping).name
     return DomainError(f"{name} calls itself more than {limits.RECURSION_DEPTH:,} deep; {fix}", loop.site)
-
-
-def is_independent(loop: Node) -> bool:
-    """Whether it only counts from 0 up to a size, and puts a row of each of its tables at the counter.
-
-    A comprehension starts out so, and a derivative of one may be.
-    """
-    body = loop.blocks[0]
-    if not body.params or [node.op for node in body.nodes] != ["<", "branch"] or is_recursive(loop):
-        return False
-    (position, *tables), (test, branch) = body.params, body.nodes
-    turn, end = branch.blocks
-    if not turn.nodes or turn.nodes[-1].op != "again" or end.nodes or end.results != tuple(tables):
-        return False
-    step, *puts = turn.nodes[-1].args
-    return (
-        (loop.attr_as(Looping).is_independent or any(table.shape[:1] == test.args[1:] for table in tables))
-        and (test.args[0], branch.args[0], body.results) == (position, test, branch.values)
-        and (loop.args[0].equals(0) and step.op == "+" and step.args[0] is position and step.args[1].equals(1))
-        and all(
-            put.op == "put" and put.attr is None and put.args[:-1] == (table, position)
-            for put, table in zip(puts, tables, strict=True)
-        )
-        and len(self_calls(body)) == 1
-        and needs([node for node in turn.nodes[:-1] if node not in puts]).keys().isdisjoint((*tables, *puts))
-        and all(set(reads(put.args[-1:])).isdisjoint((*tables, *puts)) for put in puts)
-    )
-
-
-def count_of(independent_loop: Node) -> Node:
-    return independent_loop.blocks[0].nodes[0].args[1]

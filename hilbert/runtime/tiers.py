@@ -10,12 +10,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 from hilbert import limits, locks, trampoline
+from hilbert.analysis.loops import independent_range
 from hilbert.errors import HilbertError
 from hilbert.ir.nodes import is_recursive
 from hilbert.passes.schedule import Program
 from hilbert.runtime.estimates import Estimates
 from hilbert.runtime.python_code import PythonCode
-from hilbert.runtime.regions import Kernel, Region, has_loop, is_independent, is_too_long, too_deep
+from hilbert.runtime.regions import Kernel, Region, has_loop, is_too_long, too_deep
 from hilbert.runtime.threads import thread_count, with_threads
 from hilbert.runtime.variants import Variants
 
@@ -40,7 +41,7 @@ class Executable:
         if len(self.code.regions) > 1 and engine != "numpy":
             whole = Region(program.block.nodes, program.block.params, program.block.results or ())
             self.run = _WholeRunner(self, whole, self.run).entry()
-        if any(region.loop and is_independent(region.loop) for region in self.code.regions.values()):
+        if any(region.loop and independent_range(region.loop) for region in self.code.regions.values()):
             self.run = with_threads(thread_count(threads), self.run)
 
     def _run_first(self, name: str, *inputs: Any) -> Sequence[Any]:
@@ -58,7 +59,7 @@ class Runner:
         self._estimates, self._variants = Estimates(region, owner.program), Variants(region, owner.program)
         self._may_compile = owner.may_compile and not is_too_long(region)
         loop, self._spent = region.loop, 0.0
-        self._entries_have_loops = loop is not None and is_independent(loop) and has_loop(loop.blocks[0].nodes)
+        self._entries_have_loops = loop is not None and independent_range(loop) and has_loop(loop.blocks[0].nodes)
         self._cost = self._estimates.compiling if owner.engine == "auto" else 0.0
 
     def entry(self) -> Callable[..., Sequence[Any]]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple, TypeAlias
 
-from hilbert.ir.nodes import Block, Node, self_calls, walk
+from hilbert.analysis.loops import only_limit
+from hilbert.ir.nodes import Node, walk
 from hilbert.runtime.regions import shapes_worked_on
 
 # Stands for a size, or a number of turns, that cannot be known beforehand.
@@ -60,26 +61,6 @@ def workload(nodes: Sequence[Node], once: Container[Node], known: Container[Node
 
 
 def turns_of(loop: Node) -> Distance | None:
-    """Known if the loop has one way out, which compares a counter with a bound."""
-    body, calls = loop.blocks[0], self_calls(loop.blocks[0])
-    tests = list(_tests(body))
-    if len(tests) != 1 or tests[0].op not in ("<", "≤", "=", "≠"):
-        return None
-    for k, (param, start) in enumerate(zip(body.params, loop.args, strict=True)):
-        if all(_is_step(call.args[k], param) for call in calls):
-            for counter, bound in (tests[0].args, tests[0].args[::-1]):
-                if counter is param or _is_step(counter, param):
-                    return Distance(bound, start)
-    return None
-
-
-def _tests(block: Block) -> Iterator[Node]:
-    """The conditions that decide whether there is another turn."""
-    for node in walk(block.nodes, into_loops=False):
-        may_end = any(arm.results is not None for arm in node.blocks)
-        if node.op == "branch" and may_end and any(map(self_calls, node.blocks)):
-            yield node.args[0]
-
-
-def _is_step(value: Node, counter: Node) -> bool:
-    return value.op in ("+", "−") and counter in value.args and any(arg.equals(1) for arg in value.args)
+    """Gives the number of turns of a loop that counts by ones to a bound, and has no other way to end."""
+    limit = only_limit(loop.blocks[0])
+    return limit and Distance(limit.bound, loop.args[loop.blocks[0].params.index(limit.counter)])

@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from hilbert.analysis.loops import Limit, Offset, limits
 from hilbert.errors import DomainError, number_text
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import SELF_CALLS, Block, Failure, Node, self_calls, walk
+from hilbert.ir.nodes import Block, Failure, Node
 from hilbert.ir.primitives import entrywise
 
 # A smaller step is lost in the rounding of the largest numbers, and never carries a counter to ∞.
@@ -28,61 +29,37 @@ class _Course(NamedTuple):
 
 def guard(builder: Builder, definition: str, body: Block, starts: tuple[Node, ...], names: Mapping[Node, str]) -> None:
     """Adds the checks, if the loop is of that kind. The builder stands just before the loop."""
-    branches = [node for node in body.nodes if any(each.op in SELF_CALLS for each in walk([node], into_loops=False))]
-    if len(branches) != 1 or branches[0].op != "branch":
-        return
-    test, (then, otherwise) = branches[0].args[0], branches[0].blocks
-    exits_when_true = not self_calls(then)
-    leaving, staying = (then, otherwise) if exits_when_true else (otherwise, then)
-    if self_calls(leaving) or not _always_recurs(staying):
-        return
-    while test.op == "¬":
-        test, exits_when_true = test.args[0], not exits_when_true
-    if test.op not in ("<", "≤", "=" if exits_when_true else "≠"):
-        return
-    for side, (moving, target) in enumerate((test.args, test.args[::-1])):
-        counter = moving if moving in names else next((arg for arg in moving.args if arg in names), None)
-        if counter is None or target.depth > builder.depth:
-            continue
-        position = body.params.index(counter)
-        steps = {_offset(builder, call.args[position], counter) for call in self_calls(body)}
-        step, offset = steps.pop(), _offset(builder, moving, counter)
-        if step and offset and not steps:
-            op, course = functools.partial(entrywise, builder), _Course(starts[position], step, offset, target)
-            is_exact = test.op in ("=", "≠")
-            may_stop = _may_meet(builder, course) if is_exact else _may_pass(builder, course, exits_when_true == side)
-            # An ∞ or a NaN shows what it does within two turns.
-            for value in (course.start, op("+", course.start, step)):
-                holds = op(test.op, *(op("+", value, offset), target)[:: -1 if side else 1])
-                may_stop = op("∨", may_stop, holds if exits_when_true else op("¬", holds))
-            details = [course.start, step, op("−", target, offset)]
-            message = functools.partial(_message, definition, names[counter])
-            builder.check(may_stop, details, DomainError, message)
-            if is_exact:
-                # Rounding can carry a counter past its goal: ten steps of 0.1 miss 1.
-                with builder.inside(body):
-                    written = len(body.nodes)
-                    builder.check(op("approaches", moving, step, target), details, DomainError, message)
-                    first = [node for node in body.nodes if node is moving] + body.nodes[written:]
-                    body.nodes[:] = first + [node for node in body.nodes if node not in first]
-            return
+    for limit in limits(body):
+        parts = filter(None, (limit.bound, limit.step.value, limit.shift.value))
+        if limit.is_only_exit and limit.counter in names and all(part.depth <= builder.depth for part in parts):
+            message = functools.partial(_message, definition, names[limit.counter])
+            return _add_checks(builder, body, limit, starts[body.params.index(limit.counter)], message)
 
 
-def _always_recurs(block: Block) -> bool:
-    return any(
-        node.op in SELF_CALLS or (node.op == "branch" and all(map(_always_recurs, node.blocks))) for node in block.nodes
-    )
+def _add_checks(builder: Builder, body: Block, limit: Limit, start: Node, message: Callable[[Failure], str]) -> None:
+    op, test, target = functools.partial(entrywise, builder), limit.test, limit.bound
+    step, offset = _value(builder, limit.step), _value(builder, limit.shift)
+    course = _Course(start, step, offset, target)
+    may_stop = _may_meet(builder, course) if limit.is_exact else _may_pass(builder, course, limit.is_upper)
+    # An ∞ or a NaN shows what it does within two turns.
+    for value in (start, op("+", start, step)):
+        holds = op(test.op, *(arg if arg is target else op("+", value, offset) for arg in test.args))
+        may_stop = op("∨", may_stop, op("¬", holds) if limit.holds else holds)
+    details = [start, step, op("−", target, offset)]
+    builder.check(may_stop, details, DomainError, message)
+    if limit.is_exact:
+        # Rounding can carry a counter past its goal: ten steps of 0.1 miss 1. So each turn starts with a check.
+        with builder.inside(body):
+            moving, written = test.args[test.args[0] is target], len(body.nodes)
+            builder.check(op("approaches", moving, step, target), details, DomainError, message)
+            first = [node for node in body.nodes if node is moving] + body.nodes[written:]
+            body.nodes[:] = first + [node for node in body.nodes if node not in first]
 
 
-def _offset(builder: Builder, node: Node, counter: Node) -> Node | None:
-    """c, if the node is counter + c with c known outside the loop."""
-    if node is counter:
-        return builder.constant(0)
-    if node.op in ("+", "−") and node.args[0] is counter and node.args[1].depth <= builder.depth:
-        return node.args[1] if node.op == "+" else entrywise(builder, "negate", node.args[1])
-    if node.op == "+" and node.args[1] is counter and node.args[0].depth <= builder.depth:
-        return node.args[0]
-    return None
+def _value(builder: Builder, offset: Offset) -> Node:
+    if offset.value is None:
+        return builder.constant(offset.factor)
+    return offset.value if offset.factor > 0 else entrywise(builder, "negate", offset.value)
 
 
 def _may_pass(builder: Builder, course: _Course, is_rising: bool) -> Node:

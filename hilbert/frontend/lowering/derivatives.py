@@ -12,7 +12,7 @@ from hilbert.frontend.lowering.values import ABSENT, Local, Record, Value, descr
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node, walk
 from hilbert.ir.primitives.layout import filled
-from hilbert.passes.derivatives.activity import Flow, Stated, differentials
+from hilbert.passes.derivatives.activity import Activity, Stated, differentials
 from hilbert.passes.derivatives.builder import DerivativeBuilder
 from hilbert.passes.derivatives.steps import is_linear
 from hilbert.trampoline import Task
@@ -72,11 +72,11 @@ def _refuse_earlier_turns(builder: Builder, blocks: Sequence[Block], us: Sequenc
     given += [
         value for node in walk(_since(xs, nodes), into_loops=False) if node.op == "recurse" for value in node.values
     ]
-    if not given or not (used := Flow(_since(xs, nodes)).sources(us).intersection(given)):
+    if not given or not (used := Activity(_since(xs, nodes)).before(us).intersection(given)):
         return
 
     def check() -> None:
-        varied = Flow(_since(xs, blocks[0].nodes), sees_rule_values=True).varied(xs)
+        varied = Activity(_since(xs, blocks[0].nodes), sees_rule_values=True).varied(xs)
         if not varied.isdisjoint(used):
             problem = (
                 "this ∂ is inside a loop or a table, whose other turns have used the name that it differentiates by"
@@ -153,7 +153,7 @@ def _misfit(name: str, its: str, stated: str) -> str:
 
 def _check_rule(rule: Block, names: Sequence[str], site: Site) -> None:
     """Only the linear part of a rule counts, so a slope given in place of a differential would count as 0."""
-    linear = Flow(rule.nodes).varied(differentials(rule))
+    linear = Activity(rule.nodes).varied(differentials(rule))
     for node in walk(rule.nodes):
         varying = [position for position, arg in enumerate(node.args) if arg in linear]
         if node in linear and varying and node.op != "differential" and not is_linear(node, varying):

@@ -9,7 +9,7 @@ from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, needs, reads, sel
 from hilbert.ir.primitives.layout import filled
 from hilbert.ir.primitives.rules import Differential, Step
 from hilbert.passes.derivatives import steps
-from hilbert.passes.derivatives.activity import Flow, differentials
+from hilbert.passes.derivatives.activity import Activity, differentials
 from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
 from hilbert.passes.derivatives.changes import Change, Crossing, Mask
 
@@ -18,7 +18,7 @@ def push_forward(
     copies: Copies, nodes: Sequence[Node], seeds: Mapping[Node, Change], results: Sequence[Node]
 ) -> list[Change | None]:
     """The tangents of the results. The nodes have been run already, as what `copies` gives for them."""
-    sweep = _Sweep(copies.builder, Flow(nodes).active(seeds, results), dict(seeds))
+    sweep = _Sweep(copies.builder, Activity(nodes).active(seeds, results), dict(seeds))
     fresh, changed = copies.inner(), set[Node]()
     for node in _leading_to(nodes, results):
         # A loop that is run again may round its way to other sizes, so all that follows from it is copied too.

@@ -6,10 +6,11 @@ plan is generous, since whatever the way back does not use is pruned.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from hilbert.analysis.counting import offset, step_of
+from hilbert.analysis.flow import Flow, back_edges, entries, exits
+from hilbert.analysis.loops import counters, offset
 from hilbert.ir.nodes import SELF_CALLS, Block, Node, broadcasts, is_recursive, needs, self_calls, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.rules import Linear
@@ -90,22 +91,22 @@ class Plan:
     def _is_whole(self, node: Node) -> bool:
         if node.op == "constant":
             return node.number.is_integer() and abs(node.number) < 2**50
-        return self.is_length(node) or any(offset(node, counter) is not None for counter in self.counters)
+        return self.is_length(node) or any(_is_near(node, counter) for counter in self.counters)
 
     def is_length(self, node: Node) -> bool:
         """Whether it is the length of an axis, give or take a whole number."""
-        return any(each in self._sizes and offset(node, each) is not None for each in (node, *node.args))
+        return any(each in self._sizes and _is_near(node, each) for each in (node, *node.args))
 
     def _loop(self, loop: Node, states: Sequence[Node], outer: Sequence[Block], kept: dict[Node, None]) -> None:
-        (body,), calls = loop.blocks, self_calls(loop.blocks[0])
+        (body,), calls, steps = loop.blocks, self_calls(loop.blocks[0]), counters(loop.blocks[0])
         self.recorded.add(loop)
         if not is_recursive(loop):
             kept[self.turns.setdefault(loop, Node("variable"))] = None
         for position, (param, start) in enumerate(zip(body.params, loop.args, strict=True)):
             if all(call.args[position] is param for call in calls):
                 self.aliases[param] = start
-            elif not param.rank and (step := step_of(loop, param)) and self._is_whole(start):
-                self.counters[param] = step
+            elif param in steps and self._is_whole(start):
+                self.counters[param] = steps[param]
         for position, (param, start) in enumerate(zip(body.params, loop.args, strict=True)):
             after, *others = {call.args[position] for call in calls} or {param}
             is_filled = after.op == "put" and after.args[0] is param and start not in self._active and not others
@@ -210,6 +211,11 @@ class Plan:
         return is_costly and any(Counter(node.shape) <= Counter(state.shape) for state in states)
 
 
+def _is_near(node: Node, base: Node) -> bool:
+    """Whether the node is the base plus a whole constant."""
+    return (gap := offset(node, base)) is not None and gap.whole is not None
+
+
 def _is_exact(node: Node) -> bool:
     return node.op in _EXACT or (node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth)
 
@@ -222,27 +228,15 @@ def _defined(node: Node) -> Iterator[Node]:
 
 def _tables(root: Node) -> set[Node]:
     """The arguments that come back to themselves with a part replaced, and all their versions on the way."""
-    versions: dict[Node, list[Node]] = defaultdict(list)
-    loops = [node for node in walk([root]) if node.op == "loop"]
-    for node in walk([root]):
-        if node.op in ("put", "concatenate"):
-            versions[node.args[0]].append(node)
-        for block in node.blocks if node.op != "stated" else ():
-            for result, output in zip(block.results or (), node.values, strict=False):
-                versions[result].append(output)
-    found = set[Node]()
+    nodes, flow, found = list(walk([root])), Flow(), set[Node]()
+    flow.add((node.args[0], node) for node in nodes if node.op in ("put", "concatenate"))
+    flow.add(edge for node in nodes if node.op != "stated" for edge in exits(node))
     # Inner loops come first, so that an outer one sees through them, but no loop through the turns of another.
-    for loop in reversed(loops):
-        (body,) = loop.blocks
+    for loop in (node for node in reversed(nodes) if node.op == "loop"):
+        (body,), calls = loop.blocks, self_calls(loop.blocks[0])
         for position, param in enumerate(body.params):
-            reached = [param] if param.rank else []
-            for version in reached:
-                reached += [each for each in versions[version] if each not in reached]
-            if any(call.args[position] in reached[1:] for call in self_calls(body)):
-                found.update(reached)
-        for call in (loop, *self_calls(body)):
-            for arg, param in zip(call.args, body.params, strict=True):
-                versions[arg].append(param)
-            for result, output in zip(loop.values, call.values if call is not loop else (), strict=False):
-                versions[result].append(output)
+            later = flow.after([param] if param.rank else []) - {param}
+            if any(call.args[position] in later for call in calls):
+                found.update(later, [param])
+        flow.add((*entries(loop), *back_edges(loop)))
     return found

@@ -8,7 +8,7 @@ from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives.layout import filled
 from hilbert.ir.primitives.rules import Differential, Step
 from hilbert.passes.derivatives import steps
-from hilbert.passes.derivatives.activity import Flow, differentials
+from hilbert.passes.derivatives.activity import Activity, differentials
 from hilbert.passes.derivatives.builder import Copies
 from hilbert.passes.derivatives.changes import Change, Crossing, Mask, added
 from hilbert.passes.derivatives.plan import Plan, inputs
@@ -25,7 +25,7 @@ class Pullback:
         """The loops of open blocks are made to record where they stand. Any others run again."""
         self._copies, self._sources, self._results, builder = copies, sources, results, copies.builder
         self._nodes = [node for node in nodes if node not in sources]
-        self._active, self._tapes = Flow(nodes).active(sources, results), dict[Node, Tape]()
+        self._active, self._tapes = Activity(nodes).active(sources, results), dict[Node, Tape]()
         for node in self._nodes:
             if node.op == "loop" and not self._active.isdisjoint(node.values):
                 plan = Plan(node, self._active, builder.size_texts)

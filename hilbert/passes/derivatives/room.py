@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import functools
-import itertools
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from hilbert.analysis.counting import offset, step_of
-from hilbert.ir.nodes import Block, Node, Shape, is_recursive, walk
+from hilbert.analysis.loops import Limit, limits
+from hilbert.ir.nodes import Block, Node, Shape, is_recursive
 from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import product
 from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
@@ -24,15 +22,6 @@ class Runs(NamedTuple):
 
     times: Node
     is_sure: bool
-
-
-class _Test(NamedTuple):
-    """A comparison that every turn but the last has passed."""
-
-    node: Node
-    holds: bool
-    # Whether nothing else has a say in its branch.
-    is_alone: bool
 
 
 def sound_size(builder: DerivativeBuilder, size: Node) -> Node:
@@ -76,44 +65,19 @@ class TapeRoom:
                 self.runs[arm] = Runs(op("min", self.runs[arm].times, most), is_sure=False)
 
     def _turns(self, loop: Node) -> Runs:
-        (body,) = loop.blocks
-        branches = (node for node in walk(body.nodes, into_loops=False) if node.op == "branch")
-        has_one_exit = sum(sum(goes_on(arm.nodes) for arm in node.blocks) == 1 for node in branches) == 1
-        tests = () if is_recursive(loop) else _tests(body)
-        found = (self._counted(loop, *each, has_one_exit) for each in itertools.product(tests, body.params, (0, 1)))
+        found = (self._counted(loop, limit) for limit in limits(loop.blocks[0]) if not is_recursive(loop))
         return next(filter(None, found), Runs(self._builder.constant(FIRST_GUESS), is_sure=False))
 
-    def _counted(self, loop: Node, test: _Test, counter: Node, side: int, has_one_exit: bool) -> Runs | None:
-        """The turns, if this side of the test is a counter on its way to a limit."""
-        plan, op = self._plan, self._op
-        shift, limit = offset(test.node.args[side], counter), plan.resolved(test.node.args[1 - side])
-        if shift is None or not (step := step_of(loop, counter)):
+    def _counted(self, loop: Node, limit: Limit) -> Runs | None:
+        """Gives the number of turns, if the counter is on its way to a bound that is known outside."""
+        plan, op, step, shift = self._plan, self._op, limit.step.whole, limit.shift.whole
+        start, bound = plan.resolved(loop.args[loop.blocks[0].params.index(limit.counter)]), plan.resolved(limit.bound)
+        if not step or shift is None or not (limit.is_exact or limit.is_upper == (step > 0)):
             return None
-        start, is_exact = plan.resolved(loop.args[loop.blocks[0].params.index(counter)]), test.node.op in ("=", "≠")
-        approaches = test.holds == (test.node.op == "≠" if is_exact else (step > 0) == (side == 0))
-        # A limit that another exit usually forestalls may be huge, unless it is the length of something.
-        is_expected = (has_one_exit and test.is_alone) or plan.is_length(limit)
-        if not (approaches and is_expected and plan.is_outside(limit) and plan.is_outside(start)):
+        # A bound that another exit usually forestalls may be huge, unless it is the length of something.
+        if not ((limit.is_only_exit or plan.is_length(bound)) and plan.is_outside(bound) and plan.is_outside(start)):
             return None
-        left = op("ceil", op("/", op("−", self._outside[limit], op("+", self._outside[start], shift)), step))
-        # A counter can step over an exact limit, and a test that must fail for the loop to go on always fails on NaN.
-        is_sure = counter in plan.counters and not is_exact and (test.holds or plan.is_length(limit))
+        left = op("ceil", op("/", op("−", self._outside[bound], op("+", self._outside[start], shift)), step))
+        # A counter can step over an exact bound, and a test that must fail for the loop to go on always fails on NaN.
+        is_sure = limit.counter in plan.counters and not limit.is_exact and (limit.holds or plan.is_length(bound))
         return Runs(op("+", op("select", op("<", 0, left), left, 0), 2), is_sure)
-
-
-def _tests(body: Block) -> Iterator[_Test]:
-    for node in body.nodes:
-        onward = [arm for arm in node.blocks if node.op == "branch" and goes_on(arm.nodes)]
-        if len(onward) == 1:
-            yield from _parts(_Test(node.args[0], onward[0] is node.blocks[0], is_alone=True))
-            yield from _tests(onward[0])
-
-
-def _parts(test: _Test) -> Iterator[_Test]:
-    if test.node.op == "¬":
-        yield from _parts(_Test(test.node.args[0], not test.holds, test.is_alone))
-    elif test.node.op == ("∧" if test.holds else "∨"):
-        for arg in test.node.args:
-            yield from _parts(_Test(arg, test.holds, is_alone=False))
-    elif test.node.op in ("<", "≤", "=", "≠"):
-        yield test

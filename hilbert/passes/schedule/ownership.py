@@ -7,11 +7,12 @@ owner, at its last use, and by then no view of it is needed. Wherever that does 
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 
+from hilbert.analysis.flow import Flow, reached
 from hilbert.errors import Site
-from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, reads, self_calls, walk
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, reads, walk
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import PRIMITIVES, Structured
 from hilbert.passes.schedule import Program
@@ -26,30 +27,13 @@ def insert_copies(program: Program) -> None:
 
 
 def find_writable(program: Program) -> None:
-    neighbours: dict[Node, list[Node]] = defaultdict(list)
+    nodes = program.block.nodes
+    flow = Flow(nodes, lambda node: node.args[: node.op in WRITES])
 
-    def join(firsts: Iterable[Node], seconds: Iterable[Node]) -> None:
-        for first, second in zip(firsts, seconds, strict=False):
-            if first.rank and second.op not in VIEWS:
-                neighbours[first].append(second)
-                neighbours[second].append(first)
+    def neighbours(value: Node) -> list[Node]:
+        return [each for each in (*flow.senders[value], *flow.receivers[value]) if each.op not in VIEWS]
 
-    waiting = []
-    for node in walk(program.block.nodes):
-        if node.op in WRITES:
-            waiting.append(node)
-            join([node], node.args)
-        for block in node.blocks:
-            join(node.values, block.results or ())
-        if node.op == "loop":
-            for call in (node, *self_calls(node.blocks[0])):
-                join(node.blocks[0].params, call.args)
-                join(node.values, call.values)
-    found = set(waiting)
-    while waiting:
-        waiting += (fresh := set(neighbours[waiting.pop()]) - found)
-        found |= fresh
-    program.writable = found
+    program.writable = reached((node for node in walk(nodes) if node.op in WRITES), neighbours)
 
 
 class _Ownership:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from hilbert import limits
+from hilbert.analysis.flow import Flow, back_edges, exits
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import POINTER, Register
 from hilbert.assembly.tensors import Buffer, Tensor, entries, is_small
-from hilbert.ir.nodes import Node, is_recursive, self_calls, walk
+from hilbert.ir.nodes import Node, is_recursive
 from hilbert.runtime.native.translator import Translator
 from hilbert.runtime.regions import too_deep
 
@@ -157,18 +158,10 @@ class RecursiveTranslator(Translator):
 def _versions(loop: Node, table: Node) -> set[Node]:
     """All that an argument becomes by being written to and handed on. Nothing else may take their place."""
     (body,) = loop.blocks
-    flows = [(node.args[0], node) for node in walk(body.nodes) if node.op == "put"]
-    for node in walk([loop]):
-        flows += (
-            pair for block in node.blocks if block.results for pair in zip(block.results, node.values, strict=True)
-        )
-        for call in ([] if node is loop else [node]) + self_calls(node.blocks[0]) if node.op == "loop" else ():
-            flows += zip(call.args, node.blocks[0].params, strict=True)
-            flows += zip(node.values, call.values, strict=True) if call.op == "recurse" else ()
-    versions = {table}
-    while fresh := {after for before, after in flows if before in versions} - versions:
-        versions |= fresh
-    is_mixed = any(after in versions and before not in versions for before, after in flows)
+    flow = Flow(body.nodes, lambda node: node.args[: node.op == "put"])
+    flow.add((*back_edges(loop), *exits(loop)))
+    versions = flow.after([table])
+    is_mixed = flow.before(versions) != versions
     if is_mixed or versions.intersection(body.params) != {table} or any(size in body.params for size in table.shape):
         raise FrameTooLarge
     return versions

@@ -12,6 +12,7 @@ import numpy as np
 
 from hilbert import locks
 from hilbert.analysis.counting import LARGEST_COUNT
+from hilbert.analysis.loops import independent_range
 from hilbert.assembly.code import Cell
 from hilbert.assembly.registers import INDEX, REAL, Register
 from hilbert.assembly.tensors import Buffer, Sizes, Tensor, scalar
@@ -23,7 +24,7 @@ from hilbert.runtime.native.kernel import NativeKernel
 from hilbert.runtime.native.places import Carried
 from hilbert.runtime.native.recursion import RecursiveTranslator
 from hilbert.runtime.native.translator import _OpenLoop
-from hilbert.runtime.regions import Region, Variant, count_of, is_independent, loop_region
+from hilbert.runtime.regions import Region, Variant, loop_region
 from hilbert.runtime.workload import Distance, Rates, turns_of, workload
 
 _IN_A_KERNEL = Rates(per_node=0.5, per_entry=0.3)
@@ -32,14 +33,15 @@ _LONG_BODY = 150
 
 class SharedKernel:
     def __init__(self, region: Region, program: Program, variant: Variant, may_draft: bool) -> None:
-        assert region.loop is not None
+        counted = region.loop and independent_range(region.loop)
+        assert counted
         # Of a size that the kernel does not know, so that it keeps no copy of them.
         size = Node("variable")
         claims, block = Node("variable", shape=(size,)), Node("variable", shape=(size,))
         wider = region._replace(inputs=(*region.inputs, size, claims, block))
         # Turns can be repeated at no harm, so a draft needs no copy of the tables.
         self._kernel = NativeKernel(_SharingTranslator(wider, program, variant, may_draft), wider, (), may_draft)
-        self._tables, count = len(region.outputs), count_of(region.loop)
+        self._tables, count = len(region.outputs), counted.size
         self._count: Callable[[Sequence[Any]], float] = (
             (lambda _: count.number) if count.op == "constant" else operator.itemgetter(region.inputs.index(count))
         )
@@ -75,7 +77,7 @@ class DelegatingTranslator(RecursiveTranslator):
         super().__init__(region, program, variant)
 
     def _node(self, node: Node) -> Sequence[Tensor]:
-        if node.op != "loop" or self._stack is not None or not is_independent(node):
+        if node.op != "loop" or self._stack is not None or not independent_range(node):
             return super()._node(node)
         work, enough = math.inf if _is_a_search(node) else self._work(node), 4 * threads.WORTH_A_THREAD
         if isinstance(work, float):
