@@ -83,6 +83,10 @@ class DomainError(HilbertError):
     """A value is outside what an operation accepts."""
 
 
+class IndeterminateError(HilbertError):
+    """A derivative came out as NaN. No user sees this: the call runs again, with its derivatives taken carefully."""
+
+
 class CircleError(CompileError):
     """Definitions call each other in a circle."""
 

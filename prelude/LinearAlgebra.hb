@@ -62,12 +62,16 @@ def eigenSymmetric(a: [n, n]) ≔
   let a ≔ a / 2 + transpose(a) / 2, stacked ≔ stackedEigen(a)
   in withDerivative({ values ≔ stacked[0], vectors ≔ stacked[1 + range(n)] }, e ↦ _eigenChange(e, differential(a)))
 
--- First-order perturbation theory. A vector has no derivative where its eigenvalue is repeated.
+-- First-order perturbation theory.
 def _eigenChange(e, da) ≔
   let m ≔ transpose(e.vectors) @ da @ e.vectors
   in { values ≔ einsum("ii->i", m), vectors ≔ e.vectors @ _overGaps(m, e.values) }
 
-def _overGaps(m, λ) ≔ [select(i = j, 0, m[i, j] / (λ[j] − λ[i])) for i, j]
+-- Where a value is repeated, to rounding, this is NaN. The compiler then tries again with such values moved apart.
+def _overGaps(m, λ) ≔
+  let isZero ≔ abs(λ) ≤ 1e-14 · maximum(abs(λ)),
+      gap(i, j) ≔ select(abs(λ[j] − λ[i]) ≤ 1e-10 · abs(λ[i]) ∨ (isZero[i] ∧ isZero[j]), 0 / 0, λ[j] − λ[i])
+  in [select(i = j, 0, m[i, j] / gap(i, j)) for i, j]
 
 -- The singular value decomposition {u, s, v} of an n×p matrix: a = u · diagonal(s) · vᵀ. For k = min(n, p), the k
 -- values in s come largest first, and u (n×k) and v (p×k) have orthonormal columns. O(n·p·k).
@@ -84,5 +88,6 @@ def _svdChange(f, da) ≔
 
 -- The columns of u are eigenvectors of a · aᵀ. They turn among themselves, and out of their span if there is room.
 def _singularChange(u, s, moved) ≔
-  let within ≔ transpose(u) @ moved, m ≔ einsum("ij,j->ij", within, s)
-  in u @ _overGaps(m + transpose(m), s²) + select(rows(u) > count(s), einsum("ij,j->ij", moved − u @ within, 1 / s), 0)
+  let within ≔ transpose(u) @ moved, outside ≔ einsum("ij,j->ij", moved − u @ within, 1 / s),
+      m ≔ [(within[i, j] · s[j] + within[j, i] · s[i]) / (s[i] + s[j]) for i, j]
+  in u @ _overGaps(m, s) + select(rows(u) > count(s), outside, 0)

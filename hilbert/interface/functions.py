@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -20,8 +21,9 @@ from hilbert.interface.labels import Codebook
 from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.outputs import Outputs
 from hilbert.ir.nodes import CheckFailed, Headings, Node
-from hilbert.runtime.stored_programs import program_of
-from hilbert.runtime.tiers import Engine, Executable
+from hilbert.runtime.stored_programs import Options, program_of
+from hilbert.runtime.tiers import Engine
+from hilbert.runtime.versions import Versions
 
 _PROGRAMS_KEPT = 64
 _SHAPES_KEPT = 256
@@ -38,7 +40,7 @@ class Owner(Protocol):
 class Prepared(NamedTuple):
     """All that calls with the same shapes share."""
 
-    executable: Executable
+    executable: Versions
     lengths: Sequence[float]
     along: Mapping[Node, Names]
     headings: Headings
@@ -54,7 +56,7 @@ class Function:
         self._required = max((k + 1 for k, each in enumerate(definition.parameters) if each.is_required), default=0)
         self._needed = {each.name for each in definition.parameters if each.is_required}
         self._declared = {each.name for each in definition.parameters if each.kind or each.is_ragged}
-        self._programs: dict[Hashable, Executable] = {}
+        self._programs: dict[Hashable, Versions] = {}
         self._prepared: dict[Hashable, Prepared] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -82,7 +84,7 @@ class Function:
 
         tensors: list[Any] = []
         executable, lengths, *_ = self._prepare(self._bind(args, kwargs)[0], tensors)
-        return explain(self.__name__, executable, [*lengths, *tensors], self._library._engine)
+        return explain(self.__name__, executable.inlined, [*lengths, *tensors], self._library._engine)
 
     def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
         """The names along a result that is a plain array, which cannot carry them itself."""
@@ -116,8 +118,9 @@ class Function:
         with locks.compiling():
             executable = self._programs.get(layout.pattern)
             if executable is None:
-                program = program_of(self._hilbert_definition, layout.outlines, layout.sizes, self._library._optimize)
-                executable = Executable(program, self._library._engine, self._library._threads)
+                library = self._library
+                compiled = functools.partial(program_of, self._hilbert_definition, layout.outlines, layout.sizes)
+                executable = Versions(compiled, Options(library._optimize), library._engine, library._threads)
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
             program = executable.program
             prepared = Prepared(executable, layout.lengths, layout.names_along(program), layout.headings())

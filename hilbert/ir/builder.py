@@ -53,6 +53,8 @@ class Builder:
         self.top = Block(params)
         # Without it, comprehensions run entry by entry, with every check.
         self.optimizes = optimizes
+        # Whether derivatives are taken the slow way, which holds at zeros, infinities and ties in the data.
+        self.is_careful = False
         self.bounds = Bounds(self)
         # Set while only the shapes of what is built matter, and once one of those has been guessed.
         self.is_sketching = self.has_guessed = False

@@ -11,6 +11,7 @@ EntrywiseOp: TypeAlias = Literal[
     "isIndex", "isSize", "approaches", "fits", "isMissing", "select", "max", "min", "abs", "floor", "ceil",
     "sqrt", "exp", "ln", "expm1", "ln1p", "sin", "cos", "tan", "tanh", "asin", "acos", "atan", "atan2", "fmod",
     "lnGamma", "erfc", "erfcInverse", "gammaTail", "uniform", "plus", "share", "polygamma", "gammaTailSlope",
+    "wideShare", "pin", "sign", "tanhSlope",
 ]
 StructuredOp: TypeAlias = Literal[
     "rank", "size", "zeros", "blank", "range", "spread", "table", "stack", "concatenate", "reshape", "indices", "copy",
@@ -18,7 +19,7 @@ StructuredOp: TypeAlias = Literal[
     "contract",
     "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",
     "sort", "argsort", "ranks",
-    "cumsum", "running", "scatter", "dominated", "pairwise", "isFew",
+    "cumsum", "running", "scatter", "dominated", "pairwise", "isFew", "closer",
 ]
 # fmt: on
 Op: TypeAlias = Form | Marker | EntrywiseOp | StructuredOp

@@ -7,17 +7,18 @@ import hashlib
 import io
 import pickle
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from hilbert import limits
-from hilbert.frontend.lowering import Fields, Outline, Size
+from hilbert.frontend.lowering import Fields, Outline, Size, lower
 from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.nodes import walk
+from hilbert.passes.pipeline import run_passes
 from hilbert.passes.schedule import Program
-from hilbert.pipeline import compile_program
 from hilbert.runtime import cache
 
 # A shorter program compiles in a few milliseconds.
@@ -39,15 +40,33 @@ class _NoSource(Exception):
     """A definition belongs to a module without a digest."""
 
 
-def program_of(
-    definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], optimize: bool
+class Options(NamedTuple):
+    optimize: bool = True
+    # Whether derivatives are taken the slow way, which holds at zeros, infinities and ties in the data.
+    is_careful: bool = False
+
+
+def compile_program(
+    definition: Definition,
+    arguments: Mapping[str, Outline],
+    sizes: Sequence[Size],
+    options: Options,
+    inspect: Callable[[str, Program], None] = lambda name, program: None,
 ) -> Program:
-    compiled = functools.cache(functools.partial(compile_program, definition, arguments, sizes, optimize))
+    """`inspect` sees the IR after each pass."""
+    block, result = lower(definition, arguments, sizes, *options)
+    return run_passes(Program(block, result), options.optimize, inspect)
+
+
+def program_of(
+    definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], options: Options
+) -> Program:
+    compiled = functools.cache(functools.partial(compile_program, definition, arguments, sizes, options))
     try:
         call = _described(definition), _described(Fields(tuple(arguments.items()))), [size.labelled for size in sizes]
     except _NoSource:
         return compiled()
-    key = hashlib.sha256(ascii((_COMPILER, call, optimize)).encode()).hexdigest()
+    key = hashlib.sha256(ascii((_COMPILER, call, options)).encode()).hexdigest()
     if stored := cache.read(key):
         return pickle.loads(stored)[1]  # type: ignore[no-any-return]
     _store(key, compiled())

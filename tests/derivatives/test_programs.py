@@ -1,5 +1,6 @@
 """Derivatives through branches, loops and recursion; what ∂ means; and what it refuses."""
 
+import functools
 import math
 import os
 import random
@@ -12,6 +13,7 @@ from helpers import assert_close
 from smooth_programs import check_derivatives
 
 import hilbert
+from hilbert.interface import functions
 from hilbert.runtime.native.recursion import FrameTooLarge
 
 X = [0.4, 0.9, -0.3]
@@ -175,6 +177,12 @@ def test_random_programs_agree_in_both_modes_and_with_differences():
     count = int(os.environ.get("HILBERT_PROGRAMS", "0"))
     judged = [check_derivatives(random.Random(seed), math.inf if count else 1000) for seed in range(count or 16)]
     assert sum(judged) > len(judged) / 2
+
+
+def test_random_programs_agree_when_their_derivatives_are_taken_carefully(monkeypatch):
+    monkeypatch.setattr(functions, "Options", functools.partial(functions.Options, is_careful=True))
+    count = int(os.environ.get("HILBERT_PROGRAMS", "0")) // 10 or 6
+    assert sum(check_derivatives(random.Random(-seed), 1000) for seed in range(100, 100 + count)) > count / 2
 
 
 def test_a_list_of_pairs_that_is_the_same_on_every_turn_is_taken_off_the_tape():

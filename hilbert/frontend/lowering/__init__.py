@@ -32,11 +32,16 @@ class Size(NamedTuple):
 
 
 def lower(
-    definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], optimize: bool = True
+    definition: Definition,
+    arguments: Mapping[str, Outline],
+    sizes: Sequence[Size],
+    optimize: bool = True,
+    is_careful: bool = False,
 ) -> tuple[Block, Value]:
     """The block takes the sizes, then every tensor of the arguments, and gives every tensor of the value."""
     size_nodes = [Node("variable", attr=k if size.labelled else None) for k, size in enumerate(sizes)]
     builder = Builder(optimizes=optimize)
+    builder.is_careful = is_careful
     builder.size_texts = {node: size.text for node, size in zip(size_nodes, sizes, strict=True)}
 
     def value_of(outline: Outline) -> Value:

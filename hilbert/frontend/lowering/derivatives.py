@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from hilbert.errors import CompileError, ShapeError, Site
+from hilbert.errors import CompileError, IndeterminateError, ShapeError, Site
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import ABSENT, Local, Record, Value, describe, rebuilt, record, tensors
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Block, Node, walk
+from hilbert.ir.nodes import Block, Node, needs, reads, walk
+from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import filled
+from hilbert.passes.derivatives import products
 from hilbert.passes.derivatives.activity import Activity, Stated, differentials
 from hilbert.passes.derivatives.builder import DerivativeBuilder
+from hilbert.passes.derivatives.changes import everywhere
+from hilbert.passes.derivatives.plan import inputs
 from hilbert.passes.derivatives.steps import is_linear
 from hilbert.trampoline import Task
 
@@ -30,6 +36,7 @@ def varying(builder: Builder, value: Value) -> Value:
 def derivative(builder: Builder, u: Value, x: Value) -> Value:
     # Most programs have no ∂, and need not wait for this import.
     from hilbert.passes.derivatives.jacobians import jacobian
+    from hilbert.passes.derivatives.pinning import pinned
 
     for value in (u, x):
         if not isinstance(value, Node | Record):
@@ -41,15 +48,68 @@ def derivative(builder: Builder, u: Value, x: Value) -> Value:
     if builder.is_sketching:
         blanks = (filled(builder, 0, each.shape + other.shape) for each in us for other in xs)
         return _each_tensor(u, (_each_tensor(x, blanks, builder.site) for _ in us), builder.site)
-    blocks = list(itertools.dropwhile(lambda block: xs and xs[0] not in block.nodes, unchecked.open_blocks))
+    blocks = _open_since(unchecked, xs)
     if xs:
         _refuse_earlier_turns(builder, blocks, us, xs)
-    slopes = iter(jacobian(unchecked, _since(xs, [node for block in blocks for node in block.nodes]), us, xs))
-    return _each_tensor(u, (_each_tensor(x, slopes, builder.site) for _ in us), builder.site)
+    site, points = builder.site, us
+    if builder.is_careful and xs:
+        points = list(pinned(unchecked, _since(xs, blocks), _seeds(unchecked, _since(xs, blocks)), us))
+    is_nested = _holds_a_slope_of_abs(_since(xs, blocks), points)
+    unchecked.site = site
+    slopes = jacobian(unchecked, _since(xs, blocks), points, xs)
+    for node in walk(_since(xs, blocks)) if is_nested else ():
+        if node.op == "sign":
+            # A higher derivative of abs(r)² at 0 is right only if all its orders are taken from one side.
+            node.args = node.args[0], builder.constant(1)
+    if slopes and not builder.is_careful:
+        _retry_if_indeterminate(unchecked, us, slopes)
+    return _each_tensor(u, (_each_tensor(x, each, site) for each in [iter(slopes)] * len(us)), site)
 
 
-def _since(xs: Sequence[Node], nodes: Sequence[Node]) -> Sequence[Node]:
-    return nodes[nodes.index(xs[0]) :] if xs else ()
+def _retry_if_indeterminate(builder: DerivativeBuilder, us: Sequence[Node], slopes: Sequence[Node]) -> None:
+    """NaN in a derivative asks for the careful way, unless the value has no finite entry either."""
+    op = functools.partial(entrywise, builder)
+
+    def total(nodes: Iterable[Node]) -> Node:
+        sums = (products.total(builder, everywhere(builder, node)).node for node in nodes)
+        return functools.reduce(functools.partial(op, "+"), sums)
+
+    if not (has_nan := op("isMissing", total(slopes))).equals(0):
+        with builder.inside(Block(results=())) as doubt:
+            finite = total(op("<", op("abs", each), math.inf) for each in us)
+            builder.check(op("=", finite, 0), [], IndeterminateError, "a derivative is NaN")
+        builder.branch(has_nan, (doubt, Block(results=())), ())
+
+
+def _holds_a_slope_of_abs(nodes: Sequence[Node], us: Sequence[Node]) -> bool:
+    if not any(node.op == "sign" for node in walk(nodes)):
+        return False
+    needed, used = set(reads(us)), list[Node]()
+    for node in reversed(nodes):
+        if not needed.isdisjoint(node.values):
+            needed.update(needs([node]))
+            used.append(node)
+    return any(node.op == "sign" for node in walk(used))
+
+
+def _seeds(builder: DerivativeBuilder, nodes: Sequence[Node]) -> list[Node]:
+    """Lists what this ∂, or one around it, could move. An entry that depends on any of these is not still."""
+    around = _open_since(builder, builder.variables)
+    params = [param for block in around[1:] for param in block.params]
+    varied = Activity(_since(builder.variables, around)).varied([*builder.variables, *params])
+    outside = inputs(Node("branch", blocks=(Block(nodes=list(nodes)),), outputs=()))
+    return [*(node for node in nodes if node.op == "varying"), *(value for value in outside if value in varied)]
+
+
+def _open_since(builder: DerivativeBuilder, xs: Sequence[Node]) -> list[Block]:
+    """Lists the open blocks from the first that holds one of the xs."""
+    return list(itertools.dropwhile(lambda block: set(xs).isdisjoint(block.nodes), builder.open_blocks))
+
+
+def _since(xs: Sequence[Node], blocks: Sequence[Block]) -> Sequence[Node]:
+    """Lists the nodes of the blocks from the first of the xs on."""
+    starts, nodes = set(xs), (node for block in blocks for node in block.nodes)
+    return list(itertools.dropwhile(lambda node: node not in starts, nodes))
 
 
 def _each_tensor(model: Value, values: Iterator[Value], site: Site | None) -> Value:
@@ -67,16 +127,14 @@ def _each_tensor(model: Value, values: Iterator[Value], site: Site | None) -> Va
 
 def _refuse_earlier_turns(builder: Builder, blocks: Sequence[Block], us: Sequence[Node], xs: Sequence[Node]) -> None:
     """A ∂ inside a loop cannot see what other turns did with x. Only the finished loop shows if they used it."""
-    nodes, site = [node for block in blocks for node in block.nodes], builder.site
+    nodes, site = _since(xs, blocks), builder.site
     given = [param for block in blocks[1:] for param in block.params]
-    given += [
-        value for node in walk(_since(xs, nodes), into_loops=False) if node.op == "recurse" for value in node.values
-    ]
-    if not given or not (used := Activity(_since(xs, nodes)).before(us).intersection(given)):
+    given += [value for node in walk(nodes, into_loops=False) if node.op == "recurse" for value in node.values]
+    if not given or not (used := Activity(nodes).before(us).intersection(given)):
         return
 
     def check() -> None:
-        varied = Activity(_since(xs, blocks[0].nodes), sees_rule_values=True).varied(xs)
+        varied = Activity(_since(xs, blocks[:1]), sees_rule_values=True).varied(xs)
         if not varied.isdisjoint(used):
             problem = (
                 "this ∂ is inside a loop or a table, whose other turns have used the name that it differentiates by"

@@ -3,6 +3,7 @@
 from hilbert.ir.primitives import (
     appending,
     arithmetic,
+    closing,
     columns,
     contraction,
     filtering,
@@ -23,6 +24,7 @@ __all__ = [
     "Structured",
     "appending",
     "arithmetic",
+    "closing",
     "columns",
     "contraction",
     "entrywise",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 import operator
@@ -21,17 +22,24 @@ from hilbert.ir.primitives.table import Entrywise, define
 
 _LARGEST_SIZE = 2.0**53
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
+_ENDS = 0, math.inf
+_ABSORBING: dict[Op, tuple[tuple[float, ...], ...]] = {
+    **dict.fromkeys(("+", "−"), ((math.inf,), (math.inf,))),
+    **dict.fromkeys(("·", "/", "atan2"), (_ENDS, _ENDS)),
+    "^": ((*_ENDS, 1), _ENDS),
+    "gammaTail": ((), _ENDS),
+}
 
 
 def _function(
     name: Op, arity: int, numpy: Callable[..., Any], native: Callable[..., Register] | None, *slopes: Slope
 ) -> Entrywise:
     """With no slopes, it is flat between its jumps."""
-    return Entrywise(name, arity, numpy, native, public=True, derivative=Slopes(*slopes))
+    return dataclasses.replace(_operator(name, numpy, native, *slopes), arity=arity, public=True)
 
 
-def _operator(name: Op, numpy: Callable[..., Any], native: Callable[..., Register], *slopes: Slope) -> Entrywise:
-    return Entrywise(name, len(slopes), numpy, native, derivative=Slopes(*slopes))
+def _operator(name: Op, numpy: Callable[..., Any], native: Callable[..., Register] | None, *slopes: Slope) -> Entrywise:
+    return Entrywise(name, len(slopes), numpy, native, derivative=Slopes(*slopes), absorbing=_ABSORBING.get(name, ()))
 
 
 def _test(
@@ -95,6 +103,19 @@ def _power_in_exponent(y: Term, x: Term, _: Term) -> Term:
     return x.apply("=", 0).apply("select", 0, y * x.apply("ln"))
 
 
+def _share(name: Op) -> Entrywise:
+    slopes = (lambda y, *_: y), (lambda y, *_: -y)
+    return _operator(name, lambda a, b: np.exp(a - b), lambda a, b: elementary.exp(a - b), *slopes)
+
+
+def _native_sign(x: Register, at_zero: Register) -> Register:
+    return (x > 0.0).select(1.0, (x < 0.0).select(-1.0, x + at_zero))
+
+
+def _tanh_slope(odds: Any) -> Any:
+    return odds * 4.0 / ((odds + 1.0) * (odds + 1.0))
+
+
 def _cosine(sine: Term) -> Term:
     return ((1 - sine) * (1 + sine)).apply("sqrt")
 
@@ -111,8 +132,19 @@ define(
     # The parts of a derivative are joined by this. Unlike a sum that was written, it may be multiplied out.
     _operator("plus", operator.add, operator.add, lambda *_: 1, lambda *_: 1),
     # exp(a − b), where b is a log-sum-exp over a. As b has the rounding of a already, the two may be taken apart.
+    _share("share"),
+    # The same, where a and b may be so large that only their difference has any digits left.
+    _share("wideShare"),
+    # Its first operand, through which a change passes only where the second holds.
+    _operator("pin", lambda x, moves: np.where(moves, x, x), lambda x, _: x, lambda y, x, moves: moves.holds(), None),
+    # −1 or 1, and its second operand at 0.
+    _operator("sign", lambda x, at_zero: np.where(x == 0, at_zero, np.sign(x)), _native_sign, None, None),
+    # The slope of tanh. As 1 − tanh², it would lose its digits in the tails.
     _operator(
-        "share", lambda a, b: np.exp(a - b), lambda a, b: elementary.exp(a - b), lambda y, *_: y, lambda y, *_: -y
+        "tanhSlope",
+        lambda x: _tanh_slope(np.exp(-2 * abs(x))),
+        lambda x: _tanh_slope(elementary.exp(abs(x) * -2.0)),
+        lambda y, x: -2 * y * x.apply("tanh"),
     ),
     _operator("−", operator.sub, operator.sub, lambda *_: 1, lambda *_: -1),
     _operator("·", operator.mul, operator.mul, lambda y, a, b: b, lambda y, a, b: a),
@@ -148,7 +180,7 @@ define(
     ),
     _operator("max", np.maximum, elementary.maximum, lambda y, a, b: ~(a < b), lambda y, a, b: a < b),
     _operator("min", np.minimum, elementary.minimum, lambda y, a, b: ~(b < a), lambda y, a, b: b < a),
-    _function("abs", 1, abs, abs, lambda y, x: (x > 0).apply("select", 1, (x < 0).apply("select", -1, x * 0))),
+    _function("abs", 1, abs, abs, lambda y, x: x.apply("sign", 0)),
     _function("floor", 1, np.floor, _intrinsic("floor")),
     _function("ceil", 1, np.ceil, _intrinsic("ceil")),
     _function("fmod", 2, np.fmod, _library("fmod"), lambda *_: 1, lambda y, a, b: ((y - a) / b + 0.5).apply("floor")),
@@ -166,7 +198,7 @@ define(
     _function(
         "atan2", 2, np.arctan2, _library("atan2"), lambda y, a, b: _turning(b, a), lambda y, a, b: -_turning(a, b)
     ),
-    _function("tanh", 1, np.tanh, elementary.tanh, lambda y, x: 1 - y * y),
+    _function("tanh", 1, np.tanh, elementary.tanh, lambda y, x: x.apply("tanhSlope")),
     _function(
         "lnGamma",
         1,

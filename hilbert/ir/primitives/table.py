@@ -50,6 +50,8 @@ class Entrywise:
     public: bool = False
     # ∂ refuses a primitive that has none, unless it gives a truth value.
     derivative: DerivativeRule | None = None
+    # For each operand, the values at which it decides the result by itself. ∞ stands for either sign.
+    absorbing: tuple[tuple[float, ...], ...] = ()
 
     def fold(self, *numbers: float) -> float:
         with np.errstate(all="ignore"):

@@ -18,20 +18,8 @@ def push_forward(
     copies: Copies, nodes: Sequence[Node], seeds: Mapping[Node, Change], results: Sequence[Node]
 ) -> list[Change | None]:
     """The tangents of the results. The nodes have been run already, as what `copies` gives for them."""
-    sweep = _Sweep(copies.builder, Activity(nodes).active(seeds, results), dict(seeds))
-    fresh, changed = copies.inner(), set[Node]()
-    for node in _leading_to(nodes, results):
-        # A loop that is run again may round its way to other sizes, so all that follows from it is copied too.
-        is_active = node not in seeds and not sweep.active.isdisjoint(node.values)
-        if node.op == "varying" or node in seeds:
-            # It keeps its identity, for the ∂ that it belongs to.
-            if is_active and node.args[0] in sweep.changes:
-                sweep.changes[node] = sweep.changes[node.args[0]]
-        elif (is_active and node.blocks) or not changed.isdisjoint(needs([node])):
-            sweep.node(node, fresh)
-            changed.update(node.values)
-        elif is_active:
-            sweep.primitive(node, fresh)
+    sweep = ForwardSweep(copies.builder, Activity(nodes).active(seeds, results), dict(seeds))
+    sweep.run(nodes, results, copies.inner())
     return [sweep.changes.get(result) for result in results]
 
 
@@ -57,12 +45,30 @@ class _TangentLoop(NamedTuple):
     results: Crossing
 
 
-class _Sweep:
+class ForwardSweep:
+    # Whether every active node is built again. Otherwise only the branches and loops are, and what follows from them.
+    copies_all = False
+
     def __init__(self, builder: DerivativeBuilder, active: set[Node], changes: dict[Node, Change]) -> None:
-        self._builder, self.active, self.changes = builder, active, changes
+        self.builder, self.active, self.changes = builder, active, changes
         self._loop: _TangentLoop | None = None
         # What the last attempt at each loop learned.
         self._masks: dict[Node, dict[Node, Mask]] = {}
+
+    def run(self, nodes: Sequence[Node], results: Sequence[Node], copies: Copies) -> None:
+        seeds, changed = set(self.changes), set[Node]()
+        for node in _leading_to(nodes, results):
+            is_active = node not in seeds and not self.active.isdisjoint(node.values)
+            if node.op == "varying" or node in seeds:
+                # It keeps its identity, for the ∂ that it belongs to.
+                if is_active and node.args[0] in self.changes:
+                    self.changes[node] = self.changes[node.args[0]]
+            # A loop that is run again may round its way to other sizes, so all that follows from it is copied too.
+            elif (is_active and (node.blocks or self.copies_all)) or not changed.isdisjoint(needs([node])):
+                self.node(node, copies)
+                changed.update(node.values)
+            elif is_active:
+                self.primitive(node, copies)
 
     def node(self, node: Node, copies: Copies) -> None:
         if node.op in SELF_CALLS:
@@ -81,7 +87,7 @@ class _Sweep:
             self.primitive(node, copies)
 
     def primitive(self, node: Node, copies: Copies) -> None:
-        builder, self._builder.site = self._builder, node.site
+        builder, self.builder.site = self.builder, node.site
         changes = {k: self.changes[node.args[k]] for k in steps.carriers(node) if node.args[k] in self.changes}
         if not changes:
             return
@@ -103,7 +109,7 @@ class _Sweep:
 
     def _crossing(self, values: Sequence[Node], copies: Copies, masks: dict[Node, Mask] | None = None) -> Crossing:
         active = [value for value in values if value in self.active]
-        return Crossing(self._builder, active, copies.__getitem__, values, masks)
+        return Crossing(self.builder, active, copies.__getitem__, values, masks)
 
     def _declared(self, values: Sequence[Node], crossing: Crossing, copies: Copies) -> tuple[Node, ...]:
         tangents = crossing.declared()
@@ -117,7 +123,7 @@ class _Sweep:
         return copies.values(senders) + way.packed(self._passed(senders, receivers), lambda n: copies[sizes.get(n, n)])
 
     def _branch(self, node: Node, copies: Copies) -> None:
-        builder, crossing = self._builder, self._crossing(node.values, copies)
+        builder, crossing = self.builder, self._crossing(node.values, copies)
         arms = [(original, Block(), copies.inner()) for original in node.blocks]
         for original, arm, inner in arms:
             with builder.inside(arm):
@@ -133,7 +139,7 @@ class _Sweep:
         builder.branch(copies[node.args[0]], [arm for _, arm, _ in arms], self._declared(node.values, crossing, copies))
 
     def _copy_loop(self, node: Node, copies: Copies) -> None:
-        builder, outer, (original,) = self._builder, self._loop, node.blocks
+        builder, outer, (original,) = self.builder, self._loop, node.blocks
         masks = self._masks.setdefault(node, {})
         is_recursive = any(call.op == "recurse" for call in self_calls(original))
         params = self._crossing(original.params, copies, masks)
@@ -162,15 +168,15 @@ class _Sweep:
             outputs = copies.declared(node.values) + (tangents := results.declared())
             received = results.unpacked(tangents)
             self._receive(node.values, [received.get(value) for value in loop.values])
-        self._builder.site = node.site
-        self._builder.append(Node(node.op, args, attr=node.attr, outputs=outputs))
+        self.builder.site = node.site
+        self.builder.append(Node(node.op, args, attr=node.attr, outputs=outputs))
 
     def _stated(self, node: Node, copies: Copies) -> None:
         (rule,), inner = node.blocks, copies.inner()
         inner.update(rule.params, copies.values(node.values))
         for each in rule.nodes:
             if each.op == "differential":
-                inner[each] = self._builder.fresh(filled(self._builder, 0, inner.values(each.shape)))
+                inner[each] = self.builder.fresh(filled(self.builder, 0, inner.values(each.shape)))
             else:
                 self.node(each, inner)
         seeds = self._passed([each.args[0] for each in differentials(rule)], differentials(rule))

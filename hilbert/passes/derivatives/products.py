@@ -46,10 +46,9 @@ class _Product(NamedTuple):
                 return self.of(masked, its, [*others[:position], *others[position + 1 :]], output)
         builder, present = self.builder, self._any(change.present, labels, output)
         reduced = [label for label in distinct([labels, *(its for _, its in others)]) if label not in output]
-        for size in (self.sizes[label] for label in reduced):
-            if size.op == "variable" and size not in builder.size_texts:
-                # A condition may have kept no entry at all.
-                present = both(builder, present, entrywise(builder, "<", 0, size))
+        for label in reduced if builder.is_careful else ():
+            # A sum with no terms does not change.
+            present = both(builder, present, entrywise(builder, "<", 0, self.sizes[label]))
         if change.present.rank and not set(labels).isdisjoint(reduced):
             others = [(self._where_met(*other, change.present, labels, output), other[1]) for other in others]
             change = Change(cleaned(builder, change), change.present)

@@ -37,6 +37,8 @@ class Product(NamedTuple):
 class Expansion(abc.ABC):
     def __init__(self, formulas: Formulas) -> None:
         self.formulas = formulas
+        # Whether some exponents may be too large to be added up apart.
+        self.is_wide = False
 
     @abc.abstractmethod
     def is_mixed(self, formula: Formula) -> bool:
@@ -75,7 +77,8 @@ class Expansion(abc.ABC):
                 return [each for its, side in sides if side for each in self._crossed(side, self._gates(its))]
             case Operation("∧" | "∨" | "¬"):
                 return self._gates(formula)
-            case Operation("share", (a, b)):
+            case Operation("share" | "wideShare" as op, (a, b)):
+                self.is_wide |= op == "wideShare"
                 return [self._exponents(operation("−", a, b))]
         raise Inseparable
 

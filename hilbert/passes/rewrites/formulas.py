@@ -118,7 +118,7 @@ class Formulas:
             return self.constant(holds) if holds == (op == "∨") else self._as_truth(other)
         if (op, value) in (("·", 0), ("+", -math.inf)) or (op, position, value) in (("/", 0, 0), ("−", 0, -math.inf)):
             return self.constant(value)
-        if (op, position, value) == ("share", 0, -math.inf):
+        if op in ("share", "wideShare") and (position, value) == (0, -math.inf):
             return self.constant(0)
         if (op, value) in (("·", 1), ("+", 0), ("plus", 0)) or (op, position, value) == ("−", 1, 0):
             return other

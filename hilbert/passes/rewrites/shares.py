@@ -128,6 +128,11 @@ def _summed(masked: _Masked, case: Case, inner: Product, outer: Product, weight:
     total: Formula
     if inner.exponents or outer.exponents:
         exponent, level = (masked.joined("+", each.exponents, 0) for each in (inner, outer))
+        if masked.is_wide:
+            ends = [masked.formulas.entry(each) for each in (exponent, operation("negate", level))]
+            nodes, add = [each.node for each in ends], masked.formulas.rewriter.add
+            exponent, top = (Entry(add("closer", (each.node, *nodes), each.node.shape), each.labels) for each in ends)
+            level = operation("negate", top)
         signs = (weight, operation("negate", weight))
         total = operation("−", *(_positive_part(masked, case, each, exponent, level) for each in signs))
     else:

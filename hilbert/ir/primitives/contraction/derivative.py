@@ -15,6 +15,8 @@ from hilbert.ir.primitives.table import entrywise
 
 # Stands in for every size when the order of working is chosen.
 _LONG = 100
+# Past this, the rounding of a log-sum-exp would cost its shares half their digits. NaN asks for the careful way.
+_LARGEST_LEVEL = 2.0**26
 
 
 def choose(node: Node, _: Container[int]) -> Slopes | Multilinear | Differential:
@@ -71,9 +73,16 @@ def _log_sum(step: Step, d: Differentials) -> Node:
     # d ln Σ exp(x) = Σ exp(x − y) dx, and nothing where every term is −∞
     terms, op = _Terms(step), functools.partial(entrywise, step.builder)
     has_terms = op("≠", step.result, -math.inf)
-    level = terms.laid(op("select", has_terms, step.result, 0), terms.subscripts.output)
-    weights = op("share", terms.of(step.args), level)
-    return op("select", has_terms, terms.total([op("·", weights, dx) for dx in terms.differentials(d)]), 0)
+    level = op("select", has_terms, step.result, 0)
+    if step.builder.is_careful:
+        # A large y is rounded, so the shares are made to add up to 1.
+        weights = op("wideShare", terms.of(step.args), terms.laid(level, terms.subscripts.output))
+        total = op("/", terms.total([op("·", weights, dx) for dx in terms.differentials(d)]), terms.total([weights]))
+    else:
+        level = op("select", op("<", op("abs", level), _LARGEST_LEVEL), level, math.nan)
+        weights = op("share", terms.of(step.args), terms.laid(level, terms.subscripts.output))
+        total = terms.total([op("·", weights, dx) for dx in terms.differentials(d)])
+    return op("select", has_terms, total, 0)
 
 
 def _maximum(step: Step, d: Differentials) -> Node:
