@@ -93,7 +93,8 @@ def any(x) ≔ sum(select(x, 1, 0)) > 0
 -- >>> product([2, −3, 4])
 -- -24
 def product(x) ≔
-  let factors ≔ reshape(x, size(x)), p[k in range(size(x) + 1)] ≔ if k = 0 then 1 else p[k − 1] · factors[k − 1]
+  let factors ≔ reshape(x, size(x))[range(size(x))],
+      p[k in range(size(x) + 1)] ≔ if k = 0 then 1 else p[k − 1] · factors[k − 1]
   in p[size(x)]
 
 -- ln Σ exp(x) over all the entries of a tensor of any rank, without overflow; −∞ if it has none. Two passes.

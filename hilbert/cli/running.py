@@ -175,13 +175,18 @@ def _split(options: Sequence[str] | None) -> list[str]:
 
 def _selected(contents: Contents, names: list[str]) -> Contents:
     """One name gives that field itself, and several give a record of them. All that is asked for is shown."""
+    from hilbert.interface.summaries import narrowed
     from hilbert.interface.tables import select
 
     chosen = select(contents.fields, names)
     is_record = len(names) > 1 or [field.name for field in chosen] != names
     if len(names) == 1:
         chosen = [field._replace(name=field.name.removeprefix(f"{names[0]}.")) for field in chosen]
-    return contents._replace(fields=chosen, is_record=is_record, notes={})
+    return contents._replace(
+        fields=chosen,
+        is_record=is_record,
+        notes=narrowed(contents.fields, contents.notes, names) if len(names) > 1 else {},
+    )
 
 
 def _table(contents: Contents, in_full: bool) -> str:

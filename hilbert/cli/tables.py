@@ -18,7 +18,11 @@ from hilbert.files.contents import nested
 from hilbert.files.headers import columns_named
 from hilbert.files.sheets import Sheet
 from hilbert.frontend.syntax import tree
+from hilbert.interface.axes import as_columns, levels_in
 from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, categories_of, occurring
+from hilbert.interface.covariates import fitted_columns
+from hilbert.interface.results import Result
+from hilbert.interface.tables import fields_of
 from hilbert.interface.tensors import Labelled
 
 
@@ -65,6 +69,10 @@ class Tables:
         self._options = options._replace(separator=separator)
         self.sheets: dict[Path, Sheet] = {}
         self.notes: list[str] = []
+        # The levels, such as `007`, that a fit or --categories has as text. They are no numbers elsewhere in the call.
+        self.spellings: set[str] = set()
+        # The columns whose levels a fit knows.
+        self._factors: list[str] = []
         # The rows in use of each table of data, where some are dropped.
         self._kept: dict[Sheet, NDArray[np.intp]] = {}
 
@@ -77,19 +85,28 @@ class Tables:
             listed = names = [wanted]
         return Selection(self.sheets[file], names, len(listed) > 1, parameter, () if names else fields)
 
-    def values(self, requests: dict[str, Selection], takes_lengths: bool) -> dict[str, Any]:
+    def values(self, requests: dict[str, Selection], fits: Sequence[Result], takes_lengths: bool) -> dict[str, Any]:
         """The value of each request, and `lengths` if --by is to fill that."""
+        axes = (names for fit in fits for field in fields_of(fit) for names in field.axes[-1:])
+        headers = list(dict.fromkeys(filter(None, map(as_columns, axes))))
+        self._factors = [column for header in headers for column in levels_in(header)]
+        levels = [*(fit._levels for fit in fits), *(each for header in headers for each in levels_in(header).values())]
+        self.spellings.update(level for each in levels for level in each if readings.is_respelt(level))
+        requests = {name: _for_fit(each, headers) for name, each in requests.items()}
         data = {name: each for name, each in requests.items() if not each.fields}
         self._check_options(list(data.values()), takes_lengths)
         for sheet in dict.fromkeys(each.sheet for each in data.values()):
             self._load(sheet, [each for each in data.values() if each.sheet is sheet])
+        for sheet in dict.fromkeys(each.sheet for each in data.values()):
+            for position in _found(sheet, self._options.categories):
+                self.spellings.update(filter(readings.is_respelt, map(str.strip, sheet.cells(position).levels)))
         values = {name: self._whole(each) for name, each in requests.items()}
         if self._options.drop_missing:
             self._drop_missing([(each.sheet, values[name]) for name, each in data.items()])
         values |= {name: self._finished(each, values[name]) for name, each in data.items()}
         if (by := self._options.by) and not any(each.is_ragged for each in data.values()):
             sheet = next(each.sheet for each in data.values() if columns_named(each.sheet.header, by))
-            values["lengths"] = np.bincount(selections.sequence_numbers(sheet, by, self._rows(sheet), together=True))
+            values["lengths"] = np.bincount(self._sequence_numbers(sheet, by, together=True))
         for sheet in self.sheets.values():
             if sheet.gaps:
                 first = f"line {sheet.gaps[0]}" + (f" and {len(sheet.gaps) - 1} more" if sheet.gaps[1:] else "")
@@ -111,7 +128,9 @@ class Tables:
             if name is not None and not any(columns_named(each.sheet.header, name) for each in data):
                 data[0].sheet.find(name)
         for name in options.categories:
-            if not any(set(columns_named(each.sheet.header, name)) & set(each.positions) for each in data if each.kind):
+            if name != options.by and not any(
+                set(columns_named(each.sheet.header, name)) & set(each.positions) for each in data if each.kind
+            ):
                 raise HilbertError(
                     f"--categories names `{name}`, which is not among the labels or covariates of this call"
                 )
@@ -138,9 +157,12 @@ class Tables:
 
     def _column(self, sheet: Sheet, position: int, kind: str) -> Column:
         as_written = position in _found(sheet, self._options.categories)
+        is_known = kind == "labels" or position in _found(sheet, self._factors)
+        if is_known and not self.spellings.isdisjoint(map(str.strip, sheet.cells(position).levels)):
+            as_written = True
         if kind == "labels":
             return readings.as_labels(sheet, position, as_written)
-        if as_written:
+        if as_written or (is_known and not readings.looks_like_text(sheet, position)):
             return categories_of(readings.as_labels(sheet, position, as_written))
         return readings.as_covariate(sheet, position)
 
@@ -166,6 +188,10 @@ class Tables:
             distinct, codes = sheet.cells(position)
             yield f"`{sheet.header[position]}`", np.array(list(map(is_missing, distinct)))[codes]
 
+    def _sequence_numbers(self, sheet: Sheet, by: str, together: bool) -> NDArray[np.intp]:
+        as_written = sheet.find(by)[0] in _found(sheet, self._options.categories)
+        return selections.sequence_numbers(sheet, by, as_written, self._rows(sheet), together)
+
     def _rows(self, sheet: Sheet) -> NDArray[np.intp]:
         return self._kept[sheet] if sheet in self._kept else np.arange(len(sheet))
 
@@ -179,20 +205,32 @@ class Tables:
                 return number
         if sheet in self._kept:
             table = _taken(table, self._kept[sheet])
+        index = (
+            selections.dates_in(sheet, dates, self._rows(sheet)).as_index if dates and _found(sheet, [dates]) else None
+        )
         if request.parameter and request.is_ragged and isinstance(table, Labelled):
             if self._options.by is None:
                 fix = "name the column that tells them apart with --by, or give a JSON list of lists"
                 raise HilbertError(f"{request.parameter.name} takes several sequences; {fix}")
-            numbers = selections.sequence_numbers(sheet, self._options.by, self._rows(sheet), together=False)
+            numbers = self._sequence_numbers(sheet, self._options.by, together=False)
             # A position among the regrouped values is no longer a row of the column.
-            values = table.values[np.argsort(numbers, kind="stable")]
+            values = table.values[order := np.argsort(numbers, kind="stable")]
             return {
-                "values": Labelled(values, table.columns if values.ndim > 1 else None),
+                "values": Labelled(
+                    values, table.columns if values.ndim > 1 else None, rows=None if index is None else index[order]
+                ),
                 "lengths": np.bincount(numbers),
             }
-        if dates is not None and columns_named(sheet.header, dates):
-            return table._replace(rows=selections.dates_in(sheet, dates, self._rows(sheet)).as_index)
-        return table
+        return table if index is None else table._replace(rows=index)
+
+
+def _for_fit(request: Selection, headers: Sequence[tuple[str, ...]]) -> Selection:
+    """Beside a fit, a whole file of covariates stands for the columns that the fit was given."""
+    if request.kind != "covariates" or request.names:
+        return request
+    titles = [request.sheet.header[position] for position in request.positions]
+    names = [titles[k] for k in fitted_columns(headers, titles)]
+    return request._replace(names=names, is_listed=True) if len(names) < len(titles) else request
 
 
 def _found(sheet: Sheet, names: Sequence[str | None]) -> list[int]:

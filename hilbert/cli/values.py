@@ -46,7 +46,12 @@ class Reader:
         nested(pairs)
         values = {name: self._value(name, text, parameters.get(name), definition) for name, text in pairs}
         requests = {name: value for name, value in values.items() if isinstance(value, Selection)}
-        arguments: dict[str, Any] = _for_python(nested((values | self.tables.values(requests, takes_lengths)).items()))
+        values |= self.tables.values(
+            requests, [each for each in values.values() if isinstance(each, Result)], takes_lengths
+        )
+        takes_levels = {name for name, parameter in parameters.items() if parameter.kind}
+        values |= {name: text for name, text in pairs if name in takes_levels and text in self.tables.spellings}
+        arguments: dict[str, Any] = _for_python(nested(values.items()))
         return arguments
 
     @staticmethod

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hilbert.errors import HilbertError
-from hilbert.interface.axes import Axes, Groups, Names, as_columns, indicators, levels_in
+from hilbert.interface.axes import Axes, Groups, Names, as_columns, fit_shape, indicators, levels_in
 from hilbert.interface.dates import Dates
 from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.results import Result, make_result, notes_of
@@ -103,7 +103,7 @@ def dotted(document: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str,
 
 def _written(names: Names | None) -> Any:
     if isinstance(names, Dates):
-        return {"dates": list(names), "period": names.period, "zone": names.zone}
+        return names.written()
     return {"groups": names} if isinstance(names, Groups) else names
 
 
@@ -111,7 +111,7 @@ def _read(entry: Any, known: Mapping[str, str]) -> Names | None:
     if not isinstance(entry, dict):
         return None if entry is None else tuple(known.get(name, name) for name in map(str, entry))
     if "dates" in entry:
-        return Dates.parsed(entry["dates"], entry.get("period"), entry.get("zone"))
+        return Dates.read(entry)
     return Groups(map(str, entry["groups"]))
 
 
@@ -127,6 +127,6 @@ def _field(name: str, value: Any, entries: Sequence[Any] | None, known: Mapping[
     if not values.size and values.ndim < len(axes):
         # Nested lists cannot show the axes after an empty one.
         values = values.reshape(*values.shape, *(len(names or ()) for names in axes[values.ndim :]))
-    if any(names is not None and len(names) != size for names, size in zip(axes, values.shape, strict=True)):
+    if not fit_shape(axes, values.shape):
         raise ValueError
     return Field(name, values, axes)

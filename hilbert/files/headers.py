@@ -25,17 +25,30 @@ _NAMES_SHOWN = 30
 NumberedLine: TypeAlias = tuple[int, list[str]]
 
 
-def rows_of(file: str, lines: Iterable[str], separator: str, first: int = 1) -> Iterator[NumberedLine]:
-    # So that only a written `""` is a row of one empty cell.
-    lines = (line if line.strip(" \n") else "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = first
-    try:
-        for cells in reader:
-            yield line, cells
-            line = first + reader.line_num
-    except csv.Error as problem:
-        raise HilbertError(f"{file}, line {line}: a quotation mark is misplaced or never closed ({problem})") from None
+def batches_of(
+    file: str, lines: Iterable[str], separator: str, size: int, first: int = 1
+) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+    """The rows, that many at a time, with the number of the line on which each starts."""
+    # A line of spaces is a blank line, so that only a written `""` is a row of one empty cell.
+    lines = map(str.lstrip, lines, itertools.repeat(" "))
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), first
+    while True:
+        rows: list[list[str]] = []
+        try:
+            rows += itertools.islice(reader, size)
+        except csv.Error as problem:
+            place = f"{file}, line {_first_lines(rows, line)[-1]}"
+            raise HilbertError(f"{place}: a quotation mark is misplaced or never closed ({problem})") from None
+        if not rows:
+            return
+        end = first + reader.line_num
+        yield range(line, end) if end - line == len(rows) else _first_lines(rows, line)[:-1], rows
+        line = end
+
+
+def _first_lines(rows: Iterable[Sequence[str]], first: int) -> list[int]:
+    """The line on which each row starts, and then the next line. A quoted cell may hold line breaks."""
+    return list(itertools.accumulate((1 + "".join(cells).count("\n") for cells in rows), initial=first))
 
 
 def separator_of(lines: Sequence[str], names: Sequence[str]) -> str:

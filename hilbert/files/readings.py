@@ -15,7 +15,7 @@ from hilbert.files import cells
 from hilbert.files.cells import is_missing, is_number, number_in, unguarded
 from hilbert.files.headers import folded
 from hilbert.files.sheets import Sheet
-from hilbert.interface.columns import Categories, Column, categories_of
+from hilbert.interface.columns import NO_LEVEL, Categories, Column, categories_of, level_name
 from hilbert.interface.display import printable
 from hilbert.interface.tensors import EXACT
 
@@ -41,20 +41,30 @@ def as_numbers(sheet: Sheet, position: int, hint: str = "") -> NDArray[Any]:
 def as_labels(sheet: Sheet, position: int, as_written: bool) -> Column:
     """Unless they are to be taken as written, two spellings of what looks like one label are refused."""
     distinct, codes = found = sheet.cells(position)
-    if all(number_in(cell) is not None for cell in distinct):
-        return _exact(found)
     if any("\ufffd" in cell for cell in distinct):
         row, _ = first_cell(sheet, position, lambda cell: "\ufffd" in cell)
         raise HilbertError(f"{place_of(sheet, position, row)}; the file is not UTF-8, so save it with that encoding")
-    levels = categories_of(np.array(list(map(_label, distinct)), object))
-    if not as_written and (twins := _twins(levels.levels)):
+    is_numeric = all(number_in(cell) is not None for cell in distinct)
+    spellings = list(map(_label, distinct))
+    if not as_written and (twins := _twins(filter(None, spellings), is_numeric)):
         other, level = twins
         row, _ = first_cell(sheet, position, lambda cell: _label(cell) == level)
         raise HilbertError(
             f"{place_of(sheet, position, row)}, and elsewhere `{printable(other)}`; spell them alike, "
             f"or pass --categories {sheet.header[position]!r} if they differ"
         )
+    if is_numeric and not (as_written and any(map(is_respelt, filter(None, spellings)))):
+        return _exact(found)
+    levels = categories_of(np.array(spellings, object))
+    if is_numeric:
+        order = sorted(range(len(levels.levels)), key=lambda k: number_in(levels.levels[k]) or 0)
+        levels = Categories([levels.levels[k] for k in order], np.append(np.argsort(order), NO_LEVEL)[levels.codes])
     return Categories(levels.levels, levels.codes[codes])
+
+
+def is_respelt(label: str) -> bool:
+    """Whether the label reads as a number whose name is another, as `007`, `1.10` and `TRUE` do."""
+    return not is_missing(label) and (number := number_in(label)) is not None and level_name(number) != label
 
 
 def looks_like_text(sheet: Sheet, position: int) -> bool:
@@ -95,10 +105,18 @@ def _label(cell: str) -> str | None:
     return None if is_missing(cell) else unicodedata.normalize("NFC", unguarded(cell))
 
 
-def _twins(levels: Iterable[str]) -> tuple[str, str] | None:
-    spellings: dict[str, str] = {}
-    pairs = ((spellings.setdefault(folded(level).removesuffix("."), level), level) for level in levels)
-    return next(((first, level) for first, level in pairs if first != level), None)
+def _twins(labels: Iterable[str], is_numeric: bool) -> tuple[str, str] | None:
+    """Two labels that may or may not be one. `1` and `1.0` are one, and so are `TRUE` and `true`."""
+    spellings: dict[object, str] = {}
+    for label in labels:
+        first = spellings.setdefault(number_in(label) if is_numeric else folded(label).removesuffix("."), label)
+        if first != label and not (is_numeric and _plainly(first) == _plainly(label)):
+            return first, label
+    return None
+
+
+def _plainly(number: str) -> str:
+    return re.sub(r"\.0*$", "", number.lower().replace("−", "-").removeprefix("+"))
 
 
 def _exact(found: Categories) -> NDArray[Any]:
@@ -121,7 +139,7 @@ def _may_be_grouped(sheet: Sheet, position: int, values: NDArray[Any]) -> bool:
     # The values tell whether the text is worth a second reading.
     if not has_commas and not np.any((large := values[values >= 100]) == np.floor(large)):
         return False
-    if not sheet.has_thousands and not np.any(values > np.floor(values)):
+    if not np.any(values > np.floor(values)) and not sheet.holds(".000"):
         return False
     distinct = sheet.cells(position).levels
     is_beside = has_commas or any(re.fullmatch(r"\d{3}", cell.strip()) for cell in distinct)

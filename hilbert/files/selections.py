@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 from collections.abc import Collection, Sequence
@@ -10,14 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbert.analysis.kinds import MASK
 from hilbert.errors import HilbertError
-from hilbert.files.cells import is_missing, number_in, unguarded
-from hilbert.files.headers import LABELS
-from hilbert.files.readings import as_numbers, first_cell, place_of
+from hilbert.files.cells import number_in, unguarded
+from hilbert.files.headers import LABELS, columns_named
+from hilbert.files.readings import as_labels, as_numbers, first_cell, place_of
 from hilbert.files.sheets import Sheet
 from hilbert.files.writing import DATES, NOT_FINITE, REFERENCES
 from hilbert.interface.axes import Indicator
-from hilbert.interface.columns import Categories, categories_of, occurring
+from hilbert.interface.columns import NO_LEVEL, Categories, categories_of, occurring
 from hilbert.interface.dates import Dates
 from hilbert.interface.tables import ROW_NAMES
 from hilbert.interface.tensors import Labelled
@@ -61,7 +63,8 @@ def tensor(sheet: Sheet, names: Sequence[str], as_matrix: bool) -> Labelled:
         return Labelled(values, tuple(titles) if all(titles) else None)
     if ROW_NAMES in sheet.header:
         return Labelled(columns[0], _row_names(sheet))
-    return Labelled(columns[0], None, titles[0] or None)
+    is_mask = all(row[positions[0]].strip().lower() in ("true", "false") for row in sheet.top)
+    return Labelled(columns[0], None, titles[0] or None, kind=MASK if is_mask else None)
 
 
 def record(sheet: Sheet, read: Collection[str] | None) -> dict[str, Any]:
@@ -74,16 +77,27 @@ def record(sheet: Sheet, read: Collection[str] | None) -> dict[str, Any]:
         name = part[1] if (part := _SUBSCRIPTED.fullmatch(title)) else title.removesuffix(LABELS)
         if name in fields or not all(map(str.isidentifier, name.split("."))):
             continue
+        # A column stands for the field whose name it has in another letter case.
+        name = (
+            next((each for each in read or () if columns_named(sheet.header, each) == [position]), name)
+            if name == title
+            else name
+        )
         if position in labelled:
             fields[name] = _saved_labels(sheet, position)
-        elif read is None or is_saved(sheet):
+        elif title == f"{name}[]" or ((read is None or is_saved(sheet)) and not has_marked_scalars(sheet)):
             fields[name] = scalar_or(tensor(sheet, [name], False), sheet, [name])
-        else:
+        elif read is None or name.partition(".")[0] in read or sheet.numbers(position) is not None:
+            # Text in a column that the definition does not read is left out.
             fields[name] = table = tensor(sheet, [name], False)
-            if len(sheet) == 1:
+            if len(sheet) == 1 and not has_marked_scalars(sheet):
                 fields[name] = scalar_or(table, sheet, [name])
-            elif name.partition(".")[0] in read:
+            elif read and name.partition(".")[0] in read:
                 refuse_lone_cell(table, sheet, [name])
+    # Periods that have no form here, such as weeks, are left out.
+    with contextlib.suppress(HilbertError):
+        rows = dates_in(sheet, DATES, np.arange(len(sheet))).as_index if DATES in sheet.header else None
+        fields |= {name: each._replace(rows=rows) for name, each in fields.items() if isinstance(each, Labelled)}
     return fields
 
 
@@ -101,19 +115,20 @@ def refuse_lone_cell(table: Labelled, sheet: Sheet, names: Sequence[str]) -> Non
     if len(table.values) > 1 and not isinstance(number := scalar_or(table, sheet, names), Labelled):
         raise HilbertError(
             f"{place_of(sheet, positions_of(sheet, names)[0], 0)} and nothing under it, so it may be one number or "
-            f"a series with gaps; give the number itself, {number!r}, or write NA in the gaps"
+            f"a series with gaps; write NA in the gaps, or give the number itself, {number!r}, or end its heading in []"
         )
 
 
-def sequence_numbers(sheet: Sheet, by: str, rows: NDArray[np.intp], together: bool) -> NDArray[np.intp]:
+def sequence_numbers(
+    sheet: Sheet, by: str, as_written: bool, rows: NDArray[np.intp], together: bool
+) -> NDArray[np.intp]:
     """For each of these rows, which sequence it is in. Sequences are numbered in the order of the file."""
     position = sheet.find(by)[0]
-    distinct, codes = sheet.cells(position)
-    if (blank := rows[np.array(list(map(is_missing, distinct)))[codes[rows]]]).size:
+    keys = categories_of(as_labels(sheet, position, as_written)).codes[rows]
+    if (blank := rows[keys == NO_LEVEL]).size:
         raise HilbertError(
             f"{sheet.file}, line {sheet.line_of(blank[0])}: `{by}` is missing, so the row has no sequence"
         )
-    keys = categories_of(np.array([cell.strip() for cell in distinct], object)).codes[codes[rows]]
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     numbers = np.argsort(np.argsort(firsts))[groups]
     if together and (back := np.flatnonzero(np.diff(numbers) < 0)).size:
@@ -131,25 +146,29 @@ def dates_in(sheet: Sheet, name: str, rows: NDArray[np.intp]) -> Dates:
     if not all(re.fullmatch(form, distinct[code].strip()) for code in np.unique(codes[rows])):
         row, _ = first_cell(sheet, position, lambda cell: not re.fullmatch(form, cell))
         raise HilbertError(f"{place_of(sheet, position, row)}, but {forms}")
+    # Offsets change with the seasons, and do not say which zone they are of.
+    offsets = {found[1] for cell in distinct if (found := re.search(r":\d\d(Z|[-+][\d:]+)\s*$", cell))}
+    zone = "UTC" if len(offsets) > 1 else None
     try:
-        dates = Dates.parsed([distinct[code].strip() for code in codes[rows]], _PERIODS.get(form))
+        return Dates.parsed([distinct[code].strip() for code in codes[rows]], _PERIODS.get(form), zone)
     except ValueError:
         raise HilbertError(f"column `{name}` of {sheet.file} has a date that does not exist; {forms}") from None
-    if (back := np.flatnonzero(dates.as_index[1:] < dates.as_index[:-1])).size:
-        raise HilbertError(f"{place_of(sheet, position, rows[back[0] + 1])}, out of order; sort the table by date")
-    return dates
 
 
 def is_saved(sheet: Sheet) -> bool:
-    """Whether the file has the form that Hilbert writes. Integers count only under headings of its own."""
+    """Whether the file has the form that Hilbert writes: a heading of its own, and numbers as Python spells them."""
     header = sheet.header
     has_own_heading = any(
         each in _ABOUT_ROWS or each.endswith(LABELS) or _SUBSCRIPTED.fullmatch(each) for each in header
     )
     numeric = [k for k in positions_of(sheet, []) if not header[k].endswith(LABELS)]
     cells = {row[k] for row in sheet.top for k in numeric} - {"", "True", "False", *NOT_FINITE}
-    written = (repr(each if has_own_heading else float(each or 0)) for each in map(number_in, cells))
-    return all(header) and set(written) == cells
+    return has_own_heading and all(header) and {repr(number_in(cell)) for cell in cells} == cells
+
+
+def has_marked_scalars(sheet: Sheet) -> bool:
+    """If one scalar is headed `name[]`, they all are."""
+    return any(title.endswith("[]") for title in sheet.header)
 
 
 def _saved_labels(sheet: Sheet, position: int) -> Categories:

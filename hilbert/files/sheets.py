@@ -1,13 +1,11 @@
-"""Reads the wanted columns of a CSV file, a block of lines at a time.
-
-pandas reads a block that is a plain table. The `csv` module walks any other, to skip empty rows or name a faulty line.
-"""
+"""Reads the wanted columns of a CSV file, a batch of rows at a time."""
 
 from __future__ import annotations
 
 import array
 import io
 import itertools
+import operator
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -16,14 +14,17 @@ from typing import IO
 import numpy as np
 
 from hilbert.errors import HilbertError, counted
-from hilbert.files import blocks, headers
-from hilbert.files.cells import is_number, numbers_in
-from hilbert.files.headers import NumberedLine, filled, folded, rows_of
+from hilbert.files import headers
+from hilbert.files.cells import numbers_in
+from hilbert.files.headers import batches_of, filled, folded
 from hilbert.interface.columns import Categories
 from hilbert.interface.display import printable
 from hilbert.ir.primitives.table import Array
 
 _LINES_AT_TOP = 500
+# A batch this small stays in the processor's cache, and is freed before the garbage collector looks at it.
+_ROWS_AT_ONCE = 512
+_CHARACTERS_AT_ONCE = 2**20
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -41,8 +42,8 @@ class Sheet:
             if not filled(start):
                 raise HilbertError(f"{file} is empty")
             self.separator = separator or headers.separator_of(start, names)
-            rows = rows_of(self.file, itertools.chain(start, stream), self.separator)
-            top = list(itertools.islice(rows, headers.HEADER_WITHIN + 1))
+            batches = batches_of(self.file, itertools.chain(start, stream), self.separator, headers.HEADER_WITHIN + 1)
+            top = list(zip(*next(batches), strict=True))
         line, self._full_header = headers.header_of(self.file, top[: headers.HEADER_WITHIN], names)
         below = [row for row in top if row[0] > line]
         if not below:
@@ -55,7 +56,6 @@ class Sheet:
         self.top = [cells[:width] for _, cells in below if len(cells) >= width and filled(cells)]
         # The empty lines among the data that have the form of a row. They are skipped.
         self.gaps: list[int] = []
-        self.has_thousands = False
         self._lines: list[Sequence[int]] = []
         self._numbers: dict[int, Array | None] = {}
         self._cells: dict[int, Categories] = {}
@@ -81,6 +81,13 @@ class Sheet:
         self.load([], [position])
         return self._cells[position]
 
+    def holds(self, text: str) -> bool:
+        """Whether the text stands anywhere in the file."""
+        with self._opened() as stream:
+            return any(
+                text in block for block in iter(lambda: stream.read(_CHARACTERS_AT_ONCE) + stream.readline(), "")
+            )
+
     def line_of(self, row: int) -> int:
         return next(itertools.islice(itertools.chain(*self._lines), row, None))
 
@@ -91,14 +98,14 @@ class Sheet:
         if not numbers and not codes:
             return
         levels: dict[int, dict[str, int]] = {k: defaultdict(itertools.count().__next__) for k in codes}
-        for columns in self._blocks({k: k in codes for k in (*numbers, *codes)}):
-            for k, column in columns.items():
-                if k in codes and isinstance(column, Categories):
-                    codes[k] += np.fromiter(map(levels[k].__getitem__, column.levels), np.intp)[column.codes].data
-                if (found := numbers.get(k)) is not None:
-                    values = _numbers_of(column)
-                    numbers[k] = None if values is None else found
-                    found += b"" if values is None else values.data
+        for rows in self._batches():
+            for k, found in codes.items():
+                found += np.fromiter(map(levels[k].__getitem__, map(operator.itemgetter(k), rows)), np.intp).data
+            for k, so_far in numbers.items():
+                if so_far is not None and (values := numbers_in(list(map(operator.itemgetter(k), rows)))) is not None:
+                    so_far += values.data
+                else:
+                    numbers[k] = None
         self._numbers |= {k: None if found is None else np.frombuffer(found) for k, found in numbers.items()}
         self._cells |= {k: Categories(list(levels[k]), np.frombuffer(found, np.intp)) for k, found in codes.items()}
 
@@ -107,34 +114,30 @@ class Sheet:
         # A letter in another encoding cannot change a number, so it matters only in a name or a label.
         return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
-    def _blocks(self, is_text: dict[int, bool]) -> Iterator[blocks.Columns]:
-        self._lines, self.gaps, last = [], [], ("", 0)
+    def _batches(self) -> Iterator[list[list[str]]]:
+        """The rows of data."""
+        self._lines, self.gaps, last = [], [], None
         with self._opened() as stream:
-            first = 1 + len(list(itertools.islice(stream, self._first_line - 1)))
-            for text, plain in blocks.read(stream, self.separator, len(self._full_header), is_text):
-                self.has_thousands = self.has_thousands or ".000" in text
-                lines, columns = (
-                    (range(first, first + plain[0]), plain[1]) if plain else self._walked(first, text, is_text)
-                )
+            below = itertools.islice(stream, self._first_line - 1, None)
+            for lines, rows in batches_of(self.file, below, self.separator, _ROWS_AT_ONCE, self._first_line):
+                # Where all the rows have the table's width and a first cell, none needs a closer look.
+                if set(map(len, rows)) != {len(self.header)} or not all(
+                    map(str.strip, map(operator.itemgetter(0), rows))
+                ):
+                    is_data = list(map(self._is_data, lines, rows))
+                    lines, rows = (
+                        array.array("q", itertools.compress(lines, is_data)),
+                        list(itertools.compress(rows, is_data)),
+                    )
                 self._lines.append(lines)
-                last = (text, lines[-1] - first) if lines else last
-                first += len(lines) if plain else text.count("\n")
-                yield columns
-        self._check_end(io.StringIO(last[0]).readlines()[last[1] :])
+                last = (lines[-1], rows[-1]) if rows else last
+                yield rows
+        if last is None:
+            raise self._no_rows()
+        self._check_end(*last)
 
-    def _walked(self, first: int, text: str, is_text: dict[int, bool]) -> tuple[Sequence[int], blocks.Columns]:
-        """A column of numbers that has words in it, such as TRUE, is read as text from here on."""
-        rows = [row for row in rows_of(self.file, io.StringIO(text), self.separator, first) if self._is_data(row)]
-        columns: blocks.Columns = {}
-        for k in is_text:
-            positions: dict[str, int] = defaultdict(itertools.count().__next__)
-            codes = np.array([positions[cells[k]] for _, cells in rows], np.intp)
-            columns[k] = Categories(list(positions), codes)
-            is_text[k] = is_text[k] or not all(map(is_number, positions.keys() - blocks.GAPS))
-        return array.array("q", [line for line, _ in rows]), columns
-
-    def _is_data(self, row: NumberedLine) -> bool:
-        (line, cells), width = row, len(self.header)
+    def _is_data(self, line: int, cells: list[str]) -> bool:
+        width = len(self.header)
         if not "".join(cells).strip() and (width, cells) != (1, [""]):
             if len(cells) >= width or width == 1:
                 self.gaps.append(line)
@@ -150,14 +153,10 @@ class Sheet:
             f"in `{printable(self.separator.join(cells)[:60])}`{hint}"
         )
 
-    def _check_end(self, last: Sequence[str]) -> None:
-        """`last` starts with the last row of data."""
-        if not last:
-            raise self._no_rows()
-        line = next(places[-1] for places in reversed(self._lines) if places)
+    def _check_end(self, line: int, cells: Sequence[str]) -> None:
+        """Takes the last row of data."""
         # Empty rows at the end are only padding.
         self.gaps = [gap for gap in self.gaps if gap < line]
-        _, cells = next(rows_of(self.file, last, self.separator))
         above = self.top[: len(self) - 1]
         for position, cell in enumerate(cells[: len(self.header)]):
             if cell.strip(" :").lower() in _TOTALS and all(row[position] != cell for row in above):
@@ -165,10 +164,3 @@ class Sheet:
 
     def _no_rows(self) -> HilbertError:
         return HilbertError(f"{self.file} has a header, but no rows of data")
-
-
-def _numbers_of(column: Array | Categories) -> Array | None:
-    if not isinstance(column, Categories):
-        return column
-    distinct = numbers_in(column.levels)
-    return None if distinct is None else distinct[column.codes]

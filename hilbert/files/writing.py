@@ -17,7 +17,8 @@ from hilbert.files.cells import guarded
 from hilbert.files.contents import Contents, nested
 from hilbert.files.headers import LABELS
 from hilbert.interface.dates import Dates
-from hilbert.interface.tables import ROW_NAMES, Table, main_table
+from hilbert.interface.summaries import exported
+from hilbert.interface.tables import ROW_NAMES, Table
 
 # What numpy.savez calls a lone array.
 LONE = "arr_0"
@@ -59,18 +60,20 @@ def write_npz(stream: IO[bytes], contents: Contents) -> list[str]:
 
 def write_csv(stream: IO[bytes], contents: Contents) -> list[str]:
     fields = contents.fields
-    table, left_out = main_table(fields)
+    table, left_out = exported(fields, contents.notes)
     if not contents.is_record and fields[0].values.ndim == 2 and fields[0].axes[1]:
         table = Table(list(fields[0].columns()), table.rows)
     scalars = {field.name for field in fields if not field.values.ndim}
-    # Beside integers, a lone cell would look like a series that someone typed.
-    has_integers = any(values.dtype.kind in "iub" and title not in scalars for title, values in table.columns)
     columns = list(_about_rows(table))
+    longer = {title: values.dtype.kind for title, values in table.columns if title not in scalars}
+    # A lone cell would look like a series that someone typed: beside integers, or if no heading is of Hilbert's own.
+    has_own_heading = columns or any("[" in title or kind == "U" for title, kind in longer.items())
+    mark = "[]" if longer and (not has_own_heading or not {"i", "u", "b"}.isdisjoint(longer.values())) else ""
     for title, values in table.columns:
         if values.dtype.kind == "U":
             columns.append((title + LABELS, map(guarded, values[: 1 if title in scalars else None].tolist())))
         elif title in scalars:
-            columns.append((f"{title}[]" if has_integers else title, _cells(values[:1].astype(float))))
+            columns.append((title + mark, _cells(values[:1].astype(float))))
         else:
             columns.append((title, _cells(values)))
     text = io.TextIOWrapper(stream, encoding="utf-8", errors="backslashreplace", newline="")

@@ -10,7 +10,8 @@ import numpy as np
 
 from hilbert.errors import ShapeError
 from hilbert.frontend.modules.scope import Definition
-from hilbert.interface.axes import listed
+from hilbert.interface.axes import listed, matched
+from hilbert.interface.columns import level_name
 from hilbert.interface.tensors import Labelled
 
 
@@ -25,12 +26,14 @@ def labelled_arguments(arguments: Mapping[str, object], prefix: str = "") -> dic
 
 
 def check_alignment(definition: Definition, labelled: Mapping[str, Labelled]) -> None:
-    stated = {each.name: each.shape[0] for each in definition.parameters if each.shape}
-    indexed = {name: each.rows for name, each in labelled.items() if each.rows is not None}
+    stated = {each.name + ".lengths" * each.is_ragged: each.shape[0] for each in definition.parameters if each.shape}
+    # Sequences that lie end to end pair with no other argument.
+    joined = {f"{each.name}.values" for each in definition.parameters if each.is_ragged}
+    indexed = {name: each.rows for name, each in labelled.items() if each.rows is not None and name not in joined}
     for a, b in itertools.combinations(indexed, 2):
         # Sizes with different stated names are equal only by chance.
         if a not in stated or b not in stated or stated[a] == stated[b]:
-            check_indexes(a, indexed[a], b, indexed[b])
+            check_indexes(a.removesuffix(".lengths"), indexed[a], b.removesuffix(".lengths"), indexed[b])
     _check_columns(labelled)
     _check_lone_columns(labelled)
 
@@ -49,32 +52,45 @@ def check_indexes(a: str, first: Any, b: str, second: Any) -> None:
         )
 
 
+def row_names(index: Any) -> tuple[str, ...] | None:
+    """The labels of an index, unless they only count from 0, as in a series that nobody gave an index."""
+    names = None if index is None else tuple(map(level_name, index))
+    return None if names is None or names == tuple(map(str, range(len(names)))) else names
+
+
 def _check_columns(labelled: Mapping[str, Labelled]) -> None:
     headers = {each.columns: name for name, each in reversed(list(labelled.items())) if each.columns}
+    fitted = {each.columns for each in labelled.values() if each.columns and each.is_fitted}
+    strangers = {names for names in headers if not any(_are_same(names, each) for each in fitted)}
+    tables = {name: each for name, each in labelled.items() if each.rows is not None and np.ndim(each.values) > 1}
+    # pandas numbers the columns that nobody named. That is no name, but it is an order.
+    numbered = {tuple(map(str, range(each.values.shape[1]))): name for name, each in tables.items() if not each.columns}
+    headers = numbered | headers
     widths = set(map(len, headers))
-    # The names in a fit, or on a vector such as coefficients, hold for just those columns.
-    fitted = {each.columns for each in labelled.values() if each.columns and (each.kept or np.ndim(each.values) == 1)}
-    tables = [each.rows for each in labelled.values() if each.rows is not None and np.ndim(each.values) > 1]
     for name, each in labelled.items():
-        if each.rows is not None and len(each.rows) in widths and all(isinstance(row, str) for row in each.rows):
-            headers.setdefault(names := tuple(each.rows), f"the index of {name}")
-            if np.ndim(each.values) == 1 and not any(map(each.rows.equals, tables)):
-                fitted.add(names)
-    known = set(map(_folded, fitted))
-    strangers = {each.columns for each in labelled.values() if each.columns and _folded(each.columns) not in known}
-    for (second, b), (first, a) in itertools.combinations(headers.items(), 2):
-        ours, theirs, pair = _folded(first), _folded(second), {first, second}
-        if len(ours) != len(theirs) or ours == theirs:
+        if each.rows is None or len(each.rows) not in widths:
             continue
-        if sorted(ours) == sorted(theirs) or (fitted & pair and (strangers & pair or set(ours) & set(theirs))):
+        names, is_text = tuple(map(level_name, each.rows)), all(isinstance(row, str) for row in each.rows)
+        is_of_subjects = any(each.rows.equals(table.rows) for table in tables.values())
+        if is_text or not is_of_subjects:
+            headers.setdefault(names, f"the index of {name}")
+        is_like_columns = is_text or (row_names(each.rows) and any(set(names) & set(other) for other in strangers))
+        if is_like_columns and np.ndim(each.values) == 1 and not is_of_subjects:
+            fitted.add(names)
+    for (second, b), (first, a) in itertools.combinations(headers.items(), 2):
+        if len(first) != len(second) or _are_same(first, second):
+            continue
+        places, pair = matched(first, second), {first, second}
+        is_other_fit = fitted & pair and not numbered.keys() & pair and (strangers & pair or set(places) - {None})
+        if None not in places or is_other_fit:
             raise ShapeError(
                 f"{a} has the names {listed(first)}, but {b} has {listed(second)}; "
                 "entries pair by position, so give the same columns in the same order"
             )
 
 
-def _folded(names: Sequence[str]) -> tuple[str, ...]:
-    return tuple(name.casefold() for name in names)
+def _are_same(first: Sequence[str], second: Sequence[str]) -> bool:
+    return first == second or matched(first, second) == list(range(len(second)))
 
 
 def _check_lone_columns(labelled: Mapping[str, Labelled]) -> None:

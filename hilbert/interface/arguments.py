@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
 from hilbert import limits
+from hilbert.analysis.kinds import CODE, LEVEL
 from hilbert.errors import DomainError, ShapeError
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
-from hilbert.interface.alignment import check_indexes, labelled_arguments
+from hilbert.interface.alignment import check_indexes, labelled_arguments, row_names
 from hilbert.interface.axes import as_columns
-from hilbert.interface.columns import Categories, DataTable, array_of, categories_of, column_of, tensor_of
+from hilbert.interface.columns import Categories, Column, DataTable, array_of, categories_of, column_of, tensor_of
 from hilbert.interface.covariates import covariates_of, table_of
-from hilbert.interface.frames import frame_of, is_frame
+from hilbert.interface.dates import Dates
+from hilbert.interface.frames import frame_index, frame_of, is_frame
 from hilbert.interface.labels import Codebook, labels_of
 from hilbert.interface.names import hilbert_name
-from hilbert.interface.results import Result
-from hilbert.interface.tensors import EXACT, Labelled, LargeIntegers, to_numbers
+from hilbert.interface.results import NUMERIC_LABELS, Result
+from hilbert.interface.tensors import EXACT, Labelled, LargeIntegers, kind_of, to_numbers
 from hilbert.ir.primitives.table import Array
 
 _FLOAT = np.dtype(float)
@@ -45,24 +47,32 @@ class Conversion:
     def __init__(self, values: Mapping[str, Any]) -> None:
         self._values = values
         self._large = LargeIntegers()
-        self._named: list[Categories] = []
-        # None until a label needs a code.
+        # The labels in the call, by the dotted names of their arguments. They get their codes once all have been read.
+        self._labels: dict[str, Column] = {}
+        # The order of the text in each earlier result.
+        self._orders: list[Sequence[str]] = []
+        # None unless a label needs a code.
         self.codebook: Codebook | None = None
 
     def arguments(self, parameters: Mapping[str, tree.Parameter]) -> dict[str, Argument]:
         values = self._values
         declared = [name for name in values if parameters[name].kind and not parameters[name].is_ragged]
-        # All the labels are read before any gets its code, and all the fits before any covariates.
-        labels = {name: self._labels(values[name], name) for name in declared if parameters[name].kind == "labels"}
         arguments: dict[str, Argument] = {}
         for name, value in values.items():
-            if name not in declared:
-                arguments[name] = (self._sequences if parameters[name].is_ragged else self.value)(value, name)
+            if parameters[name].is_ragged:
+                arguments[name] = self._sequences(value, name)
+            elif name not in declared:
+                arguments[name] = self.value(value, name)
+        # The fits come first, since they say which columns and levels the covariates have.
+        others = list(labelled_arguments(arguments).values()) if declared else []
         for name in declared:
-            is_label = name in labels
+            is_label = parameters[name].kind == "labels"
             arguments[name] = (
-                self._coded(*labels[name], name) if is_label else self._covariates(values[name], name, arguments)
+                self._labelled(values[name], name) if is_label else self._covariates(values[name], name, others)
             )
+        if self._labels:
+            self.codebook = Codebook.of(self._orders, self._labels.values())
+            arguments = {name: self._coded(each, name) for name, each in arguments.items()}
         self._large.check()
         return arguments
 
@@ -72,21 +82,22 @@ class Conversion:
         if type(value) in (int, bool) and -EXACT < value < EXACT:
             return float(value)
         if type(value) is np.ndarray and value.ndim:
-            return to_numbers(value, name, self._large)
+            return self._tensor(value, name)
         if isinstance(value, Labelled):
-            return value._replace(values=self._numbers(value.values, name))
+            return value._replace(values=self._numbers(value.values, name), kind=value.kind or kind_of(value.values))
         if isinstance(value, Categories):
-            return self.value(self._codes(value), name)
+            return self._kept_for_coding(value, name)
         if isinstance(value, DataTable) or is_frame(value):
             return tensor_of(value if isinstance(value, DataTable) else frame_of(value, name), name, self._large)
         if isinstance(definition := getattr(value, "_hilbert_definition", None), Definition):
             return definition
-        fields = self._fields(value) if isinstance(value, tuple) and hasattr(value, "_asdict") else value
+        if isinstance(value, Result):
+            return self._earlier(value, name, depth)
+        fields = value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else value
         if not isinstance(fields, Mapping):
             if type(value) in (list, tuple) and value and is_frame(value[0]):
                 return self._stacked(value, name)
-            array = to_numbers(value, name, self._large)
-            return array if array.ndim else float(array)
+            return self._tensor(value, name)
         if depth >= limits.RECORD_NESTING:
             raise DomainError(f"{name} is a record nested past the limit of {limits.RECORD_NESTING}")
         if strange := [key for key in fields if not isinstance(key, str) or not key.isidentifier() or key[0] == "_"]:
@@ -96,16 +107,29 @@ class Conversion:
     def _numbers(self, values: Any, name: str) -> Array:
         return values if is_ready(values) and isinstance(values, np.ndarray) else to_numbers(values, name, self._large)
 
-    def _fields(self, record: Any) -> dict[str, Any]:
+    def _tensor(self, value: Any, name: str) -> Argument:
+        array = to_numbers(value, name, self._large)
+        if kind := kind_of(value):
+            return Labelled(array, kind=kind)
+        return array if array.ndim else float(array)
+
+    def _earlier(self, result: Result, name: str, depth: int) -> Argument:
         """An earlier result brings its labels and its names along."""
-        fields: dict[str, Any] = record._asdict()
-        if not isinstance(record, Result):
-            return fields
-        for name, value in fields.items() if record._levels else ():
-            if not isinstance(value, Result) and (text := np.asarray(value)).dtype.kind == "U":
-                fields[name] = self._codes(categories_of(text))
-        for name in record._axes:
-            fields[name] = named_field(fields[name], record._axes[name])
+        numeric = result._notes.get(NUMERIC_LABELS, "").split(", ")
+        self._orders += [result._levels] * bool(result._levels)
+        fields: dict[str, Argument] = {}
+        for key, value in zip(result._fields, result, strict=True):
+            field, axes = f"{name}.{hilbert_name(key)}", result._axes.get(key)
+            if result._levels and not isinstance(value, Result) and np.asarray(value).dtype.kind == "U":
+                argument: Argument = self._kept_for_coding(categories_of(np.asarray(value)), field)
+            elif key in numeric:
+                argument = self._kept_for_coding(to_numbers(value, field, self._large), field)
+            else:
+                argument = self.value(value, field, depth + 1)
+            if axes and isinstance(argument, Labelled | np.ndarray):
+                tensor = argument if isinstance(argument, Labelled) else Labelled(argument)
+                argument = tensor._replace(columns=as_columns(axes[-1]), kept=axes)
+            fields[hilbert_name(key)] = argument
         return fields
 
     def _stacked(self, parts: Sequence[Any], name: str) -> Labelled:
@@ -115,10 +139,9 @@ class Conversion:
             check_indexes(f"{name}[0]", rows[0].rows, f"{name}[{k}]", row.rows)
             if row.columns and row.columns != rows[0].columns:
                 raise ShapeError(f"the tables {name}[0] and {name}[{k}] have different columns")
-        index = rows[0].rows
-        is_named = np.ndim(rows[0].values) == 1 and index is not None and all(isinstance(each, str) for each in index)
+        names = row_names(rows[0].rows) if np.ndim(rows[0].values) == 1 else None
         values = to_numbers([row.values for row in rows], name, LargeIntegers())
-        return Labelled(values, tuple(index) if is_named else rows[0].columns)
+        return Labelled(values, names or rows[0].columns)
 
     def _part(self, value: Any, name: str) -> Labelled:
         if is_frame(value):
@@ -126,7 +149,14 @@ class Conversion:
         return Labelled(self._numbers(value, name))
 
     def _sequences(self, value: Any, name: str) -> Argument:
-        """For a parameter of shape [N, *]."""
+        """For a parameter of shape [N, *]. A frame whose rows are dates has a sequence in each column."""
+        index = frame_index(value)
+        if getattr(value, "ndim", 1) == 2 and Dates.of(index):
+            wide = self._part(value, name)
+            steps, count = wide.values.shape
+            dates = index.append([index] * (count - 1))
+            lengths = Labelled(np.full(count, float(steps)), wide.columns)
+            return {"values": Labelled(wide.values.T.ravel(), rows=dates), "lengths": lengths}
         is_listed = isinstance(value, list | tuple) and not hasattr(value, "_asdict")
         # NumPy and pandas keep sequences as objects, and polars as lists.
         if not is_listed and (dtype := getattr(value, "dtype", None)) is not None:
@@ -137,7 +167,7 @@ class Conversion:
         if len(set(kinds)) == 1 and kinds[0].kind in "biuf":
             # Converting short vectors one by one would cost as much as a pass of a model over them.
             joined = self._numbers(np.concatenate(list(value)), name)
-            return {"values": joined, "lengths": np.array([len(each) for each in value], float)}
+            return {"values": joined, "lengths": _lengths(value, index)}
         parts = [self._part(each, f"{name}[{k}]") for k, each in enumerate(value)]
         sequences = [each.values for each in parts]
         filled = [each for each in sequences if each.size] or sequences
@@ -151,44 +181,53 @@ class Conversion:
         headers = list(dict.fromkeys(each.columns for each in parts if each.columns))
         if len(headers) > 1:
             raise ShapeError(f"the tables in {name} have different columns: {list(headers[0])} and {list(headers[1])}")
-        lengths = np.array([len(each) for each in sequences], float)
-        return {"values": Labelled(values, headers[0]) if headers else values, "lengths": lengths}
+        indexes = [each.rows for each in parts]
+        dates = indexes[0].append(indexes[1:]) if indexes and all(map(Dates.of, indexes)) else None
+        named = Labelled(values, headers[0] if headers else None, rows=dates)
+        return {"values": named if headers or dates is not None else values, "lengths": _lengths(sequences, index)}
 
-    def _labels(self, value: Any, name: str) -> tuple[Any, DataTable | None]:
+    def _labelled(self, value: Any, name: str) -> Argument:
         if isinstance(value, DataTable) or is_frame(value):
             frame = value if isinstance(value, DataTable) else frame_of(value, name)
         elif isinstance(value, Labelled):
             frame = DataTable([column_of(np.asarray(value.values))], (value.name,) if value.name else None, True)
         elif _is_record(value) or (entries := array_of(value)) is None or entries.dtype.kind not in "biufOUT":
-            return value, None
+            return self.value(value, name)
         else:
             frame = DataTable([column_of(entries)], None, True)
         if not frame.columns:
             raise ShapeError(f"{name} has no columns")
-        labels = labels_of(frame, name, {level for levels in _levels_in(self._values.values()) for level in levels})
-        if isinstance(labels, Categories):
-            self._named.append(labels)
-        return labels, frame
+        labels = self._kept_for_coding(labels_of(frame, name), name)
+        return labels._replace(name=", ".join(frame.titles or ()) or None, rows=frame.rows)
 
-    def _coded(self, labels: Any, frame: DataTable | None, name: str) -> Argument:
-        values = self.value(labels, name)
-        if frame is None or (frame.titles is None and frame.rows is None) or not isinstance(values, np.ndarray):
-            return values
-        return Labelled(values, None, ", ".join(frame.titles or ()) or None, frame.rows)
+    def _kept_for_coding(self, labels: Column, name: str) -> Labelled:
+        """Gives a stand-in of the right shape, which `_coded` fills."""
+        self._labels[name] = labels
+        return Labelled(np.broadcast_to(np.nan, np.shape(labels.codes if isinstance(labels, Categories) else labels)))
 
-    def _codes(self, labels: Categories) -> Array:
-        if self.codebook is None:
-            self.codebook = Codebook([*_levels_in(self._values.values()), *(each.names for each in self._named)])
-        return self.codebook.codes(labels)
+    def _coded(self, argument: Argument, name: str) -> Argument:
+        if isinstance(argument, dict):
+            return {key: self._coded(inner, f"{name}.{key}") for key, inner in argument.items()}
+        if name not in self._labels or not isinstance(argument, Labelled):
+            return argument
+        codes = self.codebook.codes(self._labels[name]) if self.codebook else None
+        values = self._numbers(self._labels[name] if codes is None else codes, name)
+        return argument._replace(values=values, kind=LEVEL if codes is None else CODE)
 
-    def _covariates(self, value: Any, name: str, others: Mapping[str, Argument]) -> Argument:
-        frame = None if _is_record(value) and not isinstance(value, dict | DataTable) else table_of(value, name)
-        if frame is None:
+    def _covariates(self, value: Any, name: str, others: Sequence[Labelled]) -> Argument:
+        headers = list(dict.fromkeys(each.columns for each in others if each.columns and each.is_fitted))
+        is_table = isinstance(value, dict | DataTable) or not _is_record(value)
+        if not is_table or (frame := table_of(value, name, headers)) is None:
             return self.value(value, name)
-        headers = [each.columns for each in labelled_arguments(others).values() if each.columns]
         matrix = covariates_of(frame, name, headers, self._large)
         is_plain_vector = frame.is_series and matrix.columns is None
         return matrix._replace(values=matrix.values[:, 0]) if is_plain_vector else matrix
+
+
+def _lengths(sequences: Iterable[Any], index: Any) -> Argument:
+    """A series of sequences has an index, which must agree with those of the other arguments."""
+    lengths = np.array([len(each) for each in sequences], float)
+    return lengths if index is None else Labelled(lengths, rows=index)
 
 
 def named_field(values: Any, axes: Sequence[Sequence[str] | None]) -> Labelled:
@@ -198,13 +237,3 @@ def named_field(values: Any, axes: Sequence[Sequence[str] | None]) -> Labelled:
 
 def _is_record(value: Any) -> bool:
     return isinstance(value, Mapping) or hasattr(value, "_asdict") or hasattr(value, "_hilbert_definition")
-
-
-def _levels_in(values: Iterable[Any], depth: int = 0) -> Iterator[Sequence[str]]:
-    for value in values:
-        if isinstance(value, Result) and value._levels:
-            yield value._levels
-        elif isinstance(value, Categories):
-            yield value.names
-        elif isinstance(value, dict) and depth < limits.RECORD_NESTING:
-            yield from _levels_in(value.values(), depth + 1)

@@ -36,6 +36,25 @@ def as_columns(names: Names | None) -> tuple[str, ...] | None:
     return names if type(names) is tuple else None
 
 
+def fit_shape(axes: Axes, shape: Sequence[int]) -> bool:
+    return len(axes) == len(shape) and all(
+        names is None or len(names) == n for names, n in zip(axes, shape, strict=True)
+    )
+
+
+def terms_of(header: Iterable[str]) -> tuple[str, ...]:
+    """The columns that a fit was given, before they became indicators."""
+    return tuple(dict.fromkeys(title.column if isinstance(title, Indicator) else title for title in header))
+
+
+def matched(wanted: Sequence[str], titles: Sequence[str]) -> list[int | None]:
+    """Where each name stands among the titles. Letter case is overlooked only if that confuses no two names."""
+    is_clear = all(len({name.casefold() for name in names}) == len(set(names)) for names in (wanted, titles))
+    spelled = str.casefold if is_clear else str
+    positions = {spelled(title): position for position, title in enumerate(titles)}
+    return [positions.get(spelled(name)) for name in wanted]
+
+
 def levels_in(names: Iterable[str]) -> dict[str, list[str]]:
     """The levels of each column that became indicators, the reference first."""
     levels: dict[str, dict[str, None]] = {}

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from hilbert.analysis.kinds import Marked
 from hilbert.frontend.lowering import Fields, Outline, Size
 from hilbert.frontend.modules.scope import Definition
 from hilbert.interface.alignment import labelled_arguments
 from hilbert.interface.arguments import Argument
 from hilbert.interface.axes import Names, as_columns
+from hilbert.interface.dates import Dates
 from hilbert.interface.tensors import Labelled
 from hilbert.ir.nodes import Headings, Node
 from hilbert.passes.schedule import Program
@@ -26,8 +28,10 @@ def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:
         tensors.append(argument)
         return ()
     if isinstance(argument, Labelled):
+        axes = tuple([(type(names).__name__, names) for names in argument.axes])
         references = tuple([getattr(name, "reference", None) for name in argument.columns or ()])
-        return fingerprint(argument.values, tensors), tuple(argument.axes), argument.name, references
+        values = argument.values if np.ndim(argument.values) else float(argument.values)
+        return fingerprint(values, tensors), axes, argument.name, argument.kind, references
     if isinstance(argument, dict):
         return tuple([(name, fingerprint(inner, tensors)) for name, inner in argument.items()]), "record"
     return argument
@@ -50,7 +54,8 @@ class Layout:
         self._widths = {len(names) for each in labelled_arguments(arguments).values() for names in each.axes if names}
         stated = {each.name: () if each.is_ragged else each.shape or () for each in definition.parameters}
         # Stated names and labels come first, so that the other axes can join them.
-        order = sorted(arguments, key=lambda name: (not isinstance(arguments[name], Labelled), not stated[name]))
+        has_names = {name for name, each in arguments.items() if isinstance(each, Labelled) and any(each.axes)}
+        order = sorted(arguments, key=lambda name: (name not in has_names, not stated[name]))
         outlines = {name: self._outline(arguments[name], name, stated[name]) for name in order}
         self.outlines = {name: outlines[name] for name in arguments}
 
@@ -60,6 +65,10 @@ class Layout:
 
     def names_along(self, program: Program) -> dict[Node, Names]:
         return {program.block.params[k]: names for k, names in self._along.items()}
+
+    def in_order(self, program: Program) -> list[Dates]:
+        """The dates along the axes whose entries the program takes as consecutive steps."""
+        return [names for k, names in self._along.items() if isinstance(names, Dates) and k in program.kinds.ordered]
 
     def headings(self) -> Headings:
         """For messages, which speak of columns by name and of rows by number."""
@@ -75,7 +84,8 @@ class Layout:
         tensor = argument if isinstance(argument, Labelled) else Labelled(np.asarray(argument))
         if tensor.name is not None:
             self._names[label] = tensor.name
-        return tuple(self._axes(tensor, stated))
+        axes = tuple(self._axes(tensor, stated))
+        return Marked(axes, min(tensor.kind), label) if tensor.kind else axes
 
     def _axes(self, tensor: Labelled, stated: tuple[str | int, ...]) -> Iterator[int]:
         shape = np.shape(tensor.values)
@@ -86,8 +96,7 @@ class Layout:
                 self._numbers[key] = len(self.sizes)
                 self.lengths.append(float(length))
                 self.sizes.append(Size(str(length), names is not None))
-                if names is None:
-                    self._numbers.setdefault((length, None), self._numbers[key])
-                else:
+                self._numbers.setdefault((length, names), self._numbers[key])
+                if names is not None:
                     self._along[self._numbers[key]] = names
             yield self._numbers[key]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbert.errors import DomainError, ShapeError, number_text
-from hilbert.interface.tensors import Labelled, LargeIntegers, to_numbers
+from hilbert.interface.tensors import Labelled, LargeIntegers, kind_of, to_numbers
 from hilbert.ir.primitives.table import Array
 
 NO_LEVEL = -1
@@ -52,6 +52,10 @@ class DataTable(NamedTuple):
     # Needed only where there are no columns.
     length: int = 0
 
+    def picked(self, positions: Sequence[int]) -> DataTable:
+        titles = self.titles and tuple(self.titles[k] for k in positions)
+        return self._replace(columns=[self.columns[k] for k in positions], titles=titles)
+
     def title(self, position: int) -> str | None:
         return self.titles[position] if self.titles else None
 
@@ -67,8 +71,10 @@ def is_number(level: Any) -> bool:
 
 
 def level_name(level: Any) -> str:
-    """1 and 1.0 are one level."""
-    return number_text(float(level)) if isinstance(level, float | np.floating) else str(level)
+    """1 and 1.0 are one level, and so are 0 and −0."""
+    if not is_number(level) or isinstance(level, numbers.Integral | np.bool_):
+        return str(level)
+    return str(int(level)) if abs(level) < 2**64 and level == int(level) else number_text(float(level))
 
 
 def occurring(levels: Sequence[Any], codes: NDArray[Any]) -> Categories:
@@ -123,7 +129,8 @@ def numbers_of(column: Column, place: str, large: LargeIntegers) -> Array:
 
 def tensor_of(frame: DataTable, name: str, large: LargeIntegers) -> Labelled:
     if frame.is_series:
-        return Labelled(numbers_of(frame.columns[0], frame.place(0, name), large), None, frame.title(0), frame.rows)
+        values = numbers_of(frame.columns[0], frame.place(0, name), large)
+        return Labelled(values, None, frame.title(0), frame.rows, kind=kind_of(frame.columns[0]))
     columns = [
         each
         if not isinstance(each, Categories) and each.dtype in (float, bool)
@@ -137,7 +144,8 @@ def tensor_of(frame: DataTable, name: str, large: LargeIntegers) -> Labelled:
     for start in range(0, len(values), _ROWS_AT_ONCE):
         for position, column in enumerate(columns):
             values[start : start + _ROWS_AT_ONCE, position] = column[start : start + _ROWS_AT_ONCE]
-    return Labelled(values, frame.titles, None, frame.rows)
+    kinds = set(map(kind_of, frame.columns))
+    return Labelled(values, frame.titles, None, frame.rows, kind=kinds.pop() if len(kinds) == 1 else None)
 
 
 def length_of(frame: DataTable) -> int:

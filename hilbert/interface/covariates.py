@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from hilbert import limits
 from hilbert.errors import DomainError, ShapeError, suggestion
 from hilbert.interface.alignment import check_indexes
-from hilbert.interface.axes import Indicator, indicators, levels_in, listed
+from hilbert.interface.axes import Indicator, indicators, levels_in, listed, matched, terms_of
 from hilbert.interface.columns import (
     NO_LEVEL,
     Categories,
@@ -22,41 +24,77 @@ from hilbert.interface.columns import (
     column_of,
     is_number,
     length_of,
+    level_name,
     refuse_missing,
     tensor_of,
 )
-from hilbert.interface.frames import frame_of, is_frame
+from hilbert.interface.frames import frame_index, frame_of, is_frame
 from hilbert.interface.tensors import Labelled, LargeIntegers
 
+_NUMBER = re.compile(r"-?[\d.]+(e[-+]\d+)?")
 
-def table_of(value: Any, name: str) -> DataTable | None:
-    """The columns of a frame, a dict or rows with text. None for plain numbers, which keep their shape."""
-    if isinstance(value, DataTable) or is_frame(value):
-        return value if isinstance(value, DataTable) else frame_of(value, name)
+
+def table_of(value: Any, name: str, headers: Sequence[tuple[str, ...]]) -> DataTable | None:
+    """The columns of a frame, a dict or rows with levels. None for plain numbers, which keep their shape.
+
+    `headers` are the column names of the fits in the call.
+    """
+    wanted = functools.partial(fitted_columns, headers)
+    if isinstance(value, DataTable):
+        return value.picked(wanted(value.titles)) if value.titles else value
+    if is_frame(value):
+        index = frame_index(value) if getattr(value, "ndim", 2) == 1 else None
+        if index is not None and index.dtype.kind == "O" and _is_named_row(titles := list(map(str, index)), headers):
+            value = dict(zip(titles, value, strict=True))
+        else:
+            return frame_of(value, name, wanted)
     if isinstance(value, dict):
-        return _joined({str(title): _series(each, f"{name}.{title}") for title, each in value.items()}, name)
+        titles, columns = list(map(level_name, value)), list(value.values())
+        return _joined({titles[k]: _series(columns[k], f"{name}.{titles[k]}") for k in wanted(titles)}, name)
     if isinstance(value, list | tuple) and value and is_frame(value[0]):
-        return None
+        rows = [table_of(each, f"{name}[{k}]", headers) for k, each in enumerate(value)]
+        return (
+            _stacked([row for row in rows if row])
+            if all(row and row.titles and not row.is_series for row in rows)
+            else None
+        )
     entries = array_of(value)
-    if entries is None or entries.ndim > 2 or not isinstance(column_of(entries), Categories):
+    if entries is None or entries.ndim > 2:
         return None
     columns = [column_of(each) for each in (entries.T if entries.ndim == 2 else [np.atleast_1d(entries)])]
-    return DataTable(columns, None, entries.ndim < 2)
+    frame = DataTable(columns, None, entries.ndim < 2)
+    return frame if _has_text(frame) or _in_fits_order(frame, headers).titles else None
+
+
+def fitted_columns(headers: Sequence[tuple[str, ...]], titles: Sequence[str]) -> Sequence[int]:
+    """The positions of the columns that a fit was given, in its order. All, unless just one fit finds its own."""
+    found = {tuple(matched(names, titles)) for header in headers for names in (header, terms_of(header))}
+    whole = [[k for k in positions if k is not None] for positions in found if None not in positions]
+    whole = [positions for positions in whole if len(positions) == len(titles)] or whole
+    is_clear = len(whole) == 1 and all(titles.count(titles[k]) == 1 for k in whole[0])
+    return whole[0] if is_clear else range(len(titles))
 
 
 def covariates_of(frame: DataTable, name: str, headers: Sequence[tuple[str, ...]], large: LargeIntegers) -> Labelled:
-    """`headers` are the column names of the fits in the call. Their levels hold for the new data."""
-    frame = _as_table(frame, name, headers)
-    known = {column.casefold(): levels for header in headers for column, levels in levels_in(header).items()}
-    numeric = {title.casefold() for header in headers for title in header} - known.keys()
+    """The levels of the fits in the call hold for the new data."""
+    frame = _in_fits_order(frame, headers)
+    own = frame.titles or [name if len(frame.columns) == 1 else f"{name}[{k}]" for k in range(len(frame.columns))]
+    # For each column that a fit knows, its levels, or none if it is numeric.
+    known: dict[int | None, list[str]] = {}
+    for header in headers:
+        terms, factors = terms_of(header), levels_in(header)
+        for term, position in zip(terms, matched(terms, own), strict=True):
+            known[position] = known.get(position) or factors.get(term, [])
     columns: list[Column] = []
     titles: list[str] = []
-    for position, column in enumerate(frame.columns):
-        title = frame.title(position) or (name if len(frame.columns) == 1 else f"{name}[{position}]")
-        if title.casefold() in known or (isinstance(column, Categories) and title.casefold() not in numeric):
-            categories, place = categories_of(column), frame.place(position, name)
+    for position, (title, column) in enumerate(zip(own, frame.columns, strict=True)):
+        place = frame.place(position, name)
+        if np.ndim(column.codes if isinstance(column, Categories) else column) != 1:
+            raise ShapeError(f"{place} holds lists, where covariates need numbers or text")
+        if known.get(position, isinstance(column, Categories)):
+            categories = categories_of(column)
             refuse_missing(categories.codes == NO_LEVEL, f"{name} has a missing level", title)
-            levels = known.get(title.casefold()) or _own_levels(categories, place)
+            levels = known.get(position) or _own_levels(categories, place)
             codes = _positions(categories, levels, place)[categories.codes]
             columns += [codes == level for level in range(1, len(levels))]
             titles += indicators(title, levels)
@@ -65,7 +103,7 @@ def covariates_of(frame: DataTable, name: str, headers: Sequence[tuple[str, ...]
             titles.append(title)
     is_named = frame.titles is not None or any(isinstance(title, Indicator) for title in titles)
     expanded = DataTable(columns, tuple(titles) if is_named else None, False, frame.rows, length_of(frame))
-    return tensor_of(expanded, name, large)
+    return tensor_of(expanded, name, large)._replace(kind=None)
 
 
 def _series(value: Any, name: str) -> DataTable:
@@ -88,28 +126,35 @@ def _joined(series: Mapping[str, DataTable], name: str) -> DataTable:
     )
 
 
-def _as_table(frame: DataTable, name: str, headers: Sequence[tuple[str, ...]]) -> DataTable:
-    """Beside a fit, a series may be one subject's row, and columns with no names are the fit's, in order."""
-    for terms in map(_terms, headers):
-        is_named_row = (
-            frame.rows is not None and len(frame.rows) == len(terms) and not set(terms).isdisjoint(frame.rows)
-        )
-        is_bare_row = frame.rows is None and frame.titles is None and length_of(frame) == len(terms) > 1
-        if frame.is_series and (is_named_row or is_bare_row):
-            cells = [column_of(np.array([entry], object)) for entry in _entries(frame.columns[0])]
-            return DataTable(cells, tuple(map(str, frame.rows if is_named_row else terms)))
-        has_text = any(isinstance(column, Categories) for column in frame.columns)
-        if frame.titles is None and has_text and len(frame.columns) == len(terms):
+def _stacked(rows: Sequence[DataTable]) -> DataTable | None:
+    """The subjects of a list of named rows. None unless each is one row, under the same titles."""
+    if any(length_of(row) != 1 or row.titles != rows[0].titles for row in rows):
+        return None
+    cells = zip(*([_entries(column)[0] for column in row.columns] for row in rows), strict=True)
+    return DataTable([column_of(np.array(column, object)) for column in cells], rows[0].titles)
+
+
+def _is_named_row(titles: Sequence[str], headers: Sequence[tuple[str, ...]]) -> bool:
+    """Beside a fit, a series that is indexed by the fit's columns is one subject."""
+    return any(set(matched(terms_of(header), titles)) - {None} for header in headers)
+
+
+def _has_text(frame: DataTable) -> bool:
+    return any(isinstance(column, Categories) for column in frame.columns)
+
+
+def _in_fits_order(frame: DataTable, headers: Sequence[tuple[str, ...]]) -> DataTable:
+    """Gives columns that have no names those of a fit, if they hold its levels and not its indicators."""
+    for header in headers if frame.titles is None else ():
+        terms, factors = terms_of(header), levels_in(header).values()
+        has_numeric_levels = any(_NUMBER.fullmatch(level) for levels in factors for level in levels)
+        if not _has_text(frame) and not has_numeric_levels:
+            continue
+        if len(frame.columns) == len(terms):
             return frame._replace(titles=terms)
-    for position, column in enumerate(frame.columns):
-        if np.ndim(column.codes if isinstance(column, Categories) else column) != 1:
-            raise ShapeError(f"{frame.place(position, name)} holds lists, where covariates need numbers or text")
+        if frame.is_series and length_of(frame) == len(terms):
+            return DataTable([column_of(np.array([entry], object)) for entry in _entries(frame.columns[0])], terms)
     return frame
-
-
-def _terms(header: Iterable[str]) -> tuple[str, ...]:
-    """The columns that a fit was given, before they became indicators."""
-    return tuple(dict.fromkeys(title.column if isinstance(title, Indicator) else title for title in header))
 
 
 def _entries(column: Column) -> list[object]:

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
+
+_HOUR, _DAY, _WEEK = (np.timedelta64(hours, "h") for hours in (1, 24, 168))
+_A_SATURDAY = np.datetime64("2000-01-01")
+# Dates that are at least this far apart may be months on their last trading days.
+_SHORTEST_MONTH = 24 * _DAY
 
 
 class Dates(Sequence[str]):
@@ -17,9 +25,14 @@ class Dates(Sequence[str]):
 
     @staticmethod
     def of(index: Any) -> Dates | None:
-        """Only dates in order make a series."""
-        is_dated = type(index).__name__ in ("DatetimeIndex", "PeriodIndex")
-        return Dates(index) if is_dated and len(index) and index.is_monotonic_increasing else None
+        if index is None or not len(index):
+            return None
+        if type(index).__name__ in ("DatetimeIndex", "PeriodIndex"):
+            return Dates(index)
+        if index.dtype.kind in "OM" and index.inferred_type in ("date", "datetime", "datetime64"):
+            is_zoned = getattr(index[0], "tzinfo", None) is not None
+            return Dates(importlib.import_module("pandas").to_datetime(list(index), utc=is_zoned).rename(index.name))
+        return None
 
     @staticmethod
     def parsed(texts: Sequence[str], period: str | None = None, zone: str | None = None) -> Dates:
@@ -27,15 +40,41 @@ class Dates(Sequence[str]):
         if period:
             return Dates(pandas.PeriodIndex(list(texts), freq=period))
         index = pandas.to_datetime(list(texts), format="ISO8601", utc=bool(zone))
-        return Dates(index.tz_convert(zone) if zone else index)
+        try:
+            return Dates(index.tz_convert(_zone_name(zone)) if zone else index)
+        except (LookupError, ValueError):
+            # A zone that has no name, or that this machine lacks, is known by the offset of the last date.
+            return Dates(index.tz_convert(pandas.Timestamp(texts[-1]).tz))
+
+    def written(self) -> dict[str, Any]:
+        """All that a file needs to hold, as JSON."""
+        index = self.as_index
+        zone = None if self.period or index.tz is None else _zone_name(str(index.tz))
+        entry: dict[str, Any] = {"dates": list(self), "period": self.period, "zone": zone}
+        if isinstance(index.name, str):
+            entry["name"] = index.name
+        if not self.period and index.freq is not None:
+            options = dict(index.freq.kwds)
+            if (calendar := options.pop("calendar", None)) is not None:
+                options |= {"weekmask": "".join(map(str, calendar.weekmask.astype(int))), "holidays": calendar.holidays}
+            plain = {key: _plain(value) for key, value in options.items() if key != "offset"}
+            entry["step"] = {"offset": type(index.freq).__name__, "n": index.freq.n, "options": plain}
+        return entry
+
+    @staticmethod
+    def read(entry: Mapping[str, Any]) -> Dates:
+        """Undoes `written`."""
+        index = Dates.parsed(entry["dates"], entry.get("period"), entry.get("zone")).as_index.rename(entry.get("name"))
+        if step := entry.get("step"):
+            offsets = importlib.import_module("pandas").offsets
+            # The dates are worth having even if their step cannot be restored.
+            with contextlib.suppress(AttributeError, TypeError, ValueError):
+                index.freq = getattr(offsets, step["offset"])(step["n"], **step["options"])
+        return Dates(index)
 
     @property
     def period(self) -> str | None:
         return self.as_index.freqstr if type(self.as_index).__name__ == "PeriodIndex" else None
-
-    @property
-    def zone(self) -> str | None:
-        return None if self.period or self.as_index.tz is None else str(self.as_index.tz)
 
     @property
     def moments(self) -> NDArray[Any]:
@@ -48,14 +87,70 @@ class Dates(Sequence[str]):
     def following(self, steps: int) -> Dates | None:
         """The next dates, if these are evenly spaced."""
         pandas, index = importlib.import_module("pandas"), self.as_index
+        if index.hasnans or not index.is_monotonic_increasing or not index.is_unique:
+            return None
         if self.period:
-            (stride, *others) = set((index.asi8[1:] - index.asi8[:-1]).tolist()) or {index.freq.n}
+            (stride, *others) = set(np.diff(index.asi8).tolist()) or {index.freq.n}
             ordinals = [index.asi8[-1] + stride * k for k in range(1, steps + 1)]
             return (
                 None if others else Dates(pandas.PeriodIndex.from_ordinals(ordinals, freq=index.freq, name=index.name))
             )
-        spacing = index.freq or pandas.DatetimeIndex(index, freq="infer").freq
-        return spacing and Dates(pandas.date_range(index[-1], periods=steps + 1, freq=spacing, name=index.name)[1:])
+        if not (spacing := index.freq or pandas.DatetimeIndex(index, freq="infer").freq):
+            return None
+        # Days and longer steps go by the local clock, whose time of day may be skipped or repeated on some date.
+        is_local = index.tz is not None and not (isinstance(spacing, pandas.offsets.Tick) and spacing.rule_code != "D")
+        last = index[-1].tz_localize(None) if is_local else index[-1]
+        try:
+            coming = pandas.date_range(last, periods=steps + 1, freq=spacing, name=index.name)[1:]
+        except (OverflowError, ValueError):
+            return None
+        if is_local:
+            coming = coming.tz_localize(index.tz, ambiguous=np.ones(steps, bool), nonexistent="shift_forward")
+        return Dates(coming)
+
+    def flaw(self) -> str | None:
+        """Why these are no consecutive steps, and what mends that.
+
+        Trading days are consecutive, and so are events at uneven times: neither has a calendar with a row left out.
+        """
+        index = self.as_index
+        if index.hasnans:
+            return f"row {np.argmax(index.isna())} has no date; drop that row, or give it one"
+        if (back := np.flatnonzero(np.diff(index.asi8) < 0)).size:
+            return f"its dates are out of order: {self[back[0] + 1]} comes after {self[back[0]]}; sort the rows by date"
+        if not self.period and index.freq is not None:
+            return None
+        distinct = Dates(index.unique())
+        if (holes := distinct._holes()) is None:
+            return None
+        if len(distinct) < len(self):
+            return f"the date {self[int(np.argmax(index.duplicated()))]} is repeated; keep one row for each date"
+        if holes.size:
+            place = f"between {self[holes[0]]} and {self[holes[0] + 1]}"
+            return f"it has no row for the dates {place}; give each a row that holds NaN, as pandas' asfreq does"
+        return None
+
+    def _holes(self) -> NDArray[np.intp] | None:
+        """The rows after which a regular calendar has a date that these lack. None if there is no such calendar."""
+        if len(self) < 3 or self.period == "B":
+            return None
+        moments = self.moments
+        days, months = moments.astype("datetime64[D]"), moments.astype("datetime64[M]")
+        shortest = np.diff(moments).min()
+        if shortest >= _SHORTEST_MONTH and np.ptp(np.diff(days)) and (gaps := np.diff(months).astype(int)).all():
+            is_month_end = months != (days + 1).astype("datetime64[M]")
+            if not np.ptp(days - months) or is_month_end.all() or _is_usual(gaps):
+                return np.flatnonzero(gaps > np.gcd.reduce(gaps))
+        # A change of the clocks alters the length of a day, but not that of an hour.
+        if shortest >= _DAY - _HOUR:
+            clock = days[0] + (moments - moments[0] + _DAY // 2) // _DAY
+            gaps = np.diff(clock)
+        else:
+            clock, gaps = moments, np.diff(moments) if self.period else self.as_index.diff()[1:].to_numpy()
+        if not _is_usual(gaps):
+            return None
+        holes = np.flatnonzero(gaps > gaps.min())
+        return None if _has_closures(clock, clock[holes] + gaps.min()) else holes
 
     def __len__(self) -> int:
         return len(self.as_index)
@@ -72,8 +167,36 @@ class Dates(Sequence[str]):
         return len(self)
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Dates)
-            and self.as_index.dtype == other.as_index.dtype
-            and self.as_index.equals(other.as_index)
-        )
+        """Equal dates on different calendars have different futures."""
+        if not isinstance(other, Dates):
+            return False
+        ours, theirs = self.as_index, other.as_index
+        return (ours.dtype, ours.freq, ours.name) == (theirs.dtype, theirs.freq, theirs.name) and ours.equals(theirs)
+
+
+def _is_usual(gaps: NDArray[Any]) -> bool:
+    """Whether most of the gaps are the shortest, and the rest are multiples of it."""
+    return bool(2 * np.count_nonzero(gaps == gaps.min()) > len(gaps) and not (gaps % gaps.min()).any())
+
+
+def _has_closures(present: NDArray[Any], absent: NDArray[Any]) -> bool:
+    """Whether a market is closed: at a time of the day or week that is absent again and again, or on Saturdays."""
+    for cycle in (_DAY, _WEEK):
+        ours, theirs = (present - _A_SATURDAY) % cycle, (absent - _A_SATURDAY) % cycle
+        never, counts = np.unique(theirs[~np.isin(theirs, ours)], return_counts=True)
+        if (counts > 1).any():
+            return True
+    return bool((never < _DAY).any() and (ours >= 2 * _DAY).all())
+
+
+def _zone_name(zone: str) -> str:
+    """pandas cannot read back what dateutil calls its zones."""
+    found = re.fullmatch(r"tzfile\('(?:.*zoneinfo/)?(.*)'\)", zone)
+    return f"dateutil/{found[1]}" if found else zone
+
+
+def _plain(option: Any) -> Any:
+    """An option of a pandas offset, as JSON. Holidays and opening hours become text."""
+    if isinstance(option, tuple | list | np.ndarray):
+        return [each.strftime("%H:%M") if hasattr(each, "minute") else str(each) for each in option]
+    return option if isinstance(option, int | float | str | None) else str(option)

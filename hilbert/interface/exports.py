@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
 from hilbert.errors import HilbertError, ShapeError
 from hilbert.interface.dates import Dates
-from hilbert.interface.tables import ROW_NAMES, Field, main_table, select
+from hilbert.interface.summaries import exported, narrowed
+from hilbert.interface.tables import ROW_NAMES, Field, select
 
 
-def to_frame(fields: Sequence[Field], names: Sequence[str], library: Literal["pandas", "polars"]) -> Any:
+def to_frame(
+    fields: Sequence[Field], notes: Mapping[str, str], names: Sequence[str], library: Literal["pandas", "polars"]
+) -> Any:
     if importlib.util.find_spec(library) is None:
         raise HilbertError(f"to_{library} needs {library}: pip install {library}")
-    table, left_out = main_table(select(fields, names) if names else fields)
+    table, left_out = (
+        exported(select(fields, names), narrowed(fields, notes, names)) if names else exported(fields, notes)
+    )
     if names and left_out:
         raise ShapeError(f"{left_out[0]} does not have the rows of {names[0]}, so they make no frame together")
     columns: dict[str, Any] = {title: np.array(values) for title, values in table.columns}

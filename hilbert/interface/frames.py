@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hilbert.errors import DomainError
-from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, column_of, occurring
+from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, column_of, level_name, occurring
 from hilbert.interface.tensors import EXACT
 
 _CLASSES = {
@@ -29,22 +30,29 @@ def is_frame(value: Any) -> bool:
     return _kind(value.__class__) is not None
 
 
-def frame_of(value: Any, name: str) -> DataTable:
+def frame_index(value: Any) -> Any:
+    """The index of a pandas frame or series, or else None."""
+    return value.index if _kind(value.__class__) in (("pandas", "DataFrame"), ("pandas", "Series")) else None
+
+
+def frame_of(value: Any, name: str, wanted: Callable[[Sequence[str]], Sequence[int]] | None = None) -> DataTable:
+    """`wanted` picks columns by their titles. The others are not read, so they may hold anything."""
     library, kind = _kind(value.__class__) or ("", "")
     if kind == "LazyFrame":
         raise DomainError(f"{name} is a lazy frame; call .collect() on it first")
-    index = value.index if library == "pandas" and kind in ("DataFrame", "Series") else None
+    index = frame_index(value)
     if kind in ("DataFrame", "Table", "RecordBatch"):
         header = value.column_names if library == "pyarrow" else list(value.columns)
         natives = value.columns if library == "pyarrow" else value if index is None else (c for _, c in value.items())
         # pandas numbers the columns that nobody named.
-        titles = None if header == list(range(len(header))) else tuple(map(str, header))
-        frame = DataTable([], titles, False, index, len(value))
+        titles = None if header == list(range(len(header))) else tuple(map(level_name, header))
+        frame = DataTable(list(natives), titles, False, index, len(value))
+        frame = frame.picked(wanted(titles)) if wanted and titles else frame
     else:
         title = getattr(value, "name", None)
-        natives, frame = [value], DataTable([], (title,) if isinstance(title, str) and title else None, True, index)
+        frame = DataTable([value], (title,) if isinstance(title, str) and title else None, True, index)
     read = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}[library]
-    return frame._replace(columns=[read(native, frame.place(k, name)) for k, native in enumerate(natives)])
+    return frame._replace(columns=[read(native, frame.place(k, name)) for k, native in enumerate(frame.columns)])
 
 
 def _from_pandas(series: Any, place: str) -> Column:

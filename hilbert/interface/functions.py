@@ -17,9 +17,11 @@ from hilbert.interface.alignment import check_alignment, labelled_arguments
 from hilbert.interface.arguments import Argument, Conversion, is_ready
 from hilbert.interface.axes import Axes, Names
 from hilbert.interface.calls import Layout, fingerprint
+from hilbert.interface.dates import Dates
 from hilbert.interface.labels import Codebook
 from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.outputs import Outputs
+from hilbert.interface.steps import check_steps, dates_ahead
 from hilbert.ir.nodes import CheckFailed, Headings, Node
 from hilbert.runtime.stored_programs import Options, program_of
 from hilbert.runtime.tiers import Engine
@@ -44,6 +46,8 @@ class Prepared(NamedTuple):
     lengths: Sequence[float]
     along: Mapping[Node, Names]
     headings: Headings
+    # The dates that are no consecutive steps, though the program takes them as such, unless `lengths` parts them.
+    doubtful: Sequence[Dates]
 
 
 class Function:
@@ -63,10 +67,13 @@ class Function:
         tensors: list[Any] = []
         try:
             arguments, codebook = self._bind(args, kwargs)
-            executable, lengths, along, headings = self._prepare(arguments, tensors)
+            executable, lengths, along, headings, doubtful = self._prepare(arguments, tensors)
+            if doubtful:
+                check_steps(self._hilbert_definition, arguments, doubtful)
             with np.errstate(all="ignore"):
                 outputs = executable.run(*lengths, *tensors)
-            return Outputs(outputs, tensors, along, codebook).to_python(executable.program.result)
+            ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments)
+            return Outputs(executable.program, outputs, tensors, along, codebook, ahead).to_python()
         except CheckFailed as failed:
             error = failed.error(headings)
             if codebook:
@@ -88,7 +95,7 @@ class Function:
 
     def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
         """The names along a result that is a plain array, which cannot carry them itself."""
-        executable, _, along, _ = self._prepare(self._bind((), kwargs)[0], [])
+        executable, _, along, *_ = self._prepare(self._bind((), kwargs)[0], [])
         result = executable.program.result
         return [along.get(size) for size in result.shape] if isinstance(result, Node) else None
 
@@ -123,7 +130,9 @@ class Function:
                 executable = Versions(compiled, Options(library._optimize), library._engine, library._threads)
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
             program = executable.program
-            prepared = Prepared(executable, layout.lengths, layout.names_along(program), layout.headings())
+            doubtful = [dates for dates in layout.in_order(program) if dates.flaw()]
+            along, headings = layout.names_along(program), layout.headings()
+            prepared = Prepared(executable, layout.lengths, along, headings, doubtful)
             _keep(self._prepared, key, prepared, _SHAPES_KEPT)
         return prepared
 

@@ -1,7 +1,7 @@
 """Labels on their way into a call and back.
 
-Numbers that a float holds stand for themselves. Any other label gets a code from a range that no data comes near. So a
-code can be recognised wherever it ends up, in a result or in a message, and never passes for a numeric label.
+Numbers that a float holds stand for themselves. Any other label gets a code, which the compiler lets no program take
+for a number. Codes come from a range that no data comes near, so that a message can show them by name.
 """
 
 from __future__ import annotations
@@ -9,13 +9,13 @@ from __future__ import annotations
 import graphlib
 import itertools
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbert.errors import DomainError
+from hilbert.errors import DomainError, number_text
 from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, categories_of, refuse_missing
 from hilbert.interface.tensors import EXACT
 from hilbert.ir.primitives.table import Array
@@ -29,16 +29,42 @@ class Codebook:
     def __init__(self, orders: Iterable[Sequence[str]]) -> None:
         self._positions = {name: position for position, name in enumerate(merged(orders))}
 
-    def codes(self, labels: Categories) -> Array:
-        positions = [self._positions.setdefault(name, len(self._positions)) for name in labels.names]
-        return labels.spread(_FIRST_CODE + np.array(positions, float))
+    @staticmethod
+    def of(orders: Sequence[Sequence[str]], labels: Collection[Column]) -> Codebook | None:
+        """For a call with these labels, and with earlier results whose text is in these orders.
 
-    def categories(self, values: Array | float) -> Categories | None:
-        """The labels that these are the codes of, if they are codes. NaN is a missing label."""
+        Numbers need codes too if one of them is among the named labels, or the two would not be equal.
+        """
+        named = [*orders, *(each.names for each in labels if isinstance(each, Categories))]
+        if not named:
+            return None
+        names = set[str]().union(*named)
+        numeric = [categories_of(each).names for each in labels if not isinstance(each, Categories)]
+        while shared := [each for each in numeric if not names.isdisjoint(each)]:
+            numeric = [each for each in numeric if each not in shared]
+            names.update(*shared)
+        # An earlier result is sorted by its labels, and the labels of a result come first, so it keeps its order.
+        rest = (each.names for each in map(categories_of, labels))
+        return Codebook([*orders, *(each for each in rest if not names.isdisjoint(each))])
+
+    def codes(self, labels: Column) -> Array | None:
+        """None for numbers that can stand for themselves."""
+        levels = categories_of(labels)
+        if not isinstance(labels, Categories) and self._positions.keys().isdisjoint(levels.names):
+            return None
+        return levels.spread(_FIRST_CODE + np.array([self._positions[name] for name in levels.names], float))
+
+    def categories(self, values: Array | float, name: str) -> Categories | None:
+        """The labels in a result, where NaN and ±∞ are no label. None if it holds numbers instead."""
         positions = np.asarray(values) - _FIRST_CODE
         is_code = (positions >= 0) & (positions < len(self._positions))
-        if not is_code.any() or not (is_code | np.isnan(positions)).all():
-            return None
+        if (is_number := np.isfinite(positions) & ~is_code).any():
+            if not is_code.any():
+                return None
+            number = number_text(np.asarray(values)[is_number][0])
+            raise DomainError(
+                f"{name} mixes labels with numbers, such as {number}; write 0 / 0 where there is no label"
+            )
         return Categories(list(self._positions), np.where(is_code, positions, NO_LEVEL).astype(np.intp))
 
     def worded(self, message: str) -> str:
@@ -51,20 +77,18 @@ class Codebook:
         return re.sub(r"\b\d{16}\b", named, message)
 
 
-def labels_of(frame: DataTable, name: str, known: set[str]) -> NDArray[Any] | Categories:
-    """Numbers, or else the categories that need codes. `known` are the named labels of the fits in the call."""
+def labels_of(frame: DataTable, name: str) -> Column:
+    """Numbers, or else the categories that need codes."""
     columns = [_complete(column, name, frame.title(k)) for k, column in enumerate(frame.columns)]
     if len(columns) > 1:
         return _combined(list(map(categories_of, columns)))
     (column,) = columns
-    if not isinstance(column, Categories) and not known and not _has_large_integers(column):
+    if not isinstance(column, Categories) and not _has_large_integers(column):
         return column
     labels = categories_of(column)
     levels = list(labels.levels)
     are_floats = labels.text is None and all(isinstance(each, float) or abs(each) < EXACT for each in levels)
-    if are_floats and levels == sorted(levels) and known.isdisjoint(labels.names):
-        return labels.spread(np.array(levels, float))
-    return labels
+    return np.asarray(labels.spread(np.array(levels, float))) if are_floats and levels == sorted(levels) else labels
 
 
 def text_of(labels: Categories) -> NDArray[np.str_]:

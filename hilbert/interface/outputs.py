@@ -3,46 +3,63 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from hilbert.analysis.kinds import BLANK, CODE, LEVEL, NEGATED_CODE, ZERO
+from hilbert.errors import DomainError
 from hilbert.frontend.lowering.values import Record, Value
 from hilbert.interface.axes import Groups, Names
 from hilbert.interface.columns import level_name
 from hilbert.interface.dates import Dates
 from hilbert.interface.labels import Codebook, text_of
 from hilbert.interface.names import python_name
-from hilbert.interface.results import Result, make_result
+from hilbert.interface.results import NUMERIC_LABELS, Result, make_result
 from hilbert.interface.tensors import EXACT
 from hilbert.ir.nodes import Node
+from hilbert.passes.schedule import Program
 
 
 class Outputs:
     def __init__(
-        self, outputs: Iterable[Any], inputs: Iterable[Any], along: Mapping[Node, Names], codebook: Codebook | None
+        self,
+        program: Program,
+        outputs: Iterable[Any],
+        inputs: Iterable[Any],
+        along: Mapping[Node, Names],
+        codebook: Codebook | None,
+        dates_ahead: Callable[[int], Dates | None],
     ) -> None:
-        self._outputs, self._along, self._codebook = iter(outputs), along, codebook
+        self._result, self._outputs = program.result, zip(outputs, program.kinds.results, strict=True)
+        self._along, self._codebook, self._dates_ahead = along, codebook, dates_ahead
         # The identities of the arrays that the caller has already.
         self._taken = set(map(id, inputs))
+        # The names of the labels that occur in the result, by their codes.
         self._levels: dict[int, str] = {}
+        # The dotted names of the fields that hold numeric labels.
+        self._numeric_labels: set[str] = set()
 
-    def to_python(self, value: Value) -> Any:
-        converted = self._value(value, "", {})
-        if (self._along or self._levels) and isinstance(value, Record):
-            self._annotate(value, converted, tuple(self._levels[code] for code in sorted(self._levels)))
+    def to_python(self) -> Any:
+        converted = self._value(self._result, "", {})
+        if (self._along or self._levels) and isinstance(self._result, Record):
+            return self._annotated(self._result, converted, tuple(self._levels[code] for code in sorted(self._levels)))
         return converted
 
     def _value(self, value: Value, path: str, types: Mapping[str, type]) -> Any:
         if isinstance(value, Node):
-            return self._tensor(value, types.get(path))
+            return self._tensor(value, path, types.get(path))
         assert isinstance(value, Record)
         notes = dict(value.notes)
         if notes:
             types = {**types, **_types(path, notes.get("_counts", ""), notes.get("_flags", ""))}
         names = tuple([python_name(name) for name, _ in value.fields])
         values = [self._value(inner, f"{path}.{name}", types) for name, inner in value.fields]
+        if self._numeric_labels and (
+            numeric := [python_name(name) for name in value.names if f"{path}.{name}" in self._numeric_labels]
+        ):
+            notes[NUMERIC_LABELS] = ", ".join(numeric)
         result = make_result(names, values, {}, notes)
         if "_names" in notes:
             self._name_groups(_noted(value, result, notes["_names"]))
@@ -50,13 +67,17 @@ class Outputs:
             self._continue_dates(_noted(value, result, notes["_ahead"]))
         return result
 
-    def _tensor(self, node: Node, kind: type | None) -> Any:
-        output = next(self._outputs)
-        if self._codebook and (labels := self._codebook.categories(output)):
+    def _tensor(self, node: Node, path: str, wanted: type | None) -> Any:
+        output, kind = next(self._outputs)
+        if kind >= NEGATED_CODE:
+            raise DomainError(f"{path[1:] or 'the result'} would hold labels with a minus sign, which means nothing")
+        if kind >= LEVEL and kind <= LEVEL | BLANK | ZERO:
+            self._numeric_labels.add(path)
+        if kind >= CODE and self._codebook and (labels := self._codebook.categories(output, path[1:] or "the result")):
             self._levels |= {code: labels.levels[code] for code in np.unique(labels.codes).tolist() if code >= 0}
             return text_of(labels) if node.shape else str(text_of(labels))
-        if kind is not None and _is_whole(output, kind):
-            return output.astype(kind) if node.shape else kind(output)
+        if wanted is not None and _is_whole(output, wanted):
+            return output.astype(wanted) if node.shape else wanted(output)
         if not node.shape:
             return float(output)
         if node.whole:
@@ -72,19 +93,17 @@ class Outputs:
             self._along = {**self._along, **{node.shape[0]: names for node, rows in fields if len(rows) == len(names)}}
 
     def _continue_dates(self, fields: list[tuple[Node, Any]]) -> None:
-        history = next((names for names in self._along.values() if isinstance(names, Dates)), None)
-        for node, rows in fields:
-            if history and node.shape[0] not in self._along and (dates := history.following(len(rows))):
+        for node, rows in fields if self._along else ():
+            if dates := self._dates_ahead(len(rows)):
                 self._along = {**self._along, node.shape[0]: dates}
 
-    def _annotate(self, record: Record, result: Result, levels: tuple[str, ...]) -> None:
-        axes = {}
-        for (_, inner), name, converted in zip(record.fields, result._fields, result, strict=True):
-            if isinstance(inner, Record):
-                self._annotate(inner, converted, levels)
-            elif isinstance(inner, Node) and not self._along.keys().isdisjoint(inner.shape):
+    def _annotated(self, record: Record, result: Result, levels: tuple[str, ...]) -> Result:
+        axes, values = {}, []
+        for (_, inner), name, value in zip(record.fields, result._fields, result, strict=True):
+            values.append(self._annotated(inner, value, levels) if isinstance(inner, Record) else value)
+            if isinstance(inner, Node) and not self._along.keys().isdisjoint(inner.shape):
                 axes[name] = [self._along.get(size) for size in inner.shape]
-        result._axes, result._levels = axes, levels
+        return make_result(result._fields, values, axes, result._notes, levels)
 
 
 @functools.lru_cache(maxsize=256)

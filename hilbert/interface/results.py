@@ -10,29 +10,41 @@ from typing import Any
 import numpy as np
 
 from hilbert.interface import display
-from hilbert.interface.axes import Axes
+from hilbert.interface.axes import Axes, fit_shape
 from hilbert.interface.exports import to_frame
 from hilbert.interface.names import hilbert_name
 from hilbert.interface.summaries import summarised
 from hilbert.interface.tables import fields_of
 
+# The note that lists a record's fields of numeric labels, so that a later call knows them from other numbers.
+NUMERIC_LABELS = "_numericLabels"
+
 
 class Result(tuple[Any, ...]):
-    """What every record is in Python, besides a named tuple."""
+    """What every record is in Python, besides a named tuple.
+
+    Its names, notes and levels belong to its class. So they survive a library that takes a named tuple apart and
+    builds it again from its type, as Dask does.
+    """
 
     _fields: tuple[str, ...]
-    _axes: Mapping[str, Axes] = {}
+    _given_axes: Mapping[str, Axes] = {}
     _notes: Mapping[str, str] = {}
     # The order of the labels in the fields that hold text.
     _levels: Sequence[str] = ()
 
+    @functools.cached_property
+    def _axes(self) -> Mapping[str, Axes]:
+        """The names along each field's axes. A field that was replaced by one of another shape has none."""
+        return {name: axes for name, axes in self._given_axes.items() if fit_shape(axes, np.shape(getattr(self, name)))}
+
     def to_pandas(self, *fields: str) -> Any:
-        """A pandas frame of the named fields, or else of all those that fit the rows of the first tensor."""
-        return to_frame(fields_of(self), fields, "pandas")
+        """A pandas frame of the named fields, or else the first table that the record prints."""
+        return to_frame(fields_of(self), self._notes, fields, "pandas")
 
     def to_polars(self, *fields: str) -> Any:
         """As `to_pandas`, with the names of the rows, if they have any, in the column `_name`."""
-        return to_frame(fields_of(self), fields, "polars")
+        return to_frame(fields_of(self), self._notes, fields, "polars")
 
     def __repr__(self) -> str:
         return display.as_text(summarised(fields_of(self), notes_of(self), display.USUAL))
@@ -43,18 +55,12 @@ class Result(tuple[Any, ...]):
     def __reduce__(self) -> tuple[Any, ...]:
         return make_result, (self._fields, tuple(self), self._axes, self._notes, self._levels)
 
-    def _replace(self, /, **changes: Any) -> Result:
-        """Keeps the names along the fields that keep their shapes."""
-        changed = super()._replace(**changes)  # type: ignore[misc]
-        same = [name for name in self._axes if np.shape(getattr(changed, name)) == np.shape(getattr(self, name))]
-        return make_result(self._fields, changed, {name: self._axes[name] for name in same}, self._notes, self._levels)
-
 
 @functools.lru_cache(maxsize=256)
-def _result_type(fields: tuple[str, ...]) -> Any:
+def _result_type(fields: tuple[str, ...], notes: tuple[tuple[str, str], ...]) -> Any:
     named = collections.namedtuple("Result", fields)  # type: ignore[misc]
     # A field hides a method of the same name.
-    return type("Result", (Result, named), {field: vars(named)[field] for field in fields})
+    return type("Result", (Result, named), {"_notes": dict(notes), **{field: vars(named)[field] for field in fields}})
 
 
 def make_result(
@@ -64,9 +70,10 @@ def make_result(
     notes: Mapping[str, str] | None = None,
     levels: Sequence[str] = (),
 ) -> Result:
-    result: Result = tuple.__new__(_result_type(fields), values)
-    if axes or notes or levels:
-        result._axes, result._notes, result._levels = axes, notes or {}, levels
+    result_type = _result_type(fields, tuple(notes.items()) if notes else ())
+    if axes or levels:
+        result_type = type("Result", (result_type,), {"_given_axes": axes, "_levels": levels})
+    result: Result = tuple.__new__(result_type, values)
     return result
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hilbert.interface.display import Grid, Room, cell, grid_of, grids_of
-from hilbert.interface.tables import Field, Table, within
+from hilbert.interface.tables import Field, Table, main_table, within
 
 _NOTE = "_summary"
 _LINE_WIDTH = 100
@@ -31,6 +31,58 @@ class _Part(NamedTuple):
         return [field._replace(name=field.name.removeprefix(f"{self.name}.")) for field in self.fields]
 
 
+class _Block(NamedTuple):
+    """What the note has between two `;`: parts side by side, each of which may be a stack."""
+
+    columns: Sequence[Sequence[_Part]]
+    is_stacked: bool
+
+    @property
+    def parts(self) -> list[_Part]:
+        return [part for column in self.columns for part in column]
+
+    @property
+    def fields(self) -> list[Field]:
+        return [field for part in self.parts for field in part.fields]
+
+    @property
+    def has_rows_of_scalars(self) -> bool:
+        is_records = len(self.columns) == 1 and all(part.is_record for part in self.parts)
+        return is_records and not any(field.values.ndim for field in self.fields)
+
+    @property
+    def has_estimates(self) -> bool:
+        return self.is_stacked or all(part.is_record for part in self.parts)
+
+
+def exported(fields: Sequence[Field], notes: Mapping[str, str]) -> tuple[Table, list[str]]:
+    """A record's table for a frame or a CSV file, and the fields that it has no room for.
+
+    For a fit, that is the first table that it prints, or else one row of its scalars.
+    """
+    for block in _blocks(fields, notes.get(_NOTE, "")):
+        filled = [field for field in block.fields if field.values.size]
+        if filled and block.has_estimates and not block.has_rows_of_scalars:
+            table, inside = _estimates(block), {field.name for field in block.fields}
+            columns = [(title, np.array([np.nan if c == "" else c for c in cells])) for title, cells in table.columns]
+            return table._replace(columns=columns), [field.name for field in fields if field.name not in inside]
+        if first := next((field for field in filled if field.values.ndim), None):
+            return main_table(fields, first.rows)
+    return main_table(fields, (1, None) if _NOTE in notes else None)
+
+
+def narrowed(fields: Sequence[Field], notes: Mapping[str, str], names: Sequence[str]) -> dict[str, str]:
+    """The notes for a choice of fields: none, unless the choice is of columns from a table of estimates."""
+    for block in _blocks(fields, notes.get(_NOTE, "")):
+        # One vector that is asked for by name stays a column of that name.
+        if len(names) == 1 and (block.is_stacked or len(within(fields, names[0])) == 1):
+            continue
+        stacks = ["/".join(part.name for part in column if part.name in names) for column in block.columns]
+        if block.has_estimates and not block.has_rows_of_scalars and set(names) <= {part.name for part in block.parts}:
+            return {_NOTE: ",".join(f"{stack}/" if block.is_stacked else stack for stack in stacks if stack)}
+    return {}
+
+
 def summarised(fields: Sequence[Field], notes: Mapping[str, str], room: Room) -> Iterator[Grid]:
     """A record with no note shows everything, and the summaries of the records inside it."""
     if _NOTE in notes:
@@ -47,42 +99,47 @@ def summarised(fields: Sequence[Field], notes: Mapping[str, str], room: Room) ->
 
 def _summary(fields: Sequence[Field], note: str, room: Room) -> Iterator[Grid]:
     shown = set()
+    for block in _blocks(fields, note):
+        shown |= {field.name for field in block.fields}
+        yield from _shown(block, room)
+    if others := dict.fromkeys(field.name.partition(".")[0] for field in fields if field.name not in shown):
+        yield Grid(textwrap.fill(f"other fields: {', '.join(others)}", min(room.width, _LINE_WIDTH)), [])
+
+
+def _blocks(fields: Sequence[Field], note: str) -> Iterator[_Block]:
     for block in note.split(";"):
         stacks = [
             [_Part(name, within(fields, name)) for name in map(str.strip, each.split("/"))] for each in block.split(",")
         ]
         columns = [present for stack in stacks if (present := [part for part in stack if part.fields])]
-        shown |= {field.name for column in columns for part in column for field in part.fields}
-        yield from _block(columns, any(len(stack) > 1 for stack in stacks), room)
-    if others := dict.fromkeys(field.name.partition(".")[0] for field in fields if field.name not in shown):
-        yield Grid(textwrap.fill(f"other fields: {', '.join(others)}", min(room.width, _LINE_WIDTH)), [])
+        yield _Block(columns, any(len(stack) > 1 for stack in stacks))
 
 
-def _block(columns: Sequence[Sequence[_Part]], is_stacked: bool, room: Room) -> Iterator[Grid]:
-    parts = [part for column in columns for part in column]
-    fields = [field for part in parts for field in part.fields]
+def _shown(block: _Block, room: Room) -> Iterator[Grid]:
+    parts, fields = block.parts, block.fields
     if not any(field.values.size for field in fields):
         return
-    if len(columns) == 1 and all(part.is_record for part in parts) and not any(field.values.ndim for field in fields):
+    if block.has_rows_of_scalars:
         headings = dict.fromkeys(field.name for part in parts for field in part.inner)
         rows = [{field.name: field.values.item() for field in part.inner} for part in parts]
         table = [(heading, np.array([row.get(heading, "") for row in rows], object)) for heading in headings]
         yield grid_of(Table(table, [part.name for part in parts]), len(rows), room)
-    elif is_stacked or all(part.is_record for part in parts):
-        yield _estimates(columns, is_stacked, room)
+    elif block.has_estimates:
+        estimates = _estimates(block)
+        yield grid_of(estimates, len(estimates.rows or ()), room)
     elif any(field.values.ndim for field in fields):
         yield from grids_of([field for field in fields if field.values.size], room)
     else:
         yield Grid(", ".join(f"{field.name} {cell(field.values.item())}" for field in fields), [])
 
 
-def _estimates(columns: Sequence[Sequence[_Part]], is_stacked: bool, room: Room) -> Grid:
+def _estimates(block: _Block) -> Table:
     """A row for each entry. Entries of different columns share a row if their fields have one name."""
     table: list[tuple[str, dict[tuple[str, str | None, bool], Any]]] = []
     first: list[Field] = []
-    for column in columns:
+    for column in block.columns:
         part = column[0]
-        if len(column) > 1 or (is_stacked and not table):
+        if len(column) > 1 or (block.is_stacked and not table):
             heading, fields = "estimate", [field for each in column for field in each.fields]
         elif part.is_record:
             heading, fields = part.name, part.inner
@@ -99,7 +156,7 @@ def _estimates(columns: Sequence[Sequence[_Part]], is_stacked: bool, room: Room)
         name if at is None else at if is_named and uses[at] == 1 else f"{name}[{at}]" for name, at, is_named in keys
     ]
     cells = [(heading, np.array([entries.get(key, "") for key in keys], object)) for heading, entries in table]
-    return grid_of(Table(cells, rows), len(rows), room)
+    return Table(cells, rows)
 
 
 def _entries(field: Field) -> Iterator[tuple[tuple[str, str | None, bool], Any]]:

@@ -76,12 +76,12 @@ def select(fields: Sequence[Field], names: Iterable[str]) -> list[Field]:
     return list(chosen.values())
 
 
-def main_table(fields: Sequence[Field]) -> tuple[Table, list[str]]:
-    """One table with the rows of the first tensor, and the names of the fields that do not fit it.
+def main_table(fields: Sequence[Field], rows: tuple[int, Names | None] | None = None) -> tuple[Table, list[str]]:
+    """One table with these rows, or else those of the first tensor, and the names of the fields that do not fit it.
 
     A scalar repeats down its column. A matrix `m` gives the columns `m[0]`, `m[1]` and so on.
     """
-    length, names = rows = next((field.rows for field in fields if field.values.ndim), (1, None))
+    length, names = rows = rows or next((field.rows for field in fields if field.values.ndim), (1, None))
     columns, left_out = [], []
     for field in fields:
         if not field.values.ndim and length:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbert import limits
+from hilbert.analysis.kinds import MASK, Kind
 from hilbert.errors import DomainError, ShapeError
 from hilbert.interface.axes import Axes
 from hilbert.interface.dates import Dates
@@ -31,6 +32,13 @@ class Labelled(NamedTuple):
     rows: Any = None
     # For a field of an earlier result: the names along each of its axes.
     kept: Axes | None = None
+    # Set for a mask or for labels.
+    kind: Kind | None = None
+
+    @property
+    def is_fitted(self) -> bool:
+        """The names in a fit, or on a vector such as coefficients, hold for just those columns."""
+        return self.kept is not None or np.ndim(self.values) == 1
 
     @property
     def axes(self) -> Axes:
@@ -41,6 +49,15 @@ class Labelled(NamedTuple):
             axes[0] = Dates.of(self.rows)
             axes[-1] = self.columns or axes[-1]
         return axes
+
+
+def kind_of(source: Any) -> Kind | None:
+    """Booleans are a mask, in an array or in nested lists."""
+    while isinstance(source, list | tuple) and source and type(source[0]) is not bool:
+        source = source[0]
+    if isinstance(source, list | tuple):
+        return MASK if set(map(type, source)) == {bool} else None
+    return MASK if isinstance(source, np.ndarray) and source.dtype == bool and source.ndim else None
 
 
 class LargeIntegers:

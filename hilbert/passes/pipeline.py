@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hilbert.analysis.counting import WholeNumbers
+from hilbert.analysis.kinds import infer_kinds
 from hilbert.passes.pruning import prune
 from hilbert.passes.rewrites import rewrite
 from hilbert.passes.schedule import Program
@@ -33,6 +34,10 @@ class Pass(NamedTuple):
     is_required: bool = False
 
 
+def _infer_kinds(program: Program) -> None:
+    program.kinds = infer_kinds(program.block)
+
+
 def _rewrite(program: Program) -> None:
     program.block, program.fired = rewrite(program.block)
 
@@ -52,6 +57,8 @@ def _merge_counters(program: Program) -> None:
 
 
 PASSES = (
+    # This comes first, since it judges the program as it was written.
+    Pass("infer kinds", _infer_kinds, is_required=True),
     Pass("check shapes first", check_shapes_first, is_required=True),
     Pass("rewrite", _rewrite),
     Pass("find whole numbers", _find_whole_numbers, is_required=True),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from hilbert.analysis.kinds import infer_kinds
 from hilbert.errors import ShapeError
 from hilbert.frontend.lowering import Fields, Outline, Size, lower
 from hilbert.frontend.lowering.values import Value
@@ -37,6 +38,7 @@ def lower_stated(definition: Definition) -> Lowered:
 
     outlines = {parameter.name: outline(parameter) for parameter in required}
     block, result = lower(definition, outlines, [Size(text) for text in numbers])
+    infer_kinds(block)
     return Lowered(result, list(_doubts(block, dict(zip(block.params, numbers, strict=False)))))
 
 

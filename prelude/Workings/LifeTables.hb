@@ -17,7 +17,7 @@ def _withWeight(line, weight) ≔
 def _cells(study) ≔
   let line ≔ _withWeight(study.line, study.weight), entryTick(rows) ≔ codesIn(line.times, study.entry[rows]) in
   if hasStrata(study)
-  then let label ≔ study.stratum[line.rows], labels ≔ timeline(label), k ≔ count(line.times),
+  then let label ≔ study.stratum[line.rows], labels ≔ sortedTimeline(label), k ≔ count(line.times),
            keys ≔ timeline(k · labels.tick + line.tick[labels.rows]), rows ≔ line.rows[labels.rows][keys.rows],
            group ≔ floor(keys.times / k), own ≔ group[keys.tick],
            previous ≔ if hasEntries(study) then codesIn(keys.times, k · own + entryTick(rows)) else −1,

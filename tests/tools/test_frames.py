@@ -3,6 +3,7 @@ import subprocess
 import sys
 from decimal import Decimal
 
+import dask
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -152,3 +153,42 @@ def test_plain_calls_load_no_heavy_library():
         print({"pandas", "polars", "pyarrow", "rich", "typer", "matplotlib"} & set(sys.modules))
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_series_of_sequences_is_aligned_by_its_index():
+    weigh = hilbert.loads("fn f(x: [N, *], w) ↦ [sum(x[k]) · w[k] for k]").f
+    for sequences in pd.Series([[1, 2], [30]], ["a", "b"]), pd.Series([np.array([1, 2]), np.array([30])], ["a", "b"]):
+        assert weigh(sequences, pd.Series([0, 1], ["a", "b"])).tolist() == [0, 30]
+        assert "the indexes of x and w disagree" in refusal(weigh, sequences, pd.Series([1, 0], ["b", "a"]))
+
+
+@pytest.mark.parametrize("names", [[2020, 2021], [0, 1], [0.5, 2.0], pd.to_datetime(["2020", "2021"])], ids=range(4))
+def test_columns_whose_names_are_no_text_keep_their_order(names):
+    frame, b = pd.DataFrame([[1, 10], [2, 20], [3, 30]], columns=names), pd.Series([0, 1], names)
+    assert MODEL.weigh(b, frame).tolist() == [10, 20, 30]
+    assert "same order" in refusal(MODEL.weigh, b[::-1], frame)
+    assert "same order" in refusal(MODEL.add, frame, frame.iloc[:, ::-1])
+
+
+def test_other_numeric_names_are_refused_but_row_numbers_are_not():
+    frame = pd.DataFrame([[1, 10], [2, 20], [3, 30]], columns=[2020, 2021])
+    assert "same order" in refusal(MODEL.weigh, pd.Series([1, 0], [2021, 2022]), frame)
+    assert MODEL.weigh(pd.Series([1, 0], [7, 3]), frame).tolist() == [1, 2, 3]
+    square = pd.DataFrame([[1, 2], [3, 4]], index=[1, 0])
+    assert MODEL.same(square).tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_dated_frame_has_a_sequence_in_each_column():
+    totals = hilbert.loads("fn f(sales: [N, *]) ↦ { total ≔ [cumsum(y)[2] for y in sales] }").f
+    wide = pd.DataFrame(COLUMNS, pd.period_range("2020-01", periods=3, freq="M"))
+    assert totals(wide).to_pandas().total.to_dict() == {"age": 6, "dose": 4}
+    assert totals(wide.T).total.tolist() == [6, 4]
+    assert "out of order" in refusal(totals, wide[::-1])
+
+
+def test_a_result_keeps_its_names_when_it_is_built_again():
+    fit, swapped = MODEL.fit(pd.DataFrame(COLUMNS)), pd.DataFrame(COLUMNS)[["dose", "age"]]
+    for twin in type(fit)(*fit), fit._make(fit), dask.compute(fit)[0], dask.delayed(lambda each: each)(fit).compute():
+        assert repr(twin) == repr(fit)
+        assert "same order" in refusal(MODEL.predict, twin, swapped)
+    assert fit._replace(total=np.ones(3)).to_pandas("total").index.tolist() == [0, 1, 2]

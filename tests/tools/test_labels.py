@@ -1,4 +1,5 @@
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -99,7 +100,8 @@ def test_text_becomes_indicators_and_a_fit_remembers_its_levels(table):
     assert_close(MODEL.design(fit, table({"arm": ["c", "a"], "age": [1, 2]})), [[0, 1, 1], [0, 0, 2]])
     unseen = refusal(MODEL.design, fit, table({"arm": ["0"], "age": [1]}))
     assert "the level `0`, which the fit has not seen; it has `a`, `b`, `c`" in unseen
-    assert "same order" in refusal(MODEL.design, fit, table({"age": [1], "arm": ["a"]}))
+    assert_close(MODEL.design(fit, table({"age": [1], "id": ["k"], "arm": ["b"]})), [[1, 0, 1]])
+    assert "same order" in refusal(MODEL.design, fit, table({"arm": ["a"], "size": [1]}))
     assert "holds text" in refusal(MODEL.design, fit, table({"arm": ["a"], "age": ["old"]}))
 
 
@@ -210,3 +212,85 @@ def test_files_that_pair_by_row_lose_the_same_rows(shell):
     shell.write("y.csv", "y\n1\nNA\n3\n4\n")
     shell.write("g.csv", "arm\na\nb\nNA\nc\n")
     assert shell.value("means", "y=y.csv:y", "group=g.csv:arm", "--drop-missing")["groups"] == ["a", "c"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        pd.Categorical([2, 1, 2], [2, 1]),
+        [2, 1, 2, 2**60],
+        [2.0, 1.0, 2.0, "x"],
+        ["2", "1", "2"],
+        [Decimal("2.0"), 1, 2],
+    ],
+    ids=["own order", "a large id", "mixed", "text", "decimals"],
+)
+def test_one_value_has_one_code_whatever_its_type(other):
+    count = hilbert.loads("fn f(a: labels, b: labels) ↦ [sum(b = each) for each in a]").f
+    assert count([1, 2, 3], other).tolist() == [1, 2, 0]
+    assert count(other, np.array([2.0, 2.0, 1.0])).tolist()[:3] == [2, 1, 2]
+
+
+def test_a_numeric_label_stays_a_number_beside_unrelated_text():
+    f = hilbert.loads("fn f(a: labels, b: labels) ↦ { total ≔ sum(a), first ≔ b[0], same ≔ a = b }").f
+    assert (f([1, 2], ["x", "y"])[:2], f([1, 2], ["x", "y"]).same.tolist()) == ((3, "x"), [0, 0])
+
+
+@pytest.mark.parametrize("suffix", ["json", "npz"])
+def test_a_fit_on_numeric_labels_meets_them_in_another_order(tmp_path, suffix):
+    hilbert.save(MODEL.means(Y, [2, 1, 2, 3]), file := tmp_path / f"fit.{suffix}")
+    each = hilbert.loads("fn f(fit, g: labels) ↦ [sum(fit.mean · (fit.groups = k)) for k in g]").f
+    assert each(hilbert.read(file), pd.Categorical([3, 1], [3, 1])).tolist() == [6, 2]
+
+
+def test_rows_of_numeric_levels():
+    fit = MODEL.totals(pd.DataFrame({"sex": pd.Categorical([1, 2, 2]), "age": [5, 6, 7]}))
+    for rows in [[1, 60], [2, 70]], np.array([[1.0, 60], [2, 70]]), pd.DataFrame([[1, 60], [2, 70]]):
+        assert_close(MODEL.design(fit, rows), [[0, 60], [1, 70]])
+    assert_close(MODEL.design(fit, [2, 70]), [[1, 70]])
+    assert "the level `0`" in refusal(MODEL.design, fit, [[0, 60]])
+    alone = MODEL.totals(pd.Series(pd.Categorical([1, 2, 3]), name="grade"))
+    assert_close(MODEL.design(alone, [3, 1]), [[0, 1], [0, 0]])
+    assert_close(MODEL.design(alone, 2), [[1, 0]])
+    assert_close(MODEL.design(alone, [[1, 0]]), [[1, 0]])
+
+
+def test_names_that_differ_only_in_case_stay_apart():
+    frame = pd.DataFrame({"Dose": [1, 2, 3], "dose": ["hi", "lo", "lo"], "DOSE": [7, 8, 9]})
+    fit = MODEL.totals(frame)
+    assert_close(MODEL.design(fit, frame[["DOSE", "dose", "Dose"]][:2]), [[1, 0, 7], [2, 1, 8]])
+    plain = hilbert.loads("fn f(fit, x) ↦ x @ fit.coef").f
+    assert "same order" in refusal(plain, MODEL.totals(frame[["Dose", "DOSE"]]), frame[["DOSE", "Dose"]])
+    assert_close(MODEL.design(MODEL.totals(TRIAL), {"AGE": 5, "Arm": "c"}), [[0, 1, 5]])
+
+
+def test_a_prediction_takes_its_columns_from_a_wider_table(shell):
+    wide = pd.DataFrame({"day": pd.date_range("2020", periods=4), "note": [None, "x", 1, ""], **TRIAL}).iloc[:, ::-1]
+    fit, expected = MODEL.totals(TRIAL), [[1, 0, 10], [0, 0, 20]]
+    for new in wide[:2], pl.from_pandas(wide[:2].drop(columns="note")), [wide.iloc[0], wide.iloc[1]]:
+        assert_close(MODEL.design(fit, new), expected)
+    assert_close(MODEL.design(fit, wide.iloc[0]), expected[:1])
+    assert_close(MODEL.design(fit, MODEL.same(TRIAL).to_pandas().rename(columns=lambda c: c[2:-1])[:2]), expected)
+    hilbert.save(fit, "fit.json")
+    wide[:2].to_csv("new.csv", index=False)
+    assert shell.value("design", "fit=fit.json", "x=new.csv") == expected
+
+
+def test_numbers_that_are_spelled_apart_are_levels_apart(shell):
+    shell.write("t.csv", "y,v\n1,1.1\n2,1.10\n4,007\n8,7\n16,10\n")
+    arguments = "means", "y=t.csv:y", "group=t.csv:v"
+    assert "line 3: column `v` holds `1.10`, and elsewhere `1.1`" in shell.refusal(*arguments)
+    fit = shell.value(*arguments, "--categories", "v", "--out", "means.json")
+    assert fit == {"groups": ["1.1", "1.10", "007", "7", "10"], "mean": [1, 2, 4, 8, 16]}
+    assert [shell.value("meanOf", "fit=means.json", f"group={each}") for each in ("1.10", "1.1", "007")] == [2, 1, 4]
+    shell.run("totals", "x=t.csv:v", "--categories", "v", "--out", "fit.json")
+    shell.write("new.csv", "v\n1.10\n")
+    assert shell.value("design", "fit=fit.json", "x=new.csv:v") == [[1, 0, 0, 0]]
+
+
+def test_by_reads_its_column_as_labels(shell):
+    shell.write("t.csv", "id,y\nann,1\nAnn,2\nbob,4\n")
+    assert "holds `Ann`, and elsewhere `ann`" in shell.refusal("pieces", "x=t.csv:y", "--by", "id")
+    assert shell.value("pieces", "x=t.csv:y", "--by", "id", "--categories", "id") == [1, 1, 1]
+    shell.write("t.csv", "id,y\n1,1\n1.0,2\n2,4\n")
+    assert shell.value("pieces", "x=t.csv:y", "--by", "id") == [2, 1]

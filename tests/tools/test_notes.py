@@ -124,6 +124,29 @@ def test_a_column_dates_the_rows_on_the_command_line(tmp_path, monkeypatch):
     shell.write("t.csv", "month,y\n1960-11,1\n1960-12,2\n")
     shell.run("smooth", "y=t.csv:y", "--dates", "month", "--out", "fit.npz")
     assert shell.run("forecast", "fit=fit.npz", "steps=1").out.split() == ["mean", "1961-01", "3"]
-    for cell, cause in ("1960-10", "out of order"), ("11/1960", "forms"), ("1960-13", "does not exist"):
+    for cell, cause in ("11/1960", "forms"), ("1960-13", "does not exist"):
         shell.write("t.csv", f"month,y\n1960-11,1\n{cell},2\n")
         assert cause in shell.refusal("smooth", "y=t.csv:y", "--dates", "month")
+
+
+def test_a_fit_exports_the_table_that_it_prints(tmp_path, monkeypatch):
+    fit = MODEL.stacked(X)
+    expected = pd.DataFrame(
+        {"estimate": [0.5, 3, 10.5, 2], "stdErr": [0.1, 3, 10.5, np.nan]}, ["ar[0]", "age", "dose", "scale"]
+    )
+    pd.testing.assert_frame_equal(fit.to_pandas(), expected)
+    assert fit.to_polars()["_name"].to_list() == expected.index.tolist()
+    assert fit.to_pandas("coef").coef.to_dict() == {"age": 3, "dose": 10.5}
+    hilbert.save(fit, tmp_path / "fit.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "fit.csv", index_col=0).rename_axis(None), expected)
+    records = MODEL.records([4, 6])
+    assert records.to_pandas("at", "stdErr").to_numpy().tolist() == [[1, 0.5], [4, 2], [6, 3]]
+    assert records.to_pandas("at")["at"].to_dict() == {"a": 1, "v[0]": 4, "v[1]": 6}
+    shell = Shell(tmp_path, monkeypatch)
+    shell.write("m.hb", SOURCE)
+    shell.run("records", "v=[4]", "--field", "at,stdErr", "--out", "at.csv")
+    assert (tmp_path / "at.csv").read_text() == "_name,at,stdErr\na,1.0,0.5\nv[0],4.0,2.0\n"
+
+
+def test_a_fit_that_prints_no_table_exports_its_scalars():
+    assert MODEL.fit(np.zeros((2, 0))).to_pandas().loc[0, ["subjects", "wald.statistic"]].tolist() == [2, 1.5]

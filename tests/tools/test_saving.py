@@ -11,6 +11,8 @@ import hilbert
 
 # Written by Hilbert 0.1.0, and never to be written again.
 FIRST_RELEASE = ROOT / "tests" / "data" / "first_release"
+# Written by Hilbert 0.2.0.
+SECOND_RELEASE = ROOT / "tests" / "data" / "second_release"
 SURVIVAL = hilbert.load("Prelude.Survival", engine="numpy")
 MODEL = hilbert.loads("fn same(x) ↦ x  fn ranked(v) ↦ { order ≔ argsort(v), v, inner ≔ { lambda ≔ 0 / 0 } }")
 
@@ -82,3 +84,36 @@ def test_a_series_with_one_cell_does_not_pass_for_a_scalar_in_a_whole_file(tmp_p
     assert "one number or a series with gaps" in shell.refusal("same", "x=t.csv")
     hilbert.save({"t": np.array([5, 6, 7]), "entry": 4.0}, "t.csv")
     assert shell.value("span", "r=t.csv") == [1, 2, 3]
+
+
+def test_decimals_do_not_make_a_lone_cell_a_scalar(tmp_path, monkeypatch):
+    shell = Shell(tmp_path, monkeypatch)
+    shell.write("m.hb", "fn span(r) ↦ r.t − r.entry")
+    shell.write("t.csv", "t,entry\n5.5,4.5\n6.5,\n")
+    assert "one number or a series with gaps" in shell.refusal("span", "r=t.csv")
+    hilbert.save({"t": [5.5, 6.5], "entry": 4.5}, "t.csv")
+    assert shell.value("span", "r=t.csv") == [1, 2]
+    shell.write("t.csv", "t,entry,size[]\n5.5,4.5,2.0\n6.5,,\n")
+    assert (hilbert.read("t.csv").entry.shape, hilbert.read("t.csv").size) == ((2,), 2)
+
+
+@pytest.mark.parametrize("suffix", ["json", "npz"])
+@pytest.mark.parametrize("name", ["arima", "cox", "curves", "hmm", "own", "structural", "weibull"])
+def test_a_result_of_the_second_release_opens_whole(tmp_path, name, suffix):
+    hilbert.save(hilbert.read(SECOND_RELEASE / f"{name}.{suffix}"), tmp_path / "again.json")
+    again, written = (
+        json.loads(file.read_text()) for file in (tmp_path / "again.json", SECOND_RELEASE / f"{name}.json")
+    )
+    assert again == written
+
+
+def test_fits_of_the_second_release_predict_as_they_did():
+    right = json.loads((SECOND_RELEASE / "answers.json").read_text())
+    cox, patient = hilbert.read(SECOND_RELEASE / "cox.npz"), {"age": 60, "rx": "Obs"}
+    assert_close(SURVIVAL.coxPrediction(cox, patient, [365, 1826], strata="many").stdErr, right["cox"])
+    assert_close(SURVIVAL.bandAt(hilbert.read(SECOND_RELEASE / "curves.json"), [365, 1826]).lower, right["curves"])
+    for name in "arima", "structural":
+        fit = hilbert.read(SECOND_RELEASE / f"{name}.json")
+        ahead = hilbert.load("Prelude.TimeSeries").forecastSeries(fit, 2, {"law": [1, 1]})
+        assert_close(ahead.mean, right[name])
+        assert ahead.to_pandas().index[0] == pd.Timestamp("1985-01-01")

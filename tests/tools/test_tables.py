@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from command_line import Shell
 
-from hilbert.files import blocks
-from hilbert.files.sheets import Sheet
+from hilbert.files import sheets
 
 CLEAN = "id,flow,change\n1,947,-1.25\n2,994,2.5\n3,1041,0.125\n"
 VALUES = [[947, -1.25], [994, 2.5], [1041, 0.125]]
@@ -17,10 +16,10 @@ def shell(tmp_path, monkeypatch):
     return Shell(tmp_path, monkeypatch)
 
 
-@pytest.fixture(params=[1, 30, blocks.CHARACTERS], ids=["by line", "by block", "whole"])
+@pytest.fixture(params=[2, 512], ids=["in batches", "whole"])
 def any_length(request, monkeypatch):
-    """Small blocks take the way of a long file."""
-    monkeypatch.setattr(blocks, "CHARACTERS", request.param)
+    """In small batches, a short file is read as a long one is."""
+    monkeypatch.setattr(sheets, "_ROWS_AT_ONCE", request.param)
 
 
 SPELLINGS = {
@@ -107,9 +106,7 @@ def test_a_long_file_may_have_line_breaks_in_every_row(shell):
     assert shell.value("totals", "x=t.csv:a") == [400]
 
 
-def test_pandas_reads_all_of_a_long_plain_file(shell, monkeypatch):
-    monkeypatch.setattr(blocks, "CHARACTERS", 1000)
-    monkeypatch.setattr(Sheet, "_walked", pytest.fail)
+def test_a_long_file_with_quotes_and_gaps(shell):
     shell.write("t.csv", "a,note,b\n" + '0.1,"x, y",NA\n2,,3\n' * 400)
     assert shell.value("same", "x=t.csv:b,a") == [["NaN", 0.1], [3, 2]] * 400
 
@@ -171,3 +168,9 @@ def test_any_written_table_reads_back_exactly(shell, any_length, seed):
     writer.writerows([["note", "a", "b", "c"], *(['a "b", c; d', *row] for row in values.tolist())])
     shell.write("t.csv", text.getvalue())
     assert shell.value("same", "x=t.csv:a,b,c") == values.tolist()
+
+
+def test_a_whole_file_as_a_record_may_have_other_columns_and_capitals(shell):
+    shell.write("m.hb", "fn f(r) ↦ r.flow · r.change")
+    shell.write("t.csv", "FLOW,Change,Remarks\n1,2,checked\n3,4,\n")
+    assert shell.value("f", "r=t.csv") == [2, 12]

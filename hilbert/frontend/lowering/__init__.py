@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert import trampoline
+from hilbert.analysis.kinds import Marked
 from hilbert.errors import DefinitionResultError, ShapeError
 from hilbert.frontend.lowering.control import NoValue
 from hilbert.frontend.lowering.expressions import Lowering
@@ -21,7 +22,7 @@ class Fields(NamedTuple):
 
 
 # An argument without its numbers. A tensor is the numbers of its axes' sizes in a list of `Size`s.
-Outline: TypeAlias = tuple[int, ...] | Fields | Definition
+Outline: TypeAlias = tuple[int, ...] | Marked | Fields | Definition
 
 
 class Size(NamedTuple):
@@ -47,6 +48,8 @@ def lower(
     def value_of(outline: Outline) -> Value:
         if isinstance(outline, Fields):
             return record([(name, value_of(inner)) for name, inner in outline.outlines], None)
+        if isinstance(outline, Marked):
+            return Node("variable", shape=tensors(value_of(outline.axes))[0].shape, attr=outline)
         return outline if isinstance(outline, Definition) else builder.variable(tuple(size_nodes[k] for k in outline))
 
     def wrong_guess(error: Exception) -> NoValue | None:

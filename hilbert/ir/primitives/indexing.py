@@ -18,7 +18,7 @@ from hilbert.ir.nodes import Failure, Node, Shape
 from hilbert.ir.primitives.adding import ADDS, native_add_at, numpy_add_at
 from hilbert.ir.primitives.arithmetic import is_index
 from hilbert.ir.primitives.layout import at, checked_rank, spread
-from hilbert.ir.primitives.table import ENTRYWISE, Array, Destination, Structured, define, entrywise
+from hilbert.ir.primitives.table import Array, Destination, Structured, define, entrywise
 from hilbert.ir.primitives.transposes import READING, REPLACING
 
 # A loop that waits for a position gets its entry sooner by choosing among this few than by making an address.
@@ -56,10 +56,6 @@ def _check_subscripts(builder: Builder, x: Node, count: int, given: dict[int, No
     if count > x.rank:
         raise ShapeError(f"{builder.describe(x)}, so it cannot take {counted(count, 'subscript')}", builder.site)
     for axis, index in given.items():
-        is_mask = index.op in ENTRYWISE and ENTRYWISE[index.op].gives_truth and index.shape == (x.shape[axis],)
-        if is_mask and x.shape[axis].op != "constant":
-            fix = "for the entries where it holds, write x[which(mask)]"
-            raise ShapeError(f"an index gives positions, but this is a mask of zeros and ones; {fix}", builder.site)
         check_index(builder, index, x.shape[axis], builder.name(x, "the tensor"), axis, x.rank)
 
 

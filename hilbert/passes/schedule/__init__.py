@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from hilbert.analysis.counting import WholeNumbers
+from hilbert.analysis.kinds import Kinds
 from hilbert.frontend.lowering.values import Value
 from hilbert.ir.nodes import Block, Needs, Node
 from hilbert.passes.rewrites.rewriter import Fired
@@ -24,3 +25,4 @@ class Program:
     # It is emptied after each pass, and stays true once they have all run.
     needs: Needs = field(default_factory=Needs)
     whole: WholeNumbers = field(default_factory=lambda: WholeNumbers.of(Block()))
+    kinds: Kinds = field(default_factory=Kinds)

@@ -1,0 +1,221 @@
+"""Dated rows: where their order matters, which calendars have rows missing, and the dates of a forecast."""
+
+import datetime
+import json
+
+import dateutil.tz
+import numpy as np
+import pandas as pd
+import pytest
+from command_line import Shell
+from helpers import DATA, assert_close, refusal
+
+import hilbert
+
+SOURCE = """
+fn fit(y: [T]) ↦ { level ≔ cumsum(y) }
+fn forecast(fit, steps: [], x?: covariates) ↦ { mean ≔ zeros(steps) + sum(fit.level), _ahead ≔ "mean" }
+fn onward(y, x) ↦ { mean ≔ x + sum(y), _ahead ≔ "mean" }
+fn total(y) ↦ sum(y)
+fn pieces(y, lengths) ↦ cumsum(y)
+fn lasts(ys: [N, *]) ↦ [cumsum(y)[count(y) − 1] for y in ys]
+"""
+MODEL = hilbert.loads(SOURCE)
+MONTHS = pd.date_range("2020-01-01", periods=30, freq="MS")
+HOURS = pd.date_range("2021-03-01", periods=24 * 21, freq="h")
+
+
+def ones(index):
+    return pd.Series(1.0, index)
+
+
+def coming(fit, steps, *x):
+    return MODEL.forecast(fit, steps, *x).to_pandas().index.tolist()
+
+
+def function(body):
+    return hilbert.loads(f"open Prelude.Statistics open Prelude.Optimize fn f(y) ↦ {body}", engine="numpy").f
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "cumsum(y)",
+        "y[1:] − y[:count(y) − 1]",
+        "y − concatenate([0], y)[positions(y)]",
+        "[y[t] − y[t − 1] for t in range(1, count(y))]",
+        "let h[t] ≔ if t = 0 then y[t] else h[t − 1] / 2 + y[t] in h",
+        "let go(t, a) ≔ if t = count(y) then a else go(t + 1, a / 2 + y[t]) in go(0, 0)",
+        "y[count(y) − 1]",
+        "[mean(y[:t + 1]) for t in positions(y)]",
+        "[mean(y[t:t + 3]) for t in range(5)]",
+        "y @ positions(y)",
+    ],
+)
+def test_a_formula_that_goes_by_order_refuses_rows_out_of_order(body):
+    y = pd.Series(np.arange(30.0), MONTHS)
+    assert_close(function(body)(y), function(body)(y.to_numpy()))
+    assert "out of order: 2022-05-01 comes after 2022-06-01" in refusal(function(body), y[::-1])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "mean(y) + median(y) + product(y / 9) + y[argmax(y)]",
+        "cumsum(sort(y))",
+        "sum(y[i] for i if y[i] > 3)",
+        "sum(sum(y[j] < y[i] for j) for i)",
+        "maximumLikelihood(p ↦ −sum((y[i] − p)² for i), 0).at",
+    ],
+)
+def test_dates_do_not_matter_where_order_does_not(body):
+    y = pd.Series(np.arange(1.0, 31), MONTHS).drop(MONTHS[5])
+    assert_close(function(body)(y[::-1]), function(body)(y.to_numpy()), rtol=1e-6)
+
+
+def test_the_prelude_knows_series_from_subjects():
+    lung = pd.read_csv(DATA / "lung.csv")[:60]
+    dated = lung.set_index(pd.date_range("2020", periods=60)[np.random.default_rng(0).permutation(60)])
+    survival = hilbert.load("Prelude.Survival", engine="numpy")
+    for study in (
+        lambda d: survival.kaplanMeier(d.time, d.event, d.time / 9, d.age, group=d.sex).survival,
+        lambda d: survival.logRank(d.time, d.event, d.ecog, strata=d.sex).statistic,
+        lambda d: survival.cox(d.time, d.event, d[["age"]], d.time / 9, d.sex, cluster=d.age).stdErr,
+        lambda d: survival.weibullRegression(d.time, d.event, d[["age"]], d.sex).coef,
+    ):
+        assert_close(study(dated), study(lung))
+    one = np.eye(1)
+    for series in (
+        lambda y: hilbert.load("Prelude.TimeSeries").fitArima(y, [1, 0, 0]),
+        lambda y: hilbert.load("Prelude.TimeSeries").ljungBox(y, 2),
+        lambda y: hilbert.load("Prelude.Kalman").kalmanFilter(y, one, one, one, one, [0], one),
+        lambda y: hilbert.load("Prelude.HiddenMarkov").fitPoisson(y, 2),
+    ):
+        assert "out of order" in refusal(series, dated.age)
+
+
+REGULAR = {
+    "month starts": MONTHS,
+    "month ends": pd.date_range("2020-01-31", periods=30, freq="ME"),
+    "last trading days": pd.date_range("2020-01-31", periods=30, freq="BME"),
+    "quarters": pd.period_range("2020Q1", periods=30, freq="Q"),
+    "years": pd.date_range("1990", periods=30, freq="YS"),
+    "weeks": pd.date_range("2020", periods=30, freq="W"),
+    "four weeks": pd.date_range("2020", periods=30, freq="28D"),
+    "days": pd.date_range("2020", periods=30),
+    "daily periods": pd.period_range("2020-01-01", periods=30, freq="D"),
+    "days over a change of clocks": pd.date_range("2021-03-15", periods=30, tz="Europe/Berlin"),
+    "hours over a change of clocks": pd.date_range("2021-10-30 12:00", periods=30, freq="h", tz="Europe/Berlin"),
+    "date objects": pd.Index(MONTHS.date),
+}
+
+
+@pytest.mark.parametrize("index", REGULAR.values(), ids=REGULAR)
+def test_a_regular_calendar_needs_all_its_rows(index):
+    assert MODEL.fit(ones(index[list(range(30))])).level[-1] == 30
+    for absent in [1], [11], [4, 5, 28]:
+        assert "no row for the dates between" in refusal(MODEL.fit, ones(index.delete(absent)))
+    assert "is repeated" in refusal(MODEL.fit, ones(index[[0, *range(30)]]))
+    assert MODEL.total(ones(index.delete(11))) == 29
+
+
+CONSECUTIVE = {
+    "trading days": pd.bdate_range("2021-11-01", periods=60).delete([18, 39, 40]),
+    "one weekend": pd.bdate_range("2021-11-03", periods=6)[list(range(6))],
+    "from Sunday to Thursday": pd.bdate_range("2021-11-01", periods=30, freq="C", weekmask="1111001").delete(7),
+    "opening hours": HOURS[(HOURS.hour >= 9) & (HOURS.hour < 17) & (HOURS.day_of_week < 5)],
+    "round the clock on weekdays": HOURS[HOURS.day_of_week < 5],
+    "events": HOURS[[0, 5, 7, 7, 30, 31, 90, 200]],
+}
+
+
+@pytest.mark.parametrize("index", CONSECUTIVE.values(), ids=CONSECUTIVE)
+def test_trading_times_and_events_are_consecutive_steps(index):
+    assert MODEL.fit(ones(index)).level[-1] == len(index)
+
+
+def test_a_row_with_no_date_is_refused():
+    assert "row 1 has no date" in refusal(MODEL.fit, ones(pd.to_datetime(["2020-01-01", None, "2020-01-03"])))
+
+
+def test_each_sequence_has_dates_of_its_own():
+    first, second = ones(MONTHS[:5]), ones(MONTHS[2:9])
+    assert MODEL.pieces(pd.concat([first, second]), [5, 7])[-1] == 12
+    assert "out of order" in refusal(MODEL.pieces, pd.concat([first, second]), [6, 6])
+    assert MODEL.lasts([first, second]).tolist() == [5, 7]
+    assert "the rows of ys" in refusal(MODEL.lasts, [first, second.drop(MONTHS[4])])
+
+
+def test_regressors_are_dated_for_the_coming_steps():
+    fit, x = MODEL.fit(ones(MONTHS[:3])), pd.DataFrame({"price": 1.0}, MONTHS)
+    assert coming(fit, 3, x[3:6]) == coming(fit, 3) == MONTHS[3:6].tolist()
+    for other in x[:3], x[4:7], x[3:6][::-1], x[3:6].set_index(pd.date_range("2020-04-01", periods=3)):
+        assert "they run from 2020-04-01 to 2020-06-01" in refusal(MODEL.forecast, fit, 3, other)
+    assert coming(MODEL.fit([1, 2, 3]), 2, x[7:9]) == MONTHS[7:9].tolist()
+    assert MODEL.onward(x.price[:9], x.price[9:11]).to_pandas().index.tolist() == MONTHS[9:11].tolist()
+    assert "x is dated from" in refusal(MODEL.onward, x.price[:9], x.price[10:12])
+
+
+def test_regressors_may_skip_a_holiday():
+    days = pd.bdate_range("2021-12-01", "2022-03-01").drop("2021-12-24")
+    fit, x = MODEL.fit(ones(days[:17])), pd.DataFrame({"price": 1.0}, days)
+    assert coming(fit, 2, x[17:19]) == days[17:19].tolist()
+    assert "is dated from" in refusal(MODEL.forecast, fit, 2, x[50:52])
+
+
+def test_a_forecast_passes_an_hour_that_the_clocks_skip_or_repeat():
+    for zone, end in ("Africa/Cairo", "2023-04-26"), ("America/Havana", "2023-11-03"):
+        found = coming(MODEL.fit(ones(pd.date_range(end=end, periods=9, tz=zone))), 3)
+        assert [each.date() for each in found] == pd.date_range(end, periods=4)[1:].date.tolist()
+
+
+CALENDARS = {
+    "weekdays": pd.bdate_range("2021-12-20", periods=7),
+    "a holiday": pd.bdate_range("2021-12-20", periods=7, freq="C", holidays=["2021-12-24"]),
+    "a short week": pd.bdate_range("2021-12-20", periods=7, freq="C", weekmask="Mon Tue Wed Thu"),
+    "all days": pd.date_range("2021-12-20", periods=7, name="day"),
+    "opening hours": pd.date_range(
+        "2021-12-20 10:00", periods=7, freq=pd.offsets.BusinessHour(start="10:00", end="14:00")
+    ),
+    "mid-month": pd.date_range("2021-01-15", periods=7, freq=pd.DateOffset(months=1)),
+    "dateutil's zone": pd.date_range("2021-03-24", periods=7, tz="dateutil/Europe/Paris"),
+    "a zone with no name": pd.date_range("2021-03-24", periods=7, tz=dateutil.tz.tzoffset(None, 3600)),
+    "a named offset": pd.date_range("2021", periods=7, tz=datetime.timezone(datetime.timedelta(hours=-3), "here")),
+}
+
+
+@pytest.mark.parametrize("suffix", ["json", "npz"])
+def test_a_fit_keeps_its_own_calendar_between_calls_and_in_a_file(tmp_path, suffix):
+    for index in CALENDARS.values():
+        hilbert.save(fit := MODEL.fit(ones(index[:4])), file := tmp_path / f"fit.{suffix}")
+        assert coming(fit, 3) == coming(hilbert.read(file), 3) == index[4:].tolist()
+        assert hilbert.read(file).to_pandas().index.name == index.name
+
+
+def test_a_zone_that_the_second_release_saved_is_read(tmp_path):
+    dates = {
+        "dates": ["2021-01-01 00:00:00+01:00"],
+        "period": None,
+        "zone": "tzfile('/usr/share/zoneinfo/Europe/Paris')",
+    }
+    (tmp_path / "fit.json").write_text(json.dumps({"level": [1], "_axes": {"level": [dates]}}))
+    (day,) = hilbert.read(tmp_path / "fit.json").to_pandas().index
+    assert (day + pd.Timedelta(days=180)).utcoffset() == datetime.timedelta(hours=2)
+
+
+@pytest.mark.parametrize("index", [MONTHS, REGULAR["quarters"], REGULAR["days over a change of clocks"]], ids=range(3))
+def test_a_table_keeps_its_dates(tmp_path, index):
+    hilbert.save({"a": ones(index), "b": ones(index)}, tmp_path / "t.csv")
+    assert hilbert.read(tmp_path / "t.csv").to_pandas().index.tolist() == index.tolist()
+
+
+def test_dates_on_the_command_line(tmp_path, monkeypatch):
+    shell = Shell(tmp_path, monkeypatch)
+    shell.write("m.hb", SOURCE)
+    shell.write("t.csv", "id,month,y\na,1960-01,1\nb,1960-01,2\na,1960-02,4\nb,1960-02,8\n")
+    assert shell.value("total", "y=t.csv:y", "--dates", "month") == 15
+    assert shell.value("lasts", "ys=t.csv:y", "--dates", "month", "--by", "id") == [5, 10]
+    shell.write("t.csv", "month,y\n1960-01,1\n1960-02,NA\n1960-03,1\n1960-04,1\n")
+    assert "between 1960-01 and 1960-03" in shell.refusal("fit", "y=t.csv:y", "--dates", "month", "--drop-missing")
+    shell.write("t.csv", "month,y\n1960-02,1\n1960-01,1\n")
+    assert "out of order" in shell.refusal("fit", "y=t.csv:y", "--dates", "month")
