@@ -3,8 +3,8 @@
 # mypy: disable-error-code="assignment"
 """The maximum of any function, and maximum likelihood with standard errors.
 
-Workings.Climbing goes up on exact derivatives, and Workings.Summits judges where it stops. If it is held up, at a kink
-or a wall of −∞, Workings.Evolution searches on. To them the parameters are one vector.
+Both climb by Newton's method on exact derivatives, with L-BFGS if there are many parameters, and check the top by
+its values. At a kink or a wall of −∞, an evolution strategy searches on.
 """
 
 import typing as _t

@@ -1,15 +1,18 @@
 -- How Prelude.Optimize searches where derivatives mislead: a natural evolution strategy. Each generation is a normal
 -- sample, centre + draws @ spread. Its centre and its spread move towards the points that rank best.
 open Prelude.LinearAlgebra
+open Prelude.Workings.Problems
+
+-- The search has settled when a generation's values are within this share of each other.
+def _settled ≔ 1e-12
+
+-- It has ended beside NaN if one was met in this many generations.
+def _recentTurns ≔ 8
 
 def _normals(seed, many, n) ≔ reshape(sqrt(2) · erfcInverse(2 · uniform(seed, range(many · n))), many, n)
 
 -- Steps either way along each axis. They find the way out of a corner, which random ones seldom do.
 def _axes(many, n) ≔ [(mod(i, n) = j) · (−0.7)^floor(i / n) for i in range(many), j in range(n)]
-
--- One at a time, since a generation side by side would take many times the memory of f.
-def _values(f, points: [many, n]) ≔
-  let fill(i, values) ≔ if i ≥ many then values else fill(i + 1, put(values, i, f(points[i]))) in fill(0, zeros(many))
 
 -- The natural gradient of the mean merit, for draws in order of rank. Only the better half has merit.
 def _adapted(sample, ranked: [many, n], isAllowed) ≔
@@ -18,25 +21,25 @@ def _adapted(sample, ranked: [many, n], isAllowed) ≔
       widen ≔ rate · einsum("p,pi,pj->ij", merit − 1 / many, ranked, ranked), once ≔ widen @ spread
   in { centre ≔ centre + merit @ ranked @ spread, spread ≔ spread + once + widen @ once / 2 }
 
--- Searches {f, lower, upper} around a point, at first as far as `reach` along each axis. Gives the `best` {at, value};
+-- Searches a problem around a point, at first as far as `reach` along each axis. Gives the `best` {at, value};
 -- whether it `isSettled`, with a generation's values within `tolerance` of each other; whether it ended beside NaN
 -- (`isByNaN`); and its `turns`, each of 8n + 20 values and O(n³).
--- >>> searchByEvolution({ f ≔ x ↦ 1 − sum(abs(x − 3)), lower ≔ [−9], upper ≔ [9] }, [0], [1], 0).best.at
+-- >>> searchByEvolution({ value ≔ x ↦ 1 − sum(abs(x − 3)), lower ≔ [−9], upper ≔ [9] }, [0], [1], 0).best.at
 -- [3]
 def searchByEvolution(problem, from: [n], reach: [n], seed: []) ≔
   let many ≔ 20 + 8 · n,
       search(best, sample, firstGap, sinceNaN, turns) ≔
         let draws ≔ if best.value = −∞ then _axes(many, n) else _normals(seed + turns, many, n),
-            points ≔ [min(max(sample.centre + move, problem.lower), problem.upper) for move in draws @ sample.spread],
-            values ≔ _values(problem.f, points), sinceNaN ≔ select(any(isMissing(values)), 0, sinceNaN + 1),
+            points ≔ [projected(problem, sample.centre + move) for move in draws @ sample.spread],
+            values ≔ valuesAt(problem, points), sinceNaN ≔ select(any(isMissing(values)), 0, sinceNaN + 1),
             order ≔ argsort(−values), values ≔ values[order], allowed ≔ sum(values > −∞),
             best ≔ if values[0] > best.value then { at ≔ points[order[0]], value ≔ values[0] } else best,
             -- If the maximum is 0, the tolerance goes by how much the values first differed.
             firstGap ≔ select(firstGap = 0 ∧ allowed > 0, values[0] − values[floor(allowed / 2)], firstGap),
-            tolerance ≔ 1e-12 · (abs(best.value) + min(firstGap, 1)),
+            tolerance ≔ _settled · (abs(best.value) + min(firstGap, 1)),
             isSettled ≔ allowed > n ∧ values[0] − values[max(allowed − 1, 0)] ≤ tolerance in
         if isSettled ∨ turns ≥ 500 · (n + 1) ∨ best.value = ∞
-        then { best, isSettled, tolerance, isByNaN ≔ sinceNaN < 8, turns }
+        then { best, isSettled, tolerance, isByNaN ≔ sinceNaN < _recentTurns, turns }
         else
           let next ≔ if allowed = 0 then { sample with spread ≔ sample.spread / 2 }
                      else _adapted(sample, draws[order], values > −∞)

@@ -94,6 +94,48 @@ def test_no_answer_is_an_error_that_names_the_parameters(models):
     assert "centre is at a kink" in refusal(models.laplace, [1, 2.5, 7])
 
 
+# Each has a simpler model as its limit at a = 0, where its formula is 0 / 0 or ∞ − ∞, and data that favour that limit.
+LIMITS = {
+    "negative binomial": (
+        "let θ ≔ 1 / p.a in lnGamma(y + θ) − lnGamma(θ) − lnGamma(y + 1)"
+        " + θ · ln(θ / (θ + p.μ)) + y · ln(p.μ / (θ + p.μ))",
+        lambda rng, n: rng.binomial(5, 0.6, n),
+        lambda y: (stats.poisson.logpmf(y, y.mean()).sum(), np.sqrt(y.mean() / len(y))),
+    ),
+    "Gompertz": (
+        "−ln(p.μ) + p.a · y − (exp(p.a · y) − 1) / p.a / p.μ",
+        lambda rng, n: rng.weibull(0.5, n),
+        lambda y: (stats.expon.logpdf(y, 0, y.mean()).sum(), y.mean() / np.sqrt(len(y))),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_a_maximum_in_the_limit_at_a_bound_is_not_lost_in_rounding(name):
+    terms, draw, limit = LIMITS[name]
+    source = (
+        f"fn f(y, a, least) ↦ maximumLikelihood(p ↦ sum({terms}), {{ μ ≔ 1, a }}, atLeast ≔ {{ μ ≔ 0, a ≔ least }})"
+    )
+    fit = hilbert.loads(f"open Prelude.Optimize {source}", engine="numpy").f
+    for seed in range(8):
+        y = draw(np.random.default_rng(seed), [15, 100, 400][seed % 3])
+        found, (score, error) = fit(y, [1, 0.3][seed % 2], 0), limit(y)
+        assert found.at.a == 0 and np.isnan(found.stdErr.a)
+        assert_close([found.at.μ, found.stdErr.μ], [y.mean(), error], rtol=1e-3)
+        assert_close(found.logLikelihood, score, rtol=0, atol=1e-3)
+
+
+def test_curvature_that_is_only_rounding_gives_no_errors():
+    source = f"fn f(y) ↦ maximumLikelihood(p ↦ sum({LIMITS['negative binomial'][0]}), {{ μ ≔ 1, a ≔ 1 }})"
+    fit = hilbert.loads(f"open Prelude.Optimize {source}", engine="numpy").f
+    assert "rounding hides the likelihood's shape in a:" in refusal(fit, [1, 2, 3, 2, 2, 3, 1, 2, 4, 2])
+
+
+def test_an_infinite_density_is_named_as_such():
+    source = "fn f(y) ↦ maximumLikelihood(k ↦ sum((k − 1) · ln(y) − y − lnGamma(k)), 0.5, atLeast ≔ 0)"
+    assert "is +∞" in refusal(hilbert.loads(f"open Prelude.Optimize {source}", engine="numpy").f, [0.3, 0, 2])
+
+
 def test_refusals(models):
     assert "does not in μ" in refusal(models.normal, [1, 2], {"μ": -1})
     assert "atMost has a field mu" in refusal(models.normal, [1, 2], {"mu": 1})

@@ -1,0 +1,111 @@
+-- The search for a local maximum: Newton's method, a check of where it stops, and an evolution strategy if it stalls.
+open Prelude.Workings.Convergence
+open Prelude.Workings.Evolution
+
+-- No parameter or value grows past this.
+-- >>> farthest < ∞
+-- 1
+def farthest ≔ 1e300
+
+-- Up to this many parameters, the whole Hessian and the evolution strategy can be afforded.
+-- >>> mostAffordable
+-- 256
+def mostAffordable ≔ 256
+
+-- A second climb is kept unless it is lower than the first by this share.
+def _sameHeight ≔ 1e-9
+
+-- A parameter is kept off its bound by its last bit, or by this, since √v and 0 · ln(1 − p) have no slope on the bound.
+def _leastInset ≔ 1e-100
+
+-- A search that fails within this share of its size from a bound is made again, up to three times. Each time it is kept
+-- that many times as far from the bound, and at least that share of its size.
+def _nearBound ≔ 1e-2
+
+def _insetGrowth ≔ 30
+
+def _firstInset ≔ 1e-6
+
+-- The value is as good as that on the bound if its slope foresees less of a gain than this over the gap.
+def _negligibleGain ≔ 1e-2
+
+-- A value that changes as a smaller power of the gap than this is taken to have a pole on the bound.
+def _polePower ≔ 1 / 4
+
+-- Climbs, checks, and begins again from any better point. The evolution strategy is believed when it comes back, by
+-- another way, to the best value known; but not beside NaN, which may be an overflow.
+def _ascend(problem, isEven, from: [n], gained, round, iterations) ≔
+  let ascent ≔ newtonAscent(problem, from, gained, isEven), top ≔ ascent.top, check ≔ judged(problem, ascent),
+      search ≔ if check.isStalled ∧ n ≤ mostAffordable ∧ top.value < ∞
+               then searchByEvolution(problem, check.best.at, ascent.sizes / 3^(round + 2), iterations + ascent.steps)
+               else { best ≔ check.best, isSettled ≔ 0, tolerance ≔ 0, isByNaN ≔ 0, turns ≔ 0 },
+      { at, value } ≔ if search.best.value > check.best.value then search.best else check.best,
+      isPeak ≔ check.isPeak ∧ value = top.value,
+      isConfirmed ≔ search.isSettled ∧ value − min(top.value, search.best.value) ≤ 1e3 · search.tolerance,
+      iterations ≔ iterations + ascent.steps + search.turns,
+      hasPatience ≔ round < 10 ∧ iterations < 2000 · (n + 1) ∧ ¬ascent.isExhausted ∧ value < ∞ in
+  if ¬isPeak ∧ ¬isConfirmed ∧ (value > top.value ∨ search.turns > 0) ∧ hasPatience
+  then _ascend(problem, isEven, at, top.gained + value − top.value, round + 1, iterations)
+  else
+    let levelsOff ≔ check.levelsOff ∨ abs(at) ≥ farthest, isByNaN ≔ ¬isPeak ∧ (top.isByNaN ∨ search.isByNaN),
+        { isFlat, isInNoise, isMoving, step } ≔ check in
+    { at, value, iterations,
+      converged ≔ (isPeak ∨ (isConfirmed ∧ ¬isByNaN)) ∧ ¬any(levelsOff) ∧ ¬any(isInNoise) ∧ abs(value) < farthest,
+      verdict ≔ { isPeak, isByNaN, levelsOff, isFlat, isInNoise, isMoving, step, slope ≔ top.slope },
+      model ≔ { sizes ≔ ascent.sizes, curvature ≔ ascent.quadratic.curvature } }
+
+-- A record like that of `localMaximum`, for a loop to begin with.
+def _nothingYet(problem) ≔
+  let none ≔ zeroed(problem.start), k ≔ min(count(none), count(range(problem.directions)))
+  in { at ≔ none, value ≔ 0, iterations ≔ 0, converged ≔ 0, model ≔ { sizes ≔ none, curvature ≔ zeros(k, k) },
+       verdict ≔ { isPeak ≔ 0, isByNaN ≔ 0, levelsOff ≔ none, isFlat ≔ none, isInNoise ≔ none, isMoving ≔ none,
+                   step ≔ none, slope ≔ none } }
+
+-- The best point found: {at, value, iterations, converged, verdict, model}. The verdict is that of `judged`, and the
+-- model holds minus the Hessian, in units of the parameters' sizes. With few parameters, where one damping leads to no
+-- maximum, the other often does.
+-- >>> localMaximum(problemOf(x ↦ 1 − sum(abs(x − 3)), [0.1], [−9], [9], 1)).at
+-- [3]
+def localMaximum(problem) ≔
+  let attempt(isEven, earlier) ≔
+    let found ≔ _ascend(problem, isEven, projected(problem, problem.start), 0, 0, earlier.iterations) in
+    if isEven ∧ found.value < earlier.value − _sameHeight · abs(earlier.value)
+    then { earlier with iterations ≔ found.iterations }
+    else if found.converged ∨ isEven ∨ count(found.at) = 1 ∨ ¬isSmall(problem) then found
+    else attempt(1, found)
+  in attempt(0, _nothingYet(problem))
+
+-- Near a bound, the value falls as some power of the gap. For the pole of −ln v, the power is 0.
+-- Doubling the gap costs (2^power − 1) / power times the `gain` that the slope foresees, which tells the power nearly
+-- enough. It is NaN if the value does not bear the slope out.
+def _powerOfGap(problem, found, inwards, gain) ≔
+  let ratio ≔ (found.value − valuesAt(problem, [found.at + select(gain > 0, inwards, 0)])[0]) / sum(gain)
+  in select(0.3 < ratio < 2, ln(ratio / ln(2)) / −ln(ln(2)), 0 / 0)
+
+-- A local maximum between bounds, which may be infinite: {found, isLow, isHigh, isPole, value}. The masks mark the
+-- parameters that are on a bound, and those at whose bound the function grows without limit. Many a likelihood has
+-- only a limit on its bound, and is all rounding close to it. So a search that fails there is made again further in,
+-- and the slope carries the `value` over the gap.
+-- >>> boundedMaximum(problemOf(x ↦ −sum((exp(x) − 1) / x), [1], [0], [∞], 1)).value
+-- -1
+def boundedMaximum(problem) ≔
+  let least ≔ problem.lower, most ≔ problem.upper, none ≔ zeroed(least),
+      attempt(retries, inset, first) ≔
+        let off(bound) ≔ max(1.2e-16 · abs(bound), _leastInset, inset),
+            lower ≔ select(−∞ < least < most, least + off(least), max(least, −farthest)),
+            upper ≔ select(least < most < ∞, most − off(most), min(most, farthest)),
+            found ≔ localMaximum({ problem with lower, upper }), { isFlat, step, slope } ≔ found.verdict,
+            -- Where the slope vanishes at the bound itself, the climb stops just short of it.
+            ahead ≔ found.at + 4 · step, isLow ≔ min(found.at, ahead) ≤ lower, isHigh ≔ max(found.at, ahead) ≥ upper,
+            inwards ≔ select(found.at − least < most − found.at, found.at − least, found.at − most), gap ≔ abs(inwards),
+            sizes ≔ min(found.model.sizes, most − least), isNear ≔ 0 < gap ≤ _nearBound · sizes,
+            isPeak ≔ found.converged ∧ found.verdict.isPeak ∧ ¬any(isFlat ∧ isNear ∧ ¬isLow ∧ ¬isHigh),
+            gain ≔ select(gap > 0 ∧ (isLow ∨ isHigh), abs(slope) · gap, 0),
+            power ≔ if retries > 0 ∧ isPeak ∧ any(gain) then _powerOfGap(problem, found, inwards, gain) else 1,
+            this ≔ { found, isLow, isHigh, isPole ≔ none, value ≔ found.value + select(retries > 0, sum(gain) / power, 0) },
+            first ≔ if retries = 0 then this else first in
+        if isPeak ∧ power > _polePower ∧ sum(gain) < _negligibleGain then this
+        else if power ≤ _polePower ∧ sum(gain) ≥ _negligibleGain then { first with isPole ≔ gain > maximum(gain) / 10 }
+        else if retries = 3 ∨ ¬any(isNear) ∨ (retries > 0 ∧ isPeak ∧ power > _polePower) then first
+        else attempt(retries + 1, select(isNear, max(_firstInset · sizes, _insetGrowth · gap), inset), first)
+  in attempt(0, none, { found ≔ _nothingYet(problem), isLow ≔ none, isHigh ≔ none, isPole ≔ none, value ≔ 0 })

@@ -1,0 +1,46 @@
+-- A maximisation problem, as Prelude.Optimize's methods see it: a function of one vector, within bounds.
+--
+-- A problem is the record {value, gradient, hessian, start, lower, upper, directions}. The first three are definitions,
+-- and `directions` is the most in which the Hessian is taken. The methods take no derivative themselves, so they are
+-- the same for every model. A point is the record {at, value, slope}.
+
+-- The problem of maximising f. `gradient(x)` gives {value, slope}, and `hessian(x, basis)` is n×k: how the slope
+-- changes along each of the k rows of a basis. Free.
+-- >>> problemOf(x ↦ −sum(x²), [1], [−9], [9], 1).hessian([1], [[3]])
+-- [[-6]]
+def problemOf(f, start: [n], lower: [n], upper: [n], directions: []) ≔
+  let gradient(x) ≔ let value ≔ f(x) in { value, slope ≔ ∂ value / ∂ x },
+      hessian(at, basis) ≔ let u ≔ zeros(rows(basis)), x ≔ at + u @ basis, slope ≔ ∂ f(x) / ∂ x in ∂ slope / ∂ u
+  in { value ≔ f, gradient, hessian, start, lower, upper, directions }
+
+-- Whether a problem has so few parameters that a Hessian is cheap. Free.
+-- >>> isSmall({ start ≔ zeros(13) })
+-- 0
+def isSmall(problem) ≔ count(problem.start) ≤ 12
+
+-- What a move of each parameter is measured against: its size, or its start's, which is 1 for a start of 0. O(n).
+-- >>> sizesAt({ start ≔ [0, 5] }, [−3, 2])
+-- [3, 5]
+def sizesAt(problem, at) ≔ max(abs(at), safe(abs(problem.start)))
+
+-- The nearest point within the bounds. O(n).
+-- >>> projected({ lower ≔ [0, 0], upper ≔ [1, 1] }, [−3, 0.5])
+-- [0, 0.5]
+def projected(problem, at) ≔ min(max(at, problem.lower), problem.upper)
+
+-- 1 for each parameter of a point that its slope does not press against a bound. O(n).
+-- >>> freeAt({ lower ≔ [0, 0], upper ≔ [1, 1] }, { at ≔ [0, 0], slope ≔ [−1, 1] })
+-- [0, 1]
+def freeAt(problem, point) ≔
+  ¬((point.at ≤ problem.lower ∧ point.slope ≤ 0) ∨ (point.at ≥ problem.upper ∧ point.slope ≥ 0))
+
+-- The value at each row of `points`, or −∞ outside the bounds. They are taken one at a time, since all side by side
+-- would need many times the memory of one.
+-- >>> valuesAt({ value ≔ sum, lower ≔ [0], upper ≔ [9] }, [[3], [−1]])
+-- [3, -inf]
+def valuesAt(problem, points: [many, n]) ≔
+  let fill(i, values) ≔
+    if i ≥ many then values
+    else fill(i + 1, put(values, i, if all(problem.lower ≤ points[i] ≤ problem.upper) then problem.value(points[i])
+                                    else −∞))
+  in fill(0, zeros(many))
