@@ -163,11 +163,8 @@ class Buffer(Tensor):
         def address(lane: int) -> Register:
             return self.address_of(tuple(at.lanes([lane]) for at in positions))
 
-        step = positions[-1].step if isinstance(positions[-1], Progression) and width_of(index[:-1]) == 1 else 0
-        if step == 1:
+        if isinstance(last := positions[-1], Progression) and last.step == 1 and width_of(index[:-1]) == 1:
             return code.load(address(0), REAL, width)
-        if step == -1:
-            return code.load(address(width - 1), REAL, width).lanes(range(width)[::-1])
         row, column = positions[-2] if len(positions) > 1 else None, positions[-1]
         is_down = isinstance(row, Progression) and row.step == 1 and width_of((*index[:-2], column)) == 1
         if row and is_down and column.known is not None and is_small(self.sizes[-1:], _NARROW):

@@ -20,7 +20,6 @@ from hilbert.passes.schedule.memory import guard_memory
 from hilbert.passes.schedule.ordering import check_shapes_first, sink
 from hilbert.passes.schedule.ownership import find_writable, insert_copies
 from hilbert.passes.schedule.proofs import drop_proved_checks
-from hilbert.passes.schedule.sizes import settle_sizes
 
 
 class Pass(NamedTuple):
@@ -62,8 +61,7 @@ PASSES = (
     Pass("check shapes first", check_shapes_first, is_required=True),
     Pass("rewrite", _rewrite),
     Pass("find whole numbers", _find_whole_numbers, is_required=True),
-    Pass("settle sizes", settle_sizes, after=("find whole numbers",)),
-    Pass("drop proved checks", drop_proved_checks, after=("settle sizes",)),
+    Pass("drop proved checks", drop_proved_checks, after=("rewrite", "find whole numbers")),
     # From here on, a view stands in no block.
     Pass("prune", _prune, is_required=True),
     Pass("merge counters", _merge_counters, after=("find whole numbers", "prune")),

@@ -150,11 +150,11 @@ def test_tensors_that_shrink_shift_and_trade_places(loads, n):
     assert f(*start, 6).tolist() == [*a, *b]
 
 
-def test_a_window_that_slides_keeps_its_size(loads):
+def test_a_window_that_slides_is_not_made_anew(loads):
     f = loads("""fn f(x, past: [p], i ≔ 0) ↦
         if i = count(x) then past else f(x, concatenate([x[i] + sum(past)], slice(past, 0, p − 1)), i + 1)""").f
     assert f([1, 1, 1], [1, 2]).tolist() == [11, 6]
-    assert "carrying 2, scalar;" in f.explain([1, 1, 1], [1, 2])
+    assert "appended to in place" in f.explain([1, 1, 1], [1, 2])
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.gathering import checked_position, picked
+from hilbert.assembly.integers import is_exact, native_is_index
 from hilbert.assembly.registers import Register
-from hilbert.assembly.tensors import Buffer, Index, Run, Tensor, every_entry, scalar
+from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, every_entry, is_contiguous, scalar, width_of
 from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node, Shape
@@ -108,7 +108,7 @@ def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tens
         return row.part((last.index(),))
 
     def entry(index: Index) -> Any:
-        return x.at((*(checked_position(each.real(index[: len(each.sizes)])) for each in indices), *index[rank:]))
+        return x.at((*(each.real(index[: len(each.sizes)]).index() for each in indices), *index[rank:]))
 
     return Tensor(target.sizes, entry, x, *indices)
 
@@ -152,10 +152,18 @@ def _pick(absent: float, shape: tuple[int, ...], x: Array, *indices: Any) -> Any
 
 
 def _native_pick(target: Destination[float], x: Tensor, *wanted: Tensor) -> Tensor:
-    rows, rank = target.frame.stored(x), max(len(each.sizes) for each in wanted)
+    frame, rows, rank = target.frame, target.frame.stored(x), max(len(each.sizes) for each in wanted)
 
     def entry(index: Index) -> Register:
-        return picked(rows, [each.real(index[: len(each.sizes)]) for each in wanted], index[rank:], target.attr)
+        asked, rest = [each.real(index[: len(each.sizes)]) for each in wanted], index[rank:]
+        found = functools.reduce(operator.and_, map(native_is_index, asked, (size.real() for size in rows.sizes)))
+        place = (*((each if is_exact(each) else found.select(each, 0.0)).index() for each in asked), *rest)
+        if found.width > 1 or not is_contiguous(rest):
+            return rows.gather(place, found, target.attr)
+        # Where there is no such row, the load takes the absent value from a table of constants.
+        return frame.load(
+            found.select(rows.address_of(place), frame.table([target.attr] * LANES)), width=width_of(rest)
+        )
 
     return Tensor(target.sizes, entry, rows, *wanted)
 

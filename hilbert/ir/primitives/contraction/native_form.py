@@ -62,8 +62,7 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         flat = [each for operand in operands if (each := operand.flattened())]
         if len(flat) == len(operands) and not is_small(flat[0].sizes):
             step, operands = Subscripts(step.semiring, ((0,),) * len(flat), ()), flat
-    is_few = not step.output and is_small(tuple(_sizes(step, operands).values()), LANES)
-    is_read_twice = plus == "logsum" or (plus == "argmax" and not is_few)
+    is_read_twice = plus in ("logsum", "argmax")
     # A recipe that would be asked for the same entry twice is worked out first.
     operands = [
         frame.stored(operand) if is_read_twice or len(set(labels)) < len(step.labels) else operand
@@ -89,8 +88,6 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
-    if plus == "argmax" and is_few:
-        return _first_largest(frame, nest.reduced[0], term)
     top = nest.reduce(Largest if step.semiring.is_nan_free else Maximum, term)
     if plus == "max":
         return top
@@ -121,18 +118,6 @@ def _log_sum(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor) 
         return (abs(largest) < math.inf).select(elementary.ln(total) + largest, largest)
 
     return nest.frame.copy(Mapped(restored, [nest.reduce(Sum, share), top]))
-
-
-def _first_largest(frame: Frame, count: Register, term: Callable[[Index, Index], Register]) -> Tensor:
-    """A few terms are paired off, as in a tournament."""
-    entrants = [(term((), (position,)), position) for position in map(frame.value, range(max(count.known, 1)))]
-    while len(entrants) > 1:
-        winners = []
-        for (a, i), (b, j) in zip(entrants[::2], entrants[1::2], strict=False):
-            is_beaten = b.compare("ugt", a) & ~a.is_nan()
-            winners.append((elementary.maximum(a, b), is_beaten.select(j, i)))
-        entrants = winners + entrants[len(winners) * 2 :]
-    return scalar(entrants[0][1].real())
 
 
 def _first_in_mask(frame: Frame, count: Register, term: Callable[[Index, Index], Register], top: Register) -> Tensor:
