@@ -9,6 +9,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from hilbert.analysis.flow import Flow, reached
+from hilbert.ir.affine import quotient
 from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.contraction.subscripts import Subscripts
@@ -113,15 +114,6 @@ class WholeNumbers:
         if node.op in ("min", "max", "abs", "floor", "ceil", "select"):
             return max(map(self.bound, node.args[node.op == "select" :]))
         return math.inf
-
-
-def quotient(node: Node) -> tuple[Node, int] | None:
-    """x and c, if the node is floor(x / c) for a whole constant c above 0."""
-    if node.op != "floor" or node.args[0].op != "/":
-        return None
-    dividend, divisor = node.args[0].args
-    is_plain = divisor.op == "constant" and divisor.number > 0 and is_whole(divisor.number)
-    return (dividend, int(divisor.number)) if is_plain else None
 
 
 def position_sources(nodes: Sequence[Node]) -> set[Node]:

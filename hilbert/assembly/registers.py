@@ -130,6 +130,15 @@ class Register:
     def operands_of(self, op: str) -> tuple[Register, Register] | None:
         return self.origin[1:] if self.origin and self.origin[0] == op else None
 
+    def as_run(self) -> tuple[Register, int] | None:
+        """The first lane and the step, if the lanes are a progression with one number added or taken away."""
+        op, a, b = self.origin or ("", self, self)
+        for run, other in ((a, b), (b, a)) if op in ("add", "sub") else ():
+            if isinstance(run, Progression) and run.step and (number := other.operands_of("repeat")):
+                x, y = (run.lanes([0]), number[0])[:: 1 if run is a else -1]
+                return x.apply(op, y), -run.step if op == "sub" and run is b else run.step
+        return None
+
     def times_plus(self, factor: Operand, term: Operand) -> Register:
         """Rounded once, if the processor can. No other multiplication is ever fused with an addition."""
         return self.code.intrinsic("fmuladd", self, factor, term)
@@ -184,7 +193,7 @@ class Register:
         if self.known is not None:
             return self.code.constant(self.known, self.kind, width)
         one = self.code.emit(f"insertelement <2 x {self.kind}> poison, {self}, i32 0", self.kind, 2)
-        return one.lanes([0] * width)
+        return one.lanes([0] * width).made_by("repeat", self, self)
 
     def lanes(self, chosen: Sequence[int]) -> Register:
         if self.width == 1:
@@ -220,6 +229,9 @@ class Progression(Register):
             return start.text
         steps = ", ".join(str(self.code.constant(self.step * lane, self.kind)) for lane in range(self.width))
         return (start + Register(self.code, f"<{steps}>", self.kind, self.width)).text
+
+    def as_run(self) -> tuple[Register, int] | None:
+        return self.lanes([0]), self.step
 
     def real(self) -> Register:
         return Progression(self.first, self.step, REAL, self.width)

@@ -1,18 +1,21 @@
-"""Whole numbers as sums such as 2·i − n + 1, in which equal quantities look equal however they were written.
-
-A fact is such a sum that is 0 or more.
-"""
+"""Whole numbers as sums such as 2·i − n + 1, in which equal quantities look equal however they were written."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import TypeAlias
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
 
 from hilbert.ir.nodes import Node
 
-# A scalar, or the position along an axis, by the axis's number.
-Unknown: TypeAlias = Node | int
-_DEEPEST = 8
+
+class Position(NamedTuple):
+    """Stands for any one place along an axis of the tensor in hand."""
+
+    axis: int
+    size: Node
+
+
+Unknown: TypeAlias = Node | Position
 
 
 class Affine:
@@ -42,39 +45,20 @@ class Affine:
         return self + other * -1
 
     def given(self, values: Mapping[Unknown, Affine]) -> Affine:
-        """With some of the unknowns replaced, all at once."""
+        """Gives the sum with some of its unknowns replaced, all at once."""
         kept = Affine(self.constant, {unknown: k for unknown, k in self.terms.items() if unknown not in values})
         return sum((values[unknown] * k for unknown, k in self.terms.items() if unknown in values), kept)
 
 
-def implied(
-    test: Node,
-    holds: bool,
-    gap_of: Callable[[Node], Affine | None],
-    follows: Callable[[Affine], bool],
-    depth: int = _DEEPEST,
-) -> Iterator[Affine]:
-    """The facts that the outcome of a test gives. `gap_of` gives a comparison's right side less its left."""
-    if test.op in ("¬", "∧" if holds else "∨") and depth:
-        for arg in test.args:
-            yield from implied(arg, holds != (test.op == "¬"), gap_of, follows, depth - 1)
-    elif test.op in ("<", "≤") and (gap := gap_of(test)):
-        gap -= test.op == "<"
-        yield gap if holds else gap * -1 - 1
-    elif test.op in ("=", "≠") and (gap := gap_of(test)):
-        for side in (gap, gap * -1):
-            if holds == (test.op == "="):
-                yield side
-            elif follows(side):
-                yield side - 1
+def unknowns(total: Affine) -> list[Node]:
+    """Gives the values that a sum depends on."""
+    return [unknown for unknown in total.terms if isinstance(unknown, Node)]
 
 
-def required(test: Node, first: Affine, last: Affine) -> list[Affine] | None:
-    """The facts that would prove a test, given its first and last operands."""
-    return {
-        "<": [last - first - 1],
-        "≤": [last - first],
-        "=": [last - first, first - last],
-        "isIndex": [first, last - first - 1],
-        "isSize": [first],
-    }.get(test.op)
+def quotient(node: Node) -> tuple[Node, int] | None:
+    """Gives x and c, if the node is floor(x / c) for a whole constant c above 0."""
+    if node.op != "floor" or node.args[0].op != "/":
+        return None
+    dividend, divisor = node.args[0].args
+    is_plain = divisor.op == "constant" and 0 < divisor.number <= 2**44 and divisor.number.is_integer()
+    return (dividend, int(divisor.number)) if is_plain else None

@@ -4,61 +4,57 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from hilbert.ir.affine import Affine, Unknown
-from hilbert.ir.nodes import Block, Node, defined_in, replace, self_calls, walk
+from hilbert.analysis.bounds import ProgramBounds
+from hilbert.ir.affine import Affine, Unknown, unknowns
+from hilbert.ir.nodes import Block, Node, blocks_of, defined_in, replace, self_calls, walk
 from hilbert.ir.operations import Op
 from hilbert.passes.schedule import Program
-from hilbert.passes.schedule.sums import Sums
 
 
 def forward_entries(program: Program) -> None:
-    """Such an entry becomes one more argument of the loop."""
-    top = program.block
-    sums, block_of = Sums(program.whole), dict.fromkeys(top.nodes, top)
-    for node in walk(top.nodes):
-        sums.note(node)
-        block_of.update({inner: block for block in node.blocks for inner in block.nodes})
+    """Makes each such entry one more argument of its loop."""
+    bounds = ProgramBounds(program.whole)
+    block_of = {node: block for block in blocks_of(program.block) for node in block.nodes}
     for loop in [node for node in block_of if node.op == "loop"]:
-        body = loop.blocks[0]
-        calls = self_calls(body)
-        for read in list(_entries_read(loop, sums)) if all(call.op == "again" for call in calls) else ():
+        (body,), calls = loop.blocks, (loop, *self_calls(loop.blocks[0]))
+        for read, place in list(_entries_read(loop, bounds)) if all(call.op != "recurse" for call in calls) else ():
             table = body.params.index(read.args[0])
-            places = [_place_after(call, body.params, read, sums) for call in (loop, *calls)]
-            written = [_written(call.args[table], at, sums) for call, at in zip((loop, *calls), places, strict=True)]
+            places = [_place_after(call, body.params, place, bounds) for call in calls]
+            written = [_written(call.args[table], at, bounds) for call, at in zip(calls, places, strict=True)]
             if any(written[1:]):
-                for call, place, entry in zip((loop, *calls), places, written, strict=True):
-                    call.args += (entry or _picked(block_of[call], call, call.args[table], place),)
+                for call, at, entry in zip(calls, places, written, strict=True):
+                    call.args += (entry or _picked(block_of[call], call, call.args[table], at),)
                 body.params += (carried := Node("variable", site=read.site, depth=read.args[0].depth),)
                 block_of[read].nodes.remove(read)
                 replace(body, {read: carried})
 
 
-def _entries_read(loop: Node, sums: Sums) -> Iterator[Node]:
-    """Those of the loop's own tables, at places that are known when a turn begins."""
-    body, later = loop.blocks[0], None
+def _entries_read(loop: Node, bounds: ProgramBounds) -> Iterator[tuple[Node, list[Affine]]]:
+    """Gives the reads of the loop's own tables at places that are known when a turn begins, with those places."""
+    (body,), later = loop.blocks, None
     for node in walk(body.nodes, into_loops=False):
         if node.op == "read" and not node.rank and node.args[0] in body.params:
             later = later or defined_in(loop).difference(body.params)
-            if all(index in sums.whole and later.isdisjoint(sums.of(index).terms) for index in node.args[1:]):
-                yield node
+            place = [total for index in node.args[1:] if (total := bounds.affine(index))]
+            if len(place) == node.args[0].rank and all(later.isdisjoint(total.terms) for total in place):
+                yield node, place
 
 
-def _place_after(call: Node, params: Sequence[Node], read: Node, sums: Sums) -> list[Affine]:
+def _place_after(call: Node, params: Sequence[Node], place: list[Affine], bounds: ProgramBounds) -> list[Affine]:
+    """Gives the place that the next turn will read, in terms of what is known at the call."""
     pairs = zip(params, call.args, strict=True)
-    values: dict[Unknown, Affine] = {
-        param: sums.of(arg) if arg in sums.whole else Affine(0, {arg: 1}) for param, arg in pairs if param in sums.whole
-    }
-    return [sums.of(index).given(values) for index in read.args[1:]]
+    values: dict[Unknown, Affine] = {param: bounds.affine(arg) or Affine(0, {arg: 1}) for param, arg in pairs}
+    return [total.given(values) for total in place]
 
 
-def _written(table: Node, place: list[Affine], sums: Sums) -> Node | None:
-    if table.op != "put" or table.attr or not all(index in sums.whole and not index.rank for index in table.args[1:-1]):
-        return None
-    return table.args[-1] if list(map(sums.of, table.args[1:-1])) == place else None
+def _written(table: Node, place: list[Affine], bounds: ProgramBounds) -> Node | None:
+    """Gives the entry that has just been put at this place, if one has."""
+    is_plain = table.op == "put" and not table.attr and not any(index.rank for index in table.args[1:-1])
+    return table.args[-1] if is_plain and list(map(bounds.affine, table.args[1:-1])) == place else None
 
 
 def _picked(block: Block, before: Node, table: Node, place: list[Affine]) -> Node:
-    """If there is no such entry, the read that this stands for is not reached."""
+    """Reads the entry ahead of a call. If there is none, the read that this stands for will not be reached."""
 
     def add(op: Op, *args: Node, attr: float | None = None) -> Node:
         node = Node(op, args, attr=attr, site=before.site, depth=before.depth)
@@ -68,8 +64,8 @@ def _picked(block: Block, before: Node, table: Node, place: list[Affine]) -> Nod
     indices = []
     for total in place:
         index = Node("constant", attr=float(total.constant))
-        for unknown, factor in total.terms.items():
-            assert isinstance(unknown, Node)
+        for unknown in unknowns(total):
+            factor = total.terms[unknown]
             term = unknown if abs(factor) == 1 else add("·", Node("constant", attr=float(abs(factor))), unknown)
             index = add("+" if factor > 0 else "−", index, term)
         indices.append(index)

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hilbert.ir.affine import Affine
-from hilbert.ir.bounds import unknowns
+from hilbert.ir.affine import Affine, unknowns
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives import entrywise
