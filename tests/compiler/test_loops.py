@@ -2,7 +2,7 @@
 
 import itertools
 import random
-import re
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,15 +10,32 @@ import scipy.signal
 from helpers import assert_close, refusal
 
 import hilbert
+from hilbert.analysis.loops import counters, independent_range
+from hilbert.interface import explaining
+from hilbert.ir.nodes import walk
 
 
-def program(f, *args):
-    """The IR, as `explain` shows it."""
-    return re.search(r"(?s)\nProgram\n(.*)\nGenerated code", f.explain(*args))[1]
+def scheduled(f, *args):
+    """The block that this call would run."""
+    with mock.patch.object(explaining, "explain", lambda name, executable, *_: executable.program.block):
+        return f.explain(*args)
+
+
+def operations(f, *args):
+    return {node.op for node in walk(scheduled(f, *args).nodes)}
+
+
+def loops(f, *args):
+    return [node for node in walk(scheduled(f, *args).nodes) if node.op == "loop"]
 
 
 def in_loops(f, *args):
-    return "\n".join(line for line in program(f, *args).splitlines() if line.startswith("    "))
+    return {node.op for node in walk(loops(f, *args))}
+
+
+def as_written(source):
+    """The same function without the optional passes, to show that what they remove was there."""
+    return hilbert.loads(source, engine="numpy", optimize=False).f
 
 
 X = np.random.default_rng(0).random(40)
@@ -54,7 +71,7 @@ def test_counting_proves_its_checks(loads, name):
     source, expected = COUNTING[name]
     f = loads(source).f
     assert_close(f(X), expected)
-    assert "isIndex" not in in_loops(f, X)
+    assert "isIndex" in in_loops(as_written(source), X) - in_loops(f, X)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -64,7 +81,9 @@ def test_a_check_is_dropped_only_if_it_cannot_fail(seed):
         term = ["i", "j", "i − 1", "j + 1", "n − i", "i + j", "i − j", "n − 1 − j", "2 · j", "min(i, j)", "max(i, 2)"]
         term += ["floor((i + j) / 2)", "floor((j − 2) / 3)", "abs(i − j)"]
         test = [f"{choose(term)} {choose('<≤=≠>≥')} {choose([*term, 'n', '0', 'n − 1'])}" for _ in range(3)]
-        read = choose([f"x[{choose(term)}]", f"sum(x[{choose(term)} {choose('+−')} range({choose('23j')})])"])
+        run = f"{choose(term)} {choose('+−')} range({choose('23j')})"
+        grid = f"{choose(term)} {choose('+−')} a {choose('+−')} b] for a in range({choose('23')}), b in range(2)"
+        read = choose([f"x[{choose(term)}]", f"sum(x[{run}])", f"sum(x[{grid})"])
         source = f"""fn f(x: [n], i ≔ {choose("01n")}, j ≔ {choose("01")}, s ≔ 0, turns ≔ 0) ↦
             if turns > 20 ∨ {test[0]} then s
             else if {test[1]} {choose("∧∨")} ¬({test[2]}) then f(x, i {choose("+−")} 1, {choose("01ji")}, s, turns + 1)
@@ -186,7 +205,7 @@ def test_columns_come_from_a_transposed_copy(loads, shape):
         for column in m.T[::-2]:
             s = s / 2 + k * column
     assert_close(f(m), s)
-    assert "= column " in in_loops(f, m)
+    assert "column" in in_loops(f, m)
 
 
 def test_a_row_read_in_one_kernel_is_safe_from_a_put_in_the_next(loads):
@@ -203,29 +222,30 @@ def test_the_entry_just_written_is_carried(loads):
     for i, j in np.ndindex(5, 5):
         table[i + 1, j + 1] = np.max([table[i, j + 1], x[i + 1] * x[j + 1], table[i + 1, j] + x[j + 1]])
     assert_close(f(x), table)
-    assert "carrying scalar, scalar, 6×6, scalar;" in f.explain(x)
+    # Three scalars, where the source passes two.
+    assert [sorted(param.rank for param in loop.blocks[0].params) for loop in loops(f, x)] == [[0, 0, 0, 2]]
 
 
 @pytest.mark.parametrize("condition", ["k < a", "k ≤ a", "a < k", "a ≤ k < b", "k > a ∧ k ≥ b ∧ k ≤ 4"])
 def test_a_filter_on_the_position_is_a_run(loads, condition):
     source = f"fn f(x, a, b) ↦ let kept ≔ [x[k] for k if {condition}] in concatenate(kept, [sum(kept)])"
-    f, plain, x = loads(source).f, hilbert.loads(source, engine="numpy", optimize=False).f, 2.0 ** np.arange(6)
+    f, plain, x = loads(source).f, as_written(source), 2.0 ** np.arange(6)
     for a, b in itertools.product([-np.inf, -1.5, 0, 2, 2.5, 6, 1e300, np.nan], repeat=2):
         assert f(x, a, b).tolist() == plain(x, a, b).tolist()
-    assert "nonzero" not in program(f, x, 0, 0)
+    assert "nonzero" in operations(plain, x, 0, 0) - operations(f, x, 0, 0)
 
 
 def test_counting_makes_no_list(loads):
-    f = loads("fn f(x) ↦ count(k for k if x[k])").f
-    assert f([0, 2, np.nan, -1]) == 2 and "nonzero" not in program(f, X)
+    f = loads(source := "fn f(x) ↦ count(k for k if x[k])").f
+    assert f([0, 2, np.nan, -1]) == 2 and "nonzero" in operations(as_written(source), X) - operations(f, X)
 
 
 @pytest.mark.parametrize("condition", ["t − 1 − k ≥ 0", "t − k − 1 ≥ 0", "0 < t − k", "2 + k < t + 2"])
 def test_a_short_sum_over_the_entries_just_written(loads, condition):
-    f = loads(f"fn f(x, w) ↦ let e[t] ≔ x[t] − sum(w[k] · e[t − 1 − k] for k if {condition}) in e").f
+    f = loads(source := f"fn f(x, w) ↦ let e[t] ≔ x[t] − sum(w[k] · e[t − 1 − k] for k if {condition}) in e").f
     w = [0.5, -0.25, 0.125]
     assert_close(f(np.tile(X, 3), w), scipy.signal.lfilter([1], [1, *w], np.tile(X, 3)))
-    assert "nonzero" not in program(f, X, w)
+    assert "nonzero" in operations(as_written(source), X, w) - operations(f, X, w)
 
 
 def test_neighbours_at_a_shift_from_the_data(loads):
@@ -237,8 +257,9 @@ def test_neighbours_at_a_shift_from_the_data(loads):
 
 
 def test_the_last_row_of_a_table_of_any_length_needs_no_table(loads):
-    f = loads("fn f(x, n) ↦ let u[t in range(n + 1)] ≔ if t = 0 then x else u[t − 1] / 2 in u[n]").f
-    assert f([8, 4], 2).tolist() == [2, 1] and "put" not in program(f, X, 2)
+    table = "fn f(x, n) ↦ let u[t in range(n + 1)] ≔ if t = 0 then x else u[t − 1] / 2 in u"
+    f = loads(f"{table}[n]").f
+    assert f([8, 4], 2).tolist() == [2, 1] and "put" in operations(loads(table).f, X, 2) - operations(f, X, 2)
 
 
 def test_a_counter_with_an_offset_from_the_data(loads):
@@ -277,14 +298,14 @@ def test_arguments_that_step_together_read_their_old_values(loads):
 def test_only_a_table_that_is_filled_and_never_read_starts_blank(loads, step, stop, expected, is_blank):
     f = loads(f"fn f(x: [n]) ↦ let go(t, h) ≔ if {stop} then h else go(t + 1, {step}) in go(0, zeros(n))").f
     assert_close(f(X), expected)
-    assert ("blank" in program(f, X)) == is_blank
+    assert ("blank" in operations(f, X)) == is_blank
 
 
 def test_twin_counters_become_one(loads):
     go = "go(i, j, k, h) ≔ if i < n then go(i + 1, j + 1, k + 2, put(h, j, x[i] + k)) else h + j"
     f = loads(f"fn f(x: [n]) ↦ let {go} in go(0, 0, 0, zeros(n))").f
     assert_close(f(X), X + 2 * np.arange(40) + 40)
-    assert re.search(r"each turn %\d+, %\d+, %\d+: ", program(f, X))
+    assert [sorted(counters(loop.blocks[0]).values()) for loop in loops(f, X)] == [[1, 2]]
 
 
 def test_the_way_forward_of_a_gradient_is_shared_among_threads(loads):
@@ -292,10 +313,10 @@ def test_the_way_forward_of_a_gradient_is_shared_among_threads(loads):
     means = np.linspace(0, 1, 20)
     shares = np.exp(-((X[:, None] - means) ** 2) / 2)
     assert_close(f(means, X), ((X[:, None] - means) * shares / shares.sum(1, keepdims=True)).sum(0))
-    assert "independent" in f.explain(means, X)
+    assert independent_range(loops(f, means, X)[0])
 
 
-@pytest.mark.parametrize("length", [9, 16, 63, 64, 65])
+@pytest.mark.parametrize("length", [1, 2, 3, 8, 9, 16, 63, 64, 65])
 def test_the_first_largest_of_a_short_row(loads, length):
     rows = np.random.default_rng(length).choice(
         [-np.inf, 0, 1, 2, np.nan], (60, length), p=[0.6, 0.3, 0.05, 0.04, 0.01]
