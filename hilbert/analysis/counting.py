@@ -67,16 +67,17 @@ class WholeNumbers:
                 self._bounds[node] = bound if bound < _EXACT else math.inf
             elif isinstance(node.attr, Subscripts) and node.attr.semiring.plus == "argmax" and not node.rank:
                 self._bounds[node] = LARGEST_COUNT
-            elif node.op == "loop":
-                self._enter(node)
             elif node.op in SELF_CALLS and loop:
                 self._revise(loop.blocks[0].params, node.args)
-            for block in node.blocks:
-                self._visit(block.nodes, node if node.op == "loop" else loop)
-            if ways := [block.results for block in self._taken(node) if block.results is not None]:
-                for value, *results in zip(node.values, *ways, strict=True):
-                    self._bounds[value] = math.inf if value.rank else max(map(self.bound, results))
+            elif node.op == "loop":
+                self._enter(node)
+                self._visit(node.blocks[0].nodes, node)
+            elif node.blocks:
+                self._visit([inner for arm in node.blocks for inner in arm.nodes], loop)
             if node.outputs:
+                ways = [block.results for block in self._taken(node) if block.results is not None]
+                for value, *results in zip(node.outputs, *ways, strict=True):
+                    self._bounds[value] = math.inf if value.rank else max(map(self.bound, results), default=math.inf)
                 self._bounds.update(dict.fromkeys(sizes_among(node.outputs), LARGEST_COUNT))
 
     def _taken(self, node: Node) -> Sequence[Block]:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert.analysis.flow import Flow, entries, reached
-from hilbert.analysis.loops import step_of
+from hilbert.analysis.loops import steps
 from hilbert.errors import DomainError, ShapeError
 from hilbert.ir.nodes import SELF_CALLS, Block, Complaint, Looping, Node, blocks_of, walk
 from hilbert.ir.primitives import ENTRYWISE
@@ -85,10 +85,7 @@ class _Inference:
                 self._counters[loop.blocks[0].params[0]] = NUMBER | POSITION
             elif loop.attr_as(Looping).name.isidentifier():
                 # Only a table or a definition has a name. The other loops serve a comprehension or a derivative.
-                body = loop.blocks[0]
-                moving = (
-                    each for each in body.params if not each.rank and (step := step_of(body, each)) and step.whole
-                )
+                moving = (param for param, step in steps(*loop.blocks).items() if step.whole)
                 self._counters |= dict.fromkeys(moving, NUMBER | STEP)
         while self._visit(top):
             pass

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, blocks_of, reads, self_calls
+from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, blocks_of, is_recursive, reads, self_calls
 
 
 class Offset(NamedTuple):
@@ -31,21 +31,19 @@ def offset(node: Node, base: Node) -> Offset | None:
     return None
 
 
-def step_of(body: Block, param: Node) -> Offset | None:
-    """Gives what every self-call adds to this parameter, if they all add the same."""
-    position = body.params.index(param)
-    steps = {offset(call.args[position], param) for call in self_calls(body)}
-    return steps.pop() if len(steps) == 1 else None
+def steps(body: Block) -> dict[Node, Offset]:
+    """Gives the scalar parameters to which every self-call adds the same, each with that step."""
+    calls, found = self_calls(body), {}
+    for position, param in enumerate(body.params):
+        added = set() if param.rank else {offset(call.args[position], param) for call in calls}
+        if len(added) == 1 and (step := added.pop()):
+            found[param] = step
+    return found
 
 
-def counters(body: Block) -> dict[Node, float]:
-    """Gives the scalar parameters that every turn moves by one whole constant, with that step. A recursion has none."""
-    calls = self_calls(body)
-    if any(call.op == "recurse" for call in calls):
-        return {}
-    moves = ({offset(call.args[k], param) for call in calls} for k, param in enumerate(body.params))
-    steps = {param: its.pop() for param, its in zip(body.params, moves, strict=True) if len(its) == 1}
-    return {param: step.factor for param, step in steps.items() if step and step.whole and not param.rank}
+def counters(loop: Node) -> dict[Node, float]:
+    """Gives the parameters that every turn moves by one whole constant, each with that step. A recursion has none."""
+    return {} if is_recursive(loop) else {each: step.factor for each, step in steps(*loop.blocks).items() if step.whole}
 
 
 class Limit(NamedTuple):
@@ -74,15 +72,15 @@ class Limit(NamedTuple):
 
 def limits(body: Block) -> Iterator[Limit]:
     """Finds the tests of a loop's counters that every turn but the last must pass, from the outermost."""
-    block: Block | None = body
-    while block and (branch := _exit_branch(block)):
+    block, moves = body, steps(body)
+    while moves and (branch := _exit_branch(block)):
         holds = bool(self_calls(branch.blocks[0]))
         onward = branch.blocks[not holds]
         is_only_branch = block is body and _always_calls(onward)
         for test, outcome, is_alone in _comparisons(branch.args[0], holds):
             for moving, bound in (test.args, test.args[::-1]):
-                for counter in (each for each in (moving, *moving.args) if each in body.params):
-                    if (shift := offset(moving, counter)) and (step := step_of(body, counter)):
+                for counter in (moving, *moving.args):
+                    if (step := moves.get(counter)) and (shift := offset(moving, counter)):
                         yield Limit(counter, step, shift, bound, test, outcome, branch, is_only_branch and is_alone)
         block = onward
 
@@ -134,13 +132,14 @@ class Range(NamedTuple):
 
 
 def range_of(loop: Node) -> Range | None:
+    """Recognises a loop that counts from 0, by ones, up to a size, and has no other way to end."""
     (body,) = loop.blocks
     for limit in limits(body):
         starts_at_0 = loop.args[body.params.index(limit.counter)].equals(0)
         is_below = limit.is_exact or (limit.is_upper and limit.holds == (limit.test.op == "<"))
         turn, end = limit.branch.blocks[:: 1 if limit.branch.blocks[0].results is None else -1]
-        counts_up = starts_at_0 and not limit.shift.factor and counters(body).get(limit.counter) == 1
-        if limit.is_only_exit and counts_up and is_below and turn.results is None:
+        counts_up = starts_at_0 and not limit.shift.factor and limit.step.whole == 1
+        if limit.is_only_exit and counts_up and is_below and turn.results is None and not is_recursive(loop):
             return Range(limit.counter, limit.bound, limit.branch, turn, end)
     return None
 

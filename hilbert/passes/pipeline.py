@@ -50,11 +50,6 @@ def _prune(program: Program) -> None:
     program.fired = [each for each in program.fired if each.replacement in live]
 
 
-def _merge_counters(program: Program) -> None:
-    if merge_counters(program.block, program.whole):
-        _prune(program)
-
-
 PASSES = (
     # This comes first, since it judges the program as it was written.
     Pass("infer kinds", _infer_kinds, is_required=True),
@@ -62,9 +57,9 @@ PASSES = (
     Pass("rewrite", _rewrite),
     Pass("find whole numbers", _find_whole_numbers, is_required=True),
     Pass("drop proved checks", drop_proved_checks, after=("rewrite", "find whole numbers")),
+    Pass("merge counters", merge_counters, after=("find whole numbers",)),
     # From here on, a view stands in no block.
     Pass("prune", _prune, is_required=True),
-    Pass("merge counters", _merge_counters, after=("find whole numbers", "prune")),
     Pass("count without listing", count_without_listing, after=("prune",)),
     Pass("forward entries", forward_entries, after=("drop proved checks", "prune")),
     Pass("append in place", append_in_place, after=("prune",), is_required=True),

@@ -305,7 +305,7 @@ def test_twin_counters_become_one(loads):
     go = "go(i, j, k, h) ≔ if i < n then go(i + 1, j + 1, k + 2, put(h, j, x[i] + k)) else h + j"
     f = loads(f"fn f(x: [n]) ↦ let {go} in go(0, 0, 0, zeros(n))").f
     assert_close(f(X), X + 2 * np.arange(40) + 40)
-    assert [sorted(counters(loop.blocks[0]).values()) for loop in loops(f, X)] == [[1, 2]]
+    assert [sorted(counters(loop).values()) for loop in loops(f, X)] == [[1, 2]]
 
 
 def test_the_way_forward_of_a_gradient_is_shared_among_threads(loads):

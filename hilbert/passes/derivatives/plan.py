@@ -98,7 +98,7 @@ class Plan:
         return any(each in self._sizes and _is_near(node, each) for each in (node, *node.args))
 
     def _loop(self, loop: Node, states: Sequence[Node], outer: Sequence[Block], kept: dict[Node, None]) -> None:
-        (body,), calls, steps = loop.blocks, self_calls(loop.blocks[0]), counters(loop.blocks[0])
+        (body,), calls, steps = loop.blocks, self_calls(loop.blocks[0]), counters(loop)
         self.recorded.add(loop)
         if not is_recursive(loop):
             kept[self.turns.setdefault(loop, Node("variable"))] = None

@@ -1,8 +1,8 @@
-"""Spares a loop that counts from 0 up to a size its twin counters, and the zeroing of the tables that it fills."""
+"""Removes two kinds of waste from counted loops: twin counters, and the zeroing of a table that will be filled."""
 
 from __future__ import annotations
 
-from hilbert.analysis.counting import WholeNumbers, sizes_among
+from hilbert.analysis.counting import sizes_among
 from hilbert.analysis.loops import Range, counters, filled_tables, range_of
 from hilbert.ir.nodes import Block, Node, replace, walk
 from hilbert.passes.schedule import Program
@@ -13,12 +13,15 @@ def _range_of_a_size(loop: Node, top: Block) -> Range | None:
     return counted if counted and any(counted.size in value.shape for value in (*top.params, *loop.values)) else None
 
 
-def merge_counters(top: Block, whole: WholeNumbers) -> bool:
-    """Reverse mode counts the turns and the rows of its tape apart. Gives whether there is something to prune."""
-    same: dict[Node, Node] = {}
+def merge_counters(program: Program) -> None:
+    """Replaces each counter by the first that has the same start and step, which leaves it for pruning to drop.
+
+    Reverse mode makes such twins, since it counts the turns and the rows of its tape apart.
+    """
+    top, whole, same = program.block, program.whole, dict[Node, Node]()
     for loop in (node for node in walk(top.nodes) if node.op == "loop"):
         body, firsts = loop.blocks[0], dict[tuple[object, float], Node]()
-        for param, step in counters(body).items():
+        for param, step in counters(loop).items():
             if param in whole and param not in sizes_among(body.params):
                 start = loop.args[body.params.index(param)]
                 first = firsts.setdefault((start.number if start.op == "constant" else start, step), param)
@@ -30,7 +33,6 @@ def merge_counters(top: Block, whole: WholeNumbers) -> bool:
             ends = zip(loop.values, (given.get(each, each) for each in body.results or ()), strict=True)
             same |= {value: counted.size for value, end in ends if same.get(end, end) is counter}
     replace(top, same)
-    return bool(same)
 
 
 def leave_blank(program: Program) -> None:

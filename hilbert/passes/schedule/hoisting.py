@@ -6,7 +6,7 @@ or fails, that would not have, and errors keep their order.
 
 from __future__ import annotations
 
-from hilbert.ir.nodes import SELF_CALLS, Block, Node, walk
+from hilbert.ir.nodes import SELF_CALLS, Block, Node, self_calls
 from hilbert.passes.schedule import Program
 
 
@@ -19,7 +19,9 @@ def find_invariants(program: Program) -> None:
     def visit(block: Block, loops: tuple[Node, ...], remembered_in: Node | None) -> None:
         for node in block.nodes:
             own = max((level.get(value, 0) for value in program.needs[node]), default=0) if loops else 0
-            if loops and node.op != "loop" and any(each.op in SELF_CALLS for each in walk([node], into_loops=False)):
+            if node.op in SELF_CALLS or (
+                node.op == "branch" and own < len(loops) and any(map(self_calls, node.blocks))
+            ):
                 own = len(loops)
             if own < len(loops) and loops[own] is not remembered_in:
                 once[node] = loops[own]

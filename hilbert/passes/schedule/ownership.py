@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from hilbert.analysis.flow import Flow, reached
 from hilbert.errors import Site
-from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, reads, walk
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Needs, Node, reads, walk
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import PRIMITIVES, Structured
 from hilbert.passes.schedule import Program
@@ -70,7 +70,7 @@ class _Ownership:
 
     def _must_copy(self, view: Node, later: Sequence[Node], results: Sequence[Node]) -> bool:
         sources = self.writable.intersection(reads(view.args[:1]))
-        return view in self.writable or bool(sources and _Loan(view, sources).is_outlived(later, results))
+        return view in self.writable or bool(sources and _Loan(view, sources, self._needs).is_outlived(later, results))
 
     def _hand_on(
         self, block: Block, user: Node | None, values: Sequence[Node], receivers: Sequence[Node], movable: set[Node]
@@ -94,12 +94,14 @@ class _Ownership:
 class _Loan:
     """Follows a view of writable memory through the nodes after it."""
 
-    def __init__(self, view: Node, sources: set[Node]) -> None:
-        self._views, self._sources, self._is_handed_on = {view}, sources, False
+    def __init__(self, view: Node, sources: set[Node], needs: Needs) -> None:
+        self._views, self._sources, self._needs, self._is_handed_on = {view}, sources, needs, False
 
     def is_outlived(self, nodes: Sequence[Node], results: Sequence[Node]) -> bool:
         """Whether the view is read once its memory may have been written to, or leaves for where that is unknown."""
         for node in nodes:
+            if self._views.isdisjoint(needed := self._needs[node]) and self._sources.isdisjoint(needed):
+                continue
             operands = reads(node.args)
             passes_on = node.op in ("loop", *SELF_CALLS)
             if passes_on or node.op in WRITES:
