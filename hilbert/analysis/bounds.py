@@ -16,7 +16,7 @@ _DEEPEST_FORMULA = 50
 
 
 class ProgramBounds(Bounds):
-    """It is its own memory."""
+    """Serves as its own memory, in which `supposing` stands for entering a block."""
 
     def __init__(self, whole: WholeNumbers) -> None:
         super().__init__(self)

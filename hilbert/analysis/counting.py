@@ -22,17 +22,18 @@ _REVISIONS = 2
 
 
 def is_whole(number: float) -> bool:
+    """Whether a number is whole, no larger than any size, and not −0."""
     return bool(abs(number) <= LARGEST_COUNT and number % 1 == 0 and (number != 0 or math.copysign(1, number) > 0))
 
 
 def sizes_among(values: Sequence[Node]) -> list[Node]:
-    """Those that travel with a tensor, as its sizes."""
+    """Gives those of the values that are the sizes of others."""
     sizes = {size for value in values for size in value.shape}
     return [value for value in values if value in sizes]
 
 
 class WholeNumbers:
-    """A tensor counts only if its entries rise or fall evenly along each axis, as in `t − range(n)`."""
+    """Holds the whole values of some nodes. A tensor counts only if it is affine, as `t − range(n)` is."""
 
     def __init__(self, nodes: Sequence[Node], given: Mapping[Node, float], known: Mapping[Node, float]) -> None:
         """`given` has the bounds of values from outside, and `known` those of their values that are compiled in."""
@@ -53,7 +54,7 @@ class WholeNumbers:
         return self.bound(value) < _EXACT
 
     def bound(self, value: Node) -> float:
-        """How large it can be. ∞ stands for a value that may not be whole."""
+        """Gives the largest magnitude that a value can have, or ∞ if it may not be whole."""
         if value.op == "constant":
             return abs(value.number) if is_whole(value.number) else math.inf
         if value.op in VIEWS:
@@ -81,6 +82,7 @@ class WholeNumbers:
                 self._bounds.update(dict.fromkeys(sizes_among(node.outputs), LARGEST_COUNT))
 
     def _taken(self, node: Node) -> Sequence[Block]:
+        """Gives a node's blocks, without an arm that a compiled-in condition rules out."""
         if node.op == "branch" and node.args[0] in self._known:
             return [node.blocks[not abs(self._known[node.args[0]]) > 0]]
         return node.blocks
@@ -93,6 +95,7 @@ class WholeNumbers:
         self._bounds.update(dict.fromkeys(sizes_among(params), LARGEST_COUNT))
 
     def _revise(self, params: Sequence[Node], arguments: Sequence[Node]) -> None:
+        """Widens the bound of each parameter that a self-call moves by more than a short step."""
         sizes = sizes_among(params)
         for param, argument in zip(params, arguments, strict=True):
             bound = self.bound(argument)

@@ -120,11 +120,11 @@ class Code(abc.ABC):
         return self.call(f"llvm.{name}.{f'v{width}' if width > 1 else ''}f64", REAL, *args, width=width)
 
     def larger(self, a: Operand, b: Operand) -> Register:
-        """Of two integers."""
+        """Gives the larger of two integers."""
         return self.call("llvm.smax.i64", INDEX, self.value(a), self.value(b))
 
     def library(self, name: str, *operands: Register) -> Register:
-        """A function of C's mathematics library, lane by lane."""
+        """Calls a function of C's mathematics library, lane by lane."""
         args = self.alike(*operands)
         self.cost += _LIBRARY_CALL * args[0].width
         pure = "nounwind willreturn memory(none) nobuiltin"
@@ -141,7 +141,7 @@ class Code(abc.ABC):
         self.do(f"store {value}, {address}, align 8")
 
     def load_where(self, present: Register, address: Register, absent: float = 0.0) -> Register:
-        """The other lanes touch no memory."""
+        """Loads the lanes that are present. The others touch no memory."""
         width, alignment = present.width, self.constant(8, "i32")
         name, rest = f"llvm.masked.load.v{width}f64.p0", self.constant(absent, REAL, width)
         return self.call(name, REAL, address, alignment, present, rest, width=width)
@@ -156,7 +156,7 @@ class Code(abc.ABC):
         return self.emit(f"getelementptr double, {address}, {steps}", POINTER, steps.width)
 
     def table(self, numbers: Sequence[float]) -> Register:
-        """The address of these constants."""
+        """Gives the address of a table of constants."""
         listed = ", ".join(str(self.constant(number, REAL)) for number in numbers)
         name = self._tables.setdefault(listed, self.fresh("@table"))
         self.globals[f"{name} = private constant [{len(numbers)} x double] [{listed}], align 64"] = None
@@ -215,7 +215,7 @@ class Code(abc.ABC):
         self.enter(after)
 
     def arms(self, condition: Register, rarely: bool = False) -> Iterator[bool]:
-        """What is written on the first turn runs if the condition holds, and what on the second if it does not."""
+        """Writes an if and its else, as the two turns of a `for`: the first runs if the condition holds."""
         yes, no, after = self.fresh("then"), self.fresh("else"), self.fresh("joined")
         self.fork(condition, yes, no, rarely)
         for label in (yes, no):
@@ -247,13 +247,17 @@ class Code(abc.ABC):
 
     @contextmanager
     def heated(self, is_hot: bool) -> Iterator[None]:
+        """Sets whether the code written inside runs often enough to be worth unrolling."""
         outer, self.is_hot = self.is_hot, is_hot
         yield
         self.is_hot = outer
 
     def count(self, start: Operand, stop: Operand, bodies: float = math.inf) -> Iterator[Register]:
-        """Counts up from start to before stop. If it is known how many innermost `bodies` each turn holds, and they
-        are few, the turns are written out, so that small tensors can live in registers."""
+        """Writes a loop from start to before stop.
+
+        `bodies` says how many copies of the innermost work each turn holds. If there are few in all, the loop is
+        unrolled, so that small tensors can live in registers.
+        """
         first, end = self.value(start), self.value(stop)
         turns = (end - first).known
         if turns is not None and (turns <= 1 or turns * bodies <= UNROLLED):

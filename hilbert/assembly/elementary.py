@@ -30,7 +30,7 @@ _ARTANH_SERIES = (
 
 
 def polynomial(x: Register, coefficients: Sequence[float]) -> Register:
-    """Lowest power first. Terms are paired off level by level, which keeps the chain of dependent steps short."""
+    """Evaluates a polynomial, lowest power first, by Estrin's scheme, which keeps the chain of steps short."""
     terms = [x.code.constant(coefficient, REAL) for coefficient in coefficients]
     while len(terms) > 1:
         pairs = zip(terms[::2], terms[1::2], strict=False)
@@ -44,7 +44,7 @@ def _power_of_two(biased: Register) -> Register:
 
 
 def _reduced(x: Register) -> tuple[Register, Register]:
-    """eˣ = 2ⁿ · eʳ with |r| ≤ ½ ln 2. Gives an integer with n + 1023 in its low bits, and eʳ − 1."""
+    """Writes eˣ as 2ⁿ · eʳ with |r| ≤ ½ ln 2. Gives an integer with n + 1023 in its low bits, and eʳ − 1."""
     shifted = x.times_plus(math.log2(math.e), _ROUNDER + _BIAS)
     n = shifted - (_ROUNDER + _BIAS)
     r = n.times_plus(-_LN2_LOW, n.times_plus(-_LN2_HIGH, x))
@@ -52,7 +52,7 @@ def _reduced(x: Register) -> tuple[Register, Register]:
 
 
 def _moderate_expm1(x: Register) -> Register:
-    """For |x| up to 700."""
+    """Gives eˣ − 1 for |x| up to 700."""
     bits, growth = _reduced(x)
     power = _power_of_two(bits)
     return power.times_plus(growth, power - 1.0)
@@ -85,7 +85,7 @@ def exp(x: Register) -> Register:
 
 
 def ln(x: Register) -> Register:
-    """Lanes take no branch, so that LLVM can move them into the arms that need them. A lone number waits for less."""
+    """A scalar branches around the special cases. Lanes do not, so that LLVM is free to move them."""
     if x.width > 1:
         return _ln_of_any(x)
     result = x.code.variable(_ln_of_normal(x, x.code.constant(_ROUNDER, REAL)))
@@ -114,7 +114,7 @@ def _ln_of_normal(x: Register, rounder: Register) -> Register:
 
 
 def ln1p(x: Register) -> Register:
-    """ln(1 + x), with what rounding took from 1 + x put back to first order."""
+    """Gives ln(1 + x). What rounding took from 1 + x is put back to first order."""
     rounded = x + 1.0
     return ln(rounded) + ((rounded > 0.0) & (rounded < 2.0**53)).select((x - (rounded - 1.0)) / rounded, 0.0)
 
@@ -128,12 +128,15 @@ def minimum(a: Register, b: Register) -> Register:
 
 
 def _extreme(predicate: str, a: Register, b: Register) -> Register:
-    """The processor's instruction passes on a NaN in b alone. Testing a apart from that keeps both from branching."""
-    a, b = sorted(a.code.alike(a, b), key=lambda x: (not _is_number(x), x.is_late))
-    if b.is_late and not a.is_late and (inner := b.operands_of(predicate)) and not inner[0].is_late:
+    """Gives a maximum or a minimum that passes on NaN, with the least work on the path that a loop waits for.
+
+    The processor's instruction passes on a NaN in its second operand alone, so the first is tested apart.
+    """
+    a, b = sorted(a.code.alike(a, b), key=lambda x: (not _is_number(x), x.is_carried))
+    if b.is_carried and not a.is_carried and (inner := b.operands_of(predicate)) and not inner[0].is_carried:
         # Among several operands, the one that the loop waits for goes last.
         a, b = _extreme(predicate, a, inner[0]), inner[1]
-    if b.is_late and not a.is_late and a.width == 1 and not _is_number(a):
+    if b.is_carried and not a.is_carried and a.width == 1 and not _is_number(a):
         # Here a branch takes the test out of the loop's way, and one test serves two operands.
         x, y = a.operands_of(predicate) or (a, a)
         early = a if x is y else x.compare(predicate, y).select(x, y)
@@ -150,6 +153,6 @@ def _is_number(x: Register) -> bool:
 
 
 def log_add(a: Register, b: Register) -> Register:
-    """ln(eᵃ + eᵇ)"""
+    """Gives ln(eᵃ + eᵇ)."""
     gap = a.equals(b).select(0.0, -abs(a - b))
     return maximum(a, b) + ln1p(exp(gap))

@@ -17,6 +17,7 @@ def is_exact(x: Register) -> bool:
 
 
 def native_is_index(i: Register, size: Register | float) -> Register:
+    """Tests that i is whole, 0 or more, and below the size."""
     if not (isinstance(size, Register) and size.width == 1 and (i.width == 1 or is_exact(i))):
         return (i >= 0.0) & (i < size) & i.code.intrinsic("floor", i).equals(i)
     # Reading needs the integer anyway. Where there is none, `freeze` gives some other, which fails the test.
@@ -43,7 +44,7 @@ def _bounded(x: Register, bound: float) -> Register:
     return x
 
 
-# By the name of the primitive. These give whole numbers,
+# The integer forms of the primitives that give whole numbers.
 ARITHMETIC: dict[str, Callable[..., Register]] = {
     "+": operator.add,
     "−": operator.sub,
@@ -54,7 +55,7 @@ ARITHMETIC: dict[str, Callable[..., Register]] = {
     "floor": lambda a: a,
     "ceil": lambda a: a,
 }
-# and these truth values.
+# The integer forms of the primitives that give truth values.
 TESTS: dict[str, Callable[..., Register]] = {
     "<": operator.lt,
     "≤": operator.le,

@@ -14,7 +14,7 @@ _AT_ONCE = 2
 
 
 def ranks(frame: Frame, v: Tensor) -> Buffer:
-    """For each entry the number of smaller ones, or NaN if it is NaN."""
+    """Gives for each entry the number of smaller ones, or NaN if it is NaN."""
     values, result = frame.stored(v), frame.new(v.sizes)
     frame.run("ranks", _ranks, values.address, v.sizes[0], result.address)
     frame.spend(entries(frame, v.sizes * 2))
@@ -22,7 +22,7 @@ def ranks(frame: Frame, v: Tensor) -> Buffer:
 
 
 def sort(frame: Frame, v: Tensor, gives_positions: bool) -> Buffer:
-    """Stable, with NaN last."""
+    """Sorts stably, with NaN last."""
     values = frame.stored(v)
     below, result = ranks(frame, values), frame.new(v.sizes)
     choice = frame.value(gives_positions)
@@ -52,7 +52,7 @@ def _ranks(code: Subroutine, source: Register, length: Register, target: Registe
 def _place(
     code: Subroutine, source: Register, below: Register, length: Register, gives_positions: Register, target: Register
 ) -> None:
-    """Equal entries have one rank, and take the places from there on in turn."""
+    """Puts each entry at its rank. Equal entries have one rank, and take the places from there on in turn."""
     taken, missing = code.stack(f"[{LONGEST_COUNTED} x i8]"), code.variable(0)
     code.do(f"store [{LONGEST_COUNTED // 8} x i64] zeroinitializer, {taken}, align 8")
 

@@ -13,13 +13,13 @@ from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import INDEX, REAL, TRUTH, Register
 from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, bodies, every_entry, groups, is_small, width_of
 
-# Enough independent running values to hide the latency of an addition.
+# This many independent accumulators hide the latency of an addition.
 _CHAINS = 8
 _ROWS = 4
 
 
-class _Running:
-    """One reduction, spread over chains that are combined at the end."""
+class _Accumulator:
+    """Accumulates one reduction in several independent chains, which are combined at the end."""
 
     def __init__(self, code: Code, start: float, kind: str, combine: Callable[[Register, Register], Register]) -> None:
         self._code, self._gap, self._start, self._kind, self._combine = code, code.gap(), start, kind, combine
@@ -57,13 +57,13 @@ def _accumulate(term: Register, total: Register) -> Register:
     return factors[0].times_plus(factors[1], total) if factors else term + total
 
 
-class Sum(_Running):
+class Sum(_Accumulator):
     def __init__(self, code: Code) -> None:
         super().__init__(code, 0.0, REAL, _accumulate)
 
 
-class Count(_Running):
-    """A sum of truth values across the lanes, which is a count of bits."""
+class Count(_Accumulator):
+    """Sums truth values across the lanes by counting bits."""
 
     def __init__(self, code: Code) -> None:
         super().__init__(code, 0, INDEX, operator.add)
@@ -72,19 +72,19 @@ class Count(_Running):
         super().add(self._code.call("llvm.ctpop.i64", INDEX, term.truth().bits()), 0)
 
 
-class Largest(_Running):
-    """For terms that cannot be NaN."""
+class Largest(_Accumulator):
+    """Takes the maximum of terms that cannot be NaN."""
 
     def __init__(self, code: Code) -> None:
         super().__init__(code, -math.inf, REAL, lambda a, b: (a > b).select(a, b))
 
 
 class Maximum(Largest):
-    """NaN is watched for on the side, which leaves a single instruction on the chain."""
+    """Takes a maximum, and watches for NaN on the side. That leaves a single instruction on the chain."""
 
     def __init__(self, code: Code) -> None:
         super().__init__(code)
-        self._ordered = _Running(code, True, TRUTH, operator.and_)
+        self._ordered = _Accumulator(code, True, TRUTH, operator.and_)
 
     def add(self, term: Register, chain: int) -> None:
         super().add(term, chain)
@@ -98,7 +98,7 @@ class Maximum(Largest):
 
 
 class Nest(NamedTuple):
-    """The loops of a reduction. Vector lanes run along the last reduced axis if `across`, else the last kept one."""
+    """Writes a reduction's loops. Lanes run along the last reduced axis if `across`, and else the last kept one."""
 
     frame: Frame
     kept: Sizes
@@ -114,7 +114,7 @@ class Nest(NamedTuple):
                 for outer, total in zip(tile, totals, strict=True):
                     value = term(outer, inner).repeated(width_of(outer + inner))
                     if self.across and value.width == 1:
-                        # A lone sum waits less for an addition than for a multiply-add.
+                        # A scalar sum waits less for an addition than for a multiply-add, so the two are kept apart.
                         value.origin = None
                     total.add(value, chain)
             for outer, total in zip(tile, totals, strict=True):
@@ -122,20 +122,20 @@ class Nest(NamedTuple):
         return result
 
     @property
-    def _is_minor(self) -> bool:
-        """Little work that is seldom done is written compactly, which is quicker to compile."""
+    def _is_cold(self) -> bool:
+        """Whether the work is small and seldom done. It is then written compactly, which is quicker to compile."""
         return not self.frame.is_hot and is_small(self.kept + self.reduced, 2**16)
 
     @property
     def _chains(self) -> int:
-        """Running values may take half the registers. With more, they would spill to memory."""
+        """Gives the number of accumulators. They may take half the registers, since more would spill to memory."""
         return min(_CHAINS, self.frame.register_entries // (2 * LANES))
 
     def _tiles(self) -> Iterator[list[Index]]:
-        """Sets of results that are worked out together, in one pass over the reduced axes."""
+        """Gives the sets of results that are worked out together, in one pass over the reduced axes."""
         frame, kept = self.frame, self.kept
-        inner = math.inf if self._is_minor else bodies(self.reduced, in_lanes=self.across)
-        if self.across or not kept or self._is_minor:
+        inner = math.inf if self._is_cold else bodies(self.reduced, in_lanes=self.across)
+        if self.across or not kept or self._is_cold:
             yield from ([index] for index in every_entry(frame, kept, inner))
         elif bodies(kept, in_lanes=True) <= UNROLLED and not is_small(self.reduced, 256):
             rows = itertools.product(*([frame.value(row) for row in range(size.known)] for size in kept[:-1]))
@@ -147,7 +147,7 @@ class Nest(NamedTuple):
                     yield [(*row, run) for row in together for run in group]
 
     def _rows(self, inner: float) -> Iterator[Sequence[Index]]:
-        """Rows of a large matrix product share their loads, as far as there are registers for their sums."""
+        """Groups the rows of a large matrix product to share their loads, as far as the registers allow."""
         frame, kept = self.frame, self.kept
         runs = min(bodies(kept[-1:], in_lanes=True), self._chains)
         together = min(int(frame.register_entries * 3 / 4 / (runs * LANES)), _ROWS)
@@ -157,12 +157,13 @@ class Nest(NamedTuple):
             yield from ([(row,) for row in group] for group in groups(frame, kept[0], together, 1, math.inf))
 
     def _terms(self, tile: int) -> Iterator[tuple[int, Index]]:
+        """Gives the index of each term along the reduced axes, with the chain that it goes to."""
         if not self.reduced:
             yield 0, ()
             return
         last, width = self.reduced[-1], self.width if self.across else 1
         chains = max(1, min(self._chains // max(tile, 2), (last.known or 0) // 2))
-        if self._is_minor:
+        if self._is_cold:
             yield from ((0, index) for index in every_entry(self.frame, self.reduced, math.inf))
             return
         for leading in every_entry(self.frame, self.reduced[:-1], tile * bodies((last,), in_lanes=self.across)):

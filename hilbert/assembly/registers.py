@@ -25,16 +25,16 @@ def type_of(kind: str, width: int) -> str:
 
 @dataclass(eq=False, slots=True)
 class Register:
-    """A scalar, or `width` lanes of one. Where the two meet, the scalar is repeated."""
+    """Stands for a scalar, or for `width` lanes of one. Where the two meet, the scalar is repeated."""
 
     code: Code
     name: str
     kind: str
     width: int = 1
     known: Any = None
-    # Whether it waits for a value that a loop carries.
-    is_late: bool = False
-    # For an integer that is not known, the most that it can be.
+    # Whether it depends on a value that a loop carries, and so lies on the path that each turn waits for.
+    is_carried: bool = False
+    # This is the most that an integer can be, if it is not known.
     at_most: float = math.inf
     # The operation that made it, and the operands.
     origin: tuple[str, Register, Register] | None = None
@@ -124,14 +124,14 @@ class Register:
         return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width).made_by(op, a, b)
 
     def made_by(self, op: str, a: Register, b: Register) -> Register:
-        self.origin, self.is_late = (op, a, b), a.is_late or b.is_late
+        self.origin, self.is_carried = (op, a, b), a.is_carried or b.is_carried
         return self
 
     def operands_of(self, op: str) -> tuple[Register, Register] | None:
         return self.origin[1:] if self.origin and self.origin[0] == op else None
 
     def as_run(self) -> tuple[Register, int] | None:
-        """The first lane and the step, if the lanes are a progression with one number added or taken away."""
+        """Gives the first lane and the step, if the lanes are a progression with one number added or taken away."""
         op, a, b = self.origin or ("", self, self)
         for run, other in ((a, b), (b, a)) if op in ("add", "sub") else ():
             if isinstance(run, Progression) and run.step and (number := other.operands_of("repeat")):
@@ -140,7 +140,7 @@ class Register:
         return None
 
     def times_plus(self, factor: Operand, term: Operand) -> Register:
-        """Rounded once, if the processor can. No other multiplication is ever fused with an addition."""
+        """Multiplies and adds with one rounding, if the processor can. No other multiplication is ever fused."""
         return self.code.intrinsic("fmuladd", self, factor, term)
 
     def select(self, chosen: Operand, otherwise: Operand) -> Register:
@@ -173,18 +173,18 @@ class Register:
         return self.cast("fptosi", INDEX) if self.width == 1 else (self + _WHOLE).cast("bitcast", INDEX) - _WHOLE_BITS
 
     def offset_of_counter(self) -> Register | None:
-        """The other operand, if it is the sum or the difference of a counter and a float."""
+        """Gives the float, if this is the sum or the difference of a counter and a float."""
         op, a, b = self.origin or ("", self, self)
         others = [each for each in (a, b) if not isinstance(each, Progression)]
         is_offset = op in ("add", "sub") and self.kind == REAL and self.width == 1 and len(others) == 1
         return others[0] if is_offset and others[0].known is None else None
 
     def nearest(self) -> Register:
-        """The nearest integer, or any at all if there is none."""
+        """Gives the nearest integer, or any at all if there is none."""
         return self.code.emit(f"freeze {self.code.call('llvm.lrint.i64.f64', INDEX, self)}", INDEX)
 
     def truth(self) -> Register:
-        """Neither 0 nor NaN."""
+        """Tests that it is neither 0 nor NaN."""
         return self if self.kind == TRUTH else self.compare("one", 0.0)
 
     def repeated(self, width: int) -> Register:
@@ -204,7 +204,7 @@ class Register:
         return self.code.emit(f"shufflevector {self}, {self.type} poison, {mask}", self.kind, len(chosen))
 
     def bits(self) -> Register:
-        """Truth lanes as the bits of an index."""
+        """Packs lanes of truth values into the bits of an integer."""
         packed = self if self.width == 1 else self.code.emit(f"bitcast {self} to i{self.width}", f"i{self.width}")
         return packed.cast("zext", INDEX)
 
@@ -213,8 +213,10 @@ Operand: TypeAlias = Register | float
 
 
 class Progression(Register):
-    """A whole number, or lanes of them that move by a fixed step. Each use that needs more than the first writes the
-    instructions for it, so a counter that serves as a position never becomes a float."""
+    """Stands for a whole number, or for lanes of them that move by a fixed step.
+
+    Its instructions are written only where they are used, so a counter that serves as a position never becomes a float.
+    """
 
     __slots__ = ("first", "step")
 
@@ -247,7 +249,7 @@ class Progression(Register):
 
 
 def _stepped(op: str, a: Register, other: Operand) -> Progression | None:
-    """Integer arithmetic that keeps lanes in step."""
+    """Adds, subtracts or multiplies integers, if the lanes of the result are again a progression."""
     if op not in ("add", "sub", "mul"):
         return None
     b = a.code.value(other)

@@ -55,7 +55,7 @@ def _ratio(x: Register, coefficients: Sequence[Sequence[float]]) -> Register:
 
 
 def erfc_inverse(y: Register) -> Register:
-    """The normal quantile of 1 − y / 2, over √2."""
+    """Gives the normal quantile of 1 − y / 2, divided by √2."""
     code, q = y.code, (y.code.constant(1, REAL) - y) * 0.5
     result, is_central = code.variable(q * _ratio(q.times_plus(-q, 0.180625), _CENTRE)), abs(q) <= 0.425
     with code.when(~(~is_central).bits().equals(0)):
@@ -69,7 +69,7 @@ def erfc_inverse(y: Register) -> Register:
 
 
 def gamma_tail(a: Register, x: Register) -> Register:
-    """SciPy's own compiled function, called directly. It is looked up when it is first needed."""
+    """Calls SciPy's own compiled function directly. Its address is looked up when it is first needed."""
     frame, (a, x) = a.code, a.code.alike(a, x)
     assert isinstance(frame, Frame)
     is_known, function, slot = frame.flag(), frame.cell(POINTER).pinned(), frame.new_slot()

@@ -67,7 +67,7 @@ def entries(code: Code, sizes: Sequence[Register]) -> Register:
 
 
 def flat_offset(code: Code, sizes: Sizes, index: Index) -> Register:
-    """How far into a tensor the first lane of an index lies."""
+    """Gives how many entries into a tensor the first lane of an index lies."""
     offset = code.value(0)
     for size, position in zip(sizes, index, strict=True):
         start = position.start if isinstance(position, Run) else position
@@ -88,11 +88,11 @@ class Tensor:
         return self.at(index).real()
 
     def read_behind(self) -> frozenset[Home]:
-        """The memory in which an entry may read what the entries before it would overwrite, if it were stored there."""
+        """Gives the memory that it cannot be stored in, since an entry may read what an earlier one would overwrite."""
         return self.homes
 
     def flattened(self) -> Tensor | None:
-        """The same entries along one axis, if that needs no division."""
+        """Gives the same entries along one axis, if that needs no division."""
         return self if len(self.sizes) <= 1 else None
 
 
@@ -101,7 +101,7 @@ def scalar(value: Register) -> Tensor:
 
 
 class Mapped(Tensor):
-    """A function of the operands' entries at the same index."""
+    """Applies a function to the operands' entries at the same index."""
 
     def __init__(self, function: Callable[..., Register], operands: Sequence[Tensor], is_truth: bool = False) -> None:
         super().__init__(max((operand.sizes for operand in operands), key=len), self._entry, *operands)
@@ -128,7 +128,7 @@ class Mapped(Tensor):
 
 
 class Joined(Tensor):
-    """The rows of several tensors, end to end. It can only be stored, which each part does for itself."""
+    """Stands for the rows of several tensors, end to end. It can only be stored, which each part does for itself."""
 
     def __init__(self, parts: Sequence[Tensor]) -> None:
         length = functools.reduce(operator.add, (part.sizes[0] for part in parts))
@@ -140,7 +140,7 @@ class Joined(Tensor):
 
 
 class Buffer(Tensor):
-    """Entries in memory, last axis fastest. `whole` says that it is all of its home, in the home's own shape."""
+    """Holds entries in memory, last axis fastest. `whole` says that it is all of its home, in the home's own shape."""
 
     def __init__(self, address: Register, sizes: Sizes, homes: frozenset[Home], whole: bool = True) -> None:
         super().__init__(sizes, self._load)
@@ -176,7 +176,7 @@ class Buffer(Tensor):
         return code.join([code.load(address(lane)) for lane in range(width)])
 
     def _load_unless_latest(self, address: Register, place: Cell, latest: Cell) -> Register:
-        """A branch is foreseen, whereas an entry that was just stored takes as long as four additions to load."""
+        """Takes the entry last stored from a register. To load it back would take as long as four additions."""
         value = self.code.variable(latest.get())
         with self.code.when(~address.equals(place.get())):
             value.set(self.code.load(address, is_volatile=True))
@@ -233,7 +233,7 @@ class Buffer(Tensor):
 
 
 def fill_together(targets: Sequence[Buffer], sources: Sequence[Tensor]) -> None:
-    """In one pass, in which each entry is read from all the sources before it is written to any target."""
+    """Stores several tensors in one pass. Each entry is read from all the sources before any target is written."""
     flat = [] if len(targets[0].sizes) < 2 or is_small(targets[0].sizes) else [each.flattened() for each in sources]
     if flat and all(flat):
         targets, sources = [target.flattened() for target in targets], list(filter(None, flat))
@@ -255,10 +255,12 @@ def is_patched(tensor: Tensor) -> bool:
 
 
 def most(size: Register) -> float:
+    """Gives the most that a size can be."""
     return max(size.at_most if size.known is None else float(size.known), 0)
 
 
 def is_small(sizes: Sizes, most: int = 64) -> bool:
+    """Whether the sizes are compiled in, and make no more than that many entries."""
     count = 1
     for size in sizes:
         if size.known is None:
@@ -272,7 +274,7 @@ def run_of(start: Register, width: int) -> Position:
 
 
 def bodies(sizes: Sizes, in_lanes: bool = False) -> float:
-    """How many copies of its innermost work a nest of loops would hold if it were written out."""
+    """Gives how many copies of its innermost work a nest of loops would hold if it were unrolled."""
     counts = [math.inf if size.known is None else max(size.known, 1) for size in sizes]
     if in_lanes and sizes and sizes[-1].known:
         counts[-1] = sizes[-1].known // LANES + (sizes[-1].known % LANES).bit_count()
@@ -303,7 +305,7 @@ def groups(code: Code, size: Register, most: int, width: int, inner: float = 1) 
 
 
 def every_entry(code: Code, sizes: Sizes, inner: float = 1) -> Iterator[Index]:
-    """`inner` says how many bodies the caller writes for each entry."""
+    """Writes loops over every entry. `inner` says how many bodies the caller writes for each."""
     if not sizes:
         yield ()
         return
@@ -313,7 +315,7 @@ def every_entry(code: Code, sizes: Sizes, inner: float = 1) -> Iterator[Index]:
 
 
 def every_index(code: Code, sizes: Sizes) -> Iterator[Index]:
-    """Like `every_entry`, with the last axis in vector lanes."""
+    """Writes loops like `every_entry`, with the last axis in vector lanes."""
     if not sizes:
         yield ()
         return

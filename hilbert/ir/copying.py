@@ -10,7 +10,7 @@ from hilbert.ir.primitives import ENTRYWISE, entrywise
 
 
 class Copier:
-    """A value that has no copy stands for itself."""
+    """Maps old values to their copies. A value that has no copy stands for itself."""
 
     def __init__(self, builder: Builder, copies: Mapping[Node, Node]) -> None:
         self.builder = builder

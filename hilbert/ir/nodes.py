@@ -53,7 +53,7 @@ class Node:
 
     @property
     def values(self) -> tuple[Node, ...]:
-        """What it defines."""
+        """Gives the values that the node defines."""
         return (self,) if self.outputs is None else self.outputs
 
     def attr_as(self, kind: type[A]) -> A:
@@ -62,12 +62,12 @@ class Node:
 
     @property
     def number(self) -> float:
-        """Of a constant."""
+        """Gives a constant's number."""
         return self.attr_as(float)
 
     @property
     def axes(self) -> tuple[int, ...]:
-        """Of a spread: where each axis of its operand lies."""
+        """Gives the axis of a spread along which each axis of its operand lies."""
         return self.attr_as(tuple)
 
     @property
@@ -191,11 +191,12 @@ def broadcasts(node: Node) -> bool:
 
 
 def self_calls(body: Block) -> list[Node]:
+    """Lists the `again` and `recurse` nodes of a block that belong to its own loop."""
     return [node for node in walk(body.nodes, into_loops=False) if node.op in SELF_CALLS]
 
 
 def is_recursive(loop: Node) -> bool:
-    """Whether it needs a stack."""
+    """Whether a loop needs a stack, since it has a self-call that is not in tail position."""
     return any(call.op == "recurse" for call in self_calls(loop.blocks[0]))
 
 

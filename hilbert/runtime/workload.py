@@ -16,20 +16,20 @@ _ZERO = Node("constant", attr=0.0)
 
 
 class Distance(NamedTuple):
-    """|stop − start|: a size, or a number of turns."""
+    """Stands for |stop − start|, which is a size or a number of turns."""
 
     stop: Node
     start: Node = _ZERO
 
 
 class Rates(NamedTuple):
-    """In nanoseconds."""
+    """Says how many nanoseconds a node takes, and each entry that it passes over."""
 
     per_node: float
     per_entry: float
 
 
-# The coefficient of each product.
+# A polynomial maps each product of distances to its coefficient.
 Workload: TypeAlias = dict[tuple[Distance, ...], float]
 
 

@@ -16,7 +16,7 @@ _SPARE = 1024
 
 
 class _Room(np.ndarray):
-    """Memory that belongs to the one tensor that lies in it."""
+    """Marks memory that belongs to the one tensor that lies in it."""
 
 
 def _append(end: str, shape: tuple[int, ...], x: Array, rows: Array) -> Array:

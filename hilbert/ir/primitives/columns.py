@@ -15,7 +15,7 @@ _SHORT = 32
 
 
 def _columns(_: None, shape: tuple[int, ...], matrix: Array) -> tuple[Array, Array]:
-    """Room for the copy, and for each column whether it is there."""
+    """Makes room for the copy, and for a flag that says of each column whether it is there."""
     return np.empty(matrix.shape[::-1]), np.zeros(matrix.shape[1])
 
 

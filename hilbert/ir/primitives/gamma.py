@@ -59,7 +59,7 @@ def _native_polygamma(order: Register, x: Register) -> Register:
 
 
 def _density_factor(order: int, log_x: T, polygamma: Callable[[int], T]) -> T | float:
-    """∂ⁿf/∂aⁿ over f, for the gamma density f = exp(a ln x − ln Γ(a)) · (what has no a in it): a Bell polynomial."""
+    """Gives ∂ⁿf/∂aⁿ over f, for a gamma density f ∝ exp(a ln x − ln Γ(a)). That is a Bell polynomial."""
     slopes = [log_x - polygamma(0), *(-polygamma(k) for k in range(1, order))] if order else []
     bell: list[T | float] = [1.0]
     for n in range(order):
@@ -92,12 +92,12 @@ def digamma(x: Term) -> Term:
 
 
 def tail_in_shape(order: float, a: Term, x: Term) -> Term:
-    """The slope in a of gammaTail's derivative of this order."""
+    """Gives the slope in a of gammaTail's derivative of this order."""
     return _constant(a, order + 1).apply("gammaTailSlope", a, x)
 
 
 def tail_in_limit(order: float, a: Term, x: Term) -> Term:
-    """Its slope in x."""
+    """Gives the slope in x of gammaTail's derivative of this order."""
     log_x = x.apply("ln")
     # x⁰ is 1 at x = 0 too.
     power = (a.apply("=", 1).apply("∧", x.apply("=", 0))).apply("select", 0, (a - 1) * log_x)

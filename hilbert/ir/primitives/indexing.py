@@ -26,7 +26,7 @@ _CHOSEN_AMONG = (2, 3, 4)
 
 
 def subscript(builder: Builder, x: Node, subscripts: Sequence[Node | None]) -> Node:
-    """`x[i, :, j]`. Tensor subscripts are read in step, and their axes stand where the first of them does."""
+    """Builds `x[i, :, j]`. Tensor subscripts are read in step, and their axes stand where the first of them does."""
     given = {axis: index for axis, index in enumerate(subscripts) if index is not None}
     _check_subscripts(builder, x, len(subscripts), given)
     if not given:
@@ -78,7 +78,7 @@ def _integers(indices: Sequence[Any]) -> tuple[Any, ...]:
 
 
 def _rows(x: Array, index: Any) -> Any:
-    """`take` is the faster, but would first copy the whole of an array that is not contiguous."""
+    """Reads rows with `take`, which is the faster, unless it would first copy an array that is not contiguous."""
     (rows,) = _integers([index])
     return x.take(rows, axis=0) if x.flags.c_contiguous else x[rows]
 
@@ -91,6 +91,7 @@ def _read(_: None, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:
 
 
 def _chosen(row: Buffer, position: Register, among: range) -> Register:
+    """Loads all of a short row, and selects the entry at the position."""
     if len(among) == 1:
         # Volatile, or LLVM would choose among the addresses, and load afterwards.
         return row.code.load(row.code.offset(row.address, among[0]), is_volatile=True)
@@ -103,7 +104,7 @@ def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tens
     if rank == 0 and isinstance(x, Buffer):
         *leading, last = (index.real() for index in indices)
         row = x.part(tuple(position.index() for position in leading))
-        if last.is_late and not target.sizes and row.sizes[0].known in _CHOSEN_AMONG:
+        if last.is_carried and not target.sizes and row.sizes[0].known in _CHOSEN_AMONG:
             return scalar(_chosen(row, last, range(row.sizes[0].known)))
         return row.part((last.index(),))
 
@@ -114,7 +115,7 @@ def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tens
 
 
 def window(builder: Builder, x: Node, start: Node, size: Node) -> Node:
-    """That many neighbouring rows, which are known to be there."""
+    """Builds a view of that many neighbouring rows, which must be known to be there."""
     if start.equals(0) and size is x.shape[0]:
         return x
     return builder.add("window", (x, start), (size, *x.shape[1:]), whole=x.whole)
@@ -137,7 +138,7 @@ def _native_window(target: Destination[None], x: Tensor, first: Tensor) -> Tenso
 
 
 def pick(builder: Builder, x: Node, index: Node, absent: float) -> Node:
-    """`x[index]`, with `absent` wherever the index names no row."""
+    """Builds `x[index]`, with `absent` wherever the index names no row."""
     return builder.add("pick", (x, index), (*index.shape, *x.shape[1:]), absent)
 
 

@@ -158,7 +158,7 @@ define(
         lambda target: target.frame.zeros(target.sizes),
         lambda builder, size, *more: filled(builder, 0, tuple(map(builder.as_size, (size, *more)))),
     ),
-    # For a table whose rows are all written before they are read.
+    # This starts a table whose rows are all written before they are read.
     Structured(
         "blank", lambda _, shape: np.empty(shape), lambda target: target.frame.new(target.sizes), derivative=FLAT
     ),

@@ -13,7 +13,7 @@ from hilbert.passes.derivatives.steps import carriers, rule_of
 
 
 class Stated(NamedTuple):
-    """The attribute of a value that states its own derivative."""
+    """This is the attribute of a `stated` node, which `withDerivative` makes."""
 
     # What messages call each of its tensors.
     names: tuple[str, ...]
@@ -59,6 +59,7 @@ class Activity(Flow):
                 self._bypassed[node.args[position]].append(output)
 
     def varied(self, sources: Iterable[Node]) -> set[Node]:
+        """Gives the values that vary with the sources."""
         return reached(sources, lambda value: self.receivers[value] + self._bypassed[value])
 
     def active(self, sources: Iterable[Node], results: Iterable[Node]) -> set[Node]:

@@ -18,13 +18,14 @@ _MOST_ENTRIES_GUESSED = 2**24
 
 
 class Runs(NamedTuple):
-    """About how often a block runs, and whether it is sure to be no more than that."""
+    """Says about how often a block runs, and whether it is sure to be no more than that."""
 
     times: Node
     is_sure: bool
 
 
 def sound_size(builder: DerivativeBuilder, size: Node) -> Node:
+    """Gives the size, or 0 if it is no size at all."""
     return entrywise(builder, "select", entrywise(builder, "isSize", size), size, 0)
 
 
@@ -36,7 +37,7 @@ class TapeRoom:
         self._loop(plan.root, Runs(self._builder.constant(1), is_sure=True))
 
     def row(self, value: Node) -> Shape:
-        """The shape of a value whose sizes are known outside the loop."""
+        """Gives the shape of one row of a value's stack, whose sizes must be known outside the loop."""
         sizes = ((self._outside[self._plan.resolved(size)], size in self._plan.unchecked) for size in value.shape)
         return tuple(sound_size(self._builder, size) if is_unchecked else size for size, is_unchecked in sizes)
 

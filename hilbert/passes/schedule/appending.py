@@ -11,7 +11,7 @@ from hilbert.passes.schedule import Program
 
 
 def append_in_place(program: Program) -> None:
-    """A `concatenate` becomes an `append` if a loop's argument goes through it, and back to that argument."""
+    """Turns a `concatenate` into an `append` if a loop's argument goes through it and back to that argument."""
     for loop in (node for node in walk(program.block.nodes) if node.op == "loop"):
         (body,) = loop.blocks
         growing = {k: param for k, param in enumerate(body.params) if param.rank and param.shape[0] in body.params}

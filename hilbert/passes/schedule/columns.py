@@ -8,6 +8,7 @@ from hilbert.passes.schedule.hoisting import find_invariants
 
 
 def keep_columns(program: Program) -> None:
+    """Reads the columns of a matrix that a loop does not change from a transposed copy."""
     writable, once, has_added = program.writable, program.once, False
 
     def visit(block: Block, loops: tuple[Node, ...]) -> None:
@@ -18,7 +19,7 @@ def keep_columns(program: Program) -> None:
                     visit(inner, loops)
                 elif all(call.op == "again" for call in self_calls(inner)):
                     visit(inner, (*loops, node))
-            # The loops in which it differs from turn to turn.
+            # These are the loops in which it differs from turn to turn.
             around = loops[: loops.index(once[node])] if once.get(node) in loops else loops
             if around and _is_column(node) and node not in writable:
                 matrix = node.args[0].args[0]

@@ -9,6 +9,7 @@ from hilbert.passes.schedule import Program
 
 
 def _range_of_a_size(loop: Node, top: Block) -> Range | None:
+    """Gives the loop's range if it runs up to the length of an axis, which is sure to be whole and 0 or more."""
     counted = range_of(loop)
     return counted if counted and any(counted.size in value.shape for value in (*top.params, *loop.values)) else None
 
@@ -36,7 +37,7 @@ def merge_counters(program: Program) -> None:
 
 
 def leave_blank(program: Program) -> None:
-    """A table need not start as zeros if each turn puts its row, and none reads it."""
+    """Skips the zeroing of a table in which each turn of a loop puts its row, and which no turn reads."""
     for loop in (node for node in walk(program.block.nodes) if node.op == "loop"):
         starts = dict(zip(loop.blocks[0].params, loop.args, strict=True))
         if any(start.op == "zeros" for start in loop.args) and (counted := _range_of_a_size(loop, program.block)):

@@ -30,7 +30,7 @@ def guard_memory(program: Program) -> None:
 
 
 def _guard_block(block: Block, fitting: tuple[Counter[Node], ...]) -> None:
-    """Only a shape that is no part of one known to fit needs a check."""
+    """Adds a check for each shape, unless it is small or its sizes are among those of a shape that is known to fit."""
     known = [*fitting, *(Counter(param.shape) for param in block.params if param.rank)]
     nodes, block.nodes = block.nodes, []
 

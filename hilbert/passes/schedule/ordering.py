@@ -12,7 +12,7 @@ from hilbert.passes.schedule.ownership import WRITES
 
 
 def check_shapes_first(program: Program) -> None:
-    """A mismatch between the arguments' sizes is reported before any work is done."""
+    """Moves the checks of the arguments' sizes to the front, so that a mismatch is reported before any work is done."""
     top = program.block
     early = {param for param in top.params if not param.rank and any(param in each.shape for each in top.params)}
     for node in top.nodes:
@@ -40,7 +40,7 @@ def _consumes(node: Node, writable: set[Node]) -> bool:
 
 
 def _delay_writes(block: Block, program: Program) -> None:
-    """A `put` waits for its first user, so that reads of the old table come before it and need no copy."""
+    """Moves each `put` down to its first user, so that reads of the old table come before it and need no copy."""
     first_use: dict[Node, int] = {}
     place: dict[Node, int] = {}
     for position, node in reversed(list(enumerate(block.nodes))):
@@ -51,7 +51,7 @@ def _delay_writes(block: Block, program: Program) -> None:
 
 
 def _move_into_arms(block: Block, program: Program) -> None:
-    """What only one arm of a branch uses goes into that arm."""
+    """Moves the work that only one arm of a branch uses into that arm."""
     writable, needs = program.writable, program.needs
     # The arm that holds all the users of a value, or None if no arm does.
     arm_of: dict[Node, Block | None] = dict.fromkeys(reads(block.results or ()))

@@ -22,11 +22,12 @@ WRITES: tuple[Op, ...] = ("put", "append")
 
 
 def insert_copies(program: Program) -> None:
-    """The copies join `writable` and `once` where they belong there."""
+    """Inserts the copies, and adds them to the program's `writable` and `once` where they belong there."""
     _Ownership(program).visit(program.block, set(), (), ())
 
 
 def find_writable(program: Program) -> None:
+    """Finds the tensors that branches and loops connect, either way, with the target of a write."""
     nodes = program.block.nodes
     flow = Flow(nodes, lambda node: node.args[: node.op in WRITES])
 
@@ -41,7 +42,7 @@ class _Ownership:
         self.writable, self._once, self._needs = program.writable, program.once, program.needs
 
     def visit(self, block: Block, owned: set[Node], receivers: Sequence[Node], params: Sequence[Node]) -> None:
-        """`receivers` take the block's results, and `params` the arguments of its self-calls."""
+        """Works through a block. `receivers` take its results, and `params` the arguments of its self-calls."""
         last = self._needs.last_uses(block)
         nodes, block.nodes = block.nodes, []
         for position, node in enumerate(nodes):
@@ -70,11 +71,14 @@ class _Ownership:
 
     def _must_copy(self, view: Node, later: Sequence[Node], results: Sequence[Node]) -> bool:
         sources = self.writable.intersection(reads(view.args[:1]))
-        return view in self.writable or bool(sources and _Loan(view, sources, self._needs).is_outlived(later, results))
+        return view in self.writable or bool(
+            sources and _Borrow(view, sources, self._needs).is_outlived(later, results)
+        )
 
     def _hand_on(
         self, block: Block, user: Node | None, values: Sequence[Node], receivers: Sequence[Node], movable: set[Node]
     ) -> tuple[Node, ...]:
+        """Gives the values to pass on. It copies a view, and a tensor that will be written to but is not `movable`."""
         handed, used = list(values), Counter(reads(values))
         for position, value in enumerate(values):
             will_write = position < len(receivers) and receivers[position] in self.writable
@@ -91,7 +95,7 @@ class _Ownership:
             self._once[node] = self._once[user]
 
 
-class _Loan:
+class _Borrow:
     """Follows a view of writable memory through the nodes after it."""
 
     def __init__(self, view: Node, sources: set[Node], needs: Needs) -> None:

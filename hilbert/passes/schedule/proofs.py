@@ -51,6 +51,7 @@ def _with_facts(
 
 
 def _invariants(bounds: ProgramBounds, loop: Node) -> list[Affine]:
+    """Gives the facts about a loop's parameters that hold at the start of every turn."""
     (body,) = loop.blocks
     guesses = _kept_by(bounds, loop, body, list(dict.fromkeys(_guesses(bounds, loop))))
     while guesses:
@@ -64,7 +65,7 @@ def _invariants(bounds: ProgramBounds, loop: Node) -> list[Affine]:
 
 
 def _guesses(bounds: ProgramBounds, loop: Node) -> Iterator[Affine]:
-    """A counter stays above 0 or 1, on one side of its start, and on one side of what it is tested to equal."""
+    """Guesses that a counter is at least 0 or 1, and stays on one side of its start and of what it may equal."""
     (body,) = loop.blocks
     for param, start in zip(body.params, loop.args, strict=True):
         if counter := bounds.affine(param):

@@ -13,6 +13,7 @@ _DEEPEST = 24
 
 
 def fused(block: Block, program: Program) -> set[Node]:
+    """Gives the block's tensors that stay recipes: those with one user or one pass of users, and very cheap ones."""
     # None stands for a user that would ask for an entry more than once, or outlives the block.
     users: dict[Node, set[Node | None]] = defaultdict(set)
     for result in block.results or ():

@@ -34,7 +34,7 @@ class Phi:
         self._frame, self._homes, self._whole = frame, frozenset[Home](), True
         self._cell = frame.cell(POINTER if rank else INDEX if is_whole_number else REAL)
         self._cell = self._cell._replace(is_pinned=frame.keeping)
-        self._is_late = False
+        self._is_carried = False
         self._small = frame.new(sizes, is_kept=True) if rank and sizes is not None and is_small(sizes) else None
 
     def receive(self, tensor: Tensor) -> None:
@@ -42,7 +42,7 @@ class Phi:
             self._small.fill(tensor)
         elif not tensor.sizes:
             _set(self._cell, tensor)
-            self._is_late |= tensor.at(()).is_late
+            self._is_carried |= tensor.at(()).is_carried
         else:
             buffer = self._frame.stored(tensor)
             self._cell.set(buffer.address)
@@ -50,16 +50,16 @@ class Phi:
 
     def value(self, sizes: Sizes) -> Tensor:
         if not sizes:
-            return scalar(dataclasses.replace(self._cell.get(), is_late=self._is_late).real())
+            return scalar(dataclasses.replace(self._cell.get(), is_carried=self._is_carried).real())
         return self._small or Buffer(self._cell.get(), sizes, self._homes, self._whole)
 
 
 class Carried(abc.ABC):
-    """One argument of a loop."""
+    """Keeps one argument of a loop from one turn to the next."""
 
-    # The memory that is its own, and that of it which `write` is sure to overwrite.
+    # It owns some memory, and `write` is sure to overwrite some of that.
     owns = overwrites = frozenset[Home]()
-    # And the memory whose present contents will still be read when it has begun.
+    # The present contents of this memory will still be read once `write` has begun.
     needed = frozenset[Home]()
 
     @abc.abstractmethod
@@ -80,7 +80,7 @@ def carried(frame: Frame, start: Tensor, is_writable: bool, varies: bool, is_who
         return _Growing(frame, start, frame.room_of(start) or frame.room())
     if is_writable or (not varies and is_small(start.sizes, STACK_TENSOR)):
         return Fixed(frame, start, is_writable)
-    return _Alternating(frame, start)
+    return _DoubleBuffered(frame, start)
 
 
 def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) -> None:
@@ -103,16 +103,16 @@ def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) 
             place.write(first)
         else:
             fill_together(
-                [each.target(first.sizes) for each in alike if isinstance(each, _Alternating)], [*alike.values()]
+                [each.target(first.sizes) for each in alike if isinstance(each, _DoubleBuffered)], [*alike.values()]
             )
 
 
 def _is_formula(place: Carried, tensor: Tensor) -> bool:
-    return isinstance(place, _Alternating) and isinstance(tensor, Mapped)
+    return isinstance(place, _DoubleBuffered) and isinstance(tensor, Mapped)
 
 
 def rejoined(frame: Frame, table: Tensor, others: Sequence[Tensor]) -> Tensor:
-    """A growing table that one arm of a branch replaces goes back into its room, so that it can go on growing there."""
+    """Moves a growing table that one arm of a branch replaced back into its room, so that it can go on growing."""
     rooms = [home for home in table.homes if home.is_roomy and home not in frame.anchored]
     if len(rooms) != 1 or len(table.homes) == 1 or any(rooms[0] in other.homes for other in others):
         return table
@@ -125,14 +125,14 @@ class _Number(Carried):
         self.write(start)
 
     def value(self, sizes: Sizes) -> Tensor:
-        return scalar(dataclasses.replace(self._cell.get(), is_late=True).real())
+        return scalar(dataclasses.replace(self._cell.get(), is_carried=True).real())
 
     def write(self, tensor: Tensor) -> None:
         _set(self._cell, tensor)
 
 
 class Fixed(Carried):
-    """A small tensor, or one that is written in place, at one address throughout."""
+    """Keeps a small tensor, or one that is written in place, at one address throughout."""
 
     def __init__(self, frame: Frame, start: Tensor, is_writable: bool) -> None:
         # The schedule has handed a writable tensor over, so the loop may keep its memory.
@@ -143,7 +143,7 @@ class Fixed(Carried):
         return self._buffer
 
     def keep_latest(self) -> Home | None:
-        """Has the entry last written kept at hand, unless an outer loop does. Gives the home that it is then in."""
+        """Keeps the entry last written in a register, unless an outer loop does so already. Gives the tensor's home."""
         home, *others = self.overwrites
         if others or home.latest or not home.is_patched:
             return None
@@ -163,7 +163,7 @@ class Fixed(Carried):
 
 
 class _Movable(Carried):
-    """A tensor that is known by its address, so that passing on a part of it copies nothing."""
+    """Keeps a tensor by its address, so that passing on a part of it copies nothing."""
 
     def __init__(self, frame: Frame, home: Home) -> None:
         self._frame, self._home, self._homes, self._address = frame, home, frozenset([home]), frame.cell(POINTER)
@@ -187,7 +187,7 @@ class _Movable(Carried):
 
 
 class _Growing(_Movable):
-    """A tensor that is written in place and changes size. A loop inside another goes on in the same memory."""
+    """Keeps a tensor that is written in place and changes size. An inner loop goes on in the same memory."""
 
     def __init__(self, frame: Frame, start: Tensor, room: Home) -> None:
         super().__init__(frame, room)
@@ -203,8 +203,8 @@ class _Growing(_Movable):
         self._address.set(target.address)
 
 
-class _Alternating(_Movable):
-    """A new value goes over the old one if it can, and otherwise into the other half of the memory."""
+class _DoubleBuffered(_Movable):
+    """Stores a new value over the old one if it can, and otherwise in the other half of its memory."""
 
     def __init__(self, frame: Frame, start: Tensor) -> None:
         super().__init__(frame, frame.room())

@@ -29,7 +29,7 @@ _MOST_OPERANDS = 32
 
 
 def read_subscripts(semiring: Semiring, text: str, operands: int, where: Site | Span | None) -> list[str]:
-    """The letters of each operand, then those of the result."""
+    """Gives the letters of each operand, and then those of the result."""
 
     def refuse(problem: str) -> CompileError:
         return CompileError(f'{semiring.name} "{text}" {problem}', where)
@@ -108,7 +108,7 @@ def contraction(
     output: Labels,
     sizes: Mapping[int, Node],
 ) -> Node:
-    """Where nothing is reduced, the result is entrywise work on spread operands, which is the form that rules know."""
+    """Builds a contraction. One that reduces nothing becomes entrywise work on spreads, which the rules know."""
     subscripts = Subscripts(semiring, tuple(labels for _, labels in operands), output)
     shape = checked_rank(builder, tuple(sizes[label] for label in output))
     if subscripts.reduced:

@@ -97,7 +97,7 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
 
 
 def _lane_label(step: Subscripts, sizes: dict[int, Register]) -> int | None:
-    """The label to run along the vector lanes: one that operands have last, so that its entries are neighbours."""
+    """Chooses the label to run along the lanes: one that operands have last, so that its entries are neighbours."""
 
     def strided(label: int) -> tuple[int, bool]:
         return sum(label in labels[:-1] for labels in step.inputs), sizes[label].known == 1
@@ -121,7 +121,7 @@ def _log_sum(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor) 
 
 
 def _first_in_mask(frame: Frame, count: Register, term: Callable[[Index, Index], Register], top: Register) -> Tensor:
-    """Up to 64 terms each set one bit of an integer."""
+    """Finds the first of up to 64 terms that equals the maximum. Each sets one bit of an integer."""
     mask = frame.value(0)
     for run in (run for group in groups(frame, count, 64, LANES) for run in group):
         value = term((), (run,)).repeated(run.width)
@@ -130,6 +130,8 @@ def _first_in_mask(frame: Frame, count: Register, term: Callable[[Index, Index],
 
 
 def _first_at(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor, is_nan_free: bool) -> Tensor:
+    """Finds the first term that equals the maximum, by a second reduction."""
+
     def earliness(outer: Index, inner: Index) -> Register:
         value = term(outer, inner)
         is_top = value.equals(top.at(outer))

@@ -47,7 +47,7 @@ def _planned(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> Cal
 def _without_unit_axes(
     subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...], sizes: dict[int, int]
 ) -> Callable[..., Any]:
-    """BLAS takes an operand of one entry for a scale, and skips the work if that is 0. A NaN would be lost."""
+    """Drops the axes of length 1. BLAS takes a lone entry for a scale, and if that is 0 it would lose a NaN."""
     *inputs, output = (tuple(k for k in labels if sizes[k] > 1) for labels in (*subscripts.inputs, subscripts.output))
     squeezed = tuple(tuple(size for size in shape if size > 1) for shape in shapes)
     planned = _planned(Subscripts(SUM, tuple(inputs), output), squeezed)
@@ -73,6 +73,7 @@ def _laid_out(operand: Array, labels: tuple[int, ...], order: tuple[int, ...]) -
 
 
 def _in_parts(step: Subscripts, operands: list[Array], shape: list[int]) -> Any:
+    """Reduces the terms, halving the longest axis until they fit in the memory allowed."""
     kept, plus = len(step.output), step.semiring.plus
     if math.prod(shape) <= max(_TERMS_AT_ONCE, *(operand.size for operand in operands)):
         terms = functools.reduce(ENTRYWISE[step.semiring.times].numpy, operands)

@@ -70,7 +70,7 @@ class Subscripts(NamedTuple):
         return len(self.inputs) < 3 or covered or not self.semiring.distributes
 
     def renumbered(self) -> Subscripts:
-        """Labels numbered by first use, so that equal contractions are one node."""
+        """Numbers the labels by first use, so that equal contractions are one node."""
         number = self.labels.index
         inputs = tuple(tuple(map(number, labels)) for labels in self.inputs)
         return Subscripts(self.semiring, inputs, tuple(map(number, self.output)))
