@@ -16,8 +16,9 @@ open Prelude.LinearAlgebra
 -- 0
 def unlessRounding(value, terms) ≔ select(abs(value) ≤ 2^−46 · terms, 0, value)
 
--- Any loading at all on a diffuse source makes a variable diffuse, so there rounding is given more room.
-def _magnitudes(loadings, weights) ≔ [abs(loadings[i, j]) · select(weights[i] < 0, 1024, 1) for i, j]
+-- Any loading at all on a diffuse source makes a variable diffuse, so there rounding is given more room. So it is on
+-- every source, if the factor `isExact`: if a variable may have no variance at all, which rounding must not hide.
+def _magnitudes(loadings, weights, isExact) ≔ [abs(loadings[i, j]) · select(weights[i] < 0 ∨ isExact, 1024, 1) for i, j]
 
 -- Below this a variance would soon lose digits to underflow, and counts as 0.
 def _least ≔ 1e-290
@@ -29,12 +30,13 @@ def _least ≔ 1e-290
 -- [[0, 0.1]]
 def loadingsThrough(loadings: [s, v], map: [v, u]) ≔ unlessRounding(loadings @ map, abs(loadings) @ abs(map))
 
--- The factor of mapᵀ·P·map, from that of P. What cancels is exactly 0. O(s·v·u).
+-- The factor of mapᵀ·P·map, from that of P. What cancels is exactly 0; if it `isExact`, so is what nearly cancels.
+-- O(s·v·u).
 -- >>> factorThrough({ loadings ≔ [[1, 2]], weights ≔ [5] }, [[1], [1]]).loadings
 -- [[3]]
-def factorThrough(factor, map: [v, u]) ≔
+def factorThrough(factor, map: [v, u], isExact ≔ 0) ≔
   let { loadings, weights } ≔ factor
-  in { loadings ≔ unlessRounding(loadings @ map, _magnitudes(loadings, weights) @ abs(map)), weights }
+  in { loadings ≔ unlessRounding(loadings @ map, _magnitudes(loadings, weights, isExact) @ abs(map)), weights }
 
 def _transposed(c) ≔ einsum("...ij->...ji", c)
 
@@ -68,14 +70,14 @@ def factorCovariance(factor) ≔
 def isGraded(weights) ≔ maximum(abs(weights)) > 2^32 · minimum(select(weights = 0, ∞, weights))
 
 -- The residuals by a Householder reflection. It uses up the source with the largest share of the variance, so a vague
--- one leaves no rounding behind. It costs twice as much as subtracting, and is kept for graded weights.
+-- one leaves no rounding behind. It costs twice as much as subtracting, and is kept for graded weights and exact factors.
 def _reflected(rest, own, shares, slope, terms) ≔
   let pivot ≔ argmax(shares), share ≔ sqrt(shares[pivot]),
       mirror ≔ (slope + share · (rest[pivot] / own[pivot])) / (1 + share)
   in put(unlessRounding(rest − outer(own, mirror), terms), pivot, 0)
 
 -- `terms` holds the largest that each entry has been.
-def _triangular(loadings: [s, v], weights, sources, reflects) ≔
+def _triangular(loadings: [s, v], weights, sources, reflects, isExact ≔ 0) ≔
   let regress(j, rest, terms, slopes, variances) ≔
     if j ≥ sources then { loadings ≔ slopes, weights ≔ variances }
     else
@@ -85,7 +87,8 @@ def _triangular(loadings: [s, v], weights, sources, reflects) ≔
       if abs(variance) < _least then regress(j + 1, rest, terms, slopes, variances)
       else
         let slope ≔ covariances / variance, terms ≔ select(abs(rest) > terms, abs(rest), terms),
-            rest ≔ if reflects then _reflected(rest, own, counted · own² / variance, slope, _magnitudes(terms, weights))
+            rest ≔ if reflects
+                   then _reflected(rest, own, counted · own² / variance, slope, _magnitudes(terms, weights, isExact))
                    else unlessRounding(rest − outer(own, slope), terms)
         in regress(j + 1, rest, terms, put(slopes, j, slope), put(variances, j, variance))
   in regress(0, loadings, zeroed(loadings), zeros(sources, v), zeros(sources))
@@ -111,11 +114,12 @@ def _rotated(loadings: [s, v], weights, sources) ≔
 
 -- The same covariance from new sources, of which source j is what is new in variable j, given those before it. So
 -- weights[j] is that conditional variance, and loadings[j] holds each variable's slope on it. Only the first `sources`
--- variables get one. O(s·v²).
+-- variables get one. If it `isExact`, a variable that the others determine is sure to get the weight 0. O(s·v²).
 -- >>> triangularFactor([[1, 1], [0, 1], [1, 0]], [1, 1, 1]).weights
 -- [2, 1.5]
-def triangularFactor(loadings: [s, v], weights: [s], sources ≔ columns(loadings), graded ≔ isGraded(weights)) ≔
-  if graded then _triangular(loadings, weights, sources, 1)
+def triangularFactor(loadings: [s, v], weights: [s], sources ≔ columns(loadings), graded ≔ isGraded(weights),
+                     isExact ≔ 0) ≔
+  if graded ∨ isExact then _triangular(loadings, weights, sources, 1, isExact)
   else if v > 20 then _rotated(loadings, weights, sources)
   else _triangular(loadings, weights, sources, 0)
 

@@ -56,10 +56,11 @@ class FactorThroughResult(_Result):
     weights: _t.Any
 
 @_definition
-def factorThrough(factor: _t.Any, map: _npt.ArrayLike) -> FactorThroughResult:
-    """def factorThrough(factor, map: [v, u])
+def factorThrough(factor: _t.Any, map: _npt.ArrayLike, isExact: _t.Any = ...) -> FactorThroughResult:
+    """def factorThrough(factor, map: [v, u], isExact ≔ 0)
 
-    The factor of mapᵀ·P·map, from that of P. What cancels is exactly 0. O(s·v·u).
+    The factor of mapᵀ·P·map, from that of P. What cancels is exactly 0; if it `isExact`, so is what nearly cancels.
+    O(s·v·u).
     >>> factorThrough({ loadings ≔ [[1, 2]], weights ≔ [5] }, [[1], [1]]).loadings
     [[3]]
     """
@@ -89,12 +90,12 @@ class TriangularFactorResult(_Result):
     weights: _t.Any
 
 @_definition
-def triangularFactor(loadings: _npt.ArrayLike, weights: _npt.ArrayLike, sources: _t.Any = ..., graded: _t.Any = ...) -> TriangularFactorResult:
-    """def triangularFactor(loadings: [s, v], weights: [s], sources ≔ columns(loadings), graded ≔ isGraded(weights))
+def triangularFactor(loadings: _npt.ArrayLike, weights: _npt.ArrayLike, sources: _t.Any = ..., graded: _t.Any = ..., isExact: _t.Any = ...) -> TriangularFactorResult:
+    """def triangularFactor(loadings: [s, v], weights: [s], sources ≔ columns(loadings), graded ≔ isGraded(weights), isExact ≔ 0)
 
     The same covariance from new sources, of which source j is what is new in variable j, given those before it. So
     weights[j] is that conditional variance, and loadings[j] holds each variable's slope on it. Only the first `sources`
-    variables get one. O(s·v²).
+    variables get one. If it `isExact`, a variable that the others determine is sure to get the weight 0. O(s·v²).
     >>> triangularFactor([[1, 1], [0, 1], [1, 0]], [1, 1, 1]).weights
     [2, 1.5]
     """

@@ -48,10 +48,10 @@ def _coefficients(counts, free) ≔
       stationary(u) ≔ _autoregression(u / sqrt(1 + u²)), average(u) ≔ −_autoregression(−u)
   in concatenate(concatenate(stationary(ar), average(ma)), concatenate(stationary(seasonalAr), average(seasonalMa)))
 
--- A moving average's are reflected at ±1, as its likelihood is, so that a root may lie on the unit circle.
-def _invertible(counts, free) ≔
-  let { p, q, P } ≔ counts, isAverage ≔ p ≤ positions(free) < p + q ∨ positions(free) ≥ p + q + P
-  in select(isAverage ∧ abs(free) > 1, 1 / free, free)
+def _isAverage(counts) ≔
+  let { p, q, P, Q } ≔ counts, place ≔ range(p + q + P + Q) in p ≤ place < p + q ∨ place ≥ p + q + P
+
+-- ── Finding the highest peak ──
 
 -- Where autoregressive roots may nearly cancel a moving average's, the likelihood has a peak for each such pair. So the
 -- search starts from 0, from real pairs near ±1, from complex pairs near the unit circle, and from a seasonal pair.
@@ -60,6 +60,18 @@ def _starts(counts) ≔
       real ≔ (min(p, q) ≥ 1) · pair(0, p), complex ≔ (min(p, q) ≥ 2) · pair(1, p + 1), turn ≔ any(complex) · 0.7 · real,
       others ≔ [real, −real, turn − complex, −turn − complex, (min(P, Q) ≥ 1) · pair(p + q, p + q + P)]
   in concatenate([zeroed(place)], [start for start in others if any(start)])
+
+-- A moving average of several terms has a peak for each way that its roots can sit between the series' frequencies. So
+-- the search also tries points all over the region, most of them near its edges, and climbs from the best. Any moving
+-- average may have a higher peak with a root on the unit circle. Its parameters are reflected at ±1, as its likelihood
+-- is, so that the search can end there.
+def _search(counts) ≔
+  let { p, q, P, Q } ≔ counts, isAverage ≔ _isAverage(counts), n ≔ count(isAverage),
+      picks ≔ select(q + Q > 0 ∧ max(p + q, P + Q) > 1, n + 1, 0),
+      partials ≔ reshape(0.97 · cos(π · uniform(0, range(30 · picks · n))), 30 · picks, n) in
+  { starts ≔ _starts(counts), picks, candidates ≔ [select(isAverage, u, u / sqrt(1 − u²)) for u in partials],
+    neighbours ≔ free ↦ reshape([put(free, i, edge) for i in which(isAverage), edge in [−1, 1]], 2 · (q + Q), n),
+    fold ≔ free ↦ select(isAverage ∧ abs(free) > 1, 1 / free, free) }
 
 -- ── Maximum likelihood ──
 
@@ -78,7 +90,7 @@ def arimaEstimates(arima, degree, y: [T], x: [T, p]) ≔
             { β, squares, products } ≔ leastSquaresFit(filtered.errors) in
         { value ≔ concentratedLikelihood(n, squares, filtered.logVariances), outputs ≔ concatenate(coefficients, β),
           coefficients, model, filtered, β, squares, products },
-      { at, converged, covariance } ≔ highestPeak(trial, free ↦ _invertible(counts, free), _starts(counts), a + b),
+      { at, converged, covariance } ≔ highestPeak(trial, _search(counts), a + b),
       { value, coefficients, model, filtered, β, squares, products } ≔ trial(at),
       ofβ ≔ squares / n · solve(products, identity(b)) + covariance[a:, a:],
       toResidual ≔ unit · concatenate(−β, [1]), variance ≔ unit² · squares / n in

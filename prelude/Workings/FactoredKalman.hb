@@ -28,27 +28,36 @@ def _isVague(state, Q, R) ≔
   let noises ≔ concatenate(Q.weights, R.weights), limit ≔ 2^32 · minimum(select(noises > 0, noises, ∞))
   in any(noises > limit) ∨ ¬all(0 ≤ state.weights ≤ limit)
 
+-- Whether no new noise reaches some combination of the sensors, so that the model may come to know it in advance.
+def _hasExactSensor(model, t) ≔
+  let R ≔ _factorAt(model.R, t) in
+  if all(R.weights > 0) then 0
+  else let Q ≔ factorThrough(_factorAt(model.Q, t), transpose(matrixAt(model.H, t))),
+           noise ≔ factorCovariance(Q) + factorCovariance(R)
+       in ¬all(einsum("ii->i", cholesky(noise))² > 2^−32 · einsum("ii->i", noise))
+
 -- ── One step ──
 
 -- The factor of the variables, from that of xₜ₋₁, and the matrix [FᵀHᵀ Fᵀ 0] that moves a centre onto them. One more
 -- column holds drift / variance, so that its covariance with any new source is that source's drift.
-def _joint(model, t, before, drift, kept) ≔
+def _joint(model, t, before, drift, kept, isExact) ≔
   let { k, m } ≔ model, v ≔ m + k + kept, width ≔ v + 1, sensors ≔ _placed(m, 0, width),
       shown ≔ transpose(matrixAt(model.H, t)) @ sensors + _placed(k, m, width),
       moved ≔ loadingsThrough(transpose(matrixAt(model.F, t)), shown),
       Q ≔ factorThrough(_factorAt(model.Q, t), shown), R ≔ _factorAt(model.R, t),
       earlier ≔ _placed(k, m + k, width) · (kept > 0)
                 + outer(select(before.weights > 0, drift / before.weights, 0), range(width) = v) in
-  { loadings ≔ concatenate(factorThrough(before, moved).loadings + earlier,
+  { loadings ≔ concatenate(factorThrough(before, moved, isExact).loadings + earlier,
                            concatenate(Q.loadings, R.loadings @ sensors)),
     weights ≔ concatenate(before.weights, concatenate(Q.weights, R.weights)), moved ≔ moved[:, :v] }
 
 -- All of a step that does not depend on the measured values. A diffuse measurement has the precision 0, and leaves out
 -- the ln 2πκ of its variance.
 def _gains(model, t, seen, before, drift, kept, isVague) ≔
-  let { k, m } ≔ model, v ≔ m + k + kept, joint ≔ _joint(model, t, before, drift, kept), R ≔ _factorAt(model.R, t),
+  let { k, m } ≔ model, v ≔ m + k + kept, R ≔ _factorAt(model.R, t), isExact ≔ _hasExactSensor(model, t),
+      joint ≔ _joint(model, t, before, drift, kept, isExact),
       present ≔ 1 − (¬seen) @ _placed(m, 0, v + 1),
-      factor ≔ triangularFactor(einsum("sv,v->sv", joint.loadings, present), joint.weights, v, isVague),
+      factor ≔ triangularFactor(einsum("sv,v->sv", joint.loadings, present), joint.weights, v, isVague, isExact),
       S ≔ select(seen, factor.weights[:m], 1) in
   require sum(abs(factor.weights)) < ∞
     else "the state's variance overflows at step {t}: F makes it grow without limit" in

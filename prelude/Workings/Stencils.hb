@@ -1,9 +1,22 @@
--- Newton's method on differences, for the few smooth parameters of Prelude.TimeSeries, each about 1 in size.
+-- Newton's method on differences, for the few smooth parameters of a time series model, each about 1 in size.
 --
--- `maximize` compiles its objective four times, twice with derivatives, which takes many seconds for these filters, and
--- again for each new order. This mentions it once.
+-- It stands beside `maximize` for its cost. It needs only values, so a filter is compiled once and never differentiated;
+-- and it takes the many starts that these likelihoods need without checking each peak by walks.
 
 open Prelude.LinearAlgebra
+
+-- Differences are taken over this share of each parameter's standard error.
+def _spacing ≔ 3e-3
+
+-- A climb stops when a step would gain less than this. It has converged if a full one would gain less than that.
+def _stoppingGain ≔ 1e-13
+
+def _convergedGain ≔ 1e-5
+
+def _mostSteps ≔ 200
+
+-- A neighbour of a peak is looked at if it is within this many standard errors.
+def _reach ≔ 5
 
 -- The centre, then a step forwards and one back along each axis i and each pair of axes j < i.
 def _stencil(n) ≔
@@ -12,7 +25,7 @@ def _stencil(n) ≔
 
 -- f's value, slope and minus its Hessian, and the Jacobian of its `outputs`, from a stencil with the given spacing.
 -- If the value at the centre is below `bar` the rest is not worked out, and is NaN.
-def _survey(f, at: [n], spacing, bar, width) ≔
+def _differences(f, at: [n], spacing, bar, width) ≔
   let points ≔ [at + spacing · move for move in _stencil(n)], half ≔ n · (n + 1) / 2,
       fill(i, values, outputs) ≔
         if i > 2 · half then { values, outputs }
@@ -24,39 +37,59 @@ def _survey(f, at: [n], spacing, bar, width) ≔
         if i = j then fall(i) else (fall(n + max(i, j) · (max(i, j) − 1) / 2 + min(i, j)) − fall(i) − fall(j)) / 2 in
   { at, value ≔ values[0], isSound ≔ all(abs(values) < ∞),
     slope ≔ (values[along] − values[half + along]) / (2 · spacing),
-    bend ≔ [second(i, j) for i in range(n), j in range(n)] / outer(spacing, spacing),
+    curvature ≔ [second(i, j) for i in range(n), j in range(n)] / outer(spacing, spacing),
     jacobian ≔ diagonal(0.5 / spacing) @ (outputs[along] − outputs[half + along]) }
 
 -- The inverse of a positive definite matrix, and NaN for any other.
 def _inverse(a: [n, n]) ≔ let root ≔ solve(cholesky(a), identity(n)) in transpose(root) @ root
 
--- Marquardt's damping keeps the steps uphill. The spacing follows each parameter's standard error. Where f bends
+-- A point that has not been looked at. It has no slope, so the first step from it goes nowhere.
+def _unknown(at: [n], width) ≔
+  { at, value ≔ −∞, isSound ≔ 0, slope ≔ zeros(n), curvature ≔ 1000 · identity(n), jacobian ≔ zeros(n, width) }
+
+-- Climbs from a start, unless its value is below `bar`. Marquardt's damping keeps the steps uphill. Where f bends
 -- upwards along an axis, as beside a variance of 0 that is not the best, a push takes the place of a slight slope.
-def _climb(f, fold, start: [n], width) ≔
+def _climb(f, fold, start: [n], bar, width) ≔
   let climb(here, damping, turns) ≔
-    let curvature ≔ einsum("ii->i", here.bend), room ≔ max(abs(here.at), 1),
-        stiffness ≔ max(abs(curvature), 0.1 / room²),
-        push ≔ select(here.slope < 0, −0.1, 0.1) · sqrt(max(−curvature, 0)),
+    let bends ≔ einsum("ii->i", here.curvature), room ≔ max(abs(here.at), 1), scaling ≔ max(abs(bends), 0.1 / room²),
+        push ≔ select(here.slope < 0, −0.1, 0.1) · sqrt(max(−bends, 0)),
         slope ≔ select(abs(here.slope) < abs(push), push, here.slope),
-        step ≔ _inverse(here.bend + damping · diagonal(stiffness)) @ slope in
-    if turns > 0 ∧ (step @ slope < 1e-13 ∨ turns > 200 ∨ here.value = −∞) then here
+        step ≔ _inverse(here.curvature + damping · diagonal(scaling)) @ slope in
+    if turns > 0 ∧ (step @ slope < _stoppingGain ∨ turns > _mostSteps) then here
     else if ¬all(abs(step) ≤ room / 2) then climb(here, 4 · damping, turns + 0.125)
     else
-          let bar ≔ here.value − 1e-14 · abs(here.value),
-              next ≔ _survey(f, fold(here.at + step), 3e-3 / sqrt(stiffness), bar, width) in
-          if next.isSound then climb(next, max(damping / 8, 1e-12), turns + 1) else climb(here, 8 · damping, turns + 1),
-      unknown ≔ { at ≔ start, value ≔ −∞, isSound ≔ 0, slope ≔ zeros(n), bend ≔ 1000 · identity(n),
-                  jacobian ≔ zeros(n, width) }
-  in climb(unknown, 1, 0)
+      let least ≔ if turns = 0 then bar else here.value − 1e-14 · abs(here.value),
+          next ≔ _differences(f, fold(here.at + step), _spacing / sqrt(scaling), least, width) in
+      if next.isSound then climb(next, max(damping / 8, 1e-12), turns + 1)
+      else if turns = 0 then next
+      else climb(here, 8 · damping, turns + 1)
+  in climb(_unknown(start, width), 1, 0)
 
--- The highest peak that is reached from the rows of `starts`, for a log-likelihood f that gives {value, outputs}, with
--- `width` outputs. `fold` brings each step back into the region that is searched. The result is {at, converged,
--- covariance}: the last is the outputs', by the delta method, and NaN away from a peak. It has no derivative. For n
--- parameters, a step costs n² + n + 1 values.
--- >>> highestPeak(u ↦ { value ≔ u[0] − (u[0]² − 1)², outputs ≔ u }, u ↦ u, [[−1], [1]], 1).at > 0
+-- The highest peak of a log-likelihood f that gives {value, outputs}, with `width` outputs. The `search` is a record:
+--   starts, candidates, picks   it climbs from each start, and from the `picks` candidates whose values are highest
+--   neighbours(at)              and then from each of these rows that is near the best peak, and higher
+--   fold(at)                    brings each step back into the region that is searched
+-- The result is {at, converged, covariance}: the last is the outputs', by the delta method, and NaN away from a peak.
+-- It has no derivative. For n parameters, a step costs n² + n + 1 values.
+-- >>> let search ≔ { starts ≔ [[−1]], candidates ≔ [[−2], [1]], picks ≔ 1, neighbours ≔ u ↦ [−u], fold ≔ u ↦ u }
+-- ... in highestPeak(u ↦ { value ≔ u[0] − (u[0]² − 1)², outputs ≔ u }, search, 1).at > 0
 -- [1]
-def highestPeak(f, fold, starts, width ≔ 0) ≔
-  let peaks ≔ [_climb(f, fold, start, width) for start in starts], top ≔ peaks[argmax(peaks.value)],
-      inverse ≔ _inverse(top.bend)
-  in withDerivative({ at ≔ top.at, converged ≔ top.isSound ∧ top.slope @ inverse @ top.slope < 1e-5,
-                      covariance ≔ transpose(top.jacobian) @ inverse @ top.jacobian }, peak ↦ { converged ≔ 0 })
+def highestPeak(f, search, width ≔ 0) ≔
+  -- The stages are turns of one loop, so that f is named once.
+  let [screening, climbing, hopping] ≔ [0, 1, 2], n ≔ columns(search.starts),
+      from(stage, points, bar, best) ≔
+        let peaks ≔ [_climb(f, search.fold, reshape(point, n), bar, width) for point in points],
+            order ≔ argsort(−select(stage = screening ∨ peaks.isSound, peaks.value, −∞)) in
+        if stage = screening
+        then from(climbing, concatenate(search.starts, points[order[:search.picks]]), −∞, best)
+        else
+          let best ≔ if count(order) = 0 then best
+                     else if stage = climbing ∨ peaks.isSound[order[0]] then peaks[order[0]] else best in
+          if stage = hopping then best
+          else let others ≔ search.neighbours(best.at),
+                   isNear ≔ [(at − best.at) @ best.curvature @ (at − best.at) < _reach² for at in others]
+               in from(hopping, others[which(isNear)], best.value + _convergedGain, best),
+      top ≔ from(screening, search.candidates, ∞, _unknown(zeros(n), width)), inverse ≔ _inverse(top.curvature),
+      converged ≔ top.isSound ∧ top.slope @ inverse @ top.slope < _convergedGain,
+      covariance ≔ select(converged, transpose(top.jacobian) @ inverse @ top.jacobian, 0 / 0)
+  in withDerivative({ at ≔ top.at, converged, covariance }, peak ↦ { converged ≔ 0 })

@@ -1,4 +1,5 @@
 import runpy
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -65,6 +66,31 @@ def test_a_long_gap_in_a_growing_series(uncompiled, F):
     k, zs = len(F), np.r_[1, 1.2, np.full(250, np.nan), 3, 2.5, 4, 1]
     model = zs, F, 3 * np.eye(1, k), np.eye(k), ONE, np.zeros(k), np.eye(k)
     assert_exact(uncompiled, *model, reference=recursions)
+
+
+def first_known_step(F, H, P, steps):
+    """In fractions, the first step with a measurement of no variance, for a model without noise."""
+    for t in range(steps):
+        P = F @ P @ F.T
+        for h in H:
+            if h @ P @ h == 0:
+                return t
+            P = P - np.outer(P @ h, P @ h) / (h @ P @ h)
+
+
+def test_a_measurement_that_is_known_in_advance_is_refused_whatever_the_rounding(uncompiled):
+    """The entries are tenths, so some of these matrices are singular on paper, and only nearly so as floats."""
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        k, m = rng.integers(2, 6), rng.integers(1, 3)
+        a, b, H, root = (
+            rng.integers(-20, 21, shape).astype(object) * Fraction(1, 10)
+            for shape in ((k, k - seed % 2), (k - seed % 2, k), (m, k), (k, k - (seed % 3 == 0)))
+        )
+        F, P0 = a @ b, root @ root.T
+        model = F.astype(float), H.astype(float), np.zeros((k, k)), np.zeros((m, m)), np.zeros(k), P0.astype(float)
+        message = refusal(uncompiled.kalmanFilter, np.ones((k + 1, m)), *model)
+        assert f"singular at step {first_known_step(F, H, P0, k + 1)}" in message, seed
 
 
 def test_a_vague_mean_leaves_no_trace(kalman):

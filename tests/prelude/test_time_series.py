@@ -88,6 +88,37 @@ def test_a_series_differenced_once_too_often_has_its_root_on_the_unit_circle():
     assert 0.03 < fit.stdErr.ma[0] < 0.1
 
 
+def test_a_moving_average_of_several_terms_reaches_its_highest_peak():
+    """From a start at 0 alone it ends 30 lower. The dense likelihood is taken over all the invertible models."""
+    w, fit = np.diff(gas, 2), series.fitArima(gas, [0, 2, 2])
+
+    def score(θ):
+        covariance = linalg.toeplitz(np.r_[np.correlate(θ, θ, "full")[2:], np.zeros(len(w) - 3)])
+        variance = w @ np.linalg.solve(covariance, w) / len(w)
+        return -(len(w) + np.linalg.slogdet(2 * np.pi * variance * covariance)[1]) / 2
+
+    partials = np.cos(np.linspace(0, np.pi, 21))
+    assert_close(fit.logLikelihood, score(np.r_[1, fit.ma]))
+    assert fit.logLikelihood >= max(score([1, a * (1 + b), b]) for a in partials for b in partials)
+
+
+def test_a_higher_peak_on_the_unit_circle_is_found():
+    for seed in range(60):
+        y = np.random.default_rng(seed).normal(size=14)
+        covariances = [linalg.toeplitz(np.r_[1 + θ**2, θ, np.zeros(12)]) for θ in np.linspace(-1, 1, 41)]
+        best = max(
+            -7 * np.log(2 * np.pi * np.e * (y @ np.linalg.solve(c, y)) / 14) - np.linalg.slogdet(c)[1] / 2
+            for c in covariances
+        )
+        assert series.fitArima(np.r_[0, y.cumsum()], [0, 1, 1]).logLikelihood >= best - 1e-9, seed
+
+
+def test_a_fit_that_has_not_converged_has_no_errors():
+    """A sine wave wants roots on the unit circle, which a stationary model can only approach."""
+    fit = series.fitArima(np.sin(np.arange(50)), [2, 0, 0], x=noise[0] + np.arange(50) % 7)
+    assert not fit.converged and np.isnan([*fit.stdErr.ar, *fit.stdErr.coef, fit.stdErr.mean]).all()
+
+
 def test_no_coefficients_is_least_squares():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=30), rng.normal(size=30)
@@ -197,6 +228,8 @@ def test_a_forecast_needs_the_regressors_of_its_fit():
     assert "3 steps, but has 2" in refusal(series.forecastSeries, fit, 3, [1, 1])
     assert "x must be finite" in refusal(series.forecastSeries, fit, 2, [1, np.nan])
     assert "petrol" in refusal(series.forecastSeries, fit, 2, roads[["petrol"]][:2])
+    idle = pd.DataFrame({"law": roads.law, "holiday": 0})
+    assert "x[`holiday`] tells nothing new" in refusal(series.fitStructural, drivers, period=12, x=idle)
     assert "level must lie between 0 and 1" in refusal(series.forecastSeries, fit, 2, [1, 1], 95)
     assert "fit.coef is a vector of length 0" in refusal(
         series.forecastSeries, series.fitArima(passengers, *AIRLINE), 2, [1, 1]
