@@ -1,9 +1,11 @@
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import hilbert
+from hilbert.ir.nodes import walk
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "examples" / "data"
@@ -24,3 +26,13 @@ def refusal(function, /, *args, **kwargs):
     with pytest.raises(hilbert.HilbertError) as caught:
         function(*args, **kwargs)
     return caught.value.message
+
+
+def scheduled(function, /, *args):
+    """The block that a call would run."""
+    with mock.patch("hilbert.interface.explaining.explain", lambda name, executable, *_: executable.program.block):
+        return function.explain(*args)
+
+
+def loops_of(function, /, *args):
+    return [node for node in walk(scheduled(function, *args).nodes) if node.op == "loop"]

@@ -2,35 +2,23 @@
 
 import itertools
 import random
-from unittest import mock
 
 import numpy as np
 import pytest
 import scipy.signal
-from helpers import assert_close, refusal
+from helpers import assert_close, loops_of, refusal, scheduled
 
 import hilbert
 from hilbert.analysis.loops import counters, independent_range
-from hilbert.interface import explaining
 from hilbert.ir.nodes import walk
-
-
-def scheduled(f, *args):
-    """The block that this call would run."""
-    with mock.patch.object(explaining, "explain", lambda name, executable, *_: executable.program.block):
-        return f.explain(*args)
 
 
 def operations(f, *args):
     return {node.op for node in walk(scheduled(f, *args).nodes)}
 
 
-def loops(f, *args):
-    return [node for node in walk(scheduled(f, *args).nodes) if node.op == "loop"]
-
-
 def in_loops(f, *args):
-    return {node.op for node in walk(loops(f, *args))}
+    return {node.op for node in walk(loops_of(f, *args))}
 
 
 def as_written(source):
@@ -223,7 +211,7 @@ def test_the_entry_just_written_is_carried(loads):
         table[i + 1, j + 1] = np.max([table[i, j + 1], x[i + 1] * x[j + 1], table[i + 1, j] + x[j + 1]])
     assert_close(f(x), table)
     # Three scalars, where the source passes two.
-    assert [sorted(param.rank for param in loop.blocks[0].params) for loop in loops(f, x)] == [[0, 0, 0, 2]]
+    assert [sorted(param.rank for param in loop.blocks[0].params) for loop in loops_of(f, x)] == [[0, 0, 0, 2]]
 
 
 @pytest.mark.parametrize("condition", ["k < a", "k ≤ a", "a < k", "a ≤ k < b", "k > a ∧ k ≥ b ∧ k ≤ 4"])
@@ -305,7 +293,7 @@ def test_twin_counters_become_one(loads):
     go = "go(i, j, k, h) ≔ if i < n then go(i + 1, j + 1, k + 2, put(h, j, x[i] + k)) else h + j"
     f = loads(f"fn f(x: [n]) ↦ let {go} in go(0, 0, 0, zeros(n))").f
     assert_close(f(X), X + 2 * np.arange(40) + 40)
-    assert [sorted(counters(loop).values()) for loop in loops(f, X)] == [[1, 2]]
+    assert [sorted(counters(loop).values()) for loop in loops_of(f, X)] == [[1, 2]]
 
 
 def test_the_way_forward_of_a_gradient_is_shared_among_threads(loads):
@@ -313,7 +301,7 @@ def test_the_way_forward_of_a_gradient_is_shared_among_threads(loads):
     means = np.linspace(0, 1, 20)
     shares = np.exp(-((X[:, None] - means) ** 2) / 2)
     assert_close(f(means, X), ((X[:, None] - means) * shares / shares.sum(1, keepdims=True)).sum(0))
-    assert independent_range(loops(f, means, X)[0])
+    assert independent_range(loops_of(f, means, X)[0])
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 8, 9, 16, 63, 64, 65])
