@@ -111,11 +111,24 @@ class DefinitionResultError(ContextError, CompileError):
     """A call from outside gives a definition, which is no value there."""
 
 
-def _places(site: Site | None) -> list[Place]:
+def _chain(site: Site | None) -> list[Site]:
     chain = []
     while site is not None:
         chain.append(site)
         site = site.caller
+    return chain
+
+
+def called_from(sites: Iterable[Site | None]) -> Site | None:
+    """Joins sites from different programs, each of which was called at the next."""
+    joined = None
+    for link in reversed([link for site in sites for link in _chain(site)]):
+        joined = link._replace(caller=joined)
+    return joined
+
+
+def _places(site: Site | None) -> list[Place]:
+    chain = _chain(site)
     del chain[_CALLS_SHOWN // 2 : -_CALLS_SHOWN // 2]
     return [link.span.place(link.definition) for link in chain]
 

@@ -26,7 +26,7 @@ def _verify_block(block, outside=frozenset(), loop=None):
         _assert_known(node.args, known)
         for inner in node.blocks:
             _verify_block(inner, known, node if node.op == "loop" else loop)
-            assert inner.results is None or _ranks(inner.results) == _ranks(node.values)
+            assert inner.results is None or node.op == "call" or _ranks(inner.results) == _ranks(node.values)
         assert known.isdisjoint(node.values), f"{node.op} is defined twice"
         known.update(node.values)
         for value in node.values:

@@ -52,7 +52,7 @@ class Flow:
 
     def link(self, node: Node) -> None:
         """Adds the edges of one node."""
-        if node.blocks:
+        if node.blocks and node.op != "call":
             self.add((*entries(node), *back_edges(node), *exits(node)) if node.op == "loop" else exits(node))
         elif operands := self._through(node):
             self.add((operand, value) for operand in operands for value in node.values)

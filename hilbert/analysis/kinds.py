@@ -14,9 +14,10 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert.analysis.flow import Flow, entries, reached
 from hilbert.analysis.loops import steps
-from hilbert.errors import DomainError, ShapeError
+from hilbert.errors import CompileError, DomainError, ShapeError
 from hilbert.ir.nodes import SELF_CALLS, Block, Complaint, Looping, Node, blocks_of, walk
 from hilbert.ir.primitives import ENTRYWISE
+from hilbert.ir.primitives.calls import Call
 from hilbert.ir.primitives.contraction.subscripts import Subscripts
 
 # A kind is the set of the things that a value's entries may be.
@@ -101,7 +102,9 @@ class _Inference:
         for node in block.nodes:
             for inner in node.blocks:
                 grew |= self._visit(inner)
-            if node.blocks or node.op in SELF_CALLS:
+            if node.op == "call":
+                self._kinds |= dict.fromkeys((*node.values, *(p for body in node.blocks for p in body.params)), NUMBER)
+            elif node.blocks or node.op in SELF_CALLS:
                 grew |= self._receive(node.values)
             elif node.values:
                 self._kinds |= dict.fromkeys(node.values, self._given_by(node))
@@ -157,6 +160,10 @@ class _Inference:
         return NUMBER | STEP if op in _OFFSETS and any(kind & _PLACES for kind in kinds) else NUMBER
 
     def refuse_misuse(self, node: Node) -> None:
+        if node.op == "call":
+            crossing = (*node.args, *(result for body in node.blocks for result in body.results or ()))
+            if any(self.kind(each) & (_CODES | MASK if each.rank else _CODES) for each in crossing):
+                raise CompileError("labels and masks are not followed into another program", node.site)
         op, coded = node.op, [arg for arg in node.args if self.kind(arg) & _CODES]
         if not coded or op in ("check", "loop", *SELF_CALLS, "negate", "isMissing", "argsort", "ranks"):
             return
@@ -239,6 +246,9 @@ class _Inference:
                 is_offset = (index.op == "−" and index.args[0] is size) or (op, index.op) == ("pick", "+")
                 if is_offset or self.kind(index) >= STEP:
                     yield args[0], size
+        elif op == "call":
+            # The callee's headings are the positions of its sizes.
+            yield from ((None, args[k]) for k in node.attr_as(Call).callee.kinds.ordered if k is not None)
         elif op == "window" and not _is_one_sequence(node):
             if not args[1].equals(0) or self.kind(node.shape[0]) & _PLACES:
                 yield args[0], args[0].shape[0]

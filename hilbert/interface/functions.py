@@ -23,7 +23,7 @@ from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.outputs import Outputs
 from hilbert.interface.steps import check_steps, dates_ahead
 from hilbert.ir.nodes import CheckFailed, Headings, Node
-from hilbert.runtime.stored_programs import Options, program_of
+from hilbert.runtime.stored_programs import program_of
 from hilbert.runtime.tiers import Engine
 from hilbert.runtime.versions import Versions
 
@@ -91,7 +91,7 @@ class Function:
 
         tensors: list[Any] = []
         executable, lengths, *_ = self._prepare(self._bind(args, kwargs)[0], tensors)
-        return explain(self.__name__, executable.inlined, [*lengths, *tensors], self._library._engine)
+        return explain(self.__name__, executable.inlined(), [*lengths, *tensors], self._library._engine)
 
     def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
         """The names along a result that is a plain array, which cannot carry them itself."""
@@ -127,7 +127,7 @@ class Function:
             if executable is None:
                 library = self._library
                 compiled = functools.partial(program_of, self._hilbert_definition, layout.outlines, layout.sizes)
-                executable = Versions(compiled, Options(library._optimize), library._engine, library._threads)
+                executable = Versions(compiled, library._optimize, library._engine, library._threads)
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
             program = executable.program
             doubtful = [dates for dates in layout.in_order(program) if dates.flaw()]

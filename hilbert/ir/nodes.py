@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from hilbert.errors import HilbertError, Site, number_text
+from hilbert.errors import HilbertError, Site, called_from, number_text
 from hilbert.ir.operations import Op
 
 A = TypeVar("A")
@@ -135,10 +135,16 @@ class CheckFailed(Exception):
 
     def __init__(self, check: Node, position: Sequence[int], details: Sequence[float]) -> None:
         self.check, self.position, self.details = check, position, details
+        # The calls of other programs that led to it, and the caller's heading for each size of a callee that failed.
+        self.callers: list[Site | None] = []
+        self.headings: Sequence[int | None] | None = None
 
     def error(self, labels: Headings) -> HilbertError:
-        complaint = self.check.attr_as(Complaint)
-        return complaint.kind(complaint.worded(Failure(self.position, self.details, labels)), self.check.site)
+        if self.headings is not None:
+            along = {own: labels.along[its] for own, its in enumerate(self.headings) if its in labels.along}
+            labels = labels._replace(along=dict(along.items()))
+        complaint, site = self.check.attr_as(Complaint), called_from([self.check.site, *self.callers])
+        return complaint.kind(complaint.worded(Failure(self.position, self.details, labels)), site)
 
 
 def walk(nodes: Iterable[Node], *, into_loops: bool = True) -> Iterator[Node]:

@@ -20,6 +20,7 @@ StructuredOp: TypeAlias = Literal[
     "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",
     "sort", "argsort", "ranks",
     "cumsum", "running", "scatter", "dominated", "pairwise", "isFew", "closer",
+    "call", "callback",
 ]
 # fmt: on
 Op: TypeAlias = Form | Marker | EntrywiseOp | StructuredOp

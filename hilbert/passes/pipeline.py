@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hilbert.analysis.counting import WholeNumbers
 from hilbert.analysis.kinds import infer_kinds
+from hilbert.passes.closures import lift_callbacks
 from hilbert.passes.pruning import prune
 from hilbert.passes.rewrites import rewrite
 from hilbert.passes.schedule import Program
@@ -53,6 +54,8 @@ def _prune(program: Program) -> None:
 PASSES = (
     # This comes first, since it judges the program as it was written.
     Pass("infer kinds", _infer_kinds, is_required=True),
+    # From here on, each callback is a program of its own, and goes through the passes beside its caller.
+    Pass("lift callbacks", lift_callbacks, after=("infer kinds",), is_required=True),
     Pass("check shapes first", check_shapes_first, is_required=True),
     Pass("rewrite", _rewrite),
     Pass("find whole numbers", _find_whole_numbers, is_required=True),
@@ -80,8 +83,8 @@ def run_passes(
     """Schedules a program that has just been lowered. `inspect` sees it then, and after each pass, with its name."""
     inspect("lower", program)
     for each in PASSES:
-        if optimize or each.is_required:
-            each.run(program)
-            program.needs.clear()
-            inspect(each.name, program)
+        for part in (program, *program.callbacks) if optimize or each.is_required else ():
+            each.run(part)
+            part.needs.clear()
+            inspect(each.name, part)
     return program

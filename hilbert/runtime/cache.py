@@ -50,6 +50,10 @@ def write(key: str, content: bytes) -> None:
             _evict(folder, key[0])
 
 
+def is_on() -> bool:
+    return os.environ.get("HILBERT_CACHE", "").lower() != "off"
+
+
 def _folder() -> Path | None:
     if not (setting := os.environ.get("HILBERT_CACHE")):
         import platformdirs
@@ -60,7 +64,7 @@ def _folder() -> Path | None:
             return None
     folder = Path(os.path.expanduser(setting))
     # Without a home folder, ~ stays as it is.
-    if setting.lower() == "off" or str(folder).startswith("~"):
+    if not is_on() or str(folder).startswith("~"):
         return None
     folder.mkdir(0o700, parents=True, exist_ok=True)
     return folder if _is_private(folder.stat()) else None

@@ -39,6 +39,10 @@ def _compiling(node: Node) -> float:
     return _COMPILING_LONGER.get(node.op, _COMPILING_TENSOR) if has_tensors else _COMPILING_SCALAR
 
 
+def compiling_time(nodes: Sequence[Node]) -> float:
+    return _COMPILING + sum(map(_compiling, walk(nodes)))
+
+
 def _terms_written_out(nodes: Sequence[Node], once: Container[Node]) -> Iterator[Shape]:
     """Only sums of products go to BLAS. Other contractions pass over an array of each two operands' terms."""
     for node in walk(nodes, into_loops=False):
@@ -52,7 +56,7 @@ def _terms_written_out(nodes: Sequence[Node], once: Container[Node]) -> Iterator
 
 class Estimates:
     def __init__(self, region: Region, program: Program) -> None:
-        self.compiling = _COMPILING + sum(map(_compiling, walk(region.nodes)))
+        self.compiling = compiling_time(region.nodes)
         own = region.loop.blocks[0].nodes if region.loop else region.nodes
         self._shapes = Counter(shapes_worked_on(own, program.once))
         self._shapes.update(_terms_written_out(own, program.once))

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
-import io
 import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hilbert import limits
+from hilbert.errors import HilbertError
 from hilbert.frontend.lowering import Fields, Outline, Size, lower
+from hilbert.frontend.lowering.calls import Callee
 from hilbert.frontend.modules.scope import Definition
-from hilbert.ir.nodes import walk
+from hilbert.ir.nodes import Block, walk
 from hilbert.passes.pipeline import run_passes
 from hilbert.passes.schedule import Program
 from hilbert.runtime import cache
@@ -36,14 +36,29 @@ def _compiler() -> str:
 _COMPILER = _compiler()
 
 
-class _NoSource(Exception):
-    """A definition belongs to a module without a digest."""
-
-
 class Options(NamedTuple):
     optimize: bool = True
     # Whether derivatives are taken the slow way, which holds at zeros, infinities and ties in the data.
     is_careful: bool = False
+    # Whether a large loop over passed definitions stays a call. Otherwise it is inlined, as all else is.
+    keeps_calls: bool = False
+
+
+class _NoSource(Exception):
+    """A definition belongs to a module without a digest."""
+
+
+def program_of(
+    definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], options: Options
+) -> Program:
+    try:
+        call = _described(definition), _described(Fields(tuple(arguments.items()))), [size.labelled for size in sizes]
+    except _NoSource:
+        return compile_program(definition, arguments, sizes, options)
+    program: Program | None = _read(key := _key(call, options))
+    if program is None:
+        _write(key, program := compile_program(definition, arguments, sizes, options), program)
+    return program
 
 
 def compile_program(
@@ -54,23 +69,33 @@ def compile_program(
     inspect: Callable[[str, Program], None] = lambda name, program: None,
 ) -> Program:
     """`inspect` sees the IR after each pass."""
-    block, result = lower(definition, arguments, sizes, *options)
-    return run_passes(Program(block, result), options.optimize, inspect)
 
+    def compiled(block: Block, result: Any = None) -> Program:
+        return run_passes(Program(block, result), options.optimize, inspect)
 
-def program_of(
-    definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], options: Options
-) -> Program:
-    compiled = functools.cache(functools.partial(compile_program, definition, arguments, sizes, options))
+    callees = _Callees(options, compiled) if options.keeps_calls else None
     try:
-        call = _described(definition), _described(Fields(tuple(arguments.items()))), [size.labelled for size in sizes]
-    except _NoSource:
-        return compiled()
-    key = hashlib.sha256(ascii((_COMPILER, call, options)).encode()).hexdigest()
-    if stored := cache.read(key):
-        return pickle.loads(stored)[1]  # type: ignore[no-any-return]
-    _store(key, compiled())
-    return compiled()
+        return compiled(*lower(definition, arguments, sizes, options.optimize, options.is_careful, callees))
+    except HilbertError:
+        if not (callees and callees.were_sought):
+            raise
+    # With its calls inlined, more is known of it. If it is a mistake all the same, it is now told in the usual words.
+    return compile_program(definition, arguments, sizes, options._replace(keeps_calls=False))
+
+
+class _Callees:
+    def __init__(self, options: Options, compiled: Callable[[Block], Program]) -> None:
+        self._options, self._compiled, self.were_sought = options, compiled, False
+
+    def find(self, description: object) -> Callee | None:
+        self.were_sought = True
+        callee: Callee | None = _read(_key(description, self._options))
+        return callee
+
+    def add(self, description: object, lowered: Callee) -> Callee:
+        callee = lowered._replace(program=self._compiled(lowered.program))
+        _write(_key(description, self._options), callee.program, callee)
+        return callee
 
 
 def _described(outline: Outline) -> object:
@@ -83,13 +108,32 @@ def _described(outline: Outline) -> object:
     return f"{outline.module.digest} {outline.name}"
 
 
-def _store(key: str, program: Program) -> None:
-    if len(nodes := list(walk(program.block.nodes))) < _FEWEST_NODES:
-        return
-    pickler = pickle.Pickler(stream := io.BytesIO())
-    try:
-        # In the order in which they run, no node leads far back through its operands.
-        pickler.dump((nodes, program))
-    except RecursionError:  # hundreds of definitions that call one another
-        return
-    cache.write(key, stream.getvalue())
+def _key(description: object, options: Options) -> str:
+    return hashlib.sha256(ascii((_COMPILER, description, options)).encode()).hexdigest()
+
+
+def _read(key: str) -> Any:
+    if (stored := cache.read(key)) is None:
+        return None
+    _, programs, entry = pickle.loads(stored)
+    _sign(programs, stored)
+    return entry
+
+
+def _write(key: str, program: Program, entry: object) -> None:
+    programs = program.parts
+    # In the order in which they run, with callees first, no node leads far back through its operands.
+    nodes = [node for each in reversed(programs) for node in walk(each.block.nodes)]
+    if len(nodes) >= _FEWEST_NODES and cache.is_on():
+        try:
+            cache.write(key, stored := pickle.dumps((nodes, programs, entry)))
+        except RecursionError:  # Hundreds of definitions call one another.
+            return
+        _sign(programs, stored)
+
+
+def _sign(programs: Sequence[Program], stored: bytes) -> None:
+    """A callee keeps the digest of its own entry, so that all its callers find the same kernels."""
+    digest = hashlib.sha256(stored).hexdigest()
+    for position, program in enumerate(programs):
+        program.digest = program.digest or f"{digest} {position}"

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 from hilbert import limits, locks, trampoline
+from hilbert.analysis.counting import sizes_among
 from hilbert.analysis.loops import independent_range
 from hilbert.errors import HilbertError
 from hilbert.ir.nodes import is_recursive
@@ -24,14 +25,16 @@ Engine: TypeAlias = Literal["auto", "numpy", "native"]
 
 # `auto` compiles once NumPy has used as long as compiling would. It expects a region that has run before to run this
 # many times more, or many more if the program has been worth a kernel already; but it stakes no more than 0.1 s.
-_REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 6, 30, 0.1e9
+REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 6, 30, 0.1e9
 # Nanoseconds that Python takes to call one kernel.
 _PER_TRIP = 4000
 _SHORT_AXIS = 2000
 
 
 class Executable:
-    def __init__(self, program: Program, engine: Engine, threads: int | None = None) -> None:
+    def __init__(self, program: Program, engine: Engine, threads: int | None = None, runs: float = 1) -> None:
+        """`runs` says how often the program is expected to run."""
+        self.runs = runs
         self.program, self.engine, self.code = program, engine, PythonCode(program)
         self.kernels, self.may_compile = 0, engine != "numpy"
         self._runners: dict[str, Runner] = {}
@@ -127,9 +130,9 @@ class Runner:
 
     def _patience(self) -> float:
         """How much more work NumPy may do before compiling is the better bet."""
-        if not self._spent:
-            return self._cost
-        repeats = _REPEATS_WHEN_HOT if self._owner.kernels and not self._region.loop else _REPEATS
+        if not self._spent or self._owner.runs > 1:
+            return max(self._cost / self._owner.runs - self._spent, 0)
+        repeats = _REPEATS_WHEN_HOT if self._owner.kernels and not self._region.loop else REPEATS
         return max(max(self._cost / repeats, self._cost - _LARGEST_STAKE) - self._spent, 0)
 
     def _compile(self, inputs: Sequence[Any]) -> Kernel | None:
@@ -151,11 +154,10 @@ class _WholeRunner(Runner):
     """One kernel for a whole call saves only the trips between regions, which count over thousands of short calls."""
 
     def entry(self) -> Callable[..., Sequence[Any]]:
-        # The sizes come first among a program's inputs.
-        sizes = len({size for value in self._region.inputs for size in value.shape})
+        sizes = list(map(self._region.inputs.index, sizes_among(self._region.inputs)))
 
         def run(*inputs: Any) -> Sequence[Any]:
-            is_short = max(inputs[:sizes], default=0) <= _SHORT_AXIS
+            is_short = max(map(inputs.__getitem__, sizes), default=0) <= _SHORT_AXIS
             values: Sequence[Any] = self._run_stretch(*inputs) if is_short else self._python(*inputs)
             return values
 
@@ -165,4 +167,4 @@ class _WholeRunner(Runner):
         return _PER_TRIP * len(self._owner.code.regions)
 
     def _patience(self) -> float:
-        return max(self._cost, self._estimates.compiling) / _REPEATS - self._spent
+        return max(self._cost, self._estimates.compiling) / max(REPEATS, self._owner.runs) - self._spent

@@ -1,7 +1,13 @@
-"""Chooses among the versions of one compiled definition."""
+"""Chooses among the versions of one compiled definition.
+
+The first keeps its calls, which is quick to compile. Once their trips through Python have cost enough, it gives way to
+one with every call inlined. Either has a careful twin, for the data on which a derivative comes out as NaN.
+"""
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,31 +15,89 @@ from hilbert import locks
 from hilbert.errors import IndeterminateError
 from hilbert.ir.nodes import CheckFailed, Complaint
 from hilbert.passes.schedule import Program
+from hilbert.runtime.calls import Run, with_calls
+from hilbert.runtime.estimates import compiling_time
 from hilbert.runtime.stored_programs import Options
-from hilbert.runtime.tiers import Engine, Executable
+from hilbert.runtime.tiers import REPEATS, Engine, Executable
+
+# Nanoseconds that one callback loses on its way through Python.
+_PER_CALLBACK = 25e3
+# How often a callback is expected to run, from the first time on.
+_RUNS_OF_A_CALLBACK = 20
+
+
+class _WorthInlining(Exception):
+    """Stops a call that has made so many callbacks that it had better start again without them."""
 
 
 class Versions:
     """Every version takes the same inputs and gives the same outputs. Each is compiled when it is first needed."""
 
     def __init__(
-        self, compiled: Callable[[Options], Program], options: Options, engine: Engine, threads: int | None
+        self, compiled: Callable[[Options], Program], optimize: bool, engine: Engine, threads: int | None
     ) -> None:
-        self._compiled, self._options, self._engine, self._threads = compiled, options, engine, threads
-        self._made: dict[Options, Executable] = {}
-        self.inlined = self._version(options)
-        self.program = self.inlined.program
-
-    def _version(self, options: Options) -> Executable:
-        with locks.compiling():
-            if options not in self._made:
-                self._made[options] = Executable(self._compiled(options), self._engine, self._threads)
-        return self._made[options]
+        self._compiled, self._engine, self._threads = functools.cache(compiled), engine, threads
+        self._options = Options(optimize, keeps_calls=optimize and engine != "native")
+        self.program = self._compiled(self._options)
+        self._runs: dict[Options, Run] = {}
+        self._executables: dict[Program, Executable] = {}
+        # The time lost in callbacks, in all and when the latest call began.
+        self._lost = self._lost_before = 0.0
+        self._run = self._version(self._options)
 
     def run(self, *inputs: Any) -> Sequence[Any]:
+        self._lost_before = self._lost
+        if self._lost and self._options.keeps_calls and self._lost * REPEATS > self._inlining:
+            self._inline()
         try:
-            return self.inlined.run(*inputs)
-        except CheckFailed as failed:
-            if failed.check.attr_as(Complaint).kind is not IndeterminateError:
-                raise
-        return self._version(self._options._replace(is_careful=True)).run(*inputs)
+            try:
+                return self._run(*inputs)
+            except CheckFailed as failed:
+                if failed.check.attr_as(Complaint).kind is not IndeterminateError:
+                    raise
+            return self._version(self._options._replace(is_careful=True))(*inputs)
+        except _WorthInlining:
+            self._inline()
+        return self.run(*inputs)
+
+    def inlined(self) -> Executable:
+        has_calls = self.program.callees
+        return self._executable(
+            self._compiled(self._options._replace(keeps_calls=False)) if has_calls else self.program
+        )
+
+    def _inline(self) -> None:
+        self._options = self._options._replace(keeps_calls=False)
+        self._run = self._version(self._options)
+
+    @functools.cached_property
+    def _inlining(self) -> float:
+        return sum(compiling_time(each.block.nodes) for each in self.program.parts)
+
+    def _on_callback(self) -> None:
+        if self._engine == "auto":
+            self._lost += _PER_CALLBACK
+            if self._lost - self._lost_before > self._inlining:
+                raise _WorthInlining
+
+    def _version(self, options: Options) -> Run:
+        with locks.compiling():
+            if options not in self._runs:
+                program = self._compiled(options)
+                has_proved_hot = self._lost and not options.keeps_calls
+                run = self._executable(program, runs=math.inf if has_proved_hot else 1).run
+                if program.callees:
+                    run = with_calls(run, self._part, self._on_callback)
+                self._runs[options] = run
+        return self._runs[options]
+
+    def _part(self, program: Program, is_callee: bool) -> Run:
+        return self._executable(program, is_callee, 1 if is_callee else _RUNS_OF_A_CALLBACK).run
+
+    def _executable(self, program: Program, is_callee: bool = False, runs: float = 1) -> Executable:
+        if program not in self._executables:
+            with locks.compiling():
+                # Callbacks come in one order, or their choice of engine would depend on the threads.
+                executable = Executable(program, self._engine, 1 if is_callee else self._threads, runs)
+                self._executables.setdefault(program, executable)
+        return self._executables[program]

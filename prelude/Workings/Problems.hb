@@ -10,7 +10,9 @@
 -- [[-6]]
 def problemOf(f, start: [n], lower: [n], upper: [n], directions: []) ≔
   let gradient(x) ≔ let value ≔ f(x) in { value, slope ≔ ∂ value / ∂ x },
-      hessian(at, basis) ≔ let u ≔ zeros(rows(basis)), x ≔ at + u @ basis, slope ≔ ∂ f(x) / ∂ x in ∂ slope / ∂ u
+      -- With no more directions than parameters, the outer derivative is sure to go forwards, and is compiled only so.
+      hessian(at, basis) ≔
+        let u ≔ zeros(min(rows(basis), count(at))), x ≔ at + u @ basis, slope ≔ ∂ f(x) / ∂ x in ∂ slope / ∂ u
   in { value ≔ f, gradient, hessian, start, lower, upper, directions }
 
 -- Whether a problem has so few parameters that a Hessian is cheap. Free.

@@ -13,7 +13,7 @@ from helpers import assert_close
 from smooth_programs import check_derivatives
 
 import hilbert
-from hilbert.interface import functions
+from hilbert.runtime import versions
 from hilbert.runtime.native.recursion import FrameTooLarge
 
 X = [0.4, 0.9, -0.3]
@@ -180,7 +180,7 @@ def test_random_programs_agree_in_both_modes_and_with_differences():
 
 
 def test_random_programs_agree_when_their_derivatives_are_taken_carefully(monkeypatch):
-    monkeypatch.setattr(functions, "Options", functools.partial(functions.Options, is_careful=True))
+    monkeypatch.setattr(versions, "Options", functools.partial(versions.Options, is_careful=True))
     count = int(os.environ.get("HILBERT_PROGRAMS", "0")) // 10 or 6
     assert sum(check_derivatives(random.Random(-seed), 1000) for seed in range(100, 100 + count)) > count / 2
 

@@ -1,20 +1,19 @@
-"""From a definition and the outline of its arguments to IR. Calls are inlined, and records taken apart."""
+"""From a definition and the outline of its arguments to IR. Records are taken apart, and most calls inlined."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from hilbert import trampoline
 from hilbert.analysis.kinds import Marked
-from hilbert.errors import DefinitionResultError, ShapeError
-from hilbert.frontend.lowering.control import NoValue
+from hilbert.errors import DefinitionResultError
+from hilbert.frontend.lowering.calls import Callees, Outliner
+from hilbert.frontend.lowering.derivatives import finish
 from hilbert.frontend.lowering.expressions import Lowering
 from hilbert.frontend.lowering.values import ABSENT, Local, Value, describe, leaves, record, tensors, without_absent
 from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node
-from hilbert.passes.derivatives import remove_markers
 
 
 class Fields(NamedTuple):
@@ -38,6 +37,7 @@ def lower(
     sizes: Sequence[Size],
     optimize: bool = True,
     is_careful: bool = False,
+    callees: Callees | None = None,
 ) -> tuple[Block, Value]:
     """The block takes the sizes, then every tensor of the arguments, and gives every tensor of the value."""
     size_nodes = [Node("variable", attr=k if size.labelled else None) for k, size in enumerate(sizes)]
@@ -52,20 +52,16 @@ def lower(
             return Node("variable", shape=tensors(value_of(outline.axes))[0].shape, attr=outline)
         return outline if isinstance(outline, Definition) else builder.variable(tuple(size_nodes[k] for k in outline))
 
-    def wrong_guess(error: Exception) -> NoValue | None:
-        """That path of a sketch then shows nothing. A true mistake comes up again when it is lowered in earnest."""
-        return NoValue() if builder.has_guessed and isinstance(error, ShapeError) else None
-
     given = {name: Local(value_of(outline), name) for name, outline in arguments.items()}
     builder.top.params = (*size_nodes, *(node for local in given.values() for node in tensors(local.value)))
-    result = without_absent(trampoline.run(Lowering(builder).call(definition, given, None), instead=wrong_guess))
+    lowering = Lowering(builder)
+    lowering.outlined = Outliner(lowering, callees) if callees else lowering.outlined
+    result = without_absent(lowering.finished(definition, given))
     for leaf in leaves(result):
         if not isinstance(leaf, Node):
             subject = f"{definition.name} returns" if definition.name else "this is"
             found = "what was not given" if leaf is ABSENT else f"{describe(builder, leaf)}; call it with its arguments"
             raise DefinitionResultError(f"{subject} {found}", definition.declaration.span)
     builder.top.results = tuple(tensors(result))
-    for check in builder.last_checks:
-        check()
-    remove_markers(builder.top)
+    finish(builder)
     return builder.top, result

@@ -12,6 +12,9 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Complaint, Failure, Looping, Node, Shape, needs
 from hilbert.ir.primitives import entrywise
 
+# The builder remembers this inside the body of a comprehension or a table.
+IN_AN_ENTRY = "in an entry"
+
 
 class EntryName(NamedTuple):
     """How an error says which entry it came from: `lead`, then the number or the name that it has along `size`."""
@@ -55,6 +58,7 @@ class CountedLoop:
         """Builds in the body. It may be entered again."""
         with self.builder.inside(self._head), self.builder.inside(self.body):
             self.builder.bounds.assume_index(self.position, self.count)
+            self.builder.remember(IN_AN_ENTRY, True)
             yield self.position
         self.builder.site = self._site
 

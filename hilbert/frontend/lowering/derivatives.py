@@ -15,7 +15,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node, needs, reads, walk
 from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import filled
-from hilbert.passes.derivatives import products
+from hilbert.passes.derivatives import products, remove_markers
 from hilbert.passes.derivatives.activity import Activity, Stated, differentials
 from hilbert.passes.derivatives.builder import DerivativeBuilder
 from hilbert.passes.derivatives.changes import everywhere
@@ -142,6 +142,13 @@ def _refuse_earlier_turns(builder: Builder, blocks: Sequence[Block], us: Sequenc
             raise CompileError(f"{problem}; return the value from the loop, and take ∂ of that", site)
 
     builder.last_checks.append(check)
+
+
+def finish(builder: Builder) -> None:
+    """Makes the tests that had to wait for the whole program, and takes out the nodes that only ∂ reads."""
+    for check in builder.last_checks:
+        check()
+    remove_markers(builder.top)
 
 
 def with_derivative(use: Use) -> Task[Value]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from hilbert import limits
+from hilbert import limits, trampoline
 from hilbert.errors import CompileError, ShapeError, Site
 from hilbert.frontend.lowering import control, requirements
 from hilbert.frontend.lowering.comprehensions import ComprehensionLowering
@@ -23,6 +23,7 @@ from hilbert.frontend.lowering.values import (
     Closure,
     Local,
     Phrase,
+    Pointer,
     Record,
     Unfinished,
     Value,
@@ -58,14 +59,27 @@ _TO_NUMBERS: dict[type, str] = {
 class Lowering:
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
+        # Gives the value of a call that is not to be inlined, and None for any other.
+        self.outlined: Callable[[Definition, dict[str, Local], Site | None], Value | None] = lambda *_: None
         self._active: dict[object, str] = {}
         # Only an expression that has been written out before counts towards the limit on growth.
         self._written: set[int] = set()
         self._budget = limits.INLINED_EXPRESSIONS
 
+    def finished(self, callee: Definition | Closure, given: dict[str, Local]) -> Value:
+        """Lowers a call from outside, to its end."""
+
+        def wrong_guess(error: Exception) -> control.NoValue | None:
+            """That path of a sketch then shows nothing. A true mistake comes up again when it is lowered in earnest."""
+            return control.NoValue() if self.builder.has_guessed and isinstance(error, ShapeError) else None
+
+        return trampoline.run(self.call(callee, given, None), instead=wrong_guess)
+
     def call(self, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Value]:
         builder, key = self.builder, (callee, *((name, local.value) for name, local in given.items()))
         known: Value | None = builder.recall(key)
+        if known is None and isinstance(callee, Definition) and (known := self.outlined(callee, given, caller)):
+            builder.remember(key, known)
         if known is not None:
             return known
         passed = (leaf for local in given.values() for leaf in leaves(local.value) if not isinstance(leaf, Node))
@@ -344,6 +358,12 @@ class Lowering:
             case Intrinsic():
                 check_arity(callee, keywords, site)
                 return (yield from LOWERINGS[callee.name](Use(self, arguments, scope, site)))
+            case Pointer():
+                locals_ = []
+                for argument in arguments:
+                    locals_.append(Local((yield self.lower(argument, scope)), scope.label(argument) or ""))
+                builder.site = site
+                return callee.call_back(keywords, locals_)
             case Definition() | Closure():
                 definition, given = callee.definition if isinstance(callee, Closure) else callee, {}
                 is_self_call = scope.loop and callee is scope.callee and tree.dotted(call.callee) == [definition.name]

@@ -60,8 +60,16 @@ class Unfinished:
     read: Callable[[Sequence[Subscript]], Task[Value]]
 
 
+@dataclass(frozen=True, eq=False)
+class Pointer:
+    """A definition that was passed in from another program. To call it, give the keywords and the arguments."""
+
+    call_back: Callable[[Sequence[str | None], Sequence[Local]], Value]
+    name: str = "that was passed"
+
+
 ABSENT = Absent()
-Value: TypeAlias = Node | Record | Callee | Closure | Absent | Phrase | Unfinished
+Value: TypeAlias = Node | Record | Callee | Closure | Pointer | Absent | Phrase | Unfinished
 
 
 class Window(NamedTuple):

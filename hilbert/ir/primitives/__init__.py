@@ -3,6 +3,7 @@
 from hilbert.ir.primitives import (
     appending,
     arithmetic,
+    calls,
     closing,
     columns,
     contraction,
@@ -24,6 +25,7 @@ __all__ = [
     "Structured",
     "appending",
     "arithmetic",
+    "calls",
     "closing",
     "columns",
     "contraction",

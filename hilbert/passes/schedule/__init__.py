@@ -1,11 +1,14 @@
 """The passes that settle what runs, when, and in whose memory. They edit the blocks that they are given."""
 
+from __future__ import annotations
+
+import functools
 from dataclasses import dataclass, field
+from typing import Any
 
 from hilbert.analysis.counting import WholeNumbers
 from hilbert.analysis.kinds import Kinds
-from hilbert.frontend.lowering.values import Value
-from hilbert.ir.nodes import Block, Needs, Node
+from hilbert.ir.nodes import Block, Needs, Node, blocks_of
 from hilbert.passes.rewrites.rewriter import Fired
 
 
@@ -15,14 +18,31 @@ class Program:
 
     block: Block
     # How the block's results make up the value: its records, and which tensors are integers.
-    result: Value
+    result: Any = None
     # Each node that needs to run only once for each run of a loop, with that loop.
     once: dict[Node, Node] = field(default_factory=dict)
     # The tensors whose memory may be written in place.
     writable: set[Node] = field(default_factory=set)
+    # Names its entry in the cache, if it has one.
+    digest: str = ""
     # The rewrites that `explain` lists.
     fired: list[Fired] = field(default_factory=list)
     # It is emptied after each pass, and stays true once they have all run.
     needs: Needs = field(default_factory=Needs)
     whole: WholeNumbers = field(default_factory=lambda: WholeNumbers.of(Block()))
     kinds: Kinds = field(default_factory=Kinds)
+    # The programs that it calls, and the bodies of their callbacks.
+    callees: list[Program] = field(default_factory=list)
+    callbacks: list[Program] = field(default_factory=list)
+
+    @property
+    def parts(self) -> list[Program]:
+        return [self, *self.callees, *self.callbacks]
+
+    @functools.cached_property
+    def numbers(self) -> dict[Node, int]:
+        """Numbers the nodes and the values of the finished program."""
+        blocks = blocks_of(self.block)
+        values = (value for block in blocks for node in block.nodes for value in (node, *node.values))
+        everything = dict.fromkeys([*(param for block in blocks for param in block.params), *values])
+        return {each: number for number, each in enumerate(everything)}

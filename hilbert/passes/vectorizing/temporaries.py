@@ -24,7 +24,7 @@ def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Seq
     """Only arrays with an axis `along` count, if it is given. The rewrites are tried where they might help."""
     if along and not _axes((along,)):
         return True
-    block = Block(nodes=[*_unmade(needs(block.nodes, block.results or ())), *block.nodes], results=block.results)
+    block = Block(nodes=[*unmade(needs(block.nodes, block.results or ())), *block.nodes], results=block.results)
     inputs = sorted(needs(block.nodes, block.results or ()), key=lambda value: value.rank)
     room = [value.shape for value in inputs if value.rank]
     # Some of a tensor's rows, or a few more than it has, take about the room of all of them.
@@ -60,7 +60,7 @@ def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Seq
     return not _has_large(rewritten, list(map(copier.values, room)), copier.values(marked))
 
 
-def _unmade(inputs: Iterable[Node]) -> dict[Node, None]:
+def unmade(inputs: Iterable[Node]) -> dict[Node, None]:
     """The entrywise work on spread vectors behind these, in order. It may never be made, so it is no input."""
     found: dict[Node, None] = {}
 

@@ -7,6 +7,7 @@ from hilbert.passes.schedule import Program
 from hilbert.runtime.native.kernel import NativeKernel
 from hilbert.runtime.native.recursion import FrameTooLarge
 from hilbert.runtime.native.sharing import DelegatingTranslator, SharedKernel
+from hilbert.runtime.native.translations import translation_of
 from hilbert.runtime.regions import Kernel, Region, Variant
 
 
@@ -15,8 +16,7 @@ def compile_kernel(region: Region, program: Program, variant: Variant, may_draft
     try:
         if region.loop and independent_range(region.loop):
             return SharedKernel(region, program, variant, may_draft)
-        return NativeKernel(
-            DelegatingTranslator(region, program, variant, may_draft), region, program.writable, may_draft
-        )
+        translation = translation_of(DelegatingTranslator, region, program, variant, may_draft)
+        return NativeKernel(translation, region, program.writable, may_draft)
     except FrameTooLarge:
         return None

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from hilbert.assembly.frame import Request
-from hilbert.ir.nodes import Node
+from hilbert.ir.nodes import Node, walk
 from hilbert.runtime import threads
 from hilbert.runtime.native.routines import routine_of
-from hilbert.runtime.native.translator import Translator
+from hilbert.runtime.native.translations import Translation
 from hilbert.runtime.regions import Region
 
 # A draft works on copies of the tensors that it overwrites, if they have no more entries than this.
 _COPIED_ENTRIES = 2**20
+# About how many nanoseconds of its own work a kernel does before it polls.
+_BETWEEN_POLLS = 10e6
 
 
 class _Superseded(Exception):
@@ -25,22 +27,29 @@ class _Superseded(Exception):
 
 
 class NativeKernel:
-    def __init__(self, translator: Translator, region: Region, writable: Container[Node], may_draft: bool) -> None:
-        frame = translator.frame
-        self._descriptors, self._mail_size = translator.outputs, frame.mail_size
-        self._requests: list[Request] = [threads.poll, *frame.requests[1:]]
+    def __init__(self, translation: Translation, region: Region, writable: Container[Node], may_draft: bool) -> None:
+        self._descriptors, self._mail_size = translation.outputs, translation.mail_size
+        self._requests: list[Request] = [threads.poll, *translation.requests]
         self._tensors = [slot for slot, value in enumerate(region.inputs, 1) if value.rank]
-        self._spare = [None] * (frame.slots - 1 - len(region.inputs))
+        self._spare = [None] * (translation.slots - 1 - len(region.inputs))
         self._overwritten = {k for k, value in enumerate(region.inputs) if value.rank and value in writable}
-        self._routine = routine_of(frame.text(), may_draft)
+        self._routine = routine_of(translation.assembly, may_draft)
+        self._has_calls = any(node.op in ("call", "callback") for node in walk(region.nodes))
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:
+        if self._routine.is_draft and self._has_calls:
+            # Other programs choose their engines by the work that they have done, so the clock may not repeat this run.
+            return self._run(inputs, [self._count_poll, *self._requests[1:]])
         if self._routine.is_draft:
             if sum(inputs[k].size for k in self._overwritten) <= _COPIED_ENTRIES:
                 with contextlib.suppress(_Superseded):
                     return self._run_draft(inputs)
             self._routine.optimize()
         return self._run(inputs, self._requests)
+
+    def _count_poll(self, frame: list[Any]) -> None:
+        threads.poll(frame)
+        self._routine.spend(_BETWEEN_POLLS)
 
     def _run_draft(self, inputs: Sequence[Any]) -> list[Any]:
         """A run that proves long is given up, to start again in optimised code."""

@@ -23,6 +23,7 @@ from hilbert.runtime.native import requests
 from hilbert.runtime.native.kernel import NativeKernel
 from hilbert.runtime.native.places import Carried
 from hilbert.runtime.native.recursion import RecursiveTranslator
+from hilbert.runtime.native.translations import translation_of
 from hilbert.runtime.native.translator import _OpenLoop
 from hilbert.runtime.regions import Region, Variant, loop_region
 from hilbert.runtime.workload import Distance, Rates, turns_of, workload
@@ -40,7 +41,9 @@ class SharedKernel:
         claims, block = Node("variable", shape=(size,)), Node("variable", shape=(size,))
         wider = region._replace(inputs=(*region.inputs, size, claims, block))
         # Turns can be repeated at no harm, so a draft needs no copy of the tables.
-        self._kernel = NativeKernel(_SharingTranslator(wider, program, variant, may_draft), wider, (), may_draft)
+        self._kernel = NativeKernel(
+            translation_of(_SharingTranslator, wider, program, variant, may_draft), wider, (), may_draft
+        )
         self._tables, count = len(region.outputs), counted.size
         self._count: Callable[[Sequence[Any]], float] = (
             (lambda _: count.number) if count.op == "constant" else operator.itemgetter(region.inputs.index(count))
@@ -110,25 +113,33 @@ class DelegatingTranslator(RecursiveTranslator):
 
     def _delegated(self, loop: Node) -> list[Tensor]:
         """The other kernel knows just what this one does, so the order of calls cannot change its text."""
-        region, program, may_draft = loop_region(loop, self._program.needs), self._program, self._may_draft
+        region = loop_region(loop, self._program.needs)
         outside = region.inputs[len(loop.args) :]
         known = {value: self._get(value).at(()).known for value in outside if not value.rank}
         variant = Variant(
             {value: float(number) for value, number in known.items() if number is not None},
             {value for value in known if self._whole.bound(value) <= LARGEST_COUNT},
         )
-        made, tables = list[SharedKernel](), len(loop.values)
-
-        def run(inputs: list[Any]) -> Sequence[Any]:
-            if not made:
-                with locks.compiling():
-                    made[:] = made or [SharedKernel(region, program, variant, may_draft)]
-            # The calling kernel may put its own memory to other uses.
-            inputs[1 : 1 + tables] = [table.copy() for table in inputs[1 : 1 + tables]]
-            return made[0](inputs)
-
-        slots = requests.call_python(self.frame, run, list(map(self._get, (*loop.args, *outside))), tables)
+        run = _Delegate(region, self._program, variant, self._may_draft)
+        slots = requests.call_python(self.frame, run, list(map(self._get, (*loop.args, *outside))), len(loop.values))
         return [self.frame.collect(slot, self._sizes(value)) for slot, value in zip(slots, loop.values, strict=True)]
+
+
+class _Delegate:
+    """Runs an inner loop in a kernel of its own, which is compiled when it is first needed."""
+
+    def __init__(self, region: Region, program: Program, variant: Variant, may_draft: bool) -> None:
+        self._compiled = functools.partial(SharedKernel, region, program, variant, may_draft)
+        self._tables = len(region.outputs)
+        self._kernel: SharedKernel | None = None
+
+    def __call__(self, inputs: list[Any]) -> Sequence[Any]:
+        if self._kernel is None:
+            with locks.compiling():
+                self._kernel = self._kernel or self._compiled()
+        # The calling kernel may put its own memory to other uses.
+        inputs[1 : 1 + self._tables] = [table.copy() for table in inputs[1 : 1 + self._tables]]
+        return self._kernel(inputs)
 
 
 class _Table(Carried):
