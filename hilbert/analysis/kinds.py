@@ -88,7 +88,7 @@ class _Inference:
                 # Only a table or a definition has a name. The other loops serve a comprehension or a derivative.
                 moving = (param for param, step in steps(*loop.blocks).items() if step.whole)
                 self._counters |= dict.fromkeys(moving, NUMBER | STEP)
-        while self._visit(top):
+        while self._visit(top, set()):
             pass
 
     def kind(self, value: Node) -> Kind:
@@ -96,27 +96,34 @@ class _Inference:
             return {0.0: ZERO, 1.0: ONE}.get(value.number, NUMBER if math.isfinite(value.number) else BLANK)
         return self._counters.get(value) or self._kinds.get(value, _NOTHING)
 
-    def _visit(self, block: Block) -> bool:
-        """Works out the block's kinds once more, and says whether any variable has gained something."""
-        grew = self._receive(block.params)
+    def _visit(self, block: Block, changed: set[Node]) -> bool:
+        """Works out the block's kinds once more, and says whether any variable has gained something.
+
+        `changed` gathers the values whose kinds differ from the last round's. Only their users need to be looked at.
+        """
+        grew = self._receive(block.params, changed)
         for node in block.nodes:
-            for inner in node.blocks:
-                grew |= self._visit(inner)
             if node.op == "call":
-                self._kinds |= dict.fromkeys((*node.values, *(p for body in node.blocks for p in body.params)), NUMBER)
-            elif node.blocks or node.op in SELF_CALLS:
-                grew |= self._receive(node.values)
-            elif node.values:
-                self._kinds |= dict.fromkeys(node.values, self._given_by(node))
+                self._set((*node.values, *(param for body in node.blocks for param in body.params)), NUMBER, changed)
+            for inner in node.blocks:
+                grew |= self._visit(inner, changed)
+            if node.blocks or node.op in ("call", *SELF_CALLS):
+                grew |= self._receive(node.values, changed)
+            elif node.values and (node.values[0] not in self._kinds or not changed.isdisjoint(node.args)):
+                self._set(node.values, self._given_by(node), changed)
         return grew
 
-    def _receive(self, variables: Sequence[Node]) -> bool:
-        before = [self._kinds.get(each, _NOTHING) for each in variables]
-        after = [
-            kind.union(*map(self.kind, self._flow.senders[each])) for each, kind in zip(variables, before, strict=True)
-        ]
-        self._kinds.update(zip(variables, after, strict=True))
-        return after != before
+    def _receive(self, variables: Sequence[Node], changed: set[Node]) -> bool:
+        sent = [_NOTHING.union(*map(self.kind, self._flow.senders[each])) for each in variables]
+        for each, kind in zip(variables, sent, strict=True):
+            self._set([each], kind | self._kinds.get(each, _NOTHING), changed)
+        return not changed.isdisjoint(variables)
+
+    def _set(self, values: Sequence[Node], kind: Kind, changed: set[Node]) -> None:
+        for value in values:
+            if kind != self._kinds.get(value, _NOTHING):
+                changed.add(value)
+            self._kinds[value] = kind
 
     def _copied(self, node: Node) -> Sequence[Node]:
         """The operands whose entries the node passes on. `x + 0`, `x · 1` and a maximum are among the ways to copy."""

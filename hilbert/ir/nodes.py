@@ -198,7 +198,13 @@ def broadcasts(node: Node) -> bool:
 
 def self_calls(body: Block) -> list[Node]:
     """Lists the `again` and `recurse` nodes of a block that belong to its own loop."""
-    return [node for node in walk(body.nodes, into_loops=False) if node.op in SELF_CALLS]
+    calls = []
+    for node in body.nodes:
+        if node.op in SELF_CALLS:
+            calls.append(node)
+        elif node.blocks and node.op != "loop":
+            calls += [call for block in node.blocks for call in self_calls(block)]
+    return calls
 
 
 def is_recursive(loop: Node) -> bool:
