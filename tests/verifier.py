@@ -77,7 +77,7 @@ class _Ownership:
     def __init__(self, program):
         self._writable, self._once = program.writable, program.once
         # The other tensors whose memory a tensor may share.
-        self._lenders = {}
+        self._lenders, self._taken_over = {}, {}
 
     def _memory(self, values):
         return {each for value in reads(values) if value.rank for each in (value, *self._lenders.get(value, ()))}
@@ -93,7 +93,12 @@ class _Ownership:
                 self._read([value], spent)
                 assert value in owned and not self._lenders.get(value), f"{value.op} is written to, but not owned"
                 assert value not in self._once or user in self._once, "a remembered tensor is written to"
-                spent.add(value)
+                # A slice takes over its table's memory, but spoils the other views of it only once it is handed on.
+                given_up = {value, *self._taken_over.get(value, ())}
+                if _is_view(receiver):
+                    self._taken_over[receiver] = given_up
+                else:
+                    spent |= given_up
             else:
                 borrowed.append(value)
                 self._lenders[receiver] = self._lenders.get(receiver, set()) | self._memory([value])

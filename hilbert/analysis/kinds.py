@@ -172,7 +172,7 @@ class _Inference:
             if any(self.kind(each) & (_CODES | MASK if each.rank else _CODES) for each in crossing):
                 raise CompileError("labels and masks are not followed into another program", node.site)
         op, coded = node.op, [arg for arg in node.args if self.kind(arg) & _CODES]
-        if not coded or op in ("check", "loop", *SELF_CALLS, "negate", "isMissing", "argsort", "ranks"):
+        if not coded or op in ("check", "loop", *SELF_CALLS, "negate", "isMissing", "argsort", "ranks", "search"):
             return
         if op in _COMPARISONS:
             for one, other in (map(self.kind, node.args), map(self.kind, node.args[::-1])):

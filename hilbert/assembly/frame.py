@@ -199,10 +199,10 @@ class Frame(Code):
         slot = self.new_slot()
         return self._growing(Home(slot), functools.partial(_allocate, make, slot))
 
-    def room(self) -> Home:
-        """Memory to move about in. When it grows, what it held can still be read at the old address."""
+    def room(self, keeps_all: bool = False) -> Home:
+        """Memory to move about in. When it grows, the last address can still be read, or else all the earlier ones."""
         slot = self.new_slot()
-        return self._growing(Home(slot, is_roomy=True), functools.partial(_replace, slot, self.new_slot()))
+        return self._growing(Home(slot, is_roomy=True), functools.partial(_replace, slot, self.new_slot(), keeps_all))
 
     def room_of(self, tensor: Tensor) -> Home | None:
         """The room in which a tensor is sure to lie, if it is free to move there."""
@@ -290,6 +290,6 @@ def _allocate(make: Callable[[int], Any], slot: int, frame: list[Any]) -> None:
     frame[slot] = make(int(frame[0][0]))
 
 
-def _replace(slot: int, spare: int, frame: list[Any]) -> None:
-    frame[spare] = frame[slot]
+def _replace(slot: int, spare: int, keeps_all: bool, frame: list[Any]) -> None:
+    frame[spare] = (frame[slot], frame[spare] if keeps_all else None)
     frame[slot] = np.empty(int(frame[0][0]))

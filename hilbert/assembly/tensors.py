@@ -250,6 +250,15 @@ class WhenSmall:
     make: Callable[[], Sequence[Tensor]]
 
 
+def up_to(
+    longest: int, length: Register, make: Callable[[], Sequence[Tensor]]
+) -> tuple[Tensor, ...] | WhenSmall | None:
+    """A native form for lengths up to a limit. If the length is not compiled in, the kernel chooses as it runs."""
+    if length.known is None:
+        return WhenSmall(length <= longest, make)
+    return tuple(make()) if length.known <= longest else None
+
+
 def is_patched(tensor: Tensor) -> bool:
     return bool(tensor.sizes) and any(home.is_patched for home in tensor.homes)
 

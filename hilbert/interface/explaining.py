@@ -100,15 +100,11 @@ class _Kernels:
             self._refusals[loop] = "it is too long to compile"
             return False
         try:
-            from hilbert.runtime.native.recursion import FrameTooLarge, RecursiveTranslator
+            from hilbert.runtime.native.recursion import RecursiveTranslator
         except (ImportError, OSError):
             self._refusals[loop] = "LLVM cannot be loaded"
             return False
-        try:
-            kernel = RecursiveTranslator(region, program, first_variant(region, program, sizes.known))
-        except FrameTooLarge:
-            self._refusals[loop] = "a stack in it keeps large tensors"
-            return False
+        kernel = RecursiveTranslator(region, program, first_variant(region, program, sizes.known))
         self.left_to_numpy |= kernel.left_to_numpy
         self.copied += kernel.copied
         return True

@@ -18,7 +18,7 @@ StructuredOp: TypeAlias = Literal[
     "read", "window", "pick", "put", "nonzero", "append", "columns", "column",
     "contract",
     "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",
-    "sort", "argsort", "ranks",
+    "sort", "argsort", "ranks", "search",
     "cumsum", "running", "scatter", "dominated", "pairwise", "isFew", "closer",
     "call", "callback",
 ]

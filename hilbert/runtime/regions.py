@@ -81,7 +81,7 @@ def shapes_worked_on(nodes: Iterable[Node], once: Container[Node]) -> Iterator[S
         if node not in once:
             touched = (
                 (node,)
-                if node.op in ("read", "pick", "window")
+                if node.op in ("read", "pick", "window", "search")
                 else node.args[-1:]
                 if node.op == "put"
                 else (node, *node.args)

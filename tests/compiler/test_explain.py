@@ -39,7 +39,7 @@ def test_tables_that_trade_places_are_copied():
     [
         ("f(x, k − 1) + f(x, k − 2)", "a recursion that branches 2 ways"),
         ("1 + (if k > 3 then f(x, k − 2) else f(x, k − 1))", "an explicit stack, which grows with its depth"),
-        ("sum(x · f(x + 1, k − 1))", "runs as NumPy, since a stack in it keeps large tensors"),
+        ("sum(x · f(x + 1, k − 1))", "runs as NumPy, then native code"),
     ],
 )
 def test_recursion(body, words):

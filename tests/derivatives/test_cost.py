@@ -1,16 +1,14 @@
 """A gradient keeps the cost of its value: sorted sums stay sorted, and loops copy no table."""
 
 import re
-import tracemalloc
-from unittest import mock
 
 import numpy as np
 import pytest
 from differences import differences
 from helpers import assert_close
+from work import peak_memory, work_done
 
 import hilbert
-from hilbert.runtime.python_code import PythonCode
 
 SPREAD = """def down(u, v) ≔ einsum("i,j->ij", u, ones(v))  def along(u, v) ≔ einsum("j,i->ij", v, ones(u))
     def score(p, u, v) ≔ let U ≔ down(u, v), V ≔ along(u, v), A ≔ down(sin(p[0] · u), v), W ≔ along(u, cos(p[1] · v)),
@@ -51,24 +49,6 @@ def test_the_derivatives_of_a_sorted_sum_are_sorted_sums(formula):
     assert largest(fast.explain([1, 1], np.zeros(1000), np.zeros(2000))) < 10_000
 
 
-def entries_made(source, x):
-    """How many entries the NumPy engine's arrays have in all, views and updates in place aside."""
-    made, original = [0], PythonCode._compute
-
-    def note(value):
-        made[0] += np.size(value) * (getattr(value, "base", None) is None)
-
-    def compute(code, node, outlined):
-        original(code, node, outlined)
-        if node.rank and node.op != "put":
-            code.namespace["note"] = note
-            code._write(f"note({code._real(node)})")
-
-    with mock.patch.object(PythonCode, "_compute", compute):
-        hilbert.loads(source, engine="numpy").slope(x)
-    return made[0]
-
-
 LOOPS = [
     "let go(t, c) ≔ if t = T then c else go(t + 1, put(c, t, x[t] · c[t − 1])) in sum(go(1, x))",
     "let go(t, s) ≔ if t = T then s else go(t + 1, s · x[t] + (if x[t] > 0 then x[t − 1]² else x[0])) in go(1, 0)",
@@ -87,15 +67,22 @@ LOOPS = [
     "let go(t, r) ≔ if t = T then r.s else go(t + 1, { r with s ≔ sin(r.s + r.x[t]) }) in go(0, { s ≔ 0, x ≔ x² })",
     """let inner(k, t, c) ≔ if k = 2 then c else inner(k + 1, t, put(c, t, sin(c[t − 1] · c[t]))),
         go(t, c) ≔ if t = T then c else go(t + 1, inner(0, t, c)) in sum(go(1, x))""",
+    "sum(let s[t in range(3)] ≔ if t = 0 then 1 else x[i] · s[t − 1] + 1 in sum(s) for i)",
+    "sum(let go(t, s) ≔ if t = 2 then s else go(t + 1, exp(x[i]) · s) in go(0, 1) for i)",
+    "let go(z, s) ≔ if count(z) = 0 then s else go(z[1:], sin(s + z[0])) in go(x, 0)",
+    "let go(s, z) ≔ if count(z) = 0 then s else go(sin(s + z[0]), slice(z, 1, count(z))) in go(0, x)",
+    "let go(z, s) ≔ if count(z) = 0 then s else go(z[:count(z) − 1], sin(s + z[count(z) − 1])) in go(x, 0)",
+    """let go(t, z) ≔ if t = T then sum(z²) else if x[t] < 0 ∧ count(z) > 1 then go(t + 1, z[1:])
+        else go(t + 1, concatenate(z, [sin(z[0] + x[t])])) in go(0, x)""",
 ]
 
 
 @pytest.mark.parametrize("formula", LOOPS)
 def test_no_turn_of_the_way_back_passes_over_the_whole_series(formula):
-    source = f"fn value(x: [T]) ↦ {formula}  fn slope(x) ↦ ∂ value(x) / ∂ x"
+    source = f"fn value(x: [T]) ↦ {formula}  fn f(x) ↦ ∂ value(x) / ∂ x"
     model, x = hilbert.loads(source, engine="numpy"), np.random.default_rng(0).normal(size=7)
-    assert_close(model.slope(x), differences(model.value, x), rtol=1e-6, atol=1e-8)
-    small, large = (entries_made(source, np.resize(x, length)) for length in (100, 400))
+    assert_close(model.f(x), differences(model.value, x), rtol=1e-6, atol=1e-8)
+    small, large = (work_done(source, np.resize(x, length)) for length in (100, 400))
     assert 0 < large < 5 * small
 
 
@@ -127,9 +114,25 @@ def test_the_positions_that_a_condition_keeps_are_not_taped(loads):
     module = loads("fn u(x) ↦ sum(logSumExp(−(x[i] − x[j])² for j if j ≠ i) for i)  fn slope(x) ↦ ∂ u(x) / ∂ x")
     x = np.random.default_rng(0).normal(size=400)
     assert_close(module.slope(x[:6]), differences(module.u, x[:6]), rtol=1e-6, atol=1e-8)
-    module.slope(x)
-    tracemalloc.start()
-    module.slope(x)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 100 * x.nbytes
+    assert peak_memory(module.slope, x) < 100 * x.nbytes
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "let h[t] ≔ tanh(x[t] + sum(h[:t]²) / T) in sum(h)",
+        "let h[t in reversed(range(T))] ≔ tanh(x[t] + product(1 + h[t + 1:] / T)) in sum(h)",
+        "let h[i in range(2), t in range(T)] ≔ sin(i · x[t] + sum(h[i, s] · x[t − s] for s in range(t)) / T) in sum(h)",
+        "let h[t] ≔ let go(s, b) ≔ if s = t then b else go(s + 1, b + h[s]² / T) in sin(x[t] + go(0, 0)) in sum(h)",
+        "let go(t, h) ≔ if t = T then h[0] else go(t + 1, put(h, T − 1 − t, sin(sum(h²) / T))) in go(0, x)",
+        "let go(t, h) ≔ if t = T then sum(h) else go(t + 1, concatenate(h, [x[t] + sum(sin(h)) / T])) in go(0, [1])",
+        "let go(z, s) ≔ if count(z) = 0 then s else go(z[1:], sin(s + sum(z²) / T)) in go(x, 0)",
+        """let go(t, h, s) ≔ if t = T then s
+            else let new ≔ put(h, t, sin(x[t] + s)) in go(t + 1, new, sum(new[:t + 1]²) / T) in go(0, zeros(T), 0)""",
+    ],
+)
+def test_the_tape_keeps_no_copies_of_a_table(loads, formula):
+    module = loads(f"fn value(x: [T]) ↦ {formula}  fn slope(x) ↦ ∂ value(x) / ∂ x")
+    x = np.random.default_rng(0).normal(size=250)
+    assert_close(module.slope(x[:6]), differences(module.value, x[:6]), rtol=1e-6, atol=1e-8)
+    assert peak_memory(module.slope, x) < 60 * x.nbytes

@@ -26,6 +26,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, self_calls
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives.layout import filled
+from hilbert.passes.grouping import append_loop
 from hilbert.trampoline import Task, Unwind
 
 Arm: TypeAlias = Callable[[], Task[Value]]
@@ -169,7 +170,6 @@ class Loop:
         assert self._result is not None
         outputs = received(self._builder, self._result_slots)
         results = packed(self._result_slots, outputs)
-        self._builder.append(
-            Node(op, packed(self._slots, arguments), attr=Looping(self._name), blocks=blocks, outputs=results)
-        )
+        call = Node(op, packed(self._slots, arguments), attr=Looping(self._name), blocks=blocks, outputs=results)
+        (append_loop if blocks else Builder.append)(self._builder, call)
         return rebuilt(self._result, iter(outputs))

@@ -11,6 +11,7 @@ from hilbert.errors import DomainError
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Complaint, Failure, Looping, Node, Shape, needs
 from hilbert.ir.primitives import entrywise
+from hilbert.passes.grouping import append_loop
 
 # The builder remembers this inside the body of a comprehension or a table.
 IN_AN_ENTRY = "in an entry"
@@ -84,7 +85,9 @@ class CountedLoop:
                 Node("branch", (goes_on,), blocks=(self.body, Block(results=tuple(state))), outputs=head.results)
             )
         outputs, looping = tuple(builder.variable(each.shape) for each in state), Looping(self.name, is_independent)
-        builder.append(Node("loop", (builder.constant(0), *starts), attr=looping, blocks=(head,), outputs=outputs))
+        append_loop(
+            builder, Node("loop", (builder.constant(0), *starts), attr=looping, blocks=(head,), outputs=outputs)
+        )
         return dict(zip(state, outputs, strict=True))
 
 

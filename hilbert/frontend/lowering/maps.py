@@ -16,7 +16,6 @@ from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import checked_rank, filled
 from hilbert.ir.primitives.table import same_size_as
 from hilbert.passes.vectorizing import vectorized
-from hilbert.passes.vectorizing.fission import sum_beforehand
 from hilbert.trampoline import Task
 
 
@@ -42,7 +41,6 @@ def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], 
         found: Row = yield entry_at(builder.constant(0))
         return found.value
 
-    take_sums_out(loop)
     shapes = yield from row_shapes(builder, entry.value, [count], first)
     tables = [loop.carried(checked_rank(builder, (count, *shape))) for shape in shapes]
     state = {
@@ -72,11 +70,6 @@ def as_tensors(loop: CountedLoop, entry: Value) -> Value | None:
         else None
     )
     return None if nodes is None else like(builder, entry, nodes)
-
-
-def take_sums_out(loop: CountedLoop) -> None:
-    if loop.builder.optimizes and not loop.builder.is_sketching:
-        sum_beforehand(loop.builder, loop.body, loop.position, loop.count)
 
 
 def like(builder: Builder, entry: Value, nodes: Sequence[Node]) -> Value:

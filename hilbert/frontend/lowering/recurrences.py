@@ -22,7 +22,6 @@ from hilbert.frontend.lowering.maps import (
     is_settled,
     like,
     row_shapes,
-    take_sums_out,
     tried,
 )
 from hilbert.frontend.lowering.ranges import depends, range_of
@@ -166,7 +165,6 @@ class _Rows:
         is_independent = not self._carried and order == "forwards"
         if is_independent and (value := as_tensors(loop, row)) is not None:
             return value
-        take_sums_out(loop)
         tables, newer = tensors(self.before(None)), tensors(row)
         state = {table: filling(loop, table, frontier.position, new) for table, new in zip(tables, newer, strict=True)}
         for lag in range(1, 0 if is_independent else max(filter(None, self._carried), default=1) + 1):

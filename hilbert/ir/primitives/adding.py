@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from hilbert.assembly.frame import Frame
 from hilbert.assembly.integers import native_is_index
-from hilbert.assembly.tensors import Buffer, Tensor, every_entry, every_index
+from hilbert.assembly.registers import Register
+from hilbert.assembly.tensors import LANES, Buffer, Mapped, Run, Tensor, every_entry, every_index, most
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.arithmetic import is_index
@@ -40,6 +42,26 @@ def numpy_add_at(x: Array, *operands: Any) -> Array:
 
 def native_add_at(target: Destination[Any], x: Buffer, *operands: Tensor) -> Tensor:
     frame, (*indices, rows) = target.frame, operands
+    if len(indices) > 1 or (start := _start_of_run(frame, indices[0])) is None:
+        return _add_one_by_one(frame, x, indices, rows)
+    is_within = native_is_index(start, frame.larger(x.sizes[0] - rows.sizes[0] + 1, 0).real())
+    for is_a_slice in frame.arms(is_within):
+        if is_a_slice:
+            part = x.part((start.index(),)).reshaped(rows.sizes)
+            part.fill(Mapped(lambda old, more: old + more.real(), [part, rows]))
+        else:
+            _add_one_by_one(frame, x, indices, rows)
+    return x
+
+
+def _start_of_run(frame: Frame, index: Tensor) -> Register | None:
+    """Gives the first of the positions, if there are many and each is one more than the last."""
+    is_long = len(index.sizes) == 1 and most(index.sizes[0]) > LANES
+    run = index.real((Run(frame.value(0), LANES),)).as_run() if is_long and not index.homes else None
+    return run[0] if run and run[1] == 1 else None
+
+
+def _add_one_by_one(frame: Frame, x: Buffer, indices: Sequence[Tensor], rows: Tensor) -> Tensor:
     for at in every_entry(frame, max((index.sizes for index in indices), key=len), math.inf):
         place = [index.real(at[: len(index.sizes)]) for index in indices]
         found = (native_is_index(position, size.real()) for position, size in zip(place, x.sizes, strict=False))

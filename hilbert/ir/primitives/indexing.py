@@ -121,6 +121,14 @@ def window(builder: Builder, x: Node, start: Node, size: Node) -> Node:
     return builder.add("window", (x, start), (size, *x.shape[1:]), whole=x.whole)
 
 
+def first_of_run(index: Node, *more: Node) -> Node | None:
+    """Gives c if the only index is c + range(n), which names neighbouring rows."""
+    first, counted = (
+        sorted(index.args, key=lambda arg: arg.rank) if index.op == "+" else (Node("constant", attr=0.0), index)
+    )
+    return first if counted.op == "range" and not (first.rank or more) else None
+
+
 def _window(_: None, shape: tuple[int, ...], x: Array, start: float) -> Array:
     return x[int(start) :][: shape[0]] if shape[0] else x[:0]
 

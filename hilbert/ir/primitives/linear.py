@@ -6,6 +6,7 @@ entries could change the determinant by a good part of itself. That is the same 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import sys
@@ -16,20 +17,29 @@ import numpy as np
 from hilbert.assembly import elementary
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import REAL, Operand, Register
-from hilbert.assembly.tensors import Buffer, Mapped, Tensor, every_index, is_small, numbered, scalar
+from hilbert.assembly.tensors import Buffer, Mapped, Tensor, every_index, is_small, numbered, scalar, up_to
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import contraction, matrix_product
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.layout import counting, spread
 from hilbert.ir.primitives.rules import Choice, Differential, Differentials, Linear, Step
-from hilbert.ir.primitives.table import Array, Destination, Structured, define, entrywise, need_rank, same_size_as
+from hilbert.ir.primitives.table import (
+    Array,
+    Destination,
+    NativeResult,
+    Structured,
+    define,
+    entrywise,
+    need_rank,
+    same_size_as,
+)
 
 _ROUNDING = sys.float_info.epsilon
 # The doubt about the determinant of an exactly singular matrix comes to about 1, or more.
 _MOST_DOUBT = 1 / 16
 # LAPACK is faster from here on.
-_NATIVE_ENTRIES = 48**2
+_NATIVE_ROWS = 48
 # From here on, an inverse costs enough to be avoided.
 _MANY_ROWS = 100
 
@@ -72,7 +82,7 @@ def _solve(_: None, shape: tuple[int, ...], a: Array, b: Array) -> Array:
 
 def _counter(frame: Frame, size: Register) -> Callable[[Operand, Operand], Iterator[Register]]:
     """The loops of a very small system are written out in full."""
-    return functools.partial(frame.count, bodies=1 if frame.is_hot and size.known <= 4 else math.inf)
+    return functools.partial(frame.count, bodies=1 if frame.is_hot and is_small((size,), 4) else math.inf)
 
 
 def _eliminate(frame: Frame, matrix: Tensor, *sides: Buffer) -> tuple[Buffer, Register]:
@@ -85,8 +95,9 @@ def _eliminate(frame: Frame, matrix: Tensor, *sides: Buffer) -> tuple[Buffer, Re
         for i in count(k + 1, size):
             # Exchanging by selection keeps every address fixed, so a small system stays in registers.
             larger = abs(a.at((i, k))) > abs(a.at((k, k)))
-            for rows in (a, *solved):
-                _exchange(rows, i, k, larger)
+            with frame.when(larger) if size.known is None else contextlib.nullcontext():
+                for rows in (a, *solved):
+                    _exchange(rows, i, k, larger)
         for i in count(k + 1, size):
             factor = a.at((i, k)) / a.at((k, k))
             for rows in (a, *solved):
@@ -109,11 +120,17 @@ def _eliminate(frame: Frame, matrix: Tensor, *sides: Buffer) -> tuple[Buffer, Re
     return a, doubt.get() < _MOST_DOUBT
 
 
-def _native_solve(target: Destination[None], matrix: Tensor, right: Tensor) -> Tensor | None:
-    if not is_small(matrix.sizes, _NATIVE_ENTRIES):
-        return None
-    solution = target.frame.copy(right)
-    return _unless_failed(solution, _eliminate(target.frame, matrix, solution)[1])
+def _if_small(form: Callable[..., Tensor]) -> Callable[..., NativeResult]:
+    def native(target: Destination[None], matrix: Tensor, *sides: Tensor) -> NativeResult:
+        return up_to(_NATIVE_ROWS, matrix.sizes[0], lambda: [form(target.frame, matrix, *sides)])
+
+    return native
+
+
+@_if_small
+def _native_solve(frame: Frame, matrix: Tensor, right: Tensor) -> Tensor:
+    solution = frame.copy(right)
+    return _unless_failed(solution, _eliminate(frame, matrix, solution)[1])
 
 
 def _exchange(rows: Buffer, i: Register, k: Register, wanted: Register) -> None:
@@ -144,11 +161,9 @@ def _determinant(_: None, shape: tuple[int, ...], a: Array) -> float:
     return -math.inf if a.size and _solution(a, a[:, :0]) is None else float(np.linalg.slogdet(a)[1])
 
 
-def _native_determinant(target: Destination[None], matrix: Tensor) -> Tensor | None:
-    if not is_small(matrix.sizes, _NATIVE_ENTRIES):
-        return None
-    frame, size = target.frame, matrix.sizes[0]
-    a = frame.stored(matrix)
+@_if_small
+def _native_determinant(frame: Frame, matrix: Tensor) -> Tensor:
+    a, size = frame.stored(matrix), matrix.sizes[0]
     pivots, sound = _eliminate(frame, a)
     total, otherwise = frame.variable(0.0, REAL), frame.variable(-math.inf, REAL)
     count = _counter(frame, size)
@@ -183,10 +198,9 @@ def _cholesky(_: None, shape: tuple[int, ...], a: Array) -> Array:
     return factor if _ROUNDING * np.vdot(whitening, whitening) < _MOST_DOUBT else np.full(shape, np.nan)
 
 
-def _native_cholesky(target: Destination[None], matrix: Tensor) -> Tensor | None:
-    if not is_small(matrix.sizes, _NATIVE_ENTRIES):
-        return None
-    frame, size = target.frame, matrix.sizes[0]
+@_if_small
+def _native_cholesky(frame: Frame, matrix: Tensor) -> Tensor:
+    size = matrix.sizes[0]
     a, factor, reciprocals = frame.stored(matrix), frame.new(matrix.sizes), frame.new((size,))
     factor.fill(scalar(frame.value(0).real()))
     count = _counter(frame, size)

@@ -16,7 +16,7 @@ from hilbert.assembly.registers import REAL, Register
 from hilbert.assembly.tensors import Index, Tensor, scalar
 from hilbert.ir.primitives.contraction import native_form, numpy_form
 from hilbert.ir.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX_PLUS, SUM, Subscripts
-from hilbert.ir.primitives.table import Array, Destination, Structured, define
+from hilbert.ir.primitives.table import Array, Destination, NativeResult, Structured, define
 
 # How many terms each engine gets through in the time that it needs for a sort.
 _FEW_IN_NUMPY, _FEW_IN_KERNELS = 2**13, 2**19
@@ -47,7 +47,7 @@ def _test(relation: str, item: Register, query: Register) -> Register:
     return holds
 
 
-def _native_pairwise(target: Destination[Pairing], *operands: Tensor) -> Tensor | None:
+def _native_pairwise(target: Destination[Pairing], *operands: Tensor) -> NativeResult:
     frame, pairing = target.frame, target.attr
     values, *sides = (frame.stored(each) if each.homes else each for each in operands)
 

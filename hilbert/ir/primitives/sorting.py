@@ -1,20 +1,19 @@
-"""Primitives that put numbers in order. NaN sorts last."""
+"""Primitives that put numbers in order, and search them. NaN sorts last."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from hilbert.assembly import ranking
-from hilbert.assembly.registers import Register
-from hilbert.assembly.tensors import Buffer, Joined, Tensor, WhenSmall, scalar
+from hilbert.assembly.ranking import LONGEST_COUNTED
+from hilbert.assembly.tensors import Buffer, Joined, Tensor, scalar, up_to
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives.rules import FLAT, Differential, Differentials, Step
-from hilbert.ir.primitives.table import Array, Destination, Structured, define, need_rank
+from hilbert.ir.primitives.table import Array, Destination, NativeResult, Structured, define, need_rank
 
 _SHORT, _SEARCHED = 2048, 256
 
@@ -52,18 +51,35 @@ def _packed_order(v: Array, low: float) -> Array:
     return keys
 
 
-def _when_short(length: Register, make: Callable[[], Sequence[Tensor]]) -> tuple[Tensor, ...] | WhenSmall | None:
-    if length.known is None:
-        return WhenSmall(length <= ranking.LONGEST_COUNTED, make)
-    return tuple(make()) if length.known <= ranking.LONGEST_COUNTED else None
+def _native_sort(target: Destination[str], v: Tensor) -> NativeResult:
+    return up_to(LONGEST_COUNTED, v.sizes[0], lambda: [ranking.sort(target.frame, v, target.attr == "positions")])
 
 
-def _native_sort(target: Destination[str], v: Tensor) -> tuple[Tensor, ...] | WhenSmall | None:
-    return _when_short(v.sizes[0], lambda: [ranking.sort(target.frame, v, target.attr == "positions")])
+def search(builder: Builder, ordered: Node, start: Node, stop: Node, relation: Op, query: Node) -> Node:
+    """The end of the run of entries, from start and before stop, that are below the query: strictly so for `<`."""
+    return builder.add("search", (ordered, start, stop, query), (), relation == "<")
+
+
+def _search(is_strict: bool, shape: tuple[int, ...], ordered: Array, start: float, stop: float, query: float) -> float:
+    found = ordered[int(start) : int(stop)].searchsorted(query, "left" if is_strict else "right")
+    return float(start if math.isnan(query) else start + found)
+
+
+def _native_search(target: Destination[bool], ordered: Tensor, start: Tensor, stop: Tensor, query: Tensor) -> Tensor:
+    frame = target.frame
+    lower, upper = (frame.variable(end.real().index()) for end in (start, stop))
+    with frame.repeat() as done:
+        low, high = lower.get(), upper.get()
+        frame.jump_if(low >= high, done)
+        middle = (low + high).apply("lshr", 1)
+        is_below = ordered.real((middle,)) < query.real() if target.attr else ordered.real((middle,)) <= query.real()
+        lower.set(is_below.select(middle + 1, low))
+        upper.set(is_below.select(high, middle))
+    return scalar(lower.get().real())
 
 
 def ranks(builder: Builder, *vectors: Node) -> tuple[Node, ...]:
-    """Whole numbers that compare as the vectors' entries do, NaN kept; then a size that is above them all."""
+    """Gives whole numbers that compare as the vectors' entries do, with NaN kept, and then a size above them all."""
     distinct = tuple(dict.fromkeys(vectors))
     key = ("ranks", frozenset(distinct))
     node: Node | None = builder.recall(key)
@@ -74,7 +90,7 @@ def ranks(builder: Builder, *vectors: Node) -> tuple[Node, ...]:
 
 
 def _is_whole(v: Array) -> bool:
-    """In pieces that stay in the cache, and no further than the first that is not."""
+    """Tests the vector in pieces that stay in the cache, and stops at the first that holds a fraction."""
     return all((np.floor(piece) == piece).all() for piece in np.split(v, range(2**15, len(v), 2**15)))
 
 
@@ -97,7 +113,7 @@ def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | fl
     return (*np.split(found, [len(vectors[0])])[: len(vectors)], levels[-1] + 1)
 
 
-def _native_ranks(target: Destination[None], *vectors: Tensor) -> tuple[Tensor, ...] | WhenSmall | None:
+def _native_ranks(target: Destination[None], *vectors: Tensor) -> NativeResult:
     joined = Joined(vectors)
 
     def make() -> list[Tensor]:
@@ -105,7 +121,7 @@ def _native_ranks(target: Destination[None], *vectors: Tensor) -> tuple[Tensor, 
         parts = [found, found.part((vectors[0].sizes[0],))][: len(vectors)]
         return [*map(Buffer.reshaped, parts, (vector.sizes for vector in vectors)), scalar(joined.sizes[0].real())]
 
-    return _when_short(joined.sizes[0], make)
+    return up_to(LONGEST_COUNTED, joined.sizes[0], make)
 
 
 def _ordering(builder: Builder, name: Op, v: Node, attr: str) -> Node:
@@ -131,4 +147,5 @@ define(
         derivative=Differential(_sorted_differential),
     ),
     Structured("ranks", _ranks, _native_ranks),
+    Structured("search", _search, _native_search, derivative=FLAT),
 )

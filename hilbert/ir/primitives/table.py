@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 A = TypeVar("A")
 Array: TypeAlias = npt.NDArray[Any]
+NativeResult: TypeAlias = Tensor | tuple[Tensor, ...] | WhenSmall | None
 
 
 class Destination(NamedTuple, Generic[A]):
@@ -69,7 +70,7 @@ class Structured:
 
     name: Op
     numpy: Callable[..., Any] | None = None
-    native: Callable[..., Tensor | tuple[Tensor, ...] | WhenSmall | None] | None = None
+    native: Callable[..., NativeResult] | None = None
     rule: Callable[..., Node] | None = None
     # Whether the result may share memory with its first operand.
     aliases: bool = False

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.adding import ADDS, add_at
 from hilbert.ir.primitives.contraction import contraction
@@ -21,12 +23,21 @@ def _add_rows(step: Step, rows: Node, x: Node) -> Node:
     return builder.add("put", (x, *indices, row), x.shape)
 
 
-READING = Linear(
-    lambda step, _, rows: _add_rows(step, rows, filled(step.builder, 0, step.args[0].shape)),
-    add_to=_add_rows,
-    has_gaps=lambda node: node.op == "pick",
-    drops=lambda *_: True,
-)
+def _unread(step: Step, _: int, rows: Node) -> Node:
+    """A slice is padded with zeros by `concatenate`, which a loop over a queue or a stack does in place."""
+    builder, (x, start, *_more), op = step.builder, step.args, functools.partial(entrywise, step.builder)
+    if step.node.op != "window":
+        return _add_rows(step, rows, filled(builder, 0, x.shape))
+    stop, rest = rows.shape[0], x.shape[1:]
+    if not start.equals(0):
+        # An empty slice may start anywhere.
+        before = op("select", stop, start, 0)
+        stop = op("+", before, stop)
+        rows = builder.add("concatenate", (filled(builder, 0, (before, *rest)), rows), (stop, *rest))
+    return builder.add("concatenate", (rows, filled(builder, 0, (op("−", x.shape[0], stop), *rest))), x.shape)
+
+
+READING = Linear(_unread, add_to=_add_rows, has_gaps=lambda node: node.op == "pick", drops=lambda *_: True)
 
 
 def _unput(step: Step, position: int, cotangent: Node) -> Node:

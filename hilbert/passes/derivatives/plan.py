@@ -6,20 +6,24 @@ plan is generous, since whatever the way back does not use is pruned.
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from hilbert.analysis.flow import Flow, back_edges, entries, exits
 from hilbert.analysis.loops import counters, offset
+from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import SELF_CALLS, Block, Node, broadcasts, is_recursive, needs, self_calls, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.rules import Linear
-from hilbert.passes.derivatives.steps import rule_of
+from hilbert.passes.derivatives.rewinding import undo_logs
+from hilbert.passes.derivatives.steps import direct, rule_of
 
 _READS = ("read", "pick", "window")
 _MOVES = (*_READS, "spread", "range", "table", "stack", "reshape", "concatenate", "indices", "varying")
 # These give the same bits in every engine, so a branch or an index that comes from them is sure to be repeated.
 _EXACT = ("+", "−", "·", "/", "plus", "negate", "select", "max", "min", "abs", "floor", "ceil", "sqrt", *_MOVES)
+_SORTING = ("sort", "argsort", "search")
 
 
 def goes_on(nodes: Iterable[Node]) -> bool:
@@ -37,9 +41,14 @@ def inputs(node: Node) -> list[Node]:
 
 
 class Plan:
-    def __init__(self, root: Node, active: set[Node], sizes: Collection[Node]) -> None:
-        """`sizes` are known to be whole numbers."""
-        self.root, self._active = root, active
+    def __init__(self, builder: Builder, root: Node, active: set[Node]) -> None:
+        self.root, self._active, self.tables, sizes = root, active, _tables(root), builder.size_texts
+        # The arguments that the way back rewinds. Nothing that is read from them has to be kept.
+        loops = [node for node in walk([root]) if node.op == "loop" and not active.isdisjoint(node.values)]
+        self.logs = {param: log for loop in loops for param, log in undo_logs(builder, loop, self.tables)}
+        self.rewound = {log.version for log in self.logs.values()}
+        self._updates = {each.node for log in self.logs.values() for each in log.updates if each.node.op not in _READS}
+        self.tables -= self.rewound
         self.inside = {value for node in walk([root]) for value in _defined(node)}
         lengths = (size for value in (*inputs(root), *self.inside) for size in value.shape)
         self._sizes = {size for size in (*sizes, *lengths) if size.op != "constant"}
@@ -61,7 +70,6 @@ class Plan:
         self.first_writes: set[Node] = set()
         self._inexact: set[Node] = set()
         self._masks: set[Node] = set()
-        self.tables = _tables(root)
         self._loop(root, [], [], {})
         # Sizes that only the loop checks, so that they may be anything if it never gets that far.
         self.unchecked = {size for value in self.inside for size in value.shape if self.is_outside(size)}
@@ -115,7 +123,12 @@ class Plan:
         own = [param for param in body.params if param not in self.aliases and param not in self.counters]
         self.kept[body] = {}
         self._store(own, self.kept[body])
-        self._block(body, [*states, *(param for param in own if param not in self.tables)], outer)
+        self._block(
+            body, [*states, *(param for param in own if param not in self.tables and param not in self.logs)], outer
+        )
+        for log in (self.logs[param] for param in body.params if param in self.logs):
+            self.kept[log.block] |= dict.fromkeys(value for value in log.values if not self.is_outside(value))
+            kept[log.last] = None
 
     def _differs_each_turn(self, index: Node, body: Block) -> bool:
         if index.op in ("+", "−") and not index.rank:
@@ -124,7 +137,7 @@ class Plan:
         return index in self.counters and index in body.params
 
     def _store(self, values: Iterable[Node], kept: dict[Node, None]) -> None:
-        for value in values:
+        for value in itertools.filterfalse(self.rewound.__contains__, values):
             self.stored.add(value)
             if not value.rank:
                 kept[value] = None
@@ -171,15 +184,19 @@ class Plan:
                 self._store(node.values, kept)
                 if node.op == "stated" and not self._active.isdisjoint(node.values):
                     need([*node.values, *inputs(Node("stated", blocks=node.blocks, outputs=()))])
-            elif node.op == "put" or (node.op in ("spread", "concatenate", "reshape") and is_stored):
-                need((arg for arg in node.args[1:-1]), exactly=True)
+            elif (
+                node.op == "put"
+                or node in self._updates
+                or (node.op in ("spread", "concatenate", "reshape") and is_stored)
+            ):
+                need(node.args[1:-1], exactly=True)
                 self._store([node], kept)
             elif node.op in _READS and is_stored:
-                need(node.args[1:], exactly=True)
+                need((*node.args[1:], *direct(node).args[1:]), exactly=True)
                 self._store([node], kept)
             else:
                 need(node.args)
-                need(node.args[1:] if node.op in _READS else (), exactly=True)
+                need((*node.args[1:], *direct(node).args[1:]) if node.op in _READS else (), exactly=True)
                 if is_inexact and self._is_worth_keeping(node, states):
                     kept[node] = None
                 elif is_inexact:
@@ -217,7 +234,7 @@ def _is_near(node: Node, base: Node) -> bool:
 
 
 def _is_exact(node: Node) -> bool:
-    return node.op in _EXACT or (node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth)
+    return node.op in (*_EXACT, *_SORTING) or (node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth)
 
 
 def _defined(node: Node) -> Iterator[Node]:

@@ -28,7 +28,7 @@ class Pullback:
         self._active, self._tapes = Activity(nodes).active(sources, results), dict[Node, Tape]()
         for node in self._nodes:
             if node.op == "loop" and not self._active.isdisjoint(node.values):
-                plan = Plan(node, self._active, builder.size_texts)
+                plan = Plan(builder, node, self._active)
                 if is_open:
                     with builder.replacing(node):
                         self._tapes[node] = record(plan, copies, node.values)
@@ -70,11 +70,15 @@ class ReverseSweep:
         return [self.changes.pop(value, None) for value in values]
 
     def backward(self, nodes: Sequence[Node]) -> Iterator[Node]:
-        """Last first, but a `put` as soon as can be, so that reads of the old table add to a cotangent that exists."""
+        """Goes from the last node to the first, but takes an update of a table or a queue as soon as it can.
+
+        Reads of the old version then add to a cotangent that exists, and need not make one.
+        """
         first_use: dict[Node, int] = {}
         place: dict[Node, int] = {}
         for position, node in reversed(list(enumerate(nodes))):
-            place[node] = first_use.get(node, len(nodes)) if node.op == "put" else position
+            is_update = steps.direct(node).op in ("put", "window", "concatenate")
+            place[node] = first_use.get(node, len(nodes)) if is_update else position
             for value in inputs(node) if node.blocks else node.args:
                 first_use[value] = min(first_use.get(value, place[node]), place[node])
         for node in sorted(nodes, key=place.__getitem__)[::-1]:
@@ -103,7 +107,7 @@ class ReverseSweep:
             if node.op == "differential":
                 copies[node] = builder.fresh(filled(builder, 0, copies.values(node.shape)))
             elif node.op == "loop" and not self.active.isdisjoint(node.values):
-                plan = Plan(node, self.active, builder.size_texts)
+                plan = Plan(builder, node, self.active)
                 self._tapes[node] = record(plan, copies, copies.declared(node.values))
             else:
                 copies.copy(node)

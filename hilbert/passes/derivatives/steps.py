@@ -7,6 +7,7 @@ from collections.abc import Collection, Container, Mapping, Sequence
 
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives import PRIMITIVES, Entrywise
+from hilbert.ir.primitives.indexing import first_of_run
 from hilbert.ir.primitives.layout import filled
 from hilbert.ir.primitives.rules import FLAT, Choice, Differential, Linear, LocalRule, Multilinear, Slopes, Step, Term
 from hilbert.passes.derivatives import products
@@ -57,6 +58,8 @@ def direct(node: Node) -> Node:
         row = direct(rest[-1])
         if row.args[0].op == "read" and row.args[0].args == node.args[:-1] and not _has_tensors(rest[:-1]):
             return Node("put", node.args[:-1] + row.args[1:], node.shape)
+    if node.op == "read" and (start := first_of_run(*rest)):
+        return Node("window", (x, start), node.shape)
     if node.op == "read" and x.op == "read" and not _has_tensors(x.args[1:]):
         return direct(Node("read", (*x.args, *rest), node.shape))
     if node.op == "read" and x.op == "spread" and len(x.axes) == x.rank and not _has_tensors(rest):

@@ -47,6 +47,7 @@ class Tape(NamedTuple):
     plan: Plan
     state: dict[Hashable, Node]
     turns: Node | None
+    outputs: Sequence[Node]
 
     def tops(self, node: Node) -> list[Hashable]:
         """The keys of the counts and heights that a branch or a loop changes."""
@@ -88,7 +89,7 @@ class _Recorder:
         builder, root = self._builder, self._plan.root
         if not self._guessed:
             turns = self._attempt(self._outside.inner(), outputs)
-            return Tape(self._plan, self._state, turns)
+            return Tape(self._plan, self._state, turns, outputs)
         guesses = [self._room[key] for key in self._guessed]
         with builder.inside(Block()) as body:
             body.params = builder.like(guesses)
@@ -107,7 +108,9 @@ class _Recorder:
         rooms = final.declared(body.params)
         extras = final.declared(results[len(rooms) + len(outputs) :])
         builder.loop(Looping(root.attr_as(Looping).name), body, guesses, (*rooms, *outputs, *extras))
-        return Tape(self._plan, {key: final[node] for key, node in self._state.items()}, turns and final[turns])
+        return Tape(
+            self._plan, {key: final[node] for key, node in self._state.items()}, turns and final[turns], outputs
+        )
 
     def _attempt(self, copies: Copies, outputs: Sequence[Node] | None) -> Node | None:
         builder = self._builder

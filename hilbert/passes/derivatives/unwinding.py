@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,7 @@ from hilbert.passes.derivatives import steps
 from hilbert.passes.derivatives.builder import Copies
 from hilbert.passes.derivatives.changes import Crossing
 from hilbert.passes.derivatives.plan import goes_on, inputs
+from hilbert.passes.derivatives.rewinding import UndoLog
 from hilbert.passes.derivatives.room import sound_size
 from hilbert.passes.derivatives.tape import Stack, Tape
 
@@ -33,6 +35,7 @@ class Unwinding:
     def run(self, outside: Copies) -> None:
         tape, root, copies = self._tape, self._plan.root, outside.inner()
         self._sweep.tops = self._sweep.tops | {key: tape.state[key] for key in tape.tops(root)}
+        copies.update(root.values, tape.outputs)
         if tape.turns is not None:
             copies[self._plan.turns[root]] = tape.turns
         self._loop(root, copies)
@@ -94,12 +97,24 @@ class Unwinding:
         builder, sweep, (body,), tops = self._builder, self._sweep, loop.blocks, self._tape.tops(loop)
         turns, carried = copies[self._plan.turns[loop]], [*params, *self._totals(loop)]
         sweep.seed(body.results or (), sweep.taken(loop.values))
-        self._block(body, last := self._entered(loop, copies, turns), _Turn(is_last=True))
+        last, logs = self._entered(loop, copies, turns), {p: log for p, log in self._plan.logs.items() if p in changing}
+        last.update(logs, finals := copies.values(log.last for log in logs.values()))
+        self._block(body, last, _Turn(is_last=True))
         crossing = Crossing(builder, carried, self._size(copies), changing, sweep.masks.setdefault(loop, {}))
         changes, before = sweep.changes, sweep.tops
 
+        # The rewound tables travel last, after their lengths where those change.
+        resized = [param.shape[0] in changing for param in logs]
+
+        def with_lengths(tables: Sequence[Node]) -> tuple[Node, ...]:
+            return (*(table.shape[0] for table in itertools.compress(tables, resized)), *tables)
+
         def declare() -> tuple[Node, ...]:
-            return (*(builder.variable() for _ in tops), *crossing.declared())
+            shapes = [
+                (builder.variable(), *t.shape[1:]) if k else t.shape for t, k in zip(finals, resized, strict=True)
+            ]
+            tables = with_lengths(list(map(builder.variable, shapes)))
+            return (*(builder.variable() for _ in tops), *crossing.declared(), *tables)
 
         def receive(state: Sequence[Node]) -> None:
             sweep.tops = before | dict(zip(tops, state, strict=False))
@@ -109,17 +124,34 @@ class Unwinding:
             receive(state)
             later = sweep.taken(params)
             inner = self._entered(loop, copies, entrywise(builder, "−", entrywise(builder, "−", turns, 1), done))
+            earlier = list[Node]()
+            for (param, log), table in zip(logs.items(), state[len(state) - len(logs) :], strict=True):
+                earlier.append(self._rewound(log, table, inner))
+                inner[log.version] = earlier[-1] if log.version is param else table
             self._block(body, inner, _Turn(False, lambda call, _: sweep.seed(_passed(loop, call, params), later)))
             assert sweep.changes.keys() <= set(carried), "a cotangent would be lost"
-            return (*(sweep.tops[key] for key in tops), *crossing.packed(sweep.changes, self._size(inner)))
+            totals = crossing.packed(sweep.changes, self._size(inner))
+            return (*(sweep.tops[key] for key in tops), *totals, *with_lengths(earlier))
 
         crossing.admit(changes)
         backward = crossing.settled(lambda: builder.counting(turns, declare, turn))
         starts = (builder.constant(0), *(before[key] for key in tops), *crossing.packed(changes, self._size(last)))
         builder.site = loop.site
-        builder.loop(Looping(loop.attr_as(Looping).name), backward, starts, state := declare())
+        builder.loop(Looping(loop.attr_as(Looping).name), backward, starts + with_lengths(finals), state := declare())
         receive(state)
         sweep.changes = changes | sweep.changes
+
+    def _rewound(self, log: UndoLog, table: Node, copies: Copies) -> Node:
+        """Reads the log ahead of the rest of the turn's tape, whose tops stay where they are."""
+        builder, tops = self._builder, dict(self._sweep.tops)
+        tops[log.block] = entrywise(builder, "−", tops[log.block], 1)
+
+        def popped(value: Node) -> Node:
+            if self._plan.is_outside(value):
+                return self._size(copies)(value)
+            return self._tape.pop(builder, Stack(log.block, value), tuple(map(popped, value.shape)), tops)
+
+        return log.rewound(builder, table, popped)
 
     def _recursion(self, loop: Node, params: Sequence[Node], changing: Sequence[Node], copies: Copies) -> None:
         """Another recursion, from the cotangents of the results to those of the arguments."""
@@ -219,6 +251,8 @@ class Unwinding:
                 sweep.replay([node], again := copies.inner())
                 copies.update(tensors := [value for value in node.values if value not in kept], again.values(tensors))
                 restore(value for value in node.values if value.rank)
+            elif node in plan.rewound:
+                continue
             elif not is_lost:
                 sweep.replay([node], copies)
             else:

@@ -40,5 +40,5 @@ RULES: dict[str, list[Rule]] = {
 
 
 def rewrite(block: Block) -> tuple[Block, list[Fired]]:
-    rewriter = Rewriter(block, RULES, {"nonzero": filters.keep_a_run})
+    rewriter = Rewriter(block, RULES, {"nonzero": filters.list_directly})
     return rewriter.top, rewriter.fired

@@ -35,8 +35,8 @@ class Rewriter(Builder):
         self.patterned: set[Node] = set()
         # Tables that have been handed on to be written. A new read of one would force a copy.
         self.handed_on: set[Node] = set()
-        # The depth of the body of the nearest loop, or 0 outside loops.
-        self.loop_depth = 0
+        # The depths of the bodies of the enclosing loops, from the outermost.
+        self.loop_depths: tuple[int, ...] = ()
         self._original, self._rules, self._splits = original, rules, splits
         # The node that each variable is a result of.
         self.makers: dict[Node, Node] = {}
@@ -67,12 +67,17 @@ class Rewriter(Builder):
         self.fired.append(Fired(rule, self.site, replacement))
         return replacement
 
-    def varies(self, node: Node) -> bool:
-        """Whether it may differ from one turn of the nearest loop to the next."""
-        seen, waiting = set[Node](), [node]
-        while waiting and self.loop_depth:
+    @property
+    def loop_depth(self) -> int:
+        """The depth of the body of the nearest loop, or 0 outside loops."""
+        return self.loop_depths[-1] if self.loop_depths else 0
+
+    def varies(self, node: Node, depth: int = 0) -> bool:
+        """Whether the node may change while the loop at that depth runs. The default is the nearest loop."""
+        seen, waiting, depth = set[Node](), [node], depth or self.loop_depth
+        while waiting and depth:
             value = waiting.pop()
-            if value.depth >= self.loop_depth and value not in seen:
+            if value.depth >= depth and value not in seen:
                 seen.add(value)
                 if value.op == "variable" and value not in self.makers:
                     return True
@@ -117,10 +122,10 @@ class Rewriter(Builder):
         block.results = None if original.results is None else tuple(map(self._copy_of, original.results))
 
     def _copy_node(self, node: Node) -> None:
-        args, blocks, outer = tuple(map(self._copy_of, node.args)), [], self.loop_depth
+        args, blocks, outer = tuple(map(self._copy_of, node.args)), [], self.loop_depths
         for original in node.blocks:
             with self.inside(Block()) as block:
-                self.loop_depth = self.depth if node.op == "loop" else outer
+                self.loop_depths = (*outer, self.depth) if node.op == "loop" else outer
                 block.params = self._declare(original.params)
                 # What every self-call passes on unchanged, such as a field of a record, is the value that came in.
                 calls = self_calls(original) if node.op == "loop" else []
@@ -131,13 +136,19 @@ class Rewriter(Builder):
                         self._copies[param] = args[position]
                 self._copy_block(original, block)
                 blocks.append(block)
-        self.site, self.loop_depth = node.site, outer
+        self.site, self.loop_depths = node.site, outer
         self.handed_on.update(args if node.op == "loop" else args[:1] if node.op == "put" else ())
         if (split := self._splits.get(node.op)) and (values := split(self, *args)):
             self._copies.update(zip(node.values, values, strict=True))
         elif node.outputs is not None:
             copy = Node(node.op, args, attr=node.attr, blocks=tuple(blocks), outputs=self._declare(node.outputs))
             self.append(self._improved(copy))
+            # A value from outside a loop that every way out hands back needs no trip through the loop.
+            inside = self.depth + 1 if node.op == "loop" else self.loop_depth
+            ways = (block.results for block in blocks if block.results is not None)
+            for output, first, *others in zip(node.values, *ways, strict=True) if blocks else ():
+                if first.depth < inside and all(other is first for other in others):
+                    self._copies[output] = first
         elif node.op in ENTRYWISE:
             self._copies[node] = entrywise(self, node.op, *args)
         else:

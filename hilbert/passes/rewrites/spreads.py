@@ -17,7 +17,7 @@ from hilbert.ir.primitives.contraction.subscripts import (
     Subscripts,
     distinct,
 )
-from hilbert.ir.primitives.indexing import pick
+from hilbert.ir.primitives.indexing import first_of_run, pick, window
 from hilbert.ir.primitives.layout import filled, product, spread
 from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, operation, parts
 from hilbert.passes.rewrites.rewriter import Rewriter
@@ -116,11 +116,8 @@ def _run_of(rewriter: Rewriter, index: Node, depth: int = 4) -> tuple[list[Node]
 
 def read_window(rewriter: Rewriter, node: Node) -> Node | None:
     # x[c + range(n)] is the n neighbouring rows from c, which need no gathering
-    x, index, *more = node.args
-    terms = sorted(index.args, key=lambda arg: arg.rank) if index.op == "+" else [rewriter.constant(0), index]
-    if more or terms[0].rank or terms[1].op != "range":
-        return None
-    return x if terms[0].equals(0) and node.shape == x.shape else rewriter.add("window", (x, terms[0]), node.shape)
+    start = first_of_run(*node.args[1:])
+    return start and window(rewriter, node.args[0], start, node.shape[0])
 
 
 def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:

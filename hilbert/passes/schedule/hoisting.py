@@ -28,7 +28,11 @@ def find_invariants(program: Program) -> None:
             level.update(dict.fromkeys(node.values, own))
             for inner in node.blocks:
                 level.update(dict.fromkeys(inner.params, len(loops) + 1))
-                visit(inner, (*loops, node) if node.op == "loop" else loops, once.get(node, remembered_in))
+                if node.op == "loop":
+                    # Even a loop that runs only once repeats its body.
+                    visit(inner, (*loops, node), None)
+                else:
+                    visit(inner, loops, once.get(node, remembered_in))
 
     visit(program.block, (), None)
     program.once = once

@@ -79,14 +79,19 @@ def unmade(inputs: Iterable[Node]) -> dict[Node, None]:
 
 
 def _has_large(block: Block, room: Sequence[Shape], marked: Shape) -> bool:
-    allowed = [_axes(shape) for shape in (*room, *(value.shape for value in block.results or ()))]
+    room = [*room, *(value.shape for value in block.results or ())]
     unfiltered = {node.values[0]: node.args[0].shape[0] for node in walk(block.nodes) if node.op == "nonzero"}
     for value in _arrays(block):
-        axes, at_most = _axes(value.shape), _axes(tuple(unfiltered.get(size, size) for size in value.shape))
-        fits = any(axes <= each or at_most <= each for each in allowed)
-        if axes.total() > 1 and not fits and _axes(marked) <= axes:
+        at_most = tuple(unfiltered.get(size, size) for size in value.shape)
+        if _axes(marked) <= _axes(value.shape) and not (fits_in(value.shape, room) or fits_in(at_most, room)):
             return True
     return False
+
+
+def fits_in(shape: Shape, room: Iterable[Shape]) -> bool:
+    """Whether an array has at most one long axis, or else no more long axes than one of these shapes."""
+    axes = _axes(shape)
+    return axes.total() <= 1 or any(axes <= _axes(each) for each in room)
 
 
 def _axes(shape: Shape) -> _Axes:

@@ -5,18 +5,13 @@ from __future__ import annotations
 from hilbert.analysis.loops import independent_range
 from hilbert.passes.schedule import Program
 from hilbert.runtime.native.kernel import NativeKernel
-from hilbert.runtime.native.recursion import FrameTooLarge
 from hilbert.runtime.native.sharing import DelegatingTranslator, SharedKernel
 from hilbert.runtime.native.translations import translation_of
 from hilbert.runtime.regions import Kernel, Region, Variant
 
 
-def compile_kernel(region: Region, program: Program, variant: Variant, may_draft: bool) -> Kernel | None:
-    """None means that the region has to stay in NumPy."""
-    try:
-        if region.loop and independent_range(region.loop):
-            return SharedKernel(region, program, variant, may_draft)
-        translation = translation_of(DelegatingTranslator, region, program, variant, may_draft)
-        return NativeKernel(translation, region, program.writable, may_draft)
-    except FrameTooLarge:
-        return None
+def compile_kernel(region: Region, program: Program, variant: Variant, may_draft: bool) -> Kernel:
+    if region.loop and independent_range(region.loop):
+        return SharedKernel(region, program, variant, may_draft)
+    translation = translation_of(DelegatingTranslator, region, program, variant, may_draft)
+    return NativeKernel(translation, region, program.writable, may_draft)

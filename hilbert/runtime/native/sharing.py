@@ -80,7 +80,7 @@ class DelegatingTranslator(RecursiveTranslator):
         super().__init__(region, program, variant)
 
     def _node(self, node: Node) -> Sequence[Tensor]:
-        if node.op != "loop" or self._stack is not None or not independent_range(node):
+        if node.op != "loop" or self._recursion or not independent_range(node):
             return super()._node(node)
         work, enough = math.inf if _is_a_search(node) else self._work(node), 4 * threads.WORTH_A_THREAD
         if isinstance(work, float):

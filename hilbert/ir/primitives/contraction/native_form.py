@@ -11,7 +11,19 @@ from hilbert.assembly import elementary
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
 from hilbert.assembly.registers import INDEX, TRUTH, Register
-from hilbert.assembly.tensors import LANES, Index, Mapped, Tensor, groups, is_patched, is_small, most, numbered, scalar
+from hilbert.assembly.tensors import (
+    LANES,
+    Index,
+    Mapped,
+    Tensor,
+    WhenSmall,
+    groups,
+    is_patched,
+    is_small,
+    most,
+    numbered,
+    scalar,
+)
 from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
 from hilbert.ir.primitives.table import Destination
 
@@ -19,14 +31,22 @@ from hilbert.ir.primitives.table import Destination
 _LONG = 10_000
 # Adding up so few lanes takes longer than fetching them for several results at once.
 _FEW_TERMS = 4
+# A loop gets through this many terms in the time that a call of NumPy takes.
+_TERMS_OF_A_CALL = 32**3
 
 
-def contract(target: Destination[Subscripts], *given: Tensor) -> Tensor | None:
-    subscripts = target.attr
-    sizes = _sizes(subscripts, given)
-    if _is_for_numpy(subscripts, list(sizes.values())):
+def contract(target: Destination[Subscripts], *given: Tensor) -> Tensor | WhenSmall | None:
+    sizes = list(_sizes(target.attr, given).values())
+    if not _is_for_numpy(target.attr, sizes):
+        return _in_steps(target, given)
+    if not target.frame.is_repeated or all(size.known is not None for size in sizes):
         return None
-    operands = list(given)
+    terms = functools.reduce(operator.mul, (size.real() for size in sizes))
+    return WhenSmall(terms <= _TERMS_OF_A_CALL, lambda: [_in_steps(target, given)])
+
+
+def _in_steps(target: Destination[Subscripts], given: Sequence[Tensor]) -> Tensor:
+    subscripts, operands, sizes = target.attr, list(given), _sizes(target.attr, given)
     shapes = tuple(tuple(sizes[label].known or _LONG for label in labels) for labels in subscripts.inputs)
     for taken, step in steps(subscripts, shapes):
         result = _one_pass(target.frame, step, [operands[position] for position in taken])

@@ -1,0 +1,42 @@
+"""Shares work between the turns of a loop that each reduce many of the same rows.
+
+| each turn takes | what runs | in |
+|---|---|---|
+| anything of a group that other turns take too | the first such turn stores the results | `memos.py` |
+| a loop over a prefix of the rows | the loop resumes from a state that an earlier turn stored | `folds.py` |
+| a sum, a count or an extreme under comparisons | one sort for all the turns, before the loop | `fission.py` |
+
+This happens while lowering, so that a derivative shares the same work. What is left of a group is a slice of the
+sorted rows, by the rule in `rewrites/filters.py`.
+"""
+
+from __future__ import annotations
+
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Node, is_recursive, walk
+from hilbert.passes.derivatives.builder import DerivativeBuilder
+from hilbert.passes.grouping.fission import sum_beforehand
+from hilbert.passes.grouping.folds import resume_folds
+from hilbert.passes.grouping.memos import memoize_groups
+from hilbert.passes.grouping.turns import Turn
+
+
+def append_loop(builder: Builder, loop: Node) -> None:
+    """Appends a finished loop, or an equal one that repeats less."""
+    # A test that is still to come knows a loop by its own nodes, so that loop must not be replaced.
+    is_open = builder.optimizes and not builder.is_sketching and not builder.last_checks
+    if is_open and _may_repeat(builder, loop) and not is_recursive(loop):
+        turn, site = Turn(DerivativeBuilder(builder), loop), builder.site
+        for plan in (memoize_groups, resume_folds, sum_beforehand):
+            plan(turn)
+        loop, builder.site = turn.edited() if turn.edits or turn.counts else loop, site
+    builder.append(loop)
+
+
+def _may_repeat(builder: Builder, loop: Node) -> bool:
+    """Whether a turn holds a loop, or a tensor with a size of its own."""
+    nodes = walk(loop.blocks[0].nodes, into_loops=False)
+    return any(
+        node.op == "loop" or any(size.depth > builder.depth for value in node.values for size in value.shape)
+        for node in nodes
+    )

@@ -1,0 +1,104 @@
+"""Takes the sums under a condition out of a loop, since for all the turns at once they are a sort.
+
+They are worked out beforehand without their checks, by reads that cannot fail. A check on the terms becomes one more
+sum, of its failures, and runs as written only on a turn that has some.
+"""
+
+from __future__ import annotations
+
+import functools
+
+from hilbert.errors import ShapeError
+from hilbert.ir.copying import Copier
+from hilbert.ir.nodes import ON_FAILURE, Block, Complaint, Node, needs, walk
+from hilbert.ir.primitives.contraction.subscripts import SUM, Subscripts
+from hilbert.passes.derivatives.builder import Copies
+from hilbert.passes.grouping.turns import DROPPED, Edit, LoopCopier, Turn
+from hilbert.passes.vectorizing.batch import NeedsAnEntry, Refused
+from hilbert.passes.vectorizing.lifting import Lifter
+
+
+def sum_beforehand(turn: Turn) -> None:
+    if not turn.counted or not turn.is_known_size(turn.counted.size):
+        return
+    position = turn.counted.counter
+    parts = {node: part for node in _reductions(turn, turn.counted.turn) if (part := _part(turn, position, node))}
+    lifted: dict[Node, Block] = {}
+    # Nothing is gained on a list of positions that must still be made for some other use.
+    while waiting := [node for node in _worthwhile(turn, parts) if node not in lifted]:
+        if block := _for_all(turn, position, turn.counted.size, parts[waiting[-1]]):
+            lifted[waiting[-1]] = block
+        else:
+            del parts[waiting[-1]]
+    copier = Copier(turn.builder, {})
+    for node in _worthwhile(turn, parts):
+        copier.copy_all(lifted[node].nodes)
+        (totals,) = copier.values(lifted[node].results or ())
+        edits = turn.counts if node.op == "nonzero" else turn.edits
+        edits[node] = Edit(functools.partial(_read, turn, position, node, totals), [position])
+
+
+def _reductions(turn: Turn, block: Block) -> list[Node]:
+    """Finds the counts, contractions and checks that pass over a different number of rows on each turn."""
+    on_failure = set(walk(node for each in turn.nodes if each.attr == ON_FAILURE for node in each.blocks[0].nodes))
+    return [
+        node
+        for node in walk(block.nodes, into_loops=False)
+        if node not in on_failure and node not in turn.edits and node not in turn.counts and not turn.is_ragged(node)
+        if (node.op == "nonzero" and turn.varies(node.args[0]))
+        or (node.op in ("contract", "check") and any(map(turn.is_ragged, node.args)))
+        or (node.attr == ON_FAILURE and any(map(turn.is_ragged, turn.needs[node])))
+    ]
+
+
+def _part(turn: Turn, position: Node, node: Node) -> Block | None:
+    """Gives a block that works out a reduction from the position alone. For a check, that is its number of failures."""
+    ending, value = list[Node](), node.args[0] if node.op in ("check", "branch") else node.values[0]
+    nodes = turn.sources([value])
+    if node.op == "check":
+        fails = Node("¬", (value,), value.shape, site=node.site)
+        value = Node("contract", (fails,), attr=Subscripts(SUM, (tuple(range(value.rank)),), ()), site=node.site)
+        ending = [fails, value]
+    earlier = turn.nodes[: turn.nodes.index(node)]
+    if any(each.op == "check" and each.attr_as(Complaint).kind is ShapeError for each in earlier):
+        return None
+    is_free = all(each is position or each.depth <= turn.builder.depth for each in needs(nodes))
+    is_safe = is_free and not any(each.op in ("check", "loop") for each in walk(nodes))
+    return Block(nodes=nodes + ending, results=(value,)) if is_safe else None
+
+
+def _worthwhile(turn: Turn, parts: dict[Node, Block]) -> list[Node]:
+    chosen = list(parts)
+    while True:
+        live = turn.live(turn.edits | {node: DROPPED for node in chosen if node.op != "nonzero"})
+        lists = {
+            node for node in turn.nodes if node.op == "nonzero" and turn.varies(node.args[0]) and node.values[1] in live
+        }
+        kept = [node for node in chosen if lists.isdisjoint(parts[node].nodes)]
+        if kept == chosen:
+            return [node for node in chosen if node.op != "nonzero" or node.values[0] in live]
+        chosen = kept
+
+
+def _for_all(turn: Turn, position: Node, count: Node, part: Block) -> Block | None:
+    try:
+        with turn.builder.inside(Block()) as block:
+            lifter = Lifter(turn.builder, position, count, has_entries=False)
+            lifter.is_unchecked = lifter.is_speculative = True
+            block.results = lifter.lift(part)
+            return block if lifter.is_lean(block) else None
+    except (Refused, NeedsAnEntry):
+        return None
+
+
+def _read(turn: Turn, position: Node, node: Node, totals: Node, copier: LoopCopier) -> None:
+    builder = copier.builder
+    total = builder.add("read", (totals, copier[position]), totals.shape[1:])
+    if node.op not in ("check", "branch"):
+        copier[node.values[0]] = total
+        return
+    with builder.inside(Block(results=())) as failing:
+        afresh = Copies(builder)
+        afresh.update(turn.body.params, copier.values(turn.body.params))
+        afresh.copy_all([*turn.sources(needs([node])), node])
+    builder.append(Node("branch", (total,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=()))

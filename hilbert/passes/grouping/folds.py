@@ -1,0 +1,160 @@
+"""Resumes a loop over ever longer prefixes from a stored state, so that each row is folded in only once.
+
+In `[product(p[j] for j in range(i)) for i]`, every turn runs the same inner loop, and only stops it at another place.
+So the inner loop stores its state after each step, and starts from the last state that serves. It still makes its final
+steps itself, which leaves its exit and its checks as they were written.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from hilbert.analysis.flow import Flow
+from hilbert.analysis.loops import counters, filled_tables, offset, range_of
+from hilbert.ir.nodes import Looping, Node, blocks_of, needs, walk
+from hilbert.ir.primitives import entrywise
+from hilbert.ir.primitives.indexing import pick
+from hilbert.passes.grouping.prefixes import Prefix, Unsuited
+from hilbert.passes.grouping.symmetry import ignores_order
+from hilbert.passes.grouping.turns import Edit, LoopCopier, Turn
+
+_LONGEST_BODY, _WIDEST_MARGIN = 200, 8
+_COMPARISONS = ("<", "≤", "=", "≠", "isIndex", "approaches")
+
+
+def resume_folds(turn: Turn) -> None:
+    folds = []
+    for loop in turn.nodes:
+        if loop.op == "loop" and loop not in turn.edits and any(map(turn.varies, turn.needs[loop])):
+            try:
+                folds.append(_Fold(turn, loop))
+            except Unsuited:
+                # A loop that stores states cannot be shared among threads, which this other work may be worth.
+                if turn.loop.attr_as(Looping).is_independent:
+                    return
+    for fold in folds:
+        fold.plan()
+
+
+def _shift(node: Node, base: Node) -> float | None:
+    """Gives c if the node is base + c, through any number of additions of whole constants."""
+    total = 0.0
+    while node is not base:
+        inner = next((arg for arg in node.args if arg.op != "constant"), None)
+        if not inner or not (step := offset(node, inner)) or step.whole is None:
+            return None
+        node, total = inner, total + step.whole
+    return total
+
+
+class _Fold:
+    """An inner loop that counts up, and depends on the turn only through a length and vectors of that length."""
+
+    def __init__(self, turn: Turn, loop: Node) -> None:
+        (body,), nodes = loop.blocks, list(walk(loop.blocks[0].nodes))
+        starts = dict(zip(body.params, loop.args, strict=True))
+        rising = [param for param, step in counters(loop).items() if step == 1 and starts[param].op == "constant"]
+        if not rising or len(nodes) > _LONGEST_BODY or any(node.op in ("loop", "stated") for node in nodes):
+            raise Unsuited
+        self._turn, self._loop, self._counter, self._first = turn, loop, rising[0], starts[rising[0]].number
+        live = turn.live(turn.edits)
+        outputs, unread = [value for value in loop.values if value in live], _unread_tables(loop, live)
+        self._state = [param for param in body.params if param is not self._counter and param not in unread]
+        steps = [node for node in nodes if not (node.op == "put" and node.args[0] in unread)]
+        self._reads = [node for node in steps if node.op == "read" and turn.is_ragged(node.args[0])]
+        lengths = [node.args[0].shape[0] for node in self._reads] + ([turn.counted.counter] if turn.counted else [])
+        given = [
+            *(starts[param] for param in self._state),
+            *(r for each in blocks_of(body) for r in each.results or ()),
+        ]
+        if not lengths or any(turn.varies(each) for each in given if each.op != "variable" or each in turn.varying):
+            raise Unsuited
+        self._prefix = prefix = Prefix(turn, lengths[0], [node.args[0] for node in self._reads])
+        # The scalars that are the length plus a constant, and those that are the counter plus one, with the constants.
+        self._ends = {each: c for each in turn.needs[loop] if (c := _shift(each, prefix.length)) is not None}
+        self._places = {each: c for each in (self._counter, *steps) if (c := _shift(each, self._counter)) is not None}
+        # The loop does not notice the length until it is this many steps from its end.
+        self._margin = 1 + abs(self._first) + max(map(self._reach, steps)) + max(map(abs, [0, *self._ends.values()]))
+        if self._margin > _WIDEST_MARGIN or not all(turn.can_store(prefix.rows, param) for param in self._state):
+            raise Unsuited
+        longest = 2 * math.ceil(self._margin) + len(self._state) + 2
+        if prefix.is_reordered and not (
+            all(map(self._is_alike_throughout, steps))
+            and ignores_order(loop, outputs, self._ends, self._reads, longest)
+        ):
+            raise Unsuited
+
+    def _reach(self, node: Node) -> float:
+        """Gives how far from the counter, or from 0, lies the place that a node reads or compares with the length."""
+        args = node.args[:1] if node.op == "check" else node.args
+        varying = [arg for arg in args if self._turn.varies(arg) and not (node.op == "again" and arg.rank)]
+        if not varying:
+            return 0
+        if node in self._reads and varying == [args[0]] and not self._turn.is_ragged(node):
+            place = args[1]
+        elif node.op in _COMPARISONS and len(varying) == 1 and varying[0] in self._ends:
+            place = args[-1] if args[0] is varying[0] else args[0]
+        else:
+            raise Unsuited
+        return abs(place.number if place.op == "constant" else self._places.get(place, math.inf))
+
+    def _is_alike_throughout(self, node: Node) -> bool:
+        """Whether it uses the counter only to count, to read a row, or to tell whether it is near an end."""
+        args = node.args[2:] if node in self._reads else () if node.op == "check" or node in self._places else node.args
+        if node.op == "again":
+            args = tuple(
+                arg for arg, param in zip(args, self._loop.blocks[0].params, strict=True) if param in self._state
+            )
+        if node.op in _COMPARISONS and any(arg in self._places for arg in args):
+            near = (
+                arg.number if arg.op == "constant" else self._places.get(arg, 0 if arg in self._ends else math.inf)
+                for arg in (args[0], args[-1])
+            )
+            return sum(map(abs, near)) < self._margin
+        return self._places.keys().isdisjoint((*args, *(result for arm in node.blocks for result in arm.results or ())))
+
+    def plan(self) -> None:
+        turn, room = self._turn, self._prefix.room()
+        # The counter's table says how many states of each group are stored.
+        turn.tables |= {param: (room, *param.shape) for param in (self._counter, *self._state)}
+        scalars = [value for value in needs([self._loop]) if not turn.is_ragged(value)]
+        turn.edits[self._loop] = Edit(self._resumed, [*scalars, *self._prefix.plan()])
+
+    def _resumed(self, outer: LoopCopier) -> None:
+        builder, op, loop = outer.builder, functools.partial(entrywise, outer.builder), self._loop
+        wholes, place = self._prefix.shared(outer)
+        group, last = place(builder.constant(0)), op("−", outer[self._prefix.length], self._margin)
+        known = pick(builder, outer.tables[self._counter], group, 0.0)
+        skipped = op("max", op("floor", op("min", known, last)), 0)
+        starts = dict(zip(loop.blocks[0].params, outer.values(loop.args), strict=True))
+        starts[self._counter] = op("+", self._first, skipped)
+        for param in self._state:
+            starts[param] = op(
+                "select", skipped, pick(builder, outer.tables[param], place(skipped), 0.0), starts[param]
+            )
+
+        def read(node: Node, copier: LoopCopier) -> None:
+            k, *rest = copier.values(node.args[1:])
+            copier[node] = builder.add("read", (wholes[node.args[0]], place(k), *rest), copier.values(node.shape))
+
+        def store() -> None:
+            """A state that is stored already, or too near the end to serve, goes in the spare last row."""
+            done, spare = op("−", inner[self._counter], self._first), op("−", self._prefix.room(), 1)
+            is_new = op("∧", op("<", known, done), op("≤", done, last))
+            for param in (self._counter, *self._state):
+                table = inner.tables[param]
+                at, row = (group, done) if param is self._counter else (place(done), inner[param])
+                inner.tables[param] = builder.add("put", (table, op("select", is_new, at, spare), row), table.shape)
+
+        edits = {node: Edit(functools.partial(read, node)) for node in self._reads}
+        inner = LoopCopier(builder, edits, {key: outer.tables[key] for key in (self._counter, *self._state)}, outer)
+        builder.append(inner.loop(loop, list(starts.values()), outer.declared(loop.values), store))
+        outer.tables |= inner.tables
+
+
+def _unread_tables(loop: Node, live: set[Node]) -> list[Node]:
+    """The table of `let p[k] ≔ …` is no part of the state if only its last row is read."""
+    counted = range_of(loop)
+    used = Flow([loop]).before(live.intersection(loop.values))
+    return [table for table in filled_tables(loop, counted) if table not in used] if counted else []

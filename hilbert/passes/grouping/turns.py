@@ -1,0 +1,180 @@
+"""Describes one turn of a loop, and builds the loop again with some of its nodes replaced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from hilbert.analysis.loops import range_of
+from hilbert.ir.nodes import Block, Looping, Node, Shape, defined_in, needs, reads, self_calls, walk
+from hilbert.ir.primitives.layout import filled
+from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
+from hilbert.passes.rewrites.selections import Selection, Slice, operands
+from hilbert.passes.vectorizing.temporaries import fits_in
+
+
+class Edit(NamedTuple):
+    """Stands for a node: `build` makes its values from the copies of `uses`."""
+
+    build: Callable[[LoopCopier], None]
+    uses: Sequence[Node] = ()
+
+
+class Turn:
+    def __init__(self, builder: DerivativeBuilder, loop: Node) -> None:
+        self.builder, self.loop, self.body = builder, loop, loop.blocks[0]
+        self.counted = range_of(loop)
+        self.nodes = list(walk(self.body.nodes, into_loops=False))
+        self.needs = {node: inputs(node) for node in self.nodes}
+        calls = self_calls(self.body)
+        self.varying = {p for k, p in enumerate(self.body.params) if any(call.args[k] is not p for call in calls)}
+        for node in self.nodes:
+            if not self.varying.isdisjoint(self.needs[node]):
+                self.varying.update(node.values)
+        self.makers = {value: node for node in self.nodes for value in node.values}
+        self.edits: dict[Node, Edit] = {}
+        # Each of these gives the length of a list of positions, and serves only if nothing reads the list.
+        self.counts: dict[Node, Edit] = {}
+        # The tables that the new loop carries as well, by their shapes. They start as zeros.
+        self.tables: dict[Hashable, Shape] = {}
+
+    def varies(self, value: Node) -> bool:
+        return not self.varying.isdisjoint(reads([value]))
+
+    def is_ragged(self, value: Node) -> bool:
+        """Whether its shape changes from turn to turn."""
+        return not self.varying.isdisjoint(value.shape)
+
+    def is_known_size(self, size: Node) -> bool:
+        return size.depth <= self.builder.depth and self.builder.bounds.is_size(size)
+
+    def can_store(self, rows: Node, value: Node) -> bool:
+        """Whether that many copies of a value take no more memory than something that the loop reads."""
+        shape = (rows, *value.shape)
+        return all(map(self.is_known_size, shape)) and fits_in(shape, (each.shape for each in needs([self.loop])))
+
+    def selection(self, listing: Node) -> Selection:
+        return Selection.of(listing.args[0], self.varies)
+
+    def sorted_from(self, listing: Node) -> list[Node]:
+        """Gives the values from which `sorted_slice` finds the rows that a `nonzero` lists."""
+        windows, values = self.selection(listing).windows, operands(listing.args[0], self.varies)
+        return [part for value in values for part in ((*value.args, *value.shape) if value in windows else [value])]
+
+    def sorted_slice(self, listing: Node, copies: Copies) -> Slice:
+        return self.selection(listing).over_all_rows(self.builder, copies.value, self.varies).sorted_slice(self.builder)
+
+    def sources(self, values: Iterable[Node]) -> list[Node]:
+        """Gives the nodes that these values come from, in order."""
+        wanted, found = set(reads(values)), []
+        for node in reversed(self.nodes):
+            if not wanted.isdisjoint(node.values):
+                wanted.update(needs([node]))
+                found.append(node)
+        return found[::-1]
+
+    def live(self, edits: Mapping[Node, Edit]) -> set[Node]:
+        """Gives the values that would still be needed after these edits."""
+        wanted = set(reads(self.body.results or ()))
+
+        def visit(block: Block) -> None:
+            wanted.update(reads(block.results or ()))
+            for node in reversed(block.nodes):
+                if node in self.counts and node.values[1] not in wanted:
+                    wanted.update(reads(self.counts[node].uses))
+                elif node in edits:
+                    wanted.update(reads(edits[node].uses))
+                elif node.op == "branch":
+                    wanted.update(reads(node.args + node.values))
+                    for arm in node.blocks:
+                        visit(arm)
+                elif not _is_optional(node) or not wanted.isdisjoint(node.values):
+                    wanted.update(needs([node]))
+
+        visit(self.body)
+        return wanted
+
+    def edited(self) -> Node:
+        """Dead nodes are left out, or the rewrites would share them with their copies in arms that seldom run."""
+        live = self.live(self.edits)
+        dead = (node for node in self.nodes if _is_optional(node) and live.isdisjoint(node.values))
+        edits = dict.fromkeys(dead, DROPPED) | self.edits
+        edits |= {node: edit for node, edit in self.counts.items() if node.values[1] not in live}
+        tables = {key: filled(self.builder, 0, shape) for key, shape in self.tables.items()}
+        return LoopCopier(self.builder, edits, tables).loop(self.loop, self.loop.args, self.loop.values)
+
+
+DROPPED = Edit(lambda _: None)
+
+
+def _is_optional(node: Node) -> bool:
+    return not node.blocks and node.op not in ("check", "again")
+
+
+def inputs(node: Node) -> list[Node]:
+    """Gives what a node's values, and whether it fails, depend on. What only a message shows is left out."""
+    if not node.blocks:
+        return reads(node.args[:1] if node.op == "check" else node.args + node.shape)
+    used = [value for each in walk([node]) for value in (reads(each.args) if each.blocks else inputs(each))]
+    used += reads(result for each in walk([node]) for block in each.blocks for result in block.results or ())
+    own = defined_in(node)
+    return [value for value in dict.fromkeys(used) if value not in own]
+
+
+class LoopCopier(Copies):
+    """Copies a loop with edits. It passes further tables through the loop and its branches, for the edits to update."""
+
+    def __init__(
+        self,
+        builder: DerivativeBuilder,
+        edits: Mapping[Node, Edit],
+        tables: dict[Hashable, Node],
+        outer: Copies | None = None,
+    ) -> None:
+        super().__init__(builder, outer)
+        self._edits, self.tables = edits, tables
+
+    def loop(
+        self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], begin: Callable[[], None] = lambda: None
+    ) -> Node:
+        """`begin` builds what each turn does first."""
+        (original,), looping, firsts = loop.blocks, loop.attr_as(Looping), tuple(self.tables.values())
+        with self.builder.inside(Block()) as body:
+            body.params = (*self.declared(original.params), *self.received())
+            begin()
+            self._fill(body, original)
+        looping = looping._replace(is_independent=looping.is_independent and not firsts)
+        self.builder.site = loop.site
+        return Node("loop", (*starts, *firsts), attr=looping, blocks=(body,), outputs=(*outputs, *self.received()))
+
+    def received(self) -> tuple[Node, ...]:
+        """Declares a new version of each table."""
+        self.tables = dict(zip(self.tables, self.builder.like(list(self.tables.values())), strict=True))
+        return tuple(self.tables.values())
+
+    def _fill(self, block: Block, original: Block) -> None:
+        self.copy_all(original.nodes)
+        block.results = None if original.results is None else (*self.values(original.results), *self.tables.values())
+
+    def copy(self, node: Node) -> None:
+        builder = self.builder
+        builder.site = node.site
+        if node in self._edits:
+            self._edits[node].build(self)
+        elif node.op == "again":
+            builder.append(Node("again", (*self.values(node.args), *self.tables.values()), outputs=()))
+        elif node.op == "branch" and any(
+            each in self._edits or each.op == "again" for each in walk([node], into_loops=False)
+        ):
+            before, arms = self.tables, (Block(), Block())
+            for arm, original in zip(arms, node.blocks, strict=True):
+                self.tables = dict(before)
+                with builder.inside(arm):
+                    self._fill(arm, original)
+            returns = any(arm.results is not None for arm in arms)
+            outputs, builder.site = (*self.declared(node.values), *self.received()) if returns else (), node.site
+            builder.append(Node("branch", self.values(node.args), attr=node.attr, blocks=arms, outputs=outputs))
+        else:
+            plain = Copies(builder)
+            plain.copies = self.copies
+            plain.copy(node)
