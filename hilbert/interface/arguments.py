@@ -64,12 +64,10 @@ class Conversion:
             elif name not in declared:
                 arguments[name] = self.value(value, name)
         # The fits come first, since they say which columns and levels the covariates have.
-        others = list(labelled_arguments(arguments).values()) if declared else []
         for name in declared:
             is_label = parameters[name].kind == "labels"
-            arguments[name] = (
-                self._labelled(values[name], name) if is_label else self._covariates(values[name], name, others)
-            )
+            value = values[name]
+            arguments[name] = self._labelled(value, name) if is_label else self._covariates(value, name, arguments)
         if self._labels:
             self.codebook = Codebook.of(self._orders, self._labels.values())
             arguments = {name: self._coded(each, name) for name, each in arguments.items()}
@@ -214,10 +212,13 @@ class Conversion:
         values = self._numbers(self._labels[name] if codes is None else codes, name)
         return argument._replace(values=values, kind=LEVEL if codes is None else CODE)
 
-    def _covariates(self, value: Any, name: str, others: Sequence[Labelled]) -> Argument:
-        headers = list(dict.fromkeys(each.columns for each in others if each.columns and each.is_fitted))
+    def _covariates(self, value: Any, name: str, others: Mapping[str, Argument]) -> Argument:
+        """Takes the levels of a fit or of earlier covariates. Only a fit also says which columns are wanted."""
+        named = labelled_arguments(others).values()
+        headers = [each.columns for each in named if each.columns]
+        fitted = [each.columns for each in named if each.columns and each.is_fitted]
         is_table = isinstance(value, dict | DataTable) or not _is_record(value)
-        if not is_table or (frame := table_of(value, name, headers)) is None:
+        if not is_table or (frame := table_of(value, name, headers, fitted)) is None:
             return self.value(value, name)
         matrix = covariates_of(frame, name, headers, self._large)
         is_plain_vector = frame.is_series and matrix.columns is None

@@ -31,7 +31,7 @@ def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:
         axes = tuple([(type(names).__name__, names) for names in argument.axes])
         references = tuple([getattr(name, "reference", None) for name in argument.columns or ()])
         values = argument.values if np.ndim(argument.values) else float(argument.values)
-        return fingerprint(values, tensors), axes, argument.name, argument.kind, references
+        return fingerprint(values, tensors), axes, argument.name, argument.kind, argument.rows is None, references
     if isinstance(argument, dict):
         return tuple([(name, fingerprint(inner, tensors)) for name, inner in argument.items()]), "record"
     return argument

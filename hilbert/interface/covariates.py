@@ -34,12 +34,14 @@ from hilbert.interface.tensors import Labelled, LargeIntegers
 _NUMBER = re.compile(r"-?[\d.]+(e[-+]\d+)?")
 
 
-def table_of(value: Any, name: str, headers: Sequence[tuple[str, ...]]) -> DataTable | None:
+def table_of(
+    value: Any, name: str, headers: Sequence[tuple[str, ...]], fitted: Sequence[tuple[str, ...]]
+) -> DataTable | None:
     """The columns of a frame, a dict or rows with levels. None for plain numbers, which keep their shape.
 
-    `headers` are the column names of the fits in the call.
+    `headers` are the column names of the call's other arguments, and `fitted` those of its fits.
     """
-    wanted = functools.partial(fitted_columns, headers)
+    wanted = functools.partial(fitted_columns, fitted)
     if isinstance(value, DataTable):
         return value.picked(wanted(value.titles)) if value.titles else value
     if is_frame(value):
@@ -52,7 +54,7 @@ def table_of(value: Any, name: str, headers: Sequence[tuple[str, ...]]) -> DataT
         titles, columns = list(map(level_name, value)), list(value.values())
         return _joined({titles[k]: _series(columns[k], f"{name}.{titles[k]}") for k in wanted(titles)}, name)
     if isinstance(value, list | tuple) and value and is_frame(value[0]):
-        rows = [table_of(each, f"{name}[{k}]", headers) for k, each in enumerate(value)]
+        rows = [table_of(each, f"{name}[{k}]", headers, fitted) for k, each in enumerate(value)]
         return (
             _stacked([row for row in rows if row])
             if all(row and row.titles and not row.is_series for row in rows)
@@ -68,7 +70,7 @@ def table_of(value: Any, name: str, headers: Sequence[tuple[str, ...]]) -> DataT
 
 def fitted_columns(headers: Sequence[tuple[str, ...]], titles: Sequence[str]) -> Sequence[int]:
     """The positions of the columns that a fit was given, in its order. All, unless just one fit finds its own."""
-    found = {tuple(matched(names, titles)) for header in headers for names in (header, terms_of(header))}
+    found = {tuple(matched(names, titles)) for header in set(headers) for names in (header, terms_of(header))}
     whole = [[k for k in positions if k is not None] for positions in found if None not in positions]
     whole = [positions for positions in whole if len(positions) == len(titles)] or whole
     is_clear = len(whole) == 1 and all(titles.count(titles[k]) == 1 for k in whole[0])
@@ -81,7 +83,7 @@ def covariates_of(frame: DataTable, name: str, headers: Sequence[tuple[str, ...]
     own = frame.titles or [name if len(frame.columns) == 1 else f"{name}[{k}]" for k in range(len(frame.columns))]
     # For each column that a fit knows, its levels, or none if it is numeric.
     known: dict[int | None, list[str]] = {}
-    for header in headers:
+    for header in dict.fromkeys(headers):
         terms, factors = terms_of(header), levels_in(header)
         for term, position in zip(terms, matched(terms, own), strict=True):
             known[position] = known.get(position) or factors.get(term, [])

@@ -118,7 +118,8 @@ class Dates(Sequence[str]):
             return f"row {np.argmax(index.isna())} has no date; drop that row, or give it one"
         if (back := np.flatnonzero(np.diff(index.asi8) < 0)).size:
             return f"its dates are out of order: {self[back[0] + 1]} comes after {self[back[0]]}; sort the rows by date"
-        if not self.period and index.freq is not None:
+        gaps = np.diff(index.asi8)
+        if not gaps.size or (gaps[0] and not np.ptp(gaps)) or (not self.period and index.freq is not None):
             return None
         distinct = Dates(index.unique())
         if (holes := distinct._holes()) is None:
@@ -147,7 +148,8 @@ class Dates(Sequence[str]):
             gaps = np.diff(clock)
         else:
             clock, gaps = moments, np.diff(moments) if self.period else self.as_index.diff()[1:].to_numpy()
-        if not _is_usual(gaps):
+        # Periods state their calendar, however few of them are there.
+        if not (self.period or _is_usual(gaps)):
             return None
         holes = np.flatnonzero(gaps > gaps.min())
         return None if _has_closures(clock, clock[holes] + gaps.min()) else holes

@@ -117,9 +117,11 @@ class Function:
         if prepared := self._prepared.get(key):
             return prepared
         if labelled := labelled_arguments(arguments):
-            # Indexes are no part of the key, so such calls are filed under another, and always come through here.
             check_alignment(self._hilbert_definition, labelled)
-            if prepared := self._prepared.get(key := (key,)):
+        if any(each.rows is not None for each in labelled.values()):
+            # Indexes are no part of the key, so such calls are filed under another, and are checked every time.
+            key = (key,)
+            if prepared := self._prepared.get(key):
                 return prepared
         layout = Layout(self._hilbert_definition, arguments)
         with locks.compiling():

@@ -83,6 +83,11 @@ def labels_of(frame: DataTable, name: str) -> Column:
     if len(columns) > 1:
         return _combined(list(map(categories_of, columns)))
     (column,) = columns
+    # True is the label 1, as it is the number 1.
+    if isinstance(column, Categories):
+        column = column._replace(levels=[int(each) if isinstance(each, bool) else each for each in column.levels])
+    elif column.dtype == bool:
+        column = column.astype(float)
     if not isinstance(column, Categories) and not _has_large_integers(column):
         return column
     labels = categories_of(column)

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import tracemalloc
 
 import dateutil.tz
 import numpy as np
@@ -219,3 +220,16 @@ def test_dates_on_the_command_line(tmp_path, monkeypatch):
     assert "between 1960-01 and 1960-03" in shell.refusal("fit", "y=t.csv:y", "--dates", "month", "--drop-missing")
     shell.write("t.csv", "month,y\n1960-02,1\n1960-01,1\n")
     assert "out of order" in shell.refusal("fit", "y=t.csv:y", "--dates", "month")
+
+
+def test_dates_cost_a_survival_study_no_table_of_pairs():
+    random, n = np.random.default_rng(0), 4000
+    rows = pd.DataFrame(
+        {"t": 1 + random.random(n), "d": 1, "g": random.integers(3, size=n)}, pd.date_range("2000", periods=n)
+    )
+    log_rank = hilbert.load("Prelude.Survival", engine="numpy").logRank
+    tracemalloc.start()
+    log_rank(rows.t, rows.d, rows.t > 1.5, rows.t / 2, rows.g)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < n * n

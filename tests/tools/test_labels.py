@@ -294,3 +294,13 @@ def test_by_reads_its_column_as_labels(shell):
     assert shell.value("pieces", "x=t.csv:y", "--by", "id", "--categories", "id") == [1, 1, 1]
     shell.write("t.csv", "id,y\n1,1\n1.0,2\n2,4\n")
     assert shell.value("pieces", "x=t.csv:y", "--by", "id") == [2, 1]
+
+
+def test_true_is_the_label_one():
+    assert MODEL.equal([True, False], pd.Categorical([1, 1], [1, 0])).tolist() == [1, 0]
+    assert MODEL.equal(pd.Categorical([True, False], [True, False]), [1, 1]).tolist() == [1, 0]
+
+
+def test_later_covariates_take_the_levels_of_earlier_ones_and_keep_their_own_columns():
+    second = hilbert.loads("fn f(x: covariates, z: covariates) ↦ z").f
+    assert second({"arm": ARMS}, {"arm": "c", "age": 5}).tolist() == [[0, 1, 5]]

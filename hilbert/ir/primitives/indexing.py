@@ -116,7 +116,7 @@ def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tens
 
 def window(builder: Builder, x: Node, start: Node, size: Node) -> Node:
     """Builds a view of that many neighbouring rows, which must be known to be there."""
-    if start.equals(0) and size is x.shape[0]:
+    if start.equals(0) and builder.settled(size) is builder.settled(x.shape[0]):
         return x
     return builder.add("window", (x, start), (size, *x.shape[1:]), whole=x.whole)
 
