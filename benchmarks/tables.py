@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 ROWS = 5_000_000
@@ -25,12 +24,11 @@ open("Count.hb", "w").write("fn size(x: covariates) |-> rows(x)")
 
 
 def measured(folder: str, *arguments: str) -> tuple[float, float]:
-    """Seconds and megabytes."""
-    start = time.perf_counter()
+    """Gives the processor seconds and the megabytes that a run takes."""
     with subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.PIPE) as process:
         assert process.stdout and int(process.stdout.read()) == ROWS
         usage = os.wait4(process.pid, 0)[2]
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def main() -> None:

@@ -40,6 +40,7 @@ _COPIES = {
 }
 _COMPARISONS = ("<", "≤", "=", "≠")
 _OFFSETS = ("+", "−", "·", "/", "floor", "fmod")
+_NEGATED = {"code": "negated code", "negated code": "code", "blank": "blank"}
 _NEUTRAL = {"+": ZERO, "·": ONE}
 _MASK_AS_INDEX = (
     "an index gives positions, but this is a mask of zeros and ones; "
@@ -153,13 +154,10 @@ class _Inference:
             return NUMBER
         if copied := self._copied(node):
             kind = _NOTHING.union(*map(self.kind, copied))
-            # Adding 0 or multiplying by 1 is the way to ask for a mask's numbers.
+            # A mask plus 0, or times 1, is a number like the result of any other arithmetic.
             return kind - MASK | NUMBER if op in _NEUTRAL and kind >= MASK else kind
-        if op == "negate" and kinds[0] & (_CODES | LEVEL | BLANK):
-            flipped = (NEGATED_CODE if kinds[0] >= CODE else _NOTHING) | (
-                CODE if kinds[0] >= NEGATED_CODE else _NOTHING
-            )
-            return flipped | (kinds[0] & BLANK) | (NUMBER if kinds[0] - _CODES - BLANK else _NOTHING)
+        if op == "negate" and kinds[0] & (_CODES | BLANK):
+            return frozenset(_NEGATED.get(word, "number") for word in kinds[0])
         if (op, kinds) in (("·", [MASK, MASK]), ("−", [ONE, MASK])):
             return MASK
         if op == "indices":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 from collections.abc import Sequence
@@ -44,7 +45,7 @@ def is_missing(cell: str) -> bool:
 
 
 def number_in(cell: str) -> float | None:
-    """An integer keeps all its digits. None stands for text."""
+    """Gives the number in a cell, or None for text. An integer keeps all its digits."""
     word = cell.strip().lower().replace("−", "-")
     if word in _WORDS or not is_number(word):
         return _WORDS.get(word)
@@ -52,10 +53,12 @@ def number_in(cell: str) -> float | None:
 
 
 def numbers_in(cells: Sequence[str]) -> Array | None:
-    """None if a cell is text."""
-    try:
-        values = np.fromiter(map(float, map(_USUAL_WORDS.get, cells, cells)), float, len(cells))
-    except ValueError:
-        numbers = list(map(number_in, cells))
-        return None if None in numbers else np.array(numbers, float)
-    return None if "_" in "".join(cells) else values
+    """Reads a batch of cells as `number_in` would, or gives None if one of them is text."""
+    if "_" in "".join(cells):
+        return None
+    # The quickest reading comes first: plain numbers, and then numbers with the usual words for gaps and truth.
+    for entries in (cells, map(_USUAL_WORDS.get, cells, cells)):
+        with contextlib.suppress(ValueError):
+            return np.fromiter(map(float, entries), float, len(cells))
+    numbers = list(map(number_in, cells))
+    return None if None in numbers else np.array(numbers, float)

@@ -15,7 +15,7 @@ from hilbert.files.cells import MISSING, is_number, unguarded
 from hilbert.interface.display import printable
 
 HEADER_WITHIN = 200
-# Ends the heading of a saved field of labels.
+# This ends the heading of a saved field of labels.
 LABELS = " (labels)"
 # Where several fit, the comma is the likeliest to be part of a cell.
 _SEPARATORS = "\t;|,"

@@ -78,11 +78,8 @@ def record(sheet: Sheet, read: Collection[str] | None) -> dict[str, Any]:
         if name in fields or not all(map(str.isidentifier, name.split("."))):
             continue
         # A column stands for the field whose name it has in another letter case.
-        name = (
-            next((each for each in read or () if columns_named(sheet.header, each) == [position]), name)
-            if name == title
-            else name
-        )
+        if name == title:
+            name = next((each for each in read or () if columns_named(sheet.header, each) == [position]), name)
         if position in labelled:
             fields[name] = _saved_labels(sheet, position)
         elif title == f"{name}[]" or ((read is None or is_saved(sheet)) and not has_marked_scalars(sheet)):
@@ -172,7 +169,7 @@ def has_marked_scalars(sheet: Sheet) -> bool:
 
 
 def _saved_labels(sheet: Sheet, position: int) -> Categories:
-    """In the order of the file."""
+    """Reads a saved field of labels, whose levels are in the order of the file."""
     distinct, codes = sheet.cells(position)
     labels = occurring(list(map(unguarded, distinct)), codes)
     return labels._replace(codes=labels.codes[0]) if len(codes) > 1 and (labels.codes[1:] < 0).all() else labels

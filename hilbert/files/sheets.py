@@ -50,7 +50,7 @@ class Sheet:
             raise self._no_rows()
         self._first_line = below[0][0]
         width = max((k + 1 for k, title in enumerate(self._full_header) if title), default=len(self._full_header))
-        # Empty names for a file that has no header.
+        # The names are empty if the file has no header.
         self.header = self._full_header[:width]
         # The first rows of data, to judge a column by before it is read.
         self.top = [cells[:width] for _, cells in below if len(cells) >= width and filled(cells)]
@@ -72,7 +72,7 @@ class Sheet:
         raise headers.no_column(self.file, self.header, name)
 
     def numbers(self, position: int) -> Array | None:
-        """None if the column holds text."""
+        """Gives the column's numbers, or None if it holds text."""
         self.load([position], [])
         return self._numbers[position]
 
@@ -115,7 +115,7 @@ class Sheet:
         return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
     def _batches(self) -> Iterator[list[list[str]]]:
-        """The rows of data."""
+        """Gives the rows of data, and notes the line of each."""
         self._lines, self.gaps, last = [], [], None
         with self._opened() as stream:
             below = itertools.islice(stream, self._first_line - 1, None)
@@ -154,7 +154,7 @@ class Sheet:
         )
 
     def _check_end(self, line: int, cells: Sequence[str]) -> None:
-        """Takes the last row of data."""
+        """Refuses a last row that holds totals, and forgets the empty rows after it."""
         # Empty rows at the end are only padding.
         self.gaps = [gap for gap in self.gaps if gap < line]
         above = self.top[: len(self) - 1]

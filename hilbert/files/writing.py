@@ -20,7 +20,7 @@ from hilbert.interface.dates import Dates
 from hilbert.interface.summaries import exported
 from hilbert.interface.tables import ROW_NAMES, Table
 
-# What numpy.savez calls a lone array.
+# This is what numpy.savez calls a lone array.
 LONE = "arr_0"
 NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 # Like the names of the rows, these columns of a table are no fields.

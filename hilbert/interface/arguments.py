@@ -30,14 +30,14 @@ Argument: TypeAlias = float | Array | Labelled | Definition | dict[str, "Argumen
 
 
 def is_ready(value: Any) -> TypeGuard[float | Array]:
-    """Whether an engine can take it as it is."""
+    """Says whether an engine can take the value as it is."""
     if type(value) is np.ndarray:
         return value.dtype is _FLOAT and value.ndim > 0 and value.flags.aligned
     return type(value) is float
 
 
 def convert(value: Any, name: str) -> Argument:
-    """A value that is no part of a call."""
+    """Converts a value by itself, outside any call."""
     return Conversion({name: value}).value(value, name)
 
 
@@ -49,9 +49,9 @@ class Conversion:
         self._large = LargeIntegers()
         # The labels in the call, by the dotted names of their arguments. They get their codes once all have been read.
         self._labels: dict[str, Column] = {}
-        # The order of the text in each earlier result.
+        # Each earlier result that holds text says in which order its labels are.
         self._orders: list[Sequence[str]] = []
-        # None unless a label needs a code.
+        # There is a codebook only if some label needs a code.
         self.codebook: Codebook | None = None
 
     def arguments(self, parameters: Mapping[str, tree.Parameter]) -> dict[str, Argument]:
@@ -131,7 +131,7 @@ class Conversion:
         return fields
 
     def _stacked(self, parts: Sequence[Any], name: str) -> Labelled:
-        """A list of series or frames."""
+        """Joins a list of series or frames into one tensor."""
         rows = [self._part(part, f"{name}[{k}]") for k, part in enumerate(parts)]
         for k, row in enumerate(rows):
             check_indexes(f"{name}[0]", rows[0].rows, f"{name}[{k}]", row.rows)
@@ -147,7 +147,7 @@ class Conversion:
         return Labelled(self._numbers(value, name))
 
     def _sequences(self, value: Any, name: str) -> Argument:
-        """For a parameter of shape [N, *]. A frame whose rows are dates has a sequence in each column."""
+        """Reads an argument of shape [N, *]. A frame whose rows are dates has a sequence in each column."""
         index = frame_index(value)
         if getattr(value, "ndim", 1) == 2 and Dates.of(index):
             wide = self._part(value, name)
@@ -232,7 +232,7 @@ def _lengths(sequences: Iterable[Any], index: Any) -> Argument:
 
 
 def named_field(values: Any, axes: Sequence[Sequence[str] | None]) -> Labelled:
-    """A field of an earlier result, as an argument."""
+    """Makes an argument of one field of an earlier result."""
     return Labelled(values, as_columns(axes[-1]), kept=axes)
 
 

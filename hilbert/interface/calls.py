@@ -71,7 +71,7 @@ class Layout:
         return [names for k, names in self._along.items() if isinstance(names, Dates) and k in program.kinds.ordered]
 
     def headings(self) -> Headings:
-        """For messages, which speak of columns by name and of rows by number."""
+        """Gives the names that messages use. They speak of columns by name, and of rows by number."""
         return Headings({k: names for k, names in self._along.items() if as_columns(names)}, self._names)
 
     def _outline(self, argument: Argument, label: str, stated: tuple[str | int, ...]) -> Outline:

@@ -47,9 +47,9 @@ class DataTable(NamedTuple):
     columns: Sequence[Column]
     titles: tuple[str, ...] | None = None
     is_series: bool = False
-    # A pandas index.
+    # This is the pandas index, if the table came with one.
     rows: Any = None
-    # Needed only where there are no columns.
+    # The number of rows is needed only where there are no columns to show it.
     length: int = 0
 
     def picked(self, positions: Sequence[int]) -> DataTable:

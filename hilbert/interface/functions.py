@@ -72,7 +72,7 @@ class Function:
                 check_steps(self._hilbert_definition, arguments, doubtful)
             with np.errstate(all="ignore"):
                 outputs = executable.run(*lengths, *tensors)
-            ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments)
+            ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments) if along else None
             return Outputs(executable.program, outputs, tensors, along, codebook, ahead).to_python()
         except CheckFailed as failed:
             error = failed.error(headings)

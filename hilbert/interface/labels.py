@@ -31,7 +31,7 @@ class Codebook:
 
     @staticmethod
     def of(orders: Sequence[Sequence[str]], labels: Collection[Column]) -> Codebook | None:
-        """For a call with these labels, and with earlier results whose text is in these orders.
+        """Makes the codebook for these labels, beside earlier results whose text is in these orders.
 
         Numbers need codes too if one of them is among the named labels, or the two would not be equal.
         """
@@ -43,16 +43,18 @@ class Codebook:
         while shared := [each for each in numeric if not names.isdisjoint(each)]:
             numeric = [each for each in numeric if each not in shared]
             names.update(*shared)
-        # An earlier result is sorted by its labels, and the labels of a result come first, so it keeps its order.
+        # An earlier result may be sorted by its labels, so its order comes first, and wins over the others.
         rest = (each.names for each in map(categories_of, labels))
         return Codebook([*orders, *(each for each in rest if not names.isdisjoint(each))])
 
     def codes(self, labels: Column) -> Array | None:
-        """None for numbers that can stand for themselves."""
+        """Gives each label its code, or gives None for numbers that can stand for themselves."""
         levels = categories_of(labels)
         if not isinstance(labels, Categories) and self._positions.keys().isdisjoint(levels.names):
             return None
-        return levels.spread(_FIRST_CODE + np.array([self._positions[name] for name in levels.names], float))
+        codes = levels.spread(_FIRST_CODE + np.array([self._positions[name] for name in levels.names], float))
+        # An infinity in an earlier result stands for no label.
+        return codes if isinstance(labels, Categories) else np.where(np.isinf(labels), labels, codes)
 
     def categories(self, values: Array | float, name: str) -> Categories | None:
         """The labels in a result, where NaN and ±∞ are no label. None if it holds numbers instead."""
@@ -78,7 +80,7 @@ class Codebook:
 
 
 def labels_of(frame: DataTable, name: str) -> Column:
-    """Numbers, or else the categories that need codes."""
+    """Reads labels as numbers if they can stand for themselves, or else as categories that need codes."""
     columns = [_complete(column, name, frame.title(k)) for k, column in enumerate(frame.columns)]
     if len(columns) > 1:
         return _combined(list(map(categories_of, columns)))
@@ -115,7 +117,7 @@ def _has_large_integers(column: NDArray[Any]) -> bool:
 
 
 def _combined(columns: Sequence[Categories]) -> Categories:
-    """A level for each combination that occurs."""
+    """Makes a level for each combination that occurs."""
     rows, codes = np.unique(np.column_stack([each.codes for each in columns]), axis=0, return_inverse=True)
     names = [each.names for each in columns]
     parts = ([own[code] for own, code in zip(names, row, strict=True)] for row in rows.tolist())

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.analysis.kinds import BLANK, CODE, LEVEL, NEGATED_CODE, ZERO
+from hilbert.analysis.kinds import BLANK, CODE, LEVEL, NEGATED_CODE, ZERO, Kind
 from hilbert.errors import DomainError
 from hilbert.frontend.lowering.values import Record, Value
 from hilbert.interface.axes import Groups, Names
-from hilbert.interface.columns import level_name
+from hilbert.interface.columns import Categories, level_name
 from hilbert.interface.dates import Dates
 from hilbert.interface.labels import Codebook, text_of
 from hilbert.interface.names import python_name
@@ -20,6 +20,8 @@ from hilbert.interface.results import NUMERIC_LABELS, Result, make_result
 from hilbert.interface.tensors import EXACT
 from hilbert.ir.nodes import Node
 from hilbert.passes.schedule import Program
+
+_LABELS = LEVEL | CODE | NEGATED_CODE
 
 
 class Outputs:
@@ -30,11 +32,11 @@ class Outputs:
         inputs: Iterable[Any],
         along: Mapping[Node, Names],
         codebook: Codebook | None,
-        dates_ahead: Callable[[int], Dates | None],
+        dates_ahead: Callable[[int], Dates | None] | None,
     ) -> None:
         self._result, self._outputs = program.result, zip(outputs, program.kinds.results, strict=True)
         self._along, self._codebook, self._dates_ahead = along, codebook, dates_ahead
-        # The identities of the arrays that the caller has already.
+        # The caller already has the arrays with these identities, so an output that is one of them is copied.
         self._taken = set(map(id, inputs))
         # The names of the labels that occur in the result, by their codes.
         self._levels: dict[int, str] = {}
@@ -69,12 +71,7 @@ class Outputs:
 
     def _tensor(self, node: Node, path: str, wanted: type | None) -> Any:
         output, kind = next(self._outputs)
-        if kind >= NEGATED_CODE:
-            raise DomainError(f"{path[1:] or 'the result'} would hold labels with a minus sign, which means nothing")
-        if kind >= LEVEL and kind <= LEVEL | BLANK | ZERO:
-            self._numeric_labels.add(path)
-        if kind >= CODE and self._codebook and (labels := self._codebook.categories(output, path[1:] or "the result")):
-            self._levels |= {code: labels.levels[code] for code in np.unique(labels.codes).tolist() if code >= 0}
+        if not kind.isdisjoint(_LABELS) and (labels := self._labels(output, kind, path)):
             return text_of(labels) if node.shape else str(text_of(labels))
         if wanted is not None and _is_whole(output, wanted):
             return output.astype(wanted) if node.shape else wanted(output)
@@ -87,14 +84,26 @@ class Outputs:
         self._taken.add(id(output))
         return output
 
+    def _labels(self, output: Any, kind: Kind, path: str) -> Categories | None:
+        """Gives the labels that an output holds the codes of. A field of numeric labels is only noted."""
+        name = path[1:] or "the result"
+        if kind >= NEGATED_CODE:
+            raise DomainError(f"{name} would hold labels with a minus sign, which means nothing")
+        if kind <= LEVEL | BLANK | ZERO:
+            self._numeric_labels.add(path)
+        labels = self._codebook.categories(output, name) if self._codebook and kind >= CODE else None
+        if labels:
+            self._levels |= {code: labels.levels[code] for code in np.unique(labels.codes).tolist() if code >= 0}
+        return labels
+
     def _name_groups(self, fields: list[tuple[Node, Any]]) -> None:
         if fields and fields[0][0].rank == 1:
             names = Groups(map(level_name, fields[0][1].tolist()))
             self._along = {**self._along, **{node.shape[0]: names for node, rows in fields if len(rows) == len(names)}}
 
     def _continue_dates(self, fields: list[tuple[Node, Any]]) -> None:
-        for node, rows in fields if self._along else ():
-            if dates := self._dates_ahead(len(rows)):
+        for node, rows in fields:
+            if self._dates_ahead and (dates := self._dates_ahead(len(rows))):
                 self._along = {**self._along, node.shape[0]: dates}
 
     def _annotated(self, record: Record, result: Result, levels: tuple[str, ...]) -> Result:
@@ -112,7 +121,7 @@ def _types(path: str, counts: str, flags: str) -> dict[str, type]:
 
 
 def _is_whole(output: Any, kind: type) -> bool:
-    """A weighted count, or a NaN, stays as it is."""
+    """Says whether an output can become an int or a bool. A weighted count or a NaN cannot."""
     if not np.ndim(output):
         return output in (0, 1) if kind is bool else abs(output) < EXACT and float(output).is_integer()
     if kind is bool:

@@ -28,11 +28,11 @@ class Labelled(NamedTuple):
     values: Array
     columns: tuple[str, ...] | None = None
     name: str | None = None
-    # A pandas index.
+    # This is the pandas index, if the tensor came with one.
     rows: Any = None
-    # For a field of an earlier result: the names along each of its axes.
+    # A field of an earlier result keeps the names along each of its axes here.
     kept: Axes | None = None
-    # Set for a mask or for labels.
+    # Only a mask or labels have a kind.
     kind: Kind | None = None
 
     @property

@@ -67,7 +67,11 @@ def _steps(ax: Axes, field: Field, options: Options, history: int = 0) -> Any:
     rows, data = len(field.values), options.data
     if data is not None and not history and len(data.values) != rows:
         raise ShapeError(f"data has {len(data.values)} rows, but {rows} are drawn")
-    own, earlier = (each if isinstance(each, Dates) else None for each in (field.axes[0], data and data.axes[0]))
+    # A line would zigzag through dates that are out of order, so such rows are drawn by their numbers.
+    own, earlier = (
+        each if isinstance(each, Dates) and each.as_index.is_monotonic_increasing else None
+        for each in (field.axes[0], data and data.axes[0])
+    )
     own = own or (earlier.following(rows) if earlier and history else earlier)
     if options.x is not None:
         steps, title = options.x.values, options.x.name or ""
