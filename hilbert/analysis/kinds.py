@@ -7,7 +7,6 @@ which results are labels, and along which of the arguments' axes the order of th
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
@@ -61,6 +60,8 @@ class Kinds(NamedTuple):
     results: Sequence[Kind] = ()
     # The headings of the sizes along which the program takes entries as consecutive steps.
     ordered: frozenset[int | None] = frozenset()
+    # The headings of the sizes that the program requires to equal another size with names.
+    paired: frozenset[int | None] = frozenset()
 
 
 def infer_kinds(top: Block) -> Kinds:
@@ -72,7 +73,9 @@ def infer_kinds(top: Block) -> Kinds:
         block.nodes[:] = [each for node in block.nodes for each in (*inference.mask_guard(node), node)]
     has_names = any(size.heading is not None for size in top.params)
     ordered = {size.heading for size in inference.ordered_sizes()} if has_names else set()
-    return Kinds(list(map(inference.kind, top.results or ())), frozenset(ordered))
+    pairs = ([size.heading for size in _equated(node)] for node in walk(top.nodes))
+    paired = {heading for pair in pairs if None not in pair for heading in pair}
+    return Kinds(list(map(inference.kind, top.results or ())), frozenset(ordered), frozenset(paired))
 
 
 class _Inference:
@@ -228,8 +231,8 @@ class _Inference:
         for node in nodes:
             if _is_one_sequence(node):
                 sizes.add([(node.args[0].shape[0], node.shape[0])])
-            elif node.op == "check" and node.args[0].op == "=" and all(each in params for each in node.args[0].args):
-                sizes.add(itertools.permutations(node.args[0].args, 2))
+            elif (pair := _equated(node)) and all(size in params for size in pair):
+                sizes.add([(pair[0], pair[1]), (pair[1], pair[0])])
             elif node.op == "loop":
                 sizes.add(entries(node))
         return sizes.before(size for node in nodes for x, size in self._stepped(node) if x is None or x in unsorted)
@@ -262,6 +265,11 @@ class _Inference:
         elif op in ("·", "/", "^", "<", "≤", "contract"):
             operands = (arg.args[0] if arg.op == "spread" else arg for arg in args)
             yield from ((None, each.shape[0]) for each in operands if each.op == "range")
+
+
+def _equated(node: Node) -> Sequence[Node]:
+    """Gives the two values that a check requires to be equal, if it is such a check."""
+    return node.args[0].args if node.op == "check" and node.args[0].op == "=" else ()
 
 
 def _is_one_sequence(node: Node) -> bool:

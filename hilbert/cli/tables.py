@@ -43,6 +43,8 @@ class Selection(NamedTuple):
     parameter: tree.Parameter | None
     # The fields that the definition reads, if it takes the whole table as a record.
     fields: Collection[str]
+    # This says that the names are those of a fit, since the argument gave none.
+    is_picked: bool = False
 
     @property
     def kind(self) -> str | None:
@@ -153,7 +155,8 @@ class Tables:
         columns = [self._column(sheet, position, request.kind) for position in request.positions]
         selections.refuse_empty_rows(sheet, request.positions)
         titles = tuple(sheet.header[position] for position in request.positions)
-        return DataTable(columns, titles if all(titles) else None, len(columns) == 1 and not request.is_listed)
+        is_series = len(columns) == 1 and not request.is_listed
+        return DataTable(columns, titles if all(titles) else None, is_series, is_picked=request.is_picked)
 
     def _column(self, sheet: Sheet, position: int, kind: str) -> Column:
         as_written = position in _found(sheet, self._options.categories)
@@ -230,7 +233,7 @@ def _for_fit(request: Selection, headers: Sequence[tuple[str, ...]]) -> Selectio
         return request
     titles = [request.sheet.header[position] for position in request.positions]
     names = [titles[k] for k in fitted_columns(headers, titles)]
-    return request._replace(names=names, is_listed=True) if len(names) < len(titles) else request
+    return request._replace(names=names, is_listed=True, is_picked=True) if len(names) < len(titles) else request
 
 
 def _found(sheet: Sheet, names: Sequence[str | None]) -> list[int]:

@@ -52,12 +52,6 @@ def check_indexes(a: str, first: Any, b: str, second: Any) -> None:
         )
 
 
-def row_names(index: Any) -> tuple[str, ...] | None:
-    """The labels of an index, unless they only count from 0, as in a series that nobody gave an index."""
-    names = None if index is None else tuple(map(level_name, index))
-    return None if names is None or names == tuple(map(str, range(len(names)))) else names
-
-
 def _check_columns(labelled: Mapping[str, Labelled]) -> None:
     headers = {each.columns: name for name, each in reversed(list(labelled.items())) if each.columns}
     fitted = {each.columns for each in labelled.values() if each.columns and each.is_fitted}
@@ -74,7 +68,9 @@ def _check_columns(labelled: Mapping[str, Labelled]) -> None:
         is_of_subjects = any(each.rows.equals(table.rows) for table in tables.values())
         if is_text or not is_of_subjects:
             headers.setdefault(names, f"the index of {name}")
-        is_like_columns = is_text or (row_names(each.rows) and any(set(names) & set(other) for other in strangers))
+        # An index that only counts from 0 is what a series has when nobody gave it one.
+        is_counted = names == tuple(map(str, range(len(names))))
+        is_like_columns = is_text or (not is_counted and any(set(names) & set(other) for other in strangers))
         if is_like_columns and np.ndim(each.values) == 1 and not is_of_subjects:
             fitted.add(names)
     for (second, b), (first, a) in itertools.combinations(headers.items(), 2):

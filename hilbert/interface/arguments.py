@@ -12,7 +12,7 @@ from hilbert.analysis.kinds import CODE, LEVEL
 from hilbert.errors import DomainError, ShapeError
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
-from hilbert.interface.alignment import check_indexes, labelled_arguments, row_names
+from hilbert.interface.alignment import check_indexes, labelled_arguments
 from hilbert.interface.axes import as_columns
 from hilbert.interface.columns import Categories, Column, DataTable, array_of, categories_of, column_of, tensor_of
 from hilbert.interface.covariates import covariates_of, table_of
@@ -44,8 +44,8 @@ def convert(value: Any, name: str) -> Argument:
 class Conversion:
     """The arguments of a call are read together, since they share their labels and their levels."""
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
-        self._values = values
+    def __init__(self, values: Mapping[str, Any], picks_columns: bool = True) -> None:
+        self._values, self._picks_columns = values, picks_columns
         self._large = LargeIntegers()
         # The labels in the call, by the dotted names of their arguments. They get their codes once all have been read.
         self._labels: dict[str, Column] = {}
@@ -137,9 +137,10 @@ class Conversion:
             check_indexes(f"{name}[0]", rows[0].rows, f"{name}[{k}]", row.rows)
             if row.columns and row.columns != rows[0].columns:
                 raise ShapeError(f"the tables {name}[0] and {name}[{k}] have different columns")
-        names = row_names(rows[0].rows) if np.ndim(rows[0].values) == 1 else None
+        index = rows[0].rows
+        is_named = np.ndim(rows[0].values) == 1 and index is not None and all(isinstance(each, str) for each in index)
         values = to_numbers([row.values for row in rows], name, LargeIntegers())
-        return Labelled(values, names or rows[0].columns)
+        return Labelled(values, tuple(index) if is_named else rows[0].columns, across=Dates.of(index))
 
     def _part(self, value: Any, name: str) -> Labelled:
         if is_frame(value):
@@ -216,7 +217,7 @@ class Conversion:
         """Takes the levels of a fit or of earlier covariates. Only a fit also says which columns are wanted."""
         named = labelled_arguments(others).values()
         headers = [each.columns for each in named if each.columns]
-        fitted = [each.columns for each in named if each.columns and each.is_fitted]
+        fitted = [each.columns for each in named if each.columns and each.is_fitted and self._picks_columns]
         is_table = isinstance(value, dict | DataTable) or not _is_record(value)
         if not is_table or (frame := table_of(value, name, headers, fitted)) is None:
             return self.value(value, name)

@@ -31,7 +31,15 @@ def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:
         axes = tuple([(type(names).__name__, names) for names in argument.axes])
         references = tuple([getattr(name, "reference", None) for name in argument.columns or ()])
         values = argument.values if np.ndim(argument.values) else float(argument.values)
-        return fingerprint(values, tensors), axes, argument.name, argument.kind, argument.rows is None, references
+        return (
+            fingerprint(values, tensors),
+            axes,
+            argument.name,
+            argument.kind,
+            argument.rows is None,
+            argument.is_picked,
+            references,
+        )
     if isinstance(argument, dict):
         return tuple([(name, fingerprint(inner, tensors)) for name, inner in argument.items()]), "record"
     return argument
@@ -51,6 +59,8 @@ class Layout:
         self._numbers: dict[Hashable, int] = {}
         self._along: dict[int, Names] = {}
         self._names: dict[str, str] = {}
+        # These are the sizes of the columns that were picked to match a fit.
+        self._picked: list[int] = []
         self._widths = {len(names) for each in labelled_arguments(arguments).values() for names in each.axes if names}
         stated = {each.name: () if each.is_ragged else each.shape or () for each in definition.parameters}
         # Stated names and labels come first, so that the other axes can join them.
@@ -69,6 +79,10 @@ class Layout:
     def in_order(self, program: Program) -> list[Dates]:
         """The dates along the axes whose entries the program takes as consecutive steps."""
         return [names for k, names in self._along.items() if isinstance(names, Dates) and k in program.kinds.ordered]
+
+    def is_picked_rightly(self, program: Program) -> bool:
+        """Says whether the program needs each picked table to have a fit's columns, as a prediction does."""
+        return all(k in program.kinds.paired for k in self._picked)
 
     def headings(self) -> Headings:
         """Gives the names that messages use. They speak of columns by name, and of rows by number."""
@@ -92,11 +106,17 @@ class Layout:
         for axis, (length, names) in enumerate(zip(shape, tensor.axes, strict=True)):
             name = stated[axis] if len(stated) == len(shape) and isinstance(stated[axis], str) else None
             key = length, name or names or (len(self.sizes) if length in self._widths else None)
+            is_picked = tensor.is_picked and axis == len(shape) - 1
+            if is_picked:
+                # It gets a size of its own, so that the program shows whether it must equal the fit's.
+                key = length, name or len(self.sizes)
+                self._picked.append(self._numbers.get(key, len(self.sizes)))
             if key not in self._numbers:
                 self._numbers[key] = len(self.sizes)
                 self.lengths.append(float(length))
                 self.sizes.append(Size(str(length), names is not None))
-                self._numbers.setdefault((length, names), self._numbers[key])
+                if not is_picked:
+                    self._numbers.setdefault((length, names), self._numbers[key])
                 if names is not None:
                     self._along[self._numbers[key]] = names
             yield self._numbers[key]

@@ -51,10 +51,13 @@ class DataTable(NamedTuple):
     rows: Any = None
     # The number of rows is needed only where there are no columns to show it.
     length: int = 0
+    # This says that columns were left out or moved, to match those of a fit.
+    is_picked: bool = False
 
     def picked(self, positions: Sequence[int]) -> DataTable:
         titles = self.titles and tuple(self.titles[k] for k in positions)
-        return self._replace(columns=[self.columns[k] for k in positions], titles=titles)
+        is_picked = self.is_picked or list(positions) != list(range(len(self.columns)))
+        return self._replace(columns=[self.columns[k] for k in positions], titles=titles, is_picked=is_picked)
 
     def title(self, position: int) -> str | None:
         return self.titles[position] if self.titles else None

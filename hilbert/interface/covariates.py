@@ -52,7 +52,12 @@ def table_of(
             return frame_of(value, name, wanted)
     if isinstance(value, dict):
         titles, columns = list(map(level_name, value)), list(value.values())
-        return _joined({titles[k]: _series(columns[k], f"{name}.{titles[k]}") for k in wanted(titles)}, name)
+        chosen = DataTable(columns, tuple(titles)).picked(wanted(titles))
+        series = {
+            title: _series(each, f"{name}.{title}")
+            for title, each in zip(chosen.titles or (), chosen.columns, strict=True)
+        }
+        return _joined(series, name)._replace(is_picked=chosen.is_picked)
     if isinstance(value, list | tuple) and value and is_frame(value[0]):
         rows = [table_of(each, f"{name}[{k}]", headers, fitted) for k, each in enumerate(value)]
         return (
@@ -105,7 +110,7 @@ def covariates_of(frame: DataTable, name: str, headers: Sequence[tuple[str, ...]
             titles.append(title)
     is_named = frame.titles is not None or any(isinstance(title, Indicator) for title in titles)
     expanded = DataTable(columns, tuple(titles) if is_named else None, False, frame.rows, length_of(frame))
-    return tensor_of(expanded, name, large)._replace(kind=None)
+    return tensor_of(expanded, name, large)._replace(kind=None, is_picked=frame.is_picked)
 
 
 def _series(value: Any, name: str) -> DataTable:
@@ -133,7 +138,8 @@ def _stacked(rows: Sequence[DataTable]) -> DataTable | None:
     if any(length_of(row) != 1 or row.titles != rows[0].titles for row in rows):
         return None
     cells = zip(*([_entries(column)[0] for column in row.columns] for row in rows), strict=True)
-    return DataTable([column_of(np.array(column, object)) for column in cells], rows[0].titles)
+    columns = [column_of(np.array(column, object)) for column in cells]
+    return DataTable(columns, rows[0].titles, is_picked=any(row.is_picked for row in rows))
 
 
 def _is_named_row(titles: Sequence[str], headers: Sequence[tuple[str, ...]]) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from hilbert import locks
-from hilbert.errors import DomainError, HilbertError
+from hilbert.errors import DomainError, HilbertError, ShapeError
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
 from hilbert.interface.alignment import check_alignment, labelled_arguments
@@ -48,6 +48,8 @@ class Prepared(NamedTuple):
     headings: Headings
     # The dates that are no consecutive steps, though the program takes them as such, unless `lengths` parts them.
     doubtful: Sequence[Dates]
+    # This is false if columns were picked to match a fit, but the program does not apply the fit to them.
+    is_picked_rightly: bool
 
 
 class Function:
@@ -66,8 +68,8 @@ class Function:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         tensors: list[Any] = []
         try:
-            arguments, codebook = self._bind(args, kwargs)
-            executable, lengths, along, headings, doubtful = self._prepare(arguments, tensors)
+            arguments, codebook, prepared = self._call_of(args, kwargs, tensors)
+            executable, lengths, along, headings, doubtful, _ = prepared
             if doubtful:
                 check_steps(self._hilbert_definition, arguments, doubtful)
             with np.errstate(all="ignore"):
@@ -90,16 +92,29 @@ class Function:
         from hilbert.interface.explaining import explain
 
         tensors: list[Any] = []
-        executable, lengths, *_ = self._prepare(self._bind(args, kwargs)[0], tensors)
+        executable, lengths, *_ = self._call_of(args, kwargs, tensors)[2]
         return explain(self.__name__, executable.inlined(), [*lengths, *tensors], self._library._engine)
 
     def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
         """The names along a result that is a plain array, which cannot carry them itself."""
-        executable, _, along, *_ = self._prepare(self._bind((), kwargs)[0], [])
+        executable, _, along, *_ = self._call_of((), kwargs, [])[2]
         result = executable.program.result
         return [along.get(size) for size in result.shape] if isinstance(result, Node) else None
 
-    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[dict[str, Argument], Codebook | None]:
+    def _call_of(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], tensors: list[Any]
+    ) -> tuple[dict[str, Argument], Codebook | None, Prepared]:
+        """Reads covariates as the columns of a fit beside them, or else whole if the fit is not applied to them."""
+        for picks_columns in (True, False):
+            arguments, codebook = self._bind(args, kwargs, picks_columns)
+            if (prepared := self._prepare(arguments, tensors)).is_picked_rightly:
+                return arguments, codebook, prepared
+            tensors.clear()
+        raise ShapeError(f"{self.__name__} does not apply its fit to the table of covariates, so name their columns")
+
+    def _bind(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], picks_columns: bool
+    ) -> tuple[dict[str, Argument], Codebook | None]:
         names: Sequence[str] = self._names
         if kwargs or not self._required <= len(args) <= len(names):
             definition = self._hilbert_definition
@@ -108,7 +123,7 @@ class Function:
         if all(map(is_ready, values.values())) and self._declared.isdisjoint(values):
             return values, None
         conversion = Conversion(
-            {name: each for name, each in values.items() if each is not None or name in self._needed}
+            {name: each for name, each in values.items() if each is not None or name in self._needed}, picks_columns
         )
         return conversion.arguments(self._parameters), conversion.codebook
 
@@ -134,7 +149,9 @@ class Function:
             program = executable.program
             doubtful = [dates for dates in layout.in_order(program) if dates.flaw()]
             along, headings = layout.names_along(program), layout.headings()
-            prepared = Prepared(executable, layout.lengths, along, headings, doubtful)
+            prepared = Prepared(
+                executable, layout.lengths, along, headings, doubtful, layout.is_picked_rightly(program)
+            )
             _keep(self._prepared, key, prepared, _SHAPES_KEPT)
         return prepared
 

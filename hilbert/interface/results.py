@@ -27,6 +27,8 @@ class Result(tuple[Any, ...]):
     builds it again from its type, as Dask does.
     """
 
+    # cloudpickle rebuilds the named tuple's class with a dict of its own, and two bases cannot both have one.
+    __slots__ = ()
     _fields: tuple[str, ...]
     _given_axes: Mapping[str, Axes] = {}
     _notes: Mapping[str, str] = {}

@@ -65,7 +65,7 @@ def dates_ahead(definition: Definition, arguments: Mapping[str, Argument], steps
 
 
 def _dated(labelled: Mapping[str, Labelled]) -> dict[str, Dates]:
-    return {name: axes[0] for name, each in labelled.items() if (axes := each.axes) and isinstance(axes[0], Dates)}
+    return {name: names for name, each in labelled.items() for names in each.axes if isinstance(names, Dates)}
 
 
 def _follows(dates: Dates, history: Dates, expected: Dates | None) -> bool:

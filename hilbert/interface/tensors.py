@@ -34,6 +34,10 @@ class Labelled(NamedTuple):
     kept: Axes | None = None
     # Only a mask or labels have a kind.
     kind: Kind | None = None
+    # A stack of dated series has their dates along its second axis.
+    across: Dates | None = None
+    # This says that its columns were picked from a table, to match those of a fit.
+    is_picked: bool = False
 
     @property
     def is_fitted(self) -> bool:
@@ -48,16 +52,18 @@ class Labelled(NamedTuple):
         if axes:
             axes[0] = Dates.of(self.rows)
             axes[-1] = self.columns or axes[-1]
+        if self.across:
+            axes[1] = self.across
         return axes
 
 
 def kind_of(source: Any) -> Kind | None:
     """Booleans are a mask, in an array or in nested lists."""
-    while isinstance(source, list | tuple) and source and type(source[0]) is not bool:
-        source = source[0]
-    if isinstance(source, list | tuple):
-        return MASK if set(map(type, source)) == {bool} else None
-    return MASK if isinstance(source, np.ndarray) and source.dtype == bool and source.ndim else None
+    if isinstance(source, np.ndarray) and (source.dtype != object or not source.ndim):
+        return MASK if source.dtype == bool and source.ndim else None
+    if not isinstance(source, list | tuple | np.ndarray) or not len(source):
+        return None
+    return MASK if all(isinstance(each, bool | np.bool_) or kind_of(each) for each in source) else None
 
 
 class LargeIntegers:

@@ -135,6 +135,10 @@ def test_trading_times_and_events_are_consecutive_steps(index):
     assert MODEL.fit(ones(index)).level[-1] == len(index)
 
 
+def test_a_stack_of_series_keeps_its_dates():
+    assert "out of order" in refusal(function("[cumsum(each) for each in y]"), [ones(MONTHS[::-1])] * 2)
+
+
 def test_a_row_with_no_date_is_refused():
     assert "row 1 has no date" in refusal(MODEL.fit, ones(pd.to_datetime(["2020-01-01", None, "2020-01-03"])))
 

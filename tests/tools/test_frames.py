@@ -3,6 +3,7 @@ import subprocess
 import sys
 from decimal import Decimal
 
+import cloudpickle
 import dask
 import numpy as np
 import pandas as pd
@@ -188,7 +189,11 @@ def test_a_dated_frame_has_a_sequence_in_each_column():
 
 def test_a_result_keeps_its_names_when_it_is_built_again():
     fit, swapped = MODEL.fit(pd.DataFrame(COLUMNS)), pd.DataFrame(COLUMNS)[["dose", "age"]]
-    for twin in type(fit)(*fit), fit._make(fit), dask.compute(fit)[0], dask.delayed(lambda each: each)(fit).compute():
+    # Between processes, Dask sends the class apart from the fields.
+    script = "import pickle, sys; kind, fields = pickle.load(sys.stdin.buffer); print(kind(*fields))"
+    sent = subprocess.check_output([sys.executable, "-c", script], input=cloudpickle.dumps((type(fit), tuple(fit))))
+    assert sent.decode().split() == repr(fit).split()
+    for twin in fit._make(fit), dask.compute(fit)[0], dask.delayed(lambda each: each)(fit).compute():
         assert repr(twin) == repr(fit)
         assert "same order" in refusal(MODEL.predict, twin, swapped)
     assert fit._replace(total=np.ones(3)).to_pandas("total").index.tolist() == [0, 1, 2]

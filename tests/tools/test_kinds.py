@@ -97,8 +97,16 @@ FLAGS = [True, False, True, True]
 
 @pytest.mark.parametrize(
     "mask",
-    [FLAGS, np.array(FLAGS), pd.Series(FLAGS), pd.Series(FLAGS, dtype="boolean"), pl.Series(FLAGS)],
-    ids=range(5),
+    [
+        FLAGS,
+        list(np.array(FLAGS)),
+        pd.Series(FLAGS, dtype=object),
+        np.array(FLAGS),
+        pd.Series(FLAGS),
+        pd.Series(FLAGS, dtype="boolean"),
+        pl.Series(FLAGS),
+    ],
+    ids=range(7),
 )
 def test_a_boolean_argument_is_no_index(function, mask):
     assert "x[which(mask)]" in refusal(function("(x, m) ↦ x[m]"), X, mask)

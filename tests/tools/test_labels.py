@@ -22,7 +22,8 @@ fn doubled(fit) ↦ { twice ≔ 2 · fit.mean }
 fn equal(a: labels, b: labels) ↦ a = b
 fn same(x: covariates) ↦ { x }
 fn totals(x: covariates [n, p]) ↦ { coef ≔ einsum("ip->p", x), size ≔ n }
-fn design(fit, x: covariates) ↦ x + 0 · sum(fit.coef)
+fn design(fit, x: covariates) ↦ [row + 0 · fit.coef for row in x]
+fn rival(fit, x: covariates) ↦ columns(x) − count(fit.coef)
 fn total(x, y?, by ≔ 1) ↦ by · (if given(y) then x + y else x)
 """
 MODEL = hilbert.loads(SOURCE)
@@ -304,3 +305,11 @@ def test_true_is_the_label_one():
 def test_later_covariates_take_the_levels_of_earlier_ones_and_keep_their_own_columns():
     second = hilbert.loads("fn f(x: covariates, z: covariates) ↦ z").f
     assert second({"arm": ARMS}, {"arm": "c", "age": 5}).tolist() == [[0, 1, 5]]
+
+
+def test_covariates_that_a_fit_is_not_applied_to_keep_all_their_columns(shell):
+    fit = MODEL.totals({"age": [1, 2]})
+    assert MODEL.rival(fit, TRIAL) == MODEL.rival(fit, pd.DataFrame(TRIAL)) == 2
+    hilbert.save(fit, "fit.json")
+    assert shell.value("rival", "fit=fit.json", "x=t.csv:age,y") == 1
+    assert "name their columns" in shell.refusal("rival", "fit=fit.json", "x=t.csv")
