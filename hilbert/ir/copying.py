@@ -34,9 +34,11 @@ class Copier:
         self.builder.site = site
 
     def copy(self, node: Node) -> None:
+        self.builder.site = node.site
+        self._build(node, self.values(node.args), tuple(self._block(block, node) for block in node.blocks))
+
+    def _build(self, node: Node, args: tuple[Node, ...], blocks: tuple[Block, ...]) -> None:
         builder = self.builder
-        builder.site = node.site
-        args, blocks = self.values(node.args), tuple(map(self._block, node.blocks))
         if node.outputs is not None:
             builder.append(Node(node.op, args, attr=node.attr, blocks=blocks, outputs=self.declared(node.outputs)))
         elif node.op in ENTRYWISE and not node.rank:
@@ -44,12 +46,15 @@ class Copier:
         else:
             self.copies[node] = builder.add(node.op, args, self.values(node.shape), node.attr, node.whole)
 
-    def _block(self, original: Block) -> Block:
+    def _block(self, original: Block, owner: Node) -> Block:
         with self.builder.inside(Block()) as block:
             block.params = self.declared(original.params)
-            self.copy_all(original.nodes)
-            block.results = None if original.results is None else self.values(original.results)
+            self._fill(block, original, owner)
         return block
+
+    def _fill(self, block: Block, original: Block, owner: Node) -> None:
+        self.copy_all(original.nodes)
+        block.results = None if original.results is None else self.values(original.results)
 
     def declared(self, variables: Sequence[Node]) -> tuple[Node, ...]:
         for variable in variables:

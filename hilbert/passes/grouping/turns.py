@@ -142,7 +142,7 @@ class LoopCopier(Copies):
         with self.builder.inside(Block()) as body:
             body.params = (*self.declared(original.params), *self.received())
             begin()
-            self._fill(body, original)
+            self._fill(body, original, loop)
         looping = looping._replace(is_independent=looping.is_independent and not firsts)
         self.builder.site = loop.site
         return Node("loop", (*starts, *firsts), attr=looping, blocks=(body,), outputs=(*outputs, *self.received()))
@@ -152,9 +152,9 @@ class LoopCopier(Copies):
         self.tables = dict(zip(self.tables, self.builder.like(list(self.tables.values())), strict=True))
         return tuple(self.tables.values())
 
-    def _fill(self, block: Block, original: Block) -> None:
-        self.copy_all(original.nodes)
-        block.results = None if original.results is None else (*self.values(original.results), *self.tables.values())
+    def _fill(self, block: Block, original: Block, owner: Node) -> None:
+        super()._fill(block, original, owner)
+        block.results = None if block.results is None else (*block.results, *self.tables.values())
 
     def copy(self, node: Node) -> None:
         builder = self.builder
@@ -170,7 +170,7 @@ class LoopCopier(Copies):
             for arm, original in zip(arms, node.blocks, strict=True):
                 self.tables = dict(before)
                 with builder.inside(arm):
-                    self._fill(arm, original)
+                    self._fill(arm, original, node)
             returns = any(arm.results is not None for arm in arms)
             outputs, builder.site = (*self.declared(node.values), *self.received()) if returns else (), node.site
             builder.append(Node("branch", self.values(node.args), attr=node.attr, blocks=arms, outputs=outputs))

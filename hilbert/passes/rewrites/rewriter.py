@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert.analysis.counting import WholeNumbers
+from hilbert.analysis.flow import back_edges, entries
 from hilbert.errors import Site
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Block, Node, Shape, broadcasts, needs, self_calls, walk
+from hilbert.ir.copying import Copier
+from hilbert.ir.nodes import Block, Node, Shape, blocks_of, broadcasts, is_recursive, needs
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE, entrywise
 
@@ -37,11 +39,12 @@ class Rewriter(Builder):
         self.handed_on: set[Node] = set()
         # The depths of the bodies of the enclosing loops, from the outermost.
         self.loop_depths: tuple[int, ...] = ()
-        self._original, self._rules, self._splits = original, rules, splits
+        self._original, self._rules = original, rules
         # The node that each variable is a result of.
         self.makers: dict[Node, Node] = {}
-        self._copies = {param: param for param in original.params}
-        self._copy_block(original, self.top)
+        self._copier = _RewritingCopier(self, splits, original.params)
+        self._copier.copy_all(original.nodes)
+        self.top.results = self._copier.values(original.results or ())
 
     def add(self, op: Op, args: tuple[Node, ...], shape: Shape = (), attr: object = None, whole: bool = False) -> Node:
         written = self.recall((op, args, shape, attr))
@@ -52,11 +55,12 @@ class Rewriter(Builder):
         is_one_hot = op in ("=", "≠") and {arg.op if arg.rank else "scalar" for arg in args} == {"range", "scalar"}
         if inherits or is_one_hot or broadcasts(node):
             self.patterned.add(node)
-        replacement = self._improved(node)
+        replacement = self.improved(node)
         self.remember((op, args, shape, attr), replacement)
         return replacement
 
-    def _improved(self, node: Node) -> Node:
+    def improved(self, node: Node) -> Node:
+        """Gives what the first rule that does not decline makes of the node, or else the node."""
         replacements = (
             rule(self, node) for rule in self._rules.get("entrywise" if node.op in ENTRYWISE else node.op, ())
         )
@@ -86,7 +90,8 @@ class Rewriter(Builder):
 
     def is_whole(self, node: Node) -> bool:
         """Whether it is a copy of a value that is sure to be a whole number."""
-        originals = [node] if node.op == "constant" else (old for old, new in self._copies.items() if new is node)
+        copies = self._copier.copies
+        originals = [node] if node.op == "constant" else (old for old, new in copies.items() if new is node)
         return any(map(self._whole.__contains__, originals))
 
     @functools.cached_property
@@ -108,53 +113,53 @@ class Rewriter(Builder):
         """The original's checks have been copied already."""
         return a
 
-    def _copy_of(self, node: Node) -> Node:
-        return self.constant(node.number) if node.op == "constant" else self._copies[node]
 
-    def _declare(self, variables: Sequence[Node]) -> tuple[Node, ...]:
-        for variable in variables:
-            self._copies[variable] = self.variable(tuple(map(self._copy_of, variable.shape)))
-        return tuple(map(self._copy_of, variables))
+class _RewritingCopier(Copier):
+    """Also keeps values out of loops that only pass them along, so that the rules can see what they are."""
 
-    def _copy_block(self, original: Block, block: Block) -> None:
-        for node in original.nodes:
-            self._copy_node(node)
-        block.results = None if original.results is None else tuple(map(self._copy_of, original.results))
+    builder: Rewriter
 
-    def _copy_node(self, node: Node) -> None:
-        args, blocks, outer = tuple(map(self._copy_of, node.args)), [], self.loop_depths
-        for original in node.blocks:
-            with self.inside(Block()) as block:
-                self.loop_depths = (*outer, self.depth) if node.op == "loop" else outer
-                block.params = self._declare(original.params)
-                # What every self-call passes on unchanged, such as a field of a record, is the value that came in.
-                calls = self_calls(original) if node.op == "loop" else []
-                # A table that a recursion hands down, to write on its way back, stays its own.
-                returned = _returned(original) if any(call.op == "recurse" for call in calls) else ()
-                for position, param in enumerate(original.params):
-                    if all(call.args[position] is param for call in calls) and param not in returned:
-                        self._copies[param] = args[position]
-                self._copy_block(original, block)
-                blocks.append(block)
-        self.site, self.loop_depths = node.site, outer
-        self.handed_on.update(args if node.op == "loop" else args[:1] if node.op == "put" else ())
-        if (split := self._splits.get(node.op)) and (values := split(self, *args)):
-            self._copies.update(zip(node.values, values, strict=True))
+    def __init__(self, rewriter: Rewriter, splits: Mapping[Op, Split], params: Iterable[Node]) -> None:
+        super().__init__(rewriter, {param: param for param in params})
+        self._splits = splits
+
+    def copy_all(self, nodes: Iterable[Node]) -> None:
+        """A view is copied where it stands, since the rules judge by its depth whether a loop changes it."""
+        for node in nodes:
+            self.copy(node)
+
+    def _fill(self, block: Block, original: Block, owner: Node) -> None:
+        rewriter, outer = self.builder, self.builder.loop_depths
+        if owner.op == "loop":
+            rewriter.loop_depths += (rewriter.depth,)
+            self.copies.update((param, self.value(start)) for start, param in _passed_on_unchanged(owner))
+        super()._fill(block, original, owner)
+        rewriter.site, rewriter.loop_depths = owner.site, outer
+
+    def _build(self, node: Node, args: tuple[Node, ...], blocks: tuple[Block, ...]) -> None:
+        rewriter = self.builder
+        rewriter.handed_on.update(args if node.op == "loop" else args[:1] if node.op == "put" else ())
+        if (split := self._splits.get(node.op)) and (values := split(rewriter, *args)):
+            self.copies.update(zip(node.values, values, strict=True))
         elif node.outputs is not None:
-            copy = Node(node.op, args, attr=node.attr, blocks=tuple(blocks), outputs=self._declare(node.outputs))
-            self.append(self._improved(copy))
+            copy = Node(node.op, args, attr=node.attr, blocks=blocks, outputs=self.declared(node.outputs))
+            rewriter.append(rewriter.improved(copy))
             # A value from outside a loop that every way out hands back needs no trip through the loop.
-            inside = self.depth + 1 if node.op == "loop" else self.loop_depth
+            inside = rewriter.depth + 1 if node.op == "loop" else rewriter.loop_depth
             ways = (block.results for block in blocks if block.results is not None)
             for output, first, *others in zip(node.values, *ways, strict=True) if blocks else ():
                 if first.depth < inside and all(other is first for other in others):
-                    self._copies[output] = first
+                    self.copies[output] = first
         elif node.op in ENTRYWISE:
-            self._copies[node] = entrywise(self, node.op, *args)
+            self.copies[node] = entrywise(rewriter, node.op, *args)
         else:
-            self._copies[node] = self.add(node.op, args, tuple(map(self._copy_of, node.shape)), node.attr)
+            super()._build(node, args, blocks)
 
 
-def _returned(body: Block) -> set[Node]:
-    blocks = [body, *(block for node in walk(body.nodes) for block in node.blocks)]
-    return {result for block in blocks for result in block.results or () if result.rank}
+def _passed_on_unchanged(loop: Node) -> list[tuple[Node, Node]]:
+    """Gives the start and the parameter of each argument that no self-call changes, such as a field of a record."""
+    changed = {param for sent, param in back_edges(loop) if sent is not param}
+    # A table that a recursion hands down, to write on its way back, stays its own.
+    for block in blocks_of(loop.blocks[0]) if is_recursive(loop) else ():
+        changed.update(result for result in block.results or () if result.rank)
+    return [(start, param) for start, param in entries(loop) if param not in changed]
