@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from hilbert.analysis.counting import WholeNumbers
+from hilbert.analysis.whole_numbers import WholeNumbers
 from hilbert.ir.affine import Affine
 from hilbert.ir.bounds import Bounds
 from hilbert.ir.nodes import Node

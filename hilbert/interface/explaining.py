@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hilbert.analysis.counting import sizes_among
 from hilbert.analysis.flow import Flow
+from hilbert.analysis.whole_numbers import sizes_among
 from hilbert.assembly.ranking import LONGEST_COUNTED
 from hilbert.errors import counted, number_text
 from hilbert.ir.nodes import ON_FAILURE, SELF_CALLS, Block, Looping, Node, is_recursive, self_calls, walk

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hilbert.analysis.counting import sizes_among
+from hilbert.analysis.whole_numbers import sizes_among
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import Block, Node, needs, walk

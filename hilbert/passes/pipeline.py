@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hilbert.analysis.counting import WholeNumbers
 from hilbert.analysis.kinds import infer_kinds
+from hilbert.analysis.whole_numbers import WholeNumbers
 from hilbert.passes.closures import lift_callbacks
 from hilbert.passes.pruning import prune
 from hilbert.passes.rewrites import rewrite

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 from hilbert import limits, locks, trampoline
-from hilbert.analysis.counting import sizes_among
 from hilbert.analysis.loops import independent_range
+from hilbert.analysis.whole_numbers import sizes_among
 from hilbert.errors import HilbertError
 from hilbert.ir.nodes import is_recursive
 from hilbert.passes.schedule import Program

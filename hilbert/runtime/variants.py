@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 from hilbert import locks
-from hilbert.analysis.counting import is_whole, position_sources
+from hilbert.analysis.whole_numbers import is_whole, position_sources
 from hilbert.ir.nodes import Node, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.schedule import Program

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from hilbert.analysis.counting import WholeNumbers
 from hilbert.analysis.flow import back_edges, entries
+from hilbert.analysis.whole_numbers import WholeNumbers
 from hilbert.errors import Site
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier

@@ -6,8 +6,8 @@ import functools
 from dataclasses import dataclass, field
 from typing import Any
 
-from hilbert.analysis.counting import WholeNumbers
 from hilbert.analysis.kinds import Kinds
+from hilbert.analysis.whole_numbers import WholeNumbers
 from hilbert.ir.nodes import Block, Needs, Node, blocks_of
 from hilbert.passes.rewrites.rewriter import Fired
 

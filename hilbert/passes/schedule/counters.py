@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from hilbert.analysis.counting import sizes_among
 from hilbert.analysis.loops import Range, counters, filled_tables, range_of
+from hilbert.analysis.whole_numbers import sizes_among
 from hilbert.ir.nodes import Block, Node, replace, walk
 from hilbert.passes.schedule import Program
 

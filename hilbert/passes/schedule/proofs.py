@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from hilbert.analysis.bounds import ProgramBounds
-from hilbert.analysis.counting import sizes_among
+from hilbert.analysis.whole_numbers import sizes_among
 from hilbert.ir.affine import Affine, Unknown
 from hilbert.ir.nodes import SELF_CALLS, Block, Node, blocks_of, self_calls, walk
 from hilbert.passes.schedule import Program

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from hilbert import locks
-from hilbert.analysis.counting import LARGEST_COUNT
 from hilbert.analysis.loops import independent_range
+from hilbert.analysis.whole_numbers import LARGEST_COUNT
 from hilbert.assembly.code import Cell
 from hilbert.assembly.registers import INDEX, REAL, Register
 from hilbert.assembly.tensors import Buffer, Sizes, Tensor, scalar

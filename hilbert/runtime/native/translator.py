@@ -7,7 +7,7 @@ import functools
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from hilbert.analysis.counting import LARGEST_COUNT, WholeNumbers
+from hilbert.analysis.whole_numbers import LARGEST_COUNT, WholeNumbers
 from hilbert.assembly import integers
 from hilbert.assembly.code import Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
