@@ -28,7 +28,7 @@ def loop_of(body, start=0):
         ("if x[0] < 0 then h else if i ≥ n then h + i else go(i + 1, h)", [(1, 0, True, False)]),
         # The loop may go on whatever the counter is, or the counter has no one step.
         ("if i < n ∨ x[0] < 0 then go(i + 1, h) else h + i", []),
-        ("if i ≥ n then h else if x[i] < 0 then go(i + 1, h) else go(i + 2, h)", []),
+        ("if i ≥ n then h + i else if x[i] < 0 then go(i + 1, h) else go(i + 2, h)", []),
         ("if i ≥ n then h + i else go(2 · i + 1, h)", []),
     ],
 )
