@@ -10,89 +10,202 @@
 open Prelude.Checks
 open Prelude.LinearAlgebra
 open Prelude.Optimize
-open Prelude.Workings.FactoredKalman
+open Prelude.Workings.KalmanDerivatives
 open Prelude.Workings.LocalLevel
-open Prelude.Workings.VagueCovariances
 
--- ── The formulas ──
+-- ── The method ──
+-- A covariance is held as a factor, P = Lᵀ·diag(w)·L, as in Prelude.Factors: independent sources with the variances w
+-- and the loadings L. So none is ever subtracted from another. A step sets the measurement and the new state side by
+-- side, as sums of the old sources and the new noise, and makes that factor triangular:
 --
---   predict    x⁻ = F·x          P⁻ = F·P·Fᵀ + Q
---   compare    v = z − H·x⁻      S = H·P⁻·Hᵀ + R        K = P⁻·Hᵀ·S⁻¹
---   correct    x = x⁻ + K·v      P = (I − K·H)·P⁻·(I − K·H)ᵀ + K·R·Kᵀ
+--                      zₜ         xₜ                         zₜ   xₜ
+--   old sources    [ L·Fᵀ·Hᵀ    L·Fᵀ ]               S    [  U    Kᵀ ]
+--   those of Q     [ L_Q·Hᵀ     L_Q  ]    becomes    w′   [  0    L′ ]
+--   those of R     [ L_R        0    ]
 --
--- Below, propagated(A, P, N) is A·P·Aᵀ + N. `kalmanGain` gives K, and a matrix that makes v's entries independent.
+-- That is the whole update. S holds the variance of each sensor given those before it, and K their gains; the mean
+-- becomes F·x + K·(z − H·F·x), one sensor after another; and the covariance is L′ᵀ·diag(w′)·L′. For the smoother, the
+-- old sources are `kept` as further columns, so that the same factor tells what the step has learnt about them.
+--
+-- The mean is a `centre`, plus the loadings times the sources' own means, their `drift`. A mean that has grown with its
+-- variance is kept in the drift, and leaves with its source instead of being cancelled.
 
--- A step's covariances, from the state's before it. They do not depend on the values measured. P is corrected in
--- Joseph's form of P − K·S·Kᵀ, and `loop` is what becomes of an error in the state.
-def _covariances(matrices, start, before, seen, isDiffuse) ≔
-  let { F, H, Q, R } ≔ matrices,
-      ahead ≔ propagated(F, before, Q),
-      S ≔ propagated(H, ahead, R),
-      { K, decorrelate, s } ≔ kalmanGain(start, ahead, H, R, seen, isDiffuse),
-      L ≔ identity(rows(K)) − K @ H,
-      P ≔ propagated(L, ahead, K @ R @ transpose(K))
-  in { P, K, decorrelate, s, covariance ≔ assembled(start, P), spread ≔ assembled(start, S), loop ≔ L @ F }
+-- A variance is vague if it is this many times the least noise.
+def _vague ≔ 2^32
 
--- Step t takes its gain from the latest step at which that had not yet settled. The log-likelihood is that of the
--- independent errors e, of variances s. One that is still diffuse adds only −½ ln s, as in Durbin and Koopman's.
-def _filter(zs: [T, m], model, P0, isDiffuse) ≔
-  let { start, P } ≔ startingCovariance(P0), seen ≔ ¬isMissing(zs),
-      covariancesAt(t, before) ≔ _covariances(modelAt(model, t), start, before, seen[t], isDiffuse[t]),
-      isFresh ≔ freshSteps(covariancesAt, P, seen, model.isConstant), fresh ≔ which(isFresh),
-      gains[i] ≔ covariancesAt(fresh[i], if i = 0 then P else gains[i − 1].P), latest ≔ cumsum(isFresh) − 1,
-      step[t] ≔
-        let { F, H } ≔ modelAt(model, t), i ≔ latest[t],
-            ahead ≔ F @ (if t = 0 then model.x0 else step[t − 1].x),
-            v ≔ select(seen[t], zs[t] − H @ ahead, 0)
-        in { x ≔ ahead + gains.K[i] @ v, forecast ≔ H @ ahead, e ≔ gains.decorrelate[i] @ v },
-      e ≔ step.e, s ≔ gains.s[latest] in
-  { state ≔ { means ≔ step.x, covariances ≔ gains.covariance[latest] },
-    forecast ≔ { means ≔ step.forecast, covariances ≔ gains.spread[latest], standardised ≔ e / sqrt(s) },
-    logLikelihood ≔ −sum(ln(s) + select(seen ∧ ¬isDiffuse, ln(2 · π) + e² / s, 0)) / 2, P ≔ gains.P[latest], start }
+-- A sensor is known in advance if the others leave less than this share of its noise.
+def _leastShare ≔ 1e-13
 
--- Rauch, Tung and Striebel: the next state measures this one, through F. So its gain J is P·Fᵀ·(F·P·Fᵀ + Q)⁻¹.
-def _smoother(zs: [T, m], model, P0: [k, k], isDiffuse) ≔
-  let filtered ≔ _filter(zs, model, P0, isDiffuse), { start, P } ≔ filtered, x ≔ filtered.state.means,
-      state[t in reversed(range(T))] ≔
-        if t = T − 1 then filtered.state[t]
+def _factorAt(factor, t) ≔
+  if rank(factor.loadings) = 3 then { loadings ≔ factor.loadings[t], weights ≔ factor.weights[t] } else factor
+
+def _part(factor, among) ≔ { loadings ≔ factor.loadings[among][:, among], weights ≔ factor.weights[among] }
+
+-- n×width, with the identity from column `first` on.
+def _placed(n, first, width) ≔ [j = first + i for i in range(n), j in range(width)]
+
+-- Whether some variance is so far above the least noise as to need reflections and a drift.
+def _isVague(state, Q, R) ≔
+  let noises ≔ concatenate(Q.weights, R.weights), limit ≔ _vague · minimum(select(noises > 0, noises, ∞))
+  in any(noises > limit) ∨ ¬all(0 ≤ state.weights ≤ limit)
+
+-- Whether no new noise reaches some combination of the sensors, so that the model may come to know it in advance.
+def _hasExactSensor(model, t) ≔
+  let R ≔ _factorAt(model.R, t) in
+  if all(R.weights > 0) then 0
+  else let Q ≔ factorThrough(_factorAt(model.Q, t), transpose(matrixAt(model.H, t))),
+           noise ≔ factorCovariance(Q) + factorCovariance(R)
+       in ¬all(einsum("ii->i", cholesky(noise))² · _vague > einsum("ii->i", noise))
+
+-- ── One step ──
+
+-- The factor of the variables, from that of xₜ₋₁, and the matrix [FᵀHᵀ Fᵀ 0] that moves a centre onto them. One more
+-- column holds drift / variance, so that its covariance with any new source is that source's drift.
+def _joint(model, t, before, drift, kept, isExact) ≔
+  let { k, m } ≔ model, v ≔ m + k + kept, width ≔ v + 1, sensors ≔ _placed(m, 0, width),
+      shown ≔ transpose(matrixAt(model.H, t)) @ sensors + _placed(k, m, width),
+      moved ≔ loadingsThrough(transpose(matrixAt(model.F, t)), shown),
+      Q ≔ factorThrough(_factorAt(model.Q, t), shown), R ≔ _factorAt(model.R, t),
+      earlier ≔ _placed(k, m + k, width) · (kept > 0)
+                + outer(select(before.weights > 0, drift / before.weights, 0), range(width) = v) in
+  { loadings ≔ concatenate(factorThrough(before, moved, isExact).loadings + earlier,
+                           concatenate(Q.loadings, R.loadings @ sensors)),
+    weights ≔ concatenate(before.weights, concatenate(Q.weights, R.weights)), moved ≔ moved[:, :v] }
+
+-- All of a step that does not depend on the measured values. A diffuse measurement has the precision 0, and leaves out
+-- the ln 2πκ of its variance.
+def _gains(model, t, seen, before, drift, kept, isVague) ≔
+  let { k, m } ≔ model, v ≔ m + k + kept, R ≔ _factorAt(model.R, t), isExact ≔ _hasExactSensor(model, t),
+      joint ≔ _joint(model, t, before, drift, kept, isExact),
+      present ≔ 1 − (¬seen) @ _placed(m, 0, v + 1),
+      factor ≔ triangularFactor(einsum("sv,v->sv", joint.loadings, present), joint.weights, v, isVague, isExact),
+      S ≔ select(seen, factor.weights[:m], 1) in
+  require sum(abs(factor.weights)) < ∞
+    else "the state's variance overflows at step {t}: F makes it grow without limit" in
+  require sum(0 ≤ S ≤ _leastShare · seen · (R.weights @ R.loadings²)) = 0
+    else "the innovation covariance is singular at step {t}: a measurement there has no variance; give it some in R" in
+  { slopes ≔ factor.loadings[:, :v], drift ≔ factor.weights · factor.loadings[:, v], moved ≔ joint.moved,
+    precisions ≔ max(1 / S, 0), constant ≔ sum(seen · ln(select(S < 0, −S, 2 · π · S))),
+    forecast ≔ { loadings ≔ joint.loadings[:, :m], weights ≔ joint.weights },
+    after ≔ _part(factor, m + range(k)), link ≔ _part(factor, m + range(k + kept)) }
+
+-- x + K·(z − H·x) for all the variables, one sensor after another. Subtracting first keeps z beside a huge x.
+def _corrected(centres, slopes, z) ≔
+  let each(i, centres, errors) ≔
+    if i ≥ count(z) then { centres, errors }
+    else
+      let expected ≔ select(isMissing(z[i]), 0, centres[i]), found ≔ select(isMissing(z[i]), 0, z[i]) in
+      each(i + 1, unlessRounding(centres − expected · slopes[i], abs(centres)) + found · slopes[i],
+           put(errors, i, found − expected))
+  in each(0, centres, zeroed(z))
+
+-- ── Forwards ──
+
+-- Uses the gains of one step from there on, up to `stop` or a change in which sensors are seen. `once` holds what the
+-- old drift adds in the first of these steps, and `drift` is the new one. `shifts` takes what each measurement says of
+-- the sources of the state before it.
+def _follow(zs, gains, seen, stop, once, drift, pass) ≔
+  let t ≔ pass.t, m ≔ columns(zs), k ≔ count(drift), expected ≔ pass.centre @ gains.moved + once.centres,
+      { centres, errors } ≔ _corrected(expected, gains.slopes, zs[t]), errors ≔ errors − once.errors,
+      centre ≔ centres[m + range(k)], shift ≔ centres[m + k + range(columns(pass.shifts))],
+      next ≔ { t ≔ t + 1, centre, deviance ≔ pass.deviance + gains.constant + errors² @ gains.precisions,
+               centres ≔ put(pass.centres, t, centre), shifts ≔ put(pass.shifts, t, shift),
+               means ≔ put(pass.means, t, centre + drift @ gains.after.loadings),
+               covariances ≔ put(pass.covariances, t, factorCovariance(gains.after)),
+               forecasts ≔ put(pass.forecasts, t, expected[:m] + once.forecast),
+               spreads ≔ put(pass.spreads, t, factorCovariance(gains.forecast)),
+               standardised ≔ put(pass.standardised, t,
+                                  select(seen ∧ gains.precisions > 0, errors · sqrt(gains.precisions), 0 / 0)) } in
+  if t + 1 ≥ stop then next
+  else if sum(isMissing(zs[t + 1]) = seen) > 0 then next
+  else
+    let spent ≔ { centres ≔ zeroed(expected), errors ≔ zeros(m), forecast ≔ zeros(m) }
+    in _follow(zs, gains, seen, stop, spent, drift, next)
+
+-- A step of a constant model that leaves the factor as it was will do so again, so its gains serve a whole run of
+-- steps. The drift joins the centre then, and whenever nothing is vague. `runs` keeps each run's first step, and the
+-- factor of xₜ and the old sources.
+def _forwards(zs: [T, m], model, P0: [k, k], kept) ≔
+  let model ≔ { model with Q ≔ covarianceFactor(model.Q), R ≔ covarianceFactor(model.R) },
+      run(factor, drift, pass, runs) ≔
+        if pass.t ≥ T then { factor, drift, pass, runs }
         else
-          let { F, Q } ≔ modelAt(model, t + 1), next ≔ state[t + 1],
-              J ≔ kalmanGain(start, P[t], F, Q, zeros(k) + 1, zeros(k)).K,
-              smoothed ≔ propagated(identity(k) − J @ F, P[t], J @ (Q + next.covariances) @ transpose(J))
-          in { means ≔ x[t] + J @ (next.means − F @ x[t]), covariances ≔ assembled(start, smoothed) }
-  in { filtered with state ≔ state }
+          let t ≔ pass.t, seen ≔ ¬isMissing(zs[t]),
+              isVague ≔ _isVague(factor, _factorAt(model.Q, t), _factorAt(model.R, t)),
+              { centre, moved } ≔ if isVague then recentred(factor, pass.centre)
+                                  else { centre ≔ pass.centre, moved ≔ zeros(k) },
+              gains ≔ _gains(model, t, seen, factor, drift + moved, kept, isVague),
+              isSteady ≔ if model.isConstant then isSameFactor(factor, gains.after) else 0,
+              joining ≔ select(positions(gains.drift) ≥ select(isVague ∧ ¬isSteady, m + k, m), gains.drift, 0),
+              staying ≔ (gains.drift − joining)[m + range(k)],
+              once ≔ { centres ≔ joining @ gains.slopes − concatenate(zeros(m + k), moved[:kept]),
+                       errors ≔ gains.drift[:m], forecast ≔ (drift + moved) @ gains.forecast.loadings[:k] } in
+          run(gains.after, staying,
+              _follow(zs, gains, seen, if isSteady then T else t + 1, once, staying, { pass with centre ≔ centre }),
+              { count ≔ runs.count + 1, firsts ≔ put(runs.firsts, runs.count, t),
+                loadings ≔ put(runs.loadings, runs.count, gains.link.loadings),
+                weights ≔ put(runs.weights, runs.count, gains.link.weights) }),
+      ahead ≔ run(diffuseFactor(P0), zeros(k),
+                  { t ≔ 0, centre ≔ model.x0, deviance ≔ 0, centres ≔ zeros(T, k), shifts ≔ zeros(T, kept),
+                    means ≔ zeros(T, k), covariances ≔ zeros(T, k, k), forecasts ≔ zeros(T, m),
+                    spreads ≔ zeros(T, m, m), standardised ≔ zeros(T, m) },
+                  { count ≔ 0, firsts ≔ zeros(T), loadings ≔ zeros(T, k + kept, k + kept),
+                    weights ≔ zeros(T, k + kept) }) in
+  require sum(abs(ahead.pass.centre) + abs(ahead.drift)) < ∞
+    else "the state's mean overflows: F makes it grow without limit" in
+  ahead
 
--- ── The safeguards ──
--- The formulas give the derivatives. The values come from Workings.FactoredKalman, which finds the same ones faster and
--- loses nothing to rounding, but is not smooth where a variance is 0. Where the two disagree, the derivative is NaN.
+-- The moments of the state after each measurement, and those of the measurement beforehand.
+def _results(pass) ≔
+  { state ≔ { means ≔ pass.means, covariances ≔ pass.covariances },
+    forecast ≔ { means ≔ pass.forecasts, covariances ≔ pass.spreads, standardised ≔ pass.standardised },
+    logLikelihood ≔ 0 − pass.deviance / 2 }
 
-def _trust(agrees) ≔ select(all(agrees), 1, 0 / 0)
+def _filter(zs, model, P0) ≔ _results(_forwards(zs, model, P0, 0).pass)
 
-def _sameScore(found, plain) ≔ plain · _trust(abs(found − plain) ≤ 1e-8 · (abs(found) + 100))
+-- ── Backwards ──
+-- The smoother estimates the sources of each filtered factor, not the state itself. Each step's sources are a rotation
+-- of the next one's, so it inverts nothing, and errors never grow, as they can in the Rauch–Tung–Striebel form.
 
-def _sameMoments(found, plain) ≔
-  let variances(moments) ≔ einsum("tii->ti", moments.covariances), v ≔ variances(found),
-      scale ≔ 1e-6 · sqrt(v) + 1e-9 · (abs(found.means) + sqrt(maximum(select(v < ∞, v, 0)))),
-      trust ≔ _trust(v = ∞ ∨ (abs(found.means − plain.means) ≤ scale ∧ abs(v − variances(plain)) ≤ 1e6 · scale²)),
-      moments ≔ { plain with means ≔ trust · plain.means, covariances ≔ trust · plain.covariances }
-  in if given(plain.standardised) then { moments with standardised ≔ trust · plain.standardised } else moments
-
-def _run(factored, formulas, zs, F, H, Q, R, x0, P0) ≔
-  let model ≔ stateSpace(rows(zs), F, H, Q, R, x0), zs ≔ measurementTable(zs, H), found ≔ factored(zs, model, P0),
-      isDiffuse ≔ isMissing(found.forecast.standardised) ∧ ¬isMissing(zs),
-      stated(part, same) ≔
-        withDerivative(part(found), value ↦ differential(same(value, part(formulas(zs, model, P0, isDiffuse))))) in
-  { state ≔ stated(run ↦ run.state, _sameMoments), forecast ≔ stated(run ↦ run.forecast, _sameMoments),
-    logLikelihood ≔ stated(run ↦ run.logLikelihood, _sameScore) }
+def _smoother(zs: [T, m], model, P0: [k, k]) ≔
+  let ahead ≔ _forwards(zs, model, P0, k), { runs, pass } ≔ ahead,
+      -- `factor` is that of step t's sources, given all the measurements. Once it repeats, it serves the whole run.
+      smooth(run, factor, back) ≔
+        if back.t < 0 then back
+        else
+          let first ≔ runs.firsts[run], link ≔ _factorAt(runs, run), own ≔ _part(link, k + range(k)),
+              onState ≔ link.loadings[:k, :k], onEarlier ≔ link.loadings[:k][:, k + range(k)],
+              covariance ≔ factorCovariance(factorThrough(factor, onState)),
+              earlier ≔ triangularFactor(concatenate(factorThrough(factor, onEarlier).loadings, own.loadings),
+                                         concatenate(factor.weights, own.weights)),
+              until ≔ if back.t = first then first else if isSameFactor(factor, earlier) then first else back.t,
+              retrace(t, sources, means, covariances) ≔
+                if t < until then { t, sources, means, covariances }
+                else retrace(t − 1, pass.shifts[t] + sources @ onEarlier, put(means, t, means[t] + sources @ onState),
+                             put(covariances, t, covariance)) in
+          smooth(run − (until = first), earlier, retrace(back.t, back.sources, back.means, back.covariances)),
+      { means, covariances } ≔ smooth(runs.count − 1, { loadings ≔ identity(k), weights ≔ ahead.factor.weights },
+                                      { t ≔ T − 1, sources ≔ ahead.drift, means ≔ pass.centres,
+                                        covariances ≔ zeros(T, k, k) })
+  in { _results(pass) with state ≔ { means, covariances } }
 
 -- ── What to call ──
+
+-- The values of a `pass`, with the derivatives of its twin in covariance form.
+def _run(pass, twin, zs, F, H, Q, R, x0, P0) ≔
+  let model ≔ stateSpace(rows(zs), F, H, Q, R, x0), found ≔ pass(measurementTable(zs, H), model, P0),
+      isUnscaled ≔ isMissing(found.forecast.standardised),
+      plain(part) ≔ part(twin(zs, model, P0, (if rank(zs) = 1 then isUnscaled[:, 0] else isUnscaled) ∧ ¬isMissing(zs))) in
+  { state ≔ momentsLike(found.state, _ ↦ plain(run ↦ run.state)),
+    forecast ≔ momentsLike(found.forecast, _ ↦ plain(run ↦ run.forecast)),
+    logLikelihood ≔ scoreLike(found.logLikelihood, _ ↦ plain(run ↦ run.logLikelihood)) }
 
 -- The state at each step, given the measurements up to it: {means, covariances, logLikelihood}, T×k, T×k×k and a
 -- scalar. O((k + m)³) a step, and O((k + m)²) once the covariance of a constant model has settled.
 -- >>> kalmanFilter([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
 -- [[1], [1.5], [3]]
 fn kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
-  let { state, logLikelihood } ≔ _run(factoredFilter, _filter, zs, F, H, Q, R, x0, P0)
+  let { state, logLikelihood } ≔ _run(_filter, covarianceFilter, zs, F, H, Q, R, x0, P0)
   in { means ≔ state.means, covariances ≔ state.covariances, logLikelihood }
 
 -- The state at each step, given all the measurements: {means, covariances, logLikelihood}, T×k, T×k×k and a scalar.
@@ -100,7 +213,7 @@ fn kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
 -- >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
 -- [[3], [3], [3]]
 fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
-  let { state, logLikelihood } ≔ _run(factoredSmoother, _smoother, zs, F, H, Q, R, x0, P0)
+  let { state, logLikelihood } ≔ _run(_smoother, covarianceSmoother, zs, F, H, Q, R, x0, P0)
   in { means ≔ state.means, covariances ≔ state.covariances, logLikelihood }
 
 -- Each measurement less its forecast from the earlier steps: {errors, covariances, standardised}, T×m, T×m×m and T×m.
@@ -109,8 +222,16 @@ fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
 -- >>> kalmanInnovations([1, 3], [[1]], [[1]], [[2]], [[1]], [0], [[∞]]).standardised[1]
 -- [1]
 fn kalmanInnovations(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
-  let { means, covariances, standardised } ≔ _run(factoredFilter, _filter, zs, F, H, Q, R, x0, P0).forecast
+  let { means, covariances, standardised } ≔ _run(_filter, covarianceFilter, zs, F, H, Q, R, x0, P0).forecast
   in { errors ≔ measurementTable(zs, H) − means, covariances, standardised }
+
+-- What `kalmanSmooth` and `kalmanInnovations` give for checking a model, in one pass: {state, standardised,
+-- logLikelihood}, where `state` has the smoothed {means, covariances}. It costs what the smoother does.
+-- >>> kalmanDiagnostics([1, 3], [[1]], [[1]], [[2]], [[1]], [0], [[∞]]).standardised[1]
+-- [1]
+def kalmanDiagnostics(zs, F, H, Q, R, x0: [k], P0: [k, k]) ≔
+  let { state, forecast, logLikelihood } ≔ _run(_smoother, covarianceSmoother, zs, F, H, Q, R, x0, P0)
+  in { state, standardised ≔ forecast.standardised, logLikelihood }
 
 def _measurement(z: [m], H: [m, k]) ≔ require checkMeasured(z) in [z]
 
@@ -130,7 +251,7 @@ fn kalmanStep(z, F: [k, k], H: [m, k], Q: [k, k], R: [m, m], x: [k], P: [k, k]) 
 fn kalmanForecast(steps: [], F, H, Q, R, x: [k], P: [k, k]) ↦
   require 0 ≤ steps = floor(steps) else "steps must be a whole number, 0 or more, but is {steps}" in
   let unseen ≔ zeros(steps, stateSpace(steps, F, H, Q, R, x).m) + 0 / 0,
-      { means, covariances } ≔ _run(factoredFilter, _filter, unseen, F, H, Q, R, x, P).forecast
+      { means, covariances } ≔ _run(_filter, covarianceFilter, unseen, F, H, Q, R, x, P).forecast
   in { means, covariances, _ahead ≔ "means" }
 
 -- Fits a random walk with steps of variance q, measured with noise of variance r, to a vector by maximum likelihood.

@@ -5,7 +5,6 @@
 
 open Prelude.Distributions
 open Prelude.Workings.Arima
-open Prelude.Workings.FactoredKalman
 open Prelude.Workings.Structural
 
 def _isCount(n) ≔ 0 ≤ n = floor(n) < ∞
@@ -68,13 +67,12 @@ fn fitStructural(y: [T], slope: [] ≔ 0, period: [] ≔ 0, x?: covariates) ↦
   let { variances, converged } ≔ structuralVariances(slope, s, y, x), [noise, level, turn, season] ≔ variances,
       system ≔ withCoefficients(structuralSystem(slope, s, variances), zeros(p), ∞), { F, Q, R } ≔ system,
       H ≔ [[concatenate(system.H, select(isMissing(y[t]), 0, x[t]))] for t],
-      { state, forecast, logLikelihood } ≔
-        factoredSmoother(measurementTable(y, H), stateSpace(T, F, H, Q, [[R]], system.x), system.P),
+      { state, standardised, logLikelihood } ≔ kalmanDiagnostics(y, F, H, Q, [[R]], system.x, system.P),
       last ≔ state[T − 1], component(i, isUsed) ≔ if isUsed then state.means[:, i] else zeros(T) in
   { variances ≔ { noise, level, slope ≔ turn, season }, coef ≔ zeros(p) + last.means[k:],
     stdErr ≔ zeros(p) + sqrt(einsum("ii->i", last.covariances))[k:], level ≔ state.means[:, 0],
     season ≔ component(1 + slope, s > 1), logLikelihood, aic ≔ 2 · estimated − 2 · logLikelihood,
-    residuals ≔ forecast.standardised[:, 0], slope ≔ component(1, slope),
+    residuals ≔ standardised[:, 0], slope ≔ component(1, slope),
     levelStdErr ≔ sqrt(state.covariances[:, 0, 0]), series ≔ y, observations ≔ known, converged,
     model ≔ { system ≔ { system with x ≔ F @ last.means, P ≔ F @ last.covariances @ transpose(F) + Q }, offset ≔ 0 },
     _summary ≔ "observations, converged; variances; coef, stdErr; logLikelihood, aic",

@@ -88,6 +88,27 @@ def kalmanInnovations(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0
     """
 
 @_t.type_check_only
+class KalmanDiagnosticsResult_state(_Result):
+    means: _t.Any
+    covariances: _t.Any
+
+@_t.type_check_only
+class KalmanDiagnosticsResult(_Result):
+    state: KalmanDiagnosticsResult_state
+    standardised: _t.Any
+    logLikelihood: _t.Any
+
+@_definition
+def kalmanDiagnostics(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _npt.ArrayLike, P0: _npt.ArrayLike) -> KalmanDiagnosticsResult:
+    """def kalmanDiagnostics(zs, F, H, Q, R, x0: [k], P0: [k, k])
+
+    What `kalmanSmooth` and `kalmanInnovations` give for checking a model, in one pass: {state, standardised,
+    logLikelihood}, where `state` has the smoothed {means, covariances}. It costs what the smoother does.
+    >>> kalmanDiagnostics([1, 3], [[1]], [[1]], [[2]], [[1]], [0], [[∞]]).standardised[1]
+    [1]
+    """
+
+@_t.type_check_only
 class KalmanStepResult(_Result):
     mean: _t.Any
     covariance: _t.Any

@@ -125,7 +125,9 @@ def judged(problem, ascent) ≔
       isDoubted ≔ isSmall(problem) ∨ hasNoCurvature ∨ curvatures < _slight · (height + top.gained),
 
       -- What the values say.
-      noise ≔ _noise(problem, top), isNoisy ≔ quadratic.isSmooth ∧ noise > _rounding · height,
+      -- Terms that cancel usually hold the inverse of a parameter that has become tiny.
+      mayCancel ≔ ¬isPeak ∨ any(isDoubted) ∨ any(0 < abs(top.at) < _closeStep · sizes),
+      noise ≔ if mayCancel then _noise(problem, top) else 0, isNoisy ≔ quadratic.isSmooth ∧ noise > _rounding · height,
       others ≔ _otherDirections(problem, ascent, isStalled),
       walked ≔ _walks(problem, top, sizes, concatenate([isDoubted[i] / lengths[i] · axes[i] for i], others),
                       concatenate(curvatures, ∞ · rowOnes(others)), noise),

@@ -1,19 +1,21 @@
 -- A maximisation problem, as Prelude.Optimize's methods see it: a function of one vector, within bounds.
 --
--- A problem is the record {value, gradient, hessian, start, lower, upper, directions}. The first three are definitions,
--- and `directions` is the most in which the Hessian is taken. The methods take no derivative themselves, so they are
--- the same for every model. A point is the record {at, value, slope}.
+-- A problem is the record {value, derivatives, start, lower, upper, directions}. The first two are definitions, and
+-- `directions` is the most in which the Hessian is taken. The methods take no derivative themselves, so they are the
+-- same for every model. A point is the record {at, value, slope}.
 
--- The problem of maximising f. `gradient(x)` gives {value, slope}, and `hessian(x, basis)` is n×k: how the slope
--- changes along each of the k rows of a basis. Free.
--- >>> problemOf(x ↦ −sum(x²), [1], [−9], [9], 1).hessian([1], [[3]])
+-- The problem of maximising f. `derivatives(x, basis)` gives {value, slope, change}, where the last is n×k: how the
+-- slope changes along each of the k rows of a basis. It serves for a gradient too, so f is differentiated once. Free.
+-- >>> problemOf(x ↦ −sum(x²), [1], [−9], [9], 1).derivatives([1], [[3]]).change
 -- [[-6]]
 def problemOf(f, start: [n], lower: [n], upper: [n], directions: []) ≔
-  let gradient(x) ≔ let value ≔ f(x) in { value, slope ≔ ∂ value / ∂ x },
-      -- With no more directions than parameters, the outer derivative is sure to go forwards, and is compiled only so.
-      hessian(at, basis) ≔
-        let u ≔ zeros(min(rows(basis), count(at))), x ≔ at + u @ basis, slope ≔ ∂ f(x) / ∂ x in ∂ slope / ∂ u
-  in { value ≔ f, gradient, hessian, start, lower, upper, directions }
+  let derivatives(at, basis) ≔
+    -- The compiler is told that there are n parameters and no more directions. Then it takes the outer derivative only
+    -- forwards, and for all the directions at once where that needs no more memory than the data do.
+    let k ≔ min(rows(basis), n), u ≔ zeros(k), x ≔ reshape(at, n) + u @ reshape(basis, k, n),
+        value ≔ f(x), slope ≔ ∂ value / ∂ x
+    in { value, slope, change ≔ if rows(basis) = 0 then zeros(n, k) else ∂ slope / ∂ u }
+  in { value ≔ f, derivatives, start, lower, upper, directions }
 
 -- Whether a problem has so few parameters that a Hessian is cheap. Free.
 -- >>> isSmall({ start ≔ zeros(13) })

@@ -1,6 +1,7 @@
 -- The checks on a linear Gaussian model's arguments, for Prelude.Kalman.
 
 open Prelude.Checks
+open Prelude.Factors
 
 -- The matrix that serves step t: entry t of a time axis, or the only one. Free.
 -- >>> matrixAt([[[1]], [[2]]], 1)
@@ -46,3 +47,15 @@ def _matched(zs: [T, m], H: [m, k]) ≔ zs
 -- [[1], [2]]
 def measurementTable(zs, H) ≔
   require checkMeasured(zs) in _matched(if rank(zs) = 1 then reshape(zs, count(zs), 1) else zs, _shapeOfOne(H))
+
+-- A matrix holds each variance to 2⁻⁵² of itself. This refuses a P in which a state is a combination of the others to
+-- nearly that, if a sensor sees the state with less noise: what was known of the combination has been rounded away.
+-- O((k + m)³).
+-- >>> checkHeld([[1]], [[1]], [[1]], [[1]], [[1e16]])
+-- 1
+def checkHeld(F, H, Q, R, P) ≔
+  let variances ≔ einsum("ii->i", P), isLost ≔ 0 ≤ diffuseFactor(P).weights < 2^−40 · variances,
+      rounding ≔ (H @ F)² @ select(isLost, 2^−52 · variances, 0), noise ≔ einsum("ii->i", H @ Q @ transpose(H) + R) in
+  require sum(0 < noise < 1e4 · rounding) = 0
+    else "P is too vague for a matrix to hold what is known beside it; run kalmanFilter over the steps that made it so"
+  in 1

@@ -7,6 +7,7 @@
 -- The `variances` are a vector of four: those of the noise, and of the steps of the level, slope and season. `slope` is
 -- 1 or 0, and a model without a season has s = 1.
 
+open Prelude.Kalman
 open Prelude.Workings.SeriesRegression
 open Prelude.Workings.Stencils
 

@@ -20,6 +20,7 @@ fn level(y: [T]) ↦
 ITERATE = """
 def iterate(f, x, n) ≔ require x < 100 else "too far" in if n ≤ 0 then x else iterate(f, f(x), n − 1)
 def grow(f, v, n) ≔ if n ≤ 0 then { v, n } else grow(f, concatenate(v, f(v, by ≔ n).rows), n − 1)
+def alternate(f, g, x, n) ≔ if n ≤ 0 then x else alternate(f, g, g(f(x)), n − 1)
 def descend(f, x, n) ≔ if n ≤ 0 then x else descend(f, x − ∂ f(x) / ∂ x / 4, n − 1)
 """
 RANDOM = np.random.default_rng(0)
@@ -56,7 +57,7 @@ def test_the_optimiser_is_lowered_once_for_all_models(callees):
     assert_close(X.T @ (Y - 1 / (1 + np.exp(-X @ found.at))), [0, 0], atol=1e-8)
     assert list(found.to_pandas().index) == ["age", "dose"]
     assert len(callees) == 1
-    assert [len(version_of(each).program.callbacks) for each in (fits.normal, fits.logistic)] == [3, 3]
+    assert [len(version_of(each).program.callbacks) for each in (fits.normal, fits.logistic)] == [2, 2]
 
 
 def test_a_stored_fit_writes_no_assembly_and_gives_the_same_bits(monkeypatch, runs):
@@ -86,6 +87,7 @@ def test_a_fit_has_the_same_bits_whatever_the_cache_holds(monkeypatch):
         ("∂ sum(iterate(v ↦ v · a, x, 3)) / ∂ a", False),
         ("[iterate(v ↦ v · a, each, 2) for each in x]", False),
         ("iterate(v ↦ v + x, 0, 2)", False),
+        ("alternate(v ↦ v − a, abs, x, 3)", False),
     ],
 )
 def test_a_call_gives_what_inlining_does(small_loops, formula, is_called):

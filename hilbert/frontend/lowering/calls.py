@@ -88,6 +88,9 @@ class Outliner:
         if not passed or builder.variables or builder.recall(IN_AN_ENTRY) or not _is_a_loop(definition):
             return None
         nodes = [each for each in values if isinstance(each, Node)]
+        # A built-in that is passed, such as `abs`, has no body to call back.
+        if any(not isinstance(each, Node | Definition | Closure) and each is not ABSENT for each in values):
+            return None
         sizes = list(dict.fromkeys(builder.settled(size) for node in nodes for size in node.shape))
         position = functools.partial(_place, builder, sizes)
         arguments = tuple((name, local.label, _form(local.value, position, passed)) for name, local in given.items())

@@ -100,8 +100,10 @@ def _axes(shape: Shape) -> _Axes:
 
 
 def _arrays(block: Block) -> Iterator[Node]:
+    # A part of a concatenation is no larger than the whole, which is judged in its turn.
+    parts = {arg for node in block.nodes if node.op == "concatenate" for arg in node.args if arg.op == "concatenate"}
     for node in block.nodes:
-        if node.op not in (*VIEWS, "window", "indices", "reshape"):
+        if node.op not in (*VIEWS, "window", "indices", "reshape") and node not in parts:
             yield from (value for value in node.values if value.rank > 1)
         for inner in node.blocks if node.attr != ON_FAILURE else ():
             yield from _arrays(inner)
