@@ -65,31 +65,32 @@ def _climb(f, fold, start: [n], bar, width) ≔
       else climb(here, 8 · damping, turns + 1)
   in climb(_unknown(start, width), 1, 0)
 
+-- Climbs from each row of `points` whose value is not below `bar`, and gives the best of those peaks and `best`.
+def _improved(f, fold, points, bar, best) ≔
+  let peaks ≔ [_climb(f, fold, reshape(point, count(best.at)), bar, columns(best.jacobian)) for point in points],
+      values ≔ select(peaks.isSound, peaks.value, −∞)
+  in { best ≔ if maximum(values) > best.value then peaks[argmax(values)] else best, values ≔ peaks.value }
+
 -- The highest peak of a log-likelihood f that gives {value, outputs}, with `width` outputs. The `search` is a record:
---   starts, candidates, picks   it climbs from each start, and from the `picks` candidates whose values are highest
---   neighbours(at)              and then from each of these rows that is near the best peak, and higher
---   fold(at)                    brings each step back into the region that is searched
--- The result is {at, converged, covariance}: the last is the outputs', by the delta method, and NaN away from a peak.
--- It has no derivative. For n parameters, a step costs n² + n + 1 values.
--- >>> let search ≔ { starts ≔ [[−1]], candidates ≔ [[−2], [1]], picks ≔ 1, neighbours ≔ u ↦ [−u], fold ≔ u ↦ u }
--- ... in highestPeak(u ↦ { value ≔ u[0] − (u[0]² − 1)², outputs ≔ u }, search, 1).at > 0
+--   starts, fold        it climbs from each of these rows, and `fold` brings each step back into the region searched
+--   candidates, picks   if given, it also starts from the `picks` of these rows whose values are highest
+--   neighbours(at)      and then from these rows; without picks, only from those near the best peak and higher
+-- The result is {at, value, converged, covariance}: the last is the outputs', by the delta method, and NaN away from a
+-- peak. It has no derivative. For n parameters, a step costs n² + n + 1 values.
+-- >>> highestPeak(u ↦ { value ≔ u[0] − (u[0]² − 1)², outputs ≔ u }, { starts ≔ [[−1], [1]], fold ≔ u ↦ u }, 1).at > 0
 -- [1]
 def highestPeak(f, search, width ≔ 0) ≔
-  -- The stages are turns of one loop, so that f is named once.
-  let [screening, climbing, hopping] ≔ [0, 1, 2], n ≔ columns(search.starts),
+  let { starts, fold } ≔ search, none ≔ _unknown(zeros(columns(starts)), width), [screening, climbing, hopping] ≔ [0, 1, 2],
+      -- The stages are turns of one loop, so that f is named once.
       from(stage, points, bar, best) ≔
-        let peaks ≔ [_climb(f, search.fold, reshape(point, n), bar, width) for point in points],
-            order ≔ argsort(−select(stage = screening ∨ peaks.isSound, peaks.value, −∞)) in
-        if stage = screening
-        then from(climbing, concatenate(search.starts, points[order[:search.picks]]), −∞, best)
-        else
-          let best ≔ if count(order) = 0 then best
-                     else if stage = climbing ∨ peaks.isSound[order[0]] then peaks[order[0]] else best in
-          if stage = hopping then best
-          else let others ≔ search.neighbours(best.at),
-                   isNear ≔ [(at − best.at) @ best.curvature @ (at − best.at) < _reach² for at in others]
-               in from(hopping, others[which(isNear)], best.value + _convergedGain, best),
-      top ≔ from(screening, search.candidates, ∞, _unknown(zeros(n), width)), inverse ≔ _inverse(top.curvature),
-      converged ≔ top.isSound ∧ top.slope @ inverse @ top.slope < _convergedGain,
+        let { best, values } ≔ _improved(f, fold, points, bar, best) in
+        if stage = screening then from(climbing, concatenate(starts, points[argsort(−values)[:search.picks]]), −∞, best)
+        else if stage = hopping then best
+        else let others ≔ search.neighbours(best.at),
+                 isNear ≔ [(at − best.at) @ best.curvature @ (at − best.at) < _reach² for at in others]
+             in from(hopping, others[which(isNear ∨ search.picks)], select(search.picks, −∞, best.value), best),
+      top ≔ if given(search.candidates) then from(screening, search.candidates, ∞, none)
+            else _improved(f, fold, starts, −∞, none).best,
+      inverse ≔ _inverse(top.curvature), converged ≔ top.isSound ∧ top.slope @ inverse @ top.slope < _convergedGain,
       covariance ≔ select(converged, transpose(top.jacobian) @ inverse @ top.jacobian, 0 / 0)
-  in withDerivative({ at ≔ top.at, converged, covariance }, peak ↦ { converged ≔ 0 })
+  in withDerivative({ at ≔ top.at, value ≔ top.value, converged, covariance }, peak ↦ { converged ≔ 0 })

@@ -47,8 +47,7 @@ def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
         { value ≔ concentratedLikelihood(n, squares, logVariances + logDet(products)) − ln(sum(deviations²))²,
           outputs ≔ zeros(0), scale ≔ unit² · squares / n },
       starts ≔ concatenate([zeros(m) + 1 / sqrt(m)], 0.1 + 0.9 · identity(m)[:2]),
-      search ≔ { starts, candidates ≔ zeros(0, m), picks ≔ 0, neighbours ≔ _ ↦ zeros(0, m), fold ≔ abs },
-      { at, converged } ≔ highestPeak(trial, search),
+      { at, converged } ≔ highestPeak(trial, { starts, fold ≔ u ↦ abs(u) }),
       -- Each deviation with itself at 0, and last of all with none.
       { value, scale } ≔ [trial(at · (range(m) ≠ i)) for i in range(m + 1)], isZero ≔ value[:m] ≥ value[m] − 1e-11 · T
   in { variances ≔ scale[m] · select(isZero ∧ at < 1e-3, 0, at²) @ placed, converged }
