@@ -15,7 +15,7 @@ from hilbert.frontend.lowering.values import Record, Value, record, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction import total
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.filtering import nonzero
 from hilbert.ir.primitives.indexing import window
@@ -32,8 +32,6 @@ class ComprehensionLowering:
         self._scope = scope
         # The ranges that depend on no index. They are worked out once.
         self.ranges: dict[int, Range] = {}
-        # Known once the body has been lowered.
-        self.has_scalars = False
 
     @property
     def is_rectangular(self) -> bool:
@@ -59,14 +57,14 @@ class ComprehensionLowering:
 
     def _nested(self, k: int, outer: Scope) -> Task[Value]:
         if k == len(self.form.indices):
-            return (yield from self._body(outer))
-
-        def entry(position: Node) -> Task[Row]:
-            place = self.ranges[k].bind(self.lowerer, scope := outer.inner(), position)
-            return Row((yield self._nested(k + 1, scope)), [place])
-
+            return self._body(outer)
         self.builder.site = self.site
-        return (yield from mapped(self.builder, NAME, self.ranges[k].size, entry))
+        return mapped(self.builder, NAME, self.ranges[k].size, functools.partial(self.entry, k, outer))
+
+    def entry(self, k: int, outer: Scope, position: Node) -> Task[Row]:
+        """Lowers the part of a rectangular comprehension that lies at a position of its k-th index."""
+        place = self.ranges[k].bind(self.lowerer, scope := outer.inner(), position)
+        return Row((yield self._nested(k + 1, scope)), [place])
 
     def _listed(self, first: int, outer: Scope) -> Task[Value]:
         """Lists the combinations of positions, as a vector for each index, and maps the body over the list."""
@@ -103,7 +101,6 @@ class ComprehensionLowering:
             holds, _ = yield tried(self.builder, functools.partial(self._condition, self.form.condition, scope))
             self.builder.bounds.assume(holds, True)
         value: Value = yield self.lowerer.lower(self.form.body, scope)
-        self.has_scalars = isinstance(value, Node) and not value.rank
         return value
 
 
@@ -141,7 +138,7 @@ class _Listing:
         """Adds an index that takes that many positions beside each combination."""
         builder, op = self._builder, functools.partial(entrywise, self._builder)
         starts = op("−", cumsum(builder, counts), counts)
-        shape = (contraction(builder, SUM, [(counts, (0,))], (), {0: counts.shape[0]}),)
+        shape = (total(builder, SUM, counts),)
         # Of the combinations that start at one place, only the last has any positions.
         firsts = builder.add("scatter", (counting(builder, counts.shape[0]), starts), shape, "max")
         owners = builder.add("running", (firsts,), shape, Sweep("max"))

@@ -368,7 +368,9 @@ class Lowering:
                 definition, given = callee.definition if isinstance(callee, Closure) else callee, {}
                 is_self_call = scope.loop and callee is scope.callee and tree.dotted(call.callee) == [definition.name]
                 match call.arguments:
-                    case [tree.Comprehension(indices=[_, _, *_]) as form] if builder.optimizes and not is_self_call:
+                    case [tree.Comprehension(indices=[_, _, *_]) as form] if builder.optimizes and not (
+                        builder.is_sketching or is_self_call
+                    ):
                         definition.match(keywords, site)
                         return (
                             yield from reduced(

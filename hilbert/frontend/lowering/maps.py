@@ -32,6 +32,12 @@ def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], 
         except control.NoValue:
             # A sum over a table's earlier entries may be its base case, by being empty. Take its terms for scalars.
             entry, builder.has_guessed = Row(builder.constant(0)), True
+    return (yield from collected(loop, entry, entry_at))
+
+
+def collected(loop: CountedLoop, entry: Row, entry_at: Callable[[Node], Task[Row]]) -> Task[Value]:
+    """Ends a loop whose body gives this entry. `entry_at` serves only if the first entry must tell a size."""
+    builder, position, count = loop.builder, loop.position, loop.count
     finish_body(loop, entry)
     if (value := as_tensors(loop, entry.value)) is not None:
         return value

@@ -6,7 +6,7 @@ import functools
 
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.adding import ADDS, add_at
-from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction import total
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.layout import counting, filled, product, spread
 from hilbert.ir.primitives.rules import Linear, Step
@@ -55,11 +55,7 @@ def _unput(step: Step, position: int, cotangent: Node) -> Node:
         is_last = entrywise(builder, "=", builder.add("read", (cotangent, *indices), shape), numbers)
         rows = entrywise(builder, "select", is_last, rows, 0)
     if position:
-        return (
-            rows
-            if row.rank
-            else contraction(builder, SUM, [(rows, tuple(range(rows.rank)))], (), dict(enumerate(shape)))
-        )
+        return rows if row.rank else total(builder, SUM, rows)
     return builder.add("put", (cotangent, *indices, builder.constant(0)), cotangent.shape)
 
 

@@ -7,7 +7,7 @@ import math
 
 from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction import total
 from hilbert.ir.primitives.contraction.subscripts import MAX, SUM, Subscripts
 from hilbert.ir.primitives.layout import product
 from hilbert.passes.rewrites.rewriter import Rewriter
@@ -23,8 +23,7 @@ def maximize_in_steps(rewriter: Rewriter, node: Node) -> Node | None:
     is_unfit = op("=", product(rewriter, tuple(label_sizes(node).values())), 0)
     for x in dict.fromkeys(node.args):
         misfits = op("¬", op("∧", op("≤", 0, x), op("<", x, math.inf)))
-        count = contraction(rewriter, SUM, [(misfits, tuple(range(x.rank)))], (), dict(enumerate(x.shape)))
-        is_unfit = op("∨", is_unfit, count)
+        is_unfit = op("∨", is_unfit, total(rewriter, SUM, misfits))
     with rewriter.inside(Block()) as steps:
         steps.results = (rewriter.add("contract", node.args, node.shape, stepwise),)
     chosen = rewriter.either(is_unfit, Block(results=(node,)), steps)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import LOG_SUM, MAX_PLUS, SUM, Subscripts
 from hilbert.ir.primitives.layout import spread
 from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation
@@ -38,7 +38,7 @@ def _scaled(rewriter: Rewriter, terms: Sequence[Entry], i: int, j: int) -> _Scal
     if labels == (j, i):
         matrix = spread(rewriter, matrix, (1, 0), matrix.shape[::-1])
     sizes = dict(enumerate(matrix.shape))
-    top = contraction(rewriter, MAX_PLUS, [(a, (0,))], (), sizes)
+    top = total(rewriter, MAX_PLUS, a)
     peaks = contraction(rewriter, MAX_PLUS, [(matrix, (0, 1))], (1,), sizes)
     shares = op("exp", op("−", matrix, spread(rewriter, peaks, (1,), matrix.shape)))
     scale = functools.reduce(functools.partial(op, "+"), along_j, op("+", top, peaks))
@@ -47,7 +47,7 @@ def _scaled(rewriter: Rewriter, terms: Sequence[Entry], i: int, j: int) -> _Scal
 
 
 def _unless_any(rewriter: Rewriter, is_unsafe: Node, original: Node, better: Block) -> Node:
-    count = contraction(rewriter, SUM, [(is_unsafe, (0,))], (), {0: is_unsafe.shape[0]})
+    count = total(rewriter, SUM, is_unsafe)
     return rewriter.report("exponentials taken once", rewriter.either(count, Block(results=(original,)), better))
 
 

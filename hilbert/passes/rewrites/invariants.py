@@ -6,7 +6,7 @@ import math
 
 from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, MAX_PLUS, SUM, Subscripts
 from hilbert.ir.primitives.layout import spread
 from hilbert.passes.rewrites.rewriter import Rewriter
@@ -50,4 +50,4 @@ def watch_once(rewriter: Rewriter, node: Node) -> Node | None:
 
 def _has_nan_or_inf(rewriter: Rewriter, x: Node) -> Node:
     is_unbounded = entrywise(rewriter, "¬", entrywise(rewriter, "<", x, math.inf))
-    return contraction(rewriter, SUM, [(is_unbounded, tuple(range(x.rank)))], (), dict(enumerate(x.shape)))
+    return total(rewriter, SUM, is_unbounded)

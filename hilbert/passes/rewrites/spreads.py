@@ -6,7 +6,7 @@ import functools
 
 from hilbert.ir.nodes import ON_FAILURE, Block, Node, broadcasts
 from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import (
     EMPTY,
     MAX,
@@ -77,11 +77,8 @@ def check_by_counting(rewriter: Rewriter, node: Node) -> Node | None:
     condition, fired = node.args[0], len(rewriter.fired)
     if condition.rank < 2 or condition not in rewriter.patterned:
         return None
-    labels, sizes = tuple(range(condition.rank)), dict(enumerate(condition.shape))
-    failures = contraction(rewriter, SUM, [(entrywise(rewriter, "¬", condition), labels)], (), sizes)
-    if len(rewriter.fired) == fired:
-        return None
-    return _only_if(rewriter, failures, node)
+    failures = total(rewriter, SUM, entrywise(rewriter, "¬", condition))
+    return _only_if(rewriter, failures, node) if len(rewriter.fired) > fired else None
 
 
 def _only_if(rewriter: Rewriter, may_fail: Node, check: Node) -> Node:

@@ -15,8 +15,8 @@ from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import VIEWS, Block, Node, Shape, reads
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.contraction import contraction
-from hilbert.ir.primitives.contraction.subscripts import EMPTY, MAX, SUM, Semiring
+from hilbert.ir.primitives.contraction import contraction, total
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, MAX, Semiring
 from hilbert.ir.primitives.layout import counting, spread
 
 
@@ -125,7 +125,7 @@ class Batch:
         arms = () if is_affine else self.arms
         # Where an entry does not get here, a size that comes from the data could be anything.
         sizes = op("select", self.where_active(op("isSize", sizes)) if arms else op("isSize", sizes), sizes, 0)
-        bound = op("max", contraction(builder, MAX, [(sizes, (0,))], (), {0: self.count}), 0)
+        bound = op("max", total(builder, MAX, sizes), 0)
         places = spread(builder, counting(builder, bound), (1,), (self.count, bound))
         edges = spread(builder, sizes if aligned == "start" else op("−", bound, sizes), (0,), places.shape)
         mask = op("<", places, edges) if aligned == "start" else op("≤", edges, places)
@@ -148,6 +148,3 @@ class Batch:
                 terms = self.apply("select", mask, terms, self.builder.constant(EMPTY[semiring.plus]))
         labels, output = tuple(range(terms.rank)), (0, *(axis + 1 for axis in kept))
         return contraction(self.builder, semiring, [(terms, labels)], output, dict(enumerate(terms.shape)))
-
-    def total(self, vector: Node) -> Node:
-        return contraction(self.builder, SUM, [(vector, (0,))], (), {0: self.count})

@@ -14,7 +14,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Complaint, Node, needs, reads, walk
 from hilbert.ir.primitives import ENTRYWISE, entrywise
-from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, SUM, Subscripts
 from hilbert.ir.primitives.layout import counting, filled, spread
 from hilbert.passes.vectorizing import temporaries
@@ -225,10 +225,9 @@ class Lifter(Batch):
         return functools.reduce(functools.partial(self.apply, "+"), self._failures or [none])
 
     def _report(self, body: Block, failed: Node) -> None:
-        builder, failures = self.builder, self.total(failed)
+        builder, failures = self.builder, total(self.builder, SUM, failed)
         with builder.inside(Block(results=())) as failing:
-            has_failed = entrywise(builder, "<", 0, failed)
-            first = contraction(builder, ARG_MAX, [(has_failed, (0,))], (), {0: self.count})
+            first = total(builder, ARG_MAX, entrywise(builder, "<", 0, failed))
             Copier(builder, {self.position: first}).copy_all(_needed(Block(nodes=body.nodes)))
         builder.append(Node("branch", (failures,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=()))
 

@@ -101,6 +101,12 @@ def matrix_product(builder: Builder, a: Node, b: Node) -> Node:
     return contraction(builder, SUM, [(a, left), (b, right)], left[:-1] + right[1:], sizes)
 
 
+def total(builder: Builder, semiring: Semiring, *factors: Node) -> Node:
+    """Reduces all the entries of tensors that have one shape."""
+    labels = tuple(range(factors[0].rank))
+    return contraction(builder, semiring, [(each, labels) for each in factors], (), dict(enumerate(factors[0].shape)))
+
+
 def contraction(
     builder: Builder,
     semiring: Semiring,
