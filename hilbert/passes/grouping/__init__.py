@@ -2,9 +2,9 @@
 
 | each turn takes | what runs | in |
 |---|---|---|
-| anything of a group that other turns take too | the first such turn stores the results | `memos.py` |
 | a loop over a prefix of the rows | the loop resumes from a state that an earlier turn stored | `folds.py` |
 | a sum, a count or an extreme under comparisons | one sort for all the turns, before the loop | `fission.py` |
+| anything else of a group that other turns take too | the first such turn stores the results | `memos.py` |
 
 This happens while lowering, so that a derivative shares the same work. What is left of a group is a slice of the
 sorted rows, by the rule in `rewrites/filters.py`.
@@ -27,7 +27,7 @@ def append_loop(builder: Builder, loop: Node) -> None:
     is_open = builder.optimizes and not builder.is_sketching and not builder.last_checks
     if is_open and _may_repeat(builder, loop) and not is_recursive(loop):
         turn, site = Turn(DerivativeBuilder(builder), loop), builder.site
-        for plan in (memoize_groups, resume_folds, sum_beforehand):
+        for plan in (resume_folds, sum_beforehand, memoize_groups):
             plan(turn)
         loop, builder.site = turn.edited() if turn.edits or turn.counts else loop, site
     builder.append(loop)

@@ -13,7 +13,7 @@ from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import ON_FAILURE, Block, Complaint, Node, needs, walk
 from hilbert.ir.primitives.contraction.subscripts import SUM, Subscripts
 from hilbert.passes.derivatives.builder import Copies
-from hilbert.passes.grouping.turns import DROPPED, Edit, LoopCopier, Turn
+from hilbert.passes.grouping.turns import Edit, LoopCopier, Turn
 from hilbert.passes.vectorizing.batch import NeedsAnEntry, Refused
 from hilbert.passes.vectorizing.lifting import Lifter
 
@@ -23,8 +23,9 @@ def sum_beforehand(turn: Turn) -> None:
         return
     position = turn.counted.counter
     parts = {node: part for node in _reductions(turn, turn.counted.turn) if (part := _part(turn, position, node))}
+    if not parts:
+        return
     lifted: dict[Node, Block] = {}
-    # Nothing is gained on a list of positions that must still be made for some other use.
     while waiting := [node for node in _worthwhile(turn, parts) if node not in lifted]:
         if block := _for_all(turn, position, turn.counted.size, parts[waiting[-1]]):
             lifted[waiting[-1]] = block
@@ -47,7 +48,7 @@ def _reductions(turn: Turn, block: Block) -> list[Node]:
         if node not in on_failure and node not in turn.edits and node not in turn.counts and not turn.is_ragged(node)
         if (node.op == "nonzero" and turn.varies(node.args[0]))
         or (node.op in ("contract", "check") and any(map(turn.is_ragged, node.args)))
-        or (node.attr == ON_FAILURE and any(map(turn.is_ragged, turn.needs[node])))
+        or (node.attr == ON_FAILURE and any(map(turn.is_ragged, turn.inputs[node])))
     ]
 
 
@@ -68,9 +69,10 @@ def _part(turn: Turn, position: Node, node: Node) -> Block | None:
 
 
 def _worthwhile(turn: Turn, parts: dict[Node, Block]) -> list[Node]:
+    """Leaves out the reductions over a list of positions that must still be made for some other use."""
     chosen = list(parts)
     while True:
-        live = turn.live(turn.edits | {node: DROPPED for node in chosen if node.op != "nonzero"})
+        live = turn.live(node for node in chosen if node.op != "nonzero")
         lists = {
             node for node in turn.nodes if node.op == "nonzero" and turn.varies(node.args[0]) and node.values[1] in live
         }
@@ -81,6 +83,7 @@ def _worthwhile(turn: Turn, parts: dict[Node, Block]) -> list[Node]:
 
 
 def _for_all(turn: Turn, position: Node, count: Node, part: Block) -> Block | None:
+    """Gives the part as operations on whole tensors, unless that would need a large array."""
     try:
         with turn.builder.inside(Block()) as block:
             lifter = Lifter(turn.builder, position, count, has_entries=False)
@@ -92,6 +95,7 @@ def _for_all(turn: Turn, position: Node, count: Node, part: Block) -> Block | No
 
 
 def _read(turn: Turn, position: Node, node: Node, totals: Node, copier: LoopCopier) -> None:
+    """Reads a turn's total. If that counts failures, it guards a branch that lists the terms and checks them."""
     builder = copier.builder
     total = builder.add("read", (totals, copier[position]), totals.shape[1:])
     if node.op not in ("check", "branch"):
@@ -100,5 +104,5 @@ def _read(turn: Turn, position: Node, node: Node, totals: Node, copier: LoopCopi
     with builder.inside(Block(results=())) as failing:
         afresh = Copies(builder)
         afresh.update(turn.body.params, copier.values(turn.body.params))
-        afresh.copy_all([*turn.sources(needs([node])), node])
+        afresh.copy_all([*turn.sources(turn.needs[node]), node])
     builder.append(Node("branch", (total,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=()))

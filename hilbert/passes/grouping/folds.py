@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Iterable, Mapping, Sequence
 
 from hilbert.analysis.flow import Flow
 from hilbert.analysis.loops import counters, filled_tables, offset, range_of
-from hilbert.ir.nodes import Looping, Node, blocks_of, needs, walk
+from hilbert.ir.nodes import Looping, Node, blocks_of, walk
 from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.indexing import pick
 from hilbert.passes.grouping.prefixes import Prefix, Unsuited
@@ -26,7 +27,7 @@ _COMPARISONS = ("<", "≤", "=", "≠", "isIndex", "approaches")
 def resume_folds(turn: Turn) -> None:
     folds = []
     for loop in turn.nodes:
-        if loop.op == "loop" and loop not in turn.edits and any(map(turn.varies, turn.needs[loop])):
+        if loop.op == "loop" and loop not in turn.edits and any(map(turn.varies, turn.inputs[loop])):
             try:
                 folds.append(_Fold(turn, loop))
             except Unsuited:
@@ -37,15 +38,19 @@ def resume_folds(turn: Turn) -> None:
         fold.plan()
 
 
-def _shift(node: Node, base: Node) -> float | None:
-    """Gives c if the node is base + c, through any number of additions of whole constants."""
-    total = 0.0
-    while node is not base:
-        inner = next((arg for arg in node.args if arg.op != "constant"), None)
-        if not inner or not (step := offset(node, inner)) or step.whole is None:
-            return None
-        node, total = inner, total + step.whole
-    return total
+def _shifts(nodes: Iterable[Node], base: Node) -> dict[Node, float]:
+    """Finds the nodes that are the base plus a constant, through any number of additions of whole constants."""
+
+    def shift(node: Node) -> float:
+        total = 0.0
+        while node is not base:
+            inner = next((arg for arg in node.args if arg.op != "constant"), None)
+            if not inner or not (step := offset(node, inner)) or step.whole is None:
+                return math.inf
+            node, total = inner, total + step.whole
+        return total
+
+    return {node: total for node in (base, *nodes) if (total := shift(node)) < math.inf}
 
 
 class _Fold:
@@ -53,37 +58,45 @@ class _Fold:
 
     def __init__(self, turn: Turn, loop: Node) -> None:
         (body,), nodes = loop.blocks, list(walk(loop.blocks[0].nodes))
+        if len(nodes) > _LONGEST_BODY or any(node.op in ("loop", "stated") for node in nodes):
+            raise Unsuited
         starts = dict(zip(body.params, loop.args, strict=True))
         rising = [param for param, step in counters(loop).items() if step == 1 and starts[param].op == "constant"]
-        if not rising or len(nodes) > _LONGEST_BODY or any(node.op in ("loop", "stated") for node in nodes):
+        self._reads = [node for node in nodes if node.op == "read" and turn.is_ragged(node.args[0])]
+        lengths = [node.args[0].shape[0] for node in self._reads] + ([turn.counted.counter] if turn.counted else [])
+        if not rising or not lengths:
             raise Unsuited
         self._turn, self._loop, self._counter, self._first = turn, loop, rising[0], starts[rising[0]].number
-        live = turn.live(turn.edits)
-        outputs, unread = [value for value in loop.values if value in live], _unread_tables(loop, live)
+        # These map the scalars that are the length, or the counter, plus a constant to that constant.
+        self._ends, self._places = _shifts(turn.inputs[loop], lengths[0]), _shifts(nodes, rising[0])
+        if any(turn.varies(each) and not each.rank and each not in self._ends for each in turn.inputs[loop]):
+            raise Unsuited
+        self._prefix = Prefix(turn, lengths[0], [node.args[0] for node in self._reads])
+        outputs = list(filter(turn.live().__contains__, loop.values))
+        unread = _unread_tables(loop, outputs)
         self._state = [param for param in body.params if param is not self._counter and param not in unread]
-        steps = [node for node in nodes if not (node.op == "put" and node.args[0] in unread)]
-        self._reads = [node for node in steps if node.op == "read" and turn.is_ragged(node.args[0])]
-        lengths = [node.args[0].shape[0] for node in self._reads] + ([turn.counted.counter] if turn.counted else [])
-        given = [
-            *(starts[param] for param in self._state),
-            *(r for each in blocks_of(body) for r in each.results or ()),
-        ]
-        if not lengths or any(turn.varies(each) for each in given if each.op != "variable" or each in turn.varying):
-            raise Unsuited
-        self._prefix = prefix = Prefix(turn, lengths[0], [node.args[0] for node in self._reads])
-        # The scalars that are the length plus a constant, and those that are the counter plus one, with the constants.
-        self._ends = {each: c for each in turn.needs[loop] if (c := _shift(each, prefix.length)) is not None}
-        self._places = {each: c for each in (self._counter, *steps) if (c := _shift(each, self._counter)) is not None}
+        self._steps = [node for node in nodes if not (node.op == "put" and node.args[0] in unread)]
         # The loop does not notice the length until it is this many steps from its end.
-        self._margin = 1 + abs(self._first) + max(map(self._reach, steps)) + max(map(abs, [0, *self._ends.values()]))
-        if self._margin > _WIDEST_MARGIN or not all(turn.can_store(prefix.rows, param) for param in self._state):
+        self._margin = 1 + abs(self._first) + max(map(self._reach, self._steps)) + max(map(abs, self._ends.values()))
+        if not self._can_resume(starts) or (self._prefix.is_reordered and not self._ignores_order(outputs)):
             raise Unsuited
-        longest = 2 * math.ceil(self._margin) + len(self._state) + 2
-        if prefix.is_reordered and not (
-            all(map(self._is_alike_throughout, steps))
-            and ignores_order(loop, outputs, self._ends, self._reads, longest)
-        ):
-            raise Unsuited
+
+    def _can_resume(self, starts: Mapping[Node, Node]) -> bool:
+        """Whether the states are the same for every turn, and small enough to store."""
+        turn, blocks = self._turn, blocks_of(self._loop.blocks[0])
+        results = [result for block in blocks for result in block.results or ()]
+        return (
+            self._margin <= _WIDEST_MARGIN
+            and not any(turn.varies(each) for each in results if each.op != "variable" or each in turn.varying)
+            and all(not turn.varies(starts[each]) and turn.can_store(self._prefix.rows, each) for each in self._state)
+        )
+
+    def _ignores_order(self, outputs: Sequence[Node]) -> bool:
+        longest, is_uniform = (
+            2 * math.ceil(self._margin) + len(self._state) + 2,
+            all(map(self._is_uniform, self._steps)),
+        )
+        return is_uniform and ignores_order(self._loop, outputs, self._ends, self._reads, longest)
 
     def _reach(self, node: Node) -> float:
         """Gives how far from the counter, or from 0, lies the place that a node reads or compares with the length."""
@@ -97,28 +110,28 @@ class _Fold:
             place = args[-1] if args[0] is varying[0] else args[0]
         else:
             raise Unsuited
-        return abs(place.number if place.op == "constant" else self._places.get(place, math.inf))
+        return self._distance(place)
 
-    def _is_alike_throughout(self, node: Node) -> bool:
-        """Whether it uses the counter only to count, to read a row, or to tell whether it is near an end."""
-        args = node.args[2:] if node in self._reads else () if node.op == "check" or node in self._places else node.args
+    def _is_uniform(self, node: Node) -> bool:
+        """Whether the node uses the counter only to count, to read a row, or to tell whether it is near an end."""
+        if node.op == "check" or node in self._places:
+            return True
+        if node.op in _COMPARISONS and any(arg in self._places for arg in node.args):
+            sides = (node.args[0], node.args[-1])
+            return sum(self._distance(side) for side in sides if side not in self._ends) < self._margin
+        used = [*node.args[2 * (node in self._reads) :], *(each for arm in node.blocks for each in arm.results or ())]
         if node.op == "again":
-            args = tuple(
-                arg for arg, param in zip(args, self._loop.blocks[0].params, strict=True) if param in self._state
-            )
-        if node.op in _COMPARISONS and any(arg in self._places for arg in args):
-            near = (
-                arg.number if arg.op == "constant" else self._places.get(arg, 0 if arg in self._ends else math.inf)
-                for arg in (args[0], args[-1])
-            )
-            return sum(map(abs, near)) < self._margin
-        return self._places.keys().isdisjoint((*args, *(result for arm in node.blocks for result in arm.results or ())))
+            del used[self._loop.blocks[0].params.index(self._counter)]
+        return self._places.keys().isdisjoint(used)
+
+    def _distance(self, place: Node) -> float:
+        return abs(place.number if place.op == "constant" else self._places.get(place, math.inf))
 
     def plan(self) -> None:
         turn, room = self._turn, self._prefix.room()
         # The counter's table says how many states of each group are stored.
         turn.tables |= {param: (room, *param.shape) for param in (self._counter, *self._state)}
-        scalars = [value for value in needs([self._loop]) if not turn.is_ragged(value)]
+        scalars = [value for value in turn.needs[self._loop] if not turn.is_ragged(value)]
         turn.edits[self._loop] = Edit(self._resumed, [*scalars, *self._prefix.plan()])
 
     def _resumed(self, outer: LoopCopier) -> None:
@@ -153,8 +166,8 @@ class _Fold:
         outer.tables |= inner.tables
 
 
-def _unread_tables(loop: Node, live: set[Node]) -> list[Node]:
+def _unread_tables(loop: Node, outputs: Sequence[Node]) -> list[Node]:
     """The table of `let p[k] ≔ …` is no part of the state if only its last row is read."""
     counted = range_of(loop)
-    used = Flow([loop]).before(live.intersection(loop.values))
+    used = Flow([loop]).before(outputs)
     return [table for table in filled_tables(loop, counted) if table not in used] if counted else []

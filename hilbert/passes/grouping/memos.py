@@ -17,7 +17,8 @@ from hilbert.passes.grouping.turns import DROPPED, Edit, LoopCopier, Turn
 def memoize_groups(turn: Turn) -> None:
     for block in blocks_of(turn.body):
         for node in block.nodes:
-            if node.op == "nonzero" and node in turn.needs and node not in turn.edits:
+            is_open = node.op == "nonzero" and node in turn.inputs and node not in turn.edits
+            if is_open and node.values[1] in turn.live():
                 _memoize(turn, block, node)
 
 
@@ -51,10 +52,10 @@ def _shared(turn: Turn, block: Block, listing: Node, queries: set[Node]) -> list
     for node in turn.nodes:
         # A query counts only as an index, since equal queries may differ in the sign of a zero, or in a derivative.
         indices = node.args[1:] if node.op in ("read", "pick") else node.args[:1] if node.op == "isIndex" else ()
-        unsettled = turn.varying.intersection(turn.needs[node]) - settled - queries.intersection(indices)
+        unsettled = turn.varying.intersection(turn.inputs[node]) - settled - queries.intersection(indices)
         if not unsettled and not self_calls(Block(nodes=[node])) and node not in turn.edits:
             settled.update(node.values)
-            if not grouped.isdisjoint(turn.needs[node]) and node in block.nodes:
+            if not grouped.isdisjoint(turn.inputs[node]) and node in block.nodes:
                 grouped.update(node.values)
                 found.append(node)
     return found

@@ -17,6 +17,7 @@ from hilbert.ir.primitives.contraction.subscripts import Subscripts
 from hilbert.ir.primitives.indexing import pick
 from hilbert.ir.primitives.layout import counting
 from hilbert.passes.grouping.turns import Edit, LoopCopier, Turn
+from hilbert.passes.rewrites.spreads import label_sizes
 
 _MOST_STEPS, _LONGER_THAN_THE_LOOP = 64, 4
 _ROW_BY_ROW = ("read", "pick", "spread", "contract", "indices", "varying", *ENTRYWISE)
@@ -34,6 +35,8 @@ class Shared(NamedTuple):
 
 
 class Prefix:
+    """The vectors that an inner loop reads, which have one length. The shared vectors have about `rows` rows."""
+
     def __init__(self, turn: Turn, length: Node, vectors: Sequence[Node]) -> None:
         self._turn, self.length, self._vectors, self._steps = turn, length, vectors, list(dict.fromkeys(vectors))
         self._leaves = [step for step in self._steps if not self._follows_rows(step)]
@@ -86,21 +89,20 @@ class Prefix:
                 bounds.assume_index(turn.counted.counter, turn.counted.size)
             if self._is_backward:
                 self._shifts = {window: bounds.difference(window.args[1], windows[0].args[1]) for window in windows}
-                length = (
-                    self.length.args[0] if self.length.op == "max" and self.length.args[1].equals(0) else self.length
-                )
-                start, count = bounds.affine(windows[0].args[1]), bounds.affine(length)
-                if (
-                    not (start and count)
-                    or any(map(turn.varies, unknowns(start + count)))
-                    or None in self._shifts.values()
-                ):
+                if None in self._shifts.values() or not self._has_fixed_end(windows[0]):
                     raise Unsuited
             if windows:
                 return windows[0].args[0].shape[0]
             if turn.counted and bounds.is_below(self.length, turn.counted.size, -_LONGER_THAN_THE_LOOP):
                 return turn.counted.size
         raise Unsuited
+
+    def _has_fixed_end(self, window: Node) -> bool:
+        is_clipped = self.length.op == "max" and self.length.args[1].equals(0)
+        start, count = map(
+            self._turn.builder.bounds.affine, (window.args[1], self.length.args[0] if is_clipped else self.length)
+        )
+        return bool(start and count and not any(map(self._turn.varies, unknowns(start + count))))
 
     def plan(self) -> list[Node]:
         """Has a search count the rows, so that they need not be listed. Gives the values that `shared` uses."""
@@ -155,11 +157,4 @@ class Prefix:
 def _mixes_rows(node: Node, length: Node) -> bool:
     if node.op != "contract":
         return node.op in ("read", "pick") and length in node.args[0].shape
-    subscripts = node.attr_as(Subscripts)
-    labels = {
-        label
-        for arg, its in zip(node.args, subscripts.inputs, strict=True)
-        for label, size in zip(its, arg.shape, strict=True)
-        if size is length
-    }
-    return not labels.issubset(subscripts.output)
+    return any(label_sizes(node)[label] is length for label in node.attr_as(Subscripts).reduced)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hilbert.analysis.loops import range_of
-from hilbert.ir.nodes import Block, Looping, Node, Shape, defined_in, needs, reads, self_calls, walk
+from hilbert.ir.nodes import Block, Looping, Needs, Node, Shape, defined_in, reads, self_calls, walk
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
 from hilbert.passes.rewrites.selections import Selection, Slice, operands
@@ -21,15 +21,17 @@ class Edit(NamedTuple):
 
 
 class Turn:
+    """The nodes of a loop's body, outside any inner loops, and the edits that have been planned for them."""
+
     def __init__(self, builder: DerivativeBuilder, loop: Node) -> None:
         self.builder, self.loop, self.body = builder, loop, loop.blocks[0]
         self.counted = range_of(loop)
         self.nodes = list(walk(self.body.nodes, into_loops=False))
-        self.needs = {node: inputs(node) for node in self.nodes}
+        self.needs, self.inputs = Needs(), {node: _inputs(node) for node in self.nodes}
         calls = self_calls(self.body)
         self.varying = {p for k, p in enumerate(self.body.params) if any(call.args[k] is not p for call in calls)}
         for node in self.nodes:
-            if not self.varying.isdisjoint(self.needs[node]):
+            if not self.varying.isdisjoint(self.inputs[node]):
                 self.varying.update(node.values)
         self.makers = {value: node for node in self.nodes for value in node.values}
         self.edits: dict[Node, Edit] = {}
@@ -51,7 +53,7 @@ class Turn:
     def can_store(self, rows: Node, value: Node) -> bool:
         """Whether that many copies of a value take no more memory than something that the loop reads."""
         shape = (rows, *value.shape)
-        return all(map(self.is_known_size, shape)) and fits_in(shape, (each.shape for each in needs([self.loop])))
+        return all(map(self.is_known_size, shape)) and fits_in(shape, (each.shape for each in self.needs[self.loop]))
 
     def selection(self, listing: Node) -> Selection:
         return Selection.of(listing.args[0], self.varies)
@@ -69,13 +71,13 @@ class Turn:
         wanted, found = set(reads(values)), []
         for node in reversed(self.nodes):
             if not wanted.isdisjoint(node.values):
-                wanted.update(needs([node]))
+                wanted.update(self.needs[node])
                 found.append(node)
         return found[::-1]
 
-    def live(self, edits: Mapping[Node, Edit]) -> set[Node]:
-        """Gives the values that would still be needed after these edits."""
-        wanted = set(reads(self.body.results or ()))
+    def live(self, dropped: Iterable[Node] = ()) -> set[Node]:
+        """Gives the values that are still needed after the edits so far, if these nodes go as well."""
+        wanted, edits = set[Node](), self.edits | dict.fromkeys(dropped, DROPPED)
 
         def visit(block: Block) -> None:
             wanted.update(reads(block.results or ()))
@@ -89,14 +91,14 @@ class Turn:
                     for arm in node.blocks:
                         visit(arm)
                 elif not _is_optional(node) or not wanted.isdisjoint(node.values):
-                    wanted.update(needs([node]))
+                    wanted.update(self.needs[node])
 
         visit(self.body)
         return wanted
 
     def edited(self) -> Node:
         """Dead nodes are left out, or the rewrites would share them with their copies in arms that seldom run."""
-        live = self.live(self.edits)
+        live = self.live()
         dead = (node for node in self.nodes if _is_optional(node) and live.isdisjoint(node.values))
         edits = dict.fromkeys(dead, DROPPED) | self.edits
         edits |= {node: edit for node, edit in self.counts.items() if node.values[1] not in live}
@@ -111,11 +113,11 @@ def _is_optional(node: Node) -> bool:
     return not node.blocks and node.op not in ("check", "again")
 
 
-def inputs(node: Node) -> list[Node]:
+def _inputs(node: Node) -> list[Node]:
     """Gives what a node's values, and whether it fails, depend on. What only a message shows is left out."""
     if not node.blocks:
         return reads(node.args[:1] if node.op == "check" else node.args + node.shape)
-    used = [value for each in walk([node]) for value in (reads(each.args) if each.blocks else inputs(each))]
+    used = [value for each in walk([node]) for value in (reads(each.args) if each.blocks else _inputs(each))]
     used += reads(result for each in walk([node]) for block in each.blocks for result in block.results or ())
     own = defined_in(node)
     return [value for value in dict.fromkeys(used) if value not in own]

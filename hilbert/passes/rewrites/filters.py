@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.filtering import nonzero
 from hilbert.ir.primitives.indexing import window
-from hilbert.ir.primitives.layout import counting, filled
+from hilbert.ir.primitives.layout import counting, filled, product
 from hilbert.passes.rewrites.rewriter import Rewriter
 from hilbert.passes.rewrites.selections import Comparison, Selection, gathered, operands, rebuilt
 
-# Sorting the rows of a slice back into their order takes as long as testing this many rows for each.
+# One sort takes about as long as this many scans.
 _COST_OF_SORTING = 16
 
 
 def list_directly(rewriter: Rewriter, mask: Node) -> tuple[Node, Node] | None:
     """Gives the number of positions at which a mask holds, and the positions, without testing every one."""
-    slices = (_keep_a_slice(rewriter, mask, depth) for depth in rewriter.loop_depths)
+    slices = (_keep_a_slice(rewriter, mask, depth) for depth in rewriter.loops)
     positions = _keep_a_run(rewriter, mask) or next(filter(None, slices), None)
     return (positions.shape[0], positions) if positions else None
 
@@ -32,11 +33,23 @@ def _keep_a_slice(rewriter: Rewriter, mask: Node, depth: int) -> Node | None:
     is_by_keys = any(each.keys.op != "range" for each in chosen)
     if not (is_by_keys or written.equalities):
         return None
+    turns = [count for level, count in rewriter.loops.items() if level >= depth]
+    is_endless = any(count.equals(math.inf) for count in turns)
+    is_long = op("≤", _COST_OF_SORTING, math.inf if is_endless else product(rewriter, tuple(turns)))
+    if is_long.equals(0):
+        return None
     selection = written._replace(bounds=chosen).over_all_rows(rewriter, lambda value: value, varies)
-    order, start, stop = selection.sorted_slice(rewriter)
-    positions = window(rewriter, order, rewriter.report("sort and slice", start), op("−", stop, start))
-    if is_by_keys:
-        positions = _in_order(rewriter, selection, positions)
+
+    def sliced() -> Node:
+        order, start, stop = selection.sorted_slice(rewriter)
+        rows = window(rewriter, order, rewriter.report("sort and slice", start), op("−", stop, start))
+        if not is_by_keys:
+            return rows
+        # Rows that are sorted by their keys must be sorted back into their own order.
+        is_short = op("<", op("·", rows.shape[0], _COST_OF_SORTING), chosen[0].keys.shape[0])
+        return _scan_unless(rewriter, is_short, lambda: rewriter.add("sort", (rows,), rows.shape, "values"), selection)
+
+    positions = sliced() if is_long.equals(1) else _scan_unless(rewriter, is_long, sliced, selection)
     for first in written.windows[:1]:
         positions = positions if first.args[1].equals(0) else op("−", positions, first.args[1])
     if not (others := written.others + [each.mask(rewriter) for each in written.bounds if each not in chosen]):
@@ -44,22 +57,20 @@ def _keep_a_slice(rewriter: Rewriter, mask: Node, depth: int) -> Node | None:
     rest = functools.reduce(functools.partial(op, "∧"), others)
     copies = {each: gathered(rewriter, each, positions) if each.rank else each for each in operands(rest, varies)}
     holds = rebuilt(rewriter, rest, copies)
-    return gathered(
-        rewriter, positions, nonzero(rewriter, holds if holds.rank else filled(rewriter, holds, positions.shape))
-    )
+    holds = holds if holds.rank else filled(rewriter, holds, positions.shape)
+    return gathered(rewriter, positions, nonzero(rewriter, holds))
 
 
-def _in_order(rewriter: Rewriter, selection: Selection, positions: Node) -> Node:
-    """Puts a slice that is sorted by its keys back in the order of its rows. For a long one, a scan is quicker."""
-    op, comparisons = functools.partial(entrywise, rewriter), selection.equalities + selection.bounds
-    with rewriter.inside(Block()) as few:
-        few.results = (rewriter.add("sort", (positions,), positions.shape, "values"),)
-    with rewriter.inside(Block()) as many:
-        tests = [*selection.gates, *(each.mask(rewriter) for each in comparisons)]
-        listed = nonzero(rewriter, functools.reduce(functools.partial(op, "∧"), tests))
-        many.results = (window(rewriter, listed, rewriter.constant(0), positions.shape[0]),)
-    is_short = op("<", op("·", positions.shape[0], _COST_OF_SORTING), comparisons[0].keys.shape[0])
-    return rewriter.either(is_short, few, many)
+def _scan_unless(rewriter: Rewriter, is_quicker: Node, sort: Callable[[], Node], selection: Selection) -> Node:
+    op = functools.partial(entrywise, rewriter)
+    with rewriter.inside(Block()) as sorting:
+        sorting.results = (sort(),)
+    with rewriter.inside(Block()) as scan:
+        # Adding 0 keeps these tests apart from those outside the branch, which would run on every turn.
+        tests = [each._replace(query=op("+", each.query, 0)) for each in selection.equalities + selection.bounds]
+        masks = [*selection.gates, *(each.mask(rewriter) for each in tests)]
+        scan.results = (nonzero(rewriter, functools.reduce(functools.partial(op, "∧"), masks)),)
+    return rewriter.either(is_quicker, sorting, scan)
 
 
 def _narrowing(bounds: Sequence[Comparison]) -> list[Comparison]:
@@ -89,7 +100,7 @@ def _keep_a_run(rewriter: Rewriter, mask: Node) -> Node | None:
 
 
 def _solved(rewriter: Rewriter, low: Node, high: Node) -> tuple[bool, Node] | None:
-    """Leaves the range alone on one side. Gives whether that is the low side, and the other."""
+    """Solves a comparison for a range. Gives whether the range is then its lower side, and what the other side is."""
     is_low = low.rank > 0
     side, limit = (low, high) if is_low else (high, low)
     is_exact = rewriter.is_whole(side) and rewriter.is_whole(limit)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert.analysis.flow import back_edges, entries
+from hilbert.analysis.loops import range_of
 from hilbert.analysis.whole_numbers import WholeNumbers
 from hilbert.errors import Site
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
-from hilbert.ir.nodes import Block, Node, Shape, blocks_of, broadcasts, is_recursive, needs
+from hilbert.ir.nodes import Block, Needs, Node, Shape, blocks_of, broadcasts, is_recursive
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE, entrywise
 
@@ -37,9 +39,9 @@ class Rewriter(Builder):
         self.patterned: set[Node] = set()
         # Tables that have been handed on to be written. A new read of one would force a copy.
         self.handed_on: set[Node] = set()
-        # The depths of the bodies of the enclosing loops, from the outermost.
-        self.loop_depths: tuple[int, ...] = ()
-        self._original, self._rules = original, rules
+        # The depth of each enclosing loop's body, from the outermost, with its number of turns or else ∞.
+        self.loops: dict[int, Node] = {}
+        self._original, self._rules, self._needs = original, rules, Needs()
         # The node that each variable is a result of.
         self.makers: dict[Node, Node] = {}
         self._copier = _RewritingCopier(self, splits, original.params)
@@ -74,7 +76,7 @@ class Rewriter(Builder):
     @property
     def loop_depth(self) -> int:
         """The depth of the body of the nearest loop, or 0 outside loops."""
-        return self.loop_depths[-1] if self.loop_depths else 0
+        return max(self.loops, default=0)
 
     def varies(self, node: Node, depth: int = 0) -> bool:
         """Whether the node may change while the loop at that depth runs. The default is the nearest loop."""
@@ -85,7 +87,7 @@ class Rewriter(Builder):
                 seen.add(value)
                 if value.op == "variable" and value not in self.makers:
                     return True
-                waiting += needs([self.makers[value]]) if value.op == "variable" else (*value.args, *value.shape)
+                waiting += self._needs[self.makers[value]] if value.op == "variable" else (*value.args, *value.shape)
         return False
 
     def is_whole(self, node: Node) -> bool:
@@ -99,10 +101,13 @@ class Rewriter(Builder):
         return WholeNumbers.of(self._original)
 
     def either(self, condition: Node, then: Block, otherwise: Block) -> Node:
-        """A branch. What was built outside an arm for that arm alone, the schedule moves into it."""
-        assert then.results
-        result = self.variable(then.results[0].shape)
-        self.append(Node("branch", (condition,), blocks=(then, otherwise), outputs=(result,)))
+        """Builds a branch with one result. The schedule moves work that only one arm needs into that arm."""
+        (first,), (second,) = then.results or (), otherwise.results or ()
+        # If an arm works out the length of its result, then that length is a result too.
+        lengths = [self.variable()] * any(size.depth > self.depth for size in (*first.shape[:1], *second.shape[:1]))
+        then.results, otherwise.results = ((*each.shape[: len(lengths)], each) for each in (first, second))
+        result = self.variable((*lengths, *first.shape[len(lengths) :]))
+        self.append(Node("branch", (condition,), blocks=(then, otherwise), outputs=(*lengths, result)))
         return result
 
     def append(self, node: Node) -> Node:
@@ -129,12 +134,16 @@ class _RewritingCopier(Copier):
             self.copy(node)
 
     def _fill(self, block: Block, original: Block, owner: Node) -> None:
-        rewriter, outer = self.builder, self.builder.loop_depths
+        rewriter, outer = self.builder, self.builder.loops
         if owner.op == "loop":
-            rewriter.loop_depths += (rewriter.depth,)
             self.copies.update((param, self.value(start)) for start, param in _passed_on_unchanged(owner))
+            size = counted.size if (counted := range_of(owner)) else None
+            is_known = size and (size.op == "constant" or (size in self.copies and size not in original.params))
+            rewriter.loops = outer | {
+                rewriter.depth: self.value(size) if size and is_known else rewriter.constant(math.inf)
+            }
         super()._fill(block, original, owner)
-        rewriter.site, rewriter.loop_depths = owner.site, outer
+        rewriter.site, rewriter.loops = owner.site, outer
 
     def _build(self, node: Node, args: tuple[Node, ...], blocks: tuple[Block, ...]) -> None:
         rewriter = self.builder
