@@ -49,6 +49,14 @@ UPDATES = [
     *("concatenate(z, [{}])", "concatenate([{}], z)", "concatenate(z[1:], [{}, x[i]])", "z[min(i, 1):count(z) − 1]"),
     *("slice(z, 1, count(z))", "if x[i] > 1 then z[1:] else concatenate(z, [{}])"),
 ]
+# What the last turn gives, and what the others make of their self-call.
+ENDINGS = [
+    *[("s", "{}"), ("s + sum(z²)", "{}")] * 2,
+    ("s", "{} / 2 + sum(z²) / 9"),
+    ("z · s", "let r ≔ {} in put(r, 0, sin(sum(r²) + next[0]))"),
+    ("z", "let r ≔ {}, q ≔ if x[i] > 1 then r else sin(r) in put(q, 1, 0) + q[1] · exp(−q²)"),
+    ("z + s", "if x[i] > 1 then {0} else concatenate([z[0]], {0})"),
+]
 READS = ["sum(z²)", "sum(z[:floor(count(z) / 2)]²)", "z[0]²", "smoothed(z)", "product(cos(z[1:]))"]
 
 
@@ -76,8 +84,9 @@ def grouped(random):
 def queued(random):
     update = random.choice(UPDATES).format(f"sin(x[i] + s + {random.choice(READS)})")
     step = f"sin(s + {random.choice(READS).replace('z', random.choice(['z', 'next']))})"
-    ending = random.choice(["s", "s + sum(z²)"])
-    loop = f"if i = n ∨ count(z) < 4 then {ending} else let next ≔ {update} in go(i + 1, next, {step})"
+    ending, onward = random.choice(ENDINGS)
+    call = onward.format(f"go(i + 1, next, {step})")
+    loop = f"if i = n ∨ count(z) < 4 then {ending} else let next ≔ {update} in {call}"
     return f"let go(i, z, s) ≔ {loop} in go(0, x, 0)"
 
 
@@ -89,8 +98,13 @@ def arguments(random):
     return [g, rng.integers(0, 3, n), t, at, rng.random(n) + 0.5, rng.random((n, 2))]
 
 
+def _words(error):
+    """The message and its place. An outer index is named only if the work that failed depends on it."""
+    return str(error).replace("a is 0 and ", "").split("\n")[:2]
+
+
 def check_grouping(random):
-    formula, args = random.choice([grouped] * 4 + [queued])(random), arguments(random)
+    formula, args = random.choice([grouped] * 2 + [queued])(random), arguments(random)
     head, call = HEAD + formula + "\nfn f(g, h, t, at, x, m) ↦ ", "value(g, h, t, at, x, m)"
     plain = source = head + call
     if random.random() < 0.5:
@@ -101,7 +115,7 @@ def check_grouping(random):
     for options, actual in every_way(source, args, random):
         context = f"{options} n = {len(args[0])}\n{source.partition('def value')[2]}"
         if isinstance(expected, str) or isinstance(actual, str):
-            assert str(actual).split("\n")[:2] == str(expected).split("\n")[:2], f"{actual}\n{expected}\n{context}"
+            assert _words(actual) == _words(expected), f"{actual}\n{expected}\n{context}"
         else:
             np.testing.assert_allclose(actual, expected, rtol=1e-8, atol=1e-8, err_msg=context)
     return expected

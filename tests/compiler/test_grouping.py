@@ -9,6 +9,9 @@ from helpers import assert_close, refusal
 from work import peak_memory, work_done
 
 import hilbert
+from hilbert.frontend.lowering.expressions import Lowering
+from hilbert.frontend.syntax import tree
+from hilbert.runtime import cache
 from hilbert.runtime.native import requests
 
 HEAD = """open Prelude.Statistics open Prelude.Times open Prelude.LinearAlgebra
@@ -57,24 +60,26 @@ LINEAR = [
 @pytest.mark.parametrize("formula", LINEAR)
 @pytest.mark.parametrize("form", ["{}", "∂ sum(sin({})) / ∂ x"])
 def test_the_work_grows_as_the_data(formula, form):
-    source, given = HEAD + form.format(formula), data(48)
+    source, given = HEAD + form.format(formula), data(72)
     expected = plainly(form.format(formula))(*given)
     for engine in ("numpy", "native"):
         assert_close(hilbert.loads(source, engine=engine).f(*given), expected)
     assert work_done(source, *data(800)) < 4.6 * work_done(source, *data(200))
 
 
-def test_odd_keys_select_what_a_comparison_does(loads):
+@pytest.mark.parametrize("times", [1, 3], ids=["scanned", "sorted"])
+def test_odd_keys_select_what_a_comparison_does(loads, times):
     f = loads(HEAD + "[smoothed(x[j] for j if g[j] = key) for key in c]").f
-    given = [np.nan, -0.0, np.inf, 0, 2, np.nan, np.inf], [np.nan, 0, -0.0, np.inf, 1, -np.inf, 2], 0, np.arange(1.0, 8)
-    assert_close(f(*given), [0, 5, 5, 8.5, 0, 0, 5])
+    keys = [np.nan, 0, -0.0, np.inf, 1, -np.inf, 2] * times
+    given = [np.nan, -0.0, np.inf, 0, 2, np.nan, np.inf], keys, 0, np.arange(1.0, 8)
+    assert_close(f(*given), [0, 5, 5, 8.5, 0, 0, 5] * times)
     assert "sort and slice" in f.explain(*given)
 
 
 def test_labels_are_grouped():
     f = hilbert.loads("open Prelude.Statistics fn f(id: labels, x) ↦ [median(x[j] for j if id[j] = id[i]) for i]").f
-    given = pd.Series(["b", "a", "b", "b", "a"]), [1, 2, 9, 4, 6]
-    assert_close(f(*given), [4, 4, 4, 4, 4])
+    given = pd.Series(["b", "a", "b", "b", "a"] * 4), [1, 2, 9, 4, 8] * 4
+    assert_close(f(*given), [4, 5, 4, 4, 5] * 4)
     assert "sort and slice" in f.explain(*given)
 
 
@@ -102,6 +107,23 @@ def test_errors_keep_their_words(loads, formula):
 def test_a_group_that_nothing_asks_for_does_not_fail(loads):
     f = loads(HEAD + "[variance(x[j] for j if g[j] = c[i]) for i]").f
     assert_close(f([0, 0, 1], [0, 0, 0], 0, [1, 3, 5]), [2, 2, 2])
+
+
+@pytest.mark.parametrize("clause", ["", " if x[i{0}] < x[j{0}]"])
+def test_nested_sums_lower_their_body_once(clause):
+    body = "tan(x[0])"
+    for k in range(3):
+        body = f"sum(abs(x[i{k}] − x[j{k}] + {body}) for i{k}, j{k}{clause.format(k)})"
+    lowered, lower = [], Lowering.lower
+
+    def noting(lowering, expression, *args, **kwargs):
+        lowered.append(tree.dotted(expression))
+        return lower(lowering, expression, *args, **kwargs)
+
+    with mock.patch.object(Lowering, "lower", noting), mock.patch.object(cache, "read", return_value=None):
+        found = hilbert.loads(f"fn f(x) ↦ {body}", engine="numpy").f([1, 2])
+    assert lowered.count(["tan"]) == 1
+    assert_close(found, hilbert.loads(f"fn f(x) ↦ {body}", engine="numpy", optimize=False).f([1, 2]))
 
 
 ALGEBRA = """sum(let r ≔ which(g = k), V ≔ identity(count(r)) + [x[a] · x[b] for a in r, b in r]

@@ -46,13 +46,13 @@ class ComprehensionLowering:
         return made
 
     def range(self, k: int, scope: Scope) -> Task[Range]:
-        """Of the k-th index, in a scope that binds those before it."""
+        """Gives the range of the k-th index, in a scope that binds the indices before it."""
         found: Range = self.ranges.get(k) or (yield range_of(self.lowerer, self.form.indices[k], self.form, scope))
         self.builder.site = self.site
         return found
 
     def value(self, first: int = 0, scope: Scope | None = None) -> Task[Value]:
-        """Over the indices from `first` on, in a scope that binds the others."""
+        """Lowers the comprehension over the indices from `first` on, in a scope that binds the others."""
         return (self._nested if self.is_rectangular else self._listed)(first, scope or self._scope)
 
     def _nested(self, k: int, outer: Scope) -> Task[Value]:
@@ -105,7 +105,7 @@ class ComprehensionLowering:
 
 
 class _Listing:
-    """Combinations of positions, as a vector for each index from the `first` on."""
+    """Holds combinations of positions, as one vector for each index from the `first` on."""
 
     def __init__(self, comprehension: ComprehensionLowering, first: int, extent: Range, scope: Scope) -> None:
         self._owner, self._builder, self._first, self._extent, self._scope = (
@@ -135,7 +135,7 @@ class _Listing:
         return mapped(self._builder, NAME, self.lists[0].shape[0], entry)
 
     def extend(self, counts: Node) -> None:
-        """Adds an index that takes that many positions beside each combination."""
+        """Adds an index, which takes `counts[k]` positions for the k-th combination so far."""
         builder, op = self._builder, functools.partial(entrywise, self._builder)
         starts = op("−", cumsum(builder, counts), counts)
         shape = (total(builder, SUM, counts),)

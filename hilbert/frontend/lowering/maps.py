@@ -68,7 +68,7 @@ def finish_body(loop: CountedLoop, entry: Row) -> None:
 
 
 def as_tensors(loop: CountedLoop, entry: Value) -> Value | None:
-    """The entries by operations on whole tensors, if the body allows."""
+    """Gives all the entries by operations on whole tensors, if the body can be vectorised."""
     builder = loop.builder
     nodes = (
         vectorized(builder, loop.body, loop.position, loop.count)
@@ -79,14 +79,14 @@ def as_tensors(loop: CountedLoop, entry: Value) -> Value | None:
 
 
 def like(builder: Builder, entry: Value, nodes: Sequence[Node]) -> Value:
-    """The entry's record around the collected tensors, which are integers where its own are."""
+    """Puts the collected tensors in a record like the entry's. They are integers wherever the entry's are."""
     pairs = zip(tensors(entry), nodes, strict=True)
     marked = (same_size_as(builder, "indices", node, whole=True) if row.whole else node for row, node in pairs)
     return rebuilt(entry, marked)
 
 
 def filling(loop: CountedLoop, table: Node, position: Node, row: Node) -> tuple[Node, Node]:
-    """The start and the next value of a table that gains this row."""
+    """Gives the start value of a table, and its next value once it has gained this row."""
     builder, first = loop.builder, Node("variable", shape=table.shape[1:])
     with loop.turn():
         builder.same_shape(first, row, "entries must have one shape, but the first is {0} and another {1}")
@@ -95,12 +95,12 @@ def filling(loop: CountedLoop, table: Node, position: Node, row: Node) -> tuple[
 
 
 def is_settled(builder: Builder, size: Node) -> bool:
-    """Whether it is a size here, outside the body that used it."""
+    """Whether a size from the body is known to be a valid size outside it too."""
     return size.depth <= builder.depth and builder.bounds.is_size(size)
 
 
 def _outside(builder: Builder, size: Node) -> Node | None:
-    """A size of the body's, where all entries share it. Only the body checks it, and there may be no entries."""
+    """Gives a size that all the entries share, or None. Only the body checks it, so an invalid one becomes 0."""
     if size.depth > builder.depth:
         return None
     is_size = is_settled(builder, size)
@@ -110,7 +110,7 @@ def _outside(builder: Builder, size: Node) -> Node | None:
 def row_shapes(
     builder: Builder, entry: Value, counts: Sequence[Node], first: Callable[[], Task[Value]]
 ) -> Task[list[Shape]]:
-    """A size that only the body knows is taken from the first entry, and is 0 if there is none."""
+    """Gives the shapes of an entry. A size that only the body knows is the first entry's, or 0 if there is none."""
     rows = tensors(entry)
     shapes = [[_outside(builder, size) for size in row.shape] for row in rows]
     unknown = [(k, axis) for k, shape in enumerate(shapes) for axis, size in enumerate(shape) if size is None]
@@ -130,7 +130,7 @@ def row_shapes(
 
 
 def tried(builder: Builder, attempt: Callable[[], Task[Value]]) -> Task[tuple[Value, Block]]:
-    """Lowers something into a block that is part of no program, to look at."""
+    """Lowers something into a scratch block, which is only inspected and never runs."""
     site = builder.site
     with builder.inside(Block()) as block:
         value: Value = yield attempt()

@@ -44,7 +44,7 @@ class Range(NamedTuple):
 
 
 def _worked_out(builder: Builder, rows: Value, position: Node, depth: int = 6) -> Node | None:
-    """An entry of a vector that is only arithmetic on a range, as the same arithmetic on the position."""
+    """Gives an entry of a vector that is only arithmetic on a range, by doing that arithmetic on the position."""
     if not isinstance(rows, Node) or rows.rank != 1 or not depth:
         return None
     if rows.op == "range":
@@ -109,7 +109,7 @@ class _Uses:
         if isinstance(expression, tree.Subscripted):
             for target, axis in self._bare(expression, inside):
                 yield self._note(target, axis)
-        # An arm that is dropped when compiling has no say.
+        # An arm that is dropped when compiling sets no range.
         if isinstance(expression, tree.If) and inside.isdisjoint(tree.free_names(expression.condition)):
             condition, _ = yield tried(self._builder, lambda: self._lowerer.lower(expression.condition, self._scope))
             if isinstance(condition, Node) and condition.op == "constant":
@@ -134,7 +134,7 @@ class _Uses:
         yield from ((target, axis) for axis in axes)
 
     def _note(self, target: tree.Expression, axis: int) -> Task[None]:
-        """Only the size is wanted, so the tensor is worked out here only if that needs it."""
+        """Notes the size of an axis. The tensor itself is worked out here only if its size cannot be had otherwise."""
         builder, label = self._builder, self._scope.label(target) or "a tensor"
         value, _ = yield tried(builder, lambda: self._lowerer.lower(target, self._scope))
         if isinstance(value, Unfinished):

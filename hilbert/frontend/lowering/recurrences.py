@@ -37,7 +37,7 @@ from hilbert.trampoline import Task, Unwind
 
 
 class _Unlike(Unwind):
-    """The entries are not as they were taken to be."""
+    """An entry has another rank, or other fields, than the base case suggested."""
 
     def __init__(self, entry: Value) -> None:
         self.entry = entry
@@ -87,7 +87,7 @@ class TableLowering:
         return self._body([each.position for each in frontiers], read, shapes[0] if len(shapes) == 1 else ())
 
     def _base_case(self) -> Task[Value]:
-        """An entry by the paths that read no other, to learn what entries are like. With no such path, a scalar."""
+        """Learns what entries are like, from the paths that read no other entry. With none, they are scalars."""
         builder = self._builder
 
         def read(_: Sequence[Subscript]) -> NoReturn:
@@ -107,7 +107,7 @@ class TableLowering:
             return builder.constant(0)
 
     def _known_shapes(self, model: Value) -> list[Shape]:
-        """With 0 for a size that only the body knows. It is no constant, so that nothing is refused for it."""
+        """Gives an entry's shapes, with 0 for sizes that only the body knows. That 0 is opaque to static checks."""
         builder = self._builder
         unknown = builder.arithmetic("abs", builder.constant(0))
         return [tuple(size if is_settled(builder, size) else unknown for size in row.shape) for row in tensors(model)]
@@ -116,7 +116,7 @@ class TableLowering:
         return rebuilt(model, (filled(self._builder, 0, first + shape) for shape in shapes))
 
     def _first(self, model: Value, shapes: Sequence[Shape]) -> Task[Value]:
-        """The first entry, for its sizes. Any read of another fails its check, so zeros will do for those."""
+        """Lowers the first entry, to learn its sizes. Other entries cannot be read yet, so zeros stand for them."""
         builder, zero, frontiers = self._builder, self._builder.constant(0), []
 
         def before(k: int, lag: int | None) -> Value:
@@ -128,7 +128,7 @@ class TableLowering:
         return self._entry(frontiers, shapes)
 
     def _filled(self, model: Value, shapes: Sequence[Shape], outer: Sequence[Frontier]) -> Task[Value]:
-        """The part of the table at which the outer indices stand."""
+        """Lowers the part of the table that lies at the current positions of the outer indices."""
         builder, k = self._builder, len(outer)
         if k == len(self._axes):
             entry: Value = yield self._entry(outer, shapes)
@@ -147,7 +147,7 @@ class TableLowering:
 
 
 class _Rows:
-    """What the loop of one index carries. Each part is made when it is first read."""
+    """Holds what the loop of one index carries. Each part is made when it is first read."""
 
     def __init__(self, loop: CountedLoop, model: Value, shapes: Sequence[Shape]) -> None:
         self._loop, self._model, self._shapes = loop, model, shapes

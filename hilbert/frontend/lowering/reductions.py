@@ -130,7 +130,7 @@ def _closed(
 
 
 def _is_lean_as_a_whole(loop: CountedLoop, plan: _Plan, entries: Node) -> bool:
-    """If so, the reduction is one contraction, whose order and sorts the rewrites can choose."""
+    """Whether the reduction of all the entries at once, as one contraction, would need no large array."""
     builder, site, loop.body.results = loop.builder, loop.builder.site, (entries,)
     with builder.inside(Block()) as block:
         whole = as_tensors(loop, entries)

@@ -28,7 +28,7 @@ class Axis(NamedTuple):
     """An index of a table, with the order in which its positions are filled."""
 
     extent: Range
-    # For any other order, the turn on which each position is filled.
+    # Any other order is a vector of the turns on which the positions are filled.
     order: Literal["forwards", "backwards"] | Node
 
     @staticmethod
@@ -96,7 +96,7 @@ class TableReader:
         return (yield from self._at(0, positions, subscripts[len(own) :]))
 
     def _one_by_one(self, subscripts: Sequence[Subscript]) -> Task[Value]:
-        """Several entries are a comprehension of single ones, so that each is checked, and the table never copied."""
+        """Reads several entries as a comprehension of single ones, so that each is checked and nothing is copied."""
         builder, site = self._builder, self._builder.site
         axis, first = next(pair for pair in enumerate(subscripts) if isinstance(pair[1], Window) or pair[1].rank)
         if isinstance(first, Window):

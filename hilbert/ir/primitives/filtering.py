@@ -12,7 +12,7 @@ from hilbert.ir.primitives.table import Array, Destination, Structured, define, 
 
 
 def nonzero(builder: Builder, mask: Node) -> Node:
-    """The node gives their number, and then the positions."""
+    """Builds a node that gives the number of positions and then the positions, and returns the latter."""
     need_rank(builder, "nonzero", mask, 1, 1, "a vector")
     positions: Node | None = builder.recall(("nonzero", mask))
     if positions is None:

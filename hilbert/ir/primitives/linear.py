@@ -59,7 +59,7 @@ def _solve_rule(builder: Builder, a: Node, b: Node) -> Node:
 
 
 def _solution(a: Array, b: Array) -> Array | None:
-    """None if the matrix is singular or not finite. Further right sides, solved along with b, tell which."""
+    """Gives None if the matrix is singular or not finite. To find out, it solves for further right sides too."""
     size = len(a)
     is_large = size >= _MANY_ROWS
     probes = np.random.default_rng(0).normal(size=(size, 2)) if is_large else np.eye(size)
@@ -189,7 +189,7 @@ def _triangular_inverse(lower: Array) -> Array:
 
 
 def _cholesky(_: None, shape: tuple[int, ...], a: Array) -> Array:
-    """Here the diagonal's shares, aⱼⱼ (A⁻¹)ⱼⱼ, are enough to judge by."""
+    """For a symmetric matrix, the diagonal terms aⱼⱼ (A⁻¹)ⱼⱼ are enough to judge whether it is singular."""
     try:
         factor = np.linalg.cholesky(a)
         whitening = _triangular_inverse(factor / np.sqrt(a.diagonal())[:, None])

@@ -30,7 +30,7 @@ class Pairing(NamedTuple):
     relations: tuple[str, ...]
 
     def subscripts(self, rank: int) -> Subscripts:
-        """Of the terms, whose axes are the item, the query, and the further axes of the values."""
+        """Gives the subscripts of the terms, whose axes are the item, the query, and the values' further axes."""
         labels = tuple(range(rank + 1))
         return Subscripts({"sum": SUM, "max": MAX_PLUS, "logsum": LOG_SUM}[self.plus], (labels,), labels[1:])
 

@@ -56,7 +56,7 @@ def _native_sort(target: Destination[str], v: Tensor) -> NativeResult:
 
 
 def search(builder: Builder, ordered: Node, start: Node, stop: Node, relation: Op, query: Node) -> Node:
-    """The end of the run of entries, from start and before stop, that are below the query: strictly so for `<`."""
+    """Bisects `ordered[start:stop]` for the first entry above the query, or for `<` the first that is not below it."""
     return builder.add("search", (ordered, start, stop, query), (), relation == "<")
 
 

@@ -48,7 +48,7 @@ def _unput(step: Step, position: int, cotangent: Node) -> Node:
         return builder.add("pick", (cotangent, *indices), shape, 0.0) if position else cotangent
     rows = builder.add("read", (cotangent, *indices), shape)
     if places:
-        # Of rows for one position, only the last counts. Writing their numbers finds it with no second table.
+        # If several rows go to one position, only the last counts. Writing their numbers there shows which that is.
         numbers = builder.add("reshape", (counting(builder, product(builder, places)),), places)
         numbers = spread(builder, numbers, range(len(places)), shape)
         cotangent = builder.add("put", (cotangent, *indices, numbers), cotangent.shape)

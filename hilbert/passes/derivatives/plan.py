@@ -1,19 +1,19 @@
 """Chooses what a loop keeps of each turn, for reverse mode. All else is worked out again on the way back.
 
-A table that is written in place is never kept, and never needs undoing: what was read from it is kept instead. The
-plan is generous, since whatever the way back does not use is pruned.
+A table that is written in place is never kept. What was read from it is kept instead, or else an undo log, if that
+would be much. The plan is generous, since whatever the way back does not use is pruned.
 """
 
 from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from hilbert.analysis.flow import Flow, back_edges, entries, exits
 from hilbert.analysis.loops import counters, offset
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import SELF_CALLS, Block, Node, broadcasts, is_recursive, needs, self_calls, walk
+from hilbert.ir.nodes import SELF_CALLS, Block, Node, broadcasts, defined_in, is_recursive, needs, self_calls, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.rules import Linear
 from hilbert.passes.derivatives.rewinding import undo_logs
@@ -32,24 +32,23 @@ def goes_on(nodes: Iterable[Node]) -> bool:
 
 
 def inputs(node: Node) -> list[Node]:
-    """All that a node uses from outside itself, but for sizes. Unlike `needs`, it does not see through views."""
-    within = list(walk([node]))
-    blocks = [block for each in within for block in each.blocks]
-    used = [*(arg for each in within for arg in each.args), *(r for block in blocks for r in block.results or ())]
-    defined = {*(value for each in within for value in each.values), *(p for block in blocks for p in block.params)}
+    """Gives what a node uses from outside itself, sizes aside. Unlike `needs`, it does not see through views."""
+    within, defined = list(walk([node])), defined_in(node)
+    used = [arg for each in within for arg in each.args]
+    used += (result for each in within for block in each.blocks for result in block.results or ())
     return [value for value in dict.fromkeys(used) if value not in defined and value.op != "constant"]
 
 
 class Plan:
     def __init__(self, builder: Builder, root: Node, active: set[Node]) -> None:
         self.root, self._active, self.tables, sizes = root, active, _tables(root), builder.size_texts
-        # The arguments that the way back rewinds. Nothing that is read from them has to be kept.
         loops = [node for node in walk([root]) if node.op == "loop" and not active.isdisjoint(node.values)]
+        # The way back rewinds these arguments, so nothing that is read from them has to be kept.
         self.logs = {param: log for loop in loops for param, log in undo_logs(builder, loop, self.tables)}
         self.rewound = {log.version for log in self.logs.values()}
         self._updates = {each.node for log in self.logs.values() for each in log.updates if each.node.op not in _READS}
         self.tables -= self.rewound
-        self.inside = {value for node in walk([root]) for value in _defined(node)}
+        self.inside = defined_in(root)
         lengths = (size for value in (*inputs(root), *self.inside) for size in value.shape)
         self._sizes = {size for size in (*sizes, *lengths) if size.op != "constant"}
         # The blocks whose runs are counted, each with the values that it keeps.
@@ -81,7 +80,7 @@ class Plan:
         return value
 
     def blocks_run_by(self, node: Node) -> set[Block]:
-        """Of a recorded branch or loop. Through a self-call, a branch runs all of its loop."""
+        """Gives the blocks that a recorded branch or loop may run. With a self-call, that is all of its loop."""
         if node.op == "branch" and self_calls(Block(nodes=[node])):
             node = next(
                 loop
@@ -123,9 +122,8 @@ class Plan:
         own = [param for param in body.params if param not in self.aliases and param not in self.counters]
         self.kept[body] = {}
         self._store(own, self.kept[body])
-        self._block(
-            body, [*states, *(param for param in own if param not in self.tables and param not in self.logs)], outer
-        )
+        own = [param for param in own if param not in self.tables and param not in self.logs]
+        self._block(body, [*states, *own], outer)
         for log in (self.logs[param] for param in body.params if param in self.logs):
             self.kept[log.block] |= dict.fromkeys(value for value in log.values if not self.is_outside(value))
             kept[log.last] = None
@@ -191,12 +189,12 @@ class Plan:
             ):
                 need(node.args[1:-1], exactly=True)
                 self._store([node], kept)
-            elif node.op in _READS and is_stored:
-                need((*node.args[1:], *direct(node).args[1:]), exactly=True)
-                self._store([node], kept)
             else:
-                need(node.args)
                 need((*node.args[1:], *direct(node).args[1:]) if node.op in _READS else (), exactly=True)
+                if node.op in _READS and is_stored:
+                    self._store([node], kept)
+                    continue
+                need(node.args)
                 if is_inexact and self._is_worth_keeping(node, states):
                     kept[node] = None
                 elif is_inexact:
@@ -216,12 +214,12 @@ class Plan:
             self.hoisted.update(node.values)
 
     def _must_record(self, loop: Node) -> bool:
-        """To run it again would take a whole table, or might give other sizes."""
+        """Whether running an inner loop again would need a whole table, or might give other sizes."""
         has_own_sizes = any(size in loop.values for value in loop.values for size in value.shape)
         return has_own_sizes or not self.tables.isdisjoint(map(self.resolved, inputs(loop)))
 
     def _is_worth_keeping(self, node: Node, states: Sequence[Node]) -> bool:
-        """Whether it is costly, and no larger than something that the loop carries."""
+        """Whether a value is costly to work out again, and no larger than something that the loop carries."""
         if not node.rank:
             return not _is_exact(node) or any(arg.rank for arg in node.args)
         is_costly = not _is_exact(node) and (node.op in ENTRYWISE or not isinstance(rule_of(node), Linear))
@@ -237,14 +235,8 @@ def _is_exact(node: Node) -> bool:
     return node.op in (*_EXACT, *_SORTING) or (node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth)
 
 
-def _defined(node: Node) -> Iterator[Node]:
-    yield from node.values
-    for block in node.blocks:
-        yield from block.params
-
-
 def _tables(root: Node) -> set[Node]:
-    """The arguments that come back to themselves with a part replaced, and all their versions on the way."""
+    """Finds the arguments that come back to themselves with a part replaced, and all their versions on the way."""
     nodes, flow, found = list(walk([root])), Flow(), set[Node]()
     flow.add((node.args[0], node) for node in nodes if node.op in ("put", "concatenate"))
     flow.add(edge for node in nodes if node.op != "stated" for edge in exits(node))

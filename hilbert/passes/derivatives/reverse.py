@@ -17,12 +17,12 @@ from hilbert.passes.derivatives.unwinding import Unwinding
 
 
 class Pullback:
-    """From cotangents of the results to those of the sources, over nodes that have been run."""
+    """Maps cotangents of the results to those of the sources, over nodes that have been run."""
 
     def __init__(
         self, copies: Copies, nodes: Sequence[Node], sources: Sequence[Node], results: Sequence[Node], is_open: bool
     ) -> None:
-        """The loops of open blocks are made to record where they stand. Any others run again."""
+        """If the nodes' blocks are still open, their loops record in place. Otherwise they run again, to record."""
         self._copies, self._sources, self._results, builder = copies, sources, results, copies.builder
         self._nodes = [node for node in nodes if node not in sources]
         self._active, self._tapes = Activity(nodes).active(sources, results), dict[Node, Tape]()
@@ -48,10 +48,10 @@ class ReverseSweep:
     def __init__(self, copies: Copies, active: set[Node], tapes: dict[Node, Tape]) -> None:
         self.builder, self.active, self._tapes = copies.builder, active, dict(tapes)
         self.changes: dict[Node, Change] = {}
-        # How far the tapes have been unwound, and what each loop's last attempt learned about its masks.
+        # These say how far the tapes have been unwound, and which masks each loop has been found to need.
         self.tops: dict[Hashable, Node] = {}
         self.masks: dict[Node, dict[Node, Mask]] = {}
-        # From the plans of those tapes.
+        # These come from the plans of the tapes that have been reached.
         self._aliases: dict[Node, Node] = {}
         self._first_writes: set[Node] = set()
 
@@ -120,7 +120,7 @@ class ReverseSweep:
         size: Callable[[Node], Node],
         tops: Sequence[Hashable] = (),
     ) -> None:
-        """A branch whose arms add to the cotangents so far, which pass through it to be added to in place."""
+        """Builds a branch whose arms add to the cotangents so far. Those pass through it, to be added to in place."""
         builder, changes, before, arms = self.builder, self.changes, self.tops, []
         for block in blocks:
             self.changes, self.tops = dict(changes), dict(before)

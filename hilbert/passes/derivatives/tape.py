@@ -50,12 +50,12 @@ class Tape(NamedTuple):
     outputs: Sequence[Node]
 
     def tops(self, node: Node) -> list[Hashable]:
-        """The keys of the counts and heights that a branch or a loop changes."""
+        """Gives the keys of the counts and heights that a branch or a loop changes."""
         blocks = self.plan.blocks_run_by(node)
         return [key for key in self.state if (key.stack.block if isinstance(key, Height) else key) in blocks]
 
     def pop(self, builder: DerivativeBuilder, stack: Stack, shape: Shape, tops: dict[Hashable, Node]) -> Node:
-        """The block's count has been lowered already."""
+        """Reads the top value of a stack. The caller has already lowered the block's count."""
         if Height(stack) not in tops:
             return builder.add("read", (self.state[stack], tops[stack.block]), shape)
         length = product(builder, shape)
@@ -77,7 +77,7 @@ class _Recorder:
         self._stacks = [Stack(block, value) for block, kept in plan.kept.items() for value in kept]
         self._heights = [Height(each) for each in self._stacks if not all(map(plan.is_outside, each.value.shape))]
         self._estimate = TapeRoom(plan, copies)
-        # How far each count and height may go, and those for which that is only a guess.
+        # This says how far each count and height may go. For the keys in `_guessed`, that is only a guess.
         self._room: dict[Hashable, Node] = {block: runs.times for block, runs in self._estimate.runs.items()}
         self._room |= dict.fromkeys(self._heights, self._builder.constant(FIRST_GUESS))
         unsure = (block for block, runs in self._estimate.runs.items() if not runs.is_sure and plan.kept[block])
@@ -154,7 +154,7 @@ class _Recorder:
         builder.loop(node.attr_as(Looping), body, starts, (*given, *self._received(keys), *counted))
 
     def _block(self, block: Block, copies: Copies, keys: Sequence[Hashable]) -> tuple[Node, ...] | None:
-        """Values are pushed last, so that a recursion finds its own on top."""
+        """Copies a block, and pushes its kept values last, so that each call of a recursion finds its own on top."""
         is_pushed = False
         for node in block.nodes:
             if goes_on([node]) and node.op != "loop":

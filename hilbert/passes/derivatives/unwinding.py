@@ -64,7 +64,7 @@ class Unwinding:
         self._sweep.either(was_reached, (block, Block()), lambda arm: self._invariants(arm, copies), self._size(copies))
 
     def _totals(self, loop: Node) -> list[Node]:
-        """The values from outside a loop, and the hoisted ones in it, to whose cotangents it adds."""
+        """Gives the values to whose cotangents a loop adds: those from outside it, and its hoisted ones."""
         (body,), sweep = loop.blocks, self._sweep
         within = list(walk(body.nodes))
         shortcuts = list(map(steps.direct, (node for node in within if not node.blocks)))
@@ -81,7 +81,7 @@ class Unwinding:
         sweep.seed(_passed(loop, loop, params), sweep.taken(params))
 
     def _entered(self, loop: Node, copies: Copies, turn: Node | None) -> Copies:
-        """With those of the loop's arguments that need no tape."""
+        """Extends the copies with the loop's arguments that need no tape: its constants, and its counters on a turn."""
         plan, inner, builder = self._plan, copies.inner(), self._builder
         for param, start in zip(loop.blocks[0].params, loop.args, strict=True):
             if param in plan.aliases:
@@ -154,7 +154,7 @@ class Unwinding:
         return log.rewound(builder, table, popped)
 
     def _recursion(self, loop: Node, params: Sequence[Node], changing: Sequence[Node], copies: Copies) -> None:
-        """Another recursion, from the cotangents of the results to those of the arguments."""
+        """Builds another recursion, from the cotangents of the results to those of the arguments."""
         builder, sweep, (body,), tops = self._builder, self._sweep, loop.blocks, self._tape.tops(loop)
         results, totals = [value for value in loop.values if value in sweep.active], self._totals(loop)
         # The totals go both ways, and one set of masks serves both.
@@ -226,7 +226,7 @@ class Unwinding:
             sweep.either(copies[sweep.key(node.args[0])], arms, undo, self._size(copies), self._tape.tops(node))
 
     def _restore(self, block: Block, copies: Copies) -> None:
-        """The block's values as they were in its last run that has not been undone."""
+        """Restores the block's values as they were in its last run that has not been undone."""
         builder, sweep, plan, kept = self._builder, self._sweep, self._plan, self._plan.kept[block]
         sweep.tops = sweep.tops | {block: entrywise(builder, "−", sweep.tops[block], 1)}
         own = {value for node in block.nodes for value in node.values}
@@ -260,6 +260,6 @@ class Unwinding:
 
 
 def _passed(loop: Node, call: Node, params: Iterable[Node]) -> list[Node]:
-    """What a call of the loop gives for these of its arguments."""
+    """Gives what a call of the loop passes for these parameters."""
     given = dict(zip(loop.blocks[0].params, call.args, strict=True))
     return [given[param] for param in params]

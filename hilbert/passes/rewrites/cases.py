@@ -21,7 +21,7 @@ BELOW, EQUAL, ABOVE = -1.0, 0.0, 1.0
 
 
 class Pair(NamedTuple):
-    """Two things compared. The item depends on the label being reduced, and the query does not."""
+    """The two sides of a comparison. The item depends on the label being reduced, and the query does not."""
 
     item: Formula
     query: Formula
@@ -41,7 +41,7 @@ class Case(NamedTuple):
 
 
 def _compared(formula: Formula) -> tuple[Formula, Formula] | None:
-    """The two sides of a comparison, reading u − v < 0 as u < v."""
+    """Gives the two sides of a comparison, reading u − v < 0 as u < v."""
     if not isinstance(formula, Operation) or formula.op not in _COMPARISONS + _CHOICES:
         return None
     for difference, zero in (formula.args, formula.args[::-1]):
@@ -67,7 +67,7 @@ def pairs_along(formula: Formula, label: int) -> list[Pair]:
 
 
 def given(formulas: Formulas, formula: Formula, pair: Pair, sign: float) -> Formula:
-    """The formula where item − query has this sign, or is NaN."""
+    """Simplifies the formula for the case that item − query has this sign, or is NaN."""
 
     def outcome(comparison: Operation) -> Formula | None:
         sides = _compared(comparison)
@@ -88,7 +88,7 @@ def given(formulas: Formulas, formula: Formula, pair: Pair, sign: float) -> Form
 
 
 def split(formulas: Formulas, formula: Formula, pairs: Sequence[Pair]) -> Iterator[Case]:
-    """Cases that do not overlap, and together cover every position."""
+    """Gives cases that do not overlap, and that together cover every position."""
     if not pairs:
         yield Case((), (), formula)
         return

@@ -56,7 +56,7 @@ def reduce_comparison(rewriter: Rewriter, node: Node) -> Node | None:
     if node.attr_as(Subscripts).semiring.plus not in EMPTY or not (found := term_of(rewriter, node)):
         return None
     (formulas, term), subscripts = found, node.attr_as(Subscripts)
-    # The maximum of one operand is as much one of sums as of products.
+    # The maximum of a single operand can be read as a maximum of sums, as well as one of products.
     is_either = subscripts.semiring == MAX and len(node.args) == 1
     readings = [subscripts, *[subscripts._replace(semiring=MAX_PLUS)] * is_either]
     for label, pairs in _choices(term, subscripts):
@@ -67,14 +67,14 @@ def reduce_comparison(rewriter: Rewriter, node: Node) -> Node | None:
 
 
 def _choices(term: Formula, subscripts: Subscripts) -> Iterator[tuple[int, list[Pair]]]:
-    """Each label that could be reduced, with comparisons to take together. The cheapest come first."""
+    """Gives each label that could be reduced, with the comparisons to take together. The cheapest come first."""
     choices: list[tuple[tuple[float, int, bool], int, list[Pair]]] = []
     every_pair = (pair for label in subscripts.reduced for pair in pairs_along(term, label))
     compared = distinct(pair.item.labels + pair.query.labels for pair in every_pair if pair.query.labels)
     for label in subscripts.reduced:
         pairs = pairs_along(term, label)
         one_hots = [[pair] for pair in pairs if is_range(pair.item) and not pair.query.labels]
-        # The labels that make a comparison larger than its item.
+        # Comparisons are grouped by their partners: the labels that the query has and the item lacks.
         partners: dict[frozenset[int], list[Pair]] = {}
         for pair in pairs:
             if beyond := frozenset(pair.query.labels) - set(pair.item.labels):
@@ -171,13 +171,13 @@ class _Reduction:
         return formulas.build(operation("select", count, Entry(result, output), empty), output)
 
     def _only_where(self, holds: Formula, product: Formula) -> Formula:
-        """Factor by factor, so that they can still be contracted one at a time."""
+        """Masks a product factor by factor, so that the factors can still be contracted one at a time."""
         if isinstance(product, Operation) and product.op == self._semiring.times:
             return operation(product.op, *(self._only_where(holds, factor) for factor in product.args))
         return operation("select", holds, product, self._formulas.constant(self._semiring.one))
 
     def _swept(self, case: Case, term: Formula, semiring: Semiring) -> Formula:
-        """The reduction of a term that does not depend on the query, over the items that the case admits."""
+        """Reduces a term that does not depend on the query, over the items that the case admits."""
         formulas, empty = self._formulas, self._formulas.constant(EMPTY[semiring.plus])
         for gate in case.gates:
             term = operation("select", gate, term, empty) if self._label in gate.labels else term
@@ -207,7 +207,7 @@ class _Reduction:
         return [Condition(self._listed(a, self._items), self._listed(b, self._queries), signs) for a, b, signs in sides]
 
     def _listed(self, formula: Formula, labels: Labels, rest: Labels = ()) -> Node:
-        """The formula with one row for each combination of the labels."""
+        """Builds the formula with one row for each combination of the labels."""
         node = self._formulas.build(formula, labels + rest)
         if len(labels) < 2:
             return node

@@ -42,7 +42,7 @@ class Expansion(abc.ABC):
 
     @abc.abstractmethod
     def is_mixed(self, formula: Formula) -> bool:
-        """Whether it has to be taken apart."""
+        """Whether the formula has to be taken apart."""
 
     def joined(self, op: Op, formulas: Sequence[Formula], otherwise: float) -> Formula:
         if len(formulas) > _LONGEST_CHAIN:
@@ -88,7 +88,7 @@ class Expansion(abc.ABC):
         return list(itertools.starmap(Product.times, itertools.product(firsts, seconds)))
 
     def _gates(self, gate: Formula) -> list[Product]:
-        """The ways in which it can hold, which do not overlap."""
+        """Gives the ways in which a gate can hold. They do not overlap."""
         if not self.is_mixed(gate):
             return [Product(gates=(gate,))]
         match gate:

@@ -72,7 +72,7 @@ class Formulas:
         return operation(node.op, *(self.read(arg, labels if arg.rank else ()) for arg in node.args))
 
     def build(self, formula: Formula, labels: Labels) -> Node:
-        """The node whose axes are these labels."""
+        """Builds the formula as a node whose axes are these labels."""
         if isinstance(formula, Operation):
             own = tuple(label for label in labels if label in formula.labels)
             args = (self.build(arg, own if arg.labels else ()) for arg in formula.args)

@@ -19,7 +19,7 @@ from hilbert.ir.primitives import ENTRYWISE, entrywise
 
 # A rule gives a node with the same value, or declines with None.
 Rule: TypeAlias = Callable[["Rewriter", Node], Node | None]
-# And for a primitive with several results, one of these is given the operands, and gives a node for each.
+# A rule for a primitive with several results is given the operands, and gives a node for each result.
 Split: TypeAlias = Callable[..., Sequence[Node] | None]
 
 
@@ -35,7 +35,7 @@ class Rewriter(Builder):
     def __init__(self, original: Block, rules: Mapping[str, Sequence[Rule]], splits: Mapping[Op, Split]) -> None:
         super().__init__(original.params)
         self.fired: list[Fired] = []
-        # Entrywise work on spread vectors or a one-hot, which is worth taking apart.
+        # These nodes are entrywise work on spread vectors, or one-hots, so they are worth reading as formulas.
         self.patterned: set[Node] = set()
         # Tables that have been handed on to be written. A new read of one would force a copy.
         self.handed_on: set[Node] = set()

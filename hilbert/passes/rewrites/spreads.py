@@ -99,7 +99,7 @@ def check_the_ends(rewriter: Rewriter, node: Node) -> Node | None:
 
 
 def _run_of(rewriter: Rewriter, index: Node, depth: int = 4) -> tuple[list[Node], Node, Node] | None:
-    """Where scalars are added to a range or taken from it: the first entry at each earlier stage, and the ends."""
+    """Follows scalars that are added to a range or taken from it. Gives each stage's first entry, and the two ends."""
     if index.op == "range":
         return [], rewriter.constant(0), entrywise(rewriter, "−", index.shape[0], 1)
     if index.op not in ("+", "−") or all(arg.rank for arg in index.args) or not depth:
@@ -118,7 +118,7 @@ def read_window(rewriter: Rewriter, node: Node) -> Node | None:
 
 
 def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:
-    """The entry with some labels fixed at indices that have been checked."""
+    """Fixes some labels of an entry at indices that have been checked."""
     fixed = tuple(label for label in at if label in entry.labels)
     if not fixed:
         return entry
@@ -129,7 +129,7 @@ def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:
 
 
 def term_of(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
-    """A contraction's term as one formula, if there is a pattern in it."""
+    """Gives a contraction's term as one formula, if it holds spread vectors or a one-hot."""
     subscripts = node.attr_as(Subscripts)
     has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
     if has_diagonal or rewriter.patterned.isdisjoint(node.args):
@@ -169,7 +169,7 @@ def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:
 
 
 def _storage_order(formula: Formula) -> Labels:
-    """The labels in the order of the largest tensor in the formula, which then needs no transposing."""
+    """Orders the labels as the formula's largest tensor has them, so that it needs no transposing."""
     largest = max((part.labels for part in parts(formula) if isinstance(part, Entry)), key=len)
     return distinct([largest, formula.labels])
 

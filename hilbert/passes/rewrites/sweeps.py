@@ -40,7 +40,7 @@ class Condition(NamedTuple):
 
 
 class _Keys(NamedTuple):
-    """Whole numbers below `size`, or NaN."""
+    """The keys are whole numbers below `size`, or NaN."""
 
     items: Node
     queries: Node
@@ -110,7 +110,7 @@ def _scatter(rewriter: Rewriter, plus: str, values: Node, buckets: Node, count: 
 
 
 def _within(rewriter: Rewriter, groups: _Keys | None, keys: _Keys) -> _Keys:
-    """Keys that compare by group first."""
+    """Gives keys that compare by group first."""
     if groups is None:
         return keys
     op = functools.partial(entrywise, rewriter)
@@ -120,7 +120,7 @@ def _within(rewriter: Rewriter, groups: _Keys | None, keys: _Keys) -> _Keys:
 
 
 def _running(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, order: Condition) -> tuple[_Keys, Node]:
-    """A table with a row for each key, which reduces the rows before it, or after it, in its group."""
+    """Builds a table whose row for each key reduces the keys before it, or after it, in its group."""
     keys = _within(rewriter, groups, _ordered(rewriter, order))
     args = [_scatter(rewriter, plus, values, keys.items, keys.size)]
     if groups is not None:
@@ -137,7 +137,7 @@ def _flipped(rewriter: Rewriter, keys: _Keys) -> _Keys:
 
 
 def _at_most(rewriter: Rewriter, order: Condition) -> _Keys:
-    """Keys for which the condition reads item ≤ query."""
+    """Gives keys for which the condition reads item ≤ query."""
     keys = _ordered(rewriter, order)
     keys = _flipped(rewriter, keys) if ABOVE in order.signs else keys
     if EQUAL in order.signs:

@@ -18,7 +18,7 @@ from hilbert.passes.vectorizing.lifting import Lifter
 
 
 def vectorized(builder: Builder, body: Block, position: Node, count: Node) -> Sequence[Node] | None:
-    """The body's results at each position below the count, along a new first axis."""
+    """Gives the body's results for all the positions below the count, along a new first axis, or else None."""
     site = builder.site
     try:
         try:

@@ -35,11 +35,11 @@ class Lifted(NamedTuple):
 
 class Padding(NamedTuple):
     bound: Node
-    # One row for each entry.
+    # The mask has a row for each entry, which holds at the places that are not padding.
     mask: Node
-    # Where each entry's places lie, unless they are scattered. Only at the start do they keep their numbers.
+    # An entry's places lie at the start or the end of its row, or are scattered. Only the first keeps their numbers.
     aligned: Literal["start", "end"] | None
-    # It holds only for the entries that take these arms.
+    # The padding is valid only for the entries that take these arms.
     arms: tuple[Node, ...] = ()
 
 
@@ -50,7 +50,7 @@ class Batch:
         self.values = {position: Lifted(counting(builder, count), True)}
         self.paddings: dict[Node, Padding] = {}
         self.masked_sums: list[Shape] = []
-        # For each branch around the place in hand, the entries that get into its arm.
+        # Each enclosing branch has a mask here, of the entries that take the current arm.
         self.arms: tuple[Node, ...] = ()
         # Whether a check has been put off, so that what follows it may see values that failed it.
         self.is_unchecked = False
@@ -59,7 +59,7 @@ class Batch:
 
     @property
     def active(self) -> Node | None:
-        """Which entries get here, unless all do."""
+        """Gives the mask of the entries that get here, or None if all do."""
         return self.arms[-1] if self.arms else None
 
     @property
@@ -85,7 +85,7 @@ class Batch:
         return Lifted(spread(self.builder, operand, axes, (self.count,) * is_batched + shape), is_batched)
 
     def full(self, value: Node, shape: Shape | None = None) -> Node:
-        """With an entry for every position, and a scalar at every place of the shape."""
+        """Gives the value with a batch axis, even if it does not vary. A scalar is also spread over the given shape."""
         node, is_batched = self.get(value)
         own = self.shape(value.shape if shape is None else shape)
         return spread(self.builder, node, range(not is_batched, value.rank + 1), (self.count, *own))
@@ -94,7 +94,7 @@ class Batch:
         return tuple(map(self._size, shape))
 
     def match(self, shape: Sequence[Node], other: Sequence[Node]) -> None:
-        """Sizes that are only known to be equal need not be padded alike."""
+        """Refuses two varying sizes that are equal but not the same node, since they need not be padded alike."""
         if any(a is not b and self.varies([a, b]) for a, b in zip(shape, other, strict=True)):
             raise Refused
 
@@ -110,7 +110,7 @@ class Batch:
         return NeedsAnEntry() if self.active is None and not self.has_entries else Refused()
 
     def padding(self, size: Node, aligned: Literal["start", "end"] = "start") -> Padding:
-        """The first use of a size settles how it is aligned."""
+        """Gives the padding of a varying size. Its first use settles how it is aligned."""
         if size in self.paddings:
             if self.paddings[size].arms != self.arms[: len(self.paddings[size].arms)]:
                 raise Refused
@@ -136,7 +136,7 @@ class Batch:
         return holds if self.active is None else self.apply("∧", self.active, holds)
 
     def apply(self, op: Op, *operands: Node) -> Node:
-        """Entrywise, on sizes that are known to agree."""
+        """Applies an entrywise operation to operands whose sizes are known to agree."""
         return self.builder.add(op, operands, max((operand.shape for operand in operands), key=len))
 
     def reduced(self, semiring: Semiring, terms: Node, shape: Shape, kept: Sequence[int] = ()) -> Node:

@@ -25,7 +25,7 @@ from hilbert.passes.vectorizing.reading import lift_read, lift_window, swapped
 class Lifter(Batch):
     def __init__(self, builder: Builder, position: Node, count: Node, has_entries: bool) -> None:
         super().__init__(builder, position, count, has_entries)
-        # For each check so far, the entries that fail it.
+        # Each check so far has a vector here, which holds for the entries that fail it.
         self._failures: list[Node] = []
 
     def lift(self, body: Block) -> tuple[Node, ...]:
@@ -39,7 +39,7 @@ class Lifter(Batch):
         return results
 
     def is_lean(self, block: Block) -> bool:
-        """Of the block that has been built, from inside it."""
+        """Whether the lifted block needs no large array. The builder must still stand inside it."""
         for node in block.nodes:
             if node.op == "check" and node.args[0].op == "=" and node.attr_as(Complaint).kind is ShapeError:
                 self.builder.equate(*node.args[0].args)
@@ -143,7 +143,7 @@ class Lifter(Batch):
         return Lifted(self.reduced(semiring, terms, tuple(originals.values()), list(map(labels.index, output))), True)
 
     def _nonzero(self, node: Node) -> None:
-        """Every place stays, under a mask."""
+        """Lifts a filter by keeping every position, with a mask of those that pass."""
         (holds,), (count, places) = node.args, node.values
         mask, around = self.full(holds), self.paddings.get(holds.shape[0])
         if around and around.aligned != "start":
@@ -159,7 +159,7 @@ class Lifter(Batch):
         self.values[places] = Lifted(counting(self.builder, mask.shape[1]), False)
 
     def _branch(self, node: Node) -> None:
-        """All entries take the same arm."""
+        """Lifts a branch whose condition is the same for all the entries."""
         builder, condition, before = self.builder, self.get(node.args[0]).node, self._failures
         if any(self.varies(value.shape) for value in node.values):
             return self._select(node)
@@ -189,7 +189,7 @@ class Lifter(Batch):
         builder.append(Node("branch", (condition,), attr=node.attr, blocks=arms, outputs=tuple(outputs)))
 
     def _select(self, node: Node) -> None:
-        """Both arms run, and each entry takes its own."""
+        """Lifts a branch by running both arms, and selecting for each entry."""
         condition, outer, arms = node.args[0], self.arms, []
         holds = self.full(condition)
         for mask, arm in zip((holds, self.apply("¬", holds)), node.blocks, strict=True):
@@ -233,7 +233,7 @@ class Lifter(Batch):
 
 
 def _is_total(node: Node) -> bool:
-    """Whether it is safe on any numbers at all."""
+    """Whether the node is safe to run on any numbers at all."""
     return not node.blocks and node.op not in ("check", "read", "window", "put")
 
 

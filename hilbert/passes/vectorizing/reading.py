@@ -90,7 +90,7 @@ def _view(batch: Batch, node: Node, are_safe: Sequence[bool]) -> Lifted | None:
 
 
 def _start(batch: Batch, index: Node) -> Node | None:
-    """c, if the index is the position + c, or 0 if it is a range."""
+    """Gives c if the index is the position + c, or 0 if it is a range."""
     builder = batch.builder
     if index.rank:
         lifted, is_batched = batch.get(index)
@@ -99,7 +99,7 @@ def _start(batch: Batch, index: Node) -> Node | None:
 
 
 def _shared_part(batch: Batch, terms: Sequence[Node], slope: int) -> Node | None:
-    """c, if the terms add up to slope · position + c."""
+    """Gives c if the terms add up to slope · position + c."""
     builder = batch.builder
     with builder.inside(Block()):
         builder.bounds.note_size(batch.position)

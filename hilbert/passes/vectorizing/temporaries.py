@@ -21,7 +21,7 @@ _DEEPEST = 32
 
 
 def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Sequence[Shape] = ()) -> bool:
-    """Only arrays with an axis `along` count, if it is given. The rewrites are tried where they might help."""
+    """Whether a block, once rewritten, makes no large array. If `along` is given, only arrays with that axis count."""
     if along and not _axes((along,)):
         return True
     block = Block(nodes=[*unmade(needs(block.nodes, block.results or ())), *block.nodes], results=block.results)
@@ -34,7 +34,7 @@ def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Seq
         for axis, size in enumerate(shape)
         if along and builder.bounds.is_below(along, size, -_SHORT_AXIS)
     ]
-    # Nor do some of a result's columns.
+    # An array with fewer columns than a result takes no more room than that result.
     sizes = dict.fromkeys(size for value in inputs for size in value.shape)
     room += [
         (*value.shape[:-1], size)
@@ -49,7 +49,7 @@ def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Seq
         return True
     copier, same = Copier(trial := Builder(), {}), dict[object, Node]()
     for value in dict.fromkeys([*(size for size in marked if size.op != "constant"), *inputs]):
-        # Sizes that are known to be equal are one size there.
+        # Sizes that are known to be equal become one size in the trial copy.
         variable = trial.variable(copier.values(value.shape))
         copier.copies[value] = same.setdefault((not value.rank and builder.bounds.affine(value)) or value, variable)
     trial.top.params = tuple(same.values())
@@ -61,7 +61,7 @@ def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Seq
 
 
 def unmade(inputs: Iterable[Node]) -> dict[Node, None]:
-    """The entrywise work on spread vectors behind these, in order. It may never be made, so it is no input."""
+    """Finds the entrywise work on spread vectors behind these values. It may never be stored, so it is no input."""
     found: dict[Node, None] = {}
 
     @functools.cache
