@@ -111,39 +111,28 @@ def viterbiLoop(k: [], em: [T, S], ids: [T], tr: [S, S], d: [S]) ≔
 
 -- ── Hidden Markov models ──
 
-def _α(em, tr, p0) ≔ let α[t, j] ≔ em[t, j] · (if t = 0 then p0[j] else sum(α[t − 1, i] · tr[i, j] for i)) in α
-
-def _δ(em, tr, p0) ≔ let δ[t, j] ≔ em[t, j] · (if t = 0 then p0[j] else maximum(δ[t − 1, i] · tr[i, j] for i)) in δ
-
-def _β(em: [T, S], tr) ≔
-  let β[t in reversed(range(T)), i] ≔ if t = T − 1 then 1 else sum(tr[i, j] · em[t + 1, j] · β[t + 1, j] for j) in β
-
--- Those formulas give the derivatives. The values are formed in logarithms, so that a product which is out of range
--- rounds to 0 or ∞ alone, and harms no other.
+-- The values are formed in logarithms, so that a product which is out of range rounds to 0 or ∞ alone, and harms no
+-- other. The same recursion in products gives the derivatives, which then hold at a probability of 0 too.
+def _inRange(recursion) ≔ withDerivative(exp(recursion(inLogs)), y ↦ differential(recursion(inProducts)))
 
 def _checkChain(em, tr) ≔
   require rows(em) > 0 else "em needs at least one step" in checkWeights(em) ∧ checkDistribution(tr)
 
 def _checkModel(em, tr, p0) ≔ _checkChain(em, tr) ∧ checkDistribution(p0)
 
-def _logBestFrom(logs, tr) ≔ [maximum(logs[i] + ln(tr[i, j]) for i) for j]
+def _α(arithmetic, em, tr, p0) ≔ forwardPass(arithmetic, arithmetic.of(em), tr, p0).α
 
--- ln α, if `carry` sums over the paths into each state; ln δ, if it takes the best.
-def _logPass(carry, em: [T, S], tr, p0) ≔
-  require _checkModel(em, tr, p0) in
-  let logs[t] ≔ (if t = 0 then ln(p0) else carry(logs[t − 1], tr)) + ln(em[t]) in logs
+def _β(arithmetic, em, tr) ≔ backwardPass(arithmetic, arithmetic.of(em), tr).β
 
-def _logBetas(em: [T, S], tr) ≔
-  require _checkChain(em, tr) in
-  let logs[t in reversed(range(T))] ≔
-    if t = T − 1 then zeros(S) else logAhead(logs[t + 1] + ln(em[t + 1]), transposed(tr))
-  in logs
+-- Viterbi's recursion is the forward one, with the best path into each state in place of the sum of them all.
+def _bestPaths(arithmetic) ≔
+  { arithmetic with through ≔ (v, tr) ↦ [maximum(arithmetic.times(v[i], arithmetic.of(tr[i, j])) for i) for j] }
 
 -- The last forward variable: for each state, the probability of all the observations and of ending there. O(T·S²).
 -- >>> forward([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [0.08631, 0.02262]
 def forward(em: [T, S], tr: [S, S], p0: [S]) ≔
-  withDerivative(exp(_logPass(logAhead, em, tr, p0)[T − 1]), y ↦ differential(_α(em, tr, p0)[T − 1]))
+  require _checkModel(em, tr, p0) in _inRange(arithmetic ↦ _α(arithmetic, em, tr, p0)[T − 1])
 
 -- The probability of the observations. On long sequences it rounds to 0; seqLogLikelihood does not. O(T·S²).
 -- >>> seqLikelihood([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
@@ -165,18 +154,19 @@ def seqLogLikelihood(em: [T, S], tr: [S, S], p0: [S]) ≔
 -- >>> alphas([[0.9, 0.2], [0.1, 0.8]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [[0.54, 0.08], [0.041, 0.168]]
 def alphas(em: [T, S], tr: [S, S], p0: [S]) ≔
-  withDerivative(exp(_logPass(logAhead, em, tr, p0)), y ↦ differential(_α(em, tr, p0)))
+  require _checkModel(em, tr, p0) in _inRange(arithmetic ↦ _α(arithmetic, em, tr, p0))
 
 -- Every backward variable, T×S and unscaled: the probability of what follows step t, given the state there. O(T·S²).
 -- >>> betas([[0.9, 0.2], [0.1, 0.8]], [[0.7, 0.3], [0.4, 0.6]])
 -- [[0.31, 0.52], [1, 1]]
-def betas(em: [T, S], tr: [S, S]) ≔ withDerivative(exp(_logBetas(em, tr)), y ↦ differential(_β(em, tr)))
+def betas(em: [T, S], tr: [S, S]) ≔ require _checkChain(em, tr) in _inRange(arithmetic ↦ _β(arithmetic, em, tr))
 
 -- alphas times betas, T×S: the probability of all the observations and of each state at each step. O(T·S²).
 -- >>> joint([[0.9, 0.2], [0.1, 0.8]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [[0.1674, 0.0416], [0.041, 0.168]]
 def joint(em: [T, S], tr: [S, S], p0: [S]) ≔
-  withDerivative(exp(_logPass(logAhead, em, tr, p0) + _logBetas(em, tr)), y ↦ differential(_α(em, tr, p0) · _β(em, tr)))
+  require _checkModel(em, tr, p0) in
+  _inRange(arithmetic ↦ arithmetic.times(_α(arithmetic, em, tr, p0), _β(arithmetic, em, tr)))
 
 -- The probability of each state at each step given the whole sequence, T×S, at any length. An impossible sequence is
 -- an error. O(T·S²).
@@ -205,7 +195,7 @@ def reEmission(em: [T, S], tr: [S, S], p0: [S], o: [T, K]) ≔
 -- >>> viterbi([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [0.046656, 0.015552]
 def viterbi(em: [T, S], tr: [S, S], p0: [S]) ≔
-  withDerivative(exp(_logPass(_logBestFrom, em, tr, p0)[T − 1]), y ↦ differential(_δ(em, tr, p0)[T − 1]))
+  require _checkModel(em, tr, p0) in _inRange(arithmetic ↦ _α(_bestPaths(arithmetic), em, tr, p0)[T − 1])
 
 -- The probability of the observations together with their likeliest path. O(T·S²).
 -- >>> bestPathOdds([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
@@ -222,11 +212,12 @@ def _slack(a, b) ≔ select(a + b > −∞, 5e-16 · (1 + abs(a) + abs(b)), 0)
 def lastState(em: [T, S], tr: [S, S], p0: [S]) ≔
   require _checkModel(em, tr, p0) in
   -- Viterbi on a lower and an upper bound of each score, kept near 0 so that they stay tight.
-  let from(t, low, high) ≔
+  let { through } ≔ _bestPaths(inLogs),
+      from(t, low, high) ≔
     let seen ≔ ln(em[t]), slack ≔ _slack(high, seen), low ≔ low + seen − slack, high ≔ high + seen + slack,
         top ≔ maximum(low) in
     require top > −∞ else "the sequence is impossible at step {t}: no state that can be reached there can emit it" in
-    if t + 1 ≥ T then high ≥ top else from(t + 1, _logBestFrom(low − top, tr), _logBestFrom(high − top, tr))
+    if t + 1 ≥ T then high ≥ top else from(t + 1, through(low − top, tr), through(high − top, tr))
   in from(0, ln(p0), ln(p0))
 
 -- ── The scalar Kalman filter ──

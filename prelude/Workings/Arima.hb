@@ -61,13 +61,14 @@ def _starts(counts) ≔
       others ≔ [real, −real, turn − complex, −turn − complex, (min(P, Q) ≥ 1) · pair(p + q, p + q + P)]
   in concatenate([zeroed(place)], [start for start in others if any(start)])
 
--- A peak with one parameter of a moving average on each edge in turn; and, if it has several, with every parameter that
--- is near an edge ten times nearer, which moves a pair of roots that nearly cancel towards the unit circle together.
-def _nearerTheEdges(free: [n], isAverage, picks) ≔
-  let onEdges ≔ reshape([put(free, i, edge) for i in which(isAverage), edge in [−1, 1]], 2 · sum(isAverage), n),
-      nearer ≔ select(isAverage, select(abs(free) > 0.8, (9 · sign(free) + free) / 10, free),
-                      select(abs(free) > 1.3, 3 · free, free))
-  in concatenate(onEdges, [nearer][:picks > 0])
+-- A peak with one parameter of a moving average on each edge in turn. With two terms of each kind, peaks lie close
+-- together along the unit circle, so there are also n points at random near it.
+def _neighbours(counts, free: [n]) ≔
+  let { p, q, Q } ≔ counts, isAverage ≔ _isAverage(counts), many ≔ n · (min(p, q) ≥ 2),
+      onEdges ≔ [put(free, i, edge) for i in which(isAverage), edge in [−1, 1]],
+      shaken ≔ [select(isAverage, free + (u − 0.5) / 5, free · 4^(2 · u − 0.5))
+                for u in reshape(uniform(1, range(many · n)), many, n)]
+  in concatenate(reshape(onEdges, 2 · (q + Q), n), shaken)
 
 -- A moving average of several terms has a peak for each way that its roots can sit between the series' frequencies. So
 -- the search also tries points all over the region, most of them near its edges, and climbs from the best. Any moving
@@ -78,7 +79,7 @@ def _search(counts) ≔
       picks ≔ select(q + Q > 0 ∧ max(p + q, P + Q) > 1, n + 1, 0),
       partials ≔ reshape(0.97 · cos(π · uniform(0, range(30 · picks · n))), 30 · picks, n) in
   { starts ≔ _starts(counts), picks, candidates ≔ [select(isAverage, u, u / sqrt(1 − u²)) for u in partials],
-    neighbours ≔ free ↦ _nearerTheEdges(free, isAverage, picks),
+    neighbours ≔ free ↦ _neighbours(counts, free),
     fold ≔ free ↦ select(isAverage ∧ abs(free) > 1, 1 / free, free) }
 
 -- ── Maximum likelihood ──

@@ -1,7 +1,7 @@
--- The forward–backward recursions as they stand on paper (Rabiner's scaling), and the slopes of the log-likelihood.
+-- The forward–backward recursions as they stand on paper, in products or in logarithms, and the log-likelihood's slopes.
 --
--- Workings.Trellis computes the same values more quickly, and takes its derivatives from here: its shortcuts drop states
--- that cannot be reached, but a transition of 0 still has a slope. The arguments are those of Workings.Trellis.
+-- They stand beside Workings.Trellis, whose arguments they take, for what its shortcuts lose. It drops states that
+-- cannot be reached, but a transition of 0 still has a slope; and it never forms the unscaled variables.
 
 -- 1 at each of the positions 0 … steps where a sequence begins or ends. O(N + steps).
 -- >>> sequenceEdges([2, 0, 1], 3)
@@ -14,45 +14,78 @@ def sequenceEdges(lengths, steps: []) ≔
 -- [[0, 1], [1, 0]]
 def transitionAt(tr, t) ≔ if rank(tr) = 2 then tr else tr[t]
 
--- prior[t] is the distribution of the state given the steps before t, α[t] is that given step t too, and c[t] is the
--- chance of step t given those before it. β[t] is the chance of the steps after t from each state at t, and onward[t]
--- from each state at t + 1; both are divided by the c of those steps.
-def _scaled(em: [T, S], tr, p0, isEdge) ≔
-  let forth[t in range(T)] ≔
-    let prior ≔ if isEdge[t] then p0 else forth[t − 1].α @ transitionAt(tr, t − 1), c ≔ prior @ em[t]
-    in { prior, c, α ≔ prior · em[t] / c },
-      { prior, c, α } ≔ forth,
-      back[t in reversed(range(T))] ≔
-        if isEdge[t + 1] then { onward ≔ zeros(S), β ≔ ones(p0) }
-        else let onward ≔ em[t + 1] · back[t + 1].β / c[t + 1] in { onward, β ≔ transitionAt(tr, t) @ onward },
-      { onward, β } ≔ back in
-  { score ≔ sum(ln(c)), filtered ≔ α, occupancy ≔ α · β, inEm ≔ [prior[t, j] · β[t, j] / c[t] for t, j],
-    inP0 ≔ let firsts ≔ which(isEdge[:T]) in [sum(em[t, j] · β[t, j] / c[t] for t in firsts) for j],
-    inTr ≔ if rank(tr) = 2 then [sum(α[t, i] · onward[t, j] for t) for i, j]
-           else [α[t, i] · onward[t, j] for t in range(rows(tr)), i, j],
-    -- What underflow takes from α matters only if a small c or a large β magnifies it.
-    isSound ≔ all(1e-90 < c < 1e90) ∧ all(β < 1e100) }
+-- A sum of products through `tr` that is above this has lost nothing to underflow that rounding would not. Transitions
+-- above 1, which only a constant `tr` may have, magnify the loss. O(S²).
+-- >>> clearOfUnderflow([[2]]) / clearOfUnderflow([[1]])
+-- 2
+def clearOfUnderflow(tr) ≔ 1e-250 · (if rank(tr) = 2 then max(maximum(tr), 1) else 1)
 
--- The same, with each of those as its logarithm. `em` is ln(em / c), and `top` comes off it first, or a wild outlier
--- would round the prior away.
-def _inLogs(logEm: [T, S], tr, p0, isEdge) ≔
-  let forth[t in range(T)] ≔
-    let prior ≔ if isEdge[t] then ln(p0)
-                else let α ≔ forth[t − 1].α, logTr ≔ ln(transitionAt(tr, t − 1))
-                     in [logSumExp(α[i] + logTr[i, j] for i) for j],
-        top ≔ maximum(prior + logEm[t]), rest ≔ logSumExp(prior + (logEm[t] − top)), em ≔ (logEm[t] − top) − rest
-    in { prior, c ≔ top + rest, em, α ≔ prior + em },
-      { prior, c, em, α } ≔ forth,
-      back[t in reversed(range(T))] ≔
-        if isEdge[t + 1] then { onward ≔ zeros(S) − ∞, β ≔ zeros(S) }
-        else let onward ≔ em[t + 1] + back[t + 1].β, logTr ≔ ln(transitionAt(tr, t))
-             in { onward, β ≔ [logSumExp(logTr[i, j] + onward[j] for j) for i] },
-      { onward, β } ≔ back in
-  { score ≔ sum(c), filtered ≔ exp(α), occupancy ≔ exp(α + β), inEm ≔ [exp(prior[t, j] + β[t, j] − c[t]) for t, j],
-    inP0 ≔ let firsts ≔ which(isEdge[:T]) in [sum(exp(em[t, j] + β[t, j]) for t in firsts) for j],
-    inTr ≔ if rank(tr) = 2 then [sum(exp(α[t, i] + onward[t, j]) for t) for i, j]
-           else [exp(α[t, i] + onward[t, j]) for t in range(rows(tr)), i, j],
-    isSound ≔ 1 }
+-- ── Two kinds of arithmetic ──
+-- `of` takes a probability in, and `value` takes it out. `through` carries a vector through the transitions. `scaled`
+-- gives the chance c of a step's emissions under a prior, and the emissions over c.
+
+-- Probabilities as they are. Derivatives of every order hold at a probability of 0.
+-- >>> inProducts.times(2, 3)
+-- 6
+def inProducts ≔
+  { of ≔ p ↦ p, value ≔ p ↦ p, times ≔ (a, b) ↦ a · b, over ≔ (a, b) ↦ a / b, through ≔ (v, tr) ↦ v @ tr,
+    scaled ≔ (prior, em) ↦ let c ≔ prior @ em in { c, em ≔ em / c } }
+
+def _throughInLogs(logs: [S], tr: [S, S]) ≔
+  let top ≔ maximum(logs), next ≔ exp(logs − top) @ tr in
+  if all(clearOfUnderflow(tr) ≤ next < ∞) then top + ln(next) else [logSumExp(logs[i] + ln(tr[i, j]) for i) for j]
+
+-- `top` comes off the emissions first, or those of a wild outlier would round the prior away.
+def _scaledInLogs(prior, em) ≔
+  let top ≔ maximum(prior + em), rest ≔ logSumExp(prior + (em − top)) in { c ≔ top + rest, em ≔ (em − top) − rest }
+
+-- Their logarithms, which lose no state however unlikely.
+-- >>> inLogs.through([0, −2000], [[1, 0], [0, 1]])
+-- [0, -2000]
+def inLogs ≔
+  { of ≔ p ↦ ln(p), value ≔ p ↦ exp(p), times ≔ (a, b) ↦ a + b, over ≔ (a, b) ↦ a − b, through ≔ _throughInLogs,
+    scaled ≔ _scaledInLogs }
+
+-- ── The recursions ──
+-- `em` is T×S, and already in the arithmetic's terms. `isEdge` is from `sequenceEdges`, if there are several sequences.
+
+-- {prior, α, c, em} at each step. α is the chance of each state with the steps so far, and `prior` that without step t.
+-- If it `isScaled`, as Rabiner's is, both are given those steps, and `em` is over the chance c of step t. O(T·S²).
+-- >>> forwardPass(inProducts, [[1, 1], [1, 3]], [[1, 0], [0, 1]], [0.5, 0.5]).α[1]
+-- [0.5, 1.5]
+def forwardPass(arithmetic, em: [T, S], tr, p0, isEdge?, isScaled ≔ 0) ≔
+  let { of, times, through, scaled } ≔ arithmetic,
+      step[t in range(T)] ≔
+        let prior ≔ if (if given(isEdge) then isEdge[t] else t = 0) then of(p0)
+                    else through(step[t − 1].α, transitionAt(tr, t − 1)),
+            { c, em } ≔ if isScaled then scaled(prior, em[t]) else { c ≔ of(1), em ≔ em[t] }
+        in { prior, α ≔ times(prior, em), c, em }
+  in step
+
+-- {β, onward} at each step: the chance of the steps after t from each state at t, and from each at t + 1. O(T·S²).
+-- >>> backwardPass(inProducts, [[1, 1], [1, 3]], [[1, 0], [0, 1]]).β[0]
+-- [1, 3]
+def backwardPass(arithmetic, em: [T, S], tr, isEdge?) ≔
+  let { of, times, through } ≔ arithmetic,
+      step[t in reversed(range(T))] ≔
+        if (if given(isEdge) then isEdge[t + 1] else t = T − 1) then { β ≔ of(ones(S)), onward ≔ of(zeros(S)) }
+        else let onward ≔ times(em[t + 1], step[t + 1].β)
+             in { β ≔ through(onward, einsum("ij->ji", transitionAt(tr, t))), onward }
+  in step
+
+-- Both passes, scaled, and what follows from them.
+def _bothWays(arithmetic, em: [T, S], tr, p0, isEdge) ≔
+  let { value, times, over } ≔ arithmetic, chance(a, b) ≔ value(times(a, b)), firsts ≔ which(isEdge[:T]),
+      { prior, α, c, em } ≔ forwardPass(arithmetic, em, tr, p0, isEdge, 1),
+      { β, onward } ≔ backwardPass(arithmetic, em, tr, isEdge) in
+  { c, β, filtered ≔ value(α), occupancy ≔ chance(α, β),
+    inEm ≔ [value(over(times(prior[t, j], β[t, j]), c[t])) for t, j],
+    inP0 ≔ [sum(chance(em[t, j], β[t, j]) for t in firsts) for j],
+    inTr ≔ if rank(tr) = 2 then [sum(chance(α[t, i], onward[t, j]) for t) for i, j]
+           else [chance(α[t, i], onward[t, j]) for t in range(rows(tr)), i, j] }
+
+-- What underflow takes from α matters only if a small c or a large β magnifies it by more than this.
+def _mostMagnified ≔ 1e90
 
 -- {score, filtered, occupancy, start, transition, inEm, inTr, inP0}. The first five are as in trellisFilter and
 -- trellisCounts. The others are the slopes of the score in the observer's `weights`, in `tr` and in `p0`; its slope in
@@ -62,11 +95,12 @@ def _inLogs(logEm: [T, S], tr, p0, isEdge) ≔
 -- [[1, 3], [0, 0]]
 def forwardBackward(observe, source, tr, p0: [S], steps: [], lengths) ≔
   let { weights, shift } ≔ [observe(source, t) for t in range(steps)], isEdge ≔ sequenceEdges(lengths, steps),
-      scaled ≔ _scaled(weights, tr, p0, isEdge),
-      { score, filtered, occupancy, inEm, inTr, inP0 } ≔
-        if scaled.isSound then scaled
-        else _inLogs([observe(source, t).logs − shift[t] for t], tr, p0, isEdge) in
-  { score ≔ score + sum(shift), filtered, occupancy,
+      plain ≔ _bothWays(inProducts, weights, tr, p0, isEdge),
+      { c, filtered, occupancy, inEm, inTr, inP0 } ≔
+        if all(1 / _mostMagnified < plain.c < _mostMagnified) ∧ all(plain.β < 1e10 · _mostMagnified)
+        then { plain with c ≔ ln(plain.c) }
+        else _bothWays(inLogs, [observe(source, t).logs − shift[t] for t], tr, p0, isEdge) in
+  { score ≔ sum(c) + sum(shift), filtered, occupancy,
     start ≔ [sum(occupancy[t, s] for t in range(steps) if isEdge[t]) for s],
     transition ≔ if rank(tr) = 2 then tr · inTr
                  else [sum(tr[t, i, j] · inTr[t, i, j] for t if ¬isEdge[t + 1]) for i, j],

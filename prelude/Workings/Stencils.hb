@@ -9,7 +9,7 @@ open Prelude.LinearAlgebra
 def _spacing ≔ 3e-3
 
 -- A climb stops when a step would gain less than this. It has converged if a full one would gain less than that.
-def _stoppingGain ≔ 1e-13
+def _stoppingGain ≔ 1e-11
 
 def _convergedGain ≔ 1e-5
 

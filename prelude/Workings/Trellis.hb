@@ -5,7 +5,8 @@
 -- from step t. `lengths` is the number of steps, or a vector for several sequences laid end to end.
 -- With fromLogLikelihoods, the rows of `tr` must sum to about 1.
 -- The passes do not check their input. Tables that the caller does not use are never made.
--- These are the quick forms. Workings.ForwardBackward has the recursions as they stand on paper.
+-- These are the quick forms, which keep no table for a score and take S exponentials a step at most. There are two:
+-- products, and logarithms for the digits that underflow would take. Workings.ForwardBackward has them as on paper.
 
 open Prelude.Workings.ForwardBackward
 
@@ -22,11 +23,8 @@ def fromLogLikelihoods(logEm, t) ≔
 
 -- ── The fast route: probabilities, rescaled now and then ──
 
--- Underflow loses less than 1e-280, so a sum that is above this has lost nothing that rounding would not.
-def _least ≔ 1e-250
-
--- Transitions above 1, which only a constant `tr` may have, magnify that loss.
-def _leastThrough(tr) ≔ if rank(tr) = 2 then _least · max(maximum(tr), 1) else _least
+-- The chances are rescaled when their total leaves this range, and given up if one step takes it far past that.
+def _range ≔ 1e20
 
 -- Whether some state that can be reached has fallen so low that underflow may have had a part in it.
 def _hasLost(next, least, ahead, logs, tr) ≔
@@ -37,11 +35,11 @@ def _hasLost(next, least, ahead, logs, tr) ≔
 def _forward(emit, tr, p0, first, stop, table) ≔
   let from(t, ahead, score, filtered) ≔
     let { weights, shift, logs } ≔ emit(t), joint ≔ ahead · weights, total ≔ sum(joint), score ≔ score + shift,
-        filtered ≔ put(filtered, t, joint / total), inRange ≔ _least ≤ total ≤ 1e40 in
+        filtered ≔ put(filtered, t, joint / total), inRange ≔ clearOfUnderflow(1) ≤ total ≤ _range² in
     if t + 1 ≥ stop then { sound ≔ inRange, score, total, filtered }
     else let next ≔ joint @ transitionAt(tr, t) in
-      if _hasLost(next, _leastThrough(tr), ahead, logs, transitionAt(tr, t)) then { sound ≔ 0, score, total, filtered }
-      else if 1e-20 < total < 1e20 then from(t + 1, next, score, filtered)
+      if _hasLost(next, clearOfUnderflow(tr), ahead, logs, transitionAt(tr, t)) then { sound ≔ 0, score, total, filtered }
+      else if 1 / _range < total < _range then from(t + 1, next, score, filtered)
       else if inRange then from(t + 1, next / total, score + ln(total), filtered)
       else { sound ≔ 0, score, total, filtered },
       { sound, score, total, filtered } ≔ from(first, p0, 0, table)
@@ -60,13 +58,6 @@ def _backward(tr, first, stop, filtered: [T, S]) ≔
   in if rank(tr) = 2 then { pass with moves ≔ pass.moves · tr } else pass
 
 -- ── The safe route: logarithms ──
-
--- Carries log-probabilities through a transition matrix, losing no state however unlikely. O(S²).
--- >>> logAhead([0, −2000], [[1, 0], [0, 1]])
--- [0, -2000]
-def logAhead(logs: [S], tr: [S, S]) ≔
-  let top ≔ maximum(logs), next ≔ exp(logs − top) @ tr in
-  if all(_leastThrough(tr) ≤ next < ∞) then top + ln(next) else [logSumExp(logs[i] + ln(tr[i, j]) for i) for j]
 
 -- The moves out of states with the log-probabilities `anchor`, as shares of the `peak`, the likeliest move into each
 -- state. That takes S² exponentials, but serves for as long as the log-probabilities stay near the anchor.
@@ -96,7 +87,7 @@ def _logForward(emit, tr, p0: [S], first, stop, logTable, table) ≔
         logFiltered ≔ put(logFiltered, t, belief), filtered ≔ put(filtered, t, exp(belief)) in
     if ¬(abs(top) < ∞) then { score, stuck ≔ t, logFiltered, filtered }
     else if t + 1 ≥ stop then { score ≔ reached, stuck ≔ −1, logFiltered, filtered }
-    else let move ≔ _movedSafely(belief, view, tr, t, _least)
+    else let move ≔ _movedSafely(belief, view, tr, t, clearOfUnderflow(1))
          in from(t + 1, move.view.peak + (move.top + ln(move.sums)), reached, logFiltered, filtered, move.view)
   in from(first, ln(p0), 0, logTable, table, _firstView(S, tr))
 
@@ -105,7 +96,7 @@ def _logBackward(tr, first, stop, logFiltered: [T, S]) ≔
   let from(t, later, table, moves, view) ≔
     if t < first then { occupancy ≔ table, moves }
     else
-      let { weights, sums, view } ≔ _movedSafely(table[t], view, tr, t, 1e-20), ratio ≔ later / safe(sums),
+      let { weights, sums, view } ≔ _movedSafely(table[t], view, tr, t, 1 / _range), ratio ≔ later / safe(sums),
           now ≔ weights · (view.shares @ ratio), pairs ≔ [weights[i] · ratio[j] for i, j]
       in from(t − 1, now, put(table, t, now), moves + pairs · view.shares, view),
       last ≔ exp(logFiltered[stop − 1])
