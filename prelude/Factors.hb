@@ -10,11 +10,14 @@ open Prelude.LinearAlgebra
 
 -- ── Rounding ──
 
+-- A sum of a few terms is rounded by less than this share of them.
+def _rounding ≔ 2^−46
+
 -- A sum, or 0 if it is so much smaller than its terms as to be only their rounding. Times a vague variance, that would
 -- pass for information. One pass.
 -- >>> unlessRounding(0.1 + 0.2 − 0.3, 0.3)
 -- 0
-def unlessRounding(value, terms) ≔ select(abs(value) ≤ 2^−46 · terms, 0, value)
+def unlessRounding(value, terms) ≔ select(abs(value) ≤ _rounding · terms, 0, value)
 
 -- Any loading at all on a diffuse source makes a variable diffuse, so there rounding is given more room. So it is on
 -- every source, if the factor `isExact`: if a variable may have no variance at all, which rounding must not hide.
@@ -48,6 +51,9 @@ def _gram(loadings, weights) ≔
   let product ≔ einsum("...si,...sj->...ij", einsum("...s,...sv->...sv", weights, loadings), loadings)
   in (product + _transposed(product)) / 2
 
+-- A correlation between diffuse variables that is below this is only rounding.
+def _uncorrelated ≔ 1e-11
+
 -- The v×v covariance that a factor stands for, or one for each step if it has a leading time axis. A diffuse variable
 -- has the covariance ±∞ with those that it is correlated with, and 0 with the rest. O(s·v²).
 -- >>> factorCovariance({ loadings ≔ [[1, 2], [0, 1]], weights ≔ [1, 3] })
@@ -57,20 +63,23 @@ def factorCovariance(factor) ≔
   if sum(weights < 0) = 0 then finite
   else
     let diffuse ≔ _gram(loadings, max(−weights, 0)) in
-    select(abs(diffuse) > 1e-11 · _outer(sqrt(_variances(diffuse))), diffuse · ∞,
+    select(abs(diffuse) > _uncorrelated · _outer(sqrt(_variances(diffuse))), diffuse · ∞,
            _outer(_variances(diffuse) = 0) · finite)
 
 -- ── Triangular factors ──
 -- Each variable in turn becomes a source. The others are regressed on it, and their residuals go on. If a
 -- diffuse source counts in the variable, only such sources do.
 
+-- Weights are graded if one is this many times another.
+def _graded ≔ 2^32
+
 -- Whether some weights are diffuse, or so much larger than others that their rounding could outweigh those. O(s).
 -- >>> isGraded([1e16, 1, 0])
 -- 1
-def isGraded(weights) ≔ maximum(abs(weights)) > 2^32 · minimum(select(weights = 0, ∞, weights))
+def isGraded(weights) ≔ maximum(abs(weights)) > _graded · minimum(select(weights = 0, ∞, weights))
 
 -- The residuals by a Householder reflection. It uses up the source with the largest share of the variance, so a vague
--- one leaves no rounding behind. It costs twice as much as subtracting, and is kept for graded weights and exact factors.
+-- one leaves no rounding behind. It costs twice as much as subtracting, so it is kept for graded or exact factors.
 def _reflected(rest, own, shares, slope, terms) ≔
   let pivot ≔ argmax(shares), share ≔ sqrt(shares[pivot]),
       mirror ≔ (slope + share · (rest[pivot] / own[pivot])) / (1 + share)
@@ -123,14 +132,20 @@ def triangularFactor(loadings: [s, v], weights: [s], sources ≔ columns(loading
   else if v > 20 then _rotated(loadings, weights, sources)
   else _triangular(loadings, weights, sources, 0)
 
+-- Two factors are the same if they differ by less than this share.
+def _lastBits ≔ 2^−48
+
 -- Whether two triangular factors are the same to rounding. A slope may also differ by too little to move its variable,
 -- since one near 0 never settles digit for digit. O(v²).
 -- >>> isSameFactor(covarianceFactor([[0.1 + 0.2]]), covarianceFactor([[0.3]]))
 -- 1
 def isSameFactor(a, b) ≔
-  if sum(abs(a.weights − b.weights) ≤ 2^−48 · abs(a.weights)) < count(a.weights) then 0
-  else let excess ≔ max(abs(a.loadings − b.loadings) − 2^−48 · abs(a.loadings), 0) in
-    sum(einsum("s,sv->sv", abs(a.weights), excess²) ≤ 2^−96 · outer(ones(a.weights), max(a.weights, 0))) = size(excess)
+  if sum(abs(a.weights − b.weights) ≤ _lastBits · abs(a.weights)) < count(a.weights) then 0
+  else let excess ≔ max(abs(a.loadings − b.loadings) − _lastBits · abs(a.loadings), 0) in
+    sum(einsum("s,sv->sv", abs(a.weights), excess²) ≤ _lastBits² · outer(ones(a.weights), max(a.weights, 0))) = size(excess)
+
+-- A source takes a part of the mean whose square is up to this many times its variance.
+def _farOut ≔ 2^40
 
 -- Splits a mean into centre + Σ moved[i]·loadings[i], giving each source of a triangular factor what is within 2²⁰ of
 -- its standard deviation. A diffuse source takes its part once it has grown by as much. O(v²).
@@ -140,11 +155,14 @@ def recentred(factor, mean: [v]) ≔
   let move(j, centre, moved) ≔
     if j ≥ v then { centre, moved }
     else
-      let weight ≔ factor.weights[j], part ≔ select(centre[j]² < 2^40 · weight ∨ weight < −2^40, centre[j], 0) in
+      let weight ≔ factor.weights[j], part ≔ select(centre[j]² < _farOut · weight ∨ weight < −_farOut, centre[j], 0) in
       move(j + 1, centre − part · factor.loadings[j], put(moved, j, part))
   in move(0, mean, zeros(v))
 
 -- ── From matrices ──
+
+-- A correlation may be off by this much, which leaves room for a matrix that was worked out in single precision.
+def _singlePrecision ≔ 1e-6
 
 -- Cholesky without square roots. The pivot is the variable with the largest share of its variance still unexplained.
 -- A tiny one that would leave a variance negative is the rounding of a singular matrix.
@@ -152,7 +170,7 @@ def _peeled(c: [v, v]) ≔
   let variances ≔ safe(_variances(c)),
       peel(i, rest, loadings, weights) ≔
         let shares ≔ _variances(rest) / variances, pivot ≔ argmax(shares), row ≔ rest[pivot], slope ≔ row / row[pivot],
-            least ≔ select(minimum(shares − row · slope / variances) < −1e-8, 5e-7, v · 2^−50) in
+            least ≔ select(minimum(shares − row · slope / variances) < −_singlePrecision / 100, _singlePrecision / 2, v · _rounding / 16) in
         if i ≥ v ∨ ¬(shares[pivot] > least) then { loadings, weights }
         else peel(i + 1, unlessRounding(rest − outer(row, slope), abs(rest)), put(loadings, i, slope),
                   put(weights, i, row[pivot]))
@@ -160,8 +178,7 @@ def _peeled(c: [v, v]) ≔
 
 def _factors(c) ≔ if rank(c) = 2 then _peeled(c) else [_peeled(each) for each in c]
 
--- Leaves room for a matrix that was worked out in single precision.
-def _agrees(c, other) ≔ abs(c − other) ≤ 1e-6 · _outer(sqrt(_variances(c)))
+def _agrees(c, other) ≔ abs(c − other) ≤ _singlePrecision · _outer(sqrt(_variances(c)))
 
 def _isSymmetric(c) ≔ _agrees(c, _transposed(c))
 

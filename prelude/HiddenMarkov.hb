@@ -148,11 +148,14 @@ def _checkVariety(x, states) ≔
   require ¬(states ≥ distinct)
     else "states is {states}, more than the data can support: x has {distinct} distinct values" in 1
 
+-- A column is a combination of the others if they leave less than this share of its variance.
+def _collinear ≔ 1e-12
+
 -- Whether no column is a combination of the others. Too few whole rows cannot tell.
 def _isFullRank(x: [T, D]) ≔
   let whole ≔ x[which(¬any(isMissing(x[t, d]) for d) for t)], means ≔ columnMoments(whole).means,
       gaps ≔ [whole[t, d] − means[d] for t, d], scatter ≔ transpose(gaps) @ gaps, root ≔ cholesky(scatter)
-  in rows(whole) ≤ D ∨ all(root[d, d]² > 1e-12 · scatter[d, d] for d)
+  in rows(whole) ≤ D ∨ all(root[d, d]² > _collinear · scatter[d, d] for d)
 
 def _asMatrix(x) ≔ if rank(x) = 1 then reshape(x, count(x), 1) else x
 

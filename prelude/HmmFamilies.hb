@@ -186,11 +186,14 @@ def normalIsSound(x: [T], emission) ≔
   all(emission.variances > _collapsed · overall[0])
     ∧ (isTied(emission) ∨ ¬_hasSpike(column(x), column(emission.means), column(emission.variances), overall))
 
+-- A state lies in a plane if its other columns leave less than this share of one's variance.
+def _flattened ≔ 1e-12
+
 -- 0 if a state has collapsed onto a point, a line or a plane. O(T·D + S·D³).
 -- >>> multiNormalIsSound([[0, 0], [1, 2]], { means ≔ [[0, 0]], covariances ≔ [[[1, 2], [2, 4]]] })
 -- 0
 def multiNormalIsSound(x: [T, D], emission) ≔
   let { means, covariances } ≔ emission, overall ≔ columnMoments(x).variances,
       variances ≔ [covariances[s, d, d] for s, d], roots ≔ [cholesky(covariance) for covariance in covariances] in
-  all(roots[s, d, d]² > max(_collapsed · overall[d], 1e-12 · variances[s, d]) for s, d)
+  all(roots[s, d, d]² > max(_collapsed · overall[d], _flattened · variances[s, d]) for s, d)
     ∧ (isTied(emission) ∨ ¬_hasSpike(x, means, variances, overall))

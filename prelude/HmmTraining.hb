@@ -160,12 +160,15 @@ def _anchored(logEm, update, isSound, data, known, seed, emission) ≔
 def _reopened(model, first) ≔
   { model with start ≔ positions(model.start) = first, transition ≔ 0.9 · model.transition + 0.1 / count(model.start) }
 
+-- A log-likelihood must be higher by this much to win.
+def _clearWin ≔ 1e-4
+
 -- Takes note of a round of runs. A later run must win by more than chance in where it stopped, so that rounding never
 -- picks the result.
 def _noted(found, runs, isTrial) ≔
-  let winner ≔ runs[argmax(runs.score ≥ maximum(runs.score) − 1e-4)],
+  let winner ≔ runs[argmax(runs.score ≥ maximum(runs.score) − _clearWin)],
       peaks ≔ select(runs.collapsed, max(runs.before, −1e308), −∞), spike ≔ runs[argmax(peaks)] in
-  { best ≔ if ¬isTrial ∧ winner.score > found.best.score + 1e-4 then winner else found.best,
+  { best ≔ if ¬isTrial ∧ winner.score > found.best.score + _clearWin then winner else found.best,
     spike ≔ if maximum(peaks) > found.peak then spike.model.emission else found.spike,
     peak ≔ max(found.peak, maximum(peaks)), stuck ≔ winner.stuck,
     atOnce ≔ if isTrial then sum(runs.collapsed ∧ runs.iterations ≤ 10) / count(peaks) else found.atOnce }

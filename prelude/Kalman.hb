@@ -194,8 +194,8 @@ def _smoother(zs: [T, m], model, P0: [k, k]) ≔
 -- The values of a `pass`, with the derivatives of its twin in covariance form.
 def _run(pass, twin, zs, F, H, Q, R, x0, P0) ≔
   let model ≔ stateSpace(rows(zs), F, H, Q, R, x0), found ≔ pass(measurementTable(zs, H), model, P0),
-      isUnscaled ≔ isMissing(found.forecast.standardised),
-      plain(part) ≔ part(twin(zs, model, P0, (if rank(zs) = 1 then isUnscaled[:, 0] else isUnscaled) ∧ ¬isMissing(zs))) in
+      errors ≔ if rank(zs) = 1 then found.forecast.standardised[:, 0] else found.forecast.standardised,
+      plain(part) ≔ part(twin(zs, model, P0, isMissing(errors) ∧ ¬isMissing(zs))) in
   { state ≔ momentsLike(found.state, _ ↦ plain(run ↦ run.state)),
     forecast ≔ momentsLike(found.forecast, _ ↦ plain(run ↦ run.forecast)),
     logLikelihood ≔ scoreLike(found.logLikelihood, _ ↦ plain(run ↦ run.logLikelihood)) }

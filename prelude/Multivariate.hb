@@ -19,6 +19,9 @@ def gram(x: [n, p]) ≔ require checkFinite(x) in transpose(x) @ x
 -- [9, 14]
 def moment(x: [n, p], y) ≔ require _checkData(x, y) in transpose(x) @ y
 
+-- A column adds only rounding if what is left of it is below this share of its terms.
+def _rounding ≔ 1e-14
+
 -- Gram–Schmidt, projecting twice. Row j of the basis is x @ recipes[j]. It stops at a column that adds only rounding.
 def _orthonormal(x: [n, p]) ≔
   let units ≔ safe([maximum(abs(x[i, j]) for i) for j]),
@@ -31,7 +34,7 @@ def _orthonormal(x: [n, p]) ≔
         else
           let column ≔ { vector ≔ x[:, j] / units[j], recipe ≔ (range(p) = j) / units },
               { vector, recipe } ≔ projectedOut(projectedOut(column)), length ≔ sqrt(sum(vector²)) in
-          if length ≤ 1e-14 · sqrt(n) · sum(abs(recipe) · units) then sofar
+          if length ≤ _rounding · sqrt(n) · sum(abs(recipe) · units) then sofar
           else from(j + 1, put(basis, j, vector / length), put(recipes, j, recipe / length))
   in from(0, zeros(p, n), zeros(p, p))
 

@@ -59,14 +59,14 @@ def _refusal(best, start) ≔
       moving ≔ entryNames(isMoving, parameter) in
   require ¬any(isPole) else "the likelihood has no maximum: it grows without limit at the bound of {poles}" in
   require found.value < ∞
-    else "the log-likelihood is +∞: an observation at the edge of its range has an infinite density, or a term overflows"
+    else "the log-likelihood is +∞: an observation at the edge of its range has infinite density, or a term overflows"
   in
   require ¬(any(levelsOff ∧ isFlat) ∧ sum(isFlat) > 1)
     else "there is no clear maximum in {flat}: columns may be nearly collinear (centre them), or separate outcomes" in
   require ¬any(levelsOff)
     else "the likelihood has no maximum in {endless}: it rises for ever, as when an outcome is predicted perfectly" in
   require ¬any(isInNoise)
-    else "rounding hides the likelihood's shape in {noisy}: large terms cancel there; rewrite them, or bound or fix it" in
+    else "rounding hides the likelihood's shape in {noisy}: large terms cancel there; rewrite them, or give a bound" in
   require ¬any(isFlat ∧ (isPeak ∨ (isMoving ∧ ¬found.converged ∧ ¬isByNaN)))
     else "the data do not determine {flat}: the likelihood has no curvature there" in
   require ¬isByNaN

@@ -222,7 +222,7 @@ def lastState(em: [T, S], tr: [S, S], p0: [S]) ≔
 
 -- ── The scalar Kalman filter ──
 -- The state moves as x′ = f·x plus noise of variance q, and is measured with noise of variance r. Its estimate x has
--- variance p.
+-- variance p. These are the steps one by one; Prelude.Kalman has the filter for matrices.
 
 -- The predicted state. O(1).
 -- >>> predicted(2, 3)

@@ -1,4 +1,5 @@
--- The workings of Prelude.TimeSeries: a Kalman filter for one series, in O(k²) a step.
+-- The workings of Prelude.TimeSeries: a Kalman filter for one series. It stands beside Prelude.Kalman's for its cost,
+-- which is O(k²) a step in place of O(k³), for the series and all its regressors together.
 --
 -- The state holds the signal and its next k − 1 forecasts. So F moves each entry up one place, and finds the last from
 -- the recurrence that the forecasts obey; H reads the first. A model is the record {polynomial, Q, R, P}: the
@@ -33,6 +34,9 @@ def advanced(polynomial, states: [k, c]) ≔ concatenate(states[1:], [−reverse
 
 -- ── The filter ──
 
+-- A starting path that is below this share of the others at a step does not show there.
+def _negligible ≔ 1e-9
+
 -- Where the series may start on any solution of δ(B)·y = 0, its first `degree` independent values only say which. For
 -- the steps that are `seen`, this gives {isDiffuse, isCounted, gains}: which those values are, which the others are,
 -- and the gain that takes each of the former in. None of it depends on the model's parameters. O(k²) a diffuse step.
@@ -44,7 +48,7 @@ def diffuseSteps(δ: [n], degree: [], seen: [T]) ≔
     else
       require t < T else "the gaps in y hide a whole season, so its pattern cannot be fitted" in
       let now ≔ solutions[0], pivot ≔ argmax(abs(now)),
-          isNew ≔ seen[t] ∧ abs(now[pivot]) > 1e-9 · maximum(abs(solutions)),
+          isNew ≔ seen[t] ∧ abs(now[pivot]) > _negligible · maximum(abs(solutions)),
           gain ≔ select(isNew, solutions[:, pivot] / now[pivot], 0) in
       eliminate(t + 1, left − isNew, advanced(δ, solutions − outer(gain, now)), put(gains, t, gain)),
       gains ≔ eliminate(argmax(seen), degree, solve(lagMatrix(δ[:n − 1]), identity(n − 1)[:, :degree]), zeros(T, n − 1))

@@ -34,9 +34,12 @@ def _aboveNoise ≔ 1e4
 -- The parameters that take a good part in a move.
 def _takesPart(move, sizes) ≔ abs(move / sizes) > maximum(abs(move / sizes)) / 10
 
+-- The noise is measured by moves of a few times this share of each parameter.
+def _probe ≔ 4e-14
+
 -- How much the value changes with the last few digits of the parameters. A large change on one side only is a cliff.
 def _noise(problem, top) ≔
-  let moves ≔ outer([1, 2.3, 3.1, 4.7] · 4e-14, (problem.lower < top.at < problem.upper) · top.at),
+  let moves ≔ outer([1, 2.3, 3.1, 4.7] · _probe, (problem.lower < top.at < problem.upper) · top.at),
       values ≔ valuesAt(problem, [top.at + move for move in concatenate(moves, −moves)]),
       [up, down] ≔ einmax("ij->i", reshape(select(values > −∞, abs(top.value − values), 0), 2, 4))
   in select(max(up, down) < _slight · abs(top.value), max(up, down), min(up, down))
@@ -90,7 +93,8 @@ def _walks(problem, top, sizes, directions, curvatures, noise) ≔
             in from(way + 1, { level, fall },
                     { best ≔ if isSpurious then found.best else best,
                       levelsOff ≔ found.levelsOff ∨ (isLevel ∧ (ends = 1 ∨ (ends = 2 ∧ noise > rounding))),
-                      isRidge ≔ found.isRidge ∨ (isLevel ∧ ends = 0), isDegenerate ≔ found.isDegenerate ∨ isDegenerate }),
+                      isRidge ≔ found.isRidge ∨ (isLevel ∧ ends = 0),
+                      isDegenerate ≔ found.isDegenerate ∨ isDegenerate }),
       none ≔ zeroed(sizes)
   in from(0, { level ≔ 0, fall ≔ 0 },
           { best ≔ { at ≔ top.at, value ≔ top.value }, levelsOff ≔ none, isRidge ≔ none, isDegenerate ≔ none })
@@ -104,6 +108,9 @@ def _otherDirections(problem, ascent, isStalled) ≔
   in concatenate(concatenate(isStalled · quadratic.basis, [course]), [sizes · (range(n) = i) for i in dullest])
 
 -- ── The verdict ──
+
+-- A parameter that the slope answers to by less than this has no effect in any units.
+def _leastSensitivity ≔ 1e-50
 
 -- Judges the end of a `newtonAscent`: whether it `isPeak`, or the climb `isStalled` at a kink, a wall, a saddle or a
 -- jump. Gives the `best` point seen and the Newton `step` that is left; and for each parameter, whether the function
@@ -144,7 +151,7 @@ def judged(problem, ascent) ≔
       isPeak ≔ isPeak ∧ noise ≤ _slight · relief ∧ ¬any(isFalse),
       isDrowned ≔ any(isFalse) ∨ (¬isPeak ∧ isNoisy ∧ steepness < 100 · noise),
       -- A parameter that has stayed near a start of 0 may be in units too large for any walk to show.
-      mayBeVast ≔ problem.start = 0 ∧ abs(top.at) < 0.5 ∧ quadratic.sensitivity > 1e-50,
+      mayBeVast ≔ problem.start = 0 ∧ abs(top.at) < 0.5 ∧ quadratic.sensitivity > _leastSensitivity,
       isRough ≔ ¬(abs(top.slope) < ∞) ∨ jumps, push ≔ select(isStalled, quadratic.slope @ quadratic.basis, step),
       isMoving ≔ select(any(isRough), isRough, _takesPart(push, sizes) ∨ stride = 0)
   in { isPeak, isStalled ≔ (isStalled ∨ any(jumps)) ∧ ¬hasLevelled ∧ ¬isDrowned, best ≔ walked.best, step,

@@ -112,7 +112,8 @@ def _robustBaseline(study, model, top, cluster?) ≔
       soFar(v) ≔ [moments.stratum[b] = moments.stratum[m] ∧ b ≤ m for m, b] @ overTies(v),
       ownStep ≔ w[Y.rows] · (overTies(perTotal) / moments.ties)[moments.moment], Λ ≔ soFar(dΛ),
       codes ≔ clusterCodes(w, cluster), dfbeta ≔ _residuals(model, at).score @ top.covariance,
-      terms ≔ [w[j] · dfbeta[j, a] for j, a], pull ≔ if given(cluster) then binned(codes, terms, count(w))[codes] else terms,
+      terms ≔ [w[j] · dfbeta[j, a] for j, a],
+      pull ≔ if given(cluster) then binned(codes, terms, count(w))[codes] else terms,
       meanPull ≔ meansAtEvents(Y, riskSetMeans(Y, at.r, pull)),
       covariance ≔ soFar([ownStep[e] · pull[Y.rows[e], a] − dΛ[e] · meanPull[e, a] for e, a]),
       final ≔ binned(Y.rows, ownStep, count(w)) − overFollowUp(Y, at.r, at.dΛ · perTotal)
@@ -150,6 +151,9 @@ def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [], cluster?, is
 
 -- ── Checking a fit ──
 
+-- Data are those of a fit if they give its likelihood to this share.
+def _sameLikelihood ≔ 1e-8
+
 -- The model behind a fit. A fit that was saved without `workings` does not name its options. Its rule for ties is then
 -- the one that gives its likelihood, and its ridge follows from score = ridge·coef, which holds at the maximum.
 def _restored(fit, study, x) ≔
@@ -159,7 +163,7 @@ def _restored(fit, study, x) ≔
       model ≔ under(breslow), ℓ ≔ atFit(model),
       ridge ≔ if given(fit.workings) then fit.workings.ridge
               else max(sum(ℓ.score · model.unit · fit.coef) / safe(sum(fit.coef²)), 0) in
-  require misfit(ℓ) ≤ 1e-8 · (abs(fit.logLikelihood) + sum(model.w · model.d))
+  require misfit(ℓ) ≤ _sameLikelihood · (abs(fit.logLikelihood) + sum(model.w · model.d))
     else "these are not the data of the fit; pass the same t, d and x, and any entry, strata and weights, as to cox" in
   { model ≔ { model with ridge ≔ (sqrt(ridge) / model.unit)² }, at ≔ ℓ.at }
 
@@ -174,6 +178,12 @@ def coxResidualsOf(fit, study, x: [n, p]) ≔
       byRow ≔ argsort(model.Y.rows), byTime ≔ byRow[argsort(study.time[model.Y.rows[byRow]])]
   in { martingale, deviance ≔ sign(martingale) · sqrt(max(−2 · (martingale + select(d, ln1p(−martingale), 0)), 0)),
        score ≔ inUnits(score), schoenfeld ≔ inUnits(schoenfeld[byTime]) }
+
+-- The information on a trend is only rounding if it is below this share of that before β was estimated.
+def _leastInformation ≔ 1e-10
+
+-- It is so too if it is below this share of the information on β.
+def _rounding ≔ 1e-14
 
 -- Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the
 -- coefficients at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t, without
@@ -191,7 +201,7 @@ def grambschTherneau(fit, study, x: [n, p], isRobust: [] ≔ 0, cluster?) ≔
       score ≔ (g · model.w[rows]) @ model.x[rows] − (g · model.Y.weight) @ meansAtEvents(model.Y, at.means),
       I(v) ≔ _information(model, at, v · model.Y.weight).matrix, Iββ ≔ I(1) + ridge, Iβθ ≔ I(g), Iθθ ≔ I(g²) + ridge,
       information ≔ Iθθ − Iβθ @ solve(Iββ, Iβθ),
-      isStill ≔ [¬(information[a, a] > 1e-10 · Iθθ[a, a] + 1e-14 · Iββ[a, a]) for a],
+      isStill ≔ [¬(information[a, a] > _leastInformation · Iθθ[a, a] + _rounding · Iββ[a, a]) for a],
       these ≔ entryNames(isStill, { x ≔ x[0] }) in
   require ¬any(isStill) else "{these} varies among those at risk at only one event time, so it can show no trend" in
   let u ≔ _residuals(model, at, g).score − _residuals(model, at).score @ solve(Iββ, Iβθ),

@@ -1,4 +1,4 @@
--- The forward–backward recursions as they stand on paper, in products or in logarithms, and the log-likelihood's slopes.
+-- The forward–backward recursions as they stand on paper, in products or logarithms, and the log-likelihood's slopes.
 --
 -- They stand beside Workings.Trellis, whose arguments they take, for what its shortcuts lose. It drops states that
 -- cannot be reached, but a transition of 0 still has a slope; and it never forms the unscaled variables.
@@ -97,7 +97,7 @@ def forwardBackward(observe, source, tr, p0: [S], steps: [], lengths) ≔
   let { weights, shift } ≔ [observe(source, t) for t in range(steps)], isEdge ≔ sequenceEdges(lengths, steps),
       plain ≔ _bothWays(inProducts, weights, tr, p0, isEdge),
       { c, filtered, occupancy, inEm, inTr, inP0 } ≔
-        if all(1 / _mostMagnified < plain.c < _mostMagnified) ∧ all(plain.β < 1e10 · _mostMagnified)
+        if all(1 / _mostMagnified < plain.c < _mostMagnified) ∧ all(plain.β < _mostMagnified)
         then { plain with c ≔ ln(plain.c) }
         else _bothWays(inLogs, [observe(source, t).logs − shift[t] for t], tr, p0, isEdge) in
   { score ≔ sum(c) + sum(shift), filtered, occupancy,

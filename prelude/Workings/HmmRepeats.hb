@@ -14,13 +14,16 @@ def _standsApart(values, value) ≔
   else distinct[min(count(distinct), 10) − 1] < 2 · distinct[0]
        ∨ sum(away = 0) > count(away) / 5 ∧ count(distinct) > sum(away > 0) / 2
 
+-- A state has closed in on a value if it has less than this share of the data's variance.
+def _narrow ≔ 1e-4
+
 def _checkRepeats(x: [T, D], means: [S, D], variances: [S, D], isDoubtful) ≔
   let overall ≔ columnMoments(x).variances,
       shares ≔ [variances[s, d] / overall[d] for s, d],
       state ≔ argmin(minimum(shares[s, d] for d) for s), column ≔ argmin(shares[state]),
       values ≔ x[which(¬isMissing(x[:, column])), column],
       value ≔ values[argmin(abs(values − means[state, column]))], repeats ≔ sum(values = value),
-      isRegime ≔ shares[state, column] < 1e-4 ∧ repeats ≥ 3 ∧ (isDoubtful ∨ _standsApart(values, value)) in
+      isRegime ≔ shares[state, column] < _narrow ∧ repeats ≥ 3 ∧ (isDoubtful ∨ _standsApart(values, value)) in
   require ¬isRegime ∨ D > 1
     else "x is exactly {value} at {repeats} steps, where a state collapses; write NaN or pass tied" in
   require ¬isRegime

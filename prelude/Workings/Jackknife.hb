@@ -20,5 +20,6 @@ def squaredInfluences(study, moments, risk: [n], D, final: [n], cluster: [n]) �
       running(v) ≔ [sum(v[b] for b if own[b] = own[c] ∧ stratum[b] = stratum[c] ∧ b ≤ c) for c],
       until ≔ [minimum(from[b] for b if own[b] = own[c] ∧ stratum[b] = stratum[c] ∧ b > c) for c],
       α ≔ running(changes(atEntry, final − atEntry)), ρ ≔ running(changes(risk, −risk)),
-      holds ≔ riskSets({ entry ≔ from − 1, time ≔ until − 1, stratum }, { time ≔ positions(D), stratum ≔ moments.stratum })
+      holds ≔ riskSets({ entry ≔ from − 1, time ≔ until − 1, stratum },
+                       { time ≔ positions(D), stratum ≔ moments.stratum })
   in holds @ α² − 2 · D · (holds @ (α · ρ)) + D² · (holds @ ρ²)

@@ -62,7 +62,8 @@ def _step(joint, start, before, seen, isDiffuse) ≔
             s ≔ select(isSeen, covariances[i], 1)
         in { M ≔ M − outer((isSeen ∧ positions(covariances) > i) · (covariances / s), M[i]), s },
       each(i, M, s) ≔
-        if i ≥ m then { M, s } else let next ≔ regressed(M, i, seen[i], isDiffuse[i]) in each(i + 1, next.M, put(s, i, next.s)),
+        if i ≥ m then { M, s }
+        else let next ≔ regressed(M, i, seen[i], isDiffuse[i]) in each(i + 1, next.M, put(s, i, next.s)),
       { M, s } ≔ if rank(seen) = 0 then regressed(joint.M, 0, seen, isDiffuse) else each(0, joint.M, zeros(m)),
       P ≔ _propagated(M[m:], ahead, 0)
   in { P, gain ≔ M[:, rows(P.rest):], s, loop ≔ M[m:] @ joint.moves, covariance ≔ _assembled(start, P),
@@ -71,7 +72,7 @@ def _step(joint, start, before, seen, isDiffuse) ≔
 -- ── All the steps ──
 
 -- 1 at each step of a constant model that needs a gain of its own. While the same sensors are seen, the gain has
--- settled, derivatives and all, once the variances have stood still for so long that the loops have wiped out any error.
+-- settled, derivatives and all, once the variances have stood still until the loops have wiped out any error.
 def _freshSteps(step, P, seen) ≔
   let T ≔ rows(seen), whole ≔ identity(rows(P.rest)),
       scan(t, P, last, memory, isFresh) ≔
@@ -118,7 +119,8 @@ def covarianceSmoother(zs, model, P0: [k, k], isDiffuse) ≔
           let { F, Q } ≔ modelAt(model, t + 1), next ≔ state[t + 1],
               measured ≔ _joint({ F ≔ identity(k), Q ≔ zeros(k, k), H ≔ F, R ≔ Q }),
               { gain, covariance } ≔ _step(measured, start, P[t], ones(k), zeros(k)), J ≔ −gain[k:]
-          in { means ≔ x[t] + J @ (next.means − F @ x[t]), covariances ≔ covariance + J @ next.covariances @ transpose(J) }
+          in { means ≔ x[t] + J @ (next.means − F @ x[t]),
+               covariances ≔ covariance + J @ next.covariances @ transpose(J) }
   in { filtered with state ≔ state }
 
 -- ── Lending the derivatives ──
@@ -143,4 +145,5 @@ def momentsLike(found, plain) ≔
         trust ≔ _trust(v = ∞ ∨ (abs(y.means − other.means) ≤ _sameMoments · scale
                                 ∧ abs(v − variances(other)) ≤ _sameMoments · scale²)),
         moments ≔ { other with means ≔ trust · other.means, covariances ≔ trust · other.covariances }
-    in differential(if given(other.standardised) then { moments with standardised ≔ trust · other.standardised } else moments))
+    in differential(if given(other.standardised) then { moments with standardised ≔ trust · other.standardised }
+                    else moments))

@@ -89,9 +89,12 @@ def _onLogSurvival(table) ≔
 
 -- ── Kaplan–Meier ──
 
+-- A product limit that is ½ on paper may be this much above it.
+def _rounding ≔ 1e-11
+
 -- The first time in each group at which a curve is ½ or less.
 def _median(table, curve) ≔
-  let when ≔ select(curve ≤ 0.5 + 1e-11, table.time, ∞) in
+  let when ≔ select(curve ≤ 0.5 + _rounding, table.time, ∞) in
   if hasStrata(table.spans) then [minimum(when[c] for c if table.group[c] = g) for g in positions(table.groups)]
   else minimum(when)
 

@@ -32,6 +32,9 @@ def _negligibleGain ≔ 1e-2
 -- A value that changes as a smaller power of the gap than this is taken to have a pole on the bound.
 def _polePower ≔ 1 / 4
 
+-- A search confirms a value if it comes within this many times its own tolerance.
+def _agreement ≔ 1e3
+
 -- Climbs, checks, and begins again from any better point. The evolution strategy is believed when it comes back, by
 -- another way, to the best value known; but not beside NaN, which may be an overflow.
 def _ascend(problem, isEven, from: [n], gained, round, iterations) ≔
@@ -41,7 +44,7 @@ def _ascend(problem, isEven, from: [n], gained, round, iterations) ≔
                else { best ≔ check.best, isSettled ≔ 0, tolerance ≔ 0, isByNaN ≔ 0, turns ≔ 0 },
       { at, value } ≔ if search.best.value > check.best.value then search.best else check.best,
       isPeak ≔ check.isPeak ∧ value = top.value,
-      isConfirmed ≔ search.isSettled ∧ value − min(top.value, search.best.value) ≤ 1e3 · search.tolerance,
+      isConfirmed ≔ search.isSettled ∧ value − min(top.value, search.best.value) ≤ _agreement · search.tolerance,
       iterations ≔ iterations + ascent.steps + search.turns,
       hasPatience ≔ round < 10 ∧ iterations < 2000 · (n + 1) ∧ ¬ascent.isExhausted ∧ value < ∞ in
   if ¬isPeak ∧ ¬isConfirmed ∧ (value > top.value ∨ search.turns > 0) ∧ hasPatience
@@ -82,6 +85,9 @@ def _powerOfGap(problem, found, inwards, gain) ≔
   let ratio ≔ (found.value − valuesAt(problem, [found.at + select(gain > 0, inwards, 0)])[0]) / sum(gain)
   in select(0.3 < ratio < 2, ln(ratio / ln(2)) / −ln(ln(2)), 0 / 0)
 
+-- This share of a number is enough to change its last bit.
+def _lastBit ≔ 1.2e-16
+
 -- A local maximum between bounds, which may be infinite: {found, isLow, isHigh, isPole, value}. The masks mark the
 -- parameters that are on a bound, and those at whose bound the function grows without limit. Many a likelihood has
 -- only a limit on its bound, and is all rounding close to it. So a search that fails there is made again further in,
@@ -91,7 +97,7 @@ def _powerOfGap(problem, found, inwards, gain) ≔
 def boundedMaximum(problem) ≔
   let least ≔ problem.lower, most ≔ problem.upper, none ≔ zeroed(least),
       attempt(retries, inset, first) ≔
-        let off(bound) ≔ max(1.2e-16 · abs(bound), _leastInset, inset),
+        let off(bound) ≔ max(_lastBit · abs(bound), _leastInset, inset),
             lower ≔ select(−∞ < least < most, least + off(least), max(least, −farthest)),
             upper ≔ select(least < most < ∞, most − off(most), min(most, farthest)),
             found ≔ localMaximum({ problem with lower, upper }), { isFlat, step, slope } ≔ found.verdict,
@@ -100,12 +106,14 @@ def boundedMaximum(problem) ≔
             inwards ≔ select(found.at − least < most − found.at, found.at − least, found.at − most), gap ≔ abs(inwards),
             sizes ≔ min(found.model.sizes, most − least), isNear ≔ 0 < gap ≤ _nearBound · sizes,
             isPeak ≔ found.converged ∧ found.verdict.isPeak ∧ ¬any(isFlat ∧ isNear ∧ ¬isLow ∧ ¬isHigh),
+            isAtKink ≔ found.converged ∧ ¬found.verdict.isPeak,
             gain ≔ select(gap > 0 ∧ (isLow ∨ isHigh), abs(slope) · gap, 0),
             power ≔ if retries > 0 ∧ isPeak ∧ any(gain) then _powerOfGap(problem, found, inwards, gain) else 1,
-            this ≔ { found, isLow, isHigh, isPole ≔ none, value ≔ found.value + select(retries > 0, sum(gain) / power, 0) },
+            this ≔ { found, isLow, isHigh, isPole ≔ none,
+                     value ≔ found.value + select(retries > 0, sum(gain) / power, 0) },
             first ≔ if retries = 0 then this else first in
         if isPeak ∧ power > _polePower ∧ sum(gain) < _negligibleGain then this
         else if power ≤ _polePower ∧ sum(gain) ≥ _negligibleGain then { first with isPole ≔ gain > maximum(gain) / 10 }
-        else if retries = 3 ∨ ¬any(isNear) ∨ (retries > 0 ∧ isPeak ∧ power > _polePower) then first
+        else if retries = 3 ∨ ¬any(isNear) ∨ isAtKink ∨ (retries > 0 ∧ isPeak ∧ power > _polePower) then first
         else attempt(retries + 1, select(isNear, max(_firstInset · sizes, _insetGrowth · gap), inset), first)
   in attempt(0, none, { found ≔ _nothingYet(problem), isLow ≔ none, isHigh ≔ none, isPole ≔ none, value ≔ 0 })

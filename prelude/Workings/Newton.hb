@@ -10,6 +10,9 @@ def _leastDamping ≔ 1e-16
 
 def _mostDamping ≔ 1e100
 
+-- A small problem begins with care. In a large one, L-BFGS makes up for a poor step.
+def _firstDamping(problem) ≔ select(isSmall(problem), 3, 1e-4)
+
 -- The rounding in a scaled eigenvalue is taken to lie between these.
 def _leastNoise ≔ 1e-12
 
@@ -20,6 +23,8 @@ def _slopeRounding ≔ 1e-26
 
 -- The climb stops after this many steps that gain nothing. One counts as eight unless the decrement still shrinks.
 def _patience ≔ 32
+
+def _mostSteps(parameters) ≔ 3000 + 20 · parameters
 
 -- ── The quadratic model ──
 -- It is that of u ↦ f(at + u @ basis), where each row of the basis moves the free parameters by about their sizes.
@@ -82,11 +87,17 @@ def _dampedMove(problem, here, principal, D, control) ≔
     if moved.steps > 0 ∨ isLostInRounding(problem, here.at, step) ∨ ¬canSlow then { moved, control }
     else _dampedMove(problem, moved.here, principal, D, slower)
 
+-- With less damping than this, a step is as good as a full one.
+def _slightDamping ≔ 1e-3
+
 -- After a success there is less damping. Undamped steps that repeat, as on the side of an exponential, are doubled.
 def _relaxed(problem, control, step, lastStep, sizes) ≔
-  let isRepeat ≔ control.damping < 1e-3 ∧ sum(((step − lastStep) / sizes)²) < sum((step / sizes)²) / 100
+  let isRepeat ≔ control.damping < _slightDamping ∧ sum(((step − lastStep) / sizes)²) < sum((step / sizes)²) / 100
   in { damping ≔ max(control.damping / select(isSmall(problem), 3, 1000), _leastDamping),
        stretch ≔ select(isRepeat, 2 · control.stretch, 1) }
+
+-- A scaling fades by half at each step, but is never more than this many times the present one.
+def _mostScaling ≔ 1e4
 
 -- The damping is in proportion to each direction's recent scaling; or, if `isEven`, the same for all, as Levenberg's.
 def _iterate(problem, isEven, here, quadratic, principal, control, last, steps) ≔
@@ -95,13 +106,13 @@ def _iterate(problem, isEven, here, quadratic, principal, control, last, steps) 
   if moved.steps = 0 then { top ≔ next, quadratic, steps, isExhausted ≔ 0 }
   else
     let quadratic ≔ _quadratic(problem, next, moved.past), now ≔ _scaling(quadratic),
-        scaling ≔ select(isEven, maximum(now), min(max(now, last.scaling / 2), 1e4 · now)),
+        scaling ≔ select(isEven, maximum(now), min(max(now, last.scaling / 2), _mostScaling · now)),
         principal ≔ _principal(quadratic, scaling), step ≔ _newtonStep(principal, next.value, _leastDamping),
         gain ≔ _decrement(principal),
         idle ≔ select(hasRisen(here, next), 0, last.idle + select(gain < 0.9 · last.gain, 1, 8)),
         -- Beside a curved ridge, λ is as large as the distance from it. So a small λ asks for a closer approach.
         caution ≔ max(1, 0.01 / max(minimum(abs(principal.λ)), principal.noise)),
-        steps ≔ steps + moved.steps, isExhausted ≔ steps > 3000 + 20 · count(step) in
+        steps ≔ steps + moved.steps, isExhausted ≔ steps > _mostSteps(count(step)) in
     if isNegligible(problem, next, step, gain · caution²) ∨ idle ≥ _patience ∨ isExhausted ∨ next.value = ∞
     then { top ≔ next, quadratic, steps, isExhausted }
     else _iterate(problem, isEven, next, quadratic, principal,
@@ -121,7 +132,7 @@ def newtonAscent(problem, from: [n], gained: [] ≔ 0, isEven: [] ≔ 0) ≔
       still ≔ { vectors ≔ zeros(k, k), axes ≔ zeros(k, n), slope ≔ zeros(k), λ ≔ zeros(k), noise ≔ 0 },
       { top, quadratic, steps, isExhausted } ≔
         _iterate(problem, isEven, { at ≔ from, value ≔ −∞, slope ≔ none, gained, isByNaN ≔ 0 }, flat, still,
-                 { damping ≔ select(isSmall(problem), 3, 1e-4), stretch ≔ 1 },
+                 { damping ≔ _firstDamping(problem), stretch ≔ 1 },
                  { scaling ≔ zeros(k), step ≔ none, gain ≔ ∞, idle ≔ 0 }, 0),
       principal ≔ _principal(quadratic, _scaling(quadratic))
   in { top, sizes ≔ sizesAt(problem, top.at), quadratic, principal, decrement ≔ _decrement(principal), steps,

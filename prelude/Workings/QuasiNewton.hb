@@ -32,10 +32,16 @@ def _patience ≔ 20
 -- 0
 def hasRisen(here, next) ≔ next.value − here.value > _valueRounding · abs(next.value)
 
+-- A step is lost if it is below this share of a parameter.
+def _lastBits ≔ 1e-15
+
+-- For a parameter at 0, it is lost if it is below this share of its size.
+def _leastStep ≔ 1e-40
+
 -- Whether a step is below the last bits of the parameters, or, for one at 0, far below its size. O(n).
 -- >>> isLostInRounding({ start ≔ [1] }, [1], [1e-16])
 -- 1
-def isLostInRounding(problem, at, step) ≔ all(abs(step) ≤ 1e-15 · abs(at) + 1e-40 · sizesAt(problem, at))
+def isLostInRounding(problem, at, step) ≔ all(abs(step) ≤ _lastBits · abs(at) + _leastStep · sizesAt(problem, at))
 
 -- Whether a step is too small to matter, both to the value and to the parameters. O(n).
 -- >>> isNegligible({ start ≔ [1] }, { at ≔ [1], value ≔ 5 }, [1e-9], 1e-18)

@@ -1,4 +1,7 @@
 -- Newton's method for the survival regressions, and the column to blame when a likelihood has no maximum.
+--
+-- It stands beside `maximize` for its cost. These likelihoods are concave and state their information, so a step takes
+-- one sum over the risk sets, where a Hessian would take two for each coefficient.
 open Prelude.LinearAlgebra
 
 -- Finite covariates as a matrix with a row for each of the times t. A vector is one covariate. One pass.
@@ -23,6 +26,12 @@ def _diagonalOf(m) ≔ [m[a, a] for a]
 -- rounding would reach the standard error's fifth digit.
 def _mostInflation ≔ 1e11
 
+-- The climb has converged when no step is more than this share of 1 + |β|, with room for rounding.
+def _stepTolerance ≔ 1e-7
+
+-- A step is rounded by this much, times the inflation.
+def _rounding ≔ 1e-15
+
 -- The penalised likelihood at β, and the Newton step from there.
 def _newton(ℓ, β: [p], ridge) ≔
   let score ≔ ℓ.score − ridge · β, information ≔ ℓ.information + diagonal(ridge),
@@ -30,15 +39,21 @@ def _newton(ℓ, β: [p], ridge) ≔
       inflation ≔ _diagonalOf(covariance) · (ℓ.squares + ridge)
   in { β, ℓ, height ≔ ℓ.value − sum(ridge · β²) / 2, score, step, gain ≔ score @ step,
        information, covariance, isSound ≔ all(0 < inflation < _mostInflation),
-       hasConverged ≔ all(abs(step) ≤ (1e-7 + 1e-15 · inflation) · (1 + abs(β))) }
+       hasConverged ≔ all(abs(step) ≤ (_stepTolerance + _rounding · inflation) · (1 + abs(β))) }
+
+-- A fall of less than this share of the likelihood is only rounding.
+def _realFall ≔ 1e-10
+
+-- A step gains nothing if it gains less than this for each event.
+def _noGain ≔ 1e-14
 
 -- Tries β + step. A step that loses height is halved, and none may do much more than double a coefficient. When the
 -- events are separated, the steps stay long while the gain dies away.
 def _climb(newton, start, events, isPenalised) ≔
   let from(β, step, height, null, turn) ≔
     let here ≔ newton(β + step), null ≔ if turn = 0 then _asNull(here) else null,
-        hasFallen ≔ ¬(here.height ≥ height − 1e-10 · (events + abs(height))),
-        isAdrift ≔ ¬isPenalised ∧ here.gain < 1e-14 · events ∧ sum(abs(here.step)) > 0.1,
+        hasFallen ≔ ¬(here.height ≥ height − _realFall · (events + abs(height))),
+        isAdrift ≔ ¬isPenalised ∧ here.gain < _noGain · events ∧ sum(abs(here.step)) > 0.1,
         stride ≔ maximum(abs(here.step) / max(abs(here.β), 8))
     in if turn ≥ 300 ∨ ¬hasFallen ∧ (here.hasConverged ∨ isAdrift ∨ ¬here.isSound)
        then { top ≔ here, lastStep ≔ step, null, iterations ≔ turn }
@@ -51,7 +66,7 @@ def _asNull(here) ≔ { value ≔ here.height, scoreStatistic ≔ here.gain }
 def _asMaximum(top, β, value, null, iterations) ≔
   { β, value, information ≔ top.information, covariance ≔ top.covariance, iterations, ℓ ≔ top.ℓ, null }
 
--- The maximum of ℓ(β) − ½ Σ ridge·β² over p coefficients, from 0, in units that make each about 1. `likelihood(β)` gives
+-- The maximum of ℓ(β) − ½ Σ ridge·β² for p coefficients, from 0, in units that make each about 1. `likelihood(β)` gives
 -- {value, score, information, squares}, where `squares` holds the sums that the information's diagonal is left from,
 -- and any other fields; `events` is the scale of its value. The first coefficients are those of the columns of x, and
 -- an error names the one that has no estimate. Gives {β, value, information, covariance, iterations}, the likelihood's
@@ -72,11 +87,15 @@ def newtonMaximum(likelihood, x, p: [], events: [], ridge?) ≔
 
 -- ── When there is no maximum ──
 
+-- A column has a part in a collinearity if its inflation is at least this share of the largest.
+def _leastPart ≔ 1e-6
+
 -- Stops the call, and names the columns of x that are to blame, if any are.
 def _blameColumns(x: [n, p], top, lastStep, iterations, ridge?) ≔
   let squares ≔ top.ℓ.squares, isFlat ≔ _diagonalOf(top.information) ≤ squares / _mostInflation,
-      variances ≔ _diagonalOf(solve(top.information + diagonal(squares / _mostInflation / 100), identity(count(squares)))),
-      inflation ≔ abs(variances · squares), isInflated ≔ ¬(inflation < 1e-6 · maximum(inflation)),
+      ridged ≔ top.information + diagonal(squares / _mostInflation / 100),
+      variances ≔ _diagonalOf(solve(ridged, identity(count(squares)))),
+      inflation ≔ abs(variances · squares), isInflated ≔ ¬(inflation < _leastPart · maximum(inflation)),
       isRunning ≔ abs(lastStep) > maximum(abs(lastStep)) / 4,
       isBlamed ≔ (if iterations > 0 then isRunning else if any(isFlat) then isFlat else isInflated)[:p],
       these ≔ entryNames(isBlamed, { x ≔ x[0] }) in
@@ -84,7 +103,8 @@ def _blameColumns(x: [n, p], top, lastStep, iterations, ridge?) ≔
   else if iterations = 0 ∧ any(isFlat)
   then require 0 else "the effect of {these} is unknown: it is constant among the rows at risk together; drop it" in 0
   else if iterations = 0 then
-    if given(ridge) then require 0 else "the columns {these} are collinear with each other; drop one, or give cox a ridge" in 0
+    if given(ridge)
+    then require 0 else "the columns {these} are collinear with each other; drop one, or give cox a ridge" in 0
     else require 0 else "the columns {these} are collinear with each other; drop one" in 0
   else if given(ridge)
   then require 0

@@ -21,6 +21,9 @@ def checkSeries(y: [T], x: [T, p]) ≔
   require abs(x) < ∞ ∨ [isMissing(y[t]) for t, j in range(columns(x))]
     else "x must be finite wherever y is known; make y NaN there to leave the step out" in 1
 
+-- A column is explained by the others if they leave less than this share of its sum of squares.
+def _explained ≔ 1e-22
+
 -- Prepares a regression of y on x, and on a constant if `hasMean`, with the diffuse `steps` and under a first `model`.
 -- It gives {columns, basis, origin, unit, hasMean}. The columns are ([x 1 y] − origin)·basis, whose one-step errors
 -- under that model are uncorrelated and of size 1; `unit` is that size for y. O(T·(k + c)²).
@@ -32,7 +35,7 @@ def seriesRegression(y: [T], x: [T, p], hasMean, steps, model) ≔
       centred ≔ [select(isMissing(y[t]), 0, raw[t, j] − origin[j]) for t, j],
       { errors } ≔ whitened(model, steps, centred),
       { loadings, weights } ≔ triangularFactor(errors, ones(y), graded ≔ 0),
-      isNew ≔ weights > 1e-22 · [sum((centred[t, j] + origin[j] / 1e3)² for t) for j],
+      isNew ≔ weights > _explained · [sum((centred[t, j] + origin[j] / 1e3)² for t) for j],
       idle ≔ entryNames(¬isNew[:p], { x ≔ x[0] }) in
   require all(isNew[:p + hasMean])
     else "{idle} tells nothing new: the level, trend, season and other columns explain it" in

@@ -48,14 +48,20 @@ def _matched(zs: [T, m], H: [m, k]) ≔ zs
 def measurementTable(zs, H) ≔
   require checkMeasured(zs) in _matched(if rank(zs) = 1 then reshape(zs, count(zs), 1) else zs, _shapeOfOne(H))
 
+-- A state's own variance has lost most of its digits if it is below this share of the whole.
+def _nearlyLost ≔ 2^−40
+
+-- A sensor's noise must be this many times the rounding of what it sees.
+def _margin ≔ 1e4
+
 -- A matrix holds each variance to 2⁻⁵² of itself. This refuses a P in which a state is a combination of the others to
 -- nearly that, if a sensor sees the state with less noise: what was known of the combination has been rounded away.
 -- O((k + m)³).
 -- >>> checkHeld([[1]], [[1]], [[1]], [[1]], [[1e16]])
 -- 1
 def checkHeld(F, H, Q, R, P) ≔
-  let variances ≔ einsum("ii->i", P), isLost ≔ 0 ≤ diffuseFactor(P).weights < 2^−40 · variances,
+  let variances ≔ einsum("ii->i", P), isLost ≔ 0 ≤ diffuseFactor(P).weights < _nearlyLost · variances,
       rounding ≔ (H @ F)² @ select(isLost, 2^−52 · variances, 0), noise ≔ einsum("ii->i", H @ Q @ transpose(H) + R) in
-  require sum(0 < noise < 1e4 · rounding) = 0
+  require sum(0 < noise < _margin · rounding) = 0
     else "P is too vague for a matrix to hold what is known beside it; run kalmanFilter over the steps that made it so"
   in 1

@@ -1,7 +1,7 @@
 -- Newton's method on differences, for the few smooth parameters of a time series model, each about 1 in size.
 --
--- It stands beside `maximize` for its cost. It needs only values, so a filter is compiled once and never differentiated;
--- and it takes the many starts that these likelihoods need without checking each peak by walks.
+-- It stands beside `maximize` for its cost. It needs only values, so a filter is never differentiated, which would make
+-- it several times as long to compile; and it takes many starts without checking each peak by walks.
 
 open Prelude.LinearAlgebra
 
@@ -47,6 +47,12 @@ def _inverse(a: [n, n]) ≔ let root ≔ solve(cholesky(a), identity(n)) in tran
 def _unknown(at: [n], width) ≔
   { at, value ≔ −∞, isSound ≔ 0, slope ≔ zeros(n), curvature ≔ 1000 · identity(n), jacobian ≔ zeros(n, width) }
 
+-- A step may seem to lose this share of the value.
+def _rounding ≔ 1e-14
+
+-- Some damping always stays.
+def _leastDamping ≔ 1e-12
+
 -- Climbs from a start, unless its value is below `bar`. Marquardt's damping keeps the steps uphill. Where f bends
 -- upwards along an axis, as beside a variance of 0 that is not the best, a push takes the place of a slight slope.
 def _climb(f, fold, start: [n], bar, width) ≔
@@ -58,9 +64,9 @@ def _climb(f, fold, start: [n], bar, width) ≔
     if turns > 0 ∧ (step @ slope < _stoppingGain ∨ turns > _mostSteps) then here
     else if ¬all(abs(step) ≤ room / 2) then climb(here, 4 · damping, turns + 0.125)
     else
-      let least ≔ if turns = 0 then bar else here.value − 1e-14 · abs(here.value),
+      let least ≔ if turns = 0 then bar else here.value − _rounding · abs(here.value),
           next ≔ _differences(f, fold(here.at + step), _spacing / sqrt(scaling), least, width) in
-      if next.isSound then climb(next, max(damping / 8, 1e-12), turns + 1)
+      if next.isSound then climb(next, max(damping / 8, _leastDamping), turns + 1)
       else if turns = 0 then next
       else climb(here, 8 · damping, turns + 1)
   in climb(_unknown(start, width), 1, 0)
@@ -80,7 +86,8 @@ def _improved(f, fold, points, bar, best) ≔
 -- >>> highestPeak(u ↦ { value ≔ u[0] − (u[0]² − 1)², outputs ≔ u }, { starts ≔ [[−1], [1]], fold ≔ u ↦ u }, 1).at > 0
 -- [1]
 def highestPeak(f, search, width ≔ 0) ≔
-  let { starts, fold } ≔ search, none ≔ _unknown(zeros(columns(starts)), width), [screening, climbing, hopping] ≔ [0, 1, 2],
+  let { starts, fold } ≔ search, none ≔ _unknown(zeros(columns(starts)), width),
+      [screening, climbing, hopping] ≔ [0, 1, 2],
       -- The stages are turns of one loop, so that f is named once.
       from(stage, points, bar, best) ≔
         let { best, values } ≔ _improved(f, fold, points, bar, best) in

@@ -28,6 +28,12 @@ def _shocks(k, s, variances) ≔
   let ahead ≔ range(k), ψ ≔ [ones(ahead), ahead, (mod(ahead, s) = 0) − (mod(ahead, s) = 1)]
   in [sum(variances[1 + c] · (ψ[c, i] · ψ[c, j]) for c) for i, j]
 
+-- A deviation is 0 if it is small, and the log-likelihood at 0 is lower by less than this for each step.
+def _rounding ≔ 1e-11
+
+-- A deviation is small if it is below this share of them all.
+def _small ≔ 1e-3
+
 -- The variances of greatest diffuse likelihood, as {variances, converged}, for y and its T×p regressors. The search is
 -- over standard deviations, so that 0 is an ordinary peak. It starts from equal ones, from mostly noise, and
 -- from mostly the level's steps. O(T·k²) a trial.
@@ -49,5 +55,5 @@ def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
       starts ≔ concatenate([zeros(m) + 1 / sqrt(m)], 0.1 + 0.9 · identity(m)[:2]),
       { at, converged } ≔ highestPeak(trial, { starts, fold ≔ u ↦ abs(u) }),
       -- Each deviation with itself at 0, and last of all with none.
-      { value, scale } ≔ [trial(at · (range(m) ≠ i)) for i in range(m + 1)], isZero ≔ value[:m] ≥ value[m] − 1e-11 · T
-  in { variances ≔ scale[m] · select(isZero ∧ at < 1e-3, 0, at²) @ placed, converged }
+      { value, scale } ≔ [trial(at · (range(m) ≠ i)) for i in range(m + 1)], isZero ≔ value[:m] ≥ value[m] − _rounding · T
+  in { variances ≔ scale[m] · select(isZero ∧ at < _small, 0, at²) @ placed, converged }

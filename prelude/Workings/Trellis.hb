@@ -38,7 +38,8 @@ def _forward(emit, tr, p0, first, stop, table) ≔
         filtered ≔ put(filtered, t, joint / total), inRange ≔ clearOfUnderflow(1) ≤ total ≤ _range² in
     if t + 1 ≥ stop then { sound ≔ inRange, score, total, filtered }
     else let next ≔ joint @ transitionAt(tr, t) in
-      if _hasLost(next, clearOfUnderflow(tr), ahead, logs, transitionAt(tr, t)) then { sound ≔ 0, score, total, filtered }
+      if _hasLost(next, clearOfUnderflow(tr), ahead, logs, transitionAt(tr, t))
+      then { sound ≔ 0, score, total, filtered }
       else if 1 / _range < total < _range then from(t + 1, next, score, filtered)
       else if inRange then from(t + 1, next / total, score + ln(total), filtered)
       else { sound ≔ 0, score, total, filtered },
@@ -70,10 +71,13 @@ def _moved(logs, view) ≔
   let gaps ≔ select(logs > −∞, logs − view.anchor, −∞), top ≔ maximum(gaps), weights ≔ exp(gaps − top)
   in { view, top, weights, sums ≔ weights @ view.shares }
 
+-- An anchor serves while the log-probabilities stay within this of it.
+def _nearAnchor ≔ 1e3
+
 -- The same, from a new anchor if the old one leaves a sum below `least`, or has a `top` that would cancel the peak.
 def _movedSafely(logs, view, tr, t, least) ≔
   let move ≔ _moved(logs, view) in
-  if rank(tr) = 2 ∧ abs(move.top) < 1e3 ∧ sum(move.sums ≥ least ∨ view.peak = −∞) = count(logs) then move
+  if rank(tr) = 2 ∧ abs(move.top) < _nearAnchor ∧ sum(move.sums ≥ least ∨ view.peak = −∞) = count(logs) then move
   else _moved(logs, _anchored(logs, transitionAt(tr, t)))
 
 -- Anchoring all states alike serves a chain without zeros for good.
@@ -119,8 +123,11 @@ def _countOne(emit, tr, p0, first, stop, sofar) ≔
   else let slow ≔ _logForward(emit, tr, p0, first, stop, fast.filtered, zeroed(fast.filtered))
        in added(slow.score, slow.stuck, _logBackward(tr, first, stop, slow.logFiltered))
 
--- |maximum(scores)| < 1e4, without the wait for a maximum, and in one test if every state is possible.
-def _isNearZero(scores) ≔ if all(abs(scores) < 1e4) then 1 else all(scores < 1e4) ∧ any(scores > −1e4)
+-- Scores within this of 0 keep enough digits.
+def _nearZero ≔ 1e4
+
+-- Whether the best score is near 0, without the wait for a maximum, and in one test if every state is possible.
+def _isNearZero(scores) ≔ if all(abs(scores) < _nearZero) then 1 else all(scores < _nearZero) ∧ any(scores > −_nearZero)
 
 -- Viterbi: δ[j] is the best score of a path that ends in state j. Scores that stray far from 0 are moved into `base`,
 -- or they would round the later choices away. With few states it is quicker to note where each best path came from;

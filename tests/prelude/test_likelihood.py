@@ -131,6 +131,24 @@ def test_curvature_that_is_only_rounding_gives_no_errors():
     assert "rounding hides the likelihood's shape in a:" in refusal(fit, [1, 2, 3, 2, 2, 3, 1, 2, 4, 2])
 
 
+@pytest.mark.parametrize(
+    ("terms", "start", "y", "words"),
+    [
+        ("−abs(y − p.a) / 1e6", "{ a ≔ 1 }", [0.004, 0.005, 0.007], "a is at a kink"),
+        ("−ln(p.a) − (y − p.b · positions(y))² / p.a² / 2", "{ a ≔ 1, b ≔ 1 }", [0, 2, 4, 6], "limit at the bound of a"),
+        (
+            "ln(exp(−(y − p.b)² / p.a / 2) / sqrt(p.a) + exp(−y² / 2))",
+            "{ a ≔ 0.5, b ≔ 9 }",
+            [-1, 0.3, 0.5, 1, 9.5],
+            "limit at the bound of a",
+        ),
+    ],
+)
+def test_a_kink_or_a_pole_near_a_bound_is_not_taken_for_a_limit(terms, start, y, words):
+    source = f"fn f(y) ↦ maximumLikelihood(p ↦ sum({terms}), {start}, atLeast ≔ {{ a ≔ 0 }})"
+    assert words in refusal(hilbert.loads(f"open Prelude.Optimize {source}", engine="numpy").f, y)
+
+
 def test_an_infinite_density_is_named_as_such():
     source = "fn f(y) ↦ maximumLikelihood(k ↦ sum((k − 1) · ln(y) − y − lnGamma(k)), 0.5, atLeast ≔ 0)"
     assert "is +∞" in refusal(hilbert.loads(f"open Prelude.Optimize {source}", engine="numpy").f, [0.3, 0, 2])
