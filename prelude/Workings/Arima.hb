@@ -84,6 +84,9 @@ def _search(counts) ≔
 
 -- ── Maximum likelihood ──
 
+-- An autoregression whose partial autocorrelation comes this close to ±1 has met only rounding, and no peak.
+def _nearestEdge ≔ 1e-9
+
 -- Fits the model to y, with the regressors x, and with a constant if δ's `degree` is 0: {coefficients, stdErr,
 -- regressors, variance, logLikelihood, residuals, converged, system}. `system` is what forecasts go on from. β's
 -- covariance is that of least squares, plus what comes of its moving with the other coefficients.
@@ -100,6 +103,7 @@ def arimaEstimates(arima, degree, y: [T], x: [T, p]) ≔
         { value ≔ concentratedLikelihood(n, squares, filtered.logVariances), outputs ≔ concatenate(coefficients, β),
           coefficients, model, filtered, β, squares, products },
       { at, converged, covariance } ≔ highestPeak(trial, _search(counts), a + b),
+      converged ≔ converged ∧ all(1 / at² > 2 · _nearestEdge), covariance ≔ select(converged, covariance, 0 / 0),
       { value, coefficients, model, filtered, β, squares, products } ≔ trial(at),
       ofβ ≔ squares / n · solve(products, identity(b)) + covariance[a:, a:],
       toResidual ≔ unit · concatenate(−β, [1]), variance ≔ unit² · squares / n in

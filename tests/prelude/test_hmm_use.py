@@ -173,7 +173,7 @@ def test_sequences_in_batches_count_as_they_do_in_one_pass(hmm):
     rng = np.random.default_rng(0)
     lengths = np.append(rng.integers(0, 400, 70), [0, 0])
     counts, model = rng.poisson(3, lengths.sum()), CHAIN | {"emission": [2, 4]}
-    assert len(hmm.batchesOf(lengths).steps) > 3
+    assert len(hilbert.load("Prelude.Workings.Trellis").batchesOf(lengths).steps) > 3
     step = hmm.refineHmm(hmm.poissonLogEm, hmm.poissonUpdate, counts, model, lengths, maxIterations=1)
     truth = hmm.expectedCounts(hmm.poissonLogEm(counts, [2, 4]), CHAIN["transition"], CHAIN["start"], lengths)
     assert_close(step.emission, counts @ truth.occupancy / truth.occupancy.sum(axis=0))

@@ -135,7 +135,12 @@ def test_curvature_that_is_only_rounding_gives_no_errors():
     ("terms", "start", "y", "words"),
     [
         ("−abs(y − p.a) / 1e6", "{ a ≔ 1 }", [0.004, 0.005, 0.007], "a is at a kink"),
-        ("−ln(p.a) − (y − p.b · positions(y))² / p.a² / 2", "{ a ≔ 1, b ≔ 1 }", [0, 2, 4, 6], "limit at the bound of a"),
+        (
+            "−ln(p.a) − (y − p.b · positions(y))² / p.a² / 2",
+            "{ a ≔ 1, b ≔ 1 }",
+            [0, 2, 4, 6],
+            "limit at the bound of a",
+        ),
         (
             "ln(exp(−(y − p.b)² / p.a / 2) / sqrt(p.a) + exp(−y² / 2))",
             "{ a ≔ 0.5, b ≔ 9 }",
