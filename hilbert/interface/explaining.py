@@ -17,8 +17,9 @@ from hilbert.ir.printing import printed
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.memory import bytes_text
 from hilbert.passes.schedule.ownership import WRITES
+from hilbert.runtime.python_code import PythonCode
 from hilbert.runtime.regions import Region, is_too_long, loop_region
-from hilbert.runtime.tiers import Engine, Executable
+from hilbert.runtime.tiers import Engine
 from hilbert.runtime.variants import first_variant
 
 _RUNS_AS = {
@@ -29,8 +30,7 @@ _RUNS_AS = {
 _SLICED, _APPENDED, _REMADE = " (sliced without a copy)", " (appended to in place)", " (made anew, at a new size)"
 
 
-def explain(name: str, executable: Executable, inputs: Sequence[Any], engine: Engine) -> str:
-    program = executable.program
+def explain(name: str, program: Program, inputs: Sequence[Any], engine: Engine) -> str:
     nodes = list(walk(program.block.nodes))
     sizes = _Sizes(dict(zip(program.block.params, inputs, strict=True)), nodes)
     loops = [node for node in nodes if node.op == "loop"]
@@ -58,7 +58,7 @@ def explain(name: str, executable: Executable, inputs: Sequence[Any], engine: En
     for title, entries in sections.items():
         lines += ["", title, *(f"  {entry}" for entry in dict.fromkeys(entries or ["none"]))]
     return "\n".join(
-        [*lines, "", "Program", "", printed(program.block), "", "Generated code", "", executable.code.source]
+        [*lines, "", "Program", "", printed(program.block), "", "Generated code", "", PythonCode(program).source()]
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -26,32 +27,49 @@ def _verify(check: Node, holds: Any, *details: Any) -> None:
 
 
 class PythonCode:
-    """`source` defines `main`, and a function for each region. It calls each region through `run_<name>`."""
+    """Writes `main`, and a function for each region when that is asked for. It calls each region as `run_<name>`."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, run_first: Callable[..., Any] | None = None) -> None:
+        """Until the namespace has something else under that name, `run_first` is given the name and the inputs."""
         self.namespace: dict[str, Any] = {"verify": _verify, "inf": math.inf, "nan": math.nan}
         self.regions: dict[str, Region] = {}
-        self._once, self._needs = program.once, program.needs
+        self._program, self._once, self._needs, self._run_first = program, program.once, program.needs, run_first
         self._numbers: dict[Node, int] = {}
-        self._functions: dict[str, str] = {}
         self._lines: list[str] = []
         self._indent = 0
-        # Values held as booleans. They become numbers where they leave their function.
+        # These values are held as booleans. They become numbers where they leave their function.
         self._truths: set[Node] = set()
         self._loop: Node | None = None
-        with self._function("main", self._names(program.block.params), None):
-            self._block(program.block)
-            self._write(f"return {self._tuple(program.block.results or ())}")
 
-    @property
     def source(self) -> str:
-        return "\n\n".join(self._functions.values()) + "\n"
+        texts = [self._text("main")]
+        while len(texts) <= len(self.regions):
+            texts.append(self._text(list(self.regions)[len(texts) - 1]))
+        return "\n\n".join(texts) + "\n"
 
     def function(self, name: str) -> Callable[..., Any]:
-        """Python compiles each when it is asked for, since a call reaches only some of them."""
-        exec(compile(self._functions[name], "<hilbert>", "exec"), self.namespace)
+        exec(compile(self._text(name), "<hilbert>", "exec"), self.namespace)
         function: Callable[..., Any] = self.namespace[name]
         return function
+
+    def _text(self, name: str) -> str:
+        region, top = self.regions.get(name), self._program.block
+        self._lines, self._truths, self._loop = [], set(), region.loop if region else None
+        if region and region.loop:
+            self._write_loop(name, region, region.loop)
+        else:
+            block = Block(region.inputs, list(region.nodes), region.outputs) if region else top
+            with self._suite(f"def {name}({', '.join(self._names(block.params))}):"):
+                if not region:
+                    self._write("memo = {}")
+                self._block(block, outlined=not region)
+                self._write(f"return {self._tuple(block.results or ())}")
+        return "\n".join(self._lines)
+
+    def _add(self, name: str, region: Region) -> None:
+        self.regions[name] = region
+        if self._run_first:
+            self.namespace[f"run_{name}"] = functools.partial(self._run_first, name)
 
     def _number(self, node: Node) -> int:
         return self._numbers.setdefault(node, len(self._numbers))
@@ -89,17 +107,6 @@ class PythonCode:
         yield
         self._indent -= 1
 
-    @contextmanager
-    def _function(self, name: str, params: Sequence[str], loop: Node | None) -> Iterator[None]:
-        outer = self._lines, self._indent, self._truths, self._loop
-        self._lines, self._indent, self._truths, self._loop = [], 0, set(), loop
-        with self._suite(f"def {name}({', '.join(params)}):"):
-            if name == "main":
-                self._write("memo = {}")
-            yield
-        self._functions[name] = "\n".join(self._lines)
-        self._lines, self._indent, self._truths, self._loop = outer
-
     def _block(self, block: Block, outlined: bool = True) -> None:
         parts = list(partition(block, self._needs) if outlined else block.nodes)
         last = self._needs.last_uses(block)
@@ -116,10 +123,7 @@ class PythonCode:
                 self._write(f"del {', '.join(self._names(dead))}")
 
     def _stretch(self, region: Region) -> None:
-        self.regions[name := f"part{len(self.regions)}"] = region
-        with self._function(name, self._names(region.inputs), None):
-            self._block(Block((), list(region.nodes), region.outputs), outlined=False)
-            self._write(f"return {self._tuple(region.outputs)}")
+        self._add(name := f"part{len(self.regions)}", region)
         self._assign(region.outputs, f"run_{name}({', '.join(map(self._real, region.inputs))})")
 
     def _statement(self, node: Node, outlined: bool) -> None:
@@ -173,15 +177,18 @@ class PythonCode:
         return ", ".join(["memo", *map(self._real, (*call.args, *captured))])
 
     def _call_loop(self, loop: Node) -> None:
+        self._add(name := f"loop{self._number(loop)}", loop_region(loop, self._needs))
+        self._write(f"memo[{self._number(loop)}] = {{}}")
+        self._assign(loop.values, f"run_{name}({self._loop_arguments(loop, loop)})")
+        self._write(f"del memo[{self._number(loop)}]")
+
+    def _write_loop(self, name: str, region: Region, loop: Node) -> None:
         """A tail loop runs for some turns, and gives (turns used, whether it ended, its results or its state)."""
-        region = self.regions[name := f"loop{self._number(loop)}"] = loop_region(loop, self._needs)
         body, on_stack = loop.blocks[0], is_recursive(loop)
-        with self._function(name, [*([] if on_stack else ["turns"]), "memo", *self._names(region.inputs)], loop):
+        params = [*([] if on_stack else ["turns"]), "memo", *self._names(region.inputs)]
+        with self._suite(f"def {name}({', '.join(params)}):"):
             with self._suite("while True:" if on_stack else "for turn in range(turns):"):
                 self._block(body, outlined=False)
                 self._write(f"return {'' if on_stack else 'turn + 1, True, '}{self._tuple(body.results or ())}")
             if not on_stack:
                 self._write(f"return turns, False, {self._tuple(body.params)}")
-        self._write(f"memo[{self._number(loop)}] = {{}}")
-        self._assign(loop.values, f"run_{name}({self._loop_arguments(loop, loop)})")
-        self._write(f"del memo[{self._number(loop)}]")

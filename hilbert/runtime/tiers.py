@@ -13,7 +13,7 @@ from hilbert import limits, locks, trampoline
 from hilbert.analysis.loops import independent_range
 from hilbert.analysis.whole_numbers import sizes_among
 from hilbert.errors import HilbertError
-from hilbert.ir.nodes import is_recursive
+from hilbert.ir.nodes import is_recursive, walk
 from hilbert.passes.schedule import Program
 from hilbert.runtime.estimates import Estimates
 from hilbert.runtime.python_code import PythonCode
@@ -34,36 +34,42 @@ _SHORT_AXIS = 2000
 class Executable:
     def __init__(self, program: Program, engine: Engine, threads: int | None = None, runs: float = 1) -> None:
         """`runs` says how often the program is expected to run."""
-        self.runs = runs
-        self.program, self.engine, self.code = program, engine, PythonCode(program)
+        self.program, self.engine, self.runs, self.code = program, engine, runs, PythonCode(program, self._run_first)
         self.kernels, self.may_compile = 0, engine != "numpy"
         self._runners: dict[str, Runner] = {}
-        for name in self.code.regions:
-            self.code.namespace[f"run_{name}"] = functools.partial(self._run_first, name)
         self.run: Callable[..., Sequence[Any]] = self.code.function("main")
-        if len(self.code.regions) > 1 and engine != "numpy":
-            whole = Region(program.block.nodes, program.block.params, program.block.results or ())
-            self.run = _WholeRunner(self, whole, self.run).entry()
-        if any(region.loop and independent_range(region.loop) for region in self.code.regions.values()):
+        loops = [node for node in walk(program.block.nodes) if node.op == "loop"]
+        # How many regions a call may go through.
+        self.regions = len(loops) + sum(region.loop is None for region in self.code.regions.values())
+        if self.regions > 1 and engine != "numpy":
+            whole, main = Region(program.block.nodes, program.block.params, program.block.results or ()), self.run
+            self.run = _WholeRunner(self, whole, lambda: main).entry()
+        if any(map(independent_range, loops)):
             self.run = with_threads(thread_count(threads), self.run)
 
     def _run_first(self, name: str, *inputs: Any) -> Sequence[Any]:
         """A region gets its runner when a call first reaches it."""
         with locks.compiling():
             if name not in self._runners:
-                self._runners[name] = Runner(self, self.code.regions[name], self.code.function(name))
+                self._runners[name] = Runner(self, self.code.regions[name], functools.partial(self.code.function, name))
         entry = self.code.namespace[f"run_{name}"] = self._runners[name].entry()
         return entry(*inputs)
 
 
 class Runner:
-    def __init__(self, owner: Executable, region: Region, python: Callable[..., Any]) -> None:
-        self._owner, self._region, self._python = owner, region, python
+    def __init__(self, owner: Executable, region: Region, write_python: Callable[[], Callable[..., Any]]) -> None:
+        self._owner, self._region, self._write_python = owner, region, write_python
         self._estimates, self._variants = Estimates(region, owner.program), Variants(region, owner.program)
         self._may_compile = owner.may_compile and not is_too_long(region)
         loop, self._spent = region.loop, 0.0
         self._entries_have_loops = loop is not None and independent_range(loop) and has_loop(loop.blocks[0].nodes)
         self._cost = self._estimates.compiling if owner.engine == "auto" else 0.0
+
+    @functools.cached_property
+    def _python(self) -> Callable[..., Any]:
+        """A region that goes straight to machine code is never written in Python."""
+        with locks.compiling():
+            return self._write_python()
 
     def entry(self) -> Callable[..., Sequence[Any]]:
         if self._region.loop is None:
@@ -85,12 +91,14 @@ class Runner:
             turns = math.ceil(self._patience() / work)
             if self._estimates.turns(inputs) >= turns:
                 # It looks long. One turn shows whether it ends at once, unless that would compile the loops inside it.
-                turns = min(turns, 0 if has_loop(self._region.nodes[0].blocks[0].nodes) else 1)
-            turns, ended, values = self._turns_in_numpy(turns, memo, inputs)
-            self._spent += turns * work
-            if ended:
-                return tuple(values)
-            inputs = values + inputs[len(values) :]
+                is_sure = self._owner.runs > 1 or has_loop(self._region.nodes[0].blocks[0].nodes)
+                turns = 0 if is_sure else min(turns, 1)
+            if turns:
+                turns, ended, values = self._turns_in_numpy(turns, memo, inputs)
+                self._spent += turns * work
+                if ended:
+                    return tuple(values)
+                inputs = values + inputs[len(values) :]
             kernel = self._compile(inputs)
         return kernel(inputs) if kernel else tuple(self._python(sys.maxsize, memo, *inputs)[2])
 
@@ -164,7 +172,7 @@ class _WholeRunner(Runner):
         return run
 
     def _work(self, inputs: Sequence[Any]) -> float:
-        return _PER_TRIP * len(self._owner.code.regions)
+        return _PER_TRIP * self._owner.regions
 
     def _patience(self) -> float:
         return max(self._cost, self._estimates.compiling) / max(REPEATS, self._owner.runs) - self._spent

@@ -60,11 +60,8 @@ class Versions:
             self._inline()
         return self.run(*inputs)
 
-    def inlined(self) -> Executable:
-        has_calls = self.program.callees
-        return self._executable(
-            self._compiled(self._options._replace(keeps_calls=False)) if has_calls else self.program
-        )
+    def inlined(self) -> Program:
+        return self._compiled(self._options._replace(keeps_calls=False)) if self.program.callees else self.program
 
     def _inline(self) -> None:
         self._options = self._options._replace(keeps_calls=False)

@@ -6,10 +6,9 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from hilbert.assembly import elementary
 from hilbert.assembly.registers import REAL, Register
@@ -22,40 +21,57 @@ T = TypeVar("T", Term, Any)
 _BERNOULLI, _ASYMPTOTIC_FROM = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510), 10
 
 
-def _polygamma(order: float, x: Any) -> Any:
-    from scipy import special
+class _Arithmetic(NamedTuple):
+    """The functions that `_polygamma` needs, over arrays or over registers."""
 
-    return special.polygamma(int(order), x)[()] if order else special.digamma(x)
-
-
-def _horner(coefficients: Sequence[float], x: Register) -> Register:
-    return functools.reduce(
-        lambda total, c: total * x + c, coefficients[-2::-1], x.code.constant(coefficients[-1], REAL)
-    )
+    select: Callable[..., Any]
+    ln: Callable[..., Any]
+    floor: Callable[..., Any]
+    tan: Callable[..., Any]
 
 
-def _native_polygamma(order: Register, x: Register) -> Register:
+def _horner(coefficients: Sequence[float], x: Any) -> Any:
+    return functools.reduce(lambda total, c: x * total + c, coefficients[::-1])
+
+
+def _polygamma(n: int, x: Any, one: Any, using: _Arithmetic) -> Any:
     """Reflects a negative x, steps up by ψ(x) = ψ(x + 1) − 1 / x, and sums the asymptotic series."""
-    n, one, is_negative = int(order.known), x.code.constant(1, REAL), x < 0.0
-    start = is_negative.select(one - x, x)
+    start = using.select(is_negative := x < 0.0, one - x, x)
 
-    def power(base: Register, exponent: int) -> Register:
-        return functools.reduce(operator.mul, [base] * exponent, one)
+    def power(base: Any, exponent: int) -> Any:
+        return functools.reduce(operator.mul, [base] * exponent)
 
     steps = functools.reduce(operator.add, (power(one / (start + float(k)), n + 1) for k in range(_ASYMPTOTIC_FROM)))
     far = start + float(_ASYMPTOTIC_FROM)
     r = one / far
     series = [b * math.factorial(2 * k + n - 1) / math.factorial(2 * k) for k, b in enumerate(_BERNOULLI, 1)]
-    lead = power(r, n) * float(math.factorial(n - 1)) if n else -elementary.ln(far)
+    lead = power(r, n) * float(math.factorial(n - 1)) if n else -using.ln(far)
     tail = lead + power(r, n + 1) * (_horner(series, r * r) * r + math.factorial(n) / 2)
     value = (tail + steps * float(math.factorial(n))) * (-1.0) ** (n + 1)
-    # The derivatives of π cot πx are polynomials in cot πx.
-    wave = Polynomial([0, math.pi])
-    for _ in range(n):
-        wave = wave.deriv() * Polynomial([-math.pi, 0, -math.pi])
-    part = is_negative.select(x - x.code.intrinsic("floor", x), 0.0)
-    reflected = value * (-1.0) ** n - _horner(list(map(float, wave.coef)), one / x.code.library("tan", part * math.pi))
-    return is_negative.select(reflected, value)
+    part = using.select(is_negative, x - using.floor(x), 0.5)
+    reflected = value * (-1.0) ** n - _horner(_cotangent_slope(n), one / using.tan(part * math.pi))
+    return using.select(is_negative, reflected, value)
+
+
+@functools.cache
+def _cotangent_slope(order: int) -> Sequence[float]:
+    """Gives this derivative of π cot πx as a polynomial in cot πx, lowest power first."""
+    if not order:
+        return [0.0, math.pi]
+    slope = np.arange(1, order + 1) * _cotangent_slope(order - 1)[1:]
+    return list(map(float, np.convolve(slope, [-math.pi, 0, -math.pi])))
+
+
+def polygamma(order: float, x: Any) -> Any:
+    """SciPy has this too, but takes longer to import than a small fit does to run."""
+    return _polygamma(int(order), x, np.float64(1), _Arithmetic(np.where, np.log, np.floor, np.tan))[()]
+
+
+def _native_polygamma(order: Register, x: Register) -> Register:
+    floor, tan = functools.partial(x.code.intrinsic, "floor"), functools.partial(x.code.library, "tan")
+    using = _Arithmetic(Register.select, elementary.ln, floor, tan)
+    result: Register = _polygamma(int(order.known), x, x.code.constant(1, REAL), using)
+    return result
 
 
 def _density_factor(order: int, log_x: T, polygamma: Callable[[int], T]) -> T | float:
@@ -74,11 +90,11 @@ def _tail_slope(order: float, a: Any, x: Any) -> Any:
     is_upper, log_x = x > np.maximum(a, 1), np.log(x)
     scale = np.where(is_upper, 1, -1) / (abs(x - a) + np.sqrt(np.where(is_upper, x, np.minimum(a, a * a))))
     scale = np.where(is_upper | (a > 1), scale, -1 / a)
-    polygamma, total = functools.cache(lambda k: _polygamma(k, a)), 0.0
+    of_shape, total = functools.cache(lambda k: polygamma(k, a)), 0.0
     for t in np.arange(-4, 2.5, step := 1 / 24):
         distance = scale * math.exp(math.pi / 2 * math.sinh(t))
         share = np.exp(a * distance - x * np.expm1(distance)) * distance * (step * math.pi / 2 * math.cosh(t))
-        total = total + share * _density_factor(int(order), log_x + distance, polygamma)
+        total = total + share * _density_factor(int(order), log_x + distance, of_shape)
     slope = np.exp(a * log_x - x - special.gammaln(a)) * total
     return np.where(a > 0, np.where((x == 0) | (x == math.inf), 0.0, slope), math.nan)[()]
 
@@ -110,7 +126,7 @@ define(
     Entrywise(
         "polygamma",
         2,
-        _polygamma,
+        polygamma,
         _native_polygamma,
         derivative=Slopes(None, lambda _, order, x: (order + 1).apply("polygamma", x)),
     ),

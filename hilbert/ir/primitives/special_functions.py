@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from hilbert.ir.primitives.gamma import polygamma
+
 # Gives None for an entry that it cannot do to full accuracy.
 _Plain = Callable[..., float | None]
 
@@ -38,10 +40,19 @@ def erfc(x: float) -> float:
     return math.erfc(x)
 
 
-@_instead_of("gammaln", 256)
+@functools.cache
+def _taylor_series(zero: int) -> list[float]:
+    return [float(polygamma(k, float(zero))) / math.factorial(k + 1) for k in range(16)]
+
+
+@_instead_of("gammaln", 1024)
 def ln_gamma(x: float) -> float | None:
     """Python's loses relative accuracy near the zeros, which lie at 1, 2 and below 0."""
-    return math.lgamma(x) if 0 < x <= 0.5 or x in (1, 2) or 3 <= x < 1e300 else x if math.isnan(x) else None
+    if 0.5 < x < 3 and abs(gap := x - (zero := 1 if x < 1.5 else 2)) < 0.1:
+        return math.fsum(coefficient * gap**k for k, coefficient in enumerate(_taylor_series(zero), 1))
+    if 0 < x < 1e300:
+        return math.log(math.gamma(x)) if 0.5 < x < 3 else math.lgamma(x)
+    return x if math.isnan(x) else None
 
 
 @_instead_of("erfcinv", 256)
