@@ -39,7 +39,7 @@ def _staying(table, v) ≔
 -- For each cell, the sum of v over the cells of its group so far.
 def _soFar(table, v) ≔
   if hasStrata(table.spans)
-  then let { group } ≔ table in [group[b] = group[c] ∧ b ≤ c for c, b] @ v
+  then let { group } ≔ table in [sum(v[b] for b if group[b] = group[c] ∧ b ≤ c) for c]
   else cumsum(v)
 
 -- A study's life table. For each cell: its time, the weight that fails there, is censored there, is at risk, and is at

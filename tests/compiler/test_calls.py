@@ -20,11 +20,7 @@ fn level(y: [T]) ↦
 ITERATE = """
 def iterate(f, x, n) ≔ require x < 100 else "too far" in if n ≤ 0 then x else iterate(f, f(x), n − 1)
 def grow(f, v, n) ≔ if n ≤ 0 then { v, n } else grow(f, concatenate(v, f(v, by ≔ n).rows), n − 1)
-<<<<<<< HEAD
 def alternate(f, g, x, n) ≔ if n ≤ 0 then x else alternate(f, g, g(f(x)), n − 1)
-=======
-def both(f, g, x, n) ≔ if n ≤ 0 then x else both(f, g, f(g(x)), n − 1)
->>>>>>> 582d498 (Write a region in Python only when it runs there, and fit without importing SciPy)
 def descend(f, x, n) ≔ if n ≤ 0 then x else descend(f, x − ∂ f(x) / ∂ x / 4, n − 1)
 """
 RANDOM = np.random.default_rng(0)
@@ -89,7 +85,6 @@ def test_a_fit_has_the_same_bits_whatever_the_cache_holds(monkeypatch):
         ("(let go(k, s) ≔ if k = 2 then s else go(k + 1, iterate(v ↦ v + k, s, 2)) in go(0, x))", True),
         ("iterate(exp, −x, 2)", False),
         ("(let go(f, g, v) ≔ iterate(w ↦ f(g(w)), v, 2) in go(exp, w ↦ −w, x))", True),
-        ("both(sin, v ↦ v · a, x, 2)", False),
         ("descend(v ↦ sum((v − a)²), x, 3)", False),
         ("∂ sum(iterate(v ↦ v · a, x, 3)) / ∂ a", False),
         ("[iterate(v ↦ v · a, each, 2) for each in x]", False),

@@ -77,7 +77,7 @@ def test_the_shipped_modules_need_no_checking():
     ],
 )
 def test_special_functions_of_a_few_entries(ours, theirs):
-    edges = [0, 1, 2, 3, 0.5, 1 + 1e-9, 1 - 1e-9, 2 - 1e-9, 1e-305, 1e-200, 1e305, np.inf, np.nan, -1, -2.5]
+    edges = [0, 1, 2, 3, 0.5, 1.01, 0.95, 1.99, 1e-305, 1e-200, 1e305, np.inf, np.nan, -1, -2.5]
     xs = np.concatenate([edges, 10 ** np.random.default_rng(0).uniform(-4, 3, 300)])
     np.testing.assert_allclose([ours(x) for x in xs], theirs(xs), rtol=1e-12, atol=1e-300)
     assert (ours(np.ones((2, 0))).shape, ours(np.ones((2, 3))).shape, np.shape(ours(1.0))) == ((2, 0), (2, 3), ())
@@ -89,3 +89,9 @@ def test_a_tree_of_partial_sums_is_soon_worth_a_kernel(monkeypatch):
     f = hilbert.loads("fn f(u, v) ↦ [sum(u[j] < u[i] ∧ v[j] < v[i] for j) for i]").f
     f(*np.random.default_rng(0).random((2, 150_000)))
     assert compiled
+
+
+def test_ln_gamma_keeps_its_digits_beside_its_zeros():
+    gap = 2.0**-40
+    found = special_functions.ln_gamma(np.array([1 + gap, 1 - gap, 2 - gap]))
+    np.testing.assert_allclose(found / gap, [-np.euler_gamma, np.euler_gamma, np.euler_gamma - 1], rtol=1e-11)

@@ -210,3 +210,10 @@ def test_no_pairs_of_rows_are_stored():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 200 * t.nbytes
+
+
+def test_a_curve_that_reaches_0_spoils_no_other_group_without_the_rewrites():
+    curves = hilbert.load("Prelude.Survival", optimize=False).kaplanMeier(
+        [1, 2, 3, 4], [1, 1, 0, 1], group=[0, 1, 0, 1]
+    )
+    assert_close(curves.survival, [0.5, 0.5, 0.5, 0])

@@ -116,6 +116,18 @@ def _tanh_slope(odds: Any) -> Any:
     return odds * 4.0 / ((odds + 1.0) * (odds + 1.0))
 
 
+def _native_tanh_slope(y: Register, x: Register) -> Register:
+    """1 − y² is quicker, but loses its digits in the tails."""
+    slope, is_in_tail = x.code.variable(-y * y + 1.0), abs(x) > 3.0
+    with x.code.seldom(is_in_tail):
+        slope.set(is_in_tail.select(_tanh_slope(elementary.exp(abs(x) * -2.0)), slope.get()))
+    return slope.get()
+
+
+def _tanh_curvature(slope: Term, y: Term, _: Term) -> Term:
+    return -2 * slope * y
+
+
 def _cosine(sine: Term) -> Term:
     return ((1 - sine) * (1 + sine)).apply("sqrt")
 
@@ -139,13 +151,8 @@ define(
     _operator("pin", lambda x, moves: np.where(moves, x, x), lambda x, _: x, lambda y, x, moves: moves.holds(), None),
     # −1 or 1, and its second operand at 0.
     _operator("sign", lambda x, at_zero: np.where(x == 0, at_zero, np.sign(x)), _native_sign, None, None),
-    # The slope of tanh. As 1 − tanh², it would lose its digits in the tails.
-    _operator(
-        "tanhSlope",
-        lambda x: _tanh_slope(np.exp(-2 * abs(x))),
-        lambda x: _tanh_slope(elementary.exp(abs(x) * -2.0)),
-        lambda y, x: -2 * y * x.apply("tanh"),
-    ),
+    # The slope of tanh, from its value and its operand.
+    _operator("tanhSlope", lambda _, x: _tanh_slope(np.exp(-2 * abs(x))), _native_tanh_slope, None, _tanh_curvature),
     _operator("−", operator.sub, operator.sub, lambda *_: 1, lambda *_: -1),
     _operator("·", operator.mul, operator.mul, lambda y, a, b: b, lambda y, a, b: a),
     _operator("/", np.divide, operator.truediv, lambda y, a, b: 1 / b, lambda y, a, b: (1 / b, -y)),
@@ -198,7 +205,7 @@ define(
     _function(
         "atan2", 2, np.arctan2, _library("atan2"), lambda y, a, b: _turning(b, a), lambda y, a, b: -_turning(a, b)
     ),
-    _function("tanh", 1, np.tanh, elementary.tanh, lambda y, x: x.apply("tanhSlope")),
+    _function("tanh", 1, np.tanh, elementary.tanh, lambda y, x: y.apply("tanhSlope", x)),
     _function(
         "lnGamma",
         1,
