@@ -23,7 +23,7 @@ from hilbert.runtime.tiers import REPEATS, Engine, Executable
 # Nanoseconds that one callback loses on its way through Python.
 _PER_CALLBACK = 25e3
 # How often a callback is expected to run, from the first time on.
-_RUNS_OF_A_CALLBACK = 20
+_RUNS_OF_A_CALLBACK = 12
 
 
 class _WorthInlining(Exception):
