@@ -14,6 +14,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict hilbert
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/hilbert check prelude examples
 	$(BIN)/hilbert fmt --check prelude examples
 
