@@ -1,4 +1,4 @@
-"""Errors as located data."""
+"""Defines the errors, which carry their places in the source as data."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class Source(NamedTuple):
 
 
 class Span(NamedTuple):
-    """A place in a source text."""
+    """Marks a place in a source text."""
 
     source: Source
     offset: int
@@ -30,7 +30,7 @@ class Span(NamedTuple):
 
 
 class Site(NamedTuple):
-    """A place in a definition, with the call that led there."""
+    """Marks a place in a definition, with the call that led there."""
 
     span: Span
     definition: str
@@ -96,7 +96,7 @@ class UnfinishedError(CompileError):
 
 
 class ContextError(HilbertError):
-    """A mistake only as this is called: another caller could pass a fixed number, or take a definition as a result."""
+    """The mistake depends on the caller: another could pass a fixed number, or take a definition as a result."""
 
 
 class UnfixedError(ContextError, CompileError):
@@ -139,12 +139,12 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of a message that offers the nearest known word, if one is near."""
+    """Gives the end of a message that offers the nearest known word, or "" if none is near."""
     return f"; did you mean {near}?" if (near := nearest(word, known)) else ""
 
 
 def number_text(value: float) -> str:
-    """The shortest text that tells the number from its neighbours."""
+    """Gives the shortest text that tells the number from its neighbours."""
     return repr(float(value)).removesuffix(".0").replace("nan", "NaN")
 
 

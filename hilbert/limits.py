@@ -1,4 +1,4 @@
-"""The stated limits. Each lies far above real use, and input beyond it is refused at once."""
+"""Defines the stated limits. Each lies far above real use, and input beyond it is refused at once."""
 
 import contextlib
 import functools
@@ -9,7 +9,7 @@ from pathlib import Path
 
 SOURCE_CHARACTERS = 2_000_000
 EXPRESSION_NESTING = 200
-# Run-time branches and loops inside one another, after inlining. Python refuses code indented 100 deep.
+# This limits how deep run-time branches and loops nest after inlining. Python refuses code indented 100 deep.
 BLOCK_NESTING = 90
 INLINED_EXPRESSIONS = 100_000
 RECURSION_DEPTH = 2_000_000
@@ -17,12 +17,12 @@ RANK = 32
 RECORD_FIELDS = 10_000
 RECORD_NESTING = 50
 THREADS = 1024
-# Of one column of covariates.
+# One column of covariates may have this many levels.
 LEVELS = 5_000
 
 
 def memory_caps(root: Path = Path("/")) -> Iterator[int]:
-    """In bytes: the machine's memory, the process's own limits, and those of its container."""
+    """Yields the limits on memory, in bytes: the machine's, the process's own, and its container's."""
     if os.name != "posix":
         yield 2**36
         return
@@ -36,7 +36,7 @@ def memory_caps(root: Path = Path("/")) -> Iterator[int]:
 
 
 def core_caps(root: Path = Path("/")) -> Iterator[int]:
-    """The cores that the process may run on, and its container's share of time, in cores."""
+    """Yields the number of cores that the process may run on, and its container's CPU quota in cores."""
     yield len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     yield from _shares_of_time(root)
 
@@ -48,7 +48,7 @@ def _shares_of_time(root: Path) -> list[int]:
 
 
 def _control_groups(root: Path, controller: str, new: list[str], old: list[str]) -> Iterator[list[str]]:
-    """The words in some files of this process's control group, and of each one around it. Linux has two layouts."""
+    """Yields the words in some files of the process's cgroup and of each parent. `new` is for v2 and `old` for v1."""
     with contextlib.suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text(errors="surrogateescape").splitlines():
             _, controllers, path = line.split(":", 2)
@@ -59,5 +59,5 @@ def _control_groups(root: Path, controller: str, new: list[str], old: list[str])
                         yield " ".join((folder / name).read_text() for name in (old if controllers else new)).split()
 
 
-# Half, because whatever uses an array makes a second one.
+# An array may take half the memory, because whatever uses it makes a second one.
 ARRAY_BYTES = min(memory_caps()) // 2

@@ -1,4 +1,4 @@
-"""The locks around compiling. A fork waits for them, since its child could never finish another thread's work."""
+"""Holds the locks around compiling. A fork waits for them, since its child could never finish another thread's work."""
 
 import contextlib
 import gc
@@ -7,9 +7,9 @@ import os
 import threading
 from collections.abc import Iterator
 
-# Held while a call makes a program or a kernel, and imports what that needs.
+# This is held while a call makes a program or a kernel, and imports what that needs.
 COMPILING = threading.RLock()
-# Held while LLVM works for a call, which Ctrl-C may have ended, and while it works behind the calls.
+# LLVM holds the first while it works for a call, which Ctrl-C may have ended, and the second in the background.
 FOREGROUND, BACKGROUND = threading.RLock(), threading.RLock()
 # A wait is broken off this often, because a signal that another thread receives does not end it.
 SIGNAL_SECONDS = 0.05
@@ -23,7 +23,7 @@ if hasattr(os, "register_at_fork"):
 
 @contextlib.contextmanager
 def compiling() -> Iterator[None]:
-    """Also puts off collecting garbage. Compiling makes little, but enough objects to set off a pass over them all."""
+    """Holds the compiling lock and pauses garbage collection, which would scan many new objects and free few."""
     with COMPILING:
         was_collecting = gc.isenabled()
         gc.disable()
@@ -35,7 +35,7 @@ def compiling() -> Iterator[None]:
 
 
 def wait_for_llvm(seconds: float = -1) -> bool:
-    """Whether it has finished. A negative time is no limit."""
+    """Waits for LLVM, and says whether it has finished. A negative time means no limit."""
     for lock in (FOREGROUND, BACKGROUND):
         if not lock.acquire(timeout=seconds):
             return False

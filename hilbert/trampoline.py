@@ -1,4 +1,4 @@
-"""Recursion without Python's stack: a generator yields another generator to call it."""
+"""Runs recursion without Python's stack: a generator yields another generator to call it."""
 
 import math
 from collections.abc import Callable, Generator
@@ -9,7 +9,7 @@ Task: TypeAlias = Generator[Any, Any, T]
 
 
 class Unwind(Exception):
-    """The only exceptions that a calling task can catch. Any other ends the whole run at once."""
+    """A calling task can catch only exceptions of this class. Any other ends the whole run at once."""
 
 
 class TooDeep(Exception):
@@ -31,7 +31,7 @@ def run(
     steps: float = math.inf,
     instead: Callable[[Exception], Unwind | None] = lambda error: None,
 ) -> T:
-    """`instead` may turn an error into something that the calling task can catch."""
+    """Runs a task to its end. `instead` may turn an error into an `Unwind`, which the calling task can catch."""
     stack: list[Task[Any]] = [task]
     answer: Any = None
     while stack:

@@ -1,4 +1,4 @@
-"""A kernel's link to Python, which owns its memory and can interrupt it.
+"""Links a kernel to Python, which owns its memory and can interrupt it.
 
 A kernel is called with the interpreter lock held, on one list, the frame. Slot 0 is the mailbox, an array for the
 numbers that pass either way; the inputs follow, then the arrays that the kernel asks for. It lets go of the lock, and
@@ -73,7 +73,7 @@ leave:
 
 
 class Descriptor(NamedTuple):
-    """Where Python finds a value: the mailbox holds a scalar at `start`, or the sizes of the array in `slot`."""
+    """Says where Python finds a value: the mailbox has a scalar at `start`, or the sizes of the array in `slot`."""
 
     start: int
     rank: int
@@ -90,7 +90,7 @@ class _Growable(NamedTuple):
 
 
 class Subroutine(Code):
-    """Brief work that several places in a kernel share."""
+    """Holds brief work that several places in a kernel share. It never polls."""
 
     def pause(self) -> None:
         pass
@@ -103,11 +103,11 @@ class Frame(Code):
         self.lanes = min(LANES, register_entries // 16)
         self.slots = 1 + inputs
         self.mail_size = 1
-        # The first is the poll. Python runs its signal handlers on entering any function.
+        # The first request is the poll. Python runs its signal handlers on entering any function.
         self.requests: list[Request] = [lambda frame: None]
         # While set, new tensors get memory that nothing else will use.
         self.keeping = False
-        # Whether the code being written is inside a loop of the program's.
+        # This says whether the code being written is inside one of the program's loops.
         self.is_repeated = False
         self._start = self.gap()
         self._mailbox = self.emit("call ptr @data(ptr %frame, i64 0)", POINTER)
@@ -116,7 +116,7 @@ class Frame(Code):
         self._growables: dict[Home, _Growable] = {}
         self._pool: dict[Home, Any] = {}
         self._free: set[Home] = set()
-        # Memory that a loop has a fixed address in, and which therefore must not move.
+        # A loop holds a fixed address in this memory, so it must not move.
         self.anchored = frozenset[Home]()
 
     def receive(self, slot: int, sizes: Sizes) -> Tensor:
@@ -151,7 +151,7 @@ class Frame(Code):
         self.do(f"call void @{name}({', '.join(map(str, args))})")
 
     def flag(self) -> Cell:
-        """A variable that is false when the kernel starts."""
+        """Makes a variable that is false when the kernel starts."""
         return self.preset(self._start, self.constant(0, TRUTH)).pinned()
 
     def pause(self) -> None:
@@ -200,12 +200,12 @@ class Frame(Code):
         return self._growing(Home(slot), functools.partial(_allocate, make, slot))
 
     def room(self, keeps_all: bool = False) -> Home:
-        """Memory to move about in. When it grows, the last address can still be read, or else all the earlier ones."""
+        """Makes memory in which a tensor may move. On growing, it keeps the last array, or all if `keeps_all`."""
         slot = self.new_slot()
         return self._growing(Home(slot, is_roomy=True), functools.partial(_replace, slot, self.new_slot(), keeps_all))
 
     def room_of(self, tensor: Tensor) -> Home | None:
-        """The room in which a tensor is sure to lie, if it is free to move there."""
+        """Gives the room in which a tensor is sure to lie, if it is free to move there."""
         home = next(iter(tensor.homes), Home())
         is_free = isinstance(tensor, Buffer) and len(tensor.homes) == 1 and home not in self.anchored
         return home if is_free and home.is_roomy else None
@@ -229,12 +229,12 @@ class Frame(Code):
         return Buffer(address.get(), sizes, frozenset([home]), whole=not home.is_roomy)
 
     def locate(self, home: Home, address: Register) -> tuple[Register, Register]:
-        """How many entries into the home an address lies, and how many the home has."""
+        """Gives how many entries into the home an address lies, and how many entries the home has."""
         start, capacity, _ = self._growables[home]
         return (address.cast("ptrtoint", INDEX) - start.get().cast("ptrtoint", INDEX)).apply("ashr", 3), capacity.get()
 
     def aligned(self, address: Register) -> Register:
-        """The first address from this one on at which no vector straddles two cache lines."""
+        """Gives the first address from this one on at which no vector straddles two cache lines."""
         return self.offset(address, (self.value(0) - address.cast("ptrtoint", INDEX).apply("lshr", 3)) & (LANES - 1))
 
     def on_stack(self, sizes: Sizes) -> Buffer:
@@ -243,7 +243,7 @@ class Frame(Code):
         return Buffer(self.stack(f"[{count} x double]" if sizes else REAL), sizes, frozenset([Home()]))
 
     def new(self, sizes: Sizes, is_kept: bool = False) -> Buffer:
-        """Unless it is kept, its memory may be recycled as soon as no live tensor reads it."""
+        """Allocates a tensor. Unless it is kept, its memory may be recycled as soon as no live tensor reads it."""
         count = math.prod(map(most, sizes))
         if count <= STACK_TENSOR and (count <= 4 or self._stack_entries + count <= _STACK_ENTRIES):
             return self.on_stack(sizes)
@@ -257,7 +257,7 @@ class Frame(Code):
         return self.reserve(home, sizes)
 
     def zeros(self, sizes: Sizes) -> Buffer:
-        """Fresh memory comes zeroed from the system, and costs nothing until it is touched."""
+        """Allocates zeros. Large fresh memory comes zeroed from the system, so only reused memory is filled."""
         zero = scalar(self.constant(0, REAL))
         if math.prod(map(most, sizes)) <= STACK_TENSOR:
             return self.copy(Tensor(sizes, zero.at))

@@ -1,1 +1,1 @@
-"""From source text to IR: syntax, modules and lowering."""
+"""Turns source text into IR, by parsing it, linking its modules and lowering it."""

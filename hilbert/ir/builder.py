@@ -51,18 +51,18 @@ def _no_size(name: str, failure: Failure) -> str:
 class Builder:
     def __init__(self, params: tuple[Node, ...] = (), optimizes: bool = True) -> None:
         self.top = Block(params)
-        # Without it, comprehensions run entry by entry, with every check.
+        # If this is off, comprehensions run entry by entry, with every check.
         self.optimizes = optimizes
-        # Whether derivatives are taken the slow way, which holds at zeros, infinities and ties in the data.
+        # In careful mode, derivatives are taken the slow way, which holds at zeros, infinities and ties.
         self.is_careful = False
         self.bounds = Bounds(self)
-        # Set while only the shapes of what is built matter, and once one of those has been guessed.
+        # The first is set while only the shapes of what is built matter, and the second once a shape has been guessed.
         self.is_sketching = self.has_guessed = False
         self.site: Site | None = None
-        # For messages: what the source calls the operands in hand, and the sizes of the call being compiled.
+        # Messages use these names for the current operands, and these texts for the sizes of the arguments.
         self.names: dict[Node, str] = {}
         self.size_texts: dict[Node, str] = {}
-        # What some ∂ may yet differentiate by, and tests that must wait until the whole program has been lowered.
+        # Some ∂ may yet differentiate by these variables. The last checks run once the whole program is lowered.
         self.variables: list[Node] = []
         self.last_checks: list[Callable[[], None]] = []
         self._scopes = [_OpenBlock(self.top)]
@@ -87,7 +87,7 @@ class Builder:
             self.bounds.note_size(size)
 
     def recall(self, key: Hashable) -> Any:
-        """What was remembered under the key on every path that leads here, or None."""
+        """Gives what was remembered under the key in this block or one around it, or None."""
         for scope in reversed(self._scopes):
             if key in scope.known:
                 return scope.known[key]
@@ -106,7 +106,7 @@ class Builder:
         return node
 
     def arithmetic(self, op: Op, *args: Node) -> Node:
-        """Scalar arithmetic cannot fail, so it stands as far out as it can. There `n − 1` is one size for all."""
+        """Builds scalar arithmetic, which cannot fail, in the outermost block that it can, so `n − 1` is one node."""
         depth = max(arg.depth for arg in args)
         scope = self._scopes[depth]
         if (op, args) not in scope.known:
@@ -141,7 +141,7 @@ class Builder:
             self.is_sketching, self.has_guessed = outer
 
     def check(self, condition: Node, details: Sequence[Node], kind: type[HilbertError], message: Message) -> None:
-        """Details are scalars, or have the condition's shape."""
+        """Builds a check, unless it is known to hold. Details are scalars, or have the condition's shape."""
         is_known = condition.equals(1) or self.recall(("holds", condition))
         if not is_known and not (self.optimizes and self.bounds.proves(condition)):
             self.remember(("holds", condition), True)
@@ -156,11 +156,11 @@ class Builder:
         return size
 
     def unlabelled(self, shape: Shape) -> Shape:
-        """Equal sizes that carry no names, for a reordered result. |n| is n, but a different node."""
+        """Gives the same sizes without their names, for a reordered result. |n| equals n, but is a different node."""
         return tuple(self.arithmetic("abs", size) if size.heading is not None else size for size in shape)
 
     def settled(self, size: Node) -> Node:
-        """The one size that stands for all that are known here to equal this one."""
+        """Gives the representative of all the sizes that are known here to equal this one."""
         while (equal := self.recall(("equals", size))) is not None:
             size = equal
         return size
@@ -178,7 +178,7 @@ class Builder:
         return self.equate(a, b)
 
     def equate(self, a: Node, b: Node) -> Node:
-        """Notes that two sizes have been found equal, and gives the one that stands for both: with names, if any."""
+        """Notes that two sizes are equal, and gives their representative. One that has names is preferred."""
         pair = self.settled(a), self.settled(b)
         kept, dropped = sorted(pair, key=lambda size: (size.heading is None, size.op != "constant", size.depth))
         if kept is not dropped:

@@ -1,4 +1,4 @@
-"""The intermediate representation: blocks of nodes in the order they run.
+"""Defines the intermediate representation (IR): blocks of nodes in the order they run.
 
 A node is a primitive, or one of the forms below. Every size in a shape is itself a scalar node.
 
@@ -29,7 +29,7 @@ Shape: TypeAlias = tuple["Node", ...]
 # These cost nothing to make, so the engines make them anew at each use.
 VIEWS: tuple[Op, ...] = ("spread", "range")
 SELF_CALLS: tuple[Op, ...] = ("again", "recurse")
-# The attribute of a branch that only works out the message of a check that has failed.
+# This attribute marks a branch that only works out the message of a check that has failed.
 ON_FAILURE = "on failure"
 
 
@@ -40,9 +40,9 @@ class Node:
     shape: Shape = ()
     attr: object = None
     site: Site | None = None
-    # How many blocks enclose it.
+    # This counts the blocks that enclose the node.
     depth: int = 0
-    # Whether Python receives it as integers.
+    # This says whether Python receives the value as integers.
     whole: bool = False
     blocks: tuple[Block, ...] = ()
     outputs: tuple[Node, ...] | None = None
@@ -72,7 +72,7 @@ class Node:
 
     @property
     def heading(self) -> int | None:
-        """For a size whose entries have names, the key under which a call's `Headings` lists them."""
+        """Gives the key under which a call's `Headings` lists the names along this size, or None if it has none."""
         return self.attr if self.op == "variable" and isinstance(self.attr, int) else None
 
     def equals(self, number: float) -> bool:
@@ -87,27 +87,27 @@ class Block:
 
 
 class Looping(NamedTuple):
-    """The attribute of a loop."""
+    """Holds the attribute of a loop."""
 
     name: str
-    # Set for a comprehension, whose turns may run in any order while its arguments are only the position, which
-    # counts from 0, and the tables, in each of which a turn writes the row at its position and reads none.
+    # This is set for a comprehension. Its turns may run in any order, as long as it carries only its counter, which
+    # starts at 0, and tables in which each turn writes its own row and reads none.
     is_independent: bool = False
 
 
 class Headings(NamedTuple):
-    """What a data frame called things: the entries along a size, and whole arguments."""
+    """Holds the names that came from data frames, for the entries along a size and for whole arguments."""
 
     along: Mapping[int | None, Sequence[str]]
     arguments: Mapping[str, str]
 
     def entry(self, heading: int | None, position: float) -> str:
-        """The name of the entry at a position, or else the position itself."""
+        """Gives the name of the entry at a position, or else the position itself."""
         return f"`{names[int(position)]}`" if (names := self.along.get(heading)) else number_text(position)
 
 
 class Failure(NamedTuple):
-    """Where a check first failed, and its details there."""
+    """Holds the position at which a check first failed, and the values of its details there."""
 
     position: Sequence[int]
     details: Sequence[float]
@@ -118,7 +118,7 @@ Message: TypeAlias = str | Callable[[Failure], str]
 
 
 class Complaint(NamedTuple):
-    """The attribute of a check. It is data, so that it is stored with the program.
+    """Holds the attribute of a check. It is plain data, so that it can be stored with the program.
 
     The message is a text, or else a function at the top level of a module with its first arguments bound by `partial`.
     """
@@ -131,11 +131,11 @@ class Complaint(NamedTuple):
 
 
 class CheckFailed(Exception):
-    """How an engine reports a failed check. The caller, who knows the labels, words it."""
+    """Carries a failed check out of an engine. The caller, who knows the labels, words the message."""
 
     def __init__(self, check: Node, position: Sequence[int], details: Sequence[float]) -> None:
         self.check, self.position, self.details = check, position, details
-        # The calls of other programs that led to it, and the caller's heading for each size of a callee that failed.
+        # These are the calls of other programs that led here, and the caller's heading for each of the callee's sizes.
         self.callers: list[Site | None] = []
         self.headings: Sequence[int | None] | None = None
 
@@ -192,7 +192,7 @@ def replace(top: Block, substitutes: Mapping[Node, Node]) -> None:
 
 
 def broadcasts(node: Node) -> bool:
-    """Whether it is a view that repeats a tensor's entries."""
+    """Says whether the node is a view that repeats a tensor's entries."""
     return node.op == "spread" and 0 < node.args[0].rank < node.rank
 
 
@@ -208,7 +208,7 @@ def self_calls(body: Block) -> list[Node]:
 
 
 def is_recursive(loop: Node) -> bool:
-    """Whether a loop needs a stack, since it has a self-call that is not in tail position."""
+    """Says whether a loop needs a stack, because it has a self-call that is not in tail position."""
     return any(call.op == "recurse" for call in self_calls(loop.blocks[0]))
 
 

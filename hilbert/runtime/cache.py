@@ -1,4 +1,4 @@
-"""Programs and object code on disk, filed under a hash of all that went into them, so that none is ever stale.
+"""Keeps programs and object code on disk, under a hash of all that went into them, so that none is ever stale.
 
 Whatever goes wrong here is a miss: it costs the time to compile, and nothing else.
 """
@@ -71,7 +71,7 @@ def _folder() -> Path | None:
 
 
 def _is_private(status: os.stat_result) -> bool:
-    """Whoever can write an entry can run code as this user. Windows has no such bits."""
+    """Says whether only this user can write the file, as an entry runs as code. Windows has no such mode bits."""
     return os.name != "posix" or (status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH))
 
 

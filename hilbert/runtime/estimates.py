@@ -1,4 +1,4 @@
-"""What a region would cost in NumPy, and to compile, in nanoseconds.
+"""Estimates, in nanoseconds, what a region would cost to run in NumPy and to compile.
 
 These are estimates from shapes, never readings of a clock, so a script makes the same choices on every run.
 """
@@ -25,9 +25,9 @@ _LARGE, _PER_LARGE_ENTRY = 2**20, 8
 _PASSES_FOR_TREE = 200
 # The loops inside an independent loop count for this share, since they could be compiled on their own.
 _INNER_SHARE = 0.1
-# Writing the assembly, and making a draft of it.
+# These are the times to write the assembly and compile a draft: once, per scalar node, and per tensor node.
 _COMPILING, _COMPILING_SCALAR, _COMPILING_TENSOR = 6e6, 0.1e6, 0.6e6
-# These are several loops each.
+# These primitives become several loops each.
 _COMPILING_LONGER = {
     **dict.fromkeys(["contract", "scatter", "running", "pairwise", "check"], 2.5e6),
     **dict.fromkeys(["ranks", "sort", "argsort", "solve", "cholesky", "lnAbsDet"], 7e6),
@@ -44,7 +44,7 @@ def compiling_time(nodes: Sequence[Node]) -> float:
 
 
 def _terms_written_out(nodes: Sequence[Node], once: Container[Node]) -> Iterator[Shape]:
-    """Only sums of products go to BLAS. Other contractions pass over an array of each two operands' terms."""
+    """Yields the shapes of the terms that NumPy writes out for contractions that BLAS cannot do."""
     for node in walk(nodes, into_loops=False):
         if isinstance(node.attr, Subscripts) and node.attr.semiring != SUM and node not in once:
             axes = (
@@ -80,7 +80,7 @@ class Estimates:
         }
 
     def work(self, inputs: Sequence[Any]) -> float:
-        """One run of a stretch, or one turn of a loop. Only an independent loop counts the loops inside it."""
+        """Estimates one run of a stretch, or one turn of a loop. Only an independent loop counts its inner loops."""
         # A size that depends on the data is taken to be a fraction of the longest that came in.
         unknown = max((len(inputs[position]) for position in self._tensors), default=0) / 8
         work = float(_PER_SCALAR)
@@ -93,7 +93,7 @@ class Estimates:
         return work
 
     def turns(self, inputs: Sequence[Any]) -> float:
-        """A loop that reads a tensor at its counter probably walks the length of it, unless it says how far it goes."""
+        """Estimates a loop's turns from its bound, or else from the length of a tensor that it reads at its counter."""
         if self._turns and all(end.op == "constant" or end in self._positions for end in self._turns):
             return self._distance(self._turns, inputs)
         return max((self._length(size, inputs, 0) for size in self._walked), default=0)

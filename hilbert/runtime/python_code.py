@@ -1,4 +1,4 @@
-"""The NumPy engine: writes a program as Python. Nothing from the source text enters the code, except numbers."""
+"""Writes a program as Python for the NumPy engine. Nothing from the source text enters the code, except numbers."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class PythonCode:
     """Writes `main`, and a function for each region when that is asked for. It calls each region as `run_<name>`."""
 
     def __init__(self, program: Program, run_first: Callable[..., Any] | None = None) -> None:
-        """Until the namespace has something else under that name, `run_first` is given the name and the inputs."""
+        """`run_first` is called with a region's name and inputs, until the namespace has another runner for it."""
         self.namespace: dict[str, Any] = {"verify": _verify, "inf": math.inf, "nan": math.nan}
         self.regions: dict[str, Region] = {}
         self._program, self._once, self._needs, self._run_first = program, program.once, program.needs, run_first
@@ -183,7 +183,7 @@ class PythonCode:
         self._write(f"del memo[{self._number(loop)}]")
 
     def _write_loop(self, name: str, region: Region, loop: Node) -> None:
-        """A tail loop runs for some turns, and gives (turns used, whether it ended, its results or its state)."""
+        """Writes a loop's function. A tail loop runs some turns, and gives (turns used, ended, results or state)."""
         body, on_stack = loop.blocks[0], is_recursive(loop)
         params = [*([] if on_stack else ["turns"]), "memo", *self._names(region.inputs)]
         with self._suite(f"def {name}({', '.join(params)}):"):

@@ -1,4 +1,4 @@
-"""The pieces of a program that can each become a kernel: a loop, a stretch of work between loops, or all of it."""
+"""Splits a program into regions that can each become a kernel: a loop, a stretch between loops, or all of it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _LONGEST_STRETCH, _LARGEST_REGION = 400, 20_000
 
 
 class Region(NamedTuple):
-    """A loop's inputs start with its parameters."""
+    """Holds a piece of a program that can become a kernel. A loop's inputs start with its parameters."""
 
     nodes: Sequence[Node]
     inputs: tuple[Node, ...]
@@ -34,7 +34,7 @@ class Region(NamedTuple):
 
 
 class Variant(NamedTuple):
-    """What a kernel may assume of its region's inputs."""
+    """Says what a kernel may assume of its region's inputs."""
 
     constants: Mapping[Node, float]
     whole_numbers: Container[Node] = ()
@@ -48,7 +48,7 @@ def loop_region(loop: Node, needs: Needs) -> Region:
 
 
 def partition(block: Block, needs: Needs) -> Iterator[Region | Node]:
-    """Nodes that hold a loop stay as they are. So a branch that is never taken costs no compiling."""
+    """Groups a block into regions, but yields nodes that hold a loop alone, so an untaken branch is not compiled."""
     last = {value: position for position, node in enumerate(block.nodes) for value in needs[node]}
     last |= dict.fromkeys(reads(block.results or ()), len(block.nodes))
     start = 0
@@ -67,7 +67,7 @@ def partition(block: Block, needs: Needs) -> Iterator[Region | Node]:
 
 
 def is_too_long(region: Region) -> bool:
-    """To compile."""
+    """Says whether the region has too many nodes to compile."""
     return sum(1 for _ in walk(region.nodes)) > _LARGEST_REGION
 
 
@@ -76,7 +76,7 @@ def has_loop(nodes: Iterable[Node]) -> bool:
 
 
 def shapes_worked_on(nodes: Iterable[Node], once: Container[Node]) -> Iterator[Shape]:
-    """For each node that runs every time these do, loops aside, the largest shape that it passes over."""
+    """Yields the largest shape that each node passes over, leaving out inner loops' bodies and invariant work."""
     for node in walk(nodes, into_loops=False):
         if node not in once:
             touched = (

@@ -26,26 +26,26 @@ _FEWEST_NODES = 150
 
 
 def _compiler() -> str:
-    """NumPy folds the constants, in ways that depend on the processor."""
+    """Hashes the compiler and its surroundings. NumPy counts, as its constant folding depends on the processor."""
     files = sorted(Path(__file__).parent.parent.rglob("*.py"))
     surroundings = sys.version, np.__version__, np.show_config("dicts"), limits.ARRAY_BYTES
     return hashlib.sha256(b"\0".join([repr(surroundings).encode(), *map(Path.read_bytes, files)])).hexdigest()
 
 
-# Read now, since an upgrade may replace the files while this process goes on with the old code.
+# The files are read now, since an upgrade may replace them while this process goes on with the old code.
 _COMPILER = _compiler()
 
 
 class Options(NamedTuple):
     optimize: bool = True
-    # Whether derivatives are taken the slow way, which holds at zeros, infinities and ties in the data.
+    # In careful mode, derivatives are taken the slow way, which holds at zeros, infinities and ties.
     is_careful: bool = False
-    # Whether a large loop over passed definitions stays a call. Otherwise it is inlined, as all else is.
+    # If this is set, a large loop over passed definitions stays a call. Otherwise it is inlined like the rest.
     keeps_calls: bool = False
 
 
 class _NoSource(Exception):
-    """A definition belongs to a module without a digest."""
+    """Signals that a definition's module has no digest, so its program cannot be cached."""
 
 
 def program_of(
@@ -68,7 +68,7 @@ def compile_program(
     options: Options,
     inspect: Callable[[str, Program], None] = lambda name, program: None,
 ) -> Program:
-    """`inspect` sees the IR after each pass."""
+    """Lowers a definition and runs the passes. `inspect` sees the IR after each pass."""
 
     def compiled(block: Block, result: Any = None) -> Program:
         return run_passes(Program(block, result), options.optimize, inspect)
@@ -79,7 +79,7 @@ def compile_program(
     except HilbertError:
         if not (callees and callees.were_sought):
             raise
-    # With its calls inlined, more is known of it. If it is a mistake all the same, it is now told in the usual words.
+    # Inlining the calls may let it compile. If it is still a mistake, the error now has its usual wording.
     return compile_program(definition, arguments, sizes, options._replace(keeps_calls=False))
 
 
@@ -122,7 +122,7 @@ def _read(key: str) -> Any:
 
 def _write(key: str, program: Program, entry: object) -> None:
     programs = program.parts
-    # In the order in which they run, with callees first, no node leads far back through its operands.
+    # The nodes are pickled in the order in which they run, callees first, so that pickle need not recurse deeply.
     nodes = [node for each in reversed(programs) for node in walk(each.block.nodes)]
     if len(nodes) >= _FEWEST_NODES and cache.is_on():
         try:
@@ -133,7 +133,7 @@ def _write(key: str, program: Program, entry: object) -> None:
 
 
 def _sign(programs: Sequence[Program], stored: bytes) -> None:
-    """A callee keeps the digest of its own entry, so that all its callers find the same kernels."""
+    """Gives each program a digest. A callee keeps that of its own entry, so all its callers find the same kernels."""
     digest = hashlib.sha256(stored).hexdigest()
     for position, program in enumerate(programs):
         program.digest = program.digest or f"{digest} {position}"

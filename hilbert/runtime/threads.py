@@ -22,16 +22,16 @@ from hilbert import limits, locks
 from hilbert.errors import HilbertError
 from hilbert.ir.nodes import CheckFailed
 
-# Nanoseconds of work that are worth waking a thread for.
+# This many nanoseconds of work are worth waking a thread for.
 WORTH_A_THREAD = 100e3
 _BLOCKS_PER_THREAD = 32
 
-# Takes the loop's inputs, the next free position with the length of a block, and where it notes its own block.
+# It takes the loop's inputs, an array of the next free position and the block length, and one to note its block in.
 SharedRun = Callable[[Sequence[Any], Any, Any], object]
 
 
 class _Role(NamedTuple):
-    """How many threads this one may spread its work over, and what it does when a kernel polls."""
+    """Says how many threads this one may spread its work over, and what it does when a kernel polls."""
 
     threads: int = 1
     poll: Callable[[], None] = lambda: None
@@ -76,14 +76,14 @@ def poll(frame: list[Any]) -> None:
 
 
 class Team:
-    """One run of a loop. The calling thread works too, and waits only for helpers that have begun."""
+    """Runs a loop once, on several threads. The caller works too, and waits only for helpers that have begun."""
 
     def __init__(self, kernel: SharedRun, inputs: Sequence[Any], count: float) -> None:
         self._kernel, self._inputs, self._count, self._outer = kernel, inputs, count, _role.get()
         self._threads = max(min(self._outer.threads, int(count - inputs[0])), 1)
         self._claims = np.array([inputs[0], max(count // (self._threads * _BLOCKS_PER_THREAD), 1)], float)
         self._changed, self._busy, self._invited, self._is_over = threading.Condition(), 0, 0, False
-        # The block in which the first error so far was met.
+        # These are the earliest block that has failed so far, and its error.
         self._failed_at, self._error = math.inf, BaseException()
         self.nanoseconds = 0
 
@@ -137,7 +137,7 @@ class Team:
         self.nanoseconds += time.perf_counter_ns() - start
 
     def _fail(self, block: float, error: BaseException) -> None:
-        """The blocks before this one are all claimed, and go on, since one of them may fail too."""
+        """Records an error and stops new claims. Earlier blocks go on, since one of them may fail too."""
         with self._changed:
             self._claims[0] = self._count
             if block < self._failed_at:
@@ -151,7 +151,7 @@ class Team:
 
 
 class _Pool:
-    """Threads that wait for work. They are daemons, so they outlast every caller and hold up no exit."""
+    """Keeps threads that wait for work. They are daemons, so they outlast every caller and hold up no exit."""
 
     def __init__(self) -> None:
         self._offers = queue.SimpleQueue[tuple[contextvars.Context, Callable[[], None]]]()

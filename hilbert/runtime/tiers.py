@@ -26,7 +26,7 @@ Engine: TypeAlias = Literal["auto", "numpy", "native"]
 # `auto` compiles once NumPy has used as long as compiling would. It expects a region that has run before to run this
 # many times more, or many more if the program has been worth a kernel already; but it stakes no more than 0.1 s.
 REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 6, 30, 0.1e9
-# Nanoseconds that Python takes to call one kernel.
+# Python takes this many nanoseconds to call one kernel.
 _PER_TRIP = 4000
 _SHORT_AXIS = 2000
 
@@ -39,7 +39,7 @@ class Executable:
         self._runners: dict[str, Runner] = {}
         self.run: Callable[..., Sequence[Any]] = self.code.function("main")
         loops = [node for node in walk(program.block.nodes) if node.op == "loop"]
-        # How many regions a call may go through.
+        # A call may go through this many regions.
         self.regions = len(loops) + sum(region.loop is None for region in self.code.regions.values())
         if self.regions > 1 and engine != "numpy":
             whole, main = Region(program.block.nodes, program.block.params, program.block.results or ()), self.run
@@ -48,7 +48,7 @@ class Executable:
             self.run = with_threads(thread_count(threads), self.run)
 
     def _run_first(self, name: str, *inputs: Any) -> Sequence[Any]:
-        """A region gets its runner when a call first reaches it."""
+        """Makes a region's runner when a call first reaches the region, and runs it."""
         with locks.compiling():
             if name not in self._runners:
                 self._runners[name] = Runner(self, self.code.regions[name], functools.partial(self.code.function, name))
@@ -67,7 +67,7 @@ class Runner:
 
     @functools.cached_property
     def _python(self) -> Callable[..., Any]:
-        """A region that goes straight to machine code is never written in Python."""
+        """Writes the region's Python on first use, so one that goes straight to machine code never needs it."""
         with locks.compiling():
             return self._write_python()
 
@@ -103,7 +103,7 @@ class Runner:
         return kernel(inputs) if kernel else tuple(self._python(sys.maxsize, memo, *inputs)[2])
 
     def _turns_in_numpy(self, turns: int, memo: dict[int, Any], inputs: Sequence[Any]) -> Any:
-        """An entry of a comprehension that is worth a kernel by itself shows that the others are worth threads."""
+        """Runs some turns in NumPy, but stops after the first if that needed a kernel: the rest are worth threads."""
         if turns <= 1 or not self._entries_have_loops:
             return self._python(turns, memo, *inputs)
         kernels = self._owner.kernels
@@ -114,7 +114,7 @@ class Runner:
         return used + 1, ended, values
 
     def _run_recursion(self, memo: dict[int, Any], *inputs: Any) -> Sequence[Any]:
-        """A stack cannot move into machine code half way, so a recursion that proves long starts again there."""
+        """Runs a recursion. Its stack cannot move to machine code half way, so a long one starts again there."""
         kernel = self._variants.find(inputs)
         if kernel is None and self._may_compile:
             work, patience = self._work(inputs), self._patience()
@@ -137,7 +137,7 @@ class Runner:
         return self._estimates.work(inputs)
 
     def _patience(self) -> float:
-        """How much more work NumPy may do before compiling is the better bet."""
+        """Gives how much more work NumPy may do before compiling is the better bet."""
         if not self._spent or self._owner.runs > 1:
             return max(self._cost / self._owner.runs - self._spent, 0)
         repeats = _REPEATS_WHEN_HOT if self._owner.kernels and not self._region.loop else REPEATS
@@ -159,7 +159,7 @@ class Runner:
 
 
 class _WholeRunner(Runner):
-    """One kernel for a whole call saves only the trips between regions, which count over thousands of short calls."""
+    """Runs a whole call as one kernel. That saves only the trips between regions, which add up in short calls."""
 
     def entry(self) -> Callable[..., Sequence[Any]]:
         sizes = list(map(self._region.inputs.index, sizes_among(self._region.inputs)))

@@ -1,4 +1,4 @@
-"""A region's kernels, one for each combination of the small sizes that are compiled in."""
+"""Keeps a region's kernels, one for each combination of the small sizes that are compiled in."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Variants:
         longest = dict(sorted(_sizes_worth_fixing(region, program), key=lambda pair: pair[1]))
         self._fixed = [(position, longest[size]) for position, size in enumerate(region.inputs) if size in longest]
         self._seen: dict[int, set[float | None]] = {position: set() for position, _ in self._fixed}
-        # Scalars from outside that positions are added up from. While they are whole, kernels count in integers.
+        # Positions are computed from these scalar inputs. While they are whole, kernels count in integers.
         sources = position_sources(region.nodes) if has_loop(region.nodes) else set()
         self._counts = [
             k
@@ -42,7 +42,7 @@ class Variants:
         return self._kernels.get(self._key(inputs))
 
     def compile(self, inputs: Sequence[Any], may_draft: bool) -> Kernel | None:
-        """Raises ImportError or OSError where this system cannot run machine code."""
+        """Compiles a kernel for these inputs. Raises ImportError or OSError if this system cannot run machine code."""
         with locks.compiling():
             from hilbert.runtime.native import compile_kernel
 
@@ -61,13 +61,13 @@ class Variants:
 
 
 def first_variant(region: Region, program: Program, known: Mapping[Node, float]) -> Variant:
-    """The one that a first call would compile, given the values of some of the inputs."""
+    """Gives the variant that a first call would compile, from the values of some of the inputs."""
     worth = [(size, longest) for size, longest in _sizes_worth_fixing(region, program) if size in known]
     return Variant({size: known[size] for size, longest in worth if 0 <= known[size] <= longest})
 
 
 def _sizes_worth_fixing(region: Region, program: Program) -> Iterator[tuple[Node, int]]:
-    """All but the first axis of anything, and any axis that a loop works over on each turn.
+    """Yields the sizes worth compiling in, with limits: all axes but the first, and any that a loop passes over.
 
     A condition on sizes alone counts as one, so that only the arm that it chooses becomes machine code.
     """
@@ -83,7 +83,7 @@ def _sizes_worth_fixing(region: Region, program: Program) -> Iterator[tuple[Node
 
 
 def _given_parts(size: Node, given: Container[Node], depth: int = 4) -> Iterator[Node]:
-    """Itself, or what bounds it, as p does min(p, t) and (t + p) − t."""
+    """Yields the size if the arguments fix it, or else such parts of it as p in min(p, t) and (t + p) − t."""
     if _is_given(size, given):
         yield size
     elif depth and size.op in ("+", "−", "min", "max"):
@@ -92,7 +92,7 @@ def _given_parts(size: Node, given: Container[Node], depth: int = 4) -> Iterator
 
 
 def _is_given(value: Node, given: Container[Node], depth: int = 4) -> bool:
-    """Whether it follows from these alone. A count of events, say, would differ with every sample."""
+    """Says whether the value follows from these alone. A count of events, say, would differ with every sample."""
     if value.op in ENTRYWISE:
         return depth > 0 and all(_is_given(arg, given, depth - 1) for arg in value.args)
     return value.op == "constant" or value in given

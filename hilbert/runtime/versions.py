@@ -20,9 +20,9 @@ from hilbert.runtime.estimates import compiling_time
 from hilbert.runtime.stored_programs import Options
 from hilbert.runtime.tiers import REPEATS, Engine, Executable
 
-# Nanoseconds that one callback loses on its way through Python.
+# One callback loses this many nanoseconds on its way through Python.
 _PER_CALLBACK = 25e3
-# How often a callback is expected to run, from the first time on.
+# A callback that runs at all is expected to run this many times.
 _RUNS_OF_A_CALLBACK = 12
 
 
@@ -41,7 +41,7 @@ class Versions:
         self.program = self._compiled(self._options)
         self._runs: dict[Options, Run] = {}
         self._executables: dict[Program, Executable] = {}
-        # The time lost in callbacks, in all and when the latest call began.
+        # These are the time lost in callbacks so far, and what it was when the latest call began.
         self._lost = self._lost_before = 0.0
         self._run = self._version(self._options)
 
@@ -94,7 +94,7 @@ class Versions:
     def _executable(self, program: Program, is_callee: bool = False, runs: float = 1) -> Executable:
         if program not in self._executables:
             with locks.compiling():
-                # Callbacks come in one order, or their choice of engine would depend on the threads.
+                # A callee gets one thread, or the order of its callbacks, and so their engine, would vary.
                 executable = Executable(program, self._engine, 1 if is_callee else self._threads, runs)
                 self._executables.setdefault(program, executable)
         return self._executables[program]

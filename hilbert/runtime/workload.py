@@ -1,4 +1,4 @@
-"""How much work some nodes are, with the loops among them, as a polynomial in what is known beforehand."""
+"""Estimates the work of some nodes and their loops, as a polynomial in the sizes that are known beforehand."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from hilbert.analysis.loops import only_limit
 from hilbert.ir.nodes import Node, walk
 from hilbert.runtime.regions import shapes_worked_on
 
-# Stands for a size, or a number of turns, that cannot be known beforehand.
+# This stands for a size, or a number of turns, that cannot be known beforehand.
 _GUESS = 30
 _ZERO = Node("constant", attr=0.0)
 

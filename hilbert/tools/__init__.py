@@ -1,1 +1,1 @@
-"""Tools that work on source text: checking, formatting, testing, documenting and highlighting it."""
+"""Holds the tools that check, format, test, document and highlight source text."""

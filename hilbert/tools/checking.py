@@ -21,12 +21,12 @@ _OPENINGS = "<open>"
 
 class Findings(NamedTuple):
     errors: list[HilbertError]
-    # Code that works only when sizes with different names happen to be equal.
+    # These point to code that works only when sizes with different names happen to be equal.
     warnings: list[HilbertError]
 
 
 def check(target: str, path: Sequence[Folder] = ()) -> Findings:
-    """The target is a file, or the name of a module."""
+    """Checks a target, which is a file or the name of a module."""
     try:
         source = _source_of(target, path)
     except HilbertError as mistake:
@@ -77,7 +77,7 @@ def check_source(source: Source, path: Sequence[Folder] = ()) -> Findings:
 def opened_modules(
     openings: Iterable[tree.Opening], path: Sequence[Folder], unopened: list[CompileError], inside: list[CompileError]
 ) -> tuple[Module, ...]:
-    """The modules that can be opened. The lists take the reasons why others cannot, and the mistakes in these."""
+    """Gives the modules that can be opened. `unopened` collects why others cannot, `inside` the mistakes found."""
     lines = []
     for opening in openings:
         try:
@@ -90,7 +90,7 @@ def opened_modules(
 
 
 def _assuming(declaration: tree.Declaration, names: Collection[str]) -> tree.Declaration:
-    """The declaration with these names made local, since nothing is demanded of a local name before the call."""
+    """Gives the declaration with these names bound locally, so that linking reports nothing about them."""
     if not names:
         return declaration
     span = declaration.span
@@ -112,7 +112,7 @@ def _with_readers(names: set[str], readers: Mapping[str, set[str]]) -> set[str]:
 
 
 def _distinct(found: Sequence[HilbertError], file: str) -> list[HilbertError]:
-    """In the file's order. What is wrong in a definition by itself is not told again for each of its callers."""
+    """Sorts errors into the file's order, and reports a definition's own error once, not for each caller."""
     chains = {tuple(each.places) for each in found}
     own = [each for each in found if not any(tuple(each.places[:k]) in chains for k in range(1, len(each.places)))]
     unique = {str(each): each for each in own}.values()

@@ -30,7 +30,7 @@ _ANSWER = re.compile(r"\s*--(?!\s*(?:>>>|$))")
 
 
 class Example(NamedTuple):
-    """Its texts keep their columns: spaces stand where the comment marks were."""
+    """Holds one example. Its texts keep their columns, with spaces where the comment marks were."""
 
     line: int
     expression: str
@@ -44,7 +44,7 @@ class Example(NamedTuple):
 class Outcome(NamedTuple):
     file: str
     example: Example
-    # Empty if the example holds.
+    # This is empty if the example holds.
     problem: str
 
     def __str__(self) -> str:
@@ -68,7 +68,7 @@ def examples_in(text: str) -> Iterator[Example]:
 
 
 def examples_of(doc: str) -> Iterator[Example]:
-    """The examples in a declaration's documentation, which has lost its comment marks."""
+    """Yields the examples in a declaration's documentation, which has lost its comment marks."""
     return examples_in("\n".join(f"-- {line}" for line in doc.split("\n")))
 
 
@@ -108,7 +108,7 @@ def _problem(example: Example, module: Module, library: Library, file: str) -> s
 
 
 def _bare() -> Module:
-    """An expected value cannot lean on the module that it tests. It can say NaN, for which there is no literal."""
+    """Gives the module in which expected values are read. It defines only NaN, which has no literal."""
     module = Module("Expected", ())
     define(module, parse(Source("<text>", "def NaN ≔ 0 / 0")).declarations)
     return module

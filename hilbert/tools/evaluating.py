@@ -20,7 +20,7 @@ _WIDTH = 100
 
 
 def declared(expression: str, file: str = "<text>") -> tree.Declaration:
-    """The expression as a constant with an empty name, which hides nothing and is left out of messages."""
+    """Parses the expression as a constant with an empty name, which hides nothing and is left out of messages."""
     parsed = parse(source_of(file, f"{_HEAD}\n{expression}"))
     if extra := [each.span for each in parsed.openings] + [each.span for each in parsed.declarations[1:]]:
         raise CompileError("expected one expression, but a declaration follows it", extra[0])
@@ -28,7 +28,7 @@ def declared(expression: str, file: str = "<text>") -> tree.Declaration:
 
 
 def evaluate(text: str, module: Module, library: Library, file: str, line: int = 1) -> Any:
-    """The library gives the engine. Errors place the text in the file, starting at the line."""
+    """Evaluates an expression with the library's engine. Errors place the text in the file, starting at the line."""
     try:
         declaration, digest = declared(text, file), module.digest and ascii((module.digest, file, text))
         scope = Module(module.name, module.opened, dict(module.definitions), digest=digest)
@@ -44,14 +44,14 @@ def _moved(place: Place, line: int) -> Place:
 
 
 def fields_of(value: Any) -> dict[str, Any] | None:
-    """A record's fields under their Hilbert names, or None for a tensor."""
+    """Gives a record's fields under their Hilbert names, or None for a tensor."""
     if not isinstance(value, tuple):
         return None
     return dict(zip(map(hilbert_name, getattr(value, "_fields", ())), value, strict=True))
 
 
 def literal(value: Any, indent: int | None = None) -> str:
-    """On one line; or, given the column at which it starts, with a line for each row and field."""
+    """Writes a value as a literal: on one line, or, given its starting column, with a line for each row and field."""
     if (fields := fields_of(value)) is not None:
         parts = [f"{name} ≔ {literal(inner)}" for name, inner in fields.items()]
         if indent is None or indent + len(", ".join(parts)) < _WIDTH:

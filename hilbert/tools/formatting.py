@@ -1,4 +1,4 @@
-"""Rewrites a text with symbols for their plain twins, and proves that it is still the same program."""
+"""Rewrites a text with symbols for their ASCII spellings, and verifies that it is still the same program."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _TIGHTER_THAN_A_POWER = ("^", "(", "[", ".", "²", "³")
 
 
 def formatted(text: str, file: str = "<text>", path: Sequence[Folder] = ()) -> str:
-    """A byte-order mark and the kind of line ending are kept. The path leads to the modules that the text opens."""
+    """Formats a text, and keeps its byte-order mark and line endings. The path leads to the modules that it opens."""
     source = source_of(file, text)
     before = parse(source)
     constants = _constants(before, path)
@@ -36,7 +36,7 @@ def formatted(text: str, file: str = "<text>", path: Sequence[Folder] = ()) -> s
 
 
 def _constants(file: tree.File, path: Sequence[Folder]) -> dict[int, str]:
-    """The symbol for each `pi` and `inf` that is sure to be the constant, by offset."""
+    """Maps the offset of each `pi` and `inf` that is sure to be the constant to its symbol."""
     found = {}
     for declaration in file.declarations:
         parts, hidden = list(expressions(declaration)), local_names(declaration)
@@ -99,7 +99,7 @@ def _verify(before: Source, constants: Mapping[int, str], after: Source) -> None
 
 
 def _essence(source: Source, constants: Mapping[int, str]) -> Iterator[object]:
-    """The comments, and the tree without its places."""
+    """Yields what formatting must preserve: the comments, and the tree without its positions."""
     yield from (token.rstrip() for token in tokens(source) if token.type == "COMMENT")
     pending: list[Any] = [parse(source)]
     while pending:

@@ -1,4 +1,4 @@
-"""The Pygments lexer. Pygments imports it whenever it looks for a language, so it loads nothing of the compiler."""
+"""Defines the Pygments lexer. Pygments imports it to look for any language, so it loads none of the compiler."""
 
 from pygments.lexer import RegexLexer, bygroups, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace

@@ -13,17 +13,17 @@ _OPERATORS = tuple("≔↦∨∧¬=≠<≤>≥+−·/@^∂")
 _WANTS_A_VALUE = frozenset(("", ",", ":", *_OPENERS, *_KEYWORDS, *_OPERATORS))
 # A line may be aligned with a keyword, or with what follows one of these.
 _GUIDES = frozenset((*_OPENERS, *_KEYWORDS, "≔", "↦"))
-# Further in than any habit of indenting, so that a line which starts under any word was aligned with it on purpose.
+# No usual indent is this deep, so a line that starts under a word this far in was aligned with it on purpose.
 _FAR = 8
 
 
 class Word(NamedTuple):
     text: str
-    # As it was written: the line breaks before it, its column, and the spaces before it.
+    # These record how it was written: the line breaks before it, its column, and the spaces before it.
     breaks: int
     column: int
     gap: int
-    # What its text alone does not tell: a `for`, `with` or kind that is no name, and the colon of a slice.
+    # These mark what the text alone does not tell: a `for`, `with` or kind used as a keyword, and a slice's colon.
     is_keyword: bool = False
     is_slice: bool = False
 
@@ -33,12 +33,12 @@ class Word(NamedTuple):
 
 
 class _Level(NamedTuple):
-    """A line that later ones may hang from. `guides` takes the old columns to align with to their new ones."""
+    """Describes a line that later ones may be indented from. `guides` maps old alignment columns to new ones."""
 
     old: int
     new: int
     guides: dict[int, int]
-    # How many brackets are open where it starts.
+    # This many brackets are open where the line starts.
     depth: int
 
 
@@ -85,7 +85,7 @@ def _is_spaced(left: str, right: str) -> bool:
 
 def _placed(lines: Sequence[list[Word]]) -> Iterator[list[Word]]:
     levels: list[_Level] = []
-    # For each open bracket: its old and new columns, and the indent of its line.
+    # Each open bracket has its old and new columns, and the indent of its line.
     brackets: list[tuple[int, int, int]] = []
     for line in lines:
         first = line[0]
@@ -118,7 +118,7 @@ def _placed(lines: Sequence[list[Word]]) -> Iterator[list[Word]]:
 
 
 def _indent(column: int, depth: int, levels: list[_Level]) -> int:
-    """Level with an earlier line, or under a guide, if it was written so. Otherwise one step in from its parent."""
+    """Gives a line's indent: level with an earlier line or a guide if it was written so, or else one step in."""
     while len(levels) > 1 and levels[-1].old >= column:
         if (level := levels.pop()).old == column:
             return level.new

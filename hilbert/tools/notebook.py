@@ -1,4 +1,4 @@
-"""The `%%hilbert` cell of IPython and Jupyter."""
+"""Implements the `%%hilbert` cell magic of IPython and Jupyter."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class _Cells:
         for name, reason in dropped.items():
             print(f"{name} no longer fits, so mend its cell and run it again: {reason}", file=sys.stderr)
         namespace, library = self._shell.user_ns, Library(bundle, True, engine)
-        # Earlier names follow what they call, unless the user has since given them to something else.
+        # Earlier names are bound afresh, to see the new definitions, unless the user has since reassigned them.
         ours = {name for name, value in self._bound.items() if namespace.get(name) is value}
         for name in ours.intersection(map(python_name, dropped)):
             del namespace[name]

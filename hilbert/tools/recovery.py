@@ -20,7 +20,7 @@ _START = re.compile(
     | ^[^\S\n]*(?P<first>def|fn|open)(?=[^\S\n]+[^\W\d])(?!\s+(?:and|or|in|then|else)\b)""",
     re.VERBOSE | re.MULTILINE,
 )
-# What looks like the head of a definition, even with its keyword misspelt or missing.
+# This matches what looks like the head of a definition, even with its keyword misspelt or missing.
 _HEAD = re.compile(
     rf"""(?:\b(?:def|fn) | ^[^\S\n]*(?!(?:if|then|else|let|in|require|and|or|not)\b)\w+)[^\S\n]+({_NAME})
     | ^[^\S\n]*({_NAME})(?:\([^"\n]*\))?\s*[:=≔↦|]""",
@@ -32,7 +32,7 @@ _OPENING = re.compile(r"^[^\S\n]*(?:(?i:open|import|from)\b|\w+[^\S\n]+\w+(?:\.\
 class Recovered(NamedTuple):
     file: tree.File
     mistakes: list[CompileError]
-    # The names that the broken parts may have been meant to define, and whether they may have opened a module.
+    # These are the names that the broken parts may have been meant to define, and whether they may open a module.
     lost_names: set[str]
     lost_opening: bool
 

@@ -13,7 +13,7 @@ from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse, tokens
 from hilbert.tools.doc_examples import examples_of
 
-# A code span, which is kept; or what Markdown would read as a tag, a link, emphasis, an entity or a block.
+# This matches a code span, which is kept, or what Markdown would read as a tag, link, emphasis, entity or block.
 _MARKUP = re.compile(
     r"((?<!`)`[^`\n]+`(?!`))|[\\`*~$]|<(?=[\w/!?])|(?<=\])[(:]|&(?=[\w#])|(?<![^\W_])_|_(?![^\W_])|^[#>=<]|^-(?! )",
     re.MULTILINE,
@@ -30,14 +30,14 @@ def reference(bundles: Sequence[Bundle], title: str = "Reference") -> str:
 
 
 def introduction(source: Source) -> str:
-    """The comment that opens a file, unless it is the documentation of the first definition."""
+    """Gives the comment that opens a file, unless it is the documentation of the first definition."""
     lines = itertools.takewhile(lambda line: line.startswith("--"), map(str.strip, source.text.lstrip().split("\n")))
     text = "\n".join(line[2:].removeprefix(" ") for line in lines)
     return "" if any(each.doc == text for each in parse(source).declarations[:1]) else text
 
 
 def signatures(source: Source) -> dict[str, str]:
-    """Each declaration up to its body, as written but on one line."""
+    """Maps each declaration's name to its text up to the body, as written but on one line."""
     heads, head, depth = [], "", 0
     for token in tokens(source):
         depth += (token.value == "(") - (token.value == ")")
@@ -75,7 +75,7 @@ def _module(bundle: Bundle, on_page: Sequence[str]) -> Iterator[str]:
 
 
 def _prose(doc: str) -> Iterator[str]:
-    """Paragraphs. Examples and indented lines are shown as they stand."""
+    """Yields the documentation as Markdown paragraphs. Examples and indented lines are shown as they stand."""
     examples = {number for each in examples_of(doc) for number in range(each.line, each.last_line + 1)}
 
     def kind(numbered: tuple[int, str]) -> str:

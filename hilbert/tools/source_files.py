@@ -13,7 +13,7 @@ _MOST_BYTES = 4 * (limits.SOURCE_CHARACTERS + 1)
 
 
 def read_exactly(name: str) -> str:
-    """With its own line endings and byte-order mark. The name - is standard input."""
+    """Reads a file with its own line endings and byte-order mark. The name - means standard input."""
     try:
         if name == "-":
             return sys.stdin.buffer.read(_MOST_BYTES).decode()

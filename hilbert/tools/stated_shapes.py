@@ -15,13 +15,13 @@ from hilbert.ir.nodes import Block, Complaint, Failure, Headings, Node
 
 
 class Lowered(NamedTuple):
-    # None if a required parameter states no shape.
+    # This is None if a required parameter states no shape.
     result: Value | None
     doubts: list[ShapeError]
 
 
 def lower_stated(definition: Definition) -> Lowered:
-    """Optional parameters take their defaults."""
+    """Lowers a definition for the stated shapes of its required parameters. The others take their defaults."""
     required = [parameter for parameter in definition.parameters if parameter.is_required]
     if any(parameter.shape is None for parameter in required):
         return Lowered(None, [])
@@ -43,7 +43,7 @@ def lower_stated(definition: Definition) -> Lowered:
 
 
 def _doubts(block: Block, texts: Mapping[Node, str]) -> Iterator[ShapeError]:
-    """The checks, outside any branch, that one named size equals another."""
+    """Yields a warning for each check, outside any branch, that one named size equals another."""
     for node in block.nodes:
         if node.op != "check" or node.attr_as(Complaint).kind is not ShapeError or node.args[0].op != "=":
             continue

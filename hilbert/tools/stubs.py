@@ -50,7 +50,7 @@ def stub(bundle: Bundle) -> str:
 
 
 def _opened(module: Module) -> Iterator[str]:
-    """A module has the definitions of those that it opens too. Core's, which every module has, are left out."""
+    """Yields imports of the definitions that a module passes on from those it opens, apart from Core's."""
     offers = Counter(name for opened in module.opened for name in opened.public())
     for opened in module.opened[1:]:
         names = [python_name(name) for name in opened.public() if offers[name] == 1 and name not in module.definitions]
@@ -81,7 +81,7 @@ def _parameters(definition: Definition) -> Iterator[str]:
 
 
 def _sample(definition: Definition) -> Value | None:
-    """What it returns for its stated shapes, or else for a call in one of its examples."""
+    """Gives what the definition returns for its stated shapes, or else for a call in one of its examples."""
     if (result := lower_stated(definition).result) is not None:
         return result
     module = definition.module
@@ -100,7 +100,7 @@ def _sample(definition: Definition) -> Value | None:
 
 
 def _type(value: Value | None, name: str, is_fixed: bool, classes: list[str]) -> str:
-    """A record's class goes onto the list."""
+    """Gives the Python type of a value, and adds a class to `classes` for each record."""
     if isinstance(value, Record):
         fields = [
             f"    {python_name(field)}: {_type(inner, f'{name}_{field}', is_fixed, classes)}"

@@ -10,7 +10,7 @@ from hilbert.frontend.syntax import tree
 
 
 def expressions(declaration: tree.Declaration) -> Iterator[tree.Expression]:
-    """Every expression in it, those of its defaults included."""
+    """Yields every expression in a declaration, including those of its defaults."""
     pending = [declaration.body, *(each.default for each in declaration.parameters or () if each.default is not None)]
     while pending:
         yield (expression := pending.pop())
@@ -18,20 +18,20 @@ def expressions(declaration: tree.Declaration) -> Iterator[tree.Expression]:
 
 
 def local_names(declaration: tree.Declaration) -> set[str]:
-    """The names that it binds anywhere: parameters, sizes, lets and indices."""
+    """Gives the names that a declaration binds anywhere: parameters, sizes, lets and indices."""
     inner = (name for each in expressions(declaration) for bound, _ in tree.scoped(each) for name in bound)
     return {*inner, *(name for parameter in declaration.parameters or () for name in parameter.names)}
 
 
 def names_read(declaration: tree.Declaration) -> set[str]:
-    """The names that it may read from outside, in its formulas and in its messages."""
+    """Gives the names that a declaration may read from outside, in its formulas and in its messages."""
     printed = (name for step in _steps(declaration) if isinstance(step, tree.Require) for name in step.message[1::2])
     names = {*printed, *(each.name for each in expressions(declaration) if isinstance(each, tree.Name))}
     return names - {each.name for each in declaration.parameters or () if each.default is None}
 
 
 def owners(mistakes: Iterable[HilbertError], declarations: Sequence[tree.Declaration]) -> set[str]:
-    """The names of the declarations in which the mistakes stand."""
+    """Gives the names of the declarations in which the mistakes stand."""
 
     def position(declaration: tree.Declaration) -> tuple[int, int]:
         return declaration.span.place()[1:3]

@@ -1,4 +1,4 @@
-"""A module that grows entry by entry, as at a prompt or in a notebook."""
+"""Keeps a module that grows entry by entry, as at a prompt or in a notebook."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ from hilbert.tools.trees import owners
 class Revision(NamedTuple):
     bundle: Bundle
     defined: list[str]
-    # Earlier definitions that no longer fit, as when one that they call has gained a parameter. Each has its reason.
+    # These earlier definitions no longer fit, as when a callee has gained a parameter. Each has its reason.
     dropped: dict[str, str]
 
 
 class Workspace:
-    """It is kept as text, so that its functions pickle like those of any module."""
+    """Keeps the definitions so far as text, so that their functions pickle like those of any module."""
 
     def __init__(self, path: Sequence[Folder] = ()) -> None:
         self.path = list(path)
@@ -29,7 +29,7 @@ class Workspace:
         self._texts: dict[str, str] = {}
 
     def add(self, text: str, file: str) -> Revision:
-        """A definition replaces an earlier one of its name. After an error, nothing has changed."""
+        """Adds an entry, whose definitions replace earlier ones of the same name. An error changes nothing."""
         source = source_of(file, text)
         fresh, dropped = _texts_by_name(source), dict[str, str]()
         kept = {name: each for name, each in self._texts.items() if name not in fresh}
@@ -52,7 +52,7 @@ class Workspace:
 
 
 def _texts_by_name(source: Source) -> dict[str, str]:
-    """Each declaration, under its documentation."""
+    """Maps each declaration's name to its text, with its documentation above it."""
     declarations = parse(source).declarations
     starts = [token.start_pos for token in tokens(source) if token.type in ("DEF", "FN", "OPEN")]
     parts = (source.text[start:stop] for start, stop in itertools.pairwise([*starts, None]))

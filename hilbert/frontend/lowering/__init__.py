@@ -1,4 +1,4 @@
-"""From a definition and the outline of its arguments to IR. Records are taken apart, and most calls inlined."""
+"""Lowers a definition to IR for one outline of its arguments. Records are taken apart, and most calls inlined."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ class Fields(NamedTuple):
     outlines: tuple[tuple[str, Outline], ...]
 
 
-# An argument without its numbers. A tensor is the numbers of its axes' sizes in a list of `Size`s.
+# An outline is an argument without its numbers. A tensor's outline lists where its sizes are in a list of `Size`s.
 Outline: TypeAlias = tuple[int, ...] | Marked | Fields | Definition
 
 
 class Size(NamedTuple):
-    """A size of the arguments: how messages show it, and whether its entries have names."""
+    """Says how messages show one size of the arguments, and whether its entries have names."""
 
     text: str
     labelled: bool = False
@@ -39,7 +39,7 @@ def lower(
     is_careful: bool = False,
     callees: Callees | None = None,
 ) -> tuple[Block, Value]:
-    """The block takes the sizes, then every tensor of the arguments, and gives every tensor of the value."""
+    """Gives the program and its result. The block takes the sizes, then the tensors, and gives the result's tensors."""
     size_nodes = [Node("variable", attr=k if size.labelled else None) for k, size in enumerate(sizes)]
     builder = Builder(optimizes=optimize)
     builder.is_careful = is_careful

@@ -53,28 +53,28 @@ class _Fields(NamedTuple):
     notes: tuple[tuple[str, str], ...]
 
 
-# A value without its numbers. An integer is the position of a passed definition, and None an absent argument.
+# A form is a value without its numbers. An integer is the position of a passed definition; None is an absent argument.
 Form: TypeAlias = _Tensor | _Fields | int | None
-# Each argument's keyword, if it has one, with its label and its form.
+# Each argument has its keyword, if any, its label and its form.
 _Arguments: TypeAlias = tuple[tuple[str | None, str, Form], ...]
-# The position of a passed definition, with what it is called on.
+# A request holds the position of a passed definition, and the arguments that it is called with.
 Request: TypeAlias = tuple[int, _Arguments]
 
 
 class Callee(NamedTuple):
     program: Any
     result: Form
-    # The form of the answer to each request, in the order in which lowering made them.
+    # This holds the form of each request's answer, in the order in which lowering made the requests.
     answers: Mapping[Request, Form]
 
 
 class Callees(Protocol):
-    """Where compiled callees are kept."""
+    """Keeps compiled callees, each under a description of its definition and arguments."""
 
     def find(self, description: object) -> Callee | None: ...
 
     def add(self, description: object, lowered: Callee) -> Callee:
-        """Is given the lowered block as the program, and gives the callee with that compiled."""
+        """Compiles and keeps a callee whose program is still a lowered block, and gives the compiled callee."""
 
 
 class Outliner:
@@ -82,7 +82,7 @@ class Outliner:
         self._lowering, self._builder, self._callees = lowering, lowering.builder, callees
 
     def __call__(self, definition: Definition, given: Mapping[str, Local], site: Site | None) -> Value | None:
-        """Gives None for a call that is to be inlined. Under a ∂, and in a comprehension or a table, all are."""
+        """Builds the call, or gives None if it is to be inlined, as any under a ∂, a comprehension or a table is."""
         builder, values = self._builder, [leaf for local in given.values() for leaf in leaves(local.value)]
         passed = list(dict.fromkeys(each for each in values if isinstance(each, Definition | Closure)))
         if not passed or builder.variables or builder.recall(IN_AN_ENTRY) or not _is_a_loop(definition):
@@ -236,7 +236,7 @@ def _expressions(definition: Definition) -> list[tree.Expression]:
 
 
 def _is_a_loop(definition: Definition) -> bool:
-    """Whether it, or a definition inside it, calls itself."""
+    """Says whether the definition, or a definition inside it, calls itself."""
     definition.module.complete(definition)
     spans = [each.span for each in _expressions(definition) if isinstance(each, tree.LocalDefinition)]
     inner = (definition.module.local_definitions[span] for span in spans)

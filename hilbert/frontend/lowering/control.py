@@ -33,7 +33,7 @@ Arm: TypeAlias = Callable[[], Task[Value]]
 
 
 class NoValue(Unwind):
-    """The block in hand has ended in a self-call, or needs an entry of a table whose entries are not yet known."""
+    """Signals that a block has no value: it ended in a self-call, or reads a table whose entries are not yet known."""
 
 
 class _Revised(Unwind):
@@ -65,7 +65,7 @@ def branch(builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first
 
 
 def _like(builder: Builder, model: Value, value: Value) -> list[Node]:
-    """The value's tensors in the model's order."""
+    """Lists the value's tensors in the model's order, and refuses a value that differs in fields or ranks."""
     nodes = []
     for label, first, second in paired(model, value, ""):
         if not (isinstance(first, Node) and isinstance(second, Node) and first.rank == second.rank):
@@ -128,7 +128,7 @@ class Loop:
             raise NoValue
         self._uses_result = True
         if self._result is None:
-            # Carry on along the other paths, to learn what is returned.
+            # The result's form is not known yet, so the other paths are lowered first to find it.
             raise NoValue
         return self._call("recurse", nodes, ())
 

@@ -1,4 +1,4 @@
-"""Loops that count from 0, which comprehensions and tables become where they cannot be vectorised."""
+"""Builds loops that count from 0, which comprehensions and tables become where they cannot be vectorised."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ IN_AN_ENTRY = "in an entry"
 
 
 class EntryName(NamedTuple):
-    """How an error says which entry it came from: `lead`, then the number or the name that it has along `size`."""
+    """Names the entry that an error came from, as `lead` and then the entry's number or its name along `size`."""
 
     lead: str
     number: Node
@@ -27,7 +27,7 @@ class EntryName(NamedTuple):
 
 @dataclass(frozen=True)
 class _AtEntry:
-    """The message of a check whose last details are the numbers of these places, each a lead and a heading."""
+    """Adds the failing entry to a check's message. The last details give one number for each (lead, heading) place."""
 
     inner: Complaint
     places: tuple[tuple[str, int | None], ...]
@@ -41,7 +41,7 @@ class _AtEntry:
 
 
 def at_entries(complaint: Complaint, places: Sequence[tuple[str, int | None]]) -> Complaint:
-    """The same complaint, for a check that has gained a detail for each of these places."""
+    """Gives the same complaint for a check that has gained one detail for each of these places."""
     named = complaint.message if isinstance(complaint.message, _AtEntry) else _AtEntry(complaint, ())
     return complaint._replace(message=_AtEntry(named.inner, (*named.places, *places)))
 
@@ -56,7 +56,7 @@ class CountedLoop:
 
     @contextmanager
     def turn(self) -> Iterator[Node]:
-        """Builds in the body. It may be entered again."""
+        """Builds inside the loop's body, and yields the counter. It may be entered more than once."""
         with self.builder.inside(self._head), self.builder.inside(self.body):
             self.builder.bounds.assume_index(self.position, self.count)
             self.builder.remember(IN_AN_ENTRY, True)
@@ -68,12 +68,12 @@ class CountedLoop:
         return self._head.params[-1]
 
     def name_entries(self, places: Sequence[EntryName]) -> None:
-        """Checks that can differ from turn to turn say which entry failed. The others can still be hoisted."""
+        """Makes the checks that can differ between turns say which entry failed. The others can still be hoisted."""
         varying = {self.position, *self._head.params, *self._head.nodes}
         _name_entries(self.body, varying, tuple(places[::-1]), False)
 
     def close(self, state: Mapping[Node, tuple[Node, Node]], is_independent: bool = False) -> dict[Node, Node]:
-        """Takes each carried value's start and its next value, and gives its last."""
+        """Ends the loop. `state` maps each carried value to its start and next value; the result, to its last value."""
         builder, starts, nexts = self.builder, *zip(*state.values(), strict=True)
         with self.turn() as position:
             builder.append(Node("again", (entrywise(builder, "+", position, 1), *nexts), outputs=()))
@@ -92,7 +92,7 @@ class CountedLoop:
 
 
 def _name_entries(block: Block, varying: set[Node], places: tuple[EntryName, ...], is_chosen: bool) -> None:
-    """`is_chosen` says that only some entries get here."""
+    """Adds the entry's position to each check that varies. `is_chosen` says that only some entries reach the block."""
     for node in block.nodes:
         varies = not varying.isdisjoint(needs([node]))
         if node.op == "check":

@@ -28,7 +28,7 @@ class _Course(NamedTuple):
 
 
 def guard(builder: Builder, definition: str, body: Block, starts: tuple[Node, ...], names: Mapping[Node, str]) -> None:
-    """Adds the checks, if the loop is of that kind. The builder stands just before the loop."""
+    """Adds checks that the loop can stop, if its only exit tests a counter. The builder stands just before the loop."""
     for limit in limits(body):
         parts = filter(None, (limit.bound, limit.step.value, limit.shift.value))
         if limit.is_only_exit and limit.counter in names and all(part.depth <= builder.depth for part in parts):
@@ -71,7 +71,7 @@ def _may_pass(builder: Builder, course: _Course, is_rising: bool) -> Node:
 
 
 def _may_meet(builder: Builder, course: _Course) -> Node:
-    """Whether the target is a whole number of steps ahead, give or take all the rounding on the way."""
+    """Builds a test of whether the target is a whole number of steps ahead, allowing for rounding on the way."""
     op, (start, step, offset, target) = functools.partial(entrywise, builder), course
     turns = op("/", op("−", op("−", target, offset), start), step)
     largest = op("+", op("+", op("abs", start), op("abs", offset)), op("abs", target))

@@ -27,7 +27,7 @@ _IN_RULE = "in the rule of a withDerivative"
 
 
 def varying(builder: Builder, value: Value) -> Value:
-    """What to bind to a name that some ∂ differentiates by. It shares its identity with no other name."""
+    """Gives a copy of the value with an identity of its own, to bind to a name that some ∂ differentiates by."""
     nodes = list(map(DerivativeBuilder(builder).fresh, tensors(value)))
     builder.variables += nodes
     return rebuilt(value, iter(nodes))
@@ -67,7 +67,7 @@ def derivative(builder: Builder, u: Value, x: Value) -> Value:
 
 
 def _retry_if_indeterminate(builder: DerivativeBuilder, us: Sequence[Node], slopes: Sequence[Node]) -> None:
-    """NaN in a derivative asks for the careful way, unless the value has no finite entry either."""
+    """Builds a check that asks for careful mode if a derivative has a NaN while the value has a finite entry."""
     op = functools.partial(entrywise, builder)
 
     def total(nodes: Iterable[Node]) -> Node:
@@ -93,7 +93,7 @@ def _holds_a_slope_of_abs(nodes: Sequence[Node], us: Sequence[Node]) -> bool:
 
 
 def _seeds(builder: DerivativeBuilder, nodes: Sequence[Node]) -> list[Node]:
-    """Lists what this ∂, or one around it, could move. An entry that depends on any of these is not still."""
+    """Lists the values that this ∂, or one around it, could vary. An entry that depends on one is never pinned."""
     around = _open_since(builder, builder.variables)
     params = [param for block in around[1:] for param in block.params]
     varied = Activity(_since(builder.variables, around)).varied([*builder.variables, *params])
@@ -113,20 +113,20 @@ def _since(xs: Sequence[Node], blocks: Sequence[Block]) -> Sequence[Node]:
 
 
 def _each_tensor(model: Value, values: Iterator[Value], site: Site | None) -> Value:
-    """The model's tensors, replaced in order. Its other fields are left out."""
+    """Gives the model with its tensors replaced in order. Fields that are neither tensors nor records are left out."""
     if not isinstance(model, Record):
         return next(values)
     kept = [(name, inner) for name, inner in model.fields if isinstance(inner, Node | Record)]
     fields = {name: _each_tensor(inner, values, site) for name, inner in kept}
     own, changed = (tensors(each["values"]) if model.holds_sequences else [] for each in (dict(kept), fields))
-    # The gradient of sequences is cut up as they are.
+    # The gradient of ragged sequences keeps their lengths.
     is_cut = bool(own) and [node.shape for node in own] == [node.shape for node in changed]
     lengths = {"lengths": dict(kept)["lengths"]} if is_cut else {}
     return replace(record(list((fields | lengths).items()), site), holds_sequences=is_cut)
 
 
 def _refuse_earlier_turns(builder: Builder, blocks: Sequence[Block], us: Sequence[Node], xs: Sequence[Node]) -> None:
-    """A ∂ inside a loop cannot see what other turns did with x. Only the finished loop shows if they used it."""
+    """Refuses a ∂ in a loop whose other turns use x, as it cannot see them. The test waits for the finished loop."""
     nodes, site = _since(xs, blocks), builder.site
     given = [param for block in blocks[1:] for param in block.params]
     given += [value for node in walk(nodes, into_loops=False) if node.op == "recurse" for value in node.values]
@@ -194,7 +194,7 @@ def with_derivative(use: Use) -> Task[Value]:
 def _matched(
     builder: Builder, value: Value, stated: Value, name: str, is_whole: bool
 ) -> Iterator[tuple[str, Node | None]]:
-    """Each tensor of the value by name, with its differential if the rule gives one."""
+    """Yields the name of each tensor of the value, with its differential if the rule gives one."""
     is_zero = isinstance(stated, Node) and stated.equals(0)
     if isinstance(value, Record) and (is_zero or stated is ABSENT or isinstance(stated, Record)):
         fields = dict(stated.fields) if isinstance(stated, Record) else dict.fromkeys(value.names, stated)
@@ -217,7 +217,7 @@ def _misfit(name: str, its: str, stated: str) -> str:
 
 
 def _check_rule(rule: Block, names: Sequence[str], site: Site) -> None:
-    """Only the linear part of a rule counts, so a slope given in place of a differential would count as 0."""
+    """Refuses a rule that is not linear in its differentials, since the rest of it would silently count as 0."""
     linear = Activity(rule.nodes).varied(differentials(rule))
     for node in walk(rule.nodes):
         varying = [position for position, arg in enumerate(node.args) if arg in linear]

@@ -1,4 +1,4 @@
-"""The entries of a tensor or a record as one vector: flatten, unflatten, filledIn and entryNames."""
+"""Lowers the built-ins that treat a tensor or a record as one vector: flatten, unflatten, filledIn and entryNames."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _label(use: Use, position: int, otherwise: str) -> str:
 
 
 def _parts(builder: Builder, value: Value, label: str, path: str = "") -> Iterator[tuple[str, Node]]:
-    """Each tensor with its fields' names, or with the label if it stands alone."""
+    """Yields each tensor with its path of field names, or with the label if it is in no record."""
     if isinstance(value, Record):
         for name, inner in value.fields:
             yield from _parts(builder, inner, f"{label}.{name}", f"{path}.{name}".lstrip("."))
@@ -113,7 +113,7 @@ def filled_in(use: Use) -> Task[Value]:
 
 
 def entry_names(use: Use) -> Task[Value]:
-    """A check passes on only scalars: how many entries hold, where the first few stand, and the sizes."""
+    """Lowers entryNames to the scalars that a check can carry: the count, the first few positions, and the sizes."""
     builder = use.lowerer.builder
     mask, _, parts = yield _vector_and_model(use, "entryNames")
 

@@ -59,7 +59,7 @@ _TO_NUMBERS: dict[type, str] = {
 class Lowering:
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
-        # Gives the value of a call that is not to be inlined, and None for any other.
+        # This gives the value of a call that is not to be inlined, and None for any other.
         self.outlined: Callable[[Definition, dict[str, Local], Site | None], Value | None] = lambda *_: None
         self._active: dict[object, str] = {}
         # Only an expression that has been written out before counts towards the limit on growth.
@@ -67,10 +67,10 @@ class Lowering:
         self._budget = limits.INLINED_EXPRESSIONS
 
     def finished(self, callee: Definition | Closure, given: dict[str, Local]) -> Value:
-        """Lowers a call from outside, to its end."""
+        """Lowers an outermost call, and runs all its tasks to the end."""
 
         def wrong_guess(error: Exception) -> control.NoValue | None:
-            """That path of a sketch then shows nothing. A true mistake comes up again when it is lowered in earnest."""
+            """Drops a sketch's path that fails on a guessed shape. A true mistake recurs in the real lowering."""
             return control.NoValue() if self.builder.has_guessed and isinstance(error, ShapeError) else None
 
         return trampoline.run(self.call(callee, given, None), instead=wrong_guess)
@@ -95,7 +95,7 @@ class Lowering:
         finally:
             del self._active[identity]
         if not any(isinstance(leaf, Closure) for leaf in leaves(value)):
-            # No ∂ can name these any more.
+            # No ∂ can refer to the callee's variables any more.
             del builder.variables[variables:]
         builder.remember(key, value)
         return value
@@ -402,7 +402,7 @@ def _operated(builder: Builder, symbol: tree.Symbol, left: Node, right: Node) ->
 
 
 def _public_name(name: str, caller: Site | None) -> str:
-    """A private helper's shapes are reported as those of the definition that the user called."""
+    """Gives the name of the definition that the user called, under which a private helper's shapes are reported."""
     for _ in range(_CALLERS_SEARCHED):
         if caller and name.startswith("_"):
             name, caller = caller.definition, caller.caller

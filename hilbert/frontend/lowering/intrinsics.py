@@ -1,4 +1,4 @@
-"""The built-ins that are no primitives. `modules/scope.py` lists their names."""
+"""Lowers the built-ins that are not primitives. `modules/scope.py` lists their names."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ _SOURCES_SEARCHED = 100
 
 
 def require(builder: Builder, condition: Node, message: Sequence[Part], read: Mapping[str, Node]) -> None:
-    """`read` holds the named values that went into the condition."""
+    """Builds the check for a `require`. `read` holds the named values that went into the condition."""
     printed = [node for part in message for node in _details(part)]
     feeding = _entrywise_sources(condition)
     shown = {label: node for label, node in read.items() if condition.rank and (node in feeding or not node.rank)}
@@ -49,17 +49,17 @@ def _number(failure: Failure) -> str:
 
 @dataclass(frozen=True)
 class _Requirement:
-    """The message of a `require`."""
+    """Words the message of a `require` that has failed."""
 
-    # Each is text, or else how many of the details it takes and what words them.
+    # Each part is text, or else a count of details and the function that words them.
     parts: Sequence[str | tuple[int, Callable[[Failure], str]]]
-    # One for each axis of the condition.
+    # There is one heading for each axis of the condition.
     headings: Sequence[int | None]
-    # The names of the values that are shown where it fails, of the first tensor among those, and of any others it read.
+    # These name the values shown on failure, the first tensor among them, and the other tensors that were read.
     shown: Sequence[str]
     tensor: str
     others: Sequence[str]
-    # In a condition that has summed an axis away, the last position is no column.
+    # If the condition has summed an axis away, its last axis is not called a column.
     is_reduced: bool
 
     def __call__(self, failure: Failure) -> str:
@@ -88,7 +88,7 @@ class _Requirement:
 
 
 def _entrywise_sources(condition: Node) -> set[Node]:
-    """The nearest tensors whose entry at a position goes into the condition at that very position."""
+    """Finds the nearest tensors that reach the condition through entrywise operations alone."""
     found = [condition]
     for node in found:
         if node.op in ENTRYWISE and len(found) < _SOURCES_SEARCHED:
@@ -97,6 +97,6 @@ def _entrywise_sources(condition: Node) -> set[Node]:
 
 
 def lines_up(builder: Builder, part: Node | Phrase, condition: Node) -> bool:
-    """Whether it has a value at each position of the condition."""
+    """Says whether a part of the message has a value at each position of the condition."""
     shape = list(map(builder.settled, condition.shape))
     return all(not node.rank or list(map(builder.settled, node.shape)) == shape for node in _details(part))

@@ -1,4 +1,4 @@
-"""The names in force at a place in the source, and what the other parts of lowering may ask of its core."""
+"""Holds the names in scope at a place in the source, and the interface that the parts of lowering call back on."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Scope:
     caller: Site | None
     locals: dict[str, Local] = field(default_factory=dict)
     loop: control.Loop | None = None
-    # The named tensors read so far, for a `require` to show.
+    # This lists the named values that have been read so far, for a `require` to show.
     read: list[Local] = field(default_factory=list)
 
     @property
@@ -30,11 +30,11 @@ class Scope:
         return self.callee.definition if isinstance(self.callee, Closure) else self.callee
 
     def inner(self) -> Scope:
-        """A scope in which to bind further names."""
+        """Gives a copy of the scope in which further names can be bound."""
         return replace(self, locals=dict(self.locals))
 
     def forget_inner(self, start: int, depth: int) -> None:
-        """What has been read since the start, and belongs to a block that has ended, can no longer be shown."""
+        """Forgets the values read since `start` that belong to a finished block, since no message can show them now."""
         self.read[start:] = [
             each for each in self.read[start:] if all(node.depth <= depth for node in tensors(each.value))
         ]
@@ -43,7 +43,7 @@ class Scope:
         return Site(span, self.callee.name, self.caller)
 
     def label(self, expression: tree.Expression) -> str | None:
-        """What to call an expression that is only a name, or a field of one."""
+        """Gives what messages call an expression that is only a local name or a field of one, and otherwise None."""
         words = tree.dotted(expression)
         return ".".join([self.locals[words[0]].label, *words[1:]]) if words and words[0] in self.locals else None
 
@@ -63,7 +63,7 @@ class Lowerer(Protocol):
 
 
 class Use(NamedTuple):
-    """A call of an intrinsic. Its arguments have not been lowered."""
+    """Holds a call of an intrinsic, whose arguments have not been lowered yet."""
 
     lowerer: Lowerer
     arguments: Sequence[tree.Expression]

@@ -21,7 +21,7 @@ class Signature:
 
     def __init__(self, builder: Builder, definition: str, locals_: dict[str, Local]) -> None:
         self._builder, self._definition, self._locals = builder, definition, locals_
-        # Each size name, with its value and the argument that gave it.
+        # This maps each size name to its value, and to the label and tensor of the argument that gave it.
         self._sizes: dict[str, tuple[Node, str, Node]] = {}
 
     def bind(self, parameter: tree.Parameter, local: Local) -> None:
@@ -57,7 +57,7 @@ class Signature:
                 self._locals[name] = Local(size, name)
 
     def _sequences(self, parameter: tree.Parameter, local: Local) -> Record:
-        """Sequences of unequal length are the record {values, lengths}. Those of equal length may be a tensor."""
+        """Checks a ragged argument and gives it as the record {values, lengths}. Equal lengths may come as a tensor."""
         builder, value, stated = self._builder, local.value, parameter.shape or ()
         if isinstance(value, Node) and value.rank == len(stated):
             count, length, *rest = value.shape

@@ -1,4 +1,4 @@
-"""Subscripts and slices, on tensors, on records of tensors, and on sequences."""
+"""Lowers subscripts and slices on tensors, on records of tensors, and on sequences."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def unpacked(builder: Builder, pattern: tree.Unpacking, value: Value, label: str
 
 
 def length(builder: Builder, value: Value, label: str, axis: int = 0) -> Node:
-    """The size of an axis of a tensor, or the one that all the fields of a record have there."""
+    """Gives the size of an axis of a tensor, or the size that all the fields of a record share on that axis."""
     if isinstance(value, Record) and value.holds_sequences and not axis:
         value = dict(value.fields)["lengths"]
     parts = [(name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node)]
@@ -73,7 +73,7 @@ def length(builder: Builder, value: Value, label: str, axis: int = 0) -> Node:
 
 
 def like_sequences(builder: Builder, model: Value, changed: Record) -> Record:
-    """A record still holds sequences if it keeps the lengths of one that does."""
+    """Marks an updated record as holding sequences, if the original did and the lengths are unchanged."""
     if not (isinstance(model, Record) and model.holds_sequences):
         return changed
     old, new = dict(model.fields), dict(changed.fields)
@@ -88,7 +88,7 @@ def like_sequences(builder: Builder, model: Value, changed: Record) -> Record:
 
 
 def note_last_row(builder: Builder, table: Node, position: Node, row: Node) -> None:
-    """Reads of that row will not need the table."""
+    """Remembers a table's last row, so that reading that row does not need the whole table."""
     builder.remember(("last row", table), (position, row))
 
 
@@ -105,7 +105,7 @@ def _sequence(builder: Builder, sequences: Record, label: str, index: Subscript)
 
 
 def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequence[Subscript]) -> Node:
-    """Positions are read first, so that a slice is a view of no more than is needed."""
+    """Subscripts a tensor. Indices are applied before slices, so that a slice views no more than is needed."""
     if label:
         builder.names[x] = label
     first, (last, row) = next(iter(subscripts), None), builder.recall(("last row", x)) or (None, x)
@@ -123,7 +123,7 @@ def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequenc
 
 
 def _is_at(builder: Builder, index: Node, last: Node) -> bool:
-    """Once n is checked as an index, it equals (n + 1) − 1, even if nothing else is known of it."""
+    """Says whether the index is known to equal `last`. A checked index n is whole, so it equals (n + 1) − 1."""
     one = builder.constant(1)
     is_undone = (
         last.op == "−" and last.args[1] is one and last.args[0].op == "+" and {*last.args[0].args} == {index, one}
@@ -141,7 +141,7 @@ def _sliced(builder: Builder, x: Node, label: str, axis: int, ends: Window) -> N
 
 
 def checked_window(builder: Builder, ends: Window, whole: Node, label: str) -> tuple[Node, Node]:
-    """Where a slice of an axis starts, and its size."""
+    """Checks the ends of a slice, and gives its start and its size."""
     start, stop = ends.start or builder.constant(0), ends.stop or whole
     for end in (start, stop):
         if end.rank:
@@ -158,7 +158,7 @@ def _no_slice(label: str, failure: Failure) -> str:
 
 
 def distance(builder: Builder, start: Node, stop: Node) -> Node:
-    """stop − start, without the start where it cancels, so that a window that moves has one size."""
+    """Builds stop − start, and cancels the start where it can, so that a sliding window has one size."""
     if (constant := builder.bounds.difference(stop, start)) is not None:
         return builder.constant(constant)
     if stop.op == "+" and start in stop.args:

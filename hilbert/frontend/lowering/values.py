@@ -1,4 +1,4 @@
-"""What an expression can be while it is lowered, and how such values pass through branches and loops."""
+"""Defines the values that an expression can have during lowering, and how they pass through branches and loops."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Record:
     fields: tuple[tuple[str, Value], ...]
     count: int = field(default=0, compare=False)
     depth: int = field(default=0, compare=False)
-    # Set for the {values, lengths} of a parameter of shape [N, *], whose rows are the sequences.
+    # This is set for the {values, lengths} of a parameter of shape [N, *], whose rows are the sequences.
     holds_sequences: bool = False
     notes: tuple[tuple[str, str], ...] = ()
 
@@ -31,7 +31,7 @@ class Record:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Closure:
-    """A local definition, with the names that were in scope where it stood, and how many blocks enclosed it."""
+    """Holds a local definition, the names that were in scope where it stood, and how many blocks enclosed it."""
 
     definition: Definition
     name: str
@@ -40,12 +40,12 @@ class Closure:
 
 
 class Absent:
-    """The value of an optional parameter that was not given."""
+    """Stands for an optional parameter that was not given."""
 
 
 @dataclass(frozen=True, eq=False)
 class Phrase:
-    """Words for the message of a `require`, which are chosen from these scalars if it fails."""
+    """Holds part of the message of a `require`, which is worded from these scalars if the check fails."""
 
     details: tuple[Node, ...]
     worded: Callable[[Failure], str]
@@ -53,7 +53,7 @@ class Phrase:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Unfinished:
-    """A table, seen from inside its own body. `sizes` are those of its axes, as far as they are known."""
+    """Stands for a table inside its own body. `sizes` are those of its axes, as far as they are known."""
 
     name: str
     sizes: Sequence[Node]
@@ -62,7 +62,7 @@ class Unfinished:
 
 @dataclass(frozen=True, eq=False)
 class Pointer:
-    """A definition that was passed in from another program. To call it, give the keywords and the arguments."""
+    """Stands for a definition passed in from another program. `call_back` takes the keywords and the arguments."""
 
     call_back: Callable[[Sequence[str | None], Sequence[Local]], Value]
     name: str = "that was passed"
@@ -73,7 +73,7 @@ Value: TypeAlias = Node | Record | Callee | Closure | Pointer | Absent | Phrase 
 
 
 class Window(NamedTuple):
-    """A slice, whose ends may be left out."""
+    """Holds the ends of a slice, either of which may be left out."""
 
     start: Node | None
     stop: Node | None
@@ -84,9 +84,9 @@ Subscript: TypeAlias = Node | Window
 
 class Local(NamedTuple):
     value: Value
-    # What messages call it: the outermost name under which it was passed on unchanged.
+    # Messages call it by this: the outermost name under which it was passed on unchanged.
     label: str
-    # The parameters that a `let` computed it from, by label.
+    # These are the parameters that a `let` computed it from, with their labels.
     origins: tuple[tuple[str, Node], ...] = ()
 
 
@@ -141,7 +141,7 @@ def tensors(value: Value) -> list[Node]:
 
 
 def rebuilt(model: Value, nodes: Iterator[Node]) -> Value:
-    """The model with its tensors replaced, in order."""
+    """Gives the model with its tensors replaced, in order."""
     if isinstance(model, Record):
         return replace(model, fields=tuple((name, rebuilt(inner, nodes)) for name, inner in model.fields))
     return next(nodes) if isinstance(model, Node) else model
@@ -155,7 +155,7 @@ def without_absent(value: Value) -> Value:
 
 
 def check_contained(builder: Builder, value: Value, depth: int) -> None:
-    """What a closure has captured inside a block does not exist after it."""
+    """Refuses a closure or a phrase that would leave its block, since what it captured does not exist outside."""
     for leaf in leaves(value):
         if isinstance(leaf, Closure) and leaf.depth > depth:
             problem = "a local definition cannot leave the run-time if, loop or comprehension in which it stands"
@@ -175,14 +175,14 @@ def paired(model: Value, value: Value, label: str) -> Iterator[tuple[str, Value,
 
 
 class Slot(NamedTuple):
-    """What all the tensors that pass through one place share. A size of None varies, and travels with the tensor."""
+    """Describes the tensors that pass through one branch or loop variable. A size of None varies, and is passed too."""
 
     sizes: tuple[Node | None, ...]
     whole: bool
 
     @staticmethod
     def of(node: Node, depth: int) -> Slot:
-        """Sizes that are worked out deeper than `depth` are unknown there."""
+        """Gives the slot for a tensor. Sizes that are computed deeper than `depth` count as varying."""
         return Slot(tuple(size if size.depth <= depth else None for size in node.shape), node.whole)
 
     def admitting(self, builder: Builder, node: Node) -> Slot:
@@ -194,7 +194,7 @@ class Slot(NamedTuple):
 
 
 def packed(slots: Sequence[Slot], nodes: Sequence[Node]) -> tuple[Node, ...]:
-    """The nodes to pass: each tensor, after those of its sizes that vary."""
+    """Lists the nodes to pass: each tensor comes after those of its sizes that vary."""
     return tuple(
         each
         for slot, node in zip(slots, nodes, strict=True)

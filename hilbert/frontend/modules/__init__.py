@@ -1,1 +1,1 @@
-"""From a file or a module name to definitions whose names are all known."""
+"""Turns a file or a module name into definitions whose names are all resolved."""

@@ -28,17 +28,17 @@ SearchPath: TypeAlias = Folder | Iterable[Folder] | None
 class ModuleText(NamedTuple):
     name: str
     source: Source
-    # Positions in the bundle.
+    # These are the positions in the bundle of the modules that it opens.
     opens: tuple[int, ...]
     is_shipped: bool
 
 
-# A module with everything that it opens, each after those that it needs. It can travel to another machine.
+# A bundle holds a module and all that it opens, each after those that it needs. It can travel to another machine.
 Bundle: TypeAlias = tuple[ModuleText, ...]
 
 
 def bundle_of_target(target: Folder, path: SearchPath = None) -> Bundle:
-    """The target is a module's name, or the path of a file."""
+    """Reads the bundle of a target, which is a module's name or the path of a file."""
     finder = _Finder(path)
     if isinstance(target, str) and not target.lower().endswith(".hb") and all(map(str.isidentifier, target.split("."))):
         trampoline.run(finder.add_module(target, [], None))
@@ -76,7 +76,7 @@ def public_modules() -> dict[str, Path]:
 
 
 def shipped_definer(name: str) -> str | None:
-    """A shipped module that defines this public name."""
+    """Gives the name of a shipped module that defines this public name, or None."""
     declared = re.compile(rf"^(def|fn) (?!_){re.escape(name)}\b", re.MULTILINE)
     return next((module for module, file in public_modules().items() if declared.search(read_source(file).text)), None)
 

@@ -19,13 +19,13 @@ from hilbert.frontend.syntax.parser import parse
 from hilbert.ir.primitives.contraction import read_subscripts
 from hilbert.ir.primitives.contraction.subscripts import Semiring
 
-# The parameter or the local definition that a local name is, if it is either.
+# A local name stands for a parameter or a local definition, or for None if it is neither.
 _Meaning = tree.Parameter | Definition | None
 _Locals = Mapping[str, _Meaning]
 
 
 def link(bundle: Bundle, mistakes: list[CompileError] | None = None) -> Module:
-    """The bundle's last module. The first mistake is raised, unless there is a list to collect them all."""
+    """Links the bundle and gives its last module. It raises the first mistake, unless given a list to collect them."""
     modules: list[Module] = []
     for name, source, opens, is_shipped in bundle:
         direct = tuple(modules[position] for position in opens)
@@ -40,7 +40,7 @@ def link(bundle: Bundle, mistakes: list[CompileError] | None = None) -> Module:
 def _link_one(
     name: str, source: Source, direct: tuple[Module, ...], is_shipped: bool, thorough: bool
 ) -> tuple[Module, list[CompileError]]:
-    """The module as others see it. Only a public module's own definitions see the workings that it opens."""
+    """Links one module, and gives it as others see it. A shipped module does not pass on the workings that it opens."""
     text = ascii((name, source, is_shipped, [each.digest for each in direct]))
     module = Module(name, _reached(direct), is_shipped=is_shipped, digest=hashlib.sha256(text.encode()).hexdigest())
     mistakes = []
@@ -77,7 +77,7 @@ class _Checker:
         self.module, self._thorough = module, thorough
         self.mistakes: list[CompileError] = []
         self._calls: dict[Definition, dict[Definition, None]] = {}
-        # The definitions and comprehensions around the expression in hand.
+        # These are the definitions and comprehensions around the current expression.
         self._enclosing: list[Definition | str] = []
 
     def check(self, declarations: Sequence[tree.Declaration]) -> None:
@@ -179,7 +179,7 @@ class _Checker:
         return tree.children(expression)
 
     def _meaning(self, expression: tree.Expression, locals_: _Locals) -> Callee | float | None:
-        """What a name means, if that is known before the call."""
+        """Gives what a name refers to, if that is known before the call."""
         words = tree.dotted(expression)
         if not words or words[0] in locals_:
             local = locals_[words[0]] if len(words) == 1 else None

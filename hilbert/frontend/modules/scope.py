@@ -1,4 +1,4 @@
-"""Modules, definitions, and what a name means in a file."""
+"""Defines modules and definitions, and resolves what a name means in a file."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ _OTHER_LANGUAGES = {
 class Definition:
     declaration: tree.Declaration
     module: Module
-    # For a definition that calls itself: the parameters that some self-call changes.
+    # If the definition calls itself, these are the parameters that some self-call changes.
     changing: set[str] | None = None
-    # The names that a ∂ differentiates by, anywhere in the outermost definition.
+    # These are the names that a ∂ differentiates by, anywhere in the outermost definition.
     varying: set[str] = field(default_factory=set)
 
     @property
@@ -43,7 +43,7 @@ class Definition:
         return self.declaration.parameters is None
 
     def match(self, keywords: Sequence[str | None], where: Site | Span | None) -> list[str]:
-        """The parameter that each argument goes to, given the keyword of each, or None where it has none."""
+        """Lists the parameter that each argument goes to. `keywords` has None for an argument without a name."""
         names = [parameter.name for parameter in self.parameters]
         matched: dict[str, None] = {}
         for position, keyword in enumerate(keywords):
@@ -64,10 +64,10 @@ class Definition:
 
 
 class Intrinsic(NamedTuple):
-    """A built-in that takes or gives more than tensors, and so is no primitive. Lowering holds its meaning."""
+    """Names a built-in that takes or gives more than tensors, and so is not a primitive. Lowering implements it."""
 
     name: str
-    # The fewest and the most arguments.
+    # These are the fewest and the most arguments that it takes.
     arity: tuple[int, float]
 
 
@@ -113,15 +113,15 @@ def check_arity(
 @dataclass(eq=False, repr=False)
 class Module:
     name: str
-    # Every module that it opens, directly or not.
+    # This holds every module that it opens, directly or not.
     opened: tuple[Module, ...]
     definitions: Mapping[str, Definition] = field(default_factory=dict)
-    # The definitions inside those, by where they stand.
+    # This holds the local definitions, by their place in the source.
     local_definitions: dict[Span, Definition] = field(default_factory=dict)
     is_shipped: bool = False
-    # Stands for its text and all that it opens. It is empty if that is not known.
+    # This is a hash of its text and of all that it opens. It is empty if those are not known.
     digest: str = ""
-    # Fills in what lowering needs to know of a definition's body, where linking has put that off.
+    # This fills in what lowering needs to know of a definition's body, where linking has put that off.
     complete: Callable[[Definition], None] = lambda definition: None
 
     def lookup(self, name: str, where: Span | None = None) -> Callee | float | None:
@@ -129,7 +129,7 @@ class Module:
             return self.definitions[name]
         offers = [] if name.startswith("_") else [module for module in self.opened if name in module.definitions]
         if len(offers) > 1:
-            # So the prelude can gain a name without breaking a program that had it already.
+            # A user's module wins, so the prelude can gain a name without breaking a program that already has it.
             offers = [module for module in offers if not module.is_shipped] or offers
         if len(offers) > 1:
             choices = " or ".join(f"{module.name}.{name}" for module in offers)
@@ -137,7 +137,7 @@ class Module:
         return offers[0].definitions[name] if offers else BUILTINS.get(name)
 
     def resolve(self, words: Sequence[str], locals_: Iterable[str], where: Span) -> tuple[Callee | float, int]:
-        """What `a.b.c` starts with, when `a` is no local name, and how many of the words name it."""
+        """Gives what the start of `a.b.c` refers to, where `a` is not local, and how many of the words name it."""
         found = self.lookup(words[0], where)
         if found is not None and (len(words) == 1 or (isinstance(found, Definition) and found.is_constant)):
             return found, 1

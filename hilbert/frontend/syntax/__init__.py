@@ -1,1 +1,1 @@
-"""Source text to syntax trees."""
+"""Parses source text into syntax trees."""

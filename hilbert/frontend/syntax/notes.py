@@ -1,4 +1,4 @@
-"""A record's notes: entries that start with _, and tell the interface how to hand the record over."""
+"""Parses a record's notes: the entries that start with _, and tell the interface how to hand the record over."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The parser's tables, which take lark longer to build than a small call takes to run.
+"""Stores and loads the parser's tables, which take lark longer to build than a small call takes to run.
 
 `make docs` stores them, by running this file. No public call of lark's loads tables together with a transformer, so
 pyproject.toml bounds its version.
@@ -38,7 +38,7 @@ def _with_numbers_as_keys(mapping: dict[str, Any]) -> dict[Any, Any]:
 
 
 def store() -> None:
-    """The states are numbered differently in every process, so tables that are current are left alone."""
+    """Writes the tables unless they are current, since every process numbers their states differently."""
     stamp = {"grammar": checksum()}
     if not STORED.exists() or not stamp.items() <= json.loads(STORED.read_bytes()).items():
         data, memo = _built().memo_serialize([lark.lexer.TerminalDef, lark.grammar.Rule])

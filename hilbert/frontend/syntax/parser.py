@@ -46,7 +46,7 @@ def parse(source: Source, start: int = 0, stop: int | None = None) -> tree.File:
 
 
 def tokens(source: Source) -> Iterator[Token]:
-    """Every token of a text that parses, comments and spaces included."""
+    """Yields every token of a text that parses, comments and spaces included."""
     _source.set(source)
     return _parser().lex(source.text, dont_ignore=True)
 
@@ -95,7 +95,7 @@ def _text(token: Token) -> str:
 
 
 def _doc(span: Span) -> str:
-    """The comment lines directly above a declaration that starts its line."""
+    """Gives the comment lines directly above a declaration that starts its line."""
     text, lines = span.source.text, list[str]()
     start = span.offset
     while start and text[start - 1] != "\n" and text[start - 1].isspace():

@@ -31,7 +31,7 @@ _SYMBOL_HINTS = {
     "//": "a comment starts with --",
     "<>": "write ≠ or !=",
 }
-# What may close the construct in hand, most telling first.
+# These tokens may close the current construct, and the most helpful to mention come first.
 _WANTED = {
     "_DEFINE": "≔ (or :=)",
     "_MAPS": "↦ (or |->)",
@@ -66,7 +66,7 @@ def explain(slip: lark.UnexpectedInput, source: Source) -> CompileError:
 
 
 def _comprehension_hint(word: str, acceptable: set[str], before: str) -> str | None:
-    """For the habits that Python's comprehensions bring."""
+    """Gives a hint for a slip that comes from the habits of Python's comprehensions, or None."""
     follows_for = re.search(r"\bfor\s+\w[^\n\[\]()]*(?:(?:\([^\n()]*\)|\[[^\n\[\]]*\])[^\n\[\]()]*)*$", before[-200:])
     if not follows_for or acceptable.isdisjoint(("RSQB", "RPAR")):
         return (

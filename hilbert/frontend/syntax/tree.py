@@ -1,4 +1,4 @@
-"""The syntax tree. Long sums and runs of `let` are flat lists, so depth follows what the eye sees."""
+"""Defines the syntax tree. Long sums and runs of `let` are flat lists, so only visible nesting adds depth."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from hilbert.errors import Span
 
 RAGGED = "*"
 ANONYMOUS = "↦"
-# What a parameter may declare that it takes, besides numbers. Only the interface treats these differently.
+# A parameter may declare that it takes one of these instead of numbers.
 Kind: TypeAlias = Literal["labels", "covariates"]
 Symbol: TypeAlias = Literal["+", "−", "·", "/", "@", "^", "=", "≠", "<", "≤", ">", "≥", "∧", "∨", "¬"]
 
@@ -30,7 +30,7 @@ class Name(NamedTuple):
 
 
 class Binding(NamedTuple):
-    """`name ≔ value`, in a `let`, a record or a call."""
+    """Stands for `name ≔ value` in a `let`, a record or a call."""
 
     span: Span
     name: str
@@ -42,7 +42,7 @@ class Binding(NamedTuple):
 
 
 class Unpacking(NamedTuple):
-    """`{ a, b } ≔ value` or `[a, b] ≔ value`."""
+    """Stands for `{ a, b } ≔ value` or `[a, b] ≔ value`."""
 
     span: Span
     names: tuple[str, ...]
@@ -51,7 +51,7 @@ class Unpacking(NamedTuple):
 
 
 class Operator(NamedTuple):
-    """An operator by its symbol, whichever twin was typed."""
+    """Holds an operator by its Unicode symbol, even if its ASCII spelling was typed."""
 
     span: Span
     symbol: Symbol
@@ -64,7 +64,7 @@ class Prefix(NamedTuple):
 
 
 class Chain(NamedTuple):
-    """Operands with operators of one precedence between them."""
+    """Holds operands with operators of one precedence between them."""
 
     span: Span
     operands: tuple[Expression, ...]
@@ -103,9 +103,9 @@ class TensorLiteral(NamedTuple):
 class RecordLiteral(NamedTuple):
     span: Span
     fields: tuple[Binding, ...]
-    # The record before `with`.
+    # This is the record before `with`, if there is one.
     base: Expression | None = None
-    # What it tells the interface, such as which fields to print.
+    # These tell the interface such things as which fields to print.
     notes: tuple[tuple[str, str], ...] = ()
 
 
@@ -135,14 +135,14 @@ class Steps(NamedTuple):
 
 
 class LocalDefinition(NamedTuple):
-    """`f(a) ≔ e` in a `let`, or `a ↦ e`, which is called ANONYMOUS."""
+    """Stands for `f(a) ≔ e` in a `let`, or for `a ↦ e`, whose name is ANONYMOUS."""
 
     span: Span
     declaration: Declaration
 
 
 class Iteration(NamedTuple):
-    """An index, with what it runs over if that is written out."""
+    """Holds an index, and what it runs over if that is written out."""
 
     span: Span
     name: str
@@ -157,7 +157,7 @@ class Comprehension(NamedTuple):
 
 
 class Recurrence(NamedTuple):
-    """A comprehension that can read its own earlier entries under its name."""
+    """Stands for a table: a comprehension that can read its own earlier entries under its name."""
 
     span: Span
     name: str
@@ -193,7 +193,7 @@ class Parameter(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """Its own, and those of its sizes."""
+        """Lists the parameter's own name, and then the names of its sizes."""
         return [self.name, *(size for size in self.shape or () if isinstance(size, str) and size != RAGGED)]
 
     @property
@@ -206,7 +206,7 @@ class Parameter(NamedTuple):
 
 
 class Declaration(NamedTuple):
-    """A `def` or an `fn`. A constant has no parameter list."""
+    """Stands for a `def` or an `fn`. A constant has no parameter list."""
 
     span: Span
     name: str
@@ -227,7 +227,7 @@ class File(NamedTuple):
 
 
 def scoped(expression: Expression) -> Iterator[tuple[Sequence[str], Expression]]:
-    """The parts of an expression, each after the names that come into scope there, for it and the parts that follow."""
+    """Yields each part of an expression with the names that come into scope there, for it and the later parts."""
     match expression:
         case Steps(_, steps, body):
             bound: Sequence[str] = ()
@@ -280,7 +280,7 @@ def children(expression: Expression) -> list[Expression]:
 
 
 def free_names(expression: Expression) -> set[str]:
-    """The names that it takes from around it."""
+    """Gives the names that an expression uses but does not bind."""
     if isinstance(expression, Name):
         return {expression.name}
     free, hidden = set[str](), set[str]()
@@ -291,7 +291,7 @@ def free_names(expression: Expression) -> set[str]:
 
 
 def dotted(expression: Expression) -> list[str]:
-    """The words of `a.b.c`, or none if the expression is anything else."""
+    """Lists the words of `a.b.c`, or none if the expression is anything else."""
     words = []
     while isinstance(expression, FieldAccess):
         words.append(expression.name)

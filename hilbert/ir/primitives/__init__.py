@@ -1,4 +1,4 @@
-"""The table of primitives, one file to a topic. An entry has a shape rule, NumPy and native forms, a derivative."""
+"""Lists the primitives, one file to a topic. Each has a shape rule, NumPy and native forms, and a derivative."""
 
 from hilbert.ir.primitives import (
     appending,

@@ -1,4 +1,4 @@
-"""Adding to rows in place, which is the transpose of reading them. It is a `put` with the attribute `ADDS`."""
+"""Adds to rows in place, which is the transpose of reading them. The node is a `put` with the attribute `ADDS`."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ ADDS = "adds"
 
 
 def add_at(builder: Builder, x: Node, indices: Sequence[Node], rows: Node) -> Node:
-    """The indices are read in step. They may repeat, and one that names no row is passed over."""
+    """Builds a scatter-add. The indices are read in step and may repeat; one that names no row is skipped."""
     return builder.add("put", (x, *indices, rows), x.shape, ADDS)
 
 

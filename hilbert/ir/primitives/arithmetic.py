@@ -1,4 +1,4 @@
-"""The entrywise primitives."""
+"""Defines the entrywise primitives."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _ABSORBING: dict[Op, tuple[tuple[float, ...], ...]] = {
 def _function(
     name: Op, arity: int, numpy: Callable[..., Any], native: Callable[..., Register] | None, *slopes: Slope
 ) -> Entrywise:
-    """With no slopes, it is flat between its jumps."""
+    """Makes a public entrywise function. If it is given no slopes, it is constant between its jumps."""
     return dataclasses.replace(_operator(name, numpy, native, *slopes), arity=arity, public=True)
 
 
@@ -88,7 +88,7 @@ def _fits(larger: Callable[[Any, float], Any], *sizes: Any) -> Any:
 
 
 def _reciprocal(x: Term) -> Term:
-    """The slope of ln, which has none below 0."""
+    """Gives the slope of ln, which is 1 / x, or NaN below 0."""
     return (x < 0).apply("select", math.nan, 1) / x
 
 
@@ -117,7 +117,7 @@ def _tanh_slope(odds: Any) -> Any:
 
 
 def _native_tanh_slope(y: Register, x: Register) -> Register:
-    """1 − y² is quicker, but loses its digits in the tails."""
+    """Computes the slope of tanh as 1 − y², but uses exp in the tails, where that would lose its digits."""
     slope, is_in_tail = x.code.variable(-y * y + 1.0), abs(x) > 3.0
     with x.code.seldom(is_in_tail):
         slope.set(is_in_tail.select(_tanh_slope(elementary.exp(abs(x) * -2.0)), slope.get()))
@@ -133,7 +133,7 @@ def _cosine(sine: Term) -> Term:
 
 
 def _turning(a: Term, b: Term) -> Term:
-    """a / (a² + b²), where the squares alone might overflow."""
+    """Gives a / (a² + b²), scaled so that the squares cannot overflow."""
     unit = a.apply("abs").apply("max", b.apply("abs"))
     a, b = a / unit, b / unit
     return a / (a * a + b * b) / unit
@@ -143,15 +143,15 @@ define(
     _operator("+", operator.add, operator.add, lambda *_: 1, lambda *_: 1),
     # The parts of a derivative are joined by this. Unlike a sum that was written, it may be multiplied out.
     _operator("plus", operator.add, operator.add, lambda *_: 1, lambda *_: 1),
-    # exp(a − b), where b is a log-sum-exp over a. As b has the rounding of a already, the two may be taken apart.
+    # This is exp(a − b), where b is a log-sum-exp over a. As b has a's rounding already, rewrites may split the two.
     _share("share"),
-    # The same, where a and b may be so large that only their difference has any digits left.
+    # This is the same, but a and b may be so large that only their difference has any digits left.
     _share("wideShare"),
-    # Its first operand, through which a change passes only where the second holds.
+    # This gives its first operand, and lets a derivative through only where the second holds.
     _operator("pin", lambda x, moves: np.where(moves, x, x), lambda x, _: x, lambda y, x, moves: moves.holds(), None),
-    # −1 or 1, and its second operand at 0.
+    # This gives −1 or 1, or its second operand at 0.
     _operator("sign", lambda x, at_zero: np.where(x == 0, at_zero, np.sign(x)), _native_sign, None, None),
-    # The slope of tanh, from its value and its operand.
+    # This gives the slope of tanh, from its value and its operand.
     _operator("tanhSlope", lambda _, x: _tanh_slope(np.exp(-2 * abs(x))), _native_tanh_slope, None, _tanh_curvature),
     _operator("−", operator.sub, operator.sub, lambda *_: 1, lambda *_: -1),
     _operator("·", operator.mul, operator.mul, lambda y, a, b: b, lambda y, a, b: a),

@@ -1,4 +1,4 @@
-"""The nodes by which one program runs another: a `call` of a definition, and that definition's `callback`s.
+"""Defines the nodes by which one program runs another: a `call` of a definition, and that definition's `callback`s.
 
 A callback runs a definition that was passed to the callee. Its body belongs to the caller, so the callee is the same
 whatever is passed to it. The first output of either node is 1, and a check reads it, so that no pass drops the node.
@@ -17,15 +17,15 @@ from hilbert.ir.primitives.table import Structured, define
 
 @dataclass(eq=False)
 class Call:
-    """The attribute of a call. Until the callbacks are lifted out, the node holds their bodies as its blocks."""
+    """Holds a call's attribute. Until the callbacks are lifted out, the node holds their bodies as its blocks."""
 
     name: str
     site: Site | None
-    # The callee's program.
+    # This is the callee's program.
     callee: Any
-    # For each of the callee's sizes, the heading of the caller's size that it receives.
+    # For each of the callee's sizes, this has the heading of the caller's size that it receives.
     headings: Sequence[int | None]
-    # The program of each callback, and how many of the node's last operands it has captured.
+    # Each callback has its program, and a count of the node's last operands that it has captured.
     callbacks: Sequence[tuple[Any, int]] = ()
 
     def __str__(self) -> str:
@@ -34,7 +34,7 @@ class Call:
 
 @dataclass(eq=False)
 class Callback:
-    """The attribute of a callback: which of the call's bodies it runs."""
+    """Holds a callback's attribute, which says which of the call's bodies it runs."""
 
     position: int
     site: Site | None

@@ -7,12 +7,12 @@ import numpy as np
 from hilbert.ir.primitives.rules import FLAT
 from hilbert.ir.primitives.table import Array, Structured, define
 
-# The exponential of minus this is 0.
+# The exponential of minus this underflows to 0.
 _WIDEST_GAP = 1500.0
 
 
 def _closer(attr: None, shape: tuple[int, ...], x: Array, *tensors: Array) -> Array:
-    """The entries of x are among those of the tensors, whose wide gaps are closed up."""
+    """Narrows the wide gaps between the tensors' entries, and gives where that moves x, which is drawn from them."""
     numbers = np.unique(np.concatenate([[0.0], *map(np.ravel, tensors)]))
     numbers = numbers[np.isfinite(numbers)]
     places = np.cumsum(np.minimum(np.diff(numbers, prepend=numbers[0]), _WIDEST_GAP))

@@ -39,7 +39,7 @@ def _native_column(target: Destination[None], copy: Buffer, is_there: Buffer, ma
     with frame.when(is_there.at((first,)).equals(0.0)):
         end = (first + LANES < columns).select(first + LANES, columns)
         for start in frame.count(0, (rows + (LANES - 1)) // LANES):
-            # A square at a time, since rows of the copy that are written together can evict each other.
+            # It copies a square tile at a time, since rows that are written together can evict each other.
             stop = ((start + 1) * LANES < rows).select((start + 1) * LANES, rows)
             for column in frame.count(first, end):
                 for row in frame.count(start * LANES, stop):

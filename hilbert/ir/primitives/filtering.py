@@ -1,4 +1,4 @@
-"""The positions at which a vector holds."""
+"""Defines `nonzero`, which lists the positions at which a vector holds."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def _nonzero(_: None, shape: tuple[int, ...], mask: Array) -> tuple[float, Array
 
 
 def _native_nonzero(target: Destination[None], mask: Tensor) -> tuple[Tensor, Tensor]:
-    """Every position is written, and the next overwrites one that is not kept, so there is no branch to mispredict."""
+    """Writes every position, and lets the next overwrite one that is not kept, so no branch can be mispredicted."""
     frame = target.frame
     positions, kept = frame.new(mask.sizes), frame.variable(0)
     for position in frame.count(0, mask.sizes[0]):

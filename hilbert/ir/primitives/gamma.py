@@ -1,4 +1,4 @@
-"""The derivatives of lnGamma and gammaTail, to any order. The order is a constant."""
+"""Gives the derivatives of lnGamma and gammaTail, to any order. The order is a constant."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from hilbert.ir.primitives.table import Entrywise, define
 
 T = TypeVar("T", Term, Any)
 
-# B₂, B₄, …, which from this point on leave an error below rounding.
+# With the Bernoulli numbers B₂, B₄, …, the asymptotic series is exact to rounding from this argument on.
 _BERNOULLI, _ASYMPTOTIC_FROM = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510), 10
 
 
 class _Arithmetic(NamedTuple):
-    """The functions that `_polygamma` needs, over arrays or over registers."""
+    """Holds the functions that `_polygamma` needs, over arrays or over registers."""
 
     select: Callable[..., Any]
     ln: Callable[..., Any]
@@ -63,7 +63,7 @@ def _cotangent_slope(order: int) -> Sequence[float]:
 
 
 def polygamma(order: float, x: Any) -> Any:
-    """SciPy has this too, but takes longer to import than a small fit does to run."""
+    """Computes polygamma in NumPy. SciPy has it too, but takes longer to import than a small fit does to run."""
     return _polygamma(int(order), x, np.float64(1), _Arithmetic(np.where, np.log, np.floor, np.tan))[()]
 
 

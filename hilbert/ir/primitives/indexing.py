@@ -1,4 +1,4 @@
-"""Reading and replacing rows."""
+"""Defines the primitives that read and replace rows."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ def _read(_: None, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:
 def _chosen(row: Buffer, position: Register, among: range) -> Register:
     """Loads all of a short row, and selects the entry at the position."""
     if len(among) == 1:
-        # Volatile, or LLVM would choose among the addresses, and load afterwards.
+        # The load is volatile, or LLVM would choose among the addresses and load afterwards.
         return row.code.load(row.code.offset(row.address, among[0]), is_volatile=True)
     lower, upper = among[: len(among) // 2], among[len(among) // 2 :]
     return (position < upper[0]).select(_chosen(row, position, lower), _chosen(row, position, upper))

@@ -1,4 +1,4 @@
-"""Primitives that make tensors or rearrange them, without arithmetic."""
+"""Defines the primitives that make tensors or rearrange them, without arithmetic."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _alignment(axes: tuple[int, ...], rank: int) -> tuple[list[int], tuple[slice
 
 
 def _spread(axes: tuple[int, ...], shape: tuple[int, ...], operand: Any) -> Array:
-    """A transpose needs no broadcasting, which takes NumPy several microseconds."""
+    """Gives the spread as a view. A plain transpose skips broadcasting, which takes NumPy several microseconds."""
     view = aligned(np.asarray(operand), axes, len(shape))
     return view if view.shape == shape else np.broadcast_to(view, shape)
 

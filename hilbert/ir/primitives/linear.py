@@ -1,4 +1,4 @@
-"""solve, cholesky and determinants. A matrix that is singular to rounding gives NaN.
+"""Defines solve, cholesky and determinants. A matrix that is singular to rounding gives NaN.
 
 The determinant's relative change under a change dA is Σ (A⁻¹)ⱼᵢ dAᵢⱼ. A matrix counts as singular if rounding its
 entries could change the determinant by a good part of itself. That is the same in any units, for rows and columns.
@@ -36,11 +36,11 @@ from hilbert.ir.primitives.table import (
 )
 
 _ROUNDING = sys.float_info.epsilon
-# The doubt about the determinant of an exactly singular matrix comes to about 1, or more.
+# The estimated relative error in the determinant of an exactly singular matrix comes to about 1, or more.
 _MOST_DOUBT = 1 / 16
-# LAPACK is faster from here on.
+# LAPACK is faster beyond this many rows.
 _NATIVE_ROWS = 48
-# From here on, an inverse costs enough to be avoided.
+# From this many rows on, an inverse costs enough to be avoided.
 _MANY_ROWS = 100
 
 
@@ -59,7 +59,7 @@ def _solve_rule(builder: Builder, a: Node, b: Node) -> Node:
 
 
 def _solution(a: Array, b: Array) -> Array | None:
-    """Gives None if the matrix is singular or not finite. To find out, it solves for further right sides too."""
+    """Solves a x = b, or gives None if a is singular or not finite. Extra right sides are solved to find that out."""
     size = len(a)
     is_large = size >= _MANY_ROWS
     probes = np.random.default_rng(0).normal(size=(size, 2)) if is_large else np.eye(size)
@@ -81,13 +81,14 @@ def _solve(_: None, shape: tuple[int, ...], a: Array, b: Array) -> Array:
 
 
 def _counter(frame: Frame, size: Register) -> Callable[[Operand, Operand], Iterator[Register]]:
-    """The loops of a very small system are written out in full."""
+    """Gives a function that writes counting loops, which are unrolled for a very small system in hot code."""
     return functools.partial(frame.count, bodies=1 if frame.is_hot and is_small((size,), 4) else math.inf)
 
 
 def _eliminate(frame: Frame, matrix: Tensor, *sides: Buffer) -> tuple[Buffer, Register]:
-    """Gaussian elimination with row exchanges, which solves for the sides in place. Gives a matrix with the pivots on
-    its diagonal, and whether the solutions stand."""
+    """Solves for the sides in place, by Gaussian elimination with row exchanges. Gives a matrix with the pivots on its
+    diagonal, and whether the solutions can be trusted.
+    """
     size, matrix = matrix.sizes[0], frame.stored(matrix)
     inverse = frame.copy(Tensor(matrix.sizes, lambda at: numbered(at[0]).equals(numbered(at[1]))))
     a, count, solved = frame.copy(matrix), _counter(frame, size), (inverse, *sides)
@@ -189,7 +190,7 @@ def _triangular_inverse(lower: Array) -> Array:
 
 
 def _cholesky(_: None, shape: tuple[int, ...], a: Array) -> Array:
-    """For a symmetric matrix, the diagonal terms aⱼⱼ (A⁻¹)ⱼⱼ are enough to judge whether it is singular."""
+    """Gives the factor, or NaN if the matrix is singular. As it is symmetric, the terms aⱼⱼ (A⁻¹)ⱼⱼ show that."""
     try:
         factor = np.linalg.cholesky(a)
         whitening = _triangular_inverse(factor / np.sqrt(a.diagonal())[:, None])
@@ -244,7 +245,7 @@ def _solve_derivative(_: Node, varying: Container[int]) -> Linear | Differential
         return step.builder.add("solve", (_transposed(step.builder, step.args[0]), cotangent), cotangent.shape)
 
     def differential(step: Step, d: Differentials) -> Node:
-        # A dx = db − dA x
+        # The differential solves A dx = db − dA x.
         builder, moved = step.builder, matrix_product(step.builder, d[0], step.result)
         right = entrywise(builder, "−", d[1], moved) if 1 in d else entrywise(builder, "negate", moved)
         return builder.add("solve", (step.args[0], right), step.result.shape)
@@ -253,7 +254,7 @@ def _solve_derivative(_: Node, varying: Container[int]) -> Linear | Differential
 
 
 def _determinant_differential(step: Step, d: Differentials) -> Node:
-    # d ln |det A| = tr(A⁻¹ dA)
+    # The rule is d ln |det A| = tr(A⁻¹ dA).
     (a,), builder = step.args, step.builder
     return contraction(builder, SUM, [(_inverse(builder, a), (1, 0)), (d[0], (0, 1))], (), dict(enumerate(a.shape)))
 

@@ -1,4 +1,4 @@
-"""A reduction over the items that compare in given ways with each query, by visiting every pair.
+"""Reduces over the items that compare in given ways with each query, by visiting every pair.
 
 Its value is that of the sort that replaces it on more terms. But a few terms take less time than any sort.
 """
@@ -18,7 +18,7 @@ from hilbert.ir.primitives.contraction import native_form, numpy_form
 from hilbert.ir.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX_PLUS, SUM, Subscripts
 from hilbert.ir.primitives.table import Array, Destination, NativeResult, Structured, define
 
-# How many terms each engine gets through in the time that it needs for a sort.
+# Each engine gets through this many terms in the time that it needs for a sort.
 _FEW_IN_NUMPY, _FEW_IN_KERNELS = 2**13, 2**19
 _TESTS = {"<": operator.lt, "≤": operator.le, "=": operator.eq, "≥": operator.ge, ">": operator.gt}
 

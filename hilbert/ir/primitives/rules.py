@@ -1,4 +1,4 @@
-"""The forms in which a primitive states its derivative. It states it once, for both forward and reverse mode."""
+"""Defines the forms in which a primitive states its derivative, once for both forward and reverse mode."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def is_mask(node: Node) -> bool:
 
 @dataclass(frozen=True)
 class Term:
-    """A node under Python's operators, so that a slope reads as it does on paper."""
+    """Wraps a node in Python's operators, so that a slope reads as it does on paper."""
 
     builder: Builder
     node: Node
@@ -72,21 +72,21 @@ class Term:
 
 
 class Step(NamedTuple):
-    """One use of a primitive, and where to build its derivative. Sizes need no checks there."""
+    """Holds one use of a primitive, and the builder for its derivative, which does not check sizes."""
 
     builder: Builder
     args: tuple[Node, ...]
     result: Node
-    # The original node, for its attribute.
+    # This is the original node, which has the attribute.
     node: Node
 
 
-# Of the result, and then of each operand.
+# A slope is a function of the result, and then of each operand.
 Slope: TypeAlias = Callable[..., Term | float | tuple[Term, ...]] | None
 
 
 class Slopes:
-    """Entrywise: for each operand, its partial derivative as a function of the result and all the operands.
+    """States an entrywise primitive's partial derivative in each operand, as a function of the result and operands.
 
     None stands for 0. A slope that is a comparison is a mask: where it is 0 nothing passes, not even a NaN.
     A tuple holds factors that a tangent meets one by one, where their product might leave the range of numbers.
@@ -96,13 +96,13 @@ class Slopes:
         self.slopes = slopes
 
 
-# For a result that is constant between its jumps: positions, roundings and draws.
+# This rule is for a result that is constant between its jumps, such as a position, a rounding or a draw.
 FLAT = Slopes()
 
 
 @dataclass(frozen=True)
 class Linear:
-    """Linear in some of its operands taken together, so that in forward mode it is its own derivative.
+    """States that a primitive is linear in some operands together, so in forward mode it is its own derivative.
 
     `transpose(step, position, cotangent)` gives an operand's cotangent. One that touches few entries has `add_to` as
     well, which is also handed the total so far, and adds to that in place.
@@ -111,16 +111,16 @@ class Linear:
     transpose: Callable[[Step, int, Node], Node]
     operands: Callable[[Node], Container[int]] = lambda _: (0,)
     add_to: Callable[[Step, Node, Node], Node] | None = None
-    # Whether some entries of the result come from no operand.
+    # This says whether some entries of the result come from no operand.
     has_gaps: Callable[[Node], bool] = lambda _: False
-    # Whether some entries of an operand go nowhere.
+    # This says whether some entries of an operand reach no entry of the result.
     drops: Callable[[Node, int], bool] = lambda _, position: False
-    # Whether it does more than move entries and add them up.
+    # This says whether it does more than move entries and add them up.
     mixes: bool = False
 
 
 class Multilinear:
-    """A sum of products, or a spread, which is one with a single factor."""
+    """States that a primitive is a sum of products. A spread is one, with a single factor."""
 
 
 Differentials: TypeAlias = Mapping[int, Node]

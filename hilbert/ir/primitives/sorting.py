@@ -1,4 +1,4 @@
-"""Primitives that put numbers in order, and search them. NaN sorts last."""
+"""Defines the primitives that sort numbers and search them. NaN sorts last."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def _stable_order(v: Array) -> Array:
 
 
 def _packed_order(v: Array, low: float) -> Array:
-    """NumPy sorts numbers several times faster than positions, so each position rides in the low bits of its key."""
+    """Gives a stable argsort by packing each position into its key's low bits, as NumPy sorts numbers much faster."""
     # As integers, floats keep their order once −0 is 0 and the negative ones count downward.
     keys, spare = (v + 0.0).view(np.int64), len(v).bit_length()
     if low < 0:

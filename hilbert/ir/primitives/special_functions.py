@@ -1,4 +1,4 @@
-"""The NumPy forms of the special functions.
+"""Gives the NumPy forms of the special functions.
 
 They are SciPy's, but importing that takes longer than most calls do. So a few ordinary entries, such as the p-values
 of a fit, are worked out with Python's own mathematics.
@@ -16,7 +16,7 @@ import numpy as np
 
 from hilbert.ir.primitives.gamma import polygamma
 
-# Gives None for an entry that it cannot do to full accuracy.
+# A plain form gives None for an entry that it cannot compute to full accuracy.
 _Plain = Callable[..., float | None]
 
 
@@ -47,7 +47,7 @@ def _taylor_series(zero: int) -> list[float]:
 
 @_instead_of("gammaln", 1024)
 def ln_gamma(x: float) -> float | None:
-    """Python's loses relative accuracy near the zeros, which lie at 1, 2 and below 0."""
+    """Computes ln Γ, by a Taylor series near its zeros at 1 and 2, where math.lgamma loses relative accuracy."""
     if 0.5 < x < 3 and abs(gap := x - (zero := 1 if x < 1.5 else 2)) < 0.1:
         return math.fsum(coefficient * gap**k for k, coefficient in enumerate(_taylor_series(zero), 1))
     if 0 < x < 1e300:
@@ -64,7 +64,7 @@ def erfc_inverse(y: float) -> float | None:
 
 @_instead_of("gammaincc", 16)
 def gamma_tail(a: float, x: float) -> float | None:
-    """For whole and half a, as in a χ² test, it is a finite sum: Q(a + 1, x) = Q(a, x) + xᵃ e⁻ˣ / Γ(a + 1)."""
+    """Computes Q for whole and half a, as in a χ² test, by the sum Q(a + 1, x) = Q(a, x) + xᵃ e⁻ˣ / Γ(a + 1)."""
     if not (0 < a <= 100 and (2 * a).is_integer() and x >= 0):
         return x if math.isnan(x) else None
     if x == 0 or x > 1e4:

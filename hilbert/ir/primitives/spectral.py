@@ -1,4 +1,4 @@
-"""Eigenvalues and singular values, by LAPACK. A primitive has one result, so each stacks its factors in one matrix."""
+"""Finds eigenvalues and singular values by LAPACK. A primitive has one result, so it stacks its factors in a matrix."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _SPACING, _REPEATED, _ROUNDING = 3e-8, 1e-9, 1e-13
 
 
 def _apart(values: Array, are_positive: bool) -> Array:
-    """The values are in rising order. Those that are 0 to rounding count as repeated."""
+    """Moves repeated values slightly apart. They come in rising order; those that round to 0 count as repeated."""
     scale = abs(values).max() or 1.0
     sizes = np.where(abs(values) > _ROUNDING * scale, abs(values), scale)
     is_new = np.diff(values) > _REPEATED * np.where(sizes[1:] == sizes[:-1], sizes[1:], abs(values[1:]))
@@ -27,7 +27,7 @@ def _apart(values: Array, are_positive: bool) -> Array:
 
 
 def _signs(vectors: Array) -> Array:
-    """LAPACK's signs differ between builds. These make the first large entry of each column positive."""
+    """Gives the signs that make each column's first large entry positive, since LAPACK's differ between builds."""
     is_large = abs(vectors) > 0.9 * abs(vectors).max(axis=0)
     signs: Array = np.sign(vectors[is_large.argmax(axis=0), range(vectors.shape[1])])
     return signs

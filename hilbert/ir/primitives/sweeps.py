@@ -1,4 +1,4 @@
-"""Reductions over buckets and over everything that came before. None of them ever subtracts."""
+"""Defines reductions over buckets and over all earlier rows. None of them ever subtracts."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _NATIVE_PLUS: dict[str, Callable[[Register, Register], Register]] = {
 
 
 class Sweep(NamedTuple):
-    """How `running` goes along the rows: from which end, and whether a row's own value is left out."""
+    """Says how `running` goes along the rows: from which end, and whether a row's own value is left out."""
 
     plus: str
     backward: bool = False
@@ -110,7 +110,7 @@ def _native_running(target: Destination[Sweep], rows: Tensor, groups: Tensor | N
     length, group = target.sizes[0], frame.variable(math.nan, REAL)
     totals, total = frame.new(target.sizes), _empty_table(frame, plus, target.sizes[1:])
     if not isinstance(rows, Buffer) and len(rows.sizes) == 1:
-        # A recipe is worked out in vector lanes first, and then summed where it lies.
+        # A lazy tensor is computed in vector lanes first, and then reduced in place.
         totals.fill(rows)
         rows = totals
     for turn in frame.count(0, length):
@@ -154,7 +154,7 @@ def _dominated(
 def _native_dominated(
     target: Destination[str], values: Tensor, order: Tensor, heights: Tensor, ceilings: Tensor, levels: Tensor
 ) -> Tensor:
-    """A Fenwick tree: row k holds the items whose height + 1 lies in the k & −k numbers that end at k."""
+    """Uses a Fenwick tree, whose row k holds the items with height + 1 among the k & −k numbers that end at k."""
     frame, plus = target.frame, target.attr
     items, top, values = heights.sizes[0], levels.real().index(), frame.stored(values)
     result, tree = _empty_table(frame, plus, target.sizes), _empty_table(frame, plus, (top + 1, *target.sizes[1:]))

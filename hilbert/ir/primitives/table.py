@@ -1,4 +1,4 @@
-"""What a primitive is, and how one is applied."""
+"""Defines what a primitive is, and how one is applied."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ NativeResult: TypeAlias = Tensor | tuple[Tensor, ...] | WhenSmall | None
 
 
 class Destination(NamedTuple, Generic[A]):
-    """What a native form is asked for: the node's attribute and the sizes of its result."""
+    """Tells a native form the frame to write in, the node's attribute and the sizes of its result."""
 
     frame: Frame
     attr: A
@@ -38,20 +38,20 @@ class Destination(NamedTuple, Generic[A]):
 
 @dataclass(frozen=True)
 class Entrywise:
-    """An operation on single numbers. Its operands have one shape, or are scalars."""
+    """Describes an operation on single numbers. Its operands have one shape, or are scalars."""
 
     name: Op
     arity: int
     numpy: Callable[..., Any]
     native: Callable[..., Register] | None
-    # How many leading operands it takes as truth values, and whether it gives one.
+    # These say how many leading operands it takes as truth values, and whether it gives one.
     truths: int = 0
     gives_truth: bool = False
-    # Whether programs can call it by name.
+    # This says whether programs can call it by name.
     public: bool = False
     # ∂ refuses a primitive that has none, unless it gives a truth value.
     derivative: DerivativeRule | None = None
-    # For each operand, the values at which it decides the result by itself. ∞ stands for either sign.
+    # Each operand decides the result by itself at these values. ∞ stands for either sign.
     absorbing: tuple[tuple[float, ...], ...] = ()
 
     def fold(self, *numbers: float) -> float:
@@ -61,7 +61,7 @@ class Entrywise:
 
 @dataclass(frozen=True)
 class Structured:
-    """Any other operation.
+    """Describes an operation that is not entrywise.
 
     `rule(builder, *operands)` checks a call and builds its node; only primitives that programs call by name have one.
     `numpy(attr, shape, *operands)` and `native(target, *operands)` compute it. A native form may decline with None,
@@ -72,13 +72,13 @@ class Structured:
     numpy: Callable[..., Any] | None = None
     native: Callable[..., NativeResult] | None = None
     rule: Callable[..., Node] | None = None
-    # Whether the result may share memory with its first operand.
+    # This says whether the result may share memory with its first operand.
     aliases: bool = False
     derivative: DerivativeRule | None = None
 
     @functools.cached_property
     def arity(self) -> tuple[int, float]:
-        """The fewest and the most operands that the rule takes."""
+        """Gives the fewest and the most operands that the rule takes."""
         assert self.rule
         _, *operands = inspect.signature(self.rule).parameters.values()
         listed = [operand for operand in operands if operand.kind != operand.VAR_POSITIONAL]

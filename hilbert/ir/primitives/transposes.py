@@ -1,4 +1,4 @@
-"""The derivatives of reading and replacing rows. In a loop, each costs the rows that it touches."""
+"""Gives the derivatives of reading and replacing rows. In a loop, each costs only the rows that it touches."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def _add_rows(step: Step, rows: Node, x: Node) -> Node:
 
 
 def _unread(step: Step, _: int, rows: Node) -> Node:
-    """A slice is padded with zeros by `concatenate`, which a loop over a queue or a stack does in place."""
+    """Transposes a read. A slice is padded with zeros by `concatenate`, which a loop can do in place."""
     builder, (x, start, *_more), op = step.builder, step.args, functools.partial(entrywise, step.builder)
     if step.node.op != "window":
         return _add_rows(step, rows, filled(builder, 0, x.shape))

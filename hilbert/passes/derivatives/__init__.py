@@ -1,4 +1,4 @@
-"""Derivatives, from IR to IR. They are taken while lowering, so they nest, and the rewrites see only ordinary nodes."""
+"""Takes derivatives, from IR to IR. That happens while lowering, so they nest and rewrites see only ordinary nodes."""
 
 from __future__ import annotations
 

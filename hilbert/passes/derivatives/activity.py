@@ -15,9 +15,9 @@ from hilbert.passes.derivatives.steps import carriers, rule_of
 class Stated(NamedTuple):
     """This is the attribute of a `stated` node, which `withDerivative` makes."""
 
-    # What messages call each of its tensors.
+    # Messages call its tensors by these names.
     names: tuple[str, ...]
-    # The positions of those that the rule leaves out.
+    # These are the positions of the tensors that the rule leaves out.
     refused: frozenset[int]
 
 
@@ -29,11 +29,11 @@ class Activity(Flow):
     """Tells which values of some nodes vary with which."""
 
     def __init__(self, nodes: Iterable[Node], sees_rule_values: bool = False) -> None:
-        """In the rule of a stated derivative, the value itself stands still, unless `sees_rule_values`."""
+        """Inside a `withDerivative` rule, the value itself counts as constant unless `sees_rule_values` is set."""
         self._sees_rule_values = sees_rule_values
         # These edges lead from a value to itself under a stated derivative. It varies that way, but carries no change.
         self._bypassed: dict[Node, list[Node]] = defaultdict(list)
-        # The nodes that a derivative may be unable to pass through.
+        # A derivative may be unable to pass through these nodes.
         self._doubtful: list[Node] = []
         super().__init__(nodes, lambda node: [node.args[position] for position in carriers(node)])
 

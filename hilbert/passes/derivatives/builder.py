@@ -13,7 +13,7 @@ from hilbert.ir.primitives import entrywise
 
 
 class DerivativeBuilder(Builder):
-    """Writes where the builder that it is made from stands."""
+    """Builds at the current position of another builder, without checking sizes."""
 
     def __init__(self, builder: Builder) -> None:
         vars(self).update(vars(builder), _scopes=list(builder._scopes))
@@ -23,12 +23,12 @@ class DerivativeBuilder(Builder):
 
     @property
     def open_blocks(self) -> list[Block]:
-        """From the outermost to the one in hand."""
+        """Lists the open blocks, from the outermost to the current one."""
         return [scope.block for scope in self._scopes]
 
     @contextmanager
     def replacing(self, node: Node) -> Iterator[None]:
-        """What is built here takes the place of a node of an open block."""
+        """Puts whatever is built in this context in the place of a node of an open block."""
         scopes, blocks = self._scopes, self.open_blocks
         depth = next(k for k in reversed(range(len(blocks))) if node in blocks[k].nodes)
         self._scopes = [*scopes[:depth], type(scopes[0])(instead := Block())]
@@ -38,14 +38,14 @@ class DerivativeBuilder(Builder):
 
     @contextmanager
     def noting(self) -> Iterator[list[Node]]:
-        """The list is given what is built here, in the block in hand."""
+        """Yields a list that, on exit, holds the nodes that this context added to the current block."""
         nodes, built = self._scopes[-1].block.nodes, list[Node]()
         start = len(nodes)
         yield built
         built += nodes[start:]
 
     def fresh(self, node: Node) -> Node:
-        """The same value under an identity of its own."""
+        """Gives the same value as a new node, so that a derivative can tell the two apart."""
         return self.append(Node("varying", (node,), node.shape, whole=node.whole))
 
     def like(self, nodes: Sequence[Node]) -> tuple[Node, ...]:
@@ -60,7 +60,7 @@ class DerivativeBuilder(Builder):
         declare: Callable[[], Sequence[Node]],
         turn: Callable[[Node, Sequence[Node]], Sequence[Node]],
     ) -> Block:
-        """The body of a loop that counts from 0. `declare` makes variables for what it carries."""
+        """Builds the body of a loop that counts from 0. `declare` makes variables for what it carries."""
         with self.inside(Block()) as body:
             counter, carried = self.variable(), tuple(declare())
             body.params, goes_on = (counter, *carried), entrywise(self, "<", counter, turns)
@@ -76,7 +76,7 @@ class DerivativeBuilder(Builder):
 
 
 class Copies(Copier):
-    """The way back visits a block more than once, so what stands for its values is kept apart for each visit."""
+    """Maps nodes to their copies in nested scopes, since the backward pass visits a block more than once."""
 
     builder: DerivativeBuilder
 
@@ -98,7 +98,7 @@ class Copies(Copier):
 
     def copy(self, node: Node) -> None:
         if node.op == "varying":
-            # Its ∂ has been taken.
+            # Its ∂ has been taken already, so it needs no identity of its own.
             self[node] = self[node.args[0]]
         elif node.op == "differential":
             # It belongs to one rule, and must not be taken for that of a rule around it.

@@ -1,4 +1,4 @@
-"""Tangents and cotangents, and how they pass through branches and loops.
+"""Represents tangents and cotangents, both called changes, and passes them through branches and loops.
 
 An entry that was not chosen or not read must contribute nothing, even where its slope is NaN or ∞. A product with 0
 will not do for that, and to let every 0 absorb would give `sqrt(x)²` the slope 0 at 0. So a change comes with a mask
@@ -20,9 +20,9 @@ from hilbert.ir.primitives.rules import is_mask
 
 class Change(NamedTuple):
     node: Node
-    # Holds where an entry is present. It is a scalar, or has the node's shape.
+    # This mask holds where an entry is present. It is a scalar, or has the node's shape.
     present: Node
-    # Whether the other entries are 0. Until they are added to something, they may be anything.
+    # This says whether the absent entries are 0. Until they are added to something, they may be anything.
     is_clean: bool = True
 
 
@@ -41,7 +41,7 @@ def cleaned(builder: Builder, change: Change) -> Node:
 
 
 def presence(builder: Builder, change: Change) -> Node:
-    """The mask, with an entry for each of the change's."""
+    """Gives the change's mask, spread to the change's shape."""
     return change.present if change.present.rank else filled(builder, change.present, change.node.shape)
 
 
@@ -82,7 +82,7 @@ def scaled(builder: Builder, change: Change, slope: Node) -> Change:
 
 
 class Mask(enum.IntEnum):
-    """What it takes to say which entries are present."""
+    """Says what kind of mask is needed to tell which entries are present."""
 
     NONE = 0
     SCALAR = 1
@@ -90,7 +90,7 @@ class Mask(enum.IntEnum):
 
 
 class Crossing:
-    """How the changes of some values pass through one place: as their sizes that vary, entries and masks."""
+    """Passes the changes of some values through a branch or a loop, each as its varying sizes, entries and mask."""
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class Crossing:
         varying: Container[Node] = (),
         masks: dict[Node, Mask] | None = None,
     ) -> None:
-        """`size` gives what stands here for an original size, unless that is `varying`."""
+        """`size` maps each original size to the node that stands for it here, unless it is among `varying`."""
         self._builder, self._masks = builder, {} if masks is None else masks
         self._sizes = {value: [None if n in varying else size(n) for n in value.shape] for value in values}
 

@@ -1,4 +1,4 @@
-"""Forward mode: a copy of the program in which each value that varies has its tangent beside it."""
+"""Implements forward mode, which copies the program with a tangent beside each value that varies."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ from hilbert.passes.derivatives.changes import Change, Crossing, Mask
 def push_forward(
     copies: Copies, nodes: Sequence[Node], seeds: Mapping[Node, Change], results: Sequence[Node]
 ) -> list[Change | None]:
-    """The tangents of the results. The nodes have been run already, as what `copies` gives for them."""
+    """Builds the tangents of the results. The nodes have run already, and `copies` gives their values."""
     sweep = ForwardSweep(copies.builder, Activity(nodes).active(seeds, results), dict(seeds))
     sweep.run(nodes, results, copies.inner())
     return [sweep.changes.get(result) for result in results]
 
 
 def _leading_to(nodes: Sequence[Node], results: Sequence[Node]) -> list[Node]:
-    """Without the loops that the results do not need, and what follows from those. Checks stay."""
+    """Drops the loops and branches that the results do not need, and what depends on them. Other checks stay."""
     needed, unneeded = set(reads(results)), set[Node]()
     for node in reversed(nodes):
         if not needed.isdisjoint(node.values):
@@ -46,13 +46,13 @@ class _TangentLoop(NamedTuple):
 
 
 class ForwardSweep:
-    # Whether every active node is built again. Otherwise only the branches and loops are, and what follows from them.
+    # If this is set, every active node is built again. Otherwise only branches, loops and their dependants are.
     copies_all = False
 
     def __init__(self, builder: DerivativeBuilder, active: set[Node], changes: dict[Node, Change]) -> None:
         self.builder, self.active, self.changes = builder, active, changes
         self._loop: _TangentLoop | None = None
-        # What the last attempt at each loop learned.
+        # These are the masks that each loop needed when it was last built.
         self._masks: dict[Node, dict[Node, Mask]] = {}
 
     def run(self, nodes: Sequence[Node], results: Sequence[Node], copies: Copies) -> None:

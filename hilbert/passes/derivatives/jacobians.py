@@ -1,4 +1,4 @@
-"""The derivative of each of some tensors in each of some others, by whichever mode takes fewer passes."""
+"""Builds the derivative of each of some tensors in each of some others, by whichever mode takes fewer passes."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ from hilbert.passes.derivatives.forward import push_forward
 from hilbert.passes.derivatives.reverse import Pullback
 from hilbert.passes.vectorizing import vectorized
 
-# From the changes at one end of a computation to those at the other.
+# A pass takes the changes at one end of a computation to those at the other.
 Pass: TypeAlias = Callable[[Sequence[Change]], Sequence[Change | None]]
 
 
 def jacobian(builder: DerivativeBuilder, nodes: Sequence[Node], us: Sequence[Node], xs: Sequence[Node]) -> list[Node]:
-    """∂u/∂x for each u and each x, the last fastest. The nodes lead from the xs to the us, in open blocks."""
+    """Lists ∂u/∂x for each u, and within that for each x. The nodes lead from the xs to the us, in open blocks."""
     site, shapes = builder.site, [checked_rank(builder, u.shape + x.shape) for u in us for x in xs]
     if not shapes:
         return []
@@ -60,7 +60,7 @@ def _entries(builder: DerivativeBuilder, tensors: Sequence[Node]) -> Node:
 
 
 def _turned(builder: DerivativeBuilder, node: Node, leading: int) -> Node:
-    """With its leading axes last."""
+    """Moves the first `leading` axes of a tensor to the end."""
     axes = [*range(node.rank - leading, node.rank), *range(node.rank - leading)]
     return spread(builder, node, axes, node.shape[leading:] + node.shape[:leading])
 
@@ -68,7 +68,7 @@ def _turned(builder: DerivativeBuilder, node: Node, leading: int) -> Node:
 def _passes(
     builder: DerivativeBuilder, starts: Sequence[Node], ends: Sequence[Node], run: Pass, is_straight: bool
 ) -> list[list[Node]]:
-    """For each start and each end, a tensor with the axes of both. It takes a pass for each entry of the starts."""
+    """Gives a tensor for each start and each end, with the axes of both. It runs one pass per entry of the starts."""
     site, op = builder.site, functools.partial(entrywise, builder)
 
     def outcomes(seeds: Sequence[Change]) -> list[Node]:
@@ -111,7 +111,7 @@ def _passes(
 def _all_at_once(
     builder: DerivativeBuilder, count: Node, rows: Callable[[Node], Sequence[Node]]
 ) -> Sequence[Node] | None:
-    """The passes as a comprehension, so that a product with a vector in each is one product of matrices."""
+    """Vectorises the passes, so that their matrix-vector products become one matrix product, or gives None."""
     if not builder.optimizes:
         return None
     with builder.inside(Block()) as body:

@@ -75,7 +75,7 @@ class _Pinning(ForwardSweep):
         return op("∧", op("¬", moves), op("=", op("abs", value) if number == math.inf else value, number))
 
     def _is_still_sum(self, step: Step, moves: Sequence[Node]) -> Node:
-        """A sum of products stays as it is if each term that would move has a fixed 0, or any term has a fixed ∞."""
+        """Tests where a sum of products is constant: each term that would move has a fixed 0, or one has a fixed ∞."""
         op = self._op
 
         def terms(chosen: Callable[[int], Node], others: Sequence[Node]) -> Node:

@@ -20,13 +20,13 @@ class _Product(NamedTuple):
     sizes: Mapping[int, Node]
 
     def _summed(self, operands: Sequence[tuple[Node, Labels]], output: Labels) -> Node:
-        """Labels of the output that no operand has are spread over."""
+        """Builds a sum of products, and spreads it along the labels of the output that no operand has."""
         kept = tuple(label for label in output if any(label in labels for _, labels in operands))
         node = contraction(self.builder, SUM, operands, kept, self.sizes)
         return spread(self.builder, node, list(map(output.index, kept)), tuple(self.sizes[k] for k in output))
 
     def _any(self, present: Node, labels: Labels, output: Labels) -> Node:
-        """Where some entry is present along the labels that the output lacks. It is a scalar if it can be."""
+        """Gives the mask that holds where some entry is present along the summed labels, as a scalar if it can."""
         if present.op == "spread":
             present, labels = present.args[0], tuple(labels[axis] for axis in present.axes)
         if not present.rank:
@@ -60,7 +60,7 @@ class _Product(NamedTuple):
         return Change(spread(self.builder, change.node, axes, shape), present, change.is_clean)
 
     def _where_met(self, other: Node, its: Labels, present: Node, labels: Labels, output: Labels) -> Node:
-        """An entry of another factor that meets only absent entries may be NaN, and must not be multiplied."""
+        """Zeroes the entries of another factor that meet only absent entries, since they may be NaN."""
         if is_mask(other) or set(output).issuperset(set(its) & set(labels)):
             return other
         unique = distinct([its])
@@ -70,7 +70,7 @@ class _Product(NamedTuple):
         return entrywise(self.builder, "select", met, other, 0) if met.rank else other
 
     def on_diagonal(self, change: Change, labels: Labels) -> Change:
-        """The transpose of taking a diagonal."""
+        """Puts a change on the diagonal of a larger tensor, which is the transpose of taking that diagonal."""
         builder, axes = self.builder, [labels.index(label) for label in distinct([labels])]
         shape = tuple(self.sizes[label] for label in labels)
         change = self._laid(change, axes, shape)
@@ -114,5 +114,5 @@ def backward(step: Step, position: int, change: Change) -> Change:
 
 
 def total(builder: Builder, change: Change) -> Change:
-    """The sum of all the entries."""
+    """Sums all the entries of a change."""
     return _Product(builder, dict(enumerate(change.node.shape))).of(change, tuple(range(change.node.rank)), (), ())

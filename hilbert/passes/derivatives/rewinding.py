@@ -23,20 +23,20 @@ _ZERO = Node("constant", attr=0.0)
 
 class _Update(NamedTuple):
     node: Node
-    # What the log keeps in order to undo it.
+    # The log keeps these values in order to undo the update.
     logged: tuple[Node, ...]
 
 
 class UndoLog(NamedTuple):
-    """How to rewind one argument of a loop."""
+    """Says how to rewind one argument of a loop."""
 
-    # The version that is read at length: the argument itself, or what a turn makes of it.
+    # This is the version that a turn reads much of: the argument itself, or what the turn makes of it.
     version: Node
-    # The block that starts the next turn. It keeps the logged values.
+    # This block starts the next turn, and keeps the logged values.
     block: Block
-    # The updates of one turn, from the last to the first.
+    # These are the updates of one turn, from the last to the first.
     updates: Sequence[_Update]
-    # The loop's output that holds the argument's last version.
+    # This output of the loop holds the argument's last version.
     last: Node
 
     @property
@@ -93,7 +93,7 @@ def _versions(param: Node, value: Node, most: int = 8) -> list[Node]:
 
 
 def _is_read_at_length(loop: Node, path: Sequence[Block], table: Node, versions: Sequence[Node]) -> bool:
-    """Whether a turn reads a large part of the table: all of it, a part of changing size, or entries in a loop."""
+    """Says whether a turn reads much of the table: all of it, a part of changing size, or entries in a loop."""
     inside = defined_in(loop)
     if not inside.isdisjoint(versions[-1].shape[1:]):
         return False
@@ -116,7 +116,7 @@ def _logged(block: Block, node: Node, before: Node) -> _Update:
         return new
 
     def own(value: Node) -> Node:
-        """The log keeps a value under a name of its own, so that the rest of the plan is as it would have been."""
+        """Gives the value as a new node for the log to keep, so that the rest of the tape's plan is not affected."""
         return made("varying", value, shape=value.shape)
 
     def rows(start: Node, count: Node) -> Node:
@@ -135,7 +135,7 @@ def _logged(block: Block, node: Node, before: Node) -> _Update:
 
 
 def _returned(builder: Builder, block: Block, values: tuple[Node, ...]) -> tuple[Node, ...]:
-    """Has every way out of a loop's block give these values too. Gives what stands for them at the block's end."""
+    """Makes every exit of a loop's block return these values too, and gives what stands for them at its end."""
     for node in block.nodes:
         if node.op == "branch" and self_calls(Block(nodes=[node])):
             for arm in node.blocks:

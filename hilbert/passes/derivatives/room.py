@@ -25,7 +25,7 @@ class Runs(NamedTuple):
 
 
 def sound_size(builder: DerivativeBuilder, size: Node) -> Node:
-    """Gives the size, or 0 if it is no size at all."""
+    """Gives the size, or 0 if it is not a valid size."""
     return entrywise(builder, "select", entrywise(builder, "isSize", size), size, 0)
 
 

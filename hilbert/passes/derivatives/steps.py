@@ -29,7 +29,7 @@ def rule_of(node: Node, varying: Container[int] | None = None) -> LocalRule | No
 
 
 def carriers(node: Node) -> list[int]:
-    """The positions of the operands that the result can vary with."""
+    """Lists the positions of the operands that the result can vary with."""
     match rule_of(node):
         case Slopes(slopes=slopes):
             return [position for position, slope in enumerate(slopes) if slope]
@@ -39,7 +39,7 @@ def carriers(node: Node) -> list[int]:
 
 
 def is_linear(node: Node, varying: Collection[int]) -> bool:
-    """Whether a primitive is linear in these operands taken together, or would be but for adding a constant."""
+    """Says whether a primitive is linear in these operands taken together, apart from an added constant."""
     if node.op in ("+", "−", "negate", "plus", "varying"):
         return True
     if node.op in ("/", "select"):
@@ -49,8 +49,9 @@ def is_linear(node: Node, varying: Collection[int]) -> bool:
 
 
 def direct(node: Node) -> Node:
-    """A stand-in that reads or writes entries of a table itself, and not of a row or a column, all of whose cotangent
-    would have to be made."""
+    """Gives an equivalent node that reads or writes a table's entries directly, and not through a row or a column, so
+    that the cotangent of that whole row or column need not be made.
+    """
     if node.op not in ("read", "put"):
         return node
     x, *rest = node.args
@@ -75,7 +76,7 @@ def _has_tensors(indices: Sequence[Node]) -> bool:
 
 
 def _slope(step: Step, rule: Slopes, position: int) -> list[Node]:
-    """As factors."""
+    """Builds the slope in one operand, as a list of factors."""
     formula = rule.slopes[position]
     assert formula is not None
     slope = formula(*(Term(step.builder, each) for each in (step.result, *step.args)))
@@ -126,7 +127,7 @@ def _forward_linear(step: Step, rule: Linear, changes: Mapping[int, Change]) -> 
 def backward(
     step: Step, rule: Slopes | Linear | Multilinear, position: int, change: Change, total: Change | None
 ) -> Change:
-    """The total of an operand's cotangent, with the share that comes through this step."""
+    """Adds the share that comes through this step to the total of an operand's cotangent."""
     builder = step.builder
     if isinstance(rule, Multilinear):
         return added(builder, total, products.backward(step, position, change))
@@ -150,7 +151,7 @@ def backward(
 def expanded(
     builder: DerivativeBuilder, step: Step, rule: Differential, varying: Container[int]
 ) -> tuple[list[Node], dict[int, Node], Node]:
-    """The nodes of a differential, what stands in them for the operands' differentials, and its result."""
+    """Builds a differential rule. Gives its nodes, placeholders for the operands' differentials, and its result."""
     placeholders = {k: builder.fresh(filled(builder, 0, x.shape)) for k, x in enumerate(step.args) if k in varying}
     with builder.noting() as nodes:
         result = rule.rule(step, placeholders)

@@ -1,4 +1,4 @@
-"""The native engine: a region becomes LLVM assembly, and llvmlite makes that machine code."""
+"""Implements the native engine: a region becomes LLVM assembly, and llvmlite turns that into machine code."""
 
 from __future__ import annotations
 

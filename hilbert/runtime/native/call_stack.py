@@ -15,7 +15,7 @@ from hilbert.assembly.tensors import Buffer, Home, Sizes, Tensor, entries, is_sm
 
 
 class Address(Buffer):
-    """The place of a large tensor. It is saved like a scalar."""
+    """Holds the address of a large tensor, and is saved like a scalar."""
 
     def __init__(self, frame: Frame, homes: frozenset[Home] = frozenset()) -> None:
         super().__init__(frame.on_stack(()).address, (), homes | {Home()})
@@ -29,7 +29,7 @@ def _entries(frame: Frame, tensors: Iterable[Tensor]) -> Register:
 
 
 class _Memory:
-    """Memory that is taken and given back at one end. When it grows, its contents move, or else stay where they are."""
+    """Manages memory as a stack. When it grows, its contents are copied over if `moves` is set, and else stay put."""
 
     def __init__(self, frame: Frame, moves: bool) -> None:
         self._frame, self._home, self._moves = frame, frame.room(keeps_all=not moves), moves
@@ -97,7 +97,7 @@ class CallStack:
             frame.store(place.address, tensor.address)
         if arena and ends_call:
             base = self._base.real().index()
-            # The survivors move down only once more than they take is dead, so the copying is amortised.
+            # Live tensors move down only when there is more dead memory than live, so the copying is amortised.
             with frame.when(arena.top.get() - base > _entries(frame, large.values()) * 2):
                 copies = arena.push(list(large.values()))
                 arena.top.set(base)

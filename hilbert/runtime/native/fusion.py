@@ -8,7 +8,7 @@ from hilbert.ir.nodes import Block, Node, broadcasts
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.schedule import Program
 
-# Recipes call one another on Python's stack.
+# Recipes (lazy tensors) call one another on Python's stack, so their nesting is limited.
 _DEEPEST = 24
 
 

@@ -18,7 +18,7 @@ from hilbert.runtime.regions import Region
 
 # A draft works on copies of the tensors that it overwrites, if they have no more entries than this.
 _COPIED_ENTRIES = 2**20
-# About how many nanoseconds of its own work a kernel does before it polls.
+# A kernel does about this many nanoseconds of its own work between polls.
 _BETWEEN_POLLS = 10e6
 
 
@@ -38,7 +38,7 @@ class NativeKernel:
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:
         if self._routine.is_draft and self._has_calls:
-            # Other programs choose their engines by the work that they have done, so the clock may not repeat this run.
+            # A rerun would count twice in other programs' choice of engine, so this draft is never restarted.
             return self._run(inputs, [self._count_poll, *self._requests[1:]])
         if self._routine.is_draft:
             if sum(inputs[k].size for k in self._overwritten) <= _COPIED_ENTRIES:
@@ -52,7 +52,7 @@ class NativeKernel:
         self._routine.spend(_BETWEEN_POLLS)
 
     def _run_draft(self, inputs: Sequence[Any]) -> list[Any]:
-        """A run that proves long is given up, to start again in optimised code."""
+        """Runs the draft on copies, and abandons it as soon as there is optimised code in which to start again."""
         since = time.perf_counter_ns()
 
         def poll(frame: list[Any]) -> None:

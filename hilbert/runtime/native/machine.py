@@ -1,4 +1,4 @@
-"""Everything that touches llvmlite."""
+"""Holds everything that touches llvmlite."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from hilbert.runtime import cache
 
 # PYFUNCTYPE keeps the interpreter lock, and raises whatever exception the kernel leaves set.
 _KERNEL = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.py_object)
-# LLVM's levels of optimisation. The assembly fixes every rounding, so both give the same bits.
+# These are LLVM's levels of optimisation. The assembly fixes every rounding, so both give the same bits.
 DRAFT, OPTIMIZED = 0, 2
 _DRAFT_PASSES = ("sroa", "simplify_cfg")
 # On a long text these take half the time of LLVM's own pipeline, and the code runs within a tenth of its speed.
@@ -39,7 +39,7 @@ _unused_engines: list[Any] = []
 
 
 class MachineCode:
-    """The code lives as long as this does. Raises OSError where the system forbids making memory executable."""
+    """Loads object code, which lives as long as this object. Raises OSError if memory cannot be made executable."""
 
     def __init__(self, object_code: bytes, level: int) -> None:
         self.level = level
@@ -56,7 +56,7 @@ class MachineCode:
 
 
 def register_entries() -> int:
-    """How many numbers the vector registers hold: 32 × 8 with AVX-512, and 16 × 4 with AVX2 or 32 × 2 on Arm."""
+    """Gives how many numbers the vector registers hold: 32 × 8 with AVX-512, 16 × 4 with AVX2, or 32 × 2 on Arm."""
     return 256 if "+avx512f" in _features() else 64
 
 
@@ -84,7 +84,7 @@ def _toolchain() -> str:
 def _features() -> str:
     try:
         return str(llvm.get_host_cpu_features().flatten())
-    except RuntimeError:  # LLVM cannot list them on every host; the processor's name then implies them
+    except RuntimeError:  # LLVM cannot list them on every host; the processor's name then implies them.
         return ""
 
 
@@ -134,7 +134,7 @@ def _emitted(machine: Any, module: Any) -> bytes:
 
 
 def _unlocked(name: str) -> Any:
-    """llvmlite has one lock for every call, which would make a draft wait for the optimiser.
+    """Gives an LLVM function without llvmlite's global lock, which would make a draft wait for the optimiser.
 
     A module with its own context and machine needs none. No public call goes without it, so pyproject.toml bounds
     llvmlite's version.
@@ -143,5 +143,5 @@ def _unlocked(name: str) -> Any:
 
 
 def _passes(assembly: str, level: int) -> tuple[str, ...]:
-    """An empty list stands for LLVM's own pipeline."""
+    """Lists the LLVM passes to run. An empty list stands for LLVM's own pipeline."""
     return _DRAFT_PASSES if level == DRAFT else _FEW_PASSES if assembly.count("\n") > _LONG_TEXT else ()

@@ -1,4 +1,4 @@
-"""Where a value waits while control flows: across the arms of a branch, and from one turn of a loop to the next."""
+"""Stores values that cross control flow: out of the arms of a branch, and from one turn of a loop to the next."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Phi:
 class Carried(abc.ABC):
     """Keeps one argument of a loop from one turn to the next."""
 
-    # It owns some memory, and `write` is sure to overwrite some of that.
+    # These are the memory that it owns, and the part of that which `write` is sure to overwrite.
     owns = overwrites = frozenset[Home]()
     # The present contents of this memory will still be read once `write` has begun.
     needed = frozenset[Home]()
@@ -69,7 +69,7 @@ class Carried(abc.ABC):
     def write(self, tensor: Tensor) -> None: ...
 
     def clashes_with(self, tensor: Tensor) -> bool:
-        """Whether writing the tensor here could spoil what it has yet to read."""
+        """Says whether writing the tensor here could overwrite entries that it has yet to read."""
         return False
 
 

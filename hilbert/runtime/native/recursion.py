@@ -43,7 +43,7 @@ class RecursiveTranslator(Translator):
         return scalar(tensor.real()) if isinstance(tensor, Buffer) and not value.rank else tensor
 
     def _block(self, block: Block) -> list[Tensor]:
-        """Each arm puts its own results in the arena, so that one that only hands a tensor on need not copy it."""
+        """Translates a block, and puts large results in the arena, so an arm that passes one on copies nothing."""
         results, recursion = super()._block(block), self._recursion
         if recursion is None or self.frame.keeping:
             return results
@@ -66,7 +66,7 @@ class RecursiveTranslator(Translator):
         return self._sizes(value) if is_known else None
 
     def _prepared(self, loop: Node, starts: Sequence[Tensor]) -> _Recursion:
-        """Gives the parameters and the results their places."""
+        """Sets up a recursion's stack, and the memory for its parameters and results."""
         frame, body = self.frame, loop.blocks[0]
         for param in body.params:
             self._values.pop(param, None)
@@ -151,7 +151,7 @@ class RecursiveTranslator(Translator):
 
 
 def _versions(loop: Node, table: Node) -> set[Node]:
-    """Gives all that an argument becomes by being written to and handed on, unless others may take its place."""
+    """Gives every version of a table that is written and passed on, or none if another value can take its place."""
     (body,) = loop.blocks
     flow = Flow(body.nodes, lambda node: node.args[: node.op == "put"])
     flow.add((*back_edges(loop), *exits(loop)))

@@ -1,4 +1,4 @@
-"""What a kernel asks Python to do: report a failed check, or run a primitive that has no native form."""
+"""Makes a kernel's requests of Python: to report a failed check, or to run a primitive that has no native form."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def _fail(node: Node, frame: list[Any]) -> None:
 
 
 def call_numpy(frame: Frame, node: Node, operands: Sequence[Tensor], sizes: Sequence[Tensor]) -> list[int]:
-    """Gives the slots of the frame that then hold the node's values."""
+    """Has Python run the node's NumPy form, and gives the slots of the frame that then hold its values."""
     return call_python(frame, functools.partial(_numpy_form, node), [*sizes, *operands], len(node.values))
 
 

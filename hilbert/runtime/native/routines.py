@@ -1,4 +1,4 @@
-"""One text of assembly and its machine code: a quick draft at first, and optimised code once that has run for long.
+"""Compiles one text of assembly: to a quick draft at first, and to optimised code once that has run for long.
 
 The two give the same bits. So, unlike the choice of engine, the choice between them may go by the clock and the cache.
 """
@@ -19,7 +19,7 @@ from hilbert import locks
 from hilbert.runtime.native import machine
 from hilbert.runtime.native.machine import DRAFT, OPTIMIZED, MachineCode
 
-# Nanoseconds that optimising takes.
+# Optimising takes this many nanoseconds, and this many more for each line.
 _OPTIMIZING, _OPTIMIZING_LINE = 10e6, 75e3
 # A draft is replaced once it has run for a share of that time, while the calls go on. Where the wait is short and the
 # runs are not, it is replaced sooner, and the call waits.
@@ -55,7 +55,7 @@ class Routine:
             return
         if waits:
             self.optimize()
-        elif not self._optimizer.is_alive():  # as it is not in the child of a fork
+        elif not self._optimizer.is_alive():  # After a fork, the child has no such thread.
             self._optimizer = _in_thread(locks.BACKGROUND, lambda: _exiting.is_set() or self._optimized())
 
     def _optimized(self) -> MachineCode:
@@ -68,7 +68,7 @@ class Routine:
 
 
 def routine_of(assembly: str, may_draft: bool) -> Routine:
-    """Regions with the same text share one."""
+    """Gives the routine for this assembly. Regions with the same text share one."""
     routine = _routines.get(assembly) or Routine(assembly, DRAFT if may_draft else OPTIMIZED)
     _routines[assembly] = routine
     if not may_draft:
@@ -84,13 +84,13 @@ def _in_thread(lock: AbstractContextManager[object], work: Callable[[], object])
     thread = threading.Thread(target=run, name="hilbert-llvm", daemon=True)
     try:
         thread.start()
-    except RuntimeError:  # Python is shutting down, or has no thread to spare
+    except RuntimeError:  # Python is shutting down, or has no thread to spare.
         run()
     return thread
 
 
 def _interruptibly(work: Callable[[], MachineCode]) -> MachineCode:
-    """LLVM works in a thread of its own, which leaves this one free to answer Ctrl-C."""
+    """Runs LLVM's work in a thread of its own, which leaves this one free to answer Ctrl-C."""
     outcome = Future[MachineCode]()
 
     def run() -> None:
@@ -107,7 +107,7 @@ def _interruptibly(work: Callable[[], MachineCode]) -> MachineCode:
 
 @atexit.register
 def _let_llvm_finish() -> None:
-    """Its tables are about to be freed, unless Ctrl-C ended the script: Python then dies by the signal."""
+    """Waits for LLVM before its tables are freed at exit. After Ctrl-C there is no need: Python dies by the signal."""
     _exiting.set()
     if not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
         locks.wait_for_llvm()

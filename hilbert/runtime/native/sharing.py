@@ -1,4 +1,4 @@
-"""The kernels of independent loops, which several threads can run at once."""
+"""Builds the kernels of independent loops, which several threads can run at once."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class SharedKernel:
     def __init__(self, region: Region, program: Program, variant: Variant, may_draft: bool) -> None:
         counted = region.loop and independent_range(region.loop)
         assert counted
-        # Of a size that the kernel does not know, so that it keeps no copy of them.
+        # The shared arrays get a size that the kernel does not know, so that it keeps no copy of them.
         size = Node("variable")
         claims, block = Node("variable", shape=(size,)), Node("variable", shape=(size,))
         wider = region._replace(inputs=(*region.inputs, size, claims, block))
@@ -64,7 +64,7 @@ class SharedKernel:
 
 
 def _is_a_search(loop: Node) -> bool:
-    """Whether each turn is a long text that runs until it converges, and so is not worth compiling in two places."""
+    """Says whether the loop holds a long inner loop with no fixed count, which is not worth compiling twice."""
     inner = (node for node in walk(loop.blocks[0].nodes) if node.op == "loop" and turns_of(node) is None)
     return any(sum(1 for _ in walk([node])) > _LONG_BODY for node in inner)
 
@@ -112,7 +112,7 @@ class DelegatingTranslator(RecursiveTranslator):
         return self.frame.constant(abs(stop.known - start.known), REAL) if is_known else abs(stop - start)
 
     def _delegated(self, loop: Node) -> list[Tensor]:
-        """The other kernel knows just what this one does, so the order of calls cannot change its text."""
+        """Runs the loop in another kernel, which assumes only what this one knows, so call order cannot change it."""
         region = loop_region(loop, self._program.needs)
         outside = region.inputs[len(loop.args) :]
         known = {value: self._get(value).at(()).known for value in outside if not value.rank}
@@ -143,7 +143,7 @@ class _Delegate:
 
 
 class _Table(Carried):
-    """It stays in the array that all the threads have, however small it is."""
+    """Keeps a table in the array that all the threads share, however small it is."""
 
     def __init__(self, start: Buffer) -> None:
         self._buffer = start

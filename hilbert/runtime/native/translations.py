@@ -33,7 +33,7 @@ def translation_of(
     variant: Variant,
     may_draft: bool,
 ) -> Translation:
-    """The entry names the program's nodes by their numbers, so it is filed under the very bytes of that program."""
+    """Gives a region's translation, cached under the program's digest, since it refers to nodes by number."""
 
     def translated() -> Translation:
         translator = translate(region, program, variant, may_draft)

@@ -53,7 +53,7 @@ def _on_lanes(primitive: Entrywise, is_whole: bool, *operands: Register) -> Regi
 
 
 def _is_summed(table: Node, body: Block) -> bool:
-    """Whether the loop reads several entries of it at once."""
+    """Says whether the loop reads several entries of this vector at once."""
     return table.rank == 1 and any(
         node.op in ("read", "pick", "window") and node.rank and node.args[0] is table for node in walk(body.nodes)
     )
@@ -71,13 +71,13 @@ class Translator:
     def __init__(self, region: Region, program: Program, variant: Variant) -> None:
         self.frame = frame = Frame(len(region.inputs), machine.register_entries())
         self._program, self._whole = program, _whole_numbers(region, program, variant)
-        # The values that are still needed.
+        # These are the values that are still needed.
         self._values: dict[Node, Tensor] = {}
         self._flags: dict[Node, Cell] = {}
         self._loops: list[_OpenLoop] = []
-        # The nodes for which the kernel has Python run the NumPy form: always, or unless their tensors are small.
+        # Python runs these nodes' NumPy forms: always if True, and otherwise only when their tensors are large.
         self.left_to_numpy: dict[Node, bool] = {}
-        # The tables that it copies on each turn of a loop, although the schedule does not.
+        # The kernel copies these tables on each turn of a loop, although the schedule does not.
         self.copied: list[Node] = []
         for slot, value in sorted(enumerate(region.inputs, 1), key=lambda pair: pair[1].rank):
             if value in variant.constants:
@@ -119,7 +119,7 @@ class Translator:
     def _block(self, block: Block) -> list[Tensor]:
         last, recipes, own = self._program.needs.last_uses(block), fused(block, self._program), set[Node]()
         for node in block.nodes:
-            if node in self._values:  # hoisted
+            if node in self._values:  # It was hoisted out of the loop.
                 continue
             self.frame.recycle(self._values.values())
             needed = self._program.needs[node]
@@ -138,7 +138,7 @@ class Translator:
         return results
 
     def _store_readers(self, node: Node, needed: Collection[Node]) -> None:
-        """A recipe must be worked out before the memory that it reads is written to."""
+        """Stores the lazy tensors that read memory which this node may write to."""
         targets = [value for value in (needed if node.blocks else node.args[:1]) if value in self._program.writable]
         if homes := [self._values[target].homes for target in targets]:
             for value, tensor in self._values.items():
@@ -146,7 +146,7 @@ class Translator:
                     self._values[value] = self.frame.copy(tensor)
 
     def _is_counted(self, value: Node) -> bool:
-        """Positions such as `t − range(n)` are never worth storing."""
+        """Says whether it is a read-only whole-number value, such as `t − range(n)`, which is not worth storing."""
         return value in self._whole and value not in self._program.writable
 
     def _define(self, value: Node, tensor: Tensor, may_fuse: bool) -> None:
@@ -260,13 +260,13 @@ class Translator:
         return results
 
     def _forget(self, loop: Node) -> None:
-        """What the loop remembered last time is out of date."""
+        """Marks the invariant values that the loop remembered on its last run as out of date."""
         for node in walk(loop.blocks[0].nodes):
             if self._program.once.get(node) is loop and node not in self._values:
                 self._flags.setdefault(node, self.frame.flag()).set(False)
 
     def _hoist(self, loop: Node) -> list[Node]:
-        """Small invariant work that cannot go wrong is done before the loop, which spares testing a flag each turn."""
+        """Computes small invariant work that cannot fail before the loop, which spares testing a flag each turn."""
         early, within = [], set(walk(loop.blocks[0].nodes))
         for node in walk(loop.blocks[0].nodes):
             its = self._program.once.get(node)
@@ -278,7 +278,7 @@ class Translator:
         return early
 
     def _is_harmless(self, node: Node) -> bool:
-        """With one tensor and no diagonal, there are no sizes that could disagree."""
+        """Says whether a node is small and safe to run ahead of its checks, as it has no sizes that could differ."""
         if node.op == "read":
             is_row = isinstance(self._values.get(node.args[0]), Buffer) and not any(arg.rank for arg in node.args[1:])
             is_ready = node not in self._values and self._program.needs[node].keys() <= self._values.keys()
@@ -295,7 +295,7 @@ class Translator:
         )
 
     def _is_light(self, body: Block) -> bool:
-        """Whether a turn passes over no long axis. Beside such a pass, work on small tensors does not count."""
+        """Says whether a turn passes over no long axis. Beside such a pass, work on small tensors does not count."""
         sizes = {size for shape in shapes_worked_on(body.nodes, self._program.once) for size in shape}
         return all(self._get(size).at(()).known is not None for size in sizes if size in self._values)
 

@@ -1,4 +1,4 @@
-"""One contraction over five semirings: reading its subscripts, and building its node."""
+"""Defines one contraction over five semirings. This file reads its subscripts and builds its node."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from hilbert.ir.primitives.rules import Choice
 from hilbert.ir.primitives.table import Structured, define, entrywise, need_rank
 
 _REST = "…"
-# NumPy's einsum takes no more.
+# NumPy's einsum takes no more operands than this.
 _MOST_OPERANDS = 32
 
 

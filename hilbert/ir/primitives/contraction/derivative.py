@@ -1,4 +1,4 @@
-"""The derivatives of the semirings. They are formulas over spread operands, so that the rewrites still apply."""
+"""Builds the derivatives of contractions, as formulas over spread operands, so that the rewrites still apply."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from hilbert.ir.primitives.layout import counting, filled, spread
 from hilbert.ir.primitives.rules import FLAT, Differential, Differentials, Multilinear, Slopes, Step
 from hilbert.ir.primitives.table import entrywise
 
-# Stands in for every size when the order of working is chosen.
+# This stands in for every size when the contraction order is chosen.
 _LONG = 100
-# Past this, the rounding of a log-sum-exp would cost its shares half their digits. NaN asks for the careful way.
+# Past this, the rounding of a log-sum-exp would cost its weights half their digits. A NaN then asks for careful mode.
 _LARGEST_LEVEL = 2.0**26
 
 
@@ -39,7 +39,7 @@ def _contracted(builder: Builder, semiring: Semiring, operands: Sequence[tuple[N
 
 
 class _Terms:
-    """A contraction's terms as a tensor, with the axes of the result and then the reduced ones."""
+    """Lays out a contraction's terms as a tensor, with the axes of the result and then the reduced ones."""
 
     def __init__(self, step: Step) -> None:
         self.builder, self._args, self.subscripts = step.builder, step.args, step.node.attr_as(Subscripts)
@@ -57,7 +57,7 @@ class _Terms:
         return functools.reduce(times, map(self.laid, operands, self.subscripts.inputs))
 
     def differentials(self, d: Differentials) -> list[Node]:
-        """The share of each operand that varies in the differential of the terms."""
+        """Lists what each operand that varies contributes to the differential of the terms."""
         if self.subscripts.semiring.times == "+":
             return [self.laid(dx, labels) for k, labels in enumerate(self.subscripts.inputs) if (dx := d.get(k))]
         return [
@@ -70,7 +70,7 @@ class _Terms:
 
 
 def _log_sum(step: Step, d: Differentials) -> Node:
-    # d ln Σ exp(x) = Σ exp(x − y) dx, and nothing where every term is −∞
+    # The rule is d ln Σ exp(x) = Σ exp(x − y) dx, and nothing passes where every term is −∞.
     terms, op = _Terms(step), functools.partial(entrywise, step.builder)
     has_terms = op("≠", step.result, -math.inf)
     level = op("select", has_terms, step.result, 0)
@@ -86,7 +86,7 @@ def _log_sum(step: Step, d: Differentials) -> Node:
 
 
 def _maximum(step: Step, d: Differentials) -> Node:
-    # d max x = dx at the first position of the maximum
+    # The differential of a maximum is dx at the first position that attains it.
     terms, builder = _Terms(step), step.builder
     output, count = terms.subscripts.output, terms.shape[-1]
     with builder.inside(Block()) as some:
@@ -99,7 +99,7 @@ def _maximum(step: Step, d: Differentials) -> Node:
 
 
 def _nudged(step: Step, d: Differentials) -> list[Node]:
-    """x + dx. Any other way to work out the result from these has the result's derivative."""
+    """Gives x + dx for each operand. Any formula that computes the result from these has the result's derivative."""
     return [entrywise(step.builder, "+", x, dx) if (dx := d.get(k)) else x for k, x in enumerate(step.args)]
 
 
@@ -116,7 +116,7 @@ def _in_steps(subscripts: Subscripts) -> Sequence[tuple[Sequence[int], Subscript
 
 
 def _step_by_step(step: Step, d: Differentials) -> Node:
-    """A chain of operands has far more terms than it takes to work it out."""
+    """Differentiates a chain of operands one contraction at a time, which takes far fewer terms than all at once."""
     operands = _nudged(step, d)
     for taken, part in _in_steps(step.node.attr_as(Subscripts)):
         labelled = list(zip((operands[k] for k in taken), part.inputs, strict=True))

@@ -1,4 +1,4 @@
-"""Contractions in machine code."""
+"""Compiles contractions to machine code."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from hilbert.assembly.tensors import (
 from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
 from hilbert.ir.primitives.table import Destination
 
-# Stands in for the length of a long axis when the order of working is chosen.
+# This stands in for the length of a long axis when the contraction order is chosen.
 _LONG = 10_000
 # Adding up so few lanes takes longer than fetching them for several results at once.
 _FEW_TERMS = 4
@@ -66,7 +66,7 @@ def _sizes(subscripts: Subscripts, operands: Sequence[Tensor]) -> dict[int, Regi
 
 
 def _is_for_numpy(subscripts: Subscripts, sizes: Sequence[Register]) -> bool:
-    """Large matrix products belong to BLAS, and the order for several long axes can only be chosen at run time."""
+    """Says whether to call NumPy: BLAS is best at large products, and several long axes need a plan at run time."""
     known = tuple(size for size in sizes if size.known is not None)
     long_axes = len(sizes) - len(known)
     if not subscripts.is_one_pass and long_axes > 1:
@@ -83,7 +83,7 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         if len(flat) == len(operands) and not is_small(flat[0].sizes):
             step, operands = Subscripts(step.semiring, ((0,),) * len(flat), ()), flat
     is_read_twice = plus in ("logsum", "argmax")
-    # A recipe that would be asked for the same entry twice is worked out first.
+    # A lazy tensor whose entries would be computed twice is stored first.
     operands = [
         frame.stored(operand) if is_read_twice or len(set(labels)) < len(step.labels) else operand
         for operand, labels in zip(operands, step.inputs, strict=True)

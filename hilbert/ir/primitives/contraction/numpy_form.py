@@ -1,4 +1,4 @@
-"""Contractions in NumPy."""
+"""Runs contractions in NumPy."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a contraction is: a semiring, and labels for the axes of its operands and its result."""
+"""Describes a contraction by a semiring, and by labels for the axes of its operands and its result."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ class Semiring(NamedTuple):
     name: str
     times: Op
     plus: str
-    # Set where the operands are known to hold neither NaN nor +∞, so that no sum of them is NaN.
+    # This is set where the operands are known to hold neither NaN nor +∞, so that no sum of them is NaN.
     is_nan_free: bool = False
-    # Set where they are known to be finite, 0 or more, and not empty.
+    # This is set where the operands are known to be finite, 0 or more, and not empty.
     is_nonnegative: bool = False
 
     @property
@@ -32,7 +32,7 @@ class Semiring(NamedTuple):
 
     @property
     def distributes(self) -> bool:
-        """Whether a factor may be taken out of the reduction. A negative one cannot leave a maximum of products."""
+        """Says whether a factor may be taken out of the reduction. A negative one cannot leave a max of products."""
         return self.is_nonnegative or self.name not in ("einmax", "einargmax")
 
 
@@ -42,7 +42,7 @@ MAX_PLUS = Semiring("einmaxplus", "+", "max")
 ARG_MAX = Semiring("einargmax", "+", "argmax")
 LOG_SUM = Semiring("einlogsum", "+", "logsum")
 SEMIRINGS = {semiring.name: semiring for semiring in (SUM, MAX, MAX_PLUS, ARG_MAX, LOG_SUM)}
-# What each reduction gives when it has no terms.
+# Each reduction gives this when it has no terms.
 EMPTY = {"sum": 0.0, "max": -math.inf, "logsum": -math.inf}
 
 
@@ -65,7 +65,7 @@ class Subscripts(NamedTuple):
 
     @property
     def is_one_pass(self) -> bool:
-        """Whether no order of working beats a single pass over all the labels."""
+        """Says whether a single pass over all the labels is as good as any other contraction order."""
         covered = any(len(set(labels)) == len(self.labels) for labels in self.inputs)
         return len(self.inputs) < 3 or covered or not self.semiring.distributes
 
