@@ -125,6 +125,66 @@ def smoother() -> Pair:
     return ours("Kalman", "kalmanSmooth", readings, 0.9 * unit, sensors, unit, np.eye(2), np.zeros(4), unit), peer
 
 
+def fitted(file: str, name: str, *arguments: Any) -> Call:
+    def call() -> Any:
+        import hilbert
+
+        return getattr(hilbert.load(ROOT / file), name)(*arguments)
+
+    return call
+
+
+def logistic() -> Pair:
+    lung = dataset("lung")
+    covariates = lung[["age", "sex", "ecog"]].assign(constant=1.0)
+
+    def peer() -> Any:
+        from statsmodels.discrete.discrete_model import Logit
+
+        return Logit(lung.event, covariates).fit(disp=False).bse
+
+    return fitted("benchmarks/models/Fits.hb", "logistic", covariates, lung.event), peer
+
+
+def trend() -> Pair:
+    flow = dataset("nile").flow.to_numpy(float)
+
+    def peer() -> Any:
+        from statsmodels.tsa.statespace.structural import UnobservedComponents
+
+        return UnobservedComponents(flow, level="local linear trend").fit(disp=False).bse
+
+    return fitted("benchmarks/models/Fits.hb", "trend", flow), peer
+
+
+def garch() -> Pair:
+    returns = 100 * np.diff(np.log(dataset("dax").close.to_numpy()))
+
+    def peer() -> Any:
+        import jax
+        from scipy.optimize import minimize
+
+        jax.config.update("jax_enable_x64", True)
+
+        def loss(p: Any) -> Any:
+            h = jax.lax.scan(lambda h, r: (p[0] + p[1] * r**2 + p[2] * h, h), returns.var(), returns)[1]
+            return (jax.numpy.log(h) + returns**2 / h).sum() / 2
+
+        best = minimize(jax.jit(jax.value_and_grad(loss)), [0.1, 0.1, 0.8], jac=True, bounds=[(1e-9, None)] * 3)
+        return np.linalg.inv(jax.jit(jax.hessian(loss))(best.x))
+
+    return fitted("examples/Garch.hb", "fit", returns), peer
+
+
+def another_model() -> Pair:
+    def call() -> Any:
+        import hilbert
+
+        return hilbert.loads("open Prelude.Optimize  fn f(y) ↦ maximumLikelihood(μ ↦ −sum((y − μ)²), 0)").f([1, 2, 4])
+
+    return call, call
+
+
 ROWS: list[tuple[str, str, Callable[[], Pair]]] = [
     ("`kaplanMeier`, 227 patients", "statsmodels", kaplan_meier),
     ("`cox`, 227 × 3", "statsmodels", small_cox),
@@ -134,13 +194,20 @@ ROWS: list[tuple[str, str, Callable[[], Pair]]] = [
     ("`fitLocalLevel`, 100 years", "statsmodels", local_level),
     ("`kalmanSmooth`, 10⁴ steps, 4 states", "statsmodels", smoother),
 ]
+# These likelihoods are a user's own. Each is fitted once, with its standard errors.
+FITS: list[tuple[str, str, Callable[[], Pair]]] = [
+    ("logistic regression, 227 × 4", "statsmodels", logistic),
+    ("GARCH(1, 1), 1,859 days", "JAX", garch),
+    ("level and slope through `kalmanFilter`, 100 years", "statsmodels", trend),
+]
+SCRIPTS = [*(script for *_, script in ROWS + FITS), another_model]
 
 
 def time_here(row: int, side: int) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    call, start, used = ROWS[row][2]()[side], time.perf_counter(), time.process_time()
-    for _ in range(CALLS):
+    call, start, used = SCRIPTS[row]()[side], time.perf_counter(), time.process_time()
+    for _ in range(CALLS if row < len(ROWS) else 1):
         call()
     print(elapsed := time.perf_counter() - start, (time.process_time() - used) / elapsed)
 
@@ -155,6 +222,13 @@ def attempt(row: int) -> list[tuple[float, ...]]:
     """With an empty cache, with what that left in it, and the peer."""
     with tempfile.TemporaryDirectory() as cache:
         return [time_afresh(row, side, cache) for side in (0, 0, 1)]
+
+
+def attempt_fit(row: int) -> list[float]:
+    """Times a fit with an empty cache, after another model and after itself, and then its peer."""
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryDirectory() as used:
+        time_afresh(len(SCRIPTS) - 1, 0, used)
+        return [time_afresh(row, *how)[0] for how in ((0, empty), (0, used), (0, used), (1, empty))]
 
 
 def main(words: list[str]) -> None:
@@ -173,8 +247,18 @@ def main(words: list[str]) -> None:
             ratios.append((theirs / empty, theirs / full))
             cells = (cell for mine in (empty, full) for cell in (duration(mine), f"{theirs / mine:.1f}×"))
             print_row(title, f"{peer} {duration(theirs)}", *cells, cores(our_cores, their_cores))
-    empty, full = map(statistics.geometric_mean, zip(*ratios, strict=True))
-    print(f"\nGeometric means: {empty:.1f}× with an empty cache, and {full:.1f}× with a full one")
+    if ratios:
+        empty, full = map(statistics.geometric_mean, zip(*ratios, strict=True))
+        print(f"\nGeometric means: {empty:.1f}× with an empty cache, and {full:.1f}× with a full one")
+    print_title("A new process, to the estimates of your own likelihood")
+    print_header(
+        "likelihood", "peer", "empty cache", "ratio", "after another model", "ratio", "after this one", "ratio"
+    )
+    for row, (title, peer, _) in enumerate(FITS, len(ROWS)):
+        if not words or any(word in title for word in words):
+            *times, theirs = map(min, zip(*(attempt_fit(row) for _ in range(ATTEMPTS)), strict=True))
+            cells = (cell for mine in times for cell in (duration(mine), f"{theirs / mine:.1f}×"))
+            print_row(title, f"{peer} {duration(theirs)}", *cells)
 
 
 if __name__ == "__main__":
