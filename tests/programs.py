@@ -14,6 +14,7 @@ import numpy as np
 from verifier import verify
 
 import hilbert
+from hilbert.frontend.lowering import calls
 from hilbert.runtime import stored_programs, threads, tiers
 
 PARAMETERS = {"a": "", "k": "", "u": "n", "v": "n", "w": "m", "A": "nm", "B": "nn"}
@@ -308,9 +309,18 @@ def check_bits(random):
         np.testing.assert_array_equal(actual, expected, err_msg=f"{options}\n{source}")
 
 
-def check_agreement(random):
+def check_callback(random):
+    """Runs a program's body as a callback, which is handed some of the arguments and captures the others."""
+    head, body = re.split(r"(?m)(?<=, B\) ↦ )", Writer(random).program(), maxsplit=1)
+    handed = ", ".join(random.sample(list(PARAMETERS), 2))
+    loop = f"def later(g, n, {handed}) ≔ if n ≤ 0 then g({handed}) else later(g, n − 1, {handed})"
+    with mock.patch.object(calls, "_FEWEST_EXPRESSIONS", 0):
+        return check_agreement(random, f"{loop}\n{head} later(({handed}) ↦ {body}, 1, {handed})")
+
+
+def check_agreement(random, source=None):
     """Gives the outcome: a value, or the text of an error."""
-    source, args = Writer(random).program(), arguments(random)
+    source, args = source or Writer(random).program(), arguments(random)
     before = [np.asarray(arg).tobytes() for arg in args]
     expected = outcome(source, args, engine="numpy", optimize=False)
     for options, actual in every_way(source, args, random):

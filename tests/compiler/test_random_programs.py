@@ -6,11 +6,11 @@ import random
 import pytest
 from grouping_programs import check_grouping
 from index_programs import check_against_python
-from programs import check_agreement, check_bits
+from programs import check_agreement, check_bits, check_callback
 
 PROGRAMS, FIRST_SEED = int(os.environ.get("HILBERT_PROGRAMS", "200")), int(os.environ.get("HILBERT_SEED", "0"))
 # Each kind of program, with its share of a run.
-KINDS = {check_agreement: 0.4, check_against_python: 0.3, check_bits: 0.1, check_grouping: 0.2}
+KINDS = {check_agreement: 0.3, check_callback: 0.1, check_against_python: 0.3, check_bits: 0.1, check_grouping: 0.2}
 PARTS = 4
 
 
