@@ -1,1 +1,1 @@
-"""Transformations from IR to IR."""
+"""Holds the transformations from IR to IR."""

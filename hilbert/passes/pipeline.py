@@ -1,4 +1,4 @@
-"""The passes that turn lowered IR into a program that the engines can run, by name and in their order."""
+"""Lists, by name and in order, the passes that turn lowered IR into a program that the engines can run."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ from hilbert.passes.schedule.proofs import drop_proved_checks
 
 
 class Pass(NamedTuple):
-    """One step of the pipeline. It edits the program that it is given."""
+    """Describes one step of the pipeline, which edits the program that it is given."""
 
     name: str
     run: Callable[[Program], None]
-    # The earlier passes whose work it relies on.
+    # It relies on the work of these earlier passes.
     after: tuple[str, ...] = ()
     # `optimize=False` runs only the passes that are required.
     is_required: bool = False

@@ -9,8 +9,8 @@ from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Node, self_calls, walk
 
 
 def prune(top: Block) -> set[Node]:
-    """Gives everything that is still needed. Views leave their blocks, since engines make them where they are used."""
-    # What each live node or value keeps alive. A variable needs whatever may be sent to it.
+    """Prunes a block, and gives all that is still needed. Views go too, as engines make them where they are used."""
+    # `needs` maps each live node or value to what it keeps alive. A variable needs whatever may be sent to it.
     needs, checks, calls = Flow(top.nodes).senders, [], set[Node]()
     for node in walk(top.nodes):
         for inner in (*(node.outputs or ()), *(each for block in node.blocks for each in block.nodes)):

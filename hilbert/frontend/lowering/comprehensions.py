@@ -30,7 +30,7 @@ class ComprehensionLowering:
     def __init__(self, lowerer: Lowerer, form: tree.Comprehension, scope: Scope) -> None:
         self.lowerer, self.builder, self.form, self.site = lowerer, lowerer.builder, form, scope.site(form.span)
         self._scope = scope
-        # The ranges that depend on no index. They are worked out once.
+        # These are the ranges that depend on no index, which are worked out once.
         self.ranges: dict[int, Range] = {}
 
     @property

@@ -95,7 +95,7 @@ def filling(loop: CountedLoop, table: Node, position: Node, row: Node) -> tuple[
 
 
 def is_settled(builder: Builder, size: Node) -> bool:
-    """Whether a size from the body is known to be a valid size outside it too."""
+    """Says whether a size from the body is known to be a valid size outside it too."""
     return size.depth <= builder.depth and builder.bounds.is_size(size)
 
 

@@ -1,4 +1,4 @@
-"""What an index runs over: the rows of what follows its `in`, or the axes that it subscripts."""
+"""Finds what an index runs over: the rows of what follows its `in`, or the axes that it subscripts."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from hilbert.trampoline import Task
 class Range(NamedTuple):
     name: str
     size: Node
-    # What follows `in`, and what the source calls it.
+    # These are the value that follows `in`, and what the source calls it.
     rows: Value | None = None
     label: str | None = None
 
@@ -155,6 +155,6 @@ class _Uses:
 
 
 def depends(indices: Sequence[tree.Iteration], position: int) -> bool:
-    """Whether what an index runs over mentions an index before it."""
+    """Says whether what an index runs over mentions an index before it."""
     source = indices[position].source
     return source is not None and not tree.free_names(source).isdisjoint(each.name for each in indices[:position])

@@ -27,7 +27,7 @@ from hilbert.trampoline import Task
 
 
 class _Plan(NamedTuple):
-    """A definition's nodes, lowered on a stand-in for its argument."""
+    """Holds a definition's nodes, lowered on a stand-in for its argument."""
 
     argument: Node
     on_entries: list[Node]
@@ -37,11 +37,11 @@ class _Plan(NamedTuple):
 
 
 class _Level(NamedTuple):
-    """The loop of one index, whose body is still open."""
+    """Holds the loop of one index, whose body is still open."""
 
     loop: CountedLoop
     place: EntryName
-    # Lowers the entry at another position.
+    # This lowers the entry at another position.
     entry_at: Callable[[Node], Task[Row]]
 
 
@@ -130,7 +130,7 @@ def _closed(
 
 
 def _is_lean_as_a_whole(loop: CountedLoop, plan: _Plan, entries: Node) -> bool:
-    """Whether the reduction of all the entries at once, as one contraction, would need no large array."""
+    """Says whether reducing all the entries at once, as one contraction, would need no large array."""
     builder, site, loop.body.results = loop.builder, loop.builder.site, (entries,)
     with builder.inside(Block()) as block:
         whole = as_tensors(loop, entries)

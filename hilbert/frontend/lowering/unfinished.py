@@ -1,4 +1,4 @@
-"""The order in which a table is filled, and reads of it while it is."""
+"""Settles the order in which a table is filled, and lowers reads of it from inside its own body."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _ROWS_CARRIED = 4
 
 
 class Axis(NamedTuple):
-    """An index of a table, with the order in which its positions are filled."""
+    """Holds an index of a table, with the order in which its positions are filled."""
 
     extent: Range
     # Any other order is a vector of the turns on which the positions are filled.
@@ -70,7 +70,7 @@ def _incomplete(index: str, failure: Failure) -> str:
 
 
 class Frontier(NamedTuple):
-    """How far one index has come. `before(lag)` gives the row that many turns back, and `before(None)` all the rows."""
+    """Says how far one index has come. `before(lag)` gives the row that many turns back; `before(None)` gives all."""
 
     axis: Axis
     turn: Node

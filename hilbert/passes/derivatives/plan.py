@@ -27,7 +27,7 @@ _SORTING = ("sort", "argsort", "search")
 
 
 def goes_on(nodes: Iterable[Node]) -> bool:
-    """Whether some path through these starts another turn."""
+    """Says whether some path through these nodes starts another turn."""
     return any(node.op == "again" for node in walk(nodes, into_loops=False))
 
 
@@ -43,7 +43,7 @@ class Plan:
     def __init__(self, builder: Builder, root: Node, active: set[Node]) -> None:
         self.root, self._active, self.tables, sizes = root, active, _tables(root), builder.size_texts
         loops = [node for node in walk([root]) if node.op == "loop" and not active.isdisjoint(node.values)]
-        # The way back rewinds these arguments, so nothing that is read from them has to be kept.
+        # The backward pass rewinds these arguments, so nothing that is read from them has to be kept.
         self.logs = {param: log for loop in loops for param, log in undo_logs(builder, loop, self.tables)}
         self.rewound = {log.version for log in self.logs.values()}
         self._updates = {each.node for log in self.logs.values() for each in log.updates if each.node.op not in _READS}
@@ -51,26 +51,26 @@ class Plan:
         self.inside = defined_in(root)
         lengths = (size for value in (*inputs(root), *self.inside) for size in value.shape)
         self._sizes = {size for size in (*sizes, *lengths) if size.op != "constant"}
-        # The blocks whose runs are counted, each with the values that it keeps.
+        # This maps each block whose runs are counted to the values that it keeps.
         self.kept: dict[Block, dict[Node, None]] = {}
-        # The branches and loops that hold those blocks. Any other loop is run again, if it varies.
+        # These branches and loops hold those blocks. Any other loop is run again, if it varies.
         self.recorded: set[Node] = set()
-        # For each recorded loop, a stand-in for its number of turns.
+        # This maps each recorded loop to a stand-in for its number of turns.
         self.turns: dict[Node, Node] = {}
-        # Arguments that are passed on unchanged, with their starts; and those that count, with their steps.
+        # These map each argument that is passed on unchanged to its start, and each counter to its step.
         self.aliases: dict[Node, Node] = {}
         self.counters: dict[Node, float] = {}
-        # Nodes that are the same on every turn. The cotangents of the hoisted ones are only added up in the loop.
+        # These nodes are the same on every turn. The loop only adds up the cotangents of the hoisted ones.
         self.invariant: set[Node] = set()
         self.hoisted: set[Node] = set()
-        # Values that cannot be worked out again.
+        # These values cannot be worked out again.
         self.stored: set[Node] = set()
         # Each writes a row of a constant table that no other turn writes, so no cotangent needs to be cleared.
         self.first_writes: set[Node] = set()
         self._inexact: set[Node] = set()
         self._masks: set[Node] = set()
         self._loop(root, [], [], {})
-        # Sizes that only the loop checks, so that they may be anything if it never gets that far.
+        # Only the loop checks these sizes, so they may be anything if it never gets that far.
         self.unchecked = {size for value in self.inside for size in value.shape if self.is_outside(size)}
         self.unchecked -= {*sizes, *(size for value in (*inputs(root), *root.values) for size in value.shape)}
 
@@ -101,7 +101,7 @@ class Plan:
         return self.is_length(node) or any(_is_near(node, counter) for counter in self.counters)
 
     def is_length(self, node: Node) -> bool:
-        """Whether it is the length of an axis, give or take a whole number."""
+        """Says whether the node is the length of an axis, give or take a whole number."""
         return any(each in self._sizes and _is_near(node, each) for each in (node, *node.args))
 
     def _loop(self, loop: Node, states: Sequence[Node], outer: Sequence[Block], kept: dict[Node, None]) -> None:
@@ -214,12 +214,12 @@ class Plan:
             self.hoisted.update(node.values)
 
     def _must_record(self, loop: Node) -> bool:
-        """Whether running an inner loop again would need a whole table, or might give other sizes."""
+        """Says whether running an inner loop again would need a whole table, or might give other sizes."""
         has_own_sizes = any(size in loop.values for value in loop.values for size in value.shape)
         return has_own_sizes or not self.tables.isdisjoint(map(self.resolved, inputs(loop)))
 
     def _is_worth_keeping(self, node: Node, states: Sequence[Node]) -> bool:
-        """Whether a value is costly to work out again, and no larger than something that the loop carries."""
+        """Says whether a value is costly to work out again, and no larger than something that the loop carries."""
         if not node.rank:
             return not _is_exact(node) or any(arg.rank for arg in node.args)
         is_costly = not _is_exact(node) and (node.op in ENTRYWISE or not isinstance(rule_of(node), Linear))
@@ -227,7 +227,7 @@ class Plan:
 
 
 def _is_near(node: Node, base: Node) -> bool:
-    """Whether the node is the base plus a whole constant."""
+    """Says whether the node is the base plus a whole constant."""
     return (gap := offset(node, base)) is not None and gap.whole is not None
 
 

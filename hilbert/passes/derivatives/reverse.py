@@ -1,4 +1,4 @@
-"""Reverse mode: goes back over the program, and adds up each value's cotangent."""
+"""Implements reverse mode, which goes back over the program and adds up each value's cotangent."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Pullback:
 
 
 class ReverseSweep:
-    """`copies`, wherever it is passed, holds the values as they were on the way forward."""
+    """Runs the backward pass. Wherever `copies` is passed, it holds the values as they were on the way forward."""
 
     def __init__(self, copies: Copies, active: set[Node], tapes: dict[Node, Tape]) -> None:
         self.builder, self.active, self._tapes = copies.builder, active, dict(tapes)
@@ -56,7 +56,7 @@ class ReverseSweep:
         self._first_writes: set[Node] = set()
 
     def key(self, value: Node) -> Node:
-        """An argument that a loop passes on unchanged shares the cotangent of its start."""
+        """Gives the value whose cotangent this one shares: its start, if a loop passes it on unchanged."""
         while value in self._aliases:
             value = self._aliases[value]
         return value
@@ -140,7 +140,7 @@ class ReverseSweep:
         self.changes, self.tops = surviving | crossing.unpacked(totals), before | dict(zip(tops, counts, strict=True))
 
     def _branch(self, node: Node, copies: Copies) -> None:
-        """Outside a recorded loop, the arm that was taken is run again."""
+        """Goes back through a branch outside any recorded loop, by running the arm that was taken again."""
         seeds = self.taken(node.values)
 
         def undo(arm: Block) -> None:

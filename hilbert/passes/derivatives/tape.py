@@ -25,13 +25,13 @@ class Stack(NamedTuple):
 
 
 class Height(NamedTuple):
-    """A value whose sizes vary is kept flat, so the block's count does not say how much of its stack is in use."""
+    """Names the height of a flat stack. A value whose sizes vary is kept flat, so a count of runs cannot give that."""
 
     stack: Stack
 
 
 class _Own:
-    """Keeps two blank stacks of one shape from being taken for one."""
+    """Serves as a unique attribute, which keeps the builder from merging two blank stacks of one shape."""
 
     def __repr__(self) -> str:
         return "stack"
@@ -42,7 +42,7 @@ def _window(builder: DerivativeBuilder, start: Node, length: Node) -> Node:
 
 
 class Tape(NamedTuple):
-    """A recorded run. `state` has each stack, each block's number of runs, and each flat stack's height."""
+    """Holds a recorded run. `state` has each stack, each block's number of runs, and each flat stack's height."""
 
     plan: Plan
     state: dict[Hashable, Node]

@@ -1,4 +1,4 @@
-"""Reverse mode through a recorded loop: another loop, which takes the turns off the tape from the last to the first."""
+"""Differentiates a recorded loop in reverse mode, by a loop that takes the turns off the tape from the last."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class _Turn(NamedTuple):
-    """The last turn of a loop is undone by itself, so that the others need not ask which they are."""
+    """Says which turn is being undone. The last is undone by itself, so the others need not test which they are."""
 
     is_last: bool
     undo_call: Callable[[Node, Copies], None] = lambda call, copies: None
@@ -49,7 +49,7 @@ class Unwinding:
         return size
 
     def _invariants(self, block: Block, outer: Copies) -> None:
-        """What was the same on every turn is undone once, from the total of its cotangents, if it was ever reached."""
+        """Goes back through invariant work once, from the total of its cotangents, if it was ever reached."""
         sweep, plan, copies = self._sweep, self._plan, outer.inner()
         sweep.replay((node for node in block.nodes if node in plan.invariant), copies)
         for node in reversed(block.nodes):
@@ -142,7 +142,7 @@ class Unwinding:
         sweep.changes = changes | sweep.changes
 
     def _rewound(self, log: UndoLog, table: Node, copies: Copies) -> Node:
-        """Reads the log ahead of the rest of the turn's tape, whose tops stay where they are."""
+        """Rewinds a table by one turn. It reads the undo log first, and leaves the tops of the tape where they are."""
         builder, tops = self._builder, dict(self._sweep.tops)
         tops[log.block] = entrywise(builder, "−", tops[log.block], 1)
 

@@ -23,7 +23,7 @@ from hilbert.passes.grouping.turns import Turn
 
 def append_loop(builder: Builder, loop: Node) -> None:
     """Appends a finished loop, or an equal one that repeats less."""
-    # A test that is still to come knows a loop by its own nodes, so that loop must not be replaced.
+    # A deferred ∂ check knows a loop by its own nodes, so no loop may be replaced while one is pending.
     is_open = builder.optimizes and not builder.is_sketching and not builder.last_checks
     if is_open and _may_repeat(builder, loop) and not is_recursive(loop):
         turn, site = Turn(DerivativeBuilder(builder), loop), builder.site
@@ -34,7 +34,7 @@ def append_loop(builder: Builder, loop: Node) -> None:
 
 
 def _may_repeat(builder: Builder, loop: Node) -> bool:
-    """Whether a turn holds a loop, or a tensor with a size of its own."""
+    """Says whether a turn holds a loop, or a tensor whose size is computed inside the turn."""
     nodes = walk(loop.blocks[0].nodes, into_loops=False)
     return any(
         node.op == "loop" or any(size.depth > builder.depth for value in node.values for size in value.shape)

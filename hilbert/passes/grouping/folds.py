@@ -54,7 +54,7 @@ def _shifts(nodes: Iterable[Node], base: Node) -> dict[Node, float]:
 
 
 class _Fold:
-    """An inner loop that counts up, and depends on the turn only through a length and vectors of that length."""
+    """Plans the resuming of an inner loop that depends on the turn only through a length and vectors of that length."""
 
     def __init__(self, turn: Turn, loop: Node) -> None:
         (body,), nodes = loop.blocks, list(walk(loop.blocks[0].nodes))
@@ -82,7 +82,7 @@ class _Fold:
             raise Unsuited
 
     def _can_resume(self, starts: Mapping[Node, Node]) -> bool:
-        """Whether the states are the same for every turn, and small enough to store."""
+        """Says whether the states are the same for every turn, and small enough to store."""
         turn, blocks = self._turn, blocks_of(self._loop.blocks[0])
         results = [result for block in blocks for result in block.results or ()]
         return (
@@ -113,7 +113,7 @@ class _Fold:
         return self._distance(place)
 
     def _is_uniform(self, node: Node) -> bool:
-        """Whether the node uses the counter only to count, to read a row, or to tell whether it is near an end."""
+        """Says whether the node uses the counter only to count, to read a row, or to tell if it is near an end."""
         if node.op == "check" or node in self._places:
             return True
         if node.op in _COMPARISONS and any(arg in self._places for arg in node.args):
@@ -152,7 +152,7 @@ class _Fold:
             copier[node] = builder.add("read", (wholes[node.args[0]], place(k), *rest), copier.values(node.shape))
 
         def store() -> None:
-            """A state that is stored already, or too near the end to serve, goes in the spare last row."""
+            """Stores the state. One that is stored already, or too near the end to serve, goes in a spare row."""
             done, spare = op("−", inner[self._counter], self._first), op("−", self._prefix.room(), 1)
             is_new = op("∧", op("<", known, done), op("≤", done, last))
             for param in (self._counter, *self._state):
@@ -167,7 +167,7 @@ class _Fold:
 
 
 def _unread_tables(loop: Node, outputs: Sequence[Node]) -> list[Node]:
-    """The table of `let p[k] ≔ …` is no part of the state if only its last row is read."""
+    """Lists the tables that a loop fills but that reach no needed output, and so are no part of its state."""
     counted = range_of(loop)
     used = Flow([loop]).before(outputs)
     return [table for table in filled_tables(loop, counted) if table not in used] if counted else []

@@ -25,7 +25,7 @@ def memoize_groups(turn: Turn) -> None:
 def _memoize(turn: Turn, block: Block, listing: Node) -> None:
     selection, rows = turn.selection(listing), listing.args[0].shape[0]
     queries = {each.query for each in selection.equalities}
-    # A counter names each group once.
+    # A query that is a counter asks for each group only once, so there would be nothing to share.
     if (
         selection.bounds
         or selection.others
@@ -62,7 +62,7 @@ def _shared(turn: Turn, block: Block, listing: Node, queries: set[Node]) -> list
 
 
 def _may_gain(turn: Turn, shared: Sequence[Node], rows: Node) -> bool:
-    """A loop that stores results cannot be shared among threads, so a comprehension must be likely to repeat groups."""
+    """Says whether storing results is likely to pay, given that it keeps a comprehension from using threads."""
     if not turn.counted or not turn.loop.attr_as(Looping).is_independent:
         return True
     loops = {node for node in turn.nodes if node.op == "loop"}

@@ -35,20 +35,20 @@ class Shared(NamedTuple):
 
 
 class Prefix:
-    """The vectors that an inner loop reads, which have one length. The shared vectors have about `rows` rows."""
+    """Describes the vectors that an inner loop reads, which have one length. The shared ones have about `rows` rows."""
 
     def __init__(self, turn: Turn, length: Node, vectors: Sequence[Node]) -> None:
         self._turn, self.length, self._vectors, self._steps = turn, length, vectors, list(dict.fromkeys(vectors))
         self._leaves = [step for step in self._steps if not self._follows_rows(step)]
         self._listing = next((turn.makers.get(leaf) for leaf in self._leaves if leaf.op == "variable"), None)
-        # Whether the rows are taken from the last, and whether they are taken in any order but their own.
+        # These say whether the rows are taken from the last, and whether they are taken in any order but their own.
         self._is_backward = self.is_reordered = False
-        # How far from the first window each of the others starts, if they all move with the turn.
+        # This says how far from the first window each of the others starts, if they all move with the turn.
         self._shifts: dict[Node, int | None] = {}
         self.rows = self._of_selection(self._listing) if self._listing else self._of_slices()
 
     def _follows_rows(self, node: Node) -> bool:
-        """Whether each row of the node comes from that row of its operands. If so, those join the steps."""
+        """Says whether each row of the node comes from that row of its operands. If so, those join the steps."""
         turn = self._turn
         if [size for size in node.shape if turn.varies(size)] != [self.length] or len(self._steps) > _MOST_STEPS:
             raise Unsuited
@@ -105,7 +105,7 @@ class Prefix:
         return bool(start and count and not any(map(self._turn.varies, unknowns(start + count))))
 
     def plan(self) -> list[Node]:
-        """Has a search count the rows, so that they need not be listed. Gives the values that `shared` uses."""
+        """Plans to count the rows by a search, so that they need not be listed. Gives the values that `shared` uses."""
         turn = self._turn
         uses = [arg for step in self._steps for arg in (*step.args, *step.shape) if not turn.is_ragged(arg)]
         if not self._listing:

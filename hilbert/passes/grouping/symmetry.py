@@ -26,7 +26,7 @@ class _Undecided(Exception):
 def ignores_order(
     loop: Node, outputs: Sequence[Node], ends: Mapping[Node, float], reads: Container[Node], longest: int
 ) -> bool:
-    """`ends` gives what some scalars add to the length, and `reads` are the nodes that read a vector's entries."""
+    """Says whether the outputs ignore the order of what `reads` read. `ends` has what scalars add to the length."""
     formulas = _Formulas()
     try:
         for length in range(2, longest + 1):
@@ -81,7 +81,7 @@ class _Run:
         return node.number if node.op == "constant" else self._values.get(node, self._formulas.named(node))
 
     def _block(self, block: Block) -> Node | None:
-        """Gives the self-call that the block ends in, if there is one."""
+        """Runs a block on symbols, and gives the self-call that it ends in, if there is one."""
         for node in block.nodes:
             args = list(map(self._value, node.args))
             numbers = [arg for arg in args if isinstance(arg, float)]

@@ -21,7 +21,7 @@ class Edit(NamedTuple):
 
 
 class Turn:
-    """The nodes of a loop's body, outside any inner loops, and the edits that have been planned for them."""
+    """Holds the nodes of a loop's body, outside any inner loops, and the edits that are planned for them."""
 
     def __init__(self, builder: DerivativeBuilder, loop: Node) -> None:
         self.builder, self.loop, self.body = builder, loop, loop.blocks[0]
@@ -37,21 +37,21 @@ class Turn:
         self.edits: dict[Node, Edit] = {}
         # Each of these gives the length of a list of positions, and serves only if nothing reads the list.
         self.counts: dict[Node, Edit] = {}
-        # The tables that the new loop carries as well, by their shapes. They start as zeros.
+        # The new loop also carries these tables, which are given by their shapes and start as zeros.
         self.tables: dict[Hashable, Shape] = {}
 
     def varies(self, value: Node) -> bool:
         return not self.varying.isdisjoint(reads([value]))
 
     def is_ragged(self, value: Node) -> bool:
-        """Whether its shape changes from turn to turn."""
+        """Says whether the value's shape changes from turn to turn."""
         return not self.varying.isdisjoint(value.shape)
 
     def is_known_size(self, size: Node) -> bool:
         return size.depth <= self.builder.depth and self.builder.bounds.is_size(size)
 
     def can_store(self, rows: Node, value: Node) -> bool:
-        """Whether that many copies of a value take no more memory than something that the loop reads."""
+        """Says whether that many copies of a value take no more memory than something that the loop reads."""
         shape = (rows, *value.shape)
         return all(map(self.is_known_size, shape)) and fits_in(shape, (each.shape for each in self.needs[self.loop]))
 
@@ -97,7 +97,7 @@ class Turn:
         return wanted
 
     def edited(self) -> Node:
-        """Dead nodes are left out, or the rewrites would share them with their copies in arms that seldom run."""
+        """Builds the edited loop. Dead nodes go, or rewrites would share them with their copies in rare arms."""
         live = self.live()
         dead = (node for node in self.nodes if _is_optional(node) and live.isdisjoint(node.values))
         edits = dict.fromkeys(dead, DROPPED) | self.edits
@@ -139,7 +139,7 @@ class LoopCopier(Copies):
     def loop(
         self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], begin: Callable[[], None] = lambda: None
     ) -> Node:
-        """`begin` builds what each turn does first."""
+        """Builds a copy of the loop that also carries the tables. `begin` builds what each turn does first."""
         (original,), looping, firsts = loop.blocks, loop.attr_as(Looping), tuple(self.tables.values())
         with self.builder.inside(Block()) as body:
             body.params = (*self.declared(original.params), *self.received())

@@ -1,4 +1,4 @@
-"""Small named rules that give a formula the cost of the best algorithm for it."""
+"""Lists the small named rules that give a formula the cost of the best algorithm for it."""
 
 from hilbert.ir.nodes import Block
 from hilbert.passes.rewrites import chains, comparisons, exponentials, filters, invariants, rows, shares, spreads

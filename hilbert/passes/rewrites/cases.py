@@ -16,12 +16,12 @@ from hilbert.passes.rewrites.formulas import Formula, Formulas, Operation, numbe
 
 _COMPARISONS = ("<", "≤", "=", "≠")
 _CHOICES = ("min", "max")
-# The sign of item − query.
+# These are the signs of item − query.
 BELOW, EQUAL, ABOVE = -1.0, 0.0, 1.0
 
 
 class Pair(NamedTuple):
-    """The two sides of a comparison. The item depends on the label being reduced, and the query does not."""
+    """Holds the two sides of a comparison. The item depends on the label being reduced, and the query does not."""
 
     item: Formula
     query: Formula
@@ -80,7 +80,7 @@ def given(formulas: Formulas, formula: Formula, pair: Pair, sign: float) -> Form
         if sides == comparison.args:
             return formulas.constant(ENTRYWISE[comparison.op].fold(number(difference) or 0.0, 0))
         if sign == EQUAL:
-            difference = operation("−", pair.query, pair.query)  # NaN if both are infinite
+            difference = operation("−", pair.query, pair.query)  # This is NaN if both are infinite.
         args = [arg if number(arg) == 0 else difference for arg in comparison.args]
         return formulas.assuming(operation(comparison.op, *args), lambda _: None)
 

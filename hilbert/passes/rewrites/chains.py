@@ -1,4 +1,4 @@
-"""A rule for maxima of long products."""
+"""Rewrites the maximum of a long product as a chain of smaller maxima."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from hilbert.passes.rewrites.spreads import label_sizes
 
 
 def maximize_in_steps(rewriter: Rewriter, node: Node) -> Node | None:
-    # maxⱼₖ AᵢⱼBⱼₖCₖₗ = maxₖ (maxⱼ AᵢⱼBⱼₖ) Cₖₗ, if no entry is negative
+    # maxⱼₖ AᵢⱼBⱼₖCₖₗ = maxₖ (maxⱼ AᵢⱼBⱼₖ) Cₖₗ, if no entry is negative.
     subscripts, op = node.attr_as(Subscripts), functools.partial(entrywise, rewriter)
     stepwise = subscripts._replace(semiring=MAX._replace(is_nonnegative=True))
     if subscripts.semiring != MAX or stepwise.is_one_pass or len(subscripts.reduced) < 2:

@@ -1,4 +1,4 @@
-"""Rules for comparison matrices and one-hots."""
+"""Rewrites work on comparison matrices and one-hots as sorts, reads and row updates."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ _MOST_CASES = 64
 
 
 class _Factors(NamedTuple):
-    """A term as inner · outer / divisor, where only the first depends on the label being reduced."""
+    """Holds a term as inner · outer / divisor, where only the first depends on the label being reduced."""
 
     inner: Formula | None = None
     outer: Formula | None = None
@@ -198,7 +198,7 @@ class _Reduction:
         return total
 
     def _conditions(self, case: Case) -> list[Condition]:
-        """Where items have further axes, as in xⱼₚ < xᵢₚ, an item meets only the queries at its own place on them."""
+        """Builds a case's conditions. In xⱼₚ < xᵢₚ, they add that an item meets only the queries with its own p."""
         sides = [(*pair, signs) for pair, signs in case.relations]
         for label in self._items[1:]:
             size = self._formulas.sizes[label]

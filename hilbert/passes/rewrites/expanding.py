@@ -15,7 +15,7 @@ from hilbert.ir.primitives.contraction.subscripts import Labels, Semiring
 from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, number, operation
 
 _MOST_PRODUCTS = 128
-# Formulas are walked on Python's stack.
+# Formulas are walked on Python's stack, so a longer chain is split into a tree.
 _LONGEST_CHAIN = 32
 
 
@@ -24,7 +24,7 @@ class Inseparable(Exception):
 
 
 class Product(NamedTuple):
-    """Π factors · exp(Σ exponents) where all the gates hold, and nothing elsewhere."""
+    """Stands for Π factors · exp(Σ exponents) where all the gates hold, and for nothing elsewhere."""
 
     gates: tuple[Formula, ...] = ()
     factors: tuple[Formula, ...] = ()
@@ -37,12 +37,12 @@ class Product(NamedTuple):
 class Expansion(abc.ABC):
     def __init__(self, formulas: Formulas) -> None:
         self.formulas = formulas
-        # Whether some exponents may be too large to be added up apart.
+        # This says whether some exponents may be too large to be summed separately.
         self.is_wide = False
 
     @abc.abstractmethod
     def is_mixed(self, formula: Formula) -> bool:
-        """Whether the formula has to be taken apart."""
+        """Says whether the formula has to be taken apart."""
 
     def joined(self, op: Op, formulas: Sequence[Formula], otherwise: float) -> Formula:
         if len(formulas) > _LONGEST_CHAIN:

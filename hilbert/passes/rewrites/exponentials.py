@@ -1,4 +1,4 @@
-"""Rules for a log-sum-exp through a matrix that a loop uses on every turn. Its exponentials are taken only once."""
+"""Rewrites a log-sum-exp through a matrix that a loop uses on every turn, to take its exponentials only once."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _LEAST_SUM = 1e-30
 
 
 class _Scaled(NamedTuple):
-    """exp(aᵢ + Aᵢⱼ + bⱼ) = weightsᵢ · matrixᵢⱼ · exp(scaleⱼ), where the first two are at most 1."""
+    """Holds the factors of exp(aᵢ + Aᵢⱼ + bⱼ) = weightsᵢ · matrixᵢⱼ · exp(scaleⱼ). The first two are at most 1."""
 
     weights: Node
     matrix: Node
@@ -42,7 +42,7 @@ def _scaled(rewriter: Rewriter, terms: Sequence[Entry], i: int, j: int) -> _Scal
     peaks = contraction(rewriter, MAX_PLUS, [(matrix, (0, 1))], (1,), sizes)
     shares = op("exp", op("−", matrix, spread(rewriter, peaks, (1,), matrix.shape)))
     scale = functools.reduce(functools.partial(op, "+"), along_j, op("+", top, peaks))
-    # A copy is no formula, so later rules leave it whole.
+    # Later rules do not read a copy as a formula, so they leave it whole.
     return _Scaled(op("exp", op("−", a, top)), rewriter.add("copy", (shares,), shares.shape), scale)
 
 
@@ -67,7 +67,7 @@ def log_sum_as_product(rewriter: Rewriter, node: Node) -> Node | None:
 
 
 def shares_as_product(rewriter: Rewriter, node: Node) -> Node | None:
-    # exp(aᵢ + Aᵢⱼ − yⱼ) = exp(aᵢ) exp(Aᵢⱼ) exp(−yⱼ), likewise
+    # exp(aᵢ + Aᵢⱼ − yⱼ) = exp(aᵢ) exp(Aᵢⱼ) exp(−yⱼ), with each factor scaled to stay in range.
     if node.op != "share" or node.rank != 2:
         return None
     formula, op = (

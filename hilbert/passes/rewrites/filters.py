@@ -1,4 +1,4 @@
-"""Rules for the positions that a condition keeps."""
+"""Finds the positions that a condition keeps without testing every one."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ def _solved(rewriter: Rewriter, low: Node, high: Node) -> tuple[bool, Node] | No
 
 
 def read_the_kept(rewriter: Rewriter, node: Node) -> Node | None:
-    # The positions that a condition keeps need no test
+    # The positions that a condition keeps are in range, so a pick at them can be a plain read.
     x, *indices = node.args
     for index, size in zip(indices, x.shape, strict=False):
         listed = index.args[0] if index.op == "spread" else index

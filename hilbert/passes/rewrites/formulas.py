@@ -1,4 +1,4 @@
-"""A tensor as a formula for one entry, such as [tⱼ ≥ tᵢ] · wⱼ.
+"""Reads a tensor as a formula for one entry, such as [tⱼ ≥ tᵢ] · wⱼ.
 
 This is the normal form that rules match. Transposes, spreads, outer products and helper definitions all vanish in it.
 """
@@ -16,7 +16,7 @@ from hilbert.ir.primitives.contraction.subscripts import Labels, distinct
 from hilbert.ir.primitives.layout import spread
 from hilbert.passes.rewrites.rewriter import Rewriter
 
-# A formula is a tree, so a node that is shared is written out more than once. This bounds that.
+# A formula is a tree, in which a shared node is written out more than once, so its size needs a limit.
 _MOST_OPERATIONS = 64
 
 
@@ -110,7 +110,7 @@ class Formulas:
         return operation(formula.op, *args)
 
     def _decided(self, op: Op, position: int, value: float, args: list[Formula]) -> Formula | None:
-        """The value came from a comparison, so a 0 in a product, like ln 0 in a sum, means that the term is absent."""
+        """Simplifies an operation on a comparison's known value. A 0 in a product, or ln 0 in a sum, drops the term."""
         other, holds = args[len(args) - 1 - position], abs(value) > 0
         if op == "select":
             return args[1 if holds else 2] if position == 0 else None

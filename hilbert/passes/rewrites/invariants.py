@@ -1,4 +1,4 @@
-"""Rules that prepare, once, a matrix that a loop uses on every turn."""
+"""Prepares a matrix once, where a loop uses it on every turn."""
 
 from __future__ import annotations
 

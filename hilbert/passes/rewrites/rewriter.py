@@ -30,19 +30,19 @@ class Fired(NamedTuple):
 
 
 class Rewriter(Builder):
-    """What a rule builds is offered to the rules as well."""
+    """Copies a block and applies the rules to each node, including the nodes that the rules build."""
 
     def __init__(self, original: Block, rules: Mapping[str, Sequence[Rule]], splits: Mapping[Op, Split]) -> None:
         super().__init__(original.params)
         self.fired: list[Fired] = []
         # These nodes are entrywise work on spread vectors, or one-hots, so they are worth reading as formulas.
         self.patterned: set[Node] = set()
-        # Tables that have been handed on to be written. A new read of one would force a copy.
+        # These tables have been handed on to be written. A new read of one would force a copy.
         self.handed_on: set[Node] = set()
-        # The depth of each enclosing loop's body, from the outermost, with its number of turns or else ∞.
+        # This maps the depth of each enclosing loop's body, from the outermost, to its number of turns or else ∞.
         self.loops: dict[int, Node] = {}
         self._original, self._rules, self._needs = original, rules, Needs()
-        # The node that each variable is a result of.
+        # This maps each variable to the node that it is a result of.
         self.makers: dict[Node, Node] = {}
         self._copier = _RewritingCopier(self, splits, original.params)
         self._copier.copy_all(original.nodes)
@@ -75,11 +75,11 @@ class Rewriter(Builder):
 
     @property
     def loop_depth(self) -> int:
-        """The depth of the body of the nearest loop, or 0 outside loops."""
+        """Gives the depth of the body of the nearest loop, or 0 outside loops."""
         return max(self.loops, default=0)
 
     def varies(self, node: Node, depth: int = 0) -> bool:
-        """Whether the node may change while the loop at that depth runs. The default is the nearest loop."""
+        """Says whether the node may change while the loop at that depth runs. The default is the nearest loop."""
         seen, waiting, depth = set[Node](), [node], depth or self.loop_depth
         while waiting and depth:
             value = waiting.pop()
@@ -91,7 +91,7 @@ class Rewriter(Builder):
         return False
 
     def is_whole(self, node: Node) -> bool:
-        """Whether it is a copy of a value that is sure to be a whole number."""
+        """Says whether the node is a copy of a value that is sure to be a whole number."""
         copies = self._copier.copies
         originals = [node] if node.op == "constant" else (old for old, new in copies.items() if new is node)
         return any(map(self._whole.__contains__, originals))
@@ -115,12 +115,12 @@ class Rewriter(Builder):
         return super().append(node)
 
     def same_size(self, a: Node, b: Node, operands: Sequence[Node], template: str) -> Node:
-        """The original's checks have been copied already."""
+        """Adds no check, since the original's checks have been copied already."""
         return a
 
 
 class _RewritingCopier(Copier):
-    """Also keeps values out of loops that only pass them along, so that the rules can see what they are."""
+    """Copies nodes for the rewriter. A value that a loop only passes along bypasses it, so the rules can see it."""
 
     builder: Rewriter
 
@@ -129,7 +129,7 @@ class _RewritingCopier(Copier):
         self._splits = splits
 
     def copy_all(self, nodes: Iterable[Node]) -> None:
-        """A view is copied where it stands, since the rules judge by its depth whether a loop changes it."""
+        """Copies views too where they stand, since the rules judge by a view's depth whether a loop changes it."""
         for node in nodes:
             self.copy(node)
 

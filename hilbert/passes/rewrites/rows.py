@@ -1,4 +1,4 @@
-"""Rules that keep work on one entry of a table from touching the rest of it."""
+"""Keeps work on one entry of a table from touching the rest of it."""
 
 from __future__ import annotations
 

@@ -18,12 +18,12 @@ from hilbert.ir.primitives.filtering import nonzero
 from hilbert.ir.primitives.layout import counting
 from hilbert.ir.primitives.sorting import argsort, search
 
-# Formulas are rebuilt on Python's stack.
+# Formulas are rebuilt on Python's stack, so their size is limited.
 _MOST_STEPS = 32
 
 
 class Comparison(NamedTuple):
-    """`keys op query`, or `query op keys` if it is a lower bound. Only the query, a scalar, changes with the turn."""
+    """Stands for `keys op query`, or `query op keys` if it is a lower bound. Only the scalar query changes by turn."""
 
     keys: Node
     op: Op
@@ -35,7 +35,7 @@ class Comparison(NamedTuple):
 
 
 class Slice(NamedTuple):
-    """The rows `order[start:stop]`."""
+    """Stands for the rows `order[start:stop]`."""
 
     order: Node
     start: Node
@@ -43,7 +43,7 @@ class Slice(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """The parts of a mask that are joined by ∧. Those that are the same on every turn are its gates."""
+    """Holds the parts of a mask that are joined by ∧. Those that are the same on every turn are its gates."""
 
     gates: list[Node]
     equalities: list[Comparison]

@@ -1,4 +1,4 @@
-"""Rules that keep the derivative of a reduction as lean as the reduction: sorted, and with no array of its terms.
+"""Keeps the derivative of a reduction as cheap as the reduction: sorted, and with no array of its terms.
 
 Such a derivative is a sum of products, some of whose factors are shares exp(xⱼ − yᵢ) of a log-sum-exp. It is multiplied
 out, and each product becomes sums that the other rules know. A maximum needs its position instead.
@@ -33,12 +33,12 @@ from hilbert.passes.rewrites.rewriter import Rewriter
 from hilbert.passes.rewrites.spreads import label_sizes
 
 _MOST_OPERATIONS, _MOST_PAIRS, _MOST_SUMS, _MOST_LOG_SUMS = 1024, 5, 256, 4
-# Remembered while a rule builds its own sums. One that no other rule can take would come back to it for ever.
+# This is set while the rule builds its own sums, or it would be applied to them again for ever.
 _MULTIPLYING = "multiplying out"
 
 
 class _Masked(Expansion):
-    """A contraction's term, split by how the comparisons along one reduced label come out."""
+    """Holds a contraction's term, split by how the comparisons along one reduced label come out."""
 
     def __init__(self, formulas: Formulas, term: Formula, label: int) -> None:
         super().__init__(formulas)
@@ -58,7 +58,7 @@ class _Masked(Expansion):
         return self.reduced(semiring, term, (*rest, self.label), rest)
 
     def sides(self, product: Product) -> tuple[Product, Product]:
-        """What depends on the label, and what does not."""
+        """Splits a product into the part that depends on the label and the part that does not."""
         if any(self.is_mixed(formula) for formula in product.exponents):
             raise Inseparable
         inner, outer = (
@@ -111,7 +111,7 @@ def multiply_out(rewriter: Rewriter, node: Node) -> Node | None:
 
 
 def _grouped(masked: _Masked) -> dict[tuple[Case, Product, Product], list[Formula]]:
-    """Products that differ only in factors of the item make one sum."""
+    """Groups the products that differ only in factors of the item, since each group makes one sum."""
     groups: dict[tuple[Case, Product, Product], list[Formula]] = {}
     for case in masked.cases:
         for product in masked.products(case.value):
@@ -165,7 +165,7 @@ def _positive_part(masked: _Masked, case: Case, weight: Formula, exponent: Formu
 
 
 class _Outer(Expansion):
-    """A term that has more entries than any tensor in it."""
+    """Multiplies out a term that has more entries than any tensor in it."""
 
     def is_mixed(self, formula: Formula) -> bool:
         return not any(isinstance(part, Entry) and set(part.labels) == set(formula.labels) for part in parts(formula))
@@ -200,7 +200,7 @@ def sum_shares(rewriter: Rewriter, node: Node) -> Node | None:
 
 
 def _weights(outer: _Outer, product: Product) -> list[Formula]:
-    """One for each set of labels that the factors and gates lie along."""
+    """Combines a product's factors and gates into one weight for each set of labels that they lie along."""
     by_size = sorted(dict.fromkeys(product.factors + product.gates), key=lambda each: -len(each.labels))
     homes = {each: next(other for other in by_size if set(each.labels) <= set(other.labels)) for each in by_size}
     return [
@@ -254,7 +254,7 @@ def find_first_maximum(rewriter: Rewriter, node: Node) -> Node | None:
 
 
 def _best_of(masked: _Masked, case: Case) -> tuple[Formula, Formula]:
-    """The largest term of a case, where NaN beats all, and its first position. With no term it is −∞."""
+    """Gives the largest term of a case, or −∞ if it has none, and its first position. NaN beats all."""
     formulas, rewriter, along = masked.formulas, masked.formulas.rewriter, (masked.label,)
     inner, outer = masked.sides(Product(case.gates))
     finite = operation("min", case.value, formulas.constant(sys.float_info.max))

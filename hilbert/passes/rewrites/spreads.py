@@ -1,4 +1,4 @@
-"""Rules that keep spread vectors from being written out."""
+"""Keeps spread vectors from being written out."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def gather_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
 
 
 def check_by_counting(rewriter: Rewriter, node: Node) -> Node | None:
-    # A matrix holds if Σ ¬cᵢⱼ is 0. Only a failure needs the entries, to say where it is.
+    # A condition holds over a whole matrix if Σ ¬cᵢⱼ is 0. Only a failure needs the entries, to say where it is.
     condition, fired = node.args[0], len(rewriter.fired)
     if condition.rank < 2 or condition not in rewriter.patterned:
         return None
@@ -88,7 +88,7 @@ def _only_if(rewriter: Rewriter, may_fail: Node, check: Node) -> Node:
 
 
 def check_the_ends(rewriter: Rewriter, node: Node) -> Node | None:
-    # c ± range(n) are all positions if the first and the last are
+    # All of c ± range(n) are valid indices if the first and the last are.
     test, op = node.args[0], functools.partial(entrywise, rewriter)
     if test.op != "isIndex" or test.rank != 1 or test.args[1].rank or not (run := _run_of(rewriter, test.args[0])):
         return None

@@ -32,7 +32,7 @@ _RELATIONS = {
 
 
 class Condition(NamedTuple):
-    """item − query must have one of the signs."""
+    """Requires item − query to have one of the signs."""
 
     items: Node
     queries: Node
@@ -48,7 +48,7 @@ class _Keys(NamedTuple):
 
 
 def sweep(rewriter: Rewriter, plus: str, values: Node, conditions: Sequence[Condition]) -> Node:
-    """`values` has a row for each item, and the result one for each query."""
+    """Builds the reduction. `values` has a row for each item, and the result has one for each query."""
     ties = [condition for condition in conditions if condition.signs == {EQUAL}]
     orders = [condition for condition in conditions if condition.signs != {EQUAL}]
     if not orders and len(ties) == 1:
@@ -65,7 +65,7 @@ def sweep(rewriter: Rewriter, plus: str, values: Node, conditions: Sequence[Cond
     sides = [side for condition in conditions for side in condition[:2]]
     if not any(map(rewriter.varies, sides)):
         return by_sorting
-    # A loop would sort on every turn.
+    # A loop would sort on every turn, so a short input is compared pair by pair instead.
     cost = rewriter.constant(_COST_OF_EXP if plus == "logsum" else 1)
     is_few = rewriter.add("isFew", (product(rewriter, (cost, sides[1].shape[0], *values.shape)),))
     pairing = Pairing(plus, tuple(_RELATIONS[condition.signs] for condition in conditions))
@@ -91,7 +91,7 @@ def _ranked(rewriter: Rewriter, items: Node, queries: Node) -> _Keys:
 
 
 def _ordered(rewriter: Rewriter, order: Condition) -> _Keys:
-    """Against a range, rounding the other side the right way does the work of a sort: v ≤ k exactly when ⌈v⌉ ≤ k."""
+    """Gives keys in the order of both sides. Against a range, rounding replaces the sort: v ≤ k just when ⌈v⌉ ≤ k."""
     counted = next((side for side in (order.queries, order.items) if side.op == "range"), None)
     if counted is None:
         return _ranked(rewriter, order.items, order.queries)
@@ -125,7 +125,7 @@ def _running(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, 
     args = [_scatter(rewriter, plus, values, keys.items, keys.size)]
     if groups is not None:
         seen = entrywise(rewriter, "max", *(_scatter(rewriter, "max", groups[k], keys[k], keys.size) for k in (0, 1)))
-        # A key that nobody has joins the group before it.
+        # A key that no item or query has joins the group before it.
         args.append(rewriter.add("running", (seen,), seen.shape, Sweep("max")))
     direction = Sweep(plus, backward=ABOVE in order.signs, strict=EQUAL not in order.signs)
     return keys, rewriter.add("running", tuple(args), args[0].shape, direction)

@@ -1,4 +1,4 @@
-"""The passes that settle what runs, when, and in whose memory. They edit the blocks that they are given."""
+"""Holds the passes that settle what runs, when, and in whose memory. They edit the blocks that they are given."""
 
 from __future__ import annotations
 
@@ -14,24 +14,24 @@ from hilbert.passes.rewrites.rewriter import Fired
 
 @dataclass(eq=False)
 class Program:
-    """A block with what the passes have found out about it. Once they have all run, the engines can run it."""
+    """Holds a block and what the passes have found out about it. Once they have all run, the engines can run it."""
 
     block: Block
-    # How the block's results make up the value: its records, and which tensors are integers.
+    # This says how the block's results make up the value: its records, and which tensors are integers.
     result: Any = None
-    # Each node that needs to run only once for each run of a loop, with that loop.
+    # This maps each node that needs to run only once for each run of a loop to that loop.
     once: dict[Node, Node] = field(default_factory=dict)
-    # The tensors whose memory may be written in place.
+    # The memory of these tensors may be written in place.
     writable: set[Node] = field(default_factory=set)
-    # Names its entry in the cache, if it has one.
+    # This names its entry in the cache, if it has one.
     digest: str = ""
-    # The rewrites that `explain` lists.
+    # These are the rewrites that `explain` lists.
     fired: list[Fired] = field(default_factory=list)
-    # It is emptied after each pass, and stays true once they have all run.
+    # This cache is emptied after each pass, and stays valid once they have all run.
     needs: Needs = field(default_factory=Needs)
     whole: WholeNumbers = field(default_factory=lambda: WholeNumbers.of(Block()))
     kinds: Kinds = field(default_factory=Kinds)
-    # The programs that it calls, and the bodies of their callbacks.
+    # These are the programs that it calls, and the bodies of their callbacks.
     callees: list[Program] = field(default_factory=list)
     callbacks: list[Program] = field(default_factory=list)
 

@@ -19,7 +19,7 @@ def keep_columns(program: Program) -> None:
                     visit(inner, loops)
                 elif all(call.op == "again" for call in self_calls(inner)):
                     visit(inner, (*loops, node))
-            # These are the loops in which it differs from turn to turn.
+            # These are the loops in which the node differs from turn to turn.
             around = loops[: loops.index(once[node])] if once.get(node) in loops else loops
             if around and _is_column(node) and node not in writable:
                 matrix = node.args[0].args[0]

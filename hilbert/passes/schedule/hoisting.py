@@ -13,7 +13,7 @@ from hilbert.passes.schedule import Program
 def find_invariants(program: Program) -> None:
     """Notes each invariant node, with the outermost loop that it does not depend on."""
     once: dict[Node, Node] = {}
-    # How many of the loops around a value it depends on.
+    # This counts the enclosing loops that each value depends on.
     level: dict[Node, int] = {}
 
     def visit(block: Block, loops: tuple[Node, ...], remembered_in: Node | None) -> None:

@@ -35,7 +35,7 @@ def sink(program: Program) -> None:
 
 
 def _consumes(node: Node, writable: set[Node]) -> bool:
-    """Whether it takes over the memory of its first operand, given that nothing reads that afterwards."""
+    """Says whether the node takes over the memory of its first operand, given that nothing reads that afterwards."""
     return node.op in WRITES or (node.op == "window" and writable.issuperset([node, node.args[0]]))
 
 
@@ -53,7 +53,7 @@ def _delay_writes(block: Block, program: Program) -> None:
 def _move_into_arms(block: Block, program: Program) -> None:
     """Moves the work that only one arm of a branch uses into that arm."""
     writable, needs = program.writable, program.needs
-    # The arm that holds all the users of a value, or None if no arm does.
+    # This maps each value to the arm that holds all its users, or to None if no arm does.
     arm_of: dict[Node, Block | None] = dict.fromkeys(reads(block.results or ()))
 
     def note(values: Iterable[Node], arm: Block | None) -> None:

@@ -102,7 +102,7 @@ class _Borrow:
         self._views, self._sources, self._needs, self._is_handed_on = {view}, sources, needs, False
 
     def is_outlived(self, nodes: Sequence[Node], results: Sequence[Node]) -> bool:
-        """Whether the view is read once its memory may have been written to, or leaves for where that is unknown."""
+        """Says whether the view is read after its memory may have been written to, or is passed on out of sight."""
         for node in nodes:
             if self._views.isdisjoint(needed := self._needs[node]) and self._sources.isdisjoint(needed):
                 continue
@@ -126,7 +126,7 @@ class _Borrow:
 
 
 def is_borrowed(value: Node, writable: set[Node]) -> bool:
-    """Whether it is a view of a writable tensor."""
+    """Says whether the value is a view of a writable tensor."""
     source = value
     while source not in writable and _is_view(source) and source.args:
         source = source.args[0]
@@ -140,7 +140,7 @@ def _is_view(node: Node) -> bool:
 
 
 def _takes_over(view: Node, spare: set[Node]) -> bool:
-    """Whether it is one stretch of a tensor whose memory nothing else needs."""
+    """Says whether the view is one stretch of a tensor whose memory nothing else needs."""
     is_stretch = view.op in ("window", "reshape")
     return any(source in spare and (is_stretch or source.shape == view.shape) for source in view.args[:1])
 

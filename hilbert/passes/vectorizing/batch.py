@@ -1,4 +1,4 @@
-"""The values of a body, for all its entries at once.
+"""Holds the values of a comprehension's body for all its entries at once.
 
 A value that depends on the position is batched: it gains a first axis. An axis whose size depends on the position is
 padded to one size for all, with a mask for the places that each entry really has.
@@ -52,9 +52,9 @@ class Batch:
         self.masked_sums: list[Shape] = []
         # Each enclosing branch has a mask here, of the entries that take the current arm.
         self.arms: tuple[Node, ...] = ()
-        # Whether a check has been put off, so that what follows it may see values that failed it.
+        # This says whether a check has been put off, so that what follows it may see values that failed it.
         self.is_unchecked = False
-        # Whether some entries might never have got to this body.
+        # This says whether some entries might never have reached this body.
         self.is_speculative = False
 
     @property
@@ -64,7 +64,7 @@ class Batch:
 
     @property
     def is_reached(self) -> bool:
-        """Whether some entry is sure to get here."""
+        """Says whether some entry is sure to get here."""
         return self.has_entries and self.active is None
 
     def varies(self, values: Iterable[Node]) -> bool:

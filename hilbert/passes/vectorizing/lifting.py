@@ -39,7 +39,7 @@ class Lifter(Batch):
         return results
 
     def is_lean(self, block: Block) -> bool:
-        """Whether the lifted block needs no large array. The builder must still stand inside it."""
+        """Says whether the lifted block needs no large array. The builder must still stand inside it."""
         for node in block.nodes:
             if node.op == "check" and node.args[0].op == "=" and node.attr_as(Complaint).kind is ShapeError:
                 self.builder.equate(*node.args[0].args)
@@ -88,7 +88,7 @@ class Lifter(Batch):
         if op in ("reshape", "indices"):
             return Lifted(builder.add(op, (self.full(args[0]),), (self.count, *self.shape(node.shape))), True)
         if op in ("stack", "concatenate") or (op == "running" and len(args) == 1):
-            # These work along the first axis, so the entries go second.
+            # These work along the first axis, so the batch axis goes second.
             parts = tuple(self.full(arg) if op == "stack" else swapped(builder, self.full(arg)) for arg in args)
             first, *rest = self.shape(node.shape)
             return Lifted(swapped(builder, builder.add(op, parts, (first, self.count, *rest), node.attr)), True)
@@ -97,7 +97,7 @@ class Lifter(Batch):
         return None
 
     def _put(self, node: Node) -> Lifted:
-        """All the entries write to the same rows, so they go second."""
+        """Lifts a `put` in which all the entries write to the same rows, by making the batch axis the second."""
         if not self.is_reached:
             raise self.unsafe()
         builder, (x, index, rows) = self.builder, node.args
@@ -233,7 +233,7 @@ class Lifter(Batch):
 
 
 def _is_total(node: Node) -> bool:
-    """Whether the node is safe to run on any numbers at all."""
+    """Says whether the node is safe to run on any numbers at all."""
     return not node.blocks and node.op not in ("check", "read", "window", "put")
 
 

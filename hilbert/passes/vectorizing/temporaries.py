@@ -14,14 +14,14 @@ from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.pruning import prune
 from hilbert.passes.rewrites import rewrite
 
-# How many axes of each size an array has, leaving out those that are known to be short.
+# This counts an array's axes of each size, leaving out those that are known to be short.
 _Axes: TypeAlias = Counter[Node | float]
 _SHORT_AXIS = 16
 _DEEPEST = 32
 
 
 def is_lean(builder: Builder, block: Block, along: Node | None = None, sums: Sequence[Shape] = ()) -> bool:
-    """Whether a block, once rewritten, makes no large array. If `along` is given, only arrays with that axis count."""
+    """Says whether a block, once rewritten, makes no large array. Given `along`, only arrays with that axis count."""
     if along and not _axes((along,)):
         return True
     block = Block(nodes=[*unmade(needs(block.nodes, block.results or ())), *block.nodes], results=block.results)
@@ -89,7 +89,7 @@ def _has_large(block: Block, room: Sequence[Shape], marked: Shape) -> bool:
 
 
 def fits_in(shape: Shape, room: Iterable[Shape]) -> bool:
-    """Whether an array has at most one long axis, or else no more long axes than one of these shapes."""
+    """Says whether an array has at most one long axis, or else no more long axes than one of these shapes."""
     axes = _axes(shape)
     return axes.total() <= 1 or any(axes <= _axes(each) for each in room)
 
