@@ -179,8 +179,7 @@ class _Inference:
             for one, other in (map(self.kind, node.args), map(self.kind, node.args[::-1])):
                 # Labels that are mixed with a number, as in `if … then label else −1`, may be tested for it.
                 if one & _CODES and not one & (NUMBER | ONE) and other - BLANK and not other & (one & _CODES | LEVEL):
-                    fix = "go over them with distinctValues, or pass the one you mean to a parameter declared as labels"
-                    raise self._misuse(coded[0], f"this compares them with a number; {fix}", node)
+                    raise self._misuse(coded[0], f"this compares them with {self._unlike_labels(node)}", node)
             return
         copied = self._copied(node)
         # `ones(x)` selects by x, and takes nothing but its shape.
@@ -189,6 +188,13 @@ class _Inference:
             use = "takes them as positions or sizes" if op in ("isIndex", "isSize") else "calculates with them"
             fix = "to number them from 0, write codesIn(distinctValues(labels), labels), from Prelude.Times"
             raise self._misuse(misused[0], f"this {'takes them as true or false' if is_test else use}; {fix}", node)
+
+    def _unlike_labels(self, comparison: Node) -> str:
+        sources = reached(comparison.args, lambda each: self._flow.senders[each] or self._copied(each))
+        if any(each.rank and self.kind(each) == NUMBER for each in sources.intersection(self._top.params)):
+            fix = "if that is a fit that was made without them, leave them out, and else declare it as labels too"
+            return f"a number from an argument that has no labels; {fix}"
+        return "a number; go over them with distinctValues, or pass the one you mean to a parameter declared as labels"
 
     def _misuse(self, value: Node, problem: str, node: Node) -> DomainError:
         def coded_sources(each: Node) -> list[Node]:
@@ -235,7 +241,15 @@ class _Inference:
                 sizes.add([(pair[0], pair[1]), (pair[1], pair[0])])
             elif node.op == "loop":
                 sizes.add(entries(node))
-        return sizes.before(size for node in nodes for x, size in self._stepped(node) if x is None or x in unsorted)
+        stepped = [size for node in nodes for x, size in self._stepped(node) if x is None or x in unsorted]
+        # A formula in the positions alone, such as 0.9^(n − i), is a trend where it meets the entries.
+        formulas = Flow(self._top.nodes, lambda node: node.args if node.op == "spread" or _calculates(node) else ())
+        trends = formulas.after(node for node in nodes if node.op == "range") - unsorted
+        for node in nodes:
+            if (node.op == "contract" or _calculates(node)) and not trends.isdisjoint(node.args):
+                operands = (arg.args[0] if arg.op == "spread" else arg for arg in node.args if arg in unsorted)
+                stepped += [each.shape[0] for each in operands if each.rank]
+        return sizes.before(stepped)
 
     def _kept_in_order(self, node: Node) -> Sequence[Node]:
         """Gives the operands, unless the node sorts their entries or reads them at positions that come from data."""
@@ -262,9 +276,13 @@ class _Inference:
                 yield args[0], args[0].shape[0]
         elif op == "running" or (op == "concatenate" and args[0].shape[0].op == "constant"):
             yield args[-1], args[-1].shape[0]
-        elif op in ("·", "/", "^", "<", "≤", "contract"):
+        elif op in ("·", "/", "^", "fmod", "<", "≤", "contract"):
             operands = (arg.args[0] if arg.op == "spread" else arg for arg in args)
             yield from ((None, each.shape[0]) for each in operands if each.op == "range")
+
+
+def _calculates(node: Node) -> bool:
+    return node.op in ENTRYWISE and node.op != "select" and not ENTRYWISE[node.op].gives_truth
 
 
 def _equated(node: Node) -> Sequence[Node]:

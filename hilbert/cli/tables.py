@@ -18,6 +18,7 @@ from hilbert.files.contents import nested
 from hilbert.files.headers import columns_named
 from hilbert.files.sheets import Sheet
 from hilbert.frontend.syntax import tree
+from hilbert.interface.alignment import absent_column
 from hilbert.interface.axes import as_columns, levels_in
 from hilbert.interface.columns import NO_LEVEL, Categories, Column, DataTable, categories_of, occurring
 from hilbert.interface.covariates import fitted_columns
@@ -102,7 +103,7 @@ class Tables:
         for sheet in dict.fromkeys(each.sheet for each in data.values()):
             for position in _found(sheet, self._options.categories):
                 self.spellings.update(filter(readings.is_respelt, map(str.strip, sheet.cells(position).levels)))
-        values = {name: self._whole(each) for name, each in requests.items()}
+        values = {name: self._whole_beside(each, headers) for name, each in requests.items()}
         if self._options.drop_missing:
             self._drop_missing([(each.sheet, values[name]) for name, each in data.items()])
         values |= {name: self._finished(each, values[name]) for name, each in data.items()}
@@ -144,6 +145,16 @@ class Tables:
                 is_text = k in _found(sheet, self._options.categories) or readings.looks_like_text(sheet, k)
                 (texts if each.kind == "labels" or (each.kind and is_text) else numbers).add(k)
         sheet.load(numbers, texts)
+
+    def _whole_beside(self, request: Selection, headers: Sequence[Sequence[str]]) -> Any:
+        """A file that lacks one of a fit's columns is read whole, with columns that were never meant."""
+        try:
+            return self._whole(request)
+        except HilbertError as error:
+            titles = request.sheet.header if request.kind == "covariates" and not request.names else ()
+            if absent := absent_column(request.sheet.file, titles, headers):
+                raise HilbertError(f"{absent}. Nor can it be read whole: {error.message}") from None
+            raise
 
     def _whole(self, request: Selection) -> Any:
         sheet = request.sheet

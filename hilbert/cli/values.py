@@ -21,6 +21,7 @@ from hilbert.interface.names import hilbert_name, python_name
 from hilbert.interface.results import Result
 
 _FILE = re.compile(r"(.+?\.(?:csv|tsv|txt|json|npy|npz|hb))(:.*)?", re.IGNORECASE | re.DOTALL)
+_JSON_WORD = re.compile(r'"(?:[^"\\]|\\.)*"|[-+.\w]+')
 _FORMS = "a number, JSON, file.csv:column, a .json, .npy or .npz file, or the name of a definition"
 
 
@@ -49,8 +50,14 @@ class Reader:
         values |= self.tables.values(
             requests, [each for each in values.values() if isinstance(each, Result)], takes_lengths
         )
-        takes_levels = {name for name, parameter in parameters.items() if parameter.kind}
-        values |= {name: text for name, text in pairs if name in takes_levels and text in self.tables.spellings}
+        # A level such as `1.10` stays as it is written, by itself or in JSON.
+        spellings = self.tables.spellings
+        for name, text in pairs:
+            if name in parameters and parameters[name].kind and text in spellings:
+                values[name] = text
+            elif name in parameters and parameters[name].kind and text.startswith(("[", "{")) and name not in requests:
+                quoted = _JSON_WORD.sub(lambda word: f'"{word[0]}"' if word[0] in spellings else word[0], text)
+                values[name] = values[name] if quoted == text else stored.parse_json(quoted, f"the value of {name}")
         arguments: dict[str, Any] = _for_python(nested(values.items()))
         return arguments
 

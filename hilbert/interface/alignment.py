@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.errors import ShapeError
+from hilbert.errors import ShapeError, suggestion
 from hilbert.frontend.modules.scope import Definition
-from hilbert.interface.axes import listed, matched
+from hilbert.interface.axes import listed, matched, terms_of
 from hilbert.interface.columns import level_name
 from hilbert.interface.tensors import Labelled
 
@@ -25,17 +25,39 @@ def labelled_arguments(arguments: Mapping[str, object], prefix: str = "") -> dic
     return found
 
 
-def check_alignment(definition: Definition, labelled: Mapping[str, Labelled]) -> None:
+def check_alignment(definition: Definition, arguments: Mapping[str, Any]) -> None:
+    labelled = labelled_arguments(arguments)
     stated = {each.name + ".lengths" * each.is_ragged: each.shape[0] for each in definition.parameters if each.shape}
-    # Sequences that lie end to end pair with no other argument.
-    joined = {f"{each.name}.values" for each in definition.parameters if each.is_ragged}
+    # Sequences that lie end to end pair only with others that have the same lengths.
+    joined = {f"{each.name}.values": each.name for each in definition.parameters if each.is_ragged}
+    for a, b in itertools.combinations([name for path, name in joined.items() if path in labelled], 2):
+        ours, theirs = (np.asarray(getattr(each := arguments[name]["lengths"], "values", each)) for name in (a, b))
+        if stated[f"{a}.lengths"] == stated[f"{b}.lengths"] and np.array_equal(ours, theirs):
+            check_indexes(a, labelled[f"{a}.values"].rows, b, labelled[f"{b}.values"].rows)
     indexed = {name: each.rows for name, each in labelled.items() if each.rows is not None and name not in joined}
     for a, b in itertools.combinations(indexed, 2):
         # Sizes with different stated names are equal only by chance.
         if a not in stated or b not in stated or stated[a] == stated[b]:
             check_indexes(a.removesuffix(".lengths"), indexed[a], b.removesuffix(".lengths"), indexed[b])
-    _check_columns(labelled)
+    _check_columns({name: each._replace(rows=None) if name in joined else each for name, each in labelled.items()})
     _check_lone_columns(labelled)
+
+
+def fitted_headers(arguments: Mapping[str, object]) -> list[tuple[str, ...]]:
+    return [each.columns for each in labelled_arguments(arguments).values() if each.columns and each.is_fitted]
+
+
+def absent_column(name: str, titles: Sequence[str], fitted: Sequence[Sequence[str]]) -> str | None:
+    """Gives the likely cause when a table fails beside a fit: it lacks a column of every fit in the call."""
+    if (
+        not fitted
+        or not len(titles)
+        or any(None not in matched(names, titles) for each in fitted for names in (each, terms_of(each)))
+    ):
+        return None
+    terms = terms_of(fitted[0])
+    absent = [term for term, place in zip(terms, matched(terms, titles), strict=True) if place is None]
+    return f"{name} has no column {listed(absent)}; the fit has {listed(terms)}{suggestion(absent[0], titles)}"
 
 
 def check_indexes(a: str, first: Any, b: str, second: Any) -> None:
@@ -54,7 +76,7 @@ def check_indexes(a: str, first: Any, b: str, second: Any) -> None:
 
 def _check_columns(labelled: Mapping[str, Labelled]) -> None:
     headers = {each.columns: name for name, each in reversed(list(labelled.items())) if each.columns}
-    fitted = {each.columns for each in labelled.values() if each.columns and each.is_fitted}
+    fitted = set(fitted_headers(labelled))
     strangers = {names for names in headers if not any(_are_same(names, each) for each in fitted)}
     tables = {name: each for name, each in labelled.items() if each.rows is not None and np.ndim(each.values) > 1}
     # pandas numbers the columns that nobody named. That is no name, but it is an order.

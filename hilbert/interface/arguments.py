@@ -12,7 +12,7 @@ from hilbert.analysis.kinds import CODE, LEVEL
 from hilbert.errors import DomainError, ShapeError
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
-from hilbert.interface.alignment import check_indexes, labelled_arguments
+from hilbert.interface.alignment import absent_column, check_indexes, fitted_headers, labelled_arguments
 from hilbert.interface.axes import as_columns
 from hilbert.interface.columns import Categories, Column, DataTable, array_of, categories_of, column_of, tensor_of
 from hilbert.interface.covariates import covariates_of, table_of
@@ -181,9 +181,9 @@ class Conversion:
         if len(headers) > 1:
             raise ShapeError(f"the tables in {name} have different columns: {list(headers[0])} and {list(headers[1])}")
         indexes = [each.rows for each in parts]
-        dates = indexes[0].append(indexes[1:]) if indexes and all(map(Dates.of, indexes)) else None
-        named = Labelled(values, headers[0] if headers else None, rows=dates)
-        return {"values": named if headers or dates is not None else values, "lengths": _lengths(sequences, index)}
+        rows = indexes[0].append(indexes[1:]) if indexes and all(each is not None for each in indexes) else None
+        named = Labelled(values, headers[0] if headers else None, rows=rows)
+        return {"values": named if headers or rows is not None else values, "lengths": _lengths(sequences, index)}
 
     def _labelled(self, value: Any, name: str) -> Argument:
         if isinstance(value, DataTable) or is_frame(value):
@@ -217,11 +217,18 @@ class Conversion:
         """Takes the levels of a fit or of earlier covariates. Only a fit also says which columns are wanted."""
         named = labelled_arguments(others).values()
         headers = [each.columns for each in named if each.columns]
-        fitted = [each.columns for each in named if each.columns and each.is_fitted and self._picks_columns]
+        fitted = fitted_headers(others) if self._picks_columns else []
         is_table = isinstance(value, dict | DataTable) or not _is_record(value)
-        if not is_table or (frame := table_of(value, name, headers, fitted)) is None:
-            return self.value(value, name)
-        matrix = covariates_of(frame, name, headers, self._large)
+        try:
+            if not is_table or (frame := table_of(value, name, headers, fitted)) is None:
+                return self.value(value, name)
+            matrix = covariates_of(frame, name, headers, self._large)
+        except DomainError as error:
+            # A table that lacks one of a fit's columns is read whole, with columns that were never meant.
+            titles = getattr(value, "column_names", getattr(value, "columns", ())) if is_frame(value) else ()
+            if absent := absent_column(name, list(map(str, titles)), fitted):
+                raise ShapeError(f"{absent}. Nor can {name} be read whole: {error.message}") from None
+            raise
         is_plain_vector = frame.is_series and matrix.columns is None
         return matrix._replace(values=matrix.values[:, 0]) if is_plain_vector else matrix
 

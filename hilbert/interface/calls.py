@@ -13,7 +13,7 @@ from hilbert.frontend.modules.scope import Definition
 from hilbert.interface.alignment import labelled_arguments
 from hilbert.interface.arguments import Argument
 from hilbert.interface.axes import Names, as_columns
-from hilbert.interface.dates import Dates
+from hilbert.interface.dates import Dates, Stamps
 from hilbert.interface.tensors import Labelled
 from hilbert.ir.nodes import Headings, Node
 from hilbert.passes.schedule import Program
@@ -28,7 +28,7 @@ def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:
         tensors.append(argument)
         return ()
     if isinstance(argument, Labelled):
-        axes = tuple([(type(names).__name__, names) for names in argument.axes])
+        axes = tuple([(type(names).__name__, names) for names in argument.stamped_axes])
         references = tuple([getattr(name, "reference", None) for name in argument.columns or ()])
         values = argument.values if np.ndim(argument.values) else float(argument.values)
         return (
@@ -61,10 +61,12 @@ class Layout:
         self._names: dict[str, str] = {}
         # These are the sizes of the columns that were picked to match a fit.
         self._picked: list[int] = []
-        self._widths = {len(names) for each in labelled_arguments(arguments).values() for names in each.axes if names}
+        self._widths = {
+            len(names) for each in labelled_arguments(arguments).values() for names in each.stamped_axes if names
+        }
         stated = {each.name: () if each.is_ragged else each.shape or () for each in definition.parameters}
         # Stated names and labels come first, so that the other axes can join them.
-        has_names = {name for name, each in arguments.items() if isinstance(each, Labelled) and any(each.axes)}
+        has_names = {name for name, each in arguments.items() if isinstance(each, Labelled) and any(each.stamped_axes)}
         order = sorted(arguments, key=lambda name: (name not in has_names, not stated[name]))
         outlines = {name: self._outline(arguments[name], name, stated[name]) for name in order}
         self.outlines = {name: outlines[name] for name in arguments}
@@ -74,7 +76,7 @@ class Layout:
         return tuple(self.outlines.items()), tuple(self._along)
 
     def names_along(self, program: Program) -> dict[Node, Names]:
-        return {program.block.params[k]: names for k, names in self._along.items()}
+        return {program.block.params[k]: names for k, names in self._along.items() if not isinstance(names, Stamps)}
 
     def in_order(self, program: Program) -> list[Dates]:
         """The dates along the axes whose entries the program takes as consecutive steps."""
@@ -103,7 +105,7 @@ class Layout:
 
     def _axes(self, tensor: Labelled, stated: tuple[str | int, ...]) -> Iterator[int]:
         shape = np.shape(tensor.values)
-        for axis, (length, names) in enumerate(zip(shape, tensor.axes, strict=True)):
+        for axis, (length, names) in enumerate(zip(shape, tensor.stamped_axes, strict=True)):
             name = stated[axis] if len(stated) == len(shape) and isinstance(stated[axis], str) else None
             key = length, name or names or (len(self.sizes) if length in self._widths else None)
             is_picked = tensor.is_picked and axis == len(shape) - 1

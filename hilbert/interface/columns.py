@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbert.analysis.kinds import Kind
 from hilbert.errors import DomainError, ShapeError, number_text
 from hilbert.interface.tensors import Labelled, LargeIntegers, kind_of, to_numbers
 from hilbert.ir.primitives.table import Array
@@ -133,7 +134,7 @@ def numbers_of(column: Column, place: str, large: LargeIntegers) -> Array:
 def tensor_of(frame: DataTable, name: str, large: LargeIntegers) -> Labelled:
     if frame.is_series:
         values = numbers_of(frame.columns[0], frame.place(0, name), large)
-        return Labelled(values, None, frame.title(0), frame.rows, kind=kind_of(frame.columns[0]))
+        return Labelled(values, None, frame.title(0), frame.rows, kind=_kind_of(frame.columns[0]))
     columns = [
         each
         if not isinstance(each, Categories) and each.dtype in (float, bool)
@@ -147,8 +148,12 @@ def tensor_of(frame: DataTable, name: str, large: LargeIntegers) -> Labelled:
     for start in range(0, len(values), _ROWS_AT_ONCE):
         for position, column in enumerate(columns):
             values[start : start + _ROWS_AT_ONCE, position] = column[start : start + _ROWS_AT_ONCE]
-    kinds = set(map(kind_of, frame.columns))
+    kinds = set(map(_kind_of, frame.columns))
     return Labelled(values, frame.titles, None, frame.rows, kind=kinds.pop() if len(kinds) == 1 else None)
+
+
+def _kind_of(column: Column) -> Kind | None:
+    return kind_of(column.levels if isinstance(column, Categories) else column)
 
 
 def length_of(frame: DataTable) -> int:

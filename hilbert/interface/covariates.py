@@ -58,7 +58,7 @@ def table_of(
             for title, each in zip(chosen.titles or (), chosen.columns, strict=True)
         }
         return _joined(series, name)._replace(is_picked=chosen.is_picked)
-    if isinstance(value, list | tuple) and value and is_frame(value[0]):
+    if isinstance(value, list | tuple) and value and (is_frame(value[0]) or isinstance(value[0], dict)):
         rows = [table_of(each, f"{name}[{k}]", headers, fitted) for k, each in enumerate(value)]
         return (
             _stacked([row for row in rows if row])

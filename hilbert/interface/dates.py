@@ -15,6 +15,8 @@ _HOUR, _DAY, _WEEK = (np.timedelta64(hours, "h") for hours in (1, 24, 168))
 _A_SATURDAY = np.datetime64("2000-01-01")
 # Dates that are at least this far apart may be months on their last trading days.
 _SHORTEST_MONTH = 24 * _DAY
+# Only a likely year starts a date, so that an id such as 1003-02 is none.
+_ISO = re.compile(r"(1[6-9]|2[01])\d\d((?P<Q>-?Q[1-4])|(?P<M>-\d\d)|-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+][\d:]+)?)?)")
 
 
 class Dates(Sequence[str]):
@@ -27,11 +29,22 @@ class Dates(Sequence[str]):
     def of(index: Any) -> Dates | None:
         if index is None or not len(index):
             return None
+        index = (
+            index.categories[index.codes].rename(index.name)
+            if index.dtype.name == "category" and not index.hasnans
+            else index
+        )
         if type(index).__name__ in ("DatetimeIndex", "PeriodIndex"):
             return Dates(index)
         if index.dtype.kind in "OM" and index.inferred_type in ("date", "datetime", "datetime64"):
-            is_zoned = getattr(index[0], "tzinfo", None) is not None
+            is_zoned = any(getattr(each, "tzinfo", None) is not None for each in index)
             return Dates(importlib.import_module("pandas").to_datetime(list(index), utc=is_zoned).rename(index.name))
+        if isinstance(first := index[0], str) and (form := _ISO.fullmatch(first)):
+            period, zone = "Q" if form["Q"] else form["M"] and "M", form["zone"] and "UTC"
+            # Text that only looks like dates, such as the season 2019-20, is none.
+            with contextlib.suppress(ValueError, TypeError):
+                if not period or set(map(len, index)) == {len(first)}:
+                    return Dates(Dates.parsed(index.tolist(), period, zone).as_index.rename(index.name))
         return None
 
     @staticmethod
@@ -174,6 +187,41 @@ class Dates(Sequence[str]):
             return False
         ours, theirs = self.as_index, other.as_index
         return (ours.dtype, ours.freq, ours.name) == (theirs.dtype, theirs.freq, theirs.name) and ours.equals(theirs)
+
+
+class Stamps(Dates):
+    """Durations, or dates in a level of a MultiIndex. They are checked as dates are, but name no rows of a result."""
+
+    def __init__(self, index: Any, source: Any, level: int) -> None:
+        self.as_index, self._source, self._level = index, source, level
+
+    @staticmethod
+    def of(index: Any) -> Dates | None:
+        if type(index).__name__ != "MultiIndex" and (index is None or index.dtype.kind != "m"):
+            return None
+        for level in reversed(range(index.nlevels)):
+            times = index.get_level_values(level)
+            if dates := Dates.of(times + _A_SATURDAY if times.dtype.kind == "m" else times):
+                return Stamps(dates.as_index, index, level)
+        return None
+
+    def flaw(self) -> str | None:
+        """The other levels tell the series of a panel apart."""
+        others = [level for level in range(self._source.nlevels) if level != self._level]
+        keys = [self._source.codes[level] for level in others] or np.zeros(len(self))
+        parts = self.as_index.to_series().groupby(keys).indices.values()
+        return next(filter(None, (Dates.flaw(self[rows]) for rows in parts)), None)
+
+    def __getitem__(self, position: Any) -> Any:
+        if isinstance(position, slice | np.ndarray):
+            return Stamps(self.as_index[position], self._source[position], self._level)
+        key = self._source[position]
+        return " ".join(str(each).removesuffix(" 00:00:00") for each in (key if isinstance(key, tuple) else [key]))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Stamps) and bool(self._source.equals(other._source))
+
+    __hash__ = Dates.__hash__
 
 
 def _is_usual(gaps: NDArray[Any]) -> bool:

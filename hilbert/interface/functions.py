@@ -13,9 +13,9 @@ from hilbert import locks
 from hilbert.errors import DomainError, HilbertError, ShapeError
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
-from hilbert.interface.alignment import check_alignment, labelled_arguments
+from hilbert.interface.alignment import absent_column, check_alignment, fitted_headers, labelled_arguments
 from hilbert.interface.arguments import Argument, Conversion, is_ready
-from hilbert.interface.axes import Axes, Names
+from hilbert.interface.axes import Axes, Names, terms_of
 from hilbert.interface.calls import Layout, fingerprint
 from hilbert.interface.dates import Dates
 from hilbert.interface.labels import Codebook
@@ -70,14 +70,20 @@ class Function:
         try:
             arguments, codebook, prepared = self._call_of(args, kwargs, tensors)
             executable, lengths, along, headings, doubtful, _ = prepared
-            if doubtful:
-                check_steps(self._hilbert_definition, arguments, doubtful)
             with np.errstate(all="ignore"):
+                if doubtful:
+                    run = functools.partial(executable.run, *lengths)
+                    check_steps(self._hilbert_definition, arguments, doubtful, run, tensors)
                 outputs = executable.run(*lengths, *tensors)
             ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments) if along else None
             return Outputs(executable.program, outputs, tensors, along, codebook, ahead).to_python()
         except CheckFailed as failed:
             error = failed.error(headings)
+            if isinstance(error, ShapeError):
+                for name, table in labelled_arguments(arguments).items():
+                    titles = terms_of(table.columns or ()) if name in self._declared else ()
+                    if absent := absent_column(name, titles, fitted_headers(arguments)):
+                        error = ShapeError(absent)
             if codebook:
                 error.args = (error.message,) = (codebook.worded(error.message),)
         except MemoryError:
@@ -132,7 +138,7 @@ class Function:
         if prepared := self._prepared.get(key):
             return prepared
         if labelled := labelled_arguments(arguments):
-            check_alignment(self._hilbert_definition, labelled)
+            check_alignment(self._hilbert_definition, arguments)
         if any(each.rows is not None for each in labelled.values()):
             # Indexes are no part of the key, so such calls are filed under another, and are checked every time.
             key = (key,)

@@ -15,7 +15,7 @@ from hilbert import limits
 from hilbert.analysis.kinds import MASK, Kind
 from hilbert.errors import DomainError, ShapeError
 from hilbert.interface.axes import Axes
-from hilbert.interface.dates import Dates
+from hilbert.interface.dates import Dates, Stamps
 from hilbert.ir.primitives.table import Array
 
 # From here on, a float stands for more than one integer.
@@ -55,6 +55,12 @@ class Labelled(NamedTuple):
         if self.across:
             axes[1] = self.across
         return axes
+
+    @property
+    def stamped_axes(self) -> Axes:
+        """The axes as a call sees them, which includes times that are only checked."""
+        stamps = Stamps.of(self.rows)
+        return [stamps, *self.axes[1:]] if stamps else self.axes
 
 
 def kind_of(source: Any) -> Kind | None:

@@ -237,3 +237,61 @@ def test_dates_cost_a_survival_study_no_table_of_pairs():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < n * n
+
+
+SHUFFLED = pd.Series([3.0, 1, 2, 5, 4], MONTHS[[2, 0, 1, 4, 3]])
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("sum(abs(y[i] − y[j]) for i, j if i < j)", 20),
+        ("sum(y[i] · y[j] for i in range(count(y)), j in range(i))", 85),
+        ("sum((2 · range(count(y)) − 4) · sort(y))", 20),
+    ],
+)
+def test_positions_that_leave_the_result_alone_allow_any_dates(body, expected):
+    assert function(body)(SHUFFLED) == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sum(sign(y[j] − y[i]) for i, j if i < j)",
+        "sum(y[i] · 0.9^(count(y) − i) for i)",
+        "y − range(count(y))",
+        "sum(y[i] for i if mod(i, 2) = 0)",
+    ],
+)
+def test_a_formula_in_the_positions_needs_dates_in_order(body):
+    assert "out of order" in refusal(function(body), SHUFFLED)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        MONTHS.astype(str),
+        MONTHS.strftime("%Y-%m"),
+        pd.period_range("2020", periods=30, freq="Q").astype(str),
+        HOURS[:30].tz_localize("Asia/Tokyo").astype(str),
+        pd.CategoricalIndex(MONTHS),
+        HOURS[:30] - HOURS[0],
+        pd.MultiIndex.from_product([["a", "b"], MONTHS[:15]]),
+        pd.MultiIndex.from_product([MONTHS[:15], ["a", "b"]]),
+    ],
+)
+def test_dates_in_any_form_are_checked(index):
+    y = pd.Series(np.arange(30.0), index)
+    assert_close(MODEL.fit(y).level, y.cumsum())
+    assert "out of order" in refusal(MODEL.fit, y[::-1])
+    assert "no row for the dates" in refusal(MODEL.fit, y.drop(index[5]))
+
+
+def test_text_dates_carry_on_and_other_text_is_left_alone():
+    assert coming(MODEL.fit(ones(MONTHS[:5].astype(str))), 2) == MONTHS[5:7].tolist()
+    for ids in (["2012-13", "2010-11"], ["1003-02", "1001-01"], ["2020-02", "2020-01-15"]):
+        assert MODEL.fit(pd.Series([1, 2], ids)).level.tolist() == [1, 3]
+
+
+def test_sequences_may_differ_in_their_zones():
+    assert MODEL.lasts([ones(HOURS[:2]), ones(HOURS[:3].tz_localize("UTC"))]).tolist() == [2, 3]

@@ -180,10 +180,10 @@ def test_other_numeric_names_are_refused_but_row_numbers_are_not():
 
 
 def test_a_dated_frame_has_a_sequence_in_each_column():
-    totals = hilbert.loads("fn f(sales: [N, *]) ↦ { total ≔ [cumsum(y)[2] for y in sales] }").f
+    totals = hilbert.loads("fn f(sales: [N, *]) ↦ { total ≔ [cumsum(y)[1] for y in sales] }").f
     wide = pd.DataFrame(COLUMNS, pd.period_range("2020-01", periods=3, freq="M"))
-    assert totals(wide).to_pandas().total.to_dict() == {"age": 6, "dose": 4}
-    assert totals(wide.T).total.tolist() == [6, 4]
+    assert totals(wide).to_pandas().total.to_dict() == {"age": 3, "dose": 2}
+    assert totals(wide.T).total.tolist() == [3, 2]
     assert "out of order" in refusal(totals, wide[::-1])
 
 
@@ -197,3 +197,15 @@ def test_a_result_keeps_its_names_when_it_is_built_again():
         assert repr(twin) == repr(fit)
         assert "same order" in refusal(MODEL.predict, twin, swapped)
     assert fit._replace(total=np.ones(3)).to_pandas("total").index.tolist() == [0, 1, 2]
+
+
+def test_the_rows_of_two_lists_of_series_must_agree():
+    products = hilbert.loads("fn f(a: [N, *], b: [N, *]) ↦ sum(a.values · b.values)").f
+    y = pd.Series([1, 2, 3], list("xyz"))
+    assert products([y, y], [y, y]) == 28
+    assert "the indexes of a and b disagree" in refusal(products, [y, y], [y, y[::-1]])
+
+
+def test_a_categorical_of_booleans_is_a_mask():
+    mask = pd.Series([True, False, True], dtype="category")
+    assert "which(mask)" in refusal(hilbert.loads("fn f(x, m) ↦ x[m]").f, [5, 6, 7], mask)

@@ -313,3 +313,22 @@ def test_covariates_that_a_fit_is_not_applied_to_keep_all_their_columns(shell):
     hilbert.save(fit, "fit.json")
     assert shell.value("rival", "fit=fit.json", "x=t.csv:age,y") == 1
     assert "name their columns" in shell.refusal("rival", "fit=fit.json", "x=t.csv")
+
+
+def test_a_prediction_names_the_column_that_it_lacks():
+    fit = MODEL.totals(pd.DataFrame({"arm": ARMS, "age": Y}))
+    assert MODEL.design(fit, [{"age": 5, "arm": "c"}, {"arm": "b", "age": 7}]).tolist() == [[0, 1, 5], [1, 0, 7]]
+    for new in ({"arm": "b"}, pd.DataFrame({"arm": ARMS, "seen": pd.Timestamp("2020")})):
+        assert refusal(MODEL.design, fit, new).startswith("x has no column `age`; the fit has `arm`, `age`")
+
+
+def test_labels_beside_a_fit_that_has_none_are_blamed_on_that():
+    assert "a fit that was made without them" in refusal(MODEL.meanOf, {"groups": [0], "mean": [1]}, "a")
+
+
+def test_new_data_on_the_command_line_is_read_as_the_fit_was(shell):
+    shell.write("t.csv", "version,age,seen\n1.1,5,2020-01-01\n1.10,6,2020-01-02\n")
+    shell.write("new.csv", "version,seen\n1.1,2020-01-01\n")
+    shell.run("totals", "x=t.csv:version,age", "--categories", "version", "--out", "fit.json")
+    assert shell.value("design", "fit=fit.json", "x=[[1.10, 7], [1.1, 8]]") == [[1, 7], [0, 8]]
+    assert "new.csv has no column `age`" in shell.refusal("design", "fit=fit.json", "x=new.csv")
