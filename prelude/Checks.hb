@@ -20,12 +20,14 @@ def checkDistribution(p) ≔
   let total ≔ if rank(p) = 1 then [sum(p)] else einsum("...j->...", p) in
   require abs(total − 1) ≤ 0.005 + 1e-12 else "each row of probabilities must sum to 1; divide percentages by 100" in 1
 
+def _checkShifted(d) ≔
+  if ¬all(d = 1 ∨ d = 2) then 1
+  else require d = 1 else "an event is coded 1 and a censoring 0; if yours are coded 2 and 1, subtract 1" in 1
+
 -- Event indicators: 1 for an event, 0 for a subject who was censored.
 -- >>> checkEvents([1, 0, 1])
 -- 1
 def checkEvents(d) ≔
-  if all(d = 0 ∨ d = 1) then 1
-  else if all(d = 1 ∨ d = 2)
-  then require d = 1 else "an event is coded 1 and a censoring 0; if yours are coded 2 and 1, subtract 1" in 1
-  else require d = 0 ∨ d = 1
+  require (if maximum(d) = 2 then _checkShifted(d) else 1) in
+  require d = 0 ∨ d = 1
     else "an event is coded 1 and a censoring 0; with several kinds of event, mark only the kind to study" in 1

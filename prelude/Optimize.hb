@@ -98,7 +98,7 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
   let problem ≔ _problem(logLikelihood, start, data, least, most, count(least)),
       best ≔ withDerivative(boundedMaximum(problem), best ↦
         let found ≔ _movement(problem, best.found, best.isLow, best.isHigh)
-        in { found, value ≔ found.value, isLow ≔ 0, isHigh ≔ 0, isPole ≔ 0 }),
+        in { found, value ≔ found.value, isLow ≔ 0, isHigh ≔ 0, isLevel ≔ 0, isPole ≔ 0 }),
       { found, isLow, isHigh, value } ≔ best, isFree ≔ ¬isLow ∧ ¬isHigh,
       isRegular ≔ found.converged ∧ found.verdict.isPeak ∧ ¬any(best.isPole ∨ (found.verdict.isFlat ∧ isFree)) in
   require (if isRegular then 1 else _refusal(best, start)) in

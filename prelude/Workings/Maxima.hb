@@ -85,6 +85,14 @@ def _powerOfGap(problem, found, inwards, gain) ≔
   let ratio ≔ (found.value − valuesAt(problem, [found.at + select(gain > 0, inwards, 0)])[0]) / sum(gain)
   in select(0.3 < ratio < 2, ln(ratio / ln(2)) / −ln(ln(2)), 0 / 0)
 
+-- A value on a bound is checked against one that is this share of the parameters' sizes further in.
+def _justInside ≔ 1e-12
+
+-- Whether the value jumps on leaving the bounds, as that of (yᵃ − 1) / a does where yᵃ has been rounded to 1.
+def _jumpsInside(problem, found, moves) ≔
+  let change ≔ abs(valuesAt(problem, [found.at + moves])[0] − found.value)
+  in change > _negligibleGain + _sameHeight · abs(found.value)
+
 -- This share of a number is enough to change its last bit.
 def _lastBit ≔ 1.2e-16
 
@@ -105,15 +113,20 @@ def boundedMaximum(problem) ≔
             ahead ≔ found.at + 4 · step, isLow ≔ min(found.at, ahead) ≤ lower, isHigh ≔ max(found.at, ahead) ≥ upper,
             inwards ≔ select(found.at − least < most − found.at, found.at − least, found.at − most), gap ≔ abs(inwards),
             sizes ≔ min(found.model.sizes, most − least), isNear ≔ 0 < gap ≤ _nearBound · sizes,
-            isPeak ≔ found.converged ∧ found.verdict.isPeak ∧ ¬any(isFlat ∧ isNear ∧ ¬isLow ∧ ¬isHigh),
-            isAtKink ≔ found.converged ∧ ¬found.verdict.isPeak,
-            gain ≔ select(gap > 0 ∧ (isLow ∨ isHigh), abs(slope) · gap, 0),
+            isOn ≔ gap > 0 ∧ (isLow ∨ isHigh), gain ≔ select(isOn, abs(slope) · gap, 0),
+            isPeak ≔ found.converged ∧ found.verdict.isPeak ∧ ¬any(isFlat ∧ isNear ∧ ¬isOn),
+            -- Very near the bound, what looks like a kink is a step of rounding.
+            isAtKink ≔ found.converged ∧ ¬found.verdict.isPeak ∧ all(gap = 0 ∨ gap > _firstInset · sizes),
+            nudge ≔ select(0 < gap < _justInside · sizes, _justInside · sizes · sign(inwards), 0),
+            jumps ≔ if retries = 0 ∧ isPeak ∧ any(nudge) then _jumpsInside(problem, found, nudge) else 0,
             power ≔ if retries > 0 ∧ isPeak ∧ any(gain) then _powerOfGap(problem, found, inwards, gain) else 1,
-            this ≔ { found, isLow, isHigh, isPole ≔ none,
+            isLevel ≔ isPeak ∧ sum(gain) < _negligibleGain,
+            this ≔ { found, isLow, isHigh, isLevel, isPole ≔ none,
                      value ≔ found.value + select(retries > 0, sum(gain) / power, 0) },
             first ≔ if retries = 0 then this else first in
-        if isPeak ∧ power > _polePower ∧ sum(gain) < _negligibleGain then this
-        else if power ≤ _polePower ∧ sum(gain) ≥ _negligibleGain then { first with isPole ≔ gain > maximum(gain) / 10 }
+        if isLevel ∧ power > _polePower ∧ ¬jumps then this
+        else if power ≤ _polePower ∧ ¬isLevel ∧ ¬first.isLevel then { first with isPole ≔ gain > maximum(gain) / 10 }
         else if retries = 3 ∨ ¬any(isNear) ∨ isAtKink ∨ (retries > 0 ∧ isPeak ∧ power > _polePower) then first
         else attempt(retries + 1, select(isNear, max(_firstInset · sizes, _insetGrowth · gap), inset), first)
-  in attempt(0, none, { found ≔ _nothingYet(problem), isLow ≔ none, isHigh ≔ none, isPole ≔ none, value ≔ 0 })
+  in attempt(0, none, { found ≔ _nothingYet(problem), isLow ≔ none, isHigh ≔ none, isLevel ≔ 0, isPole ≔ none,
+                        value ≔ 0 })

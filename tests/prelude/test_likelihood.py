@@ -100,12 +100,17 @@ LIMITS = {
         "let θ ≔ 1 / p.a in lnGamma(y + θ) − lnGamma(θ) − lnGamma(y + 1)"
         " + θ · ln(θ / (θ + p.μ)) + y · ln(p.μ / (θ + p.μ))",
         lambda rng, n: rng.binomial(5, 0.6, n),
-        lambda y: (stats.poisson.logpmf(y, y.mean()).sum(), np.sqrt(y.mean() / len(y))),
+        lambda y: (y.mean(), np.sqrt(y.mean() / len(y)), stats.poisson.logpmf(y, y.mean()).sum()),
+    ),
+    "Box and Cox": (
+        "(p.a − 1) · ln(y) − (ln(2 · π) + ((y^p.a − 1) / p.a − p.μ)²) / 2",
+        lambda rng, n: np.exp(rng.gamma(2, 1.5, n)),
+        lambda y: (np.log(y).mean(), len(y) ** -0.5, stats.lognorm.logpdf(y, 1, 0, stats.gmean(y)).sum()),
     ),
     "Gompertz": (
         "−ln(p.μ) + p.a · y − (exp(p.a · y) − 1) / p.a / p.μ",
         lambda rng, n: rng.weibull(0.5, n),
-        lambda y: (stats.expon.logpdf(y, 0, y.mean()).sum(), y.mean() / np.sqrt(len(y))),
+        lambda y: (y.mean(), y.mean() / np.sqrt(len(y)), stats.expon.logpdf(y, 0, y.mean()).sum()),
     ),
 }
 
@@ -119,9 +124,9 @@ def test_a_maximum_in_the_limit_at_a_bound_is_not_lost_in_rounding(name):
     fit = hilbert.loads(f"open Prelude.Optimize {source}", engine="numpy").f
     for seed in range(8):
         y = draw(np.random.default_rng(seed), [15, 100, 400][seed % 3])
-        found, (score, error) = fit(y, [1, 0.3][seed % 2], 0), limit(y)
+        found, (mean, error, score) = fit(y, [1, 0.3][seed % 2], 0), limit(y)
         assert found.at.a == 0 and np.isnan(found.stdErr.a)
-        assert_close([found.at.μ, found.stdErr.μ], [y.mean(), error], rtol=1e-3)
+        assert_close([found.at.μ, found.stdErr.μ], [mean, error], rtol=1e-3)
         assert_close(found.logLikelihood, score, rtol=0, atol=1e-3)
 
 
