@@ -119,6 +119,25 @@ def test_a_smooth_function_of_abs_has_its_curvature_at_0(loads, body, curvature)
     assert_close(found.second, curvature * np.eye(2))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sum(max(p, 0) + ln1p(exp(−abs(p))))",
+        "sum(max(0, p) + ln1p(exp(−abs(p))))",
+        "sum(p + max(−p, 0) + ln1p(exp(−abs(p))))",
+        "sum(p − min(p, 0) + ln1p(exp(−abs(−p))))",
+        "sum(select(v > 0, v, 0) + ln1p(exp(−abs(v))) for v in p)",
+        "sum(max(x, p) + ln1p(exp(−abs(p − x))))",
+        "(let s[k] ≔ max(p[k], 0) + ln1p(exp(−abs(p[k]))) + (if k = 0 then 0 else s[k − 1]) in s[1])",
+    ],
+)
+def test_the_stable_spellings_of_softplus_are_smooth_at_0(loads, body):
+    found = derivatives(loads, body)([0, 0], 0)
+    assert_close([found.back, found.forth], [[0.5, 0.5]] * 2)
+    assert_close(found.second, np.eye(2) / 4)
+    assert_close(loads(f"fn f(p, x) ↦ ∂ ({body}) / ∂ p").f([0, 0], 0), [0.5, 0.5])
+
+
 SYMMETRIC = "[[2 + p[0], p[1], 0], [p[1], 2, p[2]], [0, p[2], x]]"
 
 

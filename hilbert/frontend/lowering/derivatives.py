@@ -12,13 +12,14 @@ from hilbert.errors import CompileError, IndeterminateError, ShapeError, Site
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import ABSENT, Local, Record, Value, describe, rebuilt, record, tensors
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Block, Node, needs, reads, walk
+from hilbert.ir.nodes import Block, Node, walk
 from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives import products, remove_markers
 from hilbert.passes.derivatives.activity import Activity, Stated, differentials
 from hilbert.passes.derivatives.builder import DerivativeBuilder
 from hilbert.passes.derivatives.changes import everywhere
+from hilbert.passes.derivatives.kinks import choose_sides, holds_a_slope_of_abs
 from hilbert.passes.derivatives.plan import inputs
 from hilbert.passes.derivatives.steps import is_linear
 from hilbert.trampoline import Task
@@ -54,13 +55,10 @@ def derivative(builder: Builder, u: Value, x: Value) -> Value:
     site, points = builder.site, us
     if builder.is_careful and xs:
         points = list(pinned(unchecked, _since(xs, blocks), _seeds(unchecked, _since(xs, blocks)), us))
-    is_nested = _holds_a_slope_of_abs(_since(xs, blocks), points)
+    is_nested = holds_a_slope_of_abs(_since(xs, blocks), points)
     unchecked.site = site
     slopes = jacobian(unchecked, _since(xs, blocks), points, xs)
-    for node in walk(_since(xs, blocks)) if is_nested else ():
-        if node.op == "sign":
-            # A higher derivative of abs(r)² at 0 is right only if all its orders are taken from one side.
-            node.args = node.args[0], builder.constant(1)
+    choose_sides(builder, _since(xs, blocks), is_nested)
     if slopes and not builder.is_careful:
         _retry_if_indeterminate(unchecked, us, slopes)
     return _each_tensor(u, (_each_tensor(x, each, site) for each in [iter(slopes)] * len(us)), site)
@@ -79,17 +77,6 @@ def _retry_if_indeterminate(builder: DerivativeBuilder, us: Sequence[Node], slop
             finite = total(op("<", op("abs", each), math.inf) for each in us)
             builder.check(op("=", finite, 0), [], IndeterminateError, "a derivative is NaN")
         builder.branch(has_nan, (doubt, Block(results=())), ())
-
-
-def _holds_a_slope_of_abs(nodes: Sequence[Node], us: Sequence[Node]) -> bool:
-    if not any(node.op == "sign" for node in walk(nodes)):
-        return False
-    needed, used = set(reads(us)), list[Node]()
-    for node in reversed(nodes):
-        if not needed.isdisjoint(node.values):
-            needed.update(needs([node]))
-            used.append(node)
-    return any(node.op == "sign" for node in walk(used))
 
 
 def _seeds(builder: DerivativeBuilder, nodes: Sequence[Node]) -> list[Node]:
