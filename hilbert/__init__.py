@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from hilbert.frontend.modules.finding import Folder, SearchPath
-    from hilbert.interface.library import Library
+    from hilbert.python.library import Library
     from hilbert.runtime.tiers import Engine
 
 __all__ = ["CompileError", "DomainError", "HilbertError", "ShapeError", "load", "loads", "read", "save"]
@@ -32,7 +32,7 @@ def load(
     by default HILBERT_THREADS, or else every core.
     """
     from hilbert.frontend.modules.finding import bundle_of_target
-    from hilbert.interface.library import Library
+    from hilbert.python.library import Library
 
     try:
         return Library(bundle_of_target(target, path), optimize, engine, threads)
@@ -45,7 +45,7 @@ def loads(
 ) -> Library:
     """Loads Hilbert source text. The options are those of `load`."""
     from hilbert.frontend.modules.finding import bundle_of_text
-    from hilbert.interface.library import Library
+    from hilbert.python.library import Library
 
     try:
         return Library(bundle_of_text(source, path), optimize, engine, threads)
@@ -55,14 +55,14 @@ def loads(
 
 def save(result: Any, path: str | PathLike[str]) -> None:
     """Writes a result as `hilbert run --out` does, to a .json, .npz, .csv or .npy file."""
-    from hilbert.files import saving
+    from hilbert.python.files import saving
 
     saving.save(result, path)
 
 
 def read(path: str | PathLike[str]) -> Any:
     """Reads a file that `save` or `hilbert run --out` wrote. A record comes back with its names and labels."""
-    from hilbert.files import saving
+    from hilbert.python.files import saving
 
     return saving.read(path)
 

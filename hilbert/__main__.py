@@ -1,4 +1,4 @@
-from hilbert.cli import main
+from hilbert.tools.cli import main
 
 if __name__ == "__main__":
     main()

@@ -13,7 +13,7 @@ from unittest import mock
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from hilbert.cli import main
+from hilbert.tools.cli import main
 
 
 class Done(NamedTuple):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from hilbert.ir.nodes import Node, self_calls, walk
+from hilbert.ir.nodes import Needs, Node, reads, self_calls, walk
 
 
 def reached(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> set[Node]:
@@ -16,6 +16,29 @@ def reached(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]
             found.add(value)
             waiting += neighbours(value)
     return found
+
+
+def sources(
+    nodes: Sequence[Node], values: Iterable[Node], needs: Needs, is_root: Callable[[Node], bool] = lambda node: False
+) -> list[Node]:
+    """Lists, in order, the nodes that these values come from, and those that the roots come from."""
+    wanted, found = set(reads(values)), []
+    for node in reversed(nodes):
+        if not wanted.isdisjoint(node.values) or is_root(node):
+            wanted.update(needs[node])
+            found.append(node)
+    return found[::-1]
+
+
+def delayed(nodes: Sequence[Node], waits: Callable[[Node], bool], uses: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """Reorders the nodes so that each one that waits stands just before its first user."""
+    first_use: dict[Node, int] = {}
+    place: dict[Node, int] = {}
+    for position, node in reversed(list(enumerate(nodes))):
+        place[node] = first_use.get(node, len(nodes)) if waits(node) else position
+        for value in uses(node):
+            first_use[value] = min(first_use.get(value, place[node]), place[node])
+    return sorted(nodes, key=place.__getitem__)
 
 
 def exits(node: Node) -> Iterator[tuple[Node, Node]]:

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 from hilbert.analysis.flow import Flow, entries, reached
 from hilbert.analysis.loops import steps
 from hilbert.errors import CompileError, DomainError, ShapeError
-from hilbert.ir.nodes import SELF_CALLS, Block, Complaint, Looping, Node, blocks_of, walk
+from hilbert.ir.nodes import SELF_CALLS, Block, Diagnostic, Looping, Node, blocks_of, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.calls import Call
 from hilbert.ir.primitives.contraction.subscripts import Subscripts
@@ -226,7 +226,7 @@ class _Inference:
             tests.append(made("≠", (size, index.shape[0])))
         for holds in tests:
             yield holds
-            yield made("check", (holds,), attr=Complaint(ShapeError, _MASK_AS_INDEX), outputs=())
+            yield made("check", (holds,), attr=Diagnostic(ShapeError, _MASK_AS_INDEX), outputs=())
 
     def ordered_sizes(self) -> set[Node]:
         """Gives the sizes along which the order of the arguments' entries matters."""

@@ -12,7 +12,7 @@ from typing import Any
 from hilbert import limits
 from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError, Site, number_text
 from hilbert.ir.bounds import Bounds
-from hilbert.ir.nodes import Block, Complaint, Failure, Message, Node, Shape
+from hilbert.ir.nodes import Block, Diagnostic, Failure, Message, Node, Shape
 from hilbert.ir.operations import Op
 
 
@@ -145,7 +145,7 @@ class Builder:
         is_known = condition.equals(1) or self.recall(("holds", condition))
         if not is_known and not (self.optimizes and self.bounds.proves(condition)):
             self.remember(("holds", condition), True)
-            self.append(Node("check", (condition, *details), attr=Complaint(kind, message), outputs=()))
+            self.append(Node("check", (condition, *details), attr=Diagnostic(kind, message), outputs=()))
 
     def as_size(self, size: Node) -> Node:
         name = self.name(size, "a size")

@@ -10,7 +10,7 @@ A node is a primitive, or one of the forms below. Every size in a shape is itsel
     again      in tail position: restarts the nearest loop. The blocks that end in it have no results
     recurse    anywhere else: runs the nearest loop afresh, and carries on with its results
 
-`attr` holds whatever else a node needs: a constant's number, a check's `Complaint`, a loop's `Looping`, a spread's
+`attr` holds whatever else a node needs: a constant's number, a check's `Diagnostic`, a loop's `Looping`, a spread's
 axes, a contraction's `Subscripts`. Only the file that defines a primitive gives its attribute a meaning, and it is
 read through `attr_as`, by its type.
 """
@@ -117,7 +117,7 @@ class Failure(NamedTuple):
 Message: TypeAlias = str | Callable[[Failure], str]
 
 
-class Complaint(NamedTuple):
+class Diagnostic(NamedTuple):
     """Holds the attribute of a check. It is plain data, so that it can be stored with the program.
 
     The message is a text, or else a function at the top level of a module with its first arguments bound by `partial`.
@@ -143,8 +143,8 @@ class CheckFailed(Exception):
         if self.headings is not None:
             along = {own: labels.along[its] for own, its in enumerate(self.headings) if its in labels.along}
             labels = labels._replace(along=dict(along.items()))
-        complaint, site = self.check.attr_as(Complaint), called_from([self.check.site, *self.callers])
-        return complaint.kind(complaint.worded(Failure(self.position, self.details, labels)), site)
+        diagnostic, site = self.check.attr_as(Diagnostic), called_from([self.check.site, *self.callers])
+        return diagnostic.kind(diagnostic.worded(Failure(self.position, self.details, labels)), site)
 
 
 def walk(nodes: Iterable[Node], *, into_loops: bool = True) -> Iterator[Node]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from hilbert.errors import number_text
-from hilbert.ir.nodes import VIEWS, Block, Complaint, Looping, Node
+from hilbert.ir.nodes import VIEWS, Block, Diagnostic, Looping, Node
 
 
 def printed(block: Block) -> str:
@@ -49,7 +49,7 @@ def _attribute(attr: object) -> str:
     match attr:
         case None | () | bytes():
             return ""
-        case Complaint(kind):
+        case Diagnostic(kind):
             return f"<{kind.__name__}>"
         case Looping(name, is_independent):
             return f"<{name}{', independent' * is_independent}>"

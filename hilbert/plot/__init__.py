@@ -15,12 +15,12 @@ except ImportError as absent:
     raise ImportError("plots need matplotlib: pip install matplotlib") from absent
 
 from hilbert.errors import HilbertError, ShapeError
-from hilbert.interface.arguments import Argument, convert
-from hilbert.interface.results import Result
-from hilbert.interface.tables import Field, field_of, fields_of, select
-from hilbert.interface.tensors import Labelled
 from hilbert.plot.choosing import OBSERVED, Panel, level_of, panels
 from hilbert.plot.labelling import Options, add_legend
+from hilbert.python.arguments import Argument, convert
+from hilbert.python.results import Result
+from hilbert.python.tables import Field, field_of, fields_of, select
+from hilbert.python.tensors import Labelled
 
 __all__ = ["draw"]
 

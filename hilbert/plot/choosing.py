@@ -10,14 +10,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from hilbert.errors import ShapeError
-from hilbert.interface.dates import Dates
-from hilbert.interface.tables import Field
-from hilbert.interface.tensors import Labelled
 from hilbert.plot.curves import STARTS, draw_life_table, draw_predicted
 from hilbert.plot.estimates import draw_intervals, is_ratio
 from hilbert.plot.labelling import Options
 from hilbert.plot.series import Series, draw_series
 from hilbert.plot.tensors import draw_tensor
+from hilbert.python.dates import Dates
+from hilbert.python.tables import Field
+from hilbert.python.tensors import Labelled
 
 Panel: TypeAlias = Callable[[Axes], None]
 

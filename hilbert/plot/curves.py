@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from hilbert.errors import ShapeError
-from hilbert.interface.display import number
-from hilbert.interface.tables import Field
 from hilbert.plot.labelling import BAND, MOST_LINES, Options, columns_of, literal
+from hilbert.python.display import number
+from hilbert.python.tables import Field
 
 # The value of each kind of curve before its first step.
 STARTS = {"survival": 1.0, "incidence": 0.0, "cumulativeHazard": 0.0}

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from hilbert.interface.tables import Field
 from hilbert.plot.labelling import Options, literal, name_rows
+from hilbert.python.tables import Field
 
 _MOST_TICKS = 8
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
-from hilbert.interface.display import printable
-from hilbert.interface.tables import Field
-from hilbert.interface.tensors import Labelled
+from hilbert.python.display import printable
+from hilbert.python.tables import Field
+from hilbert.python.tensors import Labelled
 
 BAND: dict[str, Any] = {"alpha": 0.2, "linewidth": 0}
 MOST_LINES, MOST_NAMES = 10, 60

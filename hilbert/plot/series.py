@@ -9,9 +9,9 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
 from hilbert.errors import ShapeError
-from hilbert.interface.dates import Dates
-from hilbert.interface.tables import Field
 from hilbert.plot.labelling import BAND, Options, columns_of, literal
+from hilbert.python.dates import Dates
+from hilbert.python.tables import Field
 
 _NORMAL_95 = 1.959963984540054
 _MOST_STEPS = 5000

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
-from hilbert.interface.dates import Dates
-from hilbert.interface.display import number
-from hilbert.interface.tables import Field
 from hilbert.plot.labelling import MOST_LINES, MOST_NAMES, Options, literal, name_rows
 from hilbert.plot.series import Series, draw_series, draw_shares
+from hilbert.python.dates import Dates
+from hilbert.python.display import number
+from hilbert.python.tables import Field
 
 _MOST_WRITTEN = 8
 

@@ -10,7 +10,7 @@ import typing as _t
 import numpy as _np
 import numpy.typing as _npt
 
-from hilbert.interface.results import Result as _Result
+from hilbert.python.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
 from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights

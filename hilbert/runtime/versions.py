@@ -13,7 +13,7 @@ from typing import Any
 
 from hilbert import locks
 from hilbert.errors import IndeterminateError
-from hilbert.ir.nodes import CheckFailed, Complaint
+from hilbert.ir.nodes import CheckFailed, Diagnostic
 from hilbert.passes.schedule import Program
 from hilbert.runtime.calls import Run, with_calls
 from hilbert.runtime.estimates import compiling_time
@@ -53,7 +53,7 @@ class Versions:
             try:
                 return self._run(*inputs)
             except CheckFailed as failed:
-                if failed.check.attr_as(Complaint).kind is not IndeterminateError:
+                if failed.check.attr_as(Diagnostic).kind is not IndeterminateError:
                     raise
             return self._version(self._options._replace(is_careful=True))(*inputs)
         except _WorthInlining:

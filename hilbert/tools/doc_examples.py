@@ -18,7 +18,7 @@ from hilbert.frontend.modules.finding import Bundle
 from hilbert.frontend.modules.linking import define, link
 from hilbert.frontend.modules.scope import Module
 from hilbert.frontend.syntax.parser import parse
-from hilbert.interface.library import Library
+from hilbert.python.library import Library
 from hilbert.runtime.tiers import Engine
 from hilbert.tools.evaluating import evaluate, fields_of, literal
 

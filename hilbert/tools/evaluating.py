@@ -11,9 +11,9 @@ from hilbert.frontend.modules.linking import define
 from hilbert.frontend.modules.scope import Module
 from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse, source_of
-from hilbert.interface.functions import Function
-from hilbert.interface.library import Library
-from hilbert.interface.names import hilbert_name
+from hilbert.python.functions import Function
+from hilbert.python.library import Library
+from hilbert.python.names import hilbert_name
 
 _HEAD = "def _≔"
 _WIDTH = 100

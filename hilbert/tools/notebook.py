@@ -13,8 +13,8 @@ from IPython.core.magic_arguments import MagicArgumentParser
 from hilbert.errors import HilbertError
 from hilbert.frontend.modules.finding import bundle_of_text
 from hilbert.frontend.modules.linking import link
-from hilbert.interface.library import Library
-from hilbert.interface.names import python_name
+from hilbert.python.library import Library
+from hilbert.python.names import python_name
 from hilbert.runtime.tiers import Engine
 from hilbert.tools.workspace import Workspace
 

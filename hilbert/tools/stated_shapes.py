@@ -11,7 +11,7 @@ from hilbert.frontend.lowering import Fields, Outline, Size, lower
 from hilbert.frontend.lowering.values import Value
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
-from hilbert.ir.nodes import Block, Complaint, Failure, Headings, Node
+from hilbert.ir.nodes import Block, Diagnostic, Failure, Headings, Node
 
 
 class Lowered(NamedTuple):
@@ -45,12 +45,12 @@ def lower_stated(definition: Definition) -> Lowered:
 def _doubts(block: Block, texts: Mapping[Node, str]) -> Iterator[ShapeError]:
     """Yields a warning for each check, outside any branch, that one named size equals another."""
     for node in block.nodes:
-        if node.op != "check" or node.attr_as(Complaint).kind is not ShapeError or node.args[0].op != "=":
+        if node.op != "check" or node.attr_as(Diagnostic).kind is not ShapeError or node.args[0].op != "=":
             continue
         sides = [texts.get(side, "") for side in node.args[0].args]
         if all(side.isidentifier() for side in sides):
             sizes: list[Any] = [
                 size.number if size.op == "constant" else texts.get(size, "?") for size in node.args[1:]
             ]
-            complaint = node.attr_as(Complaint).worded(Failure((), sizes, Headings({}, {})))
-            yield ShapeError(f"this works only when {' = '.join(sorted(sides))}: {complaint}", node.site)
+            diagnostic = node.attr_as(Diagnostic).worded(Failure((), sizes, Headings({}, {})))
+            yield ShapeError(f"this works only when {' = '.join(sorted(sides))}: {diagnostic}", node.site)

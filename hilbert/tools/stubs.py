@@ -14,8 +14,8 @@ from hilbert.frontend.modules.finding import Bundle, bundle_of_target, public_mo
 from hilbert.frontend.modules.linking import define, link
 from hilbert.frontend.modules.scope import Definition, Module
 from hilbert.frontend.syntax import tree
-from hilbert.interface.names import python_name
 from hilbert.ir.nodes import Node
+from hilbert.python.names import python_name
 from hilbert.tools.doc_examples import examples_of
 from hilbert.tools.evaluating import declared
 from hilbert.tools.reference import introduction, signatures
@@ -29,7 +29,7 @@ import typing as _t
 import numpy as _np
 import numpy.typing as _npt
 
-from hilbert.interface.results import Result as _Result
+from hilbert.python.results import Result as _Result
 from hilbert.prelude._types import definition as _definition"""
 
 

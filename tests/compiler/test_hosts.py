@@ -101,7 +101,7 @@ os.wait()"""
     ("work", "status"),
     [
         ("total(3, 'native')", -signal.SIGINT),
-        ("from hilbert.cli import main; main('run Prelude.Core sum x=[1,2] --engine native'.split())", 130),
+        ("from hilbert.tools.cli import main; main('run Prelude.Core sum x=[1,2] --engine native'.split())", 130),
     ],
 )
 def test_ctrl_c_does_not_wait_for_llvm(work, status):

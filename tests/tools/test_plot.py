@@ -12,8 +12,8 @@ from matplotlib.image import imread
 from source_tools import command
 
 import hilbert
-from hilbert.interface.tables import fields_of
 from hilbert.plot import draw, figure_of
+from hilbert.python.tables import fields_of
 
 CURVE = {"time": [2, 5], "events": [1, 1], "survival": [0.8, 0.4], "lower": [0.6, 0.1], "upper": [0.9, 0.7]}
 

@@ -2,7 +2,7 @@ from unittest import mock
 
 from source_tools import command
 
-from hilbert.cli.repl import Repl
+from hilbert.tools.cli.repl import Repl
 
 
 def session(*lines, target=()):

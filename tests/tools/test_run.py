@@ -14,7 +14,7 @@ from command_line import Shell
 from helpers import DATA, assert_close
 from source_tools import command
 
-from hilbert.files import writing
+from hilbert.python.files import writing
 
 COMMAND = [sys.executable, "-m", "hilbert"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, links or a pseudo-terminal")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from command_line import Shell
 
-from hilbert.files import sheets
+from hilbert.python.files import sheets
 
 CLEAN = "id,flow,change\n1,947,-1.25\n2,994,2.5\n3,1041,0.125\n"
 VALUES = [[947, -1.25], [994, 2.5], [1041, 0.125]]

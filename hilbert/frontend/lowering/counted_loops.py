@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hilbert.errors import DomainError
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Block, Complaint, Failure, Looping, Node, Shape, needs
+from hilbert.ir.nodes import Block, Diagnostic, Failure, Looping, Node, Shape, needs
 from hilbert.ir.primitives import entrywise
 from hilbert.passes.grouping import append_loop
 
@@ -29,7 +29,7 @@ class EntryName(NamedTuple):
 class _AtEntry:
     """Adds the failing entry to a check's message. The last details give one number for each (lead, heading) place."""
 
-    inner: Complaint
+    inner: Diagnostic
     places: tuple[tuple[str, int | None], ...]
 
     def __call__(self, failure: Failure) -> str:
@@ -40,10 +40,10 @@ class _AtEntry:
         return f"{message} (where {' and '.join(shown[::-1])})"
 
 
-def at_entries(complaint: Complaint, places: Sequence[tuple[str, int | None]]) -> Complaint:
-    """Gives the same complaint for a check that has gained one detail for each of these places."""
-    named = complaint.message if isinstance(complaint.message, _AtEntry) else _AtEntry(complaint, ())
-    return complaint._replace(message=_AtEntry(named.inner, (*named.places, *places)))
+def at_entries(diagnostic: Diagnostic, places: Sequence[tuple[str, int | None]]) -> Diagnostic:
+    """Gives the same diagnostic for a check that has gained one detail for each of these places."""
+    named = diagnostic.message if isinstance(diagnostic.message, _AtEntry) else _AtEntry(diagnostic, ())
+    return diagnostic._replace(message=_AtEntry(named.inner, (*named.places, *places)))
 
 
 class CountedLoop:
@@ -96,10 +96,10 @@ def _name_entries(block: Block, varying: set[Node], places: tuple[EntryName, ...
     for node in block.nodes:
         varies = not varying.isdisjoint(needs([node]))
         if node.op == "check":
-            complaint = node.attr_as(Complaint)
+            diagnostic = node.attr_as(Diagnostic)
             known = tuple(place for place in places if place.number in varying)
-            if known and (varies or (is_chosen and complaint.kind is DomainError and not node.args[0].rank)):
-                node.attr = at_entries(complaint, [(lead, size.heading if size else None) for lead, _, size in known])
+            if known and (varies or (is_chosen and diagnostic.kind is DomainError and not node.args[0].rank)):
+                node.attr = at_entries(diagnostic, [(lead, size.heading if size else None) for lead, _, size in known])
                 node.args += tuple(place.number for place in known)
         elif varies:
             varying.update(node.values)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, needs, reads, self_calls
+from hilbert.analysis.flow import sources
+from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Needs, Node, is_recursive, needs
 from hilbert.ir.primitives.layout import filled
 from hilbert.ir.primitives.rules import Differential, Step
 from hilbert.passes.derivatives import steps
@@ -25,14 +26,11 @@ def push_forward(
 
 def _leading_to(nodes: Sequence[Node], results: Sequence[Node]) -> list[Node]:
     """Drops the loops and branches that the results do not need, and what depends on them. Other checks stay."""
-    needed, unneeded = set(reads(results)), set[Node]()
-    for node in reversed(nodes):
-        if not needed.isdisjoint(node.values):
-            needed.update(needs([node]))
+    needed, unneeded = set(sources(nodes, results, Needs())), set[Node]()
     kept = []
     for node in nodes:
         is_spare = bool(node.blocks and node.values) or not unneeded.isdisjoint(needs([node]))
-        if is_spare and needed.isdisjoint(node.values):
+        if is_spare and node not in needed:
             unneeded.update(node.values)
         else:
             kept.append(node)
@@ -141,9 +139,8 @@ class ForwardSweep:
     def _copy_loop(self, node: Node, copies: Copies) -> None:
         builder, outer, (original,) = self.builder, self._loop, node.blocks
         masks = self._masks.setdefault(node, {})
-        is_recursive = any(call.op == "recurse" for call in self_calls(original))
         params = self._crossing(original.params, copies, masks)
-        results = self._crossing(node.values, copies, masks if is_recursive else None)
+        results = self._crossing(node.values, copies, masks if is_recursive(node) else None)
         self._loop = _TangentLoop(node, params, results)
 
         def attempt() -> Block:

@@ -8,22 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from hilbert.analysis.flow import sources
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Node, needs, reads, walk
+from hilbert.ir.nodes import Needs, Node, walk
 
 # This stands for the first less the second, where None is 0.
 _Difference = tuple[Node | None, Node | None]
 
 
 def holds_a_slope_of_abs(nodes: Sequence[Node], results: Sequence[Node]) -> bool:
-    if not any(node.op == "sign" for node in walk(nodes)):
-        return False
-    needed, used = set(reads(results)), list[Node]()
-    for node in reversed(nodes):
-        if not needed.isdisjoint(node.values):
-            needed.update(needs([node]))
-            used.append(node)
-    return any(node.op == "sign" for node in walk(used))
+    has_any = any(node.op == "sign" for node in walk(nodes))
+    return has_any and any(node.op == "sign" for node in walk(sources(nodes, results, Needs())))
 
 
 def choose_sides(builder: Builder, nodes: Sequence[Node], is_higher_order: bool) -> None:

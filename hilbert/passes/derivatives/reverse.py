@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
+from hilbert.analysis.flow import delayed
 from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives.layout import filled
 from hilbert.ir.primitives.rules import Differential, Step
@@ -74,14 +75,8 @@ class ReverseSweep:
 
         Reads of the old version then add to a cotangent that exists, and need not make one.
         """
-        first_use: dict[Node, int] = {}
-        place: dict[Node, int] = {}
-        for position, node in reversed(list(enumerate(nodes))):
-            is_update = steps.direct(node).op in ("put", "window", "concatenate")
-            place[node] = first_use.get(node, len(nodes)) if is_update else position
-            for value in inputs(node) if node.blocks else node.args:
-                first_use[value] = min(first_use.get(value, place[node]), place[node])
-        for node in sorted(nodes, key=place.__getitem__)[::-1]:
+        updates = {node for node in nodes if steps.direct(node).op in ("put", "window", "concatenate")}
+        for node in delayed(nodes, updates.__contains__, lambda node: inputs(node) if node.blocks else node.args)[::-1]:
             self.builder.site = node.site
             yield node
 

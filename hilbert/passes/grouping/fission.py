@@ -10,7 +10,7 @@ import functools
 
 from hilbert.errors import ShapeError
 from hilbert.ir.copying import Copier
-from hilbert.ir.nodes import ON_FAILURE, Block, Complaint, Node, needs, walk
+from hilbert.ir.nodes import ON_FAILURE, Block, Diagnostic, Node, needs, walk
 from hilbert.ir.primitives.contraction.subscripts import SUM, Subscripts
 from hilbert.passes.derivatives.builder import Copies
 from hilbert.passes.grouping.turns import Edit, LoopCopier, Turn
@@ -61,7 +61,7 @@ def _part(turn: Turn, position: Node, node: Node) -> Block | None:
         value = Node("contract", (fails,), attr=Subscripts(SUM, (tuple(range(value.rank)),), ()), site=node.site)
         ending = [fails, value]
     earlier = turn.nodes[: turn.nodes.index(node)]
-    if any(each.op == "check" and each.attr_as(Complaint).kind is ShapeError for each in earlier):
+    if any(each.op == "check" and each.attr_as(Diagnostic).kind is ShapeError for each in earlier):
         return None
     is_free = all(each is position or each.depth <= turn.builder.depth for each in needs(nodes))
     is_safe = is_free and not any(each.op in ("check", "loop") for each in walk(nodes))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from hilbert.analysis.flow import sources
 from hilbert.analysis.loops import range_of
 from hilbert.ir.nodes import Block, Looping, Needs, Node, Shape, defined_in, reads, self_calls, walk
 from hilbert.ir.primitives.layout import filled
@@ -68,12 +69,7 @@ class Turn:
 
     def sources(self, values: Iterable[Node]) -> list[Node]:
         """Gives the nodes that these values come from, in order."""
-        wanted, found = set(reads(values)), []
-        for node in reversed(self.nodes):
-            if not wanted.isdisjoint(node.values):
-                wanted.update(self.needs[node])
-                found.append(node)
-        return found[::-1]
+        return sources(self.nodes, values, self.needs)
 
     def live(self, dropped: Iterable[Node] = ()) -> set[Node]:
         """Gives the values that are still needed after the edits so far, if these nodes go as well."""

@@ -17,7 +17,7 @@ from hilbert.ir.primitives.layout import spread
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 # A formula is a tree, in which a shared node is written out more than once, so its size needs a limit.
-_MOST_OPERATIONS = 64
+USUAL_BUDGET = 64
 
 
 class Entry(NamedTuple):
@@ -56,7 +56,7 @@ def is_range(formula: Formula) -> bool:
 class Formulas:
     """Reads nodes as formulas and builds formulas as nodes, over one set of labelled sizes."""
 
-    def __init__(self, rewriter: Rewriter, sizes: Mapping[int, Node], budget: int = _MOST_OPERATIONS) -> None:
+    def __init__(self, rewriter: Rewriter, sizes: Mapping[int, Node], budget: int = USUAL_BUDGET) -> None:
         self.rewriter, self.sizes = rewriter, sizes
         self._budget = budget
 

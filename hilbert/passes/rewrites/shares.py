@@ -7,7 +7,6 @@ out, and each product becomes sums that the other rules know. A maximum needs it
 from __future__ import annotations
 
 import contextlib
-import functools
 import itertools
 import math
 import sys
@@ -30,7 +29,7 @@ from hilbert.passes.rewrites.cases import ABOVE, BELOW, EQUAL, Case, pairs_along
 from hilbert.passes.rewrites.expanding import Expansion, Inseparable, Product
 from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, number, operation, parts
 from hilbert.passes.rewrites.rewriter import Rewriter
-from hilbert.passes.rewrites.spreads import label_sizes
+from hilbert.passes.rewrites.spreads import term_of
 
 _MOST_OPERATIONS, _MOST_PAIRS, _MOST_SUMS, _MOST_LOG_SUMS = 1024, 5, 256, 4
 # This is set while the rule builds its own sums, or it would be applied to them again for ever.
@@ -75,17 +74,8 @@ def _comparison(item: Formula, query: Formula, signs: frozenset[float]) -> Formu
     return operation("≤" if EQUAL in signs else "<", *((item, query) if BELOW in signs else (query, item)))
 
 
-def _term(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
-    subscripts = node.attr_as(Subscripts)
-    if rewriter.patterned.isdisjoint(node.args) or any(len(set(each)) < len(each) for each in subscripts.inputs):
-        return None
-    formulas = Formulas(rewriter, label_sizes(node), _MOST_OPERATIONS)
-    factors = map(formulas.read, node.args, subscripts.inputs)
-    return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
-
-
 def _ways(rewriter: Rewriter, node: Node) -> Iterator[_Masked]:
-    if found := _term(rewriter, node):
+    if found := term_of(rewriter, node, _MOST_OPERATIONS):
         for label in node.attr_as(Subscripts).reduced:
             with contextlib.suppress(Inseparable):
                 yield _Masked(*found, label)
@@ -174,7 +164,7 @@ class _Outer(Expansion):
 def sum_shares(rewriter: Rewriter, node: Node) -> Node | None:
     # Σⱼ wᵢⱼ exp(Aᵢₖ + Bₖⱼ − yᵢⱼ) is a log-sum-exp for each sign of w, which never holds all its terms
     subscripts = node.attr_as(Subscripts)
-    if subscripts.semiring != SUM or not (found := _term(rewriter, node)):
+    if subscripts.semiring != SUM or not (found := term_of(rewriter, node, _MOST_OPERATIONS)):
         return None
     outer, term = _Outer(found[0]), found[1]
     if not any(isinstance(part, Operation) and part.op == "share" and outer.is_mixed(part) for part in parts(term)):

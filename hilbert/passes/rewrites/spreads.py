@@ -19,7 +19,7 @@ from hilbert.ir.primitives.contraction.subscripts import (
 )
 from hilbert.ir.primitives.indexing import first_of_run, pick, window
 from hilbert.ir.primitives.layout import filled, product, spread
-from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, operation, parts
+from hilbert.passes.rewrites.formulas import USUAL_BUDGET, Entry, Formula, Formulas, Operation, operation, parts
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 
@@ -128,13 +128,13 @@ def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:
     return Entry(formulas.rewriter.add("read", args, tuple(formulas.sizes[label] for label in labels)), labels)
 
 
-def term_of(rewriter: Rewriter, node: Node) -> tuple[Formulas, Formula] | None:
+def term_of(rewriter: Rewriter, node: Node, budget: int = USUAL_BUDGET) -> tuple[Formulas, Formula] | None:
     """Gives a contraction's term as one formula, if it holds spread vectors or a one-hot."""
     subscripts = node.attr_as(Subscripts)
     has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
     if has_diagonal or rewriter.patterned.isdisjoint(node.args):
         return None
-    formulas = Formulas(rewriter, label_sizes(node))
+    formulas = Formulas(rewriter, label_sizes(node), budget)
     factors = map(formulas.read, node.args, subscripts.inputs)
     return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from hilbert.ir.nodes import Node, reads, replace, walk
+from hilbert.ir.nodes import Node, blocks_of, reads, replace, walk
 from hilbert.ir.primitives.contraction.subscripts import SUM, Subscripts
 from hilbert.passes.schedule import Program
 
 
 def count_without_listing(program: Program) -> None:
     top = program.block
-    blocks = [top, *(block for node in walk(top.nodes) for block in node.blocks)]
+    blocks = blocks_of(top)
     filters = [(block, node) for block in blocks for node in block.nodes if node.op == "nonzero"]
     if not filters:
         return

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from hilbert.analysis.flow import delayed
 from hilbert.errors import ShapeError
-from hilbert.ir.nodes import SELF_CALLS, Block, Complaint, Node, reads
+from hilbert.ir.nodes import SELF_CALLS, Block, Diagnostic, Node, reads
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.ownership import WRITES
@@ -16,7 +17,7 @@ def check_shapes_first(program: Program) -> None:
     top = program.block
     early = {param for param in top.params if not param.rank and any(param in each.shape for each in top.params)}
     for node in top.nodes:
-        movable = _is_arithmetic(node) or (node.op == "check" and node.attr_as(Complaint).kind is ShapeError)
+        movable = _is_arithmetic(node) or (node.op == "check" and node.attr_as(Diagnostic).kind is ShapeError)
         if movable and early.issuperset(reads(node.args)):
             early.add(node)
     top.nodes.sort(key=lambda node: node not in early)
@@ -41,13 +42,7 @@ def _consumes(node: Node, writable: set[Node]) -> bool:
 
 def _delay_writes(block: Block, program: Program) -> None:
     """Moves each `put` down to its first user, so that reads of the old table come before it and need no copy."""
-    first_use: dict[Node, int] = {}
-    place: dict[Node, int] = {}
-    for position, node in reversed(list(enumerate(block.nodes))):
-        place[node] = first_use.get(node, len(block.nodes)) if _consumes(node, program.writable) else position
-        for value in program.needs[node]:
-            first_use[value] = min(first_use.get(value, place[node]), place[node])
-    block.nodes.sort(key=place.__getitem__)
+    block.nodes = delayed(block.nodes, lambda node: _consumes(node, program.writable), program.needs.__getitem__)
 
 
 def _move_into_arms(block: Block, program: Program) -> None:

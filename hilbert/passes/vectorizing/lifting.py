@@ -9,10 +9,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
+from hilbert.analysis.flow import sources
 from hilbert.errors import ShapeError
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
-from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Complaint, Node, needs, reads, walk
+from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Diagnostic, Needs, Node, needs, walk
 from hilbert.ir.primitives import ENTRYWISE, entrywise
 from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, SUM, Subscripts
@@ -41,7 +42,7 @@ class Lifter(Batch):
     def is_lean(self, block: Block) -> bool:
         """Says whether the lifted block needs no large array. The builder must still stand inside it."""
         for node in block.nodes:
-            if node.op == "check" and node.args[0].op == "=" and node.attr_as(Complaint).kind is ShapeError:
+            if node.op == "check" and node.args[0].op == "=" and node.attr_as(Diagnostic).kind is ShapeError:
                 self.builder.equate(*node.args[0].args)
         return temporaries.is_lean(self.builder, block, self.count, self.masked_sums)
 
@@ -205,7 +206,7 @@ class Lifter(Batch):
 
     def _check(self, node: Node, is_shared: bool) -> None:
         builder, condition = self.builder, node.args[0]
-        is_on_sizes = node.attr_as(Complaint).kind is ShapeError
+        is_on_sizes = node.attr_as(Diagnostic).kind is ShapeError
         if is_shared and self.active is None:
             holds, *details = (self.get(arg).node for arg in node.args)
             # What follows is unsafe on sizes that disagree, whether or not there are entries.
@@ -238,11 +239,5 @@ def _is_total(node: Node) -> bool:
 
 
 def _needed(block: Block) -> Sequence[Node]:
-    wanted, kept = set(reads(block.results or ())), []
-    for node in reversed(block.nodes):
-        if node.op not in VIEWS and (
-            not wanted.isdisjoint(node.values) or any(each.op == "check" for each in walk([node]))
-        ):
-            wanted.update(needs([node]))
-            kept.append(node)
-    return kept[::-1]
+    nodes = [node for node in block.nodes if node.op not in VIEWS]
+    return sources(nodes, block.results or (), Needs(), lambda node: any(each.op == "check" for each in walk([node])))

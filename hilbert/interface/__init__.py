@@ -1,1 +1,0 @@
-"""Hilbert as Python sees it: modules, functions, arguments and results."""

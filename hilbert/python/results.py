@@ -1,0 +1,88 @@
+"""A record in Python: a named tuple that prints as tables, and keeps its names, notes and labels."""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hilbert.python import display
+from hilbert.python.axes import Axes, fit_shape
+from hilbert.python.exports import to_frame
+from hilbert.python.names import hilbert_name
+from hilbert.python.summaries import summarised
+from hilbert.python.tables import fields_of
+
+# The note that lists a record's fields of numeric labels, so that a later call knows them from other numbers.
+NUMERIC_LABELS = "_numericLabels"
+
+
+class Result(tuple[Any, ...]):
+    """What every record is in Python, besides a named tuple.
+
+    Its names, notes and levels belong to its class. So they survive a library that takes a named tuple apart and
+    builds it again from its type, as Dask does.
+    """
+
+    # cloudpickle rebuilds the named tuple's class with a dict of its own, and two bases cannot both have one.
+    __slots__ = ()
+    _fields: tuple[str, ...]
+    _given_axes: Mapping[str, Axes] = {}
+    _notes: Mapping[str, str] = {}
+    # The order of the labels in the fields that hold text.
+    _levels: Sequence[str] = ()
+
+    @functools.cached_property
+    def _axes(self) -> Mapping[str, Axes]:
+        """The names along each field's axes. A field that was replaced by one of another shape has none."""
+        return {name: axes for name, axes in self._given_axes.items() if fit_shape(axes, np.shape(getattr(self, name)))}
+
+    def to_pandas(self, *fields: str) -> Any:
+        """A pandas frame of the named fields, or else the first table that the record prints."""
+        return to_frame(fields_of(self), self._notes, fields, "pandas")
+
+    def to_polars(self, *fields: str) -> Any:
+        """As `to_pandas`, with the names of the rows, if they have any, in the column `_name`."""
+        return to_frame(fields_of(self), self._notes, fields, "polars")
+
+    def __repr__(self) -> str:
+        return display.as_text(summarised(fields_of(self), notes_of(self), display.USUAL))
+
+    def _repr_html_(self) -> str:
+        return display.as_html(summarised(fields_of(self), notes_of(self), display.USUAL))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return make_result, (self._fields, tuple(self), self._axes, self._notes, self._levels)
+
+
+@functools.lru_cache(maxsize=256)
+def _result_type(fields: tuple[str, ...], notes: tuple[tuple[str, str], ...]) -> Any:
+    named = collections.namedtuple("Result", fields)  # type: ignore[misc]
+    # A field hides a method of the same name.
+    return type("Result", (Result, named), {"_notes": dict(notes), **{field: vars(named)[field] for field in fields}})
+
+
+def make_result(
+    fields: tuple[str, ...],
+    values: Sequence[Any],
+    axes: Mapping[str, Axes],
+    notes: Mapping[str, str] | None = None,
+    levels: Sequence[str] = (),
+) -> Result:
+    result_type = _result_type(fields, tuple(notes.items()) if notes else ())
+    if axes or levels:
+        result_type = type("Result", (result_type,), {"_given_axes": axes, "_levels": levels})
+    result: Result = tuple.__new__(result_type, values)
+    return result
+
+
+def notes_of(result: Result, prefix: str = "") -> dict[str, str]:
+    """Those of an inner record have dotted names, as its fields do."""
+    notes = {prefix + name: text for name, text in result._notes.items()}
+    for name, value in zip(result._fields, result, strict=True):
+        if isinstance(value, Result):
+            notes |= notes_of(value, f"{prefix}{hilbert_name(name)}.")
+    return notes
