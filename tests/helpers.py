@@ -30,7 +30,7 @@ def refusal(function, /, *args, **kwargs):
 
 def scheduled(function, /, *args):
     """The block that a call would run."""
-    with mock.patch("hilbert.python.explaining.explain", lambda name, executable, *_: executable.program.block):
+    with mock.patch("hilbert.python.explaining.explain", lambda name, program, *_: program.block):
         return function.explain(*args)
 
 

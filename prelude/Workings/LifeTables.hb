@@ -39,7 +39,10 @@ def _staying(table, v) ≔
 -- For each cell, the sum of v over the cells of its group so far.
 def _soFar(table, v) ≔
   if hasStrata(table.spans)
-  then let { group } ≔ table in [sum(v[b] for b if group[b] = group[c] ∧ b ≤ c) for c]
+  then let { group } ≔ table, isEarlier(b, c) ≔ group[b] = group[c] ∧ b ≤ c in
+       -- A vector may hold the −∞ of a curve that has reached 0, which no other group's 0 may multiply.
+       if rank(v) = 1 then [sum(v[b] for b if isEarlier(b, c)) for c in positions(group)]
+       else [isEarlier(b, c) for c in positions(group), b in positions(group)] @ v
   else cumsum(v)
 
 -- A study's life table. For each cell: its time, the weight that fails there, is censored there, is at risk, and is at
