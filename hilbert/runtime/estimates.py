@@ -21,8 +21,8 @@ from hilbert.runtime.workload import Distance, Rates, turns_of, workload
 _PER_SCALAR, _PER_TENSOR, _PER_ENTRY = 400, 2500, 1.5
 # A large temporary costs page faults, and is charged for its memory too: a kernel would not make it at all.
 _LARGE, _PER_LARGE_ENTRY = 2**20, 8
-# NumPy has no tree of partial sums: it makes about twenty passes for each bit of the keys.
-_PASSES_FOR_TREE = 200
+# These take NumPy so many passes. It has no tree of partial sums, and makes twenty for each bit of the keys.
+_PASSES = {"dominated": 200, "polygamma": 50, "lnGamma": 10}
 # The loops inside an independent loop count for this share, since they could be compiled on their own.
 _INNER_SHARE = 0.1
 # These are the times to write the assembly and compile a draft: once, per scalar node, and per tensor node.
@@ -61,8 +61,8 @@ class Estimates:
         self._shapes = Counter(shapes_worked_on(own, program.once))
         self._shapes.update(_terms_written_out(own, program.once))
         for node in walk(own, into_loops=False):
-            if node.op == "dominated" and node not in program.once:
-                self._shapes[node.args[0].shape] += _PASSES_FOR_TREE
+            if node.op in _PASSES and node not in program.once:
+                self._shapes[node.args[0].shape or node.shape] += _PASSES[node.op]
         self._positions = {value: position for position, value in enumerate(region.inputs)}
         self._tensors = [position for value, position in self._positions.items() if value.rank]
         self._inner = {}

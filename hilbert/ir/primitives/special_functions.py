@@ -28,8 +28,12 @@ def _instead_of(name: str, most_entries: int) -> Callable[[_Plain], Callable[...
         together = np.broadcast(*operands)
         if together.size > most_entries:
             return scipy_form(*operands)
-        entries = ([float(number) for number in entry] for entry in together)
-        values = [scipy_form(*entry) if (value := plain(*entry)) is None else value for entry in entries]
+        columns = [np.broadcast_to(each, together.shape).astype(float).ravel().tolist() for each in operands]
+        values: list[Any] = list(map(plain, *columns))
+        if None in values:
+            values = [
+                scipy_form(*entry) if value is None else value for value, *entry in zip(values, *columns, strict=True)
+            ]
         return np.reshape(values, together.shape)[()]
 
     return lambda plain: functools.partial(form, plain)
@@ -45,13 +49,15 @@ def _taylor_series(zero: int) -> list[float]:
     return [float(polygamma(k, float(zero))) / math.factorial(k + 1) for k in range(16)]
 
 
-@_instead_of("gammaln", 1024)
+@_instead_of("gammaln", 256)
 def ln_gamma(x: float) -> float | None:
     """Computes ln Γ, by a Taylor series near its zeros at 1 and 2, where math.lgamma loses relative accuracy."""
-    if 0.5 < x < 3 and abs(gap := x - (zero := 1 if x < 1.5 else 2)) < 0.1:
-        return math.fsum(coefficient * gap**k for k, coefficient in enumerate(_taylor_series(zero), 1))
-    if 0 < x < 1e300:
-        return math.log(math.gamma(x)) if 0.5 < x < 3 else math.lgamma(x)
+    if 3 <= x < 1e300 or 0 < x <= 0.5 or x in (1, 2):
+        return math.lgamma(x)
+    if 0.5 < x < 3:
+        gap = x - (zero := 1 if x < 1.5 else 2)
+        terms = (coefficient * gap**k for k, coefficient in enumerate(_taylor_series(zero), 1))
+        return math.fsum(terms) if abs(gap) < 0.1 else math.log(math.gamma(x))
     return x if math.isnan(x) else None
 
 
