@@ -59,7 +59,9 @@ class Executable:
 class Runner:
     def __init__(self, owner: Executable, region: Region, write_python: Callable[[], Callable[..., Any]]) -> None:
         self._owner, self._region, self._write_python = owner, region, write_python
-        self._estimates, self._variants = Estimates(region, owner.program), Variants(region, owner.program)
+        self._estimates = Estimates(region, owner.program)
+        # Most regions never get a kernel, so their variants are not worked out until they do.
+        self._variants: Variants | None = None
         self._may_compile = owner.may_compile and not is_too_long(region)
         loop, self._spent = region.loop, 0.0
         self._entries_have_loops = loop is not None and independent_range(loop) and has_loop(loop.blocks[0].nodes)
@@ -77,7 +79,7 @@ class Runner:
         return self._run_recursion if is_recursive(self._region.loop) else self._run_loop
 
     def _run_stretch(self, *inputs: Any) -> Sequence[Any]:
-        kernel = self._variants.find(inputs)
+        kernel = self._variants and self._variants.find(inputs)
         if kernel is None and self._may_compile:
             work, patience = self._work(inputs), self._patience()
             self._spent += work
@@ -85,7 +87,7 @@ class Runner:
         return kernel(inputs) if kernel else tuple(self._python(*inputs))
 
     def _run_loop(self, memo: dict[int, Any], *inputs: Any) -> Sequence[Any]:
-        kernel = self._variants.find(inputs)
+        kernel = self._variants and self._variants.find(inputs)
         if kernel is None and self._may_compile:
             work = self._work(inputs)
             turns = math.ceil(self._patience() / work)
@@ -115,7 +117,7 @@ class Runner:
 
     def _run_recursion(self, memo: dict[int, Any], *inputs: Any) -> Sequence[Any]:
         """Runs a recursion. Its stack cannot move to machine code half way, so a long one starts again there."""
-        kernel = self._variants.find(inputs)
+        kernel = self._variants and self._variants.find(inputs)
         if kernel is None and self._may_compile:
             work, patience = self._work(inputs), self._patience()
             pairs = zip(self._region.inputs, inputs, strict=True)
@@ -147,6 +149,7 @@ class Runner:
         # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
         self._owner.kernels, self._spent, self._cost = self._owner.kernels + 1, 0.0, 1.5 * self._cost
         may_draft = self._owner.engine == "auto"
+        self._variants = self._variants or Variants(self._region, self._owner.program)
         try:
             kernel = self._variants.compile(inputs, may_draft) if self._owner.may_compile else None
         except (ImportError, OSError) as obstacle:
