@@ -134,6 +134,6 @@ def _write(key: str, program: Program, entry: object) -> None:
 
 def _sign(programs: Sequence[Program], stored: bytes) -> None:
     """Gives each program a digest. A callee keeps that of its own entry, so all its callers find the same kernels."""
-    digest = hashlib.sha256(stored).hexdigest()
+    digest = hashlib.sha256(_COMPILER.encode() + stored).hexdigest()
     for position, program in enumerate(programs):
         program.digest = program.digest or f"{digest} {position}"

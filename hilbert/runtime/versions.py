@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hilbert import locks
-from hilbert.errors import IndeterminateError
+from hilbert.errors import HilbertError, IndeterminateError
 from hilbert.ir.nodes import CheckFailed, Diagnostic
 from hilbert.passes.schedule import Program
 from hilbert.runtime.calls import Run, with_calls
@@ -64,8 +64,12 @@ class Versions:
         return self._compiled(self._options._replace(keeps_calls=False)) if self.program.callees else self.program
 
     def _inline(self) -> None:
-        self._options = self._options._replace(keeps_calls=False)
-        self._run = self._version(self._options)
+        try:
+            self._run = self._version(options := self._options._replace(keeps_calls=False))
+            self._options = options
+        except HilbertError:
+            # Written out, it is past one of the limits, so it keeps its calls.
+            self._inlining = math.inf
 
     @functools.cached_property
     def _inlining(self) -> float:

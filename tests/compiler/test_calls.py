@@ -67,6 +67,15 @@ def test_a_stored_fit_writes_no_assembly_and_gives_the_same_bits(monkeypatch, ru
     assert hilbert.loads(FITS).level(SERIES) == first and runs["kernel"]
 
 
+def test_another_release_never_finds_this_one_s_assembly(monkeypatch):
+    digests = []
+    for release in ("this", "next"):
+        monkeypatch.setattr(stored_programs, "_COMPILER", release)
+        stored_programs._sign([program := stored_programs.Program(None)], b"the same bytes")
+        digests.append(program.digest)
+    assert digests[0] != digests[1]
+
+
 def test_a_fit_has_the_same_bits_whatever_the_cache_holds(monkeypatch):
     hilbert.loads(FITS).normal(SERIES)
     after_another = hilbert.loads(FITS).logistic(Y, X)
@@ -131,6 +140,13 @@ def test_calls_are_inlined_once_their_callbacks_have_cost_enough(small_loops, mo
     assert f(0, 1) == 1 and version_of(f)._options.keeps_calls
     assert f(0, 10**6) == pytest.approx(0.7390851332) and not version_of(f)._options.keeps_calls
     assert version_of(f)._lost < 10**4 * versions._PER_CALLBACK
+
+
+def test_calls_stay_if_they_are_too_long_to_inline(small_loops, monkeypatch):
+    f = hilbert.loads(f"{ITERATE} fn f(x, n) ↦ iterate(v ↦ cos(v), x, n)").f
+    f(0, 1)
+    monkeypatch.setattr("hilbert.limits.INLINED_EXPRESSIONS", -1)
+    assert f(0, 5000) == pytest.approx(0.7390851332) and version_of(f)._options.keeps_calls
 
 
 def test_a_comparison_of_all_pairs_from_outside_is_still_a_sort(small_loops):
