@@ -1,1 +1,1 @@
-"""Facts about a program that several passes need. Nothing here changes it."""
+"""Works out the facts about a program that several passes need. Nothing here changes it."""

@@ -1,4 +1,4 @@
-"""The prover of `ir/bounds.py` for a finished program, in which it is known which values are whole."""
+"""Applies the prover of `ir/bounds.py` to a finished program, in which it is known which values are whole."""
 
 from __future__ import annotations
 

@@ -60,7 +60,7 @@ def back_edges(loop: Node) -> Iterator[tuple[Node, Node]]:
 
 
 class Flow:
-    """A graph with an edge from each value to each variable that may receive it.
+    """Holds a graph with an edge from each value to each variable that may receive it.
 
     `through` names the operands of a node that flow on into its values. A self-call makes no edge unless its loop is
     among the nodes, so the flow of a loop's body is that of a single turn.

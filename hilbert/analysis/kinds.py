@@ -48,7 +48,7 @@ _MASK_AS_INDEX = (
 
 
 class Marked(NamedTuple):
-    """The outline of an argument that holds a mask or labels. It is also the attribute of the argument's variable."""
+    """Outlines an argument that holds a mask or labels. It is also the attribute of the argument's variable."""
 
     axes: tuple[int, ...]
     # The one word of MASK, LEVEL or CODE.
@@ -130,7 +130,7 @@ class _Inference:
             self._kinds[value] = kind
 
     def _copied(self, node: Node) -> Sequence[Node]:
-        """The operands whose entries the node passes on. `x + 0`, `x · 1` and a maximum are among the ways to copy."""
+        """Gives the operands whose entries the node passes on, as `x + 0`, `x · 1` and a maximum do."""
         op, args = node.op, node.args
         if op in _COPIES:
             return args[_COPIES[op]]
@@ -257,7 +257,7 @@ class _Inference:
         return () if is_gather or node.op in ("sort", "argsort") else node.args
 
     def _stepped(self, node: Node) -> Iterator[tuple[Node | None, Node]]:
-        """Each operand whose entries the node takes by their places, with the size of that axis.
+        """Yields each operand whose entries the node takes by their places, with the size of that axis.
 
         It may do so in a recurrence, at a lag, in a running sum, or by weighing or comparing the positions themselves.
         """
@@ -291,5 +291,5 @@ def _equated(node: Node) -> Sequence[Node]:
 
 
 def _is_one_sequence(node: Node) -> bool:
-    """Whether it takes one of the sequences that lie end to end along its operand."""
+    """Says whether it takes one of the sequences that lie end to end along its operand."""
     return node.op == "window" and node.shape[0].op == "read"

@@ -10,7 +10,7 @@ from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, blocks_of, is_rec
 
 
 class Offset(NamedTuple):
-    """What is added to a counter: a number, or a value with its sign of 1 or −1."""
+    """Holds what is added to a counter: a number, or a value with its sign of 1 or −1."""
 
     factor: float
     value: Node | None = None
@@ -56,17 +56,17 @@ class Limit(NamedTuple):
     test: Node
     holds: bool
     branch: Node
-    # Whether the loop has no other way to end.
+    # This says whether the loop has no other way to end.
     is_only_exit: bool
 
     @property
     def is_exact(self) -> bool:
-        """Whether the counter has to hit the bound, as against passing it."""
+        """Says whether the counter has to hit the bound, as against passing it."""
         return self.test.op in ("=", "≠")
 
     @property
     def is_upper(self) -> bool:
-        """Whether an inequality keeps the counter below the bound."""
+        """Says whether an inequality keeps the counter below the bound."""
         return self.holds == (self.test.args[1] is self.bound)
 
 

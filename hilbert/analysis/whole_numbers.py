@@ -22,7 +22,7 @@ _REVISIONS = 2
 
 
 def is_whole(number: float) -> bool:
-    """Whether a number is whole, no larger than any size, and not −0."""
+    """Says whether a number is whole, no larger than any size, and not −0."""
     return bool(abs(number) <= LARGEST_COUNT and number % 1 == 0 and (number != 0 or math.copysign(1, number) > 0))
 
 

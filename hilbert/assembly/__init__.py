@@ -1,1 +1,1 @@
-"""A small toolkit for writing LLVM assembly over tensors. It knows nothing of the language."""
+"""Writes LLVM assembly over tensors. It knows nothing of the language."""

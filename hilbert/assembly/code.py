@@ -21,7 +21,7 @@ _LIBRARY_CALL = 100
 
 
 class Cell(NamedTuple):
-    """A variable. LLVM moves it to a register, unless it is pinned."""
+    """Holds a variable, which LLVM moves to a register unless it is pinned."""
 
     address: Register
     kind: str
@@ -52,12 +52,12 @@ class Code(abc.ABC):
         # Roughly how many instructions one run of everything written so far executes.
         self.cost = 0
         self.null = Register(self, "null", POINTER)
-        # Whether it is taking the terms of a short sum one by one.
+        # This says whether it is taking the terms of a short sum one by one.
         self.is_summing_few = False
         self._constants: dict[tuple[int | str, str, int], Register] = {}
         self._tables: dict[str, str] = {}
         self._numbers = itertools.count()
-        # Whether the code being written runs often enough to be worth making long.
+        # This says whether the code being written runs often enough to be worth making long.
         self.is_hot = False
         self._open_ended = 0
         self._fuel = self.variable(_FUEL)

@@ -10,7 +10,7 @@ from hilbert.assembly.tensors import most
 
 
 def is_exact(x: Register) -> bool:
-    """Whether its `index()` is the same number, and costs nothing."""
+    """Says whether its `index()` is the same number, and costs nothing."""
     if x.known is not None:
         return bool(x.width == 1 and x.known % 1 == 0 and abs(x.known) < 2**53)
     return isinstance(x, Progression) or (x.kind == TRUTH and x.width == 1)

@@ -1,4 +1,4 @@
-"""The values of LLVM assembly. They overload Python's operators, each of which writes an instruction."""
+"""Models the values of LLVM assembly. They overload Python's operators, each of which writes an instruction."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Register:
     kind: str
     width: int = 1
     known: Any = None
-    # Whether it depends on a value that a loop carries, and so lies on the path that each turn waits for.
+    # This says whether it depends on a value that a loop carries, and so lies on the path that each turn waits for.
     is_carried: bool = False
     # This is the most that an integer can be, if it is not known.
     at_most: float = math.inf

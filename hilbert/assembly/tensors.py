@@ -30,14 +30,14 @@ Sizes: TypeAlias = tuple[Register, ...]
 
 @dataclass(eq=False)
 class Home:
-    """A piece of memory: on the stack, or an array that Python keeps in a slot of the frame."""
+    """Names a piece of memory: on the stack, or an array that Python keeps in a slot of the frame."""
 
     slot: int | None = None
-    # Whether a tensor may lie anywhere in it.
+    # This says whether a tensor may lie anywhere in it.
     is_roomy: bool = False
-    # Whether it is written an entry at a time. Reading those back in lanes would make the processor wait.
+    # This says whether it is written an entry at a time. Reading those back in lanes would make the processor wait.
     is_patched: bool = False
-    # Whether nothing writes to it while the kernel runs.
+    # This says whether nothing writes to it while the kernel runs.
     is_constant: bool = False
     # The address and the value of the last entry written, where a loop keeps those at hand.
     latest: tuple[Cell, Cell] | None = None
@@ -76,7 +76,7 @@ def flat_offset(code: Code, sizes: Sizes, index: Index) -> Register:
 
 
 class Tensor:
-    # Whether every entry is known to be 0 or 1.
+    # This says whether every entry is known to be 0 or 1.
     is_truth = False
 
     def __init__(self, sizes: Sizes, at: Callable[[Index], Register], *sources: Tensor) -> None:
@@ -244,7 +244,7 @@ def fill_together(targets: Sequence[Buffer], sources: Sequence[Tensor]) -> None:
 
 @dataclass(frozen=True)
 class WhenSmall:
-    """A native form that serves only if a condition on the sizes holds. Otherwise the NumPy form runs."""
+    """Holds a native form that serves only if a condition on the sizes holds. Otherwise the NumPy form runs."""
 
     condition: Register
     make: Callable[[], Sequence[Tensor]]
@@ -253,7 +253,7 @@ class WhenSmall:
 def up_to(
     longest: int, length: Register, make: Callable[[], Sequence[Tensor]]
 ) -> tuple[Tensor, ...] | WhenSmall | None:
-    """A native form for lengths up to a limit. If the length is not compiled in, the kernel chooses as it runs."""
+    """Uses a native form for lengths up to a limit. If the length is not compiled in, the kernel chooses as it runs."""
     if length.known is None:
         return WhenSmall(length <= longest, make)
     return tuple(make()) if length.known <= longest else None
@@ -269,7 +269,7 @@ def most(size: Register) -> float:
 
 
 def is_small(sizes: Sizes, most: int = 64) -> bool:
-    """Whether the sizes are compiled in, and make no more than that many entries."""
+    """Says whether the sizes are compiled in, and make no more than that many entries."""
     count = 1
     for size in sizes:
         if size.known is None:

@@ -1,1 +1,1 @@
-"""The intermediate representation: its nodes, how they are built, and the table of primitives."""
+"""Defines the intermediate representation: its nodes, how they are built, and the table of primitives."""

@@ -51,7 +51,7 @@ class Bounds:
         return (gap := self.gap(low, high)) is not None and self.follows(gap - margin)
 
     def has_room(self, start: Node, length: Node, size: Node) -> bool:
-        """Whether that many rows from the start lie within the size."""
+        """Says whether that many rows from the start lie within the size."""
         room, needed = self.gap(start, size), self.affine(length)
         return room is not None and needed is not None and self.is_size(start) and self.follows(room - needed)
 
@@ -60,7 +60,7 @@ class Bounds:
         return gap.constant if (gap := self.gap(b, a)) and not gap.terms else None
 
     def proves(self, test: Node, depth: int = _DEEPEST_FORMULA) -> bool:
-        """Whether a test is sure to hold, in all its entries."""
+        """Says whether a test is sure to hold, in all its entries."""
         match test.op, test.args:
             case "∧" | "spread", parts:
                 return depth > 0 and all(self.proves(part, depth - 1) for part in parts)
@@ -166,7 +166,7 @@ class Bounds:
                     self.learn(fact * abs(own) + other * abs(factor), chain - 1)
 
     def follows(self, goal: Affine | None) -> bool:
-        """Whether a sum is sure to be 0 or more."""
+        """Says whether a sum is sure to be 0 or more."""
         self._steps = _STEPS_OF_A_PROOF
         return goal is not None and self._search(goal)
 

@@ -1,4 +1,4 @@
-"""The name of every kind of node, so that mypy catches a misspelt one. The primitives are those of the table."""
+"""Names every kind of node, so that mypy catches a misspelt one. The primitives are those of the table."""
 
 from typing import Literal, TypeAlias
 

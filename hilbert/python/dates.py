@@ -225,12 +225,12 @@ class Stamps(Dates):
 
 
 def _is_usual(gaps: NDArray[Any]) -> bool:
-    """Whether most of the gaps are the shortest, and the rest are multiples of it."""
+    """Says whether most of the gaps are the shortest, and the rest are multiples of it."""
     return bool(2 * np.count_nonzero(gaps == gaps.min()) > len(gaps) and not (gaps % gaps.min()).any())
 
 
 def _has_closures(present: NDArray[Any], absent: NDArray[Any]) -> bool:
-    """Whether a market is closed: at a time of the day or week that is absent again and again, or on Saturdays."""
+    """Says whether a market is closed: at a time of the day or week that is absent again and again, or on Saturdays."""
     for cycle in (_DAY, _WEEK):
         ours, theirs = (present - _A_SATURDAY) % cycle, (absent - _A_SATURDAY) % cycle
         never, counts = np.unique(theirs[~np.isin(theirs, ours)], return_counts=True)

@@ -58,7 +58,7 @@ def check_steps(
 
 
 def _is_unmoved(run: Callable[..., Iterable[Any]], tensors: Sequence[Any], orders: Sequence[Any]) -> bool:
-    """Whether the rows give the same results in each of these orders, as they do in a symmetric sum over i < j."""
+    """Says whether the rows give the same results in each of these orders, as they do in a symmetric sum over i < j."""
 
     def is_same(a: Any, b: Any) -> bool:
         return np.shape(a) == np.shape(b) and np.allclose(a, b, rtol=_ROUNDING, atol=0, equal_nan=True)

@@ -117,3 +117,11 @@ def test_fits_of_the_second_release_predict_as_they_did():
         ahead = hilbert.load("Prelude.TimeSeries").forecastSeries(fit, 2, {"law": [1, 1]})
         assert_close(ahead.mean, right[name])
         assert ahead.to_pandas().index[0] == pd.Timestamp("1985-01-01")
+
+
+def test_labels_that_a_csv_file_would_merge_are_refused(tmp_path):
+    result = hilbert.loads("fn f(g: labels, x) ↦ { g, x }").f([" a", "a"], [1, 2])
+    with pytest.raises(hilbert.HilbertError, match="spaces"):
+        hilbert.save(result, tmp_path / "labels.csv")
+    hilbert.save(result, tmp_path / "labels.json")
+    assert hilbert.read(tmp_path / "labels.json").g.tolist() == [" a", "a"] and len(list(tmp_path.iterdir())) == 1

@@ -63,7 +63,7 @@ def as_labels(sheet: Sheet, position: int, as_written: bool) -> Column:
 
 
 def is_respelt(label: str) -> bool:
-    """Whether the label reads as a number whose name is another, as `007`, `1.10` and `TRUE` do."""
+    """Says whether the label reads as a number whose name is another, as `007`, `1.10` and `TRUE` do."""
     return not is_missing(label) and (number := number_in(label)) is not None and level_name(number) != label
 
 
@@ -128,7 +128,7 @@ def _exact(found: Categories) -> NDArray[Any]:
 
 
 def _may_be_grouped(sheet: Sheet, position: int, values: NDArray[Any]) -> bool:
-    """Whether numbers such as 1.120 stand beside one such as 963, or in a file that has decimal commas."""
+    """Says whether numbers such as 1.120 stand beside one such as 963, or in a file that has decimal commas."""
 
     def all_fit(column: Any) -> bool:
         return all(cells.GROUPED_BY_POINTS.fullmatch(cell.strip()) for cell in column if not is_missing(cell))

@@ -153,7 +153,7 @@ def dates_in(sheet: Sheet, name: str, rows: NDArray[np.intp]) -> Dates:
 
 
 def is_saved(sheet: Sheet) -> bool:
-    """Whether the file has the form that Hilbert writes: a heading of its own, and numbers as Python spells them."""
+    """Says whether the file is as Hilbert writes it: a heading of its own, and numbers as Python spells them."""
     header = sheet.header
     has_own_heading = any(
         each in _ABOUT_ROWS or each.endswith(LABELS) or _SUBSCRIPTED.fullmatch(each) for each in header

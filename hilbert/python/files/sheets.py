@@ -82,7 +82,7 @@ class Sheet:
         return self._cells[position]
 
     def holds(self, text: str) -> bool:
-        """Whether the text stands anywhere in the file."""
+        """Says whether the text stands anywhere in the file."""
         with self._opened() as stream:
             return any(
                 text in block for block in iter(lambda: stream.read(_CHARACTERS_AT_ONCE) + stream.readline(), "")

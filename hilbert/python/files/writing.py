@@ -13,6 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from hilbert.errors import HilbertError
 from hilbert.python.dates import Dates
 from hilbert.python.files.cells import guarded
 from hilbert.python.files.contents import Contents, nested
@@ -71,6 +72,9 @@ def write_csv(stream: IO[bytes], contents: Contents) -> list[str]:
     mark = "[]" if longer and (not has_own_heading or not {"i", "u", "b"}.isdisjoint(longer.values())) else ""
     for title, values in table.columns:
         if values.dtype.kind == "U":
+            if len(labels := set(values.tolist())) > len(set(map(str.strip, labels))):
+                problem = f"some labels in {title} differ only in the spaces around them, which a .csv file loses"
+                raise HilbertError(f"{problem}; save it as .json or .npz")
             columns.append((title + LABELS, map(guarded, values[: 1 if title in scalars else None].tolist())))
         elif title in scalars:
             columns.append((title + mark, _cells(values[:1].astype(float))))
