@@ -29,10 +29,11 @@ class Memory(Protocol):
 
 
 class Bounds:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, sharing: Bounds | None = None) -> None:
+        """`sharing` is a prover whose facts are in this memory too, and which must order the unknowns alike."""
         self._memory, self._steps = memory, 0
         # Unknowns are removed from the highest key down: tensors, then positions, then scalars from the innermost.
-        self._order: dict[Unknown, tuple[int, int, int]] = {}
+        self._order: dict[Unknown, tuple[int, int, int]] = sharing._order if sharing else {}
 
     def note_size(self, size: Node) -> None:
         """Notes that a value is whole, and 0 or more."""

@@ -202,3 +202,10 @@ def test_a_list_that_grows_alike_on_every_turn():
     grow = "def grow(k, v) ≔ if k ≤ 0 then v else grow(k − 1, concatenate(v, [sin(sum(v))]))"
     go = "go(t, s) ≔ if t ≥ 3 then s else go(t + 1, sin(s + sum(cumsum(grow(count(x), x)))))"
     assert_derivatives(f"let {go} in go(0, 1)", np.array([0.3, -0.2]), definitions=grow)
+
+
+def test_a_size_from_an_arm_that_a_derivative_copied_is_still_checked_outside(loads):
+    module = loads("""def g(u, v, k) ≔ sum(sin([sum(u[:k]) for i in v if i = 2]))
+        fn f(u, v, k) ↦ let e ≔ 0 in [∂ g(u + e · u, v + e, k) / ∂ e, sum(∂ g(u, v, k) / ∂ u)]""")
+    assert_close(module.f([1, 2], [1, 1], -1), [0, 0])
+    assert_close(module.f([1, 2], [1, 2], 1), [math.cos(1)] * 2)

@@ -6,6 +6,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from hilbert.ir.bounds import Bounds
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import VIEWS, Block, Looping, Node
@@ -17,6 +18,8 @@ class DerivativeBuilder(Builder):
 
     def __init__(self, builder: Builder) -> None:
         vars(self).update(vars(builder), _scopes=list(builder._scopes))
+        # What it learns of sizes inside its own blocks must not hold where the other builder stands.
+        self.bounds = Bounds(self, builder.bounds)
 
     def same_size(self, a: Node, b: Node, operands: Sequence[Node], template: str) -> Node:
         return a
