@@ -67,10 +67,16 @@ def _eigenChange(e, da) ≔
   let m ≔ transpose(e.vectors) @ da @ e.vectors
   in { values ≔ einsum("ii->i", m), vectors ≔ e.vectors @ _overGaps(m, e.values) }
 
+-- Two values count as repeated if they differ by this share of their size,
+def _sameValue ≔ 1e-10
+
+-- or if both are below this share of the largest.
+def _negligibleValue ≔ 1e-14
+
 -- Where a value is repeated, to rounding, this is NaN. The compiler then tries again with such values moved apart.
 def _overGaps(m, λ) ≔
-  let isZero ≔ abs(λ) ≤ 1e-14 · maximum(abs(λ)),
-      gap(i, j) ≔ select(abs(λ[j] − λ[i]) ≤ 1e-10 · abs(λ[i]) ∨ (isZero[i] ∧ isZero[j]), 0 / 0, λ[j] − λ[i])
+  let isZero ≔ abs(λ) ≤ _negligibleValue · maximum(abs(λ)),
+      gap(i, j) ≔ select(abs(λ[j] − λ[i]) ≤ _sameValue · abs(λ[i]) ∨ (isZero[i] ∧ isZero[j]), 0 / 0, λ[j] − λ[i])
   in [select(i = j, 0, m[i, j] / gap(i, j)) for i, j]
 
 -- The singular value decomposition {u, s, v} of an n×p matrix: a = u · diagonal(s) · vᵀ. For k = min(n, p), the k

@@ -155,6 +155,10 @@ class Builder:
             self.check(self.arithmetic("isSize", size), [size], DomainError, functools.partial(_no_size, name))
         return size
 
+    def is_known_size(self, size: Node) -> bool:
+        """Says whether a size, perhaps from a block that has ended, is known to be a valid size here."""
+        return size.depth <= self.depth and self.bounds.is_size(size)
+
     def unlabelled(self, shape: Shape) -> Shape:
         """Gives the same sizes without their names, for a reordered result. |n| equals n, but is a different node."""
         return tuple(self.arithmetic("abs", size) if size.heading is not None else size for size in shape)

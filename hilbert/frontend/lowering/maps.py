@@ -94,16 +94,11 @@ def filling(loop: CountedLoop, table: Node, position: Node, row: Node) -> tuple[
     return filled(builder, 0, table.shape), filled_in
 
 
-def is_settled(builder: Builder, size: Node) -> bool:
-    """Says whether a size from the body is known to be a valid size outside it too."""
-    return size.depth <= builder.depth and builder.bounds.is_size(size)
-
-
 def _outside(builder: Builder, size: Node) -> Node | None:
     """Gives a size that all the entries share, or None. Only the body checks it, so an invalid one becomes 0."""
     if size.depth > builder.depth:
         return None
-    is_size = is_settled(builder, size)
+    is_size = builder.is_known_size(size)
     return size if is_size else entrywise(builder, "select", entrywise(builder, "isSize", size), size, 0)
 
 

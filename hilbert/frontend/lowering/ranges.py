@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hilbert.errors import CompileError, ShapeError
 from hilbert.frontend.lowering.control import NoValue
 from hilbert.frontend.lowering.counted_loops import EntryName
-from hilbert.frontend.lowering.maps import is_settled, tried
+from hilbert.frontend.lowering.maps import tried
 from hilbert.frontend.lowering.scopes import Lowerer, Scope
 from hilbert.frontend.lowering.subscripts import length, subscripted
 from hilbert.frontend.lowering.values import ABSENT, Local, Record, Unfinished, Value, tensors
@@ -143,7 +143,7 @@ class _Uses:
             self.found += [_Use(label, axis, size) for size in value.sizes[axis : axis + 1]]
         if value is ABSENT or isinstance(value, Unfinished):
             return
-        if not all(is_settled(builder, size) for node in tensors(value) for size in node.shape[axis : axis + 1]):
+        if not all(builder.is_known_size(size) for node in tensors(value) for size in node.shape[axis : axis + 1]):
             value = yield self._lowerer.lower(target, self._scope)
         builder.site = self._scope.site(target.span)
         if isinstance(value, Record) and value.holds_sequences and axis:

@@ -19,7 +19,6 @@ from hilbert.frontend.lowering.maps import (
     as_tensors,
     filling,
     finish_body,
-    is_settled,
     like,
     row_shapes,
     tried,
@@ -110,7 +109,7 @@ class TableLowering:
         """Gives an entry's shapes, with 0 for sizes that only the body knows. That 0 is opaque to static checks."""
         builder = self._builder
         unknown = builder.arithmetic("abs", builder.constant(0))
-        return [tuple(size if is_settled(builder, size) else unknown for size in row.shape) for row in tensors(model)]
+        return [tuple(size if builder.is_known_size(size) else unknown for size in row.shape) for row in tensors(model)]
 
     def _zeros(self, model: Value, shapes: Sequence[Shape], first: Shape) -> Value:
         return rebuilt(model, (filled(self._builder, 0, first + shape) for shape in shapes))

@@ -19,7 +19,7 @@ from hilbert.passes.vectorizing.lifting import Lifter
 
 
 def sum_beforehand(turn: Turn) -> None:
-    if not turn.counted or not turn.is_known_size(turn.counted.size):
+    if not turn.counted or not turn.builder.is_known_size(turn.counted.size):
         return
     position = turn.counted.counter
     parts = {node: part for node in _reductions(turn, turn.counted.turn) if (part := _part(turn, position, node))}

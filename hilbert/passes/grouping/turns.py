@@ -48,13 +48,12 @@ class Turn:
         """Says whether the value's shape changes from turn to turn."""
         return not self.varying.isdisjoint(value.shape)
 
-    def is_known_size(self, size: Node) -> bool:
-        return size.depth <= self.builder.depth and self.builder.bounds.is_size(size)
-
     def can_store(self, rows: Node, value: Node) -> bool:
         """Says whether that many copies of a value take no more memory than something that the loop reads."""
         shape = (rows, *value.shape)
-        return all(map(self.is_known_size, shape)) and fits_in(shape, (each.shape for each in self.needs[self.loop]))
+        return all(map(self.builder.is_known_size, shape)) and fits_in(
+            shape, (each.shape for each in self.needs[self.loop])
+        )
 
     def selection(self, listing: Node) -> Selection:
         return Selection.of(listing.args[0], self.varies)

@@ -45,7 +45,7 @@ def _lifted(builder: Builder, body: Block, position: Node, count: Node, has_entr
 
 def _unless_empty(builder: Builder, block: Block, count: Node) -> Sequence[Node]:
     results = block.results or ()
-    if not all(size.depth <= builder.depth and builder.bounds.is_size(size) for each in results for size in each.shape):
+    if not all(builder.is_known_size(size) for each in results for size in each.shape):
         raise Refused
     with builder.inside(Block()) as empty:
         empty.results = tuple(filled(builder, 0, each.shape) for each in results)
