@@ -19,13 +19,13 @@ lint: .venv/.installed-dev
 	$(BIN)/hilbert fmt --check prelude examples
 
 # The public modules, in the order of their reference.
-CALLED := Core LinearAlgebra Statistics Multivariate Random Distributions Calculus Optimize Checks
+CALLED := Core LinearAlgebra Statistics Multivariate Random Distributions Calculus Optimize RandomEffects Bayes Checks
 CALLED += HiddenMarkov HmmTraining HmmFamilies DiscreteHmm Kalman Factors TimeSeries Survival RiskSets Times Sequences
 
 docs: .venv/.installed
 	$(BIN)/python -m hilbert.frontend.syntax.parse_tables
 	$(BIN)/python -m hilbert.tools.stubs
-	$(BIN)/hilbert doc $(CALLED:%=prelude/%.hb) --title "The prelude" > docs/prelude.md
+	$(BIN)/hilbert doc $(wildcard $(CALLED:%=prelude/%.hb)) --title "The prelude" > docs/prelude.md
 
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/prelude_models.py
