@@ -10,6 +10,7 @@ from hilbert import limits, trampoline
 from hilbert.errors import CompileError, ShapeError, Site
 from hilbert.frontend.lowering import control, requirements
 from hilbert.frontend.lowering.comprehensions import ComprehensionLowering
+from hilbert.frontend.lowering.densities import log_density
 from hilbert.frontend.lowering.derivatives import derivative, varying
 from hilbert.frontend.lowering.intrinsics import LOWERINGS
 from hilbert.frontend.lowering.recurrences import TableLowering
@@ -169,6 +170,8 @@ class Lowering:
             case tree.Prefix(_, symbol, operand):
                 nodes = yield from self.operands([operand], scope, site)
                 return entrywise(builder, "negate" if symbol == "−" else "¬", *nodes)
+            case tree.Chain(operators=[tree.Operator(_, "∼")]):
+                value = yield from log_density(self, expression, scope)
             case tree.Chain():
                 value = yield from self._chain(expression, scope)
             case tree.Subscripted():
@@ -394,6 +397,7 @@ class Lowering:
 
 
 def _operated(builder: Builder, symbol: tree.Symbol, left: Node, right: Node) -> Node:
+    assert symbol != "∼"
     if symbol == "@":
         return matrix_product(builder, left, right)
     if symbol == ">" or symbol == "≥":

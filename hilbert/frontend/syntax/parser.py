@@ -17,10 +17,11 @@ from hilbert import limits
 from hilbert.errors import CompileError, Source, Span
 from hilbert.frontend.syntax import notes, parse_tables, slips, tree
 
-SYMBOLS = {"*": "·", "⋅": "·", "-": "−", "<=": "≤", ">=": "≥", "!=": "≠", "and": "∧", "or": "∨", "not": "¬"}
+SYMBOLS = {"*": "·", "⋅": "·", "-": "−", "<=": "≤", ">=": "≥", "!=": "≠", "~": "∼", "and": "∧", "or": "∨", "not": "¬"}
 _ENDS_OF_VALUES = ("NAME", "NUMBER", "INFINITY", "SUPERSCRIPT", "RPAR", "RSQB", "RBRACE")
 # After a value these look like a subtraction, as in x--y and x --1, so they are not taken for comments.
 _TWO_SIGNS = re.compile(r"--(?=[\w(\[.∞])|[ \t]+--(?=[\d(\[∞]|\.\d)")
+_WARNING = re.compile(r'warn\s*"')
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*(?:\.\w+)*)\}")
 # One parser serves every thread, so the text being parsed travels beside it.
 _source: ContextVar[Source] = ContextVar("source")
@@ -66,6 +67,8 @@ class _Words(lark.lark.PostLex):
                 token.type = token.value.upper()
             elif token.type == "NAME" and token.value in ("for", "with") and follows_value:
                 token.type = f"_{token.value.upper()}"
+            elif token.type == "NAME" and _WARNING.match(_source.get().text, token.start_pos or 0):
+                token.type = "WARN"
             if token.type not in ("SPACE", "COMMENT"):
                 follows_value = token.type in _ENDS_OF_VALUES
             if token.type in _ENDS_OF_VALUES and (signs := _TWO_SIGNS.match(_source.get().text, token.end_pos or 0)):
@@ -147,10 +150,14 @@ class _Build(lark.Transformer[Token, Any]):
         return tree.LocalDefinition(span, tree.Declaration(span, tree.ANONYMOUS, parameters, parts[-1], False, ""))
 
     def parameter(self, name: Token, mark: Token | None, *parts: Any) -> tree.Parameter:
-        (kind, shape), default = parts[-2] or (None, None), parts[-1]
+        (kind, shape), levels, default = parts[-3] or (None, None), parts[-2], parts[-1]
+        if levels and kind:
+            raise CompileError(f"`in {levels}` takes text and categories already; leave out `{kind}`", _span(levels))
         if mark and default is not None:
             raise CompileError(f"{name} has a default, so it is always there; leave out the ?", _span(mark))
-        return tree.Parameter(_span(name), _name(name), shape, default, mark is not None, kind)
+        return tree.Parameter(
+            _span(name), _name(name), shape, default, mark is not None, kind, levels and _name(levels)
+        )
 
     def annotation(self, *parts: Any) -> tuple[Any, Any]:
         if len(parts) == 2 and parts[0] not in get_args(tree.Kind):
@@ -168,10 +175,10 @@ class _Build(lark.Transformer[Token, Any]):
         steps = tuple(step for group in parts[:-1] for step in group)
         return tree.Steps(steps[0].span, steps, parts[-1])
 
-    def require(self, keyword: Token, condition: tree.Expression, message: Token | None) -> tuple[tree.Require]:
+    def require(self, keyword: Token, condition: tree.Expression, warn: Any, message: Any) -> tuple[tree.Require]:
         parts = _PLACEHOLDER.split(_text(message)) if message else []
         parts[1::2] = [unicodedata.normalize("NFKC", part) for part in parts[1::2]]
-        return (tree.Require(_span(keyword), condition, tuple(parts)),)
+        return (tree.Require(_span(keyword), condition, tuple(parts), warn is not None),)
 
     def binding(self, name: Token, value: tree.Expression) -> tree.Binding:
         return tree.Binding(_span(name), _name(name), value)
@@ -207,7 +214,14 @@ class _Build(lark.Transformer[Token, Any]):
         operators = tuple(tree.Operator(_span(each), _symbol(each)) for each in parts[1::2])
         return tree.Chain(parts[0].span, parts[::2], operators)
 
-    disjunction = conjunction = comparison = product = power = sum
+    disjunction = conjunction = product = power = sum
+
+    def comparison(self, *parts: Any) -> tree.Chain:
+        chain = self.sum(*parts)
+        if len(parts) > 3 and any(operator.symbol == "∼" for operator in chain.operators):
+            fix = "put each in parentheses, as in (a ∼ d) + (b ∼ e)"
+            raise CompileError(f"∼ binds as loosely as a comparison, and does not chain; {fix}", _span(parts[3]))
+        return chain
 
     def superscript(self, base: tree.Expression, digit: Token) -> tree.Chain:
         exponent = tree.Number(_span(digit), unicodedata.digit(digit))

@@ -18,7 +18,7 @@ _CHARACTER_HINTS = {
     "–—‐‑": "subtract with − or -",
     "&": "write ∧ or `and`",
     "|": "write ∨ or `or`, and abs(x) for a magnitude",
-    "!~": "write ¬ or `not`",
+    "!": "write ¬ or `not`",
     "%": "for a remainder write mod(a, b)",
     ";": "nothing ends a declaration, and the bindings of a let are parted by commas",
     "⁰¹⁴⁵⁶⁷⁸⁹⁻": "only ² and ³ are powers; write the others with ^",
@@ -90,7 +90,7 @@ def _message(word: str, acceptable: set[str], text: str, offset: int) -> str:
             return f"expected a size name or a whole number, but found {found}"
         if word in ("if", "let", "require", "not", "¬"):
             return f"put this {found} in parentheses, since it stands inside a formula"
-        return f"expected a value, but found {found}"
+        return f"expected a value, but found {found}{'; to negate, write ¬ or `not`' if word == '~' else ''}"
     if acceptable == {"NAME"} and re.search(r"\([^\n\[\]]*\bfor\s[^\n]*,\s*$", text[max(offset - 200, 0) : offset]):
         return f"expected an index, but found {found}; beside other arguments, a comprehension needs its [ ]"
     if word in _KEYWORDS and "NAME" in acceptable:

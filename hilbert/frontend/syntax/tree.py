@@ -11,7 +11,7 @@ RAGGED = "*"
 ANONYMOUS = "↦"
 # A parameter may declare that it takes one of these instead of numbers.
 Kind: TypeAlias = Literal["labels", "covariates"]
-Symbol: TypeAlias = Literal["+", "−", "·", "/", "@", "^", "=", "≠", "<", "≤", ">", "≥", "∧", "∨", "¬"]
+Symbol: TypeAlias = Literal["+", "−", "·", "/", "@", "^", "=", "≠", "<", "≤", ">", "≥", "∼", "∧", "∨", "¬"]
 
 
 class Number(NamedTuple):
@@ -122,6 +122,7 @@ class Require(NamedTuple):
     span: Span
     value: Expression
     message: tuple[str, ...]
+    only_warns: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -186,6 +187,8 @@ class Parameter(NamedTuple):
     default: Expression | None
     is_optional: bool = False
     kind: Kind | None = None
+    # This names the size G of `g: [n] in G`, whose entries are positions below G.
+    levels: str | None = None
 
     @property
     def is_required(self) -> bool:
@@ -194,7 +197,8 @@ class Parameter(NamedTuple):
     @property
     def names(self) -> list[str]:
         """Lists the parameter's own name, and then the names of its sizes."""
-        return [self.name, *(size for size in self.shape or () if isinstance(size, str) and size != RAGGED)]
+        sizes = (*(self.shape or ()), self.levels)
+        return [self.name, *(size for size in sizes if isinstance(size, str) and size != RAGGED)]
 
     @property
     def is_ragged(self) -> bool:
