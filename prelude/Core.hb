@@ -112,6 +112,23 @@ def softmax(v: [n]) ≔ let weights ≔ exp(v − maximum(v)) in weights / sum(w
 -- [0, 0.5, 0.75]
 def sigmoid(x) ≔ let odds ≔ exp(select(x < 0, x, −x)) in select(x < 0, odds, 1) / (1 + odds)
 
+-- The log-odds ln(p / (1 − p)) of each probability: the inverse of `sigmoid`. One pass.
+-- >>> logit([0, 0.5, 0.75])
+-- [-inf, 0, 1.098612]
+def logit(p) ≔
+  require ¬(p < 0 ∨ p > 1) else "logit takes a probability, from 0 to 1, but this is {p}" in
+  select(p < 0.25, ln(p / (1 − p)), ln1p((2 · p − 1) / (1 − p)))
+
+-- ln(1 + exp(x)) for each entry, accurate in both tails. One pass.
+-- >>> softplus([−∞, 0, 800])
+-- [0, 0.693147, 800]
+def softplus(x) ≔ select(x < 0, 0, x) + ln1p(exp(select(x < 0, x, −x)))
+
+-- The slope of `lnGamma` at each entry. One pass.
+-- >>> digamma([1, 2])
+-- [-0.577216, 0.422784]
+def digamma(x) ≔ ∂ sum(lnGamma(x)) / ∂ x
+
 -- −1, 0 or 1 for each entry, and NaN for NaN. One pass.
 -- >>> sign([−4, 0, 0.5])
 -- [-1, 0, 1]

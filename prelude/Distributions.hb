@@ -5,6 +5,128 @@
 
 open Prelude.Checks
 open Prelude.LinearAlgebra
+open Prelude.Workings.Densities
+
+-- ── Checks of parameters and data ──
+
+def _number(v) ≔ require ¬isMissing(v) else "a distribution takes numbers, not NaN; leave out what is missing" in 1
+
+def _count(k) ≔ require floor(k) = k else "a count must be a whole number, but this is {k}" in 1
+
+def _finite(v) ≔ require abs(v) < ∞ else "this parameter must be finite, but is {v}" in 1
+
+def _positive(v) ≔ require 0 < v < ∞ else "this parameter must be finite and above 0, but is {v}" in 1
+
+def _notNegative(v) ≔ require 0 ≤ v < ∞ else "this parameter must be finite and 0 or more, but is {v}" in 1
+
+def _chance(p) ≔ require 0 ≤ p ≤ 1 else "a probability must lie between 0 and 1, but this is {p}" in 1
+
+-- ── Families ──
+
+-- The normal distribution, with mean μ and standard deviation σ. One pass.
+-- >>> 1 ∼ Normal(0, 2)
+-- -1.737086
+def Normal(μ, σ) ≔
+  require _finite(μ) ∧ _positive(σ) in
+  { logDensity ≔ x ↦ require _number(x) in −0.5 · ((x − μ) · (1 / σ))² − (ln(σ) + logRootTwoPi) }
+
+-- The distribution of exp(X), where X is Normal(μ, σ). One pass.
+-- >>> 1 ∼ LogNormal(0, 1)
+-- -0.918939
+def LogNormal(μ, σ) ≔
+  { logDensity ≔ x ↦ require _number(x) in
+                     let u ≔ ln(select(x > 0, x, 1)) in select(x > 0, Normal(μ, σ).logDensity(u) − u, −∞) }
+
+-- Cauchy's distribution, with median μ and quartiles μ ± σ. One pass.
+-- >>> 1 ∼ Cauchy(0, 1)
+-- -1.837877
+def Cauchy(μ, σ) ≔
+  require _finite(μ) ∧ _positive(σ) in
+  { logDensity ≔ x ↦ require _number(x) in −ln1p(((x − μ) / σ)²) − ln(π · σ) }
+
+-- Waiting times with mean 1 / rate. One pass.
+-- >>> 1 ∼ Exponential(2)
+-- -1.306853
+def Exponential(rate) ≔
+  require _positive(rate) in { logDensity ≔ x ↦ require _number(x) in select(x < 0, −∞, ln(rate) − rate · x) }
+
+-- The gamma distribution, with mean shape / rate. One pass.
+-- >>> 1 ∼ Gamma(2, 1)
+-- -1
+def Gamma(shape, rate) ≔
+  require _positive(shape) ∧ _positive(rate) in
+  { logDensity ≔ x ↦ require _number(x) in select(0 ≤ x < ∞, logGamma(x, shape, rate), −∞) }
+
+-- Counts with mean λ, or with `log ≔` its logarithm. One pass.
+-- >>> [2 ∼ Poisson(1), 2 ∼ Poisson(log ≔ 0)]
+-- [-1.693147, -1.693147]
+def Poisson(λ?, log?) ≔ if given(λ) ∨ given(log) then _poisson(λ, log, 1) else 0 / 0
+
+def _poisson(λ?, log?, one) ≔
+  require given(λ) ≠ given(log) else "Poisson takes either its mean λ or log ≔ its logarithm" in
+  require (if given(λ) then _notNegative(λ) else _number(log)) in
+  let rate ≔ if given(λ) then λ else exp(log), logRate ≔ if given(λ) then ln(λ) else log
+  in { logDensity ≔ k ↦ require _count(k) in select(0 ≤ k < ∞, logPoisson(k, rate, logRate), −∞) }
+
+def _odds(p?, logit?, one) ≔
+  require given(p) ≠ given(logit) else "give either the chance p or logit ≔ its log-odds" in
+  if given(p) then require _chance(p) in { p, q ≔ 1 − p, logP ≔ ln(p), logQ ≔ ln1p(−p) }
+  else
+    require _number(logit) in
+    let isLow ≔ logit < 0, odds ≔ exp(select(isLow, logit, −logit)), logTotal ≔ ln1p(odds)
+    in { p ≔ select(isLow, odds, 1) / (1 + odds), q ≔ select(isLow, 1, odds) / (1 + odds),
+         logP ≔ select(isLow, logit, 0) − logTotal, logQ ≔ select(isLow, 0, −logit) − logTotal }
+
+-- 1 with chance p, and otherwise 0; or with `logit ≔` the log-odds. One pass.
+-- >>> [1 ∼ Bernoulli(0.25), 0 ∼ Bernoulli(logit ≔ 800)]
+-- [-1.386294, -800]
+def Bernoulli(p?, logit?) ≔ if given(p) ∨ given(logit) then _bernoulli(_odds(p, logit, 1)) else 0 / 0
+
+def _bernoulli(odds) ≔
+  { logDensity ≔ k ↦ require _count(k) in select(k = 1, odds.logP, select(k = 0, odds.logQ, −∞)) }
+
+-- The successes in n trials, each with chance p; or with `logit ≔` the log-odds. One pass.
+-- >>> 1 ∼ Binomial(2, 0.5)
+-- -0.693147
+def Binomial(n, p?, logit?) ≔
+  require _notNegative(n) ∧ _count(n) in
+  let odds ≔ _odds(p, logit, 1)
+  in { logDensity ≔ k ↦ require _count(k) in select(0 ≤ k ≤ n, logBinomial(k, n − k, odds), −∞) }
+
+-- Vectors with mean μ and covariance Σ. x and μ are each a vector, or a matrix with a row for each. O(D³ + n·D²).
+-- >>> [1, 1] ∼ MultiNormal([0, 0], [[1, 0.5], [0.5, 1]])
+-- -2.360703
+def MultiNormal(μ, Σ: [D, D]) ≔
+  require _finite(μ) ∧ _finite(Σ) ∧ _checkSymmetry([Σ]) in
+  let root ≔ cholesky(Σ / 2 + transpose(Σ) / 2) in
+  require ¬any(isMissing(root)) else "a covariance matrix must be positive definite" in
+  let logDensity(x) ≔
+    require _number(x) in
+    let gaps ≔ if rank(μ) = 1 ∧ rank(x) = 2 then [x[t, i] − μ[i] for t, i] else x − μ
+    in if rank(gaps) = 1 then _logNormal([gaps], root, D)[0] else _logNormal(gaps, root, D)
+  in { logDensity }
+
+-- Shares that sum to 1, with means in proportion to α. x is a vector, or a matrix with a row for each. One pass.
+-- >>> [0.2, 0.8] ∼ Dirichlet([2, 3])
+-- 0.429182
+def Dirichlet(α) ≔
+  require _positive(α) in
+  let one(x: [K]) ≔ select(all(x ≥ 0) ∧ abs(sum(x) − 1) ≤ 1e-6,
+                           lnGamma(sum(α)) − sum(lnGamma(α)) + sum(select(α = 1 ∧ x = 0, 0, (α − 1) · ln(x))), −∞)
+  in { logDensity ≔ x ↦ require _number(x) in if rank(x) = 1 then one(x) else [one(row) for row in x] }
+
+-- Correlation matrices, with a density in proportion to det(x)^(η − 1). O(K³).
+-- >>> [[1, 0.5], [0.5, 1]] ∼ Lkj(2)
+-- -0.575364
+def Lkj(η) ≔
+  require _positive(η) in
+  let logDensity(x: [K, K]) ≔
+    require _number(x) in
+    let root ≔ cholesky(x / 2 + transpose(x) / 2), m ≔ range(K), b ≔ η + (m − 1) / 2,
+        logVolume ≔ sum(select(m > 0, m · (lnGamma(b) + ln(π) / 2 − lnGamma(b + 0.5)), 0))
+    in select(¬any(isMissing(root)) ∧ all([abs(x[i, i] − 1) ≤ 1e-6 for i]),
+              2 · (η − 1) · sum(ln(root[i, i]) for i) − logVolume, −∞)
+  in { logDensity }
 
 -- ── Tails and quantiles ──
 

@@ -204,6 +204,33 @@ def sigmoid(x: _t.Any) -> _t.Any:
     """
 
 @_definition
+def logit(p: _t.Any) -> _t.Any:
+    """def logit(p)
+
+    The log-odds ln(p / (1 − p)) of each probability: the inverse of `sigmoid`. One pass.
+    >>> logit([0, 0.5, 0.75])
+    [-inf, 0, 1.098612]
+    """
+
+@_definition
+def softplus(x: _t.Any) -> _t.Any:
+    """def softplus(x)
+
+    ln(1 + exp(x)) for each entry, accurate in both tails. One pass.
+    >>> softplus([−∞, 0, 800])
+    [0, 0.693147, 800]
+    """
+
+@_definition
+def digamma(x: _t.Any) -> _t.Any:
+    """def digamma(x)
+
+    The slope of `lnGamma` at each entry. One pass.
+    >>> digamma([1, 2])
+    [-0.577216, 0.422784]
+    """
+
+@_definition
 def sign(x: _t.Any) -> _t.Any:
     """def sign(x)
 

@@ -33,6 +33,105 @@ from .LinearAlgebra import svd as svd
 __all__ = []
 
 @_definition
+def Normal(μ: _t.Any, σ: _t.Any) -> _t.Any:
+    """def Normal(μ, σ)
+
+    The normal distribution, with mean μ and standard deviation σ. One pass.
+    >>> 1 ∼ Normal(0, 2)
+    -1.737086
+    """
+
+@_definition
+def LogNormal(μ: _t.Any, σ: _t.Any) -> _t.Any:
+    """def LogNormal(μ, σ)
+
+    The distribution of exp(X), where X is Normal(μ, σ). One pass.
+    >>> 1 ∼ LogNormal(0, 1)
+    -0.918939
+    """
+
+@_definition
+def Cauchy(μ: _t.Any, σ: _t.Any) -> _t.Any:
+    """def Cauchy(μ, σ)
+
+    Cauchy's distribution, with median μ and quartiles μ ± σ. One pass.
+    >>> 1 ∼ Cauchy(0, 1)
+    -1.837877
+    """
+
+@_definition
+def Exponential(rate: _t.Any) -> _t.Any:
+    """def Exponential(rate)
+
+    Waiting times with mean 1 / rate. One pass.
+    >>> 1 ∼ Exponential(2)
+    -1.306853
+    """
+
+@_definition
+def Gamma(shape: _t.Any, rate: _t.Any) -> _t.Any:
+    """def Gamma(shape, rate)
+
+    The gamma distribution, with mean shape / rate. One pass.
+    >>> 1 ∼ Gamma(2, 1)
+    -1
+    """
+
+@_definition
+def Poisson(λ: _t.Any = ..., log: _t.Any = ...) -> _t.Any:
+    """def Poisson(λ?, log?)
+
+    Counts with mean λ, or with `log ≔` its logarithm. One pass.
+    >>> [2 ∼ Poisson(1), 2 ∼ Poisson(log ≔ 0)]
+    [-1.693147, -1.693147]
+    """
+
+@_definition
+def Bernoulli(p: _t.Any = ..., logit: _t.Any = ...) -> _t.Any:
+    """def Bernoulli(p?, logit?)
+
+    1 with chance p, and otherwise 0; or with `logit ≔` the log-odds. One pass.
+    >>> [1 ∼ Bernoulli(0.25), 0 ∼ Bernoulli(logit ≔ 800)]
+    [-1.386294, -800]
+    """
+
+@_definition
+def Binomial(n: _t.Any, p: _t.Any = ..., logit: _t.Any = ...) -> _t.Any:
+    """def Binomial(n, p?, logit?)
+
+    The successes in n trials, each with chance p; or with `logit ≔` the log-odds. One pass.
+    >>> 1 ∼ Binomial(2, 0.5)
+    -0.693147
+    """
+
+@_definition
+def MultiNormal(μ: _t.Any, Σ: _npt.ArrayLike) -> _t.Any:
+    """def MultiNormal(μ, Σ: [D, D])
+
+    Vectors with mean μ and covariance Σ. x and μ are each a vector, or a matrix with a row for each. O(D³ + n·D²).
+    >>> [1, 1] ∼ MultiNormal([0, 0], [[1, 0.5], [0.5, 1]])
+    -2.360703
+    """
+
+@_definition
+def Dirichlet(α: _t.Any) -> _t.Any:
+    """def Dirichlet(α)
+
+    Shares that sum to 1, with means in proportion to α. x is a vector, or a matrix with a row for each. One pass.
+    >>> [0.2, 0.8] ∼ Dirichlet([2, 3])
+    0.429182
+    """
+
+@_definition
+def Lkj(η: _t.Any) -> _t.Any:
+    """def Lkj(η)
+
+    Correlation matrices, with a density in proportion to det(x)^(η − 1). O(K³).
+    >>> [[1, 0.5], [0.5, 1]] ∼ Lkj(2)
+    -0.575364
+    """
+
+@_definition
 def normalTail(z: _t.Any) -> _t.Any:
     """def normalTail(z)
 

@@ -29,6 +29,17 @@ from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
+from .Distributions import Normal as Normal
+from .Distributions import LogNormal as LogNormal
+from .Distributions import Cauchy as Cauchy
+from .Distributions import Exponential as Exponential
+from .Distributions import Gamma as Gamma
+from .Distributions import Poisson as Poisson
+from .Distributions import Bernoulli as Bernoulli
+from .Distributions import Binomial as Binomial
+from .Distributions import MultiNormal as MultiNormal
+from .Distributions import Dirichlet as Dirichlet
+from .Distributions import Lkj as Lkj
 from .Distributions import normalTail as normalTail
 from .Distributions import chiSquareTail as chiSquareTail
 from .Distributions import normalQuantile as normalQuantile

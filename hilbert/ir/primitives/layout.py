@@ -97,14 +97,14 @@ def _part(step: Step, position: int, cotangent: Node) -> Node:
     return step.builder.add("window", (cotangent, start), step.args[position].shape)
 
 
-def concatenate(builder: Builder, first: Node, second: Node) -> Node:
-    for part in (first, second):
+def concatenate(builder: Builder, first: Node, second: Node, *more: Node) -> Node:
+    for part in (first, second, *more):
         need_rank(builder, "concatenate", part, 1, math.inf, "vectors or rows to join")
     rows = [Node("variable", shape=part.shape[1:]) for part in (first, second)]
     rest = builder.same_shape(rows[0], rows[1], "concatenate needs rows of one shape, not {0} and {1}")
-    return builder.add(
-        "concatenate", (first, second), (entrywise(builder, "+", first.shape[0], second.shape[0]), *rest)
-    )
+    length = entrywise(builder, "+", first.shape[0], second.shape[0])
+    joined = builder.add("concatenate", (first, second), (length, *rest))
+    return functools.reduce(functools.partial(concatenate, builder), more, joined)
 
 
 def _size(builder: Builder, x: Node, axis: Node | None = None) -> Node:
