@@ -3,6 +3,7 @@
 -- Both climb by Newton's method on exact derivatives, with L-BFGS if there are many parameters, and check the top by
 -- its values. At a kink or a wall of −∞, an evolution strategy searches on.
 open Prelude.LinearAlgebra
+open Prelude.Workings.Domains
 open Prelude.Workings.Maxima
 
 def _oneNumber(objective: []) ≔ objective
@@ -24,11 +25,6 @@ def _movement(problem, found, isLow, isHigh) ≔
   in { at ≔ known · solve(system, select(isBound, pushed, differential(slope))),
        value ≔ known · (differential(problem.value(x)) + slope @ pushed), iterations ≔ 0, converged ≔ 0, verdict ≔ 0 }
 
-def _checkStart(start) ≔
-  let isBad ≔ ¬(abs(flatten(start)) < ∞), these ≔ entryNames(isBad, start) in
-  require count(isBad) > 0 else "the start needs at least one parameter" in
-  require ¬any(isBad) else "the start must be finite, but is NaN or ∞ in {these}" in 1
-
 -- Climbs objective(parameters, data) from `start` to a local maximum; without `data`, objective(parameters). `start` is
 -- a tensor, or a record of them, in any units. Gives {at, value, iterations, converged}, with `at` like `start`. The
 -- objective may give −∞ to mark a bound. `converged` is 1 only at a maximum: it is 0 beside NaN, and where the function
@@ -37,18 +33,46 @@ def _checkStart(start) ≔
 -- >>> maximize(p ↦ ln(p.rate) − 4 · p.rate, { rate ≔ 1 }).at.rate
 -- 0.25
 fn maximize(objective, start, data?) ↦
-  require _checkStart(start) in
+  require checkStart(start) in
   let n ≔ count(flatten(start)), limit ≔ zeros(n) + farthest,
       problem ≔ _problem(objective, start, data, −limit, limit, select(n ≤ mostAffordable, n, 15)),
       { at, value, iterations, converged } ≔
         withDerivative(localMaximum(problem), found ↦ _movement(problem, found, zeros(n), zeros(n)))
   in { at ≔ unflatten(at, start), value, iterations, converged, _counts ≔ "iterations", _flags ≔ "converged" }
 
--- ── Maximum likelihood ──
+-- ── Domains, to name in `within` ──
 
-def _checkBounds(start, least, most) ≔
-  let isOutside ≔ ¬(least ≤ flatten(start) ≤ most), these ≔ entryNames(isOutside, start) in
-  require ¬any(isOutside) else "the start must lie between atLeast and atMost, but does not in {these}" in 1
+-- The domain of probabilities that sum to 1 along the last axis, such as weights, or the rows of a transition matrix.
+-- `atMost` may hold some of them at 0. A row of k has k − 1 free parameters. O(n) at each evaluation.
+-- >>> Simplex([0.25, 0.75], −∞, ∞, [0, 1]).start
+-- [0.25, 0]
+def Simplex(start, least, most, guide) ≔ simplexChart(start, least, most, guide)
+
+-- The domain of numbers that never fall along the last axis, such as cut points. `atLeast` and `atMost` may bound
+-- them too. O(n) at each evaluation.
+-- >>> Ordered([1, 3], −∞, ∞, 0).start
+-- [1, 2]
+def Ordered(start, least, most, guide) ≔ orderedChart(start, least, most, guide)
+
+-- The domain of covariance matrices, on the last two axes. The start is positive definite, but an estimate may be
+-- singular. A k×k matrix has k(k + 1) / 2 free parameters. O(k³) at each evaluation.
+-- >>> Covariance([[4]], −∞, ∞, [[1]]).start
+-- [[2]]
+def Covariance(start, least, most, guide) ≔ covarianceChart(start, least, most, guide)
+
+-- The domain of correlation matrices, on the last two axes. The start is positive definite, but an estimate may be
+-- singular. A k×k matrix has k(k − 1) / 2 free parameters. O(k³) at each evaluation.
+-- >>> Correlation([[1]], −∞, ∞, [[1]]).start
+-- [[0]]
+def Correlation(start, least, most, guide) ≔ correlationChart(start, least, most, guide)
+
+-- The domain of the coefficients φ, along the last axis, for which yₜ = φ₀·yₜ₋₁ + φ₁·yₜ₋₂ + … + εₜ is stationary.
+-- O(k²) at each evaluation.
+-- >>> Stationary([0.5], −∞, ∞, 0).start
+-- [0.5]
+def Stationary(start, least, most, guide) ≔ stationaryChart(start, least, most, guide)
+
+-- ── Maximum likelihood ──
 
 -- Says why a search has found no peak with standard errors.
 def _refusal(best, start) ≔
@@ -92,10 +116,8 @@ def _covariance(model, isFree: [n]) ≔
 -- 0.2
 fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] ≔ 0.95) ↦
   require 0 < level < 1 else "level is {level}, but must be between 0 and 1, such as 0.95" in
-  let least ≔ flatten(filledIn(atLeast, start, −∞)), most ≔ flatten(filledIn(atMost, start, ∞)) in
-  require _checkStart(start) in
-  require _checkBounds(start, least, most) in
-  let problem ≔ _problem(logLikelihood, start, data, least, most, count(least)),
+  let box ≔ boxOf(start, atLeast, atMost), least ≔ box.lower, most ≔ box.upper,
+      problem ≔ _problem(logLikelihood, start, data, least, most, count(least)),
       best ≔ withDerivative(boundedMaximum(problem), best ↦
         let found ≔ _movement(problem, best.found, best.isLow, best.isHigh)
         in { found, value ≔ found.value, isLow ≔ 0, isHigh ≔ 0, isLevel ≔ 0, isPole ≔ 0 }),

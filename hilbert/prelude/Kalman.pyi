@@ -34,6 +34,11 @@ from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
 from .Optimize import maximize as maximize
+from .Optimize import Simplex as Simplex
+from .Optimize import Ordered as Ordered
+from .Optimize import Covariance as Covariance
+from .Optimize import Correlation as Correlation
+from .Optimize import Stationary as Stationary
 from .Optimize import maximumLikelihood as maximumLikelihood
 
 __all__ = ['kalmanFilter', 'kalmanSmooth', 'kalmanInnovations', 'kalmanStep', 'kalmanForecast', 'fitLocalLevel']

@@ -52,6 +52,56 @@ def maximize(objective: _t.Any, start: _t.Any, data: _t.Any = ...) -> MaximizeRe
     0.25
     """
 
+@_definition
+def Simplex(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+    """def Simplex(start, least, most, guide)
+
+    The domain of probabilities that sum to 1 along the last axis, such as weights, or the rows of a transition matrix.
+    `atMost` may hold some of them at 0. A row of k has k − 1 free parameters. O(n) at each evaluation.
+    >>> Simplex([0.25, 0.75], −∞, ∞, [0, 1]).start
+    [0.25, 0]
+    """
+
+@_definition
+def Ordered(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+    """def Ordered(start, least, most, guide)
+
+    The domain of numbers that never fall along the last axis, such as cut points. `atLeast` and `atMost` may bound
+    them too. O(n) at each evaluation.
+    >>> Ordered([1, 3], −∞, ∞, 0).start
+    [1, 2]
+    """
+
+@_definition
+def Covariance(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+    """def Covariance(start, least, most, guide)
+
+    The domain of covariance matrices, on the last two axes. The start is positive definite, but an estimate may be
+    singular. A k×k matrix has k(k + 1) / 2 free parameters. O(k³) at each evaluation.
+    >>> Covariance([[4]], −∞, ∞, [[1]]).start
+    [[2]]
+    """
+
+@_definition
+def Correlation(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+    """def Correlation(start, least, most, guide)
+
+    The domain of correlation matrices, on the last two axes. The start is positive definite, but an estimate may be
+    singular. A k×k matrix has k(k − 1) / 2 free parameters. O(k³) at each evaluation.
+    >>> Correlation([[1]], −∞, ∞, [[1]]).start
+    [[0]]
+    """
+
+@_definition
+def Stationary(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+    """def Stationary(start, least, most, guide)
+
+    The domain of the coefficients φ, along the last axis, for which yₜ = φ₀·yₜ₋₁ + φ₁·yₜ₋₂ + … + εₜ is stationary.
+    O(k²) at each evaluation.
+    >>> Stationary([0.5], −∞, ∞, 0).start
+    [0.5]
+    """
+
 @_t.type_check_only
 class MaximumLikelihoodResult_at(_Result):
     rate: _t.Any

@@ -55,3 +55,14 @@ def test_a_message_names_entries(loads):
 )
 def test_misuse(formula, words):
     assert words in refusal(hilbert.loads(f"fn f(x) ↦ {formula}").f, [1])
+
+
+def test_fieldwise_pairs_nested_fields_and_leaves_out_what_is_absent():
+    scaled = hilbert.loads("""
+        def times(x, by?) ≔ if given(by) then by · x else −x
+        fn f(r, by) ↦ flatten(fieldwise(times, r, by))""").f
+    r = {"a": 1, "b": {"c": [2, 3], "d": 4}}
+    assert scaled(r, {"b": {"d": 10}}).tolist() == [-1, -2, -3, 40]
+    assert scaled(r, {"b": 10, "a": 2}).tolist() == [2, 20, 30, 40]
+    assert scaled([1, 2], 3).tolist() == [3, 6]
+    assert "by.b has a field e, but r.b has none" in refusal(scaled, r, {"b": {"e": 1}})

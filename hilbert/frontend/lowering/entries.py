@@ -1,4 +1,4 @@
-"""Lowers the built-ins that treat a tensor or a record as one vector: flatten, unflatten, filledIn and entryNames."""
+"""Lowers the built-ins that treat a tensor or a record as one vector, or field by field."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from hilbert.errors import ShapeError, suggestion
 from hilbert.frontend.lowering.scopes import Use
-from hilbert.frontend.lowering.values import ABSENT, Phrase, Record, Value, describe, rebuilt
+from hilbert.frontend.lowering.values import ABSENT, Local, Phrase, Record, Value, describe, rebuilt, record
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node
 from hilbert.ir.primitives import entrywise
@@ -84,11 +84,39 @@ def unflatten(use: Use) -> Task[Value]:
     return rebuilt(like, iter(nodes))
 
 
+def _field(use: Use, part: Local, like: Local, name: str) -> Local:
+    """Gives what goes with a field of `like`: a record's field of that name, if any, and otherwise the whole part."""
+    if not (isinstance(part.value, Record) and isinstance(like.value, Record)):
+        return part
+    for extra in (each for each in part.value.names if each not in like.value.names):
+        hint = suggestion(extra, like.value.names)
+        raise ShapeError(f"{part.label} has a field {extra}, but {like.label} has none{hint}", use.site)
+    return Local(dict(part.value.fields).get(name, ABSENT), f"{part.label}.{name}")
+
+
+def fieldwise(use: Use) -> Task[Value]:
+    function, given = (yield use.value(0)), list[Local]()
+    for position in range(1, len(use.arguments)):
+        given.append(Local((yield use.value(position)), _label(use, position, "this")))
+
+    def mapped(parts: Sequence[Local], path: str) -> Task[Value]:
+        like, fields = parts[0], list[tuple[str, Value]]()
+        if not isinstance(like.value, Record):
+            arguments = [Local(like.value, path[1:] or like.label), *parts[1:]]
+            return (yield use.lowerer.apply(function, arguments, use.scope, use.site))  # type: ignore[no-any-return]
+        for name in like.value.names:
+            fields.append((name, (yield mapped([_field(use, part, like, name) for part in parts], f"{path}.{name}"))))
+        return record(fields, use.site)
+
+    return (yield from mapped(given, ""))
+
+
 def filled_in(use: Use) -> Task[Value]:
     builder = use.lowerer.builder
     given, like, otherwise = (yield use.value(0)), (yield use.value(1)), (yield use.value(2))
 
-    def fill(part: Value, model: Value, label: str, model_label: str) -> Iterator[Node]:
+    def fill(*pair: Local) -> Iterator[Node]:
+        (part, label, _), (model, model_label, _) = pair
         part = otherwise if part is ABSENT else part
         is_scalar = isinstance(part, Node) and not part.rank
 
@@ -96,12 +124,8 @@ def filled_in(use: Use) -> Task[Value]:
             return f"{label} must be one number, or shaped like {model_label}, which is {wanted}; but it is {found}"
 
         if isinstance(model, Record) and (is_scalar or isinstance(part, Record)):
-            fields = dict(part.fields) if isinstance(part, Record) else dict.fromkeys(model.names, part)
-            for name in (name for name in fields if name not in model.names):
-                hint = suggestion(name, model.names)
-                raise ShapeError(f"{label} has a field {name}, but {model_label} has none{hint}", use.site)
-            for name, inner in model.fields:
-                yield from fill(fields.get(name, ABSENT), inner, f"{label}.{name}", f"{model_label}.{name}")
+            for name in model.names:
+                yield from fill(_field(use, Local(part, label), pair[1], name), _field(use, pair[1], pair[1], name))
         elif isinstance(part, Node) and isinstance(model, Node):
             if not is_scalar:
                 builder.same_shape(part, model, unlike("{0}", "{1}"))
@@ -109,7 +133,8 @@ def filled_in(use: Use) -> Task[Value]:
         else:
             raise ShapeError(unlike(describe(builder, part), describe(builder, model)), use.site)
 
-    return rebuilt(like, fill(given, like, _label(use, 0, "the first argument"), _label(use, 1, "the second")))
+    labels = _label(use, 0, "the first argument"), _label(use, 1, "the second")
+    return rebuilt(like, fill(*map(Local, (given, like), labels)))
 
 
 def entry_names(use: Use) -> Task[Value]:

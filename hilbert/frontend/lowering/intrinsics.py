@@ -59,6 +59,7 @@ LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "flatten": entries.flatten,
     "unflatten": entries.unflatten,
     "filledIn": entries.filled_in,
+    "fieldwise": entries.fieldwise,
     "entryNames": entries.entry_names,
     "min": functools.partial(_extreme, "min"),
     "max": functools.partial(_extreme, "max"),

@@ -77,6 +77,7 @@ INTRINSICS = (
     Intrinsic("flatten", (1, 1)),
     Intrinsic("unflatten", (2, 2)),
     Intrinsic("filledIn", (3, 3)),
+    Intrinsic("fieldwise", (2, math.inf)),
     Intrinsic("entryNames", (2, 2)),
     Intrinsic("min", (2, math.inf)),
     Intrinsic("max", (2, math.inf)),
