@@ -19,7 +19,7 @@ class HilbertLexer(RegexLexer):  # type: ignore[misc]
 
     tokens = {  # noqa: RUF012
         "root": [
-            (rf"(?:for|with){_BEFORE_NAME}", Keyword),
+            (rf'(?:for|with){_BEFORE_NAME}|warn(?=\s*")', Keyword),
             (r"[\s\u200b\ufeff]+", Whitespace),
             (r"--[^\S\n]*>>>.*", Comment.Special),
             (r"--.*", Comment.Single),
@@ -31,7 +31,7 @@ class HilbertLexer(RegexLexer):  # type: ignore[misc]
             (rf"ein(?:sum|max|maxplus|argmax|logsum){_END}", Name.Builtin),
             (r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+−]?[0-9]+)?", Number),
             ('"', String, "string"),
-            (r":=|\|->|<=|>=|!=|\\d|[∂@?≔↦·⋅*/+−\-^²³=≠<≤>≥∧∨¬]", Operator),
+            (r":=|\|->|<=|>=|!=|\\d|[∂@?≔↦·⋅*/+−\-^²³=≠<≤>≥∼~∧∨¬]", Operator),
             (r"[()\[\]{},.:]", Punctuation),
             (_NAME, Name),
         ],

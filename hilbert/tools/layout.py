@@ -9,7 +9,7 @@ _STEP = 2
 _DECLARES = ("def", "fn", "open")
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 _KEYWORDS = ("let", "in", "if", "then", "else", "require")
-_OPERATORS = tuple("≔↦∨∧¬=≠<≤>≥+−·/@^∂")
+_OPERATORS = tuple("≔↦∨∧¬=≠<≤>≥∼+−·/@^∂")
 _WANTS_A_VALUE = frozenset(("", ",", ":", *_OPENERS, *_KEYWORDS, *_OPERATORS))
 # A line may be aligned with a keyword, or with what follows one of these.
 _GUIDES = frozenset((*_OPENERS, *_KEYWORDS, "≔", "↦"))

@@ -65,6 +65,8 @@ def test_a_syntax_error_is_worded_and_placed_as_when_loading():
         "def along(x: [n, m], axis: []) ≔ size(x, axis)\nfn f(x: [n, m]) ↦ along(x, 1)",
         "def pick(x: [n], all: []) ≔ if all then x else x[0]\nfn f(x: [n]) ↦ pick(x, 1)",
         "def link ≔ exp",
+        "def Flat(width: []) ≔ { logDensity ≔ x ↦ −ln(width) }",
+        'def rate(λ?, log?) ≔ require given(λ) ≠ given(log) else "give one" in if given(λ) then λ else exp(log)',
         "fn f(x: [n], w ≔ 1) ↦ if rank(w) = 0 then x else x · w[0]",
         "fn f(x) ↦ x[0, 0]",
         "fn f(data: [N, *, 2]) ↦ data.values[0, 1] + data.lengths[N − 1]",

@@ -29,6 +29,8 @@ PLAIN = {"≔": ":=", "↦": "|->", "·": "*", "−": "-", "≤": "<=", "≥": "
         ("{a:=1,b:={ }}", "{ a ≔ 1, b ≔ {} }"),
         ("if(a)then[1]else-(b)", "if (a) then [1] else −(b)"),
         ('require a else"x <= -1*pi -- {a}"in a', 'require a else "x <= -1*pi -- {a}" in a'),
+        ("(y~d)+(-y~(d))", "(y ∼ d) + (−y ∼ (d))"),
+        ('require a else warn"low"in warn', 'require a else warn "low" in warn'),
         ("pi+inf", "π + ∞"),
         ("{pi:=pi}.pi+g(inf:=inf)", "{ pi ≔ π }.pi + g(inf ≔ ∞)"),
         ("let pi:=3 in pi+inf", "let pi ≔ 3 in pi + ∞"),
@@ -43,6 +45,7 @@ def test_expressions(before, after):
 def test_signatures():
     text = "fn  f (x :[ N,* ],r:[]:=-1)|->x def g(pi,v:[inf]):=pi+inf"
     assert formatted(text) == "fn f(x: [N, *], r: [] ≔ −1) ↦ x\ndef g(pi, v: [inf]) ≔ pi + inf\n"
+    assert formatted("def f(g:[n]in pi,h in H:=0):=pi") == "def f(g: [n] in pi, h in H ≔ 0) ≔ pi\n"
 
 
 def test_constants_that_a_definition_hides_stay(tmp_path):

@@ -16,9 +16,10 @@ GRAMMAR = json.loads((EXTENSION / "hilbert.tmLanguage.json").read_text(encoding=
 SAMPLE = r"""open A.B -- a "comment"
 fn define(α1, x̄: [N, *], iffy := 1.5e-3) |-> require not α1² <= .5 or pin != 2. else "a \" -- {x.y}" in inner^-1 ⋅ 3
 def g(for, with?) := [{ with with a := for @ \d for / ∂ with } for i in for if with] + (let a := for in with)
+def h(warn: [n] in G, d) := require warn else warn "low" in (warn ~ d) + (G ∼ d)
 """
 TEXTS = {"sample": SAMPLE, **{name: file.read_text(encoding="utf-8") for name, file in shipped_modules().items()}}
-KEYWORDS = ("OPEN", "DEF", "FN", "IF", "THEN", "ELSE", "LET", "IN", "REQUIRE", "_FOR", "_WITH")
+KEYWORDS = ("OPEN", "DEF", "FN", "IF", "THEN", "ELSE", "LET", "IN", "REQUIRE", "_FOR", "_WITH", "WARN")
 OPERATORS = ("_DEFINE", "_MAPS", "OR", "AND", "NOT", "COMPARE", "PLUS", "MINUS", "TIMES", "RAISE", "SUPERSCRIPT")
 OPERATORS += ("AT", "PARTIAL", "OPTIONAL")
 KINDS = {
