@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError
+from hilbert.errors import CompileError, DomainError, HilbertError, HilbertWarning, ShapeError
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hilbert.python.library import Library
     from hilbert.runtime.tiers import Engine
 
-__all__ = ["CompileError", "DomainError", "HilbertError", "ShapeError", "load", "loads", "read", "save"]
+__all__ = ["CompileError", "DomainError", "HilbertError", "HilbertWarning", "ShapeError", "load", "loads", "read", "save"]
 
 
 def load(

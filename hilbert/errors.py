@@ -83,6 +83,14 @@ class DomainError(HilbertError):
     """A value is outside what an operation accepts."""
 
 
+class LimitError(DomainError):
+    """The job is too large for this machine, which `orElse` does not take for a failed check."""
+
+
+class HilbertWarning(UserWarning):
+    """A definition has given its result, but has doubts about it."""
+
+
 class IndeterminateError(HilbertError):
     """A derivative came out as NaN. No user sees this: the call runs again, with its derivatives taken carefully."""
 

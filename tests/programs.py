@@ -57,7 +57,7 @@ class Writer:
             + [self.batched] * (len(shape) == 2)
             + [self.contraction, self.masked, self.read, self.branch, self.let, self.loop]
         )
-        forms += [self.require, self.record, self.varying] + [self.put, self.put, self.along] * bool(shape)
+        forms += [self.require, self.or_else, self.record, self.varying] + [self.put, self.put, self.along] * bool(shape)
         return f"({self.pick(*forms)(shape, scope, depth - 1)})"
 
     def leaf(self, shape, scope):
@@ -211,6 +211,10 @@ class Writer:
         checked = self.pick(checked, checked, f"4 · {self.mask(self.pick('nn', 'nm'), scope)}")
         step = f'require {checked} < {self.pick(3, 5, 50)} else "{self.fresh("no")} {{a}}"'
         return f"{step} in {self.term(shape, scope, depth)}"
+
+    def or_else(self, shape, scope, depth):
+        value = self.pick(self.require, self.require, self.loop, self.read, self.varying)(shape, scope, depth)
+        return f"orElse({value}, {self.term(shape, scope, depth - 1)})"
 
     def record(self, shape, scope, depth):
         other = self.shape()

@@ -61,8 +61,8 @@ def _verify_operands(node, loop):
     elif node.op == "contract":
         assert _ranks(node.args) == list(map(len, node.attr.inputs))
         assert node.rank == len(node.attr.output)
-    elif node.op == "branch":
-        assert _ranks(node.args) == [0]
+    elif node.op in ("branch", "attempt"):
+        assert _ranks(node.args) == [0] * (node.op == "branch")
     elif node.op == "check":
         assert set(_ranks(node.args)) <= {0, node.args[0].rank}
     elif node.op in ("loop", *SELF_CALLS):
@@ -107,7 +107,7 @@ class _Ownership:
     def visit(self, block, owned, spent, receivers, params):
         """Gives what has been given up when the block ends. `params` receive the arguments of its self-calls."""
         for node in block.nodes:
-            if node.op == "branch":
+            if node.op in ("branch", "attempt"):
                 arms = [(arm, self.visit(arm, set(owned), set(spent), node.values, params)) for arm in node.blocks]
                 spent = spent.union(*(its for arm, its in arms if arm.results is not None))
             elif node.op == "loop":

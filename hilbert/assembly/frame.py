@@ -109,6 +109,8 @@ class Frame(Code):
         self.keeping = False
         # This says whether the code being written is inside one of the program's loops.
         self.is_repeated = False
+        # A failure that the program recovers from jumps to the last of these labels.
+        self.handlers: list[str] = []
         self._start = self.gap()
         self._mailbox = self.emit("call ptr @data(ptr %frame, i64 0)", POINTER)
         self._stack_entries = 0

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hilbert import limits
-from hilbert.errors import CompileError, DomainError, HilbertError, ShapeError, Site, number_text
+from hilbert.errors import CompileError, DomainError, HilbertError, HilbertWarning, ShapeError, Site, number_text
 from hilbert.ir.bounds import Bounds
 from hilbert.ir.nodes import Block, Diagnostic, Failure, Message, Node, Shape
 from hilbert.ir.operations import Op
@@ -140,7 +140,7 @@ class Builder:
         finally:
             self.is_sketching, self.has_guessed = outer
 
-    def check(self, condition: Node, details: Sequence[Node], kind: type[HilbertError], message: Message) -> None:
+    def check(self, condition: Node, details: Sequence[Node], kind: type[HilbertError | HilbertWarning], message: Message) -> None:
         """Builds a check, unless it is known to hold. Details are scalars, or have the condition's shape."""
         is_known = condition.equals(1) or self.recall(("holds", condition))
         if not is_known and not (self.optimizes and self.bounds.proves(condition)):

@@ -6,6 +6,7 @@ A node is a primitive, or one of the forms below. Every size in a shape is itsel
     variable   a block's parameter, or one output of a node that has several
     check      stops the call unless its first argument holds; the others are details for the message
     branch     runs one of its two blocks
+    attempt    runs its first block, and turns to the second as soon as a check of values fails there
     loop       runs its block on its arguments
     again      in tail position: restarts the nearest loop. The blocks that end in it have no results
     recurse    anywhere else: runs the nearest loop afresh, and carries on with its results
@@ -21,7 +22,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from hilbert.errors import HilbertError, Site, called_from, number_text
+from hilbert.errors import DomainError, HilbertError, HilbertWarning, Site, called_from, number_text
 from hilbert.ir.operations import Op
 
 A = TypeVar("A")
@@ -123,8 +124,13 @@ class Diagnostic(NamedTuple):
     The message is a text, or else a function at the top level of a module with its first arguments bound by `partial`.
     """
 
-    kind: type[HilbertError]
+    kind: type[HilbertError | HilbertWarning]
     message: Message
+
+    @property
+    def is_caught(self) -> bool:
+        """Says whether an `attempt` gets past this failure. A warning always stands in one of its own."""
+        return self.kind in (DomainError, HilbertWarning)
 
     def worded(self, failure: Failure) -> str:
         return self.message if isinstance(self.message, str) else self.message(failure)
@@ -144,7 +150,8 @@ class CheckFailed(Exception):
             along = {own: labels.along[its] for own, its in enumerate(self.headings) if its in labels.along}
             labels = labels._replace(along=dict(along.items()))
         diagnostic, site = self.check.attr_as(Diagnostic), called_from([self.check.site, *self.callers])
-        return diagnostic.kind(diagnostic.worded(Failure(self.position, self.details, labels)), site)
+        kind = diagnostic.kind if issubclass(diagnostic.kind, HilbertError) else DomainError
+        return kind(diagnostic.worded(Failure(self.position, self.details, labels)), site)
 
 
 def walk(nodes: Iterable[Node], *, into_loops: bool = True) -> Iterator[Node]:

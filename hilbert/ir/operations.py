@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 # fmt: off
-Form: TypeAlias = Literal["constant", "variable", "check", "branch", "loop", "again", "recurse"]
+Form: TypeAlias = Literal["constant", "variable", "check", "branch", "attempt", "loop", "again", "recurse"]
 # These are read by ∂ alone, and are gone before the rewrites.
 Marker: TypeAlias = Literal["varying", "stated", "differential"]
 EntrywiseOp: TypeAlias = Literal[
@@ -20,7 +20,7 @@ StructuredOp: TypeAlias = Literal[
     "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",
     "sort", "argsort", "ranks", "search",
     "cumsum", "running", "scatter", "dominated", "pairwise", "isFew", "closer",
-    "call", "callback",
+    "call", "callback", "progress",
 ]
 # fmt: on
 Op: TypeAlias = Form | Marker | EntrywiseOp | StructuredOp

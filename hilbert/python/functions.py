@@ -22,6 +22,7 @@ from hilbert.python.dates import Dates
 from hilbert.python.labels import Codebook
 from hilbert.python.names import hilbert_name, python_name
 from hilbert.python.outputs import Outputs
+from hilbert.python.reporting import Reporter, may_report
 from hilbert.python.steps import check_steps, dates_ahead
 from hilbert.runtime.stored_programs import program_of
 from hilbert.runtime.tiers import Engine
@@ -50,6 +51,8 @@ class Prepared(NamedTuple):
     doubtful: Sequence[Dates]
     # This is false if columns were picked to match a fit, but the program does not apply the fit to them.
     is_picked_rightly: bool
+    # This says whether the program may warn or report its progress.
+    reports: bool
 
 
 class Function:
@@ -69,12 +72,16 @@ class Function:
         tensors: list[Any] = []
         try:
             arguments, codebook, prepared = self._call_of(args, kwargs, tensors)
-            executable, lengths, along, headings, doubtful, _ = prepared
+            executable, lengths, along, headings, doubtful, _, reports = prepared
             with np.errstate(all="ignore"):
                 if doubtful:
                     run = functools.partial(executable.run, *lengths)
                     check_steps(self._hilbert_definition, arguments, doubtful, run, tensors)
-                outputs = executable.run(*lengths, *tensors)
+                if reports:
+                    outputs = (reporter := Reporter(self.__name__)).run(executable.run, *lengths, *tensors)
+                    reporter.issue_warnings(headings, codebook.worded if codebook else str)
+                else:
+                    outputs = executable.run(*lengths, *tensors)
             ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments) if along else None
             return Outputs(executable.program, outputs, tensors, along, codebook, ahead).to_python()
         except CheckFailed as failed:
@@ -156,7 +163,7 @@ class Function:
             doubtful = [dates for dates in layout.in_order(program) if dates.flaw()]
             along, headings = layout.names_along(program), layout.headings()
             prepared = Prepared(
-                executable, layout.lengths, along, headings, doubtful, layout.is_picked_rightly(program)
+                executable, layout.lengths, along, headings, doubtful, layout.is_picked_rightly(program), may_report(program)
             )
             _keep(self._prepared, key, prepared, _SHAPES_KEPT)
         return prepared

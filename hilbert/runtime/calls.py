@@ -4,15 +4,30 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hilbert.ir.nodes import CheckFailed
 from hilbert.ir.primitives.calls import RUN, Call, Callback
+from hilbert.ir.primitives.reports import LISTENER, Listener
 from hilbert.passes.schedule import Program
 
 Run = Callable[..., Sequence[Any]]
+
+
+class _Relay(NamedTuple):
+    """Passes on what a callee reports, and says which of the caller's names its sizes have."""
+
+    listener: Listener
+    call: Call
+
+    def warn(self, failed: CheckFailed) -> None:
+        failed.headings = failed.headings or self.call.headings
+        self.listener.warn(failed)
+
+    def advance(self, share: float) -> None:
+        self.listener.advance(share)
 
 
 def with_calls(run: Run, runnable: Callable[[Program, bool], Run], on_callback: Callable[[], None]) -> Run:
@@ -29,7 +44,11 @@ def with_calls(run: Run, runnable: Callable[[Program, bool], Run], on_callback: 
             body = runnable(attr.callbacks[callback.position][0], False)
             return _answer(callback, call, body, *arguments, *captured[callback.position])
 
-        return _answer(attr, call_back, runnable(attr.callee, True), *own)
+        outer = LISTENER.set((listener := LISTENER.get()) and _Relay(listener, attr))
+        try:
+            return _answer(attr, call_back, runnable(attr.callee, True), *own)
+        finally:
+            LISTENER.reset(outer)
 
     return functools.partial(_within, call, run)
 

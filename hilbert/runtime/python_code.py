@@ -12,10 +12,12 @@ import numpy as np
 
 from hilbert.ir.nodes import VIEWS, Block, CheckFailed, Node, is_recursive
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES
+from hilbert.ir.primitives.reports import catch
 from hilbert.passes.schedule import Program
 from hilbert.runtime.regions import Region, loop_region, partition
 
 _INFIX = {"+": "+", "−": "-", "·": "*", "<": "<", "≤": "<=", "=": "==", "≠": "!="}
+_TRY = ("try:", "except CheckFailed as failed:")
 _SPELLED = {"/": "divide", "^": "power", "∧": "both", "∨": "either", "¬": "negation"}
 
 
@@ -26,12 +28,15 @@ def _verify(check: Node, holds: Any, *details: Any) -> None:
         raise CheckFailed(check, list(map(int, position)), values)
 
 
+_GLOBALS = {"verify": _verify, "catch": catch, "CheckFailed": CheckFailed, "inf": math.inf, "nan": math.nan}
+
+
 class PythonCode:
     """Writes `main`, and a function for each region when that is asked for. It calls each region as `run_<name>`."""
 
     def __init__(self, program: Program, run_first: Callable[..., Any] | None = None) -> None:
         """`run_first` is called with a region's name and inputs, until the namespace has another runner for it."""
-        self.namespace: dict[str, Any] = {"verify": _verify, "inf": math.inf, "nan": math.nan}
+        self.namespace: dict[str, Any] = dict(_GLOBALS)
         self.regions: dict[str, Region] = {}
         self._program, self._once, self._needs, self._run_first = program, program.once, program.needs, run_first
         self._numbers: dict[Node, int] = {}
@@ -142,9 +147,12 @@ class PythonCode:
             holds, details = self._truth(node.args[0]), map(self._real, node.args[1:])
             call = f"verify({', '.join([self._datum('check', node, node), holds, *details])})"
             self._write(call if node.args[0].rank else f"if not {holds}: {call}")
-        elif node.op == "branch":
-            for header, arm in zip((f"if {self._truth(node.args[0])}:", "else:"), node.blocks, strict=True):
+        elif node.op in ("branch", "attempt"):
+            headers = (f"if {self._truth(node.args[0])}:", "else:") if node.args else _TRY
+            for header, arm in zip(headers, node.blocks, strict=True):
                 with self._suite(header):
+                    if header == _TRY[1]:
+                        self._write("catch(failed)")
                     self._block(arm, outlined)
                     self._assign(
                         node.values if arm.results else (), self._tuple(arm.results) if arm.results else "pass"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from hilbert.errors import CompileError, ShapeError, UnlikeBranchesError
@@ -30,6 +30,7 @@ from hilbert.passes.grouping import append_loop
 from hilbert.trampoline import Task, Unwind
 
 Arm: TypeAlias = Callable[[], Task[Value]]
+_ARMS = "the branches of an if"
 
 
 class NoValue(Unwind):
@@ -40,7 +41,7 @@ class _Revised(Unwind):
     """A self-call does not fit what was assumed about the loop, so its body is lowered again."""
 
 
-def branch(builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first: bool) -> Task[Value]:
+def branch(builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first: bool, what: str = _ARMS) -> Task[Value]:
     site, blocks, values = builder.site, (Block(), Block()), dict[Block, Value]()
     for side in (1, 0) if is_else_first else (0, 1):
         with builder.inside(blocks[side]), contextlib.suppress(NoValue):
@@ -50,8 +51,13 @@ def branch(builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first
     if not values:
         builder.append(Node("branch", (condition,), blocks=blocks, outputs=()))
         raise NoValue
-    model = next(values[block] for block in blocks if block in values)
-    results = {block: _like(builder, model, value) for block, value in values.items()}
+    return joined(builder, Node("branch", (condition,), blocks=blocks), values, what)
+
+
+def joined(builder: Builder, node: Node, values: Mapping[Block, Value], what: str = _ARMS) -> Value:
+    """Appends a node that runs one of its blocks, and gives the value of that block."""
+    model = next(values[block] for block in node.blocks if block in values)
+    results = {block: _like(builder, model, value, what) for block, value in values.items()}
     check_contained(builder, model, builder.depth)
     slots = [Slot.of(node, builder.depth) for node in tensors(model)]
     for block, nodes in results.items():
@@ -60,19 +66,19 @@ def branch(builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first
     for block, nodes in results.items():
         block.results = packed(slots, nodes)
     outputs = received(builder, slots)
-    builder.append(Node("branch", (condition,), blocks=blocks, outputs=packed(slots, outputs)))
+    builder.append(node).outputs = packed(slots, outputs)
     return rebuilt(model, iter(outputs))
 
 
-def _like(builder: Builder, model: Value, value: Value) -> list[Node]:
+def _like(builder: Builder, model: Value, value: Value, what: str = _ARMS) -> list[Node]:
     """Lists the value's tensors in the model's order, and refuses a value that differs in fields or ranks."""
     nodes = []
     for label, first, second in paired(model, value, ""):
         if not (isinstance(first, Node) and isinstance(second, Node) and first.rank == second.rank):
             both = f"{describe(builder, first)} in one and {describe(builder, second)} in the other"
-            problem = f"the branches of an if must be alike, but {label or 'the value'} is {both}"
+            problem = f"{what} must be alike, but {label or 'the value'} is {both}"
             if isinstance(first, Closure | Definition) and isinstance(second, Closure | Definition):
-                problem = "the branches of an if must be alike: it cannot choose between definitions; call one in each"
+                problem = f"{what} must be alike: it cannot choose between definitions; call one in each"
             raise UnlikeBranchesError(problem, builder.site)
         nodes.append(second)
     return nodes

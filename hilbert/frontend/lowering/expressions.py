@@ -341,7 +341,7 @@ class Lowering:
         named = {local.label: local.value for local in read if isinstance(local.value, Node)}
         named |= dict(origin for local in read for origin in local.origins)
         self.builder.site = site
-        requirements.require(self.builder, condition, message, named)
+        (requirements.warn if step.only_warns else requirements.require)(self.builder, condition, message, named)
 
     def _application(self, call: tree.Call, scope: Scope, tail: bool) -> Task[Value]:
         builder, site = self.builder, scope.site(call.span)

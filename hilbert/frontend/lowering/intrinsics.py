@@ -6,16 +6,17 @@ import functools
 from collections.abc import Callable
 from typing import Literal
 
-from hilbert.errors import ShapeError
-from hilbert.frontend.lowering import derivatives, entries
+from hilbert.errors import DomainError, ShapeError
+from hilbert.frontend.lowering import attempts, derivatives, entries
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.subscripts import distance
-from hilbert.frontend.lowering.values import ABSENT, Record, Value
+from hilbert.frontend.lowering.values import ABSENT, Record, Value, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.indexing import put
 from hilbert.ir.primitives.layout import counting
+from hilbert.ir.primitives.table import need_rank
 from hilbert.trampoline import Task
 
 
@@ -54,6 +55,16 @@ def _put(use: Use) -> Task[Value]:
     return put(use.lowerer.builder, *(yield use.tensors()))
 
 
+def _progress(use: Use) -> Task[Value]:
+    """The node reads the value, so that it runs once for each, and a check reads the node, so that it is kept."""
+    builder = use.lowerer.builder
+    value: Value = yield use.value(1)
+    (share,) = yield use.lowerer.operands(use.arguments[:1], use.scope, use.site)
+    need_rank(builder, "progress", share, 0, 0, "a scalar for its share of the job")
+    builder.check(builder.append(Node("progress", (share, *tensors(value)))), [], DomainError, "no progress was made")
+    return value
+
+
 LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "given": _given,
     "flatten": entries.flatten,
@@ -65,6 +76,8 @@ LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "max": functools.partial(_extreme, "max"),
     "range": _range,
     "put": _put,
+    "orElse": attempts.or_else,
+    "progress": _progress,
     "withDerivative": derivatives.with_derivative,
     "differential": derivatives.differential,
 }

@@ -7,17 +7,30 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeAlias
 
-from hilbert.errors import DomainError, number_text
+from hilbert.errors import DomainError, HilbertWarning, number_text
 from hilbert.frontend.lowering.values import Phrase
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Failure, Node
+from hilbert.ir.nodes import Block, Failure, Node
 from hilbert.ir.primitives import ENTRYWISE
 
 Part: TypeAlias = str | Node | Phrase
 _SOURCES_SEARCHED = 100
 
 
-def require(builder: Builder, condition: Node, message: Sequence[Part], read: Mapping[str, Node]) -> None:
+def warn(builder: Builder, condition: Node, message: Sequence[Part], read: Mapping[str, Node]) -> None:
+    """Builds the check for `require … else warn`. It stands in an attempt, since what follows cannot rely on it."""
+    with builder.inside(Block(results=())) as tried:
+        require(builder, condition, message, read, HilbertWarning)
+    builder.append(Node("attempt", blocks=(tried, Block(results=())), outputs=()))
+
+
+def require(
+    builder: Builder,
+    condition: Node,
+    message: Sequence[Part],
+    read: Mapping[str, Node],
+    kind: type[DomainError | HilbertWarning] = DomainError,
+) -> None:
     """Builds the check for a `require`. `read` holds the named values that went into the condition."""
     printed = [node for part in message for node in _details(part)]
     feeding = _entrywise_sources(condition)
@@ -32,7 +45,7 @@ def require(builder: Builder, condition: Node, message: Sequence[Part], read: Ma
     parts = [part if isinstance(part, str) else _printed(part) for part in message]
     tensor = next((label for label, node in shown.items() if node.rank), "")
     worded = _Requirement(parts, [size.heading for size in condition.shape], list(shown), tensor, others, is_reduced)
-    builder.check(condition, [*printed, *shown.values()], DomainError, worded)
+    builder.check(condition, [*printed, *shown.values()], kind, worded)
 
 
 def _details(part: Part) -> Sequence[Node]:

@@ -35,8 +35,11 @@ def append_loop(builder: Builder, loop: Node) -> None:
 
 def _may_repeat(builder: Builder, loop: Node) -> bool:
     """Says whether a turn holds a loop, or a tensor whose size is computed inside the turn."""
-    nodes = walk(loop.blocks[0].nodes, into_loops=False)
-    return any(
-        node.op == "loop" or any(size.depth > builder.depth for value in node.values for size in value.shape)
+    nodes = list(walk(loop.blocks[0].nodes, into_loops=False))
+    repeated = {
+        node
         for node in nodes
-    )
+        if node.op == "loop" or any(size.depth > builder.depth for value in node.values for size in value.shape)
+    }
+    # Work that may fail half way cannot be shared with a later turn.
+    return bool(repeated) and repeated.isdisjoint(walk(node for node in nodes if node.op == "attempt"))

@@ -87,7 +87,7 @@ class _Run:
             numbers = [arg for arg in args if isinstance(arg, float)]
             if node.op == "again":
                 return node
-            if node.op in ("check", "branch") and not isinstance(args[0], float):
+            if node.op == "attempt" or (node.op in ("check", "branch") and not isinstance(args[0], float)):
                 raise _Undecided
             if node.op == "check" and not abs(numbers[0]) > 0:
                 raise _Undecided

@@ -81,7 +81,7 @@ class Turn:
                     wanted.update(reads(self.counts[node].uses))
                 elif node in edits:
                     wanted.update(reads(edits[node].uses))
-                elif node.op == "branch":
+                elif node.op in ("branch", "attempt"):
                     wanted.update(reads(node.args + node.values))
                     for arm in node.blocks:
                         visit(arm)

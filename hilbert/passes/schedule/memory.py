@@ -6,7 +6,7 @@ import math
 from collections import Counter
 
 from hilbert import limits
-from hilbert.errors import DomainError
+from hilbert.errors import LimitError
 from hilbert.ir.builder import shape_text
 from hilbert.ir.nodes import VIEWS, Block, Diagnostic, Failure, Node, Shape
 from hilbert.passes.schedule import Program
@@ -38,7 +38,7 @@ def _guard_block(block: Block, fitting: tuple[Counter[Node], ...]) -> None:
         if not _is_small(value.shape) and not any(Counter(value.shape) <= shape for shape in reversed(known)):
             known.append(Counter(value.shape))
             fits = Node("fits", value.shape, site=at.site)
-            check = Node("check", (fits, *value.shape), (), Diagnostic(DomainError, _too_large), at.site, outputs=())
+            check = Node("check", (fits, *value.shape), (), Diagnostic(LimitError, _too_large), at.site, outputs=())
             block.nodes += [fits, check]
 
     for node in nodes:

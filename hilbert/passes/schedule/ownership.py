@@ -52,7 +52,7 @@ class _Ownership:
                 captured = self._needs.of(body.nodes, body.results or (), body.params)
                 node.args = self._hand_on(block, node, node.args, body.params, dying.difference(captured))
                 self.visit(body, set(body.params), node.values, body.params)
-            elif node.op == "branch":
+            elif node.op in ("branch", "attempt"):
                 for arm in node.blocks:
                     self.visit(arm, set(dying), node.values, params)
             elif node.op in (*SELF_CALLS, *WRITES):

@@ -42,9 +42,10 @@ def _with_facts(
             yield node
             if node.op == "check":
                 bounds.assume(node.args[0], True)
-            for arm in filter(enters, node.blocks) if node.op == "branch" else ():
+            for arm in filter(enters, node.blocks) if node.op in ("branch", "attempt") else ():
                 with bounds.supposing():
-                    bounds.assume(node.args[0], arm is node.blocks[0])
+                    for condition in node.args:
+                        bounds.assume(condition, arm is node.blocks[0])
                     yield from _with_facts(bounds, arm, (), enters)
             for size in sizes_among(node.outputs) if node.outputs else ():
                 bounds.note_size(size)

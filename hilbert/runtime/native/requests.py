@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.frame import Descriptor, Frame
+from hilbert.assembly.frame import Descriptor, Frame, Request
 from hilbert.assembly.registers import INDEX, Register
 from hilbert.assembly.tensors import Tensor, every_index, flat_offset, is_small
-from hilbert.ir.nodes import CheckFailed, Node
+from hilbert.errors import HilbertWarning
+from hilbert.ir.nodes import CheckFailed, Diagnostic, Node
 from hilbert.ir.primitives import PRIMITIVES, Entrywise
+from hilbert.ir.primitives.reports import catch
 
 _Function = Callable[[list[Any]], Sequence[Any]]
 
@@ -51,14 +53,20 @@ def _check_entries(frame: Frame, node: Node, condition: Tensor, details: Sequenc
 
 
 def _report(frame: Frame, node: Node, numbers: Sequence[Register]) -> None:
-    frame.post(numbers)
-    frame.ask(functools.partial(_fail, node))
-    frame.jump("leave")
+    diagnostic = node.attr_as(Diagnostic)
+    is_caught = bool(frame.handlers) and diagnostic.is_caught
+    if not is_caught or diagnostic.kind is HilbertWarning:
+        frame.post(numbers)
+        frame.ask(functools.partial(_fail, node))
+    frame.jump(frame.handlers[-1] if is_caught else "leave")
 
 
 def _fail(node: Node, frame: list[Any]) -> None:
     rank, mail = node.args[0].rank, frame[0].tolist()
-    raise CheckFailed(node, list(map(int, mail[:rank])), mail[rank : rank + len(node.args) - 1])
+    failed = CheckFailed(node, list(map(int, mail[:rank])), mail[rank : rank + len(node.args) - 1])
+    if node.attr_as(Diagnostic).kind is not HilbertWarning:
+        raise failed
+    catch(failed)
 
 
 def call_numpy(frame: Frame, node: Node, operands: Sequence[Tensor], sizes: Sequence[Tensor]) -> list[int]:
@@ -68,8 +76,23 @@ def call_numpy(frame: Frame, node: Node, operands: Sequence[Tensor], sizes: Sequ
 
 def call_python(frame: Frame, function: _Function, operands: Sequence[Tensor], results: int) -> list[int]:
     slots = [frame.new_slot() for _ in range(results)]
-    frame.ask(functools.partial(_run, function, frame.send(operands), slots))
+    request = functools.partial(_run, function, frame.send(operands), slots)
+    if frame.handlers:
+        has_failed = frame.load(frame.ask(functools.partial(_attempt, request)))
+        frame.jump_if(has_failed.truth(), frame.handlers[-1], rarely=True)
+    else:
+        frame.ask(request)
     return slots
+
+
+def _attempt(request: Request, frame: list[Any]) -> None:
+    """Runs a request inside an attempt, and leaves 1 in the mailbox if a check failed in it."""
+    try:
+        request(frame)
+        frame[0][0] = 0
+    except CheckFailed as failed:
+        catch(failed)
+        frame[0][0] = 1
 
 
 def _numpy_form(node: Node, values: list[Any]) -> Sequence[Any]:

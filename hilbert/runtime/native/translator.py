@@ -188,6 +188,8 @@ class Translator:
         args = list(map(self._get, node.args))
         if node.op == "branch":
             return self._branch(node, args[0].at(()))
+        if node.op == "attempt":
+            return self._attempt(node)
         if node.op == "loop":
             return self._loop(node, args)
         if node.op == "check":
@@ -253,6 +255,21 @@ class Translator:
                     phi.receive(tensor)
             if arm.results is None or arm is not (taken or arm):
                 self.frame.dead_end()
+        return self._outputs(node, phis)
+
+    def _attempt(self, node: Node) -> list[Tensor]:
+        frame, phis = self.frame, self._phis(node)
+        handler, after = frame.fresh("failed"), frame.fresh("joined")
+        frame.handlers.append(handler)
+        for arm, next_label in zip(node.blocks, (handler, after), strict=True):
+            for phi, tensor in zip(phis, self._block(arm), strict=True):
+                phi.receive(tensor)
+            frame.jump(after)
+            frame.label(next_label)
+            frame.handlers = [each for each in frame.handlers if each != handler]
+        return self._outputs(node, phis)
+
+    def _outputs(self, node: Node, phis: Sequence[Phi]) -> list[Tensor]:
         results = self._joined(node, phis)
         for k, value in enumerate(node.values):
             if value in self._program.writable and not self.frame.keeping:
