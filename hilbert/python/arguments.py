@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeGuard
 
@@ -20,9 +21,10 @@ from hilbert.python.covariates import covariates_of, table_of
 from hilbert.python.dates import Dates
 from hilbert.python.frames import frame_index, frame_of, is_frame
 from hilbert.python.labels import Codebook, labels_of
+from hilbert.python.levels import Remembered, with_levels
 from hilbert.python.names import hilbert_name
-from hilbert.python.results import NUMERIC_LABELS, Result
-from hilbert.python.tensors import EXACT, Labelled, LargeIntegers, kind_of, to_numbers
+from hilbert.python.results import LEVEL_SIZES, NUMERIC_LABELS, Result
+from hilbert.python.tensors import EXACT, RETURNED_MASKS, Labelled, LargeIntegers, kind_of, to_numbers
 
 _FLOAT = np.dtype(float)
 
@@ -32,7 +34,7 @@ Argument: TypeAlias = float | Array | Labelled | Definition | dict[str, "Argumen
 def is_ready(value: Any) -> TypeGuard[float | Array]:
     """Says whether an engine can take the value as it is."""
     if type(value) is np.ndarray:
-        return value.dtype is _FLOAT and value.ndim > 0 and value.flags.aligned
+        return value.dtype is _FLOAT and value.ndim > 0 and value.flags.aligned and id(value) not in RETURNED_MASKS
     return type(value) is float
 
 
@@ -51,6 +53,7 @@ class Conversion:
         self._labels: dict[str, Column] = {}
         # Each earlier result that holds text says in which order its labels are.
         self._orders: list[Sequence[str]] = []
+        self._remembered: list[Remembered] = []
         # There is a codebook only if some label needs a code.
         self.codebook: Codebook | None = None
 
@@ -64,10 +67,12 @@ class Conversion:
             elif name not in declared:
                 arguments[name] = self.value(value, name)
         # The fits come first, since they say which columns and levels the covariates have.
-        for name in declared:
+        for name in (name for name in declared if not parameters[name].levels):
             is_label = parameters[name].kind == "labels"
             value = values[name]
             arguments[name] = self._labelled(value, name) if is_label else self._covariates(value, name, arguments)
+        if frames := {name: _frame_of_levels(values[name], name) for name in declared if parameters[name].levels}:
+            arguments |= with_levels(frames, arguments, parameters, self._remembered)
         if self._labels:
             self.codebook = Codebook.of(self._orders, self._labels.values())
             arguments = {name: self._coded(each, name) for name, each in arguments.items()}
@@ -115,6 +120,9 @@ class Conversion:
         """An earlier result brings its labels and its names along."""
         numeric = result._notes.get(NUMERIC_LABELS, "").split(", ")
         self._orders += [result._levels] * bool(result._levels)
+        for size, key, axis in re.findall(r"(\w+) (\w+) (\d+)", result._notes.get(LEVEL_SIZES, "")):
+            named = result._axes.get(key, ())[int(axis) :][:1]
+            self._remembered += [Remembered(size, name.partition(".")[0], names) for names in named if names]
         fields: dict[str, Argument] = {}
         for key, value in zip(result._fields, result, strict=True):
             field, axes = f"{name}.{hilbert_name(key)}", result._axes.get(key)
@@ -186,16 +194,8 @@ class Conversion:
         return {"values": named if headers or rows is not None else values, "lengths": _lengths(sequences, index)}
 
     def _labelled(self, value: Any, name: str) -> Argument:
-        if isinstance(value, DataTable) or is_frame(value):
-            frame = value if isinstance(value, DataTable) else frame_of(value, name)
-        elif isinstance(value, Labelled):
-            frame = DataTable([column_of(np.asarray(value.values))], (value.name,) if value.name else None, True)
-        elif _is_record(value) or (entries := array_of(value)) is None or entries.dtype.kind not in "biufOUT":
+        if (frame := _frame_of_labels(value, name)) is None:
             return self.value(value, name)
-        else:
-            frame = DataTable([column_of(entries)], None, True)
-        if not frame.columns:
-            raise ShapeError(f"{name} has no columns")
         labels = self._kept_for_coding(labels_of(frame, name), name)
         return labels._replace(name=", ".join(frame.titles or ()) or None, rows=frame.rows)
 
@@ -231,6 +231,25 @@ class Conversion:
             raise
         is_plain_vector = frame.is_series and matrix.columns is None
         return matrix._replace(values=matrix.values[:, 0]) if is_plain_vector else matrix
+
+
+def _frame_of_labels(value: Any, name: str) -> DataTable | None:
+    if isinstance(value, DataTable) or is_frame(value):
+        frame = value if isinstance(value, DataTable) else frame_of(value, name)
+        if not frame.columns:
+            raise ShapeError(f"{name} has no columns")
+        return frame
+    if isinstance(value, Labelled):
+        return DataTable([column_of(np.asarray(value.values))], (value.name,) if value.name else None, True)
+    if _is_record(value) or (entries := array_of(value)) is None or entries.dtype.kind not in "biufOUT":
+        return None
+    return DataTable([column_of(entries)], None, True)
+
+
+def _frame_of_levels(value: Any, name: str) -> DataTable:
+    if (frame := _frame_of_labels(value, name)) is None:
+        raise DomainError(f"{name} takes text, categories or numbers, but this is a {type(value).__name__}")
+    return frame
 
 
 def _lengths(sequences: Iterable[Any], index: Any) -> Argument:

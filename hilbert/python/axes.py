@@ -15,6 +15,9 @@ _NAMES_SHOWN = 8
 class Groups(tuple[str, ...]):
     """Labels that name an axis. Unlike columns, they say nothing about which frames fit beside them."""
 
+    # Messages speak of one of them by this word.
+    noun = "level"
+
 
 class Indicator(str):
     """The name of a 0/1 column. It remembers the level that got no column, and so a fit knows all its levels."""

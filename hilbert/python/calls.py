@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from hilbert.ir.nodes import Headings, Node
 from hilbert.passes.schedule import Program
 from hilbert.python.alignment import labelled_arguments
 from hilbert.python.arguments import Argument
-from hilbert.python.axes import Names, as_columns
+from hilbert.python.axes import Groups, Names, as_columns
 from hilbert.python.dates import Dates, Stamps
 from hilbert.python.tensors import Labelled
 
@@ -27,6 +27,8 @@ def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:
     if isinstance(argument, float):
         tensors.append(argument)
         return ()
+    if isinstance(argument, Labelled) and argument.levels is not None:
+        return fingerprint(argument._replace(levels=None), tensors), fingerprint(argument.level_vector, tensors)
     if isinstance(argument, Labelled):
         axes = tuple([(type(names).__name__, names) for names in argument.stamped_axes])
         references = tuple([getattr(name, "reference", None) for name in argument.columns or ()])
@@ -61,15 +63,21 @@ class Layout:
         self._names: dict[str, str] = {}
         # These are the sizes of the columns that were picked to match a fit.
         self._picked: list[int] = []
-        self._widths = {
-            len(names) for each in labelled_arguments(arguments).values() for names in each.stamped_axes if names
-        }
+        labelled = labelled_arguments(arguments).values()
+        self._widths = {len(names) for each in labelled for names in each.stamped_axes if names}
+        self._widths |= {len(each.levels) for each in labelled if isinstance(each.levels, Sequence)}
         stated = {each.name: () if each.is_ragged else each.shape or () for each in definition.parameters}
         # Stated names and labels come first, so that the other axes can join them.
         has_names = {name for name, each in arguments.items() if isinstance(each, Labelled) and any(each.stamped_axes)}
         order = sorted(arguments, key=lambda name: (name not in has_names, not stated[name]))
         outlines = {name: self._outline(arguments[name], name, stated[name]) for name in order}
         self.outlines = {name: outlines[name] for name in arguments}
+        # This maps the name of each size of levels to its number.
+        self._level_sizes: dict[str, int] = {}
+        for parameter in definition.parameters:
+            if (size := parameter.levels) and isinstance(each := arguments.get(parameter.name), Labelled):
+                (self._level_sizes[size],) = levels = tuple(self._axes(each.level_vector, (size,)))
+                self.outlines[parameter.name] = Fields((("positions", outlines[parameter.name]), ("levels", levels)))
 
     @property
     def pattern(self) -> Hashable:
@@ -77,6 +85,9 @@ class Layout:
 
     def names_along(self, program: Program) -> dict[Node, Names]:
         return {program.block.params[k]: names for k, names in self._along.items() if not isinstance(names, Stamps)}
+
+    def level_sizes(self, program: Program) -> dict[Node, str]:
+        return {program.block.params[k]: name for name, k in self._level_sizes.items() if k in self._along}
 
     def in_order(self, program: Program) -> list[Dates]:
         """The dates along the axes whose entries the program takes as consecutive steps."""
@@ -87,8 +98,9 @@ class Layout:
         return all(k in program.kinds.paired for k in self._picked)
 
     def headings(self) -> Headings:
-        """Gives the names that messages use. They speak of columns by name, and of rows by number."""
-        return Headings({k: names for k, names in self._along.items() if as_columns(names)}, self._names)
+        """Gives the names that messages use. They speak of columns and levels by name, and of rows by number."""
+        named = {k: names for k, names in self._along.items() if as_columns(names) or isinstance(names, Groups)}
+        return Headings(dict(named.items()), self._names)
 
     def _outline(self, argument: Argument, label: str, stated: tuple[str | int, ...]) -> Outline:
         if isinstance(argument, dict):
@@ -113,6 +125,9 @@ class Layout:
                 # It gets a size of its own, so that the program shows whether it must equal the fit's.
                 key = length, name or len(self.sizes)
                 self._picked.append(self._numbers.get(key, len(self.sizes)))
+            if isinstance(names, Groups) and (length, names) in self._numbers:
+                # A fit's levels are those of the parameter that reads it.
+                self._numbers.setdefault(key, self._numbers[length, names])
             if key not in self._numbers:
                 self._numbers[key] = len(self.sizes)
                 self.lengths.append(float(length))

@@ -46,6 +46,7 @@ class Prepared(NamedTuple):
     executable: Versions
     lengths: Sequence[float]
     along: Mapping[Node, Names]
+    level_sizes: Mapping[Node, str]
     headings: Headings
     # The dates that are no consecutive steps, though the program takes them as such, unless `lengths` parts them.
     doubtful: Sequence[Dates]
@@ -72,7 +73,7 @@ class Function:
         tensors: list[Any] = []
         try:
             arguments, codebook, prepared = self._call_of(args, kwargs, tensors)
-            executable, lengths, along, headings, doubtful, _, reports = prepared
+            executable, lengths, along, level_sizes, headings, doubtful, _, reports = prepared
             with np.errstate(all="ignore"):
                 if doubtful:
                     run = functools.partial(executable.run, *lengths)
@@ -83,7 +84,7 @@ class Function:
                 else:
                     outputs = executable.run(*lengths, *tensors)
             ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments) if along else None
-            return Outputs(executable.program, outputs, tensors, along, codebook, ahead).to_python()
+            return Outputs(executable.program, outputs, tensors, along, level_sizes, codebook, ahead).to_python()
         except CheckFailed as failed:
             error = failed.error(headings)
             if isinstance(error, ShapeError):
@@ -161,9 +162,9 @@ class Function:
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
             program = executable.program
             doubtful = [dates for dates in layout.in_order(program) if dates.flaw()]
-            along, headings = layout.names_along(program), layout.headings()
+            names = layout.names_along(program), layout.level_sizes(program), layout.headings()
             prepared = Prepared(
-                executable, layout.lengths, along, headings, doubtful, layout.is_picked_rightly(program), may_report(program)
+                executable, layout.lengths, *names, doubtful, layout.is_picked_rightly(program), may_report(program)
             )
             _keep(self._prepared, key, prepared, _SHAPES_KEPT)
         return prepared

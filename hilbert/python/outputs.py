@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.analysis.kinds import BLANK, CODE, LEVEL, NEGATED_CODE, ZERO, Kind
+from hilbert.analysis.kinds import BLANK, CODE, LEVEL, MASK, NEGATED_CODE, ZERO, Kind
 from hilbert.errors import DomainError
 from hilbert.frontend.lowering.values import Record, Value
 from hilbert.ir.nodes import Node
@@ -18,8 +18,8 @@ from hilbert.python.columns import Categories, level_name
 from hilbert.python.dates import Dates
 from hilbert.python.labels import Codebook, text_of
 from hilbert.python.names import python_name
-from hilbert.python.results import NUMERIC_LABELS, Result, make_result
-from hilbert.python.tensors import EXACT
+from hilbert.python.results import LEVEL_SIZES, NUMERIC_LABELS, Result, make_result
+from hilbert.python.tensors import EXACT, note_mask
 
 _LABELS = LEVEL | CODE | NEGATED_CODE
 
@@ -31,11 +31,13 @@ class Outputs:
         outputs: Iterable[Any],
         inputs: Iterable[Any],
         along: Mapping[Node, Names],
+        level_sizes: Mapping[Node, str],
         codebook: Codebook | None,
         dates_ahead: Callable[[int], Dates | None] | None,
     ) -> None:
         self._result, self._outputs = program.result, zip(outputs, program.kinds.results, strict=True)
         self._along, self._codebook, self._dates_ahead = along, codebook, dates_ahead
+        self._level_sizes = level_sizes
         # The caller already has the arrays with these identities, so an output that is one of them is copied.
         self._taken = set(map(id, inputs))
         # The names of the labels that occur in the result, by their codes.
@@ -80,9 +82,9 @@ class Outputs:
         if node.whole:
             return output.astype(np.int64)
         if output.base is not None or id(output) in self._taken:
-            return np.array(output, order="C")
+            output = np.array(output, order="C")
         self._taken.add(id(output))
-        return output
+        return note_mask(output) if kind == MASK else output
 
     def _labels(self, output: Any, kind: Kind, path: str) -> Categories | None:
         """Gives the labels that an output holds the codes of. A field of numeric labels is only noted."""
@@ -107,12 +109,15 @@ class Outputs:
                 self._along = {**self._along, node.shape[0]: dates}
 
     def _annotated(self, record: Record, result: Result, levels: tuple[str, ...]) -> Result:
-        axes, values = {}, []
+        axes, values, places = {}, [], {}
         for (_, inner), name, value in zip(record.fields, result._fields, result, strict=True):
             values.append(self._annotated(inner, value, levels) if isinstance(inner, Record) else value)
             if isinstance(inner, Node) and not self._along.keys().isdisjoint(inner.shape):
                 axes[name] = [self._along.get(size) for size in inner.shape]
-        return make_result(result._fields, values, axes, result._notes, levels)
+                places |= {self._level_sizes.get(size): f"{name} {axis}" for axis, size in enumerate(inner.shape)}
+        noted = ", ".join(f"{size} {place}" for size, place in places.items() if size)
+        notes = {**result._notes, LEVEL_SIZES: noted} if noted else result._notes
+        return make_result(result._fields, values, axes, notes, levels)
 
 
 @functools.lru_cache(maxsize=256)

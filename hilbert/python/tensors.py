@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import numbers
 import sys
+import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,11 +16,13 @@ from hilbert import limits
 from hilbert.analysis.kinds import MASK, Kind
 from hilbert.errors import DomainError, ShapeError
 from hilbert.ir.primitives.table import Array
-from hilbert.python.axes import Axes
+from hilbert.python.axes import Axes, Names
 from hilbert.python.dates import Dates, Stamps
 
 # From here on, a float stands for more than one integer.
 EXACT = 2**53
+# A mask comes back as floats, so it is known by its identity.
+RETURNED_MASKS: set[int] = set()
 
 
 class Labelled(NamedTuple):
@@ -38,6 +41,14 @@ class Labelled(NamedTuple):
     across: Dates | None = None
     # This says that its columns were picked from a table, to match those of a fit.
     is_picked: bool = False
+    # If its entries are positions among levels, this holds their names, or else their number.
+    levels: Names | int | None = None
+
+    @property
+    def level_vector(self) -> Labelled:
+        """A vector with an entry for each level, by which the program learns their number and their names."""
+        names = None if isinstance(self.levels, int) else self.levels
+        return Labelled(np.zeros(self.levels if isinstance(self.levels, int) else len(names or ())), kept=[names])
 
     @property
     def is_fitted(self) -> bool:
@@ -63,8 +74,17 @@ class Labelled(NamedTuple):
         return [stamps, *self.axes[1:]] if stamps else self.axes
 
 
+def note_mask(array: Array) -> Array:
+    """Remembers that an array which a call returns is a mask, for as long as it lives."""
+    RETURNED_MASKS.add(id(array))
+    weakref.finalize(array, RETURNED_MASKS.discard, id(array))
+    return array
+
+
 def kind_of(source: Any) -> Kind | None:
-    """Booleans are a mask, in an array or in nested lists."""
+    """Booleans are a mask, in an array or in nested lists, and so is one that a call has returned."""
+    if id(source) in RETURNED_MASKS and np.isin(source, (0, 1)).all():
+        return MASK
     if isinstance(source, np.ndarray) and (source.dtype != object or not source.ndim):
         return MASK if source.dtype == bool and source.ndim else None
     if not isinstance(source, list | tuple | np.ndarray) or not len(source):

@@ -124,10 +124,12 @@ class Lowering:
         for parameter in sorted(definition.parameters, key=lambda each: each.name not in present):
             local = given.get(parameter.name, Local(ABSENT, parameter.name))
             if parameter.name not in present and parameter.default is not None:
+                signature.bind_levels()
                 local = Local((yield self.lower(parameter.default, scope)), parameter.name)
             self.builder.site = scope.site(parameter.span)
             signature.bind(parameter, local)
             self.bind(scope, parameter.name, scope.locals[parameter.name])
+        signature.bind_levels()
         return scope
 
     def _loop(self, outer: Scope) -> Task[Value]:

@@ -92,7 +92,7 @@ class _Requirement:
         shown, column = list(map(labels.entry, headings, failure.position)), labels.arguments.get(self.tensor)
         match shown:
             case [only] if headings[0] in labels.along:
-                return f"column {only}"
+                return f"{getattr(labels.along[headings[0]], 'noun', 'column')} {only}"
             case [only]:
                 return f"position {only}" if column is None else f"row {only} of `{column}`"
             case [row, last] if not self.is_reduced:

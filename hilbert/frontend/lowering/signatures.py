@@ -6,14 +6,26 @@ import functools
 from dataclasses import replace
 
 from hilbert.errors import DomainError, ShapeError
-from hilbert.frontend.lowering.values import ABSENT, Local, Record, describe, record
+from hilbert.frontend.lowering.values import ABSENT, Local, Record, describe, record, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.contraction import contraction
-from hilbert.ir.primitives.contraction.subscripts import SUM
+from hilbert.ir.primitives.contraction import contraction, total
+from hilbert.ir.primitives.contraction.subscripts import MAX, SUM
+from hilbert.ir.primitives.indexing import check_index
 from hilbert.ir.primitives.layout import filled, reshape
+
+
+_LEVELS = "levels"
+
+
+def levels_of(builder: Builder, positions: Node) -> Node | None:
+    """Gives the size G, if these are entries of an argument that Python passed to a parameter `in G`."""
+    while positions.op in ("read", "window"):
+        positions = positions.args[0]
+    size: Node | None = builder.recall((_LEVELS, positions))
+    return size
 
 
 class Signature:
@@ -23,17 +35,49 @@ class Signature:
         self._builder, self._definition, self._locals = builder, definition, locals_
         # This maps each size name to its value, and to the label and tensor of the argument that gave it.
         self._sizes: dict[str, tuple[Node, str, Node]] = {}
+        # This maps each size of levels that is not yet bound to the positions in it, with their labels.
+        self._waiting: dict[str, dict[Node, str]] = {}
 
     def bind(self, parameter: tree.Parameter, local: Local) -> None:
         if parameter.is_optional and local.value is ABSENT:
             pass
         elif parameter.is_ragged:
             local = local._replace(value=self._sequences(parameter, local))
+        elif parameter.levels and isinstance(local.value, Record) and local.value.names == ["positions", "levels"]:
+            # This is how Python passes it.
+            positions, levels = tensors(local.value)
+            self._builder.remember((_LEVELS, positions), levels.shape[0])
+            return self.bind(parameter, local._replace(value=positions))
         elif parameter.shape is not None:
             if not isinstance(local.value, Node) or local.value.rank != len(parameter.shape):
                 raise self._misfit(parameter, local)
             self._match(parameter, local.label, local.value, parameter.shape)
         self._locals[parameter.name] = local
+        if parameter.levels and local.value is not ABSENT:
+            if not isinstance(local.value, Node):
+                raise ShapeError(f"{parameter.name} holds levels, but is {describe(self._builder, local.value)}", self._builder.site)
+            self._waiting.setdefault(parameter.levels, {})[local.value] = local.label
+
+    def bind_levels(self) -> None:
+        """Binds each size G of the parameters so far that are `in G`. If nothing else fixes it, it fits their largest."""
+        builder = self._builder
+        for name, labels in self._waiting.items():
+            known = [levels_of(builder, positions) for positions in labels]
+            size = self._sizes[name][0] if name in self._sizes else known[0] if len(set(known)) == 1 else None
+            if size is None:
+                ends = [its or entrywise(builder, "+", total(builder, MAX, each), 1) for each, its in zip(labels, known, strict=True)]
+                largest = functools.reduce(functools.partial(entrywise, builder, "max"), ends, builder.constant(0))
+                size = entrywise(builder, "select", entrywise(builder, "isSize", largest), largest, 0)
+            for (positions, label), its in zip(labels.items(), known, strict=True):
+                if its and its.heading is not None and name in self._sizes:
+                    _, other_label, other = self._sizes[name]
+                    problem = f"{self._definition} needs {name} to count the levels of {label}, but {other_label} is {{0}}"
+                    builder.same_size(size, its, [other], problem)
+                builder.names = {positions: label}
+                check_index(builder, positions, size, name, 0, 1)
+            self._sizes.setdefault(name, (size, label, positions))
+            self._locals[name] = Local(size, name)
+        self._waiting = {}
 
     def _wanted(self, parameter: tree.Parameter) -> str:
         shape = f"of shape {parameter.shape_text}" if parameter.shape else "to be a scalar"

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hilbert.errors import DomainError, ShapeError, counted, number_text
+from hilbert.frontend.lowering.signatures import levels_of
 from hilbert.frontend.lowering.values import (
     Local,
     Record,
@@ -112,6 +113,9 @@ def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequenc
     if last and isinstance(first, Node) and not first.rank and _is_at(builder, first, last):
         check_index(builder, first, x.shape[0], label or "the table", 0, x.rank)
         return _of_tensor(builder, row, label, subscripts[1:])
+    for size, index in zip(x.shape, subscripts, strict=False):
+        if isinstance(index, Node) and x.op == "variable" and (levels := levels_of(builder, index)):
+            _check_levels(builder, x, size, index, levels)
     result = subscript(builder, x, [each if isinstance(each, Node) else None for each in subscripts])
     axis, is_first = 0, True
     for each in subscripts:
@@ -120,6 +124,17 @@ def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequenc
         elif each.rank and is_first:
             axis, is_first = axis + each.rank, False
     return result
+
+
+def _check_levels(builder: Builder, x: Node, size: Node, index: Node, levels: Node) -> None:
+    """Refuses to read an argument at positions that count other levels than its own entries do."""
+    if x in builder.top.params and levels.heading is not None and size is not levels:
+        name, labels = builder.name(x, "this"), builder.name(index, "its index")
+        fix = f"state that size in the shape of {name}, as in u: [G] beside g: [n] in G"
+        if size.heading is not None:
+            raise ShapeError(f"{name} has other names than the levels of {labels}; {fix}", builder.site)
+        problem = f"{name} is {{0}}, which is not one entry for each level of {labels}; {fix}"
+        builder.same_size(size, levels, [x], problem)
 
 
 def _is_at(builder: Builder, index: Node, last: Node) -> bool:

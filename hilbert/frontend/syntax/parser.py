@@ -153,6 +153,8 @@ class _Build(lark.Transformer[Token, Any]):
         (kind, shape), levels, default = parts[-3] or (None, None), parts[-2], parts[-1]
         if levels and kind:
             raise CompileError(f"`in {levels}` takes text and categories already; leave out `{kind}`", _span(levels))
+        if levels and tree.RAGGED in (shape or ()):
+            raise CompileError(f"`in {levels}` takes a tensor, so lay the sequences end to end", _span(levels))
         if mark and default is not None:
             raise CompileError(f"{name} has a default, so it is always there; leave out the ?", _span(mark))
         return tree.Parameter(

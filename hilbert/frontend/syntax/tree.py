@@ -187,7 +187,7 @@ class Parameter(NamedTuple):
     default: Expression | None
     is_optional: bool = False
     kind: Kind | None = None
-    # This names the size G of `g: [n] in G`, whose entries are positions below G.
+    # This names the size G of `g: [n] in G`, whose entries are positions below G. Its kind is `labels`.
     levels: str | None = None
 
     @property

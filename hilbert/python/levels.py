@@ -1,0 +1,136 @@
+"""Numbers the labels of the parameters that are declared `in G`, by the levels that the call gives to each such size."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hilbert.errors import DomainError, ShapeError, suggestion
+from hilbert.frontend.syntax import tree
+from hilbert.python.alignment import labelled_arguments
+from hilbert.python.axes import Groups, Names, listed
+from hilbert.python.columns import Categories, Column, DataTable, categories_of, level_name
+from hilbert.python.labels import labels_of, merged
+from hilbert.python.tensors import Labelled
+
+
+class Remembered(NamedTuple):
+    """Holds the levels that an earlier result, the argument `source`, was given for a size."""
+
+    size: str
+    source: str
+    names: Names
+
+
+def with_levels(
+    frames: Mapping[str, DataTable],
+    others: Mapping[str, Any],
+    parameters: Mapping[str, tree.Parameter],
+    remembered: Sequence[Remembered],
+) -> dict[str, Labelled]:
+    """Gives the frames as positions, and the other arguments that state such a size with its names along it."""
+    found: dict[str, Labelled] = {}
+    sizes = {parameter.levels or "" for parameter in parameters.values()}
+    for size in dict.fromkeys(parameters[name].levels or "" for name in frames):
+        labels = {
+            name: _columns(frame, name, parameters[name])
+            for name, frame in frames.items()
+            if parameters[name].levels == size
+        }
+        columns = [column for each in labels.values() for column in each]
+        stating = _stating(size, {**others, **found}, parameters)
+        given = [Remembered(size, name, names) for name, (each, axis) in stating.items() if (names := _names(each, axis))]
+        given += [each for each in remembered if each.size == size]
+        if stating and not given:
+            source, (tensor, axis) = next(iter(stating.items()))
+            count = tensor.values.shape[axis]
+            positions = {name: [_as_given(column, name, source) for column in each] for name, each in labels.items()}
+            levels: Names | int = count
+        else:
+            own = _own_levels(columns)
+            taken = [each.names for each in remembered if each.size in sizes]
+            given = given or _fitting(own, others, parameters, taken)
+            source, levels = _agreed(given, size) if given else ("", Groups(own))
+            places = {level: place for place, level in enumerate(levels)}
+            positions = {name: [_placed(column, places, name, source) for column in each] for name, each in labels.items()}
+            for name, (tensor, axis) in stating.items():
+                if tensor.values.shape[axis] == len(levels):
+                    found[name] = tensor._replace(kept=[levels if k == axis else its for k, its in enumerate(tensor.axes)])
+        for name, each in positions.items():
+            values, frame = np.stack(each, -1) if len(each) > 1 else each[0], frames[name]
+            title = ", ".join(frame.titles or ()) or None
+            found[name] = Labelled(values.astype(float), name=title, rows=frame.rows, levels=levels)
+    return found
+
+
+def _columns(frame: DataTable, name: str, parameter: tree.Parameter) -> list[Column]:
+    """Several columns label their combinations, unless the parameter is a matrix."""
+    if len(parameter.shape or ()) == 2 and not frame.is_series:
+        return [labels_of(frame.picked([k]), name) for k in range(len(frame.columns))]
+    return [labels_of(frame, name)]
+
+
+def _stating(size: str, others: Mapping[str, Any], parameters: Mapping[str, tree.Parameter]) -> dict[str, tuple[Labelled, int]]:
+    """Finds the arguments whose stated shapes hold the size, each with that axis."""
+    found = {}
+    for name, each in others.items():
+        shape, tensor = parameters[name].shape or (), Labelled(each) if isinstance(each, np.ndarray) else each
+        if size in shape and isinstance(tensor, Labelled) and tensor.values.ndim == len(shape):
+            found[name] = tensor, shape.index(size)
+    return found
+
+
+def _names(tensor: Labelled, axis: int) -> Names | None:
+    """An index that only counts from 0 is what a series has when nobody gave it one."""
+    if tensor.axes[axis] or axis or tensor.rows is None:
+        return tensor.axes[axis]
+    names = Groups(map(level_name, tensor.rows))
+    return None if names == tuple(map(str, range(len(names)))) else names
+
+
+def _own_levels(columns: Sequence[Column]) -> list[str]:
+    if not any(isinstance(each, Categories) for each in columns):
+        return categories_of(np.concatenate([np.ravel(each) for each in columns])).names
+    return list(merged(categories_of(each).names for each in columns))
+
+
+def _fitting(
+    labels: Sequence[str], others: Mapping[str, Any], parameters: Mapping[str, tree.Parameter], taken: Sequence[Names]
+) -> list[Remembered]:
+    """Finds the groups and indexes that hold all the labels, among the arguments that state no shape."""
+    found = []
+    for path, tensor in labelled_arguments({k: each for k, each in others.items() if not parameters[k].shape}).items():
+        for axis in range(np.ndim(tensor.values)):
+            if isinstance(names := _names(tensor, axis), Groups) and names not in taken and set(labels) <= set(names):
+                # Beside one label for each row, an index of numbers says which rows they are, and names no levels.
+                is_of_rows = tensor.kept is None and tensor.rows.dtype.kind in "iuf" and len(names) > len(labels)
+                found += [Remembered("", path, names)] * (len(set(names)) == len(names) and not is_of_rows)
+    return found
+
+
+def _agreed(given: Sequence[Remembered], size: str) -> tuple[str, Names]:
+    _, source, names = given[0]
+    if len(set(names)) < len(names):
+        raise ShapeError(f"{source} gives the levels of {size}, but has a name twice among {listed(names)}")
+    for _, other, its in given:
+        if tuple(its) != tuple(names):
+            raise ShapeError(f"the levels of {size} are {listed(names)} in {source}, but {listed(its)} in {other}")
+    return source, names
+
+
+def _placed(column: Column, places: Mapping[str, int], name: str, source: str) -> Any:
+    categories = categories_of(column)
+    names = categories.names
+    for level in (level for level in names if level not in places):
+        known = f"{listed(list(places))}{suggestion(level, places)}"
+        raise DomainError(f"{name} has the level `{level}`, which {source} has not seen; it has {known}")
+    return np.array([places[level] for level in names], float)[categories.codes]
+
+
+def _as_given(column: Column, name: str, source: str) -> Any:
+    if isinstance(column, Categories):
+        fix = f"give {source} names, as a series has, or give {name} as positions from 0"
+        raise DomainError(f"{name} has levels such as {listed(column.names[:1])}, but {source} has no names; {fix}")
+    return column
