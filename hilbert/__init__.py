@@ -14,7 +14,17 @@ if TYPE_CHECKING:
     from hilbert.python.library import Library
     from hilbert.runtime.tiers import Engine
 
-__all__ = ["CompileError", "DomainError", "HilbertError", "HilbertWarning", "ShapeError", "load", "loads", "read", "save"]
+__all__ = [
+    "CompileError",
+    "DomainError",
+    "HilbertError",
+    "HilbertWarning",
+    "ShapeError",
+    "load",
+    "loads",
+    "read",
+    "save",
+]
 
 
 def load(

@@ -57,7 +57,9 @@ class Writer:
             + [self.batched] * (len(shape) == 2)
             + [self.contraction, self.masked, self.read, self.branch, self.let, self.loop]
         )
-        forms += [self.require, self.or_else, self.record, self.varying] + [self.put, self.put, self.along] * bool(shape)
+        forms += [self.require, self.or_else, self.record, self.varying] + [self.put, self.put, self.along] * bool(
+            shape
+        )
         return f"({self.pick(*forms)(shape, scope, depth - 1)})"
 
     def leaf(self, shape, scope):

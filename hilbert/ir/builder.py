@@ -140,7 +140,9 @@ class Builder:
         finally:
             self.is_sketching, self.has_guessed = outer
 
-    def check(self, condition: Node, details: Sequence[Node], kind: type[HilbertError | HilbertWarning], message: Message) -> None:
+    def check(
+        self, condition: Node, details: Sequence[Node], kind: type[HilbertError | HilbertWarning], message: Message
+    ) -> None:
         """Builds a check, unless it is known to hold. Details are scalars, or have the condition's shape."""
         is_known = condition.equals(1) or self.recall(("holds", condition))
         if not is_known and not (self.optimizes and self.bounds.proves(condition)):

@@ -1,4 +1,4 @@
-"""Numbers the labels of the parameters that are declared `in G`, by the levels that the call gives to each such size."""
+"""Numbers the labels of the parameters that are declared `in G`, by the levels that the call gives to each size."""
 
 from __future__ import annotations
 
@@ -41,7 +41,9 @@ def with_levels(
         }
         columns = [column for each in labels.values() for column in each]
         stating = _stating(size, {**others, **found}, parameters)
-        given = [Remembered(size, name, names) for name, (each, axis) in stating.items() if (names := _names(each, axis))]
+        given = [
+            Remembered(size, name, names) for name, (each, axis) in stating.items() if (names := _names(each, axis))
+        ]
         given += [each for each in remembered if each.size == size]
         if stating and not given:
             source, (tensor, axis) = next(iter(stating.items()))
@@ -54,10 +56,14 @@ def with_levels(
             given = given or _fitting(own, others, parameters, taken)
             source, levels = _agreed(given, size) if given else ("", Groups(own))
             places = {level: place for place, level in enumerate(levels)}
-            positions = {name: [_placed(column, places, name, source) for column in each] for name, each in labels.items()}
+            positions = {
+                name: [_placed(column, places, name, source) for column in each] for name, each in labels.items()
+            }
             for name, (tensor, axis) in stating.items():
                 if tensor.values.shape[axis] == len(levels):
-                    found[name] = tensor._replace(kept=[levels if k == axis else its for k, its in enumerate(tensor.axes)])
+                    found[name] = tensor._replace(
+                        kept=[levels if k == axis else its for k, its in enumerate(tensor.axes)]
+                    )
         for name, each in positions.items():
             values, frame = np.stack(each, -1) if len(each) > 1 else each[0], frames[name]
             title = ", ".join(frame.titles or ()) or None
@@ -72,7 +78,9 @@ def _columns(frame: DataTable, name: str, parameter: tree.Parameter) -> list[Col
     return [labels_of(frame, name)]
 
 
-def _stating(size: str, others: Mapping[str, Any], parameters: Mapping[str, tree.Parameter]) -> dict[str, tuple[Labelled, int]]:
+def _stating(
+    size: str, others: Mapping[str, Any], parameters: Mapping[str, tree.Parameter]
+) -> dict[str, tuple[Labelled, int]]:
     """Finds the arguments whose stated shapes hold the size, each with that axis."""
     found = {}
     for name, each in others.items():

@@ -109,7 +109,7 @@ class Outputs:
                 self._along = {**self._along, node.shape[0]: dates}
 
     def _annotated(self, record: Record, result: Result, levels: tuple[str, ...]) -> Result:
-        axes, values, places = {}, [], {}
+        axes, values, places = {}, [], dict[str | None, str]()
         for (_, inner), name, value in zip(record.fields, result._fields, result, strict=True):
             values.append(self._annotated(inner, value, levels) if isinstance(inner, Record) else value)
             if isinstance(inner, Node) and not self._along.keys().isdisjoint(inner.shape):

@@ -71,10 +71,10 @@ def test_a_failure_in_another_program_is_caught_and_its_warning_is_heard():
     source = f"""{ROOT}
         def total(g, v, t) ≔
           if t < 0 then (require v < 10 else warn "large" in 0) else orElse(g(v[t]), 100) + total(g, v, t − 1)
-        fn f(other, xs) ↦ [total(x ↦ root(x), xs, 4), orElse(total(x ↦ x, root(xs), 4), −1)]"""
-    f, row = hilbert.loads(source).f, pd.Series(XS, list("abcde"))
+        fn f(other, m) ↦ [total(x ↦ root(x), m[0], 4), orElse(total(x ↦ x, root(m[0]), 4), −1)]"""
+    f, row = hilbert.loads(source).f, pd.DataFrame([XS], columns=list("abcde"))
     with mock.patch.object(calls, "_FEWEST_EXPRESSIONS", 0), pytest.warns(hilbert.HilbertWarning, match="`e`"):
-        assert_close(f(pd.Series(1.0, list("uvwxyz")), row), [209, -1])
+        assert_close(f(pd.DataFrame(1.0, [0], list("uvwxyz")), row), [209, -1])
     assert next(iter(f._programs.values())).program.callees
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from hilbert.errors import CompileError, ShapeError, UnlikeBranchesError
+from hilbert.errors import CompileError
 from hilbert.frontend.lowering import control
 from hilbert.frontend.lowering.maps import like
 from hilbert.frontend.lowering.scopes import Use

@@ -41,7 +41,9 @@ class _Revised(Unwind):
     """A self-call does not fit what was assumed about the loop, so its body is lowered again."""
 
 
-def branch(builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first: bool, what: str = _ARMS) -> Task[Value]:
+def branch(
+    builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first: bool, what: str = _ARMS
+) -> Task[Value]:
     site, blocks, values = builder.site, (Block(), Block()), dict[Block, Value]()
     for side in (1, 0) if is_else_first else (0, 1):
         with builder.inside(blocks[side]), contextlib.suppress(NoValue):

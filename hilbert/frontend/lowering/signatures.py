@@ -16,7 +16,6 @@ from hilbert.ir.primitives.contraction.subscripts import MAX, SUM
 from hilbert.ir.primitives.indexing import check_index
 from hilbert.ir.primitives.layout import filled, reshape
 
-
 _LEVELS = "levels"
 
 
@@ -55,23 +54,30 @@ class Signature:
         self._locals[parameter.name] = local
         if parameter.levels and local.value is not ABSENT:
             if not isinstance(local.value, Node):
-                raise ShapeError(f"{parameter.name} holds levels, but is {describe(self._builder, local.value)}", self._builder.site)
+                raise ShapeError(
+                    f"{parameter.name} holds levels, but is {describe(self._builder, local.value)}", self._builder.site
+                )
             self._waiting.setdefault(parameter.levels, {})[local.value] = local.label
 
     def bind_levels(self) -> None:
-        """Binds each size G of the parameters so far that are `in G`. If nothing else fixes it, it fits their largest."""
+        """Binds the size G of each parameter so far that is `in G`. If nothing fixes G, it fits the largest entry."""
         builder = self._builder
         for name, labels in self._waiting.items():
             known = [levels_of(builder, positions) for positions in labels]
             size = self._sizes[name][0] if name in self._sizes else known[0] if len(set(known)) == 1 else None
             if size is None:
-                ends = [its or entrywise(builder, "+", total(builder, MAX, each), 1) for each, its in zip(labels, known, strict=True)]
+                ends = [
+                    its or entrywise(builder, "+", total(builder, MAX, each), 1)
+                    for each, its in zip(labels, known, strict=True)
+                ]
                 largest = functools.reduce(functools.partial(entrywise, builder, "max"), ends, builder.constant(0))
                 size = entrywise(builder, "select", entrywise(builder, "isSize", largest), largest, 0)
             for (positions, label), its in zip(labels.items(), known, strict=True):
                 if its and its.heading is not None and name in self._sizes:
                     _, other_label, other = self._sizes[name]
-                    problem = f"{self._definition} needs {name} to count the levels of {label}, but {other_label} is {{0}}"
+                    problem = (
+                        f"{self._definition} needs {name} to count the levels of {label}, but {other_label} is {{0}}"
+                    )
                     builder.same_size(size, its, [other], problem)
                 builder.names = {positions: label}
                 check_index(builder, positions, size, name, 0, 1)

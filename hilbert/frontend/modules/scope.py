@@ -83,6 +83,8 @@ INTRINSICS = (
     Intrinsic("max", (2, math.inf)),
     Intrinsic("range", (1, 2)),
     Intrinsic("put", (3, math.inf)),
+    Intrinsic("orElse", (2, 2)),
+    Intrinsic("progress", (2, 2)),
     Intrinsic("withDerivative", (2, 2)),
     Intrinsic("differential", (1, 1)),
 )

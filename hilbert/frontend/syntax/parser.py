@@ -157,9 +157,8 @@ class _Build(lark.Transformer[Token, Any]):
             raise CompileError(f"`in {levels}` takes a tensor, so lay the sequences end to end", _span(levels))
         if mark and default is not None:
             raise CompileError(f"{name} has a default, so it is always there; leave out the ?", _span(mark))
-        return tree.Parameter(
-            _span(name), _name(name), shape, default, mark is not None, kind, levels and _name(levels)
-        )
+        parameter = tree.Parameter(_span(name), _name(name), shape, default, mark is not None, kind)
+        return parameter._replace(kind="labels", levels=_name(levels)) if levels else parameter
 
     def annotation(self, *parts: Any) -> tuple[Any, Any]:
         if len(parts) == 2 and parts[0] not in get_args(tree.Kind):
