@@ -3,17 +3,15 @@
 -- Both climb by Newton's method on exact derivatives, with L-BFGS if there are many parameters, and check the top by
 -- its values. At a kink or a wall of −∞, an evolution strategy searches on.
 open Prelude.LinearAlgebra
-open Prelude.Workings.Domains
-open Prelude.Workings.Maxima
+open Prelude.Workings.Estimates
+open Prelude.Workings.Profiles
 
 def _oneNumber(objective: []) ≔ objective
 
--- The objective as a function of one vector.
-def _problem(objective, start, data, lower, upper, directions) ≔
-  let maximization(x) ≔
-    let parameters ≔ unflatten(x, start)
-    in _oneNumber(if given(data) then objective(parameters, data) else objective(parameters))
-  in problemOf(maximization, withDerivative(flatten(start), _ ↦ 0), lower, upper, directions)
+def _applied(objective, parameters, data?) ≔ if given(data) then objective(parameters, data) else objective(parameters)
+
+def _problem(maximization, start, lower, upper, directions) ≔
+  problemOf(maximization, withDerivative(start, _ ↦ 0), lower, upper, directions)
 
 -- The derivatives of an answer are not those of the iterations that found it. The slope at a peak stays 0, and that
 -- says how the peak moves; a parameter on its bound moves with the bound. Anywhere but at a peak, they are NaN.
@@ -35,7 +33,8 @@ def _movement(problem, found, isLow, isHigh) ≔
 fn maximize(objective, start, data?) ↦
   require checkStart(start) in
   let n ≔ count(flatten(start)), limit ≔ zeros(n) + farthest,
-      problem ≔ _problem(objective, start, data, −limit, limit, select(n ≤ mostAffordable, n, 15)),
+      maximization(x) ≔ _oneNumber(_applied(objective, unflatten(x, start), data)),
+      problem ≔ _problem(maximization, flatten(start), −limit, limit, select(n ≤ mostAffordable, n, 15)),
       { at, value, iterations, converged } ≔
         withDerivative(localMaximum(problem), found ↦ _movement(problem, found, zeros(n), zeros(n)))
   in { at ≔ unflatten(at, start), value, iterations, converged, _counts ≔ "iterations", _flags ≔ "converged" }
@@ -75,12 +74,11 @@ def Stationary(start, least, most, guide) ≔ stationaryChart(start, least, most
 -- ── Maximum likelihood ──
 
 -- Says why a search has found no peak with standard errors.
-def _refusal(best, start) ≔
+def _refusal(best, box, start) ≔
   let { found, isPole } ≔ best, { isPeak, isByNaN, levelsOff, isFlat, isInNoise, isMoving } ≔ found.verdict,
-      isFlat ≔ isFlat ∧ ¬best.isLow ∧ ¬best.isHigh, parameter ≔ unflatten(found.at, start),
-      poles ≔ entryNames(isPole, parameter), endless ≔ entryNames(levelsOff, parameter),
-      flat ≔ entryNames(isFlat, parameter), noisy ≔ entryNames(isInNoise, parameter),
-      moving ≔ entryNames(isMoving, parameter) in
+      isFlat ≔ isFlat ∧ best.isFree, parameter ≔ unflatten(box.entries(found.at), start),
+      named(mask) ≔ entryNames(box.entries(mask), parameter), poles ≔ named(isPole), endless ≔ named(levelsOff),
+      flat ≔ named(isFlat), noisy ≔ named(isInNoise), moving ≔ named(isMoving) in
   require ¬any(isPole) else "the likelihood has no maximum: it grows without limit at the bound of {poles}" in
   require found.value < ∞
     else "the log-likelihood is +∞: an observation at the edge of its range has infinite density, or a term overflows"
@@ -100,34 +98,84 @@ def _refusal(best, start) ≔
     else "the maximum in {moving} is at a kink or beside −∞, so it has no errors; give atLeast and atMost, or maximize"
   in 1
 
--- The inverse of the observed information, over the parameters that are free; NaN for the others.
-def _covariance(model, isFree: [n]) ≔
-  let { sizes, curvature } ≔ model, bothFree ≔ outer(isFree, isFree), symmetric(a) ≔ (a + transpose(a)) / 2,
-      information ≔ select(bothFree, symmetric(reshape(curvature, n, n)), identity(n))
-  in select(bothFree, symmetric(inverse(information)) · outer(sizes, sizes), 0 / 0)
-
--- Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. Gives
--- {at, stdErr, lower, upper, covariance, logLikelihood, aic, iterations}. The first four are like `start`, with Wald's
--- band at `level`; `covariance` is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
--- `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. An estimate
--- on its bound has NaN for its error, and is held fixed for the others'. If there is no maximum, or the data do not
--- determine it, the error names the parameters. It costs as `maximize`, and at least one Hessian and O(n³).
--- >>> maximumLikelihood(p ↦ 100 · ln(p.rate) − 50 · p.rate, { rate ≔ 1 }, atLeast ≔ { rate ≔ 0 }).stdErr.rate
--- 0.2
-fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] ≔ 0.95) ↦
-  require 0 < level < 1 else "level is {level}, but must be between 0 and 1, such as 0.95" in
-  let box ≔ boxOf(start, atLeast, atMost), least ≔ box.lower, most ≔ box.upper,
-      problem ≔ _problem(logLikelihood, start, data, least, most, count(least)),
+-- The peak of f in a box. `information` is minus its Hessian, in units of the coordinates' `sizes`.
+def _peak(f, box, within?) ≔
+  let n ≔ count(box.start), problem ≔ _problem(f, box.start, box.lower, box.upper, n),
       best ≔ withDerivative(boundedMaximum(problem), best ↦
         let found ≔ _movement(problem, best.found, best.isLow, best.isHigh)
         in { found, value ≔ found.value, isLow ≔ 0, isHigh ≔ 0, isLevel ≔ 0, isPole ≔ 0 }),
-      { found, isLow, isHigh, value } ≔ best, isFree ≔ ¬isLow ∧ ¬isHigh,
-      isRegular ≔ found.converged ∧ found.verdict.isPeak ∧ ¬any(best.isPole ∨ (found.verdict.isFlat ∧ isFree)) in
-  require (if isRegular then 1 else _refusal(best, start)) in
-  let at ≔ select(isFree, found.at, select(isLow, least, most)), covariance ≔ _covariance(found.model, isFree),
-      { covariance, stdErr } ≔ withDerivative({ covariance, stdErr ≔ [sqrt(covariance[i, i]) for i] }, _ ↦ {}),
-      margin ≔ sqrt(2) · erfcInverse(1 − level) · stdErr
-  in { at ≔ unflatten(at, start), stdErr ≔ unflatten(stdErr, start), lower ≔ unflatten(at − margin, start),
-       upper ≔ unflatten(at + margin, start), covariance, logLikelihood ≔ value,
-       aic ≔ 2 · sum(least < most) − 2 · value, iterations ≔ found.iterations,
-       _summary ≔ "at, stdErr, lower, upper; logLikelihood, aic", _counts ≔ "iterations" }
+      { found, isPole, value } ≔ best, { sizes, curvature } ≔ found.model,
+      information ≔ reshape(curvature, n, n), precision ≔ einsum("ii->i", information) / sizes²,
+      { at, isIdle } ≔ if given(within) then idleAt(box, onBounds(box, best), precision)
+                       else { at ≔ onBounds(box, best), isIdle ≔ 0 },
+      isFree ≔ ¬best.isLow ∧ ¬best.isHigh ∧ ¬isIdle
+  in { at, value, found, isFree, isPole, sizes, information,
+       reach ≔ min(sizes, 1 / (abs(found.verdict.slope) + sqrt(abs(precision)))),
+       isRegular ≔ found.converged ∧ found.verdict.isPeak ∧ ¬any(isPole ∨ (found.verdict.isFlat ∧ isFree)) }
+
+-- Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. It
+-- may give one number, or a term for each row, which are summed. Gives {at, stdErr, lower, upper, covariance,
+-- logLikelihood, aic, iterations, robust}. The first four are like `start`, with Wald's band at `level`; `covariance`
+-- is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
+-- `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
+-- names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
+-- held fixed for the others'. `robust ≔ 1` gives the sandwich of the terms, and `cluster` labels those that may be
+-- correlated. `profile ≔ 1` takes the band from the profile likelihood, at about ten more fits for each parameter.
+-- If there is no maximum, or the data do not determine it, the error names the parameters. It costs as `maximize`, and
+-- at least one Hessian and O(n³).
+-- >>> maximumLikelihood(p ↦ 100 · ln(p.rate) − 50 · p.rate, { rate ≔ 1 }, atLeast ≔ { rate ≔ 0 }).stdErr.rate
+-- 0.2
+-- >>> maximumLikelihood(p ↦ [1, 3] · ln(p), [0.5, 0.5], within ≔ Simplex).at
+-- [0.25, 0.75]
+fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] ≔ 0.95, within?, robust?: [],
+                     cluster?: labels, profile: [] ≔ 0) ↦
+  require 0 < level < 1 else "level is {level}, but must be between 0 and 1, such as 0.95" in
+  require profile = 0 ∨ profile = 1 else "profile is 0 or 1, but is {profile}" in
+  let robust ≔ needsRobustErrors(cluster ≔ cluster, robust ≔ robust) in
+  require ¬(robust ∧ profile) else "a profile trusts the model, so it cannot go with robust errors or clusters" in
+  let terms(box) ≔ x ↦ _applied(logLikelihood, box.parameters(x), data), total(box) ≔ x ↦ sum(terms(box)(x)),
+      { box, best } ≔ overDomains(box ↦ _peak(total(box), box, within), start, atLeast, atMost, within) in
+  require (if best.isRegular then 1 else _refusal(best, box, start)) in
+  let { found, sizes, value } ≔ best, covariance ≔ covarianceOfFree(best.information, best.isFree) · outer(sizes, sizes),
+      covariance ≔ if robust then sandwich(terms(box), found.at, covariance, cluster) else covariance,
+      covariance ≔ if given(within) then naturalCovariance(box, best.at, covariance) else covariance,
+      { covariance } ≔ withDerivative({ covariance }, _ ↦ {}),
+      { at, stdErr, lower, upper } ≔ waldBand(box.parameters(best.at), einsum("ii->i", covariance), level),
+      { lower, upper } ≔
+        if ¬profile then { lower, upper }
+        else
+          let band ≔ withDerivative(profileBand(total(box), box, best, flatten(stdErr), criticalValue(level)), _ ↦ {})
+          in { lower ≔ unflatten(band.lower, start), upper ≔ unflatten(band.upper, start) }
+  in { at, stdErr, lower, upper, covariance, logLikelihood ≔ value, aic ≔ 2 · sum(box.lower < box.upper) − 2 · value,
+       iterations ≔ found.iterations, robust, _summary ≔ "at, stdErr, lower, upper; logLikelihood, aic",
+       _counts ≔ "iterations", _flags ≔ "robust" }
+
+-- ── After a fit ──
+
+-- The estimate of g(parameters), a tensor or a record, from a fit that has `at` and `covariance`. Gives {at, stdErr,
+-- lower, upper}, each like it, by the delta method. Parameters on a bound are held fixed, and what depends on those
+-- alone has NaN for its error. It costs the Jacobian of g.
+-- >>> derived(maximumLikelihood(a ↦ 100 · a − 50 · exp(a), 0), a ↦ exp(a)).stdErr
+-- 0.2
+fn derived(fit, g, level: [] ≔ 0.95) ↦ deltaMethod(fit, g, level)
+
+-- A larger model's log-likelihood may fall short of a smaller one's by this much, since each is only found so closely.
+def _shortfall ≔ 1e-3
+
+-- Tests a model against a larger one that contains it, from two fits to the same data that have `logLikelihood` and
+-- `aic`. Gives {statistic, df, pValue}, by the χ² distribution. If the smaller model lies on a bound of the larger, as
+-- with a variance of 0, the true p-value is lower. O(1).
+-- >>> likelihoodRatio({ logLikelihood ≔ −10, aic ≔ 22 }, { logLikelihood ≔ −7, aic ≔ 20 }).pValue
+-- 0.049787
+fn likelihoodRatio(smaller, larger) ↦
+  let free(fit) ≔ round(fit.aic / 2 + fit.logLikelihood), few ≔ free(smaller), many ≔ free(larger),
+      gain ≔ larger.logLikelihood − smaller.logLikelihood in
+  require (if given(smaller.subjects) ∧ given(larger.subjects) then smaller.subjects = larger.subjects else 1)
+    else "the fits have different numbers of subjects, but must be to the same data" in
+  require few < many
+    else "the larger model must come second and have more parameters, but the first has {few} and the second {many}" in
+  require gain ≥ −_shortfall
+    else "the larger model fits worse, so it does not contain the smaller, has other data, or is at a lesser maximum" in
+  require ¬(if given(larger.robust) then larger.robust else 0)
+    else warn "this test takes the model to be true and the rows independent, which the robust errors do not" in
+  chiSquareTest(2 · max(gain, 0), many − few)

@@ -40,6 +40,8 @@ from .Optimize import Covariance as Covariance
 from .Optimize import Correlation as Correlation
 from .Optimize import Stationary as Stationary
 from .Optimize import maximumLikelihood as maximumLikelihood
+from .Optimize import derived as derived
+from .Optimize import likelihoodRatio as likelihoodRatio
 
 __all__ = ['kalmanFilter', 'kalmanSmooth', 'kalmanInnovations', 'kalmanStep', 'kalmanForecast', 'fitLocalLevel']
 

@@ -26,7 +26,7 @@ from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
 
-__all__ = ['maximize', 'maximumLikelihood']
+__all__ = ['maximize', 'maximumLikelihood', 'derived', 'likelihoodRatio']
 
 @_t.type_check_only
 class MaximizeResult_at(_Result):
@@ -128,17 +128,59 @@ class MaximumLikelihoodResult(_Result):
     logLikelihood: _t.Any
     aic: _t.Any
     iterations: _t.Any
+    robust: _t.Any
 
 @_definition
-def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t.Any = ..., atMost: _t.Any = ..., level: _t.SupportsFloat = ...) -> MaximumLikelihoodResult:
-    """fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] ≔ 0.95)
+def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t.Any = ..., atMost: _t.Any = ..., level: _t.SupportsFloat = ..., within: _t.Any = ..., robust: _t.SupportsFloat = ..., cluster: _t.Any = ..., profile: _t.SupportsFloat = ...) -> MaximumLikelihoodResult:
+    """fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] ≔ 0.95, within?, robust?: [], cluster?: labels, profile: [] ≔ 0)
 
-    Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. Gives
-    {at, stdErr, lower, upper, covariance, logLikelihood, aic, iterations}. The first four are like `start`, with Wald's
-    band at `level`; `covariance` is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
-    `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. An estimate
-    on its bound has NaN for its error, and is held fixed for the others'. If there is no maximum, or the data do not
-    determine it, the error names the parameters. It costs as `maximize`, and at least one Hessian and O(n³).
+    Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. It
+    may give one number, or a term for each row, which are summed. Gives {at, stdErr, lower, upper, covariance,
+    logLikelihood, aic, iterations, robust}. The first four are like `start`, with Wald's band at `level`; `covariance`
+    is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
+    `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
+    names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
+    held fixed for the others'. `robust ≔ 1` gives the sandwich of the terms, and `cluster` labels those that may be
+    correlated. `profile ≔ 1` takes the band from the profile likelihood, at about ten more fits for each parameter.
+    If there is no maximum, or the data do not determine it, the error names the parameters. It costs as `maximize`, and
+    at least one Hessian and O(n³).
     >>> maximumLikelihood(p ↦ 100 · ln(p.rate) − 50 · p.rate, { rate ≔ 1 }, atLeast ≔ { rate ≔ 0 }).stdErr.rate
     0.2
+    >>> maximumLikelihood(p ↦ [1, 3] · ln(p), [0.5, 0.5], within ≔ Simplex).at
+    [0.25, 0.75]
+    """
+
+@_t.type_check_only
+class DerivedResult(_Result):
+    at: _t.Any
+    stdErr: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+
+@_definition
+def derived(fit: _t.Any, g: _t.Any, level: _t.SupportsFloat = ...) -> DerivedResult:
+    """fn derived(fit, g, level: [] ≔ 0.95)
+
+    The estimate of g(parameters), a tensor or a record, from a fit that has `at` and `covariance`. Gives {at, stdErr,
+    lower, upper}, each like it, by the delta method. Parameters on a bound are held fixed, and what depends on those
+    alone has NaN for its error. It costs the Jacobian of g.
+    >>> derived(maximumLikelihood(a ↦ 100 · a − 50 · exp(a), 0), a ↦ exp(a)).stdErr
+    0.2
+    """
+
+@_t.type_check_only
+class LikelihoodRatioResult(_Result):
+    statistic: _t.Any
+    df: _t.Any
+    pValue: _t.Any
+
+@_definition
+def likelihoodRatio(smaller: _t.Any, larger: _t.Any) -> LikelihoodRatioResult:
+    """fn likelihoodRatio(smaller, larger)
+
+    Tests a model against a larger one that contains it, from two fits to the same data that have `logLikelihood` and
+    `aic`. Gives {statistic, df, pValue}, by the χ² distribution. If the smaller model lies on a bound of the larger, as
+    with a variance of 0, the true p-value is lower. O(1).
+    >>> likelihoodRatio({ logLikelihood ≔ −10, aic ≔ 22 }, { logLikelihood ≔ −7, aic ≔ 20 }).pValue
+    0.049787
     """

@@ -130,3 +130,8 @@ def boundedMaximum(problem) ≔
         else attempt(retries + 1, select(isNear, max(_firstInset · sizes, _insetGrowth · gap), inset), first)
   in attempt(0, none, { found ≔ _nothingYet(problem), isLow ≔ none, isHigh ≔ none, isLevel ≔ 0, isPole ≔ none,
                         value ≔ 0 })
+
+-- The point that `boundedMaximum` found, with the parameters that are on a bound exactly there. O(n).
+-- >>> onBounds({ lower ≔ [0], upper ≔ [1] }, { found ≔ { at ≔ [1e-100] }, isLow ≔ [1], isHigh ≔ [0] })
+-- [0]
+def onBounds(box, best) ≔ select(best.isLow, box.lower, select(best.isHigh, box.upper, best.found.at))

@@ -1,0 +1,98 @@
+-- From a maximum in a box to estimates of the parameters, with their errors, and what is derived from those.
+open Prelude.Workings.Domains
+open Prelude.Workings.Inference
+
+-- ── The search within domains ──
+
+-- A search is made on this many charts at most.
+def _mostCharts ≔ 4
+
+def _untilSettled(attempt, guide, charts) ≔
+  let { best, next, isSettled } ≔ attempt(guide)
+  in if isSettled ∨ charts ≥ _mostCharts then { best, guide } else _untilSettled(attempt, next, charts + 1)
+
+-- Gives {box, best}, where `best` is search(box): a record with the point `at` of the box, and whether that
+-- `isRegular`, a peak with curvature. Where a chart folds up, a search may stop short of the peak, or take it for a
+-- ridge. So such a search is made again, on a chart that is laid out for the point that it reached.
+-- >>> overDomains(box ↦ { at ≔ box.upper, isRegular ≔ 1 }, [0.2, 0.3, 0.5], within ≔ simplexChart).box.start
+-- [0.3, 0.714286]
+def overDomains(search, start, atLeast?, atMost?, within?) ≔
+  let boxFor(guide) ≔ boxOf(start, atLeast, atMost, within, guide), layout(box) ≔ box.entries(ones(box.start)),
+      attempt(guide) ≔
+        let box ≔ boxFor(unflatten(guide, start)), best ≔ search(box), at ≔ withDerivative(best.at, _ ↦ 0),
+            next ≔ flatten(box.parameters(at)), isClear ≔ best.isRegular ∧ box.logJacobian(at) > −∞
+        in { best, next, isSettled ≔ if isClear ∨ ¬all(abs(next) < ∞) then 1
+                                     else all(layout(boxFor(unflatten(next, start))) = layout(box)) } in
+  if given(within) then
+    let { best, guide } ≔ _untilSettled(attempt, flatten(start), 1) in { box ≔ boxFor(unflatten(guide, start)), best }
+  else let box ≔ boxFor(start) in { box, best ≔ search(box) }
+
+-- A coordinate counts as 0 if it is within this many standard errors of it.
+def _nearZero ≔ 1e-6
+
+-- On an edge, some coordinates may have no effect on the parameters, as in the last rows of a Cholesky factor. Gives
+-- {at, isIdle}, where `isIdle` marks them, and they are 0 in `at`. `precision` is the diagonal of the information.
+-- >>> idleAt(boxOf([[1, 0], [0, 1]], within ≔ covarianceChart), [0, 1e-9, 0], [1, 1, 1]).isIdle
+-- [1, 1, 1]
+def idleAt(box, at, precision) ≔
+  let isZero ≔ at² · abs(precision) < _nearZero² ∧ box.lower < at < box.upper ∧ box.lower < 0 < box.upper,
+      x ≔ select(isZero, 0, at), slopes ≔ ∂ flatten(box.parameters(x)) / ∂ x, isIdle ≔ rowOnes(slopes) @ abs(slopes) = 0
+  in { at ≔ select(isIdle, x, at), isIdle }
+
+-- ── Errors ──
+
+-- The inverse of an information matrix, over the coordinates that are free; NaN for the others. O(n³).
+-- >>> covarianceOfFree([[4, 1], [1, 1]], [1, 0])[0, 0]
+-- 0.25
+def covarianceOfFree(information, isFree: [n]) ≔
+  let bothFree ≔ outer(isFree, isFree)
+  in select(bothFree, _symmetric(inverse(select(bothFree, _symmetric(information), identity(n)))), 0 / 0)
+
+def _symmetric(a) ≔ (a + transpose(a)) / 2
+
+def _isFree(covariance) ≔ ¬isMissing(einsum("ii->i", covariance))
+
+def _withoutHeld(covariance) ≔ select(isMissing(covariance), 0, covariance)
+
+-- The slopes of a vector f at x, with a row for each entry: those along the free coordinates, and 0 along the others.
+def _freeSlopes(f, x, isFree) ≔ let slopes ≔ ∂ f(x) / ∂ x in [select(isFree[j], slopes[i, j], 0) for i, j]
+
+-- The covariance of the parameters, from that of the coordinates of a box at a point, by the delta method. NaN marks
+-- what is held fixed, in both. O(n³).
+-- >>> naturalCovariance(boxOf([0.2, 0.8], within ≔ simplexChart), [0.2], [[4]])
+-- [[4, -4], [-4, 4]]
+def naturalCovariance(box, at, covariance) ≔
+  let slopes ≔ _freeSlopes(x ↦ flatten(box.parameters(x)), at, _isFree(covariance)), moves ≔ abs(slopes) @ ones(at) > 0
+  in select(outer(moves, moves), _symmetric(slopes @ _withoutHeld(covariance) @ transpose(slopes)), 0 / 0)
+
+def _checkLabelled(terms: [n], cluster?: [n]) ≔ 1
+
+-- The sandwich around a model's covariance, with the scores of terms(at) for its filling. Each row of the terms, or each
+-- cluster of rows, counts as independent. A pass over the terms for each coordinate, and O(rows·n²).
+-- >>> sandwich(μ ↦ −([1, 3] − μ[0])² / 2, [2], [[0.5]])
+-- [[0.5]]
+def sandwich(terms, at, covariance, cluster?) ≔
+  let byRow(x) ≔ let each ≔ terms(x) in if rank(each) = 0 then [each] else einsum("i...->i", each),
+      scores ≔ _freeSlopes(byRow, at, _isFree(covariance)), bread ≔ _withoutHeld(covariance) in
+  require rows(scores) > 1
+    else "robust errors need a likelihood that gives a term for each row: write d.logDensity(y), since y ∼ d is their sum"
+  in
+  require _checkLabelled(byRow(at), cluster) in
+  select(isMissing(covariance), covariance, _symmetric(bread @ clusteredSquares(scores, rowOnes(scores), cluster) @ bread))
+
+-- Estimates with their errors and Wald's band, as {at, stdErr, lower, upper}, each like `at`. The variances are in the
+-- order of `flatten(at)`. One pass.
+-- >>> waldBand({ a ≔ 1 }, [4], 0.95).upper.a
+-- 4.919928
+def waldBand(at, variances, level: []) ≔
+  let { stdErr } ≔ withDerivative({ stdErr ≔ sqrt(max(variances, 0)) }, _ ↦ {}), margin ≔ criticalValue(level) · stdErr
+  in { at, stdErr ≔ unflatten(stdErr, at), lower ≔ unflatten(flatten(at) − margin, at),
+       upper ≔ unflatten(flatten(at) + margin, at), _summary ≔ "at, stdErr, lower, upper" }
+
+-- `waldBand` for g(parameters), by the delta method. What depends only on parameters that are held has no error.
+-- >>> deltaMethod({ at ≔ 3, covariance ≔ [[1]] }, x ↦ x², 0.95).stdErr
+-- 6
+def deltaMethod(fit, g, level: []) ≔
+  let x ≔ flatten(fit.at), at ≔ g(unflatten(x, fit.at)), slopes ≔ ∂ flatten(at) / ∂ x, isFree ≔ _isFree(fit.covariance),
+      free ≔ [select(isFree[j], slopes[i, j], 0) for i, j], isHeld ≔ (free ≠ 0) @ ones(x) = 0 ∧ (slopes ≠ 0) @ ones(x) > 0
+  in waldBand(at, select(isHeld, 0 / 0, einsum("ij,ij->i", free @ _withoutHeld(fit.covariance), free)), level)
