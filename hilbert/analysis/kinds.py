@@ -32,11 +32,12 @@ POSITION, STEP = frozenset({"position"}), frozenset({"step"})
 _CODES, _PLACES = CODE | NEGATED_CODE, POSITION | STEP
 _NOTHING: Kind = frozenset()
 # Each of these gives entries of the operands in its slice, unchanged.
-_COPIES = {
+COPIES = {
     **dict.fromkeys(("spread", "reshape", "copy", "read", "window", "pick", "sort"), slice(1)),
     **dict.fromkeys(("stack", "concatenate", "max", "min"), slice(None)),
     "select": slice(1, None),
 }
+_KEEPS_CODES = ("check", "loop", *SELF_CALLS, "negate", "isMissing", "argsort", "ranks", "search", "progress", "trace")
 _COMPARISONS = ("<", "≤", "=", "≠")
 _OFFSETS = ("+", "−", "·", "/", "floor", "fmod")
 _NEGATED = {"code": "negated code", "negated code": "code", "blank": "blank"}
@@ -132,8 +133,8 @@ class _Inference:
     def _copied(self, node: Node) -> Sequence[Node]:
         """Gives the operands whose entries the node passes on, as `x + 0`, `x · 1` and a maximum do."""
         op, args = node.op, node.args
-        if op in _COPIES:
-            return args[_COPIES[op]]
+        if op in COPIES:
+            return args[COPIES[op]]
         if op == "put" and node.attr is None:
             return args[0], args[-1]
         if op == "contract":
@@ -173,7 +174,7 @@ class _Inference:
             if any(self.kind(each) & (_CODES | MASK if each.rank else _CODES) for each in crossing):
                 raise CompileError("labels and masks are not followed into another program", node.site)
         op, coded = node.op, [arg for arg in node.args if self.kind(arg) & _CODES]
-        if not coded or op in ("check", "loop", *SELF_CALLS, "negate", "isMissing", "argsort", "ranks", "search"):
+        if not coded or op in _KEEPS_CODES:
             return
         if op in _COMPARISONS:
             for one, other in (map(self.kind, node.args), map(self.kind, node.args[::-1])):

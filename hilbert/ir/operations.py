@@ -20,7 +20,7 @@ StructuredOp: TypeAlias = Literal[
     "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",
     "sort", "argsort", "ranks", "search",
     "cumsum", "running", "scatter", "dominated", "pairwise", "isFew", "closer",
-    "call", "callback", "progress",
+    "call", "callback", "progress", "trace",
 ]
 # fmt: on
 Op: TypeAlias = Form | Marker | EntrywiseOp | StructuredOp

@@ -15,7 +15,7 @@ def lift_callbacks(program: Program) -> None:
     waiting = [program.block]
     for top in waiting:
         for node in (node for node in walk(top.nodes) if node.op == "call"):
-            call, closures = node.attr_as(Call), list(map(_closed, node.blocks))
+            call, closures = node.attr_as(Call), list(map(closed, node.blocks))
             call.callbacks = [(Program(block), len(captured)) for block, captured in closures]
             node.args, node.blocks = node.args + tuple(each for _, captured in closures for each in captured), ()
             program.callees.append(call.callee)
@@ -23,7 +23,8 @@ def lift_callbacks(program: Program) -> None:
             waiting += [block for block, _ in closures]
 
 
-def _closed(body: Block) -> tuple[Block, tuple[Node, ...]]:
+def closed(body: Block) -> tuple[Block, tuple[Node, ...]]:
+    """Gives a copy of a block that takes what it read from outside as further parameters, and those values."""
     # A comparison of every pair is built again inside, where it can become a sort.
     nodes = [*unmade(needs(body.nodes, body.results or (), body.params)), *body.nodes]
     outside = list(needs(nodes, body.results or (), body.params))

@@ -8,11 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
 from hilbert.ir.nodes import VIEWS, Block, CheckFailed, Node, is_recursive
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES
-from hilbert.ir.primitives.reports import catch
+from hilbert.ir.primitives.reports import catch, verify
 from hilbert.passes.schedule import Program
 from hilbert.runtime.regions import Region, loop_region, partition
 
@@ -21,14 +19,7 @@ _TRY = ("try:", "except CheckFailed as failed:")
 _SPELLED = {"/": "divide", "^": "power", "∧": "both", "∨": "either", "¬": "negation"}
 
 
-def _verify(check: Node, holds: Any, *details: Any) -> None:
-    if not np.all(holds):
-        position = np.unravel_index(np.argmin(holds), np.shape(holds))
-        values = [float(detail[position] if np.ndim(detail) else detail) for detail in details]
-        raise CheckFailed(check, list(map(int, position)), values)
-
-
-_GLOBALS = {"verify": _verify, "catch": catch, "CheckFailed": CheckFailed, "inf": math.inf, "nan": math.nan}
+_GLOBALS = {"verify": verify, "catch": catch, "CheckFailed": CheckFailed, "inf": math.inf, "nan": math.nan}
 
 
 class PythonCode:

@@ -10,7 +10,17 @@ from hilbert.errors import DefinitionResultError
 from hilbert.frontend.lowering.calls import Callees, Outliner
 from hilbert.frontend.lowering.derivatives import finish
 from hilbert.frontend.lowering.expressions import Lowering
-from hilbert.frontend.lowering.values import ABSENT, Local, Value, describe, leaves, record, tensors, without_absent
+from hilbert.frontend.lowering.values import (
+    ABSENT,
+    Local,
+    Value,
+    describe,
+    leaves,
+    paired,
+    record,
+    tensors,
+    without_absent,
+)
 from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node
@@ -54,6 +64,9 @@ def lower(
 
     given = {name: Local(value_of(outline), name) for name, outline in arguments.items()}
     builder.top.params = (*size_nodes, *(node for local in given.values() for node in tensors(local.value)))
+    for name, local in given.items():
+        for label, leaf, _ in paired(local.value, local.value, name):
+            builder.remember(("argument", leaf), label.removesuffix(".positions"))
     lowering = Lowering(builder)
     lowering.outlined = Outliner(lowering, callees) if callees else lowering.outlined
     result = without_absent(lowering.finished(definition, given))

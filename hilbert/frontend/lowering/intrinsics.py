@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Literal
 
-from hilbert.errors import DomainError, ShapeError
+from hilbert.errors import CompileError, DomainError, IndeterminateError, ShapeError
 from hilbert.frontend.lowering import attempts, derivatives, entries
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.subscripts import distance
@@ -65,6 +65,20 @@ def _progress(use: Use) -> Task[Value]:
     return value
 
 
+def _why_not_finite(use: Use) -> Task[Value]:
+    builder = use.lowerer.builder
+    if not isinstance(subject := use.arguments[0], tree.Text):
+        raise CompileError('say first what the value is, as in whyNotFinite("the loss", loss(x))', use.site)
+    if builder.is_careful:
+        from hilbert.frontend.lowering.tracing import search
+
+        yield search(use, subject.value)
+    else:
+        # The search is compiled only if it is reached, since this failure has the call start again in careful mode.
+        builder.check(builder.constant(0), [], IndeterminateError, "a value is not finite")
+    return builder.constant(1)
+
+
 LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "given": _given,
     "flatten": entries.flatten,
@@ -78,6 +92,7 @@ LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "put": _put,
     "orElse": attempts.or_else,
     "progress": _progress,
+    "whyNotFinite": _why_not_finite,
     "withDerivative": derivatives.with_derivative,
     "differential": derivatives.differential,
 }

@@ -13,7 +13,7 @@ from hilbert import limits
 from hilbert.errors import CircleError, CompileError, Site, Source, Span, suggestion
 from hilbert.frontend.modules import on_demand
 from hilbert.frontend.modules.finding import WORKINGS, Bundle
-from hilbert.frontend.modules.scope import Callee, Definition, Module, check_arity
+from hilbert.frontend.modules.scope import WHY_NOT_FINITE, Callee, Definition, Module, check_arity
 from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse
 from hilbert.ir.primitives.contraction import read_subscripts
@@ -158,8 +158,9 @@ class _Checker:
                 except CompileError as mistake:
                     self._report(mistake)
                     return [argument for argument in arguments if not isinstance(argument, tree.Text)]
-                is_subscripted = isinstance(self._meaning(expression.callee, locals_), Semiring)
-                return [expression.callee, *arguments[is_subscripted:]]
+                callee = self._meaning(expression.callee, locals_)
+                starts_with_text = isinstance(callee, Semiring) or callee is WHY_NOT_FINITE
+                return [expression.callee, *arguments[starts_with_text:]]
             case tree.Steps():
                 self._steps(expression, dict(locals_), depth + 1)
                 return ()

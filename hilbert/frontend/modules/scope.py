@@ -72,6 +72,7 @@ class Intrinsic(NamedTuple):
 
 
 GIVEN = Intrinsic("given", (1, 1))
+WHY_NOT_FINITE = Intrinsic("whyNotFinite", (2, 2))
 INTRINSICS = (
     GIVEN,
     Intrinsic("flatten", (1, 1)),
@@ -84,6 +85,7 @@ INTRINSICS = (
     Intrinsic("range", (1, 2)),
     Intrinsic("put", (3, math.inf)),
     Intrinsic("orElse", (2, 2)),
+    WHY_NOT_FINITE,
     Intrinsic("progress", (2, 2)),
     Intrinsic("withDerivative", (2, 2)),
     Intrinsic("differential", (1, 1)),

@@ -1,14 +1,17 @@
-"""Passes what a running program reports, its warnings and its progress, to whoever made the call."""
+"""Passes what a running program reports, its failures, warnings and progress, to whoever made the call."""
 
 from __future__ import annotations
 
 import contextvars
+from collections.abc import Callable
 from typing import Any, Protocol
+
+import numpy as np
 
 from hilbert.assembly.registers import REAL
 from hilbert.assembly.tensors import Tensor, scalar
 from hilbert.errors import HilbertWarning
-from hilbert.ir.nodes import CheckFailed, Diagnostic
+from hilbert.ir.nodes import CheckFailed, Diagnostic, Node
 from hilbert.ir.primitives.table import Destination, Structured, define
 
 
@@ -21,6 +24,13 @@ class Listener(Protocol):
 
 
 LISTENER = contextvars.ContextVar[Listener | None]("listener", default=None)
+
+
+def verify(check: Node, holds: Any, *details: Any) -> None:
+    if not np.all(holds):
+        position = np.unravel_index(np.argmin(holds), np.shape(holds))
+        values = [float(detail[position] if np.ndim(detail) else detail) for detail in details]
+        raise CheckFailed(check, list(map(int, position)), values)
 
 
 def catch(failed: CheckFailed) -> None:
@@ -48,4 +58,8 @@ def _native_progress(target: Destination[None], share: Tensor, *values: Tensor) 
     return scalar(target.frame.constant(1, REAL))
 
 
-define(Structured("progress", _progress, _native_progress))
+def _trace(search: Callable[..., float], shape: tuple[int, ...], *inputs: Any) -> float:
+    return search(*inputs)
+
+
+define(Structured("progress", _progress, _native_progress), Structured("trace", _trace))

@@ -1,0 +1,102 @@
+"""Builds the search of a `whyNotFinite`: its value becomes a program of its own, which is run node by node."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hilbert.analysis.flow import Flow, sources
+from hilbert.analysis.origins import Loss, TooLong, Tracer
+from hilbert.errors import DomainError, number_text
+from hilbert.frontend.lowering.requirements import _Requirement as Requirement
+from hilbert.frontend.lowering.scopes import Use
+from hilbert.frontend.lowering.values import tensors
+from hilbert.ir.nodes import Block, CheckFailed, Diagnostic, Looping, Needs, Node, needs, self_calls, walk
+from hilbert.ir.primitives import ENTRYWISE
+from hilbert.passes.closures import closed
+from hilbert.passes.derivatives import remove_markers
+from hilbert.passes.derivatives.builder import DerivativeBuilder
+from hilbert.passes.pipeline import run_passes
+from hilbert.passes.schedule import Program
+from hilbert.trampoline import Task
+
+_VALUES_SHOWN = 3
+
+
+def search(use: Use, subject: str) -> Task[None]:
+    builder = use.lowerer.builder
+    start = len(use.scope.read)
+    with builder.inside(Block()) as body:
+        body.results = tuple(tensors((yield use.value(1))))
+    use.scope.forget_inner(start, builder.depth)
+    # The work that led up to it is done again, since the loss may lie there.
+    earlier = (node for block in DerivativeBuilder(builder).open_blocks for node in block.nodes)
+    repeatable = [node for node in earlier if not self_calls(Block(nodes=[node])) and not _calls(node)]
+    nodes = [*sources(repeatable, needs(body.nodes, body.results), Needs()), *body.nodes]
+    block, captured = closed(Block((), nodes, body.results))
+    remove_markers(block)
+    pairs = list(zip(block.params, captured, strict=True))
+    names = {param: name for param, node in pairs if (name := builder.recall(("argument", node)))}
+    attr = _Search(subject, run_passes(Program(block)).block, names, [node.heading for node in captured])
+    builder.check(builder.append(Node("trace", captured, attr=attr)), [], DomainError, "the search did not run")
+
+
+def _calls(node: Node) -> bool:
+    return any(each.op in ("call", "callback") for each in walk([node]))
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    subject: str
+    block: Block
+    # These are the parameters that are the user's arguments, and the heading of each parameter that is a size.
+    names: Mapping[Node, str]
+    headings: Sequence[int | None]
+
+    def __call__(self, *inputs: Any) -> float:
+        try:
+            tracer = Tracer(self.block, inputs)
+        except (TooLong, RecursionError):
+            return 1.0
+        for numbers, origins in tracer.results:
+            if origins is not None and (origin := np.min(origins, initial=0)):
+                value = np.ravel(numbers)[np.argmin(origins)]
+                raise self._failure(tracer, f"{self.subject} is {number_text(value)}", *tracer.loss(origin))
+        return 1.0
+
+    def _failure(self, tracer: Tracer, lead: str, loss: Loss, position: tuple[int, ...]) -> CheckFailed:
+        node, nodes, found = loss.node, self.block.nodes, number_text(loss.numbers[position])
+        if node.op == "variable":
+            name, shown = self.names.get(node, "a value from outside"), {}
+            site = next((each.site for each in walk(nodes) if node in needs([each]) and not each.blocks), None)
+            text = f"{lead}, because {name} is {found}"
+        else:
+            feeding = Flow(nodes, lambda each: each.args).before([node])
+            alike = (each for each in self.names if each in feeding and each.rank and each.shape == node.shape)
+            shown = {self.names[each]: tracer.values[each].numbers[position] for each in list(alike)[:_VALUES_SHOWN]}
+            turns = "".join(f", in turn {turn} of {loop.attr_as(Looping).name}" for loop, turn in loss.turns)
+            name, site, text = (
+                next(iter(shown), ""),
+                node.site,
+                f"{lead}, because {_step(loss, position)} {found}{turns}",
+            )
+        headings = dict(zip(self.block.params, self.headings, strict=True))
+        worded = Requirement([text], list(map(headings.get, node.shape)), list(shown), name, [], False)
+        return CheckFailed(Node("check", attr=Diagnostic(DomainError, worded), site=site), position, [*shown.values()])
+
+
+def _step(loss: Loss, position: tuple[int, ...]) -> str:
+    """Words an operation as it was written. A derivative or a rewrite may have made another node of it."""
+    node, site = loss.node, loss.node.site
+    written = site and re.match(r"\w+|.", site.span.source.text[site.span.offset :][:100])
+    word = written[0] if written else node.op
+    if word == "select" and site:
+        return f"{site.definition} gives"
+    if node.op not in ENTRYWISE or node.op != {"*": "·", "⋅": "·", "-": "−"}.get(word, word):
+        return f"`{word}` gives"
+    operands = [number_text(each[position] if np.ndim(each) else each) for each in loss.operands]
+    return f"{word}({', '.join(operands)}) is" if word.isidentifier() else f"{f' {word} '.join(operands)} is"
