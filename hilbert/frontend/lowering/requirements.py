@@ -44,7 +44,7 @@ def require(
         raise DomainError("".join(words), builder.site)
     parts = [part if isinstance(part, str) else _printed(part) for part in message]
     tensor = next((label for label, node in shown.items() if node.rank), "")
-    worded = _Requirement(parts, [size.heading for size in condition.shape], list(shown), tensor, others, is_reduced)
+    worded = Requirement(parts, [size.heading for size in condition.shape], list(shown), tensor, others, is_reduced)
     builder.check(condition, [*printed, *shown.values()], kind, worded)
 
 
@@ -61,7 +61,7 @@ def _number(failure: Failure) -> str:
 
 
 @dataclass(frozen=True)
-class _Requirement:
+class Requirement:
     """Words the message of a `require` that has failed."""
 
     # Each part is text, or else a count of details and the function that words them.

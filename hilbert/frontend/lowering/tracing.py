@@ -12,7 +12,7 @@ import numpy as np
 from hilbert.analysis.flow import Flow, sources
 from hilbert.analysis.origins import Loss, TooLong, Tracer
 from hilbert.errors import DomainError, number_text
-from hilbert.frontend.lowering.requirements import _Requirement as Requirement
+from hilbert.frontend.lowering.requirements import Requirement
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import tensors
 from hilbert.ir.nodes import Block, CheckFailed, Diagnostic, Looping, Needs, Node, needs, self_calls, walk
