@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -21,6 +21,14 @@ _IDENTITIES = (("add", 0), ("mul", 1), ("sub", 0), ("sdiv", 1))
 
 def type_of(kind: str, width: int) -> str:
     return kind if width == 1 else f"<{width} x {kind}>"
+
+
+def _applying(op: str) -> Callable[[Register, Operand], Register]:
+    return lambda a, b: a.apply(op, b)
+
+
+def _ordering(relation: str) -> Callable[[Register, Operand], Register]:
+    return lambda a, b: a.compare(("o" if a.kind == REAL else "s") + relation, b)
 
 
 @dataclass(eq=False, slots=True)
@@ -50,26 +58,9 @@ class Register:
     def __str__(self) -> str:
         return f"{type_of(self.kind, self.width)} {self.text}"
 
-    def __add__(self, other: Operand) -> Register:
-        return self.apply("add", other)
-
-    def __sub__(self, other: Operand) -> Register:
-        return self.apply("sub", other)
-
-    def __mul__(self, other: Operand) -> Register:
-        return self.apply("mul", other)
-
-    def __truediv__(self, other: Operand) -> Register:
-        return self.apply("div", other)
-
-    def __floordiv__(self, other: Operand) -> Register:
-        return self.apply("sdiv", other)
-
-    def __and__(self, other: Operand) -> Register:
-        return self.apply("and", other)
-
-    def __or__(self, other: Operand) -> Register:
-        return self.apply("or", other)
+    __add__, __sub__, __mul__, __truediv__ = _applying("add"), _applying("sub"), _applying("mul"), _applying("div")
+    __floordiv__, __and__, __or__ = _applying("sdiv"), _applying("and"), _applying("or")
+    __lt__, __le__, __gt__, __ge__ = _ordering("lt"), _ordering("le"), _ordering("gt"), _ordering("ge")
 
     def __invert__(self) -> Register:
         return self.apply("xor", True)
@@ -79,18 +70,6 @@ class Register:
 
     def __abs__(self) -> Register:
         return self.code.intrinsic("fabs", self)
-
-    def __lt__(self, other: Operand) -> Register:
-        return self.compare("olt" if self.kind == REAL else "slt", other)
-
-    def __le__(self, other: Operand) -> Register:
-        return self.compare("ole" if self.kind == REAL else "sle", other)
-
-    def __gt__(self, other: Operand) -> Register:
-        return self.compare("ogt" if self.kind == REAL else "sgt", other)
-
-    def __ge__(self, other: Operand) -> Register:
-        return self.compare("oge" if self.kind == REAL else "sge", other)
 
     def equals(self, other: Operand) -> Register:
         return self.compare("oeq" if self.kind == REAL else "eq", other)

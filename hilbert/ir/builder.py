@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +14,9 @@ from hilbert.errors import CompileError, DomainError, HilbertError, HilbertWarni
 from hilbert.ir.bounds import Bounds
 from hilbert.ir.nodes import Block, Diagnostic, Failure, Message, Node, Shape
 from hilbert.ir.operations import Op
+
+# The table of primitives enters here how each entrywise one works on constants.
+FOLDS: dict[Op, Callable[..., float]] = {}
 
 
 @dataclass
@@ -82,6 +85,9 @@ class Builder:
         self._note_sizes(shape)
         return Node("variable", shape=shape, site=self.site, depth=self.depth, whole=whole)
 
+    def like(self, nodes: Iterable[Node]) -> tuple[Node, ...]:
+        return tuple(self.variable(node.shape) for node in nodes)
+
     def _note_sizes(self, shape: Shape) -> None:
         for size in shape:
             self.bounds.note_size(size)
@@ -104,6 +110,31 @@ class Builder:
             self.remember(key, node)
             self._note_sizes(shape)
         return node
+
+    def apply(self, op: Op, *operands: Node | float) -> Node:
+        """Builds an entrywise operation on scalars and tensors of one shape."""
+        args = tuple([each if isinstance(each, Node) else self.constant(each) for each in operands])
+        if all(arg.op == "constant" for arg in args):
+            return self.constant(FOLDS[op](*(arg.number for arg in args)))
+        if not (tensors := [arg for arg in args if arg.shape]):
+            return self.arithmetic(op, *args)
+        shape = tensors[0].shape
+        for other in tensors[1:]:
+            shape = self.same_shape(tensors[0], other, self._unequal(op, tensors[0], other))
+        return self.add(op, args, shape)
+
+    def joined(self, op: Op, operands: Iterable[Node]) -> Node:
+        """Joins one or more operands by an entrywise operation, from the left."""
+        return functools.reduce(functools.partial(self.apply, op), operands)
+
+    def read(self, x: Node, *indices: Node) -> Node:
+        """Builds `x[indices]`, which must be known to be there. Tensor indices are read in step."""
+        return self.add(
+            "read", (x, *indices), max((index.shape for index in indices), key=len) + x.shape[len(indices) :]
+        )
+
+    def put(self, x: Node, *indices_and_rows: Node) -> Node:
+        return self.add("put", (x, *indices_and_rows), x.shape)
 
     def arithmetic(self, op: Op, *args: Node) -> Node:
         """Builds scalar arithmetic, which cannot fail, in the outermost block that it can, so `n − 1` is one node."""
@@ -131,6 +162,25 @@ class Builder:
             yield block
         finally:
             self._scopes.pop()
+
+    def block_of(self, results: Callable[[], Iterable[Node]]) -> Block:
+        """Gives a nested block that holds what the function builds."""
+        with self.inside(Block()) as block:
+            block.results = tuple(results())
+        return block
+
+    def branch(self, condition: Node, arms: Sequence[Block], outputs: Sequence[Node] = (), attr: object = None) -> None:
+        self.append(Node("branch", (condition,), attr=attr, blocks=tuple(arms), outputs=tuple(outputs)))
+
+    def either(self, condition: Node, then: Callable[[], Node], otherwise: Callable[[], Node]) -> Node:
+        """Builds a branch with one result. The schedule moves work that only one arm needs into that arm."""
+        arms = self.block_of(lambda: [then()]), self.block_of(lambda: [otherwise()])
+        first, second = (result for arm in arms for result in arm.results or ())
+        # If an arm works out the length of its result, then that length is a result too.
+        lengths = [self.variable()] * any(size.depth > self.depth for size in (*first.shape[:1], *second.shape[:1]))
+        arms[0].results, arms[1].results = ((*each.shape[: len(lengths)], each) for each in (first, second))
+        self.branch(condition, arms, (*lengths, result := self.variable((*lengths, *first.shape[len(lengths) :]))))
+        return result
 
     @contextmanager
     def sketching(self) -> Iterator[None]:
@@ -160,6 +210,10 @@ class Builder:
     def is_known_size(self, size: Node) -> bool:
         """Says whether a size, perhaps from a block that has ended, is known to be a valid size here."""
         return size.depth <= self.depth and self.bounds.is_size(size)
+
+    def sound_size(self, size: Node) -> Node:
+        """Gives the size, or 0 if it is not a valid size."""
+        return self.apply("select", self.apply("isSize", size), size, 0)
 
     def unlabelled(self, shape: Shape) -> Shape:
         """Gives the same sizes without their names, for a reordered result. |n| equals n, but is a different node."""
@@ -198,6 +252,13 @@ class Builder:
 
     def _mismatch(self, template: str, operands: Sequence[Node]) -> ShapeError:
         return ShapeError(_filled_in(template, list(map(self.shape_text, operands))), self.site)
+
+    def _unequal(self, op: Op, a: Node, b: Node) -> str:
+        first, second = self.name(a, "one side"), self.name(b, "the other")
+        fix = "; say which axis goes with which, as in [m[i, j] · v[j] for i, j]; v[i] there is what lifted(m, v) gives"
+        return (
+            f"{op} needs equal shapes or a scalar, but {first} is {{0}} and {second} is {{1}}{fix * (a.rank != b.rank)}"
+        )
 
     def name(self, node: Node, otherwise: str) -> str:
         return self.names.get(node, otherwise)

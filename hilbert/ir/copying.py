@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import VIEWS, Block, Node
-from hilbert.ir.primitives import ENTRYWISE, entrywise
+from hilbert.ir.primitives import ENTRYWISE
 
 
 class Copier:
@@ -42,7 +42,7 @@ class Copier:
         if node.outputs is not None:
             builder.append(Node(node.op, args, attr=node.attr, blocks=blocks, outputs=self.declared(node.outputs)))
         elif node.op in ENTRYWISE and not node.rank:
-            self.copies[node] = entrywise(builder, node.op, *args)
+            self.copies[node] = builder.apply(node.op, *args)
         else:
             self.copies[node] = builder.add(node.op, args, self.values(node.shape), node.attr, node.whole)
 

@@ -10,13 +10,14 @@ from hilbert.analysis.flow import Flow
 from hilbert.analysis.whole_numbers import sizes_among
 from hilbert.assembly.ranking import LONGEST_COUNTED
 from hilbert.errors import counted, number_text
-from hilbert.ir.nodes import ON_FAILURE, SELF_CALLS, Block, Looping, Node, is_recursive, self_calls, walk
+from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, is_recursive, self_calls, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.contraction.subscripts import Subscripts, steps
 from hilbert.ir.printing import printed
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.memory import bytes_text
 from hilbert.passes.schedule.ownership import WRITES
+from hilbert.passes.vectorizing.temporaries import is_first_arm_exempt
 from hilbert.runtime.python_code import PythonCode
 from hilbert.runtime.regions import Region, is_too_long, loop_region
 from hilbert.runtime.tiers import Engine
@@ -34,7 +35,8 @@ def explain(name: str, program: Program, inputs: Sequence[Any], engine: Engine) 
     nodes = list(walk(program.block.nodes))
     sizes = _Sizes(dict(zip(program.block.params, inputs, strict=True)), nodes)
     loops = [node for node in nodes if node.op == "loop"]
-    unmade = {*walk(node for node in nodes if node.op == "branch" and node.attr == ON_FAILURE)}
+    exempt = (node.blocks[0] for node in nodes if node.op == "branch" and is_first_arm_exempt(node))
+    unmade = set(walk(node for arm in exempt for node in arm.nodes))
     repeated = [node for node in walk(loops) if node not in program.once and node not in unmade]
     hoisted = [node for node in nodes if node in program.once and any(value.rank for value in (node, *node.args))]
     kernels = _Kernels(program, loops, sizes, engine)

@@ -29,13 +29,13 @@ _INNER_SHARE = 0.1
 _COMPILING, _COMPILING_SCALAR, _COMPILING_TENSOR = 6e6, 0.1e6, 0.6e6
 # These primitives become several loops each.
 _COMPILING_LONGER = {
-    **dict.fromkeys(["contract", "scatter", "running", "pairwise", "check"], 2.5e6),
+    **dict.fromkeys(["contract", "scatter", "running", "check"], 2.5e6),
     **dict.fromkeys(["ranks", "sort", "argsort", "solve", "cholesky", "lnAbsDet"], 7e6),
 }
 
 
 def _compiling(node: Node) -> float:
-    has_tensors = any(value.rank for value in (*node.args, *node.values))
+    has_tensors = node.shape or any(value.shape for value in node.args + (node.outputs or ()))
     return _COMPILING_LONGER.get(node.op, _COMPILING_TENSOR) if has_tensors else _COMPILING_SCALAR
 
 

@@ -164,3 +164,25 @@ def test_a_fit_with_infinite_outer_cuts_is_the_fit_with_distant_ones():
     x = rng.normal(size=60)
     y = np.digitize(x + rng.normal(size=60), [-0.5, 0.5])
     assert_close(fit(y, x, INF).covariance, fit(y, x, 50).covariance, rtol=1e-6)
+
+
+@pytest.mark.parametrize("vectors", ["eigenSymmetric(a + t · b).vectors", "svd(a + t · b).u"])
+def test_a_vector_whose_value_is_repeated_has_no_slope(vectors):
+    f, b = hilbert.loads(f"{OPENED} fn f(t, a, b) ↦ ∂ abs({vectors} + 2) / ∂ t").f, np.ones((3, 3)) + np.diag([0, 1, 3])
+    tied, lone = ([0, 1], 2) if "eigen" in vectors else ([1, 2], 0)
+    for unit in (1, 1e-9, 1e9):
+        slopes = f(0, unit * np.diag([2, 2, 5]), unit * b)
+        assert np.isnan(slopes[:, tied]).any(axis=0).all() and np.nanmax(abs(slopes)) < 1
+        assert_close(slopes[:, lone], [1 / 3, 1 / 3, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("huge", ["exp(p)", "10^p", "expm1(p)", "exp(p / 2)²"])
+def test_what_has_overflowed_does_not_move(huge):
+    f = derivatives(hilbert.loads, f"sum(1 / (1 + {huge}))")
+    found, ordinary = f([800, 0.5], 0), f([0.5, 0.5], 0)
+    assert_close([found.back, found.forth], [[0, ordinary.back[1]]] * 2)
+    assert_close(found.second, np.diag([0, ordinary.second[1, 1]]))
+
+
+def test_a_pole_is_not_taken_for_an_overflow():
+    assert np.isnan(hilbert.loads("fn f(x) ↦ ∂ (1 / (1 + x^−1)) / ∂ x").f(0))

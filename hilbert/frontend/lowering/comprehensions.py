@@ -14,7 +14,6 @@ from hilbert.frontend.lowering.scopes import Lowerer, Scope
 from hilbert.frontend.lowering.values import Record, Value, record, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.contraction import total
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.filtering import nonzero
@@ -136,7 +135,7 @@ class _Listing:
 
     def extend(self, counts: Node) -> None:
         """Adds an index, which takes `counts[k]` positions for the k-th combination so far."""
-        builder, op = self._builder, functools.partial(entrywise, self._builder)
+        builder, op = self._builder, self._builder.apply
         starts = op("−", cumsum(builder, counts), counts)
         shape = (total(builder, SUM, counts),)
         # Of the combinations that start at one place, only the last has any positions.
@@ -161,10 +160,10 @@ class _Listing:
                     concatenate(builder, owners, filled(builder, row, more.shape)),
                     concatenate(builder, positions, more),
                 )
-                return loop.call_again(state(entrywise(builder, "+", row, 1), *grown), tail=True)
+                return loop.call_again(state(builder.apply("+", row, 1), *grown), tail=True)
 
             arms: list[control.Arm] = [onward, functools.partial(finished, before)]
-            return control.branch(builder, entrywise(builder, "<", row, combinations), arms, False)
+            return control.branch(builder, builder.apply("<", row, combinations), arms, False)
 
         nothing, builder.site = filled(builder, 0, (builder.constant(0),)), self._owner.site
         loop = control.Loop(builder, NAME, state(builder.constant(0), nothing, nothing))

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from hilbert.errors import DomainError
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Diagnostic, Failure, Looping, Node, Shape, needs
-from hilbert.ir.primitives import entrywise
 from hilbert.passes.grouping import append_loop
 
 # The builder remembers this inside the body of a comprehension or a table.
@@ -76,18 +75,14 @@ class CountedLoop:
         """Ends the loop. `state` maps each carried value to its start and next value; the result, to its last value."""
         builder, starts, nexts = self.builder, *zip(*state.values(), strict=True)
         with self.turn() as position:
-            builder.append(Node("again", (entrywise(builder, "+", position, 1), *nexts), outputs=()))
+            builder.append(Node("again", (builder.apply("+", position, 1), *nexts), outputs=()))
         position.depth, self.body.results = self._depth + 1, None
         with builder.inside(self._head) as head:
-            head.params, head.results = (position, *state), tuple(builder.variable(each.shape) for each in state)
-            goes_on = entrywise(builder, "<", position, self.count)
-            builder.append(
-                Node("branch", (goes_on,), blocks=(self.body, Block(results=tuple(state))), outputs=head.results)
-            )
-        outputs, looping = tuple(builder.variable(each.shape) for each in state), Looping(self.name, is_independent)
-        append_loop(
-            builder, Node("loop", (builder.constant(0), *starts), attr=looping, blocks=(head,), outputs=outputs)
-        )
+            head.params, head.results = (position, *state), builder.like(state)
+            goes_on = builder.apply("<", position, self.count)
+            builder.branch(goes_on, (self.body, Block(results=tuple(state))), head.results)
+        args, outputs, looping = (builder.constant(0), *starts), builder.like(state), Looping(self.name, is_independent)
+        append_loop(builder, Node("loop", args, attr=looping, blocks=(head,), outputs=outputs))
         return dict(zip(state, outputs, strict=True))
 
 

@@ -12,7 +12,6 @@ from hilbert.analysis.loops import Limit, Offset, limits
 from hilbert.errors import DomainError, number_text
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Failure, Node
-from hilbert.ir.primitives import entrywise
 
 # A smaller step is lost in the rounding of the largest numbers, and never carries a counter to ∞.
 _OVERFLOWING = math.ulp(sys.float_info.max) / 2
@@ -37,7 +36,7 @@ def guard(builder: Builder, definition: str, body: Block, starts: tuple[Node, ..
 
 
 def _add_checks(builder: Builder, body: Block, limit: Limit, start: Node, message: Callable[[Failure], str]) -> None:
-    op, test, target = functools.partial(entrywise, builder), limit.test, limit.bound
+    op, test, target = builder.apply, limit.test, limit.bound
     step, offset = _value(builder, limit.step), _value(builder, limit.shift)
     course = _Course(start, step, offset, target)
     may_stop = _may_meet(builder, course) if limit.is_exact else _may_pass(builder, course, limit.is_upper)
@@ -59,20 +58,20 @@ def _add_checks(builder: Builder, body: Block, limit: Limit, start: Node, messag
 def _value(builder: Builder, offset: Offset) -> Node:
     if offset.value is None:
         return builder.constant(offset.factor)
-    return offset.value if offset.factor > 0 else entrywise(builder, "negate", offset.value)
+    return offset.value if offset.factor > 0 else builder.apply("negate", offset.value)
 
 
 def _may_pass(builder: Builder, course: _Course, is_rising: bool) -> Node:
-    op, (start, step, offset, target) = functools.partial(entrywise, builder), course
+    op, (start, step, offset, target) = builder.apply, course
     speed = step if is_rising else op("negate", step)
     finite = [op("<", op("abs", each), math.inf) for each in (start, offset, target)]
-    is_in_reach = op("∨", functools.reduce(functools.partial(op, "∧"), finite), op("≤", _OVERFLOWING, speed))
+    is_in_reach = op("∨", builder.joined("∧", finite), op("≤", _OVERFLOWING, speed))
     return op("∧", op("<", 0, speed), is_in_reach)
 
 
 def _may_meet(builder: Builder, course: _Course) -> Node:
     """Builds a test of whether the target is a whole number of steps ahead, allowing for rounding on the way."""
-    op, (start, step, offset, target) = functools.partial(entrywise, builder), course
+    op, (start, step, offset, target) = builder.apply, course
     turns = op("/", op("−", op("−", target, offset), start), step)
     largest = op("+", op("+", op("abs", start), op("abs", offset)), op("abs", target))
     # Whole steps round only where the counter passes a power of two.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +12,6 @@ from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import ABSENT, Local, Record, Value, describe, rebuilt, record, tensors
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node, walk
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives import products, remove_markers
 from hilbert.passes.derivatives.activity import Activity, Stated, differentials
@@ -37,7 +35,7 @@ def varying(builder: Builder, value: Value) -> Value:
 def derivative(builder: Builder, u: Value, x: Value) -> Value:
     # Most programs have no ∂, and need not wait for this import.
     from hilbert.passes.derivatives.jacobians import jacobian
-    from hilbert.passes.derivatives.pinning import pinned
+    from hilbert.passes.derivatives.pinning import agreed, pinned
 
     for value in (u, x):
         if not isinstance(value, Node | Record):
@@ -54,10 +52,11 @@ def derivative(builder: Builder, u: Value, x: Value) -> Value:
         _refuse_earlier_turns(builder, blocks, us, xs)
     site, points = builder.site, us
     if builder.is_careful and xs:
-        points = list(pinned(unchecked, _since(xs, blocks), _seeds(unchecked, _since(xs, blocks)), us))
+        points = pinned(unchecked, _since(xs, blocks), _seeds(unchecked, _since(xs, blocks)), us)
     is_nested = holds_a_slope_of_abs(_since(xs, blocks), points)
     unchecked.site = site
     slopes = jacobian(unchecked, _since(xs, blocks), points, xs)
+    slopes = list(agreed(unchecked, us, xs, slopes)) if len(points) > len(us) else slopes
     choose_sides(builder, _since(xs, blocks), is_nested)
     if slopes and not builder.is_careful:
         _retry_if_indeterminate(unchecked, us, slopes)
@@ -66,17 +65,17 @@ def derivative(builder: Builder, u: Value, x: Value) -> Value:
 
 def _retry_if_indeterminate(builder: DerivativeBuilder, us: Sequence[Node], slopes: Sequence[Node]) -> None:
     """Builds a check that asks for careful mode if a derivative has a NaN while the value has a finite entry."""
-    op = functools.partial(entrywise, builder)
+    op = builder.apply
 
     def total(nodes: Iterable[Node]) -> Node:
         sums = (products.total(builder, everywhere(builder, node)).node for node in nodes)
-        return functools.reduce(functools.partial(op, "+"), sums)
+        return builder.joined("+", sums)
 
     if not (has_nan := op("isMissing", total(slopes))).equals(0):
         with builder.inside(Block(results=())) as doubt:
             finite = total(op("<", op("abs", each), math.inf) for each in us)
             builder.check(op("=", finite, 0), [], IndeterminateError, "a derivative is NaN")
-        builder.branch(has_nan, (doubt, Block(results=())), ())
+        builder.branch(has_nan, (doubt, Block(results=())))
 
 
 def _seeds(builder: DerivativeBuilder, nodes: Sequence[Node]) -> list[Node]:
@@ -149,7 +148,7 @@ def with_derivative(use: Use) -> Task[Value]:
         return value
     nodes = tensors(value)
     with builder.inside(Block()) as block:
-        block.params = DerivativeBuilder(builder).like(nodes)
+        block.params = builder.like(nodes)
         builder.remember(_IN_RULE, block)
         answer = Local(rebuilt(value, iter(block.params)), "the value")
         stated: Value = yield use.lowerer.apply(rule, [answer], use.scope, use.site)
@@ -159,18 +158,10 @@ def with_derivative(use: Use) -> Task[Value]:
         block.results = tuple(
             result or filled(builder, 0, node.shape) for node, (_, result) in zip(nodes, matches, strict=True)
         )
-    _check_rule(block, [name for name, _ in matches], use.site)
+    _check_rule(block, names := tuple(name for name, _ in matches), use.site)
     refused = frozenset(position for position, (_, result) in enumerate(matches) if result is None)
     outputs = tuple(builder.variable(node.shape, node.whole) for node in nodes)
-    builder.append(
-        Node(
-            "stated",
-            tuple(nodes),
-            attr=Stated(tuple(name for name, _ in matches), refused),
-            blocks=(block,),
-            outputs=outputs,
-        )
-    )
+    builder.append(Node("stated", tuple(nodes), attr=Stated(names, refused), blocks=(block,), outputs=outputs))
     # A constant that stays one may still settle an `if` when compiling.
     is_constant = [node.op == result.op == "constant" for node, result in zip(nodes, block.results, strict=True)]
     return rebuilt(

@@ -12,7 +12,6 @@ from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import ABSENT, Local, Phrase, Record, Value, describe, rebuilt, record
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.contraction import contraction
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.indexing import window
@@ -40,7 +39,7 @@ def _parts(builder: Builder, value: Value, label: str, path: str = "") -> Iterat
 
 def _total(builder: Builder, parts: Sequence[tuple[str, Node]]) -> Node:
     sizes = [product(builder, node.shape) for _, node in parts] or [builder.constant(0)]
-    return functools.reduce(functools.partial(entrywise, builder, "+"), sizes)
+    return builder.joined("+", sizes)
 
 
 def flatten(use: Use) -> Task[Value]:
@@ -80,7 +79,7 @@ def unflatten(use: Use) -> Task[Value]:
             nodes.append(reshape(builder, window(builder, vector, start, size), *model.shape))
         else:
             nodes.append(builder.add("read", (vector, start), whole=vector.whole))
-        start = entrywise(builder, "+", start, size)
+        start = builder.apply("+", start, size)
     return rebuilt(like, iter(nodes))
 
 
@@ -145,8 +144,8 @@ def entry_names(use: Use) -> Task[Value]:
     def count(holds: Node) -> Node:
         return contraction(builder, SUM, [(holds, (0,))], (), {0: mask.shape[0]})
 
-    holds = entrywise(builder, "select", mask, 1, 0)
-    places = [count(entrywise(builder, "≤", cumsum(builder, holds), k)) for k in range(_NAMES_SHOWN)]
+    holds = builder.apply("select", mask, 1, 0)
+    places = [count(builder.apply("≤", cumsum(builder, holds), k)) for k in range(_NAMES_SHOWN)]
     sizes = [size for _, node in parts for size in node.shape]
     headings = [(name, [size.heading for size in node.shape]) for name, node in parts]
     return Phrase((count(holds), *places, *sizes), functools.partial(_listed, headings))

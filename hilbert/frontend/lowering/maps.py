@@ -12,7 +12,6 @@ from hilbert.frontend.lowering.counted_loops import CountedLoop, EntryName
 from hilbert.frontend.lowering.values import Value, check_contained, describe, paired, rebuilt, record, tensors
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node, Shape
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import checked_rank, filled
 from hilbert.ir.primitives.table import same_size_as
 from hilbert.passes.vectorizing import vectorized
@@ -90,7 +89,7 @@ def filling(loop: CountedLoop, table: Node, position: Node, row: Node) -> tuple[
     builder, first = loop.builder, Node("variable", shape=table.shape[1:])
     with loop.turn():
         builder.same_shape(first, row, "entries must have one shape, but the first is {0} and another {1}")
-        filled_in = builder.add("put", (table, position, row), table.shape)
+        filled_in = builder.put(table, position, row)
     return filled(builder, 0, table.shape), filled_in
 
 
@@ -98,8 +97,7 @@ def _outside(builder: Builder, size: Node) -> Node | None:
     """Gives a size that all the entries share, or None. Only the body checks it, so an invalid one becomes 0."""
     if size.depth > builder.depth:
         return None
-    is_size = builder.is_known_size(size)
-    return size if is_size else entrywise(builder, "select", entrywise(builder, "isSize", size), size, 0)
+    return size if builder.is_known_size(size) else builder.sound_size(size)
 
 
 def row_shapes(
@@ -118,7 +116,7 @@ def row_shapes(
         numbers = (found[k].shape[axis] if has_entries else builder.constant(0) for k, axis in unknown)
         return record([(str(position), size) for position, size in enumerate(numbers)], builder.site)
 
-    has_entries = entrywise(builder, "<", 0, functools.reduce(functools.partial(entrywise, builder, "min"), counts))
+    has_entries = builder.apply("<", 0, builder.joined("min", counts))
     arms = [functools.partial(sizes, True), functools.partial(sizes, False)]
     known = dict(zip(unknown, tensors((yield control.branch(builder, has_entries, arms, False))), strict=True))
     return [tuple(size or known[k, axis] for axis, size in enumerate(shape)) for k, shape in enumerate(shapes)]

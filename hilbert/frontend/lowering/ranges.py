@@ -15,7 +15,6 @@ from hilbert.frontend.lowering.values import ABSENT, Local, Record, Unfinished, 
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
-from hilbert.ir.primitives import entrywise
 from hilbert.trampoline import Task
 
 
@@ -54,7 +53,7 @@ def _worked_out(builder: Builder, rows: Value, position: Node, depth: int = 6) -
     if rows.op not in ("+", "−", "·", "negate"):
         return None
     args = [_worked_out(builder, arg, position, depth - 1) if arg.rank else arg for arg in rows.args]
-    return entrywise(builder, rows.op, *filter(None, args)) if all(args) else None
+    return builder.apply(rows.op, *filter(None, args)) if all(args) else None
 
 
 def range_of(

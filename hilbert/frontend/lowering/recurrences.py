@@ -30,7 +30,6 @@ from hilbert.frontend.lowering.unfinished import Axis, Frontier, TableReader
 from hilbert.frontend.lowering.values import Local, Subscript, Unfinished, Value, describe, paired, rebuilt, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node, Shape
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import checked_rank, filled
 from hilbert.trampoline import Task, Unwind
 
@@ -173,7 +172,7 @@ class _Rows:
         ends = loop.close(state, is_independent)
         result = like(builder, row, [ends[table] for table in tables])
         if not is_independent and not isinstance(order, Node):
-            position = frontier.axis.turn_of(builder, entrywise(builder, "−", loop.count, 1))
+            position = frontier.axis.turn_of(builder, builder.apply("−", loop.count, 1))
             for table, last in zip(tensors(result), tensors(self.before(1)), strict=True):
                 ends[last].whole = table.whole
                 note_last_row(builder, table, position, ends[last])

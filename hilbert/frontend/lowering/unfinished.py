@@ -15,7 +15,6 @@ from hilbert.frontend.lowering.subscripts import checked_window, subscripted
 from hilbert.frontend.lowering.values import Subscript, Value, Window, describe, tensors
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.indexing import check_index
 from hilbert.ir.primitives.layout import counting
 from hilbert.ir.primitives.sorting import argsort
@@ -45,15 +44,15 @@ class Axis(NamedTuple):
         assert isinstance(index.rows, Node)
         turns = argsort(builder, index.rows)
         in_order = builder.add("read", (index.rows, turns), turns.shape)
-        is_complete = entrywise(builder, "=", in_order, counting(builder, index.size))
+        is_complete = builder.apply("=", in_order, counting(builder, index.size))
         builder.check(is_complete, [index.size], DomainError, functools.partial(_incomplete, index.name))
         return Axis(index, turns)
 
     def turn_of(self, builder: Builder, position: Node) -> Node:
         if isinstance(self.order, Node):
             return builder.add("read", (self.order, position))
-        last = entrywise(builder, "−", self.extent.size, 1)
-        return position if self.order == "forwards" else entrywise(builder, "−", last, position)
+        last = builder.apply("−", self.extent.size, 1)
+        return position if self.order == "forwards" else builder.apply("−", last, position)
 
     def position_at(self, builder: Builder, turn: Node) -> Node:
         # Both of the regular orders are their own inverses.
@@ -107,7 +106,7 @@ class TableReader:
         def entry(k: Node) -> Task[Row]:
             builder.site, picked = site, list(subscripts)
             if isinstance(first, Window):
-                picked[axis] = entrywise(builder, "+", start, k)
+                picked[axis] = builder.apply("+", start, k)
             for place, each in enumerate(subscripts if isinstance(first, Node) else ()):
                 if isinstance(each, Node) and each.rank:
                     picked[place] = tensors(Range("", count, each).at(builder, k))[0]
@@ -118,7 +117,7 @@ class TableReader:
     def _at(self, k: int, positions: Sequence[Node], rest: Sequence[Subscript]) -> Task[Value]:
         builder, frontier, site = self._builder, self._frontiers[k], self._builder.site
         turn = frontier.axis.turn_of(builder, positions[k])
-        lag, is_earlier = builder.bounds.difference(frontier.turn, turn), entrywise(builder, "<", turn, frontier.turn)
+        lag, is_earlier = builder.bounds.difference(frontier.turn, turn), builder.apply("<", turn, frontier.turn)
 
         def earlier() -> Task[Value]:
             builder.site, details = site, [*positions, *(each.position for each in self._frontiers)]
@@ -133,7 +132,7 @@ class TableReader:
             return earlier()
         if lag == 0:
             return in_this_row()
-        return control.branch(builder, entrywise(builder, "=", turn, frontier.turn), [in_this_row, earlier], False)
+        return control.branch(builder, builder.apply("=", turn, frontier.turn), [in_this_row, earlier], False)
 
 
 def _unfilled(table: str, subscripts: int, failure: Failure) -> str:

@@ -5,21 +5,28 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from hilbert.assembly import elementary
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.integers import native_is_index
 from hilbert.assembly.registers import Register
-from hilbert.assembly.tensors import LANES, Buffer, Mapped, Run, Tensor, every_entry, every_index, most
+from hilbert.assembly.tensors import LANES, Buffer, Index, Mapped, Run, Tensor, every_entry, every_index, most
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.arithmetic import is_index
 from hilbert.ir.primitives.table import Array, Destination
 
 ADDS = "adds"
+NUMPY_PLUS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "logsum": np.logaddexp}
+_NATIVE_PLUS: dict[str, Callable[[Register, Register], Register]] = {
+    "sum": operator.add,
+    "max": elementary.maximum,
+    "logsum": elementary.log_add,
+}
 
 
 def add_at(builder: Builder, x: Node, indices: Sequence[Node], rows: Node) -> Node:
@@ -27,7 +34,7 @@ def add_at(builder: Builder, x: Node, indices: Sequence[Node], rows: Node) -> No
     return builder.add("put", (x, *indices, rows), x.shape, ADDS)
 
 
-def numpy_add_at(x: Array, *operands: Any) -> Array:
+def numpy_add_at(x: Array, *operands: Any, plus: str = "sum") -> Array:
     indices, rows = np.broadcast_arrays(*operands[:-1]), np.asarray(operands[-1])
     found = functools.reduce(operator.and_, map(is_index, indices, x.shape))
     if not found.all():
@@ -36,21 +43,21 @@ def numpy_add_at(x: Array, *operands: Any) -> Array:
     # NumPy is quick only for single entries.
     for column in np.ndindex(row_shape) if math.prod(row_shape) < found.size else [()]:
         every = (slice(None),) * len(places)
-        np.add.at(x[every + column], places, rows[(..., *column)])
+        NUMPY_PLUS[plus].at(x[every + column], places, rows[(..., *column)])
     return x
 
 
 def native_add_at(target: Destination[Any], x: Buffer, *operands: Tensor) -> Tensor:
     frame, (*indices, rows) = target.frame, operands
     if len(indices) > 1 or (start := _start_of_run(frame, indices[0])) is None:
-        return _add_one_by_one(frame, x, indices, rows)
+        return add_one_by_one(frame, x, indices, rows)
     is_within = native_is_index(start, frame.larger(x.sizes[0] - rows.sizes[0] + 1, 0).real())
     for is_a_slice in frame.arms(is_within):
         if is_a_slice:
             part = x.part((start.index(),)).reshaped(rows.sizes)
             part.fill(Mapped(lambda old, more: old + more.real(), [part, rows]))
         else:
-            _add_one_by_one(frame, x, indices, rows)
+            add_one_by_one(frame, x, indices, rows)
     return x
 
 
@@ -61,12 +68,19 @@ def _start_of_run(frame: Frame, index: Tensor) -> Register | None:
     return run[0] if run and run[1] == 1 else None
 
 
-def _add_one_by_one(frame: Frame, x: Buffer, indices: Sequence[Tensor], rows: Tensor) -> Tensor:
+def add_one_by_one(frame: Frame, x: Buffer, indices: Sequence[Tensor], rows: Tensor, plus: str = "sum") -> Tensor:
     for at in every_entry(frame, max((index.sizes for index in indices), key=len), math.inf):
         place = [index.real(at[: len(index.sizes)]) for index in indices]
         found = (native_is_index(position, size.real()) for position, size in zip(place, x.sizes, strict=False))
         with frame.when(functools.reduce(operator.and_, found)):
-            row = x.part(tuple(position.index() for position in place))
-            for rest in every_index(frame, row.sizes):
-                row.set(rest, row.at(rest) + rows.real((*at, *rest)))
+            absorb(plus, x.part(tuple(position.index() for position in place)), row_at(rows, at))
     return x
+
+
+def row_at(rows: Tensor, place: Index) -> Tensor:
+    return Tensor(rows.sizes[len(place) :], lambda rest: rows.real(place + rest), rows)
+
+
+def absorb(plus: str, total: Buffer, more: Tensor) -> None:
+    for index in every_index(total.code, total.sizes):
+        total.set(index, _NATIVE_PLUS[plus](total.at(index), more.at(index)))

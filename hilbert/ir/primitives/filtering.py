@@ -8,7 +8,7 @@ from hilbert.assembly.tensors import Tensor, most, scalar
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.rules import FLAT
-from hilbert.ir.primitives.table import Array, Destination, Structured, define, entrywise, need_rank
+from hilbert.ir.primitives.table import Array, Destination, Structured, define, need_rank
 
 
 def nonzero(builder: Builder, mask: Node) -> Node:
@@ -18,9 +18,9 @@ def nonzero(builder: Builder, mask: Node) -> Node:
     if positions is None:
         positions = builder.variable((builder.variable(),))
         builder.append(Node("nonzero", (mask,), outputs=(*positions.shape, positions)))
-        builder.bounds.assume(entrywise(builder, "≤", positions.shape[0], mask.shape[0]), True)
+        builder.bounds.assume(builder.apply("≤", positions.shape[0], mask.shape[0]), True)
         builder.remember(("nonzero", mask), positions)
-        builder.remember(("holds", entrywise(builder, "isSize", entrywise(builder, "abs", positions))), True)
+        builder.remember(("holds", builder.apply("isSize", builder.apply("abs", positions))), True)
     return positions
 
 

@@ -15,10 +15,10 @@ from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, every_en
 from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node, Shape
-from hilbert.ir.primitives.adding import ADDS, native_add_at, numpy_add_at
+from hilbert.ir.primitives.adding import ADDS, native_add_at, numpy_add_at, row_at
 from hilbert.ir.primitives.arithmetic import is_index
 from hilbert.ir.primitives.layout import at, checked_rank, spread
-from hilbert.ir.primitives.table import Array, Destination, Structured, define, entrywise
+from hilbert.ir.primitives.table import Array, Destination, Structured, define
 from hilbert.ir.primitives.transposes import READING, REPLACING
 
 # A loop that waits for a position gets its entry sooner by choosing among this few than by making an address.
@@ -62,7 +62,7 @@ def _check_subscripts(builder: Builder, x: Node, count: int, given: dict[int, No
 def check_index(builder: Builder, index: Node, size: Node, target: str, axis: int, rank: int) -> None:
     noun = ("entry", "entries") if rank == 1 else {0: ("row",), 1: ("column",)}.get(axis, ("layer",))
     message = functools.partial(_no_index, builder.name(index, "the index"), target, noun)
-    builder.check(entrywise(builder, "isIndex", index, size), [index, size], DomainError, message)
+    builder.check(builder.apply("isIndex", index, size), [index, size], DomainError, message)
 
 
 def _no_index(name: str, target: str, noun: Sequence[str], failure: Failure) -> str:
@@ -186,7 +186,7 @@ def put(builder: Builder, x: Node, index: Node, row: Node, *more: Node) -> Node:
         old = Node("variable", shape=places + x.shape[len(indices) :])
         part = f"rows of {name}, which make" if places else f"a row of {name}, which is"
         builder.same_shape(old, row, f"put replaces {part} {{0}}, but {new} is {{1}}")
-    return builder.add("put", (x, *indices, row), x.shape)
+    return builder.put(x, *indices, row)
 
 
 # The schedule has made sure that nothing else reads the target, so both forms write into it.
@@ -197,17 +197,13 @@ def _put(attr: str | None, shape: tuple[int, ...], x: Array, *operands: Any) -> 
     return x
 
 
-def _row_at(rows: Tensor, place: Index) -> Tensor:
-    return Tensor(rows.sizes[len(place) :], lambda rest: rows.real(place + rest), rows)
-
-
 def _native_put(target: Destination[str | None], x: Buffer, *operands: Tensor) -> Tensor:
     if target.attr == ADDS:
         return native_add_at(target, x, *operands)
     *indices, rows = operands
     for place in every_entry(target.frame, max((index.sizes for index in indices), key=len)):
         row = x.part(tuple(index.real(place[: len(index.sizes)]).index() for index in indices))
-        row.fill(_row_at(rows, place) if place and rows.sizes else rows)
+        row.fill(row_at(rows, place) if place and rows.sizes else rows)
     return x
 
 

@@ -14,9 +14,9 @@ from hilbert import limits
 from hilbert.assembly.tensors import Joined, Tensor, numbered
 from hilbert.errors import DomainError, ShapeError, UnfixedError, number_text
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Failure, Node, Shape
+from hilbert.ir.nodes import Block, Failure, Node, Shape
 from hilbert.ir.primitives.rules import FLAT, Linear, Multilinear, Step
-from hilbert.ir.primitives.table import Array, Destination, Structured, define, entrywise, need_rank, same_size_as
+from hilbert.ir.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as
 
 
 def spread(builder: Builder, operand: Node, axes: Sequence[int], shape: Shape) -> Node:
@@ -34,6 +34,13 @@ def filled(builder: Builder, value: Node | float, shape: Shape) -> Node:
 
 def counting(builder: Builder, size: Node) -> Node:
     return builder.add("range", (size,), (size,))
+
+
+def or_zeros(builder: Builder, condition: Node, block: Block) -> tuple[Node, ...]:
+    """Builds a branch that gives the block's results if the condition holds, and otherwise zeros."""
+    zeros = builder.block_of(lambda: (filled(builder, 0, each.shape) for each in block.results or ()))
+    builder.branch(condition, (block, zeros), outputs := builder.like(block.results or ()))
+    return outputs
 
 
 def checked_rank(builder: Builder, shape: Shape) -> Shape:
@@ -102,7 +109,7 @@ def concatenate(builder: Builder, first: Node, second: Node, *more: Node) -> Nod
         need_rank(builder, "concatenate", part, 1, math.inf, "vectors or rows to join")
     rows = [Node("variable", shape=part.shape[1:]) for part in (first, second)]
     rest = builder.same_shape(rows[0], rows[1], "concatenate needs rows of one shape, not {0} and {1}")
-    length = entrywise(builder, "+", first.shape[0], second.shape[0])
+    length = builder.apply("+", first.shape[0], second.shape[0])
     joined = builder.add("concatenate", (first, second), (length, *rest))
     return functools.reduce(functools.partial(concatenate, builder), more, joined)
 
@@ -118,7 +125,7 @@ def _size(builder: Builder, x: Node, axis: Node | None = None) -> Node:
 
 
 def product(builder: Builder, sizes: Shape) -> Node:
-    return functools.reduce(functools.partial(entrywise, builder, "·"), sizes) if sizes else builder.constant(1)
+    return builder.joined("·", sizes) if sizes else builder.constant(1)
 
 
 def reshape(builder: Builder, x: Node, size: Node, *more: Node) -> Node:
@@ -139,7 +146,7 @@ def _not_whole(name: str, failure: Failure) -> str:
 
 def _indices(builder: Builder, x: Node) -> Node:
     message = functools.partial(_not_whole, builder.name(x, "the argument of indices"))
-    builder.check(entrywise(builder, "isSize", entrywise(builder, "abs", x)), [x], DomainError, message)
+    builder.check(builder.apply("isSize", builder.apply("abs", x)), [x], DomainError, message)
     return same_size_as(builder, "indices", x, whole=True) if x.rank else x
 
 

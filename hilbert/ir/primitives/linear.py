@@ -30,7 +30,6 @@ from hilbert.ir.primitives.table import (
     NativeResult,
     Structured,
     define,
-    entrywise,
     need_rank,
     same_size_as,
 )
@@ -237,7 +236,7 @@ def _row_numbers(builder: Builder, a: Node) -> Node:
 
 def _inverse(builder: Builder, a: Node) -> Node:
     i = _row_numbers(builder, a)
-    return builder.add("solve", (a, entrywise(builder, "=", i, _transposed(builder, i))), a.shape)
+    return builder.add("solve", (a, builder.apply("=", i, _transposed(builder, i))), a.shape)
 
 
 def _solve_derivative(_: Node, varying: Container[int]) -> Linear | Differential:
@@ -247,7 +246,7 @@ def _solve_derivative(_: Node, varying: Container[int]) -> Linear | Differential
     def differential(step: Step, d: Differentials) -> Node:
         # The differential solves A dx = db − dA x.
         builder, moved = step.builder, matrix_product(step.builder, d[0], step.result)
-        right = entrywise(builder, "−", d[1], moved) if 1 in d else entrywise(builder, "negate", moved)
+        right = builder.apply("−", d[1], moved) if 1 in d else builder.apply("negate", moved)
         return builder.add("solve", (step.args[0], right), step.result.shape)
 
     return Differential(differential) if 0 in varying else Linear(transpose, lambda _: (1,), mixes=True)
@@ -262,7 +261,7 @@ def _determinant_differential(step: Step, d: Differentials) -> Node:
 def _cholesky_differential(step: Step, d: Differentials) -> Node:
     # dL = L Φ(L⁻¹ dA L⁻ᵀ), where Φ keeps the lower triangle and half of the diagonal. dA mirrors its lower triangle.
     builder, factor = step.builder, step.result
-    op, times = functools.partial(entrywise, builder), functools.partial(matrix_product, builder)
+    op, times = builder.apply, functools.partial(matrix_product, builder)
     i, inverse = _row_numbers(builder, factor), _inverse(builder, factor)
     is_lower, is_diagonal = op("≤", j := _transposed(builder, i), i), op("=", i, j)
 

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
-from hilbert.ir.primitives.table import ENTRYWISE, entrywise
+from hilbert.ir.primitives.table import ENTRYWISE
 
 
 def is_mask(node: Node) -> bool:
     node = node.args[0] if node.op == "spread" else node
     return node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth
+
+
+def _method(op: Op, order: int = 1) -> Callable[..., Term]:
+    """Makes the method for an operator. The order −1 reverses its operands."""
+
+    def method(*operands: Any) -> Term:
+        builder, nodes = operands[0].builder, [each.node if isinstance(each, Term) else each for each in operands]
+        return Term(builder, builder.apply(op, *nodes[::order]))
+
+    return method
 
 
 @dataclass(frozen=True)
@@ -25,50 +35,14 @@ class Term:
     node: Node
 
     def apply(self, op: Op, *others: Term | float) -> Term:
-        return self._of(op, self, *others)
-
-    def _of(self, op: Op, *operands: Term | float) -> Term:
-        nodes = (each.node if isinstance(each, Term) else each for each in operands)
-        return Term(self.builder, entrywise(self.builder, op, *nodes))
+        return _method(op)(self, *others)
 
     def holds(self) -> Term:
         return self if is_mask(self.node) else self.apply("∧", 1)
 
-    def __add__(self, other: Term | float) -> Term:
-        return self._of("+", self, other)
-
-    def __radd__(self, other: float) -> Term:
-        return self._of("+", other, self)
-
-    def __sub__(self, other: Term | float) -> Term:
-        return self._of("−", self, other)
-
-    def __rsub__(self, other: float) -> Term:
-        return self._of("−", other, self)
-
-    def __mul__(self, other: Term | float) -> Term:
-        return self._of("·", self, other)
-
-    def __rmul__(self, other: float) -> Term:
-        return self._of("·", other, self)
-
-    def __truediv__(self, other: Term | float) -> Term:
-        return self._of("/", self, other)
-
-    def __rtruediv__(self, other: float) -> Term:
-        return self._of("/", other, self)
-
-    def __neg__(self) -> Term:
-        return self._of("negate", self)
-
-    def __invert__(self) -> Term:
-        return self._of("¬", self)
-
-    def __lt__(self, other: Term | float) -> Term:
-        return self._of("<", self, other)
-
-    def __gt__(self, other: Term | float) -> Term:
-        return self._of("<", other, self)
+    __add__, __sub__, __mul__, __truediv__ = _method("+"), _method("−"), _method("·"), _method("/")
+    __radd__, __rsub__, __rmul__, __rtruediv__ = _method("+", -1), _method("−", -1), _method("·", -1), _method("/", -1)
+    __lt__, __gt__, __neg__, __invert__ = _method("<"), _method("<", -1), _method("negate"), _method("¬")
 
 
 class Step(NamedTuple):

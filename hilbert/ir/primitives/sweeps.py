@@ -3,30 +3,20 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Container
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
 
-from hilbert.assembly import elementary
 from hilbert.assembly.frame import Frame
-from hilbert.assembly.integers import native_is_index
 from hilbert.assembly.registers import REAL, Register
-from hilbert.assembly.tensors import Buffer, Mapped, Sizes, Tensor, every_index, scalar
+from hilbert.assembly.tensors import Buffer, Mapped, Sizes, Tensor, scalar
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
-from hilbert.ir.primitives.arithmetic import is_index
+from hilbert.ir.primitives.adding import NUMPY_PLUS, absorb, add_one_by_one, numpy_add_at, row_at
 from hilbert.ir.primitives.contraction.subscripts import EMPTY
 from hilbert.ir.primitives.rules import Choice, Linear
 from hilbert.ir.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as
-
-_NUMPY_PLUS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "logsum": np.logaddexp}
-_NATIVE_PLUS: dict[str, Callable[[Register, Register], Register]] = {
-    "sum": operator.add,
-    "max": elementary.maximum,
-    "logsum": elementary.log_add,
-}
 
 
 class Sweep(NamedTuple):
@@ -47,34 +37,14 @@ def _empty_table(frame: Frame, plus: str, sizes: Sizes) -> Buffer:
     return table
 
 
-def _row(tensor: Tensor, position: Register) -> Tensor:
-    return Tensor(tensor.sizes[1:], lambda rest: tensor.real((position, *rest)))
-
-
-def _absorb(plus: str, total: Buffer, more: Tensor) -> None:
-    for index in every_index(total.code, total.sizes):
-        total.set(index, _NATIVE_PLUS[plus](total.at(index), more.at(index)))
-
-
 def _scatter(plus: str, shape: tuple[int, ...], values: Array, buckets: Array) -> Array:
     """Row k reduces the rows of values whose bucket is k."""
-    found = is_index(buckets, shape[0])
-    if not found.all():
-        values, buckets = values[found], buckets[found]
-    table, rows = np.full(shape, EMPTY[plus]), buckets.astype(np.intp)
-    for column in np.ndindex(shape[1:]) if math.prod(shape[1:]) < len(rows) else [()]:
-        _NUMPY_PLUS[plus].at(table[:, *column], rows, values[:, *column])
-    return table
+    return numpy_add_at(np.full(shape, EMPTY[plus]), buckets, values, plus=plus)
 
 
 def _native_scatter(target: Destination[str], values: Tensor, buckets: Tensor) -> Tensor:
-    frame = target.frame
-    table = _empty_table(frame, target.attr, target.sizes)
-    for position in frame.count(0, buckets.sizes[0]):
-        bucket = buckets.real((position,))
-        with frame.when(native_is_index(bucket, target.sizes[0].real())):
-            _absorb(target.attr, table.part((bucket.index(),)), _row(values, position))
-    return table
+    frame, plus, sizes = target
+    return add_one_by_one(frame, _empty_table(frame, plus, sizes), [buckets], values, plus)
 
 
 def _running(sweep: Sweep, shape: tuple[int, ...], rows: Array, groups: Array | None = None) -> Array:
@@ -85,7 +55,7 @@ def _running(sweep: Sweep, shape: tuple[int, ...], rows: Array, groups: Array | 
     starts = np.zeros(len(rows), bool)
     if groups is not None:
         starts[1:] = groups[1:] != groups[:-1]
-    totals = _within_runs(_NUMPY_PLUS[sweep.plus], rows, starts)
+    totals = _within_runs(NUMPY_PLUS[sweep.plus], rows, starts)
     if sweep.strict:
         totals = np.roll(totals, 1, axis=0)
         totals[:1] = totals[starts] = EMPTY[sweep.plus]
@@ -120,7 +90,7 @@ def _native_running(target: Destination[Sweep], rows: Tensor, groups: Tensor | N
             total.fill(Mapped(Register.select, [scalar(mine.equals(group.get())), total, _nothing(frame, plus)]))
             group.set(mine)
         before = frame.copy(total) if strict else total
-        _absorb(plus, total, _row(rows, position))
+        absorb(plus, total, row_at(rows, (position,)))
         totals.part((position,)).fill(before)
     return totals
 
@@ -145,7 +115,7 @@ def _dominated(
         totals = _running(Sweep(plus), rows.shape, rows, keys[counted] >> bit + 1)
         asking = np.flatnonzero(taking_part >= len(values))
         queries = taking_part[asking] - len(values)
-        result[queries] = _NUMPY_PLUS[plus](result[queries], totals[asking])
+        result[queries] = NUMPY_PLUS[plus](result[queries], totals[asking])
         regrouped = np.argsort(keys >> bit, kind="stable")
         events, keys = events[regrouped], keys[regrouped]
     return result
@@ -169,9 +139,9 @@ def _native_dominated(
                     frame.jump_if((row <= 0) | (row > top), done)
                     lowest_bit = row & (frame.value(0) - row)
                     if is_item:
-                        _absorb(plus, tree.part((row,)), values.part((position,)))
+                        absorb(plus, tree.part((row,)), values.part((position,)))
                     else:
-                        _absorb(plus, result.part((position,)), tree.part((row,)))
+                        absorb(plus, result.part((position,)), tree.part((row,)))
                     cursor.set(row + lowest_bit if is_item else row - lowest_bit)
     return result
 

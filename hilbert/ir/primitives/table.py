@@ -16,7 +16,7 @@ from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import Register
 from hilbert.assembly.tensors import Sizes, Tensor, WhenSmall
 from hilbert.errors import ShapeError
-from hilbert.ir.builder import Builder
+from hilbert.ir.builder import FOLDS, Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
 
@@ -94,27 +94,10 @@ def define(*primitives: Entrywise | Structured) -> None:
     for primitive in primitives:
         PRIMITIVES[primitive.name] = primitive
         if isinstance(primitive, Entrywise):
-            ENTRYWISE[primitive.name] = primitive
+            ENTRYWISE[primitive.name], FOLDS[primitive.name] = primitive, primitive.fold
 
 
-def entrywise(builder: Builder, name: Op, *operands: Node | float) -> Node:
-    args = tuple(each if isinstance(each, Node) else builder.constant(each) for each in operands)
-    if all(arg.op == "constant" for arg in args):
-        return builder.constant(ENTRYWISE[name].fold(*(arg.number for arg in args)))
-    tensors = [arg for arg in args if arg.rank]
-    if not tensors:
-        return builder.arithmetic(name, *args)
-    shape = tensors[0].shape
-    for other in tensors[1:]:
-        shape = builder.same_shape(tensors[0], other, _mismatch(builder, name, tensors[0], other))
-    return builder.add(name, args, shape)
-
-
-def _mismatch(builder: Builder, name: str, a: Node, b: Node) -> str:
-    first, second = builder.name(a, "one side"), builder.name(b, "the other")
-    fix = "; say which axis goes with which, as in [m[i, j] · v[j] for i, j]; v[i] there is what lifted(m, v) gives"
-    fix = fix if a.rank != b.rank else ""
-    return f"{name} needs equal shapes or a scalar, but {first} is {{0}} and {second} is {{1}}{fix}"
+entrywise = Builder.apply
 
 
 def need_rank(builder: Builder, who: str, operand: Node, least: int, most: float, wanted: str) -> None:

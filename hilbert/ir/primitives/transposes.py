@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-import functools
-
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.adding import ADDS, add_at
 from hilbert.ir.primitives.contraction import total
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.layout import counting, filled, product, spread
 from hilbert.ir.primitives.rules import Linear, Step
-from hilbert.ir.primitives.table import entrywise
 
 
 def _add_rows(step: Step, rows: Node, x: Node) -> Node:
     builder, indices = step.builder, step.args[1:]
     if step.node.op == "window":
-        indices = (entrywise(builder, "+", indices[0], counting(builder, rows.shape[0])),)
+        indices = (builder.apply("+", indices[0], counting(builder, rows.shape[0])),)
     if step.node.op == "pick" or any(index.rank for index in indices):
         return add_at(builder, x, indices, rows)
-    row = entrywise(builder, "+", builder.add("read", (x, *indices), rows.shape), rows)
+    row = builder.apply("+", builder.add("read", (x, *indices), rows.shape), rows)
     return builder.add("put", (x, *indices, row), x.shape)
 
 
 def _unread(step: Step, _: int, rows: Node) -> Node:
     """Transposes a read. A slice is padded with zeros by `concatenate`, which a loop can do in place."""
-    builder, (x, start, *_more), op = step.builder, step.args, functools.partial(entrywise, step.builder)
+    builder, (x, start, *_more), op = step.builder, step.args, step.builder.apply
     if step.node.op != "window":
         return _add_rows(step, rows, filled(builder, 0, x.shape))
     stop, rest = rows.shape[0], x.shape[1:]
@@ -52,8 +49,8 @@ def _unput(step: Step, position: int, cotangent: Node) -> Node:
         numbers = builder.add("reshape", (counting(builder, product(builder, places)),), places)
         numbers = spread(builder, numbers, range(len(places)), shape)
         cotangent = builder.add("put", (cotangent, *indices, numbers), cotangent.shape)
-        is_last = entrywise(builder, "=", builder.add("read", (cotangent, *indices), shape), numbers)
-        rows = entrywise(builder, "select", is_last, rows, 0)
+        is_last = builder.apply("=", builder.add("read", (cotangent, *indices), shape), numbers)
+        rows = builder.apply("select", is_last, rows, 0)
     if position:
         return rows if row.rank else total(builder, SUM, rows)
     return builder.add("put", (cotangent, *indices, builder.constant(0)), cotangent.shape)

@@ -2,27 +2,17 @@
 
 from __future__ import annotations
 
-from hilbert.ir.nodes import Block, Node
+from hilbert.ir.nodes import Block, Node, blocks_of, replace, walk
+
+_MARKERS = ("varying", "stated")
 
 
-def remove_markers(block: Block, standing: dict[Node, Node] | None = None) -> None:
+def remove_markers(top: Block) -> None:
     """Takes out the nodes that only ∂ reads: those that give a variable its identity, and stated derivatives."""
-    standing = {} if standing is None else standing
-
-    def plain(values: tuple[Node, ...]) -> tuple[Node, ...]:
-        return tuple(standing.get(value, value) for value in values)
-
-    for param in block.params:
-        param.shape = plain(param.shape)
-    nodes, block.nodes = block.nodes, []
-    for node in nodes:
-        node.args = plain(node.args)
-        for value in node.values:
-            value.shape = plain(value.shape)
-        if node.op in ("varying", "stated"):
-            standing |= zip(node.values, node.args, strict=True)
-        else:
-            block.nodes.append(node)
-            for inner in node.blocks:
-                remove_markers(inner, standing)
-    block.results = None if block.results is None else plain(block.results)
+    standing: dict[Node, Node] = {}
+    for node in walk(top.nodes):
+        if node.op in _MARKERS:
+            standing |= zip(node.values, [standing.get(arg, arg) for arg in node.args], strict=True)
+    for block in blocks_of(top):
+        block.nodes = [node for node in block.nodes if node.op not in _MARKERS]
+    replace(top, standing)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import abc
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hilbert.ir.bounds import Bounds
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
-from hilbert.ir.nodes import VIEWS, Block, Looping, Node
-from hilbert.ir.primitives import entrywise
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Looping, Node
 
 
 class DerivativeBuilder(Builder):
@@ -51,12 +51,6 @@ class DerivativeBuilder(Builder):
         """Gives the same value as a new node, so that a derivative can tell the two apart."""
         return self.append(Node("varying", (node,), node.shape, whole=node.whole))
 
-    def like(self, nodes: Sequence[Node]) -> tuple[Node, ...]:
-        return tuple(self.variable(node.shape) for node in nodes)
-
-    def branch(self, condition: Node, arms: Sequence[Block], outputs: Sequence[Node]) -> None:
-        self.append(Node("branch", (condition,), blocks=tuple(arms), outputs=tuple(outputs)))
-
     def counting(
         self,
         turns: Node,
@@ -66,10 +60,10 @@ class DerivativeBuilder(Builder):
         """Builds the body of a loop that counts from 0. `declare` makes variables for what it carries."""
         with self.inside(Block()) as body:
             counter, carried = self.variable(), tuple(declare())
-            body.params, goes_on = (counter, *carried), entrywise(self, "<", counter, turns)
+            body.params, goes_on = (counter, *carried), self.apply("<", counter, turns)
             with self.inside(Block()) as onward:
                 after = turn(counter, carried)
-                self.append(Node("again", (entrywise(self, "+", counter, 1), *after), outputs=()))
+                self.append(Node("again", (self.apply("+", counter, 1), *after), outputs=()))
             body.results = tuple(declare())
             self.branch(goes_on, (onward, Block(results=carried)), body.results)
         return body
@@ -108,3 +102,61 @@ class Copies(Copier):
             self[node] = self.builder.append(Node(node.op, self.values(node.args), self.values(node.shape)))
         elif node.op not in VIEWS:
             super().copy(node)
+
+
+class Carrier(Copies, abc.ABC):
+    """Copies branches and loops so that they also pass on a state, such as tables that the copy writes to."""
+
+    def __init__(self, builder: DerivativeBuilder, state: dict[Hashable, Node], outer: Copies | None = None) -> None:
+        super().__init__(builder, outer)
+        self.state, self._keys_of_loop = state, list[Hashable]()
+
+    @abc.abstractmethod
+    def keys(self, node: Node) -> list[Hashable] | None:
+        """Names the parts of the state that pass through a branch or a loop. None has it copied as it is."""
+
+    def fill(self, block: Block) -> None:
+        """Copies the nodes of a block through which the state passes."""
+        self.copy_all(block.nodes)
+
+    def received(self, keys: Sequence[Hashable]) -> tuple[Node, ...]:
+        """Declares a new version of these parts of the state."""
+        self.state = self.state | dict(zip(keys, versions := self.builder.like(self._sent(keys)), strict=True))
+        return versions
+
+    def _sent(self, keys: Sequence[Hashable]) -> tuple[Node, ...]:
+        return tuple(self.state[key] for key in keys)
+
+    def _carried(self, original: Block, keys: Sequence[Hashable], is_body: bool = False) -> Block:
+        before, self.state, site = self.state, dict(self.state), self.builder.site
+        with self.builder.inside(Block()) as block:
+            block.params = (*self.declared(original.params), *self.received(keys)) if is_body else ()
+            self.fill(original)
+            block.results = None if original.results is None else self.values(original.results) + self._sent(keys)
+        self.state, self.builder.site = before, site
+        return block
+
+    def loop(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], keys: list[Hashable]) -> Node:
+        """Gives a copy of a loop, which the caller appends."""
+        outer, self._keys_of_loop, self.builder.site = self._keys_of_loop, keys, loop.site
+        body, args = self._carried(loop.blocks[0], keys, is_body=True), (*starts, *self._sent(keys))
+        self._keys_of_loop = outer
+        return Node("loop", args, attr=loop.attr, blocks=(body,), outputs=(*outputs, *self.received(keys)))
+
+    def copy(self, node: Node) -> None:
+        builder, self.builder.site = self.builder, node.site
+        if node.op in SELF_CALLS:
+            args = self.values(node.args) + self._sent(self._keys_of_loop)
+            outputs = self.declared(node.values) + self.received(self._keys_of_loop) if node.op == "recurse" else ()
+            builder.append(Node(node.op, args, attr=node.attr, outputs=outputs))
+        elif not node.blocks or (keys := self.keys(node)) is None:
+            plain = Copies(builder)
+            plain.copies = self.copies
+            plain.copy(node)
+        elif node.op == "loop":
+            builder.append(self.loop(node, self.values(node.args), self.declared(node.values), keys))
+        else:
+            arms = tuple(self._carried(arm, keys) for arm in node.blocks)
+            returns = any(arm.results is not None for arm in arms)
+            outputs = self.declared(node.values) + self.received(keys) if returns else ()
+            builder.append(Node(node.op, self.values(node.args), attr=node.attr, blocks=arms, outputs=outputs))

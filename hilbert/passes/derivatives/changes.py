@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node, Shape
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import filled, spread
 from hilbert.ir.primitives.rules import is_mask
 
@@ -37,7 +36,7 @@ def nothing(builder: Builder, shape: Shape) -> Change:
 def cleaned(builder: Builder, change: Change) -> Node:
     if change.is_clean or change.present.equals(1):
         return change.node
-    return entrywise(builder, "select", change.present, change.node, 0)
+    return builder.apply("select", change.present, change.node, 0)
 
 
 def presence(builder: Builder, change: Change) -> Node:
@@ -50,14 +49,14 @@ def both(builder: Builder, a: Node, b: Node) -> Node:
         return b if a.equals(1) else a
     for wide, other in ((a, b), (b, a)):
         if wide.op == "spread" and not other.rank:
-            return spread(builder, entrywise(builder, "∧", wide.args[0], other), wide.axes, wide.shape)
-    return entrywise(builder, "∧", a, b)
+            return spread(builder, builder.apply("∧", wide.args[0], other), wide.axes, wide.shape)
+    return builder.apply("∧", a, b)
 
 
 def either(builder: Builder, a: Node, b: Node) -> Node:
     if a is b or a.equals(1) or b.equals(1):
         return a if a.equals(1) else b
-    return entrywise(builder, "∨", a, b)
+    return builder.apply("∨", a, b)
 
 
 def added(builder: Builder, total: Change | None, more: Change) -> Change:
@@ -66,8 +65,8 @@ def added(builder: Builder, total: Change | None, more: Change) -> Change:
     if more.present.equals(0):
         return total
     if total.present is more.present:
-        return Change(entrywise(builder, "plus", total.node, more.node), more.present, total.is_clean and more.is_clean)
-    node = entrywise(builder, "plus", cleaned(builder, total), cleaned(builder, more))
+        return Change(builder.apply("plus", total.node, more.node), more.present, total.is_clean and more.is_clean)
+    node = builder.apply("plus", cleaned(builder, total), cleaned(builder, more))
     return Change(node, either(builder, total.present, more.present))
 
 
@@ -75,9 +74,9 @@ def scaled(builder: Builder, change: Change, slope: Node) -> Change:
     if is_mask(slope):
         return Change(change.node, both(builder, change.present, slope), is_clean=False)
     if slope.equals(1) or slope.equals(-1):
-        return change if slope.equals(1) else change._replace(node=entrywise(builder, "negate", change.node))
+        return change if slope.equals(1) else change._replace(node=builder.apply("negate", change.node))
     is_finite = slope.op == "constant" and abs(slope.number) < float("inf")
-    node = slope if change.node.equals(1) else entrywise(builder, "·", change.node, slope)
+    node = slope if change.node.equals(1) else builder.apply("·", change.node, slope)
     return Change(node, change.present, change.is_clean and is_finite)
 
 

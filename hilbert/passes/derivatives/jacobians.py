@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from hilbert.ir.nodes import Block, Looping, Node, walk
-from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.layout import checked_rank, filled, product, spread
+from hilbert.ir.primitives.layout import checked_rank, counting, filled, product, spread
 from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
 from hilbert.passes.derivatives.changes import Change, cleaned, everywhere
 from hilbert.passes.derivatives.forward import push_forward
@@ -39,24 +38,21 @@ def jacobian(builder: DerivativeBuilder, nodes: Sequence[Node], us: Sequence[Nod
         return [each for row in passes(us, xs, pullback) for each in row]
 
     inputs, outputs = _entries(builder, xs), _entries(builder, us)
-    is_short = entrywise(builder, "≤", inputs, outputs)
+    is_short = builder.apply("≤", inputs, outputs)
     if inputs.equals(1) or inputs is outputs or builder.bounds.is_below(inputs, outputs, 0):
         return forward()
     pullback = Pullback(Copies(builder), nodes, xs, us, is_open=True)
     if outputs.equals(1) or is_short.equals(0):
         return reverse(pullback)
-    with builder.inside(Block()) as short:
-        short.results = tuple(forward())
-    with builder.inside(Block()) as long:
-        long.results = tuple(reverse(pullback))
+    arms = builder.block_of(forward), builder.block_of(lambda: reverse(pullback))
     builder.site = site
-    builder.branch(is_short, (short, long), results := [builder.variable(shape) for shape in shapes])
+    builder.branch(is_short, arms, results := [builder.variable(shape) for shape in shapes])
     return results
 
 
 def _entries(builder: DerivativeBuilder, tensors: Sequence[Node]) -> Node:
     sizes = (product(builder, tuple(map(builder.settled, each.shape))) for each in tensors)
-    return functools.reduce(functools.partial(entrywise, builder, "+"), sizes)
+    return builder.joined("+", sizes)
 
 
 def _turned(builder: DerivativeBuilder, node: Node, leading: int) -> Node:
@@ -69,7 +65,7 @@ def _passes(
     builder: DerivativeBuilder, starts: Sequence[Node], ends: Sequence[Node], run: Pass, is_straight: bool
 ) -> list[list[Node]]:
     """Gives a tensor for each start and each end, with the axes of both. It runs one pass per entry of the starts."""
-    site, op = builder.site, functools.partial(entrywise, builder)
+    site, op = builder.site, builder.apply
 
     def outcomes(seeds: Sequence[Change]) -> list[Node]:
         changes = run(seeds)
@@ -87,7 +83,7 @@ def _passes(
 
     def seed(start: Node, first: Node, length: Node, position: Node) -> Change:
         within = position if first.equals(0) else op("−", position, first)
-        is_here = op("=", builder.add("range", (length,), (length,)) if start.rank else 0, within)
+        is_here = op("=", counting(builder, length) if start.rank else 0, within)
         is_here = builder.add("reshape", (is_here,), start.shape) if start.rank > 1 else is_here
         return Change(is_here, is_here)
 
@@ -98,11 +94,9 @@ def _passes(
 
     def part(table: Node, start: Node, first: Node, length: Node) -> Node:
         if not start.rank:
-            return builder.add("read", (table, first), table.shape[1:])
+            return builder.read(table, first)
         if len(starts) > 1:
-            table = builder.add(
-                "read", (table, op("+", first, builder.add("range", (length,), (length,)))), (length, *table.shape[1:])
-            )
+            table = builder.read(table, op("+", first, counting(builder, length)))
         return builder.add("reshape", (table,), start.shape + table.shape[1:]) if start.rank > 1 else table
 
     return [[part(table, *each) for table in tables] for each in zip(starts, firsts, lengths, strict=True)]
@@ -124,8 +118,7 @@ def _one_by_one(
     builder: DerivativeBuilder, count: Node, rows: Callable[[Node], Sequence[Node]], ends: Sequence[Node]
 ) -> Sequence[Node]:
     def turn(position: Node, tables: Sequence[Node]) -> list[Node]:
-        pairs = zip(tables, rows(position), strict=True)
-        return [builder.add("put", (table, position, row), table.shape) for table, row in pairs]
+        return [builder.put(table, position, row) for table, row in zip(tables, rows(position), strict=True)]
 
     empty = [filled(builder, 0, (count, *end.shape)) for end in ends]
     body = builder.counting(count, lambda: builder.like(empty), turn)

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node, Shape
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.contraction import contraction
 from hilbert.ir.primitives.contraction.subscripts import SUM, Labels, Subscripts, distinct
-from hilbert.ir.primitives.layout import spread
+from hilbert.ir.primitives.layout import counting, spread
 from hilbert.ir.primitives.rules import Step, is_mask
 from hilbert.passes.derivatives.changes import Change, added, both, cleaned, scaled
 
@@ -35,12 +34,7 @@ class _Product(NamedTuple):
 
     def of(self, change: Change, labels: Labels, others: Sequence[tuple[Node, Labels]], output: Labels) -> Change:
         for position, (mask, its) in enumerate(others):
-            if (
-                is_mask(mask)
-                and len(set(its)) == len(its)
-                and len(set(labels)) == len(labels)
-                and set(labels) <= set(its)
-            ):
+            if is_mask(mask) and (its, labels) == (distinct([its]), distinct([labels])) and set(labels) <= set(its):
                 # A comparison's 0 drops a term, whatever the change holds there.
                 masked = scaled(self.builder, self._laid(change, list(map(its.index, labels)), mask.shape), mask)
                 return self.of(masked, its, [*others[:position], *others[position + 1 :]], output)
@@ -48,7 +42,7 @@ class _Product(NamedTuple):
         reduced = [label for label in distinct([labels, *(its for _, its in others)]) if label not in output]
         for label in reduced if builder.is_careful else ():
             # A sum with no terms does not change.
-            present = both(builder, present, entrywise(builder, "<", 0, self.sizes[label]))
+            present = both(builder, present, builder.apply("<", 0, self.sizes[label]))
         if change.present.rank and not set(labels).isdisjoint(reduced):
             others = [(self._where_met(*other, change.present, labels, output), other[1]) for other in others]
             change = Change(cleaned(builder, change), change.present)
@@ -67,7 +61,7 @@ class _Product(NamedTuple):
         met = self._any(present, labels, unique)
         if len(unique) < len(its) and met.rank:
             met = spread(self.builder, met, list(map(its.index, unique)), other.shape)
-        return entrywise(self.builder, "select", met, other, 0) if met.rank else other
+        return self.builder.apply("select", met, other, 0) if met.rank else other
 
     def on_diagonal(self, change: Change, labels: Labels) -> Change:
         """Puts a change on the diagonal of a larger tensor, which is the transpose of taking that diagonal."""
@@ -76,9 +70,9 @@ class _Product(NamedTuple):
         change = self._laid(change, axes, shape)
         for axis, label in enumerate(labels):
             if axis not in axes:
-                positions = builder.add("range", (shape[axis],), (shape[axis],))
+                positions = counting(builder, shape[axis])
                 sides = (spread(builder, positions, [each], shape) for each in (axis, labels.index(label)))
-                change = scaled(builder, change, entrywise(builder, "=", *sides))
+                change = scaled(builder, change, builder.apply("=", *sides))
         return change
 
 

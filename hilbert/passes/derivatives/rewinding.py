@@ -48,7 +48,7 @@ class UndoLog(NamedTuple):
         for node, logged in self.updates:
             values = list(map(popped, logged))
             if node.op == "put":
-                table = builder.add("put", (table, *values), table.shape)
+                table = builder.put(table, *values)
             elif node.op == "concatenate":
                 table = window(builder, table, *values)
             else:

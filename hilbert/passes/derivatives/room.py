@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from typing import NamedTuple
 
 from hilbert.analysis.loops import Limit, limits
 from hilbert.ir.nodes import Block, Node, Shape, is_recursive
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import product
-from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
+from hilbert.passes.derivatives.builder import Copies
 from hilbert.passes.derivatives.plan import Plan, goes_on
 
 FIRST_GUESS = 16
@@ -24,22 +22,17 @@ class Runs(NamedTuple):
     is_sure: bool
 
 
-def sound_size(builder: DerivativeBuilder, size: Node) -> Node:
-    """Gives the size, or 0 if it is not a valid size."""
-    return entrywise(builder, "select", entrywise(builder, "isSize", size), size, 0)
-
-
 class TapeRoom:
     def __init__(self, plan: Plan, outside: Copies) -> None:
         self._plan, self._outside, self._builder = plan, outside, outside.builder
-        self._op = functools.partial(entrywise, self._builder)
+        self._op = self._builder.apply
         self.runs: dict[Block, Runs] = {}
         self._loop(plan.root, Runs(self._builder.constant(1), is_sure=True))
 
     def row(self, value: Node) -> Shape:
         """Gives the shape of one row of a value's stack, whose sizes must be known outside the loop."""
         sizes = ((self._outside[self._plan.resolved(size)], size in self._plan.unchecked) for size in value.shape)
-        return tuple(sound_size(self._builder, size) if is_unchecked else size for size, is_unchecked in sizes)
+        return tuple(self._builder.sound_size(size) if is_unchecked else size for size, is_unchecked in sizes)
 
     def _loop(self, loop: Node, runs: Runs) -> None:
         turns = self._turns(loop)

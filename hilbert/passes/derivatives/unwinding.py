@@ -7,14 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, is_recursive, walk
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives import steps
 from hilbert.passes.derivatives.builder import Copies
 from hilbert.passes.derivatives.changes import Crossing
 from hilbert.passes.derivatives.plan import goes_on, inputs
 from hilbert.passes.derivatives.rewinding import UndoLog
-from hilbert.passes.derivatives.room import sound_size
 from hilbert.passes.derivatives.tape import Stack, Tape
 
 if TYPE_CHECKING:
@@ -44,7 +42,7 @@ class Unwinding:
     def _size(self, copies: Copies) -> Callable[[Node], Node]:
         def size(original: Node) -> Node:
             copy = copies[self._plan.resolved(original)]
-            return sound_size(self._builder, copy) if original in self._plan.unchecked else copy
+            return self._builder.sound_size(copy) if original in self._plan.unchecked else copy
 
         return size
 
@@ -60,7 +58,7 @@ class Unwinding:
                     self._invariants_if_reached(inner, self._entered(node, copies, None) if inner.params else copies)
 
     def _invariants_if_reached(self, block: Block, copies: Copies) -> None:
-        was_reached = entrywise(self._builder, "<", 0, self._tape.state[block])
+        was_reached = self._builder.apply("<", 0, self._tape.state[block])
         self._sweep.either(was_reached, (block, Block()), lambda arm: self._invariants(arm, copies), self._size(copies))
 
     def _totals(self, loop: Node) -> list[Node]:
@@ -88,9 +86,9 @@ class Unwinding:
                 inner[param] = copies[start]
             elif turn is not None and param in plan.counters:
                 step = plan.counters[param]
-                moved = turn if abs(step) == 1 else entrywise(builder, "·", turn, abs(step))
+                moved = turn if abs(step) == 1 else builder.apply("·", turn, abs(step))
                 is_plain = start.equals(0) and step > 0
-                inner[param] = moved if is_plain else entrywise(builder, "+" if step > 0 else "−", copies[start], moved)
+                inner[param] = moved if is_plain else builder.apply("+" if step > 0 else "−", copies[start], moved)
         return inner
 
     def _turns(self, loop: Node, params: Sequence[Node], changing: Sequence[Node], copies: Copies) -> None:
@@ -123,7 +121,7 @@ class Unwinding:
         def turn(done: Node, state: Sequence[Node]) -> Sequence[Node]:
             receive(state)
             later = sweep.taken(params)
-            inner = self._entered(loop, copies, entrywise(builder, "−", entrywise(builder, "−", turns, 1), done))
+            inner = self._entered(loop, copies, builder.apply("−", builder.apply("−", turns, 1), done))
             earlier = list[Node]()
             for (param, log), table in zip(logs.items(), state[len(state) - len(logs) :], strict=True):
                 earlier.append(self._rewound(log, table, inner))
@@ -144,7 +142,7 @@ class Unwinding:
     def _rewound(self, log: UndoLog, table: Node, copies: Copies) -> Node:
         """Rewinds a table by one turn. It reads the undo log first, and leaves the tops of the tape where they are."""
         builder, tops = self._builder, dict(self._sweep.tops)
-        tops[log.block] = entrywise(builder, "−", tops[log.block], 1)
+        tops[log.block] = builder.apply("−", tops[log.block], 1)
 
         def popped(value: Node) -> Node:
             if self._plan.is_outside(value):
@@ -228,7 +226,7 @@ class Unwinding:
     def _restore(self, block: Block, copies: Copies) -> None:
         """Restores the block's values as they were in its last run that has not been undone."""
         builder, sweep, plan, kept = self._builder, self._sweep, self._plan, self._plan.kept[block]
-        sweep.tops = sweep.tops | {block: entrywise(builder, "−", sweep.tops[block], 1)}
+        sweep.tops = sweep.tops | {block: builder.apply("−", sweep.tops[block], 1)}
         own = {value for node in block.nodes for value in node.values}
 
         def restore(values: Iterable[Node]) -> None:

@@ -97,7 +97,7 @@ def _for_all(turn: Turn, position: Node, count: Node, part: Block) -> Block | No
 def _read(turn: Turn, position: Node, node: Node, totals: Node, copier: LoopCopier) -> None:
     """Reads a turn's total. If that counts failures, it guards a branch that lists the terms and checks them."""
     builder = copier.builder
-    total = builder.add("read", (totals, copier[position]), totals.shape[1:])
+    total = builder.read(totals, copier[position])
     if node.op not in ("check", "branch"):
         copier[node.values[0]] = total
         return
@@ -105,4 +105,4 @@ def _read(turn: Turn, position: Node, node: Node, totals: Node, copier: LoopCopi
         afresh = Copies(builder)
         afresh.update(turn.body.params, copier.values(turn.body.params))
         afresh.copy_all([*turn.sources(turn.needs[node]), node])
-    builder.append(Node("branch", (total,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=()))
+    builder.branch(total, (failing, Block(results=())), attr=ON_FAILURE)

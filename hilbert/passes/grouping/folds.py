@@ -7,14 +7,14 @@ steps itself, which leaves its exit and its checks as they were written.
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from hilbert.analysis.flow import Flow
 from hilbert.analysis.loops import counters, filled_tables, offset, range_of
-from hilbert.ir.nodes import Looping, Node, blocks_of, walk
-from hilbert.ir.primitives import entrywise
+from hilbert.ir.nodes import Block, Looping, Node, blocks_of, walk
 from hilbert.ir.primitives.indexing import pick
 from hilbert.passes.grouping.prefixes import Prefix, Unsuited
 from hilbert.passes.grouping.symmetry import ignores_order
@@ -135,35 +135,41 @@ class _Fold:
         turn.edits[self._loop] = Edit(self._resumed, [*scalars, *self._prefix.plan()])
 
     def _resumed(self, outer: LoopCopier) -> None:
-        builder, op, loop = outer.builder, functools.partial(entrywise, outer.builder), self._loop
+        builder, op, loop = outer.builder, outer.builder.apply, self._loop
         wholes, place = self._prefix.shared(outer)
         group, last = place(builder.constant(0)), op("−", outer[self._prefix.length], self._margin)
-        known = pick(builder, outer.tables[self._counter], group, 0.0)
+        known = pick(builder, outer.state[self._counter], group, 0.0)
         skipped = op("max", op("floor", op("min", known, last)), 0)
         starts = dict(zip(loop.blocks[0].params, outer.values(loop.args), strict=True))
         starts[self._counter] = op("+", self._first, skipped)
         for param in self._state:
-            starts[param] = op(
-                "select", skipped, pick(builder, outer.tables[param], place(skipped), 0.0), starts[param]
-            )
+            starts[param] = op("select", skipped, pick(builder, outer.state[param], place(skipped), 0.0), starts[param])
 
         def read(node: Node, copier: LoopCopier) -> None:
             k, *rest = copier.values(node.args[1:])
             copier[node] = builder.add("read", (wholes[node.args[0]], place(k), *rest), copier.values(node.shape))
 
-        def store() -> None:
+        def store(inner: LoopCopier) -> None:
             """Stores the state. One that is stored already, or too near the end to serve, goes in a spare row."""
             done, spare = op("−", inner[self._counter], self._first), op("−", self._prefix.room(), 1)
             is_new = op("∧", op("<", known, done), op("≤", done, last))
             for param in (self._counter, *self._state):
-                table = inner.tables[param]
+                table = inner.state[param]
                 at, row = (group, done) if param is self._counter else (place(done), inner[param])
-                inner.tables[param] = builder.add("put", (table, op("select", is_new, at, spare), row), table.shape)
+                inner.state[param] = builder.put(table, op("select", is_new, at, spare), row)
 
         edits = {node: Edit(functools.partial(read, node)) for node in self._reads}
-        inner = LoopCopier(builder, edits, {key: outer.tables[key] for key in (self._counter, *self._state)}, outer)
-        builder.append(inner.loop(loop, list(starts.values()), outer.declared(loop.values), store))
-        outer.tables |= inner.tables
+        # Each turn begins with a node that stands for the storing.
+        (body,), first = loop.blocks, Node("check", site=loop.site, outputs=())
+        storing = dataclasses.replace(loop, blocks=(Block(body.params, [first, *body.nodes], body.results),))
+        inner = LoopCopier(
+            builder,
+            edits | {first: Edit(store)},
+            {key: outer.state[key] for key in (self._counter, *self._state)},
+            outer,
+        )
+        builder.append(inner.edited(storing, list(starts.values()), outer.declared(loop.values)))
+        outer.state |= inner.state
 
 
 def _unread_tables(loop: Node, outputs: Sequence[Node]) -> list[Node]:

@@ -10,7 +10,6 @@ import functools
 from collections.abc import Sequence
 
 from hilbert.ir.nodes import Block, Looping, Node, blocks_of, needs, self_calls, walk
-from hilbert.ir.primitives import entrywise
 from hilbert.passes.grouping.turns import DROPPED, Edit, LoopCopier, Turn
 
 
@@ -40,7 +39,7 @@ def _memoize(turn: Turn, block: Block, listing: Node) -> None:
         return
     # The other nodes on the way are repeated on a first visit, so that their checks keep their order among these.
     stretch = block.nodes[block.nodes.index(listing) : block.nodes.index(shared[-1]) + 1]
-    places = entrywise(turn.builder, "+", rows, 1)
+    places = turn.builder.apply("+", rows, 1)
     turn.tables |= {(listing, None): (places,)} | {(listing, value): (places, *value.shape) for value in results}
     turn.edits |= dict.fromkeys(walk(shared, into_loops=False), DROPPED)
     turn.edits[listing] = Edit(functools.partial(_look_up, turn, stretch, results), list(needs(stretch)))
@@ -72,20 +71,19 @@ def _may_gain(turn: Turn, shared: Sequence[Node], rows: Node) -> bool:
 
 
 def _look_up(turn: Turn, stretch: Sequence[Node], results: Sequence[Node], copier: LoopCopier) -> None:
-    builder, op, listing = copier.builder, functools.partial(entrywise, copier.builder), stretch[0]
+    builder, op, listing = copier.builder, copier.builder.apply, stretch[0]
     _, start, stop = turn.sorted_slice(listing, copier)
     # A group's results lie where its slice starts. Those of an empty group go in the spare last row, and never count.
     has_rows = op("<", start, stop)
     place = op("select", has_rows, start, copier[listing.args[0].shape[0]])
     keys = [(listing, value) for value in (None, *results)]
-    is_stored = builder.add("read", (copier.tables[keys[0]], place))
-    with builder.inside(Block()) as later:
-        stored = [builder.add("read", (copier.tables[key], place), copier.tables[key].shape[1:]) for key in keys[1:]]
-        later.results = (*stored, *copier.tables.values())
+    is_stored = builder.read(copier.state[keys[0]], place)
+    stored = (builder.read(copier.state[key], place) for key in keys[1:])
+    later = builder.block_of(lambda: (*stored, *copier.state.values()))
     with builder.inside(Block()) as first:
         (inner := copier.inner()).copy_all(stretch)
-        tables = dict(copier.tables)
+        tables = dict(copier.state)
         for key, row in zip(keys, (has_rows, *inner.values(results)), strict=True):
-            tables[key] = builder.add("put", (tables[key], place, row), tables[key].shape)
+            tables[key] = builder.put(tables[key], place, row)
         first.results = (*inner.values(results), *tables.values())
-    builder.branch(is_stored, (later, first), (*copier.declared(results), *copier.received()))
+    builder.branch(is_stored, (later, first), (*copier.declared(results), *copier.received(list(tables))))

@@ -12,12 +12,11 @@ from typing import NamedTuple
 
 from hilbert.ir.affine import unknowns
 from hilbert.ir.nodes import Block, Node
-from hilbert.ir.primitives import ENTRYWISE, entrywise
-from hilbert.ir.primitives.contraction.subscripts import Subscripts
+from hilbert.ir.primitives import ENTRYWISE
+from hilbert.ir.primitives.contraction.subscripts import Subscripts, label_sizes
 from hilbert.ir.primitives.indexing import pick
 from hilbert.ir.primitives.layout import counting
 from hilbert.passes.grouping.turns import Edit, LoopCopier, Turn
-from hilbert.passes.rewrites.spreads import label_sizes
 
 _MOST_STEPS, _LONGER_THAN_THE_LOOP = 64, 4
 _ROW_BY_ROW = ("read", "pick", "spread", "contract", "indices", "varying", *ENTRYWISE)
@@ -116,15 +115,15 @@ class Prefix:
     def _count(self, copier: LoopCopier) -> None:
         assert self._listing
         _, start, stop = self._turn.sorted_slice(self._listing, copier)
-        copier[self.length] = entrywise(copier.builder, "−", stop, start)
+        copier[self.length] = copier.builder.apply("−", stop, start)
 
     def room(self) -> Node:
         """Gives a size that is above every place."""
-        return entrywise(self._turn.builder, "+", self.rows, _LONGER_THAN_THE_LOOP)
+        return self._turn.builder.apply("+", self.rows, _LONGER_THAN_THE_LOOP)
 
     def shared(self, copier: LoopCopier) -> Shared:
         """Builds the shared vectors, which are worked out once. No check guards their rows, so no read may fail."""
-        builder, op, wholes = copier.builder, functools.partial(entrywise, copier.builder), copier.inner()
+        builder, op, wholes = copier.builder, copier.builder.apply, copier.inner()
         wholes[self.length] = self.room()
         if self._listing:
             order, start, stop = self._turn.sorted_slice(self._listing, copier)

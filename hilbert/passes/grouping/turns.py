@@ -9,7 +9,7 @@ from hilbert.analysis.flow import sources
 from hilbert.analysis.loops import range_of
 from hilbert.ir.nodes import Block, Looping, Needs, Node, Shape, defined_in, reads, self_calls, walk
 from hilbert.ir.primitives.layout import filled
-from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
+from hilbert.passes.derivatives.builder import Carrier, Copies, DerivativeBuilder
 from hilbert.passes.rewrites.selections import Selection, Slice, operands
 from hilbert.passes.vectorizing.temporaries import fits_in
 
@@ -98,7 +98,7 @@ class Turn:
         edits = dict.fromkeys(dead, DROPPED) | self.edits
         edits |= {node: edit for node, edit in self.counts.items() if node.values[1] not in live}
         tables = {key: filled(self.builder, 0, shape) for key, shape in self.tables.items()}
-        return LoopCopier(self.builder, edits, tables).loop(self.loop, self.loop.args, self.loop.values)
+        return LoopCopier(self.builder, edits, tables, None).edited(self.loop, self.loop.args, self.loop.values)
 
 
 DROPPED = Edit(lambda _: None)
@@ -118,60 +118,24 @@ def _inputs(node: Node) -> list[Node]:
     return [value for value in dict.fromkeys(used) if value not in own]
 
 
-class LoopCopier(Copies):
-    """Copies a loop with edits. It passes further tables through the loop and its branches, for the edits to update."""
+class LoopCopier(Carrier):
+    """Copies a loop with edits. Its state is further tables, for the edits to update."""
 
     def __init__(
-        self,
-        builder: DerivativeBuilder,
-        edits: Mapping[Node, Edit],
-        tables: dict[Hashable, Node],
-        outer: Copies | None = None,
+        self, builder: DerivativeBuilder, edits: Mapping[Node, Edit], state: dict[Hashable, Node], outer: Copies | None
     ) -> None:
-        super().__init__(builder, outer)
-        self._edits, self.tables = edits, tables
+        super().__init__(builder, state, outer)
+        self._edits = edits
 
-    def loop(
-        self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], begin: Callable[[], None] = lambda: None
-    ) -> Node:
-        """Builds a copy of the loop that also carries the tables. `begin` builds what each turn does first."""
-        (original,), looping, firsts = loop.blocks, loop.attr_as(Looping), tuple(self.tables.values())
-        with self.builder.inside(Block()) as body:
-            body.params = (*self.declared(original.params), *self.received())
-            begin()
-            self._fill(body, original, loop)
-        looping = looping._replace(is_independent=looping.is_independent and not firsts)
-        self.builder.site = loop.site
-        return Node("loop", (*starts, *firsts), attr=looping, blocks=(body,), outputs=(*outputs, *self.received()))
+    def keys(self, node: Node) -> list[Hashable] | None:
+        changes = (each in self._edits or each.op == "again" for each in walk([node], into_loops=False))
+        return list(self.state) if node.op in ("branch", "attempt") and any(changes) else None
 
-    def received(self) -> tuple[Node, ...]:
-        """Declares a new version of each table."""
-        self.tables = dict(zip(self.tables, self.builder.like(list(self.tables.values())), strict=True))
-        return tuple(self.tables.values())
-
-    def _fill(self, block: Block, original: Block, owner: Node) -> None:
-        super()._fill(block, original, owner)
-        block.results = None if block.results is None else (*block.results, *self.tables.values())
+    def edited(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node]) -> Node:
+        copy = self.loop(loop, starts, outputs, list(self.state))
+        copy.attr = Looping(loop.attr_as(Looping).name) if self.state else loop.attr
+        return copy
 
     def copy(self, node: Node) -> None:
-        builder = self.builder
-        builder.site = node.site
-        if node in self._edits:
-            self._edits[node].build(self)
-        elif node.op == "again":
-            builder.append(Node("again", (*self.values(node.args), *self.tables.values()), outputs=()))
-        elif node.op == "branch" and any(
-            each in self._edits or each.op == "again" for each in walk([node], into_loops=False)
-        ):
-            before, arms = self.tables, (Block(), Block())
-            for arm, original in zip(arms, node.blocks, strict=True):
-                self.tables = dict(before)
-                with builder.inside(arm):
-                    self._fill(arm, original, node)
-            returns = any(arm.results is not None for arm in arms)
-            outputs, builder.site = (*self.declared(node.values), *self.received()) if returns else (), node.site
-            builder.append(Node("branch", self.values(node.args), attr=node.attr, blocks=arms, outputs=outputs))
-        else:
-            plain = Copies(builder)
-            plain.copies = self.copies
-            plain.copy(node)
+        self.builder.site = node.site
+        self._edits[node].build(self) if node in self._edits else super().copy(node)

@@ -9,13 +9,15 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.rewrites.formulas import Formula, Formulas, Operation, number, operation, parts
 
 _COMPARISONS = ("<", "≤", "=", "≠")
 _CHOICES = ("min", "max")
+T = TypeVar("T")
 # These are the signs of item − query.
 BELOW, EQUAL, ABOVE = -1.0, 0.0, 1.0
 
@@ -40,7 +42,13 @@ class Case(NamedTuple):
     value: Formula
 
 
-def _compared(formula: Formula) -> tuple[Formula, Formula] | None:
+def compared(item: T, query: T, signs: frozenset[float]) -> tuple[Op, T, T]:
+    """Gives the comparison, and its two sides, that holds just where item − query has one of the signs."""
+    op: Op = "=" if signs == {EQUAL} else "≤" if EQUAL in signs else "<"
+    return (op, query, item) if ABOVE in signs else (op, item, query)
+
+
+def _sides(formula: Formula) -> tuple[Formula, Formula] | None:
     """Gives the two sides of a comparison, reading u − v < 0 as u < v."""
     if not isinstance(formula, Operation) or formula.op not in _COMPARISONS + _CHOICES:
         return None
@@ -58,7 +66,7 @@ def _compared(formula: Formula) -> tuple[Formula, Formula] | None:
 def pairs_along(formula: Formula, label: int) -> list[Pair]:
     found = (
         Pair(item, query)
-        for sides in map(_compared, parts(formula))
+        for sides in map(_sides, parts(formula))
         if sides
         for item, query in (sides, sides[::-1])
         if label in item.labels and label not in query.labels
@@ -70,7 +78,7 @@ def given(formulas: Formulas, formula: Formula, pair: Pair, sign: float) -> Form
     """Simplifies the formula for the case that item − query has this sign, or is NaN."""
 
     def outcome(comparison: Operation) -> Formula | None:
-        sides = _compared(comparison)
+        sides = _sides(comparison)
         if sides not in (pair, pair[::-1]):
             return None
         if comparison.op in _CHOICES:

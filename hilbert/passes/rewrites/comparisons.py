@@ -8,8 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hilbert.ir.nodes import Block, Node
-from hilbert.ir.primitives import entrywise
+from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import contraction
 from hilbert.ir.primitives.contraction.subscripts import (
     EMPTY,
@@ -22,7 +21,7 @@ from hilbert.ir.primitives.contraction.subscripts import (
     Subscripts,
     distinct,
 )
-from hilbert.ir.primitives.layout import filled, product, stack
+from hilbert.ir.primitives.layout import counting, filled, product, stack
 from hilbert.passes.rewrites.cases import ABOVE, BELOW, EQUAL, Case, Pair, given, pairs_along, split
 from hilbert.passes.rewrites.formulas import (
     Entry,
@@ -115,7 +114,7 @@ class _Reduction:
             stacked = stack(self._rewriter, results)
             axes = tuple(range(stacked.rank))
             return contraction(self._rewriter, LOG_SUM, [(stacked, axes)], axes[1:], dict(enumerate(stacked.shape)))
-        return functools.reduce(functools.partial(entrywise, self._rewriter, "+" if plus == "sum" else "max"), results)
+        return self._rewriter.joined("+" if plus == "sum" else "max", results)
 
     def _can_sweep(self, case: Case) -> bool:
         orders = sum(relation.signs != {EQUAL} for relation in case.relations)
@@ -201,8 +200,7 @@ class _Reduction:
         """Builds a case's conditions. In xⱼₚ < xᵢₚ, they add that an item meets only the queries with its own p."""
         sides = [(*pair, signs) for pair, signs in case.relations]
         for label in self._items[1:]:
-            size = self._formulas.sizes[label]
-            place = Entry(self._rewriter.add("range", (size,), (size,)), (label,))
+            place = Entry(counting(self._rewriter, self._formulas.sizes[label]), (label,))
             sides.append((place, place, frozenset([EQUAL])))
         return [Condition(self._listed(a, self._items), self._listed(b, self._queries), signs) for a, b, signs in sides]
 
@@ -238,10 +236,10 @@ def update_row(rewriter: Rewriter, node: Node) -> Node | None:
 
 def _replace_row(formulas: Formulas, x: Node, position: Entry, formula: Formula) -> Node:
     rewriter = formulas.rewriter
-    exists = entrywise(rewriter, "isIndex", position.node, x.shape[0])
-    with rewriter.inside(Block()) as update:
+
+    def updated() -> Node:
         row = formulas.mapped(formula, functools.partial(read_at, formulas, {0: position}))
-        update.results = (
-            rewriter.add("put", (x, position.node, formulas.build(row, tuple(range(1, x.rank)))), x.shape),
-        )
-    return rewriter.report("update in place", rewriter.either(exists, update, Block(results=(x,))))
+        return rewriter.put(x, position.node, formulas.build(row, tuple(range(1, x.rank))))
+
+    exists = rewriter.apply("isIndex", position.node, x.shape[0])
+    return rewriter.report("update in place", rewriter.either(exists, updated, lambda: x))

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from hilbert.ir.nodes import Block, Node
-from hilbert.ir.primitives import entrywise
+from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import LOG_SUM, MAX_PLUS, SUM, Subscripts
 from hilbert.ir.primitives.layout import spread
-from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation
+from hilbert.passes.rewrites.formulas import Entry, Formulas, Operation, operands_of
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 # A smaller sum of scaled terms may have lost some to underflow, and its logarithm would cancel digits of the scale.
@@ -27,12 +25,12 @@ class _Scaled(NamedTuple):
 
 
 def _scaled(rewriter: Rewriter, terms: Sequence[Entry], i: int, j: int) -> _Scaled | None:
-    op = functools.partial(entrywise, rewriter)
+    op = rewriter.apply
     along_i, along_j = ([term.node for term in terms if term.labels == (label,)] for label in (i, j))
     matrices = [term for term in terms if term.labels in ((i, j), (j, i))]
     if not along_i or len(matrices) != 1 or len(along_i) + len(along_j) + 1 != len(terms):
         return None
-    (matrix, labels), a = matrices[0], functools.reduce(functools.partial(op, "+"), along_i)
+    (matrix, labels), a = matrices[0], rewriter.joined("+", along_i)
     if not rewriter.loop_depth or rewriter.varies(matrix):
         return None
     if labels == (j, i):
@@ -41,19 +39,19 @@ def _scaled(rewriter: Rewriter, terms: Sequence[Entry], i: int, j: int) -> _Scal
     top = total(rewriter, MAX_PLUS, a)
     peaks = contraction(rewriter, MAX_PLUS, [(matrix, (0, 1))], (1,), sizes)
     shares = op("exp", op("−", matrix, spread(rewriter, peaks, (1,), matrix.shape)))
-    scale = functools.reduce(functools.partial(op, "+"), along_j, op("+", top, peaks))
+    scale = rewriter.joined("+", [op("+", top, peaks), *along_j])
     # Later rules do not read a copy as a formula, so they leave it whole.
     return _Scaled(op("exp", op("−", a, top)), rewriter.add("copy", (shares,), shares.shape), scale)
 
 
-def _unless_any(rewriter: Rewriter, is_unsafe: Node, original: Node, better: Block) -> Node:
+def _unless_any(rewriter: Rewriter, is_unsafe: Node, original: Node, better: Callable[[], Node]) -> Node:
     count = total(rewriter, SUM, is_unsafe)
-    return rewriter.report("exponentials taken once", rewriter.either(count, Block(results=(original,)), better))
+    return rewriter.report("exponentials taken once", rewriter.either(count, lambda: original, better))
 
 
 def log_sum_as_product(rewriter: Rewriter, node: Node) -> Node | None:
     # ln Σᵢ exp(aᵢ + Aᵢⱼ) = ln Σᵢ exp(aᵢ) exp(Aᵢⱼ), with both scaled
-    subscripts, op = node.attr_as(Subscripts), functools.partial(entrywise, rewriter)
+    subscripts, op = node.attr_as(Subscripts), rewriter.apply
     if subscripts.semiring != LOG_SUM or len(subscripts.reduced) != 1 or len(subscripts.output) != 1:
         return None
     terms = list(map(Entry, node.args, subscripts.inputs))
@@ -61,9 +59,9 @@ def log_sum_as_product(rewriter: Rewriter, node: Node) -> Node | None:
         return None
     operands = [(scaled.weights, (0,)), (scaled.matrix, (0, 1))]
     sums = contraction(rewriter, SUM, operands, (1,), dict(enumerate(scaled.matrix.shape)))
-    with rewriter.inside(Block()) as safe:
-        safe.results = (op("+", scaled.scale, op("ln", sums)),)
-    return _unless_any(rewriter, op("¬", op("≤", _LEAST_SUM, sums)), node, safe)
+    return _unless_any(
+        rewriter, op("¬", op("≤", _LEAST_SUM, sums)), node, lambda: op("+", scaled.scale, op("ln", sums))
+    )
 
 
 def shares_as_product(rewriter: Rewriter, node: Node) -> Node | None:
@@ -72,23 +70,19 @@ def shares_as_product(rewriter: Rewriter, node: Node) -> Node | None:
         return None
     formula, op = (
         Formulas(rewriter, dict(enumerate(node.shape))).read(node, (0, 1)),
-        functools.partial(entrywise, rewriter),
+        rewriter.apply,
     )
     if not isinstance(formula, Operation) or not isinstance(level := formula.args[1], Entry) or level.labels != (0,):
         return None
-    terms = _terms(formula.args[0])
+    terms = operands_of(formula.args[0], "+")
     entries = [term for term in terms if isinstance(term, Entry)]
     if entries != terms or not (scaled := _scaled(rewriter, entries, 1, 0)):
         return None
     reciprocals = op("exp", op("−", scaled.scale, level.node))
-    with rewriter.inside(Block()) as safe:
+
+    def safe() -> Node:
         turned = rewriter.add("copy", (spread(rewriter, scaled.matrix, (1, 0), node.shape),), node.shape)
         shares = op("·", spread(rewriter, scaled.weights, (1,), node.shape), turned)
-        safe.results = (op("·", shares, spread(rewriter, reciprocals, (0,), node.shape)),)
+        return op("·", shares, spread(rewriter, reciprocals, (0,), node.shape))
+
     return _unless_any(rewriter, op("¬", op("≤", reciprocals, 1 / _LEAST_SUM)), node, safe)
-
-
-def _terms(formula: Formula) -> list[Formula]:
-    if isinstance(formula, Operation) and formula.op == "+":
-        return [term for arg in formula.args for term in _terms(arg)]
-    return [formula]

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from hilbert.ir.nodes import Block, Node
-from hilbert.ir.primitives import entrywise
+from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.filtering import nonzero
 from hilbert.ir.primitives.indexing import window
 from hilbert.ir.primitives.layout import counting, filled, product
@@ -27,7 +26,7 @@ def list_directly(rewriter: Rewriter, mask: Node) -> tuple[Node, Node] | None:
 
 def _keep_a_slice(rewriter: Rewriter, mask: Node, depth: int) -> Node | None:
     # In a loop over k, the j with g[j] = k are a slice of argsort(g); and likewise those with a ≤ t[j] < b
-    op, varies = functools.partial(entrywise, rewriter), functools.partial(rewriter.varies, depth=depth)
+    op, varies = rewriter.apply, functools.partial(rewriter.varies, depth=depth)
     written = Selection.of(mask, varies)
     chosen = [] if written.windows else _narrowing(written.bounds)
     is_by_keys = any(each.keys.op != "range" for each in chosen)
@@ -39,6 +38,7 @@ def _keep_a_slice(rewriter: Rewriter, mask: Node, depth: int) -> Node | None:
     if is_long.equals(0):
         return None
     selection = written._replace(bounds=chosen).over_all_rows(rewriter, lambda value: value, varies)
+    scanned = functools.partial(_scanned, rewriter, selection)
 
     def sliced() -> Node:
         order, start, stop = selection.sorted_slice(rewriter)
@@ -47,30 +47,26 @@ def _keep_a_slice(rewriter: Rewriter, mask: Node, depth: int) -> Node | None:
             return rows
         # Rows that are sorted by their keys must be sorted back into their own order.
         is_short = op("<", op("·", rows.shape[0], _COST_OF_SORTING), chosen[0].keys.shape[0])
-        return _scan_unless(rewriter, is_short, lambda: rewriter.add("sort", (rows,), rows.shape, "values"), selection)
+        return rewriter.either(is_short, lambda: rewriter.add("sort", (rows,), rows.shape, "values"), scanned)
 
-    positions = sliced() if is_long.equals(1) else _scan_unless(rewriter, is_long, sliced, selection)
+    positions = sliced() if is_long.equals(1) else rewriter.either(is_long, sliced, scanned)
     for first in written.windows[:1]:
         positions = positions if first.args[1].equals(0) else op("−", positions, first.args[1])
     if not (others := written.others + [each.mask(rewriter) for each in written.bounds if each not in chosen]):
         return positions
-    rest = functools.reduce(functools.partial(op, "∧"), others)
+    rest = rewriter.joined("∧", others)
     copies = {each: gathered(rewriter, each, positions) if each.rank else each for each in operands(rest, varies)}
     holds = rebuilt(rewriter, rest, copies)
     holds = holds if holds.rank else filled(rewriter, holds, positions.shape)
     return gathered(rewriter, positions, nonzero(rewriter, holds))
 
 
-def _scan_unless(rewriter: Rewriter, is_quicker: Node, sort: Callable[[], Node], selection: Selection) -> Node:
-    op = functools.partial(entrywise, rewriter)
-    with rewriter.inside(Block()) as sorting:
-        sorting.results = (sort(),)
-    with rewriter.inside(Block()) as scan:
-        # Adding 0 keeps these tests apart from those outside the branch, which would run on every turn.
-        tests = [each._replace(query=op("+", each.query, 0)) for each in selection.equalities + selection.bounds]
-        masks = [*selection.gates, *(each.mask(rewriter) for each in tests)]
-        scan.results = (nonzero(rewriter, functools.reduce(functools.partial(op, "∧"), masks)),)
-    return rewriter.either(is_quicker, sorting, scan)
+def _scanned(rewriter: Rewriter, selection: Selection) -> Node:
+    # Adding 0 keeps these tests apart from those outside the branch, which would run on every turn.
+    tests = [
+        each._replace(query=rewriter.apply("+", each.query, 0)) for each in selection.equalities + selection.bounds
+    ]
+    return nonzero(rewriter, rewriter.joined("∧", [*selection.gates, *(each.mask(rewriter) for each in tests)]))
 
 
 def _narrowing(bounds: Sequence[Comparison]) -> list[Comparison]:
@@ -82,7 +78,7 @@ def _narrowing(bounds: Sequence[Comparison]) -> list[Comparison]:
 
 def _keep_a_run(rewriter: Rewriter, mask: Node) -> Node | None:
     # The k in range(n) with a ≤ k < b are a + range(b − a), once a and b are rounded and brought between 0 and n
-    op, size = functools.partial(entrywise, rewriter), mask.shape[0]
+    op, size = rewriter.apply, mask.shape[0]
     start, stop, tests = rewriter.constant(0), size, [mask]
     for test in tests:
         if test.op == "∧" and all(arg.rank for arg in test.args):
@@ -107,9 +103,9 @@ def _solved(rewriter: Rewriter, low: Node, high: Node) -> tuple[bool, Node] | No
     while is_exact and side.op in ("+", "−") and not all(arg.rank for arg in side.args):
         a, b = side.args
         if side.op == "−" and b.rank:
-            side, limit, is_low = b, entrywise(rewriter, "−", a, limit), not is_low
+            side, limit, is_low = b, rewriter.apply("−", a, limit), not is_low
         else:
-            limit = entrywise(rewriter, "−" if side.op == "+" else "+", limit, b if a.rank else a)
+            limit = rewriter.apply("−" if side.op == "+" else "+", limit, b if a.rank else a)
             side = a if a.rank else b
     return (is_low, limit) if side.op == "range" and not limit.rank else None
 

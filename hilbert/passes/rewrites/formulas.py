@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
-from hilbert.ir.primitives import ENTRYWISE, entrywise
+from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.contraction.subscripts import Labels, distinct
 from hilbert.ir.primitives.layout import spread
 from hilbert.passes.rewrites.rewriter import Rewriter
@@ -45,6 +45,13 @@ def parts(formula: Formula) -> Iterator[Formula]:
             yield from parts(arg)
 
 
+def operands_of(formula: Formula, op: Op) -> list[Formula]:
+    """Gives the terms of a sum, or the factors of a product, however it is bracketed."""
+    if isinstance(formula, Operation) and formula.op == op:
+        return [each for arg in formula.args for each in operands_of(arg, op)]
+    return [formula]
+
+
 def number(formula: Formula) -> float | None:
     return formula.node.number if isinstance(formula, Entry) and formula.node.op == "constant" else None
 
@@ -76,7 +83,7 @@ class Formulas:
         if isinstance(formula, Operation):
             own = tuple(label for label in labels if label in formula.labels)
             args = (self.build(arg, own if arg.labels else ()) for arg in formula.args)
-            formula = Entry(entrywise(self.rewriter, formula.op, *args), own)
+            formula = Entry(self.rewriter.apply(formula.op, *args), own)
         shape = tuple(self.sizes[label] for label in labels)
         return spread(self.rewriter, formula.node, [labels.index(label) for label in formula.labels], shape)
 

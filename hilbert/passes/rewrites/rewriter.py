@@ -15,7 +15,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import Block, Needs, Node, Shape, blocks_of, broadcasts, is_recursive
 from hilbert.ir.operations import Op
-from hilbert.ir.primitives import ENTRYWISE, entrywise
+from hilbert.ir.primitives import ENTRYWISE
 
 # A rule gives a node with the same value, or declines with None.
 Rule: TypeAlias = Callable[["Rewriter", Node], Node | None]
@@ -100,16 +100,6 @@ class Rewriter(Builder):
     def _whole(self) -> WholeNumbers:
         return WholeNumbers.of(self._original)
 
-    def either(self, condition: Node, then: Block, otherwise: Block) -> Node:
-        """Builds a branch with one result. The schedule moves work that only one arm needs into that arm."""
-        (first,), (second,) = then.results or (), otherwise.results or ()
-        # If an arm works out the length of its result, then that length is a result too.
-        lengths = [self.variable()] * any(size.depth > self.depth for size in (*first.shape[:1], *second.shape[:1]))
-        then.results, otherwise.results = ((*each.shape[: len(lengths)], each) for each in (first, second))
-        result = self.variable((*lengths, *first.shape[len(lengths) :]))
-        self.append(Node("branch", (condition,), blocks=(then, otherwise), outputs=(*lengths, result)))
-        return result
-
     def append(self, node: Node) -> Node:
         self.makers.update(dict.fromkeys(node.outputs or (), node))
         return super().append(node)
@@ -160,7 +150,7 @@ class _RewritingCopier(Copier):
                 if first.depth < inside and all(other is first for other in others):
                     self.copies[output] = first
         elif node.op in ENTRYWISE:
-            self.copies[node] = entrywise(rewriter, node.op, *args)
+            self.copies[node] = rewriter.apply(node.op, *args)
         else:
             super()._build(node, args, blocks)
 

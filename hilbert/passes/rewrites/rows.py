@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from hilbert.ir.nodes import Node
-from hilbert.ir.primitives import ENTRYWISE, entrywise
+from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 
 def _read(rewriter: Rewriter, x: Node, indices: tuple[Node, ...]) -> Node:
-    return rewriter.add("read", (x, *indices), x.shape[len(indices) :]) if x.rank and indices else x
+    return rewriter.read(x, *indices) if x.rank and indices else x
 
 
 def _are_scalars(indices: tuple[Node, ...]) -> bool:
@@ -48,7 +48,7 @@ def read_directly(rewriter: Rewriter, node: Node) -> Node | None:
         return x.args[-1]
     if x.op in ENTRYWISE and any(_is_carried(rewriter, arg) for arg in x.args):
         # f(a, b)[i] = f(a[i], b[i]), where a loop would otherwise work out all of f on every turn
-        return entrywise(rewriter, x.op, *(_read(rewriter, arg, indices) for arg in x.args))
+        return rewriter.apply(x.op, *(_read(rewriter, arg, indices) for arg in x.args))
     return None
 
 
@@ -66,7 +66,7 @@ def add_in_place(rewriter: Rewriter, node: Node) -> Node | None:
         base = scattered.args[0] if _is_single_put(scattered) else None
         if x.rank and base and base.op == "spread" and base.args[0].equals(0):
             indices = scattered.args[1:-1]
-            row = entrywise(rewriter, "+", _read(rewriter, x, indices), scattered.args[-1])
+            row = rewriter.apply("+", _read(rewriter, x, indices), scattered.args[-1])
             return rewriter.report("update in place", rewriter.add("put", (x, *indices, row), node.shape))
     return None
 
@@ -77,5 +77,5 @@ def count_from_zero(rewriter: Rewriter, node: Node) -> Node | None:
         if ids.op == "+" and ids.rank and not t.rank:
             c, counted = sorted(ids.args, key=lambda arg: arg.rank)
             if counted.op == "range" and c.op == "constant" and 0 < c.number < 2**32 and c.number % 1 == 0:
-                return entrywise(rewriter, node.op, counted, entrywise(rewriter, "−", t, c))
+                return rewriter.apply(node.op, counted, rewriter.apply("−", t, c))
     return None

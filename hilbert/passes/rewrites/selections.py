@@ -13,7 +13,7 @@ from typing import NamedTuple
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
-from hilbert.ir.primitives import ENTRYWISE, entrywise
+from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.filtering import nonzero
 from hilbert.ir.primitives.layout import counting
 from hilbert.ir.primitives.sorting import argsort, search
@@ -31,7 +31,7 @@ class Comparison(NamedTuple):
     is_lower: bool
 
     def mask(self, builder: Builder) -> Node:
-        return entrywise(builder, self.op, *(self.keys, self.query)[:: -1 if self.is_lower else 1])
+        return builder.apply(self.op, *(self.keys, self.query)[:: -1 if self.is_lower else 1])
 
 
 class Slice(NamedTuple):
@@ -91,7 +91,7 @@ class Selection(NamedTuple):
         for window in self.windows[:1]:
             positions, start = counting(builder, copy(window.args[0].shape[0])), copy(window.args[1])
             bounds += [Comparison(positions, "≤", start, is_lower=True)] * (not start.equals(0))
-            bounds.append(Comparison(positions, "<", entrywise(builder, "+", start, copy(window.shape[0])), False))
+            bounds.append(Comparison(positions, "<", builder.apply("+", start, copy(window.shape[0])), False))
         return Selection(list(map(whole, self.gates)), equalities, bounds, [])
 
     def sorted_slice(self, builder: Builder) -> Slice:
@@ -99,10 +99,10 @@ class Selection(NamedTuple):
 
         The sort is stable, so rows with equal keys keep their order. NaN sorts last, and is in no slice.
         """
-        op, comparisons = functools.partial(entrywise, builder), self.equalities + self.bounds
+        op, comparisons = builder.apply, self.equalities + self.bounds
         order = counting(builder, comparisons[0].keys.shape[0])
         if self.gates:
-            order = nonzero(builder, functools.reduce(functools.partial(op, "∧"), self.gates))
+            order = nonzero(builder, builder.joined("∧", self.gates))
         for k, keys in enumerate(reversed(dict.fromkeys(each.keys for each in comparisons))):
             if k or keys.op != "range":
                 order = gathered(builder, order, argsort(builder, gathered(builder, keys, order)))
@@ -123,7 +123,7 @@ class Selection(NamedTuple):
 def gathered(builder: Builder, vector: Node, rows: Node) -> Node:
     if "range" in (vector.op, rows.op):
         return rows if vector.op == "range" else vector
-    return builder.add("read", (vector, rows), rows.shape)
+    return builder.read(vector, rows)
 
 
 def operands(vector: Node, varies: Callable[[Node], bool]) -> list[Node]:
@@ -140,5 +140,5 @@ def operands(vector: Node, varies: Callable[[Node], bool]) -> list[Node]:
 def rebuilt(builder: Builder, vector: Node, copies: dict[Node, Node]) -> Node:
     """Works a vector out again, from a copy of each of its `operands`."""
     if vector not in copies:
-        copies[vector] = entrywise(builder, vector.op, *(rebuilt(builder, arg, copies) for arg in vector.args))
+        copies[vector] = builder.apply(vector.op, *(rebuilt(builder, arg, copies) for arg in vector.args))
     return copies[vector]

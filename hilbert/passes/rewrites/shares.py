@@ -13,7 +13,6 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from hilbert.ir.nodes import Block, Node
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.contraction.subscripts import (
     ARG_MAX,
     LOG_SUM,
@@ -23,9 +22,9 @@ from hilbert.ir.primitives.contraction.subscripts import (
     Subscripts,
     distinct,
 )
-from hilbert.ir.primitives.layout import counting, filled
+from hilbert.ir.primitives.layout import counting, or_zeros
 from hilbert.ir.primitives.sorting import argsort
-from hilbert.passes.rewrites.cases import ABOVE, BELOW, EQUAL, Case, pairs_along, split
+from hilbert.passes.rewrites.cases import Case, compared, pairs_along, split
 from hilbert.passes.rewrites.expanding import Expansion, Inseparable, Product
 from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, number, operation, parts
 from hilbert.passes.rewrites.rewriter import Rewriter
@@ -52,7 +51,7 @@ class _Masked(Expansion):
         return self.label in formula.labels and not self._partners.isdisjoint(formula.labels)
 
     def swept(self, semiring: Semiring, case: Case, term: Formula, empty: float) -> Entry:
-        term = self.where([_comparison(*relation.pair, relation.signs) for relation in case.relations], term, empty)
+        term = self.where([operation(*compared(*pair, signs)) for pair, signs in case.relations], term, empty)
         rest = tuple(label for label in term.labels if label != self.label)
         return self.reduced(semiring, term, (*rest, self.label), rest)
 
@@ -65,13 +64,6 @@ class _Masked(Expansion):
             for is_inner in (True, False)
         )
         return inner, outer._replace(gates=tuple(dict.fromkeys(outer.gates)))
-
-
-def _comparison(item: Formula, query: Formula, signs: frozenset[float]) -> Formula:
-    if signs == {EQUAL}:
-        return operation("=", item, query)
-    assert (BELOW in signs) != (ABOVE in signs)
-    return operation("≤" if EQUAL in signs else "<", *((item, query) if BELOW in signs else (query, item)))
 
 
 def _ways(rewriter: Rewriter, node: Node) -> Iterator[_Masked]:
@@ -139,10 +131,8 @@ def _positive_part(masked: _Masked, case: Case, weight: Formula, exponent: Formu
     formulas, rewriter = masked.formulas, masked.formulas.rewriter
     weight, zero = formulas.entry(weight), formulas.constant(0)
     counts = operation("¬", operation("≤", weight, zero))
-    if (
-        number(count := masked.reduced(SUM, counts, counts.labels, ()) if counts.labels else formulas.entry(counts))
-        == 0
-    ):
+    count = masked.reduced(SUM, counts, counts.labels, ()) if counts.labels else formulas.entry(counts)
+    if number(count) == 0:
         return zero
     with rewriter.inside(Block()) as some:
         logs = masked.where([counts], operation("+", operation("ln", weight), exponent), -math.inf)
@@ -150,8 +140,7 @@ def _positive_part(masked: _Masked, case: Case, weight: Formula, exponent: Formu
         has_terms = operation("≠", total, formulas.constant(-math.inf))
         part = formulas.entry(masked.where([has_terms], operation("exp", operation("+", total, level)), 0))
         some.results = (part.node,)
-    none = Block(results=(filled(rewriter, 0, part.node.shape),))
-    return Entry(rewriter.either(count.node, some, none), part.labels)
+    return Entry(or_zeros(rewriter, count.node, some)[0], part.labels)
 
 
 class _Outer(Expansion):
@@ -216,9 +205,8 @@ def _where_positive(
             for each, weight in zip(counts, entries, strict=True)
         ]
         total = outer.reduced(LOG_SUM, outer.joined("+", [*logs, *exponents], 0), subscripts.labels, output)
-        some.results = (entrywise(rewriter, "exp", total.node),)
-    none = Block(results=(filled(rewriter, 0, total.node.shape),))
-    return Entry(rewriter.either(formulas.entry(any_counts).node, some, none), output)
+        some.results = (rewriter.apply("exp", total.node),)
+    return Entry(or_zeros(rewriter, formulas.entry(any_counts).node, some)[0], output)
 
 
 def find_first_maximum(rewriter: Rewriter, node: Node) -> Node | None:
@@ -255,7 +243,7 @@ def _best_of(masked: _Masked, case: Case) -> tuple[Formula, Formula]:
         places = rewriter.add("scatter", (places, order), places.shape, "sum")
     earliness = masked.where(inner.gates, operation("negate", Entry(places, along)), -math.inf)
     top = masked.swept(MAX_PLUS, case, earliness, -math.inf)
-    position = rewriter.add("pick", (order, entrywise(rewriter, "negate", top.node)), top.node.shape, math.nan)
+    position = rewriter.add("pick", (order, rewriter.apply("negate", top.node)), top.node.shape, math.nan)
     if masked.label in value.labels:
         value = Entry(rewriter.add("pick", (formulas.build(value, along), position), position.shape, 0.0), top.labels)
     exists = operation("¬", operation("isMissing", Entry(position, top.labels)))

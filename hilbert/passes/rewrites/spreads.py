@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 
 from hilbert.ir.nodes import ON_FAILURE, Block, Node, broadcasts
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import (
     EMPTY,
@@ -13,13 +12,22 @@ from hilbert.ir.primitives.contraction.subscripts import (
     MAX_PLUS,
     SUM,
     Labels,
-    Semiring,
     Subscripts,
     distinct,
+    label_sizes,
 )
 from hilbert.ir.primitives.indexing import first_of_run, pick, window
 from hilbert.ir.primitives.layout import filled, product, spread
-from hilbert.passes.rewrites.formulas import USUAL_BUDGET, Entry, Formula, Formulas, Operation, operation, parts
+from hilbert.passes.rewrites.formulas import (
+    USUAL_BUDGET,
+    Entry,
+    Formula,
+    Formulas,
+    Operation,
+    operands_of,
+    operation,
+    parts,
+)
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 
@@ -77,7 +85,7 @@ def check_by_counting(rewriter: Rewriter, node: Node) -> Node | None:
     condition, fired = node.args[0], len(rewriter.fired)
     if condition.rank < 2 or condition not in rewriter.patterned:
         return None
-    failures = total(rewriter, SUM, entrywise(rewriter, "¬", condition))
+    failures = total(rewriter, SUM, rewriter.apply("¬", condition))
     return _only_if(rewriter, failures, node) if len(rewriter.fired) > fired else None
 
 
@@ -89,25 +97,25 @@ def _only_if(rewriter: Rewriter, may_fail: Node, check: Node) -> Node:
 
 def check_the_ends(rewriter: Rewriter, node: Node) -> Node | None:
     # All of c ± range(n) are valid indices if the first and the last are.
-    test, op = node.args[0], functools.partial(entrywise, rewriter)
+    test, op = node.args[0], rewriter.apply
     if test.op != "isIndex" or test.rank != 1 or test.args[1].rank or not (run := _run_of(rewriter, test.args[0])):
         return None
     offsets, first, last = run
     ends = (op("isIndex", end, test.args[1]) for end in (first, last))
-    holds = functools.reduce(functools.partial(op, "∧"), (*(op("isSize", op("abs", c)) for c in offsets), *ends))
+    holds = rewriter.joined("∧", (*(op("isSize", op("abs", c)) for c in offsets), *ends))
     return _only_if(rewriter, op("∧", op("<", 0, test.shape[0]), op("¬", holds)), node)
 
 
 def _run_of(rewriter: Rewriter, index: Node, depth: int = 4) -> tuple[list[Node], Node, Node] | None:
     """Follows scalars that are added to a range or taken from it. Gives each stage's first entry, and the two ends."""
     if index.op == "range":
-        return [], rewriter.constant(0), entrywise(rewriter, "−", index.shape[0], 1)
+        return [], rewriter.constant(0), rewriter.apply("−", index.shape[0], 1)
     if index.op not in ("+", "−") or all(arg.rank for arg in index.args) or not depth:
         return None
     inner = max(index.args, key=lambda arg: arg.rank)
     if not (run := _run_of(rewriter, inner, depth - 1)):
         return None
-    first, last = (entrywise(rewriter, index.op, *(end if arg.rank else arg for arg in index.args)) for end in run[1:])
+    first, last = (rewriter.apply(index.op, *(end if arg.rank else arg for arg in index.args)) for end in run[1:])
     return run[0] + [run[1]] * (inner.op != "range"), first, last
 
 
@@ -139,12 +147,6 @@ def term_of(rewriter: Rewriter, node: Node, budget: int = USUAL_BUDGET) -> tuple
     return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
 
 
-def label_sizes(node: Node) -> dict[int, Node]:
-    return dict(
-        zip(sum(node.attr_as(Subscripts).inputs, ()), (size for arg in node.args for size in arg.shape), strict=True)
-    )
-
-
 def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:
     # Σ (spread u) · (spread v) is the contraction of u with v
     if not (found := term_of(rewriter, node)):
@@ -153,7 +155,7 @@ def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:
     if semiring == MAX and isinstance(term, Operation) and term.op == "+":
         semiring = MAX_PLUS
     groups: dict[frozenset[int], Formula] = {}
-    for factor in _factors(term, semiring):
+    for factor in operands_of(term, semiring.times):
         key = frozenset(factor.labels)
         groups[key] = operation(semiring.times, groups[key], factor) if key in groups else factor
     groups |= {
@@ -174,12 +176,6 @@ def _storage_order(formula: Formula) -> Labels:
     return distinct([largest, formula.labels])
 
 
-def _factors(term: Formula, semiring: Semiring) -> list[Formula]:
-    if isinstance(term, Operation) and term.op == semiring.times:
-        return [factor for arg in term.args for factor in _factors(arg, semiring)]
-    return [term]
-
-
 def reduce_alone(rewriter: Rewriter, node: Node) -> Node | None:
     # Σᵢⱼ uᵢ vⱼ = (Σᵢ uᵢ)(Σⱼ vⱼ)
     (semiring, inputs, output), sizes = node.attr_as(Subscripts), label_sizes(node)
@@ -194,6 +190,4 @@ def reduce_alone(rewriter: Rewriter, node: Node) -> Node | None:
         operands.append((contraction(rewriter, semiring, [(arg, labels)], kept, sizes), kept))
     terms = product(rewriter, tuple(sizes[label] for label in node.attr_as(Subscripts).reduced))
     result = contraction(rewriter, semiring, operands, output, sizes)
-    return rewriter.report(
-        "sums taken one at a time", entrywise(rewriter, "select", terms, result, EMPTY[semiring.plus])
-    )
+    return rewriter.report("sums taken one at a time", rewriter.apply("select", terms, result, EMPTY[semiring.plus]))

@@ -8,27 +8,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hilbert.errors import DomainError
-from hilbert.ir.nodes import Block, Node
+from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
-from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.contraction.subscripts import EMPTY
+from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX_PLUS, SUM
 from hilbert.ir.primitives.indexing import pick
-from hilbert.ir.primitives.layout import concatenate, product
-from hilbert.ir.primitives.pairwise import Pairing
+from hilbert.ir.primitives.layout import concatenate, product, spread
 from hilbert.ir.primitives.sorting import argsort, ranks
 from hilbert.ir.primitives.sweeps import Sweep
-from hilbert.passes.rewrites.cases import ABOVE, BELOW, EQUAL
+from hilbert.passes.rewrites.cases import ABOVE, EQUAL, compared
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 MOST_ORDERS = 2
 _COST_OF_EXP = 16
-_RELATIONS = {
-    frozenset([BELOW]): "<",
-    frozenset([BELOW, EQUAL]): "≤",
-    frozenset([EQUAL]): "=",
-    frozenset([EQUAL, ABOVE]): "≥",
-    frozenset([ABOVE]): ">",
-}
 
 
 class Condition(NamedTuple):
@@ -68,10 +60,20 @@ def sweep(rewriter: Rewriter, plus: str, values: Node, conditions: Sequence[Cond
     # A loop would sort on every turn, so a short input is compared pair by pair instead.
     cost = rewriter.constant(_COST_OF_EXP if plus == "logsum" else 1)
     is_few = rewriter.add("isFew", (product(rewriter, (cost, sides[1].shape[0], *values.shape)),))
-    pairing = Pairing(plus, tuple(_RELATIONS[condition.signs] for condition in conditions))
-    with rewriter.inside(Block()) as direct:
-        direct.results = (rewriter.add("pairwise", (values, *sides), by_sorting.shape, pairing),)
-    return rewriter.report("pair by pair, if short", rewriter.either(is_few, direct, Block(results=(by_sorting,))))
+    chosen = rewriter.either(is_few, lambda: _pair_by_pair(rewriter, plus, values, conditions), lambda: by_sorting)
+    return rewriter.report("pair by pair, if short", chosen)
+
+
+def _pair_by_pair(rewriter: Rewriter, plus: str, values: Node, conditions: Sequence[Condition]) -> Node:
+    """Builds the dense formula, of nodes that no rule sees. Its axes are the item, the query, and those of a row."""
+    shape = (values.shape[0], conditions[0].queries.shape[0], *values.shape[1:])
+    labels, nothing = tuple(range(len(shape))), rewriter.constant(EMPTY[plus])
+    terms = spread(rewriter, values, (0, *labels[2:]), shape)
+    for items, queries, signs in conditions:
+        op, low, high = compared(spread(rewriter, items, [0], shape), spread(rewriter, queries, [1], shape), signs)
+        terms = rewriter.append(Node("select", (rewriter.append(Node(op, (low, high), shape)), terms, nothing), shape))
+    semiring = {"sum": SUM, "max": MAX_PLUS, "logsum": LOG_SUM}[plus]
+    return contraction(rewriter, semiring, [(terms, labels)], labels[1:], dict(enumerate(shape)))
 
 
 def _sorted(rewriter: Rewriter, plus: str, values: Node, ties: list[Condition], orders: list[Condition]) -> Node:
@@ -95,7 +97,7 @@ def _ordered(rewriter: Rewriter, order: Condition) -> _Keys:
     counted = next((side for side in (order.queries, order.items) if side.op == "range"), None)
     if counted is None:
         return _ranked(rewriter, order.items, order.queries)
-    op, size = functools.partial(entrywise, rewriter), counted.shape[0]
+    op, size = rewriter.apply, counted.shape[0]
     rounding: Op = (
         "ceil" if ((ABOVE in order.signs) != (EQUAL in order.signs)) == (counted is order.queries) else "floor"
     )
@@ -113,7 +115,7 @@ def _within(rewriter: Rewriter, groups: _Keys | None, keys: _Keys) -> _Keys:
     """Gives keys that compare by group first."""
     if groups is None:
         return keys
-    op = functools.partial(entrywise, rewriter)
+    op = rewriter.apply
     is_exact = op("<", op("·", groups.size, keys.size), 2.0**53)
     rewriter.check(is_exact, [], DomainError, "too many rows to compare on two keys; the limit is 47 million")
     return _ranked(rewriter, *(op("+", op("·", groups[side], keys.size), keys[side]) for side in (0, 1)))
@@ -124,7 +126,7 @@ def _running(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, 
     keys = _within(rewriter, groups, _ordered(rewriter, order))
     args = [_scatter(rewriter, plus, values, keys.items, keys.size)]
     if groups is not None:
-        seen = entrywise(rewriter, "max", *(_scatter(rewriter, "max", groups[k], keys[k], keys.size) for k in (0, 1)))
+        seen = rewriter.apply("max", *(_scatter(rewriter, "max", groups[k], keys[k], keys.size) for k in (0, 1)))
         # A key that no item or query has joins the group before it.
         args.append(rewriter.add("running", (seen,), seen.shape, Sweep("max")))
     direction = Sweep(plus, backward=ABOVE in order.signs, strict=EQUAL not in order.signs)
@@ -132,8 +134,8 @@ def _running(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, 
 
 
 def _flipped(rewriter: Rewriter, keys: _Keys) -> _Keys:
-    last = entrywise(rewriter, "−", keys.size, 1)
-    return _Keys(entrywise(rewriter, "−", last, keys.items), entrywise(rewriter, "−", last, keys.queries), keys.size)
+    last = rewriter.apply("−", keys.size, 1)
+    return _Keys(rewriter.apply("−", last, keys.items), rewriter.apply("−", last, keys.queries), keys.size)
 
 
 def _at_most(rewriter: Rewriter, order: Condition) -> _Keys:
@@ -142,7 +144,7 @@ def _at_most(rewriter: Rewriter, order: Condition) -> _Keys:
     keys = _flipped(rewriter, keys) if ABOVE in order.signs else keys
     if EQUAL in order.signs:
         return keys
-    return _Keys(entrywise(rewriter, "+", keys.items, 1), keys.queries, entrywise(rewriter, "+", keys.size, 1))
+    return _Keys(rewriter.apply("+", keys.items, 1), keys.queries, rewriter.apply("+", keys.size, 1))
 
 
 def _dominated(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, orders: Sequence[Condition]) -> Node:
@@ -150,9 +152,7 @@ def _dominated(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None
     times = _within(rewriter, groups, _at_most(rewriter, orders[0]))
     heights = _within(rewriter, groups and _flipped(rewriter, groups), _at_most(rewriter, orders[1]))
     events = argsort(rewriter, concatenate(rewriter, times.items, times.queries))
-    known = (
-        entrywise(rewriter, "select", entrywise(rewriter, "isMissing", times[k]), math.nan, heights[k]) for k in (0, 1)
-    )
+    known = (rewriter.apply("select", rewriter.apply("isMissing", times[k]), math.nan, heights[k]) for k in (0, 1))
     return rewriter.add(
         "dominated", (values, events, *known, heights.size), times.queries.shape + values.shape[1:], plus
     )

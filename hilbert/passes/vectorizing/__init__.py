@@ -11,8 +11,7 @@ from collections.abc import Sequence
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import Block, Node
-from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.layout import filled
+from hilbert.ir.primitives.layout import or_zeros
 from hilbert.passes.vectorizing.batch import NeedsAnEntry, Refused
 from hilbert.passes.vectorizing.lifting import Lifter
 
@@ -44,11 +43,6 @@ def _lifted(builder: Builder, body: Block, position: Node, count: Node, has_entr
 
 
 def _unless_empty(builder: Builder, block: Block, count: Node) -> Sequence[Node]:
-    results = block.results or ()
-    if not all(builder.is_known_size(size) for each in results for size in each.shape):
+    if not all(builder.is_known_size(size) for each in block.results or () for size in each.shape):
         raise Refused
-    with builder.inside(Block()) as empty:
-        empty.results = tuple(filled(builder, 0, each.shape) for each in results)
-    outputs = tuple(builder.variable(each.shape) for each in results)
-    builder.append(Node("branch", (entrywise(builder, "<", 0, count),), blocks=(block, empty), outputs=outputs))
-    return outputs
+    return or_zeros(builder, builder.apply("<", 0, count), block)

@@ -6,7 +6,6 @@ padded to one size for all, with a mask for the places that each entry really ha
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -14,7 +13,6 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import VIEWS, Block, Node, Shape, reads
 from hilbert.ir.operations import Op
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import EMPTY, MAX, Semiring
 from hilbert.ir.primitives.layout import counting, spread
@@ -115,7 +113,7 @@ class Batch:
             if self.paddings[size].arms != self.arms[: len(self.paddings[size].arms)]:
                 raise Refused
             return self.paddings[size]
-        builder, op = self.builder, functools.partial(entrywise, self.builder)
+        builder, op = self.builder, self.builder.apply
         sizes = self.values[size].node
         with builder.inside(Block()):
             builder.bounds.note_size(self.position)

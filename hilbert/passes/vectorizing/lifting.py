@@ -14,10 +14,11 @@ from hilbert.errors import ShapeError
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Diagnostic, Needs, Node, needs, walk
-from hilbert.ir.primitives import ENTRYWISE, entrywise
+from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, SUM, Subscripts
 from hilbert.ir.primitives.layout import counting, filled, spread
+from hilbert.ir.primitives.rules import is_mask
 from hilbert.passes.vectorizing import temporaries
 from hilbert.passes.vectorizing.batch import Batch, Lifted, Padding, Refused
 from hilbert.passes.vectorizing.reading import lift_read, lift_window, swapped
@@ -149,12 +150,8 @@ class Lifter(Batch):
         mask, around = self.full(holds), self.paddings.get(holds.shape[0])
         if around and around.aligned != "start":
             raise Refused
-        is_truth = holds.op in ENTRYWISE and ENTRYWISE[holds.op].gives_truth
-        mask = (
-            mask
-            if is_truth and not around
-            else self.apply("∧", mask, around.mask if around else self.builder.constant(1))
-        )
+        if around or not is_mask(holds):
+            mask = self.apply("∧", mask, around.mask if around else self.builder.constant(1))
         self.paddings[count] = Padding(mask.shape[1], mask, aligned=None)
         self.values[count] = Lifted(self.reduced(SUM, mask, mask.shape[1:]), True)
         self.values[places] = Lifted(counting(self.builder, mask.shape[1]), False)
@@ -187,7 +184,7 @@ class Lifter(Batch):
             for arm, failed in zip(arms, failures, strict=True):
                 arm.results = (*(arm.results or ()), failed)
         builder.site = node.site
-        builder.append(Node("branch", (condition,), attr=node.attr, blocks=arms, outputs=tuple(outputs)))
+        builder.branch(condition, arms, outputs, node.attr)
 
     def _select(self, node: Node) -> None:
         """Lifts a branch by running both arms, and selecting for each entry."""
@@ -210,7 +207,7 @@ class Lifter(Batch):
         if is_shared and self.active is None:
             holds, *details = (self.get(arg).node for arg in node.args)
             # What follows is unsafe on sizes that disagree, whether or not there are entries.
-            holds = holds if is_on_sizes else entrywise(builder, "∨", holds, entrywise(builder, "=", self.count, 0))
+            holds = holds if is_on_sizes else builder.apply("∨", holds, builder.apply("=", self.count, 0))
             builder.append(Node("check", (holds, *details), attr=node.attr, outputs=()))
         elif is_on_sizes:
             raise Refused
@@ -228,9 +225,9 @@ class Lifter(Batch):
     def _report(self, body: Block, failed: Node) -> None:
         builder, failures = self.builder, total(self.builder, SUM, failed)
         with builder.inside(Block(results=())) as failing:
-            first = total(builder, ARG_MAX, entrywise(builder, "<", 0, failed))
+            first = total(builder, ARG_MAX, builder.apply("<", 0, failed))
             Copier(builder, {self.position: first}).copy_all(_needed(Block(nodes=body.nodes)))
-        builder.append(Node("branch", (failures,), attr=ON_FAILURE, blocks=(failing, Block(results=())), outputs=()))
+        builder.branch(failures, (failing, Block(results=())), attr=ON_FAILURE)
 
 
 def _is_total(node: Node) -> bool:

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from hilbert.ir.affine import Affine, unknowns
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.indexing import reordered, window
 from hilbert.ir.primitives.layout import counting, spread
 from hilbert.passes.vectorizing.batch import Batch, Lifted, Refused
@@ -38,13 +37,13 @@ def lift_window(batch: Batch, node: Node) -> Lifted:
     if batch.varies([size]) and batch.padding(size, "end" if stop else "start").aligned != ("end" if stop else "start"):
         raise Refused
     shape = batch.shape(node.shape)
-    first = Lifted(entrywise(builder, "−", stop, shape[0]), False) if stop else first
+    first = Lifted(builder.apply("−", stop, shape[0]), False) if stop else first
     if not first.is_batched:
         rows = swapped(builder, rows) if is_batched else rows
         if builder.bounds.has_room(first.node, shape[0], rows.shape[0]):
             part = window(builder, rows, first.node, shape[0])
         else:
-            places = entrywise(builder, "+", first.node, counting(builder, shape[0]))
+            places = builder.apply("+", first.node, counting(builder, shape[0]))
             part = builder.add("pick", (rows, places), (shape[0], *rows.shape[1:]), 0.0)
         return Lifted(swapped(builder, part) if is_batched else part, is_batched)
     grid = (batch.count, shape[0])
@@ -113,7 +112,7 @@ def _shared_part(batch: Batch, terms: Sequence[Node], slope: int) -> Node | None
         return None
     shared = builder.constant(rest.constant)
     for unknown in unknowns(rest):
-        shared = entrywise(builder, "+", shared, entrywise(builder, "·", rest.terms[unknown], unknown))
+        shared = builder.apply("+", shared, builder.apply("·", rest.terms[unknown], unknown))
     return shared
 
 

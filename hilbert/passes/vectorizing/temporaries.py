@@ -105,5 +105,10 @@ def _arrays(block: Block) -> Iterator[Node]:
     for node in block.nodes:
         if node.op not in (*VIEWS, "window", "indices", "reshape") and node not in parts:
             yield from (value for value in node.values if value.rank > 1)
-        for inner in node.blocks if node.attr != ON_FAILURE else ():
+        for inner in node.blocks[node.op == "branch" and is_first_arm_exempt(node) :]:
             yield from _arrays(inner)
+
+
+def is_first_arm_exempt(branch: Node) -> bool:
+    """Says whether the arrays of a branch's first arm do not count, as it runs only on a failure or on few entries."""
+    return branch.attr == ON_FAILURE or branch.args[0].op == "isFew"

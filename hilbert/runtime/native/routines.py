@@ -16,6 +16,7 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager
 
 from hilbert import locks
+from hilbert.ir.primitives.calls import RUN
 from hilbert.runtime.native import machine
 from hilbert.runtime.native.machine import DRAFT, OPTIMIZED, MachineCode
 
@@ -48,8 +49,8 @@ class Routine:
             _interruptibly(self._optimized)
 
     def spend(self, nanoseconds: float) -> None:
-        """Notes time spent in the draft."""
-        waits = self._is_quick and nanoseconds > _SHORT_RUN
+        """Notes time spent in the draft. A program that makes calls is itself a first version, and never waits."""
+        waits = self._is_quick and nanoseconds > _SHORT_RUN and not RUN.get(None)
         self._patience -= nanoseconds / (_SHARE_IF_WAITING if waits else _SHARE)
         if self._patience > 0 or not self.is_draft:
             return

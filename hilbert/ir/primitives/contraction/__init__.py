@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Mapping, Sequence
 
@@ -21,7 +20,7 @@ from hilbert.ir.primitives.contraction.subscripts import (
 )
 from hilbert.ir.primitives.layout import checked_rank, spread
 from hilbert.ir.primitives.rules import Choice
-from hilbert.ir.primitives.table import Structured, define, entrywise, need_rank
+from hilbert.ir.primitives.table import Structured, define, need_rank
 
 _REST = "…"
 # NumPy's einsum takes no more operands than this.
@@ -87,7 +86,7 @@ def written_contraction(builder: Builder, semiring: Semiring, text: str, operand
     kept = number(output)
     if semiring == ARG_MAX:
         choices = next(size for label, size in sizes.items() if label not in kept)
-        builder.check(entrywise(builder, "<", 0, choices), [], ShapeError, f"{title} has nothing to choose from")
+        builder.check(builder.apply("<", 0, choices), [], ShapeError, f"{title} has nothing to choose from")
     return contraction(builder, semiring, labelled, kept, sizes)
 
 
@@ -121,7 +120,7 @@ def contraction(
         # A scalar becomes a factor of the first tensor, so that the engines see tensors alone.
         tensors = [(operand, labels) for operand, labels in operands if labels]
         for operand in (operand for operand, labels in operands if not labels):
-            tensors[0] = entrywise(builder, semiring.times, tensors[0][0], operand), tensors[0][1]
+            tensors[0] = builder.apply(semiring.times, tensors[0][0], operand), tensors[0][1]
         subscripts = Subscripts(semiring, tuple(labels for _, labels in tensors), output).renumbered()
         return builder.add("contract", tuple(node for node, _ in tensors), shape, subscripts, semiring == ARG_MAX)
     factors = []
@@ -130,7 +129,7 @@ def contraction(
             diagonal = Subscripts(semiring, (labels,), kept).renumbered()
             operand = builder.add("contract", (operand,), tuple(sizes[label] for label in kept), diagonal)
         factors.append(spread(builder, operand, [output.index(label) for label in kept], shape))
-    return functools.reduce(functools.partial(entrywise, builder, semiring.times), factors)
+    return builder.joined(semiring.times, factors)
 
 
 define(Structured("contract", numpy_form.contract, native_form.contract, derivative=Choice(derivative.choose)))

@@ -7,11 +7,10 @@ import math
 from collections.abc import Container, Sequence
 
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Block, Node
+from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, SUM, Labels, Semiring, Subscripts, distinct, steps
-from hilbert.ir.primitives.layout import counting, filled, spread
+from hilbert.ir.primitives.layout import counting, or_zeros, spread
 from hilbert.ir.primitives.rules import FLAT, Differential, Differentials, Multilinear, Slopes, Step
-from hilbert.ir.primitives.table import entrywise
 
 # This stands in for every size when the contraction order is chosen.
 _LONG = 100
@@ -44,7 +43,7 @@ class _Terms:
     def __init__(self, step: Step) -> None:
         self.builder, self._args, self.subscripts = step.builder, step.args, step.node.attr_as(Subscripts)
         self.labels = self.subscripts.output + self.subscripts.reduced
-        sizes = dict(zip(sum(self.subscripts.inputs, ()), (n for arg in step.args for n in arg.shape), strict=True))
+        sizes = self.subscripts.sizes(arg.shape for arg in step.args)
         self.shape = tuple(sizes[label] for label in self.labels)
 
     def laid(self, node: Node, labels: Labels) -> Node:
@@ -53,7 +52,7 @@ class _Terms:
         return spread(self.builder, node, [self.labels.index(label) for label in kept], self.shape)
 
     def of(self, operands: Sequence[Node]) -> Node:
-        times = functools.partial(entrywise, self.builder, self.subscripts.semiring.times)
+        times = functools.partial(self.builder.apply, self.subscripts.semiring.times)
         return functools.reduce(times, map(self.laid, operands, self.subscripts.inputs))
 
     def differentials(self, d: Differentials) -> list[Node]:
@@ -66,12 +65,12 @@ class _Terms:
 
     def total(self, shares: Sequence[Node]) -> Node:
         sums = (_contracted(self.builder, SUM, [(share, self.labels)], self.subscripts.output) for share in shares)
-        return functools.reduce(functools.partial(entrywise, self.builder, "plus"), sums)
+        return self.builder.joined("plus", sums)
 
 
 def _log_sum(step: Step, d: Differentials) -> Node:
     # The rule is d ln Σ exp(x) = Σ exp(x − y) dx, and nothing passes where every term is −∞.
-    terms, op = _Terms(step), functools.partial(entrywise, step.builder)
+    terms, op = _Terms(step), step.builder.apply
     has_terms = op("≠", step.result, -math.inf)
     level = op("select", has_terms, step.result, 0)
     if step.builder.is_careful:
@@ -89,18 +88,16 @@ def _maximum(step: Step, d: Differentials) -> Node:
     # The differential of a maximum is dx at the first position that attains it.
     terms, builder = _Terms(step), step.builder
     output, count = terms.subscripts.output, terms.shape[-1]
-    with builder.inside(Block()) as some:
-        some.results = (_contracted(builder, ARG_MAX, [(terms.of(step.args), terms.labels)], output),)
-    none, first = Block(results=(filled(builder, 0, step.result.shape),)), builder.variable(step.result.shape)
-    builder.append(Node("branch", (entrywise(builder, "<", 0, count),), blocks=(some, none), outputs=(first,)))
+    some = builder.block_of(lambda: [_contracted(builder, ARG_MAX, [(terms.of(step.args), terms.labels)], output)])
+    (first,) = or_zeros(builder, builder.apply("<", 0, count), some)
     positions = terms.laid(counting(builder, count), terms.labels[-1:])
-    is_first = entrywise(builder, "=", positions, terms.laid(first, output))
-    return terms.total([entrywise(builder, "select", is_first, dx, 0) for dx in terms.differentials(d)])
+    is_first = builder.apply("=", positions, terms.laid(first, output))
+    return terms.total([builder.apply("select", is_first, dx, 0) for dx in terms.differentials(d)])
 
 
 def _nudged(step: Step, d: Differentials) -> list[Node]:
     """Gives x + dx for each operand. Any formula that computes the result from these has the result's derivative."""
-    return [entrywise(step.builder, "+", x, dx) if (dx := d.get(k)) else x for k, x in enumerate(step.args)]
+    return [step.builder.apply("+", x, dx) if (dx := d.get(k)) else x for k, x in enumerate(step.args)]
 
 
 def _label_by_label(step: Step, d: Differentials) -> Node:

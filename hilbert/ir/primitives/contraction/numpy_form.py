@@ -25,7 +25,7 @@ def contract(subscripts: Subscripts, shape: tuple[int, ...], *operands: Array) -
 
 @functools.lru_cache(maxsize=1024)
 def _planned(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> Callable[..., Any]:
-    sizes = dict(zip(sum(subscripts.inputs, ()), sum(shapes, ()), strict=True))
+    sizes = subscripts.sizes(shapes)
     terms, shape = math.prod(sizes.values()), [sizes[label] for label in subscripts.output]
     if terms == 0:
         # Argmax has no empty value, but then it is the result that is empty.

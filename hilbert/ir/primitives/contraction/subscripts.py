@@ -6,10 +6,12 @@ import functools
 import math
 import string
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
+from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
 
+T = TypeVar("T")
 Labels: TypeAlias = tuple[int, ...]
 _LETTERS = string.ascii_letters[8:] + string.ascii_letters[:8]
 MOST_LABELS = len(_LETTERS)
@@ -75,9 +77,17 @@ class Subscripts(NamedTuple):
         inputs = tuple(tuple(map(number, labels)) for labels in self.inputs)
         return Subscripts(self.semiring, inputs, tuple(map(number, self.output)))
 
+    def sizes(self, shapes: Iterable[Sequence[T]]) -> dict[int, T]:
+        """Gives the size of each label, from the operands' shapes."""
+        return dict(zip(sum(self.inputs, ()), (size for shape in shapes for size in shape), strict=True))
+
     def __str__(self) -> str:
         *inputs, output = ("".join(_LETTERS[label] for label in labels) for labels in (*self.inputs, self.output))
         return f"{','.join(inputs)}->{output}"
+
+
+def label_sizes(node: Node) -> dict[int, Node]:
+    return node.attr_as(Subscripts).sizes(arg.shape for arg in node.args)
 
 
 class PathStep(NamedTuple):
