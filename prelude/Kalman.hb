@@ -194,11 +194,8 @@ def _smoother(zs: [T, m], model, P0: [k, k]) ≔
 -- The values of a `pass`, with the derivatives of its twin in covariance form.
 def _run(pass, twin, zs, F, H, Q, R, x0, P0) ≔
   let model ≔ stateSpace(rows(zs), F, H, Q, R, x0), found ≔ pass(measurementTable(zs, H), model, P0),
-      errors ≔ if rank(zs) = 1 then found.forecast.standardised[:, 0] else found.forecast.standardised,
-      plain(part) ≔ part(twin(zs, model, P0, isMissing(errors) ∧ ¬isMissing(zs))) in
-  { state ≔ momentsLike(found.state, _ ↦ plain(run ↦ run.state)),
-    forecast ≔ momentsLike(found.forecast, _ ↦ plain(run ↦ run.forecast)),
-    logLikelihood ≔ scoreLike(found.logLikelihood, _ ↦ plain(run ↦ run.logLikelihood)) }
+      errors ≔ if rank(zs) = 1 then found.forecast.standardised[:, 0] else found.forecast.standardised
+  in withDerivative(found, y ↦ trustedChange(y, twin(zs, model, P0, isMissing(errors) ∧ ¬isMissing(zs))))
 
 -- The state at each step, given the measurements up to it: {means, covariances, logLikelihood}, T×k, T×k×k and a
 -- scalar. O((k + m)³) a step, and O((k + m)²) once the covariance of a constant model has settled.

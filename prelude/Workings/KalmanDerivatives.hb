@@ -127,23 +127,23 @@ def covarianceSmoother(zs, model, P0: [k, k], isDiffuse) ≔
 
 def _trust(agrees) ≔ select(all(agrees), 1, 0 / 0)
 
--- The log-likelihood that was `found`, with the derivatives of `plain(0)`, or NaN if the two disagree.
--- >>> let a ≔ 3 in ∂ scoreLike(9, _ ↦ a²) / ∂ a
--- 6
-def scoreLike(found, plain) ≔
-  withDerivative(found, y ↦ let other ≔ plain(0)
-                            in differential(other · _trust(abs(y − other) ≤ _sameScore · (abs(y) + 100))))
+-- The `other` form's `means`, `covariances` and perhaps `standardised` errors, or NaN if they are not those `found`.
+def _trustedMoments(found, other) ≔
+  let variances(moments) ≔ einsum("tii->ti", moments.covariances), v ≔ variances(found),
+      scale ≔ sqrt(v) + (abs(found.means) + sqrt(maximum(select(v < ∞, v, 0)))) / 1000,
+      trust ≔ _trust(v = ∞ ∨ (abs(found.means − other.means) ≤ _sameMoments · scale
+                              ∧ abs(v − variances(other)) ≤ _sameMoments · scale²)),
+      moments ≔ { other with means ≔ trust · other.means, covariances ≔ trust · other.covariances }
+  in if given(other.standardised) then { moments with standardised ≔ trust · other.standardised } else moments
 
--- The same for a record of `means`, `covariances` and perhaps `standardised` errors.
--- >>> let a ≔ 3, moments(mean) ≔ { means ≔ [[mean]], covariances ≔ [[[1]]] }
--- ... in ∂ momentsLike(moments(9), _ ↦ moments(a²)).means / ∂ a
--- [[6]]
-def momentsLike(found, plain) ≔
-  withDerivative(found, y ↦
-    let other ≔ plain(0), variances(moments) ≔ einsum("tii->ti", moments.covariances), v ≔ variances(y),
-        scale ≔ sqrt(v) + (abs(y.means) + sqrt(maximum(select(v < ∞, v, 0)))) / 1000,
-        trust ≔ _trust(v = ∞ ∨ (abs(y.means − other.means) ≤ _sameMoments · scale
-                                ∧ abs(v − variances(other)) ≤ _sameMoments · scale²)),
-        moments ≔ { other with means ≔ trust · other.means, covariances ≔ trust · other.covariances }
-    in differential(if given(other.standardised) then { moments with standardised ≔ trust · other.standardised }
-                    else moments))
+-- A rule for the {state, forecast, logLikelihood} that were `found`: the differential of each part of the `other`
+-- form, or NaN where the two disagree. One pass.
+-- >>> let a ≔ 3, moments ≔ { means ≔ [[0]], covariances ≔ [[[1]]] },
+-- ...     run(score) ≔ { state ≔ moments, forecast ≔ moments, logLikelihood ≔ score }
+-- ... in ∂ withDerivative(run(9), y ↦ trustedChange(y, run(a²))).logLikelihood / ∂ a
+-- 6
+def trustedChange(found, other) ≔
+  let score ≔ found.logLikelihood, isSame ≔ abs(score − other.logLikelihood) ≤ _sameScore · (abs(score) + 100) in
+  differential({ state ≔ _trustedMoments(found.state, other.state),
+                 forecast ≔ _trustedMoments(found.forecast, other.forecast),
+                 logLikelihood ≔ other.logLikelihood · _trust(isSame) })
