@@ -16,17 +16,28 @@ class Source(NamedTuple):
 
 
 class Span(NamedTuple):
-    """Marks a place in a source text."""
+    """Marks a part of a source text. Messages cite `offset`, which is its name, operator or bracket."""
 
     source: Source
     offset: int
+    # These count its characters from the offset on, and before the offset.
+    after: int = 1
+    before: int = 0
+
+    @property
+    def start(self) -> int:
+        return self.offset - self.before
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.after
 
     def place(self, definition: str = "") -> Place:
-        text = self.source.text
+        file, text = self.source
         start = text.rfind("\n", 0, self.offset) + 1
         end = text.find("\n", self.offset)
-        line = text[start : end if end >= 0 else None]
-        return Place(self.source.file, text.count("\n", 0, start) + 1, self.offset - start + 1, line, definition)
+        line, column = text[start : end if end >= 0 else None], self.offset - start + 1
+        return Place(file, text.count("\n", 0, start) + 1, column, line, definition, self.after, self.before)
 
 
 class Site(NamedTuple):
@@ -46,14 +57,20 @@ class Place(NamedTuple):
     column: int
     text: str
     definition: str
+    # These are the extent of its span, which may run over other lines.
+    after: int = 1
+    before: int = 0
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}" + (f" in {self.definition}" if self.definition else "")
 
     def excerpt(self) -> str:
         start = max(0, self.column - _LINE_WIDTH)
+        at = self.column - 1 - start
         shown = "".join(c if c.isprintable() else " " for c in self.text[start : self.column + _LINE_WIDTH])
-        return f"    {shown}\n    {' ' * (self.column - 1 - start)}^"
+        first = max(at - self.before, min(at, len(shown) - len(shown.lstrip())))
+        last = min(at + self.after, len(shown))
+        return f"    {shown}\n    {' ' * first}{'^' * max(last - first, 1)}"
 
 
 class HilbertError(Exception):

@@ -63,5 +63,5 @@ def _mistake(source: Source, start: int, stop: int) -> CompileError | None:
     except CompileError as mistake:
         place = mistake.places[0]
         offset = sum(len(line) + 1 for line in part.split("\n")[: place.line - 1]) + place.column - 1
-        return CompileError(mistake.message, Span(source, start + offset))
+        return CompileError(mistake.message, Span(source, start + offset, place.after, place.before))
     return None

@@ -6,6 +6,11 @@ import pytest
 from helpers import ROOT, assert_close, refusal
 
 import hilbert
+from hilbert.errors import Source
+from hilbert.frontend.modules.finding import read_source
+from hilbert.frontend.syntax import tree
+from hilbert.frontend.syntax.parser import parse
+from hilbert.tools.trees import expressions
 
 
 @pytest.mark.parametrize(
@@ -134,3 +139,38 @@ def test_two_minus_signs_between_values_are_no_comment(formula):
 @pytest.mark.parametrize("formula", ["x - -1", "x−−1", "x + 1 -- 1 more", "x + 1-- one more", "x + 1 --one more"])
 def test_what_is_plainly_a_subtraction_or_a_comment(formula):
     assert hilbert.loads(f"fn f(x) ↦ {formula}").f(2) == 3
+
+
+@pytest.mark.parametrize(
+    ("formula", "wrong"),
+    [
+        ("1 + missing(x)", "missing"),
+        ("1 + (x[:] + 2) · [1, 2] + 1", "(x[:] + 2) · [1, 2]"),
+        ("2 · exp(x)[0, 1]² + 1", "exp(x)[0, 1]"),
+        ("2 · sum(x, x) + 1", "sum(x, x)"),
+        ("{ a ≔ 1 }.bee + 1", "{ a ≔ 1 }.bee"),
+        ("(x then 1)", "then"),
+    ],
+)
+def test_an_error_underlines_the_whole_of_what_is_wrong(formula, wrong):
+    with pytest.raises(hilbert.HilbertError) as caught:
+        hilbert.loads(f"fn f(x: [3]) ↦ {formula}").f([1, 2, 3])
+    text, marks = caught.value.places[0].excerpt().split("\n")
+    assert text[marks.index("^") : len(marks)] == wrong
+
+
+def test_the_span_of_every_expression_holds_just_its_text():
+    def outline(expression):
+        return type(expression), [outline(part) for part in tree.children(expression)]
+
+    source = read_source(ROOT / "prelude" / "Optimize.hb")
+    found = [each for declaration in parse(source).declarations for each in expressions(declaration)]
+    for each in found:
+        text = source.text[each.span.start : each.span.end]
+        # A run of lets starts at its first name.
+        text = f"let {text}" if source.text[: each.span.start].rstrip().endswith("let") else text
+        is_named = isinstance(each, tree.LocalDefinition) and each.declaration.name != tree.ANONYMOUS
+        if not is_named and not isinstance(each, tree.Recurrence) and text not in "²³":
+            (again,) = parse(Source("", f"def c ≔ f({text})")).declarations[0].body.arguments
+            assert outline(again) == outline(each) and text == text.strip()
+    assert len(found) > 100

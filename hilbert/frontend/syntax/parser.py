@@ -25,6 +25,8 @@ _WARNING = re.compile(r'warn\s*"')
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*(?:\.\w+)*)\}")
 # One parser serves every thread, so the text being parsed travels beside it.
 _source: ContextVar[Source] = ContextVar("source")
+# This is where the last token that the parser has taken ends. A rule is built before the next token is taken.
+_end: ContextVar[int] = ContextVar("end")
 
 
 def source_of(file: str, text: str) -> Source:
@@ -34,10 +36,12 @@ def source_of(file: str, text: str) -> Source:
 
 
 @functools.lru_cache(maxsize=64)
-def parse(source: Source, start: int = 0, stop: int | None = None) -> tree.File:
+def parse(source: Source, start: int = 0, stop: int | None = None, mend: Any = None) -> tree.File:
+    """Parses a text, or a part of it. `mend` is lark's `on_error`, through which an editor gets past mistakes."""
     _source.set(source)
+    text = lark.TextSlice(source.text, start, len(source.text) if stop is None else stop)
     try:
-        parts: Any = _parser().parse(lark.TextSlice(source.text, start, len(source.text) if stop is None else stop))
+        parts: Any = _parser().parse(text, on_error=mend)
     except lark.UnexpectedInput as slip:
         raise slips.explain(slip, source) from None
     return tree.File(
@@ -75,10 +79,17 @@ class _Words(lark.lark.PostLex):
                 fix = "to subtract a negative, write x - -1; for a comment, put a space after the --"
                 raise CompileError(f"this -- would start a comment; {fix}", Span(_source.get(), signs.end() - 2))
             yield token
+            _end.set(token.end_pos or 0)
 
 
 def _span(token: Token) -> Span:
-    return Span(_source.get(), token.start_pos or 0)
+    return Span(_source.get(), token.start_pos or 0, len(token))
+
+
+def _whole(cited: Token | Span, first: Span | None = None, end: int | None = None) -> Span:
+    """Gives the span of the rule that is being built, which starts with the cited part unless another comes first."""
+    at = cited if isinstance(cited, Span) else _span(cited)
+    return Span(at.source, at.offset, (end or _end.get()) - at.offset, at.offset - (first or at).start)
 
 
 def _name(token: Token) -> str:
@@ -130,7 +141,7 @@ class _Build(lark.Transformer[Token, Any]):
     parameters = bindings = names = indices = start
 
     def opening(self, _: Token, *words: Token) -> tree.Opening:
-        return tree.Opening(_span(words[0]), ".".join(map(_name, words)))
+        return tree.Opening(_whole(words[0]), ".".join(map(_name, words)))
 
     def definition(self, keyword: Token, name: Token, parameters: Any, body: tree.Expression) -> tree.Declaration:
         is_entry = keyword == "fn"
@@ -142,12 +153,16 @@ class _Build(lark.Transformer[Token, Any]):
         declaration = tree.Declaration(_span(name), _name(name), parameters, body, False, "")
         return self.binding(name, tree.LocalDefinition(_span(name), declaration))
 
-    def anonymous(self, *parts: Any) -> tree.LocalDefinition:
-        names = [self.name(part) if isinstance(part, Token) else part for part in parts[:-1]]
+    def anonymous(self, first: Token, *parts: Any) -> tree.LocalDefinition:
+        names = parts[:-1] or [self.name(first)]
         if other := next((each for each in names if not isinstance(each, tree.Name)), None):
             raise CompileError("only the names of parameters stand before ↦", other.span)
-        span, parameters = names[0].span, tuple(tree.Parameter(name.span, name.name, None, None) for name in names)
+        parameters = tuple(tree.Parameter(name.span, name.name, None, None) for name in names)
+        span = _whole(names[0].span, _span(first))
         return tree.LocalDefinition(span, tree.Declaration(span, tree.ANONYMOUS, parameters, parts[-1], False, ""))
+
+    def parenthesised(self, bracket: Token, inner: tree.Expression) -> tree.Expression:
+        return inner._replace(span=_whole(inner.span, _span(bracket)))
 
     def parameter(self, name: Token, mark: Token | None, *parts: Any) -> tree.Parameter:
         (kind, shape), levels, default = parts[-3] or (None, None), parts[-2], parts[-1]
@@ -174,12 +189,12 @@ class _Build(lark.Transformer[Token, Any]):
 
     def steps(self, *parts: Any) -> tree.Steps:
         steps = tuple(step for group in parts[:-1] for step in group)
-        return tree.Steps(steps[0].span, steps, parts[-1])
+        return tree.Steps(_whole(steps[0].span), steps, parts[-1])
 
     def require(self, keyword: Token, condition: tree.Expression, warn: Any, message: Any) -> tuple[tree.Require]:
         parts = _PLACEHOLDER.split(_text(message)) if message else []
         parts[1::2] = [unicodedata.normalize("NFKC", part) for part in parts[1::2]]
-        return (tree.Require(_span(keyword), condition, tuple(parts), warn is not None),)
+        return (tree.Require(_whole(keyword, end=condition.span.end), condition, tuple(parts), warn is not None),)
 
     def binding(self, name: Token, value: tree.Expression) -> tree.Binding:
         return tree.Binding(_span(name), _name(name), value)
@@ -188,32 +203,33 @@ class _Build(lark.Transformer[Token, Any]):
         return self.binding(name, self.name(name))
 
     def unpacking(self, bracket: Token, names: tuple[Token, ...], value: tree.Expression) -> tree.Unpacking:
-        return tree.Unpacking(_span(bracket), tuple(map(_name, names)), value, bracket.type == "BRACE")
+        return tree.Unpacking(_whole(bracket), tuple(map(_name, names)), value, bracket.type == "BRACE")
 
     def table(self, name: Token, _: Token, indices: tuple[tree.Iteration, ...], body: tree.Expression) -> tree.Binding:
-        return self.binding(name, tree.Recurrence(_span(name), _name(name), indices, body))
+        return self.binding(name, tree.Recurrence(_whole(name), _name(name), indices, body))
 
     def iteration(self, name: Token, source: tree.Expression | None) -> tree.Iteration:
         return tree.Iteration(_span(name), _name(name), source)
 
     def comprehension(self, body: tree.Expression, indices: Any, *condition: Any) -> tree.Comprehension:
-        return tree.Comprehension(body.span, body, indices, condition[-1])
+        return tree.Comprehension(_whole(body.span), body, indices, condition[-1])
 
     def bracketed(self, bracket: Token, comprehension: tree.Comprehension) -> tree.Comprehension:
-        return comprehension._replace(span=_span(bracket))
+        return comprehension._replace(span=_whole(bracket))
 
     def derivative(self, sign: Token, of: tree.Expression, *rest: Token) -> tree.Derivative:
-        return tree.Derivative(_span(sign), of, self.name(rest[-1]))
+        return tree.Derivative(_whole(sign), of, self.name(rest[-1]))
 
     def conditional(self, keyword: Token, *parts: tree.Expression) -> tree.If:
-        return tree.If(_span(keyword), *parts)
+        return tree.If(_whole(keyword), *parts)
 
     def prefix(self, operator: Token, operand: tree.Expression) -> tree.Prefix:
-        return tree.Prefix(_span(operator), _symbol(operator), operand)
+        return tree.Prefix(_whole(operator), _symbol(operator), operand)
 
     def sum(self, *parts: Any) -> tree.Chain:
-        operators = tuple(tree.Operator(_span(each), _symbol(each)) for each in parts[1::2])
-        return tree.Chain(parts[0].span, parts[::2], operators)
+        first, pairs = parts[0].span, zip(parts[1::2], parts[2::2], strict=True)
+        operators = tuple(tree.Operator(_whole(each, first, right.span.end), _symbol(each)) for each, right in pairs)
+        return tree.Chain(_whole(first), parts[::2], operators)
 
     disjunction = conjunction = product = power = sum
 
@@ -226,21 +242,21 @@ class _Build(lark.Transformer[Token, Any]):
 
     def superscript(self, base: tree.Expression, digit: Token) -> tree.Chain:
         exponent = tree.Number(_span(digit), unicodedata.digit(digit))
-        return tree.Chain(base.span, (base, exponent), (tree.Operator(_span(digit), "^"),))
+        return tree.Chain(_whole(base.span), (base, exponent), (tree.Operator(_whole(digit, base.span), "^"),))
 
     def call(self, callee: tree.Expression, *arguments: tree.Expression | tree.Binding) -> tree.Call:
-        return tree.Call(callee.span, callee, arguments)
+        return tree.Call(_whole(callee.span), callee, arguments)
 
     def index(
         self, target: tree.Expression, bracket: Token, *subscripts: tree.Expression | tree.Slice
     ) -> tree.Subscripted:
-        return tree.Subscripted(_span(bracket), target, subscripts)
+        return tree.Subscripted(_whole(bracket, target.span), target, subscripts)
 
     def part(self, start: tree.Expression | None, colon: Token, stop: tree.Expression | None) -> tree.Slice:
         return tree.Slice(_span(colon), start, stop)
 
     def field(self, target: tree.Expression, name: Token) -> tree.FieldAccess:
-        return tree.FieldAccess(_span(name), target, _name(name))
+        return tree.FieldAccess(_whole(name, target.span), target, _name(name))
 
     def name(self, token: Token) -> tree.Name:
         return tree.Name(_span(token), _name(token))
@@ -255,10 +271,10 @@ class _Build(lark.Transformer[Token, Any]):
         return tree.Text(_span(token), _text(token))
 
     def tensor(self, bracket: Token, *rows: tree.Expression) -> tree.TensorLiteral:
-        return tree.TensorLiteral(_span(bracket), rows)
+        return tree.TensorLiteral(_whole(bracket), rows)
 
     def record(self, brace: Token, *fields: tree.Binding) -> tree.RecordLiteral:
-        return notes.record_literal(_span(brace), fields, None)
+        return notes.record_literal(_whole(brace), fields, None)
 
     def updated(self, brace: Token, base: tree.Expression, *fields: tree.Binding) -> tree.RecordLiteral:
-        return notes.record_literal(_span(brace), fields, base)
+        return notes.record_literal(_whole(brace), fields, base)

@@ -62,7 +62,7 @@ def explain(slip: lark.UnexpectedInput, source: Source) -> CompileError:
     at_end = slip.token.type == "$END"
     offset = (slip.token.end_pos if at_end else slip.token.start_pos) or 0
     kind = UnfinishedError if at_end else CompileError
-    return kind(_message(slip.token.value, slip.accepts, source.text, offset), Span(source, offset))
+    return kind(_message(slip.token.value, slip.accepts, source.text, offset), Span(source, offset, len(slip.token)))
 
 
 def _comprehension_hint(word: str, acceptable: set[str], before: str) -> str | None:
