@@ -8,6 +8,7 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from hilbert.errors import HilbertWarning
@@ -18,6 +19,8 @@ from hilbert.passes.schedule import Program
 _WARNINGS_OF_A_CHECK = 10
 _SECONDS_BEFORE_A_BAR, _SECONDS_BETWEEN_DRAWINGS = 1.0, 0.1
 _BAR_WIDTH = 30
+# A host that draws on the terminal itself, as the command line does, sets this to be handed the bar.
+DISPLAY: ContextVar[Callable[[str], None]] = ContextVar("display")
 
 
 def may_report(program: Program) -> bool:
@@ -33,6 +36,7 @@ class Reporter:
         self._failures: dict[Node, dict[str, CheckFailed]] = defaultdict(dict)
         self._done, self._line, self._start = 0.0, "", time.monotonic()
         self._next_drawing = self._start + _SECONDS_BEFORE_A_BAR
+        self._display = DISPLAY.get(self._draw)
 
     def run(self, program: Callable[..., Sequence[Any]], *inputs: Any) -> Sequence[Any]:
         outer = LISTENER.set(self)
@@ -69,7 +73,7 @@ class Reporter:
             self._next_drawing, filled = now + _SECONDS_BETWEEN_DRAWINGS, round(self._done * _BAR_WIDTH)
             if sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
                 bar = "#" * filled + "-" * (_BAR_WIDTH - filled)
-                self._draw(f"{self._name} [{bar}] {self._done:.0%}, {now - self._start:.0f} s")
+                self._display(f"{self._name} [{bar}] {self._done:.0%}, {now - self._start:.0f} s")
 
     def _draw(self, line: str) -> None:
         print(f"\r{line:{len(self._line)}}", end="" if line else "\r", file=sys.stderr, flush=True)

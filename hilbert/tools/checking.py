@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hilbert.errors import CompileError, ContextError, DefinitionResultError, DomainError, HilbertError, Source
+from hilbert.errors import CompileError, ContextError, HilbertError, Source
 from hilbert.frontend.modules.finding import Folder, bundle_of_target, bundle_of_text, read_source
 from hilbert.frontend.modules.linking import define, link
-from hilbert.frontend.modules.scope import BUILTINS, Definition, Module
+from hilbert.frontend.modules.scope import BUILTINS, Module
 from hilbert.frontend.syntax import tree
 from hilbert.tools.recovery import recover
 from hilbert.tools.stated_shapes import lower_stated
@@ -68,17 +68,10 @@ def check_source(source: Source, path: Sequence[Folder] = ()) -> Findings:
         try:
             found.warnings.extend(lower_stated(definition).doubts)
         except HilbertError as mistake:
-            if not _depends_on_the_caller(mistake, definition, bool(readers[name])):
+            is_helper = not definition.declaration.is_entry and (readers[name] or definition.is_constant)
+            if not (is_helper and isinstance(mistake, ContextError)):
                 found.errors.append(mistake)
     return Findings(_distinct(found.errors, source.file), _distinct(found.warnings, source.file))
-
-
-def _depends_on_the_caller(mistake: HilbertError, definition: Definition, is_read: bool) -> bool:
-    if isinstance(mistake, DomainError):
-        # It was lowered without its optional parameters, and may require one of them.
-        return any(parameter.is_optional for parameter in definition.parameters)
-    is_helper = is_read or definition.is_constant or isinstance(mistake, DefinitionResultError)
-    return is_helper and not definition.declaration.is_entry and isinstance(mistake, ContextError)
 
 
 def opened_modules(

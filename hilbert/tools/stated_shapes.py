@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hilbert.analysis.kinds import infer_kinds
-from hilbert.errors import ShapeError
+from hilbert.errors import DefinitionResultError, DomainError, ShapeError
 from hilbert.frontend.lowering import Fields, Outline, Size, lower
 from hilbert.frontend.lowering.values import Value
 from hilbert.frontend.modules.scope import Definition
@@ -15,7 +15,7 @@ from hilbert.ir.nodes import Block, Diagnostic, Failure, Headings, Node
 
 
 class Lowered(NamedTuple):
-    # This is None if a required parameter states no shape.
+    # This is None if the stated shapes are not enough to lower it.
     result: Value | None
     doubts: list[ShapeError]
 
@@ -37,7 +37,14 @@ def lower_stated(definition: Definition) -> Lowered:
         return Fields((("values", axes(f"sum({parameter.name}.lengths)", *shape[2:])), ("lengths", axes(shape[0]))))
 
     outlines = {parameter.name: outline(parameter) for parameter in required}
-    block, result = lower(definition, outlines, [Size(text) for text in numbers])
+    try:
+        block, result = lower(definition, outlines, [Size(text) for text in numbers])
+    except (DefinitionResultError, DomainError) as mistake:
+        # A def may give definitions, as a family of distributions does, and may require one of its optional parameters.
+        has_optional = any(parameter.is_optional for parameter in definition.parameters)
+        if has_optional if isinstance(mistake, DomainError) else not definition.declaration.is_entry:
+            return Lowered(None, [])
+        raise
     infer_kinds(block)
     return Lowered(result, list(_doubts(block, dict(zip(block.params, numbers, strict=False)))))
 

@@ -230,11 +230,31 @@ def test_a_closed_pipe_ends_the_run_quietly(shell):
         assert process.stderr.read() == b""
 
 
+def test_levels_come_from_a_column_of_text_and_name_the_result(shell):
+    shell.write(
+        "m.hb", "fn totals(y: [n], g: [n] in G) ↦ { total ≔ binned(g, y, G) }\nfn at(fit, g in G) ↦ fit.total[g]"
+    )
+    shell.write("d.csv", "y,g\n1,north\n2,south\n3,north\n5,east\n")
+    assert shell.run().out.startswith("totals(y: [n], g: [n] in G)\nat(fit, g in G)")
+    printed = shell.run("totals", "y=d.csv:y", "g=d.csv:g", "--out", "fit.json").out
+    assert printed.split() == ["total", "east", "5", "north", "4", "south", "2"]
+    assert shell.value("at", "fit=fit.json", "g=north") == 4
+    assert "`west`" in shell.refusal("at", "fit=fit.json", "g=west")
+
+
+def test_a_warning_is_one_line_on_stderr(shell):
+    shell.write("m.hb", 'fn f(x: [n]) ↦ require n > 9 else warn "only {n} rows" in sum(x)')
+    assert shell.run("f", "x=[1, 2]", "--json") == (0, "3.0\n", "warning: only 2 rows\n")
+
+
 @posix
-def test_a_long_run_shows_progress_and_stops_on_ctrl_c(shell):
+@pytest.mark.parametrize(
+    ("step", "awaited"), [("sin(x)", b"running forever"), ("progress(1, sin(x))", b"running forever [#")]
+)
+def test_a_long_run_shows_progress_and_stops_on_ctrl_c(shell, step, awaited):
     import pty
 
-    shell.write("m.hb", "fn forever(x) ↦ if x > 2 then x else forever(sin(x))")
+    shell.write("m.hb", f"fn forever(x) ↦ if x > 2 then x else forever({step})")
     terminal, device = pty.openpty()
     environment = {**os.environ, "TERM": "xterm"}
     arguments = [*COMMAND, "run", "m.hb", "forever", "x=1"]
@@ -243,7 +263,7 @@ def test_a_long_run_shows_progress_and_stops_on_ctrl_c(shell):
     with subprocess.Popen(arguments, stderr=device, env=environment, preexec_fn=listen) as process:
         try:
             shown = b""
-            while b"running forever" not in shown:
+            while awaited not in shown:
                 assert select.select([terminal], [], [], 120)[0], shown
                 shown += os.read(terminal, 4096)
             process.send_signal(signal.SIGINT)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from hilbert import locks
-from hilbert.errors import HilbertError
+from hilbert.errors import HilbertError, HilbertWarning
 from hilbert.tools.cli import running, source_commands
 
 
@@ -22,7 +23,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             # The language's symbols must survive a redirection, whatever the system's own encoding is.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     try:
-        application()(arguments, prog_name="hilbert", windows_expand_args=False)
+        with warnings.catch_warnings(action="always", category=HilbertWarning):
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            application()(arguments, prog_name="hilbert", windows_expand_args=False)
     except (HilbertError, OSError, MemoryError, ImportError) as problem:
         sys.exit(_report(problem))
     except SystemExit as end:

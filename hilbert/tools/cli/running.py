@@ -222,8 +222,9 @@ def _entry_points(library: Library) -> str:
 
 
 def _parameter_text(parameter: tree.Parameter) -> str:
-    stated = " ".join(filter(None, [parameter.kind, None if parameter.shape is None else parameter.shape_text]))
-    text = parameter.name + "?" * parameter.is_optional + (stated and f": {stated}")
+    kind, levels = (None, f" in {parameter.levels}") if parameter.levels else (parameter.kind, "")
+    stated = " ".join(filter(None, [kind, None if parameter.shape is None else parameter.shape_text]))
+    text = parameter.name + "?" * parameter.is_optional + (stated and f": {stated}") + levels
     if parameter.default is None:
         return text
     return f"{text} ≔ {number_text(parameter.default.value) if isinstance(parameter.default, tree.Number) else '…'}"
@@ -241,11 +242,15 @@ def _progress(name: str) -> Iterator[None]:
         return
     from rich import console, progress
 
+    from hilbert.python.reporting import DISPLAY
+
     parts = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False)
     spinner = progress.Progress(
         *parts, progress.TimeElapsedColumn(), console=console.Console(stderr=True), transient=True
     )
-    spinner.add_task(f"running {name}")
+    task = spinner.add_task(f"running {name}")
+    # The spinner has a clock of its own.
+    DISPLAY.set(lambda bar: spinner.update(task, description=f"running {bar.rpartition(',')[0]}"))
     delay = threading.Timer(_SECONDS_BEFORE_PROGRESS, spinner.start)
     delay.start()
     try:
