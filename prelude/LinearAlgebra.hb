@@ -1,4 +1,6 @@
--- Products, inverses and decompositions of matrices. `solve` and `cholesky` are built in.
+-- Products, inverses and decompositions of matrices, and where linear systems lead. `solve` and `cholesky` are built in.
+
+open Prelude.Checks
 
 -- The product of an n×p matrix with a p×q matrix, or with a vector of length p. O(n·p·q).
 -- >>> mul([[1, 2], [3, 4]], [[0, 1], [1, 0]])
@@ -97,3 +99,88 @@ def _singularChange(u, s, moved) ≔
   let within ≔ transpose(u) @ moved, outside ≔ einsum("ij,j->ij", moved − u @ within, 1 / s),
       m ≔ [(within[i, j] · s[j] + within[j, i] · s[i]) / (s[i] + s[j]) for i, j]
   in u @ _overGaps(m, s) + select(rows(u) > count(s), outside, 0)
+
+-- ── Linear dynamics ──
+
+-- Sixteen terms of the exponential's series are exact to rounding for a matrix whose norm is below this.
+def _seriesRadius ≔ 0.75
+
+-- exp(a) − I by those terms, in six products (Paterson and Stockmeyer).
+def _exponentialSeries(a) ≔
+  let a2 ≔ a @ a, a3 ≔ a2 @ a, a4 ≔ a2 @ a2,
+      terms(k) ≔ a + (a2 + (a3 + a4 · (1 / (k + 3))) · (1 / (k + 2))) · (1 / (k + 1))
+  in terms(1) + a4 @ (terms(5) + a4 @ (terms(9) + a4 @ terms(13) · (1 / 17160)) · (1 / 3024)) · (1 / 120)
+
+-- The exponential I + a + a²/2 + … of a square matrix, by scaling and squaring. For the rates Q of a Markov chain in
+-- continuous time, `expm(t · Q)` holds the chances of moving in a time t, and small ones keep their digits.
+-- O(n³·(6 + log ‖a‖)).
+-- >>> expm(ln(2) · [[−1, 1], [0, 0]])
+-- [[0.5, 0.5], [0, 1]]
+def expm(a: [n, n]) ≔
+  require abs(a) < 1e300 else "a matrix exponential needs a finite matrix" in
+  let halvings ≔ ceil(ln(max(maximum(sum(abs(row)) for row in a) / _seriesRadius, 1)) / ln(2)),
+      -- A diagonal entry near 1 holds its digits in `excess`, which is what it has above 1.
+      squared(k, x, excess) ≔
+        if k ≥ halvings then x
+        else
+          let returns ≔ [sum(select(i = j, 0, x[i, j] · x[j, i]) for j) for i], square ≔ x @ x,
+              excess ≔ excess · (2 + excess) + returns
+          in squared(k + 1, [select(i = j ∧ abs(excess[i]) < 0.5, 1 + excess[i], square[i, j]) for i, j], excess),
+      series ≔ _exponentialSeries(a · 2^−halvings), result ≔ squared(0, identity(n) + series, [series[i, i] for i]) in
+  require all(abs(result) < ∞) else "the exponential of this matrix is too large for a number to hold" in
+  result
+
+-- Grassmann, Taksar and Heyman's reduction, which never subtracts. It takes out one state at a time, and passes the
+-- moves into it on to where they lead. `visits[i]` is the time spent in each state for each step spent in state i.
+def _reducedChain(tr: [n, n]) ≔
+  let reduce(k, moves, visits, isLeft) ≔
+    if k ≥ n − 1 then visits[argmax(isLeft)]
+    else
+      let moves ≔ [select(isLeft[i] ∧ isLeft[j] ∧ i ≠ j, moves[i, j], 0) for i, j],
+          exits ≔ [sum(row) for row in moves], s ≔ argmax(exits), shares ≔ moves[:, s] / exits[s],
+          first ≔ argmax(isLeft), second ≔ argmax(put(isLeft, first, 0)) in
+      require exits[s] > 0
+        else "the chain has no single stationary distribution: states {first} and {second} never reach each other" in
+      reduce(k + 1, moves + outer(shares, moves[s]), visits + outer(shares, visits[s]), put(isLeft, s, 0))
+  in reduce(0, tr, identity(n), ones(n))
+
+-- The flows into and out of each state stay in balance. One balance follows from the rest, and gives way to Σp = 1.
+def _stationaryChange(p: [n], tr) ≔
+  let moves ≔ select(identity(n), 0, tr), rates ≔ moves − diagonal([sum(row) for row in moves]),
+      isSpare ≔ range(n) = argmax(p)
+  in solve([select(isSpare[j], 1, rates[i, j]) for j, i], select(isSpare, 0, −differential(p @ rates)))
+
+-- The distribution p = p·tr of a Markov chain in the long run, where tr[i, j] is the chance of moving from i to j. Rare
+-- moves keep their digits. A state that the chain leaves for good gets 0; it is an error if the chain can be caught in
+-- either of two sets of states. O(n³).
+-- >>> stationary([[0.9, 0.1], [0.3, 0.7]])
+-- [0.75, 0.25]
+def stationary(tr: [n, n]) ≔
+  require n > 0 else "a chain needs at least one state" in
+  require checkDistribution(tr) in
+  let visits ≔ _reducedChain(tr) in withDerivative(visits / sum(visits), p ↦ _stationaryChange(p, tr))
+
+-- A power of F has died out once its entries are below this. It must do so within that many squarings.
+def _diedOut ≔ 1e-20
+
+def _mostSquarings ≔ 46
+
+-- Rounding swamps the powers of F if a product of opposite entries, which has no units, passes this.
+def _mostGrowth ≔ 1e10
+
+-- The covariance P = F·P·Fᵀ + Q that the state of xₜ = F·xₜ₋₁ + noise settles to, where Q is the noise's covariance.
+-- Every eigenvalue of F must lie inside the unit circle. It sums Q + F·Q·Fᵀ + …, doubling the terms at each turn:
+-- O(k³) for each of about log₂(50 / (1 − ρ)) turns, where ρ is the largest eigenvalue's size.
+-- >>> stationaryCovariance([[0.5]], [[3]])
+-- [[4]]
+def stationaryCovariance(F: [k, k], Q: [k, k]) ≔
+  require checkFinite(F) ∧ checkFinite(Q) in
+  require abs(Q − transpose(Q)) ≤ 1e-5 · maximum(abs(Q)) ∧ (Q ≥ 0 ∨ ¬identity(k))
+    else "a covariance must be symmetric, with no variance below 0" in
+  let doubled(turns, power, P) ≔
+    require turns < _mostSquarings ∧ all(abs(power · transpose(power)) < _mostGrowth)
+      else "there is no stationary covariance: F is explosive, has a unit root, or is too near one to tell" in
+    let P ≔ P + power @ P @ transpose(power)
+    in if all(abs(power) < _diedOut) then P else doubled(turns + 1, power @ power, P),
+      P ≔ doubled(0, F, Q)
+  in (P + transpose(P)) / 2

@@ -33,6 +33,9 @@ from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
+from .LinearAlgebra import expm as expm
+from .LinearAlgebra import stationary as stationary
+from .LinearAlgebra import stationaryCovariance as stationaryCovariance
 from .Optimize import maximize as maximize
 from .Optimize import Simplex as Simplex
 from .Optimize import Ordered as Ordered

@@ -1,7 +1,7 @@
 # Written from Prelude.LinearAlgebra by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Products, inverses and decompositions of matrices. `solve` and `cholesky` are built in.
+"""Products, inverses and decompositions of matrices, and where linear systems lead. `solve` and `cholesky` are built in.
 """
 
 import typing as _t
@@ -11,6 +11,10 @@ import numpy.typing as _npt
 
 from hilbert.python.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
 
 __all__ = []
 
@@ -126,4 +130,37 @@ def svd(a: _npt.ArrayLike) -> SvdResult:
     values in s come largest first, and u (n×k) and v (p×k) have orthonormal columns. O(n·p·k).
     >>> svd([[3, 0], [0, −4], [0, 0]]).s
     [4, 3]
+    """
+
+@_definition
+def expm(a: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def expm(a: [n, n])
+
+    The exponential I + a + a²/2 + … of a square matrix, by scaling and squaring. For the rates Q of a Markov chain in
+    continuous time, `expm(t · Q)` holds the chances of moving in a time t, and small ones keep their digits.
+    O(n³·(6 + log ‖a‖)).
+    >>> expm(ln(2) · [[−1, 1], [0, 0]])
+    [[0.5, 0.5], [0, 1]]
+    """
+
+@_definition
+def stationary(tr: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def stationary(tr: [n, n])
+
+    The distribution p = p·tr of a Markov chain in the long run, where tr[i, j] is the chance of moving from i to j. Rare
+    moves keep their digits. A state that the chain leaves for good gets 0; it is an error if the chain can be caught in
+    either of two sets of states. O(n³).
+    >>> stationary([[0.9, 0.1], [0.3, 0.7]])
+    [0.75, 0.25]
+    """
+
+@_definition
+def stationaryCovariance(F: _npt.ArrayLike, Q: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def stationaryCovariance(F: [k, k], Q: [k, k])
+
+    The covariance P = F·P·Fᵀ + Q that the state of xₜ = F·xₜ₋₁ + noise settles to, where Q is the noise's covariance.
+    Every eigenvalue of F must lie inside the unit circle. It sums Q + F·Q·Fᵀ + …, doubling the terms at each turn:
+    O(k³) for each of about log₂(50 / (1 − ρ)) turns, where ρ is the largest eigenvalue's size.
+    >>> stationaryCovariance([[0.5]], [[3]])
+    [[4]]
     """

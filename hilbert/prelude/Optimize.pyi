@@ -14,6 +14,10 @@ import numpy.typing as _npt
 
 from hilbert.python.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
+from .Checks import checkFinite as checkFinite
+from .Checks import checkWeights as checkWeights
+from .Checks import checkDistribution as checkDistribution
+from .Checks import checkEvents as checkEvents
 from .LinearAlgebra import mul as mul
 from .LinearAlgebra import transpose as transpose
 from .LinearAlgebra import dot as dot
@@ -25,6 +29,9 @@ from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
+from .LinearAlgebra import expm as expm
+from .LinearAlgebra import stationary as stationary
+from .LinearAlgebra import stationaryCovariance as stationaryCovariance
 
 __all__ = ['maximize', 'maximumLikelihood', 'derived', 'likelihoodRatio']
 

@@ -29,6 +29,9 @@ from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
 from .LinearAlgebra import svd as svd
+from .LinearAlgebra import expm as expm
+from .LinearAlgebra import stationary as stationary
+from .LinearAlgebra import stationaryCovariance as stationaryCovariance
 from .Distributions import Normal as Normal
 from .Distributions import LogNormal as LogNormal
 from .Distributions import Cauchy as Cauchy
