@@ -1,5 +1,5 @@
--- Summaries of a sample. Each takes all the entries of a tensor of any rank. A NaN is an error; to leave missing
--- values out of a vector, pass `[v for v in x if ¬isMissing(v)]`.
+-- Summaries of a sample, and splines. A summary takes all the entries of a tensor of any rank. A NaN is an error; to
+-- leave missing values out of a vector, pass `[v for v in x if ¬isMissing(v)]`.
 
 def _checkPresent(x) ≔ require ¬isMissing(x) else "a value is missing" in 1
 
@@ -49,3 +49,32 @@ def quantile(x, p) ≔
       below ≔ ordered[left], above ≔ ordered[min(left + 1, last)], share ≔ p · last − left,
       isInfinite ≔ max(abs(below), abs(above)) = ∞, nearer ≔ select(share = 1, above, below)
   in select(below = above ∨ (isInfinite ∧ share = floor(share)), nearer, (1 − share) · below + share · above)
+
+def _mostKnots ≔ 1000
+
+def _checkKnots(knots: [k]) ≔
+  let most ≔ _mostKnots in
+  require 2 ≤ k ≤ most else "a spline needs from 2 to {most} knots, the outer two included, but has {k}" in
+  require abs(knots) < ∞ else "a knot must be a finite number" in
+  require positions(knots) = 0 ∨ knots > knots[max(positions(knots) − 1, 0)]
+    else "each knot must be above the one before; sort them, and drop any repeats" in 1
+
+-- A basis for a curved effect of x: the natural cubic splines with these k increasing knots, which are straight beyond
+-- the outer two. It is n×(k − 1), with no constant. Column a is 1 at knot a + 1 and 0 at the others, so its coefficient
+-- is the effect at that knot, measured from the first. For new data, pass the same knots. O(n·k + k³).
+-- >>> naturalSpline([0, 0.5, 2, 3], [0, 1, 2])
+-- [[0, 0], [0.6875, -0.09375], [0, 1], [-1.5, 2.25]]
+def naturalSpline(x: [n], knots) ≔
+  require rank(knots) = 1 else "knots must be a vector of places, such as quantile(x, [0.05, 0.35, 0.65, 0.95])" in
+  require _checkKnots(knots) in
+  require abs(x) < ∞ else "a spline needs finite values, with none missing" in
+  let k ≔ count(knots), span ≔ knots[k − 1] − knots[0], gaps ≔ knots[1:] − knots[:k − 1], h ≔ gaps / span,
+      value ≔ [l = a + 1 for l in range(k), a in range(k − 1)], slope ≔ [(value[l + 1, a] − value[l, a]) / h[l] for l in range(k − 1), a],
+      -- The second derivatives are 0 at the outer knots, and make the slopes meet at the inner ones.
+      inner ≔ range(k − 2), meeting ≔ [(l = m) · (h[l] + h[l + 1]) / 3 + (abs(l − m) = 1) · h[max(l, m)] / 6 for l in inner, m in inner],
+      bend ≔ concatenate(zeros(1, k − 1), solve(meeting, slope[inner + 1] − slope[inner]), zeros(1, k − 1)),
+      piece ≔ min(max([count(l for l if knots[l] ≤ x[i]) for i] − 1, 0), k − 2), u ≔ (x − knots[piece]) / gaps[piece],
+      -- v³ − v within a piece, and its tangent beyond.
+      cubic(v) ≔ select(v < 0, −v, select(v > 1, 2 · (v − 1), v³ − v)) · h[piece]² / 6, left ≔ cubic(1 − u), right ≔ cubic(u)
+  in [(1 − u[i]) · value[piece[i], a] + u[i] · value[piece[i] + 1, a] + left[i] · bend[piece[i], a] + right[i] · bend[piece[i] + 1, a]
+      for i, a]

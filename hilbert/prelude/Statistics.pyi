@@ -1,8 +1,8 @@
 # Written from Prelude.Statistics by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Summaries of a sample. Each takes all the entries of a tensor of any rank. A NaN is an error; to leave missing
-values out of a vector, pass `[v for v in x if ¬isMissing(v)]`.
+"""Summaries of a sample, and splines. A summary takes all the entries of a tensor of any rank. A NaN is an error; to
+leave missing values out of a vector, pass `[v for v in x if ¬isMissing(v)]`.
 """
 
 import typing as _t
@@ -68,4 +68,15 @@ def quantile(x: _t.Any, p: _t.Any) -> _t.Any:
     0, 1/(n − 1), …, 1; this is the default of R and of NumPy. O(n log n).
     >>> quantile([7, 1, 2, 4], [0, 0.25, 0.5])
     [1, 1.75, 3]
+    """
+
+@_definition
+def naturalSpline(x: _npt.ArrayLike, knots: _t.Any) -> _t.Any:
+    """def naturalSpline(x: [n], knots)
+
+    A basis for a curved effect of x: the natural cubic splines with these k increasing knots, which are straight beyond
+    the outer two. It is n×(k − 1), with no constant. Column a is 1 at knot a + 1 and 0 at the others, so its coefficient
+    is the effect at that knot, measured from the first. For new data, pass the same knots. O(n·k + k³).
+    >>> naturalSpline([0, 0.5, 2, 3], [0, 1, 2])
+    [[0, 0], [0.6875, -0.09375], [0, 1], [-1.5, 2.25]]
     """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 # A plain tuple names columns.
@@ -17,6 +18,22 @@ class Groups(tuple[str, ...]):
 
     # Messages speak of one of them by this word.
     noun = "level"
+
+
+@dataclass(frozen=True)
+class Coordinates(Sequence[str]):
+    """The values at which an axis stands, such as times. They may be many, so each becomes text only when shown."""
+
+    name: str
+    values: tuple[float | str, ...]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return Coordinates(self.name, self.values[at])
+        return value if isinstance(value := self.values[at], str) else f"{value + 0:.15g}"
 
 
 class Indicator(str):

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hilbert.errors import HilbertError, ShapeError
+from hilbert.python.axes import Coordinates
 from hilbert.python.dates import Dates
 from hilbert.python.summaries import exported, narrowed
 from hilbert.python.tables import ROW_NAMES, Field, select
@@ -31,6 +32,10 @@ def to_frame(
     rows: Any = table.rows
     if isinstance(rows, Dates):
         rows = rows.as_index if library == "pandas" else rows.moments.astype("datetime64[us]")
+    elif isinstance(rows, Coordinates):
+        rows = (
+            importlib.import_module(library).Index(rows.values, name=rows.name) if library == "pandas" else rows.values
+        )
     elif rows is not None:
         rows = list(map(str, rows))
     make = importlib.import_module(library).DataFrame

@@ -13,7 +13,7 @@ from hilbert.errors import DomainError
 from hilbert.frontend.lowering.values import Record, Value
 from hilbert.ir.nodes import Node
 from hilbert.passes.schedule import Program
-from hilbert.python.axes import Groups, Names
+from hilbert.python.axes import Coordinates, Groups, Names
 from hilbert.python.columns import Categories, level_name
 from hilbert.python.dates import Dates
 from hilbert.python.labels import Codebook, text_of
@@ -44,10 +44,11 @@ class Outputs:
         self._levels: dict[int, str] = {}
         # The dotted names of the fields that hold numeric labels.
         self._numeric_labels: set[str] = set()
+        self._has_coordinates = False
 
     def to_python(self) -> Any:
         converted = self._value(self._result, "", {})
-        if (self._along or self._levels) and isinstance(self._result, Record):
+        if (self._along or self._levels or self._has_coordinates) and isinstance(self._result, Record):
             return self._annotated(self._result, converted, tuple(self._levels[code] for code in sorted(self._levels)))
         return converted
 
@@ -64,6 +65,7 @@ class Outputs:
             numeric := [python_name(name) for name in value.names if f"{path}.{name}" in self._numeric_labels]
         ):
             notes[NUMERIC_LABELS] = ", ".join(numeric)
+        self._has_coordinates |= bool(notes.pop("_coordinates", None))
         result = make_result(names, values, {}, notes)
         if "_names" in notes:
             self._name_groups(_noted(value, result, notes["_names"]))
@@ -109,15 +111,28 @@ class Outputs:
                 self._along = {**self._along, node.shape[0]: dates}
 
     def _annotated(self, record: Record, result: Result, levels: tuple[str, ...]) -> Result:
-        axes, values, places = {}, [], dict[str | None, str]()
-        for (_, inner), name, value in zip(record.fields, result._fields, result, strict=True):
-            values.append(self._annotated(inner, value, levels) if isinstance(inner, Record) else value)
-            if isinstance(inner, Node) and not self._along.keys().isdisjoint(inner.shape):
-                axes[name] = [self._along.get(size) for size in inner.shape]
+        axes, values, places, hidden = {}, {}, dict[str | None, str](), record.coordinates
+        vectors = ((name, *found) for name in hidden for found in _noted(record, result, name) if found[0].rank == 1)
+        coordinates = [(node.shape[0], Coordinates(name, tuple(value.tolist()))) for name, node, value in vectors]
+        for (word, inner), name, value in zip(record.fields, result._fields, result, strict=True):
+            if word in hidden:
+                continue
+            values[name] = self._annotated(inner, value, levels) if isinstance(inner, Record) else value
+            if isinstance(inner, Node) and any(names := self._names_of(inner, coordinates)):
+                axes[name] = names
                 places |= {self._level_sizes.get(size): f"{name} {axis}" for axis, size in enumerate(inner.shape)}
         noted = ", ".join(f"{size} {place}" for size, place in places.items() if size)
         notes = {**result._notes, LEVEL_SIZES: noted} if noted else result._notes
-        return make_result(result._fields, values, axes, notes, levels)
+        return make_result(tuple(values), list(values.values()), axes, notes, levels)
+
+    def _names_of(self, node: Node, coordinates: list[tuple[Node, Coordinates]]) -> list[Names | None]:
+        """Axes may share a size by chance, so a coordinate takes only the last of its size that is still free."""
+        names, free = [self._along.get(size) for size in node.shape], dict(enumerate(node.shape))
+        for size, along in reversed(coordinates):
+            if axes := [axis for axis in free if free[axis] is size]:
+                names[axes[-1]] = along
+                del free[axes[-1]]
+        return names
 
 
 @functools.lru_cache(maxsize=256)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hilbert.python import display
-from hilbert.python.axes import Axes, fit_shape
+from hilbert.python.axes import Axes, Coordinates, fit_shape
 from hilbert.python.exports import to_frame
 from hilbert.python.names import hilbert_name
 from hilbert.python.summaries import summarised
@@ -41,6 +41,13 @@ class Result(tuple[Any, ...]):
     def _axes(self) -> Mapping[str, Axes]:
         """The names along each field's axes. A field that was replaced by one of another shape has none."""
         return {name: axes for name, axes in self._given_axes.items() if fit_shape(axes, np.shape(getattr(self, name)))}
+
+    def __getattr__(self, name: str) -> Any:
+        """The coordinates of an axis are no field, but are read like one."""
+        for names in (names for axes in self._given_axes.values() for names in axes):
+            if isinstance(names, Coordinates) and names.name == name:
+                return np.array(names.values)
+        raise AttributeError(f"the result has no field {name}; it has {', '.join(self._fields)}")
 
     def to_pandas(self, *fields: str) -> Any:
         """A pandas frame of the named fields, or else the first table that the record prints."""

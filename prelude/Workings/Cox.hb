@@ -5,16 +5,18 @@
 -- Row j has the weight wⱼ, the event indicator dⱼ, the predictor ηⱼ = xⱼ·β and the risk rⱼ = wⱼ·exp(ηⱼ).
 -- Y[e, j] is 1 if it is at risk at event e, and else 0; but by Efron's rule, m tied events each have the part 1 − k/m
 -- at the k-th of them, k = 0 … m − 1. Y.rows[e] is the row of event e, and Y.weight[e] is w̄ₑ, the mean weight of the
--- events at its moment.
+-- events at its moment. Fine and Gray's model is the same, with the Y of Workings.Subdistribution.
 --
 -- Y, r and x̄ are records from Workings.RelativeRisks, which takes these sums by sorting, and without overflow:
 --   overRiskSet(Y, r, v)[e] = Σⱼ Y[e, j]·rⱼ·vⱼ           overFollowUp(Y, r, v)[j] = rⱼ·Σₑ Y[e, j]·vₑ
 --   riskSetMeans(Y, r, x) is x̄ₑ = Σⱼ Y[e, j]·rⱼ·xⱼ / Σⱼ Y[e, j]·rⱼ, and meansAtEvents(Y, x̄) is its matrix
 --   squaresOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑx̄ₑᵀ               sumsOfMeans(Y, x̄, c) = Σₑ cₑ·x̄ₑ within each moment
+open Prelude.Statistics
 open Prelude.Workings.Jackknife
 open Prelude.Workings.LifeTables
 open Prelude.Workings.Regression
 open Prelude.Workings.RelativeRisks
+open Prelude.Workings.Subdistribution
 
 -- ── The partial likelihood ──
 
@@ -69,7 +71,8 @@ def _centres(study, x: [n, p]) ≔
 -- The data in those units, in which β = coef·unit, and the penalty ½·ridge·‖coef‖² has a factor for each column.
 def _model(study, x: [n, p], breslow, ridge) ≔
   let moments ≔ eventMoments(study), Y ≔ eventSets(study, moments, breslow), centres ≔ _centres(study, x),
-      isAtRisk ≔ Y.spans.time > Y.spans.entry, centred ≔ [select(isAtRisk[j], x[j, a] − centres[j, a], 0) for j, a],
+      isAtRisk ≔ Y.spans.time > Y.spans.entry ∨ (if given(Y.lingering) then Y.lingering.row else 0),
+      centred ≔ [select(isAtRisk[j], x[j, a] − centres[j, a], 0) for j, a],
       unit ≔ safe(max(einmax("ja->a", abs(centred)), sqrt(ridge)))
   in { x ≔ [centred[j, a] / unit[a] for j, a], w ≔ study.weight, d ≔ study.event, Y, moments,
        ridge ≔ (sqrt(ridge) / unit)², centres, unit }
@@ -93,60 +96,81 @@ def _modelBased(top, p) ≔
     waldTest ≔ chiSquareTest(top.β @ top.information @ top.β, p),
     scoreTest ≔ chiSquareTest(top.null.scoreStatistic, p) }
 
--- The same after Lin and Wei. With u the weighted sum of a cluster's score residuals, the covariance is
--- I⁻¹·(Σ uuᵀ)·I⁻¹, and the score statistic (Σ u)ᵀ·(Σ uuᵀ)⁻¹·(Σ u) at β = 0. The likelihood ratio is then no χ², and
--- has no p-value.
-def _robust(model, top, cluster?) ≔
-  let scores(at) ≔ _residuals(model, at).score, null ≔ scores(_atEvents(model, zeroed(top.β))),
-      covariance ≔ clusteredSquares(scores(top.ℓ.at) @ top.covariance, model.w, cluster)
+-- The score residuals, with what each row does through the curve of censoring if the study has one.
+def _scores(study, model, at, g ≔ ones(at.dΛ)) ≔
+  let { score } ≔ _residuals(model, at, g) in
+  if ¬given(study.lingering) then score
+  else score + censoringScores(study, model.x, at.η, g · _stepsOfHazard(model, at), meansAtEvents(model.Y, at.means))
+
+def _stepsOfHazard(model, at) ≔ model.Y.weight · exp(−at.logTotal)
+
+-- Under competing risks the errors are robust even if the weights count repeats. Each repeat is then a cluster.
+def _sandwichWeights(study) ≔ if given(study.areCounts) then select(study.areCounts, sqrt(study.weight), study.weight) else study.weight
+
+-- The same after Lin and Wei. With u the sum of a cluster's scores, each times its row's `weight`, the covariance is
+-- I⁻¹·(Σ uuᵀ)·I⁻¹, and the score statistic Uᵀ·(Σ uuᵀ)⁻¹·U at β = 0. The likelihood ratio is then no χ², and has no
+-- p-value.
+def _robust(study, model, top, weight, cluster?) ≔
+  let null ≔ _scores(study, model, _atEvents(model, zeroed(top.β))),
+      covariance ≔ clusteredSquares(_scores(study, model, top.ℓ.at) @ top.covariance, weight, cluster)
   in { covariance, likelihoodRatioTest ≔ { _modelBased(top, count(top.β)).likelihoodRatioTest with pValue ≔ 0 / 0 },
        waldTest ≔ quadraticTest(top.β, covariance),
-       scoreTest ≔ quadraticTest(model.w @ null, clusteredSquares(null, model.w, cluster)) }
+       scoreTest ≔ quadraticTest(model.w @ null, clusteredSquares(null, weight, cluster)) }
 
 -- The infinitesimal jackknife of ln Λ, for the baseline Λ = Σ dΛ at each moment: its {variance, covariance}, the second
 -- with the coefficients. A row moves Λ by its own event's step, less its part rⱼ·dΛₑ / totalₑ of each step while it is
--- at risk. Its cluster moves the coefficients by `pull`.
-def _robustBaseline(study, model, top, cluster?) ≔
-  let { w, Y, moments } ≔ model, at ≔ top.ℓ.at, perTotal ≔ exp(−at.logTotal), dΛ ≔ Y.weight · perTotal,
+-- at risk. D sums dΛ / total.
+def _robustBaseline(study, model, top, weight, cluster?) ≔
+  let { w, Y, moments } ≔ model, at ≔ top.ℓ.at, perTotal ≔ exp(−at.logTotal), dΛ ≔ _stepsOfHazard(model, at),
       overTies(v) ≔ binned(moments.moment, v, count(moments.ties)),
       soFar(v) ≔ [moments.stratum[b] = moments.stratum[m] ∧ b ≤ m for m, b] @ overTies(v),
-      ownStep ≔ w[Y.rows] · (overTies(perTotal) / moments.ties)[moments.moment], Λ ≔ soFar(dΛ),
-      codes ≔ clusterCodes(w, cluster), dfbeta ≔ _residuals(model, at).score @ top.covariance,
-      terms ≔ [w[j] · dfbeta[j, a] for j, a],
-      pull ≔ if given(cluster) then binned(codes, terms, count(w))[codes] else terms,
-      meanPull ≔ meansAtEvents(Y, riskSetMeans(Y, at.r, pull)),
-      covariance ≔ soFar([ownStep[e] · pull[Y.rows[e], a] − dΛ[e] · meanPull[e, a] for e, a]),
-      final ≔ binned(Y.rows, ownStep, count(w)) − overFollowUp(Y, at.r, at.dΛ · perTotal)
-  in { variance ≔ squaredInfluences(study, moments, w · exp(at.η), soFar(dΛ · perTotal), final, codes) / Λ²,
-       covariance ≔ [covariance[m, a] / Λ[m] / model.unit[a] for m, a] }
+      Λ ≔ soFar(dΛ), D ≔ soFar(dΛ · perTotal), risk ≔ exp(at.η),
+      ownStep ≔ binned(Y.rows, (overTies(perTotal) / moments.ties)[moments.moment], count(w)),
+      during ≔ if ¬hasEntries(study) then { curves ≔ [D], sizes ≔ [−risk] }
+               else { curves ≔ [D, ones(D)],
+                      sizes ≔ [−risk, risk · concatenate([0], D)[lastMoment(study, moments, study.entry) + 1]] },
+      after ≔ { curves ≔ [ones(D)], sizes ≔ [ownStep − overFollowUp(Y, at.r, at.dΛ · perTotal) / safe(w)] },
+      { during, after } ≔ if given(study.lingering) then withCensoring(study, during, after, at.η, dΛ · perTotal)
+                          else { during, after },
+      dfbeta ≔ _scores(study, model, at) @ top.covariance,
+      { variance, covariance } ≔ jackknife(study, moments, during, after, dfbeta, weight, cluster)
+  in { variance ≔ variance / Λ², covariance ≔ [covariance[m, a] / Λ[m] / model.unit[a] for m, a] }
 
--- The fit that Survival's cox gives, for a study from followUp and finite covariates. O(n·p·log n + n·p²) an iteration.
+-- The fit that Survival's cox gives, for a study from followUp and finite covariates. The fit of a study with
+-- competing risks keeps its `cause`. O(n·p·log n + n·p²) an iteration.
 -- >>> coxOfStudy(followUp([1, 2, 3], [1, 1, 1]), [[1], [0], [1]], 0, 0, 0.95).coef
 -- [-0.346574]
-def coxOfStudy(study, x: [n, p], breslow: [], ridge: [], level: [], cluster?, isRobust?: []) ≔
+def coxOfStudy(study, x: [n, p], breslow: [], ridge?: [], level: [], cluster?, isRobust?: [], cause?) ≔
   require p > 0 else "x has no columns; kaplanMeier describes a study without covariates" in
   let robust ≔ if given(isRobust) then isRobust else 0, width ≔ criticalValue(level),
-      model ≔ _model(study, x, breslow, ridge), { w, d, unit, moments } ≔ model,
-      top ≔ newtonMaximum(β ↦ _partialLikelihood(model, β), x, p, sum(w · d), model.ridge),
+      penalty ≔ if given(ridge) then ridge else 0, model ≔ _model(study, x, breslow, penalty),
+      { w, d, unit, moments } ≔ model,
+      climb(ridge?) ≔ newtonMaximum(β ↦ _partialLikelihood(model, β), x, p, sum(w · d), ridge),
+      top ≔ if given(ridge) then climb(model.ridge) else climb(),
+      weight ≔ _sandwichWeights(study),
       { covariance, likelihoodRatioTest, waldTest, scoreTest } ≔
-        if robust then _robust(model, top, cluster) else _modelBased(top, p),
+        if robust then _robust(study, model, top, weight, cluster) else _modelBased(top, p),
       coef ≔ top.β / unit, stdErr ≔ [sqrt(covariance[a, a]) / unit[a] for a], z ≔ coef / stdErr,
       V ≔ [covariance[a, b] / unit[a] / unit[b] for a, b], steps ≔ _steps(model, top.ℓ.at, coef),
       stratum ≔ study.stratum · ones(w), strata ≔ if hasStrata(study) then distinctValues(stratum) else [study.stratum],
-      workings(jackknife?) ≔ { breslow, ridge, logVariance ≔ steps.logVariance, mean ≔ steps.mean, jackknife,
-                               lastTime ≔ [maximum(study.time[j] for j if stratum[j] = s ∧ w[j] > 0) for s in strata] }
+      workings(jackknife?) ≔ { breslow, ridge ≔ penalty, logVariance ≔ steps.logVariance, mean ≔ steps.mean, jackknife,
+                               lastTime ≔ [maximum(study.time[j] for j if stratum[j] = s ∧ w[j] > 0) for s in strata] },
+      -- A row that lingers outlasts every event.
+      outlasting ≔ if given(study.lingering) then { study with time ≔ select(study.lingering.row, ∞, study.time) } else study,
+      freeCoefficients ≔ p − sum(model.ridge[a] · top.covariance[a, a] for a)
   in { coef, stdErr, hazardRatio ≔ exp(coef), lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
        z, pValue ≔ 2 · normalTail(abs(z)), covariance ≔ (V + transpose(V)) / 2,
        logLikelihood ≔ top.value, nullLogLikelihood ≔ top.null.value, iterations ≔ top.iterations,
        likelihoodRatioTest, waldTest, scoreTest,
        baseline ≔ { time ≔ moments.time, stratum ≔ moments.stratum, strata, logHazard ≔ steps.logHazard },
        subjects ≔ sum(w > 0), events ≔ count(moments.rows),
-       concordance ≔ harrellC(study, moments, withTies(sortedTimeline(model.x @ top.β))), robust,
+       concordance ≔ harrellC(outlasting, moments, withTies(sortedTimeline(model.x @ top.β))), robust,
        workings ≔ if ¬given(isRobust) then workings()
-                  else if robust then workings(_robustBaseline(study, model, top, cluster))
+                  else if robust then workings(_robustBaseline(study, model, top, weight, cluster))
                   else workings({ variance ≔ zeroed(steps.logHazard), covariance ≔ zeroed(steps.mean) }),
-       _summary ≔ ["subjects, events; coef, stdErr, hazardRatio, lower, upper, pValue;",
-                   "likelihoodRatioTest / waldTest / scoreTest; logLikelihood, concordance, robust"],
+       aic ≔ 2 · (freeCoefficients − top.value), cause,
+       _summary ≔ ["cause, subjects, events; coef, stdErr, hazardRatio, lower, upper, pValue;",
+                   "likelihoodRatioTest / waldTest / scoreTest; logLikelihood, aic, concordance, robust"],
        _counts ≔ "subjects, events, iterations", _flags ≔ "robust" }
 
 -- ── Checking a fit ──
@@ -157,6 +181,7 @@ def _sameLikelihood ≔ 1e-8
 -- The model behind a fit. A fit that was saved without `workings` does not name its options. Its rule for ties is then
 -- the one that gives its likelihood, and its ridge follows from score = ridge·coef, which holds at the maximum.
 def _restored(fit, study, x) ≔
+  require given(fit.baseline) else "fit must be a fit of cox or of fineGray" in
   let misfit(ℓ) ≔ abs(ℓ.value − fit.logLikelihood), under(breslow) ≔ _model(study, x, breslow, 0),
       atFit(model) ≔ _partialLikelihood(model, fit.coef · model.unit),
       breslow ≔ if given(fit.workings) then fit.workings.breslow else misfit(atFit(under(1))) < misfit(atFit(under(0))),
@@ -164,20 +189,56 @@ def _restored(fit, study, x) ≔
       ridge ≔ if given(fit.workings) then fit.workings.ridge
               else max(sum(ℓ.score · model.unit · fit.coef) / safe(sum(fit.coef²)), 0) in
   require misfit(ℓ) ≤ _sameLikelihood · (abs(fit.logLikelihood) + sum(model.w · model.d))
-    else "these are not the data of the fit; pass the same t, d and x, and any entry, strata and weights, as to cox" in
+    else "these are not the data of the fit; pass the same t, d and x, and any entry, strata and weights, as to the fit" in
   { model ≔ { model with ridge ≔ (sqrt(ridge) / model.unit)² }, at ≔ ℓ.at }
+
+-- The events in order of time, and then of row.
+def _byTime(study, model) ≔ let byRow ≔ argsort(model.Y.rows) in byRow[argsort(study.time[model.Y.rows[byRow]])]
+
+-- coef + D·I⁻¹·schoenfeld, where D is the weight of all the events. Its mean at a time is near the effect at that time.
+def _scaledSchoenfeld(fit, model, at) ≔
+  let information ≔ _information(model, at, model.Y.weight).matrix + diagonal(model.ridge),
+      moves ≔ _residuals(model, at).schoenfeld @ solve(information, sum(model.Y.weight) · identity(count(fit.coef)))
+  in [fit.coef[a] + moves[e, a] / model.unit[a] for e, a]
 
 -- The residuals that Survival's coxResiduals gives. For a martingale residual M, the deviance residual is
 -- sign(M)·√(−2·(M + d·ln(d − M))). O(n·p·log n).
 -- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
 -- ... in coxResidualsOf(coxOfStudy(study, x, 0, 0, 0.95), study, x).martingale
 -- [0.707107, 0, -0.707107]
-def coxResidualsOf(fit, study, x: [n, p]) ≔
-  let { model, at } ≔ _restored(fit, study, x), { martingale, score, schoenfeld } ≔ _residuals(model, at),
-      d ≔ model.d · (model.w > 0), inUnits(u) ≔ [u[i, a] · model.unit[a] for i, a],
-      byRow ≔ argsort(model.Y.rows), byTime ≔ byRow[argsort(study.time[model.Y.rows[byRow]])]
+def coxResidualsOf(fit, study, x: [n, p], scaled: [] ≔ 0) ≔
+  let { model, at } ≔ _restored(fit, study, x), { martingale, schoenfeld } ≔ _residuals(model, at),
+      d ≔ model.d · (model.w > 0), inUnits(u) ≔ [u[i, a] · model.unit[a] for i, a], byTime ≔ _byTime(study, model)
   in { martingale, deviance ≔ sign(martingale) · sqrt(max(−2 · (martingale + select(d, ln1p(−martingale), 0)), 0)),
-       score ≔ inUnits(score), schoenfeld ≔ inUnits(schoenfeld[byTime]) }
+       score ≔ inUnits(_scores(study, model, at)),
+       schoenfeld ≔ (if scaled then _scaledSchoenfeld(fit, model, at) else inUnits(schoenfeld))[byTime],
+       times ≔ study.time[model.Y.rows[byTime]], _coordinates ≔ "times" }
+
+-- The events' times on the Kaplan–Meier scale: 1 − the curve of all the rows, just before each, without weights, and
+-- centred over the events.
+def _scaleOfTime(study, rows) ≔
+  let pooled ≔ lifeTable({ study with stratum ≔ 0, weight ≔ study.weight > 0 }),
+      S ≔ survivalBefore(pooled)[codesIn(pooled.time, study.time[rows])]
+  in sum(S) / count(S) − S
+
+def _trendKnots ≔ 4
+
+-- What Survival's effectsOverTime gives. The trend is the regression of the scaled residuals on a natural spline of the
+-- scale of time, and each residual has about D times the variance of its coefficient. O(n·p·log n).
+-- >>> let study ≔ followUp([1, 2, 3], [1, 1, 1]), x ≔ [[1], [0], [1]]
+-- ... in schoenfeldTrend(coxOfStudy(study, x, 0, 0, 0.95), study, x, 0.95).effect
+-- [[2.214087], [-2.907234], [-0.346574]]
+def schoenfeldTrend(fit, study, x: [n, p], level: []) ≔
+  let { model, at } ≔ _restored(fit, study, x), byTime ≔ _byTime(study, model), rows ≔ model.Y.rows[byTime],
+      residual ≔ _scaledSchoenfeld(fit, model, at)[byTime], w ≔ model.w[rows] / sum(model.Y.weight),
+      g ≔ _scaleOfTime(study, rows), seen ≔ distinctValues(g), knots ≔ min(_trendKnots, count(seen)) in
+  require knots > 1 else "the events all have one time, so they can show no trend" in
+  let B ≔ transpose(concatenate([ones(g)], transpose(naturalSpline(g, quantile(seen, range(knots) / (knots − 1)))))),
+      toCurve ≔ B @ solve(weightedSquares(w, B), identity(columns(B))),
+      effect ≔ toCurve @ (transpose(scaledRows(w, B)) @ residual), leverage ≔ einsum("ek,ek->e", toCurve, B),
+      margin ≔ criticalValue(level) · [sqrt(leverage[e]) · fit.stdErr[a] for e, a]
+  in { residual, effect, lower ≔ effect − margin, upper ≔ effect + margin, coef ≔ fit.coef, times ≔ study.time[rows],
+       _coordinates ≔ "times" }
 
 -- The information on a trend is only rounding if it is below this share of that before β was estimated.
 def _leastInformation ≔ 1e-10
@@ -186,8 +247,8 @@ def _leastInformation ≔ 1e-10
 def _rounding ≔ 1e-14
 
 -- Grambsch and Therneau's test, as Survival's proportionalHazards gives it: the score test of θ = 0, if the
--- coefficients at time t are β + θ·g(t). g is 1 − the Kaplan–Meier curve of all the rows, just before t, without
--- weights, and centred over the events. The score for θ is Σₑ gₑ·(wₑ·xₑ − w̄ₑ·x̄ₑ). Its variance, with β estimated, is
+-- coefficients at time t are β + θ·g(t). g is the Kaplan–Meier scale of time.
+-- The score for θ is Σₑ gₑ·(wₑ·xₑ − w̄ₑ·x̄ₑ). Its variance, with β estimated, is
 -- Iθθ − Iβθ·Iββ⁻¹·Iβθ, where the blocks weight each event's information by g², g and 1. A ridge acts on θ as on β.
 -- If the test `isRobust`, the variance is Σ uuᵀ over the clusters, where u is the score residual for θ less
 -- Iβθ·Iββ⁻¹ times that for β. O(n·p·log n + n·p²).
@@ -196,80 +257,14 @@ def _rounding ≔ 1e-14
 -- [1.414214]
 def grambschTherneau(fit, study, x: [n, p], isRobust: [] ≔ 0, cluster?) ≔
   let { model, at } ≔ _restored(fit, study, x), rows ≔ model.Y.rows, ridge ≔ diagonal(model.ridge),
-      pooled ≔ lifeTable({ study with stratum ≔ 0, weight ≔ study.weight > 0 }),
-      S ≔ survivalBefore(pooled)[codesIn(pooled.time, study.time[rows])], g ≔ sum(S) / count(S) − S,
+      g ≔ _scaleOfTime(study, rows),
       score ≔ (g · model.w[rows]) @ model.x[rows] − (g · model.Y.weight) @ meansAtEvents(model.Y, at.means),
       I(v) ≔ _information(model, at, v · model.Y.weight).matrix, Iββ ≔ I(1) + ridge, Iβθ ≔ I(g), Iθθ ≔ I(g²) + ridge,
       information ≔ Iθθ − Iβθ @ solve(Iββ, Iβθ),
       isStill ≔ [¬(information[a, a] > _leastInformation · Iθθ[a, a] + _rounding · Iββ[a, a]) for a],
       these ≔ entryNames(isStill, { x ≔ x[0] }) in
   require ¬any(isStill) else "{these} varies among those at risk at only one event time, so it can show no trend" in
-  let u ≔ _residuals(model, at, g).score − _residuals(model, at).score @ solve(Iββ, Iβθ),
-      variance ≔ if isRobust then clusteredSquares(u, model.w, cluster) else information,
+  let u ≔ _scores(study, model, at, g) − _scores(study, model, at) @ solve(Iββ, Iβθ),
+      variance ≔ if isRobust then clusteredSquares(u, _sandwichWeights(study), cluster) else information,
       statistic ≔ [score[a]² / variance[a, a] for a]
   in { statistic, pValue ≔ chiSquareTail(statistic, 1), overall ≔ quadraticTest(score, variance) }
-
--- ── Prediction ──
-
--- The position of each of m subjects' strata among the fit's.
-def _strataOf(baseline, m, strata?) ≔
-  let known ≔ baseline.strata in
-  if ¬given(strata)
-  then (require count(known) = 1 else "the fit has strata, so pass strata: a label for each row of x, or one for all"
-        in zeros(m))
-  else
-    require if rank(strata) = 1 then count(strata) = m else rank(strata) = 0
-      else "strata must be one label, or a vector with a label for each of the {m} rows of x" in
-    let stratum ≔ strata + zeros(m), code ≔ max(codesIn(known, stratum), 0),
-        isNew ≔ known[code] ≠ stratum, label ≔ maximum(stratum[i] for i if isNew[i]) in
-    require ¬any(isNew) else "strata has a label that the fit has not seen: {label}" in code
-
--- For each subject at each time: the cumulative hazard H = exp(x·β)·Σ dΛ, over the moments of its stratum up to that
--- time. It is NaN past the stratum's `lastTime`, or else past its last event, unless nobody can have survived.
--- The baseline is summed once for each stratum that is used.
-def _cumulativeHazard(baseline, coef: [p], x: [m, p], times: [k], strata?, lastTime?) ≔
-  let code ≔ _strataOf(baseline, m, strata), used ≔ distinctValues(code), own ≔ codesIn(used, code),
-      error ≔ roundingError(times, baseline.time), reach ≔ { label ≔ baseline.strata[used], until ≔ times + error },
-      logΛ ≔ _logSumUpTo(baseline, reach, baseline.logHazard), η ≔ x @ coef,
-      H ≔ [exp(η[i] + logΛ[own[i], τ]) for i, τ],
-      last ≔ if given(lastTime) then lastTime[used]
-             else [maximum(baseline.time[e] for e if baseline.stratum[e] = s) for s in reach.label],
-      isKnown ≔ [times[τ] − error[τ] ≤ last[own[i]] for i, τ] ∨ exp(−H) = 0
-  in { H ≔ select(isKnown, H, 0 / 0), logΛ, reach, own }
-
--- ln Σ exp(logs) over the moments so far, for each stratum and time of `reach`.
-def _logSumUpTo(baseline, reach, logs) ≔
-  let { stratum, time } ≔ baseline, { label, until } ≔ reach
-  in [logSumExp(logs[e] for e if stratum[e] = label[s] ∧ time[e] ≤ until[τ]) for s, τ]
-
--- The m×k curves exp(−H) that Survival's coxSurvival gives, from a fit's baseline and coefficients, and the last time
--- that it saw in each stratum. O(m·p + (m·k + n) log n).
--- >>> coxCurves({ time ≔ [1], stratum ≔ [0], strata ≔ [0], logHazard ≔ [0] }, [1], [[0]], [0, 1], 0)
--- [[1, 0.367879]]
-def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata?, lastTime?) ≔
-  exp(−_cumulativeHazard(baseline, coef, x, times, strata, lastTime).H)
-
--- The curves and bands that Survival's coxPrediction gives. The variance of ln H is Tsiatis's:
---   Σ var(dΛ) / (Σ dΛ)² + (x − x̄)ᵀ·V·(x − x̄), where x̄ is the mean of x under the steps dΛ so far.
--- For a robust fit the first term is the jackknife's, and the baseline's covariance with the coefficients is added.
--- O(m·k·p² + (m·k + n)·p·log n).
--- >>> coxBands(coxOfStudy(followUp([1, 2, 3], [1, 1, 1]), [[1], [0], [1]], 0, 0, 0.95), [[0]], [1], 0.95).stdErr
--- [[0.357655]]
-def coxBands(fit, x: [m, p], times: [k], level: [], strata?) ≔
-  let { baseline, workings } ≔ fit, { mean } ≔ workings,
-      { H, logΛ, reach, own } ≔ _cumulativeHazard(baseline, fit.coef, x, times, strata, workings.lastTime),
-      ofBaseline ≔ exp(_logSumUpTo(baseline, reach, workings.logVariance) − 2 · logΛ),
-      -- Above its least, a column has a logarithm, and so its mean can be taken without overflow.
-      least ≔ [minimum(mean[e, a] for e) for a],
-      meanOf(v) ≔ exp(_logSumUpTo(baseline, reach, baseline.logHazard + ln(v)) − logΛ),
-      above ≔ [meanOf(mean[:, a] − least[a]) for a in range(p)],
-      gap ≔ [x[i, a] − least[a] − above[a, own[i], τ] for i, τ, a],
-      ofCoef ≔ [sum(gap[i, τ, a] · fit.covariance[a, b] · gap[i, τ, b] for a, b) for i, τ],
-      byJackknife(jackknife) ≔
-        let last ≔ max([maximum(e for e if baseline.stratum[e] = s ∧ baseline.time[e] ≤ until)
-                        for s in reach.label, until in reach.until], 0)[own]
-        in jackknife.variance[last] + 2 · einsum("ita,ita->it", gap, jackknife.covariance[last]),
-      variance ≔ ofCoef + (if ¬given(workings.jackknife) then ofBaseline[own]
-                           else if fit.robust then byJackknife(workings.jackknife) else ofBaseline[own]),
-      { estimate, stdErr, lower, upper } ≔ logLogBand(−H, H · sqrt(max(variance, 0)), level)
-  in { survival ≔ estimate, stdErr, lower, upper }

@@ -1,7 +1,8 @@
 -- Accelerated failure time models: ln T = intercept + x·coef + σ·Z, for a Z of known distribution.
 -- With z = (ln t − intercept − x·coef) / σ, a row adds to the log-likelihood
 --   ln S(z) + d·(ln λ(z) − ln σ − ln t),
--- where S and λ are Z's survival and hazard functions. The entry points are in Prelude.Survival.
+-- where S and λ are Z's survival and hazard functions. A row that enters late is known to have lasted until then, so
+-- it also adds −ln S there, as a censored row of the opposite weight would. The entry points are in Prelude.Survival.
 open Prelude.RiskSets
 open Prelude.Workings.Inference
 open Prelude.Workings.Regression
@@ -33,6 +34,27 @@ def normalErrors(z) ≔
       logHazard ≔ logDensity − logSurvival, λ ≔ exp(logHazard), slope ≔ select(isFar, _farExcess(z), λ − z)
   in { logSurvival, logHazard, slope, curvature ≔ λ · slope − 1 }
 
+-- The numbers by which a fit remembers its family.
+-- >>> weibullFamily
+-- 0
+def weibullFamily ≔ 0
+
+-- As weibullFamily.
+-- >>> logNormalFamily
+-- 1
+def logNormalFamily ≔ 1
+
+-- As weibullFamily.
+-- >>> logLogisticFamily
+-- 2
+def logLogisticFamily ≔ 2
+
+def _errorsOf(family, z) ≔
+  if family = weibullFamily then extremeValueErrors(z) else if family = logNormalFamily then normalErrors(z) else logisticErrors(z)
+
+def _quantileOf(family, p) ≔
+  if family = weibullFamily then ln(−ln1p(−p)) else if family = logNormalFamily then normalQuantile(p) else logit(p)
+
 -- ── The likelihood ──
 
 def _sideBySide(a, b) ≔ transpose(concatenate(transpose(a), transpose(b)))
@@ -47,14 +69,14 @@ def _likelihood(errors, model, θ) ≔
 
       -- Each row's derivatives in its location X·θ and in its ln σ.
       byLocation ≔ −q₁ / σ, byScale ≔ −q₁ · z − d,
-      byStratum(v) ≔ binned(stratum, v, strata), ofLocation ≔ weightedSquares(−w · q₂ / σ², X),
-      information(mixed, ofScale) ≔
-        _blocks(ofLocation, transpose(byStratum([w[j] · mixed[j] · X[j, a] for j, a])),
+      byStratum(v) ≔ binned(stratum, v, strata),
+      information(w, mixed, ofScale) ≔
+        _blocks(weightedSquares(−w · q₂ / σ², X), transpose(byStratum([w[j] · mixed[j] · X[j, a] for j, a])),
                 diagonal(byStratum(w · ofScale))),
-      observed ≔ information(−(q₂ · z + q₁) / σ, −(q₂ · z + q₁) · z),
+      observed ≔ information(w, −(q₂ · z + q₁) / σ, −(q₂ · z + q₁) · z),
 
-      -- Far from the top the likelihood need not be concave. Without its terms in q₁ it is, and still leads uphill.
-      guide ≔ if any(isMissing(cholesky(observed))) then information(−q₂ · z / σ, 1 − q₂ · z²) else observed
+      -- Far from the top the likelihood need not be concave. Without entries and terms in q₁ it is, and still leads uphill.
+      guide ≔ if any(isMissing(cholesky(observed))) then information(max(w, 0), −q₂ · z / σ, 1 − q₂ · z²) else observed
   in { value ≔ sum(w · (q − d · lnσ)), score ≔ concatenate((w · byLocation) @ X, byStratum(w · byScale)),
        information ≔ guide, squares ≔ [guide[a, a] for a], byLocation, byScale }
 
@@ -62,10 +84,12 @@ def _maximum(errors, model, x) ≔
   newtonMaximum(θ ↦ _likelihood(errors, model, θ), x, columns(model.X) + model.strata, sum(model.w · model.d))
 
 -- The sandwich, from each row's derivatives in θ.
-def _robustCovariance(model, top, cluster?) ≔
+def _robustCovariance(study, model, top, cluster?) ≔
   let { X, stratum, strata } ≔ model, { byLocation, byScale } ≔ top.ℓ, p ≔ columns(X), V ≔ top.covariance,
-      viaLocation ≔ X @ V[:p], viaScale ≔ V[p:][stratum]
-  in clusteredSquares([byLocation[j] · viaLocation[j, a] + byScale[j] · viaScale[j, a] for j, a], model.w, cluster)
+      viaLocation ≔ X @ V[:p], viaScale ≔ V[p:][stratum],
+      moves ≔ [byLocation[j] · viaLocation[j, a] + byScale[j] · viaScale[j, a] for j, a],
+      ofRows ≔ if hasEntries(study) then binned(model.rows, scaledRows(sign(model.w), moves), count(study.time)) else moves
+  in clusteredSquares(ofRows, study.weight, cluster)
 
 -- ── The fit ──
 
@@ -86,24 +110,31 @@ def _model(study, x: [n, p]) ≔
   require any(w · d) else "d holds no event, so there is nothing to fit; an event is coded 1" in
   let barren ≔ maximum(labels[which(binned(stratum, w · d, strata) = 0)]) in
   require barren = −∞ else "a stratum has no event, so its scale is unknown: {barren}" in
-  { X ≔ _sideBySide([centred[j, a] / unit[a] for j, a], ones(n, 1)),
-    y ≔ select(counts, (lnT − origin) / spread, 0), d, w, stratum, strata, labels,
-    origin, spread, centre, unit, ofUnits ≔ −sum(w · d · (lnT + ln(spread))) }
+  let entry ≔ study.entry · ones(w), late ≔ which(counts ∧ entry > 0),
+      andEntries(v, atEntry) ≔ if hasEntries(study) then concatenate(v, atEntry[late]) else v,
+      X ≔ _sideBySide([centred[j, a] / unit[a] for j, a], ones(n, 1))
+  in { X ≔ andEntries(X, X), y ≔ andEntries(select(counts, (lnT − origin) / spread, 0), (ln(entry) − origin) / spread),
+       d ≔ andEntries(d, zeros(n)), w ≔ andEntries(w, −w), stratum ≔ andEntries(stratum, stratum),
+       rows ≔ andEntries(range(n), range(n)), strata, labels, origin, spread, centre, unit,
+       ofUnits ≔ −sum(w · d · (lnT + ln(spread))) }
 
--- The fit that Survival's weibullRegression and its like give, for one of the distributions above, a study from
+-- The fit that Survival's weibullRegression and its like give, for one of the families above, a study from
 -- followUp with positive times, and finite covariates. O(n·p²) an iteration.
--- >>> failureTimeFit(normalErrors, followUp(exp([1, 3]), [1, 1]), zeros(2, 0), 0.95).intercept
+-- >>> failureTimeFit(logNormalFamily, followUp(exp([1, 3]), [1, 1]), zeros(2, 0), 0.95).intercept
 -- 2
-def failureTimeFit(errors, study, x: [n, p], level: [], cluster?, robust: [] ≔ 0) ≔
-  let width ≔ criticalValue(level), model ≔ _model(study, x), { w, d, spread, unit, centre } ≔ model,
+def failureTimeFit(family, study, x: [n, p], level: [], cluster?, robust: [] ≔ 0) ≔
+  let width ≔ criticalValue(level), model ≔ _model(study, x), { spread, unit, centre } ≔ model,
+      errors(z) ≔ _errorsOf(family, z), w ≔ study.weight, d ≔ study.event,
       top ≔ _maximum(errors, model, x), null ≔ _maximum(errors, { model with X ≔ model.X[:, p:] }, x[:, :0]),
-      θ ≔ top.β, V ≔ if robust then _robustCovariance(model, top, cluster) else top.covariance,
+      θ ≔ top.β, V ≔ if robust then _robustCovariance(study, model, top, cluster) else top.covariance,
 
       -- Back in the data's units.
       factor ≔ spread / unit, coef ≔ factor · θ[:p],
       stdErr ≔ factor · sqrt([V[a, a] for a in range(p)]), z ≔ coef / stdErr,
       toIntercept ≔ concatenate(−centre · factor, [spread]), scales ≔ spread · exp(θ[p + 1:]) + zeroed(model.labels),
       scaleErrors ≔ scales · sqrt([V[a, a] for a in range(p + 1, count(θ))]),
+      toAll ≔ [select(a = 0, concatenate(toIntercept, zeroed(scales))[b], (a = b + 1) · concatenate(factor, [0], zeroed(scales))[b] + (a = b ∧ a > p))
+               for a in positions(θ), b in positions(θ)], whole ≔ toAll @ V @ transpose(toAll),
       logLikelihood ≔ top.value + model.ofUnits, ratio ≔ chiSquareTest(max(2 · (top.value − null.value), 0), p),
       fit(scale, scaleStdErr, strata?) ≔
         { coef, stdErr, timeRatio ≔ exp(coef), lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
@@ -115,7 +146,42 @@ def failureTimeFit(errors, study, x: [n, p], level: [], cluster?, robust: [] ≔
           iterations ≔ top.iterations,
           likelihoodRatioTest ≔ { ratio with pValue ≔ select(robust, 0 / 0, ratio.pValue) },
           waldTest ≔ quadraticTest(θ[:p], V[:p, :p]), subjects ≔ sum(w > 0), events ≔ sum(w · d > 0), robust, strata,
+          family, fullCovariance ≔ (whole + transpose(whole)) / 2,
           _summary ≔ ["subjects, events; coef, stdErr, timeRatio, lower, upper, pValue; intercept, interceptStdErr;",
                       "scale, scaleStdErr; likelihoodRatioTest / waldTest; logLikelihood, aic, robust"],
           _counts ≔ "subjects, events, iterations", _flags ≔ "robust", _names ≔ "strata" }
   in if hasStrata(study) then fit(scales, scaleErrors, model.labels) else fit(scales[0], scaleErrors[0])
+
+-- ── Prediction ──
+
+-- For each subject: the `location` of ln T and its scale σ; and stdErr(z), the standard error of location + σ·z for each
+-- entry of its row of z. That is NaN for a fit that has no `fullCovariance`.
+def _distributions(fit, x: [m, p], strata?) ≔
+  require given(fit.strata) ∨ ¬given(strata) else "the fit has no strata, so leave them out" in
+  let stratum ≔ strataOf(if given(fit.strata) then fit.strata else [0], m, strata),
+      scales ≔ reshape(fit.scale, size(fit.scale)), σ ≔ scales[stratum], all ≔ p + 1 + count(scales),
+      V ≔ if given(fit.fullCovariance) then fit.fullCovariance else zeros(all, all) / 0,
+      X ≔ _sideBySide(ones(m, 1), x), own ≔ p + 1 + stratum, ofScale ≔ σ² · V[own, own],
+      ofLocation ≔ einsum("ia,ab,ib->i", X, V[:p + 1, :p + 1], X), mixed ≔ σ · einsum("ia,ia->i", X, V[:, :p + 1][own])
+  in { location ≔ fit.intercept + x @ fit.coef, σ,
+       stdErr ≔ z ↦ sqrt(max([ofLocation[i] + 2 · z[i, k] · mixed[i] + z[i, k]² · ofScale[i] for i, k], 0)) }
+
+-- What Survival's parametricPrediction gives. The band is symmetric in z. O(m·(p² + k)).
+-- >>> failureTimeCurves({ coef ≔ zeros(0), intercept ≔ 0, scale ≔ 1 }, weibullFamily, zeros(1, 0), [1], 0.95).survival
+-- [[0.367879]]
+def failureTimeCurves(fit, family: [], x: [m, p], times: [k], level: [], strata?) ≔
+  let { location, σ, stdErr } ≔ _distributions(fit, x, strata), S(z) ≔ exp(_errorsOf(family, z).logSurvival),
+      z ≔ [(ln(max(times[τ], 0)) − location[i]) / σ[i] for i, τ], isInside ≔ abs(z) < ∞,
+      error ≔ select(isInside, scaledRows(1 / σ, stdErr(z)), 0), margin ≔ criticalValue(level) · error,
+      Z ≔ _errorsOf(family, z)
+  in { survival ≔ S(z), stdErr ≔ select(isInside, exp(Z.logSurvival + Z.logHazard) · error, 0), lower ≔ S(z + margin),
+       upper ≔ S(z − margin), times, _coordinates ≔ "times" }
+
+-- What Survival's parametricQuantile gives. The band is symmetric in ln T. O(m·(p² + k)).
+-- >>> failureTimeQuantiles({ coef ≔ zeros(0), intercept ≔ 0, scale ≔ 1 }, weibullFamily, zeros(1, 0), [0.5], 0.95).time
+-- [[0.693147]]
+def failureTimeQuantiles(fit, family: [], x, p: [k], level: [], strata?) ≔
+  let { location, σ, stdErr } ≔ _distributions(fit, x, strata), zₚ ≔ _quantileOf(family, p),
+      z ≔ [zₚ[τ] for i in positions(σ), τ], time ≔ exp([location[i] + σ[i] · z[i, τ] for i, τ]),
+      factor ≔ exp(criticalValue(level) · stdErr(z))
+  in { time, stdErr ≔ time · stdErr(z), lower ≔ time / factor, upper ≔ time · factor, p, _coordinates ≔ "p" }

@@ -36,8 +36,10 @@ def _staying(table, v) ≔
       entered ≔ hasEntered(table.spans, { time ≔ cell, stratum ≔ table.group })
   in [sum(entered[c, j] · v[j] for j if exit[j] > cell[c]) for c]
 
--- For each cell, the sum of v over the cells of its group so far.
-def _soFar(table, v) ≔
+-- For each cell, the sum of v over the cells of its group so far. v has an entry, or a row, for each cell. O(n).
+-- >>> sumSoFar(lifeTable(followUp([1, 2, 3], [1, 1, 1])), [1, 10, 100])
+-- [1, 11, 111]
+def sumSoFar(table, v) ≔
   if hasStrata(table.spans)
   then let { group } ≔ table, isEarlier(b, c) ≔ group[b] = group[c] ∧ b ≤ c in
        -- A vector may hold the −∞ of a curve that has reached 0, which no other group's 0 may multiply.
@@ -45,18 +47,40 @@ def _soFar(table, v) ≔
        else [isEarlier(b, c) for c in positions(group), b in positions(group)] @ v
   else cumsum(v)
 
+def _overCells(table, counts, v) ≔
+  let cell ≔ positions(table.time), order ≔ [counts(b, c) for c in cell, b in cell]
+  in (sameStratum(order, table.group, table.group) · order) @ v
+
+-- As sumSoFar, without the cell itself. O(n).
+-- >>> sumBefore(lifeTable(followUp([1, 2, 3], [1, 1, 1])), [1, 10, 100])
+-- [0, 1, 11]
+def sumBefore(table, v) ≔ _overCells(table, (b, c) ↦ b < c, v)
+
+-- As sumSoFar, over the later cells. O(n).
+-- >>> sumAfter(lifeTable(followUp([1, 2, 3], [1, 1, 1])), [1, 10, 100])
+-- [110, 100, 0]
+def sumAfter(table, v) ≔ _overCells(table, (b, c) ↦ b > c, v)
+
 -- A study's life table. For each cell: its time, the weight that fails there, is censored there, is at risk, and is at
 -- risk and does not fail; the hazard; and ln of the product limit S = Π (1 − hazard). With strata, `group` numbers the
 -- cells by the labels in `groups`. O(n log n).
 -- >>> lifeTable(followUp([3, 1, 4, 2], [1, 1, 0, 0])).hazard
 -- [0.25, 0, 0.5, 0]
-def lifeTable(study) ≔
-  let cells ≔ _cells(study), d ≔ study.event[cells.rows], w ≔ study.weight[cells.rows],
+def lifeTable(study) ≔ _counted(_cells(study), study.event, study.weight, (a, b) ↦ a / b)
+
+-- The table with the same cells, for other events and weights of the study's rows. The hazard is 0 where nobody is at
+-- risk. O(n log n).
+-- >>> recounted(lifeTable(followUp([1, 2, 3], [1, 1, 0])), [1, 1, 0], [0, 1, 0]).atRisk
+-- [1, 1, 0]
+def recounted(table, event: [n], weight: [n]) ≔ _counted(table, event, weight, (a, b) ↦ select(a > 0, a / b, 0))
+
+def _counted(cells, event, weight, ratio) ≔
+  let d ≔ event[cells.rows], w ≔ weight[cells.rows],
       events ≔ _ending(cells, w · d), censored ≔ _ending(cells, w · (1 − d)),
       -- Counted, since atRisk − events would cancel under weights.
       survivors ≔ _staying(cells, w) + censored, atRisk ≔ events + survivors
-  in { time ≔ cells.time, events, censored, survivors, atRisk, hazard ≔ events / atRisk,
-       logSurvival ≔ −_soFar(cells, ln1p(events / survivors)), group ≔ cells.group, groups ≔ cells.groups,
+  in { time ≔ cells.time, events, censored, survivors, atRisk, hazard ≔ ratio(events, atRisk),
+       logSurvival ≔ −sumSoFar(cells, ln1p(ratio(events, survivors))), group ≔ cells.group, groups ≔ cells.groups,
        rows ≔ cells.rows, spans ≔ cells.spans, d, w }
 
 -- The product limit just before each cell of a life table. O(n).
@@ -77,7 +101,7 @@ def _final(spans, u) ≔ u.jump − u.drift[spans.time] + _atEntry(spans, u.drif
 -- Σⱼ vⱼ·aⱼ(c)·bⱼ(c) for each cell c: over the rows that have ended, and then over those that go on.
 def _sumOfProducts(table, v, a, b) ≔
   let { spans } ≔ table, A ≔ a.drift, B ≔ b.drift, A₀ ≔ _atEntry(spans, A), B₀ ≔ _atEntry(spans, B),
-      ended ≔ _soFar(table, _ending(table, v · _final(spans, a) · _final(spans, b))),
+      ended ≔ sumSoFar(table, _ending(table, v · _final(spans, a) · _final(spans, b))),
       lateness ≔ if hasEntries(spans)
                  then _staying(table, v · A₀ · B₀) − A · _staying(table, v · B₀) − B · _staying(table, v · A₀) else 0
   in ended + A · B · _staying(table, v) + lateness
@@ -88,7 +112,7 @@ def _perSurvivor(survivors) ≔ select(survivors > 0, 1 / survivors, 0)
 -- The influence on −ln S.
 def _onLogSurvival(table) ≔
   let share ≔ _perSurvivor(table.survivors)
-  in { jump ≔ table.d · share[table.spans.time], drift ≔ _soFar(table, table.hazard · share) }
+  in { jump ≔ table.d · share[table.spans.time], drift ≔ sumSoFar(table, table.hazard · share) }
 
 -- ── Kaplan–Meier ──
 
@@ -116,7 +140,7 @@ def productLimit(table, level: [], robust?: []) ≔
       { estimate, stdErr, lower, upper } ≔ logLogBand(table.logSurvival, sqrt(variance), level),
       curve(sample?, group?, groups?) ≔
         { time ≔ table.time, atRisk ≔ table.atRisk, events ≔ table.events, survival ≔ estimate, stdErr, lower, upper,
-          cumulativeHazard ≔ _soFar(table, table.hazard), median ≔ _median(table, estimate),
+          cumulativeHazard ≔ sumSoFar(table, table.hazard), median ≔ _median(table, estimate),
           medianLower ≔ _median(table, lower), medianUpper ≔ _median(table, select(estimate > 0, upper, 1)),
           censored ≔ table.censored, group, groups, sample, _names ≔ "groups" },
       labelled(sample?) ≔
@@ -155,7 +179,7 @@ def aalenJohansen(table, cause, causes: []) ≔
   let k ≔ count(table.time), slot ≔ table.spans.time · causes + cause[table.rows] − 1,
       events ≔ reshape(binned(slot, table.d · table.w, k · causes), k, causes),
       share ≔ survivalBefore(table) / table.atRisk
-  in _soFar(table, [events[c, e] · share[c] for c, e])
+  in sumSoFar(table, [events[c, e] · share[c] for c, e])
 
 -- The variance of the incidence F of one cause in each cell, by the infinitesimal jackknife. A row acts through that
 -- cause's hazard, and through the curve S before each later step: its influence is a − F·b. O(n log n).
@@ -165,6 +189,6 @@ def incidenceVariance(table, isCause, F, robust: []) ≔
   let { d, w, atRisk, hazard } ≔ table, exit ≔ table.spans.time, failed ≔ isCause[table.rows],
       direct ≔ survivalBefore(table) / atRisk, indirect ≔ F · _perSurvivor(table.survivors),
       a ≔ { jump ≔ failed · direct[exit] + d · indirect[exit],
-            drift ≔ _soFar(table, _ending(table, w · failed) / atRisk · direct + hazard · indirect) },
+            drift ≔ sumSoFar(table, _ending(table, w · failed) / atRisk · direct + hazard · indirect) },
       b ≔ _onLogSurvival(table), products(u, v) ≔ _sumOfProducts(table, select(robust, w², w), u, v)
   in max(products(a, a) − 2 · F · products(a, b) + F² · products(b, b), 0)

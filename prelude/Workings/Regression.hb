@@ -3,6 +3,7 @@
 -- It stands beside `maximize` for its cost. These likelihoods are concave and state their information, so a step takes
 -- one sum over the risk sets, where a Hessian would take two for each coefficient.
 open Prelude.LinearAlgebra
+open Prelude.Times
 
 -- Finite covariates as a matrix with a row for each of the times t. A vector is one covariate. One pass.
 -- >>> covariateMatrix([5, 8], [1, 0])
@@ -13,10 +14,29 @@ def covariateMatrix(t: [n], x) ≔
 
 def _rowByRow(t: [n], x: [n, p]) ≔ x
 
+-- Each entry, or row, of v times its entry of c. One pass.
+-- >>> scaledRows([1, 10], [[1, 2], [3, 4]])
+-- [[1, 2], [30, 40]]
+def scaledRows(c: [n], v) ≔ [c[i] · v[i] for i in range(n)]
+
 -- Σⱼ wⱼ xⱼxⱼᵀ over the rows of x. O(n·p²).
 -- >>> weightedSquares([1, 10], [[1, 0], [1, 2]])
 -- [[11, 20], [20, 40]]
 def weightedSquares(w: [n], x: [n, p]) ≔ [sum(w[j] · x[j, a] · x[j, b] for j) for a in range(p), b in range(p)]
+
+-- The position of each of m subjects' strata among those that a fit has `known`. O(m log m).
+-- >>> strataOf([5, 7], 3, [7, 5, 7])
+-- [1, 0, 1]
+def strataOf(known, m: [], strata?) ≔
+  if ¬given(strata)
+  then (require count(known) = 1 else "the fit has strata, so pass strata: a label for each row of x, or one for all"
+        in zeros(m))
+  else
+    require if rank(strata) = 1 then count(strata) = m else rank(strata) = 0
+      else "strata must be one label, or a vector with a label for each of the {m} rows of x" in
+    let stratum ≔ strata + zeros(m), code ≔ max(codesIn(known, stratum), 0),
+        isNew ≔ known[code] ≠ stratum, label ≔ maximum(stratum[i] for i if isNew[i]) in
+    require ¬any(isNew) else "strata has a label that the fit has not seen: {label}" in code
 
 -- ── Newton's method ──
 

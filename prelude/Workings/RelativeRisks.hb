@@ -2,7 +2,8 @@
 --
 -- Row j has the risk rⱼ = wⱼ·exp(ηⱼ), and Y[e, j] is its part in the risk set of event e: 1 if it is at risk then, and
 -- else 0. But under Efron's rule, the m events of one moment leave by degrees: for the k-th of them, k = 0 … m − 1,
--- each of the m has the part 1 − k/m.
+-- each of the m has the part 1 − k/m. And in a study from withCompetingRisks, a row that is `lingering` has a part in
+-- every later set: a factor for the row, times one for the moment and the row's group.
 open Prelude.RiskSets
 open Prelude.Workings.Regression
 
@@ -19,15 +20,27 @@ def eventSets(study, moments, breslow: []) ≔
       after ≔ cumsum(1 + isSplit) − 1, before ≔ after − isSplit, total ≔ sum(1 + isSplit),
       lastSet(times) ≔ concatenate([−1], after)[1 + lastMoment(study, moments, times)],
       leaves ≔ put(lastSet(study.time), rows, before[moment]),
-      momentOfSet ≔ cumsum(binned(before, ones(before), total)) − 1
-  in { rows, before ≔ before[moment], after ≔ after[moment], fraction ≔ select(breslow, 0, place / ties[moment]),
-       weight ≔ (binned(moment, study.weight[rows], count(ties)) / ties)[moment],
-       stratum ≔ moments.stratum[momentOfSet], moment ≔ momentOfSet, moments ≔ count(ties),
-       split ≔ before[which(isSplit)],
-       spans ≔ { entry ≔ if hasEntries(study) then lastSet(study.entry) else −1,
-                 time ≔ select(study.weight > 0, leaves, −1), stratum ≔ study.stratum } }
+      momentOfSet ≔ cumsum(binned(before, ones(before), total)) − 1,
+      sets(lingering?) ≔
+        { rows, before ≔ before[moment], after ≔ after[moment], fraction ≔ select(breslow, 0, place / ties[moment]),
+          weight ≔ (binned(moment, study.weight[rows], count(ties)) / ties)[moment],
+          clock ≔ positions(momentOfSet), stratum ≔ moments.stratum[momentOfSet], moment ≔ momentOfSet,
+          moments ≔ count(ties), split ≔ before[which(isSplit)], lingering,
+          spans ≔ { entry ≔ if hasEntries(study) then lastSet(study.entry) else −1,
+                    time ≔ select(study.weight > 0, leaves, −1), stratum ≔ study.stratum } }
+  in if given(study.lingering) then sets(study.lingering) else sets()
 
-def _members(sets) ≔ riskSets(sets.spans, { time ≔ positions(sets.stratum), stratum ≔ sets.stratum })
+def _members(sets) ≔ riskSets(sets.spans, { time ≔ sets.clock, stratum ≔ sets.stratum })
+
+-- The sets of the rows that linger. With the clock run backwards, these are at risk from the start.
+def _lingering(sets) ≔
+  let { clock, spans } ≔ sets
+  in { sets with clock ≔ −clock, spans ≔ { spans with time ≔ −1 − select(sets.lingering.row, spans.time, count(clock)) } }
+
+-- Σ f(the factors of the sets, those of the rows) over the groups of lingering rows.
+def _overGroups(sets, f) ≔
+  let { row, moment, group } ≔ sets.lingering, of(g) ≔ f(moment[g][sets.moment], row · (group = g))
+  in if rank(group) = 0 then of(0) else einsum("g...->...", [of(g) for g in range(rows(moment))])
 
 -- ── The risks ──
 -- exp(η) overflows when predictors lie far apart. So each row's η is measured from a floor, a multiple of _floorHeight, and
@@ -40,8 +53,11 @@ def _floorHeight ≔ 256
 -- ... in relativeRisks(eventSets(study, eventMoments(study), 0), [1, 1], [0, 1000]).logUnit
 -- [1024]
 def relativeRisks(sets, w: [n], η: [n]) ≔
-  let isIn ≔ _members(sets), rowFloor ≔ _floorHeight · floor(η / _floorHeight + 0.5), isFlat ≔ maximum(abs(rowFloor)) = 0,
-      setFloor ≔ if isFlat then zeroed(sets.stratum) else [maximum(rowFloor[j] for j if isIn[s, j]) for s],
+  let rowFloor ≔ _floorHeight · floor(η / _floorHeight + 0.5), isFlat ≔ maximum(abs(rowFloor)) = 0,
+      highest(isIn) ≔ [maximum(rowFloor[j] for j if isIn[s, j]) for s],
+      setFloor ≔ if isFlat then zeroed(sets.stratum)
+                 else if given(sets.lingering) then max(highest(_members(sets)), highest(_members(_lingering(sets))))
+                 else highest(_members(sets)),
       logUnit ≔ setFloor[sets.before]
   in { risk ≔ w · exp(η − rowFloor), isFlat, rowFloor, setFloor, logUnit, early ≔ 1 − sets.fraction,
        late ≔ if isFlat then sets.fraction else sets.fraction · exp(setFloor[sets.after] − logUnit) }
@@ -49,17 +65,20 @@ def relativeRisks(sets, w: [n], η: [n]) ≔
 -- The members on each set's highest floor, and then, as further rows, those on the floor below.
 def _topFloors(sets, risks) ≔
   let twice(v) ≔ concatenate(v, v), floors ≔ concatenate(risks.setFloor, risks.setFloor − _floorHeight),
-      isIn ≔ riskSets(sets.spans, { time ≔ twice(positions(sets.stratum)), stratum ≔ twice(sets.stratum) })
+      isIn ≔ riskSets(sets.spans, { time ≔ twice(sets.clock), stratum ≔ twice(sets.stratum) })
   in [isIn[s, j] · (risks.rowFloor[j] = floors[s]) for s, j]
 
 -- ── The sums ──
 
-def _scaled(c: [n], v) ≔ [c[i] · v[i] for i in range(n)]
-
-def _overSets(sets, risks, v) ≔
-  let over(isIn) ≔ isIn @ _scaled(risks.risk, v), k ≔ count(sets.stratum) in
+def _overMembers(sets, risks, v) ≔
+  let over(isIn) ≔ isIn @ scaledRows(risks.risk, v), k ≔ count(sets.stratum) in
   if risks.isFlat then over(_members(sets))
   else let sums ≔ over(_topFloors(sets, risks)) in sums[:k] + exp(−_floorHeight) · sums[k + range(k)]
+
+def _overSets(sets, risks, v) ≔
+  if ¬given(sets.lingering) then _overMembers(sets, risks, v)
+  else _overMembers(sets, risks, v)
+       + _overGroups(sets, (G, u) ↦ scaledRows(G, _overMembers(_lingering(sets), risks, scaledRows(u, v))))
 
 -- Σⱼ Y[e, j]·rⱼ·vⱼ for each event e, in its unit. v has an entry, or a row, for each row of the study. O(n log n).
 -- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
@@ -67,7 +86,7 @@ def _overSets(sets, risks, v) ≔
 -- [3, 2]
 def overRiskSet(sets, risks, v) ≔
   let sums ≔ _overSets(sets, risks, v)
-  in _scaled(risks.early, sums[sets.before]) + _scaled(risks.late, sums[sets.after])
+  in scaledRows(risks.early, sums[sets.before]) + scaledRows(risks.late, sums[sets.after])
 
 -- rⱼ·Σₑ Y[e, j]·vₑ for each row j. v has an entry, or a row, for each event, over that event's unit. O(n log n).
 -- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
@@ -75,9 +94,11 @@ def overRiskSet(sets, risks, v) ≔
 -- [1.5, 1.5, 2]
 def overFollowUp(sets, risks, v) ≔
   let total ≔ count(sets.stratum),
-      sums ≔ binned(sets.before, _scaled(risks.early, v), total) + binned(sets.after, _scaled(risks.late, v), total)
-  in _scaled(risks.risk, if risks.isFlat then transpose(_members(sets)) @ sums
-                         else transpose(_topFloors(sets, risks)) @ concatenate(sums, exp(−_floorHeight) · sums))
+      sums ≔ binned(sets.before, scaledRows(risks.early, v), total) + binned(sets.after, scaledRows(risks.late, v), total),
+      over(sets, sums) ≔ if risks.isFlat then transpose(_members(sets)) @ sums
+                         else transpose(_topFloors(sets, risks)) @ concatenate(sums, exp(−_floorHeight) · sums),
+      lingering(G, u) ≔ scaledRows(u, over(_lingering(sets), scaledRows(G, sums)))
+  in scaledRows(risks.risk, if given(sets.lingering) then over(sets, sums) + _overGroups(sets, lingering) else over(sets, sums))
 
 -- ── The means ──
 
@@ -100,13 +121,13 @@ def riskSetMeans(sets, risks, x: [n, p]) ≔
 -- >>> meansAtEvents({ before ≔ [0], after ≔ [1] }, { ofSets ≔ [[2], [4]], u ≔ [0.5], v ≔ [0.5] })
 -- [[3]]
 def meansAtEvents(sets, means) ≔
-  _scaled(means.u, means.ofSets[sets.before]) + _scaled(means.v, means.ofSets[sets.after])
+  scaledRows(means.u, means.ofSets[sets.before]) + scaledRows(means.v, means.ofSets[sets.after])
 
 -- Σₑ cₑ·x̄ₑ over the events of each moment, from the riskSetMeans. O(events + sets·p).
 -- >>> let study ≔ followUp([1, 2], [1, 1]), Y ≔ eventSets(study, eventMoments(study), 0)
 -- ... in sumsOfMeans(Y, riskSetMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [[2], [4]]), [10, 1])
 -- [[30], [4]]
-def sumsOfMeans(sets, means, c) ≔ binned(sets.moment, _scaled(_bySet(sets, means, c), means.ofSets), sets.moments)
+def sumsOfMeans(sets, means, c) ≔ binned(sets.moment, scaledRows(_bySet(sets, means, c), means.ofSets), sets.moments)
 
 -- Σₑ cₑ·x̄ₑx̄ₑᵀ, from the riskSetMeans, by x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ. O(events + sets·p²).
 -- >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)

@@ -150,3 +150,34 @@ def test_a_fit_exports_the_table_that_it_prints(tmp_path, monkeypatch):
 
 def test_a_fit_that_prints_no_table_exports_its_scalars():
     assert MODEL.fit(np.zeros((2, 0))).to_pandas().loc[0, ["subjects", "wald.statistic"]].tolist() == [2, 1.5]
+
+
+AT_TIMES = hilbert.loads("""
+    fn table(x: [m], times: [k]) ↦
+      { value ≔ [x[i] · times[τ] for i, τ], first ≔ x[0] · times, times, _coordinates ≔ "times" }
+    fn cube(x: [m], times: [k], kinds: labels) ↦
+      { value ≔ [x[i] · times[τ] + c for i, τ, c in positions(kinds)], times, kinds, _coordinates ≔ "times, kinds" }
+    fn byRow(x, times) ↦ [row.value for row in { value ≔ table(x, times).value, times, _coordinates ≔ "times" }]
+""")
+
+
+def test_coordinates_head_an_axis_and_are_no_field():
+    value, _ = table = AT_TIMES.table([1, 2], [30, 0.5])
+    assert table.times.tolist() == [30, 0.5] and not hasattr(table, "kinds")
+    assert list(table.to_pandas("value")) == ["value[30]", "value[0.5]"]
+    assert table.to_pandas("value").index.tolist() == [0, 1]
+    assert table.to_pandas("first")["first"].to_dict() == {30: 30, 0.5: 0.5}
+    assert table.to_polars("first")["_name"].to_list() == [30, 0.5]
+    assert AT_TIMES.byRow([1, 2, 3], [30, 0.5])[:2].tolist() == value.tolist()
+
+
+@pytest.mark.parametrize("suffix", [".json", ".npz", ".csv"])
+def test_coordinates_are_saved(tmp_path, suffix):
+    cube = AT_TIMES.cube([1, 2], [30, np.inf], ["relapse", "death"])
+    assert "30,relapse" in repr(cube) and repr(pickle.loads(pickle.dumps(cube))) == repr(cube)
+    hilbert.save(cube, tmp_path / f"cube{suffix}")
+    read = hilbert.read(tmp_path / f"cube{suffix}")
+    if suffix == ".csv":
+        assert "value[inf,death]" in (tmp_path / "cube.csv").read_text() and read.tolist() == cube.value.tolist()
+    else:
+        assert repr(read) == repr(cube) and read.times.tolist() == [30, np.inf] and read.kinds[1] == "death"

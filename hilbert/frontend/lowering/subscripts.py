@@ -37,6 +37,7 @@ def subscripted(builder: Builder, value: Value, label: str | None, subscripts: S
         raise ShapeError(f"{label} is {describe(builder, value)}, so it cannot take a subscript", builder.site)
     if value.holds_sequences and subscripts:
         return _of_tensor(builder, _sequence(builder, value, label, subscripts[0]), f"{label}[…]", subscripts[1:])
+    value = value.without_coordinates()
     parts = ((name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node))
     return rebuilt(value, (_of_tensor(builder, leaf, name, subscripts) for name, leaf in parts))
 
@@ -59,6 +60,7 @@ def length(builder: Builder, value: Value, label: str, axis: int = 0) -> Node:
     """Gives the size of an axis of a tensor, or the size that all the fields of a record share on that axis."""
     if isinstance(value, Record) and value.holds_sequences and not axis:
         value = dict(value.fields)["lengths"]
+    value = value.without_coordinates() if isinstance(value, Record) else value
     parts = [(name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node)]
     if not parts:
         raise ShapeError(f"{label} is {describe(builder, value)}, so it has no rows", builder.site)

@@ -28,6 +28,15 @@ class Record:
     def names(self) -> list[str]:
         return [name for name, _ in self.fields]
 
+    @property
+    def coordinates(self) -> list[str]:
+        """The fields that only name the axes of the others."""
+        listed = map(str.strip, dict(self.notes).get("_coordinates", "").split(","))
+        return [name for name in listed if name in self.names]
+
+    def without_coordinates(self) -> Record:
+        return replace(self, fields=tuple(each for each in self.fields if each[0] not in self.coordinates))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Closure:

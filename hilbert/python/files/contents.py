@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hilbert.errors import HilbertError
-from hilbert.python.axes import Axes, Groups, Names, as_columns, fit_shape, indicators, levels_in
+from hilbert.python.axes import Axes, Coordinates, Groups, Names, as_columns, fit_shape, indicators, levels_in
 from hilbert.python.dates import Dates
 from hilbert.python.names import hilbert_name, python_name
 from hilbert.python.results import Result, make_result, notes_of
@@ -104,6 +104,10 @@ def dotted(document: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str,
 def _written(names: Names | None) -> Any:
     if isinstance(names, Dates):
         return names.written()
+    if isinstance(names, Coordinates):
+        # JSON has no ∞, so numbers are written as text.
+        is_text = any(isinstance(each, str) for each in names.values)
+        return {"coordinates": names.name, "labels" if is_text else "numbers": list(map(str, names.values))}
     return {"groups": names} if isinstance(names, Groups) else names
 
 
@@ -112,6 +116,9 @@ def _read(entry: Any, known: Mapping[str, str]) -> Names | None:
         return None if entry is None else tuple(known.get(name, name) for name in map(str, entry))
     if "dates" in entry:
         return Dates.read(entry)
+    if "coordinates" in entry:
+        values = map(str, entry["labels"]) if "labels" in entry else map(float, entry["numbers"])
+        return Coordinates(str(entry["coordinates"]), tuple(values))
     return Groups(map(str, entry["groups"]))
 
 

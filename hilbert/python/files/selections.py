@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import re
 from collections.abc import Collection, Sequence
@@ -189,9 +190,10 @@ def _row_names(sheet: Sheet) -> tuple[str, ...]:
 def _saved_tensor(values: NDArray[Any], subscripts: Sequence[str]) -> Labelled | None:
     if subscripts == [""]:
         return Labelled(values[:, 0])
-    if not all(re.fullmatch(r"\d{1,9}(,\d{1,9})*", each) for each in subscripts):
-        return None if any("," in each for each in subscripts) else Labelled(values, tuple(subscripts))
-    positions = [tuple(map(int, each.split(","))) for each in subscripts]
-    shape = tuple(last + 1 for last in positions[-1])
-    is_whole = math.prod(shape) == len(positions) and positions == list(np.ndindex(shape))
-    return Labelled(values.reshape(len(values), *shape)) if is_whole else None
+    places = [tuple(each.split(",")) for each in subscripts]
+    axes = [tuple(dict.fromkeys(words)) for words in zip(*places, strict=False)]
+    if math.prod(map(len, axes)) != len(places) or places != list(itertools.product(*axes)):
+        return None
+    names = [None if words == tuple(map(str, range(len(words)))) else words for words in axes]
+    shaped = values.reshape(len(values), *map(len, axes))
+    return Labelled(shaped, names[-1], kept=[None, *names] if any(names[:-1]) else None)
