@@ -214,6 +214,11 @@ def self_calls(body: Block) -> list[Node]:
     return calls
 
 
+def is_repair(node: Node) -> bool:
+    """Says whether this is `if isMissing(total) then …`, where a contraction gives the total. It is seldom taken."""
+    return node.op == "branch" and node.args[0].op == "isMissing" and node.args[0].args[0].op == "contract"
+
+
 def is_recursive(loop: Node) -> bool:
     """Says whether a loop needs a stack, because it has a self-call that is not in tail position."""
     return any(call.op == "recurse" for call in self_calls(loop.blocks[0]))

@@ -1,10 +1,14 @@
 # Written from Prelude.Distributions by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Tables of log-likelihoods for hidden Markov models, and the tails and quantiles that tests and bands need.
+"""Probability distributions, for `y ∼ Normal(μ, σ)`; the tables of log-likelihoods for hidden Markov models; and the
+tails and quantiles that tests and bands need.
 
-Each table is T×S: entry t, s is the log-likelihood of observation t in state s. A NaN observation is missing, and
-its row is 0.
+A distribution is a record of definitions: `logDensity(x)`, `logCdf(x)`, `logTail(x)`, which is ln P(X > x),
+`quantile(p)` and `draw(seed, counter)`. All are entrywise: each parameter is a scalar, or has the shape of x. A
+single counter gives an independent draw for each entry of the parameters. Outside the support the log-density is −∞.
+A parameter out of range, a NaN or a fractional count is an error. A density takes one pass. The tails of StudentT,
+the gammas, Beta and the counts take 56 terms for each entry, and their quantiles about ten tails.
 """
 
 import typing as _t
@@ -39,61 +43,134 @@ __all__ = []
 def Normal(μ: _t.Any, σ: _t.Any) -> _t.Any:
     """def Normal(μ, σ)
 
-    The normal distribution, with mean μ and standard deviation σ. One pass.
-    >>> 1 ∼ Normal(0, 2)
-    -1.737086
+    The normal distribution, with mean μ and standard deviation σ.
+    >>> [1 ∼ Normal(0, 2), Normal(0, 1).logTail(40), Normal(0, 1).quantile(0.975)]
+    [-1.737086, -804.608442, 1.959964]
     """
 
 @_definition
 def LogNormal(μ: _t.Any, σ: _t.Any) -> _t.Any:
     """def LogNormal(μ, σ)
 
-    The distribution of exp(X), where X is Normal(μ, σ). One pass.
-    >>> 1 ∼ LogNormal(0, 1)
-    -0.918939
+    The distribution of exp(X), where X is Normal(μ, σ).
+    >>> [1 ∼ LogNormal(0, 1), LogNormal(2, 1).quantile(0.5)]
+    [-0.918939, 7.389056]
+    """
+
+@_definition
+def StudentT(ν: _t.Any, μ: _t.Any, σ: _t.Any) -> _t.Any:
+    """def StudentT(ν, μ, σ)
+
+    μ + σ·T, where T is Student's t with ν degrees of freedom. ν = ∞ gives the normal distribution.
+    >>> [1 ∼ StudentT(1, 0, 1), StudentT(10, 0, 1).quantile(0.975)]
+    [-1.837877, 2.228139]
     """
 
 @_definition
 def Cauchy(μ: _t.Any, σ: _t.Any) -> _t.Any:
     """def Cauchy(μ, σ)
 
-    Cauchy's distribution, with median μ and quartiles μ ± σ. One pass.
-    >>> 1 ∼ Cauchy(0, 1)
-    -1.837877
+    Cauchy's distribution, with median μ and quartiles μ ± σ.
+    >>> [1 ∼ Cauchy(0, 1), Cauchy(0, 2).quantile(0.75)]
+    [-1.837877, 2]
+    """
+
+@_definition
+def Logistic(μ: _t.Any, s: _t.Any) -> _t.Any:
+    """def Logistic(μ, s)
+
+    The logistic distribution, whose cdf is sigmoid((x − μ) / s).
+    >>> exp([0 ∼ Logistic(0, 1), Logistic(0, 1).logCdf(ln(3))])
+    [0.25, 0.75]
+    """
+
+@_definition
+def Laplace(μ: _t.Any, b: _t.Any) -> _t.Any:
+    """def Laplace(μ, b)
+
+    Laplace's distribution, with median μ and mean absolute deviation b.
+    >>> 3 ∼ Laplace(1, 0.5)
+    -4
+    """
+
+@_definition
+def Uniform(a: _t.Any, b: _t.Any) -> _t.Any:
+    """def Uniform(a, b)
+
+    The uniform distribution from a to b.
+    >>> exp([2 ∼ Uniform(1, 5), 6 ∼ Uniform(1, 5), Uniform(1, 5).logTail(2)])
+    [0.25, 0, 0.75]
     """
 
 @_definition
 def Exponential(rate: _t.Any) -> _t.Any:
     """def Exponential(rate)
 
-    Waiting times with mean 1 / rate. One pass.
-    >>> 1 ∼ Exponential(2)
-    -1.306853
+    Waiting times with mean 1 / rate.
+    >>> [1 ∼ Exponential(2), Exponential(2).logTail(3)]
+    [-1.306853, -6]
+    """
+
+@_definition
+def Weibull(shape: _t.Any, scale: _t.Any) -> _t.Any:
+    """def Weibull(shape, scale)
+
+    Lifetimes that outlast x with chance exp(−(x / scale)^shape).
+    >>> [1 ∼ Weibull(2, 1), Weibull(2, 1).logTail(3)]
+    [-0.306853, -9]
     """
 
 @_definition
 def Gamma(shape: _t.Any, rate: _t.Any) -> _t.Any:
     """def Gamma(shape, rate)
 
-    The gamma distribution, with mean shape / rate. One pass.
-    >>> 1 ∼ Gamma(2, 1)
-    -1
+    The gamma distribution, with mean shape / rate.
+    >>> [1 ∼ Gamma(2, 1), Gamma(0.5, 0.5).quantile(0.95)]
+    [-1, 3.841459]
+    """
+
+@_definition
+def InverseGamma(shape: _t.Any, scale: _t.Any) -> _t.Any:
+    """def InverseGamma(shape, scale)
+
+    The distribution of 1 / X, where X is Gamma(shape, scale).
+    >>> [1 ∼ InverseGamma(2, 1), InverseGamma(1, 3).logCdf(1)]
+    [-1, -3]
+    """
+
+@_definition
+def Beta(a: _t.Any, b: _t.Any) -> _t.Any:
+    """def Beta(a, b)
+
+    Shares between 0 and 1, with mean a / (a + b).
+    >>> [exp(0.5 ∼ Beta(2, 2)), Beta(2, 1).quantile(0.25)]
+    [1.5, 0.5]
+    """
+
+@_definition
+def VonMises(μ: _t.Any, κ: _t.Any) -> _t.Any:
+    """def VonMises(μ, κ)
+
+    Angles in radians about the direction μ, with concentration κ ≥ 0. The density repeats with each turn, and draws lie
+    within π of μ. It has no tails or quantiles.
+    >>> [0 ∼ VonMises(0, 0), 0 ∼ VonMises(0, 2)]
+    [-1.837877, -0.661871]
     """
 
 @_definition
 def Poisson(λ: _t.Any = ..., log: _t.Any = ...) -> _t.Any:
     """def Poisson(λ?, log?)
 
-    Counts with mean λ, or with `log ≔` its logarithm. One pass.
-    >>> [2 ∼ Poisson(1), 2 ∼ Poisson(log ≔ 0)]
-    [-1.693147, -1.693147]
+    Counts with mean λ, or with `log ≔` its logarithm.
+    >>> [2 ∼ Poisson(1), 2 ∼ Poisson(log ≔ 0), Poisson(100).quantile(0.5)]
+    [-1.693147, -1.693147, 100]
     """
 
 @_definition
 def Bernoulli(p: _t.Any = ..., logit: _t.Any = ...) -> _t.Any:
     """def Bernoulli(p?, logit?)
 
-    1 with chance p, and otherwise 0; or with `logit ≔` the log-odds. One pass.
+    1 with chance p, and otherwise 0; or with `logit ≔` the log-odds.
     >>> [1 ∼ Bernoulli(0.25), 0 ∼ Bernoulli(logit ≔ 800)]
     [-1.386294, -800]
     """
@@ -102,34 +179,104 @@ def Bernoulli(p: _t.Any = ..., logit: _t.Any = ...) -> _t.Any:
 def Binomial(n: _t.Any, p: _t.Any = ..., logit: _t.Any = ...) -> _t.Any:
     """def Binomial(n, p?, logit?)
 
-    The successes in n trials, each with chance p; or with `logit ≔` the log-odds. One pass.
-    >>> 1 ∼ Binomial(2, 0.5)
-    -0.693147
+    The successes in n trials, each with chance p; or with `logit ≔` the log-odds.
+    >>> exp([1 ∼ Binomial(2, 0.5), Binomial(2, logit ≔ 0).logTail(0)])
+    [0.5, 0.75]
     """
 
 @_definition
-def MultiNormal(μ: _t.Any, Σ: _npt.ArrayLike) -> _t.Any:
-    """def MultiNormal(μ, Σ: [D, D])
+def NegativeBinomial(μ: _t.Any, a: _t.Any) -> _t.Any:
+    """def NegativeBinomial(μ, a)
 
-    Vectors with mean μ and covariance Σ. x and μ are each a vector, or a matrix with a row for each. O(D³ + n·D²).
-    >>> [1, 1] ∼ MultiNormal([0, 0], [[1, 0.5], [0.5, 1]])
-    -2.360703
+    Counts with mean μ and variance μ + a·μ². a = 0 gives the Poisson distribution, and R's `size` is 1 / a.
+    >>> 3 ∼ NegativeBinomial(2, 1)
+    -2.315008
+    """
+
+@_definition
+def BetaBinomial(n: _t.Any, a: _t.Any, b: _t.Any) -> _t.Any:
+    """def BetaBinomial(n, a, b)
+
+    The successes in n trials that share one chance, which is drawn from Beta(a, b). A tail takes n terms, up to 10⁷.
+    >>> exp([1 ∼ BetaBinomial(3, 1, 1), BetaBinomial(3, 1, 1).logCdf(2)])
+    [0.25, 0.75]
+    """
+
+@_definition
+def Categorical(p: _t.Any) -> _t.Any:
+    """def Categorical(p)
+
+    Positions 0 … K−1 with the chances p: a vector, or a matrix with a row for each observation. O(n + K), or O(n·K).
+    >>> exp([[2, 0] ∼ Categorical([0.2, 0.3, 0.5]), [1, 0] ∼ Categorical([[0.5, 0.5], [0.2, 0.8]])])
+    [0.1, 0.1]
+    """
+
+@_definition
+def logBetween(d: _t.Any, a: _t.Any, b: _t.Any) -> _t.Any:
+    """def logBetween(d, a, b)
+
+    ln P(a < X ≤ b), entrywise, for censored and ordinal data; −∞ unless a < b. The ends may be ±∞. It keeps its digits
+    far into either tail, and costs d's tails at both ends.
+    >>> logBetween(Normal(0, 1), [−∞, −1, 39], [0, 1, 40])
+    [-0.693147, -0.381715, -765.083157]
+    """
+
+@_definition
+def Truncated(d: _t.Any, least: _t.Any = ..., most: _t.Any = ...) -> _t.Any:
+    """def Truncated(d, least?, most?)
+
+    d, given that it lies from `least` to `most`, both included. Either may be left out. So Truncated(Poisson(λ), 1) has
+    no zeros. It costs d's tails at the ends; and far out in a tail, a quantile or a draw costs 65 more.
+    >>> exp([1 ∼ Truncated(Uniform(0, 9), 1, 5), 1 ∼ Truncated(Binomial(2, 0.5), 1)])
+    [0.25, 0.666667]
+    """
+
+@_definition
+def ZeroInflated(chance: _t.Any, d: _t.Any) -> _t.Any:
+    """def ZeroInflated(chance, d)
+
+    0 with the given chance, and otherwise a draw from d. If d is continuous, the density at 0 is just that chance. A
+    hurdle model is ZeroInflated(chance, Truncated(d, 1)). It costs about as d does.
+    >>> exp(ZeroInflated(0.5, Binomial(2, 0.5)).logDensity([0, 1]))
+    [0.625, 0.25]
+    """
+
+@_definition
+def Mixture(weights: _npt.ArrayLike, d: _t.Any) -> _t.Any:
+    """def Mixture(weights: [K], d)
+
+    One of K parts, by the chances `weights`. d's parameters have an entry, or a row, for each part, and every entry of x
+    is an observation. O(n·K); a quantile costs 65 cdfs.
+    >>> exp(Mixture([0.25, 0.75], Uniform([0, 1], [2, 2])).logDensity([0.5, 1.5]))
+    [0.125, 0.875]
+    """
+
+@_definition
+def MultiNormal(μ: _t.Any, Σ: _t.Any) -> _t.Any:
+    """def MultiNormal(μ, Σ)
+
+    Vectors with mean μ and covariance Σ. x and μ are each a vector, or a matrix with a row for each observation; Σ is
+    one matrix, or one for each row. n counters give n rows. O(D³ + n·D²), or O(n·D³).
+    >>> [[1, 1], [0, 0]] ∼ MultiNormal([0, 0], [[1, 0.5], [0.5, 1]])
+    -4.054739
     """
 
 @_definition
 def Dirichlet(α: _t.Any) -> _t.Any:
     """def Dirichlet(α)
 
-    Shares that sum to 1, with means in proportion to α. x is a vector, or a matrix with a row for each. One pass.
+    Shares that sum to 1, with means in proportion to α. x and α are each a vector, or a matrix with a row for each
+    observation. n counters give n rows. O(n·K).
     >>> [0.2, 0.8] ∼ Dirichlet([2, 3])
     0.429182
     """
 
 @_definition
-def Lkj(η: _t.Any) -> _t.Any:
-    """def Lkj(η)
+def Lkj(η: _t.SupportsFloat, size: _t.SupportsFloat = ...) -> _t.Any:
+    """def Lkj(η: [], size?: [])
 
-    Correlation matrices, with a density in proportion to det(x)^(η − 1). O(K³).
+    K×K correlation matrices, with a density in proportion to det(x)^(η − 1). x is one matrix, or a stack of them. A draw
+    needs the `size` K, or else a counter with the shape of the result. O(K³) for each.
     >>> [[1, 0.5], [0.5, 1]] ∼ Lkj(2)
     -0.575364
     """
@@ -210,6 +357,15 @@ def checkSymbols(obs: _t.Any, symbols: _t.SupportsFloat) -> _t.Any:
     Every entry is one of 0 … symbols − 1, or NaN for a missing one. One pass.
     >>> checkSymbols([2, 0 / 0], 3)
     1
+    """
+
+@_definition
+def distributionLogEm(x: _t.Any, d: _t.Any) -> _t.Any:
+    """def distributionLogEm(x, d)
+
+    The T×S table of any distribution whose parameters have an entry, or a row, for each state. O(T·S) densities.
+    >>> distributionLogEm([0, 0 / 0], Exponential([1, 2]))
+    [[0, 0.693147], [0, 0]]
     """
 
 @_definition

@@ -1,12 +1,22 @@
 -- The formulas behind Prelude.Distributions' log-densities. All are entrywise, take one pass, and check nothing.
 --
 -- At large counts and shapes, the terms of a textbook formula cancel. There it is regrouped into a deviance, which is 0
--- at the mean, and the error of Stirling's formula. The plain formula is cheaper, so it serves wherever it can.
+-- at the mean, and the error of Stirling's formula.
 
--- Up to this count or shape, a plain formula is right to 11 decimals.
--- >>> isLarge([3, 1e6])
--- 1
-def isLarge(n) ≔ any(n > 1e4)
+-- The plain formula if every entry of it is finite and ordinary, and otherwise `careful()`, which checks the input and
+-- knows the edges. So bad input must spoil the formula, or not be ordinary. The test costs nothing beside a sum of the
+-- result. The derivatives are those of `plain`, or else `change()` gives the differential.
+-- >>> let seven() ≔ 7 in [plainOr(ln(1), seven), plainOr(ln(0), seven), plainOr(ln(1), seven, 0)]
+-- [0, 7, 7]
+def plainOr(plain, careful, isOrdinary?, change?) ≔
+  let finite ≔ plain + 0 · plain, value ≔ if given(isOrdinary) then select(isOrdinary, finite, 0 / 0) else finite
+  in withDerivative(if isMissing(sum(value)) then careful() else value,
+                    _ ↦ if given(change) then change() else differential(plain))
+
+-- Up to this count or shape, a plain formula is right to ten decimals.
+-- >>> largestPlain
+-- 10000
+def largestPlain ≔ 1e4
 
 -- ln √(2π).
 -- >>> logRootTwoPi
@@ -24,14 +34,19 @@ def timesLog(c, l) ≔ select(c = 0, 0, c · l)
 def stirlingError(w) ≔
   let z ≔ 1 / w, s ≔ w² in
   select(w > 0.1, lnGamma(z) − (z − 0.5) · ln(z) + z − logRootTwoPi,
-         w · (1 / 12 − s · (1 / 360 − s · (1 / 1260 − s · (1 / 1680 − s · (1 / 1188 − s · 691 / 360360))))))
+         w · (1 / 12 − s · (1 / 360 − s · (1 / 1260 − s · (1 / 1680 − s · (1 / 1188 − s · (691 / 360360)))))))
 
--- k·ln(k / λ) + λ − k, for k ≥ 0. The ratio is rounded once, which costs no more digits than the rounding of λ did.
--- >>> halfDeviance([0, 2], 2)
--- [2, 0]
-def halfDeviance(k, λ) ≔
-  let ratio ≔ λ / k in
-  select(k = 0, λ, select(1e-300 < ratio < ∞, k · (ratio − 1 − ln(ratio)), λ − k + k · (ln(k) − ln(λ))))
+-- (ln q − t) / t² for q = 1 + t, where the caller has all the digits of both. It is smooth at t = 0.
+-- >>> logRemainder([0, 1], [1, 2])
+-- [-0.5, -0.306853]
+def logRemainder(t, q) ≔
+  select(abs(t) > 0.02, (ln(q) / (q − 1) − 1) / (q − 1),
+         t · (1 / 3 − t · (1 / 4 − t · (1 / 5 − t · (1 / 6 − t · (1 / 7 − t · (1 / 8 − t / 9)))))) − 1 / 2)
+
+-- ln(1 + z²), without overflow.
+-- >>> ln1pSquare([1, 1e200])
+-- [0.693147, 921.034037]
+def ln1pSquare(z) ≔ let isFar ≔ abs(z) > 1e50 in (1 + isFar) · ln1p(select(isFar, abs(z), z²))
 
 -- ln(kᵏ·e⁻ᵏ / k!), the Poisson log-probability of k at the rate k.
 -- >>> logAtMean([0, 1])
@@ -43,41 +58,104 @@ def logAtMean(k) ≔ select(k = 0, 0, −logRootTwoPi − ln(k) / 2 − stirling
 -- -1.693147
 def plainPoisson(k, λ, logRate) ≔ timesLog(k, logRate) − λ − lnGamma(k + 1)
 
--- The same, with all its digits for any k ≥ 0. The logarithm serves where λ has underflowed.
+-- The same, with all its digits for any k ≥ 0. The logarithm serves where λ or λ / k is out of range.
 -- >>> regroupedPoisson(1e12, 1e12, ln(1e12))
 -- -14.734449
 def regroupedPoisson(k, λ, logRate) ≔
-  select(1e-300 < λ < ∞, logAtMean(k) − halfDeviance(k, λ), plainPoisson(k, λ, logRate))
+  let ratio ≔ λ / k, t ≔ (λ − k) / k in
+  select(k = 0 ∨ λ = ∞, −λ,
+         logAtMean(k) + select(min(λ, ratio) > 1e-300 ∧ ratio < 1e300, (λ − k) · (t · logRemainder(t, ratio)),
+                               k · (logRate − ln(k) + 1) − λ))
 
--- The same, by whichever formula the counts need.
--- >>> logPoisson(2, 1, 0)
--- -1.693147
-def logPoisson(k, λ, logRate) ≔
-  withDerivative(if isLarge(k) then regroupedPoisson(k, λ, logRate) else plainPoisson(k, λ, logRate),
-                 _ ↦ differential(timesLog(k, logRate) − λ))
+-- The odds {p, q, logP, logQ} of a chance p, where q is 1 − p.
+-- >>> oddsOf(0.25).q
+-- 0.75
+def oddsOf(p) ≔ { p, q ≔ 1 − p, logP ≔ ln(p), logQ ≔ ln1p(−p) }
 
--- The binomial log-probability of k successes and m failures, with all its digits. `odds` is {p, q, logP, logQ}.
--- >>> regroupedBinomial(1, 1, { p ≔ 0.5, q ≔ 0.5, logP ≔ ln(0.5), logQ ≔ ln(0.5) })
+-- The same from the log-odds. `lesser` is the smaller of p / q and q / p.
+-- >>> oddsAt(−800).logP
+-- -800
+def oddsAt(logit) ≔
+  let isLow ≔ logit < 0, lesser ≔ exp(select(isLow, logit, −logit))
+  in { p ≔ select(isLow, lesser, 1) / (1 + lesser), q ≔ select(isLow, 1, lesser) / (1 + lesser),
+       logP ≔ select(isLow, logit, 0) − ln1p(lesser), logQ ≔ select(isLow, 0, −logit) − ln1p(lesser), lesser }
+
+-- The binomial log-probability of k successes and m failures, with all its digits.
+-- >>> regroupedBinomial(1, 1, oddsOf(0.5))
 -- -0.693147
 def regroupedBinomial(k, m, odds) ≔
-  let n ≔ k + m
-  in regroupedPoisson(k, n · odds.p, ln(n) + odds.logP) + regroupedPoisson(m, n · odds.q, ln(n) + odds.logQ)
-     − logAtMean(n)
+  let n ≔ k + m in
+  select(k = 0 ∨ m = 0, timesLog(k, odds.logP) + timesLog(m, odds.logQ),
+         regroupedPoisson(k, n · odds.p, ln(n) + odds.logP) + regroupedPoisson(m, n · odds.q, ln(n) + odds.logQ)
+           − logAtMean(n))
 
--- The same, by whichever formula the counts need.
--- >>> logBinomial(1, 1, { p ≔ 0.5, q ≔ 0.5, logP ≔ ln(0.5), logQ ≔ ln(0.5) })
--- -0.693147
-def logBinomial(k, m, odds) ≔
-  let kernel ≔ timesLog(k, odds.logP) + timesLog(m, odds.logQ)
-  in withDerivative(if isLarge(k + m) then regroupedBinomial(k, m, odds)
-                    else kernel + (lnGamma(k + m + 1) − lnGamma(k + 1) − lnGamma(m + 1)), _ ↦ differential(kernel))
+-- The gamma log-density at any x, with all its digits.
+-- >>> regroupedGamma([−1, 0, 1], 1, 2)
+-- [-inf, 0.693147, -1.306853]
+def regroupedGamma(x, shape, rate) ≔
+  select(x > 0, regroupedPoisson(shape, rate · x, ln(rate) + ln(x)) + ln(shape) − ln(x),
+         select(x < 0 ∨ shape > 1, −∞, select(shape < 1, ∞, ln(rate))))
 
--- The gamma log-density at a finite x ≥ 0.
--- >>> logGamma([0, 1], 1, 2)
--- [0.693147, -1.306853]
-def logGamma(x, shape, rate) ≔
-  let plain ≔ shape · ln(rate) − lnGamma(shape) + (shape − 1) · ln(safe(x)) − rate · x,
-      regrouped() ≔ regroupedPoisson(shape, rate · x, ln(rate) + ln(x)) + ln(shape) − ln(x),
-      inside ≔ withDerivative(if isLarge(shape) then select(x = 0, plain, regrouped()) else plain,
-                              _ ↦ differential(plain))
-  in select(x = 0 ∧ shape ≠ 1, select(shape < 1, ∞, −∞), inside)
+-- The beta log-density at any x, with all its digits.
+-- >>> exp(regroupedBeta([0, 0.5, 1, 2], 1, 2))
+-- [2, 1, 0, 0]
+def regroupedBeta(x, a, b) ≔
+  let power ≔ select(x = 0, a, b) in
+  select(0 < x < 1, regroupedBinomial(a, b, oddsOf(x)) − ln(1 / a + 1 / b) − ln(x) − ln1p(−x),
+         select(x < 0 ∨ x > 1 ∨ power > 1, −∞, select(power < 1, ∞, ln(select(x = 0, b, a)))))
+
+-- ln B(a, b). It and its derivatives keep their digits where one of the two is huge.
+-- >>> logBeta(2, 3)
+-- -2.484907
+def logBeta(a, b) ≔
+  stirlingError(1 / a) + stirlingError(1 / b) − stirlingError(1 / (a + b)) + logRootTwoPi
+    − (a − 0.5) · ln1p(b / a) − (b − 0.5) · ln1p(a / b) − ln(a + b) / 2
+
+-- The log-density of Student's t with ν degrees of freedom. Its constant has no terms that cancel at a large ν.
+-- >>> logStudent(1, 1)
+-- -1.837877
+def logStudent(z, ν) ≔
+  let constant ≔ (ν · ln1p(1 / ν) − 1) / 2 + stirlingError(2 / (ν + 1)) − stirlingError(2 / ν) − logRootTwoPi
+  in constant − (ν + 1) / 2 · ln1pSquare(z · (1 / sqrt(ν)))
+
+-- The negative binomial is regrouped as a Poisson, whose mean is μ·q, times factors that tend to 1 with a.
+def _towardsCount(k, μ, a) ≔
+  let excess ≔ (k − μ) / (1 + a · μ), q ≔ (1 + a · k) / (1 + a · μ), share ≔ 1 / (1 + a · k)
+  in { q, share, excess, deviance ≔ excess² · logRemainder(a · excess, q),
+       stirling ≔ stirlingError(a · share) − stirlingError(a) }
+
+-- The negative binomial log-probability of k ≥ 0, for the mean μ and the variance μ + aμ², with all its digits.
+-- >>> regroupedNegativeBinomial(3, 2, [0, 1])
+-- [-1.712318, -2.315008]
+def regroupedNegativeBinomial(k, μ, a) ≔
+  let { q, deviance, stirling } ≔ _towardsCount(k, μ, a)
+  in regroupedPoisson(k, μ · q, ln(μ) + ln(q)) + a · deviance − ln1p(a · k) / 2 + stirling
+
+-- The differential of that, for the rule of a `withDerivative`. It holds at a = 0 too.
+-- >>> let a ≔ 0 in ∂ withDerivative(a, _ ↦ negativeBinomialChange(3, 2, a)) / ∂ a
+-- -1
+def negativeBinomialChange(k, μ, a) ≔
+  let { share, excess, deviance, stirling } ≔ _towardsCount(k, μ, a)
+  in select(k = 0, −1 / (1 + a · μ), excess / μ) · differential(μ) − (k · share / 2 + deviance) · differential(a)
+     + differential(stirling)
+
+-- The negative binomial log-probability, with its derivatives.
+-- >>> logNegativeBinomial(3, 2, 1)
+-- -2.315008
+def logNegativeBinomial(k, μ, a) ≔
+  withDerivative(regroupedNegativeBinomial(k, μ, a), _ ↦ negativeBinomialChange(k, μ, a))
+
+-- The beta-binomial log-probability of k successes and m failures: that of two negative binomials, given their sum.
+-- >>> exp(logBetaBinomial(1, 2, 1, 1))
+-- 0.25
+def logBetaBinomial(k, m, a, b) ≔
+  let odds ≔ withDerivative((k + m + 1) / (a + b), _ ↦ 0),
+      part(count, size) ≔ logNegativeBinomial(count, odds · size, 1 / size)
+  in part(k, a) + part(m, b) − part(k + m, a + b)
+
+-- The logarithm of the integral of exp(−2κ·sin²(θ / 2)) round a circle, by the midpoint rule over the arc that counts.
+-- >>> exp(logVonMisesArea(0))
+-- 6.283185
+def logVonMisesArea(κ: []) ≔
+  let step ≔ withDerivative(min(π, 14 / sqrt(κ)) / 32, _ ↦ 0)
+  in ln(2 · step · sum(exp(−2 · κ · sin((range(32) + 0.5) · step / 2)²)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -340,6 +341,10 @@ class Lowering:
                 found = f"{step.message[position]} is {describe(self.builder, value)}"
                 raise ShapeError(f"a message can print a scalar, but {found}", site)
             message[position] = value
+            # In "v is {v}", the first v becomes the name that the caller knows.
+            name, label = step.message[position], scope.read[-1].label
+            said = re.compile(rf"(?<![\w.]){re.escape(name)} is $")
+            message[position - 1] = said.sub(f"{label} is ", step.message[position - 1])
         named = {local.label: local.value for local in read if isinstance(local.value, Node)}
         named |= dict(origin for local in read for origin in local.origins)
         self.builder.site = site

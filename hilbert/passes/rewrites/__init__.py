@@ -1,7 +1,17 @@
 """Lists the small named rules that give a formula the cost of the best algorithm for it."""
 
 from hilbert.ir.nodes import Block
-from hilbert.passes.rewrites import chains, comparisons, exponentials, filters, invariants, rows, shares, spreads
+from hilbert.passes.rewrites import (
+    chains,
+    comparisons,
+    exponentials,
+    filters,
+    invariants,
+    repairs,
+    rows,
+    shares,
+    spreads,
+)
 from hilbert.passes.rewrites.rewriter import Fired, Rewriter, Rule
 
 # The first rule that does not decline wins.
@@ -25,6 +35,7 @@ RULES: dict[str, list[Rule]] = {
     "pick": [filters.read_the_kept],
     "put": [rows.put_directly],
     "contract": [
+        repairs.sum_in_arms,
         comparisons.reduce_comparison,
         shares.multiply_out,
         shares.sum_shares,

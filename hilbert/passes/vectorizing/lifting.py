@@ -63,7 +63,22 @@ class Lifter(Batch):
         elif node.op == "branch" and node.attr == ON_FAILURE:
             self._fail(self.full(node.args[0]))
         elif node.op == "branch" and not any(size in node.values for value in node.values for size in value.shape):
-            self._branch(node) if self.active is None and not self.varies(node.args) else self._select(node)
+            if self.active is None and not self.varies(node.args):
+                self._branch(node, self.get(node.args[0]).node)
+            elif (
+                node.args[0].op == "isMissing"
+                and not node.blocks[1].nodes
+                and self.varies(node.args)
+                and _has_check(node)
+            ):
+                # This repairs a NaN, so its first arm is skipped unless some entry takes it.
+                tested = self.full(node.args[0].args[0])
+                tested = self.apply("select", self.active, tested, self.builder.constant(0)) if self.active else tested
+                self._branch(node, self.builder.apply("isMissing", total(self.builder, SUM, tested)), is_mixed=True)
+            else:
+                self._select(node)
+        elif node.op == "stated":
+            self._stated(node)
         elif node.op == "nonzero":
             self._nonzero(node)
         elif (lifted := self._primitive(node)) is None:
@@ -81,6 +96,8 @@ class Lifter(Batch):
             return self._contract(node)
         if op in ("read", "pick", "window"):
             return lift_window(self, node) if op == "window" else lift_read(self, node)
+        if op == "differential":
+            return Lifted(builder.add(op, (changed := self.get(args[0]).node,), changed.shape), True)
         if op == "varying":
             return self.get(args[0])
         for row in args if op == "stack" else ():
@@ -156,9 +173,23 @@ class Lifter(Batch):
         self.values[count] = Lifted(self.reduced(SUM, mask, mask.shape[1:]), True)
         self.values[places] = Lifted(counting(self.builder, mask.shape[1]), False)
 
-    def _branch(self, node: Node) -> None:
-        """Lifts a branch whose condition is the same for all the entries."""
-        builder, condition, before = self.builder, self.get(node.args[0]).node, self._failures
+    def _stated(self, node: Node) -> None:
+        """Lifts a `withDerivative`, with its rule."""
+        builder, (rule,), paddings = self.builder, node.blocks, dict(self.paddings)
+        if _has_check(node) or any(self.varies(value.shape) for value in node.values):
+            raise Refused
+        values = tuple(map(self.full, node.args))
+        with builder.inside(Block()) as block:
+            block.params = tuple(builder.variable(value.shape) for value in values)
+            self.values |= {old: Lifted(new, True) for old, new in zip(rule.params, block.params, strict=True)}
+            block.results = self._block(rule)
+        outputs, self.paddings = tuple(builder.variable(value.shape, value.whole) for value in values), paddings
+        self.values |= {old: Lifted(new, True) for old, new in zip(node.values, outputs, strict=True)}
+        builder.append(Node("stated", values, attr=node.attr, blocks=(block,), outputs=outputs))
+
+    def _branch(self, node: Node, condition: Node, is_mixed: bool = False) -> None:
+        """Lifts a branch by one condition for all the entries. If `is_mixed`, the first arm chooses for each."""
+        builder, before = self.builder, self._failures
         if any(self.varies(value.shape) for value in node.values):
             return self._select(node)
         is_batched, arms, failures = not self.values.keys().isdisjoint(needs([node])), (Block(), Block()), []
@@ -168,7 +199,9 @@ class Lifter(Batch):
             self._failures, self.paddings = [], dict(paddings)
             with builder.inside(arm):
                 builder.bounds.assume(condition, holds)
-                results = self._block(original)
+                if is_mixed and holds:
+                    self._select(node)
+                results = tuple(map(self.full, node.values)) if is_mixed and holds else self._block(original)
                 arm.results = results if is_batched else tuple(self.get(each).node for each in original.results or ())
                 failures.append(self._failed())
         outputs = [builder.variable((self.count,) * is_batched + self.shape(value.shape)) for value in node.values]
@@ -232,9 +265,15 @@ class Lifter(Batch):
 
 def _is_total(node: Node) -> bool:
     """Says whether the node is safe to run on any numbers at all."""
+    if node.op == "stated":
+        return all(map(_is_total, node.blocks[0].nodes))
     return not node.blocks and node.op not in ("check", "read", "window", "put")
+
+
+def _has_check(node: Node) -> bool:
+    return any(each.op == "check" for each in walk([node]))
 
 
 def _needed(block: Block) -> Sequence[Node]:
     nodes = [node for node in block.nodes if node.op not in VIEWS]
-    return sources(nodes, block.results or (), Needs(), lambda node: any(each.op == "check" for each in walk([node])))
+    return sources(nodes, block.results or (), Needs(), _has_check)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from hilbert.ir.nodes import Block, Node, broadcasts
+from hilbert.ir.nodes import Block, Node, broadcasts, is_repair
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.schedule import Program
 
@@ -26,7 +26,9 @@ def fused(block: Block, program: Program) -> set[Node]:
                 users[arg.args[0]].add(arg)
         for inner in node.blocks:
             for value in program.needs.of(inner.nodes, inner.results or (), inner.params):
-                users[value].add(None)
+                # A repair works entries out again, so that the usual path need not store them.
+                if not (value.op in ENTRYWISE and is_repair(node) and inner is node.blocks[0]):
+                    users[value].add(None)
     # Entrywise users that belong to one pass ask with the same index, so they share the answer.
     pass_of: dict[Node | None, Node | None] = {}
     depth: dict[Node | None, int] = defaultdict(int)
