@@ -15,7 +15,7 @@ from hilbert.analysis.flow import Flow, entries, reached
 from hilbert.analysis.loops import steps
 from hilbert.errors import CompileError, DomainError, ShapeError
 from hilbert.ir.nodes import SELF_CALLS, Block, Diagnostic, Looping, Node, blocks_of, walk
-from hilbert.ir.primitives import ENTRYWISE
+from hilbert.ir.primitives import ENTRYWISE, gives_truth
 from hilbert.ir.primitives.calls import Call
 from hilbert.ir.primitives.contraction.subscripts import Subscripts
 
@@ -150,7 +150,7 @@ class _Inference:
         op, kinds = node.op, list(map(self.kind, node.args))
         if op in ("range", "nonzero"):
             return NUMBER | POSITION
-        if op in ENTRYWISE and ENTRYWISE[op].gives_truth:
+        if gives_truth(op):
             return MASK
         if op == "table":
             return BLANK if not any(map(math.isfinite, memoryview(node.attr_as(bytes)).cast("d"))) else NUMBER

@@ -19,7 +19,7 @@ StructuredOp: TypeAlias = Literal[
     "contract",
     "solve", "cholesky", "lnAbsDet", "stackedEigen", "stackedSvd",
     "sort", "argsort", "ranks", "search",
-    "cumsum", "running", "scatter", "dominated", "pairwise", "isFew", "closer",
+    "cumsum", "running", "scatter", "dominated", "isFew", "closer",
     "call", "callback", "progress", "trace",
 ]
 # fmt: on

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from hilbert.ir.nodes import VIEWS, Block, CheckFailed, Node, is_recursive
-from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES
+from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, gives_truth
 from hilbert.ir.primitives.reports import catch, verify
 from hilbert.passes.schedule import Program
 from hilbert.runtime.regions import Region, loop_region, partition
@@ -159,7 +159,7 @@ class PythonCode:
             self._assign(node.outputs, self._expression(node))
         else:
             self._write(f"v{self._number(node)} = {self._expression(node)}")
-            if node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth:
+            if gives_truth(node.op):
                 self._truths.add(node)
 
     def _expression(self, node: Node) -> str:

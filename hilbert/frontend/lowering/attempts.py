@@ -12,7 +12,7 @@ from hilbert.frontend.lowering.values import Record, Value, record, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives.layout import filled
-from hilbert.trampoline import Task
+from hilbert.trampoline import Task, finished
 
 
 def or_else(use: Use) -> Task[Value]:
@@ -26,7 +26,7 @@ def or_else(use: Use) -> Task[Value]:
         # Where a ∂ may pass, the attempt is only a trial, so that derivatives meet nothing but an ordinary branch.
         succeeded, value = yield _attempt(use, keeps_value=not builder.variables)
         use.scope.forget_inner(start, builder.depth)
-        arms[0] = arms[0] if builder.variables else functools.partial(_itself, value)
+        arms[0] = arms[0] if builder.variables else functools.partial(finished, value)
     result: Value = yield control.branch(builder, succeeded, arms, False, "the value and the fallback of an orElse")
     return result
 
@@ -48,8 +48,3 @@ def _attempt(use: Use, keeps_value: bool) -> Task[list[Value]]:
     outcome = control.joined(builder, Node("attempt", blocks=(tried, failed)), outcomes)
     assert isinstance(outcome, Record)
     return [inner for _, inner in outcome.fields]
-
-
-def _itself(value: Value) -> Task[Value]:
-    yield from ()
-    return value

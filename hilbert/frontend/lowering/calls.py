@@ -228,17 +228,10 @@ def _run(
     return _value(result, iter(outputs), passed)
 
 
-def _expressions(definition: Definition) -> list[tree.Expression]:
-    found = [definition.declaration.body]
-    for expression in found:
-        found += tree.children(expression)
-    return found
-
-
 def _is_a_loop(definition: Definition) -> bool:
     """Says whether the definition, or a definition inside it, calls itself."""
     definition.module.complete(definition)
-    spans = [each.span for each in _expressions(definition) if isinstance(each, tree.LocalDefinition)]
+    spans = [each.span for each in tree.expressions(definition.declaration) if isinstance(each, tree.LocalDefinition)]
     inner = (definition.module.local_definitions[span] for span in spans)
     return any(each.changing is not None for each in (definition, *inner))
 
@@ -246,7 +239,7 @@ def _is_a_loop(definition: Definition) -> bool:
 def _is_large(definition: Definition) -> bool:
     used, count = [definition], 0
     for each in used:
-        if (count := count + len(_expressions(each))) >= _FEWEST_EXPRESSIONS:
+        if (count := count + len(tree.expressions(each.declaration))) >= _FEWEST_EXPRESSIONS:
             return True
         names = sorted(tree.free_names(tree.LocalDefinition(each.declaration.span, each.declaration)))
         used += [

@@ -107,20 +107,15 @@ class _Listing:
     """Holds combinations of positions, as one vector for each index from the `first` on."""
 
     def __init__(self, comprehension: ComprehensionLowering, first: int, extent: Range, scope: Scope) -> None:
-        self._owner, self._builder, self._first, self._extent, self._scope = (
-            comprehension,
-            comprehension.builder,
-            first,
-            extent,
-            scope,
-        )
+        self._owner, self._builder = comprehension, comprehension.builder
+        self._first, self._extent, self._scope = first, extent, scope
         self.lists = [counting(self._builder, extent.size)]
 
     def _bound(self, row: Node) -> Task[tuple[Scope, list[EntryName]]]:
         builder, scope, names = self._builder, self._scope.inner(), []
         for k, positions in enumerate(self.lists, self._first):
             index: Range = self._extent if k == self._first else (yield self._owner.range(k, scope))
-            position = row if positions.op == "range" else builder.add("read", (positions, row))
+            position = row if positions.op == "range" else builder.read(positions, row)
             builder.bounds.assume_index(position, index.size)
             names.append(index.bind(self._owner.lowerer, scope, position))
         return scope, names
@@ -141,7 +136,7 @@ class _Listing:
         # Of the combinations that start at one place, only the last has any positions.
         firsts = builder.add("scatter", (counting(builder, counts.shape[0]), starts), shape, "max")
         owners = builder.add("running", (firsts,), shape, Sweep("max"))
-        self._repeat(owners, op("−", counting(builder, shape[0]), builder.add("read", (starts, owners), shape)))
+        self._repeat(owners, op("−", counting(builder, shape[0]), builder.read(starts, owners)))
 
     def extend_where(self, kept: Callable[[Scope], Task[Node]]) -> Task[None]:
         """Adds an index that takes the kept positions. They are collected in a loop, so the others take no memory."""
@@ -171,4 +166,4 @@ class _Listing:
         self._repeat(owners, window(builder, positions, builder.constant(0), owners.shape[0]))
 
     def _repeat(self, owners: Node, positions: Node) -> None:
-        self.lists = [*(self._builder.add("read", (each, owners), owners.shape) for each in self.lists), positions]
+        self.lists = [*(self._builder.read(each, owners) for each in self.lists), positions]

@@ -12,7 +12,7 @@ from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import ABSENT, Local, Phrase, Record, Value, describe, rebuilt, record
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node
-from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction import total
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.indexing import window
 from hilbert.ir.primitives.layout import concatenate, filled, product, reshape, stack
@@ -59,11 +59,11 @@ def _vector_and_model(use: Use, who: str) -> Task[tuple[Node, Value, list[tuple[
     if not isinstance(vector, Node) or vector.rank != 1:
         raise ShapeError(f"{who} needs a vector, but {name} is {describe(builder, vector)}", use.site)
     parts = list(_parts(builder, like, label))
-    total = _total(builder, parts)
+    length = _total(builder, parts)
     builder.same_size(
         vector.shape[0],
-        total,
-        (vector, filled(builder, 0, (total,))),
+        length,
+        (vector, filled(builder, 0, (length,))),
         f"{who} needs {{1}} for the entries of {label}, but {name} is {{0}}",
     )
     return vector, like, parts
@@ -141,14 +141,11 @@ def entry_names(use: Use) -> Task[Value]:
     builder = use.lowerer.builder
     mask, _, parts = yield _vector_and_model(use, "entryNames")
 
-    def count(holds: Node) -> Node:
-        return contraction(builder, SUM, [(holds, (0,))], (), {0: mask.shape[0]})
-
     holds = builder.apply("select", mask, 1, 0)
-    places = [count(builder.apply("≤", cumsum(builder, holds), k)) for k in range(_NAMES_SHOWN)]
+    places = [total(builder, SUM, builder.apply("≤", cumsum(builder, holds), k)) for k in range(_NAMES_SHOWN)]
     sizes = [size for _, node in parts for size in node.shape]
     headings = [(name, [size.heading for size in node.shape]) for name, node in parts]
-    return Phrase((count(holds), *places, *sizes), functools.partial(_listed, headings))
+    return Phrase((total(builder, SUM, holds), *places, *sizes), functools.partial(_listed, headings))
 
 
 def _listed(parts: Sequence[tuple[str, Sequence[int | None]]], failure: Failure) -> str:

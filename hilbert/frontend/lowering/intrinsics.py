@@ -13,7 +13,6 @@ from hilbert.frontend.lowering.subscripts import distance
 from hilbert.frontend.lowering.values import ABSENT, Record, Value, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.indexing import put
 from hilbert.ir.primitives.layout import counting
 from hilbert.ir.primitives.table import need_rank
@@ -33,7 +32,7 @@ def _given(use: Use) -> Task[Value]:
 
 def _extreme(op: Literal["min", "max"], use: Use) -> Task[Value]:
     operands: list[Node] = yield use.tensors()
-    return functools.reduce(functools.partial(entrywise, use.lowerer.builder, op), operands)
+    return use.lowerer.builder.joined(op, operands)
 
 
 def _range(use: Use) -> Task[Value]:
@@ -45,10 +44,10 @@ def _range(use: Use) -> Task[Value]:
         if end.rank:
             raise ShapeError(f"range takes scalars, but {builder.describe(end)}", builder.site)
     length = distance(builder, starts[0], stop)
-    length = length if builder.bounds.is_size(length) else entrywise(builder, "max", length, 0)
+    length = length if builder.bounds.is_size(length) else builder.apply("max", length, 0)
     builder.names = {length: "the stop of a range less its start"}
     steps = counting(builder, builder.as_size(length))
-    return steps if starts[0].equals(0) else entrywise(builder, "+", starts[0], steps)
+    return steps if starts[0].equals(0) else builder.apply("+", starts[0], steps)
 
 
 def _put(use: Use) -> Task[Value]:

@@ -68,13 +68,8 @@ def finish_body(loop: CountedLoop, entry: Row) -> None:
 
 def as_tensors(loop: CountedLoop, entry: Value) -> Value | None:
     """Gives all the entries by operations on whole tensors, if the body can be vectorised."""
-    builder = loop.builder
-    nodes = (
-        vectorized(builder, loop.body, loop.position, loop.count)
-        if builder.optimizes and not builder.is_sketching
-        else None
-    )
-    return None if nodes is None else like(builder, entry, nodes)
+    nodes = None if loop.builder.is_sketching else vectorized(loop.builder, loop.body, loop.position, loop.count)
+    return None if nodes is None else like(loop.builder, entry, nodes)
 
 
 def like(builder: Builder, entry: Value, nodes: Sequence[Node]) -> Value:

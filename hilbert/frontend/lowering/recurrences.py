@@ -14,15 +14,7 @@ from typing import NoReturn
 from hilbert.errors import CompileError, ShapeError
 from hilbert.frontend.lowering.control import NoValue
 from hilbert.frontend.lowering.counted_loops import CountedLoop, EntryName
-from hilbert.frontend.lowering.maps import (
-    Row,
-    as_tensors,
-    filling,
-    finish_body,
-    like,
-    row_shapes,
-    tried,
-)
+from hilbert.frontend.lowering.maps import Row, as_tensors, filling, finish_body, like, row_shapes, tried
 from hilbert.frontend.lowering.ranges import depends, range_of
 from hilbert.frontend.lowering.scopes import Lowerer, Scope
 from hilbert.frontend.lowering.subscripts import note_last_row

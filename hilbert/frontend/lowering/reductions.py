@@ -86,11 +86,8 @@ def reduced(comprehension: ComprehensionLowering, callee: Value, label: str, sco
 def _plan(block: Block, argument: Node, result: Value, depth: int) -> _Plan | None:
     plan, entries = _Plan(argument, [], [], [], result), {argument}
     for node in block.nodes:
-        if (
-            entries.isdisjoint(node.args)
-            and not any(value.rank for value in (*node.args, *node.values))
-            and not node.blocks
-        ):
+        is_scalar = not any(value.rank for value in (*node.args, *node.values))
+        if is_scalar and entries.isdisjoint(node.args) and not node.blocks:
             plan.afterwards.append(node)
         elif not all(arg in entries or (not arg.rank and arg.depth <= depth) for arg in node.args):
             return None

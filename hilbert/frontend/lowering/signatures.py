@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import replace
 
 from hilbert.errors import DomainError, ShapeError
@@ -10,8 +9,7 @@ from hilbert.frontend.lowering.values import ABSENT, Local, Record, describe, re
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
-from hilbert.ir.primitives import entrywise
-from hilbert.ir.primitives.contraction import contraction, total
+from hilbert.ir.primitives.contraction import total
 from hilbert.ir.primitives.contraction.subscripts import MAX, SUM
 from hilbert.ir.primitives.indexing import check_index
 from hilbert.ir.primitives.layout import filled, reshape
@@ -67,11 +65,11 @@ class Signature:
             size = self._sizes[name][0] if name in self._sizes else known[0] if len(set(known)) == 1 else None
             if size is None:
                 ends = [
-                    its or entrywise(builder, "+", total(builder, MAX, each), 1)
+                    its or builder.apply("+", total(builder, MAX, each), 1)
                     for each, its in zip(labels, known, strict=True)
                 ]
-                largest = functools.reduce(functools.partial(entrywise, builder, "max"), ends, builder.constant(0))
-                size = entrywise(builder, "select", entrywise(builder, "isSize", largest), largest, 0)
+                largest = builder.joined("max", [builder.constant(0), *ends])
+                size = builder.apply("select", builder.apply("isSize", largest), largest, 0)
             for (positions, label), its in zip(labels.items(), known, strict=True):
                 if its and its.heading is not None and name in self._sizes:
                     _, other_label, other = self._sizes[name]
@@ -111,7 +109,7 @@ class Signature:
         builder, value, stated = self._builder, local.value, parameter.shape or ()
         if isinstance(value, Node) and value.rank == len(stated):
             count, length, *rest = value.shape
-            joined = reshape(builder, value, entrywise(builder, "·", count, length), *rest)
+            joined = reshape(builder, value, builder.apply("·", count, length), *rest)
             value = record([("values", joined), ("lengths", filled(builder, length, (count,)))], builder.site)
         is_unchecked = value is local.value and isinstance(value, Record) and not value.holds_sequences
         fields = dict(value.fields) if isinstance(value, Record) else {}
@@ -127,8 +125,7 @@ class Signature:
         return replace(value, holds_sequences=True)
 
     def _check_lengths(self, label: str, values: Node, lengths: Node) -> None:
-        builder, op = self._builder, functools.partial(entrywise, self._builder)
-        total = contraction(builder, SUM, [(lengths, (0,))], (), {0: lengths.shape[0]})
+        builder, op = self._builder, self._builder.apply
         problem = f"{label}.lengths must be whole numbers, 0 or more, that add up to the length of {label}.values"
-        for holds in (op("isSize", lengths), op("=", total, values.shape[0])):
+        for holds in (op("isSize", lengths), op("=", total(builder, SUM, lengths), values.shape[0])):
             builder.check(holds, [], DomainError, problem)

@@ -283,6 +283,14 @@ def children(expression: Expression) -> list[Expression]:
     return [part for _, part in scoped(expression)]
 
 
+def expressions(declaration: Declaration) -> list[Expression]:
+    """Lists every expression in a declaration, including those of its defaults."""
+    found = [declaration.body, *(each.default for each in declaration.parameters or () if each.default is not None)]
+    for expression in found:
+        found += children(expression)
+    return found
+
+
 def free_names(expression: Expression) -> set[str]:
     """Gives the names that an expression uses but does not bind."""
     if isinstance(expression, Name):

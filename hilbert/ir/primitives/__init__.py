@@ -1,6 +1,6 @@
 """Lists the primitives, one file to a topic. Each has a shape rule, NumPy and native forms, and a derivative."""
 
-from hilbert.ir.primitives import (
+from hilbert.ir.primitives import (  # noqa: F401
     appending,
     arithmetic,
     calls,
@@ -11,33 +11,11 @@ from hilbert.ir.primitives import (
     indexing,
     layout,
     linear,
-    pairwise,
     reports,
     sorting,
     spectral,
     sweeps,
 )
-from hilbert.ir.primitives.table import ENTRYWISE, PRIMITIVES, Entrywise, Structured, entrywise
+from hilbert.ir.primitives.table import ENTRYWISE, PRIMITIVES, Entrywise, Structured, entrywise, gives_truth
 
-__all__ = [
-    "ENTRYWISE",
-    "PRIMITIVES",
-    "Entrywise",
-    "Structured",
-    "appending",
-    "arithmetic",
-    "calls",
-    "closing",
-    "columns",
-    "contraction",
-    "entrywise",
-    "filtering",
-    "indexing",
-    "layout",
-    "linear",
-    "pairwise",
-    "reports",
-    "sorting",
-    "spectral",
-    "sweeps",
-]
+__all__ = ["ENTRYWISE", "PRIMITIVES", "Entrywise", "Structured", "entrywise", "gives_truth"]

@@ -77,17 +77,12 @@ def _integers(indices: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(index.astype(np.intp) if np.ndim(index) else int(index) for index in indices)
 
 
-def _rows(x: Array, index: Any) -> Any:
-    """Reads rows with `take`, which is the faster, unless it would first copy an array that is not contiguous."""
-    (rows,) = _integers([index])
-    return x.take(rows, axis=0) if x.flags.c_contiguous else x[rows]
-
-
 def _read(_: None, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:
-    if len(indices) > 1:
-        return x[_integers(indices)]
-    index = indices[0]
-    return x[int(index)] if isinstance(index, float) else _rows(x, index)
+    if len(indices) == 1 and isinstance(indices[0], float):
+        return x[int(indices[0])]
+    # `take` is the faster, unless it would first copy an array that is not contiguous.
+    rows = _integers(indices)
+    return x.take(rows[0], axis=0) if len(rows) == 1 and x.flags.c_contiguous else x[rows]
 
 
 def _chosen(row: Buffer, position: Register, among: range) -> Register:

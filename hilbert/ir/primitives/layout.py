@@ -175,13 +175,7 @@ define(
         lambda target, size: Tensor(target.sizes, lambda index: numbered(index[0]).real()),
         derivative=FLAT,
     ),
-    Structured(
-        "spread",
-        _spread,
-        _native_spread,
-        aliases=True,
-        derivative=Multilinear(),
-    ),
+    Structured("spread", _spread, _native_spread, aliases=True, derivative=Multilinear()),
     Structured(
         "table",
         lambda data, shape: np.frombuffer(data).reshape(shape),

@@ -24,15 +24,7 @@ from hilbert.ir.primitives.contraction import contraction, matrix_product
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.layout import counting, spread
 from hilbert.ir.primitives.rules import Choice, Differential, Differentials, Linear, Step
-from hilbert.ir.primitives.table import (
-    Array,
-    Destination,
-    NativeResult,
-    Structured,
-    define,
-    need_rank,
-    same_size_as,
-)
+from hilbert.ir.primitives.table import Array, Destination, NativeResult, Structured, define, need_rank, same_size_as
 
 _ROUNDING = sys.float_info.epsilon
 # The estimated relative error in the determinant of an exactly singular matrix comes to about 1, or more.

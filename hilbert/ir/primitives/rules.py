@@ -9,12 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
-from hilbert.ir.primitives.table import ENTRYWISE
+from hilbert.ir.primitives.table import gives_truth
 
 
 def is_mask(node: Node) -> bool:
-    node = node.args[0] if node.op == "spread" else node
-    return node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth
+    return gives_truth((node.args[0] if node.op == "spread" else node).op)
 
 
 def _method(op: Op, order: int = 1) -> Callable[..., Term]:

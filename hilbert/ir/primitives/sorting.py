@@ -8,6 +8,7 @@ import numpy as np
 
 from hilbert.assembly import ranking
 from hilbert.assembly.ranking import LONGEST_COUNTED
+from hilbert.assembly.registers import REAL
 from hilbert.assembly.tensors import Buffer, Joined, Tensor, scalar, up_to
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
@@ -16,6 +17,8 @@ from hilbert.ir.primitives.rules import FLAT, Differential, Differentials, Step
 from hilbert.ir.primitives.table import Array, Destination, NativeResult, Structured, define, need_rank
 
 _SHORT, _SEARCHED = 2048, 256
+# Each engine gets through this many terms of a comparison, pair by pair, in the time that it needs for a sort.
+_FEW_IN_NUMPY, _FEW_IN_KERNELS = 2**13, 2**19
 
 
 def _stable_order(v: Array) -> Array:
@@ -124,6 +127,12 @@ def _native_ranks(target: Destination[None], *vectors: Tensor) -> NativeResult:
     return up_to(LONGEST_COUNTED, joined.sizes[0], make)
 
 
+def _native_is_few(target: Destination[None], terms: Tensor) -> Tensor:
+    count = terms.real()
+    is_known = count.known is not None
+    return scalar(target.frame.constant(count.known <= _FEW_IN_KERNELS, REAL) if is_known else count <= _FEW_IN_KERNELS)
+
+
 def _ordering(builder: Builder, name: Op, v: Node, attr: str) -> Node:
     need_rank(builder, name, v, 1, 1, "a vector")
     return builder.add(name, (v,), builder.unlabelled(v.shape), attr, whole=attr == "positions" or v.whole)
@@ -147,5 +156,6 @@ define(
         derivative=Differential(_sorted_differential),
     ),
     Structured("ranks", _ranks, _native_ranks),
+    Structured("isFew", lambda _, shape, terms: float(terms <= _FEW_IN_NUMPY), _native_is_few),
     Structured("search", _search, _native_search, derivative=FLAT),
 )

@@ -58,7 +58,4 @@ def _svd(attr: float | None, shape: tuple[int, ...], a: Array) -> Array:
     return np.vstack([values, np.vstack([left, right.T]) * _signs(right.T)])
 
 
-define(
-    Structured("stackedEigen", _eigen, None, _eigen_rule),
-    Structured("stackedSvd", _svd, None, _svd_rule),
-)
+define(Structured("stackedEigen", _eigen, None, _eigen_rule), Structured("stackedSvd", _svd, None, _svd_rule))

@@ -97,6 +97,10 @@ def define(*primitives: Entrywise | Structured) -> None:
             ENTRYWISE[primitive.name], FOLDS[primitive.name] = primitive, primitive.fold
 
 
+def gives_truth(op: Op) -> bool:
+    return op in ENTRYWISE and ENTRYWISE[op].gives_truth
+
+
 entrywise = Builder.apply
 
 

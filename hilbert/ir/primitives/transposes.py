@@ -17,7 +17,7 @@ def _add_rows(step: Step, rows: Node, x: Node) -> Node:
     if step.node.op == "pick" or any(index.rank for index in indices):
         return add_at(builder, x, indices, rows)
     row = builder.apply("+", builder.add("read", (x, *indices), rows.shape), rows)
-    return builder.add("put", (x, *indices, row), x.shape)
+    return builder.put(x, *indices, row)
 
 
 def _unread(step: Step, _: int, rows: Node) -> Node:
@@ -43,17 +43,17 @@ def _unput(step: Step, position: int, cotangent: Node) -> Node:
     shape = places + cotangent.shape[len(indices) :]
     if step.node.attr == ADDS:
         return builder.add("pick", (cotangent, *indices), shape, 0.0) if position else cotangent
-    rows = builder.add("read", (cotangent, *indices), shape)
+    rows = builder.read(cotangent, *indices)
     if places:
         # If several rows go to one position, only the last counts. Writing their numbers there shows which that is.
         numbers = builder.add("reshape", (counting(builder, product(builder, places)),), places)
         numbers = spread(builder, numbers, range(len(places)), shape)
-        cotangent = builder.add("put", (cotangent, *indices, numbers), cotangent.shape)
-        is_last = builder.apply("=", builder.add("read", (cotangent, *indices), shape), numbers)
+        cotangent = builder.put(cotangent, *indices, numbers)
+        is_last = builder.apply("=", builder.read(cotangent, *indices), numbers)
         rows = builder.apply("select", is_last, rows, 0)
     if position:
         return rows if row.rank else total(builder, SUM, rows)
-    return builder.add("put", (cotangent, *indices, builder.constant(0)), cotangent.shape)
+    return builder.put(cotangent, *indices, builder.constant(0))
 
 
 REPLACING = Linear(

@@ -52,10 +52,7 @@ class DerivativeBuilder(Builder):
         return self.append(Node("varying", (node,), node.shape, whole=node.whole))
 
     def counting(
-        self,
-        turns: Node,
-        declare: Callable[[], Sequence[Node]],
-        turn: Callable[[Node, Sequence[Node]], Sequence[Node]],
+        self, turns: Node, declare: Callable[[], Sequence[Node]], turn: Callable[[Node, Sequence[Node]], Sequence[Node]]
     ) -> Block:
         """Builds the body of a loop that counts from 0. `declare` makes variables for what it carries."""
         with self.inside(Block()) as body:

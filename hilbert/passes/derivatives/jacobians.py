@@ -90,7 +90,9 @@ def _passes(
     def rows(position: Node) -> list[Node]:
         return outcomes([seed(*each, position) for each in zip(starts, firsts, lengths, strict=True)])
 
-    tables = (is_straight and _all_at_once(builder, count, rows)) or _one_by_one(builder, count, rows, ends)
+    tables = (is_straight and builder.optimizes and _all_at_once(builder, count, rows)) or _one_by_one(
+        builder, count, rows, ends
+    )
 
     def part(table: Node, start: Node, first: Node, length: Node) -> Node:
         if not start.rank:
@@ -106,8 +108,6 @@ def _all_at_once(
     builder: DerivativeBuilder, count: Node, rows: Callable[[Node], Sequence[Node]]
 ) -> Sequence[Node] | None:
     """Vectorises the passes, so that their matrix-vector products become one matrix product, or gives None."""
-    if not builder.optimizes:
-        return None
     with builder.inside(Block()) as body:
         body.params = (builder.variable(),)
         body.results = tuple(rows(body.params[0]))

@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from hilbert.analysis.flow import Flow, back_edges, entries, exits
-from hilbert.analysis.loops import counters, offset
+from hilbert.analysis.loops import counters, offset, unchanged
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import SELF_CALLS, Block, Node, broadcasts, defined_in, is_recursive, needs, self_calls, walk
-from hilbert.ir.primitives import ENTRYWISE
+from hilbert.ir.primitives import ENTRYWISE, gives_truth
 from hilbert.ir.primitives.rules import Linear
 from hilbert.passes.derivatives.rewinding import undo_logs
 from hilbert.passes.derivatives.steps import direct, rule_of
@@ -23,6 +23,7 @@ _READS = ("read", "pick", "window")
 _MOVES = (*_READS, "spread", "range", "table", "stack", "reshape", "concatenate", "indices", "varying")
 # These give the same bits in every engine, so a branch or an index that comes from them is sure to be repeated.
 _EXACT = ("+", "−", "·", "/", "plus", "negate", "select", "max", "min", "abs", "floor", "ceil", "sqrt", *_MOVES)
+_RESHAPES = ("spread", "concatenate", "reshape")
 _SORTING = ("sort", "argsort", "search")
 
 
@@ -82,11 +83,8 @@ class Plan:
     def blocks_run_by(self, node: Node) -> set[Block]:
         """Gives the blocks that a recorded branch or loop may run. With a self-call, that is all of its loop."""
         if node.op == "branch" and self_calls(Block(nodes=[node])):
-            node = next(
-                loop
-                for loop in self.recorded
-                if node in walk(loop.blocks[0].nodes, into_loops=False) and loop.op == "loop"
-            )
+            loops = (each for each in self.recorded if each.op == "loop")
+            node = next(loop for loop in loops if node in walk(loop.blocks[0].nodes, into_loops=False))
         return {block for each in walk([node]) for block in each.blocks}
 
     def is_outside(self, value: Node) -> bool:
@@ -109,10 +107,9 @@ class Plan:
         self.recorded.add(loop)
         if not is_recursive(loop):
             kept[self.turns.setdefault(loop, Node("variable"))] = None
-        for position, (param, start) in enumerate(zip(body.params, loop.args, strict=True)):
-            if all(call.args[position] is param for call in calls):
-                self.aliases[param] = start
-            elif param in steps and self._is_whole(start):
+        self.aliases |= unchanged(loop)
+        for start, param in entries(loop):
+            if param in steps and self._is_whole(start):
                 self.counters[param] = steps[param]
         for position, (param, start) in enumerate(zip(body.params, loop.args, strict=True)):
             after, *others = {call.args[position] for call in calls} or {param}
@@ -182,11 +179,7 @@ class Plan:
                 self._store(node.values, kept)
                 if node.op == "stated" and not self._active.isdisjoint(node.values):
                     need([*node.values, *inputs(Node("stated", blocks=node.blocks, outputs=()))])
-            elif (
-                node.op == "put"
-                or node in self._updates
-                or (node.op in ("spread", "concatenate", "reshape") and is_stored)
-            ):
+            elif node.op == "put" or node in self._updates or (node.op in _RESHAPES and is_stored):
                 need(node.args[1:-1], exactly=True)
                 self._store([node], kept)
             else:
@@ -205,10 +198,8 @@ class Plan:
         if is_inexact:
             self._inexact.update(node.values)
         # A comparison of spread vectors is never written out, and so neither is its cotangent.
-        is_entrywise = node.op in ENTRYWISE
-        if ((is_entrywise or node.op == "spread") and not self._masks.isdisjoint(node.args)) or (
-            is_entrywise and ENTRYWISE[node.op].gives_truth and any(map(broadcasts, node.args))
-        ):
+        inherits = (node.op in ENTRYWISE or node.op == "spread") and not self._masks.isdisjoint(node.args)
+        if inherits or (gives_truth(node.op) and any(map(broadcasts, node.args))):
             self._masks.add(node)
         elif not broadcasts(node) and all(self.is_outside(size) for value in node.values for size in value.shape):
             self.hoisted.update(node.values)
@@ -232,7 +223,7 @@ def _is_near(node: Node, base: Node) -> bool:
 
 
 def _is_exact(node: Node) -> bool:
-    return node.op in (*_EXACT, *_SORTING) or (node.op in ENTRYWISE and ENTRYWISE[node.op].gives_truth)
+    return node.op in (*_EXACT, *_SORTING) or gives_truth(node.op)
 
 
 def _tables(root: Node) -> set[Node]:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Collection, Container, Mapping, Sequence
 
 from hilbert.ir.nodes import Node
-from hilbert.ir.primitives import PRIMITIVES, Entrywise
+from hilbert.ir.primitives import PRIMITIVES, gives_truth
 from hilbert.ir.primitives.indexing import first_of_run
 from hilbert.ir.primitives.layout import filled
 from hilbert.ir.primitives.rules import FLAT, Choice, Differential, Linear, LocalRule, Multilinear, Slopes, Step, Term
@@ -20,12 +20,10 @@ _IDENTITY = Slopes(lambda *_: 1)
 def rule_of(node: Node, varying: Container[int] | None = None) -> LocalRule | None:
     if node.op == "varying":
         return _IDENTITY
-    primitive = PRIMITIVES[node.op]
-    if isinstance(primitive, Entrywise) and primitive.gives_truth:
-        return FLAT
-    if isinstance(primitive.derivative, Choice):
-        return primitive.derivative.choose(node, range(len(node.args)) if varying is None else varying)
-    return primitive.derivative
+    rule = FLAT if gives_truth(node.op) else PRIMITIVES[node.op].derivative
+    return (
+        rule.choose(node, range(len(node.args)) if varying is None else varying) if isinstance(rule, Choice) else rule
+    )
 
 
 def carriers(node: Node) -> list[int]:

@@ -25,12 +25,8 @@ def _memoize(turn: Turn, block: Block, listing: Node) -> None:
     selection, rows = turn.selection(listing), listing.args[0].shape[0]
     queries = {each.query for each in selection.equalities}
     # A query that is a counter asks for each group only once, so there would be nothing to share.
-    if (
-        selection.bounds
-        or selection.others
-        or selection.windows
-        or all(query.op in ("variable", "+", "−") for query in queries)
-    ):
+    is_by_counter = all(query.op in ("variable", "+", "−") for query in queries)
+    if is_by_counter or selection.bounds or selection.others or selection.windows:
         return
     shared = _shared(turn, block, listing, queries)
     used = needs([node for node in block.nodes if node not in shared], block.results or ())

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hilbert.analysis.flow import sources
-from hilbert.analysis.loops import range_of
-from hilbert.ir.nodes import Block, Looping, Needs, Node, Shape, defined_in, reads, self_calls, walk
+from hilbert.analysis.loops import range_of, unchanged
+from hilbert.ir.nodes import Block, Looping, Needs, Node, Shape, defined_in, reads, walk
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives.builder import Carrier, Copies, DerivativeBuilder
 from hilbert.passes.rewrites.selections import Selection, Slice, operands
@@ -29,8 +29,7 @@ class Turn:
         self.counted = range_of(loop)
         self.nodes = list(walk(self.body.nodes, into_loops=False))
         self.needs, self.inputs = Needs(), {node: _inputs(node) for node in self.nodes}
-        calls = self_calls(self.body)
-        self.varying = {p for k, p in enumerate(self.body.params) if any(call.args[k] is not p for call in calls)}
+        self.varying = set(self.body.params) - unchanged(loop).keys()
         for node in self.nodes:
             if not self.varying.isdisjoint(self.inputs[node]):
                 self.varying.update(node.values)

@@ -52,13 +52,8 @@ def _sides(formula: Formula) -> tuple[Formula, Formula] | None:
     """Gives the two sides of a comparison, reading u − v < 0 as u < v."""
     if not isinstance(formula, Operation) or formula.op not in _COMPARISONS + _CHOICES:
         return None
-    for difference, zero in (formula.args, formula.args[::-1]):
-        if (
-            formula.op in _COMPARISONS
-            and number(zero) == 0
-            and isinstance(difference, Operation)
-            and difference.op == "−"
-        ):
+    for difference, zero in (formula.args, formula.args[::-1]) if formula.op in _COMPARISONS else ():
+        if number(zero) == 0 and isinstance(difference, Operation) and difference.op == "−":
             return difference.args[0], difference.args[1]
     return formula.args[0], formula.args[1]
 

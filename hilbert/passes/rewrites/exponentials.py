@@ -68,10 +68,7 @@ def shares_as_product(rewriter: Rewriter, node: Node) -> Node | None:
     # exp(aᵢ + Aᵢⱼ − yⱼ) = exp(aᵢ) exp(Aᵢⱼ) exp(−yⱼ), with each factor scaled to stay in range.
     if node.op != "share" or node.rank != 2:
         return None
-    formula, op = (
-        Formulas(rewriter, dict(enumerate(node.shape))).read(node, (0, 1)),
-        rewriter.apply,
-    )
+    formula, op = Formulas(rewriter, dict(enumerate(node.shape))).read(node, (0, 1)), rewriter.apply
     if not isinstance(formula, Operation) or not isinstance(level := formula.args[1], Entry) or level.labels != (0,):
         return None
     terms = operands_of(formula.args[0], "+")

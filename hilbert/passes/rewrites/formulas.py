@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
-from hilbert.ir.primitives import ENTRYWISE
+from hilbert.ir.primitives import ENTRYWISE, gives_truth
 from hilbert.ir.primitives.contraction.subscripts import Labels, distinct
 from hilbert.ir.primitives.layout import spread
 from hilbert.passes.rewrites.rewriter import Rewriter
@@ -106,19 +106,16 @@ class Formulas:
         if len(numbers) == len(args):
             return self.constant(ENTRYWISE[formula.op].fold(*numbers))
         for position, (old, new) in enumerate(zip(formula.args, args, strict=True)):
-            value = number(new)
-            if (
-                old != new
-                and value is not None
-                and not math.isnan(value)
-                and (decided := self._decided(formula.op, position, value, args))
-            ):
+            value = number(new) if old != new else None
+            if value is not None and (decided := self._decided(formula.op, position, value, args)):
                 return decided
         return operation(formula.op, *args)
 
     def _decided(self, op: Op, position: int, value: float, args: list[Formula]) -> Formula | None:
         """Simplifies an operation on a comparison's known value. A 0 in a product, or ln 0 in a sum, drops the term."""
         other, holds = args[len(args) - 1 - position], abs(value) > 0
+        if math.isnan(value):
+            return None
         if op == "select":
             return args[1 if holds else 2] if position == 0 else None
         if op in ("∧", "∨"):
@@ -136,5 +133,4 @@ class Formulas:
 
 
 def is_truth(formula: Formula) -> bool:
-    op = formula.op if isinstance(formula, Operation) else formula.node.op
-    return op in ENTRYWISE and ENTRYWISE[op].gives_truth
+    return gives_truth(formula.op if isinstance(formula, Operation) else formula.node.op)

@@ -7,8 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from hilbert.analysis.flow import back_edges, entries
-from hilbert.analysis.loops import range_of
+from hilbert.analysis.loops import range_of, unchanged
 from hilbert.analysis.whole_numbers import WholeNumbers
 from hilbert.errors import Site
 from hilbert.ir.builder import Builder
@@ -126,7 +125,12 @@ class _RewritingCopier(Copier):
     def _fill(self, block: Block, original: Block, owner: Node) -> None:
         rewriter, outer = self.builder, self.builder.loops
         if owner.op == "loop":
-            self.copies.update((param, self.value(start)) for start, param in _passed_on_unchanged(owner))
+            # A table that a recursion hands down, to write on its way back, stays its own.
+            ways = blocks_of(original) if is_recursive(owner) else ()
+            own = {result for each in ways for result in each.results or () if result.rank}
+            self.copies.update(
+                (param, self.value(start)) for param, start in unchanged(owner).items() if param not in own
+            )
             size = counted.size if (counted := range_of(owner)) else None
             is_known = size and (size.op == "constant" or (size in self.copies and size not in original.params))
             rewriter.loops = outer | {
@@ -153,12 +157,3 @@ class _RewritingCopier(Copier):
             self.copies[node] = rewriter.apply(node.op, *args)
         else:
             super()._build(node, args, blocks)
-
-
-def _passed_on_unchanged(loop: Node) -> list[tuple[Node, Node]]:
-    """Gives the start and the parameter of each argument that no self-call changes, such as a field of a record."""
-    changed = {param for sent, param in back_edges(loop) if sent is not param}
-    # A table that a recursion hands down, to write on its way back, stays its own.
-    for block in blocks_of(loop.blocks[0]) if is_recursive(loop) else ():
-        changed.update(result for result in block.results or () if result.rank)
-    return [(start, param) for start, param in entries(loop) if param not in changed]

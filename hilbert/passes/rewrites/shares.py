@@ -13,15 +13,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from hilbert.ir.nodes import Block, Node
-from hilbert.ir.primitives.contraction.subscripts import (
-    ARG_MAX,
-    LOG_SUM,
-    MAX_PLUS,
-    SUM,
-    Semiring,
-    Subscripts,
-    distinct,
-)
+from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, LOG_SUM, MAX_PLUS, SUM, Semiring, Subscripts, distinct
 from hilbert.ir.primitives.layout import counting, or_zeros
 from hilbert.ir.primitives.sorting import argsort
 from hilbert.passes.rewrites.cases import Case, compared, pairs_along, split
