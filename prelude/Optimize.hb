@@ -3,6 +3,7 @@
 -- Both climb by Newton's method on exact derivatives, with L-BFGS if there are many parameters, and check the top by
 -- its values. At a kink or a wall of −∞, an evolution strategy searches on.
 open Prelude.LinearAlgebra
+open Prelude.Workings.Draws
 open Prelude.Workings.Estimates
 open Prelude.Workings.Profiles
 
@@ -154,10 +155,12 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
 
 -- The estimate of g(parameters), a tensor or a record, from a fit that has `at` and `covariance`. Gives {at, stdErr,
 -- lower, upper}, each like it, by the delta method. Parameters on a bound are held fixed, and what depends on those
--- alone has NaN for its error. It costs the Jacobian of g.
+-- alone has NaN for its error. It costs the Jacobian of g. For a `posterior` it gives the draws of g and their
+-- summaries, {mean, stdDev, lower, upper, ess, rHat, draws, tailEss, isDivergent}, at the cost of one g for each draw.
 -- >>> derived(maximumLikelihood(a ↦ 100 · a − 50 · exp(a), 0), a ↦ exp(a)).stdErr
 -- 0.2
-fn derived(fit, g, level: [] ≔ 0.95) ↦ deltaMethod(fit, g, level)
+fn derived(fit, g, level: [] ≔ 0.95) ↦
+  if given(fit.draws) then derivedDraws(fit, g, level) else deltaMethod(fit, g, level)
 
 -- A larger model's log-likelihood may fall short of a smaller one's by this much, since each is only found so closely.
 def _shortfall ≔ 1e-3

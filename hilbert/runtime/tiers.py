@@ -29,13 +29,17 @@ REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 6, 30, 0.1e9
 # Python takes this many nanoseconds to call one kernel.
 _PER_TRIP = 4000
 _SHORT_AXIS = 2000
+# A program that is expected to run this often becomes one kernel on its first call.
+AT_ONCE = sys.float_info.max
 
 
 class Executable:
-    def __init__(self, program: Program, engine: Engine, threads: int | None = None, runs: float = 1) -> None:
-        """`runs` says how often the program is expected to run."""
+    def __init__(
+        self, program: Program, engine: Engine, threads: int | None = None, runs: float = 1, is_shared: bool = False
+    ) -> None:
+        """`runs` says how often the program is expected to run. A shared program's kernels serve data of all sizes."""
         self.program, self.engine, self.runs, self.code = program, engine, runs, PythonCode(program, self._run_first)
-        self.kernels, self.may_compile = 0, engine != "numpy"
+        self.kernels, self.may_compile, self.is_shared = 0, engine != "numpy", is_shared
         self._runners: dict[str, Runner] = {}
         self.run: Callable[..., Sequence[Any]] = self.code.function("main")
         loops = [node for node in walk(program.block.nodes) if node.op == "loop"]
@@ -43,7 +47,7 @@ class Executable:
         self.regions = len(loops) + sum(region.loop is None for region in self.code.regions.values())
         if self.regions > 1 and engine != "numpy":
             whole, main = Region(program.block.nodes, program.block.params, program.block.results or ()), self.run
-            self.run = _WholeRunner(self, whole, lambda: main).entry()
+            self.run = (Runner if runs == AT_ONCE else _WholeRunner)(self, whole, lambda: main).entry()
         if any(map(independent_range, loops)):
             self.run = with_threads(thread_count(threads), self.run)
 
@@ -149,7 +153,7 @@ class Runner:
         # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
         self._owner.kernels, self._spent, self._cost = self._owner.kernels + 1, 0.0, 1.5 * self._cost
         may_draft = self._owner.engine == "auto"
-        self._variants = self._variants or Variants(self._region, self._owner.program)
+        self._variants = self._variants or Variants(self._region, self._owner.program, not self._owner.is_shared)
         try:
             kernel = self._variants.compile(inputs, may_draft) if self._owner.may_compile else None
         except (ImportError, OSError) as obstacle:

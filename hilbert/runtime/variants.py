@@ -20,9 +20,9 @@ _KERNELS_KEPT = 32
 
 
 class Variants:
-    def __init__(self, region: Region, program: Program) -> None:
+    def __init__(self, region: Region, program: Program, fixes_sizes: bool = True) -> None:
         self._region, self._program = region, program
-        longest = dict(sorted(_sizes_worth_fixing(region, program), key=lambda pair: pair[1]))
+        longest = dict(sorted(_sizes_worth_fixing(region, program), key=lambda pair: pair[1])) if fixes_sizes else {}
         self._fixed = [(position, longest[size]) for position, size in enumerate(region.inputs) if size in longest]
         self._seen: dict[int, set[float | None]] = {position: set() for position, _ in self._fixed}
         # Positions are computed from these scalar inputs. While they are whole, kernels count in integers.

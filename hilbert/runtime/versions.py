@@ -12,13 +12,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hilbert import locks
+from hilbert.analysis.loops import independent_range
 from hilbert.errors import HilbertError, IndeterminateError
-from hilbert.ir.nodes import CheckFailed, Diagnostic
+from hilbert.ir.nodes import CheckFailed, Diagnostic, walk
 from hilbert.passes.schedule import Program
 from hilbert.runtime.calls import Run, with_calls
 from hilbert.runtime.estimates import compiling_time
 from hilbert.runtime.stored_programs import Options
-from hilbert.runtime.tiers import REPEATS, Engine, Executable
+from hilbert.runtime.tiers import AT_ONCE, REPEATS, Engine, Executable
 
 # One callback loses this many nanoseconds on its way through Python.
 _PER_CALLBACK = 25e3
@@ -30,6 +31,14 @@ class _WorthInlining(Exception):
     """Stops a call that has made so many callbacks that it had better start again without them."""
 
 
+def _is_a_simulation(program: Program) -> bool:
+    """Says whether threads draw random numbers for so long that they report their progress, as Markov chains do."""
+    loops = (node for part in program.parts for node in walk(part.block.nodes) if node.op == "loop")
+    return any(
+        {"uniform", "progress"} <= {node.op for node in walk([loop])} for loop in loops if independent_range(loop)
+    )
+
+
 class Versions:
     """Every version takes the same inputs and gives the same outputs. Each is compiled when it is first needed."""
 
@@ -39,6 +48,8 @@ class Versions:
         self._compiled, self._engine, self._threads = functools.cache(compiled), engine, threads
         self._options = Options(optimize, keeps_calls=optimize and engine != "native")
         self.program = self._compiled(self._options)
+        # A simulation magnifies any change in rounding, so it never changes its engine.
+        self._is_steady = engine == "auto" and _is_a_simulation(self.program)
         self._runs: dict[Options, Run] = {}
         self._executables: dict[Program, Executable] = {}
         # These are the time lost in callbacks so far, and what it was when the latest call began.
@@ -76,7 +87,7 @@ class Versions:
         return sum(compiling_time(each.block.nodes) for each in self.program.parts)
 
     def _on_callback(self) -> None:
-        if self._engine == "auto":
+        if self._engine == "auto" and not self._is_steady:
             self._lost += _PER_CALLBACK
             if self._lost - self._lost_before > self._inlining:
                 raise _WorthInlining
@@ -99,6 +110,10 @@ class Versions:
         if program not in self._executables:
             with locks.compiling():
                 # A callee gets one thread, or the order of its callbacks, and so their engine, would vary.
-                executable = Executable(program, self._engine, 1 if is_callee else self._threads, runs)
+                executable = (
+                    Executable(program, self._engine, self._threads, AT_ONCE, is_callee)
+                    if self._is_steady
+                    else Executable(program, self._engine, 1 if is_callee else self._threads, runs)
+                )
                 self._executables.setdefault(program, executable)
         return self._executables[program]

@@ -1,0 +1,116 @@
+-- Draws from a posterior, by the No-U-Turn sampler on exact gradients.
+--
+-- The domains of `within`, and `derived`, come with it from Prelude.Optimize.
+open Prelude.Optimize
+open Prelude.Workings.Chains
+open Prelude.Workings.Domains
+open Prelude.Workings.Draws
+
+-- ── A scale without bounds ──
+
+-- A start on a bound moves to this logarithm of its distance, or this logit.
+def _offTheBound ≔ 3
+
+-- Beside one bound a coordinate is the logarithm of the distance to it, and between two the logit. `point(u)` gives the
+-- parameters and the log Jacobian, up to a constant.
+def _unconstrained(box) ≔
+  let isBounded ≔ box.lower > −∞ ∨ box.upper < ∞, places ≔ which(isBounded),
+      lower ≔ box.lower[places], upper ≔ box.upper[places], first ≔ box.start[places],
+      hasLower ≔ lower > −∞, hasBoth ≔ hasLower ∧ upper < ∞, width ≔ select(hasBoth, upper − lower, 1),
+      start ≔ select(hasLower, ln(first − lower), 0) + select(upper < ∞, (1 − 2 · hasBoth) · ln(upper − first), 0),
+      point(u) ≔
+        let v ≔ u[places], isHigh ≔ hasBoth ∧ v > 0, logOdds ≔ select(isHigh, −v, v), odds ≔ exp(logOdds),
+            far ≔ width / (1 + select(hasBoth, odds, 0)), near ≔ odds · far,
+            at ≔ put(u, places, select(hasLower ∧ ¬isHigh, lower + near, upper − near)),
+            below ≔ put(ones(u), places, select(isHigh, far, near)),
+            above ≔ put(ones(u), places, select(hasBoth ∧ ¬isHigh, far, near))
+        in { parameters ≔ box.parameters(at, below, above),
+             logJacobian ≔ box.logJacobian(at, below, above) + sum(logOdds − select(hasBoth, 2 · ln(1 + odds), 0)) }
+  in { start ≔ put(box.start, places, select(abs(start) < ∞, start, select(start > 0, _offTheBound, −_offTheBound))),
+       isBounded ≔ indices(isBounded), point }
+
+-- ── Checks, before and after ──
+
+def _checkOptions(options) ≔
+  let { draws, warmup, chains, seed, level, acceptance } ≔ options, isWhole(k) ≔ floor(k) = k ∧ k < ∞ in
+  require isWhole(draws) ∧ draws ≥ 4 else "draws is {draws}, but must be a whole number, 4 or more" in
+  require isWhole(warmup) ∧ warmup ≥ 0 else "warmup is {warmup}, but must be a whole number, 0 or more" in
+  require isWhole(chains) ∧ 1 ≤ chains ≤ 1000 else "chains is {chains}, but must be a whole number from 1 to 1000" in
+  require ¬isMissing(seed) else "the seed must be a number, not NaN" in
+  require 0 < level < 1 else "level is {level}, but must be between 0 and 1, such as 0.95" in
+  require 0 < acceptance < 1 else "acceptance is {acceptance}, but must be between 0 and 1, such as 0.8" in 1
+
+def _oneNumber(value) ≔
+  require rank(value) = 0 else "the log density must be one number; add up its terms, as x ∼ d does" in sum(value)
+
+-- Says why the sampler cannot leave the start.
+def _refusal(height, u) ≔
+  let value ≔ height(u) in
+  require whyNotFinite("the log density at the start", value) in
+  require whyNotFinite("the slope of the log density at the start", ∂ value / ∂ u) in
+  require isMissing(value) else "the log density at the start is {value}, which is too far from 0 to work with" in 1
+
+-- Vehtari and others' limit on R-hat. Among thousands of parameters a few pass it by chance, so it rises a little.
+def _mostRHat(n) ≔ 1.01 + 0.005 · max(ln(n / 100) / ln(10), 0)
+
+def _leastEss ≔ 400
+
+-- The entries in which the divergent draws lie farthest from the others.
+def _divergingIn(x: [chains, draws, n], isDivergent, summaries) ≔
+  let middle ≔ einsum("cd,cdj->j", isDivergent, x) / sum(isDivergent),
+      shift ≔ select(summaries.stdDev > 0, abs(middle − summaries.mean) / summaries.stdDev, 0)
+  in shift ≥ 0.8 · maximum(shift)
+
+-- Warns of whatever makes the draws doubtful, and gives 1 if nothing does. An entry that is constant has NaN for its
+-- diagnostics, which is a fault only if all of them are.
+def _verdict(x, isDivergent, summaries, start) ≔
+  let { rHat, ess, tailEss } ≔ summaries, divergences ≔ sum(isDivergent), isStuck ≔ all(isMissing(ess)),
+      isUnmixed ≔ rHat > _mostRHat(count(rHat)) ∨ isStuck, isScarce ≔ ess < _leastEss ∨ tailEss < _leastEss,
+      worst ≔ ceil(1000 · maximum(select(isUnmixed, select(isStuck, ∞, rHat), 0))) / 1000,
+      fewest ≔ floor(minimum(select(isScarce, select(tailEss < ess, tailEss, ess), ∞))),
+      unmixed ≔ entryNames(isUnmixed, start), scarce ≔ entryNames(isScarce, start),
+      diverging ≔ entryNames(_divergingIn(x, isDivergent, summaries), start) in
+  require divergences = 0
+    else warn "{divergences} draws diverged near extremes of {diverging}: write effects as sd · z, or raise acceptance"
+  in
+  require ¬any(isUnmixed)
+    else warn "the chains disagree on {unmixed} (R-hat {worst}): take more draws, or part modes by order or priors" in
+  require any(isUnmixed) ∨ ¬any(isScarce)
+    else warn "there are too few effective draws of {scarce} ({fewest}, where 400 are needed): take more draws" in
+  divergences = 0 ∧ ¬any(isUnmixed ∨ isScarce)
+
+-- ── The posterior ──
+
+-- Draws from the density in proportion to exp(logDensity(parameters, data)), or to exp(logDensity(parameters)). Write
+-- it on the natural scale; the Jacobians are added. `start`, `atLeast`, `atMost` and `within` are as for
+-- `maximumLikelihood`. Gives {mean, stdDev, lower, upper, ess, rHat, draws, divergences, converged, tailEss,
+-- isDivergent, rejections, gradients, stepSize}. The first six and `tailEss` are like `start`, with the central
+-- interval at `level`; `draws` has chains × draws before each field's axes. Divergences, chains that disagree, or fewer
+-- than 400 effective draws give a warning, and `converged` 0. An improper posterior is an error. A point where a check
+-- fails or the density is 0 ends its trajectory, and counts in `rejections`. Warm-up ends before `warmup` if the chains
+-- agree. A higher `acceptance` takes smaller steps. A draw costs from 1 to about 1,000 gradients, and each chain has a
+-- thread.
+-- >>> round(posterior(rate ↦ 29 · ln(rate) − 10 · rate, 1, atLeast ≔ 0, warmup ≔ 100, chains ≔ 2).mean)
+-- 3
+fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔ 1000, warmup: [] ≔ 1000, chains: [] ≔ 4,
+             seed: [] ≔ 0, level: [] ≔ 0.95, acceptance: [] ≔ 0.8) ↦
+  let options ≔ { draws, warmup, chains, seed, level, acceptance } in
+  require _checkOptions(options) in
+  let box ≔ boxOf(start, atLeast, atMost, within), space ≔ _unconstrained(box) in
+  require any(box.lower < box.upper) else "the bounds fix every parameter, so there is nothing to draw" in
+  let height(u) ≔
+    let { parameters, logJacobian } ≔ space.point(u)
+    in logJacobian + _oneNumber(if given(data) then logDensity(parameters, data) else logDensity(parameters)),
+      entries ≔ count(flatten(start)),
+      found ≔ sampled(height, u ↦ flatten(space.point(u).parameters), u ↦ _refusal(height, u), space.start,
+                      space.isBounded, entries, options),
+      endless ≔ entryNames(box.entries(found.isEndless), start) in
+  require ¬any(found.isEndless)
+    else "the posterior seems improper: the draws of {endless} have no end; give a firmer prior, or bounds" in
+  let x ≔ reshape(found.draws, chains, draws, entries), isDivergent ≔ reshape(found.isDivergent, chains, draws),
+      { mean, stdDev, lower, upper, ess, rHat, tailEss } ≔ fieldwise(each ↦ unflatten(each, start), found.summaries)
+  in { mean, stdDev, lower, upper, ess, rHat, draws ≔ [[unflatten(row, start) for row in chain] for chain in x],
+       divergences ≔ sum(isDivergent), converged ≔ _verdict(x, isDivergent, found.summaries, start), tailEss,
+       isDivergent, rejections ≔ found.rejections, gradients ≔ found.gradients, stepSize ≔ found.stepSize,
+       _summary ≔ "mean, stdDev, lower, upper, ess, rHat; divergences, converged",
+       _counts ≔ "divergences, rejections, gradients", _flags ≔ "converged, isDivergent" }
