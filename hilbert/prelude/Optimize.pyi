@@ -170,7 +170,8 @@ def derived(fit: _t.Any, g: _t.Any, level: _t.SupportsFloat = ...) -> DerivedRes
 
     The estimate of g(parameters), a tensor or a record, from a fit that has `at` and `covariance`. Gives {at, stdErr,
     lower, upper}, each like it, by the delta method. Parameters on a bound are held fixed, and what depends on those
-    alone has NaN for its error. It costs the Jacobian of g.
+    alone has NaN for its error. It costs the Jacobian of g. For a `posterior` it gives the draws of g and their
+    summaries, {mean, stdDev, lower, upper, ess, rHat, draws, tailEss, isDivergent}, at the cost of one g for each draw.
     >>> derived(maximumLikelihood(a ↦ 100 · a − 50 · exp(a), 0), a ↦ exp(a)).stdErr
     0.2
     """
