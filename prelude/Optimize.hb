@@ -11,18 +11,21 @@ def _oneNumber(objective: []) ≔ objective
 
 def _applied(objective, parameters, data?) ≔ if given(data) then objective(parameters, data) else objective(parameters)
 
-def _problem(maximization, start, lower, upper, directions) ≔
-  problemOf(maximization, withDerivative(start, _ ↦ 0), lower, upper, directions)
+def _problem(f, start, lower, upper, directions) ≔ problemOf(f, withDerivative(start, _ ↦ 0), lower, upper, directions)
+
+-- A search takes a failed check for a wall, so it can fail only at its start. `why` has had its chance to say more.
+def _failedStart(why, nothing) ≔
+  require ¬why else "the objective is NaN or −∞ at the start; start where it has a value" in nothing
 
 -- The derivatives of an answer are not those of the iterations that found it. The slope at a peak stays 0, and that
 -- says how the peak moves; a parameter on its bound moves with the bound. Anywhere but at a peak, they are NaN.
-def _movement(problem, found, isLow, isHigh) ≔
-  let x ≔ found.at, slope ≔ ∂ problem.value(x) / ∂ x, isBound ≔ isLow ∨ isHigh,
+def _movement(f, problem, found, isLow, isHigh) ≔
+  let x ≔ found.at, slope ≔ ∂ f(x) / ∂ x, isBound ≔ isLow ∨ isHigh,
       pushed ≔ select(isLow, differential(problem.lower), select(isHigh, differential(problem.upper), 0)),
       system ≔ select(outer(isBound, ones(x)), identity(count(x)), −∂ slope / ∂ x),
       known ≔ select(found.verdict.isPeak, 1, 0 / 0)
   in { at ≔ known · solve(system, select(isBound, pushed, differential(slope))),
-       value ≔ known · (differential(problem.value(x)) + slope @ pushed), iterations ≔ 0, converged ≔ 0, verdict ≔ 0 }
+       value ≔ known · (differential(f(x)) + slope @ pushed), iterations ≔ 0, converged ≔ 0, verdict ≔ 0 }
 
 -- Climbs objective(parameters, data) from `start` to a local maximum; without `data`, objective(parameters). `start` is
 -- a tensor, or a record of them, in any units. Gives {at, value, iterations, converged}, with `at` like `start`. The
@@ -34,10 +37,11 @@ def _movement(problem, found, isLow, isHigh) ≔
 fn maximize(objective, start, data?) ↦
   require checkStart(start) in
   let n ≔ count(flatten(start)), limit ≔ zeros(n) + farthest,
-      maximization(x) ≔ _oneNumber(_applied(objective, unflatten(x, start), data)),
-      problem ≔ _problem(maximization, flatten(start), −limit, limit, select(n ≤ mostAffordable, n, 15)),
+      f(x) ≔ _oneNumber(_applied(objective, unflatten(x, start), data)),
+      problem ≔ _problem(f, flatten(start), −limit, limit, select(n ≤ mostAffordable, n, 15)),
+      failure() ≔ _failedStart(whyNotFinite("the objective at the start", f(problem.start)), nothingFound(problem)),
       { at, value, iterations, converged } ≔
-        withDerivative(localMaximum(problem), found ↦ _movement(problem, found, zeros(n), zeros(n)))
+        withDerivative(orElse(localMaximum(problem), failure()), found ↦ _movement(f, problem, found, zeros(n), zeros(n)))
   in { at ≔ unflatten(at, start), value, iterations, converged, _counts ≔ "iterations", _flags ≔ "converged" }
 
 -- ── Domains, to name in `within` ──
@@ -75,11 +79,14 @@ def Stationary(start, least, most, guide) ≔ stationaryChart(start, least, most
 -- ── Maximum likelihood ──
 
 -- Says why a search has found no peak with standard errors.
-def _refusal(best, box, start) ≔
+def _refusal(best, f, box, start) ≔
   let { found, isPole } ≔ best, { isPeak, isByNaN, levelsOff, isFlat, isInNoise, isMoving } ≔ found.verdict,
       isFlat ≔ isFlat ∧ best.isFree, parameter ≔ unflatten(box.entries(found.at), start),
       named(mask) ≔ entryNames(box.entries(mask), parameter), poles ≔ named(isPole), endless ≔ named(levelsOff),
-      flat ≔ named(isFlat), noisy ≔ named(isInNoise), moving ≔ named(isMoving) in
+      flat ≔ named(isFlat), noisy ≔ named(isInNoise), moving ≔ named(isMoving), x ≔ box.start in
+  require (if found.value = ∞ ∧ all(found.at = x) then whyNotFinite("the log-likelihood at the start", f(x)) else 1) in
+  require (if all(abs(found.verdict.slope) < ∞) ∨ ¬all(box.lower < x < box.upper) then 1
+           else whyNotFinite("the log-likelihood's slope at the start", ∂ f(x) / ∂ x)) in
   require ¬any(isPole) else "the likelihood has no maximum: it grows without limit at the bound of {poles}" in
   require found.value < ∞
     else "the log-likelihood is +∞: an observation at the edge of its range has infinite density, or a term overflows"
@@ -93,7 +100,7 @@ def _refusal(best, box, start) ≔
   require ¬any(isFlat ∧ (isPeak ∨ (isMoving ∧ ¬found.converged ∧ ¬isByNaN)))
     else "the data do not determine {flat}: the likelihood has no curvature there" in
   require ¬isByNaN
-    else "no maximum was found in {moving}: the likelihood rose until it overflowed or was NaN; is a bound missing?" in
+    else "no maximum was found in {moving}: the likelihood rose until it was NaN or failed a check; is a bound missing?" in
   require found.converged else "no maximum was found in {moving}; there may be none, or another start may reach it" in
   require isPeak
     else "the maximum in {moving} is at a kink or beside −∞, so it has no errors; give atLeast and atMost, or maximize"
@@ -102,8 +109,9 @@ def _refusal(best, box, start) ≔
 -- The peak of f in a box. `information` is minus its Hessian, in units of the coordinates' `sizes`.
 def _peak(f, box, within?) ≔
   let n ≔ count(box.start), problem ≔ _problem(f, box.start, box.lower, box.upper, n),
-      best ≔ withDerivative(boundedMaximum(problem), best ↦
-        let found ≔ _movement(problem, best.found, best.isLow, best.isHigh)
+      failure() ≔ _failedStart(whyNotFinite("the log-likelihood at the start", f(box.start)), nothingWithinBounds(problem)),
+      best ≔ withDerivative(orElse(boundedMaximum(problem), failure()), best ↦
+        let found ≔ _movement(f, problem, best.found, best.isLow, best.isHigh)
         in { found, value ≔ found.value, isLow ≔ 0, isHigh ≔ 0, isLevel ≔ 0, isPole ≔ 0 }),
       { found, isPole, value } ≔ best, { sizes, curvature } ≔ found.model,
       information ≔ reshape(curvature, n, n), precision ≔ einsum("ii->i", information) / sizes²,
@@ -136,7 +144,7 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
   require ¬(robust ∧ profile) else "a profile trusts the model, so it cannot go with robust errors or clusters" in
   let terms(box) ≔ x ↦ _applied(logLikelihood, box.parameters(x), data), total(box) ≔ x ↦ sum(terms(box)(x)),
       { box, best } ≔ overDomains(box ↦ _peak(total(box), box, within), start, atLeast, atMost, within) in
-  require (if best.isRegular then 1 else _refusal(best, box, start)) in
+  require (if best.isRegular then 1 else _refusal(best, total(box), box, start)) in
   let { found, sizes, value } ≔ best, covariance ≔ covarianceOfFree(best.information, best.isFree) · outer(sizes, sizes),
       covariance ≔ if robust then sandwich(terms(box), found.at, covariance, cluster) else covariance,
       covariance ≔ if given(within) then naturalCovariance(box, best.at, covariance) else covariance,

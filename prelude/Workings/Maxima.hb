@@ -57,8 +57,10 @@ def _ascend(problem, isEven, from: [n], gained, round, iterations) ≔
       verdict ≔ { isPeak, isByNaN, levelsOff, isFlat, isInNoise, isMoving, step, slope ≔ top.slope },
       model ≔ { sizes ≔ ascent.sizes, curvature ≔ ascent.quadratic.curvature } }
 
--- A record like that of `localMaximum`, for a loop to begin with.
-def _nothingYet(problem) ≔
+-- A record like that of `localMaximum`, for a search that has not begun. O(n²).
+-- >>> nothingFound({ start ≔ [1], directions ≔ 1 }).converged
+-- 0
+def nothingFound(problem) ≔
   let none ≔ zeroed(problem.start), k ≔ min(count(none), count(range(problem.directions)))
   in { at ≔ none, value ≔ 0, iterations ≔ 0, converged ≔ 0, model ≔ { sizes ≔ none, curvature ≔ zeros(k, k) },
        verdict ≔ { isPeak ≔ 0, isByNaN ≔ 0, levelsOff ≔ none, isFlat ≔ none, isInNoise ≔ none, isMoving ≔ none,
@@ -76,7 +78,7 @@ def localMaximum(problem) ≔
     then { earlier with iterations ≔ found.iterations }
     else if found.converged ∨ isEven ∨ count(found.at) = 1 ∨ ¬isSmall(problem) then found
     else attempt(1, found)
-  in attempt(0, _nothingYet(problem))
+  in attempt(0, nothingFound(problem))
 
 -- Near a bound, the value falls as some power of the gap. For the pole of −ln v, the power is 0.
 -- Doubling the gap costs (2^power − 1) / power times the `gain` that the slope foresees, which tells the power nearly
@@ -95,6 +97,13 @@ def _jumpsInside(problem, found, moves) ≔
 
 -- This share of a number is enough to change its last bit.
 def _lastBit ≔ 1.2e-16
+
+-- A record like that of `boundedMaximum`, for a search that has not begun. O(n²).
+-- >>> nothingWithinBounds({ start ≔ [1], directions ≔ 1 }).isLow
+-- [0]
+def nothingWithinBounds(problem) ≔
+  let none ≔ zeroed(problem.start)
+  in { found ≔ nothingFound(problem), isLow ≔ none, isHigh ≔ none, isLevel ≔ 0, isPole ≔ none, value ≔ 0 }
 
 -- A local maximum between bounds, which may be infinite: {found, isLow, isHigh, isPole, value}. The masks mark the
 -- parameters that are on a bound, and those at whose bound the function grows without limit. Many a likelihood has
@@ -121,15 +130,19 @@ def boundedMaximum(problem) ≔
             jumps ≔ if retries = 0 ∧ isPeak ∧ any(nudge) then _jumpsInside(problem, found, nudge) else 0,
             power ≔ if retries > 0 ∧ isPeak ∧ any(gain) then _powerOfGap(problem, found, inwards, gain) else 1,
             isLevel ≔ isPeak ∧ sum(gain) < _negligibleGain,
-            this ≔ { found, isLow, isHigh, isLevel, isPole ≔ none,
-                     value ≔ found.value + select(retries > 0, sum(gain) / power, 0) },
-            first ≔ if retries = 0 then this else first in
-        if isLevel ∧ power > _polePower ∧ ¬jumps then this
+            value ≔ found.value + select(retries > 0, sum(gain) / power, 0),
+            -- A peak that the value jumps to is made of rounding.
+            verdict ≔ { found.verdict with isInNoise ≔ found.verdict.isInNoise ∨ (jumps ∧ nudge ≠ 0) },
+            this ≔ { found ≔ { found with verdict, converged ≔ found.converged ∧ ¬jumps }, isLow, isHigh, isLevel,
+                     isPole ≔ none, value },
+            first ≔ if retries = 0 then this else first,
+            -- With many rows, the gain over the gap is not negligible. It is believed if the first search had it too.
+            isBorneOut ≔ retries > 0 ∧ isPeak ∧ abs(power − 1) < _polePower ∧ first.value > value − sum(gain) / 2 in
+        if (isLevel ∧ power > _polePower ∧ ¬jumps) ∨ isBorneOut then this
         else if power ≤ _polePower ∧ ¬isLevel ∧ ¬first.isLevel then { first with isPole ≔ gain > maximum(gain) / 10 }
         else if retries = 3 ∨ ¬any(isNear) ∨ isAtKink ∨ (retries > 0 ∧ isPeak ∧ power > _polePower) then first
         else attempt(retries + 1, select(isNear, max(_firstInset · sizes, _insetGrowth · gap), inset), first)
-  in attempt(0, none, { found ≔ _nothingYet(problem), isLow ≔ none, isHigh ≔ none, isLevel ≔ 0, isPole ≔ none,
-                        value ≔ 0 })
+  in attempt(0, none, nothingWithinBounds(problem))
 
 -- The point that `boundedMaximum` found, with the parameters that are on a bound exactly there. O(n).
 -- >>> onBounds({ lower ≔ [0], upper ≔ [1] }, { found ≔ { at ≔ [1e-100] }, isLow ≔ [1], isHigh ≔ [0] })

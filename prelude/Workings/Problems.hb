@@ -5,17 +5,19 @@
 -- same for every model. A point is the record {at, value, slope}.
 
 -- The problem of maximising f. `derivatives(x, basis)` gives {value, slope, change}, where the last is n×k: how the
--- slope changes along each of the k rows of a basis. It serves for a gradient too, so f is differentiated once. Free.
+-- slope changes along each of the k rows of a basis. It serves for a gradient too, so f is differentiated once. Where
+-- a check fails in f, all are NaN. Free.
 -- >>> problemOf(x ↦ −sum(x²), [1], [−9], [9], 1).derivatives([1], [[3]]).change
 -- [[-6]]
 def problemOf(f, start: [n], lower: [n], upper: [n], directions: []) ≔
-  let derivatives(at, basis) ≔
+  let exact(at, basis) ≔
     -- The compiler is told that there are n parameters and no more directions. Then it takes the outer derivative only
     -- forwards, and for all the directions at once where that needs no more memory than the data do.
     let k ≔ min(rows(basis), n), u ≔ zeros(k), x ≔ reshape(at, n) + u @ reshape(basis, k, n),
         value ≔ f(x), slope ≔ ∂ value / ∂ x
-    in { value, slope, change ≔ if rows(basis) = 0 then zeros(n, k) else ∂ slope / ∂ u }
-  in { value ≔ f, derivatives, start, lower, upper, directions }
+    in { value, slope, change ≔ if rows(basis) = 0 then zeros(n, k) else ∂ slope / ∂ u },
+      wall(basis) ≔ { value ≔ 0 / 0, slope ≔ zeros(n) / 0, change ≔ zeros(n, min(rows(basis), n)) / 0 }
+  in { value ≔ x ↦ orElse(f(x), 0 / 0), derivatives ≔ (at, basis) ↦ orElse(exact(at, basis), wall(basis)), start, lower, upper, directions }
 
 -- Whether a problem has so few parameters that a Hessian is cheap. Free.
 -- >>> isSmall({ start ≔ zeros(13) })

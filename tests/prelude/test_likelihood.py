@@ -1,3 +1,4 @@
+import functools
 import runpy
 
 import numpy as np
@@ -115,19 +116,38 @@ LIMITS = {
 }
 
 
+@functools.cache
+def limit_fit(terms):
+    fit = f"maximumLikelihood(p ↦ sum({terms}), {{ μ ≔ 1, a }}, atLeast ≔ {{ μ ≔ 0, a ≔ least }})"
+    return hilbert.loads(f"open Prelude.Optimize fn f(y, a, least) ↦ {fit}", engine="numpy").f
+
+
 @pytest.mark.parametrize("name", LIMITS)
 def test_a_maximum_in_the_limit_at_a_bound_is_not_lost_in_rounding(name):
     terms, draw, limit = LIMITS[name]
-    source = (
-        f"fn f(y, a, least) ↦ maximumLikelihood(p ↦ sum({terms}), {{ μ ≔ 1, a }}, atLeast ≔ {{ μ ≔ 0, a ≔ least }})"
-    )
-    fit = hilbert.loads(f"open Prelude.Optimize {source}", engine="numpy").f
+    fit = limit_fit(terms)
     for seed in range(8):
         y = draw(np.random.default_rng(seed), [15, 100, 400][seed % 3])
         found, (mean, error, score) = fit(y, [1, 0.3][seed % 2], 0), limit(y)
         assert found.at.a == 0 and np.isnan(found.stdErr.a)
         assert_close([found.at.μ, found.stdErr.μ], [mean, error], rtol=1e-3)
         assert_close(found.logLikelihood, score, rtol=0, atol=1e-3)
+
+
+def test_a_limit_at_a_bound_with_many_rows():
+    """A millionth inside the bound, the likelihood is already well below its limit."""
+    terms, _, limit = LIMITS["negative binomial"]
+    y = np.random.default_rng(0).binomial(40, 0.8, 3000)
+    found = limit_fit(terms)(y, 1, 0)
+    assert found.at.a == 0
+    assert_close([found.at.μ, found.stdErr.μ, found.logLikelihood], limit(y), rtol=1e-4)
+
+
+def test_a_peak_that_rounding_makes_on_a_bound_is_not_believed():
+    terms, draw, limit = LIMITS["Box and Cox"]
+    y = draw(np.random.default_rng(110), 400)
+    found = limit_fit(terms)(y, 1, 0)
+    assert_close([found.at.μ, found.stdErr.μ, found.logLikelihood], limit(y), rtol=1e-4)
 
 
 def test_curvature_that_is_only_rounding_gives_no_errors():
@@ -161,7 +181,19 @@ def test_a_kink_or_a_pole_near_a_bound_is_not_taken_for_a_limit(terms, start, y,
 
 def test_an_infinite_density_is_named_as_such():
     source = "fn f(y) ↦ maximumLikelihood(k ↦ sum((k − 1) · ln(y) − y − lnGamma(k)), 0.5, atLeast ≔ 0)"
-    assert "is +∞" in refusal(hilbert.loads(f"open Prelude.Optimize {source}", engine="numpy").f, [0.3, 0, 2])
+    assert "is inf, because ln(0) is -inf (at position 1, where y is 0)" in refusal(
+        hilbert.loads(f"open Prelude.Optimize {source}", engine="numpy").f, [0.3, 0, 2]
+    )
+
+
+def test_a_failed_check_is_the_error_at_the_start_and_a_wall_elsewhere():
+    fit = hilbert.loads("""open Prelude.Optimize
+        def ℓ(σ, y) ≔ require σ > 0 else "no spread" in −sum(ln(σ) + (y / σ)² / 2)
+        fn fit(y, start) ↦ maximumLikelihood(ℓ, start, y)""").fit
+    assert_close(fit([0.003, -0.003], 100).at, 0.003, rtol=1e-7)
+    assert refusal(fit, [1, 2], -1) == "no spread"
+    assert "failed a check; is a bound missing?" in refusal(fit, [0, 0], 1)
+    assert "y is NaN (at position 1)" in refusal(fit, [1, np.nan], 1)
 
 
 def test_refusals(models):
