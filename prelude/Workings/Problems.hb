@@ -10,14 +10,17 @@
 -- >>> problemOf(x ↦ −sum(x²), [1], [−9], [9], 1).derivatives([1], [[3]]).change
 -- [[-6]]
 def problemOf(f, start: [n], lower: [n], upper: [n], directions: []) ≔
-  let exact(at, basis) ≔
+  let derivatives(at, basis) ≔
     -- The compiler is told that there are n parameters and no more directions. Then it takes the outer derivative only
     -- forwards, and for all the directions at once where that needs no more memory than the data do.
-    let k ≔ min(rows(basis), n), u ≔ zeros(k), x ≔ reshape(at, n) + u @ reshape(basis, k, n),
-        value ≔ f(x), slope ≔ ∂ value / ∂ x
-    in { value, slope, change ≔ if rows(basis) = 0 then zeros(n, k) else ∂ slope / ∂ u },
-      wall(basis) ≔ { value ≔ 0 / 0, slope ≔ zeros(n) / 0, change ≔ zeros(n, min(rows(basis), n)) / 0 }
-  in { value ≔ x ↦ orElse(f(x), 0 / 0), derivatives ≔ (at, basis) ↦ orElse(exact(at, basis), wall(basis)), start, lower, upper, directions }
+    let k ≔ min(rows(basis), n), at ≔ reshape(at, n), along ≔ reshape(basis, k, n)
+    in orElse(_derivatives(f, at, along, rows(basis) = 0),
+              { value ≔ 0 / 0, slope ≔ zeros(n) / 0, change ≔ zeros(n, k) / 0 })
+  in { value ≔ x ↦ orElse(f(x), 0 / 0), derivatives, start, lower, upper, directions }
+
+def _derivatives(f, at: [n], basis: [k, n], isSlopeOnly) ≔
+  let u ≔ zeros(k), x ≔ at + u @ basis, value ≔ f(x), slope ≔ ∂ value / ∂ x
+  in { value, slope, change ≔ if isSlopeOnly then zeros(n, k) else ∂ slope / ∂ u }
 
 -- Whether a problem has so few parameters that a Hessian is cheap. Free.
 -- >>> isSmall({ start ≔ zeros(13) })
