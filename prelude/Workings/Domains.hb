@@ -133,7 +133,7 @@ def covarianceChart(start, least, most, guide) ≔
   let { L, isUsed } ≔ _factors(start, guide), isDiagonal ≔ _diagonals(L),
       lower ≔ _shaped(select(isDiagonal, 0, −∞), start) in
   require _checkUncut(start, least, most, lower, ∞) in
-  { start ≔ _shaped(L, start), lower, upper ≔ ∞ + zeroed(start), isFree ≔ _shaped(isUsed, start),
+  { start ≔ _shaped(L, start), lower, upper ≔ ∞ + zeroed(start), isFree ≔ _shaped(isUsed, start), isCovariance ≔ 1,
     parameters ≔ point ↦ _shaped(_timesTransposes(_shaped(point.at, L)), start),
     logJacobian ≔ point ↦
       sum(isDiagonal) · ln(2) + _logPowers(einsum("sii->si", _shaped(point.at, L)), einsum("sij->sj", isUsed)) }

@@ -29,6 +29,9 @@ def _firstInset ≔ 1e-6
 -- The value is as good as that on the bound if its slope foresees less of a gain than this over the gap.
 def _negligibleGain ≔ 1e-2
 
+-- A value that gains more than this over the gap is too steep to carry across: the parameter is in tiny units.
+def _mostGain ≔ 1e3
+
 -- A value that changes as a smaller power of the gap than this is taken to have a pole on the bound.
 def _polePower ≔ 1 / 4
 
@@ -131,13 +134,11 @@ def boundedMaximum(problem) ≔
             power ≔ if retries > 0 ∧ isPeak ∧ any(gain) then _powerOfGap(problem, found, inwards, gain) else 1,
             isLevel ≔ isPeak ∧ sum(gain) < _negligibleGain,
             value ≔ found.value + select(retries > 0, sum(gain) / power, 0),
-            -- A peak that the value jumps to is made of rounding.
-            verdict ≔ { found.verdict with isInNoise ≔ found.verdict.isInNoise ∨ (jumps ∧ nudge ≠ 0) },
-            this ≔ { found ≔ { found with verdict, converged ≔ found.converged ∧ ¬jumps }, isLow, isHigh, isLevel,
-                     isPole ≔ none, value },
+            this ≔ { found, isLow, isHigh, isLevel, isPole ≔ none, value },
             first ≔ if retries = 0 then this else first,
-            -- With many rows, the gain over the gap is not negligible. It is believed if the first search had it too.
-            isBorneOut ≔ retries > 0 ∧ isPeak ∧ abs(power − 1) < _polePower ∧ first.value > value − sum(gain) / 2 in
+            -- With many rows, the gain over the gap is not negligible. It counts if the first search had it too.
+            isStraight ≔ retries > 0 ∧ isPeak ∧ abs(power − 1) < _polePower ∧ sum(gain) < _mostGain,
+            isBorneOut ≔ isStraight ∧ first.value > value − _negligibleGain in
         if (isLevel ∧ power > _polePower ∧ ¬jumps) ∨ isBorneOut then this
         else if power ≤ _polePower ∧ ¬isLevel ∧ ¬first.isLevel then { first with isPole ≔ gain > maximum(gain) / 10 }
         else if retries = 3 ∨ ¬any(isNear) ∨ isAtKink ∨ (retries > 0 ∧ isPeak ∧ power > _polePower) then first
