@@ -184,5 +184,10 @@ def test_what_has_overflowed_does_not_move(huge):
     assert_close(found.second, np.diag([0, ordinary.second[1, 1]]))
 
 
+def test_an_overflow_that_reaches_the_result_has_no_slope():
+    slopes = hilbert.loads("fn f(x) ↦ ∂ ln(1 + exp(x)) / ∂ x").f([710, 0])
+    assert np.isnan(slopes[0, 0]) and slopes[1, 1] == 0.5
+
+
 def test_a_pole_is_not_taken_for_an_overflow():
     assert np.isnan(hilbert.loads("fn f(x) ↦ ∂ (1 / (1 + x^−1)) / ∂ x").f(0))

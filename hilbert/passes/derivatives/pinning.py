@@ -14,7 +14,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node, broadcasts, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.contraction import total
-from hilbert.ir.primitives.contraction.subscripts import MAX_PLUS
+from hilbert.ir.primitives.contraction.subscripts import MAX_PLUS, SUM
 from hilbert.ir.primitives.layout import filled
 from hilbert.ir.primitives.rules import Multilinear, Step, is_mask
 from hilbert.ir.primitives.spectral import DECOMPOSITIONS
@@ -43,12 +43,19 @@ def pinned(
     varied, points = Activity(nodes).varied(seeds), list[Node]()
     # A pin would make a comparison of every pair with every other take all its n² terms.
     has_pairs = any(is_mask(node) and any(map(broadcasts, node.args)) for node in walk(nodes))
+    # An overflow is pinned only if the results have absorbed it, as 1 / (1 + exp(x)) does and ln(1 + exp(x)) does not.
+    lost = (total(builder, SUM, builder.apply("¬", _is_finite(builder, each))) for each in results)
+    are_finite = builder.apply("¬", builder.joined("+", [builder.constant(0), *lost]))
     for spacing in _SPACINGS[: 1 + any(node.op in DECOMPOSITIONS for node in varied)]:
         sweep = _Pinning(builder, varied, dict(seeds))
-        sweep.spacing, sweep.highest_rank = spacing, 1 if has_pairs else math.inf
+        sweep.spacing, sweep.highest_rank, sweep.pins_overflow = spacing, 1 if has_pairs else math.inf, are_finite
         sweep.run(nodes, results, copies := Copies(builder))
         points += copies.values(results)
     return points
+
+
+def _is_finite(builder: Builder, x: Node) -> Node:
+    return builder.apply("<", builder.apply("abs", x), math.inf)
 
 
 def agreed(builder: Builder, us: Sequence[Node], xs: Sequence[Node], slopes: Sequence[Node]) -> Iterator[Node]:
@@ -56,7 +63,7 @@ def agreed(builder: Builder, us: Sequence[Node], xs: Sequence[Node], slopes: Seq
     op, half = builder.apply, len(slopes) // 2
 
     def largest(x: Node) -> Node:
-        return total(builder, MAX_PLUS, op("select", op("<", op("abs", x), math.inf), op("abs", x), 0))
+        return total(builder, MAX_PLUS, op("select", _is_finite(builder, x), op("abs", x), 0))
 
     for (u, x), a, b in zip(itertools.product(us, xs), slopes[:half], slopes[half:], strict=True):
         excess = op("−", op("abs", op("−", a, b)), op("·", _SAME_SLOPE, op("abs", a)))
@@ -68,6 +75,7 @@ class _Pinning(ForwardSweep):
     copies_all = True
     spacing: float
     highest_rank: float
+    pins_overflow: Node
 
     def primitive(self, node: Node, copies: Copies) -> None:
         builder, op, rule = self.builder, self.builder.apply, steps.rule_of(node)
@@ -102,8 +110,8 @@ class _Pinning(ForwardSweep):
         """Tests for an ∞ from operands that are finite and not 0. Unlike a pole, it is ∞ all around the point."""
         op = self.builder.apply
         if step.node.op in _OVERFLOWING:
-            ordinary = (op("∧", arg, op("<", op("abs", arg), math.inf)) for arg in step.args)
-            yield self.builder.joined("∧", [op("=", op("abs", step.result), math.inf), *ordinary])
+            ordinary = (op("∧", arg, _is_finite(self.builder, arg)) for arg in step.args)
+            yield self.builder.joined("∧", [self.pins_overflow, op("=", op("abs", step.result), math.inf), *ordinary])
 
     def _is_still_sum(self, step: Step, moves: Sequence[Node]) -> Node:
         """Tests where a sum of products is constant: each term that would move has a fixed 0, or one has a fixed ∞."""
