@@ -23,8 +23,9 @@ _PER_SCALAR, _PER_TENSOR, _PER_ENTRY = 400, 2500, 1.5
 _LARGE, _PER_LARGE_ENTRY = 2**20, 8
 # These take NumPy so many passes. It has no tree of partial sums, and makes twenty for each bit of the keys.
 _PASSES = {"dominated": 200, "polygamma": 50, "lnGamma": 10}
-# The loops inside an independent loop count for this share, since they could be compiled on their own.
-_INNER_SHARE = 0.1
+# The loops inside an independent loop count for this share, since they could be compiled on their own, and for
+# that share once they have been.
+_INNER_SHARE, INNER_SHARE_IN_KERNELS = 0.1, 0.002
 # These are the times to write the assembly and compile a draft: once, per scalar node, and per tensor node.
 _COMPILING, _COMPILING_SCALAR, _COMPILING_TENSOR = 6e6, 0.1e6, 0.6e6
 # These primitives become several loops each.
@@ -65,10 +66,10 @@ class Estimates:
                 self._shapes[node.args[0].shape or node.shape] += _PASSES[node.op]
         self._positions = {value: position for position, value in enumerate(region.inputs)}
         self._tensors = [position for value, position in self._positions.items() if value.rank]
-        self._inner = {}
+        self._inner, self.inner_share = {}, _INNER_SHARE
         if region.loop and independent_range(region.loop):
             inner = [node for node in walk(own, into_loops=False) if node.op == "loop" and node not in program.once]
-            rates = Rates(_INNER_SHARE * (_PER_SCALAR + _PER_TENSOR) / 2, _INNER_SHARE * _PER_ENTRY)
+            rates = Rates((_PER_SCALAR + _PER_TENSOR) / 2, _PER_ENTRY)
             self._inner = workload(inner, program.once, self._positions, rates)
         self._turns = region.loop and turns_of(region.loop)
         self._positions |= {start: k for k, start in enumerate(region.loop.args if region.loop else ())}
@@ -89,7 +90,7 @@ class Estimates:
             per_entry = _PER_ENTRY if entries < _LARGE else _PER_LARGE_ENTRY
             work += nodes * (_PER_TENSOR + entries * per_entry if shape else _PER_SCALAR)
         for factors, coefficient in self._inner.items():
-            work += coefficient * math.prod(self._distance(factor, inputs) for factor in factors)
+            work += self.inner_share * coefficient * math.prod(self._distance(factor, inputs) for factor in factors)
         return work
 
     def turns(self, inputs: Sequence[Any]) -> float:

@@ -15,7 +15,7 @@ from hilbert.analysis.whole_numbers import sizes_among
 from hilbert.errors import HilbertError
 from hilbert.ir.nodes import is_recursive, walk
 from hilbert.passes.schedule import Program
-from hilbert.runtime.estimates import Estimates
+from hilbert.runtime.estimates import INNER_SHARE_IN_KERNELS, Estimates
 from hilbert.runtime.python_code import PythonCode
 from hilbert.runtime.regions import Kernel, Region, has_loop, is_too_long, too_deep
 from hilbert.runtime.threads import thread_count, with_threads
@@ -101,7 +101,7 @@ class Runner:
                 turns = 0 if is_sure else min(turns, 1)
             if turns:
                 turns, ended, values = self._turns_in_numpy(turns, memo, inputs)
-                self._spent += turns * work
+                self._spent += turns * min(work, self._work(inputs))
                 if ended:
                     return tuple(values)
                 inputs = values + inputs[len(values) :]
@@ -114,7 +114,10 @@ class Runner:
             return self._python(turns, memo, *inputs)
         kernels = self._owner.kernels
         _, ended, values = first = self._python(1, memo, *inputs)
-        if ended or self._owner.kernels > kernels:
+        if (has_compiled := self._owner.kernels > kernels) and self._owner.runs > 1:
+            # Here the inner loops became kernels for their many runs, and not because one run is long.
+            self._estimates.inner_share, has_compiled = INNER_SHARE_IN_KERNELS, False
+        if ended or has_compiled:
             return first
         used, ended, values = self._python(turns - 1, memo, *values, *inputs[len(values) :])
         return used + 1, ended, values

@@ -10,7 +10,7 @@ import hilbert
 from hilbert.analysis.flow import Flow
 from hilbert.analysis.loops import independent_range, limits, range_of
 from hilbert.ir.builder import Builder
-from hilbert.ir.primitives import ENTRYWISE, entrywise
+from hilbert.ir.primitives import ENTRYWISE
 
 
 def loop_of(body, start=0):
@@ -86,9 +86,9 @@ def _comparison(builder, unknowns, rng):
         if not depth:
             return rng.choice([*unknowns, *unknowns, builder.constant(rng.randrange(4))])
         op = rng.choice(["+", "−", "min", "max", "·"])
-        return entrywise(builder, op, 2 if op == "·" else term(rng.randrange(depth)), term(rng.randrange(depth)))
+        return builder.apply(op, 2 if op == "·" else term(rng.randrange(depth)), term(rng.randrange(depth)))
 
-    return entrywise(builder, rng.choice("<≤≤=≠"), term(rng.randrange(3)), term(rng.randrange(3)))
+    return builder.apply(rng.choice("<≤≤=≠"), term(rng.randrange(3)), term(rng.randrange(3)))
 
 
 def _value(node, values):

@@ -160,3 +160,11 @@ def test_dates_out_of_order_are_seen_inside_a_callback():
     backwards = pd.Series(SERIES, pd.date_range("2020-01-01", periods=300)[::-1])
     with pytest.raises(hilbert.HilbertError, match="order"):
         hilbert.loads(FITS).level(backwards)
+
+
+def test_a_short_hessian_is_not_compiled_again_around_its_inner_kernels():
+    level = hilbert.loads(FITS).level
+    level(SERIES[:100])
+    runners = [each for part in version_of(level)._executables.values() for each in part._runners.values()]
+    passes = [each for each in runners if each._entries_have_loops]
+    assert passes and all(each._estimates.inner_share < 0.1 and not each._variants for each in passes)

@@ -40,7 +40,7 @@ from hilbert.frontend.modules.scope import Definition, Intrinsic, check_arity
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
-from hilbert.ir.primitives import Entrywise, Structured, entrywise
+from hilbert.ir.primitives import Entrywise, Structured
 from hilbert.ir.primitives.contraction import matrix_product, written_contraction
 from hilbert.ir.primitives.contraction.subscripts import Semiring
 from hilbert.ir.primitives.layout import stack
@@ -172,7 +172,7 @@ class Lowering:
                 return field_of(builder, value, "this", name)
             case tree.Prefix(_, symbol, operand):
                 nodes = yield from self.operands([operand], scope, site)
-                return entrywise(builder, "negate" if symbol == "−" else "¬", *nodes)
+                return builder.apply("negate" if symbol == "−" else "¬", *nodes)
             case tree.Chain(operators=[tree.Operator(_, "∼")]):
                 value = yield from log_density(self, expression, scope)
             case tree.Chain():
@@ -248,9 +248,9 @@ class Lowering:
             names, builder.names = builder.names, names | builder.names
             if operator.symbol in _COMPARISONS:
                 holds = _operated(builder, operator.symbol, left, right)
-                result, left = entrywise(builder, "∧", result, holds) if position else holds, right
+                result, left = builder.apply("∧", result, holds) if position else holds, right
             elif operator.symbol == "^" and (right.equals(2) or right.equals(3)):
-                result = functools.reduce(functools.partial(entrywise, builder, "·"), [result] * int(right.number))
+                result = builder.joined("·", [result] * int(right.number))
             else:
                 result = _operated(builder, operator.symbol, result, right)
         return result
@@ -364,7 +364,7 @@ class Lowering:
                 operands = yield from self.operands(arguments, scope, site)
                 if isinstance(callee, Structured) and callee.rule:
                     return callee.rule(builder, *operands)
-                return entrywise(builder, callee.name, *operands)
+                return builder.apply(callee.name, *operands)
             case Intrinsic():
                 check_arity(callee, keywords, site)
                 return (yield from LOWERINGS[callee.name](Use(self, arguments, scope, site)))
@@ -408,8 +408,8 @@ def _operated(builder: Builder, symbol: tree.Symbol, left: Node, right: Node) ->
     if symbol == "@":
         return matrix_product(builder, left, right)
     if symbol == ">" or symbol == "≥":
-        return entrywise(builder, "<" if symbol == ">" else "≤", right, left)
-    return entrywise(builder, symbol, left, right)
+        return builder.apply("<" if symbol == ">" else "≤", right, left)
+    return builder.apply(symbol, left, right)
 
 
 def _public_name(name: str, caller: Site | None) -> str:

@@ -24,7 +24,6 @@ from hilbert.frontend.lowering.values import (
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node
-from hilbert.ir.primitives import entrywise
 from hilbert.ir.primitives.indexing import check_index, reordered, subscript, window
 from hilbert.ir.primitives.sweeps import cumsum
 
@@ -103,7 +102,7 @@ def _sequence(builder: Builder, sequences: Record, label: str, index: Subscript)
     builder.names[lengths] = label
     size = subscript(builder, lengths, [index])
     return window(
-        builder, values, entrywise(builder, "−", subscript(builder, cumsum(builder, lengths), [index]), size), size
+        builder, values, builder.apply("−", subscript(builder, cumsum(builder, lengths), [index]), size), size
     )
 
 
@@ -164,7 +163,7 @@ def checked_window(builder: Builder, ends: Window, whole: Node, label: str) -> t
         if end.rank:
             raise ShapeError(f"the ends of a slice are scalars, but {builder.describe(end)}", builder.site)
     for end, most in ((stop, whole), (start, stop)):
-        is_within = entrywise(builder, "isIndex", end, entrywise(builder, "+", most, 1))
+        is_within = builder.apply("isIndex", end, builder.apply("+", most, 1))
         builder.check(is_within, [start, stop, whole], DomainError, functools.partial(_no_slice, label))
     return start, builder.as_size(distance(builder, start, stop))
 
@@ -182,4 +181,4 @@ def distance(builder: Builder, start: Node, stop: Node) -> Node:
         return stop.args[stop.args[0] is start]
     if start.op == "−" and start.args[0] is stop:
         return start.args[1]
-    return stop if start.equals(0) else entrywise(builder, "−", stop, start)
+    return stop if start.equals(0) else builder.apply("−", stop, start)

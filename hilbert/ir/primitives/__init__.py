@@ -16,6 +16,6 @@ from hilbert.ir.primitives import (  # noqa: F401
     spectral,
     sweeps,
 )
-from hilbert.ir.primitives.table import ENTRYWISE, PRIMITIVES, Entrywise, Structured, entrywise, gives_truth
+from hilbert.ir.primitives.table import ENTRYWISE, PRIMITIVES, Entrywise, Structured, gives_truth
 
-__all__ = ["ENTRYWISE", "PRIMITIVES", "Entrywise", "Structured", "entrywise", "gives_truth"]
+__all__ = ["ENTRYWISE", "PRIMITIVES", "Entrywise", "Structured", "gives_truth"]

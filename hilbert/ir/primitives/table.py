@@ -101,9 +101,6 @@ def gives_truth(op: Op) -> bool:
     return op in ENTRYWISE and ENTRYWISE[op].gives_truth
 
 
-entrywise = Builder.apply
-
-
 def need_rank(builder: Builder, who: str, operand: Node, least: int, most: float, wanted: str) -> None:
     if not least <= operand.rank <= most:
         raise ShapeError(f"{who} needs {wanted}, but {builder.describe(operand, 'its argument')}", builder.site)
