@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from hilbert.frontend.modules.finding import Folder, bundle_of_target, bundle_of
 from hilbert.frontend.modules.linking import define, link
 from hilbert.frontend.modules.scope import BUILTINS, Module
 from hilbert.frontend.syntax import tree
+from hilbert.tools.inference import Inference
 from hilbert.tools.recovery import recover
 from hilbert.tools.stated_shapes import lower_stated
 from hilbert.tools.trees import names_read, owners
@@ -46,39 +48,73 @@ def _source_of(target: str, path: Sequence[Folder]) -> Source:
 
 
 def check_source(source: Source, path: Sequence[Folder] = ()) -> Findings:
-    file, mistakes, unsure, lost_opening = recover(source)
-    unopened, elsewhere = list[CompileError](), list[CompileError]()
-    opened = opened_modules(file.openings, path, unopened, elsewhere)
-    module = Module(Path(source.file).stem, opened)
-    read = [names_read(declaration) for declaration in file.declarations]
-    defined = {declaration.name for declaration in file.declarations}
-    if unopened or lost_opening:
-        unsure |= set().union(*read) - defined - {*module.visible(), *BUILTINS}
-    declarations = [_assuming(each, names & unsure) for each, names in zip(file.declarations, read, strict=True)]
-    misnamed = define(module, declarations, thorough=True)
-    readers = defaultdict[str, set[str]](set)
-    for declaration, names in zip(file.declarations, read, strict=True):
-        for name in names - {declaration.name}:
-            readers[name].add(declaration.name)
-    unsound = _with_readers({*unsure, *owners(misnamed, file.declarations)}, readers)
-    found = Findings([*mistakes, *unopened, *elsewhere, *misnamed], [])
-    for name, definition in module.definitions.items():
-        if name in unsound or elsewhere:
-            continue
+    survey = Survey(source, path)
+    return survey.findings(map(survey.examine, survey.sound))
+
+
+class Survey:
+    """Checks a file's syntax and names, which is quick. Each sound definition can then be examined by itself."""
+
+    def __init__(self, source: Source, path: Sequence[Folder] = ()) -> None:
+        file, mistakes, unsure, lost_opening, _ = recover(source)
+        unopened, elsewhere = list[CompileError](), list[CompileError]()
+        module = Module(Path(source.file).stem, opened_modules(file.openings, path, unopened, elsewhere))
+        read = [names_read(declaration) for declaration in file.declarations]
+        defined = {declaration.name for declaration in file.declarations}
+        if unopened or lost_opening:
+            unsure |= set().union(*read) - defined - {*module.visible(), *BUILTINS}
+        declarations = [_assuming(each, names & unsure) for each, names in zip(file.declarations, read, strict=True)]
+        misnamed = define(module, declarations, thorough=True)
+        self._readers = defaultdict[str, set[str]](set)
+        for declaration, names in zip(file.declarations, read, strict=True):
+            for name in names - {declaration.name}:
+                self._readers[name].add(declaration.name)
+        unsound = self.with_readers({*unsure, *owners(misnamed, file.declarations)})
+        self.source, self.file, self.module = source, file, module
+        self.sound = [] if elsewhere else [name for name in module.definitions if name not in unsound]
+        self._errors = [*mistakes, *unopened, *elsewhere, *misnamed]
+
+    def with_readers(self, names: Iterable[str]) -> set[str]:
+        """Gives these names, and those of the definitions that read them, directly or not."""
+        pending = list(found := set(names))
+        while pending:
+            fresh = self._readers[pending.pop()] - found
+            found |= fresh
+            pending += fresh
+        return found
+
+    def is_helper(self, name: str) -> bool:
+        definition = self.module.definitions[name]
+        return not definition.declaration.is_entry and (bool(self._readers[name]) or definition.is_constant)
+
+    def examine(self, name: str) -> Findings:
+        """Finds what is wrong with a definition at any shape, and failing that, at the shapes that it states."""
+        definition, inference = self.module.definitions[name], Inference()
+        inference.examine(definition)
+        if inference.mistakes:
+            return Findings(list(inference.mistakes.values()), [])
         try:
-            found.warnings.extend(lower_stated(definition).doubts)
+            return Findings([], list(lower_stated(definition).doubts))
         except HilbertError as mistake:
-            is_helper = not definition.declaration.is_entry and (readers[name] or definition.is_constant)
-            if not (is_helper and isinstance(mistake, ContextError)):
-                found.errors.append(mistake)
-    return Findings(_distinct(found.errors, source.file), _distinct(found.warnings, source.file))
+            return Findings([] if isinstance(mistake, ContextError) and self.is_helper(name) else [mistake], [])
+
+    def findings(self, examined: Iterable[Findings]) -> Findings:
+        errors, warnings = list[HilbertError](self._errors), list[HilbertError]()
+        for each in examined:
+            errors += each.errors
+            warnings += each.warnings
+        return Findings(_distinct(errors, self.source.file), _distinct(warnings, self.source.file))
 
 
 def opened_modules(
-    openings: Iterable[tree.Opening], path: Sequence[Folder], unopened: list[CompileError], inside: list[CompileError]
+    openings: Sequence[tree.Opening], path: Sequence[Folder], unopened: list[CompileError], inside: list[CompileError]
 ) -> tuple[Module, ...]:
     """Gives the modules that can be opened. `unopened` collects why others cannot, `inside` the mistakes found."""
     lines = []
+    with contextlib.suppress(CompileError):
+        return link(
+            bundle_of_text("".join(f"open {each.module}\n" for each in openings), path, _OPENINGS), inside
+        ).opened
     for opening in openings:
         try:
             bundle_of_text(line := f"open {opening.module}\n", path, _OPENINGS)
@@ -100,15 +136,6 @@ def _assuming(declaration: tree.Declaration, names: Collection[str]) -> tree.Dec
         for each in declaration.parameters
     )
     return declaration._replace(parameters=parameters, body=tree.Steps(span, steps, declaration.body))
-
-
-def _with_readers(names: set[str], readers: Mapping[str, set[str]]) -> set[str]:
-    pending = list(names)
-    while pending:
-        fresh = readers[pending.pop()] - names
-        names |= fresh
-        pending += fresh
-    return names
 
 
 def _distinct(found: Sequence[HilbertError], file: str) -> list[HilbertError]:

@@ -15,9 +15,9 @@ from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import SYMBOLS, parse, source_of, tokens
 from hilbert.tools.checking import opened_modules
 from hilbert.tools.layout import Word, laid_out
-from hilbert.tools.trees import expressions, local_names
+from hilbert.tools.trees import local_names
 
-_TWINS = {**SYMBOLS, ":=": "≔", "|->": "↦", "\\d": "∂"}
+TWINS = {**SYMBOLS, ":=": "≔", "|->": "↦", "\\d": "∂"}
 _CONSTANTS = {"pi": "π", "inf": "∞"}
 _POWERS = {"2": "²", "3": "³"}
 # After `x^2`, these would take the 2 alone, but after `x²` the whole power.
@@ -39,7 +39,7 @@ def _constants(file: tree.File, path: Sequence[Folder]) -> dict[int, str]:
     """Maps the offset of each `pi` and `inf` that is sure to be the constant to its symbol."""
     found = {}
     for declaration in file.declarations:
-        parts, hidden = list(expressions(declaration)), local_names(declaration)
+        parts, hidden = list(tree.expressions(declaration)), local_names(declaration)
         # In `pi.x` it is a module, in `{ pi }` it names a field too, and after `/ ∂` only a name can stand.
         kept = {each.target.span.offset for each in parts if isinstance(each, tree.FieldAccess)}
         kept |= {field.span.offset for each in parts if isinstance(each, tree.RecordLiteral) for field in each.fields}
@@ -65,7 +65,7 @@ def _words(source: Source, constants: Mapping[int, str]) -> Iterator[Word]:
         text = str(token.value).rstrip()
         # After a comma, a star is no product: it is that of the shape [N, *].
         is_ragged = token.type == "TIMES" and previous == "COMMA"
-        spelling = tree.RAGGED if is_ragged else constants.get(token.start_pos or 0) or _TWINS.get(text, text)
+        spelling = tree.RAGGED if is_ragged else constants.get(token.start_pos or 0) or TWINS.get(text, text)
         if token.type in ("LPAR", "BRACKET", "BRACE"):
             brackets.append(token.type)
         elif token.type in ("RPAR", "RSQB", "RBRACE"):

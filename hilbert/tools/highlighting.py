@@ -5,10 +5,10 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation
 
 # To Python's \w, the superscripts are digits, and accents that combine are not letters.
 _LETTER = r"[^\s\x00-\x2f:-@\[-^`{-\xa9\xab-\xb4\xb6-\xb9\u200b\u2070-\u207e\u2190-\u22ff\ufeff]"
-_NAME = rf"(?![0-9]){_LETTER}+"
+NAME = rf"(?![0-9]){_LETTER}+"
 _END = rf"(?!{_LETTER})"
 # `for` and `with` are keywords where a name follows them; where they are names themselves, none can.
-_BEFORE_NAME = rf"(?=\s+(?!(?:def|fn|open|if|then|else|in|and|or|for|with){_END}){_NAME})"
+_BEFORE_NAME = rf"(?=\s+(?!(?:def|fn|open|if|then|else|in|and|or|for|with){_END}){NAME})"
 
 
 class HilbertLexer(RegexLexer):  # type: ignore[misc]
@@ -23,8 +23,8 @@ class HilbertLexer(RegexLexer):  # type: ignore[misc]
             (r"[\s\u200b\ufeff]+", Whitespace),
             (r"--[^\S\n]*>>>.*", Comment.Special),
             (r"--.*", Comment.Single),
-            (rf"(open)(\s+)({_NAME}(?:\.{_NAME})*)", bygroups(Keyword.Namespace, Whitespace, Name.Namespace)),
-            (rf"(def|fn)(\s+)({_NAME})", bygroups(Keyword.Declaration, Whitespace, Name.Function)),
+            (rf"(open)(\s+)({NAME}(?:\.{NAME})*)", bygroups(Keyword.Namespace, Whitespace, Name.Namespace)),
+            (rf"(def|fn)(\s+)({NAME})", bygroups(Keyword.Declaration, Whitespace, Name.Function)),
             (words(("def", "fn", "open", "if", "then", "else", "let", "in", "require"), suffix=_END), Keyword),
             (words(("and", "or", "not"), suffix=_END), Operator.Word),
             (rf"(?<!\.)(?:pi|inf|π){_END}|∞", Name.Constant),
@@ -33,11 +33,11 @@ class HilbertLexer(RegexLexer):  # type: ignore[misc]
             ('"', String, "string"),
             (r":=|\|->|<=|>=|!=|\\d|[∂@?≔↦·⋅*/+−\-^²³=≠<≤>≥∼~∧∨¬]", Operator),
             (r"[()\[\]{},.:]", Punctuation),
-            (_NAME, Name),
+            (NAME, Name),
         ],
         "string": [
             (r'\\["\\]', String.Escape),
-            (rf"\{{{_NAME}(?:\.{_NAME})*\}}", String.Interpol),
+            (rf"\{{{NAME}(?:\.{NAME})*\}}", String.Interpol),
             (r'"|$', String, "#pop"),
             (r'[^"\\{\n]+|[\\{]', String),
         ],

@@ -5,9 +5,10 @@ from __future__ import annotations
 import itertools
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from hilbert.errors import CompileError, Source, Span
+from hilbert.errors import CompileError, Source
 from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse
 
@@ -35,33 +36,38 @@ class Recovered(NamedTuple):
     # These are the names that the broken parts may have been meant to define, and whether they may open a module.
     lost_names: set[str]
     lost_opening: bool
+    # These are the start and stop of each broken part.
+    broken: list[tuple[int, int]]
 
 
 def recover(source: Source) -> Recovered:
     try:
-        return Recovered(parse(source), [], set(), False)
+        return Recovered(parse(source), [], set(), False, [])
     except CompileError:
         text = source.text
     starts = [found.start(found.lastgroup) for found in _START.finditer(text) if found.lastgroup]
     kept, broken, mistakes = [], [], []
     for start, stop in itertools.pairwise([0, *starts, len(text)]):
-        part = text[start:stop]
-        if mistake := _mistake(source, start, stop):
-            # With the next keyword in view, the message says that it was found, and not the end of the text.
-            mistakes.append(_mistake(source, start, stop + len("".join(text[stop : stop + 4].split()[:1]))) or mistake)
-            broken.append(re.sub("--.*", "", part))
-        kept.append(re.sub(".", " ", part) if mistake else part)
-    lost = "\n".join(broken)
+        if isinstance(part := _attempt(source, start, stop), tree.File):
+            kept.append(part)
+            continue
+        # With the next keyword in view, the message says that it was found, and not the end of the text.
+        longer = _attempt(source, start, stop + len("".join(text[stop : stop + 4].split()[:1])))
+        mistakes.append(longer if isinstance(longer, CompileError) else part)
+        broken.append((start, stop))
+    lost = "\n".join(re.sub("--.*", "", text[start:stop]) for start, stop in broken)
     names = {unicodedata.normalize("NFKC", first or second) for first, second in _HEAD.findall(lost)}
-    return Recovered(parse(Source(source.file, "".join(kept))), mistakes, names, bool(_OPENING.search(lost)))
+    return Recovered(merged(kept), mistakes, names, bool(_OPENING.search(lost)), broken)
 
 
-def _mistake(source: Source, start: int, stop: int) -> CompileError | None:
-    part = source.text[start:stop]
+def merged(parts: Sequence[tree.File]) -> tree.File:
+    declarations = sorted((each for part in parts for each in part.declarations), key=lambda each: each.span.offset)
+    return tree.File(tuple(each for part in parts for each in part.openings), tuple(declarations))
+
+
+def _attempt(source: Source, start: int, stop: int) -> tree.File | CompileError:
     try:
-        parse(Source(source.file, part))
+        # So many small parts would crowd whole files out of the parser's cache.
+        return parse.__wrapped__(source, start, stop)
     except CompileError as mistake:
-        place = mistake.places[0]
-        offset = sum(len(line) + 1 for line in part.split("\n")[: place.line - 1]) + place.column - 1
-        return CompileError(mistake.message, Span(source, start + offset, place.after, place.before))
-    return None
+        return mistake

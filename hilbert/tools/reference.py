@@ -10,7 +10,7 @@ from hilbert.errors import Source
 from hilbert.frontend.modules.finding import WORKINGS, Bundle
 from hilbert.frontend.modules.linking import link
 from hilbert.frontend.syntax import tree
-from hilbert.frontend.syntax.parser import parse, tokens
+from hilbert.frontend.syntax.parser import parse
 from hilbert.tools.doc_examples import examples_of
 
 # This matches a code span, which is kept, or what Markdown would read as a tag, link, emphasis, entity or block.
@@ -36,17 +36,20 @@ def introduction(source: Source) -> str:
     return "" if any(each.doc == text for each in parse(source).declarations[:1]) else text
 
 
-def signatures(source: Source) -> dict[str, str]:
-    """Maps each declaration's name to its text up to the body, as written but on one line."""
-    heads, head, depth = [], "", 0
-    for token in tokens(source):
-        depth += (token.value == "(") - (token.value == ")")
-        if head and not depth and token.type in ("_DEFINE", "_MAPS"):
-            heads.append(" ".join(head.split()))
-            head = ""
-        elif (head or token.type in ("DEF", "FN")) and token.type != "COMMENT":
-            head += token.value
-    return dict(zip((each.name for each in parse(source).declarations), heads, strict=True))
+def signature(declaration: tree.Declaration) -> str:
+    """Gives a declaration's text up to its body, on one line."""
+    parameters = "" if declaration.parameters is None else f"({', '.join(parameter_texts(declaration))})"
+    return f"{'fn' if declaration.is_entry else 'def'} {declaration.name}{parameters}"
+
+
+def parameter_texts(declaration: tree.Declaration) -> list[str]:
+    """Gives each parameter as it is written, with its shape and its default."""
+    text, parameters = declaration.span.source.text, declaration.parameters or ()
+    if declaration.name == tree.ANONYMOUS:
+        return [each.name for each in parameters]
+    starts = [*(each.span.offset for each in parameters), declaration.body.span.start]
+    parts = [" ".join(re.sub("--.*", "", text[start:stop]).split()) for start, stop in itertools.pairwise(starts)]
+    return [re.sub(r"[ ,]*(?:\) ?(?:≔|:=|↦|\|->)(?: ?let)?)?$", "", part) for part in parts]
 
 
 def _row(bundle: Bundle) -> str:
@@ -58,11 +61,11 @@ def _row(bundle: Bundle) -> str:
 def _module(bundle: Bundle, on_page: Sequence[str]) -> Iterator[str]:
     name, source, *_ = bundle[-1]
     # Linking refuses a module with mistakes in it.
-    module, heads, short = link(bundle), signatures(source), name.rpartition(".")[2]
+    module, short = link(bundle), name.rpartition(".")[2]
     public: list[tree.Declaration] = [module.definitions[each].declaration for each in module.public()]
     public.sort(key=lambda declaration: not declaration.is_entry)
     yield f"## {_plain(name)}"
-    yield from _prose(introduction(source))
+    yield from prose(introduction(source))
     if opened := [each.module for each in parse(source).openings if not each.module.startswith(WORKINGS)]:
         shown = (_link(each, each) if each in on_page else _plain(each) for each in opened)
         yield f"It also has the definitions of {', '.join(shown)}."
@@ -70,11 +73,11 @@ def _module(bundle: Bundle, on_page: Sequence[str]) -> Iterator[str]:
         yield " · ".join(_link(each.name, f"{short}.{each.name}") for each in public)
     for declaration in public:
         yield f"### {_plain(f'{short}.{declaration.name}')}"
-        yield _fenced(heads[declaration.name])
-        yield from _prose(declaration.doc)
+        yield fenced(signature(declaration))
+        yield from prose(declaration.doc)
 
 
-def _prose(doc: str) -> Iterator[str]:
+def prose(doc: str) -> Iterator[str]:
     """Yields the documentation as Markdown paragraphs. Examples and indented lines are shown as they stand."""
     examples = {number for each in examples_of(doc) for number in range(each.line, each.last_line + 1)}
 
@@ -84,16 +87,16 @@ def _prose(doc: str) -> Iterator[str]:
 
     for sort, group in itertools.groupby(enumerate(doc.split("\n"), 1), kind):
         if text := "\n".join(line for _, line in group).strip("\n"):
-            yield _plain(text) if sort == "text" else _fenced(text)
+            yield _plain(text) if sort == "text" else fenced(text)
 
 
 def _plain(text: str) -> str:
     return _MARKUP.sub(lambda found: found[1] or f"\\{found[0]}", text)
 
 
-def _fenced(text: str) -> str:
+def fenced(text: str, language: str = "text") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _link(text: str, heading: str) -> str:

@@ -18,9 +18,8 @@ from hilbert.ir.nodes import Node
 from hilbert.python.names import python_name
 from hilbert.tools.doc_examples import examples_of
 from hilbert.tools.evaluating import declared
-from hilbert.tools.reference import introduction, signatures
+from hilbert.tools.reference import introduction, signature
 from hilbert.tools.stated_shapes import lower_stated
-from hilbert.tools.trees import expressions
 
 FOLDER = Path(__file__).parent.parent / "prelude"
 _IMPORTS = """\
@@ -43,9 +42,8 @@ def stub(bundle: Bundle) -> str:
     heading += '# mypy: disable-error-code="assignment"\n' + _docstring(introduction(source), "")
     entries = [python_name(name) for name in module.public() if module.definitions[name].declaration.is_entry]
     parts = [heading, "\n".join([_IMPORTS, *_opened(module)]), f"__all__ = {entries}"]
-    for name, signature in signatures(source).items():
-        if not name.startswith("_"):
-            parts += _declarations(module.definitions[name], signature)
+    for name in module.public():
+        parts += _declarations(module.definitions[name])
     return "\n\n".join(parts) + "\n"
 
 
@@ -57,13 +55,13 @@ def _opened(module: Module) -> Iterator[str]:
         yield from (f"from .{opened.name.rpartition('.')[2]} import {name} as {name}" for name in names)
 
 
-def _declarations(definition: Definition, signature: str) -> Iterator[str]:
+def _declarations(definition: Definition) -> Iterator[str]:
     name, classes = python_name(definition.name), list[str]()
     # With a shape left open, the rank of a result may depend on the call.
     is_fixed = all(parameter.shape is not None for parameter in definition.parameters)
     result = _type(_sample(definition), f"{name[0].upper()}{name[1:]}Result", is_fixed, classes)
     yield from classes
-    doc = f"{signature}\n\n{definition.declaration.doc}"
+    doc = f"{signature(definition.declaration)}\n\n{definition.declaration.doc}"
     if definition.is_constant:
         yield f"{name}: {result}\n{_docstring(doc, '')}"
     else:
@@ -87,7 +85,7 @@ def _sample(definition: Definition) -> Value | None:
     module = definition.module
     for example in examples_of(definition.declaration.doc):
         declaration = declared(example.expression)
-        for call in expressions(declaration):
+        for call in tree.expressions(declaration):
             if isinstance(call, tree.Call) and tree.dotted(call.callee) == [definition.name]:
                 try:
                     scope = Module(module.name, module.opened, dict(module.definitions))

@@ -9,24 +9,16 @@ from hilbert.errors import HilbertError
 from hilbert.frontend.syntax import tree
 
 
-def expressions(declaration: tree.Declaration) -> Iterator[tree.Expression]:
-    """Yields every expression in a declaration, including those of its defaults."""
-    pending = [declaration.body, *(each.default for each in declaration.parameters or () if each.default is not None)]
-    while pending:
-        yield (expression := pending.pop())
-        pending += tree.children(expression)
-
-
 def local_names(declaration: tree.Declaration) -> set[str]:
     """Gives the names that a declaration binds anywhere: parameters, sizes, lets and indices."""
-    inner = (name for each in expressions(declaration) for bound, _ in tree.scoped(each) for name in bound)
+    inner = (name for each in tree.expressions(declaration) for bound, _ in tree.scoped(each) for name in bound)
     return {*inner, *(name for parameter in declaration.parameters or () for name in parameter.names)}
 
 
 def names_read(declaration: tree.Declaration) -> set[str]:
     """Gives the names that a declaration may read from outside, in its formulas and in its messages."""
     printed = (name for step in _steps(declaration) if isinstance(step, tree.Require) for name in step.message[1::2])
-    names = {*printed, *(each.name for each in expressions(declaration) if isinstance(each, tree.Name))}
+    names = {*printed, *(each.name for each in tree.expressions(declaration) if isinstance(each, tree.Name))}
     return names - {each.name for each in declaration.parameters or () if each.default is None}
 
 
@@ -40,4 +32,4 @@ def owners(mistakes: Iterable[HilbertError], declarations: Sequence[tree.Declara
 
 
 def _steps(declaration: tree.Declaration) -> Iterator[tree.Binding | tree.Unpacking | tree.Require]:
-    return (step for each in expressions(declaration) if isinstance(each, tree.Steps) for step in each.steps)
+    return (step for each in tree.expressions(declaration) if isinstance(each, tree.Steps) for step in each.steps)

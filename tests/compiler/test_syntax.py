@@ -10,7 +10,6 @@ from hilbert.errors import Source
 from hilbert.frontend.modules.finding import read_source
 from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse
-from hilbert.tools.trees import expressions
 
 
 @pytest.mark.parametrize(
@@ -164,7 +163,7 @@ def test_the_span_of_every_expression_holds_just_its_text():
         return type(expression), [outline(part) for part in tree.children(expression)]
 
     source = read_source(ROOT / "prelude" / "Optimize.hb")
-    found = [each for declaration in parse(source).declarations for each in expressions(declaration)]
+    found = [each for declaration in parse(source).declarations for each in tree.expressions(declaration)]
     for each in found:
         text = source.text[each.span.start : each.span.end]
         # A run of lets starts at its first name.

@@ -1,12 +1,22 @@
+import contextlib
+import os
 import random
+import re
+import tomllib
 
 import pytest
+from helpers import ROOT
+from programs import PARAMETERS, Writer
 from source_tools import command
 
 import hilbert
-from hilbert.frontend.modules.finding import shipped_modules
+from hilbert.frontend.modules.finding import public_modules, shipped_modules
+from hilbert.frontend.modules.hints import FOREIGN_NAMES
 from hilbert.frontend.syntax.parser import source_of, tokens
-from hilbert.tools.checking import check, check_source
+from hilbert.tools.checking import Survey, check, check_source
+from hilbert.tools.forms import Numbers
+from hilbert.tools.inference import Inference
+from hilbert.tools.stated_shapes import lower_stated
 
 
 def errors(text):
@@ -75,6 +85,140 @@ def test_a_syntax_error_is_worded_and_placed_as_when_loading():
 )
 def test_sound_programs_pass(text):
     assert errors(text) == []
+
+
+FIT = """open Prelude.Optimize
+open Prelude.Distributions
+fn f(y) ↦ maximumLikelihood(p ↦ y ∼ Normal(p.μ, p.sd), { μ ≔ 0, sd ≔ 1 }, atLeast ≔ { sd ≔ 0 }).stdErr.μ"""
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("def f(x) ≔ let r ≔ { level ≔ x } in r.levle", "r is a record {level}, which has no field levle; did you"),
+        ("def pair(x) ≔ { a ≔ x, b ≔ x }\nfn f(x) ↦ let { a, c } ≔ pair(x) in a", "no field c"),
+        ("def f(x) ≔ { { a ≔ x } with b ≔ 1 }", "no field b"),
+        ("def f(x, w?) ≔ (if given(w) then { a ≔ x, w } else { a ≔ x }).b", "no field b"),
+        ("def f(x) ≔ [{ a ≔ x[i] } for i][0].b", "no field b"),
+        ("def f(x) ≔ let s[t] ≔ if t = 0 then { a ≔ x[t] } else { a ≔ s[t − 1].b } in s", "no field b"),
+        ("def go(k, s) ≔ if k = 0 then s else go(k − 1, s)\nfn f(k) ↦ go(k, { a ≔ 1 }).b", "no field b"),
+        ("def f(x) ≔ orElse({ a ≔ x }, { a ≔ 0 }).b", "no field b"),
+        ("def f(x) ≔ let p ≔ { a ≔ x } in (∂ sum(p.a²) / ∂ p).b", "no field b"),
+        ("def f(x) ≔ (2 · x).shape", "a tensor, which has no field shape"),
+        ("def f(x) ≔ let r ≔ { x } in sum(r)", "numbers are needed here, but r is a record {x}"),
+        ("def f(x) ≔ x / count", "count is a definition; call it"),
+        ("def f(x) ≔ let y ≔ 2 · x in y(0)", "cannot be called"),
+        ("def f(x) ≔ exp[x]", "a call is written with ( )"),
+        ("def f(x) ≔ let r ≔ { g ≔ a ↦ a } in r.g(x, x)", "r.g takes 1 argument"),
+        ("def f(x) ≔ sum(x)[0]", "a scalar, so it cannot take 1 subscript"),
+        ("def f(x: [n], y) ≔ x[0, 0] + y", "x is a vector of length n, so it cannot take 2"),
+        ("def f(x) ≔ [1, 2] · x + [1, 2, 3]", "equal shapes"),
+        ("def f(x, n) ≔ zeros(n, 2) @ [1, 2, 3]", "@ cannot multiply"),
+        ("def f(x) ≔ [x, 1, [1, 2]]", "one shape"),
+        ("def f(x) ≔ if range(x) > 0 then 1 else 0", "if takes a scalar"),
+        ("def f(x) ≔ apply(range(x), x)", "apply needs m of shape [n, p]"),
+        ('def f(x) ≔ einsum("ij->", flatten(x))', "must label all"),
+        ("def g(w?) ≔ w + 1\nfn f(x) ↦ g() + x", "w is not given"),
+        ("open Prelude.Distributions\ndef f(y) ≔ y ∼ Normal", "∼ needs a distribution"),
+        ("open Prelude.Distributions\ndef f(y) ≔ Normal(0, 1).logpdf(y)", "no field logpdf"),
+        (FIT.replace("p.sd", "p.sdev"), "no field sdev; did you mean sd?"),
+        (FIT.replace("stdErr", "stdError"), "did you mean stdErr?"),
+        (FIT.replace("Err.μ", "Err.mu"), "no field mu"),
+        (FIT.replace("{ sd ≔ 0", "{ s ≔ 0"), "s is no field of"),
+    ],
+)
+def test_what_is_wrong_at_any_shape(text, words):
+    ((_, message),) = errors(text)
+    assert words in message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FIT,
+        "def get(r) ≔ if given(r.b) then r.b else r.a\nfn f(x) ↦ get({ a ≔ x })",
+        "def get(r, x) ≔ if rank(x) = 0 then r.a else r.b\nfn f(x) ↦ get({ a ≔ 1 }, x)",
+        "def get(r, useB) ≔ if useB > 0 then r.b else r.a\nfn f(x) ↦ get({ a ≔ x }, 1 − 1)",
+        "def f(x, w?) ≔ let r ≔ if given(w) then { x, w } else { x } in if given(w) then r.w else r.x",
+        "def f(r ≔ { a ≔ 1 }) ≔ if given(r.b) then r.b else 0",
+        "def go(k, total) ≔ if k = 0 then total[0] else go(k − 1, total + [1, 2])\nfn f(k) ↦ go(k, 0)",
+        "def first(data: [N, *]) ≔ data[0][0]\nfn f(x) ↦ first([[1, 2], [3, 4]]) + x",
+    ],
+)
+def test_what_some_shape_makes_right_passes(text):
+    assert errors(text) == []
+
+
+def test_random_programs_raise_no_alarm_and_have_the_rank_that_is_inferred():
+    stated = ", ".join(f"{name}: [{', '.join(shape)}]" for name, shape in {"p": "n", "q": "m", **PARAMETERS}.items())
+    ranked = 0
+    for seed in range(int(os.environ.get("HILBERT_PROGRAMS", "40"))):
+        text = re.sub(r"fn f\(.*?\)", f"fn f({stated})", Writer(random.Random(seed)).program(), count=1)
+        definition, inference = Survey(source_of("m.hb", text)).module.definitions["f"], Inference()
+        form = inference.examine(definition)
+        assert not inference.mistakes, text
+        if isinstance(form, Numbers) and form.shape is not None:
+            with contextlib.suppress(hilbert.DomainError):
+                assert len(form.shape) == lower_stated(definition).result.rank, text
+                ranked += 1
+    assert ranked > 5
+
+
+def test_calls_that_double_at_each_level_are_checked_quickly():
+    levels = [f"def f{k + 1}(r) ≔ f{k}({{ a ≔ r, b ≔ r }}).a + f{k}({{ b ≔ r, a ≔ r }}).a" for k in range(40)]
+    survey = Survey(source_of("m.hb", "\n".join(["def f0(r) ≔ r", *levels])))
+    inference = Inference()
+    inference.examine(survey.module.definitions["f40"])
+    assert -1000 < inference.steps <= 0
+
+
+def test_the_manual_is_clean(tmp_path):
+    pages = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    for number, code in enumerate(re.findall(r"(?ms)^```hilbert\n(.*?)^```", pages)):
+        file = tmp_path / (named[1] if (named := re.match(r"-- file: (\S+)", code)) else f"{number}.hb")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(code, encoding="utf-8")
+    done = command("check", tmp_path)
+    assert (done.status, done.err) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("formula", "hint"),
+    [
+        ("log(x)", "Hilbert's log is ln"),
+        ("np.exp(x)", "Hilbert's np.exp is exp"),
+        ("np.dot(x, x)", "is a @ b"),
+        ("np.mean(x)", "is mean, with `open Prelude.Statistics`"),
+        ("inv_logit(x)", "is sigmoid"),
+        ("is.na(x)", "is isMissing"),
+        ("log_sum_exp(x)", "did you mean logSumExp?"),
+        ("dnorm(x)", "is exp(Normal(μ, σ).logDensity(x)), with `open Prelude.Distributions`"),
+        ("normal_lpdf(x, 0, 1)", "is x ∼ Normal(μ, σ)"),
+        ("x ∼ multi_normal(0, 1)", "is MultiNormal"),
+        ("stats.poisson.ppf(x)", "is Poisson(λ).quantile(p)"),
+        ("NA", "is 0 / 0"),
+        ("let bet ≔ 1 in beta", "did you mean bet?"),
+    ],
+)
+def test_a_name_from_another_language_gets_ours(formula, hint):
+    ((_, message),) = errors(f"def f(x) ≔ {formula}")
+    assert hint in message
+
+
+def test_every_suggestion_is_made_of_names_that_exist():
+    tables = tomllib.loads(FOREIGN_NAMES.read_text(encoding="utf-8"))
+    uses = [use.replace("*", family) for family in tables["families"] for use in tables["uses"]]
+    # Up to any words about it, a suggestion is a formula in these variables.
+    formulas = [
+        re.sub(", (which|and) .*|, …", "", code).replace(", or ", ", ") for code in (*tables["functions"], *uses)
+    ]
+    variables = (
+        "a, b, k, m, n, p, s, u, x, y, μ, σ, ν, κ, λ, η, α, Σ, df, low, high, axis, rate, shape, scale, seed, counter"
+    )
+    lines = [f"def f{k}({variables}) ≔ [{code}]" for k, code in enumerate(formulas)]
+    opened = [f"open {module}" for module in public_modules()]
+    found = Survey(source_of("m.hb", "\n".join([*opened, *lines]))).findings([])
+    assert [each.message for each in found.errors] == []
 
 
 def test_each_bad_call_of_one_definition_is_reported():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -20,6 +19,8 @@ ENTRY_POINTS = "hilbert.modules"
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries the prelude inside the package, and a checkout beside it.
 SHIPPED = (_PACKAGE if (_PACKAGE / "prelude" / "Core.hb").exists() else _PACKAGE.parent) / "prelude"
+# The language server puts here the texts that an editor holds, by their resolved paths.
+UNSAVED: dict[Path, str] = {}
 
 Folder: TypeAlias = str | os.PathLike[str]
 SearchPath: TypeAlias = Folder | Iterable[Folder] | None
@@ -58,6 +59,8 @@ def bundle_of_text(text: str, path: SearchPath = None, file: str = "<text>") -> 
 
 
 def read_source(file: Path, opened_at: Span | None = None) -> Source:
+    if UNSAVED and (text := UNSAVED.get(file.resolve())) is not None:
+        return source_of(str(file), text)
     try:
         with file.open(encoding="utf-8") as stream:
             return source_of(str(file), stream.read(limits.SOURCE_CHARACTERS + 1))
@@ -73,12 +76,6 @@ def shipped_modules() -> dict[str, Path]:
 
 def public_modules() -> dict[str, Path]:
     return {f"Prelude.{file.stem}": file for file in sorted(SHIPPED.glob("*.hb"))}
-
-
-def shipped_definer(name: str) -> str | None:
-    """Gives the name of a shipped module that defines this public name, or None."""
-    declared = re.compile(rf"^(def|fn) (?!_){re.escape(name)}\b", re.MULTILINE)
-    return next((module for module, file in public_modules().items() if declared.search(read_source(file).text)), None)
 
 
 def _installed_folders() -> Iterator[Path]:
@@ -136,4 +133,5 @@ class _Finder:
 
 
 def _first_file(folders: Iterable[Path], relative: Path) -> Path | None:
-    return next((folder / relative for folder in folders if os.path.isfile(folder / relative)), None)
+    files = (folder / relative for folder in folders)
+    return next((file for file in files if os.path.isfile(file) or (UNSAVED and file.resolve() in UNSAVED)), None)

@@ -3,22 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from hilbert.errors import CompileError, Site, Span, counted, suggestion
-from hilbert.frontend.modules.finding import shipped_definer
 from hilbert.frontend.syntax import tree
 from hilbert.ir.primitives import PRIMITIVES, Entrywise, Structured
 from hilbert.ir.primitives.contraction.subscripts import SEMIRINGS, Semiring
-
-_OTHER_LANGUAGES = {
-    "log": "the natural logarithm is ln",
-    **dict.fromkeys(("len", "length"), "the length of a vector is count"),
-    **dict.fromkeys(("nan", "NaN", "NA"), "0 / 0 is NaN, and isMissing tests for it"),
-    **dict.fromkeys(("where", "ifelse"), "choosing entry by entry is select"),
-}
 
 
 @dataclass(eq=False, repr=False)
@@ -155,11 +147,13 @@ class Module:
             if modules and not name.startswith("_") and isinstance(own := modules[0].lookup(name, where), Definition):
                 return own, count + 1
             if modules:
-                raise CompileError(modules[0].absence(name, f"{qualifier} has no {name}", modules[0].visible()), where)
+                raise CompileError(
+                    modules[0].absence([name], f"{qualifier} has no {name}", modules[0].visible(), where), where
+                )
         if found is not None:
             return found, 1
         known = [*locals_, *self.visible(), *BUILTINS]
-        raise CompileError(self.absence(words[0], f"{words[0]} is not defined", known), where)
+        raise CompileError(self.absence(words, f"{words[0]} is not defined", known, where), where)
 
     def public(self) -> list[str]:
         return [name for name in self.definitions if not name.startswith("_")]
@@ -167,10 +161,10 @@ class Module:
     def visible(self) -> list[str]:
         return [*self.definitions, *(name for module in self.opened for name in module.public())]
 
-    def absence(self, name: str, message: str, known: Iterable[str]) -> str:
-        if owner := next((module for module in (self, *self.opened) if name in module.definitions), None):
-            return f"{name} is private to {owner.name}" if name.startswith("_") else message
-        if name in _OTHER_LANGUAGES:
-            return f"{message}; {_OTHER_LANGUAGES[name]}"
-        shipped = shipped_definer(name)
-        return message + (f"; it needs `open {shipped}`" if shipped else suggestion(name, known))
+    def absence(self, words: Sequence[str], message: str, known: Collection[str], where: Span) -> str:
+        # Few programs have a mistake, and the others need not wait for this import.
+        from hilbert.frontend.modules.hints import hint
+
+        if owner := next((module for module in (self, *self.opened) if words[0] in module.definitions), None):
+            return f"{words[0]} is private to {owner.name}" if words[0].startswith("_") else message
+        return message + hint(words, known, where.source.text.startswith("(", where.end))

@@ -16,7 +16,7 @@ from hilbert.frontend.syntax.parser import parse, source_of
 from hilbert.python.library import Library
 from hilbert.runtime.tiers import Engine
 from hilbert.tools.evaluating import declared, evaluate, literal
-from hilbert.tools.reference import signatures
+from hilbert.tools.reference import signature
 from hilbert.tools.workspace import Workspace
 
 _FILE = "<input>"
@@ -119,7 +119,7 @@ class Repl:
         if not isinstance(found, Definition):
             return f"{name} is built into the language"
         declaration = found.declaration
-        return f"{signatures(declaration.span.source)[declaration.name]}\n{declaration.doc}".strip()
+        return f"{signature(declaration)}\n{declaration.doc}".strip()
 
     def _names(self) -> set[str]:
         return {*self._module.visible(), *BUILTINS}

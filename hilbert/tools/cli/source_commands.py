@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +13,7 @@ import typer
 from hilbert.errors import HilbertError, counted
 from hilbert.python.files.destinations import check_destination, replacing
 from hilbert.tools.cli.options import EngineChoice, Folders
+from hilbert.tools.source_files import difference, files_under, read_exactly
 
 Targets = Annotated[
     list[str] | None,
@@ -21,7 +22,7 @@ Targets = Annotated[
 
 
 def check(targets: Targets = None, path: Folders = None) -> None:
-    """Report every mistake that shows without data: syntax, names, arguments, and shapes where they are stated."""
+    """Report every mistake that shows without data: syntax, names, arguments, fields and shapes."""
     from hilbert.tools import checking
 
     files = _expanded(targets)
@@ -53,7 +54,6 @@ def fmt(
 ) -> None:
     """Turn plain twins into symbols and tidy the layout, keeping comments and line breaks."""
     from hilbert.tools.formatting import formatted
-    from hilbert.tools.source_files import difference, read_exactly
 
     names, only_looks = _expanded(files), check or diff
     changed = failed = 0
@@ -122,25 +122,28 @@ def repl(
         raise typer.Exit(1)
 
 
-COMMANDS: list[Callable[..., None]] = [check, fmt, test, doc, repl]
+def lsp(
+    path: Folders = None,
+    stdio: Annotated[bool, typer.Option("--stdio", hidden=True, help="Some editors pass this.")] = True,
+) -> None:
+    """Serve an editor, by the Language Server Protocol on standard input and output."""
+    from hilbert.tools.server.protocol import serve
+
+    serve(path or ())
+
+
+COMMANDS: list[Callable[..., None]] = [check, fmt, test, doc, repl, lsp]
 
 
 def _expanded(targets: Sequence[str] | None) -> list[str]:
     """The targets, with each folder replaced by the .hb files under it."""
     found = []
     for target in targets or ["."]:
-        inside = list(_files_under(target)) if os.path.isdir(target) else [target]
+        inside = list(files_under(target)) if os.path.isdir(target) else [target]
         if not inside:
             raise HilbertError(f"there is no .hb file under {os.path.abspath(target)}")
         found += inside
     return list(dict.fromkeys(found))
-
-
-def _files_under(top: str) -> Iterator[str]:
-    for folder, inner, files in os.walk(top):
-        # Hidden folders and virtual environments hold other people's files.
-        inner[:] = sorted(each for each in inner if each[0] != "." and not Path(folder, each, "pyvenv.cfg").exists())
-        yield from (str(Path(folder, file)) for file in sorted(files) if file.endswith(".hb") and file[0] != ".")
 
 
 def _rewrite(file: Path, text: str) -> None:
