@@ -19,6 +19,8 @@ RECORD_NESTING = 50
 THREADS = 1024
 # One column of covariates may have this many levels.
 LEVELS = 5_000
+# The language server gives up on one definition, or on one request, after this long.
+SERVER_SECONDS = 10
 
 
 def memory_caps(root: Path = Path("/")) -> Iterator[int]:
