@@ -16,6 +16,7 @@ except ImportError as absent:
 
 from hilbert.errors import HilbertError, ShapeError
 from hilbert.plot.choosing import OBSERVED, Panel, level_of, panels
+from hilbert.plot.estimates import as_rows
 from hilbert.plot.labelling import Options, add_legend
 from hilbert.python.arguments import Argument, convert
 from hilbert.python.results import Result
@@ -40,7 +41,7 @@ def draw(
     found = fields_of(result) if isinstance(result, Result) else _fields("", convert(result, "the result"))
     options = Options(_positions(x), None if data is None else _observations(data, "data"), label)
     is_forecast = isinstance(result, Result) and "_ahead" in result._notes
-    chosen = panels(select(found, fields) if fields else found, options, is_forecast, may_split=ax is None)
+    chosen = panels(as_rows(select(found, fields) if fields else found), options, is_forecast, may_split=ax is None)
     if ax is not None:
         return _fill([ax], chosen)
     from matplotlib import pyplot
@@ -60,7 +61,7 @@ def figure_of(fields: Sequence[Field], notes: Mapping[str, str], arguments: Mapp
     elif "times" in given and any(len(given["times"].values) in field.values.shape for field in fields):
         x = Labelled(given["times"].values, None, "time")
     figure = Figure(layout="constrained")
-    _laid_out(figure, panels(fields, Options(x, data), "_ahead" in notes, may_split=True))
+    _laid_out(figure, panels(as_rows(fields), Options(x, data), "_ahead" in notes, may_split=True))
     return figure
 
 

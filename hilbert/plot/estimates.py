@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from hilbert.plot.labelling import Options, literal, name_rows
-from hilbert.python.tables import Field
+from hilbert.plot.labelling import MOST_NAMES, Options, literal, name_rows
+from hilbert.python.summaries import exported
+from hilbert.python.tables import Field, field_of, within
 
 _MOST_TICKS = 8
 
 
 def is_ratio(field: Field) -> bool:
     return field.name.lower().endswith("ratio")
+
+
+def as_rows(fields: Sequence[Field]) -> Sequence[Field]:
+    """Turns estimates and bands that are records, matrices or scalars into vectors, with the rows that they print."""
+    name = "at" if within(fields, "at") else "mean"
+    estimates = within(fields, name)
+    if not (estimates and within(fields, "lower") and within(fields, "upper")):
+        return fields
+    is_tensor = estimates[0].name == name
+    if is_tensor and (name == "mean" or estimates[0].values.ndim == 1):
+        return fields
+    table, _ = exported(fields, {"_summary": "at /, lower, upper" if is_tensor else f"{name}, lower, upper"})
+    titles = ("estimate", "lower", "upper")
+    return [field_of(title, values, [table.rows]) for title, (_, values) in zip(titles, table.columns, strict=True)]
 
 
 def draw_intervals(ax: Axes, estimate: Field, lower: Field, upper: Field, options: Options) -> None:
@@ -33,6 +49,11 @@ def draw_intervals(ax: Axes, estimate: Field, lower: Field, upper: Field, option
         ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
         ax.xaxis.set_minor_locator(ticker.NullLocator())
     name_rows(ax, estimate)
+    # Parameters in different units share the axis, where the small ones could not be read.
+    if estimate.name == "estimate" and not options.label and len(rows) <= MOST_NAMES:
+        for row, at, low, high in zip(rows, estimate.values, lower.values, upper.values, strict=True):
+            words = f"  {at:.3g}" + ("" if np.isnan(low) else f" ({low:.3g} to {high:.3g})")
+            ax.text(1, row, words, transform=ax.get_yaxis_transform(), va="center", size=min(9, 240 / len(rows)))
     ax.set_ylim(rows[-1] + 0.5, -0.5)
     ax.set_xlabel(literal(estimate.name))
 

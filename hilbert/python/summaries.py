@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hilbert.python.axes import Groups
 from hilbert.python.display import Grid, Room, cell, grid_of, grids_of
 from hilbert.python.tables import Field, Table, main_table, within
 
@@ -161,6 +162,8 @@ def _estimates(block: _Block) -> Table:
 
 def _entries(field: Field) -> Iterator[tuple[tuple[str, str | None, bool], Any]]:
     """Each entry under its field's name, its subscripts, and whether those are a name that can stand alone."""
+    # A column names its coefficient, but a level says nothing of which parameter it belongs to.
+    stands_alone = len(field.axes) == 1 and bool(field.axes[0]) and not isinstance(field.axes[0], Groups)
     for position, value in np.ndenumerate(field.values):
         words = [str(k) if names is None else names[k] for k, names in zip(position, field.axes, strict=True)]
-        yield (field.name, ",".join(words) if words else None, len(words) == 1 and bool(field.axes[0])), value.item()
+        yield (field.name, ",".join(words) if words else None, stands_alone), value.item()

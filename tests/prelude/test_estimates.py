@@ -135,3 +135,8 @@ def test_a_likelihood_ratio(models):
         models.likelihoodRatio(small, large | {"robust": True})
     assert "fits worse" in refusal(models.likelihoodRatio, small, {"logLikelihood": -11, "aic": 30})
     assert "subjects" in refusal(models.likelihoodRatio, small | {"subjects": 9}, large | {"subjects": 8})
+
+
+def test_a_level_prints_with_its_parameter():
+    source = 'fn f(g: [n] in G) ↦ { at ≔ { μ ≔ zeros(G), σ ≔ 1 }, _summary ≔ "at" }'
+    assert list(hilbert.loads(source).f(["a", "b"]).to_pandas().index) == ["μ[a]", "μ[b]", "σ"]

@@ -180,3 +180,17 @@ def test_the_command_line_saves_a_picture(tmp_path, monkeypatch):
     assert imread("p.PNG").std() > 0
     assert "nothing to draw" in command("run", "m.hb", "same", "x=1", "--plot", "q.png").err
     assert not Path("q.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("at", "rows"),
+    [("{ μ ≔ x[0], β ≔ x[1:] }", ["μ", "β[0]"]), ("[x]", ["at[0,0]", "at[0,1]"]), ("x[0]", ["at"])],
+)
+def test_a_fit_is_its_estimates_with_their_intervals(ax, at, rows):
+    fit = hilbert.loads(f"""
+        def like(x) ≔ {at}
+        fn f(x) ↦ {{ at ≔ like(x), lower ≔ like(x − 1), upper ≔ like(x + 2), covariance ≔ zeros(9, 9) }}""").f([3, 5])
+    draw(fit, ax=ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == rows and not ax.images
+    assert_close(ax.collections[0].get_segments()[0], [[2, 0], [5, 0]])
+    assert ax.texts[0].get_text().strip() == "3 (2 to 5)"
