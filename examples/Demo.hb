@@ -5,7 +5,8 @@ open Prelude.Sequences
 
 -- Old Faithful's waits are short or long, and a short one is always followed by a long one.
 fn regimes(waiting: [T]) ↦
-  let logEm ≔ normalLogEm(waiting, [59.15, 82.48], [84.3, 38.6]), tr ≔ [[0, 1], [0.78, 0.22]], p0 ≔ [0.5, 0.5] in
+  let logEm ≔ distributionLogEm(waiting, Normal([59.15, 82.48], sqrt([84.3, 38.6]))),
+      tr ≔ [[0, 1], [0.78, 0.22]], p0 ≔ [0.5, 0.5] in
   { state ≔ bestPath(logEm, tr, p0).path,
     long ≔ posteriors(exp(logEm), tr, p0)[:, 1],
     logLikelihood ≔ seqLogLikelihood(exp(logEm), tr, p0) }

@@ -2,10 +2,11 @@
 
 open Prelude.HiddenMarkov
 
+-- A distribution is a record of definitions. This one needs only its density.
+def Wald(μ, λ) ≔ { logDensity ≔ x ↦ ln(λ / (2 · π · x³)) / 2 − λ · (x − μ)² / (2 · μ² · x) }
+
 -- The T×S log-densities, 0 where a wait is missing.
-def waldLogEm(waits, law) ≔
-  let logDensity(x, μ, λ) ≔ ln(λ / (2 · π · x³)) / 2 − λ · (x − μ)² / (2 · μ² · x)
-  in [if isMissing(waits[t]) then 0 else logDensity(waits[t], law.means[s], law.shapes[s]) for t, s]
+def waldLogEm(waits, law) ≔ distributionLogEm(waits, Wald(law.means, law.shapes))
 
 -- The weighted maximum-likelihood estimates. They have a closed form, so the previous ones go unused.
 def waldUpdate(waits, weights, previous) ≔

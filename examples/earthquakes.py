@@ -8,7 +8,8 @@ import hilbert
 
 HERE = Path(__file__).parent
 years, counts = np.loadtxt(HERE / "data" / "earthquakes.csv", delimiter=",", skiprows=1, dtype=int, unpack=True)
-fit, path, expected = hilbert.load(HERE / "Earthquakes.hb").regimes(counts, states=3)
+models = hilbert.load(HERE / "Earthquakes.hb")
+fit, path, expected = models.regimes(counts, states=3)
 
 print("rates", *(f"{rate:.3f}" for rate in fit.rates))
 print(f"log-likelihood {fit.logLikelihood:.3f}")
@@ -16,3 +17,5 @@ for spell in np.split(np.arange(len(years)), np.flatnonzero(np.diff(path)) + 1):
     print(f"{years[spell[0]]}-{years[spell[-1]]}", ["quiet", "middling", "active"][path[spell[0]]])
 for year, count in enumerate(expected, years[-1] + 1):
     print(f"expected in {year}: {count:.1f}")
+
+print("\nA stationary chain, by maximum likelihood", models.stationaryRegimes(counts, fit.rates), sep="\n")

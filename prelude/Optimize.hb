@@ -78,10 +78,15 @@ def Stationary(start, least, most, guide) ≔ stationaryChart(start, least, most
 
 -- ── Maximum likelihood ──
 
+-- A parameter has run away if it has grown to this many times its start.
+def _farOut ≔ 1e6
+
 -- Says why a search has found no peak with standard errors.
 def _refusal(best, f, box, start) ≔
   let { found, isPole } ≔ best, { isPeak, isByNaN, levelsOff, isFlat, isInNoise, isMoving } ≔ found.verdict,
       isFlat ≔ isFlat ∧ best.isFree, parameter ≔ unflatten(box.entries(found.at), start),
+      -- Far enough out on its way to an asymptote, a parameter has no effect either way.
+      levelsOff ≔ levelsOff ∨ (isFlat ∧ sum(isFlat) = 1 ∧ abs(found.at) > _farOut · safe(abs(box.start))),
       named(mask) ≔ entryNames(box.entries(mask), parameter), poles ≔ named(isPole), endless ≔ named(levelsOff),
       flat ≔ named(isFlat), noisy ≔ named(isInNoise), moving ≔ named(isMoving), x ≔ box.start in
   require (if found.value = ∞ ∧ all(found.at = x) then whyNotFinite("the log-likelihood at the start", f(x)) else 1) in
@@ -168,7 +173,8 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
 -- >>> derived(maximumLikelihood(a ↦ 100 · a − 50 · exp(a), 0), a ↦ exp(a)).stdErr
 -- 0.2
 fn derived(fit, g, level: [] ≔ 0.95) ↦
-  if given(fit.draws) then derivedDraws(fit, g, level) else deltaMethod(fit, g, level)
+  if given(fit.draws) then derivedDraws(fit, g, level)
+  else deltaMethod(if given(fit.coef) then fit.coef else fit.at, fit.covariance, g, level)
 
 -- A larger model's log-likelihood may fall short of a smaller one's by this much, since each is only found so closely.
 def _shortfall ≔ 1e-3

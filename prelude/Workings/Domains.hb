@@ -26,7 +26,7 @@ def _shaped(entries, like) ≔ unflatten(flatten(entries), like)
 def _squares(x) ≔
   let k ≔ columns(_lines(x)), these ≔ entryNames(range(size(x)) = 0, x) in
   require (if rank(x) < 2 then 0 else size(x, rank(x) − 2) = k)
-    else "Covariance and Correlation are for square matrices, but the start of {these} is in none" in
+    else "Covariance and Correlation need square matrices on the last two axes, but {these} is not in one" in
   reshape(x, size(x) / max(k², 1), k, k)
 
 -- How much of a stick is left after 0, 1, … k breaks, if each keeps a share of it. There is a stick for each row.

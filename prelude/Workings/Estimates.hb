@@ -90,9 +90,12 @@ def waldBand(at, variances, level: []) ≔
        upper ≔ unflatten(flatten(at) + margin, at), _summary ≔ "at, stdErr, lower, upper" }
 
 -- `waldBand` for g(parameters), by the delta method. What depends only on parameters that are held has no error.
--- >>> deltaMethod({ at ≔ 3, covariance ≔ [[1]] }, x ↦ x², 0.95).stdErr
+-- >>> deltaMethod(3, [[1]], x ↦ x², 0.95).stdErr
 -- 6
-def deltaMethod(fit, g, level: []) ≔
-  let x ≔ flatten(fit.at), at ≔ g(unflatten(x, fit.at)), slopes ≔ ∂ flatten(at) / ∂ x, isFree ≔ _isFree(fit.covariance),
-      free ≔ [select(isFree[j], slopes[i, j], 0) for i, j], isHeld ≔ (free ≠ 0) @ ones(x) = 0 ∧ (slopes ≠ 0) @ ones(x) > 0
-  in waldBand(at, select(isHeld, 0 / 0, einsum("ij,ij->i", free @ _withoutHeld(fit.covariance), free)), level)
+def deltaMethod(estimates, covariance, g, level: []) ≔
+  let x ≔ flatten(estimates), n ≔ count(x), k ≔ rows(covariance) in
+  require n = k else "the fit has {n} estimates, but its covariance is of {k} parameters" in
+  let at ≔ g(unflatten(x, estimates)), slopes ≔ ∂ flatten(at) / ∂ x, isFree ≔ _isFree(covariance),
+      free ≔ [select(isFree[j], slopes[i, j], 0) for i, j], counted(mask) ≔ mask @ ones(n),
+      variances ≔ einsum("ij,ij->i", free @ _withoutHeld(covariance), free)
+  in waldBand(at, select(counted(free ≠ 0) = 0 ∧ counted(slopes ≠ 0) > 0, 0 / 0, variances), level)

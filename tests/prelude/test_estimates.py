@@ -127,6 +127,19 @@ def test_the_delta_method_on_a_saved_fit(models, tmp_path):
     assert_close(held.stdErr.both, [np.nan, 3 * np.mean((y - 3) ** 2) / 2**0.5], rtol=1e-6)
 
 
+def test_the_delta_method_on_a_regression_of_the_prelude():
+    contrast = hilbert.loads("open Prelude.Optimize fn f(fit) ↦ derived(fit, β ↦ β[1] − β[0])").f
+    assert_close(contrast({"coef": [1, 4], "covariance": [[3, 1], [1, 3]]})[:2], [3, 2])
+
+
+def test_a_profile_may_have_no_end():
+    source = "maximumLikelihood(p ↦ −(y − p.a · x / (p.k + x))² / 2, { a ≔ 5, k ≔ 1 }, atLeast ≔ 0, profile ≔ 1)"
+    fit = hilbert.loads(f"open Prelude.Optimize fn f(y, x) ↦ {source}", engine="numpy").f(
+        [1, 2.2, 2.6, 3.6], [1, 2, 3, 4]
+    )
+    assert (fit.lower.k, *fit.upper) == (0, np.inf, np.inf)
+
+
 def test_a_likelihood_ratio(models):
     small, large = {"logLikelihood": -10, "aic": 22}, {"logLikelihood": -7.5, "aic": 23}
     assert_close(models.likelihoodRatio(small, large), [5, 3, stats.chi2.sf(5, 3)])
