@@ -10,8 +10,11 @@ open Prelude.HmmFamilies
 open Prelude.HmmTraining
 open Prelude.LinearAlgebra
 open Prelude.Random
+open Prelude.Workings.ForwardBackward
+open Prelude.Workings.HmmErrors
 open Prelude.Workings.HmmRepeats
 open Prelude.Workings.HmmStarts
+open Prelude.Workings.Quantiles
 open Prelude.Workings.Trellis
 
 -- ── Checks ──
@@ -33,9 +36,12 @@ def _checkChain(tr, p0, steps, lengths) ≔
   checkDistribution(p0) ∧ checkLengths(lengths, steps)
     ∧ (if rank(tr) = 3 then _checkChanging(tr, steps, lengths) else checkDistribution(tr))
 
+def _checkTable(logEm) ≔
+  require logEm < 1e290 else "a log-likelihood cannot be NaN or near +∞; give a missing observation a row of zeros" in 1
+
 def _pass(trellis, logEm, tr, p0, lengths) ≔
-  require logEm < 1e290 else "a log-likelihood cannot be NaN or near +∞; give a missing observation a row of zeros" in
-  require _checkChain(tr, p0, rows(logEm), lengths) in trellis(fromLogLikelihoods, logEm, tr, p0, rows(logEm), lengths)
+  require _checkTable(logEm) ∧ _checkChain(tr, p0, rows(logEm), lengths) in
+  trellis(fromLogLikelihoods, logEm, tr, p0, rows(logEm), lengths)
 
 def _possible(trellis, logEm, tr, p0, lengths) ≔ ifPossible(_pass(trellis, logEm, tr, p0, lengths), lengths)
 
@@ -99,6 +105,23 @@ fn sampleStates(tr, p0: [S], steps: [], seed: [] ≔ 0) ↦
   let path[t in range(steps)] ≔
     drawnBy(if t = 0 then p0 else if rank(tr) = 3 then tr[t − 1, path[t − 1]] else tr[path[t − 1]], uniform(seed, t))
   in indices(path)
+
+-- Filters forwards, in logarithms so that no state is lost, and then draws each state given the one after it.
+def _drawnBackwards(logEm: [T, S], tr, p0, lengths, seed) ≔
+  let isEdge ≔ sequenceEdges(lengths, T), { α, c } ≔ forwardPass(inLogs, logEm, tr, p0, isEdge, 1), logTr ≔ ln(tr),
+      stuck ≔ if all(c > −∞) then −1 else argmin(c > −∞) in
+  require ifPossible({ stuck }, lengths).stuck < 0 in
+  let path[t in reversed(range(T))] ≔
+    let logs ≔ if isEdge[t + 1] then α[t] else α[t] + transitionAt(logTr, t)[:, path[t + 1]]
+    in drawnBy(exp(logs − maximum(logs)), uniform(uniform(seed, −1), t))
+  in indices(path)
+
+-- One random draw of all T states, given the observations. The same seed gives the same path. O(T·S²).
+-- >>> drawPath(ln([[1, 1], [1, 1], [1, 0]]), [[0, 1], [1, 0]], [0.5, 0.5])
+-- [0, 1, 0]
+fn drawPath(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm), seed: [] ≔ 0) ↦
+  require abs(seed) < ∞ else "seed must be a finite number" in
+  require _checkTable(logEm) ∧ _checkChain(tr, p0, T, lengths) in _drawnBackwards(logEm, tr, p0, lengths, seed)
 
 -- ── Fitting ──
 -- Each fit is the best of `restarts` runs of EM; see fitHmm. After its parameters come {logLikelihood, iterations,
@@ -229,6 +252,76 @@ fn decode(fit, x, lengths ≔ rows(x)) ↦
   let logEm ≔ logEmOf(fit, x), p0 ≔ startOf(fit),
       { occupancy, logLikelihood } ≔ expectedCounts(logEm, fit.transition, p0, lengths)
   in { path ≔ bestPath(logEm, fit.transition, p0, lengths).path, probabilities ≔ occupancy, logLikelihood }
+
+-- ── Checking a fit ──
+
+def _checkSameData(fit, x, lengths) ≔
+  let sequences ≔ sum(lengths > 0), observed ≔ sum(observedSteps(x)) in
+  require (if given(fit.sequences) then fit.sequences = sequences else 1)
+    else "the fit was to {fit.sequences} sequences, but these are {sequences}; give the lengths that it was given" in
+  require (if given(fit.observed) then fit.observed = observed else 1)
+    else "the fit was to {fit.observed} observed steps, but x has {observed}; give the data that it was fitted to" in 1
+
+-- Standard errors of a fit, under the names of its `transition` and parameters, from the observed information with
+-- `start` held fixed. Give the x, `lengths` and `known` that it was fitted to. A chance or a rate on its bound has NaN,
+-- and is held fixed for the others' errors. It costs two iterations of EM for each of n ≤ 5000 parameters, and O(n³).
+-- >>> hmmErrors(fitPoisson([1, 3, 2, 90, 110, 100], 2), [1, 3, 2, 90, 110, 100]).rates
+-- [0.816497, 5.773503]
+fn hmmErrors(fit, x, lengths ≔ rows(x), known?) ↦
+  require checkLengths(lengths, rows(x)) ∧ _checkSameData(fit, x, lengths) in
+  require (if given(known) then checkKnown(known, count(fit.start), rows(x)) else 1) in
+  let expected(table, tr) ≔ expectedCounts(restricted(table, known), tr, fit.start, lengths),
+      { occupancy, transition } ≔ expected(logEmOf(fit, x), fit.transition), visits ≔ observedSteps(x) @ occupancy,
+      chain ≔ chartOfChances(fit.transition, [sum(row) for row in transition]),
+      errors(family, logEm) ≔ errorsOf(chain, family, logEm, expected),
+      named(transition, emission?, rates?, means?, covariances?) ≔
+        { transition, emission, rates, means, covariances,
+          _summary ≔ "rates, means, covariances; emission; transition" } in
+  if given(fit.rates) then
+    let found ≔ errors(chartOfRates(fit.rates, visits), rates ↦ logEmOf({ rates }, x))
+    in named(found.transition, rates ≔ found.emission)
+  else if given(fit.means) then
+    let means ≔ _asMatrix(fit.means), like(v, model) ≔ unflatten(flatten(v), model),
+        covariances ≔ reshape(fit.covariances, rows(means), columns(means), columns(means)),
+        asFitted(law) ≔ { means ≔ like(law.means, fit.means), covariances ≔ like(law.covariances, fit.covariances) },
+        chart ≔ chartOfNormals(means, covariances, isDiagonal(fit), isTied(fit)),
+        found ≔ errors(chart, law ↦ logEmOf(asFitted(law), x)),
+        { means, covariances } ≔ asFitted(found.emission)
+    in named(found.transition, means ≔ means, covariances ≔ covariances)
+  else let found ≔ errors(chartOfChances(_symbolTable(fit), visits), emission ↦ logEmOf({ emission }, x))
+       in named(found.transition, found.emission)
+
+-- The normal quantile of each x, where `ahead` has the states' chances and `inState(s)` is a state's distribution.
+def _normalScores(x: [T], ahead: [T, S], inState) ≔
+  let seen ≔ select(isMissing(x), 0, x),
+      tails(d) ≔
+        let below ≔ d.logCdf(seen), above ≔ d.logTail(seen) in
+        if d.isContinuous then { below, above }
+        else let half ≔ d.logDensity(seen) − ln(2) in
+          { below ≔ select(below > −∞, below + ln1p(−exp(half − below)), below),
+            above ≔ [logSumExp([above[t], half[t]]) for t] },
+      parts ≔ [tails(inState(s)) for s in range(S)],
+      mixed(logs) ≔ [logSumExp(ln(ahead[t, s]) + logs[s, t] for s) for t],
+      below ≔ mixed(parts.below), above ≔ mixed(parts.above)
+  in select(isMissing(x), x, select(below < above, −1, 1) · normalBeyondLog(min(below, above)))
+
+-- The normal quantile of each observation under its forecast from the steps before; for a count or a symbol, that of
+-- the middle of its step. Under the model they are independent and about standard normal. They are shaped like x, with
+-- NaN at its gaps, and each column is judged by itself. Sequences start from startOf(fit). O(T·S·(S + D²)).
+-- >>> pseudoResiduals({ start ≔ [1], transition ≔ [[1]], means ≔ [10], covariances ≔ [4] }, [12, 0 / 0, −90])
+-- [1, NaN, -50]
+fn pseudoResiduals(fit, x, lengths ≔ rows(x)) ↦
+  let p0 ≔ startOf(fit), isEdge ≔ sequenceEdges(lengths, rows(x)), table ≔ _asMatrix(x),
+      next ≔ filtered(logEmOf(fit, x), fit.transition, p0, lengths) @ fit.transition,
+      odds ≔ [if isEdge[t] then p0 else next[t − 1] for t in range(rows(x))], ahead ≔ proportionsOr(odds, odds),
+      inState(s, d) ≔
+        if given(fit.rates) then Poisson(fit.rates[s])
+        else if ¬given(fit.means) then Categorical(fit.emission[s])
+        else if rank(fit.means) = 1 then Normal(fit.means[s], sqrt(fit.covariances[s]))
+        else Normal(fit.means[s, d], sqrt(fit.covariances[s, d, d]))
+  in unflatten(flatten(transpose([_normalScores(table[:, d], ahead, s ↦ inState(s, d)) for d])), x)
+
+-- ── Simulating ──
 
 def _normalDraws(means: [S, D], covariances: [S, D, D], states: [T], seed) ≔
   require checkFinite(means) in

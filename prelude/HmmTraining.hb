@@ -27,19 +27,6 @@ def _checkStopping(tolerance, maxIterations) ≔
   require _isWhole(maxIterations, 0) else "maxIterations must be a whole number, 0 or more, but is {maxIterations}" in
   1
 
-def _checkKnown(known: [T], states, steps) ≔
-  let last ≔ states − 1 in
-  require T = steps else "known has {T} entries, but there are {steps} steps; write NaN where the state is hidden" in
-  require isMissing(known) ∨ _isWhole(known, 0) ∧ known ≤ last
-    else "a known state must be a whole number from 0 to {last}, or NaN where it is hidden" in
-  let unused ≔ argmin(binned(known, ones(known), states)) in
-  require any(isMissing(known) ∨ known = unused)
-    else "every state is known, and none is {unused}; use fewer states" in 1
-
--- A known state rules out the others.
-def _restricted(table: [T, S], known?) ≔
-  if given(known) then [if isMissing(known[t]) ∨ known[t] = s then table[t, s] else −∞ for t, s] else table
-
 -- ── The E step ──
 
 def _expected(logEm: [T, S], transition: [S, S], start: [S], lengths) ≔
@@ -74,7 +61,7 @@ def _climb(logEm, update, isSound, data, known?, lengths, tolerance, limit, run)
     let failed ≔ { _begun(model) with iterations, before } in
     if ¬isSound(data, model.emission) then { failed with collapsed ≔ 1 }
     else
-          let table ≔ _restricted(logEm(data, model.emission), known),
+          let table ≔ restricted(logEm(data, model.emission), known),
               counts ≔ _expected(table, model.transition, model.start, lengths),
               { score, stuck, occupancy } ≔ counts, visits ≔ [sum(occupancy[t, s] for t) for s],
               converged ≔ score − before ≤ tolerance in
@@ -121,9 +108,9 @@ fn refineHmm(logEm, update, data, model, lengths ≔ rows(data), tolerance: [] �
              maxIterations: [] ≔ 2000, isSound ≔ _anySound, known?) ↦
   require checkDistribution(model.start) ∧ checkDistribution(model.transition) in
   require checkLengths(lengths, sum(lengths)) ∧ _checkStopping(tolerance, maxIterations) in
-  require (if given(known) then _checkKnown(known, count(model.start), sum(lengths)) else 1) in
+  require (if given(known) then checkKnown(known, count(model.start), sum(lengths)) else 1) in
   let { transition } ≔ model, emission ≔ _emissionOf(model),
-      score(start) ≔ trellisScore(trellisFilter(fromLogLikelihoods, _restricted(logEm(data, emission), known),
+      score(start) ≔ trellisScore(trellisFilter(fromLogLikelihoods, restricted(logEm(data, emission), known),
                                                 transition, start, sum(lengths), lengths)),
       -- A fit's own start suits its own data, but would hold other data to the same first state.
       start ≔ if ¬given(model.aic) then model.start
@@ -215,7 +202,7 @@ fn fitHmm(logEm, update, guess, data, states: [], perState: [], lengths ≔ rows
   require _isWhole(restarts, 1) else "restarts must be a whole number, 1 or more, but is {restarts}" in
   require abs(seed) < ∞ else "seed must be a finite number" in
   require _checkStopping(tolerance, maxIterations) in
-  require (if given(known) then _checkKnown(known, states, sum(lengths)) else 1) in
+  require (if given(known) then checkKnown(known, states, sum(lengths)) else 1) in
   -- As the length of a vector, `states` is known to be one size in all the restarts.
   let even ≔ zeros(states) + 1 / states, states ≔ count(even),
       randomModel(seed) ≔

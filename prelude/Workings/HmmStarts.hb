@@ -52,3 +52,21 @@ def randomTransition(states: [], seed: []) ≔
       weights ≔ [−ln(uniform(seed, i · states + j)) + 0.1 + (i = j) · stickiness
                  for i in range(states), j in range(states)]
   in proportionsOr(weights, weights)
+
+-- `known` has a state, or NaN, for each of the steps. Gives 1, or stops the call. O(T).
+-- >>> checkKnown([0, 0 / 0], 2, 2)
+-- 1
+def checkKnown(known: [T], states, steps) ≔
+  let last ≔ states − 1 in
+  require T = steps else "known has {T} entries, but there are {steps} steps; write NaN where the state is hidden" in
+  require isMissing(known) ∨ 0 ≤ known ≤ last ∧ floor(known) = known
+    else "a known state must be a whole number from 0 to {last}, or NaN where it is hidden" in
+  let unused ≔ argmin(binned(known, ones(known), states)) in
+  require any(isMissing(known) ∨ known = unused)
+    else "every state is known, and none is {unused}; use fewer states" in 1
+
+-- A table of log-likelihoods in which a known state rules out the others. O(T·S).
+-- >>> restricted([[1, 2], [3, 4]], [1, 0 / 0])
+-- [[-inf, 2], [3, 4]]
+def restricted(table: [T, S], known?) ≔
+  if given(known) then [if isMissing(known[t]) ∨ known[t] = s then table[t, s] else −∞ for t, s] else table

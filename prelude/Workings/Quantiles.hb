@@ -11,6 +11,8 @@ def _middle(low, high) ≔
   let near ≔ max(min(abs(low), abs(high)), _smallest), far ≔ max(abs(low), abs(high)) in
   select(low < 0 < high, 0, select(far > 2 · near, sign(low + high) · sqrt(near) · sqrt(far), low + (high − low) / 2))
 
+def _middleCount(low, high) ≔ floor(low / 2 + high / 2)
+
 -- The first point above `low` at which the log-cdf reaches the target, as it does at `high`.
 def _bisected(logCdf, target, low, high, middle) ≔
   let x ≔ middle(low, high), isOpen ≔ low < x < high in
@@ -35,7 +37,7 @@ def firstReaching(logCdf, target) ≔
 def countQuantile(logCdf, p, mean, spread, most) ≔
   let reach ≔ sqrt(p) / sqrt(1 − p), low ≔ max(floor(mean − spread / reach) − 1, −1),
       high ≔ min(ceil(mean + spread · reach), most, _largest)
-  in withDerivative(_bisected(logCdf, stepTarget(p), low, high, (low, high) ↦ floor(low / 2 + high / 2)), _ ↦ 0)
+  in withDerivative(select(mean = ∞, ∞, _bisected(logCdf, stepTarget(p), low, high, _middleCount)), _ ↦ 0)
 
 -- A quantile x with its derivatives. The tail at x stays as it is, and that says how x moves. One pass.
 -- >>> let p ≔ 0.5 in ∂ asQuantile(p / 2, x ↦ ln(2 · x), x ↦ ln(2), ln(p), 0) / ∂ p
@@ -71,6 +73,13 @@ def _positiveQuantile(side, logDensity, p: [], isUpper: [], start: [], most: [])
 -- >>> normalBeyond(0.025)
 -- 1.959964
 def normalBeyond(q) ≔ sqrt(2) · erfcInverse(2 · q)
+
+-- The same from ln q ≤ ln ½. Where q would underflow, Newton's method takes two steps from the asymptote. One pass.
+-- >>> normalBeyondLog([ln(0.025), −804.608442])
+-- [1.959964, 40]
+def normalBeyondLog(l) ≔
+  let step(z) ≔ z + (logNormalTail(z) − l) / (z + 1 / z)
+  in select(l > −700, normalBeyond(exp(l)), select(l = −∞, ∞, step(step(sqrt(−2 · l − ln(−4 · π · l))))))
 
 -- The z that Student's t exceeds with chance q ≤ ½. So near ½ that rounding would hide z, the tail is straight.
 -- >>> studentBeyond([0.5, 0.25], 1)
