@@ -32,6 +32,7 @@ bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/own_models.py
 	$(BIN)/python benchmarks/gradients.py
 	$(BIN)/python benchmarks/first_call.py
+	$(BIN)/python benchmarks/densities.py
 
 bench-scaling: .venv/.installed-bench
 	$(BIN)/python benchmarks/scaling.py

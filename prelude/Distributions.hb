@@ -46,14 +46,19 @@ def _family(number, least, most, like, formulas, isContinuous ≔ 1) ≔
 def _stream(number, seed, counter, like ≔ 0) ≔ streamOf(uniform(seed, −number), counterFor(counter, like))
 
 -- μ + σ·Z, for a symmetric Z. `standard` has Z's `logDensity`, its `logTail` for z ≥ 0, and `beyond`, the inverse of
--- that tail. It may have a `draw`, and degrees of freedom ν. With σ = 0 there are only quantiles and draws.
+-- that tail. It may have `slopes` as studentSlopes gives, a `draw`, and degrees of freedom ν. With σ = 0 there are only
+-- quantiles and draws.
 def _located(number, μ, σ, standard, ν ≔ 1) ≔
   let check() ≔
     require ν > 0 else "ν is {ν}, but the degrees of freedom must be above 0" in _finite(μ) ∧ _notNegative(σ),
       logDensity(x) ≔
-        let plain ≔ standard.logDensity((x − μ) · (1 / σ)) − ln(σ),
-            careful() ≔ require _positive(σ) ∧ check() ∧ _number(x) in standard.logDensity((x − μ) / σ) − ln(σ)
-        in plainOr(plain, careful),
+        let z ≔ (x − μ) · (1 / σ), plain ≔ standard.logDensity(z) − ln(σ),
+            careful() ≔ require _positive(σ) ∧ check() ∧ _number(x) in standard.logDensity((x − μ) / σ) − ln(σ),
+            change() ≔
+              if ¬given(standard.slopes) then differential(plain)
+              else let { slope, change } ≔ standard.slopes(z)
+                   in slope · (1 / σ) · differential(x − μ) − (slope · z + 1) · (differential(σ) / σ) + change
+        in plainOr(plain, careful, change ≔ change),
       above(z) ≔
         require _positive(σ) in
         let smaller ≔ standard.logTail(select(z < 0, −z, z)) in select(z < 0, ln1p(−exp(smaller)), smaller),
@@ -73,7 +78,8 @@ def _logGauss(z) ≔ −0.5 · z² − logRootTwoPi
 -- >>> [1 ∼ Normal(0, 2), Normal(0, 1).logTail(40), Normal(0, 1).quantile(0.975)]
 -- [-1.737086, -804.608442, 1.959964]
 def Normal(μ, σ) ≔
-  _located(1, μ, σ, { logDensity ≔ _logGauss, logTail ≔ logNormalTail, beyond ≔ normalBeyond, draw ≔ normalDraws })
+  _located(1, μ, σ, { logDensity ≔ _logGauss, slopes ≔ z ↦ { slope ≔ −z, change ≔ 0 }, logTail ≔ logNormalTail,
+                      beyond ≔ normalBeyond, draw ≔ normalDraws })
 
 -- The distribution of exp(X), where X is Normal(μ, σ).
 -- >>> [1 ∼ LogNormal(0, 1), LogNormal(2, 1).quantile(0.5)]
@@ -93,8 +99,8 @@ def LogNormal(μ, σ) ≔
 -- [-1.837877, 2.228139]
 def StudentT(ν, μ, σ) ≔
   let df ≔ min(ν, 1e100), draw(u) ≔ normalDraws(u) · exp((ln(df / 2) − logGammaDraws(u, df / 2)) / 2)
-  in _located(3, μ, σ, { logDensity ≔ z ↦ logStudent(z, df), logTail ≔ z ↦ logStudentTail(z, df),
-                         beyond ≔ q ↦ studentBeyond(q, df), draw }, ν)
+  in _located(3, μ, σ, { logDensity ≔ z ↦ logStudent(z, df), slopes ≔ z ↦ studentSlopes(z, df),
+                         logTail ≔ z ↦ logStudentTail(z, df), beyond ≔ q ↦ studentBeyond(q, df), draw }, ν)
 
 -- Cauchy's distribution, with median μ and quartiles μ ± σ.
 -- >>> [1 ∼ Cauchy(0, 1), Cauchy(0, 2).quantile(0.75)]
@@ -214,11 +220,6 @@ def VonMises(μ, κ) ≔
 
 -- ── Counts ──
 
-def _isPlainCount(k, most ≔ largestPlain) ≔ 0 ≤ k ≤ most ∧ floor(k) = k
-
--- ln k!, or NaN unless k is a count that a plain formula can take.
-def _logFactorial(k) ≔ select(_isPlainCount(k), lnGamma(k + 1), 0 / 0)
-
 -- A family of counts from 0 to `most`. Its `side(k)` is needed below `most`, and its variance is mean·dispersion.
 def _counts(number, most, mean, dispersion, formulas) ≔
   let { check, logDensity, side, draw } ≔ formulas, logCdf(k) ≔ lowerOf(side(k))
@@ -237,7 +238,7 @@ def Poisson(λ?, log?) ≔
       logDensity(k) ≔
         let careful() ≔ require check() ∧ _whole(k) in select(0 ≤ k < ∞, regroupedPoisson(k, rate, logRate), −∞),
             change() ≔ if given(λ) then differential(timesLog(k, logRate) − λ) else (k − rate) · differential(log)
-        in plainOr(k · logRate − rate − _logFactorial(k), careful, change ≔ change)
+        in plainOr(k · logRate − rate − logFactorial(k), careful, change ≔ change)
   in _counts(14, ∞, rate, 1,
              { check, logDensity, side ≔ k ↦ poissonSide(k, rate, logRate), draw ≔ u ↦ poissonDraws(u, rate) })
 
@@ -275,7 +276,7 @@ def Binomial(n, p?, logit?) ≔
   let odds ≔ _odds(p, logit), check() ≔ _notNegative(n) ∧ _whole(n) ∧ _checkOdds(p, logit),
       logDensity(k) ≔
         let careful() ≔ require check() ∧ _whole(k) in select(0 ≤ k ≤ n, regroupedBinomial(k, n − k, odds), −∞)
-        in _logTrials(k, n, _logFactorial(n) − _logFactorial(k) − _logFactorial(n − k), careful, p, logit)
+        in _logTrials(k, n, logFactorial(n) − logFactorial(k) − logFactorial(n − k), careful, p, logit)
   in _counts(16, n, n · odds.p, odds.q, { check, logDensity, side ≔ k ↦ binomialSide(k, n, odds),
                                           draw ≔ u ↦ binomialDraws(u, n, odds) })
 
@@ -284,13 +285,17 @@ def Binomial(n, p?, logit?) ≔
 -- -2.315008
 def NegativeBinomial(μ, a) ≔
   let check() ≔ _notNegative(μ) ∧ _notNegative(a), size ≔ 1 / max(a, 1e-100),
+      checkRange(k) ≔
+        require a · max(μ, _inside(k)) < ∞ else "the dispersion times a count or a mean overflows" in 1,
+      side(k) ≔ require checkRange(k) in negativeBinomialSide(k, μ, a),
       logDensity(k) ≔
-        let careful() ≔ require check() ∧ _whole(k) in select(0 ≤ k < ∞, regroupedNegativeBinomial(k, μ, a), −∞),
+        let careful() ≔ require check() ∧ _whole(k) ∧ checkRange(k) in
+                        select(0 ≤ k < ∞, regroupedNegativeBinomial(k, μ, a), −∞),
             change() ≔ negativeBinomialChange(k, μ, a)
-        in plainOr(lnGamma(k + size) − lnGamma(size) − _logFactorial(k) + k · ln(a · μ) − (k + size) · ln1p(a · μ),
+        in plainOr(lnGamma(k + size) − lnGamma(size) − logFactorial(k) + k · ln(a · μ) − (k + size) · ln1p(a · μ),
                    careful, size ≤ largestPlain, change)
-  in _counts(17, ∞, μ, 1 + a · μ, { check, logDensity, side ≔ k ↦ negativeBinomialSide(k, μ, a),
-                                    draw ≔ u ↦ poissonDraws(u, gammaDraws(u, size) / size · μ) })
+  in _counts(17, ∞, μ, 1 + a · μ,
+             { check, logDensity, side, draw ≔ u ↦ poissonDraws(u, gammaDraws(u, size) / size · μ) })
 
 -- The successes in n trials that share one chance, which is drawn from Beta(a, b). A tail takes n terms, up to 10⁷.
 -- >>> exp([1 ∼ BetaBinomial(3, 1, 1), BetaBinomial(3, 1, 1).logCdf(2)])
@@ -373,7 +378,8 @@ def Truncated(d, least?, most?) ≔
                     else d.quantile(min(exp(d.logCdf(start)) + p · exp(logMass()), 1)),
             ends ≔ if given(d.quantile) then { first ≔ max(low, d.quantile(0)), last ≔ min(high, d.quantile(1)) }
                    else { first ≔ low, last ≔ high }
-        in select(p = 1, ends.last, min(max(found, ends.first), ends.last))
+        in select(p = 0 ∨ p = 1, select(p, ends.last, ends.first),
+                  min(max(found, ends.first), ends.last))
   in { logDensity, logCdf, logTail ≔ x ↦ upperOf(side(x)), quantile,
        draw ≔ (seed, counter) ↦ quantile(_stream(20, seed, counter, logMass())(0)), isContinuous ≔ _isContinuous(d) }
 
@@ -410,9 +416,13 @@ def _logMixed(weights: [K], parts: [K]) ≔
 def Mixture(weights: [K], d) ≔
   let mixed(f, x) ≔
     require checkDistribution(weights) ∧ _number(x) in
-    if rank(x) = _axes(d) then _logMixed(weights, f(x))
-    else if rank(x) = _axes(d) + 1 then [_logMixed(weights, f(one)) for one in x]
-    else unflatten([_logMixed(weights, f(one)) for one in flatten(x)], x),
+    let one(x) ≔
+      let parts ≔ f(x) in
+      require rank(parts) = 1 else "a mixture's parameters need one entry for each part, as in Normal([0, 5], 1)" in
+      _logMixed(weights, parts) in
+    if rank(x) = _axes(d) then one(x)
+    else if rank(x) = _axes(d) + 1 then [one(each) for each in x]
+    else unflatten([one(each) for each in flatten(x)], x),
       logDensity(x) ≔ mixed(d.logDensity, x),
       side(x) ≔ smallerSide(mixed(d.logCdf, x), mixed(x ↦ _logTail(d, x), x)), logCdf(x) ≔ lowerOf(side(x)),
       quantile(p) ≔
@@ -588,8 +598,8 @@ def distributionLogEm(x, d) ≔
 def normalLogEm(x: [T], means: [S], variances: [S]) ≔
   require checkMeasurements(x) ∧ checkFinite(means) in
   require 0 < variances < ∞ else "a variance must be finite and above 0" in
-  let scales ≔ 1 / sqrt(variances), constants ≔ ln(2 · π) + ln(variances)
-  in [if isMissing(x[t]) then 0 else −(((x[t] − means[s]) · scales[s])² + constants[s]) / 2 for t, s]
+  let scales ≔ 1 / sqrt(variances), logScales ≔ ln(scales)
+  in [if isMissing(x[t]) then 0 else _logGauss((x[t] − means[s]) · scales[s]) + logScales[s] for t, s]
 
 -- Poisson log-probabilities, T×S, with a rate for each state. They keep their digits at any count. O(T·S).
 -- >>> poissonLogEm([0, 3], [1, 2])

@@ -13,14 +13,14 @@ def normal(seed, counter) ≔ normalDraws(streamOf(seed, counter))
 -- 1
 def exponential(seed, counter) ≔ exponentialDraws(streamOf(seed, counter))
 
--- Gamma draws with the given shape and scale 1, so that their mean is `shape`; multiply them by a scale. O(n log n).
+-- Gamma draws with the given shape and scale 1, so that their mean is `shape`; multiply them by a scale. O(n).
 -- >>> round(sum(gamma(1, range(10000), 3)) / 10000)
 -- 3
 def gamma(seed, counter, shape) ≔
   require 0 < shape < 1e300 else "the shape of a gamma distribution must be above 0, and finite" in
   gammaDraws(streamOf(seed, counter), shape)
 
--- Poisson counts with mean `rate`, which is at most 10¹⁵. O(n log n), whatever the rate.
+-- Poisson counts with mean `rate`, which is at most 10¹⁵. O(n), whatever the rate.
 -- >>> round(sum(poisson(1, range(10000), 30)) / 10000)
 -- 30
 def poisson(seed, counter, rate) ≔

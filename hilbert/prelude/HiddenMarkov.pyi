@@ -100,7 +100,7 @@ from .Random import gamma as gamma
 from .Random import poisson as poisson
 from .Random import categorical as categorical
 
-__all__ = ['logLikelihood', 'filtered', 'smoothed', 'bestPath', 'expectedCounts', 'forecast', 'sampleStates', 'fitCategorical', 'fitPoisson', 'fitGaussian', 'logEmOf', 'decode', 'simulate']
+__all__ = ['logLikelihood', 'filtered', 'smoothed', 'bestPath', 'expectedCounts', 'forecast', 'sampleStates', 'drawPath', 'fitCategorical', 'fitPoisson', 'fitGaussian', 'logEmOf', 'decode', 'hmmErrors', 'pseudoResiduals', 'simulate']
 
 @_definition
 def logLikelihood(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ...) -> _t.Any:
@@ -176,6 +176,15 @@ def sampleStates(tr: _t.Any, p0: _npt.ArrayLike, steps: _t.SupportsFloat, seed: 
     A random path of the chain. The same seed gives the same path. O(steps·S).
     >>> sampleStates([[0, 1], [1, 0]], [1, 0], 4, 7)
     [0, 1, 0, 1]
+    """
+
+@_definition
+def drawPath(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ..., seed: _t.SupportsFloat = ...) -> _t.Any:
+    """fn drawPath(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm), seed: [] ≔ 0)
+
+    One random draw of all T states, given the observations. The same seed gives the same path. O(T·S²).
+    >>> drawPath(ln([[1, 1], [1, 1], [1, 0]]), [[0, 1], [1, 0]], [0.5, 0.5])
+    [0, 1, 0]
     """
 
 @_t.type_check_only
@@ -273,6 +282,33 @@ def decode(fit: _t.Any, x: _t.Any, lengths: _t.Any = ...) -> DecodeResult:
     the whole sequence, and the score. Sequences start from startOf(fit). O(T·S·(S + D²)).
     >>> decode(fitPoisson([1, 3, 2, 90, 110, 100], 2), [95, 104]).path
     [1, 1]
+    """
+
+@_t.type_check_only
+class HmmErrorsResult(_Result):
+    transition: _t.Any
+    rates: _t.Any
+
+@_definition
+def hmmErrors(fit: _t.Any, x: _t.Any, lengths: _t.Any = ..., known: _t.Any = ...) -> HmmErrorsResult:
+    """fn hmmErrors(fit, x, lengths ≔ rows(x), known?)
+
+    Standard errors of a fit, under the names of its `transition` and parameters, from the observed information with
+    `start` held fixed. Give the x, `lengths` and `known` that it was fitted to. A chance or a rate on its bound has NaN,
+    and is held fixed for the others' errors. It costs two iterations of EM for each of n ≤ 5000 parameters, and O(n³).
+    >>> hmmErrors(fitPoisson([1, 3, 2, 90, 110, 100], 2), [1, 3, 2, 90, 110, 100]).rates
+    [0.816497, 5.773503]
+    """
+
+@_definition
+def pseudoResiduals(fit: _t.Any, x: _t.Any, lengths: _t.Any = ...) -> _t.Any:
+    """fn pseudoResiduals(fit, x, lengths ≔ rows(x))
+
+    The normal quantile of each observation under its forecast from the steps before; for a count or a symbol, that of
+    the middle of its step. Under the model they are independent and about standard normal. They are shaped like x, with
+    NaN at its gaps, and each column is judged by itself. Sequences start from startOf(fit). O(T·S·(S + D²)).
+    >>> pseudoResiduals({ start ≔ [1], transition ≔ [[1]], means ≔ [10], covariances ≔ [4] }, [12, 0 / 0, −90])
+    [1, NaN, -50]
     """
 
 @_t.type_check_only

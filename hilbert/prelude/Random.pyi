@@ -38,7 +38,7 @@ def exponential(seed: _t.Any, counter: _t.Any) -> _t.Any:
 def gamma(seed: _t.Any, counter: _t.Any, shape: _t.Any) -> _t.Any:
     """def gamma(seed, counter, shape)
 
-    Gamma draws with the given shape and scale 1, so that their mean is `shape`; multiply them by a scale. O(n log n).
+    Gamma draws with the given shape and scale 1, so that their mean is `shape`; multiply them by a scale. O(n).
     >>> round(sum(gamma(1, range(10000), 3)) / 10000)
     3
     """
@@ -47,7 +47,7 @@ def gamma(seed: _t.Any, counter: _t.Any, shape: _t.Any) -> _t.Any:
 def poisson(seed: _t.Any, counter: _t.Any, rate: _t.Any) -> _t.Any:
     """def poisson(seed, counter, rate)
 
-    Poisson counts with mean `rate`, which is at most 10¹⁵. O(n log n), whatever the rate.
+    Poisson counts with mean `rate`, which is at most 10¹⁵. O(n), whatever the rate.
     >>> round(sum(poisson(1, range(10000), 30)) / 10000)
     30
     """

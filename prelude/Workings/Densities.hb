@@ -28,13 +28,22 @@ def logRootTwoPi ≔ 0.9189385332046728
 -- [0, -inf]
 def timesLog(c, l) ≔ select(c = 0, 0, c · l)
 
+def _stirlingSeries(w) ≔ w · (1 / 12 − w² · (1 / 360 − w² · (1 / 1260 − w² / 1680)))
+
 -- ln Γ(z) less Stirling's formula, for z = 1 / w. It is smooth at w = 0.
 -- >>> stirlingError(1)
 -- 0.081061
 def stirlingError(w) ≔
-  let z ≔ 1 / w, s ≔ w² in
-  select(w > 0.1, lnGamma(z) − (z − 0.5) · ln(z) + z − logRootTwoPi,
-         w · (1 / 12 − s · (1 / 360 − s · (1 / 1260 − s · (1 / 1680 − s · (1 / 1188 − s · (691 / 360360)))))))
+  let z ≔ 1 / w in select(w > 0.05, lnGamma(z) − (z − 0.5) · ln(z) + z − logRootTwoPi, _stirlingSeries(w))
+
+-- ln k!, or NaN unless k is a count that a plain formula can take. A table and Stirling's series run in vector lanes,
+-- which `lnGamma` does not.
+-- >>> logFactorial([3, 30, 0.5])
+-- [1.791759, 74.658236, NaN]
+def logFactorial(k) ≔
+  let isPlain ≔ 0 ≤ k ≤ largestPlain ∧ floor(k) = k, table ≔ cumsum(ln(max(range(20), 1)))
+  in select(isPlain, select(k < 20, table[indices(select(isPlain ∧ k < 20, k, 0))],
+                            (k + 0.5) · ln(k) − k + logRootTwoPi + _stirlingSeries(1 / k)), 0 / 0)
 
 -- (ln q − t) / t² for q = 1 + t, where the caller has all the digits of both. It is smooth at t = 0.
 -- >>> logRemainder([0, 1], [1, 2])
@@ -111,33 +120,42 @@ def logBeta(a, b) ≔
   stirlingError(1 / a) + stirlingError(1 / b) − stirlingError(1 / (a + b)) + logRootTwoPi
     − (a − 0.5) · ln1p(b / a) − (b − 0.5) · ln1p(a / b) − ln(a + b) / 2
 
--- The log-density of Student's t with ν degrees of freedom. Its constant has no terms that cancel at a large ν.
+-- No terms of this cancel at a large ν.
+def _logStudentPeak(ν) ≔ (ν · ln1p(1 / ν) − 1) / 2 + stirlingError(2 / (ν + 1)) − stirlingError(2 / ν) − logRootTwoPi
+
+-- The log-density of Student's t with ν degrees of freedom.
 -- >>> logStudent(1, 1)
 -- -1.837877
-def logStudent(z, ν) ≔
-  let constant ≔ (ν · ln1p(1 / ν) − 1) / 2 + stirlingError(2 / (ν + 1)) − stirlingError(2 / ν) − logRootTwoPi
-  in constant − (ν + 1) / 2 · ln1pSquare(z · (1 / sqrt(ν)))
+def logStudent(z, ν) ≔ _logStudentPeak(ν) − (ν + 1) / 2 · ln1pSquare(z · (1 / sqrt(ν)))
+
+-- Its slope in z, and the part of its differential that comes from ν, for the rule of a `withDerivative`.
+-- >>> let z ≔ 1 in ∂ withDerivative(z, _ ↦ studentSlopes(z, 1).slope · differential(z)) / ∂ z
+-- -1
+def studentSlopes(z, ν) ≔
+  let slope ≔ −(ν + 1) · (z / (ν + z²))
+  in { slope, change ≔ differential(_logStudentPeak(ν))
+                       − (ln1pSquare(z · (1 / sqrt(ν))) + slope · z · (1 / ν)) · (differential(ν) / 2) }
 
 -- The negative binomial is regrouped as a Poisson, whose mean is μ·q, times factors that tend to 1 with a.
 def _towardsCount(k, μ, a) ≔
   let excess ≔ (k − μ) / (1 + a · μ), q ≔ (1 + a · k) / (1 + a · μ), share ≔ 1 / (1 + a · k)
-  in { q, share, excess, deviance ≔ excess² · logRemainder(a · excess, q),
+  in { q, share, excess, remainder ≔ excess · logRemainder(a · excess, q),
        stirling ≔ stirlingError(a · share) − stirlingError(a) }
 
 -- The negative binomial log-probability of k ≥ 0, for the mean μ and the variance μ + aμ², with all its digits.
 -- >>> regroupedNegativeBinomial(3, 2, [0, 1])
 -- [-1.712318, -2.315008]
 def regroupedNegativeBinomial(k, μ, a) ≔
-  let { q, deviance, stirling } ≔ _towardsCount(k, μ, a)
-  in regroupedPoisson(k, μ · q, ln(μ) + ln(q)) + a · deviance − ln1p(a · k) / 2 + stirling
+  let { q, excess, remainder, stirling } ≔ _towardsCount(k, μ, a)
+  in regroupedPoisson(k, μ · q, ln(μ) + ln(q)) + a · excess · remainder − ln1p(a · k) / 2 + stirling
 
 -- The differential of that, for the rule of a `withDerivative`. It holds at a = 0 too.
 -- >>> let a ≔ 0 in ∂ withDerivative(a, _ ↦ negativeBinomialChange(3, 2, a)) / ∂ a
 -- -1
 def negativeBinomialChange(k, μ, a) ≔
-  let { share, excess, deviance, stirling } ≔ _towardsCount(k, μ, a)
-  in select(k = 0, −1 / (1 + a · μ), excess / μ) · differential(μ) − (k · share / 2 + deviance) · differential(a)
-     + differential(stirling)
+  let { share, excess, remainder, stirling } ≔ _towardsCount(k, μ, a)
+  in select(k = 0, −1 / (1 + a · μ), excess / μ) · differential(μ)
+     − (k · share / 2 + excess · remainder) · differential(a) + differential(stirling)
 
 -- The negative binomial log-probability, with its derivatives.
 -- >>> logNegativeBinomial(3, 2, 1)

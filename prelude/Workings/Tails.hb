@@ -80,7 +80,7 @@ def _tailOverKernel(overA, overB, odds, curves ≔ _plainCurves) ≔
       m ≔ select(isUpper, 1 / odds, odds) / (1 + near)
   in { isUpper, ratio ≔ near + m · (near + far) · _integral(near / (1 + near), m · far, m · (1 − far), curves) }
 
-def _side(logKernel, tail) ≔ { isUpper ≔ tail.isUpper, value ≔ logKernel + ln(tail.ratio) }
+def _side(logKernel, tail) ≔ { isUpper ≔ tail.isUpper, value ≔ min(logKernel + ln(tail.ratio), 0) }
 
 -- The side of a gamma distribution of rate 1 at x, given ln x too. 56 terms for each entry.
 -- >>> upperOf(gammaSide(1, [0.5, 800], ln([0.5, 800])))
@@ -137,4 +137,4 @@ def betaBinomialSide(k, n, a, b) ≔
 -- [0.5, 0.25]
 def logStudentTail(z, ν) ≔
   let { isUpper, ratio } ≔ _tailOverKernel(2, 2 / ν, z²), logDensity ≔ logStudent(z, ν)
-  in select(isUpper, logDensity + ln(z) + ln(ratio), ln1p(−z · ratio · exp(logDensity))) − ln(2)
+  in select(isUpper, logDensity + ln(min(z, 1e308)) + ln(ratio), ln1p(−z · ratio · exp(logDensity))) − ln(2)

@@ -37,7 +37,7 @@ class Lifter(Batch):
             raise Refused
         self.builder.site = site
         if self._failures:
-            self._report(body, self._failed())
+            self._report(body)
         return results
 
     def is_lean(self, block: Block) -> bool:
@@ -255,10 +255,12 @@ class Lifter(Batch):
         none = filled(self.builder, 0, (self.count,))
         return functools.reduce(functools.partial(self.apply, "+"), self._failures or [none])
 
-    def _report(self, body: Block, failed: Node) -> None:
-        builder, failures = self.builder, total(self.builder, SUM, failed)
+    def _report(self, body: Block) -> None:
+        # Each check is counted by itself, since some do not change from one turn of a loop to the next.
+        builder, counts = self.builder, (total(self.builder, SUM, failed) for failed in self._failures)
+        failures = functools.reduce(functools.partial(builder.apply, "+"), counts)
         with builder.inside(Block(results=())) as failing:
-            first = total(builder, ARG_MAX, builder.apply("<", 0, failed))
+            first = total(builder, ARG_MAX, builder.apply("<", 0, self._failed()))
             Copier(builder, {self.position: first}).copy_all(_needed(Block(nodes=body.nodes)))
         builder.branch(failures, (failing, Block(results=())), attr=ON_FAILURE)
 
