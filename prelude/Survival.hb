@@ -217,7 +217,7 @@ def _times(times) ≔
   require ¬isMissing(times) else "times has a missing entry" in _vector(times)
 
 def _checkCox(fit) ≔
-  require given(fit.baseline) else "fit is no fit of cox; parametricPrediction takes a parametric one" in
+  require given(fit.baseline) else "fit has no baseline, so it is no whole fit of cox; parametricPrediction takes a parametric one" in
   require ¬given(fit.cause) else "fit is a fit of fineGray, which predicts incidence; use fineGrayPrediction" in 1
 
 -- The survival curves that a fit of cox predicts: one row for each of the m rows of x, one column for each of the k
@@ -228,7 +228,7 @@ def _checkCox(fit) ≔
 -- [[1, 0.660860], [1, 0.746102]]
 fn coxSurvival(fit, x: covariates, times, strata?: labels) ↦
   require _checkCox(fit) in
-  let curves(lastTime?) ≔ coxCurves(fit.baseline, fit.coef, _subjects(fit, x), _times(times), strata, lastTime)
+  let x ≔ _subjects(fit, x), curves(lastTime?) ≔ coxCurves(fit.baseline, fit.coef, x, _times(times), strata, lastTime)
   in if given(fit.workings) then curves(fit.workings.lastTime) else curves()
 
 -- coxSurvival's curves, with their standard errors and log-log bands: {survival, stdErr, lower, upper}, each m×k.
@@ -359,7 +359,7 @@ fn grayTest(t: [n], cause: labels [n], group: labels [n], strata?: labels, rho: 
   require abs(rho) < ∞ else "rho must be finite, but is {rho}" in
   let { number, causes } ≔ causesOf(cause, censored), isMember ≔ membership(group, _mostGrayGroups),
       table ≔ lifeTable(followUp(t, number > 0, strata ≔ strata)),
-      { statistic, df, pValue } ≔ [grayTestOf(table, number > 0, number = c + 1, isMember, rho) for c in positions(causes)] in
+      { statistic, df, pValue } ≔ grayTests(table, number, count(causes), isMember, rho) in
   require any(df) else "there is nothing to compare: at no event in cause are two groups at risk" in
   { statistic, df, pValue, causes, _coordinates ≔ "causes" }
 

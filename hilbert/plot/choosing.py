@@ -10,11 +10,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from hilbert.errors import ShapeError
-from hilbert.plot.curves import STARTS, draw_life_table, draw_predicted
+from hilbert.plot.curves import STARTS, draw_life_table, draw_predicted, draw_residuals, is_times
 from hilbert.plot.estimates import draw_intervals, is_ratio
 from hilbert.plot.labelling import Options
 from hilbert.plot.series import Series, draw_series
 from hilbert.plot.tensors import draw_tensor
+from hilbert.python.axes import Coordinates, Groups
 from hilbert.python.dates import Dates
 from hilbert.python.tables import Field
 from hilbert.python.tensors import Labelled
@@ -38,7 +39,17 @@ def panels(fields: Sequence[Field], options: Options, is_forecast: bool, may_spl
     if timed and (estimate is None or estimate.name in beside):
         curve = estimate or next((field for field in timed if field.name in STARTS), timed[0])
         return [lambda ax: draw_life_table(ax, curve, band, beside, options)]
-    if predicted := _predicted(numbers, options):
+    if named.keys().isdisjoint(STARTS) and (
+        points := [f for f in drawable if f.values.ndim == 2 and is_times(f.axes[0])]
+    ):
+        draw = functools.partial(draw_residuals, residuals=points[0], named=named)
+        return [functools.partial(draw, column=k) for k in range(points[0].values.shape[1])]
+    if estimate and estimate.values.shape[1:] == (1,) and isinstance(estimate.axes[1], Coordinates):
+        # A table of one column is no curve.
+        estimate, *band = (
+            Field(f"{f.name}[{estimate.axes[1][0]}]", f.values[:, 0], f.axes[:1]) for f in (estimate, *band)
+        )
+    elif predicted := _predicted(numbers, estimate, options):
         return [lambda ax: draw_predicted(ax, predicted, band if predicted is estimate else [], options)]
     if not drawable:
         raise ShapeError("there is nothing to draw: the result has no vector or matrix with entries")
@@ -81,7 +92,8 @@ def _banded(named: Mapping[str, Field]) -> Field | None:
     within = [
         field
         for field in named.values()
-        if field.name not in ("lower", "upper", "time") and field.values.shape == lower.values.shape
+        if field.name not in ("lower", "upper", "time" if lower.values.ndim == 1 else "")
+        and field.values.shape == lower.values.shape
         if field.values.size and field.values.dtype.kind != "U"
         if not np.any((field.values < lower.values) | (field.values > upper.values))
     ]
@@ -89,13 +101,17 @@ def _banded(named: Mapping[str, Field]) -> Field | None:
     return min(within, key=lambda field: field.name not in STARTS and not is_ratio(field), default=None)
 
 
-def _predicted(fields: Sequence[Field], options: Options) -> Field | None:
+def _predicted(fields: Sequence[Field], estimate: Field | None, options: Options) -> Field | None:
     """A curve without its times. Bare rows of probabilities that never rise along `x` are taken for survival."""
     if len(fields) == 1 and options.x is not None and fields[0].values.shape[-1:] == options.x.values.shape:
         values = fields[0].values
         is_curves = values.ndim == 2 or (values.ndim == 1 and options.x.name == "time")
         if is_curves and not np.any((values < 0) | (values > 1)) and not np.any(np.diff(values) > 0):
             return fields[0]._replace(name="survival")
+    if estimate and estimate.values.ndim == 1 and isinstance(estimate.axes[0], Groups):
+        return None
+    if estimate and estimate.values.ndim == 2 and isinstance(estimate.axes[1], Coordinates):
+        return estimate
     return next((field for field in fields if field.name in STARTS and 0 < field.values.ndim <= 3), None)
 
 

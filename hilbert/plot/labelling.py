@@ -12,6 +12,8 @@ from hilbert.python.tensors import Labelled
 
 BAND: dict[str, Any] = {"alpha": 0.2, "linewidth": 0}
 MOST_LINES, MOST_NAMES = 10, 60
+# In characters.
+_LEGEND_WIDTH, _LEGEND_MARK = 85, 8
 
 
 class Options(NamedTuple):
@@ -47,7 +49,8 @@ def name_rows(ax: Axes, field: Field) -> None:
 
 def add_legend(ax: Axes) -> None:
     """It goes above the axes where it would hide something."""
-    entries = len(ax.get_legend_handles_labels()[0])
-    if 0 < entries <= 2 * MOST_LINES:
-        above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 5, "borderaxespad": 0}
+    labels = ax.get_legend_handles_labels()[1]
+    if 0 < (entries := len(labels)) <= 2 * MOST_LINES:
+        columns = min(5, _LEGEND_WIDTH // (max(map(len, labels)) + _LEGEND_MARK)) or 1
+        above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": columns, "borderaxespad": 0}
         ax.legend(frameon=False, **(above if entries > 2 or not ax.lines else {"loc": "best"}))

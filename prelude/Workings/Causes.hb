@@ -8,10 +8,10 @@ def _mostCauses ≔ 1000
 def _besideNumbers(labels) ≔ max(labels, −1e308)
 
 def _numbered(cause) ≔
-  let most ≔ _mostCauses, number ≔ codesIn(range(most + 1), _besideNumbers(cause)) in
-  require max(number, 0) = _besideNumbers(cause)
-    else "a cause is 0 for a censoring, or a whole number from 1 to {most} for an event; for text or other labels, pass as censored the one that means no event"
-  in { number, causes ≔ range(1, maximum(number) + 1) }
+  let most ≔ _mostCauses, numberOf(labels) ≔ max(codesIn(range(most + 1), _besideNumbers(labels)), 0) in
+  require numberOf(cause) = _besideNumbers(cause)
+    else "a cause is 0 for a censoring, or 1, 2, … {most}; for other labels, say which means no event, as in censored='alive'"
+  in { number ≔ numberOf(cause), causes ≔ range(1, maximum(numberOf(cause)) + 1) }
 
 def _named(cause, censored) ≔
   require ¬isMissing(cause) else "a label is missing" in
@@ -35,6 +35,6 @@ def causesOf(cause: [n], censored?) ≔ if given(censored) then _named(cause, ce
 def failuresOf(cause: [n], number: [n], of: []) ≔
   let isIt ≔ _besideNumbers(cause) = of, first ≔ minimum(cause[which(number)]) in
   require any(number) else "cause holds no event" in
-  require any(isIt) else "of is {of}, but cause has no such event; of names the cause to study, such as {first}" in
-  require any(isIt · number) else "of is {of}, which means a censoring; of names the cause to study, such as {first}"
+  require any(isIt) else "the cause {of} never occurs in cause; pass as `of` one that does, such as {first}" in
+  require any(isIt · number) else "the cause {of} means a censoring; pass as `of` a kind of event, such as {first}"
   in isIt

@@ -181,7 +181,7 @@ def _sameLikelihood ≔ 1e-8
 -- The model behind a fit. A fit that was saved without `workings` does not name its options. Its rule for ties is then
 -- the one that gives its likelihood, and its ridge follows from score = ridge·coef, which holds at the maximum.
 def _restored(fit, study, x) ≔
-  require given(fit.baseline) else "fit must be a fit of cox or of fineGray" in
+  require given(fit.baseline) else "fit has no baseline; it must be a whole fit of cox or of fineGray" in
   let misfit(ℓ) ≔ abs(ℓ.value − fit.logLikelihood), under(breslow) ≔ _model(study, x, breslow, 0),
       atFit(model) ≔ _partialLikelihood(model, fit.coef · model.unit),
       breslow ≔ if given(fit.workings) then fit.workings.breslow else misfit(atFit(under(1))) < misfit(atFit(under(0))),
@@ -238,7 +238,7 @@ def schoenfeldTrend(fit, study, x: [n, p], level: []) ≔
       effect ≔ toCurve @ (transpose(scaledRows(w, B)) @ residual), leverage ≔ einsum("ek,ek->e", toCurve, B),
       margin ≔ criticalValue(level) · [sqrt(leverage[e]) · fit.stdErr[a] for e, a]
   in { residual, effect, lower ≔ effect − margin, upper ≔ effect + margin, coef ≔ fit.coef, times ≔ study.time[rows],
-       _coordinates ≔ "times" }
+       _coordinates ≔ "times", _summary ≔ "effect" }
 
 -- The information on a trend is only rounding if it is below this share of that before β was estimated.
 def _leastInformation ≔ 1e-10

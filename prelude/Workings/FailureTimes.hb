@@ -6,6 +6,7 @@
 open Prelude.RiskSets
 open Prelude.Workings.Inference
 open Prelude.Workings.Regression
+open Prelude.Workings.Tails
 
 -- ── The distributions of Z ──
 -- Each gives ln S, ln λ, and the first and second derivatives of ln λ, entrywise and in one pass.
@@ -19,19 +20,18 @@ def extremeValueErrors(z) ≔ { logSurvival ≔ −exp(z), logHazard ≔ z, slop
 -- >>> logisticErrors(0).slope
 -- 0.5
 def logisticErrors(z) ≔
-  let logSurvival ≔ −max(z, 0) − ln1p(exp(−abs(z))), logHazard ≔ z + logSurvival
+  let logSurvival ≔ −softplus(z), logHazard ≔ z + logSurvival
   in { logSurvival, logHazard, slope ≔ exp(logSurvival), curvature ≔ −exp(logSurvival + logHazard) }
 
--- λ − z by Laplace's continued fraction, for a normal tail that would underflow.
+-- λ − z by Laplace's continued fraction, where the difference would lose its digits.
 def _farExcess(z) ≔ 1 / (z + 2 / (z + 3 / (z + 4 / (z + 5 / (z + 6 / z)))))
 
 -- The standard normal, for log-normal times: λ = φ / S.
 -- >>> normalErrors(0).slope
 -- 0.797885
 def normalErrors(z) ≔
-  let logDensity ≔ −(z² + ln(2 · π)) / 2, isFar ≔ z > 30,
-      logSurvival ≔ select(isFar, logDensity − ln(z + _farExcess(z)), ln(normalTail(z))),
-      logHazard ≔ logDensity − logSurvival, λ ≔ exp(logHazard), slope ≔ select(isFar, _farExcess(z), λ − z)
+  let logDensity ≔ −(z² + ln(2 · π)) / 2, logSurvival ≔ logNormalTail(z), logHazard ≔ logDensity − logSurvival,
+      λ ≔ exp(logHazard), slope ≔ select(z > 30, _farExcess(z), λ − z)
   in { logSurvival, logHazard, slope, curvature ≔ λ · slope − 1 }
 
 -- The numbers by which a fit remembers its family.
@@ -61,6 +61,16 @@ def _sideBySide(a, b) ≔ transpose(concatenate(transpose(a), transpose(b)))
 
 def _blocks(a, b, c) ≔ concatenate(_sideBySide(a, b), _sideBySide(transpose(b), c))
 
+-- Where ln S at an entry is below this, the row's two terms cancel to rounding. The climb does not step there.
+def _leastAtEntry ≔ −1e8
+
+-- Far from the top the likelihood need not be concave. With each curvature made positive, a step still leads uphill.
+def _madeConcave(information) ≔
+  let unit ≔ sqrt(abs([information[a, a] for a])), units ≔ outer(unit, unit),
+      scaled ≔ (information + transpose(information)) / 2 / safe(units),
+      turned() ≔ let { values, vectors } ≔ eigenSymmetric(scaled) in units · weightedSquares(abs(values), transpose(vectors))
+  in withDerivative(if all(abs(scaled) < ∞) then turned() else information, _ ↦ 0)
+
 -- θ holds the coefficients of the columns of X, and then ln σ for each stratum. q is a row's term as a function of z.
 def _likelihood(errors, model, θ) ≔
   let { X, y, d, w, stratum, strata } ≔ model, p ≔ columns(X),
@@ -69,24 +79,32 @@ def _likelihood(errors, model, θ) ≔
 
       -- Each row's derivatives in its location X·θ and in its ln σ.
       byLocation ≔ −q₁ / σ, byScale ≔ −q₁ · z − d,
-      byStratum(v) ≔ binned(stratum, v, strata),
-      information(w, mixed, ofScale) ≔
-        _blocks(weightedSquares(−w · q₂ / σ², X), transpose(byStratum([w[j] · mixed[j] · X[j, a] for j, a])),
-                diagonal(byStratum(w · ofScale))),
-      observed ≔ information(w, −(q₂ · z + q₁) / σ, −(q₂ · z + q₁) · z),
-
-      -- Far from the top the likelihood need not be concave. Without entries and terms in q₁ it is, and still leads uphill.
-      guide ≔ if any(isMissing(cholesky(observed))) then information(max(w, 0), −q₂ · z / σ, 1 − q₂ · z²) else observed
-  in { value ≔ sum(w · (q − d · lnσ)), score ≔ concatenate((w · byLocation) @ X, byStratum(w · byScale)),
+      byStratum(v) ≔ if rank(stratum) = 0 then [w @ v] else binned(stratum, scaledRows(w, v), strata),
+      mixed ≔ −(q₂ · z + q₁),
+      observed ≔ _blocks(weightedSquares(−w · q₂ / σ², X), transpose(byStratum(scaledRows(mixed / σ, X))),
+                         diagonal(byStratum(mixed · z))),
+      guide ≔ if any(isMissing(cholesky(observed))) then _madeConcave(observed) else observed,
+      isLost ≔ if model.hasEntries then any(w < 0 ∧ q < _leastAtEntry) else 0
+  in { value ≔ select(isLost, −∞, w @ (q − d · lnσ)), score ≔ concatenate((w · byLocation) @ X, byStratum(byScale)),
        information ≔ guide, squares ≔ [guide[a, a] for a], byLocation, byScale }
 
-def _maximum(errors, model, x) ≔
-  newtonMaximum(θ ↦ _likelihood(errors, model, θ), x, columns(model.X) + model.strata, sum(model.w · model.d))
+def _maximum(errors, model, x, start) ≔
+  let top ≔ newtonMaximum(step ↦ _likelihood(errors, model, start + step), x, count(start), sum(model.w · model.d))
+  in { top with β ≔ start + top.β }
+
+-- The maximum with the covariates, and the `null` value without them. The one starts from the other; but under late
+-- entry there may be no maximum without them.
+def _maxima(errors, model, x: [n, p]) ≔
+  let origin ≔ zeros(1 + model.strata), alone() ≔ _maximum(errors, { model with X ≔ model.X[:, p:] }, x[:, :0], origin),
+      from(θ) ≔ _maximum(errors, model, x, concatenate(zeros(p), θ))
+  in if model.hasEntries then { top ≔ from(origin), null ≔ orElse(alone().value, 0 / 0) }
+     else let top ≔ from(withDerivative(alone().β, _ ↦ 0))
+          in { top ≔ { top with iterations ≔ alone().iterations + top.iterations }, null ≔ alone().value }
 
 -- The sandwich, from each row's derivatives in θ.
 def _robustCovariance(study, model, top, cluster?) ≔
   let { X, stratum, strata } ≔ model, { byLocation, byScale } ≔ top.ℓ, p ≔ columns(X), V ≔ top.covariance,
-      viaLocation ≔ X @ V[:p], viaScale ≔ V[p:][stratum],
+      viaLocation ≔ X @ V[:p], viaScale ≔ V[p:][stratum + zeroed(model.w)],
       moves ≔ [byLocation[j] · viaLocation[j, a] + byScale[j] · viaScale[j, a] for j, a],
       ofRows ≔ if hasEntries(study) then binned(model.rows, scaledRows(sign(model.w), moves), count(study.time)) else moves
   in clusteredSquares(ofRows, study.weight, cluster)
@@ -104,18 +122,18 @@ def _model(study, x: [n, p]) ≔
       centred ≔ [select(counts[j], x[j, a] − centre[a], 0) for j, a],
       unit ≔ safe(einmax("ja->a", abs(centred))),
       label ≔ study.stratum · ones(w), labels ≔ if hasStrata(study) then distinctValues(label[which(counts)]) else [0],
-      stratum ≔ if hasStrata(study) then max(codesIn(labels, label), 0) else zeroed(w),
+      stratum ≔ if hasStrata(study) then max(codesIn(labels, label), 0) else 0,
       strata ≔ count(labels), most ≔ _mostStrata in
   require strata ≤ most else "strata has {strata} labels, each with a scale to fit, but the limit is {most}" in
   require any(w · d) else "d holds no event, so there is nothing to fit; an event is coded 1" in
-  let barren ≔ maximum(labels[which(binned(stratum, w · d, strata) = 0)]) in
+  let barren ≔ maximum(labels[which(binned(stratum + zeroed(w), w · d, strata) = 0)]) in
   require barren = −∞ else "a stratum has no event, so its scale is unknown: {barren}" in
   let entry ≔ study.entry · ones(w), late ≔ which(counts ∧ entry > 0),
       andEntries(v, atEntry) ≔ if hasEntries(study) then concatenate(v, atEntry[late]) else v,
       X ≔ _sideBySide([centred[j, a] / unit[a] for j, a], ones(n, 1))
   in { X ≔ andEntries(X, X), y ≔ andEntries(select(counts, (lnT − origin) / spread, 0), (ln(entry) − origin) / spread),
-       d ≔ andEntries(d, zeros(n)), w ≔ andEntries(w, −w), stratum ≔ andEntries(stratum, stratum),
-       rows ≔ andEntries(range(n), range(n)), strata, labels, origin, spread, centre, unit,
+       d ≔ andEntries(d, zeros(n)), w ≔ andEntries(w, −w), stratum ≔ if hasStrata(study) then andEntries(stratum, stratum) else 0,
+       rows ≔ andEntries(range(n), range(n)), hasEntries ≔ hasEntries(study), strata, labels, origin, spread, centre, unit,
        ofUnits ≔ −sum(w · d · (lnT + ln(spread))) }
 
 -- The fit that Survival's weibullRegression and its like give, for one of the families above, a study from
@@ -125,7 +143,7 @@ def _model(study, x: [n, p]) ≔
 def failureTimeFit(family, study, x: [n, p], level: [], cluster?, robust: [] ≔ 0) ≔
   let width ≔ criticalValue(level), model ≔ _model(study, x), { spread, unit, centre } ≔ model,
       errors(z) ≔ _errorsOf(family, z), w ≔ study.weight, d ≔ study.event,
-      top ≔ _maximum(errors, model, x), null ≔ _maximum(errors, { model with X ≔ model.X[:, p:] }, x[:, :0]),
+      { top, null } ≔ _maxima(errors, model, x),
       θ ≔ top.β, V ≔ if robust then _robustCovariance(study, model, top, cluster) else top.covariance,
 
       -- Back in the data's units.
@@ -135,14 +153,14 @@ def failureTimeFit(family, study, x: [n, p], level: [], cluster?, robust: [] ≔
       scaleErrors ≔ scales · sqrt([V[a, a] for a in range(p + 1, count(θ))]),
       toAll ≔ [select(a = 0, concatenate(toIntercept, zeroed(scales))[b], (a = b + 1) · concatenate(factor, [0], zeroed(scales))[b] + (a = b ∧ a > p))
                for a in positions(θ), b in positions(θ)], whole ≔ toAll @ V @ transpose(toAll),
-      logLikelihood ≔ top.value + model.ofUnits, ratio ≔ chiSquareTest(max(2 · (top.value − null.value), 0), p),
+      logLikelihood ≔ top.value + model.ofUnits, ratio ≔ chiSquareTest(max(2 · (top.value − null), 0), p),
       fit(scale, scaleStdErr, strata?) ≔
         { coef, stdErr, timeRatio ≔ exp(coef), lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
           z, pValue ≔ 2 · normalTail(abs(z)),
           covariance ≔ [factor[a] · (V[a, b] + V[b, a]) / 2 · factor[b] for a in range(p), b in range(p)],
           intercept ≔ model.origin + toIntercept @ θ[:p + 1],
           interceptStdErr ≔ sqrt(toIntercept @ V[:p + 1, :p + 1] @ toIntercept), scale, scaleStdErr,
-          logLikelihood, nullLogLikelihood ≔ null.value + model.ofUnits, aic ≔ 2 · (count(θ) − logLikelihood),
+          logLikelihood, nullLogLikelihood ≔ null + model.ofUnits, aic ≔ 2 · (count(θ) − logLikelihood),
           iterations ≔ top.iterations,
           likelihoodRatioTest ≔ { ratio with pValue ≔ select(robust, 0 / 0, ratio.pValue) },
           waldTest ≔ quadraticTest(θ[:p], V[:p, :p]), subjects ≔ sum(w > 0), events ≔ sum(w · d > 0), robust, strata,

@@ -34,27 +34,32 @@ def logRankTest(study, isMember) ≔
 -- The share of its variance that is left to one of several events that are tied among those at risk.
 def _afterTies(events, atRisk) ≔ 1 − select(events > 1, (events − 1) / (atRisk − 1), 0)
 
--- Gray's test (1988), for the rows of a life table that failed of one cause. Each cell is weighted by (1 − F₀)^ρ.
--- In cell c, group g has Y at risk, d₁ events of the cause and d₂ of others; S and F are its survival and incidence.
--- h = Y / S(t−) is its size had none failed, R = h·(1 − F(t−)) its risk set for the cause, and F₀ the incidence if all groups
--- share one. O(n·groups·log n + cells·groups³).
--- >>> grayTestOf(lifeTable(followUp([1, 2, 3, 4], [1, 1, 1, 0])), [1, 1, 1, 0], [1, 0, 1, 0], membership([0, 1, 0, 1], 2), 0).statistic
--- 2.492846
-def grayTestOf(table, failed: [n], isCause: [n], isMember: [n, groups], ρ: []) ≔
-  let part(g) ≔
-    let own ≔ recounted(table, failed, isMember[:, g]), Y ≔ own.atRisk, before ≔ survivalBefore(own),
-        d₁ ≔ recounted(table, isCause, isMember[:, g]).events, h ≔ Y / safe(before)
-    in { Y, before, S ≔ exp(own.logSurvival), d₁, d₂ ≔ own.events − d₁, h, R ≔ h · (1 − sumBefore(table, d₁ / safe(h))) },
-      each ≔ [part(g) for g in range(groups)], overGroups(v) ≔ einsum("gc->c", v),
-      events ≔ overGroups(each.d₁), H ≔ overGroups(each.h), dF₀ ≔ events / H, F₀ ≔ sumSoFar(table, dF₀),
-      free ≔ 1 − sumBefore(table, dF₀), L ≔ free^ρ,
-      score ≔ each.d₁ @ L − each.R @ (L · events / overGroups(each.R)),
+-- Gray's test of one cause. In cell c, group g has Y at risk, d₁ events of the cause and d₂ of others; S and F are its
+-- survival and incidence. h = Y / S(t−) is its size had none failed, R = h·(1 − F(t−)) its risk set for the cause, and
+-- F₀ the incidence if all groups share one.
+def _gray(table, curves, d₁, ρ) ≔
+  let { Y, S, before, h } ≔ curves, d₂ ≔ curves.events − d₁, R ≔ h · (1 − sumBefore(table, d₁ / safe(h))),
+      overGroups(v) ≔ einsum("cg->c", v), events ≔ overGroups(d₁), H ≔ overGroups(h), dF₀ ≔ events / H,
+      free ≔ 1 − sumBefore(table, dF₀), L ≔ free^ρ, score ≔ L @ d₁ − (L · events / overGroups(R)) @ R,
+
+      -- The variance of each group's events, of the cause and of the others.
+      ofCause ≔ select(Y > 0, _afterTies(lifted(Y, events), lifted(Y, H) · before) · lifted(Y, dF₀) / h, 0),
+      ofOthers ≔ select(Y > 0, _afterTies(d₂, Y) · d₂ / h², 0), odds ≔ select(S > 0, lifted(Y, free − dF₀) / S, 0),
 
       -- An event in group k moves the scores at once by a, and through that group's curves by b.
       varianceFrom(k) ≔
-        let { Y, before, S, d₂, h } ≔ each[k], a ≔ [L[c] · each.h[g, c] · ((g = k) − h[c] / H[c]) for c, g],
-            b ≔ sumAfter(table, [a[c, g] · dF₀[c] / safe(free)[c] for c, g]), odds ≔ select(S > 0, (1 − F₀) / S, 0),
-            ofCause ≔ select(Y > 0, _afterTies(events, H · before) · dF₀ / h, 0),
-            ofOthers ≔ select(Y > 0, _afterTies(d₂, Y) · d₂ / h², 0)
-        in weightedSquares(ofCause, [a[c, g] + (1 − odds[c]) · b[c, g] for c, g]) + weightedSquares(ofOthers · odds², b)
-  in _test(score, −einsum("kgh->gh", [varianceFrom(k) for k in range(groups)]))
+        let a ≔ [L[c] · h[c, g] · ((g = k) − h[c, k] / H[c]) for c, g], b ≔ sumAfter(table, scaledRows(dF₀ / safe(free), a))
+        in weightedSquares(ofCause[:, k], a + scaledRows(1 − odds[:, k], b))
+           + weightedSquares(ofOthers[:, k] · odds[:, k]², b)
+  in _test(score, −einsum("kgh->gh", [varianceFrom(k) for k in range(columns(Y))]))
+
+-- Gray's tests (1988) of the causes 1 … `causes`, from the life table of all events. Each cell is weighted by
+-- (1 − F₀)^ρ. O(n·groups·log n + causes·(n·groups + cells·groups³)).
+-- >>> grayTests(lifeTable(followUp([1, 2, 3, 4], [1, 1, 1, 0])), [1, 2, 1, 0], 2, membership([0, 1, 0, 1], 2), 0).statistic
+-- [2.492846, 0.8]
+def grayTests(table, cause: [n], causes: [], isMember: [n, groups], ρ: []) ≔
+  let curve(g) ≔ let own ≔ recounted(table, cause > 0, isMember[:, g]), before ≔ survivalBefore(own)
+                 in { Y ≔ own.atRisk, S ≔ exp(own.logSurvival), before, h ≔ own.atRisk / safe(before), events ≔ own.events },
+      curves ≔ fieldwise(transpose, [curve(g) for g in range(groups)]),
+      eventsOf(k) ≔ binned(table.spans.time, scaledRows(cause = k, isMember)[table.rows], count(table.time))
+  in [_gray(table, curves, eventsOf(k + 1), ρ) for k in range(causes)]
