@@ -50,7 +50,6 @@ class Versions:
         self.program = self._compiled(self._options)
         # A simulation magnifies any change in rounding, so it never changes its engine.
         self._is_steady = engine == "auto" and _is_a_simulation(self.program)
-        self._runs: dict[Options, Run] = {}
         self._executables: dict[Program, Executable] = {}
         # These are the time lost in callbacks so far, and what it was when the latest call began.
         self._lost = self._lost_before = 0.0
@@ -94,26 +93,21 @@ class Versions:
 
     def _version(self, options: Options) -> Run:
         with locks.compiling():
-            if options not in self._runs:
-                program = self._compiled(options)
-                has_proved_hot = self._lost and not options.keeps_calls
-                run = self._executable(program, runs=math.inf if has_proved_hot else 1).run
-                if program.callees:
-                    run = with_calls(run, self._part, self._on_callback)
-                self._runs[options] = run
-        return self._runs[options]
+            has_proved_hot = self._lost and not options.keeps_calls
+            return self._runnable(self._compiled(options), math.inf if has_proved_hot else 1)
 
     def _part(self, program: Program, is_callee: bool) -> Run:
-        return self._executable(program, is_callee, 1 if is_callee else _RUNS_OF_A_CALLBACK).run
+        return self._runnable(program, 1 if is_callee else _RUNS_OF_A_CALLBACK, is_callee)
 
-    def _executable(self, program: Program, is_callee: bool = False, runs: float = 1) -> Executable:
+    def _runnable(self, program: Program, runs: float, is_callee: bool = False) -> Run:
         if program not in self._executables:
             with locks.compiling():
                 # A callee gets one thread, or the order of its callbacks, and so their engine, would vary.
-                executable = (
-                    Executable(program, self._engine, self._threads, AT_ONCE, is_callee)
-                    if self._is_steady
-                    else Executable(program, self._engine, 1 if is_callee else self._threads, runs)
+                threads, runs = (
+                    (self._threads, AT_ONCE) if self._is_steady else (1 if is_callee else self._threads, runs)
                 )
+                executable = Executable(program, self._engine, threads, runs, is_callee and self._is_steady)
+                if program.callees:
+                    executable.run = with_calls(executable.run, self._part, self._on_callback)
                 self._executables.setdefault(program, executable)
-        return self._executables[program]
+        return self._executables[program].run

@@ -24,7 +24,8 @@ from hilbert.frontend.lowering.values import (
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node
-from hilbert.ir.primitives.indexing import check_index, reordered, subscript, window
+from hilbert.ir.primitives.indexing import check_index, subscript, window
+from hilbert.ir.primitives.layout import reordered
 from hilbert.ir.primitives.sweeps import cumsum
 
 
@@ -151,9 +152,8 @@ def _sliced(builder: Builder, x: Node, label: str, axis: int, ends: Window) -> N
     if ends == (None, None):
         return x
     start, size = checked_window(builder, ends, x.shape[axis], label)
-    order = [axis, *(other for other in range(x.rank) if other != axis)]
-    part = window(builder, reordered(builder, x, order), start, size)
-    return reordered(builder, part, [order.index(other) for other in range(x.rank)])
+    part = window(builder, reordered(builder, x, [axis]), start, size)
+    return reordered(builder, part, range(1, axis + 1))
 
 
 def checked_window(builder: Builder, ends: Window, whole: Node, label: str) -> tuple[Node, Node]:

@@ -17,7 +17,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node, Shape
 from hilbert.ir.primitives.adding import ADDS, native_add_at, numpy_add_at, row_at
 from hilbert.ir.primitives.arithmetic import is_index
-from hilbert.ir.primitives.layout import at, checked_rank, spread
+from hilbert.ir.primitives.layout import at, checked_rank, reordered
 from hilbert.ir.primitives.table import Array, Destination, Structured, define
 from hilbert.ir.primitives.transposes import READING, REPLACING
 
@@ -35,10 +35,9 @@ def subscript(builder: Builder, x: Node, subscripts: Sequence[Node | None]) -> N
     index_shape = _in_step(builder, [given[axis] for axis in tensors])
     rest = [axis for axis in range(x.rank) if axis not in given]
     shape = checked_rank(builder, (*builder.unlabelled(index_shape), *(x.shape[axis] for axis in rest)))
-    result = builder.add("read", (reordered(builder, x, [*given, *rest]), *given.values()), shape, whole=x.whole)
+    result = builder.add("read", (reordered(builder, x, given), *given.values()), shape, whole=x.whole)
     before = sum(axis < tensors[0] for axis in rest) if tensors else 0
-    axes, rank = list(range(result.rank)), len(index_shape)
-    return reordered(builder, result, axes[rank : rank + before] + axes[:rank] + axes[rank + before :])
+    return reordered(builder, result, range(len(index_shape), len(index_shape) + before))
 
 
 def _in_step(builder: Builder, tensors: Sequence[Node]) -> Shape:
@@ -46,10 +45,6 @@ def _in_step(builder: Builder, tensors: Sequence[Node]) -> Shape:
     for other in tensors[1:]:
         shape = builder.same_shape(tensors[0], other, "subscripts are read in step, but one is {0} and another {1}")
     return shape
-
-
-def reordered(builder: Builder, x: Node, order: Sequence[int]) -> Node:
-    return spread(builder, x, [order.index(axis) for axis in range(x.rank)], tuple(x.shape[axis] for axis in order))
 
 
 def _check_subscripts(builder: Builder, x: Node, count: int, given: dict[int, Node]) -> None:

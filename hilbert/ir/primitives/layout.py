@@ -5,7 +5,7 @@ from __future__ import annotations
 import array
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,17 @@ def spread(builder: Builder, operand: Node, axes: Sequence[int], shape: Shape) -
     if list(axes) == list(range(len(shape))):
         return operand
     return builder.add("spread", (operand,), checked_rank(builder, shape), tuple(axes), operand.whole)
+
+
+def reordered(builder: Builder, x: Node, first: Iterable[int]) -> Node:
+    """Puts these axes first, in this order, and the others after them."""
+    order = list(dict.fromkeys([*first, *range(x.rank)]))
+    return spread(builder, x, [order.index(axis) for axis in range(x.rank)], tuple(x.shape[axis] for axis in order))
+
+
+def swapped(builder: Builder, x: Node) -> Node:
+    """Exchanges the first two axes, which transposes a matrix."""
+    return reordered(builder, x, [1])
 
 
 def filled(builder: Builder, value: Node | float, shape: Shape) -> Node:

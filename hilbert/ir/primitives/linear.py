@@ -22,7 +22,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import contraction, matrix_product
 from hilbert.ir.primitives.contraction.subscripts import SUM
-from hilbert.ir.primitives.layout import counting, spread
+from hilbert.ir.primitives.layout import counting, spread, swapped
 from hilbert.ir.primitives.rules import Choice, Differential, Differentials, Linear, Step
 from hilbert.ir.primitives.table import Array, Destination, NativeResult, Structured, define, need_rank, same_size_as
 
@@ -218,22 +218,18 @@ def _native_cholesky(frame: Frame, matrix: Tensor) -> Tensor:
     return _unless_failed(factor, shares.get() < _MOST_DOUBT / _ROUNDING)
 
 
-def _transposed(builder: Builder, a: Node) -> Node:
-    return spread(builder, a, (1, 0), a.shape[::-1])
-
-
 def _row_numbers(builder: Builder, a: Node) -> Node:
     return spread(builder, counting(builder, a.shape[0]), (0,), a.shape)
 
 
 def _inverse(builder: Builder, a: Node) -> Node:
     i = _row_numbers(builder, a)
-    return builder.add("solve", (a, builder.apply("=", i, _transposed(builder, i))), a.shape)
+    return builder.add("solve", (a, builder.apply("=", i, swapped(builder, i))), a.shape)
 
 
 def _solve_derivative(_: Node, varying: Container[int]) -> Linear | Differential:
     def transpose(step: Step, _: int, cotangent: Node) -> Node:
-        return step.builder.add("solve", (_transposed(step.builder, step.args[0]), cotangent), cotangent.shape)
+        return step.builder.add("solve", (swapped(step.builder, step.args[0]), cotangent), cotangent.shape)
 
     def differential(step: Step, d: Differentials) -> Node:
         # The differential solves A dx = db − dA x.
@@ -255,13 +251,13 @@ def _cholesky_differential(step: Step, d: Differentials) -> Node:
     builder, factor = step.builder, step.result
     op, times = builder.apply, functools.partial(matrix_product, builder)
     i, inverse = _row_numbers(builder, factor), _inverse(builder, factor)
-    is_lower, is_diagonal = op("≤", j := _transposed(builder, i), i), op("=", i, j)
+    is_lower, is_diagonal = op("≤", j := swapped(builder, i), i), op("=", i, j)
 
     def halved(a: Node) -> Node:
         return op("select", is_lower, op("·", a, op("select", is_diagonal, 0.5, 1)), 0)
 
-    whitened = times(times(inverse, halved(d[0])), _transposed(builder, inverse))
-    return op("select", is_lower, times(factor, halved(op("+", whitened, _transposed(builder, whitened)))), 0)
+    whitened = times(times(inverse, halved(d[0])), swapped(builder, inverse))
+    return op("select", is_lower, times(factor, halved(op("+", whitened, swapped(builder, whitened)))), 0)
 
 
 define(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from hilbert.ir.nodes import Block, Looping, Node, walk
-from hilbert.ir.primitives.layout import checked_rank, counting, filled, product, spread
+from hilbert.ir.primitives.layout import checked_rank, counting, filled, product, reordered
 from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
 from hilbert.passes.derivatives.changes import Change, cleaned, everywhere
 from hilbert.passes.derivatives.forward import push_forward
@@ -32,7 +32,8 @@ def jacobian(builder: DerivativeBuilder, nodes: Sequence[Node], us: Sequence[Nod
 
         columns = passes(xs, us, along)
         builder.site = site
-        return [_turned(builder, columns[k][j], x.rank) for j in range(len(us)) for k, x in enumerate(xs)]
+        pairs = ((columns[k][j], x) for j in range(len(us)) for k, x in enumerate(xs))
+        return [reordered(builder, slope, range(x.rank, slope.rank)) for slope, x in pairs]
 
     def reverse(pullback: Pullback) -> list[Node]:
         return [each for row in passes(us, xs, pullback) for each in row]
@@ -53,12 +54,6 @@ def jacobian(builder: DerivativeBuilder, nodes: Sequence[Node], us: Sequence[Nod
 def _entries(builder: DerivativeBuilder, tensors: Sequence[Node]) -> Node:
     sizes = (product(builder, tuple(map(builder.settled, each.shape))) for each in tensors)
     return builder.joined("+", sizes)
-
-
-def _turned(builder: DerivativeBuilder, node: Node, leading: int) -> Node:
-    """Moves the first `leading` axes of a tensor to the end."""
-    axes = [*range(node.rank - leading, node.rank), *range(node.rank - leading)]
-    return spread(builder, node, axes, node.shape[leading:] + node.shape[:leading])
 
 
 def _passes(

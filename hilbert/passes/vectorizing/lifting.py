@@ -17,11 +17,11 @@ from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Diagnostic, Needs, Node, 
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, SUM, Subscripts
-from hilbert.ir.primitives.layout import counting, filled, spread
+from hilbert.ir.primitives.layout import counting, filled, spread, swapped
 from hilbert.ir.primitives.rules import is_mask
 from hilbert.passes.vectorizing import temporaries
 from hilbert.passes.vectorizing.batch import Batch, Lifted, Padding, Refused
-from hilbert.passes.vectorizing.reading import lift_read, lift_window, swapped
+from hilbert.passes.vectorizing.reading import lift_read, lift_window
 
 
 class Lifter(Batch):

@@ -10,13 +10,9 @@ from collections.abc import Sequence
 from hilbert.ir.affine import Affine, unknowns
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node
-from hilbert.ir.primitives.indexing import reordered, window
-from hilbert.ir.primitives.layout import counting, spread
+from hilbert.ir.primitives.indexing import window
+from hilbert.ir.primitives.layout import counting, reordered, spread, swapped
 from hilbert.passes.vectorizing.batch import Batch, Lifted, Refused
-
-
-def swapped(builder: Builder, x: Node) -> Node:
-    return reordered(builder, x, [1, 0, *range(2, x.rank)])
 
 
 def lift_read(batch: Batch, node: Node) -> Lifted:
@@ -79,8 +75,7 @@ def _view(batch: Batch, node: Node, are_safe: Sequence[bool]) -> Lifted | None:
     if fixed and ((is_part and x.op == "variable" and x.depth) or not (is_safe or is_leading)):
         return None
     if fixed:
-        taken = [axis + is_batched for axis in fixed]
-        x = reordered(builder, x, [*taken, *(axis for axis in range(x.rank) if axis not in taken)])
+        x = reordered(builder, x, [axis + is_batched for axis in fixed])
         at = [batch.get(indices[axis]).node for axis in fixed]
         x = _read(builder, node, x, at, x.shape[len(fixed) :], is_safe)
     if not moving or not (start := starts[0]) or not length:
