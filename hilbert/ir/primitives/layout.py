@@ -73,8 +73,10 @@ def _alignment(axes: tuple[int, ...], rank: int) -> tuple[list[int], tuple[slice
 
 
 def _spread(axes: tuple[int, ...], shape: tuple[int, ...], operand: Any) -> Array:
-    """Gives the spread as a view. A plain transpose skips broadcasting, which takes NumPy several microseconds."""
-    view = aligned(np.asarray(operand), axes, len(shape))
+    """Gives the spread as a view. The new axes have the stride 0 already, and `broadcast_to` takes microseconds."""
+    view = aligned(source := np.asarray(operand), axes, len(shape))
+    if view.shape != shape and source.size and source.flags.c_contiguous:
+        return np.ndarray(shape, view.dtype, source, 0, view.strides)
     return view if view.shape == shape else np.broadcast_to(view, shape)
 
 
