@@ -220,6 +220,9 @@ def VonMises(μ, κ) ≔
 
 -- ── Counts ──
 
+-- Compares the shape of the counts with that of the parameter that is given, while both have the caller's names.
+def _alike(k, first?, second?) ≔ let gap ≔ if given(first) then k − first else k − second in 1
+
 -- A family of counts from 0 to `most`. Its `side(k)` is needed below `most`, and its variance is mean·dispersion.
 def _counts(number, most, mean, dispersion, formulas) ≔
   let { check, logDensity, side, draw } ≔ formulas, logCdf(k) ≔ lowerOf(side(k))
@@ -236,6 +239,7 @@ def Poisson(λ?, log?) ≔
       check() ≔ if given(λ) then _notNegative(λ)
                 else require log < ∞ else "log is {log}, but must be a number below ∞" in 1,
       logDensity(k) ≔
+        require _alike(k, λ, log) in
         let careful() ≔ require check() ∧ _whole(k) in select(0 ≤ k < ∞, regroupedPoisson(k, rate, logRate), −∞),
             change() ≔ if given(λ) then differential(timesLog(k, logRate) − λ) else (k − rate) · differential(log)
         in plainOr(k · logRate − rate − logFactorial(k), careful, change ≔ change)
@@ -250,6 +254,7 @@ def _checkOdds(p?, logit?) ≔ if given(p) then _chance(p) else if given(logit) 
 
 -- The log-probability of k successes in n trials. `logWays` is ln(n choose k), or NaN where the counts are not plain.
 def _logTrials(k, n, logWays, careful, p?, logit?) ≔
+  require _alike(k, p, logit) in
   let odds ≔ _odds(p, logit),
       change() ≔ if given(p) then differential(timesLog(k, odds.logP) + timesLog(n − k, odds.logQ))
                  else let rarer ≔ n · odds.lesser / (1 + odds.lesser)
@@ -419,7 +424,7 @@ def Mixture(weights: [K], d) ≔
     let one(x) ≔
       let parts ≔ f(x) in
       require rank(parts) = 1 else "a mixture's parameters need one entry for each part, as in Normal([0, 5], 1)" in
-      _logMixed(weights, parts) in
+      _logMixed(weights, if rank(parts) = 1 then parts else weights) in
     if rank(x) = _axes(d) then one(x)
     else if rank(x) = _axes(d) + 1 then [one(each) for each in x]
     else unflatten([one(each) for each in flatten(x)], x),
@@ -447,17 +452,37 @@ def _slack ≔ 1e-6
 -- f(a, b) for two vectors, or for each row if either is a matrix.
 def _eachRow(f, a, b) ≔
   if rank(a) = 2 ∧ rank(b) = 2 then [f(a[i], b[i]) for i]
-  else if rank(a) = 2 then [f(one, b) for one in a] else if rank(b) = 2 then [f(a, one) for one in b] else f(a, b)
+  else if rank(a) = 2 then [f(row, b) for row in a] else if rank(b) = 2 then [f(a, row) for row in b] else f(a, b)
 
 -- A counter for each entry of each vector: a row for each of the given counters, or for each row of `like`.
 def _entryCounters(counter, like) ≔
   if rank(counter) = 0 then counterFor(counter, like)
   else [uniform(one, j) for one in counter, j in range(size(like, rank(like) − 1))]
 
+def _checkSymmetry(covariances) ≔
+  let spreads ≔ [sqrt(abs(covariances[s, i, i])) for s, i], scales ≔ [spreads[s, i] · spreads[s, j] for s, i, j] in
+  require abs(covariances − einsum("sij->sji", covariances)) ≤ 1e-6 · scales
+    else "a covariance matrix must be symmetric" in 1
+
 def _root(Σ: [D, D]) ≔
   require _finite(Σ) ∧ _checkSymmetry([Σ]) in
   let root ≔ cholesky(Σ / 2 + transpose(Σ) / 2) in
   require ¬any(isMissing(root)) else "the covariance matrix Σ must be positive definite" in root
+
+-- The inverse of a Cholesky factor. With a unit diagonal, it is as accurate in one set of units as in another.
+def _whitening(root) ≔
+  let spreads ≔ [root[i, i] for i] in solve([root[i, j] / spreads[i] for i, j], diagonal(1 / spreads))
+
+-- The log-density of each row of gaps from the mean, given the Cholesky factor of the covariance.
+def _logNormal(gaps, root, dimensions) ≔
+  let z ≔ gaps @ transpose(_whitening(root))
+  in [−sum(z[t, i]² for i) / 2 for t] − dimensions · logRootTwoPi − sum(ln(root[i, i]) for i)
+
+-- The same from the covariance, with derivatives that do not go back through its factor.
+def _logNormalRows(gaps: [n, D], Σ: [D, D]) ≔
+  withDerivative(_logNormal(gaps, _root(Σ), D), _ ↦
+    let whitening ≔ _whitening(_root(Σ)), pulls ≔ gaps @ transpose(whitening) @ whitening, dΣ ≔ differential(Σ)
+    in einsum("ti,ti->t", pulls, pulls @ dΣ / 2 − differential(gaps)) − sum(transpose(whitening) @ whitening · dΣ) / 2)
 
 -- Vectors with mean μ and covariance Σ. x and μ are each a vector, or a matrix with a row for each observation; Σ is
 -- one matrix, or one for each row. n counters give n rows. O(D³ + n·D²), or O(n·D³).
@@ -466,10 +491,9 @@ def _root(Σ: [D, D]) ≔
 def MultiNormal(μ, Σ) ≔
   let roots() ≔ if rank(Σ) = 3 then [_root(one) for one in Σ] else _root(Σ),
       logDensity(x) ≔
-        let gaps ≔ _eachRow((x, μ) ↦ x − μ, x, μ), one(gap, root) ≔ _logNormal([gap], root, count(gap))[0],
-            plain ≔ if rank(Σ) = 3 then let roots ≔ roots() in
-                      if rank(gaps) = 2 then [one(gaps[i], roots[i]) for i] else [one(gaps, root) for root in roots]
-                    else if rank(gaps) = 2 then _logNormal(gaps, roots(), columns(gaps)) else one(gaps, roots()),
+        let gaps ≔ _eachRow((x, μ) ↦ x − μ, x, μ), one(gap, Σ) ≔ _logNormalRows([gap], Σ)[0],
+            plain ≔ if rank(Σ) ≠ 3 then (if rank(gaps) = 2 then _logNormalRows(gaps, Σ) else one(gaps, Σ))
+                    else if rank(gaps) = 2 then [one(gaps[i], Σ[i]) for i] else [one(gaps, each) for each in Σ],
             careful() ≔ require _finite(μ) ∧ _number(x) in select(isMissing(plain), −∞, plain)
         in plainOr(plain, careful),
       draw(seed, counter) ≔
@@ -622,18 +646,6 @@ def categoricalLogEm(obs: [T], emission: [S, K]) ≔
 -- >>> seenCovariance([[4, 1], [1, 9]], [1, 0])
 -- [[4, 0], [0, 1]]
 def seenCovariance(covariance: [D, D], seen: [D]) ≔ [if seen[i] ∧ seen[j] then covariance[i, j] else i = j for i, j]
-
-def _checkSymmetry(covariances) ≔
-  let spreads ≔ [sqrt(abs(covariances[s, i, i])) for s, i], scales ≔ [spreads[s, i] · spreads[s, j] for s, i, j] in
-  require abs(covariances − einsum("sij->sji", covariances)) ≤ 1e-6 · scales
-    else "a covariance matrix must be symmetric" in 1
-
--- The log-density of each row of gaps from the mean, given the Cholesky factor of the covariance.
-def _logNormal(gaps, root, dimensions) ≔
-  let spreads ≔ [root[i, i] for i],
-      -- With a unit diagonal, the inverse is as accurate in one set of units as in another.
-      whitening ≔ solve([root[i, j] / spreads[i] for i, j], diagonal(1 / spreads)), z ≔ gaps @ transpose(whitening)
-  in [−sum(z[t, i]² for i) / 2 for t] − dimensions · ln(2 · π) / 2 − sum(ln(spreads))
 
 -- Multivariate normal log-densities, T×S, with a mean and a covariance matrix for each state. A row with some entries
 -- missing gets the density of the others. O(T·S·D²), and O(S·D³) for each such row.

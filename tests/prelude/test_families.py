@@ -193,6 +193,16 @@ def test_rows_of_vectors():
     )
 
 
+def test_two_derivatives_of_a_multivariate_normal():
+    ours, plain = defined(
+        "p, x",
+        """let Σ(p) ≔ [[p[0], p[1]], [p[1], p[2]]], both(f) ≔ flatten({ a ≔ gradient(f, p), b ≔ hessian(f, p) }),
+               plain(p) ≔ −sum((row − p[3:]) @ solve(Σ(p), row − p[3:]) + logDet(Σ(p)) for row in x) / 2
+           in [both(p ↦ x ∼ MultiNormal(p[3:], Σ(p))), both(plain)]""",
+    )([2, 0.5, 1, 3, -1], [[1, 2], [0, 0], [4, -2]])
+    assert_close(ours, plain)
+
+
 def test_draws_of_angles_vectors_and_combinations():
     draws = value("""let many ≔ range(3000) in
         { angles ≔ [VonMises(1, κ).draw(1, many) for κ in [0, 0.9, 1, 1e12]],
@@ -260,6 +270,8 @@ def test_draws_end_at_extreme_parameters():
         ("Normal(0, sd).quantile(x)", (95, 1), "x is 95"),
         ("Exponential(sd).logTail(x)", (NAN, 1), "x is NaN"),
         ("Exponential(sd).draw(1, x)", (0, 0), "sd is 0"),
+        ("x ∼ Poisson(log ≔ sd)", ([0, 1], [1, 2, 3]), "x is a vector of length 2 and sd is"),
+        ("x ∼ Mixture(sd, Poisson(1))", ([3], [0.5, 0.5]), "one entry for each part"),
         ("x ∼ Poisson(sd, log ≔ sd)", (0, 1), "either"),
     ],
 )
