@@ -622,8 +622,8 @@ def distributionLogEm(x, d) ≔
 def normalLogEm(x: [T], means: [S], variances: [S]) ≔
   require checkMeasurements(x) ∧ checkFinite(means) in
   require 0 < variances < ∞ else "a variance must be finite and above 0" in
-  let scales ≔ 1 / sqrt(variances), logScales ≔ ln(scales)
-  in [if isMissing(x[t]) then 0 else _logGauss((x[t] − means[s]) · scales[s]) + logScales[s] for t, s]
+  let scales ≔ sqrt(0.5) / sqrt(variances), peaks ≔ _logGauss(0) − ln(variances) / 2
+  in [if isMissing(x[t]) then 0 else peaks[s] − ((x[t] − means[s]) · scales[s])² for t, s]
 
 -- Poisson log-probabilities, T×S, with a rate for each state. They keep their digits at any count. O(T·S).
 -- >>> poissonLogEm([0, 3], [1, 2])
