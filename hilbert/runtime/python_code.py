@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import functools
+import hashlib
+import marshal
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +15,7 @@ from hilbert.ir.nodes import VIEWS, Block, CheckFailed, Node, is_recursive
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, gives_truth
 from hilbert.ir.primitives.reports import catch, verify
 from hilbert.passes.schedule import Program
+from hilbert.runtime import cache
 from hilbert.runtime.regions import Region, loop_region, partition
 
 _INFIX = {"+": "+", "−": "-", "·": "*", "<": "<", "≤": "<=", "=": "==", "≠": "!="}
@@ -20,6 +24,17 @@ _SPELLED = {"/": "divide", "^": "power", "∧": "both", "∨": "either", "¬": "
 
 
 _GLOBALS = {"verify": verify, "catch": catch, "CheckFailed": CheckFailed, "inf": math.inf, "nan": math.nan}
+# A shorter text is compiled as quickly as it is looked up.
+_LONG_TEXT = 2000
+
+
+def _bytecode(text: str, may_store: bool) -> Any:
+    if not may_store or len(text) < _LONG_TEXT:
+        return compile(text, "<hilbert>", "exec")
+    if stored := cache.read(key := hashlib.sha256(f"{sys.version}\n{text}".encode()).hexdigest()):
+        return marshal.loads(stored)
+    cache.write(key, marshal.dumps(code := compile(text, "<hilbert>", "exec")))
+    return code
 
 
 class PythonCode:
@@ -44,7 +59,7 @@ class PythonCode:
         return "\n\n".join(texts) + "\n"
 
     def function(self, name: str) -> Callable[..., Any]:
-        exec(compile(self._text(name), "<hilbert>", "exec"), self.namespace)
+        exec(_bytecode(self._text(name), bool(self._program.digest)), self.namespace)
         function: Callable[..., Any] = self.namespace[name]
         return function
 

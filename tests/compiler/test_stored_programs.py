@@ -6,7 +6,7 @@ import pytest
 from helpers import assert_close
 
 import hilbert
-from hilbert.runtime import stored_programs
+from hilbert.runtime import python_code, stored_programs
 
 WEIGHED = """open Weights
 fn total(x) ↦ require x ≥ 0 else "a count cannot be negative" in sum(weight · x)
@@ -35,6 +35,13 @@ def weighed(tmp_path):
 def test_a_second_process_compiles_nothing(weighed, compiled, engine):
     assert [weighed(engine=engine).total(x) for x in ([1, 2], [1, 2, 3])] == [6, 12]
     assert compiled == ["total"]
+
+
+def test_a_second_process_loads_the_bytecode_of_its_python(weighed, monkeypatch):
+    monkeypatch.setattr(python_code, "_LONG_TEXT", 0)
+    assert weighed(engine="numpy").total([1, 2]) == 6
+    monkeypatch.setattr(python_code, "compile", None, raising=False)
+    assert weighed(engine="numpy").total([1, 3]) == 8
 
 
 def test_whatever_could_change_a_program_makes_a_new_one(weighed, compiled, monkeypatch):
