@@ -68,13 +68,17 @@ def naturalSpline(x: [n], knots) ≔
   require rank(knots) = 1 else "knots must be a vector of places, such as quantile(x, [0.05, 0.35, 0.65, 0.95])" in
   require _checkKnots(knots) in
   require abs(x) < ∞ else "a spline needs finite values, with none missing" in
-  let k ≔ count(knots), span ≔ knots[k − 1] − knots[0], gaps ≔ knots[1:] − knots[:k − 1], h ≔ gaps / span,
-      value ≔ [l = a + 1 for l in range(k), a in range(k − 1)], slope ≔ [(value[l + 1, a] − value[l, a]) / h[l] for l in range(k − 1), a],
+  let k ≔ count(knots), gaps ≔ knots[1:] − knots[:k − 1], h ≔ gaps / sum(gaps), inner ≔ range(k − 2),
+      value ≔ [l = a + 1 for l in range(k), a in range(k − 1)],
+      slope ≔ [(value[l + 1] − value[l]) / h[l] for l in positions(h)],
+
       -- The second derivatives are 0 at the outer knots, and make the slopes meet at the inner ones.
-      inner ≔ range(k − 2), meeting ≔ [(l = m) · (h[l] + h[l + 1]) / 3 + (abs(l − m) = 1) · h[max(l, m)] / 6 for l in inner, m in inner],
+      meeting ≔ [(l = m) · (h[l] + h[l + 1]) / 3 + (abs(l − m) = 1) · h[max(l, m)] / 6 for l in inner, m in inner],
       bend ≔ concatenate(zeros(1, k − 1), solve(meeting, slope[inner + 1] − slope[inner]), zeros(1, k − 1)),
+
+      -- An entry takes from the knot at each end of its piece, by its nearness v to that knot: v times the value, and
+      -- v³ − v times the bend, or that cubic's tangent outside the knots.
       piece ≔ min(max([count(l for l if knots[l] ≤ x[i]) for i] − 1, 0), k − 2), u ≔ (x − knots[piece]) / gaps[piece],
-      -- v³ − v within a piece, and its tangent beyond.
-      cubic(v) ≔ select(v < 0, −v, select(v > 1, 2 · (v − 1), v³ − v)) · h[piece]² / 6, left ≔ cubic(1 − u), right ≔ cubic(u)
-  in [(1 − u[i]) · value[piece[i], a] + u[i] · value[piece[i] + 1, a] + left[i] · bend[piece[i], a] + right[i] · bend[piece[i] + 1, a]
-      for i, a]
+      from(knot, v) ≔ let cubic ≔ select(v < 0, −v, select(v > 1, 2 · (v − 1), v³ − v)) · h[piece]² / 6
+                      in [v[i] · value[knot[i], a] + cubic[i] · bend[knot[i], a] for i, a]
+  in from(piece, 1 − u) + from(piece + 1, u)

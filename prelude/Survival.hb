@@ -165,14 +165,14 @@ def _fitted(coef: [p], x: [n, p]) ≔ x
 def _studyOf(fit, t, d, entry?, strata?, weights?, cluster?, censored?, censoringGroup?) ≔
   if given(fit.cause)
   then (require ¬given(entry) else "a fit of fineGray has no entry" in
-        _competing(t, d, fit.cause, censored, strata, weights, censoringGroup, needsRobustErrors(weights, cluster)))
-  else (require ¬(given(censored) ∨ given(censoringGroup)) else "censored and censoringGroup are for a fit of fineGray" in
+        _competing(t, d, fit.cause, censored, strata, weights, censoringGroup, given(cluster) ∨ ¬fit.workings.areCounts))
+  else (require ¬given(censored) ∧ ¬given(censoringGroup) else "censored and censoringGroup are for fineGray" in
         followUp(t, d, entry, strata, weights))
 
 -- The residuals of a fit of cox, given the data that it was fitted to: {martingale, deviance}, one for each row; score,
 -- n×p; and schoenfeld, with a row for each event, in order of its `times`. They are not multiplied by the weights. With
--- `scaled` 1, the Schoenfeld residuals are Grambsch and Therneau's, whose mean at a time is near the coefficient at that
--- time. For a fit of fineGray, d holds the causes. O(n·p·log n).
+-- `scaled` 1, the Schoenfeld residuals are Grambsch and Therneau's, whose mean at a time is near the coefficient at
+-- that time. For a fit of fineGray, d holds the causes. O(n·p·log n).
 -- >>> coxResiduals(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [1, 2, 3], [1, 1, 1], [1, 0, 1]).schoenfeld
 -- [[0.414214], [-0.414214], [0]]
 fn coxResiduals(fit, t: [n], d: labels [n], x: covariates, entry?, strata?: labels, weights?, scaled: [] ≔ 0,
@@ -217,7 +217,8 @@ def _times(times) ≔
   require ¬isMissing(times) else "times has a missing entry" in _vector(times)
 
 def _checkCox(fit) ≔
-  require given(fit.baseline) else "fit has no baseline, so it is no whole fit of cox; parametricPrediction takes a parametric one" in
+  require given(fit.baseline)
+    else "fit has no baseline, so it is no whole fit of cox; parametricPrediction takes a parametric one" in
   require ¬given(fit.cause) else "fit is a fit of fineGray, which predicts incidence; use fineGrayPrediction" in 1
 
 -- The survival curves that a fit of cox predicts: one row for each of the m rows of x, one column for each of the k
@@ -239,7 +240,8 @@ fn coxPrediction(fit, x: covariates, times, strata?: labels, level: [] ≔ 0.95)
   require _checkCox(fit) in
   if given(fit.workings) then coxBands(fit, _subjects(fit, x), _times(times), level, strata)
   else let survival ≔ coxSurvival(fit, x, times, strata), unknown ≔ survival · (0 / 0)
-       in { survival, stdErr ≔ unknown, lower ≔ unknown, upper ≔ unknown, times ≔ _vector(times), _coordinates ≔ "times" }
+       in { survival, stdErr ≔ unknown, lower ≔ unknown, upper ≔ unknown,
+            times ≔ _vector(times), _coordinates ≔ "times" }
 
 -- ── Parametric regression ──
 
@@ -313,8 +315,8 @@ fn parametricQuantile(fit, x?: covariates, p, strata?: labels, level: [] ≔ 0.9
 -- any labels, such as text: `censored` then has the one, or several, that mean no event, and the rest are the causes.
 
 -- The Aalen–Johansen estimate under competing risks: {time, incidence}, the chance of having failed from each of the
--- `causes` by each distinct time. With `group`, the groups' tables follow one another as in kaplanMeier, with the fields
--- group, groups and atRisk. O(n log n + n·causes).
+-- `causes` by each distinct time. With `group`, the groups' tables follow one another as in kaplanMeier, with the
+-- fields group, groups and atRisk. O(n log n + n·causes).
 -- >>> cumulativeIncidence([1, 2, 3, 4], [1, 2, 0, 1]).incidence
 -- [[0.25, 0], [0.25, 0.25], [0.25, 0.25], [0.75, 0.25]]
 fn cumulativeIncidence(t: [n], cause: labels [n], entry?, weights?, group?: labels, censored?: labels) ↦
@@ -335,7 +337,8 @@ fn incidenceAt(t: [n], cause: labels [n], times, entry?, weights?, level: [] ≔
   require _checkGroup(t, group) in
   let { number, causes } ≔ causesOf(cause, censored), times ≔ _times(times) in
   require any(number) else "cause holds no event; the causes are numbered from 1" in
-  let table ≔ lifeTable(followUp(t, number > 0, entry, group, weights)), F ≔ aalenJohansen(table, number, count(causes)),
+  let table ≔ lifeTable(followUp(t, number > 0, entry, group, weights)),
+      F ≔ aalenJohansen(table, number, count(causes)),
       rows ≔ { time ≔ table.time, group ≔ table.group + zeroed(table.time), groups ≔ size(table.groups) },
       steps ≔ _steps(rows, exp(table.logSurvival), times), isRobust ≔ needsRobustErrors(weights, robust ≔ robust),
       variance(c) ≔ incidenceVariance(table, number = c + 1, F[:, c], isRobust),
@@ -350,8 +353,8 @@ fn incidenceAt(t: [n], cause: labels [n], times, entry?, weights?, level: [] ≔
 def _mostGrayGroups ≔ 100
 
 -- Gray's test that all groups share one cumulative incidence: {statistic, df, pValue}, with an entry for each of the
--- `causes`. A cause that cannot be compared has df 0 and a pValue of NaN. A `rho` above 0 gives early times more weight.
--- O(causes·(n·groups·log n + n·groups³)).
+-- `causes`. A cause that cannot be compared has df 0 and a pValue of NaN. A `rho` above 0 gives early times more
+-- weight. O(causes·(n·groups·log n + n·groups³)).
 -- >>> grayTest([1, 2, 3, 4], [1, 2, 1, 0], [0, 1, 0, 1]).statistic
 -- [2.492846, 0.8]
 fn grayTest(t: [n], cause: labels [n], group: labels [n], strata?: labels, rho: [] ≔ 0, censored?: labels) ↦

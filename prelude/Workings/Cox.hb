@@ -105,7 +105,8 @@ def _scores(study, model, at, g ≔ ones(at.dΛ)) ≔
 def _stepsOfHazard(model, at) ≔ model.Y.weight · exp(−at.logTotal)
 
 -- Under competing risks the errors are robust even if the weights count repeats. Each repeat is then a cluster.
-def _sandwichWeights(study) ≔ if given(study.areCounts) then select(study.areCounts, sqrt(study.weight), study.weight) else study.weight
+def _sandwichWeights(study) ≔
+  if given(study.areCounts) then select(study.areCounts, sqrt(study.weight), study.weight) else study.weight
 
 -- The same after Lin and Wei. With u the sum of a cluster's scores, each times its row's `weight`, the covariance is
 -- I⁻¹·(Σ uuᵀ)·I⁻¹, and the score statistic Uᵀ·(Σ uuᵀ)⁻¹·U at β = 0. The likelihood ratio is then no χ², and has no
@@ -153,10 +154,13 @@ def coxOfStudy(study, x: [n, p], breslow: [], ridge?: [], level: [], cluster?, i
       coef ≔ top.β / unit, stdErr ≔ [sqrt(covariance[a, a]) / unit[a] for a], z ≔ coef / stdErr,
       V ≔ [covariance[a, b] / unit[a] / unit[b] for a, b], steps ≔ _steps(model, top.ℓ.at, coef),
       stratum ≔ study.stratum · ones(w), strata ≔ if hasStrata(study) then distinctValues(stratum) else [study.stratum],
-      workings(jackknife?) ≔ { breslow, ridge ≔ penalty, logVariance ≔ steps.logVariance, mean ≔ steps.mean, jackknife,
-                               lastTime ≔ [maximum(study.time[j] for j if stratum[j] = s ∧ w[j] > 0) for s in strata] },
+      lastTime ≔ [maximum(study.time[j] for j if stratum[j] = s ∧ w[j] > 0) for s in strata],
+      workings(jackknife?, areCounts?) ≔
+        { breslow, ridge ≔ penalty, logVariance ≔ steps.logVariance, mean ≔ steps.mean, jackknife, lastTime, areCounts },
+      ofBaseline() ≔ _robustBaseline(study, model, top, weight, cluster),
       -- A row that lingers outlasts every event.
-      outlasting ≔ if given(study.lingering) then { study with time ≔ select(study.lingering.row, ∞, study.time) } else study,
+      outlasting ≔ if given(study.lingering) then { study with time ≔ select(study.lingering.row, ∞, study.time) }
+                   else study,
       freeCoefficients ≔ p − sum(model.ridge[a] · top.covariance[a, a] for a)
   in { coef, stdErr, hazardRatio ≔ exp(coef), lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
        z, pValue ≔ 2 · normalTail(abs(z)), covariance ≔ (V + transpose(V)) / 2,
@@ -166,7 +170,8 @@ def coxOfStudy(study, x: [n, p], breslow: [], ridge?: [], level: [], cluster?, i
        subjects ≔ sum(w > 0), events ≔ count(moments.rows),
        concordance ≔ harrellC(outlasting, moments, withTies(sortedTimeline(model.x @ top.β))), robust,
        workings ≔ if ¬given(isRobust) then workings()
-                  else if robust then workings(_robustBaseline(study, model, top, weight, cluster))
+                  else if given(study.areCounts) then workings(ofBaseline(), study.areCounts)
+                  else if robust then workings(ofBaseline())
                   else workings({ variance ≔ zeroed(steps.logHazard), covariance ≔ zeroed(steps.mean) }),
        aic ≔ 2 · (freeCoefficients − top.value), cause,
        _summary ≔ ["cause, subjects, events; coef, stdErr, hazardRatio, lower, upper, pValue;",
@@ -189,7 +194,7 @@ def _restored(fit, study, x) ≔
       ridge ≔ if given(fit.workings) then fit.workings.ridge
               else max(sum(ℓ.score · model.unit · fit.coef) / safe(sum(fit.coef²)), 0) in
   require misfit(ℓ) ≤ _sameLikelihood · (abs(fit.logLikelihood) + sum(model.w · model.d))
-    else "these are not the data of the fit; pass the same t, d and x, and any entry, strata and weights, as to the fit" in
+    else "these are not the data of the fit; pass the same t, d and x, and any entry, strata and weights" in
   { model ≔ { model with ridge ≔ (sqrt(ridge) / model.unit)² }, at ≔ ℓ.at }
 
 -- The events in order of time, and then of row.

@@ -31,7 +31,8 @@ def coxCurves(baseline, coef: [p], x: [m, p], times: [k], strata?, lastTime?) �
 --   Σ var(dΛ) / (Σ dΛ)² + (x − x̄)ᵀ·V·(x − x̄), where x̄ is the mean of x under the steps dΛ so far.
 -- For a robust fit the first term is the jackknife's, and the baseline's covariance with the coefficients is added.
 -- O(m·k·p² + (m·k + n)·p·log n).
--- >>> coxBands({ coef ≔ [0], covariance ≔ [[1]], baseline ≔ { time ≔ [1], stratum ≔ [0], strata ≔ [0], logHazard ≔ [0] },
+-- >>> coxBands({ coef ≔ [0], covariance ≔ [[1]],
+-- ...            baseline ≔ { time ≔ [1], stratum ≔ [0], strata ≔ [0], logHazard ≔ [0] },
 -- ...            workings ≔ { mean ≔ [[0]], logVariance ≔ [0], lastTime ≔ [1] } }, [[0]], [1], 0.95).stdErr
 -- [[0.367879]]
 def coxBands(fit, x: [m, p], times: [k], level: [], strata?) ≔

@@ -2,7 +2,7 @@
 -- With z = (ln t − intercept − x·coef) / σ, a row adds to the log-likelihood
 --   ln S(z) + d·(ln λ(z) − ln σ − ln t),
 -- where S and λ are Z's survival and hazard functions. A row that enters late is known to have lasted until then, so
--- it also adds −ln S there, as a censored row of the opposite weight would. The entry points are in Prelude.Survival.
+-- it also adds −ln S there, as a censored row of the opposite weight would. Prelude.Survival calls these.
 open Prelude.RiskSets
 open Prelude.Workings.Inference
 open Prelude.Workings.Regression
@@ -50,7 +50,8 @@ def logNormalFamily ≔ 1
 def logLogisticFamily ≔ 2
 
 def _errorsOf(family, z) ≔
-  if family = weibullFamily then extremeValueErrors(z) else if family = logNormalFamily then normalErrors(z) else logisticErrors(z)
+  if family = weibullFamily then extremeValueErrors(z)
+  else if family = logNormalFamily then normalErrors(z) else logisticErrors(z)
 
 def _quantileOf(family, p) ≔
   if family = weibullFamily then ln(−ln1p(−p)) else if family = logNormalFamily then normalQuantile(p) else logit(p)
@@ -68,7 +69,8 @@ def _leastAtEntry ≔ −1e8
 def _madeConcave(information) ≔
   let unit ≔ sqrt(abs([information[a, a] for a])), units ≔ outer(unit, unit),
       scaled ≔ (information + transpose(information)) / 2 / safe(units),
-      turned() ≔ let { values, vectors } ≔ eigenSymmetric(scaled) in units · weightedSquares(abs(values), transpose(vectors))
+      turned() ≔ let { values, vectors } ≔ eigenSymmetric(scaled)
+                 in units · weightedSquares(abs(values), transpose(vectors))
   in withDerivative(if all(abs(scaled) < ∞) then turned() else information, _ ↦ 0)
 
 -- θ holds the coefficients of the columns of X, and then ln σ for each stratum. q is a row's term as a function of z.
@@ -106,7 +108,8 @@ def _robustCovariance(study, model, top, cluster?) ≔
   let { X, stratum, strata } ≔ model, { byLocation, byScale } ≔ top.ℓ, p ≔ columns(X), V ≔ top.covariance,
       viaLocation ≔ X @ V[:p], viaScale ≔ V[p:][stratum + zeroed(model.w)],
       moves ≔ [byLocation[j] · viaLocation[j, a] + byScale[j] · viaScale[j, a] for j, a],
-      ofRows ≔ if hasEntries(study) then binned(model.rows, scaledRows(sign(model.w), moves), count(study.time)) else moves
+      ofRows ≔ if hasEntries(study) then binned(model.rows, scaledRows(sign(model.w), moves), count(study.time))
+               else moves
   in clusteredSquares(ofRows, study.weight, cluster)
 
 -- ── The fit ──
@@ -132,9 +135,9 @@ def _model(study, x: [n, p]) ≔
       andEntries(v, atEntry) ≔ if hasEntries(study) then concatenate(v, atEntry[late]) else v,
       X ≔ _sideBySide([centred[j, a] / unit[a] for j, a], ones(n, 1))
   in { X ≔ andEntries(X, X), y ≔ andEntries(select(counts, (lnT − origin) / spread, 0), (ln(entry) − origin) / spread),
-       d ≔ andEntries(d, zeros(n)), w ≔ andEntries(w, −w), stratum ≔ if hasStrata(study) then andEntries(stratum, stratum) else 0,
-       rows ≔ andEntries(range(n), range(n)), hasEntries ≔ hasEntries(study), strata, labels, origin, spread, centre, unit,
-       ofUnits ≔ −sum(w · d · (lnT + ln(spread))) }
+       d ≔ andEntries(d, zeros(n)), w ≔ andEntries(w, −w), rows ≔ andEntries(range(n), range(n)),
+       stratum ≔ if hasStrata(study) then andEntries(stratum, stratum) else 0, hasEntries ≔ hasEntries(study),
+       strata, labels, origin, spread, centre, unit, ofUnits ≔ −sum(w · d · (lnT + ln(spread))) }
 
 -- The fit that Survival's weibullRegression and its like give, for one of the families above, a study from
 -- followUp with positive times, and finite covariates. O(n·p²) an iteration.
@@ -151,8 +154,8 @@ def failureTimeFit(family, study, x: [n, p], level: [], cluster?, robust: [] ≔
       stdErr ≔ factor · sqrt([V[a, a] for a in range(p)]), z ≔ coef / stdErr,
       toIntercept ≔ concatenate(−centre · factor, [spread]), scales ≔ spread · exp(θ[p + 1:]) + zeroed(model.labels),
       scaleErrors ≔ scales · sqrt([V[a, a] for a in range(p + 1, count(θ))]),
-      toAll ≔ [select(a = 0, concatenate(toIntercept, zeroed(scales))[b], (a = b + 1) · concatenate(factor, [0], zeroed(scales))[b] + (a = b ∧ a > p))
-               for a in positions(θ), b in positions(θ)], whole ≔ toAll @ V @ transpose(toAll),
+      inData(v) ≔ concatenate([toIntercept @ v[:p + 1]], scaledRows(factor, v[:p]), v[p + 1:]),
+      whole ≔ inData(transpose(inData(V))),
       logLikelihood ≔ top.value + model.ofUnits, ratio ≔ chiSquareTest(max(2 · (top.value − null), 0), p),
       fit(scale, scaleStdErr, strata?) ≔
         { coef, stdErr, timeRatio ≔ exp(coef), lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
@@ -172,8 +175,8 @@ def failureTimeFit(family, study, x: [n, p], level: [], cluster?, robust: [] ≔
 
 -- ── Prediction ──
 
--- For each subject: the `location` of ln T and its scale σ; and stdErr(z), the standard error of location + σ·z for each
--- entry of its row of z. That is NaN for a fit that has no `fullCovariance`.
+-- For each subject: the `location` of ln T and its scale σ; and stdErr(z), the standard error of location + σ·z for
+-- each entry of its row of z. That is NaN for a fit that has no `fullCovariance`.
 def _distributions(fit, x: [m, p], strata?) ≔
   require given(fit.strata) ∨ ¬given(strata) else "the fit has no strata, so leave them out" in
   let stratum ≔ strataOf(if given(fit.strata) then fit.strata else [0], m, strata),

@@ -33,8 +33,9 @@ def _squaresByCluster(study, moments, entry, exit, during, after, cluster: [n]) 
 -- At each moment, the sum over the clusters of their squared influences, as `variance`; and of their influences times
 -- those on the coefficients, `dfbeta`, as `covariance`. `during` and `after` are each {curves, sizes}, with a row for
 -- each curve. All influences are for a `weight` of 1. O(n·curves·(curves + p)·log n).
--- >>> let study ≔ followUp([1, 2], [1, 0]), during ≔ { curves ≔ [[0.25]], sizes ≔ [[−1, −1]] }
--- ... in jackknife(study, eventMoments(study), during, { curves ≔ [[1]], sizes ≔ [[0.25, −0.25]] }, [[1], [−1]], [1, 1])
+-- >>> let study ≔ followUp([1, 2], [1, 0]), during ≔ { curves ≔ [[0.25]], sizes ≔ [[−1, −1]] },
+-- ...     after ≔ { curves ≔ [[1]], sizes ≔ [[0.25, −0.25]] }
+-- ... in jackknife(study, eventMoments(study), during, after, [[1], [−1]], [1, 1])
 -- { variance ≔ [0.125], covariance ≔ [[0.5]] }
 def jackknife(study, moments, during, after, dfbeta: [n, p], weight: [n], cluster?) ≔
   let exit ≔ lastMoment(study, moments, study.time), { stratum } ≔ study,

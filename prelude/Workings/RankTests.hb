@@ -19,7 +19,7 @@ def _test(u, links) ≔ let { statistic, df } ≔ _eliminate(0, u, links, 0, 0) 
 def membership(group: [n], most: []) ≔
   let labels ≔ distinctValues(group), groups ≔ count(labels) in
   require 2 ≤ groups ≤ most
-    else "group must have from 2 to {most} different labels, but has {groups}; a regression takes a continuous covariate"
+    else "group must have from 2 to {most} different labels, but has {groups}; cox takes a continuous covariate"
   in [group[j] = labels[g] for j, g]
 
 -- The log-rank test, with the hypergeometric variance. O(n·groups·log n + n·groups²).
@@ -48,18 +48,21 @@ def _gray(table, curves, d₁, ρ) ≔
 
       -- An event in group k moves the scores at once by a, and through that group's curves by b.
       varianceFrom(k) ≔
-        let a ≔ [L[c] · h[c, g] · ((g = k) − h[c, k] / H[c]) for c, g], b ≔ sumAfter(table, scaledRows(dF₀ / safe(free), a))
+        let a ≔ [L[c] · h[c, g] · ((g = k) − h[c, k] / H[c]) for c, g],
+            b ≔ sumAfter(table, scaledRows(dF₀ / safe(free), a))
         in weightedSquares(ofCause[:, k], a + scaledRows(1 − odds[:, k], b))
            + weightedSquares(ofOthers[:, k] · odds[:, k]², b)
   in _test(score, −einsum("kgh->gh", [varianceFrom(k) for k in range(columns(Y))]))
 
 -- Gray's tests (1988) of the causes 1 … `causes`, from the life table of all events. Each cell is weighted by
 -- (1 − F₀)^ρ. O(n·groups·log n + causes·(n·groups + cells·groups³)).
--- >>> grayTests(lifeTable(followUp([1, 2, 3, 4], [1, 1, 1, 0])), [1, 2, 1, 0], 2, membership([0, 1, 0, 1], 2), 0).statistic
+-- >>> let table ≔ lifeTable(followUp([1, 2, 3, 4], [1, 1, 1, 0]))
+-- ... in grayTests(table, [1, 2, 1, 0], 2, membership([0, 1, 0, 1], 2), 0).statistic
 -- [2.492846, 0.8]
 def grayTests(table, cause: [n], causes: [], isMember: [n, groups], ρ: []) ≔
-  let curve(g) ≔ let own ≔ recounted(table, cause > 0, isMember[:, g]), before ≔ survivalBefore(own)
-                 in { Y ≔ own.atRisk, S ≔ exp(own.logSurvival), before, h ≔ own.atRisk / safe(before), events ≔ own.events },
+  let curve(g) ≔
+    let own ≔ recounted(table, cause > 0, isMember[:, g]), before ≔ survivalBefore(own)
+    in { Y ≔ own.atRisk, S ≔ exp(own.logSurvival), before, h ≔ own.atRisk / safe(before), events ≔ own.events },
       curves ≔ fieldwise(transpose, [curve(g) for g in range(groups)]),
       eventsOf(k) ≔ binned(table.spans.time, scaledRows(cause = k, isMember)[table.rows], count(table.time))
   in [_gray(table, curves, eventsOf(k + 1), ρ) for k in range(causes)]

@@ -99,7 +99,7 @@ def newtonMaximum(likelihood, x, p: [], events: [], ridge?) ≔
   let penalty ≔ if given(ridge) then ridge else zeros(p), newton(β) ≔ _newton(likelihood(β), β, penalty),
       { top, lastStep, null, iterations } ≔ _climb(newton, zeros(p), events, any(penalty)) in
   require (if top.isSound ∧ top.hasConverged then 1 else ¬_blameColumns(x, top, lastStep, iterations, ridge))
-    else "the likelihood has no maximum: the events are too few, their times fit the covariates exactly, or late entry hides too much of them" in
+    else "the likelihood has no maximum: the events are too few, fit the covariates exactly, or are hidden by late entry" in
   -- The maximum moves so that the score stays 0.
   let β ≔ withDerivative(top.β + top.step, b ↦ newton(b).covariance @ differential(newton(b).score))
   in withDerivative(_asMaximum(top, β, top.ℓ.value + top.ℓ.score @ top.step, null, iterations), found ↦

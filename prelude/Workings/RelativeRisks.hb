@@ -34,8 +34,8 @@ def _members(sets) ≔ riskSets(sets.spans, { time ≔ sets.clock, stratum ≔ s
 
 -- The sets of the rows that linger. With the clock run backwards, these are at risk from the start.
 def _lingering(sets) ≔
-  let { clock, spans } ≔ sets
-  in { sets with clock ≔ −clock, spans ≔ { spans with time ≔ −1 − select(sets.lingering.row, spans.time, count(clock)) } }
+  let { clock, spans } ≔ sets, leaves ≔ select(sets.lingering.row, spans.time, count(clock))
+  in { sets with clock ≔ −clock, spans ≔ { spans with time ≔ −1 − leaves } }
 
 -- Σ f(the factors of the sets, those of the rows) over the groups of lingering rows.
 def _overGroups(sets, f) ≔
@@ -94,11 +94,12 @@ def overRiskSet(sets, risks, v) ≔
 -- [1.5, 1.5, 2]
 def overFollowUp(sets, risks, v) ≔
   let total ≔ count(sets.stratum),
-      sums ≔ binned(sets.before, scaledRows(risks.early, v), total) + binned(sets.after, scaledRows(risks.late, v), total),
+      sums ≔ binned(sets.before, scaledRows(risks.early, v), total)
+             + binned(sets.after, scaledRows(risks.late, v), total),
       over(sets, sums) ≔ if risks.isFlat then transpose(_members(sets)) @ sums
                          else transpose(_topFloors(sets, risks)) @ concatenate(sums, exp(−_floorHeight) · sums),
-      lingering(G, u) ≔ scaledRows(u, over(_lingering(sets), scaledRows(G, sums)))
-  in scaledRows(risks.risk, if given(sets.lingering) then over(sets, sums) + _overGroups(sets, lingering) else over(sets, sums))
+      lingering(G, u) ≔ scaledRows(u, over(_lingering(sets), scaledRows(G, sums))), own ≔ over(sets, sums)
+  in scaledRows(risks.risk, if given(sets.lingering) then own + _overGroups(sets, lingering) else own)
 
 -- ── The means ──
 

@@ -3,8 +3,8 @@
 -- A row that fails of another cause lingers in the later risk sets, with its chance of not yet having been censored:
 --   Y[e, j] = G(tₑ−) / G(tⱼ−),
 -- where G is the Kaplan–Meier curve of the censorings in its stratum and censoring group, and 0 past their last time.
--- G is an estimate, so each row also acts on the fit through its martingale of censoring, dMᶜ = dNᶜ − (at risk)·dΛᶜ. Below, c counts the cells of
--- the study's life table, and π is the weight of a group that is at risk there.
+-- G is an estimate, so each row also acts on the fit through its martingale of censoring, dMᶜ = dNᶜ − (at risk)·dΛᶜ.
+-- Below, c counts the cells of the study's life table, and π is the weight of a group that is at risk there.
 open Prelude.Workings.LifeTables
 open Prelude.Workings.Regression
 
@@ -62,7 +62,8 @@ def censoringScores(study, x: [n, p], η: [n], dΛ: [events], mean: [events, p])
   let { table, curves } ≔ study.censoring, fromHere(v) ≔ v + sumAfter(table, v),
       scores(group) ≔
         let { left, steps } ≔ group,
-            q ≔ scaledRows(fromHere(steps(dΛ)), left(x)) − scaledRows(left(ones(n)), fromHere(steps(scaledRows(dΛ, mean))))
+            q ≔ scaledRows(fromHere(steps(dΛ)), left(x))
+                − scaledRows(left(ones(n)), fromHere(steps(scaledRows(dΛ, mean))))
         in _against(study, group, q)
   in einsum("gja->ja", [scores(_ofGroup(study, g, η)) for g in range(rows(curves.G))])
 
@@ -70,7 +71,8 @@ def censoringScores(study, x: [n, p], η: [n], dΛ: [events], mean: [events, p])
 -- from v = dΛ / total at each event. With E = Σ G·v so far, a row that lingers goes on to take riskⱼ·dE from the
 -- hazard. Through G, a row adds ∫ B(c)·(E − E(c−)) / π dMᶜ, where B is the risk that has left before c.
 -- O(n·groups·log n).
--- >>> let study ≔ withCompetingRisks(followUp([1, 2, 3], [0, 0, 1]), [0, 1, 0]), u ≔ { curves ≔ [[1]], sizes ≔ zeros(1, 3) }
+-- >>> let study ≔ withCompetingRisks(followUp([1, 2, 3], [0, 0, 1]), [0, 1, 0]),
+-- ...     u ≔ { curves ≔ [[1]], sizes ≔ zeros(1, 3) }
 -- ... in withCensoring(study, u, u, [0, 0, 0], [4 / 9]).after.curves
 -- [[1], [0.222222]]
 def withCensoring(study, during, after, η: [n], v) ≔

@@ -92,6 +92,18 @@ def test_fine_gray_matches_brute_force(seed):
     assert_close(fit.covariance, (moves.T * (w if counts else w**2)) @ moves, 1e-6)
 
 
+def test_the_test_of_trend_takes_weights_as_the_fit_did():
+    t, cause, x, options = competing(2, True)
+    weights = np.ceil(options["weights"])
+
+    def statistic(weights, robust):
+        fit = survival.fineGray(t, cause, x, weights=weights, robust=robust)
+        return survival.proportionalHazards(fit, t, cause, x, weights=weights).statistic
+
+    assert_close(statistic(10 * weights, 1), statistic(weights, 1), 1e-6)
+    assert_close(statistic(10 * weights, 0), 10 * statistic(weights, 0), 1e-6)
+
+
 def test_a_wild_predictor_does_not_overflow():
     """The first event's row outweighs all the others, so it says nothing."""
     t, cause, x, options = competing(1, False)
