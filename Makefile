@@ -33,6 +33,7 @@ bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/gradients.py
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/densities.py
+	$(BIN)/python benchmarks/competing_risks.py
 
 bench-scaling: .venv/.installed-bench
 	$(BIN)/python benchmarks/scaling.py

@@ -295,8 +295,8 @@ def coxResiduals(fit: _t.Any, t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any, e
 
     The residuals of a fit of cox, given the data that it was fitted to: {martingale, deviance}, one for each row; score,
     n×p; and schoenfeld, with a row for each event, in order of its `times`. They are not multiplied by the weights. With
-    `scaled` 1, the Schoenfeld residuals are Grambsch and Therneau's, whose mean at a time is near the coefficient at that
-    time. For a fit of fineGray, d holds the causes. O(n·p·log n).
+    `scaled` 1, the Schoenfeld residuals are Grambsch and Therneau's, whose mean at a time is near the coefficient at
+    that time. For a fit of fineGray, d holds the causes. O(n·p·log n).
     >>> coxResiduals(cox([1, 2, 3], [1, 1, 1], [1, 0, 1]), [1, 2, 3], [1, 1, 1], [1, 0, 1]).schoenfeld
     [[0.414214], [-0.414214], [0]]
     """
@@ -571,8 +571,8 @@ def cumulativeIncidence(t: _npt.ArrayLike, cause: _npt.ArrayLike, entry: _t.Any 
     """fn cumulativeIncidence(t: [n], cause: labels [n], entry?, weights?, group?: labels, censored?: labels)
 
     The Aalen–Johansen estimate under competing risks: {time, incidence}, the chance of having failed from each of the
-    `causes` by each distinct time. With `group`, the groups' tables follow one another as in kaplanMeier, with the fields
-    group, groups and atRisk. O(n log n + n·causes).
+    `causes` by each distinct time. With `group`, the groups' tables follow one another as in kaplanMeier, with the
+    fields group, groups and atRisk. O(n log n + n·causes).
     >>> cumulativeIncidence([1, 2, 3, 4], [1, 2, 0, 1]).incidence
     [[0.25, 0], [0.25, 0.25], [0.25, 0.25], [0.75, 0.25]]
     """
@@ -609,8 +609,8 @@ def grayTest(t: _npt.ArrayLike, cause: _npt.ArrayLike, group: _npt.ArrayLike, st
     """fn grayTest(t: [n], cause: labels [n], group: labels [n], strata?: labels, rho: [] ≔ 0, censored?: labels)
 
     Gray's test that all groups share one cumulative incidence: {statistic, df, pValue}, with an entry for each of the
-    `causes`. A cause that cannot be compared has df 0 and a pValue of NaN. A `rho` above 0 gives early times more weight.
-    O(causes·(n·groups·log n + n·groups³)).
+    `causes`. A cause that cannot be compared has df 0 and a pValue of NaN. A `rho` above 0 gives early times more
+    weight. O(causes·(n·groups·log n + n·groups³)).
     >>> grayTest([1, 2, 3, 4], [1, 2, 1, 0], [0, 1, 0, 1]).statistic
     [2.492846, 0.8]
     """
@@ -653,6 +653,7 @@ class FineGrayResult_workings(_Result):
     mean: _t.Any
     jackknife: FineGrayResult_workings_jackknife
     lastTime: _t.Any
+    areCounts: _t.Any
 
 @_t.type_check_only
 class FineGrayResult(_Result):
