@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from hilbert.errors import ShapeError, suggestion
+from hilbert.frontend.modules.scope import Builtin, check_arity
 from hilbert.ir.primitives import PRIMITIVES, Entrywise, Structured
+from hilbert.ir.primitives.contraction.subscripts import Semiring
 from hilbert.tools.forms import (
     UNKNOWN,
     Form,
@@ -20,6 +22,12 @@ from hilbert.tools.forms import (
 )
 
 _PRIMITIVES = {str(name): each for name, each in PRIMITIVES.items()}
+
+
+def called(built_in: Builtin, keywords: Sequence[str | None], operands: Sequence[Form]) -> Form:
+    if not isinstance(built_in, Semiring):
+        check_arity(built_in, keywords, None)
+    return result(built_in.name, operands)
 
 
 def result(name: str, operands: Sequence[Form]) -> Form:

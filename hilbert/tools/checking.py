@@ -62,7 +62,7 @@ class Survey:
         read = [names_read(declaration) for declaration in file.declarations]
         defined = {declaration.name for declaration in file.declarations}
         if unopened or lost_opening:
-            unsure |= set().union(*read) - defined - {*module.visible(), *BUILTINS}
+            unsure = unsure | (set().union(*read) - defined - {*module.visible(), *BUILTINS})
         declarations = [_assuming(each, names & unsure) for each, names in zip(file.declarations, read, strict=True)]
         misnamed = define(module, declarations, thorough=True)
         self._readers = defaultdict[str, set[str]](set)

@@ -46,6 +46,8 @@ class Closure:
     definition: Definition
     # This is None inside the definition itself, where a call is a further turn of its loop.
     captured: Names | None
+    # This names the definition that it stands in.
+    outer: str = ""
 
 
 class Blank(enum.Enum):

@@ -11,9 +11,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from hilbert.errors import CompileError, HilbertError, ShapeError, Site, Span, counted, suggestion
-from hilbert.frontend.modules.scope import GIVEN, Callee, Definition, Intrinsic, check_arity
+from hilbert.frontend.modules.scope import GIVEN, Callee, Definition, Intrinsic
 from hilbert.frontend.syntax import tree
-from hilbert.ir.primitives.contraction.subscripts import Semiring
 from hilbert.tools import built_ins
 from hilbert.tools.forms import (
     ABSENT,
@@ -38,6 +37,7 @@ from hilbert.tools.forms import (
 
 # After this many expressions, calls are no longer followed.
 MOST_STEPS = 100_000
+_NOT_A_CALL = "entries are read with [ ], a product is written with ·, and a parameter hides a definition of its name"
 
 
 class Scope(NamedTuple):
@@ -47,9 +47,11 @@ class Scope(NamedTuple):
     caller: Site | None = None
     # This is false in a branch that the compiler may never look at.
     is_sure: bool = True
+    # A definition without a name goes by that of the one around it.
+    outer: str = ""
 
     def site(self, span: Span) -> Site:
-        return Site(span, self.definition.name, self.caller)
+        return Site(span, self.outer if self.definition.name == tree.ANONYMOUS else self.definition.name, self.caller)
 
     def label(self, expression: tree.Expression) -> str:
         first, *rest = tree.dotted(expression) or [""]
@@ -133,14 +135,15 @@ class Inference:
         return found._replace(shape=shape)
 
     def _call(self, callee: Definition | Closure, given: Names, site: Site, is_sure: bool) -> Form:
-        definition, captured = (callee.definition, callee.captured) if isinstance(callee, Closure) else (callee, {})
-        if captured is None:
+        closure = callee if isinstance(callee, Closure) else Closure(callee, {})
+        if closure.captured is None:
             return PENDING
         key = (callee, is_sure, *((name, each.form) for name, each in given.items()))
         if key not in self._results:
             self._results[key] = UNKNOWN
             if self.steps > 0:
-                self._results[key] = self._enter(Scope(definition, dict(captured), site, is_sure), given)
+                scope = Scope(closure.definition, dict(closure.captured), site, is_sure, closure.outer)
+                self._results[key] = self._enter(scope, given)
         return self._results[key]
 
     def form(self, expression: tree.Expression, scope: Scope) -> Form:
@@ -176,11 +179,11 @@ class Inference:
                 return self._record(expression, scope)
             case tree.TensorLiteral(span, rows):
                 return self._built_in(span, scope, built_ins.stacked, [self._numbers(row, scope) for row in rows])
-            case tree.LocalDefinition(_, declaration):
-                definition = Definition(declaration, scope.definition.module)
+            case tree.LocalDefinition(span, declaration):
+                definition, outer = Definition(declaration, scope.definition.module), scope.site(span).definition
                 if scope.caller is None:
-                    self._enter(scope._replace(definition=definition, locals=dict(scope.locals)), None)
-                return Closure(definition, dict(scope.locals))
+                    self._enter(scope._replace(definition=definition, locals=dict(scope.locals), outer=outer), None)
+                return Closure(definition, dict(scope.locals), outer)
             case tree.Comprehension() | tree.Recurrence():
                 return self._iterated(expression, scope._replace(locals=dict(scope.locals)))
             case tree.Derivative(_, of, by):
@@ -224,8 +227,8 @@ class Inference:
     def _built_in(self, span: Span, scope: Scope, rule: Callable[..., Form], *arguments: object) -> Form:
         try:
             return rule(*arguments)
-        except ShapeError as mistake:
-            return self._report(mistake.message, span, scope)
+        except HilbertError as mistake:
+            return self._report(mistake.message, span, scope, type(mistake))
 
     def _chain(self, operands: Sequence[tree.Expression], operators: Sequence[tree.Operator], scope: Scope) -> Form:
         result: Form = self._numbers(operands[0], scope)
@@ -353,21 +356,19 @@ class Inference:
         if not is_known(callee):
             return callee
         if isinstance(callee, Numbers | Record | Blank):
-            fix = (
-                "entries are read with [ ], a product is written with ·, and a parameter hides a definition of its name"
-            )
-            problem = f"{label} is {describe(callee)} here, which cannot be called; {fix}"
+            problem = f"{label} is {describe(callee)} here, which cannot be called; {_NOT_A_CALL}"
             return self._report(problem, span, scope, CompileError)
+        if not isinstance(callee, Definition | Closure):
+            return self._built_in(span, scope, built_ins.called, callee, keywords, [each.form for each in arguments])
+        definition = callee.definition if isinstance(callee, Closure) else callee
         try:
-            if isinstance(callee, Definition | Closure):
-                names = (callee.definition if isinstance(callee, Closure) else callee).match(keywords, None)
-            elif not isinstance(callee, Semiring):
-                check_arity(callee, keywords, None)
+            names = definition.match(keywords, None)
         except CompileError as mistake:
             return self._report(mistake.message.replace(tree.ANONYMOUS, label, 1), span, scope, CompileError)
-        if isinstance(callee, Definition | Closure):
-            return self._call(callee, dict(zip(names, arguments, strict=True)), scope.site(span), scope.is_sure)
-        return self._built_in(span, scope, built_ins.result, callee.name, [each.form for each in arguments])
+        if scope.definition.module.is_shipped and not definition.module.is_shipped:
+            # The prelude's names mean nothing to the user whose definition it calls back.
+            arguments = [Named(each.form) for each in arguments]
+        return self._call(callee, dict(zip(names, arguments, strict=True)), scope.site(span), scope.is_sure)
 
     def _given(self, expression: tree.Expression, scope: Scope) -> Form:
         if isinstance(expression, tree.FieldAccess):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 import unicodedata
@@ -40,11 +41,11 @@ class Recovered(NamedTuple):
     broken: list[tuple[int, int]]
 
 
+@functools.lru_cache(maxsize=4)
 def recover(source: Source) -> Recovered:
-    try:
-        return Recovered(parse(source), [], set(), False, [])
-    except CompileError:
-        text = source.text
+    text = source.text
+    if isinstance(whole := _attempt(source, 0, len(text)), tree.File):
+        return Recovered(whole, [], set(), False, [])
     starts = [found.start(found.lastgroup) for found in _START.finditer(text) if found.lastgroup]
     kept, broken, mistakes = [], [], []
     for start, stop in itertools.pairwise([0, *starts, len(text)]):
@@ -67,7 +68,7 @@ def merged(parts: Sequence[tree.File]) -> tree.File:
 
 def _attempt(source: Source, start: int, stop: int) -> tree.File | CompileError:
     try:
-        # So many small parts would crowd whole files out of the parser's cache.
+        # Parts, and the drafts of a file that is being edited, would crowd the modules out of the parser's cache.
         return parse.__wrapped__(source, start, stop)
     except CompileError as mistake:
         return mistake

@@ -75,7 +75,9 @@ def _parameters(definition: Definition) -> Iterator[str]:
         # Python cannot say that a required parameter follows an optional one.
         is_optional |= not each.is_required
         kind = "_t.Any" if each.shape is None or each.is_ragged else "_npt.ArrayLike"
-        yield f"{python_name(each.name)}: {'_t.SupportsFloat' if each.shape == () else kind}{' = ...' * is_optional}"
+        if each.shape == ():
+            kind = "_t.Any" if each.kind else "_t.SupportsFloat"
+        yield f"{python_name(each.name)}: {kind}{' = ...' * is_optional}"
 
 
 def _sample(definition: Definition) -> Value | None:

@@ -121,7 +121,7 @@ fn f(y) ↦ maximumLikelihood(p ↦ y ∼ Normal(p.μ, p.sd), { μ ≔ 0, sd ≔
         ("def g(w?) ≔ w + 1\nfn f(x) ↦ g() + x", "w is not given"),
         ("open Prelude.Distributions\ndef f(y) ≔ y ∼ Normal", "∼ needs a distribution"),
         ("open Prelude.Distributions\ndef f(y) ≔ Normal(0, 1).logpdf(y)", "no field logpdf"),
-        (FIT.replace("p.sd", "p.sdev"), "no field sdev; did you mean sd?"),
+        (FIT.replace("p.sd", "p.sdev"), "p is a record {μ, sd}, which has no field sdev; did you mean sd?"),
         (FIT.replace("stdErr", "stdError"), "did you mean stdErr?"),
         (FIT.replace("Err.μ", "Err.mu"), "no field mu"),
         (FIT.replace("{ sd ≔ 0", "{ s ≔ 0"), "s is no field of"),

@@ -61,6 +61,12 @@ def test_a_page_has_the_public_definitions_with_entry_points_first():
     ]
 
 
+def test_levels_are_in_the_signatures_of_pages_and_stubs():
+    bundle = bundle_of_text("fn at(u: [G], g: [] in G, h?: [n]\n in G,) ↦ let v ≔ u[g] in v")
+    assert "fn at(u: [G], g: [] in G, h?: [n] in G)\n" in reference([bundle])
+    assert "def at(u: _npt.ArrayLike, g: _t.Any, h: _npt.ArrayLike = ...)" in stubs.stub(bundle)
+
+
 def test_comments_stay_text():
     for doc in ["<script>alert(1)</script>", "a*b*c and _x_ &amp; [a](b)", "# title", "```", "> q", "---", "[a]: b"]:
         page = MarkdownIt().render(reference([bundle_of_text(f"-- {doc}\ndef c ≔ 1")]))

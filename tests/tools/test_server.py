@@ -215,6 +215,8 @@ def test_formatting(editor, file):
         ("def f(x) ≔ x -- su‸", "", "sum"),
         ('def f(x) ≔ require x else "su‸', "", "sum"),
         ("def f(x) ≔ x.‸", "", "x sum"),
+        ("def f(x) ≔ 0.‸", "", "x sum"),
+        ("def f(x, n‸) ≔ x", "", "not sum"),
         ("def f(x) ≔\n  let r ≔ { a ≔ 1, b ≔ 2 },\n      s ≔ r.‸\n      t ≔ 3\n  in t", "a b", "r t"),
         ("def f(x) ≔ let r ≔ { a ≔ 1, b ≔ 2 } in { r with ‸ }", "a b", "r"),
         ("def f(x) ≔ let s[t] ≔ if t = 0 then { level ≔ x[t] } else { level ≔ s[t − 1].‸", "level", "t"),

@@ -19,79 +19,29 @@ from hilbert.tools.formatting import TWINS
 from hilbert.tools.forms import ABSENT, UNKNOWN, Named
 from hilbert.tools.highlighting import NAME
 from hilbert.tools.inference import definition_of
+from hilbert.tools.reference import parameter_texts
 from hilbert.tools.server.describing import Description, description, markdown
 from hilbert.tools.server.documents import Document
-from hilbert.tools.server.reading import Reading
+from hilbert.tools.server.reading import Reading, Use
 
+# The editor asks by itself after these. The last three end the twins of ≔, ↦ and ∼.
+TRIGGERS = ".\\=>~"
 # This is put at the cursor, so that the tree has a name there, whether or not one has been begun.
 _STAND_IN = "X"
 _KEYWORDS = ("def", "fn", "open", "if", "then", "else", "let", "in", "require", "warn", "for", "with")
-_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
-_SIGNS = [
-    "≔",
-    "coloneq",
-    "↦",
-    "mapsto",
-    "·",
-    "cdot",
-    "−",
-    "minus",
-    "≤",
-    "le",
-    "≤",
-    "leq",
-    "≥",
-    "ge",
-    "≥",
-    "geq",
-    "≠",
-    "ne",
-    "≠",
-    "neq",
-    "∼",
-    "sim",
-    "∧",
-    "land",
-    "∧",
-    "wedge",
-    "∨",
-    "lor",
-    "∨",
-    "vee",
-    "¬",
-    "neg",
-    "¬",
-    "lnot",
-    "∞",
-    "infty",
-    "∂",
-    "partial",
-    "∂",
-    "d",
-    "ℓ",
-    "ell",
-    "ε",
-    "varepsilon",
-    "φ",
-    "varphi",
-    "ϑ",
-    "vartheta",
-    "²",
-    "^2",
-    "³",
-    "^3",
-]
+_SIGNS = (
+    r"≔\coloneq ↦\mapsto ·\cdot −\minus ≤\le ≤\leq ≥\ge ≥\geq ≠\ne ≠\neq ∼\sim ∧\land ∧\wedge ∨\lor ∨\vee ¬\neg ¬\lnot "
+    r"∞\infty ∂\partial ∂\d ℓ\ell ε\varepsilon φ\varphi ²\^2 ³\^3 λ\lambda Λ\Lambda"
+)
 _TEX = {
-    **{
-        "\\" + (str.title if letter.isupper() else str.lower)(name.replace("LAMDA", "LAMBDA")): letter
-        for letter in _GREEK
-        for name in unicodedata.name(letter).split()[-1:]
-    },
-    **{f"\\{name}": sign for sign, name in zip(_SIGNS[::2], _SIGNS[1::2], strict=True)},
+    **{"\\" + unicodedata.name(letter).split()[-1].lower(): letter for letter in "αβγδεζηθικμνξπρστυφχψω"},
+    **{"\\" + unicodedata.name(letter).split()[-1].title(): letter for letter in "ΓΔΘΞΠΣΥΦΨΩ"},
+    **{each[1:]: each[0] for each in _SIGNS.split()},
     **{f"\\_{digit}": chr(ord("₀") + digit) for digit in range(10)},
 }
 _WORDS = {"pi": "π", "inf": "∞", **{twin: sign for twin, sign in TWINS.items() if twin.isalpha()}}
 _OPERATORS = {"^2": "²", "^3": "³", **{twin: sign for twin, sign in TWINS.items() if twin not in {*_WORDS, *_TEX}}}
+# This matches a line that does not end in a comment or a text.
 _CODE = re.compile(r'(?:[^"-]|-(?!-)|"(?:[^"\\]|\\.)*")*')
 # No name, with all the fields before it, is longer than this.
 _LONGEST = 200
@@ -116,6 +66,8 @@ def completions(document: Document, offset: int) -> list[types.CompletionItem]:
         return []
     if twin := max((each for each in _OPERATORS if typed.endswith(each)), key=len, default=None):
         return items(twin, Kind.Operator, {twin: _OPERATORS[twin]})
+    if re.search(r"[=>]$|(?<![\w.])\d+\.\d*$", typed):
+        return []
     if opening := re.fullmatch(r"\s*open\s+([\w.]*)", line):
         return items(opening[1], Kind.Module, {name: name for name in _modules(document)})
     qualifier, begun = next(re.finditer(rf"((?:{NAME}\.)*)({NAME}|)$", typed)).groups()
@@ -131,40 +83,44 @@ def completions(document: Document, offset: int) -> list[types.CompletionItem]:
         )
         for rank, (label, (kind, said)) in enumerate(_names(reading, offset, qualifier[:-1]).items())
     ]
-    is_field = typed.removesuffix(begun).endswith(".")
-    return found + ([] if is_field else items(begun, Kind.Operator, _WORDS))
+    return found + (items(begun, Kind.Operator, _WORDS) if any(each.kind is Kind.Keyword for each in found) else [])
 
 
 def signature_help(document: Document, offset: int) -> types.SignatureHelp | None:
     reading = _with_stand_in(document, offset)
-    call, callee = _call_at(reading, offset)
-    if not call or (said := description(*callee, reading.module)).parameters is None:
+    if not (found := _call_at(reading, offset)):
+        return None
+    call, callee = found
+    title, doc, parameters = description(callee.name, callee.meaning, reading.module)
+    if not parameters:
         return None
     position = max(sum(each.span.start <= offset for each in call.arguments) - 1, 0)
-    names = [each.name for each in definition.parameters] if (definition := definition_of(callee[1].form)) else []
-    if isinstance(argument := call.arguments[position], tree.Binding):
-        position = names.index(argument.name) if argument.name in names else len(said.parameters)
-    elif not definition:
-        position = min(position, len(said.parameters) - 1)
-    parameters = list(map(types.ParameterInformation, said.parameters))
-    return types.SignatureHelp([types.SignatureInformation(said.title, markdown(said.doc), parameters)], 0, position)
+    if not (definition := definition_of(callee.meaning.form)):
+        # The last parameter of a built-in may stand for any number of arguments.
+        position = min(position, len(parameters) - 1)
+    elif isinstance(argument := call.arguments[position], tree.Binding):
+        position = [*(each.name for each in definition.parameters), argument.name].index(argument.name)
+    shown = types.SignatureInformation(title, markdown(doc), list(map(types.ParameterInformation, parameters)))
+    return types.SignatureHelp([shown], 0, position)
 
 
 def _with_stand_in(document: Document, offset: int) -> Reading:
     return Reading(document.other(document.file, document.text[:offset] + _STAND_IN + document.text[offset:]))
 
 
-def _call_at(reading: Reading, offset: int) -> tuple[tree.Call | None, tuple[str, Named]]:
-    """Gives the innermost call whose arguments hold the stand-in, with the name and the meaning of what it calls."""
-    around = reading.around(offset)
-    calls = [each for each in tree.expressions(around.declaration) if isinstance(each, tree.Call)] if around else []
+def _call_at(reading: Reading, offset: int) -> tuple[tree.Call, Use] | None:
+    """Gives the innermost call whose arguments hold the stand-in, and the name that it calls."""
+    if not (around := reading.around(offset)):
+        return None
+    calls = [each for each in tree.expressions(around.declaration) if isinstance(each, tree.Call)]
     for call in sorted(calls, key=lambda each: -each.callee.span.end):
-        if around and call.callee.span.end < offset and isinstance(call.callee, tree.Name | tree.FieldAccess):
+        if call.callee.span.end < offset and isinstance(call.callee, tree.Name | tree.FieldAccess):
+            # A call that is not closed has no sure end, but the names in it have.
             parts = tree.expressions(around.declaration._replace(parameters=None, body=call))
             reaches = any(each.span.end > offset for each in parts if isinstance(each, tree.Name | tree.FieldAccess))
-            if reaches and (use := reading.use_at(call.callee.span.offset)):
-                return call, (use.name, use.meaning)
-    return None, ("", Named(UNKNOWN))
+            if reaches and (callee := reading.use_at(call.callee.span.offset)):
+                return call, callee
+    return None
 
 
 def _names(reading: Reading, offset: int, qualifier: str) -> dict[str, tuple[Kind, Description]]:
@@ -178,18 +134,21 @@ def _names(reading: Reading, offset: int, qualifier: str) -> dict[str, tuple[Kin
         return {name: each for owner in named for name, each in _globals(owner, owner.public())}
     if use and not use.is_value:
         return found
-    call, (_, callee) = _call_at(reading, offset)
-    if (
-        call
-        and use
-        and (definition := definition_of(callee.form))
-        and any(each.span.start == use.span.start for each in call.arguments)
-    ):
-        texts = zip(definition.parameters, description("", callee, module).parameters or (), strict=True)
-        found |= {f"{each.name} ≔ ": (Kind.Property, Description(text)) for each, text in texts if not each.is_required}
+    if use:
+        found |= _options(reading, use.span.start)
     for name, each in _globals(module, [*module.visible(), *BUILTINS]):
         found.setdefault(name, each)
     return found | {word: (Kind.Keyword, Description(word)) for word in _KEYWORDS if word not in found}
+
+
+def _options(reading: Reading, start: int) -> dict[str, tuple[Kind, Description]]:
+    """Gives the optional parameters of a call, if one of its arguments starts here."""
+    found = _call_at(reading, start)
+    definition = found and definition_of(found[1].meaning.form)
+    if not (found and definition and any(each.span.start == start for each in found[0].arguments)):
+        return {}
+    texts = zip(definition.parameters, parameter_texts(definition.declaration), strict=True)
+    return {f"{each.name} ≔ ": (Kind.Property, Description(text)) for each, text in texts if not each.is_required}
 
 
 def _globals(module: Module, names: list[str]) -> Iterator[tuple[str, tuple[Kind, Description]]]:
@@ -205,12 +164,11 @@ def _globals(module: Module, names: list[str]) -> Iterator[tuple[str, tuple[Kind
 
 
 def _modules(document: Document) -> list[str]:
-    files = (
-        file.relative_to(folder)
+    """Lists the modules beside the document, those one folder down, and the prelude's."""
+    names = [
+        file.relative_to(folder).with_suffix("").parts
         for folder in map(Path, document.path)
-        for pattern in ("*.hb", "*/*.hb")
-        for file in folder.glob(pattern)
+        for file in (*folder.glob("*.hb"), *folder.glob("*/*.hb"))
         if file != Path(document.file)
-    )
-    names = [file.with_suffix("").parts for file in files]
+    ]
     return [*sorted(".".join(parts) for parts in names if all(map(str.isidentifier, parts))), *public_modules()]

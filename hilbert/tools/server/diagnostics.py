@@ -50,10 +50,12 @@ class Review:
 
     def diagnostics(self) -> list[types.Diagnostic]:
         errors, warnings = self.survey.findings(self.examined.values())
-        return [
+        found = [
             *(self._diagnostic(each, types.DiagnosticSeverity.Error) for each in errors),
             *(self._diagnostic(each, types.DiagnosticSeverity.Warning) for each in warnings),
         ]
+        # Several calls may lead to one mistake.
+        return list({(str(each.range), each.message): each for each in found}.values())
 
     def _diagnostic(self, mistake: HilbertError, severity: types.DiagnosticSeverity) -> types.Diagnostic:
         """It stands at the innermost of its places in this document, or else at the `open` that leads to it."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -28,7 +29,7 @@ def hover(document: Document, offset: int) -> types.Hover | None:
     if not (use := reading.use_at(offset)):
         return None
     title, doc, _ = description(use.name, use.meaning, reading.module)
-    if isinstance(use.meaning.form, Definition) and (result := sketch(Inference().examine(use.meaning.form))):
+    if isinstance(use.meaning.form, Definition) and (result := _result(use.meaning.form)):
         title += f"\n  -- gives{result}"
     return types.Hover(markdown(doc, title), document.range(use.span.start, use.span.end))
 
@@ -82,6 +83,11 @@ def formatting(document: Document) -> list[types.TextEdit]:
         if (text := formatted(document.written, document.file, document.path)) != document.written:
             return [types.TextEdit(document.range(0, len(document.text)), text)]
     return []
+
+
+@functools.lru_cache(maxsize=32)
+def _result(definition: Definition) -> str:
+    return sketch(Inference().examine(definition))
 
 
 def _opened_at(document: Document, reading: Reading, offset: int) -> Source | None:

@@ -32,14 +32,18 @@ from hilbert.tools.source_files import files_under
 _SECONDS_AFTER_AN_EDIT, _SECONDS_AFTER_OPENING = 0.14, 2.0
 # A request waits this long for a check in the background to yield, each time that it reads a file.
 _SWITCH_SECONDS = 0.0005
+_SECONDS_OF_A_PAUSE = 3.0
 
 
 def serve(folders: Sequence[Folder]) -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
     server = _Server(folders)
-    # The collector need not go through the libraries again after each edit.
+    # A full collection takes as long as a check, so it is put off until a pause, and passes over the libraries.
     gc.freeze()
-    server.start_io()
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    # Anything that is printed, as by a package of modules when it is imported, must stay out of the protocol.
+    wire, sys.stdout = sys.stdout, sys.stderr
+    server.start_io(stdout=wire.buffer)
 
 
 class _Server(LanguageServer):
@@ -65,7 +69,11 @@ class _Server(LanguageServer):
         for method, answer, options in (
             (types.TEXT_DOCUMENT_HOVER, navigation.hover, None),
             (types.TEXT_DOCUMENT_DEFINITION, navigation.definition, None),
-            (types.TEXT_DOCUMENT_COMPLETION, completion.completions, types.CompletionOptions([".", "\\"])),
+            (
+                types.TEXT_DOCUMENT_COMPLETION,
+                completion.completions,
+                types.CompletionOptions(list(completion.TRIGGERS)),
+            ),
             (types.TEXT_DOCUMENT_SIGNATURE_HELP, completion.signature_help, types.SignatureHelpOptions(["(", ","])),
         ):
             self._answer(method, functools.partial(_at_position, answer), options)
@@ -129,6 +137,8 @@ class _Server(LanguageServer):
                 await self._check(document)
             except Exception as problem:
                 self._publish(document, [types.Diagnostic(document.range(0, 1), _excuse("this file", problem))])
+        await asyncio.sleep(_SECONDS_OF_A_PAUSE)
+        gc.collect()
 
     async def _check(self, document: Document) -> None:
         earlier = self._reviews.get(document.uri)

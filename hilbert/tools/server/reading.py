@@ -58,6 +58,7 @@ class Reading(Inference):
         self._definitions = [Definition(each, self.module) for each in self.file.declarations]
         self.module.definitions = {each.name: each for each in self._definitions}
         self.uses: dict[int, Use] = {}
+        self._read: set[tuple[Definition, int]] = set()
 
     def note(self, span: Span, name: str, meaning: Named, choices: Names, is_value: bool = False) -> None:
         if span.source.file == self.source.file and (place := located(span, name)):
@@ -69,10 +70,11 @@ class Reading(Inference):
                 self.uses[place.offset] = Use(place, name, meaning, choices, is_value)
 
     def read(self, definition: Definition, steps: int = MOST_STEPS) -> None:
-        span = definition.declaration.span
-        self.steps = steps
-        result = self.examine(definition)
-        self.note(span, definition.name, Named(result if definition.is_constant else definition, span), {})
+        if (definition, steps) not in self._read:
+            self._read.add((definition, steps))
+            span, self.steps = definition.declaration.span, steps
+            result = self.examine(definition)
+            self.note(span, definition.name, Named(result if definition.is_constant else definition, span), {})
 
     def around(self, offset: int) -> Definition | None:
         return next((each for each in reversed(self._definitions) if each.declaration.span.offset <= offset), None)
@@ -84,7 +86,7 @@ class Reading(Inference):
             self.read(definition)
             touched = [each for each in self.uses.values() if each.span.start <= offset <= each.span.end]
             use = max(touched, key=lambda each: each.span.start, default=None)
-            if not use or use.choices or is_known(use.meaning.form):
+            if not use or use.is_value or use.choices or is_known(use.meaning.form):
                 break
         return use
 
