@@ -27,13 +27,14 @@ docs: .venv/.installed
 	$(BIN)/python -m hilbert.tools.stubs
 	$(BIN)/hilbert doc $(wildcard $(CALLED:%=prelude/%.hb)) --title "The prelude" > docs/prelude.md
 
-bench: .venv/.installed-bench
+bench: .venv/.installed-bench .venv/.installed-lsp
 	$(BIN)/python benchmarks/prelude_models.py
 	$(BIN)/python benchmarks/own_models.py
 	$(BIN)/python benchmarks/gradients.py
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/densities.py
 	$(BIN)/python benchmarks/competing_risks.py
+	$(BIN)/python benchmarks/editing.py
 
 bench-scaling: .venv/.installed-bench
 	$(BIN)/python benchmarks/scaling.py

@@ -67,7 +67,9 @@ def test_textmate(name):
 
 
 def test_the_extension_names_its_files():
-    contributes = json.loads((EXTENSION / "package.json").read_text(encoding="utf-8"))["contributes"]
+    package = json.loads((EXTENSION / "package.json").read_text(encoding="utf-8"))
+    contributes, script = package["contributes"], (EXTENSION / package["main"]).read_text(encoding="utf-8")
+    assert all(setting in script for setting in contributes["configuration"]["properties"])
     (language,), (grammar,) = contributes["languages"], contributes["grammars"]
     assert json.loads((EXTENSION / grammar["path"]).read_bytes())["scopeName"] == grammar["scopeName"]
     assert json.loads((EXTENSION / language["configuration"]).read_bytes())["comments"] == {"lineComment": "--"}
