@@ -6,7 +6,7 @@
 -- from `lower` and `upper`. Near an edge, those distances have digits that the coordinates have lost.
 --
 -- A chart folds up on a few of its edges, as a map of the globe does at the poles. It is laid out so that those are
--- far from the `guide`, a point of the set.
+-- far from the `guide`, a point of the set. A chart that makes use of it has the field `isGuided`.
 open Prelude.LinearAlgebra
 
 -- ── What the charts share ──
@@ -58,7 +58,7 @@ def simplexChart(start, least, most, guide) ≔
         let left ≔ _sticks(_lines(point.above))
         in _shaped(select(isRest, lifted(p, left[:, k]), _lines(point.at) · left[:, :k]), start)
   in { start ≔ _shaped(select(isFree, min(p / safe(left), 1), 0), start), lower ≔ zeroed(start),
-       upper ≔ 1 + zeroed(start), isFree ≔ _shaped(isFree, start), parameters,
+       upper ≔ 1 + zeroed(start), isFree ≔ _shaped(isFree, start), isGuided ≔ 1, parameters,
        logJacobian ≔ point ↦ _logPowers(_lines(point.above), _countAfter(isFree)) }
 
 -- For each entry of a mask, how many hold further along its row.
@@ -69,6 +69,8 @@ def _logPowers(x, n) ≔ sum(select(n > 0, n · ln(x), 0))
 
 -- ── Ordered ──
 
+def _runningMaximum(x) ≔ let most[j] ≔ if j = 0 then x[j] else max(x[j], most[j − 1]) in most
+
 -- Numbers that never fall along the last axis, and lie between their bounds. The first is its own coordinate. Each of
 -- the others is a gap above the one before, or a share of the room that is left if there is a bound above. O(n).
 -- >>> orderedChart([1, 2, 5], −∞, ∞, 0).start
@@ -78,9 +80,9 @@ def orderedChart(start, least, most, guide) ≔
       c ≔ across(start), k ≔ rows(c), before ≔ c[max(range(k) − 1, 0)], isFirst ≔ lifted(c, range(k) = 0),
       isBad ≔ flatten(back(c < before)), these ≔ entryNames(isBad, start) in
   require ¬any(isBad) else "the start of {these} is outside Ordered: it is less than the entry before it" in
-  let least ≔ across(least), most ≔ across(most),
-      lowest[j in range(k)] ≔ if j = 0 then least[j] else max(least[j], lowest[j − 1]),
-      highest[j in reversed(range(k))] ≔ if j = k − 1 then most[j] else min(most[j], highest[j + 1]),
+  let lowest ≔ if rank(least) = 0 then across(least) else _runningMaximum(across(least)),
+      highest ≔ if rank(most) = 0 then across(most) else −reversed(_runningMaximum(−reversed(across(most)))),
+      areGaps ≔ if rank(least) + rank(most) = 0 then most = ∞ else 0,
       isCapped ≔ highest < ∞, isFree ≔ lowest < highest, base ≔ max(before, lowest),
       climbed(point) ≔
         let at ≔ across(point.at), above ≔ select(isCapped, across(point.above), 0),
@@ -93,8 +95,9 @@ def orderedChart(start, least, most, guide) ≔
         in steps
   in { start ≔ back(select(isFirst, c, (c − base) / select(isCapped, safe(highest − base), 1))),
        lower ≔ back(select(isFirst, lowest, 0)), upper ≔ back(select(isFirst ∨ ¬isCapped, highest, 1)),
-       isFree ≔ back(isFree), parameters ≔ point ↦ back(climbed(point).value),
-       logJacobian ≔ point ↦ _logPowers(climbed(point).width, isFree) }
+       isFree ≔ back(isFree),
+       parameters ≔ point ↦ back(if areGaps then cumsum(across(point.at)) else climbed(point).value),
+       logJacobian ≔ point ↦ if areGaps then 0 else _logPowers(climbed(point).width, isFree) }
 
 -- ── Covariance and Correlation ──
 
@@ -133,7 +136,8 @@ def covarianceChart(start, least, most, guide) ≔
   let { L, isUsed } ≔ _factors(start, guide), isDiagonal ≔ _diagonals(L),
       lower ≔ _shaped(select(isDiagonal, 0, −∞), start) in
   require _checkUncut(start, least, most, lower, ∞) in
-  { start ≔ _shaped(L, start), lower, upper ≔ ∞ + zeroed(start), isFree ≔ _shaped(isUsed, start), isCovariance ≔ 1,
+  { start ≔ _shaped(L, start), lower, upper ≔ ∞ + zeroed(start), isFree ≔ _shaped(isUsed, start),
+    isGuided ≔ 1, isCovariance ≔ 1,
     parameters ≔ point ↦ _shaped(_timesTransposes(_shaped(point.at, L)), start),
     logJacobian ≔ point ↦
       sum(isDiagonal) · ln(2) + _logPowers(einsum("sii->si", _shaped(point.at, L)), einsum("sij->sj", isUsed)) }
@@ -158,7 +162,7 @@ def correlationChart(start, least, most, guide) ≔
       -- What an entry keeps scales its own slope, the rest of its row, and through the diagonal the rows that use it.
       powers ≔ isFree · (1 + _countAfter(isFree) + lifted(taken, flatten(einsum("sij->sj", _shaped(isFree, L)))))
   in { start ≔ _shaped(taken / (after + sqrt(after² + taken²)), start), lower ≔ zeroed(start) − 1,
-       upper ≔ 1 + zeroed(start), isFree ≔ _shaped(isFree, start), parameters,
+       upper ≔ 1 + zeroed(start), isFree ≔ _shaped(isFree, start), isGuided ≔ 1, parameters,
        logJacobian ≔ point ↦ _logPowers(kept(point), powers) + _logPowers(2 / (1 + _lines(point.at)²), isFree) }
 
 -- ── Stationary ──
@@ -192,15 +196,16 @@ def stationaryChart(start, least, most, guide) ≔
 -- ── The box of a whole record ──
 
 -- A field without a domain is its own chart. Equal bounds throughout a field fix it, whatever its domain.
-def _chart(start, least, most, guide, domain?) ≔
+def _chart(start, guide, domain?, least ≔ −∞, most ≔ ∞) ≔
   if given(domain) then
     let isFixed ≔ all(least = most), chart ≔ domain(start, select(isFixed, −∞, least), select(isFixed, ∞, most), guide)
     in { chart with isFree ≔ chart.isFree ∧ ¬isFixed }
   else
-    { start, lower ≔ least, upper ≔ most, isFree ≔ least < most, parameters ≔ point ↦ point.at, logJacobian ≔ _ ↦ 0 }
+    let lower ≔ least + zeroed(start), upper ≔ most + zeroed(start)
+    in { start, lower, upper, isFree ≔ lower < upper, parameters ≔ point ↦ point.at, logJacobian ≔ _ ↦ 0 }
 
-def _chartedBox(start, least, most, within, guide) ≔
-  let charts ≔ fieldwise(_chart, start, least, most, guide, within),
+def _chartedBox(start, guide, within, atLeast?, atMost?) ≔
+  let charts ≔ fieldwise(_chart, start, guide, within, atLeast, atMost),
       gathered(part) ≔ flatten(fieldwise((_, chart) ↦ part(chart), start, charts)),
       first ≔ gathered(chart ↦ chart.start), lower ≔ gathered(chart ↦ chart.lower),
       upper ≔ gathered(chart ↦ chart.upper), places ≔ which(gathered(chart ↦ chart.isFree)),
@@ -213,7 +218,9 @@ def _chartedBox(start, least, most, within, guide) ≔
       logJacobian(at, below ≔ at − lower[places], above ≔ upper[places] − at) ≔
         sum(flatten(each((chart, point) ↦ chart.logJacobian(point), at, below, above)))
   in { start ≔ first[places], lower ≔ lower[places], upper ≔ upper[places], parameters, logJacobian,
-       entries ≔ mask ↦ put(zeroed(first), places, mask) }
+       entries ≔ mask ↦ put(zeroed(first), places, mask),
+       -- A count of entries, unlike a sum, is settled when compiling.
+       isGuided ≔ count(gathered(chart ↦ zeros(given(chart.isGuided)))) > 0 }
 
 -- A start has at least one entry, and all are finite. One pass.
 -- >>> checkStart({ rate ≔ 1 })
@@ -223,8 +230,8 @@ def checkStart(start) ≔
   require count(isBad) > 0 else "the start needs at least one parameter" in
   require ¬any(isBad) else "the start must be finite, but is NaN or ∞ in {these}" in 1
 
--- Checks a start, its bounds and its domains, and gives {start, lower, upper, parameters, logJacobian, entries}. The
--- first three are vectors. `parameters(at)` is like `start`, for a point of the box, and `logJacobian(at)` is that
+-- Checks a start, its bounds and its domains, and gives {start, lower, upper, parameters, logJacobian, entries,
+-- isGuided}. The first three are vectors. `parameters(at)` is like `start`, for a point of the box, and `logJacobian(at)` is that
 -- map's. Both also take `below` and `above`, the point's distances from `lower` and `upper`. `entries(mask)` turns a
 -- mask of coordinates into one for `entryNames(…, start)`. Without `within`, the coordinates are the parameters. O(n).
 -- >>> let box ≔ boxOf({ a ≔ 1, c ≔ [2, 5] }, { a ≔ 0 }, within ≔ { c ≔ orderedChart }) in box.parameters([1, 2, 4]).c
@@ -234,8 +241,8 @@ def boxOf(start, atLeast?, atMost?, within?, guide?) ≔
       isOutside ≔ ¬(flatten(least) ≤ flatten(start) ≤ flatten(most)), these ≔ entryNames(isOutside, start) in
   require checkStart(start) in
   require ¬any(isOutside) else "the start must lie between atLeast and atMost, but does not in {these}" in
-  if given(within) then _chartedBox(start, least, most, within, if given(guide) then guide else start)
+  if given(within) then _chartedBox(start, if given(guide) then guide else start, within, atLeast, atMost)
   else
     let parameters(at, below?, above?) ≔ unflatten(at, start), logJacobian(at, below?, above?) ≔ 0
     in { start ≔ flatten(start), lower ≔ flatten(least), upper ≔ flatten(most), parameters, logJacobian,
-         entries ≔ mask ↦ mask }
+         entries ≔ mask ↦ mask, isGuided ≔ 0 }

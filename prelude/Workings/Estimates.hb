@@ -23,9 +23,15 @@ def overDomains(search, start, atLeast?, atMost?, within?) ≔
             next ≔ flatten(box.parameters(at)), isClear ≔ best.isRegular ∧ box.logJacobian(at) > −∞
         in { best, next, isSettled ≔ if isClear ∨ ¬all(abs(next) < ∞) then 1
                                      else all(layout(boxFor(unflatten(next, start))) = layout(box)) } in
-  if given(within) then
-    let { best, guide } ≔ _untilSettled(attempt, flatten(start), 1) in { box ≔ boxFor(unflatten(guide, start)), best }
-  else let box ≔ boxFor(start) in { box, best ≔ search(box) }
+  let first ≔ boxFor(start) in
+  if ¬first.isGuided then { box ≔ first, best ≔ search(first) }
+  else let { best, guide } ≔ _untilSettled(attempt, flatten(start), 1) in { box ≔ boxFor(unflatten(guide, start)), best }
+
+-- The slopes of a box's map, with a row for each parameter. The compiler is told that those are no fewer than the
+-- coordinates, so that it compiles only the way forwards.
+def _mapSlopes(box, at) ≔
+  let like ≔ box.entries(at), x ≔ reshape(at, min(count(at), count(like)))
+  in reshape(∂ flatten(box.parameters(x)) / ∂ x, count(like), count(at))
 
 -- A coordinate counts as 0 if it is within this many standard errors of it.
 def _nearZero ≔ 1e-6
@@ -36,7 +42,7 @@ def _nearZero ≔ 1e-6
 -- [1, 1, 1]
 def idleAt(box, at, precision) ≔
   let isZero ≔ at² · abs(precision) < _nearZero² ∧ box.lower < at < box.upper ∧ box.lower < 0 < box.upper,
-      x ≔ select(isZero, 0, at), slopes ≔ ∂ flatten(box.parameters(x)) / ∂ x, isIdle ≔ rowOnes(slopes) @ abs(slopes) = 0
+      x ≔ select(isZero, 0, at), slopes ≔ _mapSlopes(box, x), isIdle ≔ rowOnes(slopes) @ abs(slopes) = 0
   in { at ≔ select(isIdle, x, at), isIdle }
 
 -- ── Errors ──
@@ -54,15 +60,15 @@ def _isFree(covariance) ≔ ¬isMissing(einsum("ii->i", covariance))
 
 def _withoutHeld(covariance) ≔ select(isMissing(covariance), 0, covariance)
 
--- The slopes of a vector f at x, with a row for each entry: those along the free coordinates, and 0 along the others.
-def _freeSlopes(f, x, isFree) ≔ let slopes ≔ ∂ f(x) / ∂ x in [select(isFree[j], slopes[i, j], 0) for i, j]
+def _freeColumns(slopes, covariance) ≔
+  let isFree ≔ _isFree(covariance) in [select(isFree[j], slopes[i, j], 0) for i, j]
 
 -- The covariance of the parameters, from that of the coordinates of a box at a point, by the delta method. NaN marks
 -- what is held fixed, in both. O(n³).
 -- >>> naturalCovariance(boxOf([0.2, 0.8], within ≔ simplexChart), [0.2], [[4]])
 -- [[4, -4], [-4, 4]]
 def naturalCovariance(box, at, covariance) ≔
-  let slopes ≔ _freeSlopes(x ↦ flatten(box.parameters(x)), at, _isFree(covariance)), moves ≔ abs(slopes) @ ones(at) > 0
+  let slopes ≔ _freeColumns(_mapSlopes(box, at), covariance), moves ≔ abs(slopes) @ ones(at) > 0
   in select(outer(moves, moves), _symmetric(slopes @ _withoutHeld(covariance) @ transpose(slopes)), 0 / 0)
 
 def _checkLabelled(terms: [n], cluster?: [n]) ≔ 1
@@ -73,7 +79,7 @@ def _checkLabelled(terms: [n], cluster?: [n]) ≔ 1
 -- [[0.5]]
 def sandwich(terms, at, covariance, cluster?) ≔
   let byRow(x) ≔ let each ≔ terms(x) in if rank(each) = 0 then [each] else einsum("i...->i", each),
-      scores ≔ _freeSlopes(byRow, at, _isFree(covariance)), bread ≔ _withoutHeld(covariance) in
+      scores ≔ _freeColumns(∂ byRow(at) / ∂ at, covariance), bread ≔ _withoutHeld(covariance) in
   require rows(scores) > 1
     else "robust errors need a likelihood that gives a term for each row: write d.logDensity(y), since y ∼ d is their sum"
   in
@@ -95,7 +101,7 @@ def waldBand(at, variances, level: []) ≔
 def deltaMethod(estimates, covariance, g, level: []) ≔
   let x ≔ flatten(estimates), n ≔ count(x), k ≔ rows(covariance) in
   require n = k else "the fit has {n} estimates, but its covariance is of {k} parameters" in
-  let at ≔ g(unflatten(x, estimates)), slopes ≔ ∂ flatten(at) / ∂ x, isFree ≔ _isFree(covariance),
-      free ≔ [select(isFree[j], slopes[i, j], 0) for i, j], counted(mask) ≔ mask @ ones(n),
+  let at ≔ g(unflatten(x, estimates)), slopes ≔ ∂ flatten(at) / ∂ x,
+      free ≔ _freeColumns(slopes, covariance), counted(mask) ≔ mask @ ones(n),
       variances ≔ einsum("ij,ij->i", free @ _withoutHeld(covariance), free)
   in waldBand(at, select(counted(free ≠ 0) = 0 ∧ counted(slopes ≠ 0) > 0, 0 / 0, variances), level)

@@ -21,6 +21,9 @@ def _mostPulls ≔ 100
 -- Two pulls that differ by less than this share came to the same.
 def _same ≔ 1e-9
 
+-- A log-likelihood that is this far above the fit's belongs to another peak.
+def _higher ≔ 1e-2
+
 -- A climb takes the sizes of the coordinates from its start, so none starts closer to 0 than this share of its reach.
 def _leastStart ≔ 1e-2
 
@@ -63,8 +66,10 @@ def profileBand(f, box, peak, stdErr: [m], z: []) ≔
               let strain(x) ≔ _stiffness · (moved(x) − length)² / 2, least ≔ _leastStart · reach,
                   start ≔ select(abs(from) < least, select(box.upper > 0, least, −least), from),
                   best ≔ boundedMaximum(problemOf(x ↦ f(x) − strain(x), start, box.lower, box.upper, n)),
-                  fall ≔ value − best.value − strain(best.found.at), x ≔ onBounds(box, best)
-              in { at ≔ x, length, moved ≔ moved(x), root ≔ sqrt(2 · max(fall, 0)) }
+                  fall ≔ value − best.value − strain(best.found.at), x ≔ onBounds(box, best) in
+              require fall > −_higher
+                else warn "the profile has found a higher likelihood than the fit's, so try another start" in
+              { at ≔ x, length, moved ≔ moved(x), root ≔ sqrt(2 · max(fall, 0)) }
         in if width = 0 then 0 / 0
            else let last ≔ _end(pull, at, z) in if last.moved = ∞ then width · ∞ else natural(last.at)[i],
       ends ≔ _each(end, zeros(2 · m), 0)

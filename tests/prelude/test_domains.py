@@ -31,7 +31,7 @@ def boxes():
 
 def seen(domain, start, least=-np.inf, most=np.inf, guide=None):
     start = np.array(start, float)
-    least, most = (np.broadcast_to(bound, start.shape) for bound in (least, most))
+    least, most = (np.broadcast_to(bound, start.shape) if np.ndim(bound) else bound for bound in (least, most))
     return boxes().seen(start, getattr(boxes(), domain), least, most, start if guide is None else guide, SHARES)
 
 

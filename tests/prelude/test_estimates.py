@@ -140,6 +140,12 @@ def test_a_profile_may_have_no_end():
     assert (fit.lower.k, *fit.upper) == (0, np.inf, np.inf)
 
 
+def test_a_profile_warns_of_a_higher_peak():
+    source = "open Prelude.Optimize fn f(start) ↦ maximumLikelihood(x ↦ x / 4 − (x² − 1)² / 2, start, profile ≔ 1)"
+    with pytest.warns(hilbert.HilbertWarning, match="higher likelihood"):
+        hilbert.loads(source, engine="numpy").f(-1)
+
+
 def test_a_likelihood_ratio(models):
     small, large = {"logLikelihood": -10, "aic": 22}, {"logLikelihood": -7.5, "aic": 23}
     assert_close(models.likelihoodRatio(small, large), [5, 3, stats.chi2.sf(5, 3)])
