@@ -33,6 +33,7 @@ bench: .venv/.installed-bench .venv/.installed-lsp
 	$(BIN)/python benchmarks/gradients.py
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/densities.py
+	$(BIN)/python benchmarks/textbook.py
 	$(BIN)/python benchmarks/competing_risks.py
 	$(BIN)/python benchmarks/editing.py
 
