@@ -12,7 +12,8 @@ open Prelude.Workings.Draws
 def _offTheBound ≔ 3
 
 -- Beside one bound a coordinate is the logarithm of the distance to it, and between two the logit. `point(u)` gives the
--- parameters and the log Jacobian, up to a constant.
+-- parameters and the log Jacobian, up to a constant. Its derivative is stated, to spare ∂ the way back through each
+-- `put`.
 def _unconstrained(box) ≔
   let isBounded ≔ box.lower > −∞ ∨ box.upper < ∞, places ≔ which(isBounded),
       lower ≔ box.lower[places], upper ≔ box.upper[places], first ≔ box.start[places],
@@ -20,19 +21,26 @@ def _unconstrained(box) ≔
       start ≔ select(hasLower, ln(first − lower), 0) + select(upper < ∞, (1 − 2 · hasBoth) · ln(upper − first), 0),
       point(u) ≔
         let v ≔ u[places], isHigh ≔ hasBoth ∧ v > 0, logOdds ≔ select(isHigh, −v, v), odds ≔ exp(logOdds),
-            far ≔ width / (1 + select(hasBoth, odds, 0)), near ≔ odds · far,
-            at ≔ put(u, places, select(hasLower ∧ ¬isHigh, lower + near, upper − near)),
-            below ≔ put(ones(u), places, select(isHigh, far, near)),
-            above ≔ put(ones(u), places, select(hasBoth ∧ ¬isHigh, far, near))
+            share ≔ 1 / (1 + select(hasBoth, odds, 0)), far ≔ width · share, near ≔ odds · far,
+            change(_) ≔
+              let moved ≔ put(ones(u), places, select(hasLower, near · share, −near)) · differential(u),
+                  slope ≔ select(hasBoth, select(isHigh, −1, 1) · (2 · share − 1), 1)
+              in { at ≔ moved, below ≔ moved, above ≔ −moved,
+                   logSlopes ≔ put(zeroed(u), places, slope) @ differential(u) },
+            { at, below, above, logSlopes } ≔ withDerivative(
+              { at ≔ put(u, places, select(hasLower ∧ ¬isHigh, lower + near, upper − near)),
+                below ≔ put(ones(u), places, select(isHigh, far, near)),
+                above ≔ put(ones(u), places, select(hasBoth ∧ ¬isHigh, far, near)),
+                logSlopes ≔ sum(logOdds) + (if any(hasBoth) then 2 · sum(ln(share)) else 0) }, change)
         in { parameters ≔ box.parameters(at, below, above),
-             logJacobian ≔ box.logJacobian(at, below, above) + sum(logOdds − select(hasBoth, 2 · ln(1 + odds), 0)) }
+             logJacobian ≔ box.logJacobian(at, below, above) + logSlopes }
   in { start ≔ put(box.start, places, select(abs(start) < ∞, start, select(start > 0, _offTheBound, −_offTheBound))),
        isBounded ≔ indices(isBounded), point }
 
 -- ── Checks, before and after ──
 
-def _checkOptions(options) ≔
-  let { draws, warmup, chains, seed, level, acceptance } ≔ options, isWhole(k) ≔ floor(k) = k ∧ k < ∞ in
+def _checkOptions(draws, warmup, chains, seed, level, acceptance) ≔
+  let isWhole(k) ≔ floor(k) = k ∧ k < ∞ in
   require isWhole(draws) ∧ draws ≥ 4 else "draws is {draws}, but must be a whole number, 4 or more" in
   require isWhole(warmup) ∧ warmup ≥ 0 else "warmup is {warmup}, but must be a whole number, 0 or more" in
   require isWhole(chains) ∧ 1 ≤ chains ≤ 1000 else "chains is {chains}, but must be a whole number from 1 to 1000" in
@@ -50,10 +58,13 @@ def _refusal(height, u) ≔
   require whyNotFinite("the slope of the log density at the start", ∂ value / ∂ u) in
   require isMissing(value) else "the log density at the start is {value}, which is too far from 0 to work with" in 1
 
--- Vehtari and others' limit on R-hat. Among thousands of parameters a few pass it by chance, so it rises a little.
-def _mostRHat(n) ≔ 1.01 + 0.005 · max(ln(n / 100) / ln(10), 0)
+-- Vehtari and others' limit on R-hat. Among many parameters a few pass it by chance, so it rises a little.
+def _mostRHat(n) ≔ 1.01 + 0.005 · max(ln(n / 10) / ln(10), 0)
 
 def _leastEss ≔ 400
+
+-- Walls that end this share of the trajectories may be what slows the chains.
+def _manyRejections ≔ 0.1
 
 -- The entries in which the divergent draws lie farthest from the others.
 def _divergingIn(x: [chains, draws, n], isDivergent, summaries) ≔
@@ -63,8 +74,9 @@ def _divergingIn(x: [chains, draws, n], isDivergent, summaries) ≔
 
 -- Warns of whatever makes the draws doubtful, and gives 1 if nothing does. An entry that is constant has NaN for its
 -- diagnostics, which is a fault only if all of them are.
-def _verdict(x, isDivergent, summaries, start) ≔
-  let { rHat, ess, tailEss } ≔ summaries, divergences ≔ sum(isDivergent), isStuck ≔ all(isMissing(ess)),
+def _verdict(x, isDivergent, found, start) ≔
+  let { summaries, rejections } ≔ found, { rHat, ess, tailEss } ≔ summaries,
+      divergences ≔ sum(isDivergent), isStuck ≔ all(isMissing(ess)),
       isUnmixed ≔ rHat > _mostRHat(count(rHat)) ∨ isStuck, isScarce ≔ ess < _leastEss ∨ tailEss < _leastEss,
       worst ≔ ceil(1000 · maximum(select(isUnmixed, select(isStuck, ∞, rHat), 0))) / 1000,
       fewest ≔ floor(minimum(select(isScarce, select(tailEss < ess, tailEss, ess), ∞))),
@@ -74,9 +86,12 @@ def _verdict(x, isDivergent, summaries, start) ≔
     else warn "{divergences} draws diverged near extremes of {diverging}: write effects as sd · z, or raise acceptance"
   in
   require ¬any(isUnmixed)
-    else warn "the chains disagree on {unmixed} (R-hat {worst}): take more draws, or part modes by order or priors" in
+    else warn "the chains disagree on {unmixed} (R-hat {worst}): draw more, write effects as sd · z, or order modes"
+  in
   require any(isUnmixed) ∨ ¬any(isScarce)
     else warn "there are too few effective draws of {scarce} ({fewest}, where 400 are needed): take more draws" in
+  require ¬any(isUnmixed ∨ isScarce) ∨ rejections < _manyRejections · size(isDivergent)
+    else warn "{rejections} draws met a failed check or a density of 0: give atLeast, atMost or within" in
   divergences = 0 ∧ ¬any(isUnmixed ∨ isScarce)
 
 -- ── The posterior ──
@@ -94,8 +109,7 @@ def _verdict(x, isDivergent, summaries, start) ≔
 -- 3
 fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔ 1000, warmup: [] ≔ 1000, chains: [] ≔ 4,
              seed: [] ≔ 0, level: [] ≔ 0.95, acceptance: [] ≔ 0.8) ↦
-  let options ≔ { draws, warmup, chains, seed, level, acceptance } in
-  require _checkOptions(options) in
+  require _checkOptions(draws, warmup, chains, seed, level, acceptance) in
   let box ≔ boxOf(start, atLeast, atMost, within), space ≔ _unconstrained(box) in
   require any(box.lower < box.upper) else "the bounds fix every parameter, so there is nothing to draw" in
   let height(u) ≔
@@ -103,14 +117,15 @@ fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔
     in logJacobian + _oneNumber(if given(data) then logDensity(parameters, data) else logDensity(parameters)),
       entries ≔ count(flatten(start)),
       found ≔ sampled(height, u ↦ flatten(space.point(u).parameters), u ↦ _refusal(height, u), space.start,
-                      space.isBounded, entries, options),
+                      space.isBounded, entries, { draws, warmup, chains, seed, level, acceptance }),
       endless ≔ entryNames(box.entries(found.isEndless), start) in
   require ¬any(found.isEndless)
-    else "the posterior seems improper: the draws of {endless} have no end; give a firmer prior, or bounds" in
+    else "the posterior seems improper: the draws of {endless} have no end; give firmer priors, or start nearer" in
   let x ≔ reshape(found.draws, chains, draws, entries), isDivergent ≔ reshape(found.isDivergent, chains, draws),
       { mean, stdDev, lower, upper, ess, rHat, tailEss } ≔ fieldwise(each ↦ unflatten(each, start), found.summaries)
   in { mean, stdDev, lower, upper, ess, rHat, draws ≔ [[unflatten(row, start) for row in chain] for chain in x],
-       divergences ≔ sum(isDivergent), converged ≔ _verdict(x, isDivergent, found.summaries, start), tailEss,
+       divergences ≔ sum(isDivergent), converged ≔ _verdict(x, isDivergent, found, start), tailEss,
        isDivergent, rejections ≔ found.rejections, gradients ≔ found.gradients, stepSize ≔ found.stepSize,
        _summary ≔ "mean, stdDev, lower, upper, ess, rHat; divergences, converged",
-       _counts ≔ "divergences, rejections, gradients", _flags ≔ "converged, isDivergent" }
+       _counts ≔ "divergences, rejections, gradients", _flags ≔ "converged, isDivergent",
+       _draws ≔ "draws, isDivergent" }

@@ -16,10 +16,12 @@ except ImportError as absent:
 
 from hilbert.errors import HilbertError, ShapeError
 from hilbert.plot.choosing import OBSERVED, Panel, level_of, panels
+from hilbert.plot.draws import draw_chains, entries_of
 from hilbert.plot.estimates import as_rows
 from hilbert.plot.labelling import Options, add_legend
 from hilbert.python.arguments import Argument, convert
-from hilbert.python.results import Result
+from hilbert.python.draws import draws_in
+from hilbert.python.results import Result, notes_of
 from hilbert.python.tables import Field, field_of, fields_of, select
 from hilbert.python.tensors import Labelled
 
@@ -31,27 +33,43 @@ _MOST_PANELS = 16
 
 
 def draw(
-    result: Any, *fields: str, x: Any = None, data: Any = None, label: str | None = None, ax: Axes | None = None
+    result: Any,
+    *fields: str,
+    x: Any = None,
+    data: Any = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+    pairs: bool = False,
 ) -> Axes:
     """Draws a result, or the named fields of one, and returns the axes: the first, if there are several panels.
 
     `x` gives the positions of the rows, such as years. `data` are observations to show under a series, or before a
-    forecast. To compare results, pass the same `ax` with a `label` for each.
+    forecast. To compare results, pass the same `ax` with a `label` for each. The draws of Markov chains are shown as
+    traces, or with `pairs` against each other; the names then choose among the quantities that were drawn.
     """
+    from matplotlib import pyplot
+
     found = fields_of(result) if isinstance(result, Result) else _fields("", convert(result, "the result"))
+    for draws in draws_in(found, notes_of(result) if isinstance(result, Result) else {}):
+        if ax is None and (entries := entries_of(draws, fields)):
+            return draw_chains(pyplot.figure(layout="constrained"), draws, entries, pairs)
+    if pairs:
+        raise ShapeError("pairs needs a result with draws, the names of quantities among them or none, and no ax")
     options = Options(_positions(x), None if data is None else _observations(data, "data"), label)
     is_forecast = isinstance(result, Result) and "_ahead" in result._notes
     chosen = panels(as_rows(select(found, fields) if fields else found), options, is_forecast, may_split=ax is None)
     if ax is not None:
         return _fill([ax], chosen)
-    from matplotlib import pyplot
-
     return _laid_out(pyplot.figure(layout="constrained"), chosen)
 
 
 def figure_of(fields: Sequence[Field], notes: Mapping[str, str], arguments: Mapping[str, Any]) -> Figure:
     """For the command line, which needs no window, and takes `x` and `data` from the arguments of the call."""
-    given, x, data = {}, None, None
+    given, x, data, figure = {}, None, None, Figure(layout="constrained")
+    for draws in draws_in(fields, notes):
+        if entries := entries_of(draws, ()):
+            draw_chains(figure, draws, entries, in_pairs=False)
+            return figure
     for name, value in arguments.items():
         with contextlib.suppress(HilbertError):
             given[name] = _observations(value, name)
@@ -60,7 +78,6 @@ def figure_of(fields: Sequence[Field], notes: Mapping[str, str], arguments: Mapp
         data = columns[0]
     elif "times" in given and any(len(given["times"].values) in field.values.shape for field in fields):
         x = Labelled(given["times"].values, None, "time")
-    figure = Figure(layout="constrained")
     _laid_out(figure, panels(as_rows(fields), Options(x, data), "_ahead" in notes, may_split=True))
     return figure
 

@@ -681,7 +681,7 @@ class FineGrayResult(_Result):
     cause: _t.Any
 
 @_definition
-def fineGray(t: _npt.ArrayLike, cause: _npt.ArrayLike, x: _t.Any, of: _t.SupportsFloat = ..., censored: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., censoringGroup: _t.Any = ..., level: _t.SupportsFloat = ..., cluster: _npt.ArrayLike = ..., robust: _t.SupportsFloat = ...) -> FineGrayResult:
+def fineGray(t: _npt.ArrayLike, cause: _npt.ArrayLike, x: _t.Any, of: _t.Any = ..., censored: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., censoringGroup: _t.Any = ..., level: _t.SupportsFloat = ..., cluster: _npt.ArrayLike = ..., robust: _t.SupportsFloat = ...) -> FineGrayResult:
     """fn fineGray(t: [n], cause: labels [n], x: covariates, of: labels [] ≔ 1, censored?: labels, strata?: labels, weights?, censoringGroup?: labels, level: [] ≔ 0.95, cluster?: labels [n], robust?: [])
 
     Fine and Gray's regression: the incidence of the cause `of` is 1 − exp(−Λ(t)·exp(x·coef)), for a baseline Λ. So a

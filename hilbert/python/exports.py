@@ -12,6 +12,7 @@ import numpy as np
 from hilbert.errors import HilbertError, ShapeError
 from hilbert.python.axes import Coordinates
 from hilbert.python.dates import Dates
+from hilbert.python.draws import draw_by_draw
 from hilbert.python.summaries import exported, narrowed
 from hilbert.python.tables import ROW_NAMES, Field, select
 
@@ -21,6 +22,8 @@ def to_frame(
 ) -> Any:
     if importlib.util.find_spec(library) is None:
         raise HilbertError(f"to_{library} needs {library}: pip install {library}")
+    if each_draw := draw_by_draw(fields, notes, names):
+        fields, notes, names = each_draw, {}, ()
     table, left_out = (
         exported(select(fields, names), narrowed(fields, notes, names)) if names else exported(fields, notes)
     )

@@ -11,6 +11,7 @@ import numpy as np
 
 from hilbert.python import display
 from hilbert.python.axes import Axes, Coordinates, fit_shape
+from hilbert.python.draws import draws_in, to_arviz
 from hilbert.python.exports import to_frame
 from hilbert.python.names import hilbert_name
 from hilbert.python.summaries import summarised
@@ -51,11 +52,17 @@ class Result(tuple[Any, ...]):
 
     def to_pandas(self, *fields: str) -> Any:
         """A pandas frame of the named fields, or else the first table that the record prints."""
-        return to_frame(fields_of(self), self._notes, fields, "pandas")
+        return to_frame(fields_of(self), notes_of(self), fields, "pandas")
 
     def to_polars(self, *fields: str) -> Any:
         """As `to_pandas`, with the names of the rows, if they have any, in the column `_name`."""
-        return to_frame(fields_of(self), self._notes, fields, "polars")
+        return to_frame(fields_of(self), notes_of(self), fields, "polars")
+
+    def to_arviz(self, **groups: Any) -> Any:
+        """The draws as ArviZ's DataTree. Further groups, such as `log_likelihood`, are results with draws, or dicts."""
+        results = {name: each for name, each in {"posterior": self, **groups}.items() if isinstance(each, Result)}
+        found = {name: draws_in(fields_of(each), notes_of(each)) for name, each in results.items()}
+        return to_arviz(found, {name: each for name, each in groups.items() if name not in results})
 
     def __repr__(self) -> str:
         return display.as_text(summarised(fields_of(self), notes_of(self), display.USUAL))

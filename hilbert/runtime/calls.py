@@ -69,5 +69,10 @@ def _answer(attr: Call | Callback, handler: Callable[..., Sequence[Any]], run: R
             failed.headings = attr.headings
         failed.callers.append(attr.site)
         raise
-    # The node's outputs may be written in place, so none may share memory with an input.
-    return 1.0, *[np.array(each) if isinstance(each, np.ndarray) else each for each in outputs]
+    # The node's outputs may be written in place, so none may share memory with an input or another output.
+    owned, taken = list[Any]([1.0]), set(map(id, inputs))
+    for each in outputs:
+        is_shared = isinstance(each, np.ndarray) and (each.base is not None or id(each) in taken)
+        owned.append(np.array(each) if is_shared else each)
+        taken.add(id(each))
+    return owned

@@ -1,19 +1,23 @@
 -- Summaries of draws from several chains, with the diagnostics of Vehtari, Gelman, Simpson, Carpenter and Bürkner.
-open Prelude.Statistics
 
 -- The first and the last half of each chain, as rows.
-def _split(x: [chains, draws]) ≔
-  let half ≔ floor(draws / 2) in concatenate(x[:, :half], x[:, draws − half:])
+def _split(x: [chains, draws]) ≔ let half ≔ floor(draws / 2) in concatenate(x[:, :half], x[:, draws − half:])
 
 -- The normal score of each rank 0, ½, 1, … n − 1, by Blom's formula.
 def _normalScores(n) ≔ −sqrt(2) · erfcInverse(2 · (range(2 · n − 1) / 2 + 5 / 8) / (n + 1 / 4))
 
--- Each entry's normal score. Equal entries share the mean of their ranks.
-def _rankNormalised(x: [m, k], scores) ≔
-  let n ≔ m · k, order ≔ argsort(reshape(x, n)), v ≔ reshape(x, n)[order],
-      first[i in range(n)] ≔ if i = 0 then 0 else select(v[i] = v[i − 1], first[i − 1], i),
+-- The normal score of each entry, given the entries in order and where each came from. Ties share their mean rank.
+def _rankNormalised(v: [n], order, scores) ≔
+  let first[i in range(n)] ≔ if i = 0 then 0 else select(v[i] = v[i − 1], first[i − 1], i),
       last[i in reversed(range(n))] ≔ if i = n − 1 then i else select(v[i] = v[i + 1], last[i + 1], i)
-  in reshape(put(zeros(n), order, scores[first + last]), m, k)
+  in put(zeros(n), order, scores[first + last])
+
+-- The order of distances that first fall and then rise. The largest that is left always lies at one end.
+def _merged(distances: [n]) ≔
+  let picks[i in reversed(range(n))] ≔
+    let low ≔ if i = n − 1 then 0 else picks[i + 1].low, isLow ≔ distances[low] > distances[low + i]
+    in { at ≔ select(isLow, low, low + i), low ≔ select(isLow, low + 1, low) }
+  in picks.at
 
 -- The rows less their means; the variance within a row; and the variance over all that the two together suggest.
 def _variances(x: [m, k]) ≔
@@ -32,14 +36,26 @@ def _effectiveSize(x: [m, k]) ≔
         else 2 · total − 1 + select(pair ≥ 0, even, max(even, 0))
   in select(overall > 0, m · k / max(time(0, 1, 0, ∞), ln(10) / ln(m · k)), 0 / 0)
 
+-- The larger of two diagnostics, of which either may be NaN because its entries are all alike.
+def _larger(a, b) ≔ select(b > a ∨ isMissing(a), b, a)
+
+def _quantiles(ordered: [n], p) ≔
+  let place ≔ p · (n − 1), below ≔ ordered[floor(place)], above ≔ ordered[ceil(place)]
+  in select(below = above, below, below + (place − floor(place)) · (above − below))
+
+-- The split chains hold all the draws, unless each has a middle one.
 def _summary(x, level, scores) ≔
-  let [lower, upper, low, high] ≔ quantile(x, [(1 − level) / 2, (1 + level) / 2, 0.05, 0.95]), halves ≔ _split(x),
-      mean ≔ x[0, 0] + sum(x − x[0, 0]) / size(x),
-      ranked ≔ [_rankNormalised(each, scores) for each in [halves, abs(halves − median(halves))]],
-      [bulk, folded] ≔ [_rHat(each) for each in ranked],
-      [ess, below, above] ≔ [_effectiveSize(each) for each in [ranked[0], halves ≤ low, halves ≤ high]]
-  in { mean ≔ select(isMissing(mean), sum(x), mean), stdDev ≔ sqrt(sum((x − mean)²) / (size(x) − 1)), lower, upper, ess,
-       rHat ≔ select(folded > bulk, folded, bulk), tailEss ≔ select(above < below ∨ isMissing(below), above, below) }
+  let halves ≔ _split(x), order ≔ argsort(flatten(halves)), v ≔ flatten(halves)[order], n ≔ count(v),
+      ordered ≔ if n = size(x) then v else sort(flatten(x)),
+      [lower, upper, low, high] ≔ _quantiles(ordered, [(1 − level) / 2, (1 + level) / 2, 0.05, 0.95]),
+      distances ≔ abs(v − (v[n / 2 − 1] + v[n / 2]) / 2), outward ≔ _merged(distances),
+      bulk ≔ unflatten(_rankNormalised(v, order, scores), halves),
+      folded ≔ unflatten(_rankNormalised(distances[outward], order[outward], scores), halves),
+      mean ≔ select(ordered[0] = ordered[size(x) − 1], ordered[0], sum(x) / size(x))
+  in { mean, stdDev ≔ sqrt(sum((x − mean)²) / (size(x) − 1)), lower, upper,
+       ess ≔ select(v[0] < v[n − 1], _effectiveSize(bulk), 0 / 0),
+       rHat ≔ select(v[0] < v[n − 1], _larger(_rHat(bulk), _rHat(folded)), 0 / 0),
+       tailEss ≔ −_larger(−_effectiveSize(halves ≤ low), −_effectiveSize(halves ≤ high)) }
 
 -- {mean, stdDev, lower, upper, ess, rHat, tailEss}, each with an entry for each of n quantities. One that never changes
 -- has NaN for the last three. O(log(size)) for each number, and more where the chains mix slowly.
@@ -60,4 +76,4 @@ def derivedDraws(fit, g, level) ≔
   let summaries ≔ summariesOf(x, level),
       { mean, stdDev, lower, upper, ess, rHat, tailEss } ≔ fieldwise(each ↦ unflatten(each, like), summaries)
   in { mean, stdDev, lower, upper, ess, rHat, draws, tailEss, isDivergent ≔ fit.isDivergent,
-       _summary ≔ "mean, stdDev, lower, upper, ess, rHat", _flags ≔ "isDivergent" }
+       _summary ≔ "mean, stdDev, lower, upper, ess, rHat", _flags ≔ "isDivergent", _draws ≔ "draws, isDivergent" }

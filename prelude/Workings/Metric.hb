@@ -16,14 +16,17 @@ def stretched(v, basis, by) ≔ if rows(basis) = 0 then v else v + ((by − 1) �
 -- [[-1], [1]]
 def centred(x: [m, n]) ≔ let means ≔ einsum("ij->j", x) / m in [x[i, j] − means[j] for i, j]
 
-def _spread(x: [m, n]) ≔ sqrt(einsum("ij,ij->j", x, x) / m)
+-- The root mean square of each column. O(size).
+-- >>> spreadOf([[−2], [2]])
+-- [2]
+def spreadOf(x: [m, n]) ≔ sqrt(einsum("ij,ij->j", x, x) / m)
 
 -- The scale of each coordinate, from centred draws x and gradients g. A slope that hardly changes would make it
 -- endless, so it is at most `trust` times the draws' spread. It stays `old` where nothing has moved. O(size).
 -- >>> scalesOf([[−2], [2]], [[0.5], [−0.5]], 3, [1])
 -- [2]
 def scalesOf(x, g, trust, old) ≔
-  let spread ≔ _spread(x), scale ≔ min(sqrt(spread) / sqrt(_spread(g)), trust · spread)
+  let spread ≔ spreadOf(x), scale ≔ min(sqrt(spread) / sqrt(spreadOf(g)), trust · spread)
   in select(0 < scale < ∞, scale, old)
 
 -- ── The directions to stretch ──
@@ -64,6 +67,6 @@ def stretchesOf(x: [m, n], g: [m, n], trust) ≔
       span ≔ if n ≤ min(_mostDense, m / 2) ∨ n ≤ 2 · k then identity(n)
              else svd(transpose(concatenate(_leading(x, k), _leading(g, k)))).u,
       x ≔ x @ span, g ≔ g @ span, { values, vectors } ≔ _geometricMean(_covariance(x), _covariance(g)),
-      stretch ≔ min(sqrt(values), trust · _spread(x @ vectors)),
+      stretch ≔ min(sqrt(values), trust · spreadOf(x @ vectors)),
       kept ≔ which(stretch > 0 ∧ abs(ln(stretch)) > ln(_leastStretch))
   in { basis ≔ transpose(span @ vectors)[kept], stretch ≔ stretch[kept] }

@@ -2,7 +2,6 @@
 --
 -- It moves in coordinates in which the mass matrix is the identity. `f(at)` gives the log density and its gradient
 -- there, as {value, slope}. A point of a trajectory is the record {at, momentum, value, slope, energy}.
-open Prelude.Random
 
 -- A trajectory doubles at most this many times.
 -- >>> 2^deepest
@@ -14,16 +13,22 @@ def deepest ≔ 10
 -- 0
 def divergentError ≔ 1000
 
+-- A chain that has arrived loses this much energy once in e⁵⁰ trajectories. One that does lose it is still on its way,
+-- and is best served by the highest point.
+def _collapse ≔ 50
+
 -- A step that changes the energy by more than this is taken again in smaller parts.
 def _roughError ≔ 4
+
+-- Standard normal draws by inversion, which takes a third of the time of a cosine.
+def _momentum(seed, n) ≔ sqrt(2) · erfcInverse(2 · uniform(seed, range(n) + 0.25))
 
 def _point(at, momentum, value, slope) ≔ { at, momentum, value, slope, energy ≔ momentum @ momentum / 2 − value }
 
 def _leapfrog(f, point, ε, steps) ≔
-  if steps ≤ 0 then point
-  else
-    let momentum ≔ point.momentum + ε / 2 · point.slope, at ≔ point.at + ε · momentum, { value, slope } ≔ f(at)
-    in _leapfrog(f, _point(at, momentum + ε / 2 · slope, value, slope), ε, steps − 1)
+  let momentum ≔ point.momentum + ε / 2 · point.slope, at ≔ point.at + ε · momentum, { value, slope } ≔ f(at),
+      next ≔ _point(at, momentum + ε / 2 · slope, value, slope)
+  in if steps > 1 then _leapfrog(f, next, ε, steps − 1) else next
 
 -- One step of length ε, in the fewest of 1, 2, 4, … `finest` parts that keep the energy, as in the WALNUTS of
 -- Bou-Rabee, Carpenter, Kleppe and Liu. It is reversible unless the way back would take fewer parts, so those are tried
@@ -74,15 +79,16 @@ def _counted(tally, step, error) ≔
 -- ... in transition(f, draw, 0.01, { depth ≔ 3, finest ≔ 1 }, 1).tally.steps
 -- 7
 def transition(f, draw, ε, limits, seed) ≔
-  let start ≔ _point(draw.at, normal(seed, positions(draw.at)), draw.value, draw.slope),
+  let start ≔ _point(draw.at, _momentum(seed, count(draw.at)), draw.value, draw.slope),
       stack ≔ zeros(2 · deepest + 2, count(draw.at)),
+      weigh(point) ≔ select(point.energy < start.energy − _collapse, point.value, −point.energy),
       -- Adds points after `last` until there are twice `old`, and picks among them in proportion to exp(−energy).
       extend(ends, last, ε, old, length, top, chosen, logWeight, tally) ≔
         let step ≔ _step(f, last, ε, limits.finest), last ≔ step.end, error ≔ last.energy − start.energy,
-            tally ≔ _counted(tally, step, error), logWeight ≔ _logAdd(logWeight, −error), length ≔ length + 1,
+            tally ≔ _counted(tally, step, error), logWeight ≔ _logAdd(logWeight, weigh(last)), length ≔ length + 1,
             { top, hasTurned } ≔ _joined(ends, last, ε, length, top + 1, 1),
             isValid ≔ error < divergentError ∧ step.isReversible ∧ ¬(hasTurned ∧ top > 0),
-            chosen ≔ if uniform(seed, length) < exp(−error − logWeight) then last else chosen
+            chosen ≔ if uniform(seed, length) < exp(weigh(last) − logWeight) then last else chosen
         in if ¬isValid ∨ top = 0 then { ends, last, chosen, logWeight, tally, isValid, hasTurned }
            else extend(_kept(ends, 2 · top + (floor(length / 2) · 2 = length), last), last, ε, old, length, top, chosen,
                        logWeight, tally),
@@ -96,5 +102,5 @@ def transition(f, draw, ε, limits, seed) ≔
         in if ¬new.isValid ∨ new.hasTurned ∨ 2 · length ≥ 2^limits.depth
            then { draw ≔ { at ≔ chosen.at, value ≔ chosen.value, slope ≔ chosen.slope }, tally ≔ new.tally }
            else double(new.ends, first, new.last, ε, 2 · length, chosen, _logAdd(logWeight, new.logWeight), new.tally)
-  in double({ at ≔ stack, momentum ≔ stack }, start, start, ε, 1, start, 0,
+  in double({ at ≔ stack, momentum ≔ stack }, start, start, ε, 1, start, weigh(start),
             { steps ≔ 0, gradients ≔ 0, accepted ≔ 0, rejections ≔ 0, divergences ≔ 0 })

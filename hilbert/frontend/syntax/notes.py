@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from hilbert.errors import CompileError, Span, suggestion
 from hilbert.frontend.syntax import tree
 
-_NOTES = ("_summary", "_counts", "_flags", "_names", "_coordinates", "_ahead")
+_NOTES = ("_summary", "_counts", "_flags", "_names", "_coordinates", "_ahead", "_draws")
 
 
 def record_literal(span: Span, entries: Sequence[tree.Binding], base: tree.Expression | None) -> tree.RecordLiteral:

@@ -175,9 +175,12 @@ def _split(options: Sequence[str] | None) -> list[str]:
 
 def _selected(contents: Contents, names: list[str]) -> Contents:
     """One name gives that field itself, and several give a record of them. All that is asked for is shown."""
+    from hilbert.python.draws import draw_by_draw
     from hilbert.python.summaries import narrowed
     from hilbert.python.tables import select
 
+    if each_draw := draw_by_draw(contents.fields, contents.notes, names):
+        return contents._replace(fields=each_draw, notes={})
     chosen = select(contents.fields, names)
     is_record = len(names) > 1 or [field.name for field in chosen] != names
     if len(names) == 1:
