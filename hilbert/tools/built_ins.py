@@ -57,10 +57,7 @@ def result(name: str, operands: Sequence[Form]) -> Form:
         case "unflatten", [_, like], _:
             return mapped(like, lambda each: Numbers(each.shape, vary=True))
         case "filledIn", [part, like, _], _:
-            _check_fields(part, like)
-            return mapped(like, lambda each: Numbers(each.shape))
-        case "fieldwise", [_, like, *_], _:
-            return mapped(like, lambda _: UNKNOWN)
+            return filled_in(part, like)
         case ("withDerivative" | "differential", [value, *_], _) | ("progress", [_, value], _):
             return mapped(value, lambda each: each._replace(value=None))
         case "orElse", [value, fallback], _:
@@ -127,7 +124,8 @@ def _part(shape: Shape | None, subscripts: Sequence[Numbers | slice]) -> Shape |
     return (*kept, *shape[len(subscripts) :])
 
 
-def _check_fields(part: Form, like: Form) -> None:
+def filled_in(part: Form, like: Form) -> Form:
     if isinstance(part, Record) and isinstance(like, Record):
         for name in (name for name in part.fields if name not in like.fields):
             raise ShapeError(f"{name} is no field of {describe(like)}{suggestion(name, like.fields)}")
+    return mapped(like, lambda each: Numbers(each.shape))

@@ -91,7 +91,7 @@ class Inference:
 
     def _enter(self, scope: Scope, given: Names | None) -> Form:
         definition, declaration, sizes = scope.definition, scope.definition.declaration, dict[str, Size]()
-        if is_loop := _names_itself(declaration):
+        if is_loop := _reads(declaration.body, definition.name):
             scope.locals[definition.name] = Named(Closure(definition, None), declaration.span)
         passed = {name: each for name, each in (given or {}).items() if each.form is not ABSENT}
         for parameter in sorted(definition.parameters, key=lambda each: (each.name not in passed, bool(each.default))):
@@ -275,8 +275,11 @@ class Inference:
             if scope.caller is None:
                 self.form(other, unsure)
             return self.form(taken, scope)
-        # Within a call, the condition may be one that the compiler settles from these arguments.
-        inner = scope if scope.caller is None or condition.vary else unsure
+        # Within a call, the compiler may settle the condition from these arguments, unless it is a loop's exit test.
+        name = scope.definition.name
+        is_loop = name in scope.locals and isinstance(scope.locals[name].form, Closure)
+        is_exit = is_loop and _reads(choice.then, name) != _reads(choice.otherwise, name)
+        inner = scope if scope.caller is None or condition.vary or is_exit else unsure
         return joined(self.form(choice.then, inner), self.form(choice.otherwise, inner))
 
     def _steps(self, steps: tree.Steps, scope: Scope) -> Form:
@@ -358,6 +361,8 @@ class Inference:
         if isinstance(callee, Numbers | Record | Blank):
             problem = f"{label} is {describe(callee)} here, which cannot be called; {_NOT_A_CALL}"
             return self._report(problem, span, scope, CompileError)
+        if isinstance(callee, Intrinsic) and callee.name == "fieldwise" and arguments[1:]:
+            return self._fieldwise(arguments[0].form, [each.form for each in arguments[1:]], span, scope)
         if not isinstance(callee, Definition | Closure):
             return self._built_in(span, scope, built_ins.called, callee, keywords, [each.form for each in arguments])
         definition = callee.definition if isinstance(callee, Closure) else callee
@@ -370,6 +375,19 @@ class Inference:
             arguments = [Named(each.form) for each in arguments]
         return self._call(callee, dict(zip(names, arguments, strict=True)), scope.site(span), scope.is_sure)
 
+    def _fieldwise(self, function: Form, parts: list[Form], span: Span, scope: Scope) -> Form:
+        if isinstance(like := parts[0], Numbers):
+            return self._applied(function, "this", [None] * len(parts), list(map(Named, parts)), span, scope)
+        if not isinstance(like, Record):
+            return UNKNOWN
+        for part in parts:
+            self._built_in(span, scope, built_ins.filled_in, part, like)
+        fields = {}
+        for name, each in like.fields.items():
+            inner = [part.fields.get(name, Named(ABSENT)).form if isinstance(part, Record) else part for part in parts]
+            fields[name] = each._replace(form=self._fieldwise(function, inner, span, scope))
+        return record(fields)
+
     def _given(self, expression: tree.Expression, scope: Scope) -> Form:
         if isinstance(expression, tree.FieldAccess):
             whole = self.form(expression.target, scope)
@@ -380,11 +398,11 @@ class Inference:
         return Numbers((), float(form is not ABSENT) if is_known(form) else None)
 
 
-def _names_itself(declaration: tree.Declaration) -> bool:
-    # Most do not spell their own name, and that is quick to see.
-    source, name = declaration.span.source, declaration.name
-    text = unicodedata.normalize("NFKC", source.text[declaration.body.span.start : declaration.body.span.end])
-    return name in text and name != tree.ANONYMOUS and name in tree.free_names(declaration.body)
+def _reads(expression: tree.Expression, name: str) -> bool:
+    # Most do not so much as spell the name, and that is quick to see.
+    span = expression.span
+    text = unicodedata.normalize("NFKC", span.source.text[span.start : span.end])
+    return name in text and name != tree.ANONYMOUS and name in tree.free_names(expression)
 
 
 def definition_of(form: Form) -> Definition | None:

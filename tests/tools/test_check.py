@@ -90,6 +90,7 @@ def test_sound_programs_pass(text):
 FIT = """open Prelude.Optimize
 open Prelude.Distributions
 fn f(y) ↦ maximumLikelihood(p ↦ y ∼ Normal(p.μ, p.sd), { μ ≔ 0, sd ≔ 1 }, atLeast ≔ { sd ≔ 0 }).stdErr.μ"""
+POSTERIOR = FIT.replace("Optimize", "Bayes").replace("maximumLikelihood", "posterior").replace("stdErr", "mean")
 
 
 @pytest.mark.parametrize(
@@ -124,6 +125,9 @@ fn f(y) ↦ maximumLikelihood(p ↦ y ∼ Normal(p.μ, p.sd), { μ ≔ 0, sd ≔
         (FIT.replace("p.sd", "p.sdev"), "p is a record {μ, sd}, which has no field sdev; did you mean sd?"),
         (FIT.replace("stdErr", "stdError"), "did you mean stdErr?"),
         (FIT.replace("Err.μ", "Err.mu"), "no field mu"),
+        (FIT.replace("atLeast ≔ { sd ≔ 0", "within ≔ { s ≔ Ordered"), "s is no field of"),
+        (POSTERIOR.replace("p.sd", "p.sdev"), "no field sdev"),
+        (POSTERIOR.replace("mean.μ", "mean.mu"), "no field mu"),
         (FIT.replace("{ sd ≔ 0", "{ s ≔ 0"), "s is no field of"),
     ],
 )
