@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -43,12 +43,15 @@ class Result(tuple[Any, ...]):
         """The names along each field's axes. A field that was replaced by one of another shape has none."""
         return {name: axes for name, axes in self._given_axes.items() if fit_shape(axes, np.shape(getattr(self, name)))}
 
-    def __getattr__(self, name: str) -> Any:
-        """The coordinates of an axis are no field, but are read like one."""
-        for names in (names for axes in self._given_axes.values() for names in axes):
-            if isinstance(names, Coordinates) and names.name == name:
-                return np.array(names.values)
-        raise AttributeError(f"the result has no field {name}; it has {', '.join(self._fields)}")
+    # A type checker would take this to mean that a result has every field.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """The coordinates of an axis are no field, but are read like one."""
+            for names in (names for axes in self._given_axes.values() for names in axes):
+                if isinstance(names, Coordinates) and names.name == name:
+                    return np.array(names.values)
+            raise AttributeError(f"the result has no field {name}; it has {', '.join(self._fields)}")
 
     def to_pandas(self, *fields: str) -> Any:
         """A pandas frame of the named fields, or else the first table that the record prints."""
