@@ -48,6 +48,7 @@ class Code(abc.ABC):
         self.globals: dict[str, None] = {}
         self.prologue: list[str] = []
         self.lines: list[str] = []
+        self.kinds: dict[str, tuple[str, int]] = {}
         self.block = "entry"
         # Roughly how many instructions one run of everything written so far executes.
         self.cost = 0
@@ -73,6 +74,7 @@ class Code(abc.ABC):
         name = f"%v{next(self._numbers)}"
         self.cost += 1
         self.lines.append(f"{name} = {instruction}")
+        self.kinds[name] = kind, width
         return Register(self, name, kind, width)
 
     def constant(self, number: float, kind: str, width: int = 1) -> Register:

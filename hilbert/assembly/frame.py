@@ -15,7 +15,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hilbert.assembly.code import Cell, Code
-from hilbert.assembly.registers import INDEX, POINTER, REAL, TRUTH, Register
+from hilbert.assembly.registers import INDEX, POINTER, REAL, TRUTH, Register, type_of
+from hilbert.assembly.splitting import split
 from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, most, scalar
 
 Request: TypeAlias = Callable[[list[Any]], None]
@@ -23,6 +24,8 @@ Request: TypeAlias = Callable[[list[Any]], None]
 # A thread's stack can be as small as 512 KiB.
 _STACK_ENTRIES = 16_384
 STACK_TENSOR = 4096
+# A kernel with more lines than this is cut into parts.
+_LONGEST_FUNCTION = 40_000
 
 # In an ndarray, the address of the data follows the object header; NumPy's own PyArray_DATA compiles to the same read.
 RUNTIME = f"""
@@ -136,10 +139,13 @@ class Frame(Code):
         self.do("%thread = call ptr @PyEval_SaveThread()")
 
     def text(self) -> str:
-        head = ["define void @kernel(ptr %frame, ptr %requests) nounwind #0 {", *self.prologue]
+        parts, body = list[str](), [*self.prologue, *self.lines]
+        if len(self.lines) > _LONGEST_FUNCTION:
+            parts, body = split(self.prologue, self.lines, {name: type_of(*kind) for name, kind in self.kinds.items()})
+        head = "define void @kernel(ptr %frame, ptr %requests) nounwind #0 {"
         foot = ["br label %leave", "leave:", "call void @PyEval_RestoreThread(ptr %thread)", "ret void", "}"]
         attributes = 'attributes #0 = { "min-legal-vector-width"="512" }'
-        return "\n".join([RUNTIME, *self.globals, *head, *self.lines, *foot, attributes])
+        return "\n".join([RUNTIME, *self.globals, *parts, head, *body, *foot, attributes])
 
     def run(self, name: str, write: Callable[..., None], *args: Register) -> None:
         """Calls the subroutine that `write` writes, given it and its parameters."""
