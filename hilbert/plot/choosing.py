@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 
 from hilbert.errors import ShapeError
 from hilbert.plot.curves import STARTS, draw_life_table, draw_predicted, draw_residuals, is_times
-from hilbert.plot.estimates import draw_intervals, is_ratio
+from hilbert.plot.estimates import draw_caterpillar, draw_intervals, is_ratio
 from hilbert.plot.labelling import Options
 from hilbert.plot.series import Series, draw_series
 from hilbert.plot.tensors import draw_tensor
 from hilbert.python.axes import Coordinates, Groups
 from hilbert.python.dates import Dates
-from hilbert.python.tables import Field
+from hilbert.python.tables import Field, within
 from hilbert.python.tensors import Labelled
 
 Panel: TypeAlias = Callable[[Axes], None]
@@ -57,6 +57,13 @@ def panels(fields: Sequence[Field], options: Options, is_forecast: bool, may_spl
         return _stacked([Series(estimate, band[0].values, band[1].values)], options, is_forecast, may_split)
     if estimate and estimate.values.ndim == 1:
         return [lambda ax: draw_intervals(ax, estimate, band[0], band[1], options)]
+    if factors := _effects(drawable):
+        if options.x or options.data or isinstance(factors[0].field.axes[0], Dates):
+            return _stacked(factors, options, is_forecast, may_split)
+        count = max(len(factor.components()) for factor in factors) if may_split else 1
+        return [
+            functools.partial(draw_caterpillar, factors=factors, component=k, options=options) for k in range(count)
+        ]
     if level := level_of(named):
         return _stacked([level], options, is_forecast, may_split)
     if parts := _parts(named):
@@ -125,6 +132,16 @@ def level_of(named: Mapping[str, Field]) -> Series | None:
             if means.ndim in (1, 2) and means.size and variances.shape == means.shape:
                 return Series.with_variances(named[name], variances)
     return None
+
+
+def _effects(fields: Sequence[Field]) -> list[Series]:
+    """Each tensor of `at`, with a band from its `stdErr`."""
+    errors = {field.name.replace("stdErr", "at", 1): field.values for field in within(fields, "stdErr")}
+    return [
+        Series.with_variances(field._replace(name=field.name[3:] or "effect"), errors[field.name] ** 2)
+        for field in within(fields, "at")
+        if field.name in errors and errors[field.name].shape == field.values.shape
+    ]
 
 
 def _parts(named: Mapping[str, Field]) -> list[Series]:

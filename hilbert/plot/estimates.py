@@ -1,4 +1,4 @@
-"""Estimates with their intervals: a forest plot."""
+"""Estimates with their intervals: a forest plot, or a caterpillar."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from hilbert.plot.labelling import MOST_NAMES, Options, literal, name_rows
+from hilbert.plot.series import Series
 from hilbert.python.summaries import exported
 from hilbert.python.tables import Field, field_of, within
 
@@ -56,6 +57,25 @@ def draw_intervals(ax: Axes, estimate: Field, lower: Field, upper: Field, option
             ax.text(1, row, words, transform=ax.get_yaxis_transform(), va="center", size=min(9, 240 / len(rows)))
     ax.set_ylim(rows[-1] + 0.5, -0.5)
     ax.set_xlabel(literal(estimate.name))
+
+
+def draw_caterpillar(ax: Axes, factors: Sequence[Series], component: int, options: Options) -> None:
+    """The levels of each factor stand side by side, in the order of their first components."""
+    names: list[str] = []
+    for factor in factors:
+        parts = factor.components()
+        order = np.argsort(parts[0].field.values, kind="stable")
+        places = len(names) + np.arange(len(order))
+        names += [factor.field.axes[0][k] if factor.field.axes[0] else str(k) for k in order]
+        for part in parts[component : component + 1]:
+            label = options.label or (part.field.name if len(factors) > 1 else None)
+            size = 5 if len(order) <= MOST_NAMES else 1
+            (dots,) = ax.plot(places, part.field.values[order], "o", markersize=size, label=label and literal(label))
+            ax.vlines(places, part.lower[order], part.upper[order], color=dots.get_color(), alpha=0.5)
+            ax.set_ylabel(literal("effect" if len(factors) > 1 else part.field.name))
+    ax.axhline(0, color="0.5", linewidth=0.8, linestyle="--", zorder=0)
+    if len(names) <= MOST_NAMES:
+        ax.set_xticks(range(len(names)), list(map(literal, names)), rotation=90, fontsize=min(10, 400 / len(names)))
 
 
 def _ticks_around_one(low: float, high: float) -> list[float]:
