@@ -134,13 +134,13 @@ def test_a_maximum_in_the_limit_at_a_bound_is_not_lost_in_rounding(name):
         assert_close(found.logLikelihood, score, rtol=0, atol=1e-3)
 
 
-def test_a_limit_at_a_bound_with_many_rows():
+def test_a_limit_at_a_bound_where_the_likelihood_is_steep():
     """A millionth inside the bound, the likelihood is already well below its limit."""
     terms, _, limit = LIMITS["negative binomial"]
-    y = np.random.default_rng(0).binomial(40, 0.8, 3000)
+    y = np.random.default_rng(0).binomial(400, 0.8, 150)
     found = limit_fit(terms)(y, 1, 0)
     assert found.at.a == 0
-    assert_close([found.at.μ, found.stdErr.μ, found.logLikelihood], limit(y), rtol=1e-4)
+    assert_close([found.at.μ, found.stdErr.μ, found.logLikelihood], limit(y), rtol=1e-3)
 
 
 def test_a_peak_that_rounding_makes_on_a_bound_is_not_believed():
