@@ -13,7 +13,7 @@ from hilbert import limits
 from hilbert.errors import CircleError, CompileError, Site, Source, Span, suggestion
 from hilbert.frontend.modules import on_demand
 from hilbert.frontend.modules.finding import WORKINGS, Bundle
-from hilbert.frontend.modules.scope import WHY_NOT_FINITE, Callee, Definition, Module, check_arity
+from hilbert.frontend.modules.scope import BUILTINS, WHY_NOT_FINITE, Callee, Definition, Module, check_arity
 from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse
 from hilbert.ir.primitives.contraction import read_subscripts
@@ -185,6 +185,10 @@ class _Checker:
         if not words or words[0] in locals_:
             local = locals_[words[0]] if len(words) == 1 else None
             return local if isinstance(local, Definition) else None
+        is_shipped = isinstance(self.module.definitions, on_demand.Definitions)
+        if is_shipped and words[0] != self._current.name and words[0] not in BUILTINS:
+            # A shipped module is sound, and to look a name up would parse a definition that may never be reached.
+            return None
         while isinstance(expression, tree.FieldAccess):
             expression = expression.target
         found, used = self.module.resolve(words, locals_, expression.span)
