@@ -42,6 +42,8 @@ class Options(NamedTuple):
     is_careful: bool = False
     # If this is set, a large loop over passed definitions stays a call. Otherwise it is inlined like the rest.
     keeps_calls: bool = False
+    # If this is set, so does a definition that asks to be compiled for all sizes.
+    keeps_asked: bool = False
 
 
 class _NoSource(Exception):
@@ -73,19 +75,20 @@ def compile_program(
     def compiled(block: Block, result: Any = None) -> Program:
         return run_passes(Program(block, result), options.optimize, inspect)
 
-    callees = _Callees(options, compiled) if options.keeps_calls else None
+    callees = _Callees(options, compiled) if options.keeps_calls or options.keeps_asked else None
     try:
         return compiled(*lower(definition, arguments, sizes, options.optimize, options.is_careful, callees))
     except HilbertError:
         if not (callees and callees.were_sought):
             raise
     # Inlining the calls may let it compile. If it is still a mistake, the error now has its usual wording.
-    return compile_program(definition, arguments, sizes, options._replace(keeps_calls=False))
+    return compile_program(definition, arguments, sizes, options._replace(keeps_calls=False, keeps_asked=False))
 
 
 class _Callees:
     def __init__(self, options: Options, compiled: Callable[[Block], Program]) -> None:
         self._options, self._compiled, self.were_sought = options, compiled, False
+        self.takes_loops = options.keeps_calls
 
     def find(self, description: object) -> Callee | None:
         self.were_sought = True

@@ -46,7 +46,7 @@ class Versions:
         self, compiled: Callable[[Options], Program], optimize: bool, engine: Engine, threads: int | None
     ) -> None:
         self._compiled, self._engine, self._threads = functools.cache(compiled), engine, threads
-        self._options = Options(optimize, keeps_calls=optimize and engine != "native")
+        self._options = Options(optimize, keeps_calls=optimize and engine != "native", keeps_asked=optimize)
         self.program = self._compiled(self._options)
         # A simulation magnifies any change in rounding, so it never changes its engine.
         self._is_steady = engine == "auto" and _is_a_simulation(self.program)
@@ -71,7 +71,8 @@ class Versions:
         return self.run(*inputs)
 
     def inlined(self) -> Program:
-        return self._compiled(self._options._replace(keeps_calls=False)) if self.program.callees else self.program
+        options = self._options._replace(keeps_calls=False, keeps_asked=False)
+        return self._compiled(options) if self.program.callees else self.program
 
     def _inline(self) -> None:
         try:
@@ -102,11 +103,11 @@ class Versions:
     def _runnable(self, program: Program, runs: float, is_callee: bool = False) -> Run:
         if program not in self._executables:
             with locks.compiling():
-                # A callee gets one thread, or the order of its callbacks, and so their engine, would vary.
-                threads, runs = (
-                    (self._threads, AT_ONCE) if self._is_steady else (1 if is_callee else self._threads, runs)
-                )
-                executable = Executable(program, self._engine, threads, runs, is_callee and self._is_steady)
+                # A callee without callbacks has asked to be one kernel for all sizes.
+                is_whole = self._is_steady or (is_callee and all(n.op != "callback" for n in walk(program.block.nodes)))
+                # Any other gets one thread, or the order of its callbacks, and so their engine, would vary.
+                threads, runs = (self._threads, AT_ONCE) if is_whole else (1 if is_callee else self._threads, runs)
+                executable = Executable(program, self._engine, threads, runs, is_callee and is_whole)
                 if program.callees:
                     executable.run = with_calls(executable.run, self._part, self._on_callback)
                 self._executables.setdefault(program, executable)

@@ -8,7 +8,7 @@ from verifier import verify
 
 import hilbert
 from hilbert.frontend.lowering import calls
-from hilbert.runtime import stored_programs, versions
+from hilbert.runtime import native, stored_programs, versions
 from hilbert.runtime.native import translator
 
 FITS = """open Prelude.Optimize
@@ -168,3 +168,15 @@ def test_a_short_hessian_is_not_compiled_again_around_its_inner_kernels():
     runners = [each for part in version_of(level)._executables.values() for each in part._runners.values()]
     passes = [each for each in runners if each._entries_have_loops]
     assert passes and all(each._estimates.inner_share < 0.1 and not each._variants for each in passes)
+
+
+def test_a_definition_for_all_sizes_is_one_kernel(monkeypatch):
+    source = """def powers(x, n) ≔ forAllSizes(
+                  require n < 50 else "too many" in [x[i]^k for i, k in range(n)])
+                fn total(x, n) ↦ sum(powers(x, n))
+                fn each(x, ns) ↦ [orElse(sum(powers(x, n)), −1) for n in ns]
+                fn slope(x) ↦ ∂ total(x, 3) / ∂ x"""
+    module, made, compiled = hilbert.loads(source), [], native.compile_kernel
+    monkeypatch.setattr(native, "compile_kernel", lambda *given: made.append(given) or compiled(*given))
+    assert [module.total([2] * n, n) for n in (1, 2, 3)] == [1, 6, 21] and len(made) == 1
+    assert module.each([2], [1, 99, 3]).tolist() == [1, -1, 7] and module.slope([2]).tolist() == [5]

@@ -1,7 +1,7 @@
 """Lowers a large loop over passed definitions, such as an optimiser, as a call of a program of its own.
 
 That program knows only the ranks and fields of what goes to and from each passed definition. So it is compiled once,
-and serves every model that answers its callbacks in the same forms.
+and serves every model that answers its callbacks in the same forms. A definition may also ask for this.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from hilbert.frontend.lowering.values import (
     record,
     tensors,
 )
-from hilbert.frontend.modules.scope import Definition
+from hilbert.frontend.modules.scope import FOR_ALL_SIZES, Definition
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node
@@ -71,6 +71,9 @@ class Callee(NamedTuple):
 class Callees(Protocol):
     """Keeps compiled callees, each under a description of its definition and arguments."""
 
+    # Unless this is set, only the definitions that ask for it become callees.
+    takes_loops: bool
+
     def find(self, description: object) -> Callee | None: ...
 
     def add(self, description: object, lowered: Callee) -> Callee:
@@ -85,7 +88,9 @@ class Outliner:
         """Builds the call, or gives None if it is to be inlined, as any under a ∂, a comprehension or a table is."""
         builder, values = self._builder, [leaf for local in given.values() for leaf in leaves(local.value)]
         passed = list(dict.fromkeys(each for each in values if isinstance(each, Definition | Closure)))
-        if not passed or builder.variables or builder.recall(IN_AN_ENTRY) or not _is_a_loop(definition):
+        is_asked = _is_for_all_sizes(definition)
+        is_wanted = passed and self._callees.takes_loops and not builder.recall(IN_AN_ENTRY)
+        if builder.variables or not (is_asked or (is_wanted and _is_a_loop(definition))):
             return None
         nodes = [each for each in values if isinstance(each, Node)]
         # A built-in that is passed, such as `abs`, has no body to call back.
@@ -96,7 +101,7 @@ class Outliner:
         arguments = tuple((name, local.label, _form(local.value, position, passed)) for name, local in given.items())
         description = definition.module.digest, definition.name, arguments
         callee, bodies = self._callees.find(description), _Bodies(self._lowering, passed)
-        if callee is None and not (definition.module.digest and _is_large(definition)):
+        if callee is None and not (definition.module.digest and (is_asked or _is_large(definition))):
             return None
         if callee is None or any(bodies.answer(request) != form for request, form in callee.answers.items()):
             callee = self._callees.add(description, self._lowered(definition, arguments, len(sizes), bodies))
@@ -226,6 +231,13 @@ def _run(
     builder.append(Node(op, (*sizes, *operands), attr=attr, blocks=blocks, outputs=(has_run, *packed(slots, outputs))))
     builder.check(has_run, [], DomainError, "a call did not run")
     return _value(result, iter(outputs), passed)
+
+
+def _is_for_all_sizes(definition: Definition) -> bool:
+    match definition.declaration.body:
+        case tree.Call(callee=tree.Name(name=FOR_ALL_SIZES.name)):
+            return definition.module.lookup(FOR_ALL_SIZES.name) is FOR_ALL_SIZES
+    return False
 
 
 def _is_a_loop(definition: Definition) -> bool:

@@ -91,6 +91,7 @@ LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "put": _put,
     "orElse": attempts.or_else,
     "progress": _progress,
+    "forAllSizes": lambda use: use.value(0),
     "whyNotFinite": _why_not_finite,
     "withDerivative": derivatives.with_derivative,
     "differential": derivatives.differential,

@@ -64,6 +64,7 @@ class Intrinsic(NamedTuple):
 
 
 GIVEN = Intrinsic("given", (1, 1))
+FOR_ALL_SIZES = Intrinsic("forAllSizes", (1, 1))
 WHY_NOT_FINITE = Intrinsic("whyNotFinite", (2, 2))
 INTRINSICS = (
     GIVEN,
@@ -78,6 +79,7 @@ INTRINSICS = (
     Intrinsic("put", (3, math.inf)),
     Intrinsic("orElse", (2, 2)),
     WHY_NOT_FINITE,
+    FOR_ALL_SIZES,
     Intrinsic("progress", (2, 2)),
     Intrinsic("withDerivative", (2, 2)),
     Intrinsic("differential", (1, 1)),
