@@ -189,6 +189,20 @@ def _smoother(zs: [T, m], model, P0: [k, k]) ≔
                                         covariances ≔ zeros(T, k, k) })
   in { _results(pass) with state ≔ { means, covariances } }
 
+-- The same way back, but each step's own sources are drawn, where the smoother leaves them at their mean.
+def _drawnStates(zs: [T, m], model, P0: [k, k], seed) ≔
+  let ahead ≔ _forwards(zs, model, P0, k), { runs, pass } ≔ ahead,
+      drawn(weights, t) ≔
+        require all(weights ≥ 0) else "a diffuse state is still unknown at step {t}, so it cannot be drawn; give it a variance in P0" in
+        sqrt(2 · weights) · erfcInverse(2 · uniform(seed, k · t + range(k))),
+      retrace(t, run, sources, states) ≔
+        let link ≔ _factorAt(runs, run), own ≔ _part(link, k + range(k)), moved ≔ sources @ link.loadings[:k],
+            states ≔ put(states, t, states[t] + moved[:k]) in
+        if t = 0 then states
+        else retrace(t − 1, run − (t = runs.firsts[run]),
+                     pass.shifts[t] + moved[k + range(k)] + drawn(own.weights, t − 1) @ own.loadings, states)
+  in if T = 0 then pass.centres else retrace(T − 1, runs.count − 1, ahead.drift + drawn(ahead.factor.weights, T − 1), pass.centres)
+
 -- ── What to call ──
 
 -- The values of a `pass`, with the derivatives of its twin in covariance form.
@@ -212,6 +226,14 @@ fn kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
 fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
   let { state, logLikelihood } ≔ _run(_smoother, covarianceSmoother, zs, F, H, Q, R, x0, P0)
   in { means ≔ state.means, covariances ≔ state.covariances, logLikelihood }
+
+-- One draw of all the states, T×k, from their joint distribution given all the measurements. A `seed` always gives the
+-- same draw. A diffuse state must be determined by the measurements. It costs what the smoother does.
+-- >>> kalmanDraw([1, 2], [[1]], [[1]], [[1]], [[0]], [0], [[∞]], seed ≔ 7)
+-- [[1], [2]]
+fn kalmanDraw(zs, F, H, Q, R, x0: [k], P0: [k, k], seed: [] ≔ 0) ↦
+  require abs(seed) < ∞ else "seed must be a finite number" in
+  _drawnStates(measurementTable(zs, H), stateSpace(rows(zs), F, H, Q, R, x0), P0, seed)
 
 -- Each measurement less its forecast from the earlier steps: {errors, covariances, standardised}, T×m, T×m×m and T×m.
 -- The standardised errors are independent, each sensor's given those before it. They are NaN at a gap, and while the

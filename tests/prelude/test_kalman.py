@@ -331,3 +331,22 @@ def test_a_wide_factor_keeps_its_covariance_and_its_rank(load):
     scale = np.sqrt(np.diag(exact))
     assert (abs(found.loadings.T * found.weights @ found.loadings - exact) <= 1e-14 * np.outer(scale, scale)).all()
     assert list(np.flatnonzero(found.weights == 0)) == [7, 9] and not np.tril(found.loadings, -1).any()
+
+
+def test_draws_of_the_states_have_the_smoothed_moments_and_obey_the_model():
+    """A level with a fixed slope, seen with gaps. Its starts are vague, and diffuse."""
+    source = """open Prelude.Kalman
+        fn draws(zs, F, H, Q, R, x0, P0) ↦ [kalmanDraw(zs, F, H, Q, R, x0, P0, seed) for seed in range(4000)]"""
+    draws, smooth = hilbert.loads(source).draws, hilbert.load("Prelude.Kalman", engine="numpy").kalmanSmooth
+    zs = np.random.default_rng(0).normal(size=30).cumsum()
+    zs[[0, 5, 6, 29]] = np.nan
+    for start in 1e30, np.inf:
+        model = zs, [[1, 1], [0, 1]], [[1, 0]], np.diag([0.5, 0]), [[1]], [0, 0], np.diag([start, start])
+        paths, right = draws(*model), smooth(*model)
+        spread = np.sqrt(np.einsum("tii->ti", right.covariances))
+        assert_close((paths.mean(axis=0) - right.means) / spread, np.zeros((30, 2)), atol=0.06)
+        assert_close(paths.std(axis=0), spread, rtol=0.05)
+        assert np.ptp(paths[:, :, 1], axis=1).max() < 1e-9
+        # Across a gap, the level is a Brownian bridge.
+        assert_close(np.var(paths[:, 5, 0] - (paths[:, 4, 0] + paths[:, 6, 0]) / 2), 0.25, rtol=0.08)
+    assert "cannot be drawn" in refusal(draws, zs * np.nan, *model[1:])
