@@ -27,10 +27,11 @@ docs: .venv/.installed
 	$(BIN)/python -m hilbert.tools.stubs
 	$(BIN)/hilbert doc $(wildcard $(CALLED:%=prelude/%.hb)) --title "The prelude" > docs/prelude.md
 
-bench: .venv/.installed-bench .venv/.installed-lsp
+bench: .venv/.installed-bench .venv/.installed-lsp .venv/forecasts/.installed
 	$(BIN)/python benchmarks/prelude_models.py
 	$(BIN)/python benchmarks/own_models.py
 	$(BIN)/python benchmarks/gradients.py
+	$(BIN)/python benchmarks/many_series.py --quick --peer-python .venv/forecasts/bin/python
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/densities.py
 	$(BIN)/python benchmarks/textbook.py
@@ -42,6 +43,12 @@ bench-scaling: .venv/.installed-bench
 	$(BIN)/python benchmarks/survival_scaling.py
 	$(BIN)/python benchmarks/cores.py
 	$(BIN)/python benchmarks/tables.py
+
+# statsforecast needs an older pandas.
+.venv/forecasts/.installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/forecasts
+	.venv/forecasts/bin/python -m pip install -q statsforecast
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -87,9 +87,13 @@ def _laid_out(figure: Figure, chosen: Sequence[Panel]) -> Axes:
     if count < len(chosen):
         figure.suptitle(f"the first {count} of {len(chosen)} components")
     figure.set_size_inches(_WIDTH, max(_HEIGHT, _PANEL_HEIGHT * count))
-    first = _fill(figure.subplots(count, sharex=True, squeeze=False)[:, 0].tolist(), chosen)
-    for ax in figure.axes[: count - 1]:
-        ax.set_xlabel("")
+    axes = figure.subplots(count, squeeze=False)[:, 0].tolist()
+    first = _fill(axes, chosen)
+    if len({ax.get_xlabel() for ax in axes}) == 1:
+        for ax in axes[:-1]:
+            ax.sharex(axes[-1])
+            ax.label_outer()
+        axes[-1].autoscale(axis="x")
     figure.align_ylabels()
     return first
 

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from hilbert.errors import ShapeError
+from hilbert.plot.correlations import correlation_panels
 from hilbert.plot.curves import STARTS, draw_life_table, draw_predicted, draw_residuals, is_times
 from hilbert.plot.estimates import draw_caterpillar, draw_intervals, is_ratio
 from hilbert.plot.labelling import Options
@@ -30,12 +31,16 @@ OBSERVED = "series"
 
 def panels(fields: Sequence[Field], options: Options, is_forecast: bool, may_split: bool) -> list[Panel]:
     named = {field.name: field for field in fields}
+    if correlations := correlation_panels(named, options):
+        return correlations if may_split else correlations[:1]
     numbers = [field for field in fields if field.values.size and field.values.dtype.kind != "U"]
     drawable = [field for field in numbers if field.values.ndim in (1, 2)]
     estimate, time = _banded(named), named.get("time")
     band = [named["lower"], named["upper"]] if estimate else []
     beside = {f.name: f for f in fields if time and time.values.ndim == 1 and f.values.ndim and f.rows == time.rows}
     timed = [field for field in drawable if field.name in beside and field is not time]
+    if estimate and is_forecast and not timed:
+        return _stacked([Series(estimate, band[0].values, band[1].values).along_steps()], options, True, may_split)
     if timed and (estimate is None or estimate.name in beside):
         curve = estimate or next((field for field in timed if field.name in STARTS), timed[0])
         return [lambda ax: draw_life_table(ax, curve, band, beside, options)]
@@ -53,7 +58,7 @@ def panels(fields: Sequence[Field], options: Options, is_forecast: bool, may_spl
         return [lambda ax: draw_predicted(ax, predicted, band if predicted is estimate else [], options)]
     if not drawable:
         raise ShapeError("there is nothing to draw: the result has no vector or matrix with entries")
-    if estimate and (is_forecast or options.x or options.data or isinstance(estimate.axes[0], Dates)):
+    if estimate and (options.x or options.data or isinstance(estimate.axes[0], Dates)):
         return _stacked([Series(estimate, band[0].values, band[1].values)], options, is_forecast, may_split)
     if estimate and estimate.values.ndim == 1:
         return [lambda ax: draw_intervals(ax, estimate, band[0], band[1], options)]
@@ -81,6 +86,8 @@ def _stacked(series: Sequence[Series], options: Options, is_forecast: bool, may_
     if len(components) < 2:
         return [functools.partial(draw_series, series=series[0], options=options, is_forecast=is_forecast)]
     data, own = options.data, [options, *[options._replace(data=None)] * (len(components) - 1)]
+    if data is not None and data.values.ndim == 2 and data.values.shape[1] != len(components) == len(data.values):
+        data = Labelled(data.values.T, kept=data.axes[::-1])
     if data is not None and data.values.shape[1:] == (len(components),):
         names = data.columns or [None] * len(components)
         pairs = zip(data.values.T, names, strict=True)
@@ -149,6 +156,10 @@ def _parts(named: Mapping[str, Field]) -> list[Series]:
     if OBSERVED not in named or named[OBSERVED].values.ndim != 1:
         return []
     shape, first = named[OBSERVED].values.shape, "level" if "level" in named else OBSERVED
+    # Beside regressors, it is the level with their effect that follows the observations.
+    if "trend" in named and "regression" in named:
+        first, named = "trend" if np.any(named["regression"].values) else first, dict(named)
+        named.pop("level" if first == "trend" else "trend", None)
     vectors = {name: field for name, field in named.items() if field.values.shape == shape and "." not in name}
     others = [name for name in vectors if name not in (first, OBSERVED) and not name.endswith("StdErr")]
     return [

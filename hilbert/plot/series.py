@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from hilbert.errors import ShapeError
 from hilbert.plot.labelling import BAND, Options, columns_of, literal
+from hilbert.python.axes import Coordinates
 from hilbert.python.dates import Dates
 from hilbert.python.tables import Field
 
@@ -28,6 +29,13 @@ class Series(NamedTuple):
     def with_variances(field: Field, variances: Any) -> Series:
         reach = _NORMAL_95 * np.sqrt(np.maximum(variances, 0))
         return Series(field, field.values - reach, field.values + reach, ", with 95% band")
+
+    def along_steps(self) -> Series:
+        """A batch of forecasts has a series in each row, and dates or steps for its columns."""
+        field = self.field
+        if field.values.ndim != 2 or not isinstance(field.axes[1], Dates | Coordinates):
+            return self
+        return Series(Field(field.name, field.values.T, field.axes[::-1]), self.lower.T, self.upper.T)
 
     def components(self) -> list[Series]:
         """Each column by itself."""

@@ -46,7 +46,7 @@ from .Optimize import maximumLikelihood as maximumLikelihood
 from .Optimize import derived as derived
 from .Optimize import likelihoodRatio as likelihoodRatio
 
-__all__ = ['kalmanFilter', 'kalmanSmooth', 'kalmanInnovations', 'kalmanStep', 'kalmanForecast', 'fitLocalLevel']
+__all__ = ['kalmanFilter', 'kalmanSmooth', 'kalmanDraw', 'kalmanInnovations', 'kalmanStep', 'kalmanForecast', 'fitLocalLevel']
 
 @_t.type_check_only
 class KalmanFilterResult(_Result):
@@ -78,6 +78,16 @@ def kalmanSmooth(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _np
     Two to three times the filter's work, and O(T·(k² + m)) memory.
     >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
     [[3], [3], [3]]
+    """
+
+@_definition
+def kalmanDraw(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _npt.ArrayLike, P0: _npt.ArrayLike, seed: _t.SupportsFloat = ...) -> _t.Any:
+    """fn kalmanDraw(zs, F, H, Q, R, x0: [k], P0: [k, k], seed: [] ≔ 0)
+
+    One draw of all the states, T×k, from their joint distribution given all the measurements. A `seed` always gives the
+    same draw. A diffuse state must be determined by the measurements. It costs what the smoother does.
+    >>> kalmanDraw([1, 2], [[1]], [[1]], [[1]], [[0]], [0], [[∞]], seed ≔ 7)
+    [[1], [2]]
     """
 
 @_t.type_check_only

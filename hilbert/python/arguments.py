@@ -164,6 +164,10 @@ class Conversion:
             dates = index.append([index] * (count - 1))
             lengths = Labelled(np.full(count, float(steps)), wide.columns)
             return {"values": Labelled(wide.values.T.ravel(), rows=dates), "lengths": lengths}
+        if isinstance(value, dict) and value and "lengths" not in value:
+            joined = self._sequences(list(value.values()), name)
+            assert isinstance(joined, dict)
+            return {**joined, "lengths": Labelled(np.asarray(joined["lengths"]), tuple(map(str, value)))}
         is_listed = isinstance(value, list | tuple) and not hasattr(value, "_asdict")
         # NumPy and pandas keep sequences as objects, and polars as lists.
         if not is_listed and (dtype := getattr(value, "dtype", None)) is not None:
@@ -253,9 +257,11 @@ def _frame_of_levels(value: Any, name: str) -> DataTable:
 
 
 def _lengths(sequences: Iterable[Any], index: Any) -> Argument:
-    """A series of sequences has an index, which must agree with those of the other arguments."""
+    """A series of sequences has an index, which must agree with those of the other arguments. Text names them."""
     lengths = np.array([len(each) for each in sequences], float)
-    return lengths if index is None else Labelled(lengths, rows=index)
+    if index is None:
+        return lengths
+    return Labelled(lengths, tuple(index) if index.inferred_type == "string" else None, rows=index)
 
 
 def named_field(values: Any, axes: Sequence[Sequence[str] | None]) -> Labelled:

@@ -83,7 +83,7 @@ class Function:
                     reporter.issue_warnings(headings, codebook.worded if codebook else str)
                 else:
                     outputs = executable.run(*lengths, *tensors)
-            ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments) if along else None
+            ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments)
             return Outputs(executable.program, outputs, tensors, along, level_sizes, codebook, ahead).to_python()
         except CheckFailed as failed:
             error = failed.error(headings)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from hilbert.ir.nodes import Node
 from hilbert.passes.schedule import Program
 from hilbert.python.axes import Coordinates, Groups, Names
 from hilbert.python.columns import Categories, level_name
-from hilbert.python.dates import Dates
 from hilbert.python.labels import Codebook, text_of
 from hilbert.python.names import python_name
 from hilbert.python.results import LEVEL_SIZES, NUMERIC_LABELS, Result, make_result
@@ -33,7 +32,7 @@ class Outputs:
         along: Mapping[Node, Names],
         level_sizes: Mapping[Node, str],
         codebook: Codebook | None,
-        dates_ahead: Callable[[int], Dates | None] | None,
+        dates_ahead: Callable[[Sequence[int]], tuple[int, Names | None]],
     ) -> None:
         self._result, self._outputs = program.result, zip(outputs, program.kinds.results, strict=True)
         self._along, self._codebook, self._dates_ahead = along, codebook, dates_ahead
@@ -107,8 +106,9 @@ class Outputs:
 
     def _continue_dates(self, fields: list[tuple[Node, Any]]) -> None:
         for node, rows in fields:
-            if self._dates_ahead and (dates := self._dates_ahead(len(rows))):
-                self._along = {**self._along, node.shape[0]: dates}
+            axis, dates = self._dates_ahead(rows.shape)
+            if dates:
+                self._along = {**self._along, node.shape[axis]: dates}
 
     def _annotated(self, record: Record, result: Result, levels: tuple[str, ...]) -> Result:
         axes, values, places, hidden = {}, {}, dict[str | None, str](), record.coordinates

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.nodes import CheckFailed
 from hilbert.python.alignment import labelled_arguments
 from hilbert.python.arguments import Argument
+from hilbert.python.axes import Coordinates, Names
 from hilbert.python.dates import Dates, Stamps
 from hilbert.python.tensors import Labelled
 
@@ -81,8 +82,32 @@ def _moved(x: Any, order: Any) -> Any:
     return x
 
 
-def dates_ahead(definition: Definition, arguments: Mapping[str, Argument], steps: int) -> Dates | None:
-    """The dates of a forecast. Other arguments that have a dated row for each step must be dated for those steps."""
+def dates_ahead(
+    definition: Definition, arguments: Mapping[str, Argument], shape: Sequence[int]
+) -> tuple[int, Names | None]:
+    """The axis of a forecast's steps, and their dates. A batch has numbers unless all its series end alike."""
+    for ends in _histories(definition, arguments):
+        if len(shape) > 1 and shape[0] == len(ends):
+            coming = {each.following(shape[1]) if each else None for each in set(ends)}
+            dates = coming.pop() if len(coming) == 1 else None
+            return 1, dates or Coordinates("step", tuple(range(1, shape[1] + 1)))
+    return 0, _dates_after(definition, arguments, shape[0])
+
+
+def _histories(definition: Definition, arguments: Mapping[str, Argument]) -> Iterator[list[Dates | None]]:
+    """For each argument that is a batch of series, the dates of each."""
+    for parameter in definition.parameters:
+        if isinstance(batch := arguments.get(parameter.name), Labelled) and batch.across:
+            yield [batch.across] * len(batch.values)
+        elif parameter.is_ragged and isinstance(batch, dict):
+            values, lengths = batch["values"], batch["lengths"]
+            ends = np.cumsum(np.asarray(lengths.values if isinstance(lengths, Labelled) else lengths, int))
+            dates = Dates.of(values.rows) if isinstance(values, Labelled) else None
+            yield [dates and dates[start:stop] for start, stop in itertools.pairwise([0, *ends])]
+
+
+def _dates_after(definition: Definition, arguments: Mapping[str, Argument], steps: int) -> Dates | None:
+    """The dates of one forecast. Other arguments that have a dated row for each step must be dated for those steps."""
     labelled = labelled_arguments(arguments)
     dated = {name: dates for name, dates in _dated(labelled).items() if not isinstance(dates, Stamps)}
     covariates = {each.name for each in definition.parameters if each.kind == "covariates"}

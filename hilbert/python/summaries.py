@@ -152,6 +152,10 @@ def _estimates(block: _Block) -> Table:
         first = first or fields
         table.append((heading, dict(entry for field in fields for entry in _entries(field))))
     keys = list(dict.fromkeys(key for _, entries in table for key in entries))
+    if block.is_stacked and len(table) > 1:
+        # A term that a model lacks is a scalar 0, with NaN beside it.
+        absent = [key for key, value in table[0][1].items() if key[1] is None and value == 0]
+        keys = [key for key in keys if key not in absent or not np.isnan(table[1][1].get(key, 0))]
     uses = Counter(name if at is None else at for name, at, _ in keys)
     rows = [
         name if at is None else at if is_named and uses[at] == 1 else f"{name}[{at}]" for name, at, is_named in keys

@@ -2,113 +2,171 @@
 --
 --   φ(B)·Φ(Bˢ)·(1 − B)ᵈ·(1 − Bˢ)ᴰ·(yₜ − xₜ·β) = θ(B)·Θ(Bˢ)·εₜ
 --
--- where φ(B) = 1 − φ₁B − … and θ(B) = 1 + θ₁B + …, as in R. An `arima` is the record {counts, period, δ}: the numbers
--- {p, q, P, Q} of coefficients, s, and the differences as a polynomial.
+-- where φ(B) = 1 − φ₁B − … and θ(B) = 1 + θ₁B + …, as in R. `counts` is [p, q, P, Q], the numbers of coefficients, and
+-- `differences` is {d, D, period}. Both are data, so one compiled fit serves all orders.
+--
+-- A search moves a vector `free` of partial autocorrelations, each group's in turn. An autoregression's are given as
+-- angles, whose sines keep it stationary. A moving average's are reflected at ±1, as its likelihood is, so that a search
+-- can end with a root on the unit circle.
 
+open Prelude.Workings.ArmaLikelihood
 open Prelude.Workings.SeriesRegression
 open Prelude.Workings.Stencils
 
--- The coefficients, from one vector that holds them in turn: {ar, ma, seasonalAr, seasonalMa}. Free.
--- >>> arimaParts({ p ≔ 1, q ≔ 0, P ≔ 0, Q ≔ 2 }, [7, 8, 9]).seasonalMa
--- [8, 9]
-def arimaParts(counts, coefficients) ≔
-  let { p, q, P, Q } ≔ counts, part(start, size) ≔ coefficients[start + range(size)]
-  in { ar ≔ part(0, p), ma ≔ part(p, q), seasonalAr ≔ part(p + q, P), seasonalMa ≔ part(p + q + P, Q) }
+-- For each coefficient, its `group` from 0 to 3, its `place` in that group, and whether it `isAverage`. O(n).
+-- >>> layout([1, 0, 0, 2]).group
+-- [0, 3, 3]
+def layout(counts: [4]) ≔
+  let ends ≔ cumsum(counts), i ≔ range(sum(counts)), group ≔ indices((i ≥ ends[0]) + (i ≥ ends[1]) + (i ≥ ends[2]))
+  in { group, place ≔ i − (ends − counts)[group], isAverage ≔ group = 1 ∨ group = 3 }
+
+-- The same model, with its moving averages invertible. O(n).
+-- >>> folded([0, 1], [2, 2])
+-- [2, 0.5]
+def folded(isAverage, free) ≔ select(isAverage ∧ abs(free) > 1, 1 / free, free)
+
+-- The four factors φ, θ, Φ and Θ as polynomials, padded to one length, for each column of `free`. O(n²).
+-- >>> arimaFactors([0, 1, 0, 0], [[0.5]])[1]
+-- [[1], [0.5]]
+def arimaFactors(counts, free: [n, L]) ≔
+  let most ≔ maximum(counts), starts ≔ cumsum(counts) − counts,
+      partial(g, i) ≔ if i ≥ counts[g] then zeros(L) else let u ≔ free[starts[g] + i] in if g = 1 ∨ g = 3 then −u else sin(u)
+  in [fromPartials(reshape([partial(g, i) for i in range(most)], most, L)) for g in range(4)]
+
+def _coefficients(counts, factors) ≔
+  let { group, place, isAverage } ≔ layout(counts)
+  in [(2 · isAverage[i] − 1) · factors[group[i], place[i] + 1, l] for i, l]
+
+-- The degree of the differences, d + s·D. Free.
+-- >>> degreeOf({ d ≔ 1, D ≔ 1, period ≔ 12 })
+-- 13
+def degreeOf(differences) ≔ differences.d + differences.period · differences.D
+
+-- The products φ(B)·Φ(Bˢ) and θ(B)·Θ(Bˢ), as n coefficients each.
+def _multiplied(counts, factors, period, n) ≔
+  [seasonalProduct(factors[g, :counts[g] + 1], factors[g + 2, :counts[g + 2] + 1], period, n) for g in range(2)]
+
+-- ── The Kalman filter, for residuals, forecasts, and series with many gaps ──
 
 -- The covariance of a stationary series and its next k − 1 forecasts. The autocovariances γ solve
 -- Σₗ φₗ·γ|ᵢ₋ₗ| = Σⱼ θᵢ₊ⱼ·ψⱼ, where ψ = θ / φ; a forecast lacks the shocks that are still to come.
-def _stationaryCovariance(φ: [n], θ: [n]) ≔
+def _forecastCovariance(φ: [n], θ: [n]) ≔
   let ψ ≔ solve(lagMatrix(φ), θ), padded ≔ concatenate(φ, zeros(n)),
-      folded ≔ lagMatrix(φ) + [(j > 0) · padded[i + j] for i in range(n), j in range(n)],
-      γ ≔ solve(folded, θ @ lagMatrix(ψ)), coming ≔ lagMatrix(ψ)[:n − 1, 1:]
+      mirrored ≔ lagMatrix(φ) + [(j > 0) · padded[i + j] for i in range(n), j in range(n)],
+      γ ≔ solve(mirrored, θ @ lagMatrix(ψ)), coming ≔ lagMatrix(ψ)[:n − 1, 1:]
   in [γ[abs(i − j)] for i in range(n − 1), j in range(n − 1)] − coming @ transpose(coming)
 
 -- The model in companion form, for shocks of variance 1. A shock moves the forecasts by the weights ψ.
-def _model(arima, coefficients) ≔
-  let { counts, period, δ } ≔ arima, n ≔ count(δ), k ≔ n − 1,
-      { ar, ma, seasonalAr, seasonalMa } ≔ arimaParts(counts, coefficients),
-      φ ≔ lagMatrix(lagPolynomial(−ar, 1, n)) @ lagPolynomial(−seasonalAr, period, n),
-      θ ≔ lagMatrix(lagPolynomial(ma, 1, n)) @ lagPolynomial(seasonalMa, period, n),
-      polynomial ≔ lagMatrix(δ) @ φ, ψ ≔ solve(lagMatrix(polynomial), θ)[:k],
-      integrate ≔ solve(lagMatrix(δ[:k]), identity(k)),
-      P ≔ integrate @ _stationaryCovariance(φ, θ) @ transpose(integrate)
+def _model(δ: [n], φ: [n], θ: [n]) ≔
+  let k ≔ n − 1, polynomial ≔ lagMatrix(δ) @ φ, ψ ≔ solve(lagMatrix(polynomial), θ)[:k],
+      integrate ≔ solve(lagMatrix(δ[:k]), identity(k)), P ≔ integrate @ _forecastCovariance(φ, θ) @ transpose(integrate)
   in { polynomial, Q ≔ outer(ψ, ψ), R ≔ 0, P ≔ (P + transpose(P)) / 2 }
 
--- ── Keeping the search stationary and invertible ──
+-- What the filter needs for these orders: the differences δ, as long as its polynomials must be, and the `steps`.
+def _filtering(differences, counts, seen) ≔
+  let { d, D, period } ≔ differences, [p, q, P, Q] ≔ counts, degree ≔ degreeOf(differences),
+      δ ≔ differencing(d, D, period, 1 + max(degree + p + period · P, q + period · Q + 1))
+  in { δ, steps ≔ diffuseSteps(δ, degree, seen) }
 
--- Durbin and Levinson's recursion: the autoregression with these partial autocorrelations.
-def _autoregression(partials: [p]) ≔
-  let φ[j in range(p), i in range(p)] ≔
-    if i > j then 0 else if i = j then partials[j] else φ[j − 1, i] − partials[j] · φ[j − 1, j − 1 − i]
-  in if p = 0 then partials else φ[p − 1]
+-- ── The likelihood ──
 
--- The search is over partial autocorrelations. An autoregression's are squeezed to stay short of ±1.
-def _coefficients(counts, free) ≔
-  let { ar, ma, seasonalAr, seasonalMa } ≔ arimaParts(counts, free),
-      stationary(u) ≔ _autoregression(u / sqrt(1 + u²)), average(u) ≔ −_autoregression(−u)
-  in concatenate(concatenate(stationary(ar), average(ma)), concatenate(stationary(seasonalAr), average(seasonalMa)))
+-- Up to this many gaps, each is a regressor of its own, whose coefficient is integrated out.
+def _mostGaps ≔ 30
 
-def _isAverage(counts) ≔
-  let { p, q, P, Q } ≔ counts, place ≔ range(p + q + P + Q) in p ≤ place < p + q ∨ place ≥ p + q + P
+-- What the likelihood needs of y and its regressors: {regression, differences, seen, counted, gaps, differenced}. The
+-- last has a column for each of the `gaps`, unless there are too many, and then those of the regression. O(T·(k + c)²).
+-- >>> arimaProblem([1, 3, 2], zeros(3, 0), { d ≔ 1, D ≔ 0, period ≔ 1 }, 0, 0).counted
+-- 2
+def arimaProblem(y: [T], x: [T, p], differences, hasMean, hasDrift) ≔ forAllSizes(
+  let seen ≔ ¬isMissing(y), { δ, steps } ≔ _filtering(differences, zeros(4), seen), k ≔ count(δ) − 1,
+      ψ ≔ solve(lagMatrix(δ[:k]), range(k) = 0),
+      noise ≔ { polynomial ≔ δ, Q ≔ outer(ψ, ψ), R ≔ 0, P ≔ outer(ψ, ψ) },
+      regression ≔ seriesRegression(y, x, steps, noise, hasMean, hasDrift),
+      first ≔ argmax(seen), stop ≔ T − argmax(reversed(seen)), holes ≔ first + which(¬seen[first:stop]),
+      gaps ≔ count(holes), m ≔ select(gaps > _mostGaps, 0, gaps), degree ≔ degreeOf(differences),
+      pulses ≔ [t = hole for t in range(T), hole in holes[:m]],
+      both ≔ transpose(concatenate(transpose(pulses), transpose(regression.columns))),
+      w ≔ [sum(δ[lag] · both[t − lag, j] for lag in range(degree + 1)) for t in range(first + degree, stop), j],
+      -- Filling the gaps with likely values keeps the digits of what is left.
+      ofGaps ≔ w[:, :m], filling ≔ solve(transpose(ofGaps) @ ofGaps, transpose(ofGaps) @ w),
+      differenced ≔ w − ofGaps @ [select(j ≥ m, filling[i, j], 0) for i, j]
+  in { regression, differences, seen, counted ≔ sum(steps.isCounted), gaps, differenced })
 
--- ── Finding the highest peak ──
+-- Gauss and Jordan's elimination in each lane, which leaves the coefficients of the last column on the others in that
+-- column, and its sum of squares in the corner. `logDet` is that of the first m rows.
+def _eliminated(gram: [c, c, L], m) ≔
+  let eliminate(k, a, logDet) ≔
+    if k ≥ c − 1 then { a, logDet }
+    else
+      let row ≔ [a[k, j, l] / a[k, k, l] for j, l]
+      in eliminate(k + 1, put([a[i, j, l] − a[i, k, l] · row[j, l] for i, j, l], k, row),
+                   if k < m then logDet + ln(a[k, k]) else logDet)
+  in eliminate(0, gram, zeros(L))
 
--- Where autoregressive roots may nearly cancel a moving average's, the likelihood has a peak for each such pair. So the
--- search starts from 0, from real pairs near ±1, from complex pairs near the unit circle, and from a seasonal pair.
-def _starts(counts) ≔
-  let { p, q, P, Q } ≔ counts, place ≔ range(p + q + P + Q), pair(ar, ma) ≔ 2 · (place = ar) − 0.8 · (place = ma),
-      real ≔ (min(p, q) ≥ 1) · pair(0, p), complex ≔ (min(p, q) ≥ 2) · pair(1, p + 1), turn ≔ any(complex) · 0.7 · real,
-      others ≔ [real, −real, turn − complex, −turn − complex, (min(P, Q) ≥ 1) · pair(p + q, p + q + P)]
-  in concatenate([zeroed(place)], [start for start in others if any(start)])
+def _inLanes(problem, counts, free) ≔
+  let { differences, differenced, regression } ≔ problem, { period } ≔ differences, [p, q, P, Q] ≔ counts,
+      factors ≔ arimaFactors(counts, free), c ≔ columns(regression.columns), m ≔ columns(differenced) − c,
+      { gram, logVariances } ≔
+        if problem.gaps ≤ _mostGaps then
+          let [φ, θ] ≔ _multiplied(counts, factors, period, 2 + max(p + period · P, q + period · Q))
+          in armaErrors(φ, θ, differenced)
+        else
+          let { δ, steps } ≔ _filtering(differences, counts, problem.seen),
+              [φ, θ] ≔ _multiplied(counts, factors, period, count(δ)),
+              each ≔ [let { errors, logVariances } ≔ whitened(_model(δ, φ[:, l], θ[:, l]), steps, regression.columns)
+                      in { gram ≔ transpose(errors) @ errors, logVariances } for l in range(lanes)]
+          in { gram ≔ einsum("lij->ijl", each.gram), logVariances ≔ each.logVariances },
+      { a, logDet } ≔ _eliminated(gram, m), last ≔ m + c − 1 in
+  { value ≔ concentratedLikelihood(problem.counted, a[last, last], logVariances + logDet),
+    outputs ≔ transpose(concatenate(_coefficients(counts, factors), a[m:last, last])) }
 
--- A peak with one parameter of a moving average on each edge in turn. With two terms of each kind, peaks lie close
--- together along the unit circle, so there are also n points at random near it.
-def _neighbours(counts, free: [n]) ≔
-  let { p, q, Q } ≔ counts, isAverage ≔ _isAverage(counts), many ≔ n · (min(p, q) ≥ 2),
-      onEdges ≔ [put(free, i, edge) for i in which(isAverage), edge in [−1, 1]],
-      shaken ≔ [select(isAverage, free + (u − 0.5) / 5, free · 4^(2 · u − 0.5))
-                for u in reshape(uniform(1, range(many · n)), many, n)]
-  in concatenate(reshape(onEdges, 2 · (q + Q), n), shaken)
+-- The log-likelihood at each row of `points`, up to a constant and at the best β and variance: {value, outputs}. The
+-- outputs are the coefficients and then β. Eight points cost O(T·k), or O(T·k²) each with more than 30 gaps.
+-- >>> arimaLikelihoods(arimaProblem([1, 3, 2], zeros(3, 0), { d ≔ 1, D ≔ 0, period ≔ 1 }, 0, 0), [0, 1, 0, 0], [[0.5]]).outputs
+-- [[0.5]]
+def arimaLikelihoods(problem, counts, points: [m, n]) ≔
+  let batches ≔ ceil(m / lanes), width ≔ n + columns(problem.regression.columns) − 1,
+      found ≔ [_inLanes(problem, counts, transpose(points[min(lanes · k + range(lanes), m − 1)])) for k in range(batches)]
+  in { value ≔ reshape(found.value, lanes · batches)[:m], outputs ≔ reshape(found.outputs, lanes · batches, width)[:m] }
 
--- A moving average of several terms has a peak for each way that its roots can sit between the series' frequencies. So
--- the search also tries points all over the region, most of them near its edges, and climbs from the best. Any moving
--- average may have a higher peak with a root on the unit circle. Its parameters are reflected at ±1, as its likelihood
--- is, so that the search can end there.
-def _search(counts) ≔
-  let { p, q, P, Q } ≔ counts, isAverage ≔ _isAverage(counts), n ≔ count(isAverage),
-      picks ≔ select(q + Q > 0 ∧ max(p + q, P + Q) > 1, n + 1, 0),
-      partials ≔ reshape(0.97 · cos(π · uniform(0, range(30 · picks · n))), 30 · picks, n) in
-  { starts ≔ _starts(counts), picks, candidates ≔ [select(isAverage, u, u / sqrt(1 − u²)) for u in partials],
-    neighbours ≔ free ↦ _neighbours(counts, free),
-    fold ≔ free ↦ select(isAverage ∧ abs(free) > 1, 1 / free, free) }
+-- ── The fit ──
 
--- ── Maximum likelihood ──
+-- An autoregression whose angle is within this many standard errors of the edge has no peak: its root is leaving.
+def _nearestEdge ≔ 0.02
 
--- An autoregression whose partial autocorrelation comes this close to ±1 has met only rounding, and no peak.
-def _nearestEdge ≔ 1e-9
+-- The peak near `start`, to all its digits: {at, converged, covariance}, with the covariance of the outputs.
+-- >>> arimaPeak(arimaProblem([1, 3, 2], zeros(3, 0), { d ≔ 1, D ≔ 0, period ≔ 1 }, 0, 0), [0, 1, 0, 0], [−0.9]).at < −0.999
+-- [1]
+def arimaPeak(problem, counts, start: [n]) ≔ forAllSizes(
+  let { isAverage } ≔ layout(counts),
+      { at, converged, stdErr, covariance } ≔
+        highestPeak(points ↦ arimaLikelihoods(problem, counts, points), [start], free ↦ folded(isAverage, free),
+                    n + columns(problem.regression.columns) − 1),
+      converged ≔ converged ∧ all(isAverage ∨ abs(cos(at)) > _nearestEdge · stdErr)
+  in { at, converged, covariance ≔ select(converged, covariance, 0 / 0) })
 
--- Fits the model to y, with the regressors x, and with a constant if δ's `degree` is 0: {coefficients, stdErr,
--- regressors, variance, logLikelihood, residuals, converged, system}. `system` is what forecasts go on from. β's
--- covariance is that of least squares, plus what comes of its moving with the other coefficients.
--- >>> arimaEstimates({ counts ≔ { p ≔ 0, q ≔ 0, P ≔ 0, Q ≔ 0 }, period ≔ 1, δ ≔ [1, 0] }, 0, [1, 5], zeros(2, 0)).variance
+-- The fit at a `peak`: {coefficients, stdErr, regressors, variance, logLikelihood, residuals, system}. `system` is what
+-- forecasts go on from. β's covariance is that of least squares, plus what comes of its moving with the other
+-- coefficients. O(T·k²).
+-- >>> let problem ≔ arimaProblem([1, 5], zeros(2, 0), { d ≔ 0, D ≔ 0, period ≔ 1 }, 1, 0)
+-- ... in arimaEstimates(problem, zeros(4), { at ≔ zeros(0), covariance ≔ [[0]] }).variance
 -- 4
-def arimaEstimates(arima, degree, y: [T], x: [T, p]) ≔
-  let { counts, δ } ≔ arima, a ≔ counts.p + counts.q + counts.P + counts.Q, b ≔ p + (degree = 0), k ≔ count(δ) − 1,
-      steps ≔ diffuseSteps(δ, degree, ¬isMissing(y)), n ≔ sum(steps.isCounted),
-      regression ≔ seriesRegression(y, x, degree = 0, steps, _model(arima, zeros(a))), unit ≔ regression.unit,
-      trial(free) ≔
-        let coefficients ≔ _coefficients(counts, free), model ≔ _model(arima, coefficients),
-            filtered ≔ whitened(model, steps, regression.columns),
-            { β, squares, products } ≔ leastSquaresFit(filtered.errors) in
-        { value ≔ concentratedLikelihood(n, squares, filtered.logVariances), outputs ≔ concatenate(coefficients, β),
-          coefficients, model, filtered, β, squares, products },
-      { at, converged, covariance } ≔ highestPeak(trial, _search(counts), a + b),
-      converged ≔ converged ∧ all(1 / at² > 2 · _nearestEdge), covariance ≔ select(converged, covariance, 0 / 0),
-      { value, coefficients, model, filtered, β, squares, products } ≔ trial(at),
-      ofβ ≔ squares / n · solve(products, identity(b)) + covariance[a:, a:],
+def arimaEstimates(problem, counts, peak) ≔ forAllSizes(
+  let { regression, differences } ≔ problem, { unit } ≔ regression, { at, covariance } ≔ peak, n ≔ problem.counted,
+      { δ, steps } ≔ _filtering(differences, counts, problem.seen), a ≔ count(at), k ≔ count(δ) − 1,
+      factors ≔ arimaFactors(counts, reshape(at, a, 1)), [φ, θ] ≔ _multiplied(counts, factors, differences.period, k + 1),
+      model ≔ _model(δ, φ[:, 0], θ[:, 0]), filtered ≔ whitened(model, steps, regression.columns),
+      { β, squares, products } ≔ leastSquaresFit(filtered.errors),
+      ofβ ≔ squares / n · solve(products, identity(count(β))) + covariance[a:, a:],
       toResidual ≔ unit · concatenate(−β, [1]), variance ≔ unit² · squares / n in
-  { coefficients, stdErr ≔ sqrt(einsum("ii->i", covariance))[:a], regressors ≔ inUserUnits(regression, β, ofβ),
-    variance, logLikelihood ≔ value − n · ln(unit),
-    residuals ≔ select(steps.isCounted, filtered.errors @ toResidual, 0 / 0), converged,
+  { coefficients ≔ _coefficients(counts, factors)[:, 0], stdErr ≔ sqrt(einsum("ii->i", covariance))[:a],
+    regressors ≔ inUserUnits(regression, β, ofβ), variance,
+    logLikelihood ≔ concentratedLikelihood(n, squares, filtered.logVariances) − n · ln(unit),
+    residuals ≔ select(steps.isCounted, filtered.errors @ toResidual, 0 / 0),
     system ≔ { F ≔ advanced(model.polynomial, identity(k)), H ≔ range(k) = 0, Q ≔ variance · model.Q, R ≔ 0,
-               x ≔ filtered.x @ toResidual, P ≔ variance · filtered.P } }
+               x ≔ filtered.x @ toResidual, P ≔ variance · filtered.P } })
+
+-- Akaike's criterion with Hurvich and Tsai's correction, for so many `estimated` values from n; ∞ if n is too few. Free.
+-- >>> correctedAic(0, 1, 4)
+-- 4
+def correctedAic(logLikelihood, estimated, n) ≔ 2 · estimated · n / max(n − estimated − 1, 0) − 2 · logLikelihood

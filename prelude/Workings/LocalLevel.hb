@@ -46,7 +46,7 @@ def _highest(score, T) ≔
       grid ≔ put(put(lowest + spacing · range(64), 0, −∞), 63, ∞), scores ≔ score(grid),
       left ≔ scores[1:63] − scores[:62], right ≔ scores[1:63] − scores[2:],
       starts ≔ [[grid[1 + i]] for i in which(min(left, right) ≥ 0 ∧ max(left, right) > rounding)],
-      peak ≔ highestPeak(u ↦ { value ≔ score(u[0]), outputs ≔ zeros(0) }, { starts, fold ≔ u ↦ u }),
+      peak ≔ highestPeak(us ↦ [{ value ≔ score(u[0]), outputs ≔ zeros(0) } for u in us], starts, u ↦ u),
       end ≔ select(scores[0] ≥ scores[63], 0, 63)
   in if peak.value > scores[end] + rounding then peak.at[0] else grid[end]
 

@@ -24,25 +24,33 @@ def checkSeries(y: [T], x: [T, p]) ≔
 -- A column is explained by the others if they leave less than this share of its sum of squares.
 def _explained ≔ 1e-22
 
--- Prepares a regression of y on x, and on a constant if `hasMean`, with the diffuse `steps` and under a first `model`.
--- It gives {columns, basis, origin, unit, hasMean}. The columns are ([x 1 y] − origin)·basis, whose one-step errors
--- under that model are uncorrelated and of size 1; `unit` is that size for y. O(T·(k + c)²).
--- >>> seriesRegression([1, 3, 5], zeros(3, 0), 0, diffuseSteps([1, −1], 1, [1, 1, 1]), { polynomial ≔ [1, −1], Q ≔ [[1]], R ≔ 0, P ≔ [[0]] }).unit
+-- Prepares a regression of y on a constant if `hasMean`, on 1, 2, … if `hasDrift`, and on x, with the diffuse `steps`
+-- and under a first `model`. It gives {columns, basis, origin, unit, hasMean, hasDrift, isIdle}. The columns are
+-- ([1 t x y] − origin)·basis, whose one-step errors under that model are uncorrelated and of size 1; `unit` is that size
+-- for y. `isIdle` marks each column of x that those before it explain. O(T·(k + c)²).
+-- >>> seriesRegression([1, 3, 5], zeros(3, 0), diffuseSteps([1, −1], 1, [1, 1, 1]), { polynomial ≔ [1, −1], Q ≔ [[1]], R ≔ 0, P ≔ [[0]] }).unit
 -- 2
-def seriesRegression(y: [T], x: [T, p], hasMean, steps, model) ≔
-  let raw ≔ transpose(concatenate(concatenate(transpose(x), zeros(hasMean, T) + 1), [y])), c ≔ columns(raw),
-      origin ≔ select(range(c) = p ∧ hasMean, 0, raw[argmax(¬isMissing(y))]),
+def seriesRegression(y: [T], x: [T, p], steps, model, hasMean ≔ 0, hasDrift ≔ 0) ≔
+  let own ≔ hasMean + hasDrift, c ≔ own + p + 1,
+      raw ≔ transpose(concatenate(ones(hasMean, T), [1 + range(T)][:hasDrift], transpose(x), [y])),
+      -- The origin is free to move if a constant or a difference takes it up.
+      origin ≔ select(range(c) ≥ hasMean ∧ (hasMean ∨ any(steps.isDiffuse)), raw[argmax(¬isMissing(y))], 0),
       centred ≔ [select(isMissing(y[t]), 0, raw[t, j] − origin[j]) for t, j],
       { errors } ≔ whitened(model, steps, centred),
       { loadings, weights } ≔ triangularFactor(errors, ones(y), graded ≔ 0),
       isNew ≔ weights > _explained · [sum((centred[t, j] + origin[j] / 1e3)² for t) for j],
-      idle ≔ entryNames(¬isNew[:p], { x ≔ x[0] }) in
-  require all(isNew[:p + hasMean])
-    else "{idle} tells nothing new: the level, trend, season and other columns explain it" in
-  require isNew[c − 1]
+      isIdle ≔ ¬isNew[own + range(p)] in
+  require isNew[c − 1] ∨ any(isIdle)
     else "y has no variance left to fit: it is constant, or its trend, season and regressors explain it exactly" in
   let sizes ≔ sqrt(weights / sum(steps.isCounted)), basis ≔ solve(loadings, diagonal(1 / sizes))
-  in { columns ≔ centred @ basis, basis, origin, unit ≔ sizes[c − 1], hasMean }
+  in { columns ≔ centred @ basis, basis, origin, unit ≔ sizes[c − 1], hasMean, hasDrift, isIdle }
+
+-- Every column of x tells a regression something. O(p).
+-- >>> checkRegression({ isIdle ≔ [0] }, [[7]])
+-- 1
+def checkRegression(regression, x) ≔
+  let idle ≔ entryNames(regression.isIdle, { x ≔ x[0] }) in
+  require ¬any(regression.isIdle) else "{idle} tells nothing new: the level, trend, season and other columns explain it" in 1
 
 -- Least squares of the last column of `errors` on the others: {β, squares, products}, with the residual sum of squares
 -- and the others' cross products. O(T·c²).
@@ -57,16 +65,19 @@ def leastSquaresFit(errors: [T, c]) ≔
 -- -1
 def concentratedLikelihood(n, squares, logVariances) ≔ −(n · (ln(2 · π · squares / n) + 1) + logVariances) / 2
 
--- From the coefficients of a regression's columns and their covariance, {coef, stdErr, offset, offsetStdErr} in the
--- user's units, where y = offset + x·coef + the rest. O(c³).
--- >>> inUserUnits({ basis ≔ [[1, 0], [0, 0.5]], origin ≔ [0, 0], unit ≔ 2, hasMean ≔ 0 }, [3], [[4]]).coef
+-- From the coefficients of a regression's columns and their covariance, {at, stdErr} in the user's units. Each is
+-- {offset, drift, coef}, where y = offset + drift·t + x·coef + the rest. O(c³).
+-- >>> inUserUnits({ basis ≔ [[1, 0], [0, 0.5]], origin ≔ [0, 0], unit ≔ 2, hasMean ≔ 0, hasDrift ≔ 0 }, [3], [[4]]).at.coef
 -- [6]
 def inUserUnits(regression, β: [b], covariance: [b, b]) ≔
-  let { basis, origin, unit, hasMean } ≔ regression, p ≔ b − hasMean,
-      found ≔ unit · (basis[:b] @ concatenate(β, [−1])), toUser ≔ unit · basis[:b, :b],
-      covariance ≔ toUser @ covariance @ transpose(toUser), toOffset ≔ select(range(b) = p, 1, −origin[:b]) in
-  { coef ≔ found[:p], stdErr ≔ sqrt(einsum("ii->i", covariance))[:p], offset ≔ origin[b] + toOffset @ found,
-    offsetStdErr ≔ sqrt(toOffset @ covariance @ toOffset) }
+  let { basis, origin, unit, hasMean, hasDrift } ≔ regression, place ≔ range(b),
+      -- Rows that pick out the offset, the drift, and each coefficient.
+      picks ≔ concatenate([select(place < hasMean, 1, −origin[:b]), hasDrift · (place = hasMean)],
+                          identity(b)[hasMean + hasDrift:]),
+      found ≔ unit · (picks @ (basis[:b] @ concatenate(β, [−1]))), toUser ≔ unit · (picks @ basis[:b, :b]),
+      errors ≔ sqrt(einsum("ij,ij->i", toUser @ covariance, toUser)) in
+  { at ≔ { offset ≔ origin[b] + found[0], drift ≔ select(hasDrift, found[1], 0), coef ≔ found[2:] },
+    stdErr ≔ { offset ≔ errors[0], drift ≔ errors[1], coef ≔ errors[2:] } }
 
 -- A system {F, H, Q, R, x, P} of one sensor, with the regression's coefficients as further states that never change.
 -- H stays as it is, to be followed by a step's regressors. O((k + p)²).

@@ -13,10 +13,7 @@ def _stoppingGain ≔ 1e-11
 
 def _convergedGain ≔ 1e-5
 
-def _mostSteps ≔ 200
-
--- A neighbour of a peak is looked at if it is within this many standard errors.
-def _reach ≔ 5
+def _mostSteps ≔ 100
 
 -- The centre, then a step forwards and one back along each axis i and each pair of axes j < i.
 def _stencil(n) ≔
@@ -24,21 +21,15 @@ def _stencil(n) ≔
   in reshape(concatenate(zeros(1, n), concatenate(moves, −moves)), n² + n + 1, n)
 
 -- f's value, slope and minus its Hessian, and the Jacobian of its `outputs`, from a stencil with the given spacing.
--- If the value at the centre is below `bar` the rest is not worked out, and is NaN.
-def _differences(f, at: [n], spacing, bar, width) ≔
-  let points ≔ [at + spacing · move for move in _stencil(n)], half ≔ n · (n + 1) / 2,
-      fill(i, values, outputs) ≔
-        if i > 2 · half then { values, outputs }
-        else if i = 1 ∧ ¬(values[0] ≥ bar) then { values, outputs }
-        else let found ≔ f(points[i]) in fill(i + 1, put(values, i, found.value), put(outputs, i, found.outputs)),
-      { values, outputs } ≔ fill(0, zeros(rows(points)) + 0 / 0, zeros(rows(points), width)),
+def _differences(f, at: [n], spacing) ≔
+  let found ≔ f([at + spacing · move for move in _stencil(n)]), values ≔ found.value, half ≔ n · (n + 1) / 2,
       along ≔ 1 + range(n), fall(move) ≔ 2 · values[0] − values[1 + move] − values[1 + half + move],
       second(i, j) ≔
         if i = j then fall(i) else (fall(n + max(i, j) · (max(i, j) − 1) / 2 + min(i, j)) − fall(i) − fall(j)) / 2 in
   { at, value ≔ values[0], isSound ≔ all(abs(values) < ∞),
     slope ≔ (values[along] − values[half + along]) / (2 · spacing),
     curvature ≔ [second(i, j) for i in range(n), j in range(n)] / outer(spacing, spacing),
-    jacobian ≔ diagonal(0.5 / spacing) @ (outputs[along] − outputs[half + along]) }
+    jacobian ≔ diagonal(0.5 / spacing) @ (found.outputs[along] − found.outputs[half + along]) }
 
 -- The inverse of a positive definite matrix, and NaN for any other.
 def _inverse(a: [n, n]) ≔ let root ≔ solve(cholesky(a), identity(n)) in transpose(root) @ root
@@ -53,9 +44,9 @@ def _rounding ≔ 1e-14
 -- Some damping always stays.
 def _leastDamping ≔ 1e-12
 
--- Climbs from a start, unless its value is below `bar`. Marquardt's damping keeps the steps uphill. Where f bends
+-- Climbs from a start. Marquardt's damping keeps the steps uphill. Where f bends
 -- upwards along an axis, as beside a variance of 0 that is not the best, a push takes the place of a slight slope.
-def _climb(f, fold, start: [n], bar, width) ≔
+def _climb(f, fold, start: [n], width) ≔
   let climb(here, damping, turns) ≔
     let bends ≔ einsum("ii->i", here.curvature), room ≔ max(abs(here.at), 1), scaling ≔ max(abs(bends), 0.1 / room²),
         push ≔ select(here.slope < 0, −0.1, 0.1) · sqrt(max(−bends, 0)),
@@ -64,40 +55,22 @@ def _climb(f, fold, start: [n], bar, width) ≔
     if turns > 0 ∧ (step @ slope < _stoppingGain ∨ turns > _mostSteps) then here
     else if ¬all(abs(step) ≤ room / 2) then climb(here, 4 · damping, turns + 0.125)
     else
-      let least ≔ if turns = 0 then bar else here.value − _rounding · abs(here.value),
-          next ≔ _differences(f, fold(here.at + step), _spacing / sqrt(scaling), least, width) in
-      if next.isSound then climb(next, max(damping / 8, _leastDamping), turns + 1)
+      let next ≔ _differences(f, fold(here.at + step), _spacing / sqrt(scaling)) in
+      if next.isSound ∧ next.value ≥ here.value − _rounding · abs(here.value) then climb(next, max(damping / 8, _leastDamping), turns + 1)
       else if turns = 0 then next
       else climb(here, 8 · damping, turns + 1)
   in climb(_unknown(start, width), 1, 0)
 
--- Climbs from each row of `points` whose value is not below `bar`, and gives the best of those peaks and `best`.
-def _improved(f, fold, points, bar, best) ≔
-  let peaks ≔ [_climb(f, fold, reshape(point, count(best.at)), bar, columns(best.jacobian)) for point in points],
-      values ≔ select(peaks.isSound, peaks.value, −∞)
-  in { best ≔ if maximum(values) > best.value then peaks[argmax(values)] else best, values ≔ peaks.value }
-
--- The highest peak of a log-likelihood f that gives {value, outputs}, with `width` outputs. The `search` is a record:
---   starts, fold        it climbs from each of these rows, and `fold` brings each step back into the region searched
---   candidates, picks   if given, it also starts from the `picks` of these rows whose values are highest
---   neighbours(at)      and then from these rows; without picks, only from those near the best peak and higher
--- The result is {at, value, converged, covariance}: the last is the outputs', by the delta method, and NaN away from a
--- peak. It has no derivative. For n parameters, a step costs n² + n + 1 values.
--- >>> highestPeak(u ↦ { value ≔ u[0] − (u[0]² − 1)², outputs ≔ u }, { starts ≔ [[−1], [1]], fold ≔ u ↦ u }, 1).at > 0
+-- The highest peak of a log-likelihood that is reached from the rows of `starts`. f takes a row for each of many points,
+-- and gives their {value, outputs}, with `width` outputs each. `fold` brings each step back into the region searched.
+-- The result is {at, value, converged, stdErr, covariance}: the last is the outputs', by the delta method, and NaN away
+-- from a peak. It has no derivative. For n parameters, a step costs n² + n + 1 values.
+-- >>> highestPeak(us ↦ [{ value ≔ u[0] − (u[0]² − 1)², outputs ≔ u } for u in us], [[−1], [1]], u ↦ u, 1).at > 0
 -- [1]
-def highestPeak(f, search, width ≔ 0) ≔
-  let { starts, fold } ≔ search, none ≔ _unknown(zeros(columns(starts)), width),
-      [screening, climbing, hopping] ≔ [0, 1, 2],
-      -- The stages are turns of one loop, so that f is named once.
-      from(stage, points, bar, best) ≔
-        let { best, values } ≔ _improved(f, fold, points, bar, best) in
-        if stage = screening then from(climbing, concatenate(starts, points[argsort(−values)[:search.picks]]), −∞, best)
-        else if stage = hopping then best
-        else let others ≔ search.neighbours(best.at),
-                 isNear ≔ [(at − best.at) @ best.curvature @ (at − best.at) < _reach² for at in others]
-             in from(hopping, others[which(isNear ∨ search.picks)], select(search.picks, −∞, best.value), best),
-      top ≔ if given(search.candidates) then from(screening, search.candidates, ∞, none)
-            else _improved(f, fold, starts, −∞, none).best,
+def highestPeak(f, starts: [m, n], fold, width ≔ 0) ≔
+  let peaks ≔ [_climb(f, fold, start, width) for start in starts], values ≔ select(peaks.isSound, peaks.value, −∞),
+      top ≔ if maximum(values) > −∞ then peaks[argmax(values)] else _unknown(zeros(n), width),
       inverse ≔ _inverse(top.curvature), converged ≔ top.isSound ∧ top.slope @ inverse @ top.slope < _convergedGain,
       covariance ≔ select(converged, transpose(top.jacobian) @ inverse @ top.jacobian, 0 / 0)
-  in withDerivative({ at ≔ top.at, value ≔ top.value, converged, covariance }, peak ↦ { converged ≔ 0 })
+  in withDerivative({ at ≔ top.at, value ≔ top.value, converged, stdErr ≔ sqrt(einsum("ii->i", inverse)), covariance },
+                    peak ↦ { converged ≔ 0 })

@@ -43,8 +43,9 @@ def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
   let used ≔ [1, 1, slope, s > 1], k ≔ slope + s,
       first ≔ { polynomial ≔ differencing(slope, 1, s, k + 1), Q ≔ _shocks(k, s, used), R ≔ 1, P ≔ zeros(k, k) },
       steps ≔ diffuseSteps(first.polynomial, k, ¬isMissing(y)),
-      { columns, unit } ≔ seriesRegression(y, x, 0, steps, first),
-      m ≔ 2 + slope + (s > 1), placed ≔ reshape(identity(4)[which(used)], m, 4), n ≔ sum(steps.isCounted) − p,
+      regression ≔ seriesRegression(y, x, steps, first), { columns, unit } ≔ regression in
+  require checkRegression(regression, x) in
+  let m ≔ 2 + slope + (s > 1), placed ≔ reshape(identity(4)[which(used)], m, 4), n ≔ sum(steps.isCounted) − p,
       trial(deviations) ≔
         let model ≔ { first with Q ≔ _shocks(k, s, deviations² @ placed), R ≔ deviations[0]² },
             { errors, logVariances } ≔ whitened(model, steps, columns),
@@ -53,7 +54,7 @@ def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
         { value ≔ concentratedLikelihood(n, squares, logVariances + logDet(products)) − ln(sum(deviations²))²,
           outputs ≔ zeros(0), scale ≔ unit² · squares / n },
       starts ≔ concatenate([zeros(m) + 1 / sqrt(m)], 0.1 + 0.9 · identity(m)[:2]),
-      { at, converged } ≔ highestPeak(trial, { starts, fold ≔ u ↦ abs(u) }),
+      { at, converged } ≔ highestPeak(points ↦ [trial(point) for point in points], starts, u ↦ abs(u)),
       -- Each deviation with itself at 0, and last of all with none.
       { value, scale } ≔ [trial(at · (range(m) ≠ i)) for i in range(m + 1)], isZero ≔ value[:m] ≥ value[m] − _rounding · T
   in { variances ≔ scale[m] · select(isZero ∧ at < _small, 0, at²) @ placed, converged }

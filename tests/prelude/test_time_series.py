@@ -35,12 +35,12 @@ def dense_arima(ar, ma, differences, steps):
     return integrate @ covariance @ integrate.T, integrate[:, : len(differences) - 1]
 
 
-@pytest.mark.parametrize("d", [0, 1])
-def test_gaps_and_regressors_against_one_dense_gaussian(d):
+@pytest.mark.parametrize(("d", "more_gaps"), [(0, []), (1, []), (1, [*range(10, 20), *range(23, 42)])])
+def test_gaps_and_regressors_against_one_dense_gaussian(d, more_gaps):
     rng, differences = np.random.default_rng(d), [1, -1, 0, 0, -1, 1] if d else [1]
     x = rng.normal(size=(64, 2)) * [1, 1e3] + [0, 3e3]
     y = signal.lfilter([1, 0, 0, 0, 0.4], np.convolve([1, -0.6], differences), rng.normal(size=64)) + x @ [2, 1e-3]
-    y[[0, 9, 20, 21, 22, 59, 60, 61, 62, 63]] = np.nan
+    y[[0, 9, 20, 21, 22, 59, 60, 61, 62, 63, *more_gaps]] = np.nan
     seen, fit = ~np.isnan(y), series.fitArima(y[:60], [1, d, 0], [0, d, 1], 4, x[:60])
 
     def moments(p):
@@ -62,7 +62,7 @@ def test_gaps_and_regressors_against_one_dense_gaussian(d):
     bend = [
         [score(at + a + b) - score(at + a - b) - score(at - a + b) + score(at - a - b) for a in steps] for b in steps
     ]
-    assert_close(np.diag(np.linalg.inv(-np.array(bend) / 4e-4)), np.ones(len(at)), rtol=1e-3)
+    assert_close(np.diag(np.linalg.inv(-np.array(bend) / 4e-4)), np.ones(len(at)), rtol=2e-3)
     assert_close([(score(at + a) - score(at - a)) * 50 for a in steps], np.zeros(len(at)), atol=1e-3)
 
     mean, covariance, starts = moments(at)
@@ -135,6 +135,8 @@ def test_the_seat_belt_law_as_statsmodels_fits_it():
     assert list(fit.to_pandas("coef").index) == ["law"]
     assert list(np.flatnonzero(np.isnan(fit.residuals))) == [*range(12), 169]
     assert_close(fit.season[:12].sum(), 0)
+    assert_close(fit.trend, fit.level + fit.coef[0] * roads.law)
+    assert_close(fit.trendStdErr[:169], fit.levelStdErr[:169])
     ahead = series.forecastSeries(fit, 12, np.ones(12))
     assert_close([ahead.mean[[0, 11]], ahead.stdErr[[0, 11]]], [[7.248357, 7.479708], [0.0754647, 0.1036469]], 1e-4)
 
@@ -167,10 +169,7 @@ def test_many_series_in_one_comprehension():
     source = "open Prelude.TimeSeries fn each(all: [N, *]) ↦ [forecastSeries(fitArima(y, [1, 0, 0]), 2) for y in all]"
     many = [signal.lfilter([1], [1, -0.5], np.random.default_rng(n).normal(size=n)) for n in (30, 45, 60)]
     alone = [series.forecastSeries(series.fitArima(y, [1, 0, 0]), 2).mean for y in many]
-    each = hilbert.loads(source).each
-    assert_close(each(many).mean, alone, rtol=1e-6)
-    # Orders that are written out fix the filter's sizes, which makes it ten times as fast.
-    assert "filter: a loop in constant memory, carrying scalar, 1×2, 1×1" in str(each.explain(many))
+    assert_close(hilbert.loads(source).each(many).mean, alone, rtol=1e-6)
 
 
 def test_a_saved_fit_forecasts_the_coming_months(tmp_path):
@@ -195,7 +194,13 @@ no_spring = np.where(np.arange(40) % 4 == 1, np.nan, noise)
 @pytest.mark.parametrize(
     ("name", "arguments", "words"),
     [
-        ("fitArima", (noise[:20], *AIRLINE), ["too short", "26", "20"]),
+        ("fitArima", (noise[:20], *AIRLINE), ["too short", "period of 12", "26", "20"]),
+        ("fitArima", (noise, [0, 2, 1], [0, 0, 0], 0, None, 1), ["take a drift out"]),
+        ("autoArima", (noise[:20], 12), ["too short for a period of 12", "24", "20"]),
+        ("autoArima", (noise[:3],), ["too short"]),
+        ("autoArima", (np.ones(40), 4), ["constant"]),
+        ("autoArima", (np.arange(40.0),), ["exactly"]),
+        ("acf", (noise, 40), ["less than", "40"]),
         ("fitArima", (noise, [10**12, 0, 0]), ["too short"]),
         ("fitArima", (noise, [1, 0.5, 0]), ["whole", "order is 0.5"]),
         ("fitArima", (noise, [1, 0, 0], [0, 1, 1]), ["period"]),

@@ -194,3 +194,25 @@ def test_a_fit_is_its_estimates_with_their_intervals(ax, at, rows):
     assert [label.get_text() for label in ax.get_yticklabels()] == rows and not ax.images
     assert_close(ax.collections[0].get_segments()[0], [[2, 0], [5, 0]])
     assert ax.texts[0].get_text().strip() == "3 (2 to 5)"
+
+
+def test_a_batch_of_forecasts_has_a_panel_for_each_series():
+    source = """def one(y) ≔ let mean ≔ y[2] + zeros(2) in { mean, lower ≔ mean − 1, upper ≔ mean + 1, _ahead ≔ "mean" }
+                fn each(all: [N, *]) ↦ [one(y) for y in all]"""
+    table = pd.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6]}, pd.date_range("2020-01-01", periods=3))
+    panels = draw(hilbert.loads(source).each(table), data=table).figure.axes
+    assert [ax.get_ylabel() for ax in panels] == ["a", "b"]
+    assert [list(line.get_ydata()) for line in panels[1].lines] == [[4, 5, 6], [6, 6]]
+
+
+def test_residuals_are_drawn_in_time_by_lag_and_by_size():
+    panels = draw({"residuals": [1, np.nan, -2, 0.5], "acf": [0.3, -0.1], "bound": 0.2}).figure.axes
+    assert [ax.get_xlabel() for ax in panels] == ["step", "lag", "normal quantile"]
+    assert panels[1].lines[1].get_xydata().tolist() == [[1, 0.3], [2, -0.1]]
+    assert list(panels[2].lines[1].get_ydata()) == [-2, 0.5, 1]
+
+
+@pytest.mark.parametrize(("effect", "first"), [(0, "level"), (5, "trend")])
+def test_a_level_follows_the_observations_with_its_regressors(effect, first):
+    fit = {"series": [6, 8], "level": [1, 2], "regression": [effect] * 2, "trend": [1 + effect, 2 + effect]}
+    assert [ax.get_ylabel() for ax in draw(fit).figure.axes] == [first, "regression"][: 1 + bool(effect)]

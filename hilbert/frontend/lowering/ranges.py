@@ -32,7 +32,9 @@ class Range(NamedTuple):
         if self.rows is None or value is _worked_out(builder, self.rows, position):
             return EntryName(f"{self.name} is", tensors(value)[0], self.size if value is position else None)
         return EntryName(
-            f"{self.name} is {f'the entry of {self.label}' if self.label else 'the entry'} at position", position, None
+            f"{self.name} is {f'the entry of {self.label}' if self.label else 'the entry'} at position",
+            position,
+            self.size,
         )
 
     def at(self, builder: Builder, position: Node) -> Value:
