@@ -27,7 +27,7 @@ docs: .venv/.installed
 	$(BIN)/python -m hilbert.tools.stubs
 	$(BIN)/hilbert doc $(wildcard $(CALLED:%=prelude/%.hb)) --title "The prelude" > docs/prelude.md
 
-bench: .venv/.installed-bench .venv/.installed-lsp .venv/forecasts/.installed
+bench: .venv/.installed-bench .venv/.installed-lsp .venv/forecasts/.installed .venv/samplers/.installed
 	$(BIN)/python benchmarks/prelude_models.py
 	$(BIN)/python benchmarks/own_models.py
 	$(BIN)/python benchmarks/gradients.py
@@ -35,6 +35,7 @@ bench: .venv/.installed-bench .venv/.installed-lsp .venv/forecasts/.installed
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/densities.py
 	$(BIN)/python benchmarks/textbook.py
+	$(BIN)/python benchmarks/posteriors.py --peers .venv/samplers/bin/python --keep .venv/samplers
 	$(BIN)/python benchmarks/competing_risks.py
 	$(BIN)/python benchmarks/editing.py
 
@@ -48,6 +49,12 @@ bench-scaling: .venv/.installed-bench
 .venv/forecasts/.installed: | $(BIN)/python
 	$(PYTHON) -m venv .venv/forecasts
 	.venv/forecasts/bin/python -m pip install -q statsforecast
+	touch $@
+
+# PyMC and NumPyro bring their own NumPy and JAX.
+.venv/samplers/.installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/samplers
+	.venv/samplers/bin/python -m pip install -q numpyro nutpie pymc arviz-stats
 	touch $@
 
 $(BIN)/python:

@@ -15,7 +15,7 @@ from posterior_data import data_of
 # A sampler takes a seed, and gives each parameter's draws, with the chains first.
 Sampler = Callable[[int], dict[str, Any]]
 # Past this many parameters, a dense or low-rank mass matrix is slower by far.
-MOST_CORRELATED = 500
+MOST_CORRELATED = 200
 
 
 def numpyro_model(name: str, x: Any = None, y: Any = None, g: Any = None, sigma: Any = None) -> None:
