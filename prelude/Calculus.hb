@@ -15,15 +15,13 @@ def gradient(f, x) ≔ ∂ f(x) / ∂ x
 -- [[6, 4], [4, 0]]
 def hessian(f, x) ≔ ∂ (∂ f(x) / ∂ x) / ∂ x
 
-def _held(x) ≔ withDerivative(x, _ ↦ 0)
-
 def _number(value: []) ≔ value
 
 -- ── Integrals ──
 
 -- The integral of f(x) from a to b, where f gives one number for one. A limit may be infinite, and f may have kinks,
--- jumps, and singularities at the limits or at 0. The error is about 10⁻¹⁰ of the integral of |f|; one that diverges, or
--- may be out by 10⁻⁶ of that, is refused. It finds a peak as narrow as a thousandth of the range, or of the peak's
+-- jumps, and singularities at the limits or at 0. The error is about 10⁻¹⁰ of the integral of |f|; one that diverges,
+-- or may be out by 10⁻⁶ of that, is refused. It finds a peak as narrow as a thousandth of the range, or of the peak's
 -- distance from 0 if the range is infinite, and a far narrower one if f is 0 elsewhere. Costs from 1,100 values of f,
 -- and 2,200 for each infinite limit.
 -- >>> integral(x ↦ exp(−x²), −∞, ∞)²
@@ -35,7 +33,7 @@ def integral(f, a: [], b: []) ≔
     let middle ≔ height((a + b) / 2) in select(abs(middle) < ∞ ∧ abs(a) < ∞, (b − a) · middle, 0)
   else
     let { value, mesh } ≔ adaptiveIntegral(height, from, to)
-    in sign(b − a) · withDerivative(value, _ ↦ differential(integralOnMesh(height, from, to, _held(mesh))))
+    in sign(b − a) · withDerivative(value, _ ↦ differential(integralOnMesh(height, from, to, held(mesh))))
 
 -- ── Roots ──
 
@@ -71,7 +69,7 @@ def _wider ≔ 1e10
 -- 1.414214
 def findRoot(f, a: [], b: []) ≔
   require abs(a) < ∞ ∧ abs(b) < ∞ else "a root is sought between finite limits, but these are {a} and {b}" in
-  let height(x) ≔ _number(f(x)), limits ≔ _held([a, b]), [atA, atB] ≔ [height(x) for x in limits] in
+  let height(x) ≔ _number(f(x)), limits ≔ held([a, b]), [atA, atB] ≔ [height(x) for x in limits] in
   require sign(atA) · sign(atB) ≤ 0
     else "f must change sign between the limits, but f({a}) is {atA} and f({b}) is {atB}" in
   let ends ≔ _bracketed(height, [limits[0], atA], [limits[1], atB]), root ≔ ends[argmin(abs(ends[:, 1])), 0],
@@ -98,6 +96,6 @@ def solveOde(f, y0, times: [T], tolerance: [] ≔ 1e-8) ≔
   require 1e-14 ≤ tolerance ≤ 0.01 else "tolerance is {tolerance}, but must be from 1e-14 to 0.01" in
   require all(abs(flatten(y0)) < ∞) else "y0 must be finite, not NaN or ∞" in
   let slopes(t, y) ≔ flatten(filledIn(f(t, unflatten(y, y0)), y0, 0 / 0)), start ≔ flatten(y0),
-      { path, grid, places } ≔ adaptiveSteps(slopes, start, times, tolerance), places ≔ _held(places),
-      path ≔ withDerivative(path, _ ↦ differential(fixedSteps(slopes, start, put(_held(grid), places, times))[places]))
+      { path, grid, places } ≔ adaptiveSteps(slopes, start, times, tolerance), places ≔ held(places),
+      path ≔ withDerivative(path, _ ↦ differential(fixedSteps(slopes, start, put(held(grid), places, times))[places]))
   in [unflatten(row, y0) for row in path]

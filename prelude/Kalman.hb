@@ -193,7 +193,8 @@ def _smoother(zs: [T, m], model, P0: [k, k]) ≔
 def _drawnStates(zs: [T, m], model, P0: [k, k], seed) ≔
   let ahead ≔ _forwards(zs, model, P0, k), { runs, pass } ≔ ahead,
       drawn(weights, t) ≔
-        require all(weights ≥ 0) else "a diffuse state is still unknown at step {t}, so it cannot be drawn; give it a variance in P0" in
+        require all(weights ≥ 0)
+          else "a diffuse state is still unknown at step {t}, so it cannot be drawn; give it a variance in P0" in
         sqrt(2 · weights) · erfcInverse(2 · uniform(seed, k · t + range(k))),
       retrace(t, run, sources, states) ≔
         let link ≔ _factorAt(runs, run), own ≔ _part(link, k + range(k)), moved ≔ sources @ link.loadings[:k],
@@ -201,7 +202,8 @@ def _drawnStates(zs: [T, m], model, P0: [k, k], seed) ≔
         if t = 0 then states
         else retrace(t − 1, run − (t = runs.firsts[run]),
                      pass.shifts[t] + moved[k + range(k)] + drawn(own.weights, t − 1) @ own.loadings, states)
-  in if T = 0 then pass.centres else retrace(T − 1, runs.count − 1, ahead.drift + drawn(ahead.factor.weights, T − 1), pass.centres)
+  in if T = 0 then pass.centres
+     else retrace(T − 1, runs.count − 1, ahead.drift + drawn(ahead.factor.weights, T − 1), pass.centres)
 
 -- ── What to call ──
 

@@ -1,4 +1,5 @@
--- Products, inverses and decompositions of matrices, and where linear systems lead. `solve` and `cholesky` are built in.
+-- Products, inverses and decompositions of matrices, and where linear systems lead. `solve` and `cholesky` are built
+-- in.
 
 open Prelude.Checks
 

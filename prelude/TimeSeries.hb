@@ -19,10 +19,12 @@ def _checkPeriod(period) ≔
 
 def _checkDifferences(differences, period) ≔
   require _isCount(differences) else "differences is [d, D], two whole numbers that are 0 or more" in
-  require period ≥ 2 ∨ differences[1] = 0 else "a seasonal difference needs a period of 2 or more, such as 12 for months" in 1
+  require period ≥ 2 ∨ differences[1] = 0
+    else "a seasonal difference needs a period of 2 or more, such as 12 for months" in 1
 
 def _arimaFit(y: [T], x: [T, p], problem, counts, peak) ≔
-  let { coefficients, stdErr, regressors, variance, logLikelihood, residuals, system } ≔ arimaEstimates(problem, counts, peak),
+  let { coefficients, stdErr, regressors, variance, logLikelihood, residuals, system } ≔
+        arimaEstimates(problem, counts, peak),
       { d, D, period } ≔ problem.differences, { hasMean, hasDrift } ≔ problem.regression, n ≔ problem.counted,
       estimated ≔ sum(counts) + hasMean + hasDrift + p + 1, starts ≔ cumsum(counts) − counts,
       named(values, regressors, otherwise) ≔
@@ -31,7 +33,8 @@ def _arimaFit(y: [T], x: [T, p], problem, counts, peak) ≔
           mean ≔ select(hasMean, regressors.offset, otherwise), coef ≔ zeros(p) + regressors.coef,
           drift ≔ select(hasDrift, regressors.drift, otherwise) },
       { ar, ma, seasonalAr, seasonalMa, mean, coef, drift } ≔ named(coefficients, regressors.at, 0) in
-  { ar, ma, seasonalAr, seasonalMa, mean, coef, variance, stdErr ≔ named(stdErr, regressors.stdErr, 0 / 0), logLikelihood,
+  { ar, ma, seasonalAr, seasonalMa, mean, coef, variance,
+    stdErr ≔ named(stdErr, regressors.stdErr, 0 / 0), logLikelihood,
     aic ≔ 2 · estimated − 2 · logLikelihood, residuals, series ≔ y, observations ≔ sum(problem.seen),
     converged ≔ peak.converged,
     model ≔ { system ≔ withCoefficients(system, coef, 0), offset ≔ regressors.at.offset + T · drift }, drift,
@@ -44,13 +47,14 @@ def _arimaFit(y: [T], x: [T, p], problem, counts, peak) ≔
 -- Fits ARIMA(p, d, q)(P, D, Q) with the given period to y − x·β, as R's arima(method = "ML") does. `order` is [p, d, q]
 -- and `seasonal` is [P, D, Q]. With `drift` 1, y also rises by a fixed amount each step. Without differences there is a
 -- mean, unless `mean` is 0. It gives the coefficients {ar, ma, seasonalAr, seasonalMa, mean, coef, drift}, the shocks'
--- `variance`, the record `stdErr` with the same seven names, logLikelihood, aic, aicc, bic, residuals, and the orders. A
--- mean or drift that the model lacks is 0, with NaN for its error. The log-likelihood is that of the differenced series.
--- The residuals are the one-step errors, scaled to the shocks' variance, and NaN at a gap and where differencing uses a
--- value up. With k the longest lag, each trial costs O(T·k), or O(T·k²) with more than 30 gaps.
+-- `variance`, the record `stdErr` with the same seven names, logLikelihood, aic, aicc, bic, residuals, and the orders.
+-- A mean or drift that the model lacks is 0, with NaN for its error. The log-likelihood is that of the differenced
+-- series. The residuals are the one-step errors, scaled to the shocks' variance, and NaN at a gap and where
+-- differencing uses a value up. With k the longest lag, each trial costs O(T·k), or O(T·k²) with many gaps.
 -- >>> fitArima([1, 3, 2, 6], [0, 1, 0]).variance
 -- 7
-fn fitArima(y: [T], order: [3], seasonal: [3] ≔ [0, 0, 0], period: [] ≔ 0, x?: covariates, drift: [] ≔ 0, mean: [] ≔ 1) ↦
+fn fitArima(y: [T], order: [3], seasonal: [3] ≔ [0, 0, 0], period: [] ≔ 0, x?: covariates, drift: [] ≔ 0,
+            mean: [] ≔ 1) ↦
   require _isCount(order) ∧ _isCount(seasonal) else "orders must be whole numbers, 0 or more" in
   require _checkPeriod(period) in
   require period ≥ 2 ∨ ¬any(seasonal) else "seasonal orders need a period of 2 or more, such as 12 for months" in
@@ -76,10 +80,10 @@ def _unexplained(y: [T], x: [T, p]) ≔
         z ≔ [let v ≔ centred(x[:, j]) in v / safe(sqrt(v @ v)) for j]
     in y − solve(z @ transpose(z) + 1e-12 · identity(p), z @ centred(y)) @ z
 
--- Chooses an ARIMA model for y, with any regressors x, and gives its fit as `fitArima` does; see `order` and `seasonal`.
--- Unless the `differences` [d, D] are given, D is 1 if the season is strong, and d is what KPSS tests ask for. It then
--- searches p, q ≤ 5 and P, Q ≤ 2, with and without a mean or drift, for the least AICc among the models whose roots all
--- lie beyond 1.01. A `period` needs two whole periods of values. It costs about as much as ten fits.
+-- Chooses an ARIMA model for y, with any regressors x, and gives its fit as `fitArima` does; see `order` and
+-- `seasonal`. Unless the `differences` [d, D] are given, D is 1 if the season is strong, and d is what KPSS tests ask
+-- for. It then searches p, q ≤ 5 and P, Q ≤ 2, with and without a mean or drift, for the least AICc among the models
+-- whose roots all lie beyond 1.01. A `period` needs two whole periods of values. It tries about a hundred models.
 -- >>> autoArima([10, 21, 30, 41, 50], differences ≔ [1, 0]).drift
 -- 10
 fn autoArima(y: [T], period: [] ≔ 0, x?: covariates, differences?: [2]) ↦
@@ -87,9 +91,10 @@ fn autoArima(y: [T], period: [] ≔ 0, x?: covariates, differences?: [2]) ↦
   let x ≔ regressorMatrix(T, x), s ≔ max(period, 1), known ≔ sum(¬isMissing(y)), least ≔ 2 · s in
   require checkSeries(y, x) in
   require known ≥ least ∨ s = 1
-    else "y is too short for a period of {period}: that needs {least} values, but it has {known}; leave the period out" in
+    else "y is too short for a period of {period}: it needs {least} values, but has {known}; leave the period out" in
   require (if given(differences) then _checkDifferences(differences, period) else 1) in
-  let [d, D] ≔ if given(differences) then differences else if known > 3 then neededDifferences(_unexplained(y, x), s) else [0, 0],
+  let [d, D] ≔ if given(differences) then differences
+               else if known > 3 then neededDifferences(_unexplained(y, x), s) else [0, 0],
       needed ≔ d + s · D + columns(x) + 4 in
   require known ≥ needed else "y is too short to choose a model: that needs {needed} values, but it has {known}" in
   let problemWith(constant) ≔ arimaProblem(y, x, { d, D, period ≔ s }, constant ∧ d + D = 0, constant ∧ d + D = 1),
@@ -105,9 +110,10 @@ fn autoArima(y: [T], period: [] ≔ 0, x?: covariates, differences?: [2]) ↦
 -- Fits y as a wandering level plus noise, with a wandering slope if `slope` is 1, a season if `period` is 2 or more,
 -- and regressors. The first states and the coefficients are diffuse. It gives the record `variances` of {noise, level,
 -- slope, season}, any of which may be exactly 0; `coef` and its `stdErr`; the smoothed `level`, `season` and `slope` at
--- each step, and `levelStdErr`; x·coef as `regression`, and with the level as `trend` and `trendStdErr`; the diffuse logLikelihood; aic, which counts the variances and the diffuse states; and
--- the standardised one-step errors as `residuals`, NaN at a gap and while the forecast is diffuse. With k states, each
--- trial costs O(T·k²), and the smoothing O(T·k³).
+-- each step, and `levelStdErr`; x·coef as `regression`, and with the level as `trend` and `trendStdErr`; the diffuse
+-- logLikelihood; aic, which counts the variances and the diffuse states; and the standardised one-step errors as
+-- `residuals`, NaN at a gap and while the forecast is diffuse. With k states, each trial costs O(T·k²), and the
+-- smoothing O(T·k³).
 -- >>> fitStructural([1, 3, 1, 3, 2]).level
 -- [2, 2, 2, 2, 2]
 fn fitStructural(y: [T], slope: [] ≔ 0, period: [] ≔ 0, x?: covariates) ↦
@@ -171,14 +177,14 @@ fn forecastEach(series: [N, *], steps: [], period: [] ≔ 0, level: [] ≔ 0.95)
       attempt(y) ≔
         let fit ≔ autoArima(y, period), { mean, stdErr, lower, upper } ≔ forecastSeries(fit, steps, level ≔ level)
         in { mean, stdErr, lower, upper, order ≔ fit.order, seasonal ≔ fit.seasonal, aicc ≔ fit.aicc, isFitted ≔ 1 },
-      failed ≔ { mean ≔ blank, stdErr ≔ blank, lower ≔ blank, upper ≔ blank, order ≔ none, seasonal ≔ none, aicc ≔ 0 / 0,
-                 isFitted ≔ 0 },
+      failed ≔ { mean ≔ blank, stdErr ≔ blank, lower ≔ blank, upper ≔ blank, order ≔ none, seasonal ≔ none,
+                 aicc ≔ 0 / 0, isFitted ≔ 0 },
       each ≔ [let found ≔ orElse(attempt(series[name]), failed)
               in require found.isFitted else warn "a series has no forecast; autoArima on it alone says why" in found
               for name in range(N)],
       { mean, stdErr, lower, upper, order, seasonal, aicc, isFitted } ≔ each
   in { mean, stdErr, lower, upper, order, seasonal, aicc, isFitted, _ahead ≔ "mean", _flags ≔ "isFitted",
-       _summary ≔ "mean; isFitted, aicc" }
+       _counts ≔ "order, seasonal", _summary ≔ "mean; isFitted, aicc" }
 
 -- ── Autocorrelation ──
 
@@ -234,9 +240,10 @@ fn ljungBox(residuals: [T], lags: [], fitted: [] ≔ 0) ↦
       statistic ≔ n · (n + 2) · sum(acf(residuals, lags)² / (n − 1 − range(lags)))
   in { statistic, df, pValue ≔ chiSquareTail(statistic, df) }
 
--- The usual checks of either fit, to print or to draw: {statistic, df, pValue} of `ljungBox`, the `residuals`, and their
--- `acf` with its 95% `bound`. The test allows for the ARMA coefficients, or for all but one of the variances. Unless it
--- is given, `lags` is two periods or else 10, at most a fifth of the series, and leaves 3 degrees of freedom. O(T·lags).
+-- The usual checks of either fit, to print or to draw: {statistic, df, pValue} of `ljungBox`, the `residuals`, and
+-- their `acf` with its 95% `bound`. The test allows for the ARMA coefficients, or for all but one of the variances.
+-- Unless it is given, `lags` is two periods or else 10, at most a fifth of the series, and leaves 3 degrees of freedom.
+-- O(T·lags).
 -- >>> checkResiduals({ residuals ≔ [1, −1, 1, −1, 1], slope ≔ 0, season ≔ 0 }, 2).acf[0]
 -- -0.8
 fn checkResiduals(fit, lags?: []) ↦
@@ -244,7 +251,8 @@ fn checkResiduals(fit, lags?: []) ↦
       fitted ≔ if given(fit.ar) then count(fit.ar) + count(fit.ma) + count(fit.seasonalAr) + count(fit.seasonalMa)
                else 1 + any(fit.slope) + any(fit.season),
       usual ≔ min(select(period, 2 · period, 10), round(count(residuals) / 5)),
-      lags ≔ if given(lags) then lags else max(usual, fitted + 3), { statistic, df, pValue } ≔ ljungBox(residuals, lags, fitted),
+      lags ≔ if given(lags) then lags else max(usual, fitted + 3),
+      { statistic, df, pValue } ≔ ljungBox(residuals, lags, fitted),
       ρ ≔ acf(residuals, lags) in
   { statistic, df, pValue, residuals, acf ≔ ρ, bound ≔ _noiseBound(residuals, 0.95), lag ≔ 1 + positions(ρ),
     _coordinates ≔ "lag", _summary ≔ "statistic, df, pValue", _counts ≔ "df" }

@@ -1,7 +1,8 @@
 # Written from Prelude.LinearAlgebra by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Products, inverses and decompositions of matrices, and where linear systems lead. `solve` and `cholesky` are built in.
+"""Products, inverses and decompositions of matrices, and where linear systems lead. `solve` and `cholesky` are built
+in.
 """
 
 import typing as _t

@@ -130,10 +130,10 @@ def fitArima(y: _npt.ArrayLike, order: _npt.ArrayLike, seasonal: _npt.ArrayLike 
     Fits ARIMA(p, d, q)(P, D, Q) with the given period to y − x·β, as R's arima(method = "ML") does. `order` is [p, d, q]
     and `seasonal` is [P, D, Q]. With `drift` 1, y also rises by a fixed amount each step. Without differences there is a
     mean, unless `mean` is 0. It gives the coefficients {ar, ma, seasonalAr, seasonalMa, mean, coef, drift}, the shocks'
-    `variance`, the record `stdErr` with the same seven names, logLikelihood, aic, aicc, bic, residuals, and the orders. A
-    mean or drift that the model lacks is 0, with NaN for its error. The log-likelihood is that of the differenced series.
-    The residuals are the one-step errors, scaled to the shocks' variance, and NaN at a gap and where differencing uses a
-    value up. With k the longest lag, each trial costs O(T·k), or O(T·k²) with more than 30 gaps.
+    `variance`, the record `stdErr` with the same seven names, logLikelihood, aic, aicc, bic, residuals, and the orders.
+    A mean or drift that the model lacks is 0, with NaN for its error. The log-likelihood is that of the differenced
+    series. The residuals are the one-step errors, scaled to the shocks' variance, and NaN at a gap and where
+    differencing uses a value up. With k the longest lag, each trial costs O(T·k), or O(T·k²) with many gaps.
     >>> fitArima([1, 3, 2, 6], [0, 1, 0]).variance
     7
     """
@@ -190,10 +190,10 @@ class AutoArimaResult(_Result):
 def autoArima(y: _npt.ArrayLike, period: _t.SupportsFloat = ..., x: _t.Any = ..., differences: _npt.ArrayLike = ...) -> AutoArimaResult:
     """fn autoArima(y: [T], period: [] ≔ 0, x?: covariates, differences?: [2])
 
-    Chooses an ARIMA model for y, with any regressors x, and gives its fit as `fitArima` does; see `order` and `seasonal`.
-    Unless the `differences` [d, D] are given, D is 1 if the season is strong, and d is what KPSS tests ask for. It then
-    searches p, q ≤ 5 and P, Q ≤ 2, with and without a mean or drift, for the least AICc among the models whose roots all
-    lie beyond 1.01. A `period` needs two whole periods of values. It costs about as much as ten fits.
+    Chooses an ARIMA model for y, with any regressors x, and gives its fit as `fitArima` does; see `order` and
+    `seasonal`. Unless the `differences` [d, D] are given, D is 1 if the season is strong, and d is what KPSS tests ask
+    for. It then searches p, q ≤ 5 and P, Q ≤ 2, with and without a mean or drift, for the least AICc among the models
+    whose roots all lie beyond 1.01. A `period` needs two whole periods of values. It tries about a hundred models.
     >>> autoArima([10, 21, 30, 41, 50], differences ≔ [1, 0]).drift
     10
     """
@@ -247,9 +247,10 @@ def fitStructural(y: _npt.ArrayLike, slope: _t.SupportsFloat = ..., period: _t.S
     Fits y as a wandering level plus noise, with a wandering slope if `slope` is 1, a season if `period` is 2 or more,
     and regressors. The first states and the coefficients are diffuse. It gives the record `variances` of {noise, level,
     slope, season}, any of which may be exactly 0; `coef` and its `stdErr`; the smoothed `level`, `season` and `slope` at
-    each step, and `levelStdErr`; x·coef as `regression`, and with the level as `trend` and `trendStdErr`; the diffuse logLikelihood; aic, which counts the variances and the diffuse states; and
-    the standardised one-step errors as `residuals`, NaN at a gap and while the forecast is diffuse. With k states, each
-    trial costs O(T·k²), and the smoothing O(T·k³).
+    each step, and `levelStdErr`; x·coef as `regression`, and with the level as `trend` and `trendStdErr`; the diffuse
+    logLikelihood; aic, which counts the variances and the diffuse states; and the standardised one-step errors as
+    `residuals`, NaN at a gap and while the forecast is diffuse. With k states, each trial costs O(T·k²), and the
+    smoothing O(T·k³).
     >>> fitStructural([1, 3, 1, 3, 2]).level
     [2, 2, 2, 2, 2]
     """
@@ -361,9 +362,10 @@ class CheckResidualsResult(_Result):
 def checkResiduals(fit: _t.Any, lags: _t.SupportsFloat = ...) -> CheckResidualsResult:
     """fn checkResiduals(fit, lags?: [])
 
-    The usual checks of either fit, to print or to draw: {statistic, df, pValue} of `ljungBox`, the `residuals`, and their
-    `acf` with its 95% `bound`. The test allows for the ARMA coefficients, or for all but one of the variances. Unless it
-    is given, `lags` is two periods or else 10, at most a fifth of the series, and leaves 3 degrees of freedom. O(T·lags).
+    The usual checks of either fit, to print or to draw: {statistic, df, pValue} of `ljungBox`, the `residuals`, and
+    their `acf` with its 95% `bound`. The test allows for the ARMA coefficients, or for all but one of the variances.
+    Unless it is given, `lags` is two periods or else 10, at most a fifth of the series, and leaves 3 degrees of freedom.
+    O(T·lags).
     >>> checkResiduals({ residuals ≔ [1, −1, 1, −1, 1], slope ≔ 0, season ≔ 0 }, 2).acf[0]
     -0.8
     """

@@ -6,8 +6,8 @@
 -- `differences` is {d, D, period}. Both are data, so one compiled fit serves all orders.
 --
 -- A search moves a vector `free` of partial autocorrelations, each group's in turn. An autoregression's are given as
--- angles, whose sines keep it stationary. A moving average's are reflected at ±1, as its likelihood is, so that a search
--- can end with a root on the unit circle.
+-- angles, whose sines keep it stationary. A moving average's are reflected at ±1, as its likelihood is, so that a
+-- search can end with a root on the unit circle.
 
 open Prelude.Workings.ArmaLikelihood
 open Prelude.Workings.SeriesRegression
@@ -30,7 +30,8 @@ def folded(isAverage, free) ≔ select(isAverage ∧ abs(free) > 1, 1 / free, fr
 -- [[1], [0.5]]
 def arimaFactors(counts, free: [n, L]) ≔
   let most ≔ maximum(counts), starts ≔ cumsum(counts) − counts,
-      partial(g, i) ≔ if i ≥ counts[g] then zeros(L) else let u ≔ free[starts[g] + i] in if g = 1 ∨ g = 3 then −u else sin(u)
+      partial(g, i) ≔
+        if i ≥ counts[g] then zeros(L) else let u ≔ free[starts[g] + i] in if g = 1 ∨ g = 3 then −u else sin(u)
   in [fromPartials(reshape([partial(g, i) for i in range(most)], most, L)) for g in range(4)]
 
 def _coefficients(counts, factors) ≔
@@ -71,7 +72,7 @@ def _filtering(differences, counts, seen) ≔
 -- ── The likelihood ──
 
 -- Up to this many gaps, each is a regressor of its own, whose coefficient is integrated out.
-def _mostGaps ≔ 30
+def _mostGaps(differences) ≔ max(30, 8 · differences.period)
 
 -- What the likelihood needs of y and its regressors: {regression, differences, seen, counted, gaps, differenced}. The
 -- last has a column for each of the `gaps`, unless there are too many, and then those of the regression. O(T·(k + c)²).
@@ -83,7 +84,7 @@ def arimaProblem(y: [T], x: [T, p], differences, hasMean, hasDrift) ≔ forAllSi
       noise ≔ { polynomial ≔ δ, Q ≔ outer(ψ, ψ), R ≔ 0, P ≔ outer(ψ, ψ) },
       regression ≔ seriesRegression(y, x, steps, noise, hasMean, hasDrift),
       first ≔ argmax(seen), stop ≔ T − argmax(reversed(seen)), holes ≔ first + which(¬seen[first:stop]),
-      gaps ≔ count(holes), m ≔ select(gaps > _mostGaps, 0, gaps), degree ≔ degreeOf(differences),
+      gaps ≔ count(holes), m ≔ select(gaps > _mostGaps(differences), 0, gaps), degree ≔ degreeOf(differences),
       pulses ≔ [t = hole for t in range(T), hole in holes[:m]],
       both ≔ transpose(concatenate(transpose(pulses), transpose(regression.columns))),
       w ≔ [sum(δ[lag] · both[t − lag, j] for lag in range(degree + 1)) for t in range(first + degree, stop), j],
@@ -107,7 +108,7 @@ def _inLanes(problem, counts, free) ≔
   let { differences, differenced, regression } ≔ problem, { period } ≔ differences, [p, q, P, Q] ≔ counts,
       factors ≔ arimaFactors(counts, free), c ≔ columns(regression.columns), m ≔ columns(differenced) − c,
       { gram, logVariances } ≔
-        if problem.gaps ≤ _mostGaps then
+        if problem.gaps ≤ _mostGaps(differences) then
           let [φ, θ] ≔ _multiplied(counts, factors, period, 2 + max(p + period · P, q + period · Q))
           in armaErrors(φ, θ, differenced)
         else
@@ -121,12 +122,13 @@ def _inLanes(problem, counts, free) ≔
     outputs ≔ transpose(concatenate(_coefficients(counts, factors), a[m:last, last])) }
 
 -- The log-likelihood at each row of `points`, up to a constant and at the best β and variance: {value, outputs}. The
--- outputs are the coefficients and then β. Eight points cost O(T·k), or O(T·k²) each with more than 30 gaps.
+-- outputs are the coefficients and then β. Eight points cost O(T·k), or O(T·k²) each with many gaps.
 -- >>> arimaLikelihoods(arimaProblem([1, 3, 2], zeros(3, 0), { d ≔ 1, D ≔ 0, period ≔ 1 }, 0, 0), [0, 1, 0, 0], [[0.5]]).outputs
 -- [[0.5]]
 def arimaLikelihoods(problem, counts, points: [m, n]) ≔
   let batches ≔ ceil(m / lanes), width ≔ n + columns(problem.regression.columns) − 1,
-      found ≔ [_inLanes(problem, counts, transpose(points[min(lanes · k + range(lanes), m − 1)])) for k in range(batches)]
+      found ≔ [_inLanes(problem, counts, transpose(points[min(lanes · k + range(lanes), m − 1)]))
+               for k in range(batches)]
   in { value ≔ reshape(found.value, lanes · batches)[:m], outputs ≔ reshape(found.outputs, lanes · batches, width)[:m] }
 
 -- ── The fit ──
@@ -154,7 +156,8 @@ def arimaPeak(problem, counts, start: [n]) ≔ forAllSizes(
 def arimaEstimates(problem, counts, peak) ≔ forAllSizes(
   let { regression, differences } ≔ problem, { unit } ≔ regression, { at, covariance } ≔ peak, n ≔ problem.counted,
       { δ, steps } ≔ _filtering(differences, counts, problem.seen), a ≔ count(at), k ≔ count(δ) − 1,
-      factors ≔ arimaFactors(counts, reshape(at, a, 1)), [φ, θ] ≔ _multiplied(counts, factors, differences.period, k + 1),
+      factors ≔ arimaFactors(counts, reshape(at, a, 1)),
+      [φ, θ] ≔ _multiplied(counts, factors, differences.period, k + 1),
       model ≔ _model(δ, φ[:, 0], θ[:, 0]), filtered ≔ whitened(model, steps, regression.columns),
       { β, squares, products } ≔ leastSquaresFit(filtered.errors),
       ofβ ≔ squares / n · solve(products, identity(count(β))) + covariance[a:, a:],
@@ -166,7 +169,8 @@ def arimaEstimates(problem, counts, peak) ≔ forAllSizes(
     system ≔ { F ≔ advanced(model.polynomial, identity(k)), H ≔ range(k) = 0, Q ≔ variance · model.Q, R ≔ 0,
                x ≔ filtered.x @ toResidual, P ≔ variance · filtered.P } })
 
--- Akaike's criterion with Hurvich and Tsai's correction, for so many `estimated` values from n; ∞ if n is too few. Free.
+-- Akaike's criterion with Hurvich and Tsai's correction, for so many `estimated` values from n; ∞ if n is too few.
+-- Free.
 -- >>> correctedAic(0, 1, 4)
 -- 4
 def correctedAic(logLikelihood, estimated, n) ≔ 2 · estimated · n / max(n − estimated − 1, 0) − 2 · logLikelihood

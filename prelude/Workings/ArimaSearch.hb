@@ -8,7 +8,8 @@ open Prelude.Workings.SeriesRegression
 -- Slopes are differences over this step.
 def _spacing ≔ 1e-7
 
--- A climb ends when a step would gain less than this. That tells peaks apart, or models; `arimaPeak` finds the last digits.
+-- A climb ends when a step would gain less than this. That tells peaks apart, or models; `arimaPeak` finds the last
+-- digits.
 def _peakGain ≔ 1e-5
 
 def _modelGain ≔ 1e-2
@@ -40,7 +41,8 @@ def _climb(problem, counts, start: [n], stoppingGain, bar ≔ −∞) ≔
                           step · select(share > 0.1, min(share, 0.5), 0.1)),
             at ≔ select(isBetter, next, at), value ≔ select(isBetter, values[0], value),
             slope ≔ select(isBetter, nextSlope, slope) in
-        if step @ slope > stoppingGain ∧ turns < _mostSteps ∧ (turns < _leastSteps ∨ value + _hope · (step @ slope) > bar)
+        if step @ slope > stoppingGain ∧ turns < _mostSteps
+          ∧ (turns < _leastSteps ∨ value + _hope · (step @ slope) > bar)
         then climb(at, value, slope, H, step, turns + 1)
         else { at ≔ folded(isAverage, at), value }
   in climb(start, −∞, zeros(n), identity(n) / problem.counted, zeros(n), 0)
@@ -92,9 +94,10 @@ def _strides ≔ [108, 18, 6, 2, 1]
 
 def _modelOf(number) ≔ fmod(floor(number / _strides), _mostOrders + 1)
 
--- Hyndman and Khandakar's first models with a long autoregression, and their moves: one order, or a pair of them, goes up or down by 1, or the
--- constant comes or goes.
-def _firstModels ≔ [[2, 2, 1, 1, 1], [0, 0, 0, 0, 1], [1, 0, 1, 0, 1], [0, 1, 0, 1, 1], [0, 0, 0, 0, 0], [4, 0, 2, 0, 1]]
+-- Hyndman and Khandakar's first models with a long autoregression, and their moves: one order, or a pair of them, goes
+-- up or down by 1, or the constant comes or goes.
+def _firstModels ≔
+  [[2, 2, 1, 1, 1], [0, 0, 0, 0, 1], [1, 0, 1, 0, 1], [0, 1, 0, 1, 1], [0, 0, 0, 0, 0], [4, 0, 2, 0, 1]]
 
 def _moves ≔
   let some ≔ concatenate(identity(5), [[1, 1, 0, 0, 0], [1, −1, 0, 0, 0], [0, 0, 1, 1, 0], [0, 0, 1, −1, 0]])
@@ -123,33 +126,38 @@ def isClearOfEdge(counts, period, free: [n]) ≔
 def _slots(counts) ≔ let { group, place } ≔ layout(counts) in [0, 5, 10, 12][group] + place
 
 -- A model's AICc, and its `peak` in those slots; ∞ if no peak is clear of the edge. It is climbed from the peak
--- of the model that led to it, from 0, and from the real pairs of `_starts`, for as long as it may reach the AICc `wanted`.
+-- of the model that led to it, from 0, and from the real pairs of `_starts`, for as long as it may reach the AICc
+-- `wanted`.
 def _scored(problem, counts, parent, wanted) ≔
   let slots ≔ _slots(counts), n ≔ problem.counted, { columns, unit } ≔ problem.regression,
       penalty ≔ correctedAic(−n · ln(unit), count(slots) + size(columns, 1), n),
       starts ≔ concatenate([parent[slots]][:any(parent[slots])], _starts(counts)[:1 + 2 · (minimum(counts[:2]) ≥ 1)]),
       peaks ≔ [let { at, value } ≔ _climb(problem, counts, start, _modelGain, (penalty − wanted) / 2)
-               in { at, value ≔ select(isClearOfEdge(counts, problem.differences.period, at), value, −∞) } for start in starts],
+               in { at, value ≔ select(isClearOfEdge(counts, problem.differences.period, at), value, −∞) }
+               for start in starts],
       { at, value } ≔ peaks[argmax(peaks.value)] in
   { aicc ≔ penalty − 2 · value, peak ≔ put(zeroed(parent), slots, at) }
 
--- Searches the models up to the orders `most`. It gives their numbers in `order`, best first, and the `peaks` by number.
+-- Searches the models up to the orders `most`. It gives their numbers in `order`, best first, and the `peaks` by
+-- number.
 def _rankedOrders(plain, shifted, most: [5]) ≔ forAllSizes(
   let total ≔ (_mostOrders + 1)[0] · _strides[0],
       search(models, parent, aicc, peaks, isTried, isDone) ≔
         let isWanted ≔ put(zeros(total), [min(max(model, 0), most) @ _strides for model in models], 1),
             numbers ≔ which(isWanted ∧ ¬isTried),
-            found ≔ [let model ≔ _modelOf(number) in _scored(if model[4] then shifted else plain, model[:4], parent, minimum(aicc) + _closeBehind / 2)
-                     for number in numbers],
+            wanted ≔ minimum(aicc) + _closeBehind / 2,
+            found ≔ [let model ≔ _modelOf(number)
+                     in _scored(if model[4] then shifted else plain, model[:4], parent, wanted) for number in numbers],
             aicc ≔ put(aicc, numbers, found.aicc), peaks ≔ put(peaks, numbers, found.peak),
             best ≔ argmin(select(isDone, ∞, aicc)) in
         if isDone[best] ∨ ¬(aicc[best] < minimum(aicc) + _closeBehind) then { aicc, peaks }
-        else search([_modelOf(best) + move for move in _moves], peaks[best], aicc, peaks, isTried ∨ isWanted, put(isDone, best, 1)),
+        else search([_modelOf(best) + move for move in _moves], peaks[best], aicc, peaks, isTried ∨ isWanted,
+                    put(isDone, best, 1)),
       { aicc, peaks } ≔ search(_firstModels, zeros(14), zeros(total) + ∞, zeros(total, 14), zeros(total), zeros(total))
   in { order ≔ argsort(aicc)[:sum(aicc < ∞)], peaks })
 
--- The model of least AICc whose peak is clear of the unit circle, as {counts, hasConstant, peak}. `plain` and `shifted` are
--- the problems without and with a constant, and `most` holds the greatest [p, q, P, Q, constant] to try.
+-- The model of least AICc whose peak is clear of the unit circle, as {counts, hasConstant, peak}. `plain` and `shifted`
+-- are the problems without and with a constant, and `most` holds the greatest [p, q, P, Q, constant] to try.
 -- >>> let problem ≔ arimaProblem([1, 3, 2, 6], zeros(4, 0), { d ≔ 1, D ≔ 0, period ≔ 1 }, 0, 0)
 -- ... in bestOrders(problem, problem, [1, 1, 0, 0, 0]).counts
 -- [0, 0, 0, 0]

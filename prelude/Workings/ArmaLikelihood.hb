@@ -1,7 +1,8 @@
 -- The exact likelihood of a stationary ARMA model, in O(k) a step where a Kalman filter takes O(k²).
 --
 -- A search needs it at many points close together. So every tensor here has a last axis of `lanes`, with a model in
--- each, and the processor's vectors are full whatever the orders are. A polynomial in the lag B has a row for each power.
+-- each, and the processor's vectors are full whatever the orders are. A polynomial in the lag B has a row for each
+-- power.
 
 -- How many models are taken at once.
 -- >>> lanes
@@ -11,7 +12,8 @@ def lanes ≔ 8
 -- a(B) − ρ·Bᵐ·a(1/B), for a polynomial of degree m or less, in place.
 def _reflected(a, m, ρ) ≔
   let pair(i, a) ≔
-    if 2 · i > m then a else let low ≔ a[i], high ≔ a[m − i] in pair(i + 1, put(put(a, i, low − ρ · high), m − i, high − ρ · low))
+    if 2 · i > m then a
+    else let low ≔ a[i], high ≔ a[m − i] in pair(i + 1, put(put(a, i, low − ρ · high), m − i, high − ρ · low))
   in pair(0, a)
 
 -- c(B) + β·Bᵐ·a(1/B), from the powers of a up to m, in place.
@@ -63,7 +65,8 @@ def armaErrors(φ: [n, L], θ: [n, L], w: [T, c]) ≔
       -- The loops over the states write in place, a row of lanes at a time.
       rotate(i, gain, b, ρ) ≔
         if i ≥ k − 1 then { gain, b }
-        else let old ≔ gain[i], next ≔ b[i + 1] in rotate(i + 1, put(gain, i, old − ρ · next), put(b, i, next − ρ · old), ρ),
+        else let old ≔ gain[i], next ≔ b[i + 1]
+             in rotate(i + 1, put(gain, i, old − ρ · next), put(b, i, next − ρ · old), ρ),
       filter(t, F, gain, b, x, errors, variances) ≔
         if t ≥ T then { errors, variances }
         else
@@ -81,5 +84,8 @@ def armaErrors(φ: [n, L], θ: [n, L], w: [T, c]) ≔
         filter(0, 2 · X[0], [X[i + 1, l] + X[0, l] · φ[i + 1, l] for i in range(k), l],
                [X[i + 1, l] − X[0, l] · φ[i + 1, l] for i in range(k), l], zeros(c, k, L), zeros(T, c, L), zeros(T, L)),
       precisions ≔ 1 / variances,
-      crossed(t, i, j, total) ≔ if t ≥ T then total else crossed(t + 1, i, j, total + errors[t, i] · errors[t, j] · precisions[t])
-  in { gram ≔ [crossed(0, i, j, zeros(L)) for i in range(c), j in range(c)], logVariances ≔ einsum("tl->l", ln(variances)) }
+      crossed(t, i, j, total) ≔
+        if t ≥ T then total else crossed(t + 1, i, j, total + errors[t, i] · errors[t, j] · precisions[t]),
+      half ≔ [crossed(select(j ≤ i, 0, T), i, j, zeros(L)) for i in range(c), j in range(c)]
+  in { gram ≔ [half[max(i, j), min(i, j)] for i in range(c), j in range(c)],
+       logVariances ≔ einsum("tl->l", ln(variances)) }

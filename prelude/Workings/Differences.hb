@@ -6,7 +6,8 @@
 -- if `isLinear` a weighted line.
 def _loess(v, n, width, isLinear, at) ≔
   let length ≔ min(width, n), first ≔ min(max(at − floor(width / 2), 0), n − length), u ≔ first + range(length) − at,
-      reach ≔ maximum(abs(u)) + floor((width − length) / 2), w ≔ (1 − (abs(u) / reach)³)³, w ≔ w / sum(w), centre ≔ w @ u,
+      reach ≔ maximum(abs(u)) + floor((width − length) / 2), w ≔ (1 − (abs(u) / reach)³)³, w ≔ w / sum(w),
+      centre ≔ w @ u,
       tilt ≔ select(isLinear, centre / safe(w @ (u − centre)²), 0)
   in (w · (1 − tilt · (u − centre))) @ v(u + at)
 
@@ -24,7 +25,8 @@ def _seasonalStrength(y: [T], s) ≔
       smooth(v, width) ≔ [_loess(i ↦ v[i], T, width, 1, t) for t in range(T)],
       decompose(turns, z, trend) ≔
         let rest ≔ z − trend,
-            cycles ≔ [let j ≔ fmod(t, s) in _loess(i ↦ rest[j + s · i], ceil((T − j) / s), _seasonWidth, 0, floor(t / s) − 1)
+            cycles ≔ [let j ≔ fmod(t, s)
+                      in _loess(i ↦ rest[j + s · i], ceil((T − j) / s), _seasonWidth, 0, floor(t / s) − 1)
                       for t in range(T + 2 · s)],
             season ≔ cycles[s + range(T)] − smooth(_movingMean(_movingMean(_movingMean(cycles, s), s), 3), _odd(s)),
             trend ≔ smooth(z − season, trendWidth) in

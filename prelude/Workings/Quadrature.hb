@@ -9,7 +9,8 @@
 -- The point x for s, and dx/ds there.
 def _point(piece, s) ≔
   let { a, b } ≔ piece, isOpen ≔ b − a = ∞, width ≔ select(isOpen, 1, b − a),
-      isFromEnd ≔ select(isOpen, a = −∞, s > 0), e ≔ exp(select(isFromEnd, −s, s)), share ≔ select(isOpen, 1, 1 / (1 + e)),
+      isFromEnd ≔ select(isOpen, a = −∞, s > 0), e ≔ exp(select(isFromEnd, −s, s)),
+      share ≔ select(isOpen, 1, 1 / (1 + e)),
       distance ≔ width · e · share
   in { x ≔ select(isFromEnd, b − distance, a + distance), stretch ≔ distance · share }
 
@@ -113,9 +114,11 @@ def _refined(f, pieces) ≔
              depth[parents] + isNew, parents, isNew, found),
       first ≔ _firstPanels(pieces), none ≔ zeroed(first.from)
   in refine(first, none, none, none + 1,
-            { value ≔ none, mass ≔ none, error ≔ none, noise ≔ none, top ≔ none, isSharp ≔ none, summit ≔ none, isLost ≔ none })
+            { value ≔ none, mass ≔ none, error ≔ none, noise ≔ none, top ≔ none, isSharp ≔ none, summit ≔ none,
+              isLost ≔ none })
 
--- Three points from the cut at one `side` of a piece inwards: {s, x, stretch}. Each is four times as far from the limit.
+-- Three points from the cut at one `side` of a piece inwards: {s, x, stretch}. Each is four times as far from the
+-- limit.
 def _tailPoints(piece, side) ≔
   let inwards ≔ 1 − 2 · side, distances ≔ exp(inwards · _cuts(piece)[side]) · [1, 4, 16],
       s ≔ inwards · ln(distances / select(piece.b − piece.a = ∞, 1, 1 − (distances − distances[0]))),
@@ -127,7 +130,8 @@ def _tailPoints(piece, side) ≔
 def _tail(f, piece, side) ≔
   let { s, x, stretch } ≔ _tailPoints(piece, side), g ≔ _values(f, x) · stretch,
       rates ≔ ln(g[1:] / g[:2]) / abs(s[1:] − s[:2]), guesses ≔ g[0] / rates
-  in { value ≔ guesses[0], doubt ≔ select(rates[0] > 1e-4, abs(guesses[1] − guesses[0]) / rates[0], ∞), size ≔ abs(g[0]) }
+  in { value ≔ guesses[0], doubt ≔ select(rates[0] > 1e-4, abs(guesses[1] − guesses[0]) / rates[0], ∞),
+       size ≔ abs(g[0]) }
 
 def _pieces(a, b) ≔ let n ≔ 1 + (a < 0 < b) in { a ≔ [a, 0][:n], b ≔ [0, b][2 − n:] }
 
@@ -139,25 +143,28 @@ def _widestBlank ≔ 1000
 
 -- Stops the call with f's own error at one of these points, or else says where it has no value.
 def _refusal(f, points) ≔
-  let values ≔ [f(x) for x in points], i ≔ argmax(select(isMissing(values), ∞, abs(values))), x ≔ points[i], y ≔ values[i]
+  let values ≔ [f(x) for x in points], i ≔ argmax(select(isMissing(values), ∞, abs(values))), x ≔ points[i],
+      y ≔ values[i]
   in require 0 else "there is no integral, since f(x) is {y} at x = {x}" in 1
 
--- The integral of f from a to b, where a < b, and the mesh that found it: {value, mesh}. It refuses what it is not sure of.
+-- The integral of f from a to b, where a < b, and the mesh that found it: {value, mesh}. It refuses what it is not sure
+-- of.
 -- >>> adaptiveIntegral(x ↦ 1 / sqrt(x), 0, 4).value
 -- 4
 def adaptiveIntegral(f, a: [], b: []) ≔
   let pieces ≔ _pieces(a, b), { panels, depth, found } ≔ _refined(f, pieces), scale ≔ sum(found.mass),
       centres ≔ (panels.from + panels.to) / 2, { isLost } ≔ found, matters ≔ found.mass > _negligible · scale,
       isInterior ≔ abs(centres) < _interior ∧ (pieces.b − pieces.a)[panels.piece] < ∞,
-      isEnclosed ≔ cumsum(matters) > 0 ∧ reversed(cumsum(reversed(matters))) > 0,
-      isHole ≔ isLost ∧ (isInterior ∨ matters ∨ _neighbours(matters) ∨ scale = 0 ∨ (isEnclosed ∧ abs(centres) < _interior)),
+      isEnclosed ≔ cumsum(matters) > 0 ∧ reversed(cumsum(reversed(matters))) > 0 ∧ abs(centres) < _interior,
+      isHole ≔ isLost ∧ (isInterior ∨ matters ∨ _neighbours(matters) ∨ scale = 0 ∨ isEnclosed),
       h ≔ argmax(isHole) in
-  require (if any(isHole) then _refusal(f, _point(pieces[panels.piece[h]], _places(panels.from[h], panels.to[h])).x) else 1) in
+  require (if any(isHole) then _refusal(f, _point(pieces[panels.piece[h]], _places(panels.from[h], panels.to[h])).x)
+           else 1) in
   require scale > 0 ∨ b − a ≤ _widestBlank
     else "f(x) was 0 at every point tried from {a} to {b}; if it has a narrow peak, give limits close around it" in
   let ends ≔ range(2 · count(pieces.a)), piece ≔ floor(ends / 2), side ≔ ends − 2 · piece,
       tails ≔ [_tail(f, pieces[piece[e]], side[e]) for e], hasTail ≔ _negligible · scale < tails.size < ∞,
-      tailDoubts ≔ select(hasTail, select(tails.doubt < ∞, tails.doubt, select(tails.size < _tolerance · scale, 0, ∞)), 0),
+      tailDoubts ≔ select(hasTail ∧ (tails.doubt < ∞ ∨ tails.size ≥ _tolerance · scale), tails.doubt, 0),
       hasTail ≔ hasTail ∧ tails.doubt < ∞, worst ≔ argmax(tailDoubts),
       limit ≔ [pieces.a, pieces.b][side[worst], piece[worst]],
       doubts ≔ select(isLost, 0, max(found.error − 16 · found.noise, found.noise / 4)), i ≔ argmax(doubts),
@@ -172,7 +179,10 @@ def adaptiveIntegral(f, a: [], b: []) ≔
 
 -- ── Derivatives ──
 
-def _held(x) ≔ withDerivative(x, _ ↦ 0)
+-- x, with no derivative. Free.
+-- >>> let x ≔ 3 in ∂ (x · held(x)) / ∂ x
+-- 3
+def held(x) ≔ withDerivative(x, _ ↦ 0)
 
 -- A jump of this share of f, or of its slope, is more than rounding.
 def _leastJump ≔ 1e-6
@@ -185,10 +195,12 @@ def _jumpDepth ≔ 12
 def _break(f, from, to) ≔
   let width ≔ to − from, finest ≔ max(2^−24 · width, 2^−46 · max(abs(from), abs(to))),
       change(u, v) ≔ abs(v[1] − u[1]) / width + abs(v[2] − u[2]),
-      -- A point is [x, f(x), f′(x)]. The first two turns look at the ends.
+      -- A point is [x, f(x), f′(x)]. The first two turns look at the ends, and the rest off centre, lest x be a kink.
       narrow(turn, u, v, first) ≔
-        let x ≔ select(turn = 0, from, select(turn = 1, to, u[0] + 0.4871 · (v[0] − u[0]))), y ≔ f(x), m ≔ [x, y, ∂ y / ∂ x],
-            isLeft ≔ turn = 1 ∨ (turn > 1 ∧ change(u, m) > change(m, v)), u ≔ select(isLeft, u, m), v ≔ select(isLeft, m, v),
+        let x ≔ select(turn = 0, from, select(turn = 1, to, u[0] + 0.4871 · (v[0] − u[0]))), y ≔ f(x),
+            m ≔ [x, y, ∂ y / ∂ x],
+            isLeft ≔ turn = 1 ∨ (turn > 1 ∧ change(u, m) > change(m, v)), u ≔ select(isLeft, u, m),
+            v ≔ select(isLeft, m, v),
             first ≔ select(turn = 1, change(u, v), first), persists ≔ change(u, v) > first / 4 in
         if turn = 0 ∨ (persists ∧ v[0] − u[0] > finest) then narrow(turn + 1, u, v, first)
         else { u, v, persists, turn, hasGrown ≔ change(u, v) > 8 · first },
@@ -198,8 +210,8 @@ def _break(f, from, to) ≔
   { left ≔ u[0], right ≔ v[0], bend, isTorn ≔ persists ∧ (isJump ∨ hasGrown),
     isKink ≔ persists ∧ turn > 5 ∧ ¬isJump ∧ ¬hasGrown ∧ abs(bend) > _leastJump · steepness }
 
--- Where a mesh takes f, as one list of points `x`, each with its `piece` and `weight`. First come the panels' nodes, with
--- a panel that has a kink cut there. Then come pairs of points: one for each tail, `spacings` apart in s, and one
+-- Where a mesh takes f, as one list of points `x`, each with its `piece` and `weight`. First come the panels' nodes,
+-- with a panel that has a kink cut there. Then come pairs of points: one for each tail, `spacings` apart in s, and one
 -- around each kink, whose slope jumps by `bends`.
 def _samples(f, pieces, mesh) ≔
   let { piece, from, to } ≔ mesh.panels, n ≔ count(piece), owners ≔ pieces[piece],
@@ -233,7 +245,8 @@ def _samples(f, pieces, mesh) ≔
 -- >>> let f(x) ≔ abs(x − 1) in integralOnMesh(f, 0, 3, adaptiveIntegral(f, 0, 3).mesh)
 -- 2.5
 def integralOnMesh(f, a: [], b: [], mesh) ≔
-  let pieces ≔ _pieces(a, b), fixed ≔ _held(pieces), { x, weight, piece, spacings, bends } ≔ _held(_samples(f, fixed, mesh)),
+  let pieces ≔ _pieces(a, b), fixed ≔ held(pieces),
+      { x, weight, piece, spacings, bends } ≔ held(_samples(f, fixed, mesh)),
       moved(limits, at) ≔ select(abs(at) < ∞, limits − at, 0), width ≔ fixed.b − fixed.a,
       growth ≔ select(width < ∞, (moved(pieces.b, fixed.b) − moved(pieces.a, fixed.a)) / width, 0),
       shift ≔ select(fixed.a = −∞, moved(pieces.b, fixed.b), moved(pieces.a, fixed.a)),

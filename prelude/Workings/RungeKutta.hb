@@ -13,13 +13,15 @@ def _step(f, t, y, k1, h) ≔
       next ≔ y + h · (35 / 384 · k1 + 500 / 1113 · k3 + 125 / 192 · k4 − 2187 / 6784 · k5 + 11 / 84 · k6),
       slope ≔ f(t + h, next) in
   { y ≔ next, slope, apart ≔ next − y6, bend ≔ h · (slope − k6),
-    error ≔ h · (71 / 57600 · k1 − 71 / 16695 · k3 + 71 / 1920 · k4 − 17253 / 339200 · k5 + 22 / 525 · k6 − slope / 40) }
+    error ≔ h · (71 / 57600 · k1 − 71 / 16695 · k3 + 71 / 1920 · k4 − 17253 / 339200 · k5 + 22 / 525 · k6
+                 − slope / 40) }
 
 -- ── Choosing the steps ──
 -- A neighbouring solution goes along as a second row. The steps must suit its gap from the first as well, or they would
 -- not suit the derivatives: at an equilibrium, any step is exact.
 
--- The neighbour starts this share of each entry away, and counts until it is that many times further.
+-- The neighbour starts this share of each entry nearer to 0, or above an entry that is 0, where f is likelier to have a
+-- value. It counts until it is that many times further away.
 def _nudge ≔ 1e-6
 
 def _farthest ≔ 1e4
@@ -49,7 +51,7 @@ def _mostStiffSteps ≔ 2e5
 
 -- A step's error over what is allowed, for the solution or for the gap, whichever is worse; ∞ if it has no value.
 def _errorRatio(y, step, nudges, tolerance) ≔
-  let size ≔ max(abs(y[0]), abs(step.y[0])), gap ≔ abs(y[1] − y[0]), usual ≔ max(nudges, _nudge · size),
+  let size ≔ max(abs(y[0]), abs(step.y[0])), gap ≔ abs(y[1] − y[0]), usual ≔ max(abs(nudges), _nudge · size),
       own ≔ maximum(abs(step.error[0]) / (tolerance · size + _negligible · maximum(size) + 1e-300)),
       ofGap ≔ maximum(abs(step.error[1] − step.error[0]) / (10 · tolerance · max(gap, usual) + _rounding · size))
   in select(own < ∞, select(ofGap > own ∧ all(gap < _farthest · usual), ofGap, own), ∞)
@@ -74,14 +76,15 @@ def _checkProgress(t, h, end, y, tally) ≔
 def adaptiveSteps(f, y0: [n], times: [T], tolerance) ≔
   let end ≔ times[T − 1], span ≔ abs(end − times[0]), direction ≔ sign(end − times[0]),
       least ≔ minimum(select(y0 = 0, 1, abs(y0))),
-      nudges ≔ _nudge · select(y0 = 0, least, abs(y0)) · (0.5 + uniform(0, range(n))),
+      nudges ≔ _nudge · select(y0 = 0, least, −y0) · (0.5 + uniform(0, range(n))),
       both(t, ys) ≔ [f(t, y) for y in ys],
       -- The first step has no length, and finds the slope. `unsure` sums the errors of the steps that were forced.
       advance(i, t, y, slope, h, tally, unsure, path, grid, places) ≔
         if i ≥ T then { path, grid, places, unsure }
         else
           let left ≔ abs(times[i] − t), arrives ≔ left ≤ 1.01 · h,
-              length ≔ select(arrives, left, min(h, left / 2)), next ≔ select(arrives, times[i], t + direction · length),
+              length ≔ select(arrives, left, min(h, left / 2)),
+              next ≔ select(arrives, times[i], t + direction · length),
               step ≔ _step(both, t, y, slope, next − t), ratio ≔ _errorRatio(y, step, nudges, tolerance),
               shortest ≔ _shortest · max(abs(t), _cautious · span), isForced ≔ ratio > 1 ∧ h ≤ shortest,
               isTaken ≔ ratio ≤ 1 ∨ (isForced ∧ ratio < ∞),
@@ -93,14 +96,15 @@ def adaptiveSteps(f, y0: [n], times: [T], tolerance) ≔
               blur ≔ 10 · min(tolerance, 1e-6) · abs(t − times[0]),
               endsAtPole ≔ if arrives ∧ isTaken then _isAtPole(y[0], slope[0], step, next − t, blur) else 0,
               tally ≔ tally + [isForced + _mostForced · endsAtPole, isTaken ∧ isStiff, ¬arrives ∨ ¬isTaken] in
-          require i > 0 ∨ all(abs(step.slope[0]) < ∞) else "f(t, y) has no finite value for some entry of y at the start, where t is {t}" in
+          require i > 0 ∨ all(abs(step.slope[0]) < ∞)
+            else "f(t, y) has no finite value for some entry at the start, where t is {t}" in
           require _checkProgress(t, h, end, y[0], tally) in
           if ¬isTaken then advance(i, t, y, slope, h, tally, unsure, path, grid, places)
           else advance(i + arrives, next, step.y, step.slope, h, tally, unsure + isForced · abs(step.error[0]),
                        put(path, i, step.y[0]), concatenate(grid, [next]), put(places, i, count(grid))),
       { path, grid, places, unsure } ≔
-        advance(0, times[0], [y0, y0 + nudges], zeros(2, n), _cautious · span, zeros(3), zeros(n), zeros(T, n), zeros(0),
-                zeros(T)) in
+        advance(0, times[0], [y0, y0 + nudges], zeros(2, n), _cautious · span, zeros(3), zeros(n), zeros(T, n),
+                zeros(0), zeros(T)) in
   require all(unsure[j] ≤ 100 · tolerance · maximum(abs(path[:, j])) + _negligible · maximum(abs(path)) for j)
     else "the solution explodes: f(t, y) grows without limit between the first time and the last" in
   { path, grid, places }

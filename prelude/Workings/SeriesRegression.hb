@@ -26,8 +26,8 @@ def _explained ≔ 1e-22
 
 -- Prepares a regression of y on a constant if `hasMean`, on 1, 2, … if `hasDrift`, and on x, with the diffuse `steps`
 -- and under a first `model`. It gives {columns, basis, origin, unit, hasMean, hasDrift, isIdle}. The columns are
--- ([1 t x y] − origin)·basis, whose one-step errors under that model are uncorrelated and of size 1; `unit` is that size
--- for y. `isIdle` marks each column of x that those before it explain. O(T·(k + c)²).
+-- ([1 t x y] − origin)·basis, whose one-step errors under that model are uncorrelated and of size 1; `unit` is that
+-- size for y. `isIdle` marks each column of x that those before it explain. O(T·(k + c)²).
 -- >>> seriesRegression([1, 3, 5], zeros(3, 0), diffuseSteps([1, −1], 1, [1, 1, 1]), { polynomial ≔ [1, −1], Q ≔ [[1]], R ≔ 0, P ≔ [[0]] }).unit
 -- 2
 def seriesRegression(y: [T], x: [T, p], steps, model, hasMean ≔ 0, hasDrift ≔ 0) ≔
@@ -50,7 +50,8 @@ def seriesRegression(y: [T], x: [T, p], steps, model, hasMean ≔ 0, hasDrift �
 -- 1
 def checkRegression(regression, x) ≔
   let idle ≔ entryNames(regression.isIdle, { x ≔ x[0] }) in
-  require ¬any(regression.isIdle) else "{idle} tells nothing new: the level, trend, season and other columns explain it" in 1
+  require ¬any(regression.isIdle)
+    else "{idle} tells nothing new: the level, trend, season and other columns explain it" in 1
 
 -- Least squares of the last column of `errors` on the others: {β, squares, products}, with the residual sum of squares
 -- and the others' cross products. O(T·c²).

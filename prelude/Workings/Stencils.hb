@@ -56,15 +56,16 @@ def _climb(f, fold, start: [n], width) ≔
     else if ¬all(abs(step) ≤ room / 2) then climb(here, 4 · damping, turns + 0.125)
     else
       let next ≔ _differences(f, fold(here.at + step), _spacing / sqrt(scaling)) in
-      if next.isSound ∧ next.value ≥ here.value − _rounding · abs(here.value) then climb(next, max(damping / 8, _leastDamping), turns + 1)
+      if next.isSound ∧ next.value ≥ here.value − _rounding · abs(here.value)
+      then climb(next, max(damping / 8, _leastDamping), turns + 1)
       else if turns = 0 then next
       else climb(here, 8 · damping, turns + 1)
   in climb(_unknown(start, width), 1, 0)
 
--- The highest peak of a log-likelihood that is reached from the rows of `starts`. f takes a row for each of many points,
--- and gives their {value, outputs}, with `width` outputs each. `fold` brings each step back into the region searched.
--- The result is {at, value, converged, stdErr, covariance}: the last is the outputs', by the delta method, and NaN away
--- from a peak. It has no derivative. For n parameters, a step costs n² + n + 1 values.
+-- The highest peak of a log-likelihood that is reached from the rows of `starts`. f takes a row for each of many
+-- points, and gives their {value, outputs}, with `width` outputs each. `fold` brings each step back into the region
+-- searched. The result is {at, value, converged, stdErr, covariance}: the last is the outputs', by the delta method,
+-- and NaN away from a peak. It has no derivative. For n parameters, a step costs n² + n + 1 values.
 -- >>> highestPeak(us ↦ [{ value ≔ u[0] − (u[0]² − 1)², outputs ≔ u } for u in us], [[−1], [1]], u ↦ u, 1).at > 0
 -- [1]
 def highestPeak(f, starts: [m, n], fold, width ≔ 0) ≔
