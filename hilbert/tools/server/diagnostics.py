@@ -19,7 +19,7 @@ class Review:
         self._document, self.survey = document, Survey(document.source, document.path)
         text = self.survey.source.text
         self._starts = [0, *(found.end() for found in re.finditer("\n", text)), len(text) + 1]
-        # Each definition has its first line, and all that its findings depend on within the file but what it reads.
+        # A definition's findings stand while its text, its role and all that it reads stay the same.
         self._lines: dict[str, int] = {}
         self._texts: set[tuple[str, str, bool]] = set()
         for each in self.survey.file.declarations:

@@ -48,7 +48,10 @@ def references(document: Document, offset: int, files: Iterable[str], with_origi
     if not (use := reading.use_at(offset)):
         return []
     origin, found = use.origin, list[Span]()
-    is_field = not use.is_value and not isinstance(use.meaning.form, Definition)
+    is_variable = any(
+        each.is_value and each.origin == origin for each in reading.uses.values() if each.name == use.name
+    )
+    is_field = not is_variable and not isinstance(use.meaning.form, Definition)
     others = {Path(file).resolve(): file for file in ([origin.source.file, *files] if origin else [])}
     others.pop(Path(document.file).resolve(), None)
     readings = [reading]
@@ -69,10 +72,8 @@ def outline(document: Document) -> list[types.DocumentSymbol]:
         if name := located(each.span, each.name):
             kind = types.SymbolKind.Constant if each.parameters is None else types.SymbolKind.Function
             start = source.text.rfind("fn" if each.is_entry else "def", 0, name.start)
-            whole, title = (
-                document.range(start, max(name.end, each.body.span.end)),
-                document.range(name.start, name.end),
-            )
+            whole = document.range(start, max(name.end, each.body.span.end))
+            title = document.range(name.start, name.end)
             symbols.append(types.DocumentSymbol(each.name, kind, whole, title, detail=signature(each)))
     return symbols
 

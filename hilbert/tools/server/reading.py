@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -64,9 +65,8 @@ class Reading(Inference):
         if span.source.file == self.source.file and (place := located(span, name)):
             # A name is passed once for each call that leads to it, and the first that knows anything of it stands.
             old = self.uses.get(place.offset)
-            if not old or (
-                not is_known(old.meaning.form) and (is_known(meaning.form) or (choices and not old.choices))
-            ):
+            tells_more = old and (is_known(meaning.form) or (choices and not old.choices))
+            if not old or (tells_more and not is_known(old.meaning.form)):
                 self.uses[place.offset] = Use(place, name, meaning, choices, is_value)
 
     def read(self, definition: Definition, steps: int = MOST_STEPS) -> None:
@@ -82,7 +82,7 @@ class Reading(Inference):
     def use_at(self, offset: int) -> Use | None:
         """Gives the name at the offset. If its own definition does not say what it holds, its callers may."""
         use = None
-        for definition, _ in zip(self._leading_to(self.around(offset)), range(_CALLERS_TRIED), strict=False):
+        for definition in itertools.islice(self._leading_to(self.around(offset)), _CALLERS_TRIED):
             self.read(definition)
             touched = [each for each in self.uses.values() if each.span.start <= offset <= each.span.end]
             use = max(touched, key=lambda each: each.span.start, default=None)
@@ -94,14 +94,11 @@ class Reading(Inference):
         found = [definition] if definition else []
         for each in found:
             yield each
-            found += [
-                other
-                for other in self._definitions
-                if other not in found and each.name in names_read(other.declaration)
-            ]
+            others = (other for other in self._definitions if other not in found)
+            found += [other for other in others if each.name in names_read(other.declaration)]
 
     def uses_of(self, name: str, is_field: bool) -> list[Use]:
-        """Only a field needs calls to be followed."""
+        """Gives each place where the name stands. Calls are followed only for a field, which no scope resolves."""
         for definition in self._definitions:
             span, body = definition.declaration.span, definition.declaration.body.span
             if name in unicodedata.normalize("NFKC", self.source.text[span.offset : body.end + len(name)]) or is_field:
