@@ -90,6 +90,9 @@ def test_sound_programs_pass(text):
 FIT = """open Prelude.Optimize
 open Prelude.Distributions
 fn f(y) ↦ maximumLikelihood(p ↦ y ∼ Normal(p.μ, p.sd), { μ ≔ 0, sd ≔ 1 }, atLeast ≔ { sd ≔ 0 }).stdErr.μ"""
+MIXED = """open Prelude.RandomEffects
+open Prelude.Distributions
+fn f(y, g in G) ↦ fitMixed((p, u) ↦ (u ∼ Normal(0, p.sd)) + (y ∼ Poisson(log ≔ u[g])), { sd ≔ 1 }, zeros(G))"""
 POSTERIOR = FIT.replace("Optimize", "Bayes").replace("maximumLikelihood", "posterior").replace("stdErr", "mean")
 
 
@@ -126,6 +129,7 @@ POSTERIOR = FIT.replace("Optimize", "Bayes").replace("maximumLikelihood", "poste
         (FIT.replace("stdErr", "stdError"), "did you mean stdErr?"),
         (FIT.replace("Err.μ", "Err.mu"), "no field mu"),
         (FIT.replace("atLeast ≔ { sd ≔ 0", "within ≔ { s ≔ Ordered"), "s is no field of"),
+        (MIXED.replace("p.sd", "p.sdev"), "no field sdev"),
         (POSTERIOR.replace("p.sd", "p.sdev"), "no field sdev"),
         (POSTERIOR.replace("mean.μ", "mean.mu"), "no field mu"),
         (FIT.replace("{ sd ≔ 0", "{ s ≔ 0"), "s is no field of"),
