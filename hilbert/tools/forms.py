@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 from hilbert import limits
@@ -48,6 +48,8 @@ class Closure:
     captured: Names | None
     # This names the definition that it stands in.
     outer: str = ""
+    # It may instead be this one, which has the same text but has captured other values.
+    alternative: Closure | None = None
 
 
 class Blank(enum.Enum):
@@ -87,6 +89,10 @@ def joined(one: Form, other: Form) -> Form:
         for name in one.fields.keys() & other.fields.keys():
             fields[name] = fields[name]._replace(form=joined(one.fields[name].form, other.fields[name].form))
         return record(fields)
+    if isinstance(one, Closure) and isinstance(other, Closure) and not one.alternative:
+        return (
+            replace(one, alternative=other) if one.definition.declaration is other.definition.declaration else UNKNOWN
+        )
     if not (isinstance(one, Numbers) and isinstance(other, Numbers)):
         return UNKNOWN
     if one.shape is None or other.shape is None or len(one.shape) != len(other.shape):

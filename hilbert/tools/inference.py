@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from hilbert.errors import CompileError, HilbertError, ShapeError, Site, Span, counted, suggestion
@@ -138,6 +139,9 @@ class Inference:
         closure = callee if isinstance(callee, Closure) else Closure(callee, {})
         if closure.captured is None:
             return PENDING
+        if closure.alternative:
+            either = replace(closure, alternative=None), closure.alternative
+            return joined(*(self._call(each, given, site, False) for each in either))
         key = (callee, is_sure, *((name, each.form) for name, each in given.items()))
         if key not in self._results:
             self._results[key] = UNKNOWN

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any, ClassVar, NamedTuple
 
 from hilbert.analysis.kinds import infer_kinds
-from hilbert.errors import DefinitionResultError, DomainError, ShapeError
+from hilbert.errors import DefinitionResultError, DomainError, HilbertError, ShapeError
 from hilbert.frontend.lowering import Fields, Outline, Size, lower
+from hilbert.frontend.lowering.calls import Callee
 from hilbert.frontend.lowering.values import Value
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Block, Diagnostic, Failure, Headings, Node
+
+_CALLEES_KEPT = 32
 
 
 class Lowered(NamedTuple):
@@ -38,20 +42,57 @@ def lower_stated(definition: Definition) -> Lowered:
 
     outlines = {parameter.name: outline(parameter) for parameter in required}
     try:
-        block, result = lower(definition, outlines, [Size(text) for text in numbers])
+        block, result = _lowered(definition, outlines, [Size(text) for text in numbers])
     except (DefinitionResultError, DomainError) as mistake:
         # A def may give definitions, as a family of distributions does, and may require one of its optional parameters.
         has_optional = any(parameter.is_optional for parameter in definition.parameters)
         if has_optional if isinstance(mistake, DomainError) else not definition.declaration.is_entry:
             return Lowered(None, [])
         raise
-    infer_kinds(block)
-    return Lowered(result, list(_doubts(block, dict(zip(block.params, numbers, strict=False)))))
+    doubts = _doubts(block, dict(zip(block.params, numbers, strict=False)))
+    # A fit calls its model from several places.
+    return Lowered(
+        result, list({(each.message, *each.places[:1], *each.places[-1:]): each for each in doubts}.values())
+    )
+
+
+class _Callees:
+    """Remembers large callees, such as an optimiser, so that each is lowered once and not for every fit."""
+
+    known: ClassVar[dict[object, Callee]] = {}
+    takes_loops, were_sought = True, False
+
+    def find(self, description: object) -> Callee | None:
+        self.were_sought = True
+        return self.known.get(description)
+
+    def add(self, description: object, lowered: Callee) -> Callee:
+        if len(self.known) >= _CALLEES_KEPT:
+            self.known.clear()
+        # Nothing is to run, and lowering reads no more of a callee's program than this.
+        self.known[description] = kept = lowered._replace(program=SimpleNamespace(kinds=infer_kinds(lowered.program)))
+        return kept
+
+
+def _lowered(definition: Definition, outlines: Mapping[str, Outline], sizes: list[Size]) -> tuple[Block, Value]:
+    """Keeps calls as the compiler does, and like it, inlines them if that fails."""
+    callees = _Callees()
+    try:
+        block, result = lower(definition, outlines, sizes, callees=callees)
+        infer_kinds(block)
+    except HilbertError:
+        if not callees.were_sought:
+            raise
+        block, result = lower(definition, outlines, sizes)
+        infer_kinds(block)
+    return block, result
 
 
 def _doubts(block: Block, texts: Mapping[Node, str]) -> Iterator[ShapeError]:
     """Yields a warning for each check, outside any branch, that one named size equals another."""
     for node in block.nodes:
+        for inner in node.blocks if node.op in ("call", "attempt") else ():
+            yield from _doubts(inner, texts)
         if node.op != "check" or node.attr_as(Diagnostic).kind is not ShapeError or node.args[0].op != "=":
             continue
         sides = [texts.get(side, "") for side in node.args[0].args]

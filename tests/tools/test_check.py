@@ -13,6 +13,7 @@ import hilbert
 from hilbert.frontend.modules.finding import public_modules, shipped_modules
 from hilbert.frontend.modules.hints import FOREIGN_NAMES
 from hilbert.frontend.syntax.parser import source_of, tokens
+from hilbert.tools import stated_shapes
 from hilbert.tools.checking import Survey, check, check_source
 from hilbert.tools.forms import Numbers
 from hilbert.tools.inference import Inference
@@ -129,6 +130,7 @@ POSTERIOR = FIT.replace("Optimize", "Bayes").replace("maximumLikelihood", "poste
         (FIT.replace("stdErr", "stdError"), "did you mean stdErr?"),
         (FIT.replace("Err.μ", "Err.mu"), "no field mu"),
         (FIT.replace("atLeast ≔ { sd ≔ 0", "within ≔ { s ≔ Ordered"), "s is no field of"),
+        (FIT.replace("atLeast ≔ { sd ≔ 0", "within ≔ { μ ≔ Ordered").replace("Err.μ", "Err.mu"), "no field mu"),
         (MIXED.replace("p.sd", "p.sdev"), "no field sdev"),
         (POSTERIOR.replace("p.sd", "p.sdev"), "no field sdev"),
         (POSTERIOR.replace("mean.μ", "mean.mu"), "no field mu"),
@@ -251,6 +253,19 @@ def test_sizes_that_must_be_equal_are_only_a_warning(tmp_path):
     done = command("check", tmp_path)
     assert (done.status, done.out) == (0, "no errors and 1 warning in 1 file\n")
     assert "only when n = p" in done.err
+
+
+def test_an_optimiser_is_lowered_once_for_all_the_fits_in_a_file():
+    fits = [
+        FIT.replace("f(y)", "f(y: [n], z: [m])").replace("y ∼", "y + z ∼"),
+        FIT.split("\n")[-1].replace("f(y)", "g(y: [n])"),
+    ]
+    stated_shapes._Callees.known.clear()
+    found = check_source(source_of("m.hb", "\n".join(fits)))
+    assert not found.errors and {each.message.partition(":")[0] for each in found.warnings} == {
+        "this works only when m = n"
+    }
+    assert len(stated_shapes._Callees.known) == 1
 
 
 def test_a_broken_module_is_reported_once_for_a_folder(tmp_path):
