@@ -218,7 +218,7 @@ def VonMises(μ, κ) ≔
       draw(seed, counter) ≔ require check() in μ + vonMisesDraws(_stream(13, seed, counter, μ + κ), κ)
   in { logDensity, draw, isContinuous ≔ 1 }
 
--- ── Counts ──
+-- ── Counts. Like `floor`, they have the slope 0. ──
 
 -- Compares the shape of the counts with that of the parameter that is given, while both have the caller's names.
 def _alike(k, first?, second?) ≔ let gap ≔ if given(first) then k − first else k − second in 1
@@ -241,7 +241,8 @@ def Poisson(λ?, log?) ≔
       logDensity(k) ≔
         require _alike(k, λ, log) in
         let careful() ≔ require check() ∧ _whole(k) in select(0 ≤ k < ∞, regroupedPoisson(k, rate, logRate), −∞),
-            change() ≔ if given(λ) then differential(timesLog(k, logRate) − λ) else (k − rate) · differential(log)
+            change() ≔ if given(λ) then differential(timesLog(floor(k), logRate) − λ)
+                       else (k − rate) · differential(log)
         in plainOr(k · logRate − rate − logFactorial(k), careful, change ≔ change)
   in _counts(14, ∞, rate, 1,
              { check, logDensity, side ≔ k ↦ poissonSide(k, rate, logRate), draw ≔ u ↦ poissonDraws(u, rate) })
@@ -256,7 +257,7 @@ def _checkOdds(p?, logit?) ≔ if given(p) then _chance(p) else if given(logit) 
 def _logTrials(k, n, logWays, careful, p?, logit?) ≔
   require _alike(k, p, logit) in
   let odds ≔ _odds(p, logit),
-      change() ≔ if given(p) then differential(timesLog(k, odds.logP) + timesLog(n − k, odds.logQ))
+      change() ≔ if given(p) then differential(timesLog(floor(k), odds.logP) + timesLog(floor(n − k), odds.logQ))
                  else let rarer ≔ n · odds.lesser / (1 + odds.lesser)
                       in select(logit < 0, k − rarer, (k − n) + rarer) · differential(logit),
       kernel ≔ if given(p) then k · odds.logP + (n − k) · odds.logQ
@@ -282,7 +283,7 @@ def Binomial(n, p?, logit?) ≔
       logDensity(k) ≔
         let careful() ≔ require check() ∧ _whole(k) in select(0 ≤ k ≤ n, regroupedBinomial(k, n − k, odds), −∞)
         in _logTrials(k, n, logFactorial(n) − logFactorial(k) − logFactorial(n − k), careful, p, logit)
-  in _counts(16, n, n · odds.p, odds.q, { check, logDensity, side ≔ k ↦ binomialSide(k, n, odds),
+  in _counts(16, n, n · odds.p, odds.q, { check, logDensity, side ≔ k ↦ binomialSide(k, floor(n), odds),
                                           draw ≔ u ↦ binomialDraws(u, n, odds) })
 
 -- Counts with mean μ and variance μ + a·μ². a = 0 gives the Poisson distribution, and R's `size` is 1 / a.
@@ -296,7 +297,7 @@ def NegativeBinomial(μ, a) ≔
       logDensity(k) ≔
         let careful() ≔ require check() ∧ _whole(k) ∧ checkRange(k) in
                         select(0 ≤ k < ∞, regroupedNegativeBinomial(k, μ, a), −∞),
-            change() ≔ negativeBinomialChange(k, μ, a)
+            change() ≔ negativeBinomialChange(floor(k), μ, a)
         in plainOr(lnGamma(k + size) − lnGamma(size) − logFactorial(k) + k · ln(a · μ) − (k + size) · ln1p(a · μ),
                    careful, size ≤ largestPlain, change)
   in _counts(17, ∞, μ, 1 + a · μ,
@@ -307,10 +308,11 @@ def NegativeBinomial(μ, a) ≔
 -- [0.25, 0.75]
 def BetaBinomial(n, a, b) ≔
   let check() ≔ _notNegative(n) ∧ _whole(n) ∧ _positive(a) ∧ _positive(b),
-      logDensity(k) ≔ require check() ∧ _whole(k) in select(0 ≤ k ≤ n, logBetaBinomial(k, n − k, a, b), −∞),
+      logDensity(k) ≔
+        require check() ∧ _whole(k) in select(0 ≤ k ≤ n, logBetaBinomial(floor(k), floor(n − k), a, b), −∞),
       side(k) ≔
         require n ≤ 1e7 else "n is {n}, but the tails of a BetaBinomial are summed for at most 10,000,000 trials" in
-        betaBinomialSide(k, n, a, b)
+        betaBinomialSide(k, floor(n), a, b)
   in _counts(18, n, n · (a / (a + b)), b / (a + b) · (1 + (n − 1) / (a + b + 1)),
              { check, logDensity, side, draw ≔ u ↦ binomialDraws(u, n, oddsAt(betaLogitDraws(u, a, b))) })
 

@@ -6,6 +6,8 @@ import pytest
 from helpers import assert_close, refusal
 from scipy import stats
 
+import hilbert
+
 NAN = np.nan
 
 
@@ -90,3 +92,10 @@ def test_multivariate_table_uses_the_entries_that_were_seen(laws, units):
 )
 def test_bad_input_is_refused_with_its_place(laws, name, arguments, words):
     assert words in refusal(getattr(laws, name), *arguments)
+
+
+@pytest.mark.parametrize("family", ["Poisson(p)", "Binomial(n, p)", "NegativeBinomial(p, 1)", "BetaBinomial(n, p, 2)"])
+def test_a_count_has_no_slope(family):
+    source = f"fn f(v) ↦ let [k, n, p] ≔ v, d ≔ {family} in ∂ [d.logDensity(k), d.logCdf(k)] / ∂ v"
+    slopes = hilbert.loads(f"open Prelude.Distributions {source}", engine="numpy").f([1, 3, 0.3])
+    assert not slopes[:, :2].any() and slopes[:, 2].all()
