@@ -53,6 +53,13 @@ def need(holds, words):
         raise Failed(words)
 
 
+def or_else(value, fallback):
+    try:
+        return value()
+    except Failed:
+        return fallback()
+
+
 def span(start, stop):
     return range(int(start), int(stop))
 
@@ -142,6 +149,7 @@ class Writer:
         if depth <= 0:
             return self.leaf(scope)
         forms = [self.arithmetic] * 3 + [self.reduction] * 5 + [self.branch, self.shifted] * 2
+        forms += [self.or_else]
         forms += [self.require, self.local, self.loop, self.sliced, self.of_table, self.of_records, self.of_rows]
         return self.pick(*forms)(scope, depth - 1)
 
@@ -165,6 +173,11 @@ class Writer:
     def require(self, scope, depth):
         parts = self.leaf(scope), self.pick("3", "4", "20"), self.fresh("no") + ".", self.scalar(scope, depth)
         return text('require {0} < {1} else "{2}" in {3}', 'need({0} < {1}, "{2}") or {3}', *parts)
+
+    def or_else(self, scope, depth):
+        test, value, fallback = self.leaf(scope), self.scalar(scope, depth), self.scalar(scope, depth - 1)
+        value = text('require {0} < 1 else "no." in {1}', 'need({0} < 1, "no.") or {1}', test, value)
+        return text("orElse({0}, {1})", "or_else(lambda: {0}, lambda: {1})", value, fallback)
 
     def local(self, scope, depth):
         name, inner = self.fresh("g"), self.fresh("x")

@@ -37,6 +37,10 @@ class SmoothWriter(Writer):
             return f"cholesky({definite}) · lnAbsDet({definite})"
         return f"solve({definite}, {self.term(shape, scope, depth - 1)})"
 
+    def or_else(self, shape, scope, depth):
+        test, value = self.condition(scope, depth), self.term(shape, scope, depth)
+        return f'orElse(require {test} else "no" in {value}, {self.term(shape, scope, depth - 1)})'
+
     def parts(self):
         *definitions, last = self.program().split("\n")
         return definitions, last.split("↦", 1)[1]
