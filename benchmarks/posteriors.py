@@ -94,10 +94,10 @@ def main() -> None:
             # This process also leaves the optimised code in the cache.
             first = first_answer(name, cache)
             model, data = getattr(hilbert.load(MODELS, threads=1), name), data_of(name)
-            for _ in range(0 if name == "areas" else 2):
-                model(**data, seed=0)
+            # The first spell is the warm-up, in which code is still being optimised.
+            for _ in range(1 if name == "areas" else 2):
+                rate, fit = rate_of(model, data)
                 locks.wait_for_llvm()
-            rate, fit = rate_of(model, data)
             peers = [peer_figures(options.peers, options.keep or Path(cache), peer, name) for peer in PEERS]
             for each in peers:
                 check_agreement(fit, each["means"])

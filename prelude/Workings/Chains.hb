@@ -66,12 +66,14 @@ def _largestLogarithm ≔ 600
 
 def _largestDraw ≔ 1e150
 
-def _recorded(kept, from, run, natural, isBounded: [n]) ≔
-  let chains ≔ rows(run.at), length ≔ columns(run.at), entries ≔ size(kept.draws, 2),
-      draws ≔ reshape(natural(reshape(run.at, chains · length, n)), chains, length, entries),
+-- A draw is the last of `state.thinning` transitions, and has diverged if any of them has.
+def _recorded(kept, state, run, natural, isBounded: [n]) ≔
+  let { length, thinning } ≔ state, chains ≔ rows(run.at), entries ≔ size(kept.draws, 2),
+      at ≔ reshape(run.at, chains · length, thinning, n)[:, thinning − 1],
+      divergences ≔ einsum("cik->ci", reshape(run.divergences, chains, length, thinning)),
       isEndless ≔ einmax("cij->j", abs(run.at)) > select(isBounded, _largestLogarithm, _largestDraw)
-  in { draws ≔ _extended(kept.draws, from, draws),
-       isDivergent ≔ _extended(kept.isDivergent, from, run.divergences),
+  in { draws ≔ _extended(kept.draws, state.kept, reshape(natural(at), chains, length, entries)),
+       isDivergent ≔ _extended(kept.isDivergent, state.kept, min(divergences, 1)),
        rejections ≔ kept.rejections + sum(run.rejections), isEndless ≔ kept.isEndless + isEndless }
 
 -- The model is only called, so this is compiled once for all of them.
@@ -79,25 +81,26 @@ def _sampled(model, start: [n], isBounded: [n], entries, options) ≔
   let rounds(state, kept, gradients) ≔
     let isEndless ≔ kept.isEndless + state.isEndless in
     if state.kept ≥ options.draws ∨ any(isEndless) then
-      { kept ≔ { kept with isEndless }, gradients, stepSize ≔ state.chains.step[0] }
+      { kept ≔ { kept with isEndless }, gradients, stepSize ≔ state.chains.step[0], thinning ≔ state.thinning }
     else
       let round ≔ roundOf(state, options), run ≔ model.advance(state.chains, state.metric, round),
           shaped(flat) ≔ reshape(flat, rows(run.value), columns(run.value), n),
           run ≔ { run with at ≔ shaped(run.at), slope ≔ shaped(run.slope) }
       in rounds(nextState(state, run, round, model.refuse, options),
-                if round.isKept then _recorded(kept, state.kept, run, model.natural, isBounded) else kept,
+                if round.isKept then _recorded(kept, state, run, model.natural, isBounded) else kept,
                 gradients + sum(run.gradients)),
       -- The room for the draws is taken first, so a request that is too large is refused at once.
       room ≔ { draws ≔ zeros(options.chains, options.draws, entries), rejections ≔ 0, isEndless ≔ zeros(n),
                isDivergent ≔ zeros(options.chains, options.draws) },
-      { kept, gradients, stepSize } ≔ rounds(firstState(start, isBounded, options), room, 0),
+      { kept, gradients, stepSize, thinning } ≔ rounds(firstState(start, isBounded, options), room, 0),
       { draws, isDivergent, isEndless, rejections } ≔ kept
-  in { draws, isDivergent, summaries ≔ summariesOf(draws, options.level), isEndless, rejections, gradients, stepSize }
+  in { draws, isDivergent, summaries ≔ summariesOf(draws, options.level), isEndless, rejections, gradients, stepSize,
+       thinning }
 
 -- Samples the log density `height` from a start, in which `isBounded` marks the logarithms and logits. `natural(at)`
 -- gives the `entries` numbers to keep of a draw, and `refuse(start)` the error if the start has no density. `options`
 -- is {draws, warmup, chains, seed, level, acceptance}. Gives {draws, isDivergent, summaries, isEndless, rejections,
--- gradients, stepSize}. It costs what `posterior` does.
+-- gradients, stepSize, thinning}. It costs what `posterior` does.
 -- >>> let options ≔ { draws ≔ 1e15, warmup ≔ 0, chains ≔ 1, seed ≔ 0, level ≔ 0.5, acceptance ≔ 0.8 }
 -- ... in sampled(x ↦ −x @ x, x ↦ x, _ ↦ 1, [0], [0], 1, options)
 -- error: past the limit

@@ -42,8 +42,9 @@ def _settlingLength(options) ≔ ceil(options.warmup / 20)
 -- ... in roundOf(firstState([3], [0], options), options).depth
 -- 1
 def roundOf(state, options) ≔
-  let { stage, length } ≔ state, isScout ≔ stage ≤ _scouting,
-      expected ≔ options.draws − state.kept + select(stage < _sampling, max(options.warmup / 5, 2 · length), 0)
+  let { stage, thinning } ≔ state, length ≔ thinning · state.length, isScout ≔ stage ≤ _scouting,
+      expected ≔ thinning · (options.draws − state.kept)
+                 + select(stage < _sampling, max(options.warmup / 5, 2 · length), 0)
   in { length, depth ≔ [1, 5, 8, deepest, deepest][stage], finest ≔ select(isScout, 1, _finest),
        gain ≔ [0, 2, 1, 0.3, 0][stage], acceptance ≔ options.acceptance, isKept ≔ stage = _sampling,
        share ≔ select(isScout, 0, (1 − state.done) / expected / options.chains) }
@@ -158,11 +159,25 @@ def _learnt(state, run, options) ≔
 
 -- ── Sampling ──
 
-def _samplingLength(n, left) ≔ min(left, max(_shortestWindow, floor(_roundEntries / n)))
+def _samplingLength(n, left, thinning) ≔ min(left, ceil(max(_shortestWindow, _roundEntries / n) / thinning))
+
+-- Chains that mix slowly take up to this many transitions for each draw, in the hope of so many effective draws, or a
+-- quarter of their number if that is less.
+def _mostThinning ≔ 6
+
+def _wantedEss ≔ 1000
+
+-- How many transitions make an effective draw of the slowest coordinate, if it moves as an autoregression does. A
+-- short window understates a long time, so the excess over 4 counts twice.
+def _mixingTime(at: [m, length, n]) ≔
+  let jumps ≔ reshape(at[:, 1:] − at[:, :length − 1], m · (length − 1), n),
+      times ≔ (2 · spreadOf(centred(reshape(at, m · length, n))) / spreadOf(jumps))² − 1
+  in maximum(select(times > 1, times + max(times − 4, 0), 1))
 
 def _settled(state, run, options) ≔
-  let chains ≔ _movedOn(state.chains, run)
-  in { state with stage ≔ _sampling, length ≔ _samplingLength(columns(chains.at), options.draws),
+  let chains ≔ _movedOn(state.chains, run), share ≔ min(_wantedEss / (options.chains · options.draws), 0.25),
+      thinning ≔ min(ceil(share · _mixingTime(run.at)), _mostThinning)
+  in { state with stage ≔ _sampling, thinning, length ≔ _samplingLength(columns(chains.at), options.draws, thinning),
        chains ≔ { chains with step ≔ zeros(options.chains) + _typical(run.step) } }
 
 -- ── From round to round ──
@@ -171,8 +186,9 @@ def _settled(state, run, options) ≔
 -- >>> firstState([3], [0], { chains ≔ 2, seed ≔ 0 }).chains.at[0]
 -- [3]
 def firstState(start: [n], isBounded, options) ≔
-  { stage ≔ _placing, length ≔ 1, window ≔ 0, used ≔ 0, kept ≔ 0, done ≔ 0, firstScale ≔ ones(n), isEndless ≔ zeros(n),
-    chains ≔ _scouts(start, isBounded, options), metric ≔ { basis ≔ zeros(0, n), stretch ≔ zeros(0) } }
+  { stage ≔ _placing, length ≔ 1, window ≔ 0, used ≔ 0, kept ≔ 0, done ≔ 0, thinning ≔ 1, firstScale ≔ ones(n),
+    isEndless ≔ zeros(n), chains ≔ _scouts(start, isBounded, options),
+    metric ≔ { basis ≔ zeros(0, n), stretch ≔ zeros(0) } }
 
 -- The state after a run. `kept` counts each chain's draws so far, and `isEndless` marks the coordinates that seem to
 -- have no end. `refuse(start)` gives the error for a start that has no density. It costs at most a `stretchesOf`.
@@ -187,5 +203,6 @@ def nextState(state, run, round, refuse, options) ≔
      else if state.stage < _settling then _learnt(state, run, options)
      else if state.stage = _settling then _settled(state, run, options)
      else
-       let kept ≔ state.kept + state.length, chains ≔ _movedOn(state.chains, run)
-       in { state with chains, kept, length ≔ _samplingLength(columns(chains.at), options.draws − kept) }
+       let kept ≔ state.kept + state.length, chains ≔ _movedOn(state.chains, run),
+           length ≔ _samplingLength(columns(chains.at), options.draws − kept, state.thinning)
+       in { state with chains, kept, length }
