@@ -126,7 +126,7 @@ def test_values_are_unchanged():
 
 
 def test_a_change_of_meaning_is_never_written(tmp_path, monkeypatch):
-    monkeypatch.setitem(formatting._TWINS, "<=", "<")
+    monkeypatch.setitem(formatting.TWINS, "<=", "<")
     (file := tmp_path / "m.hb").write_text("def a := 1 <= 1")
     assert command("fmt", file).status == 1 and file.read_text() == "def a := 1 <= 1"
 
