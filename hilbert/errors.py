@@ -136,26 +136,26 @@ class DefinitionResultError(ContextError, CompileError):
     """A call from outside gives a definition, which is no value there."""
 
 
-def _chain(site: Site | None) -> list[Site]:
-    chain = []
+def chain(site: Site | None) -> list[Site]:
+    sites = []
     while site is not None:
-        chain.append(site)
+        sites.append(site)
         site = site.caller
-    return chain
+    return sites
 
 
 def called_from(sites: Iterable[Site | None]) -> Site | None:
     """Joins sites from different programs, each of which was called at the next."""
     joined = None
-    for link in reversed([link for site in sites for link in _chain(site)]):
+    for link in reversed([link for site in sites for link in chain(site)]):
         joined = link._replace(caller=joined)
     return joined
 
 
 def _places(site: Site | None) -> list[Place]:
-    chain = _chain(site)
-    del chain[_CALLS_SHOWN // 2 : -_CALLS_SHOWN // 2]
-    return [link.span.place(link.definition) for link in chain]
+    sites = chain(site)
+    del sites[_CALLS_SHOWN // 2 : -_CALLS_SHOWN // 2]
+    return [link.span.place(link.definition) for link in sites]
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

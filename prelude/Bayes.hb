@@ -53,8 +53,8 @@ def _oneNumber(value) ≔
 
 -- Says why the sampler cannot leave the start.
 def _refusal(height, u) ≔
+  require whyNotFinite("the log density at the start", height(u)) in
   let value ≔ height(u) in
-  require whyNotFinite("the log density at the start", value) in
   require whyNotFinite("the slope of the log density at the start", ∂ value / ∂ u) in
   require isMissing(value) else "the log density at the start is {value}, which is too far from 0 to work with" in 1
 
@@ -113,8 +113,8 @@ fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔
   let box ≔ boxOf(start, atLeast, atMost, within), space ≔ _unconstrained(box) in
   require any(box.lower < box.upper) else "the bounds fix every parameter, so there is nothing to draw" in
   let height(u) ≔
-    let { parameters, logJacobian } ≔ space.point(u)
-    in logJacobian + _oneNumber(if given(data) then logDensity(parameters, data) else logDensity(parameters)),
+    let { parameters, logJacobian } ≔ space.point(u), unnamed() ≔ parameters
+    in logJacobian + _oneNumber(if given(data) then logDensity(unnamed(), data) else logDensity(unnamed())),
       entries ≔ count(flatten(start)),
       found ≔ sampled(height, u ↦ flatten(space.point(u).parameters), u ↦ _refusal(height, u), space.start,
                       space.isBounded, entries, { draws, warmup, chains, seed, level, acceptance }),
@@ -125,7 +125,7 @@ fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔
       { mean, stdDev, lower, upper, ess, rHat, tailEss } ≔ fieldwise(each ↦ unflatten(each, start), found.summaries)
   in { mean, stdDev, lower, upper, ess, rHat, draws ≔ [[unflatten(row, start) for row in chain] for chain in x],
        divergences ≔ sum(isDivergent), converged ≔ _verdict(x, isDivergent, found, start), tailEss,
-       isDivergent, rejections ≔ found.rejections, gradients ≔ found.gradients, stepSize ≔ found.stepSize,
+       isDivergent, rejections ≔ found.rejections, gradients ≔ found.gradients, stepSize ≔ found.stepSize, level,
        _summary ≔ "mean, stdDev, lower, upper, ess, rHat; divergences, converged",
        _counts ≔ "divergences, rejections, gradients", _flags ≔ "converged, isDivergent",
        _draws ≔ "draws, isDivergent" }

@@ -9,7 +9,9 @@ open Prelude.Workings.Profiles
 
 def _oneNumber(objective: []) ≔ objective
 
-def _applied(objective, parameters, data?) ≔ if given(data) then objective(parameters, data) else objective(parameters)
+-- The parameters are made in the call, so that messages give them the objective's own name.
+def _applied(objective, parameters, x, data?) ≔
+  if given(data) then objective(parameters(x), data) else objective(parameters(x))
 
 def _problem(f, start, lower, upper, directions) ≔ problemOf(f, withDerivative(start, _ ↦ 0), lower, upper, directions)
 
@@ -37,7 +39,7 @@ def _movement(f, problem, found, isLow, isHigh) ≔
 fn maximize(objective, start, data?) ↦
   require checkStart(start) in
   let n ≔ count(flatten(start)), limit ≔ zeros(n) + farthest,
-      f(x) ≔ _oneNumber(_applied(objective, unflatten(x, start), data)),
+      f(x) ≔ _oneNumber(_applied(objective, x ↦ unflatten(x, start), x, data)),
       problem ≔ _problem(f, flatten(start), −limit, limit, select(n ≤ mostAffordable, n, 15)),
       failure() ≔ _failedStart(whyNotFinite("the objective at the start", f(problem.start)), nothingFound(problem)),
       { at, value, iterations, converged } ≔
@@ -89,7 +91,9 @@ def _refusal(best, f, box, start) ≔
       levelsOff ≔ levelsOff ∨ (isFlat ∧ sum(isFlat) = 1 ∧ abs(found.at) > _farOut · safe(abs(box.start))),
       named(mask) ≔ entryNames(box.entries(mask), parameter), poles ≔ named(isPole), endless ≔ named(levelsOff),
       flat ≔ named(isFlat), noisy ≔ named(isInNoise), moving ≔ named(isMoving), x ≔ box.start in
-  require (if found.value = ∞ ∧ all(found.at = x) then whyNotFinite("the log-likelihood at the start", f(x)) else 1) in
+  require (if found.value < ∞ ∨ any(isPole) then 1
+           else whyNotFinite("the log-likelihood is +∞, as when an observation is at the edge of its range: it", f(found.at)))
+  in
   require (if all(abs(found.verdict.slope) < ∞) ∨ ¬all(box.lower < x < box.upper) then 1
            else whyNotFinite("the log-likelihood's slope at the start", ∂ f(x) / ∂ x)) in
   require ¬any(isPole) else "the likelihood has no maximum: it grows without limit at the bound of {poles}" in
@@ -129,7 +133,7 @@ def _peak(f, box, within?) ≔
 
 -- Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. It
 -- may give one number, or a term for each row, which are summed. Gives {at, stdErr, lower, upper, covariance,
--- logLikelihood, aic, iterations, robust}. The first four are like `start`, with Wald's band at `level`; `covariance`
+-- logLikelihood, aic, iterations, robust, level}. The first four are like `start`, with Wald's band at `level`; `covariance`
 -- is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
 -- `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
 -- names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
@@ -147,7 +151,7 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
   require profile = 0 ∨ profile = 1 else "profile is 0 or 1, but is {profile}" in
   let robust ≔ needsRobustErrors(cluster ≔ cluster, robust ≔ robust) in
   require ¬(robust ∧ profile) else "a profile trusts the model, so it cannot go with robust errors or clusters" in
-  let terms(box) ≔ x ↦ _applied(logLikelihood, box.parameters(x), data), total(box) ≔ x ↦ sum(terms(box)(x)),
+  let terms(box) ≔ x ↦ _applied(logLikelihood, box.parameters, x, data), total(box) ≔ x ↦ sum(terms(box)(x)),
       { box, best } ≔ overDomains(box ↦ _peak(total(box), box, within), start, atLeast, atMost, within) in
   require (if best.isRegular then 1 else _refusal(best, total(box), box, start)) in
   let { found, sizes, value } ≔ best, covariance ≔ covarianceOfFree(best.information, best.isFree) · outer(sizes, sizes),
@@ -161,23 +165,31 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
           let band ≔ withDerivative(profileBand(total(box), box, best, flatten(stdErr), criticalValue(level)), _ ↦ {})
           in { lower ≔ unflatten(band.lower, start), upper ≔ unflatten(band.upper, start) }
   in { at, stdErr, lower, upper, covariance, logLikelihood ≔ value, aic ≔ 2 · sum(box.lower < box.upper) − 2 · value,
-       iterations ≔ found.iterations, robust, _summary ≔ "at, stdErr, lower, upper; logLikelihood, aic",
+       iterations ≔ found.iterations, robust, level, _summary ≔ "at, stdErr, lower, upper; logLikelihood, aic",
        _counts ≔ "iterations", _flags ≔ "robust" }
 
 -- ── After a fit ──
 
 -- The estimate of g(parameters), a tensor or a record, from a fit that has `at` and `covariance`. Gives {at, stdErr,
--- lower, upper}, each like it, by the delta method. Parameters on a bound are held fixed, and what depends on those
--- alone has NaN for its error. It costs the Jacobian of g. For a `posterior` it gives the draws of g and their
--- summaries, {mean, stdDev, lower, upper, ess, rHat, draws, tailEss, isDivergent}, at the cost of one g for each draw.
+-- lower, upper}, each like it, by the delta method, at the fit's `level` unless another is given. Parameters on a bound
+-- are held fixed, and what depends on those alone has NaN for its error. It costs the Jacobian of g. For a `posterior`
+-- it gives the draws of g and their summaries, {mean, stdDev, lower, upper, ess, rHat, draws, tailEss, isDivergent,
+-- level}, at the cost of one g for each draw.
 -- >>> derived(maximumLikelihood(a ↦ 100 · a − 50 · exp(a), 0), a ↦ exp(a)).stdErr
 -- 0.2
-fn derived(fit, g, level: [] ≔ 0.95) ↦
+fn derived(fit, g, level: [] ≔ if given(fit.level) then fit.level else 0.95) ↦
   if given(fit.draws) then derivedDraws(fit, g, level)
-  else deltaMethod(if given(fit.coef) then fit.coef else fit.at, fit.covariance, g, level)
+  else
+    require given(fit.covariance) ∧ (given(fit.at) ∨ given(fit.coef))
+      else "derived needs a fit that has `covariance`, and `at` or `coef`; a CSV file does not keep those" in
+    require rank(fit.covariance) = 2 else "these are several fits; write [derived(fit, g) for fit in fits]" in
+    deltaMethod(if given(fit.coef) then fit.coef else fit.at, fit.covariance, g, level)
 
 -- A larger model's log-likelihood may fall short of a smaller one's by this much, since each is only found so closely.
 def _shortfall ≔ 1e-3
+
+-- Whether two fits have the same `feature`, which is NaN for a fit that does not tell.
+def _agree(feature, a, b) ≔ ¬(abs(feature(a) − feature(b)) > _shortfall)
 
 -- Tests a model against a larger one that contains it, from two fits to the same data that have `logLikelihood` and
 -- `aic`. Gives {statistic, df, pValue}, by the χ² distribution. If the smaller model lies on a bound of the larger, as
@@ -187,8 +199,16 @@ def _shortfall ≔ 1e-3
 fn likelihoodRatio(smaller, larger) ↦
   let free(fit) ≔ round(fit.aic / 2 + fit.logLikelihood), few ≔ free(smaller), many ≔ free(larger),
       gain ≔ larger.logLikelihood − smaller.logLikelihood in
-  require (if given(smaller.subjects) ∧ given(larger.subjects) then smaller.subjects = larger.subjects else 1)
+  require _agree(fit ↦ if given(fit.subjects) then fit.subjects else 0 / 0, smaller, larger)
     else "the fits have different numbers of subjects, but must be to the same data" in
+  require _agree(fit ↦ if given(fit.events) then fit.events else 0 / 0, smaller, larger)
+    else "the fits have different numbers of events, but must be to the same data" in
+  require _agree(fit ↦ if given(fit.observed) then fit.observed else 0 / 0, smaller, larger)
+    else "the fits have different numbers of observations, but must be to the same data" in
+  require _agree(fit ↦ if given(fit.family) then fit.family else if given(fit.baseline) then −1 else 0 / 0, smaller, larger)
+    else "the fits are of different families, so neither contains the other" in
+  require _agree(fit ↦ if given(fit.baseline) then fit.nullLogLikelihood else 0 / 0, smaller, larger)
+    else "the fits differ in their times, strata, weights or rule for ties, so their partial likelihoods do not compare" in
   require few < many
     else "the larger model must come second and have more parameters, but the first has {few} and the second {many}" in
   require gain ≥ −_shortfall

@@ -16,8 +16,9 @@ def _checkedRule(terms, effects, nodes) ≔
   let u ≔ flatten(effects), isBad ≔ ¬(abs(u) < ∞), these ≔ entryNames(isBad, effects) in
   require count(u) > 0 else "there must be at least one effect" in
   require ¬any(isBad) else "the effects must start at finite values, but are NaN or ∞ in {these}" in
-  let first ≔ terms(u), isFinite ≔ abs(sum(first)) < ∞, rule ≔ ruleOf(nodes, effects, count(first)) in
+  let isFinite ≔ orElse(abs(sum(terms(u))) < ∞, 0) in
   require (if isFinite then 1 else whyNotFinite("the log density at the start", sum(terms(u)))) in
+  let rule ≔ ruleOf(nodes, effects, count(terms(u))) in
   require isFinite else "the log density is not finite at the start; start where it has a value" in
   require (if nodes = 1 then 1 else checkGroups(terms, rule, u)) in rule
 
@@ -85,5 +86,5 @@ fn fitMixed(joint, start, effects, atLeast?, atMost?, within?, nodes: [] ≔ 1, 
   in { at, stdErr, lower, upper, covariance, logLikelihood ≔ best.value,
        aic ≔ 2 · sum(box.lower < box.upper) − 2 · best.value, iterations ≔ best.steps, robust ≔ 0,
        effects ≔ { at ≔ unflatten(best.modes, effects), stdErr ≔ unflatten(best.spreads, effects),
-                   _summary ≔ "at, stdErr" },
+                   _summary ≔ "at, stdErr" }, level,
        _summary ≔ "at, stdErr, lower, upper; logLikelihood, aic", _counts ≔ "iterations", _flags ≔ "robust" }

@@ -46,7 +46,18 @@ class Tracer:
         self._losses, self._starts, self._steps = list[Loss](), [_FIRST_ORIGIN], 0.0
         self._turns: list[tuple[Node, int]] = []
         self.values = {param: self._lost(param, each, [], 0) for param, each in zip(block.params, inputs, strict=True)}
-        self.results = self._run(block)[0]
+        # If a check has failed on a value that was lost earlier, that value stands for the results.
+        self.failed: CheckFailed | None = None
+        try:
+            self.results = self._run(block)[0]
+        except CheckFailed as failed:
+            read = [self._get(each) for each in failed.check.args[1:] if each not in block.params]
+            origins = (
+                each.origins[tuple(failed.position)[: each.origins.ndim]] for each in read if each.origins is not None
+            )
+            self.failed, self.results = failed, [Traced(np.nan, origin) for origin in origins if origin]
+            if not self.results:
+                raise
 
     def loss(self, origin: float) -> tuple[Loss, tuple[int, ...]]:
         """Gives the loss that an origin stands for, and the position in it."""

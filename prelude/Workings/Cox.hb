@@ -173,7 +173,7 @@ def coxOfStudy(study, x: [n, p], breslow: [], ridge?: [], level: [], cluster?, i
                   else if given(study.areCounts) then workings(ofBaseline(), study.areCounts)
                   else if robust then workings(ofBaseline())
                   else workings({ variance ≔ zeroed(steps.logHazard), covariance ≔ zeroed(steps.mean) }),
-       aic ≔ 2 · (freeCoefficients − top.value), cause,
+       aic ≔ 2 · (freeCoefficients − top.value), cause, level,
        _summary ≔ ["cause, subjects, events; coef, stdErr, hazardRatio, lower, upper, pValue;",
                    "likelihoodRatioTest / waldTest / scoreTest; logLikelihood, aic, concordance, robust"],
        _counts ≔ "subjects, events, iterations", _flags ≔ "robust" }

@@ -75,5 +75,5 @@ def derivedDraws(fit, g, level) ≔
   require ¬any(isBad) else "some draws give NaN for {these}" in
   let summaries ≔ summariesOf(x, level),
       { mean, stdDev, lower, upper, ess, rHat, tailEss } ≔ fieldwise(each ↦ unflatten(each, like), summaries)
-  in { mean, stdDev, lower, upper, ess, rHat, draws, tailEss, isDivergent ≔ fit.isDivergent,
+  in { mean, stdDev, lower, upper, ess, rHat, draws, tailEss, isDivergent ≔ fit.isDivergent, level,
        _summary ≔ "mean, stdDev, lower, upper, ess, rHat", _flags ≔ "isDivergent", _draws ≔ "draws, isDivergent" }

@@ -167,7 +167,7 @@ def failureTimeFit(family, study, x: [n, p], level: [], cluster?, robust: [] ≔
           iterations ≔ top.iterations,
           likelihoodRatioTest ≔ { ratio with pValue ≔ select(robust, 0 / 0, ratio.pValue) },
           waldTest ≔ quadraticTest(θ[:p], V[:p, :p]), subjects ≔ sum(w > 0), events ≔ sum(w · d > 0), robust, strata,
-          family, fullCovariance ≔ (whole + transpose(whole)) / 2,
+          family, fullCovariance ≔ (whole + transpose(whole)) / 2, level,
           _summary ≔ ["subjects, events; coef, stdErr, timeRatio, lower, upper, pValue; intercept, interceptStdErr;",
                       "scale, scaleStdErr; likelihoodRatioTest / waldTest; logLikelihood, aic, robust"],
           _counts ≔ "subjects, events, iterations", _flags ≔ "robust", _names ≔ "strata" }

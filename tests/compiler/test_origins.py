@@ -33,6 +33,9 @@ def search(formula, parameters="y", **options):
         ("orElse(y[9], 1 / y[3])", "because 1 / 0 is inf"),
         ("let a ≔ 0 in ∂ sum(sqrt(y + a)) / ∂ a", "it is inf, because `sqrt` gives inf (at position 3, where y is 0)"),
         ("y − 1 ∼ Exponential(2)", "it is -inf, because Exponential gives -inf (at position 3, where y is 0)"),
+        ("y ∼ Gamma(2, 1)", "because Gamma gives -inf"),
+        ("y ∼ Bernoulli(0.5)", "because Bernoulli gives -inf (at position 0, where y is 4)"),
+        ("y ∼ Normal(ln(y), 1)", "must be finite (at position 3), because ln(0) is -inf (at position 3, where y is 0)"),
         ("solve(outer(y, y), y)", "because `solve` gives NaN"),
         ("y[9]", "but y has 4 entries"),
     ],
@@ -53,6 +56,15 @@ def test_a_gap_in_the_data_is_named_by_row_and_column():
     f, x = search("sum((y − x @ [0, 0])²)", "y, x"), pd.DataFrame({"age": [1, 2, 3, 4], "dose": [1, 2, np.nan, 4]})
     assert refusal(f, Y, x) == "it is NaN, because x is NaN (at row 2 of `dose`)"
     assert refusal(f, x.dose, x.fillna(0)) == "it is NaN, because y is NaN (at row 2 of `dose`)"
+
+
+def test_a_fit_traces_a_failed_check_to_the_data_and_names_its_entry_in_a_batch():
+    fit = "maximumLikelihood(p ↦ y ∼ Normal(x @ p.β, p.σ), { β ≔ [0], σ ≔ start })"
+    source = f"open Prelude.Distributions open Prelude.Optimize fn f(ys, x, start ≔ 1) ↦ [{fit} for y in ys]"
+    f, x = hilbert.loads(source, engine="numpy").f, pd.DataFrame({"dose": [1, 2, np.nan, 4]})
+    assert "because x is NaN (at row 2 of `dose`)" in refusal(f, [Y], x)
+    assert refusal(f, [Y], x.fillna(0), 0).startswith("p.σ is 0, but")
+    assert refusal(f, [Y, [1, 2, np.inf, 3]], x.fillna(0)).endswith("(where y is the entry of ys at position 1)")
 
 
 def test_a_search_that_is_too_long_gives_up(monkeypatch):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import assert_close, dataset, refusal
+from helpers import DATA, assert_close, dataset, refusal
 from scipy import optimize, special, stats
 
 import hilbert
@@ -159,3 +159,30 @@ def test_a_likelihood_ratio(models):
 def test_a_level_prints_with_its_parameter():
     source = 'fn f(g: [n] in G) ↦ { at ≔ { μ ≔ zeros(G), σ ≔ 1 }, _summary ≔ "at" }'
     assert list(hilbert.loads(source).f(["a", "b"]).to_pandas().index) == ["μ[a]", "μ[b]", "σ"]
+
+
+def test_what_is_derived_keeps_the_level_of_its_fit():
+    lung = pd.read_csv(DATA / "lung.csv")
+    source = "fn fit(level) ↦ maximumLikelihood(μ ↦ −μ² / 2, 1, level ≔ level)  def same(x) ≔ x"
+    own = hilbert.loads(f"open Prelude.Optimize open Prelude.Survival {source}", engine="numpy")
+    fit = own.fit(0.5)
+    assert_close([own.derived(fit, own.same).upper, own.derived(fit, own.same, 0.95).upper], [stats.norm.ppf(0.75), Z])
+    cox = own.cox(lung.time, lung.event, lung[["age"]], level=0.5)
+    assert_close(np.exp(own.derived(cox, own.same).upper), cox.upper)
+    assert "several fits" in refusal(own.derived, {"at": [1, 2], "covariance": [[[1]], [[1]]]}, own.same)
+    assert "a CSV file" in refusal(own.derived, {"at": [1, 2]}, own.same)
+
+
+@pytest.mark.parametrize(
+    ("small", "large", "message"),
+    [
+        ({"events": 5}, {"events": 6}, "numbers of events"),
+        ({"observed": 5}, {"observed": 6}, "numbers of observations"),
+        ({"family": 0}, {"family": 1}, "different families"),
+        ({"baseline": 0, "nullLogLikelihood": -11}, {"family": 0}, "different families"),
+        ({"baseline": 0, "nullLogLikelihood": -11}, {"baseline": 0, "nullLogLikelihood": -9}, "strata"),
+    ],
+)
+def test_a_likelihood_ratio_refuses_fits_that_cannot_be_nested(models, small, large, message):
+    fits = small | {"logLikelihood": -10, "aic": 22}, large | {"logLikelihood": -7.5, "aic": 23}
+    assert message in refusal(models.likelihoodRatio, *fits)

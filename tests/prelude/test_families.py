@@ -246,8 +246,12 @@ def test_draws_end_at_extreme_parameters():
     ("formula", "arguments", "words"),
     [
         ("x ∼ Normal(0, sd)", ([1, 2], 0), "sd is 0, but must be above 0"),
-        ("x ∼ Normal(sd, 1)", ([1, 2], [0, INF]), "position 1, where sd is"),
-        ("x ∼ Normal(0, sd)", ([1, NAN], 1), "position 1, where x is NaN"),
+        ("x ∼ Normal(sd, 1)", ([1, 2], [0, INF]), "sd is inf, but must be finite (at position 1)"),
+        (
+            "x ∼ Normal(0, sd)",
+            ([1, NAN], 1),
+            "x is NaN, but must be a number; leave out what is missing (at position 1)",
+        ),
         ("let p ≔ { sd } in x ∼ Laplace(0, p.sd)", (1, -1), "p.sd is -1"),
         ("x ∼ Normal(0, sd − 2)", (1, 1), "σ is -1"),
         ("x ∼ Poisson(2)", ([1, 2.5], 1), "x is 2.5, but a count must be a whole number"),

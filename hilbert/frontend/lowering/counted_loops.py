@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from hilbert.errors import DomainError
 from hilbert.ir.builder import Builder
@@ -90,11 +90,16 @@ def _name_entries(block: Block, varying: set[Node], places: tuple[EntryName, ...
     """Adds the entry's position to each check that varies. `is_chosen` says that only some entries reach the block."""
     for node in block.nodes:
         varies = not varying.isdisjoint(needs([node]))
+        known = tuple(place for place in places if place.number in varying)
+        leads = [(lead, size.heading if size else None) for lead, _, size in known]
+        if node.op == "trace" and varies:
+            search: Any = node.attr
+            node.attr = replace(search, places=(*search.places, *leads))
+            node.args += tuple(place.number for place in known)
         if node.op == "check":
             diagnostic = node.attr_as(Diagnostic)
-            known = tuple(place for place in places if place.number in varying)
             if known and (varies or (is_chosen and diagnostic.kind is DomainError and not node.args[0].rank)):
-                node.attr = at_entries(diagnostic, [(lead, size.heading if size else None) for lead, _, size in known])
+                node.attr = at_entries(diagnostic, leads)
                 node.args += tuple(place.number for place in known)
         elif varies:
             varying.update(node.values)

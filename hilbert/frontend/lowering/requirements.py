@@ -83,7 +83,8 @@ class Requirement:
             return text
         place = self._place(failure)
         within = f" {'in' if ' of ' in place else 'of'} {' and '.join(self.others)}" if self.others else ""
-        values = " and ".join(f"{label} is {number_text(next(numbers))}" for label in self.shown)
+        facts = (f"{label} is {number_text(next(numbers))}" for label in self.shown)
+        values = " and ".join(fact for fact in facts if not text.startswith(f"{fact}, but"))
         return f"{text} (at {place}{within}{f', where {values}' if values else ''})"
 
     def _place(self, failure: Failure) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,11 +13,12 @@ import numpy as np
 
 from hilbert.analysis.flow import Flow, sources
 from hilbert.analysis.origins import Loss, TooLong, Tracer
-from hilbert.errors import DomainError, number_text
+from hilbert.errors import DomainError, Site, chain, number_text
+from hilbert.frontend.lowering.counted_loops import at_entries
 from hilbert.frontend.lowering.requirements import Requirement
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import tensors
-from hilbert.ir.nodes import Block, CheckFailed, Diagnostic, Looping, Needs, Node, needs, self_calls, walk
+from hilbert.ir.nodes import Block, CheckFailed, Diagnostic, Failure, Looping, Needs, Node, needs, self_calls, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.closures import closed
 from hilbert.passes.derivatives import remove_markers
@@ -56,8 +59,20 @@ class _Search:
     # These are the parameters that are the user's arguments, and the heading of each parameter that is a size.
     names: Mapping[Node, str]
     headings: Sequence[int | None]
+    # These name the entries of the loops around the search. The last inputs are their numbers.
+    places: tuple[tuple[str, int | None], ...] = ()
 
     def __call__(self, *inputs: Any) -> float:
+        try:
+            return self._traced(inputs[: len(self.headings)])
+        except CheckFailed as failed:
+            if self.places:
+                named = at_entries(failed.check.attr_as(Diagnostic), self.places)
+                failed.check = Node("check", attr=named, site=failed.check.site)
+                failed.details = [*failed.details, *inputs[len(self.headings) :]]
+            raise
+
+    def _traced(self, inputs: Sequence[Any]) -> float:
         try:
             tracer = Tracer(self.block, inputs)
         except (TooLong, RecursionError):
@@ -65,7 +80,9 @@ class _Search:
         for numbers, origins in tracer.results:
             if origins is not None and (origin := np.min(origins, initial=0)):
                 value = np.ravel(numbers)[np.argmin(origins)]
-                raise self._failure(tracer, f"{self.subject} is {number_text(value)}", *tracer.loss(origin))
+                raise self._failure(
+                    tracer, "" if tracer.failed else f"{self.subject} is {number_text(value)}", *tracer.loss(origin)
+                )
         return 1.0
 
     def _failure(self, tracer: Tracer, lead: str, loss: Loss, position: tuple[int, ...]) -> CheckFailed:
@@ -85,8 +102,21 @@ class _Search:
                 f"{lead}, because {_step(loss, position)} {found}{turns}",
             )
         headings = dict(zip(self.block.params, self.headings, strict=True))
-        worded = Requirement([text], list(map(headings.get, node.shape)), list(shown), name, [], False)
+        first = [(0, functools.partial(_worded, tracer.failed))] if tracer.failed else []
+        worded = Requirement([*first, text], list(map(headings.get, node.shape)), list(shown), name, [], False)
         return CheckFailed(Node("check", attr=Diagnostic(DomainError, worded), site=site), position, [*shown.values()])
+
+
+def _worded(failed: CheckFailed, later: Failure) -> str:
+    return failed.error(later.labels).message
+
+
+def _chooser(site: Site) -> str:
+    """Names the public definition through which the caller's own file came to a site, or else the site's definition."""
+    sites = chain(site)
+    inner = itertools.takewhile(lambda each: each.span.source != sites[-1].span.source, sites)
+    around = (re.findall(r"(?m)^(?:def|fn) (\w+)", each.span.source.text[: each.span.offset])[-1:] for each in inner)
+    return [site.definition, *(name for names in around for name in names if name[0] != "_")][-1]
 
 
 def _step(loss: Loss, position: tuple[int, ...]) -> str:
@@ -95,7 +125,7 @@ def _step(loss: Loss, position: tuple[int, ...]) -> str:
     written = site and re.match(r"\w+|.", site.span.source.text[site.span.offset :][:100])
     word = written[0] if written else node.op
     if word == "select" and site:
-        return f"{site.definition} gives"
+        return f"{_chooser(site)} gives"
     if node.op not in ENTRYWISE or node.op != {"*": "·", "⋅": "·", "-": "−"}.get(word, word):
         return f"`{word}` gives"
     operands = [number_text(each[position] if np.ndim(each) else each) for each in loss.operands]
