@@ -59,6 +59,7 @@ class PosteriorResult(_Result):
     rejections: _t.Any
     gradients: _t.Any
     stepSize: _t.Any
+    level: _t.Any
 
 @_definition
 def posterior(logDensity: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t.Any = ..., atMost: _t.Any = ..., within: _t.Any = ..., draws: _t.SupportsFloat = ..., warmup: _t.SupportsFloat = ..., chains: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., level: _t.SupportsFloat = ..., acceptance: _t.SupportsFloat = ...) -> PosteriorResult:

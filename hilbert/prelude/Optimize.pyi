@@ -136,6 +136,7 @@ class MaximumLikelihoodResult(_Result):
     aic: _t.Any
     iterations: _t.Any
     robust: _t.Any
+    level: _t.Any
 
 @_definition
 def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t.Any = ..., atMost: _t.Any = ..., level: _t.SupportsFloat = ..., within: _t.Any = ..., robust: _t.SupportsFloat = ..., cluster: _t.Any = ..., profile: _t.SupportsFloat = ...) -> MaximumLikelihoodResult:
@@ -143,7 +144,7 @@ def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., 
 
     Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. It
     may give one number, or a term for each row, which are summed. Gives {at, stdErr, lower, upper, covariance,
-    logLikelihood, aic, iterations, robust}. The first four are like `start`, with Wald's band at `level`; `covariance`
+    logLikelihood, aic, iterations, robust, level}. The first four are like `start`, with Wald's band at `level`; `covariance`
     is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
     `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
     names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
@@ -166,12 +167,13 @@ class DerivedResult(_Result):
 
 @_definition
 def derived(fit: _t.Any, g: _t.Any, level: _t.SupportsFloat = ...) -> DerivedResult:
-    """fn derived(fit, g, level: [] ≔ 0.95)
+    """fn derived(fit, g, level: [] ≔ if given(fit.level) then fit.level else 0.95)
 
     The estimate of g(parameters), a tensor or a record, from a fit that has `at` and `covariance`. Gives {at, stdErr,
-    lower, upper}, each like it, by the delta method. Parameters on a bound are held fixed, and what depends on those
-    alone has NaN for its error. It costs the Jacobian of g. For a `posterior` it gives the draws of g and their
-    summaries, {mean, stdDev, lower, upper, ess, rHat, draws, tailEss, isDivergent}, at the cost of one g for each draw.
+    lower, upper}, each like it, by the delta method, at the fit's `level` unless another is given. Parameters on a bound
+    are held fixed, and what depends on those alone has NaN for its error. It costs the Jacobian of g. For a `posterior`
+    it gives the draws of g and their summaries, {mean, stdDev, lower, upper, ess, rHat, draws, tailEss, isDivergent,
+    level}, at the cost of one g for each draw.
     >>> derived(maximumLikelihood(a ↦ 100 · a − 50 · exp(a), 0), a ↦ exp(a)).stdErr
     0.2
     """

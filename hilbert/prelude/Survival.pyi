@@ -258,6 +258,7 @@ class CoxResult(_Result):
     robust: _t.Any
     workings: CoxResult_workings
     aic: _t.Any
+    level: _t.Any
 
 @_definition
 def cox(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any, entry: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., breslow: _t.SupportsFloat = ..., ridge: _t.SupportsFloat = ..., level: _t.SupportsFloat = ..., cluster: _npt.ArrayLike = ..., robust: _t.SupportsFloat = ...) -> CoxResult:
@@ -412,6 +413,7 @@ class WeibullRegressionResult(_Result):
     robust: _t.Any
     family: _t.Any
     fullCovariance: _t.Any
+    level: _t.Any
 
 @_definition
 def weibullRegression(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., level: _t.SupportsFloat = ..., cluster: _t.Any = ..., robust: _t.SupportsFloat = ..., entry: _t.Any = ...) -> WeibullRegressionResult:
@@ -466,6 +468,7 @@ class LogNormalRegressionResult(_Result):
     robust: _t.Any
     family: _t.Any
     fullCovariance: _t.Any
+    level: _t.Any
 
 @_definition
 def logNormalRegression(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., level: _t.SupportsFloat = ..., cluster: _t.Any = ..., robust: _t.SupportsFloat = ..., entry: _t.Any = ...) -> LogNormalRegressionResult:
@@ -513,6 +516,7 @@ class LogLogisticRegressionResult(_Result):
     robust: _t.Any
     family: _t.Any
     fullCovariance: _t.Any
+    level: _t.Any
 
 @_definition
 def logLogisticRegression(t: _npt.ArrayLike, d: _npt.ArrayLike, x: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., level: _t.SupportsFloat = ..., cluster: _t.Any = ..., robust: _t.SupportsFloat = ..., entry: _t.Any = ...) -> LogLogisticRegressionResult:
@@ -679,6 +683,7 @@ class FineGrayResult(_Result):
     workings: FineGrayResult_workings
     aic: _t.Any
     cause: _t.Any
+    level: _t.Any
 
 @_definition
 def fineGray(t: _npt.ArrayLike, cause: _npt.ArrayLike, x: _t.Any, of: _t.Any = ..., censored: _t.Any = ..., strata: _t.Any = ..., weights: _t.Any = ..., censoringGroup: _t.Any = ..., level: _t.SupportsFloat = ..., cluster: _npt.ArrayLike = ..., robust: _t.SupportsFloat = ...) -> FineGrayResult:

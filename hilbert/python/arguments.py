@@ -21,7 +21,7 @@ from hilbert.python.covariates import covariates_of, table_of
 from hilbert.python.dates import Dates
 from hilbert.python.frames import frame_index, frame_of, is_frame
 from hilbert.python.labels import Codebook, labels_of
-from hilbert.python.levels import Remembered, with_levels
+from hilbert.python.levels import Remembered, check_levels, with_levels
 from hilbert.python.names import hilbert_name
 from hilbert.python.results import LEVEL_SIZES, NUMERIC_LABELS, Result
 from hilbert.python.tensors import EXACT, RETURNED_MASKS, Labelled, LargeIntegers, kind_of, to_numbers
@@ -73,6 +73,7 @@ class Conversion:
             arguments[name] = self._labelled(value, name) if is_label else self._covariates(value, name, arguments)
         if frames := {name: _frame_of_levels(values[name], name) for name in declared if parameters[name].levels}:
             arguments |= with_levels(frames, arguments, parameters, self._remembered)
+        check_levels(self._remembered)
         if self._labels:
             self.codebook = Codebook.of(self._orders, self._labels.values())
             arguments = {name: self._coded(each, name) for name, each in arguments.items()}

@@ -16,7 +16,7 @@ from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import CheckFailed, Headings, Node
 from hilbert.python.alignment import absent_column, check_alignment, fitted_headers, labelled_arguments
 from hilbert.python.arguments import Argument, Conversion, is_ready
-from hilbert.python.axes import Axes, Names, terms_of
+from hilbert.python.axes import Axes, Coordinates, Names, terms_of
 from hilbert.python.calls import Layout, fingerprint
 from hilbert.python.dates import Dates
 from hilbert.python.labels import Codebook
@@ -24,6 +24,7 @@ from hilbert.python.names import hilbert_name, python_name
 from hilbert.python.outputs import Outputs
 from hilbert.python.reporting import Reporter, may_report
 from hilbert.python.steps import check_steps, dates_ahead
+from hilbert.python.tensors import Labelled
 from hilbert.runtime.stored_programs import program_of
 from hilbert.runtime.tiers import Engine
 from hilbert.runtime.versions import Versions
@@ -110,7 +111,10 @@ class Function:
         return explain(self.__name__, executable.inlined(), [*lengths, *tensors], self._library._engine)
 
     def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
-        """The names along a result that is a plain array, which cannot carry them itself."""
+        """The names along a plain array, which cannot carry them itself. A vector called `times` heads its own axis."""
+        times: Any = self._call_of((), kwargs, [])[0].get("times")
+        if np.ndim(times := getattr(times, "values", times)) == 1:
+            kwargs = {**kwargs, "times": Labelled(times, kept=[Coordinates("times", tuple(times.tolist()))])}
         executable, _, along, *_ = self._call_of((), kwargs, [])[2]
         result = executable.program.result
         return [along.get(size) for size in result.shape] if isinstance(result, Node) else None

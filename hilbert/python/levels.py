@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -69,6 +70,13 @@ def with_levels(
             title = ", ".join(frame.titles or ()) or None
             found[name] = Labelled(values.astype(float), name=title, rows=frame.rows, levels=levels)
     return found
+
+
+def check_levels(remembered: Sequence[Remembered]) -> None:
+    """Refuses two results whose levels would pair wrongly: they share some, and are as many, but differ."""
+    for first, second in itertools.combinations(remembered, 2):
+        if first.size == second.size and len(first.names) == len(second.names) and set(first.names) & set(second.names):
+            _agreed([first, second], first.size)
 
 
 def _columns(frame: DataTable, name: str, parameter: tree.Parameter) -> list[Column]:

@@ -104,3 +104,11 @@ def test_a_mask_that_a_call_returned_is_still_no_index():
         assert "mask" in refusal(m.read, [4, 5, 6], mask)
     mask[0] = 2
     assert m.read([4, 5, 6], mask).tolist() == [6, 5, 5]
+
+
+def test_two_results_whose_levels_would_pair_wrongly_are_refused():
+    gaps = hilbert.loads("fn f(before, after) ↦ after.total − before.total").f
+    before = MODEL.totals([1, 2], ["a", "b"])
+    assert_close(gaps(before, MODEL.totals([5, 3], ["b", "a"])), [2, 3])
+    for labels in pd.Categorical(["a", "b"], ["b", "a"]), ["b", "c"]:
+        assert "the levels of G are `a`, `b` in before, but `b`" in refusal(gaps, before, MODEL.totals([3, 5], labels))

@@ -125,3 +125,12 @@ def test_labels_that_a_csv_file_would_merge_are_refused(tmp_path):
         hilbert.save(result, tmp_path / "labels.csv")
     hilbert.save(result, tmp_path / "labels.json")
     assert hilbert.read(tmp_path / "labels.json").g.tolist() == [" a", "a"] and len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_plain_array_is_headed_by_its_times_and_reads_back(tmp_path):
+    fit, file = FIRST_RELEASE / "cox.json", tmp_path / "curves.csv"
+    call = "coxSurvival", f"fit={fit}", "x=[[60, 1], [70, 0]]", "times=[180, 365]", "strata=2"
+    printed = command("run", "Prelude.Survival", *call, "--out", str(file), "--engine", "numpy").out
+    assert printed.splitlines()[1].split() == ["180", "365"]
+    assert list(pd.read_csv(file)) == ["coxSurvival[180]", "coxSurvival[365]"]
+    assert_close(hilbert.read(file), run(*call))

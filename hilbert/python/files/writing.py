@@ -15,7 +15,7 @@ import numpy as np
 
 from hilbert.errors import HilbertError
 from hilbert.python.dates import Dates
-from hilbert.python.files.cells import guarded
+from hilbert.python.files.cells import guarded, is_number
 from hilbert.python.files.contents import Contents, nested
 from hilbert.python.files.headers import LABELS
 from hilbert.python.summaries import exported
@@ -62,7 +62,9 @@ def write_npz(stream: IO[bytes], contents: Contents) -> list[str]:
 def write_csv(stream: IO[bytes], contents: Contents) -> list[str]:
     fields = contents.fields
     table, left_out = exported(fields, contents.notes)
-    if not contents.is_record and fields[0].values.ndim == 2 and fields[0].axes[1]:
+    names = fields[0].axes[1] if not contents.is_record and fields[0].values.ndim == 2 else None
+    # A heading that is only a number would be read back as data.
+    if names and not any(map(is_number, names)):
         table = Table(list(fields[0].columns()), table.rows)
     scalars = {field.name for field in fields if not field.values.ndim}
     columns = list(_about_rows(table))
