@@ -97,6 +97,8 @@ def test_sequences_come_from_json_or_from_a_grouped_table(shell):
     assert shell.value("sequences", "data=t.csv:age", "--by", "id") == {"values": [1, 3, 2], "lengths": [2, 1]}
     assert shell.value("sequences", "data.values=t.csv:age", "data.lengths=[1,2]")["lengths"] == [1, 2]
     assert "--by" in shell.refusal("sequences", "data=t.csv:age")
+    shell.write("t.csv", "id,age\nnorth,1\nsouth,2\nnorth,3\n")
+    assert ["north", "2"] in map(str.split, shell.run("sequences", "data=t.csv:age", "--by", "id").out.splitlines())
 
 
 def test_by_fills_lengths_only_where_the_sequences_lie_end_to_end(shell):

@@ -229,11 +229,13 @@ class Tables:
             numbers = self._sequence_numbers(sheet, self._options.by, together=False)
             # A position among the regrouped values is no longer a row of the column.
             values = table.values[order := np.argsort(numbers, kind="stable")]
+            texts, codes = sheet.cells(sheet.find(self._options.by)[0])
+            firsts = codes[self._rows(sheet)][np.unique(numbers, return_index=True)[1]]
             return {
                 "values": Labelled(
                     values, table.columns if values.ndim > 1 else None, rows=None if index is None else index[order]
                 ),
-                "lengths": np.bincount(numbers),
+                "lengths": Labelled(np.bincount(numbers).astype(float), tuple(str(texts[code]) for code in firsts)),
             }
         return table if index is None else table._replace(rows=index)
 
