@@ -126,10 +126,14 @@ def _inLanes(problem, counts, free) ≔
 -- >>> arimaLikelihoods(arimaProblem([1, 3, 2], zeros(3, 0), { d ≔ 1, D ≔ 0, period ≔ 1 }, 0, 0), [0, 1, 0, 0], [[0.5]]).outputs
 -- [[0.5]]
 def arimaLikelihoods(problem, counts, points: [m, n]) ≔
-  let batches ≔ ceil(m / lanes), width ≔ n + columns(problem.regression.columns) − 1,
-      found ≔ [_inLanes(problem, counts, transpose(points[min(lanes · k + range(lanes), m − 1)]))
-               for k in range(batches)]
-  in { value ≔ reshape(found.value, lanes · batches)[:m], outputs ≔ reshape(found.outputs, lanes · batches, width)[:m] }
+  let width ≔ n + columns(problem.regression.columns) − 1, room ≔ lanes · ceil(m / lanes),
+      -- The batches are too short to share among threads, as a comprehension's entries would be.
+      fill(first, value, outputs) ≔
+        if first ≥ m then { value ≔ value[:m], outputs ≔ outputs[:m] }
+        else
+          let taken ≔ first + range(lanes), found ≔ _inLanes(problem, counts, transpose(points[min(taken, m − 1)]))
+          in fill(first + lanes, put(value, taken, found.value), put(outputs, taken, found.outputs))
+  in fill(0, zeros(room), zeros(room, width))
 
 -- ── The fit ──
 

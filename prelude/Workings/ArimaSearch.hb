@@ -25,7 +25,7 @@ def _longestStep ≔ 0.4
 
 -- The quasi-Newton method of Broyden, Fletcher, Goldfarb and Shanno: {at, value}. H stands for the inverse of minus the
 -- Hessian, and starts as that of white noise.
-def _climb(problem, counts, start: [n], stoppingGain, bar ≔ −∞) ≔
+def _climb(problem, counts, start: [n], stoppingGain, bar) ≔
   let { isAverage } ≔ layout(counts),
       climb(at, value, slope, H, step, turns) ≔
         let next ≔ at + step,
@@ -57,11 +57,13 @@ def _starts(counts) ≔
       others ≔ [real, −real, turn − complex, −turn − complex, (min(P, Q) ≥ 1) · pair(p + q, p + q + P)]
   in concatenate([zeroed(place)], others[which([any(start) for start in others])])
 
--- A moving average of several terms has a peak for each way that its roots can sit between the series' frequencies. So
--- it also starts from the best n + 1 of many points all over the region, most of them near its edges.
+-- A moving average of several terms has a peak for each way that its roots can sit between the series' frequencies.
+def _hasManyPeaks(counts) ≔ let [p, q, P, Q] ≔ counts in q + Q > 0 ∧ max(p + q, P + Q) > 1
+
+-- The search then also starts from the best n + 1 of many points all over the region, most of them near its edges.
 def _screened(problem, counts) ≔
-  let [p, q, P, Q] ≔ counts, { isAverage } ≔ layout(counts), n ≔ count(isAverage),
-      picks ≔ select(q + Q > 0 ∧ max(p + q, P + Q) > 1, n + 1, 0),
+  let { isAverage } ≔ layout(counts), n ≔ count(isAverage),
+      picks ≔ select(_hasManyPeaks(counts), n + 1, 0),
       partials ≔ reshape(0.97 · cos(π · uniform(0, range(30 · picks · n))), 30 · picks, n),
       points ≔ [select(isAverage[i], partials[k, i], asin(partials[k, i])) for k, i]
   in points[argsort(−arimaLikelihoods(problem, counts, points).value)[:picks]]
@@ -80,7 +82,8 @@ def _neighbours(counts, free: [n]) ≔
 -- [-1]
 def highestArimaPeak(problem, counts) ≔ forAllSizes(
   let search(starts, best, isLast) ≔
-    let peaks ≔ [_climb(problem, counts, start, _peakGain) for start in starts],
+    let bar ≔ select(_hasManyPeaks(counts), −∞, best.value),
+        peaks ≔ [_climb(problem, counts, start, _peakGain, bar) for start in starts],
         best ≔ if maximum(peaks.value) > best.value then peaks[argmax(peaks.value)] else best
     in if isLast then best.at else search(_neighbours(counts, best.at), best, 1)
   in search(concatenate(_starts(counts), _screened(problem, counts)), { at ≔ zeros(sum(counts)), value ≔ −∞ }, 0))
@@ -132,10 +135,13 @@ def _scored(problem, counts, parent, wanted) ≔
   let slots ≔ _slots(counts), n ≔ problem.counted, { columns, unit } ≔ problem.regression,
       penalty ≔ correctedAic(−n · ln(unit), count(slots) + size(columns, 1), n),
       starts ≔ concatenate([parent[slots]][:any(parent[slots])], _starts(counts)[:1 + 2 · (minimum(counts[:2]) ≥ 1)]),
-      peaks ≔ [let { at, value } ≔ _climb(problem, counts, start, _modelGain, (penalty − wanted) / 2)
-               in { at, value ≔ select(isClearOfEdge(counts, problem.differences.period, at), value, −∞) }
-               for start in starts],
-      { at, value } ≔ peaks[argmax(peaks.value)] in
+      from(k, best) ≔
+        if k ≥ rows(starts) then best
+        else
+          let found ≔ _climb(problem, counts, starts[k], _modelGain, max((penalty − wanted) / 2, best.value)),
+              isBetter ≔ found.value > best.value ∧ isClearOfEdge(counts, problem.differences.period, found.at)
+          in from(k + 1, if isBetter then found else best),
+      { at, value } ≔ from(0, { at ≔ starts[0], value ≔ −∞ }) in
   { aicc ≔ penalty − 2 · value, peak ≔ put(zeroed(parent), slots, at) }
 
 -- Searches the models up to the orders `most`. It gives their numbers in `order`, best first, and the `peaks` by
