@@ -11,7 +11,7 @@ SOURCE_CHARACTERS = 2_000_000
 EXPRESSION_NESTING = 200
 # This limits how deep run-time branches and loops nest after inlining. Python refuses code indented 100 deep.
 BLOCK_NESTING = 90
-INLINED_EXPRESSIONS = 100_000
+INLINED_EXPRESSIONS = 300_000
 RECURSION_DEPTH = 2_000_000
 RANK = 32
 RECORD_FIELDS = 10_000

@@ -37,12 +37,12 @@ fn logIntegral(f, start, nodes: [] ≔ 1) ↦
   let terms(u) ≔ _terms(f(unflatten(u, start))), total(u) ≔ sum(terms(u)), n ≔ count(flatten(start)),
       rule ≔ withDerivative(_checkedRule(terms, start, nodes), _ ↦ 0),
       expansion(u, directions, offset) ≔ expansionOf(total, u, directions, offset),
-      { mode, plan } ≔ withDerivative(plannedMode(expansion, rule, flatten(start)), _ ↦ 0),
-      productsAt(u) ≔ hessianProducts(total, u, plan.directions),
-      factorAt(u) ≔ factored(plan, productsAt(u), zeros(n)) in
+      products(u, directions, offset) ≔ hessianProducts(total, u, directions, offset),
+      { mode, plan } ≔ withDerivative(plannedMode(expansion, products, rule, flatten(start)), _ ↦ 0),
+      productsAt(u) ≔ products(u, plan.directions, 0), factorAt(u) ≔ factored(plan, productsAt(u), zeros(n)) in
   require _checkMode(mode.isFound) in
   -- The slope at the mode stays 0, and that says how the mode moves.
-  let u ≔ withDerivative(mode.at + mode.step, u ↦ solved(plan, factorAt(u), differential(∂ total(u) / ∂ u))),
+  let u ≔ withDerivative(mode.at + mode.step, x ↦ solved(plan, factorAt(x), differential(∂ total(x) / ∂ x))),
       height ≔ if nodes = 1 then total(u) else sum(logSums(rule, [terms(x) for x in pointsOf(rule, u, productsAt(u))]))
   in height + logVolume(factorAt(u), n)
 
@@ -77,7 +77,8 @@ fn fitMixed(joint, start, effects, atLeast?, atMost?, within?, nodes: [] ≔ 1, 
       terms(θ, u) ≔ _terms(joint(unflatten(θ, start), unflatten(u, effects))),
       rule ≔ _checkedRule(u ↦ terms(parameters(box.start), u), effects, nodes),
       limits ≔ { start ≔ box.start, lower ≔ box.lower, upper ≔ box.upper },
-      best ≔ withDerivative(fitLaplace(modelOf(terms, parameters, rule), rule, limits, flatten(effects)), _ ↦ {}) in
+      model ≔ modelOf(terms, parameters, count(flatten(start)), rule),
+      best ≔ withDerivative(fitLaplace(model, rule, limits, flatten(effects)), _ ↦ {}) in
   require (if best.isRegular then 1 else _refusal(best, box, start)) in
   let isFree ≔ box.lower < box.upper ∧ ¬best.isBound ∧ ¬best.isIdle,
       covariance ≔ select(outer(isFree, isFree), best.covariance, 0 / 0),

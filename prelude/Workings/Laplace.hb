@@ -11,20 +11,20 @@ open Prelude.Workings.SparseCholesky
 -- The derivative of f at u along v. A NaN in v spreads to all that depends on that entry. It costs about as f does.
 -- >>> along(u ↦ u², [3, 5], [1, 0])
 -- [6, 0]
-def along(f, u, v) ≔ let t ≔ 0 in ∂ f(u + withDerivative(zeroed(u), _ ↦ v · differential(t))) / ∂ t
+def along(f, u, v) ≔ let t ≔ 0 in ∂ f(withDerivative(u, _ ↦ differential(u) + v · differential(t))) / ∂ t
 
 -- The products of the Hessian of f at u with each row of `directions`. A gradient or two for each.
 -- >>> hessianProducts(u ↦ u[0] · u[1], [5, 7], [[1, 2]])
 -- [[2, 1]]
-def hessianProducts(f, u, directions, offset ≔ 0) ≔ [along(u ↦ ∂ f(u) / ∂ u + offset, u, v) for v in directions]
+def hessianProducts(f, u, directions, offset ≔ 0) ≔ [along(x ↦ ∂ f(x) / ∂ x + offset, u, v) for v in directions]
 
 -- {value, slope, products} of f at u. A direction may hold NaN if the `offset` is ∞, which changes no derivative, but
 -- tells the compiler that a NaN among them is no accident. If a check fails in f, everything is NaN.
 -- >>> expansionOf(u ↦ −sum(u²), [3], [[1]], 0).slope
 -- [-6]
 def expansionOf(f, u: [n], directions: [c, n], offset) ≔
-  let expansion(u) ≔
-    let value ≔ f(u) in { value, slope ≔ ∂ value / ∂ u, products ≔ hessianProducts(f, u, directions, offset) }
+  let expansion(x) ≔
+    let value ≔ f(x) in { value, slope ≔ ∂ value / ∂ x, products ≔ hessianProducts(f, u, directions, offset) }
   in orElse(expansion(u), { value ≔ 0 / 0, slope ≔ zeros(n) / 0, products ≔ zeros(c, n) / 0 })
 
 -- ── The mode ──
@@ -34,7 +34,7 @@ def _valueRounding ≔ 1e-13
 
 -- Newton's decrement is the squared distance to the mode, in standard errors. The steps aim for the first of these.
 -- Below the second they are sure to gain, and rounding may stop the decrement from falling.
-def _aimedDecrement ≔ 1e-16
+def _aimedDecrement ≔ 1e-14
 
 def _closeDecrement ≔ 1e-7
 
@@ -86,12 +86,12 @@ def modeOf(expansion, plan, start) ≔
 
 -- The graph of the effects that interact at u, joined to a `known` one. A mark is a NaN in a direction. It spreads
 -- through a product with 0, so a chain is seen to be one even where its coefficient is 0.
--- >>> graphAt((u, V, o) ↦ expansionOf(u ↦ 0 · u[0] · u[1], u, V, o), { nodes ≔ 1 }, [1, 1],
+-- >>> graphAt((u, V, o) ↦ hessianProducts(u ↦ 0 · u[0] · u[1], u, V, o), { nodes ≔ 1 }, [1, 1],
 -- ...         { from ≔ [0], to ≔ [0] }).to
 -- [0, 1, 1]
-def graphAt(expansion, rule, u, known) ≔
+def graphAt(productsAt, rule, u, known) ≔
   if rule.nodes > 1 then known
-  else interactions(marks ↦ isMissing(expansion(u, select(marks, 0 / 0, 0), ∞).products), count(u), known)
+  else interactions(marks ↦ isMissing(productsAt(u, select(marks, 0 / 0, 0), ∞)), count(u), known)
 
 -- A function with branches may join other effects at its answer than at its start. It is given this many plans.
 def _mostPlans ≔ 5
@@ -99,10 +99,10 @@ def _mostPlans ≔ 5
 -- Whether a plan holds at the point where its work ended. It is an error if the last that is allowed fails. One
 -- product.
 -- >>> let plan ≔ { entries ≔ { row ≔ [0], column ≔ [0], first ≔ [0] }, colourOf ≔ [0], sparse ≔ [0], dense ≔ zeros(0) }
--- ... in isVerified((u, V, o) ↦ { products ≔ −V }, plan, [0], [[−1]], 1)
+-- ... in isVerified((u, V, o) ↦ −V, plan, [0], [[−1]], 1)
 -- 1
-def isVerified(expansion, plan, at, products, plans) ≔
-  let holds ≔ isComplete(plan, products, v ↦ expansion(at, [v], 0).products[0]) in
+def isVerified(productsAt, plan, at, products, plans) ≔
+  let holds ≔ isComplete(plan, products, v ↦ productsAt(at, [v], 0)[0]) in
   require holds ∨ plans < _mostPlans else "which effects interact keeps changing with their values" in holds
 
 -- Each term depends on the effects of its own group alone. O(log groups) passes over the terms.
@@ -124,13 +124,15 @@ def checkGroups(terms, rule, u) ≔
 -- 0
 def logVolume(factor, n) ≔ (n · ln(2 · π) − factor.logDeterminant) / 2
 
--- The mode of a function, from a start, with the plan that holds there: {mode, plan}. See `modeOf`.
--- >>> plannedMode((u, V, o) ↦ expansionOf(u ↦ −sum((u − 3)²), u, V, o), ruleOf(1, [0], 1), [0]).mode.at
+-- The mode of a function, from a start, with the plan that holds there: {mode, plan}. The definitions are as
+-- `expansionOf` and `hessianProducts`.
+-- >>> let f(u) ≔ −sum((u − 3)²), productsAt(u, V, o) ≔ hessianProducts(f, u, V, o)
+-- ... in plannedMode((u, V, o) ↦ expansionOf(f, u, V, o), productsAt, ruleOf(1, [0], 1), [0]).mode.at
 -- [3]
-def plannedMode(expansion, rule, start) ≔
+def plannedMode(expansion, productsAt, rule, start) ≔
   let attempt(start, known, plans) ≔
-    let graph ≔ graphAt(expansion, rule, start, known), plan ≔ planOf(graph, rule.lane),
+    let graph ≔ graphAt(productsAt, rule, start, known), plan ≔ planOf(graph, rule.lane),
         mode ≔ modeOf(expansion, plan, start) in
-    if isVerified(expansion, plan, mode.at, mode.products, plans) then { mode, plan }
+    if isVerified(productsAt, plan, mode.at, mode.products, plans) then { mode, plan }
     else attempt(mode.at, graph, plans + 1)
   in attempt(start, groupGraph(rule), 1)

@@ -5,10 +5,11 @@
 open Prelude.Workings.Laplace
 open Prelude.Workings.MarginalSearch
 
--- The model of terms(θ, u), whose sum is f, where θ is parameters(at) for a point of a box. Free.
--- >>> modelOf((θ, u) ↦ θ · u, at ↦ at, ruleOf(1, [0], 1)).pull([2], [3], 1, [10])
+-- The model of terms(θ, u), whose sum is f, where θ is parameters(at) for a point of a box, and has `size` entries.
+-- Free.
+-- >>> modelOf((θ, u) ↦ θ · u, at ↦ at, 1, ruleOf(1, [0], 1)).pull([2], [3], 1, [10])
 -- [13]
-def modelOf(terms, parameters, rule) ≔
+def modelOf(terms, parameters, size, rule) ≔
   let f(θ, u) ≔ sum(terms(θ, u)), slopes(θ, u) ≔ let z ≔ { θ, u } in ∂ f(z.θ, z.u) / ∂ z,
       expansion(θ, u, directions, offset) ≔ expansionOf(u ↦ f(θ, u), u, directions, offset),
       -- The slopes of the sum of wᵀ·Hessian·v, over the rows of `weights` and `directions`.
@@ -27,7 +28,8 @@ def modelOf(terms, parameters, rule) ≔
         let wall ≔ { value ≔ 0 / 0, θ, points } in if rule.nodes = 1 then wall else orElse(summed(θ, points), wall),
       -- A slope in θ as one in the box.
       pulledBack(at, slope) ≔ ∂ (slope @ parameters(at)) / ∂ at
-  in { expansion, bending, pull, quadrature, parameters, pulledBack }
+  -- The number of parameters goes in and comes back, so that the search is the same program whatever it is.
+  in { expansion, bending, pull, quadrature, pulledBack, size, parameters ≔ (at, size) ↦ reshape(parameters(at), size) }
 
 -- The slopes in the mode and in the Hessian's products, from those in the rule's points.
 def _throughPoints(rule, mode, slopes) ≔ ∂ sum(slopes · pointsOf(rule, mode.at, mode.products)) / ∂ mode
@@ -43,12 +45,17 @@ def _ruleSum(model, rule, θ, mode) ≔
 -- The slope of −ln det H / 2 in the Hessian's products. It holds half of the inverse of H, where H has entries.
 def _halfInverse(plan, products: [c, n]) ≔ ∂ logVolume(factored(plan, products, zeros(n)), n) / ∂ products
 
+def _parametersAt(model, at) ≔ model.parameters(at, model.size)
+
 def _expansionAt(model, θ) ≔ (u, directions, offset) ↦ model.expansion(θ, u, directions, offset)
+
+def _productsFor(model, at) ≔
+  let θ ≔ _parametersAt(model, at) in (u, directions, offset) ↦ model.expansion(θ, u, directions, offset).products
 
 -- A point of the marginal likelihood. It depends on θ directly, through the Hessian, and through the mode, which moves
 -- so that the slope of f stays 0.
 def _pointAt(model, rule, plan, at, from: [n]) ≔
-  let θ ≔ model.parameters(at), mode ≔ modeOf(_expansionAt(model, θ), plan, from), { products } ≔ mode in
+  let θ ≔ _parametersAt(model, at), mode ≔ modeOf(_expansionAt(model, θ), plan, from), { products } ≔ mode in
   if ¬mode.isFound then { at, value ≔ 0 / 0, slope ≔ zeroed(at), modes ≔ mode.at, spreads ≔ zeros(n), products }
   else
     let weights ≔ _halfInverse(plan, products), direct ≔ _ruleSum(model, rule, θ, mode),
@@ -59,15 +66,15 @@ def _pointAt(model, rule, plan, at, from: [n]) ≔
          modes ≔ mode.at + mode.step, spreads ≔ sqrt(2 · diagonalOf(plan, weights)), products }
 
 -- The maximum over θ of ln ∫ exp f(θ, u) du, as `marginalMaximum` gives it. The box is {start, lower, upper}.
--- >>> let rule ≔ ruleOf(1, [0], 1), model ≔ modelOf((θ, u) ↦ −(u − θ)² − (u − 3)², at ↦ at, rule)
+-- >>> let rule ≔ ruleOf(1, [0], 1), model ≔ modelOf((θ, u) ↦ −(u − θ)² − (u − 3)², at ↦ at, 1, rule)
 -- ... in fitLaplace(model, rule, { start ≔ [0], lower ≔ [−∞], upper ≔ [∞] }, [0]).at
 -- [3]
 def fitLaplace(model, rule, box, effects) ≔
   let attempt(start, u, known, plans, isRestart) ≔
-    let graph ≔ graphAt(_expansionAt(model, model.parameters(start)), rule, u, known), plan ≔ planOf(graph, rule.lane),
+    let graph ≔ graphAt(_productsFor(model, start), rule, u, known), plan ≔ planOf(graph, rule.lane),
         best ≔ marginalMaximum((at, from) ↦ _pointAt(model, rule, plan, at, from), { box with start }, u),
         { at, modes, products } ≔ best.top in
-    if ¬isVerified(_expansionAt(model, model.parameters(at)), plan, modes, products, plans)
+    if ¬isVerified(_productsFor(model, at), plan, modes, products, plans)
     then attempt(at, modes, graph, plans + 1, isRestart)
     -- Another value of an idle parameter, such as a correlation of the other sign, may lead away from the bound.
     else if best.isRegular ∧ any(best.isIdle) ∧ ¬isRestart then attempt(best.restart, modes, graph, plans, 1)

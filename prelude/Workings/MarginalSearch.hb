@@ -35,6 +35,11 @@ def _curvatureAccuracy ≔ 1e-3
 -- A scaled curvature is taken to be at least this.
 def _leastCurvature ≔ 1e-12
 
+-- A step may usually move a parameter by this many times its size, and always by that share of it.
+def _usualReach ≔ 2
+
+def _leastReach ≔ 0.2
+
 -- A step changes a distance from a bound by a factor of at most the exponential of this, and a walk of that.
 def _longestStride ≔ 2
 
@@ -90,10 +95,14 @@ def _stepping ≔ 4
 
 def _finished ≔ 5
 
+def _steep ≔ 4
+
+def _scalingStride ≔ 1.5
+
 -- Each parameter with one bound takes strides uphill, for as long as its slope is steep and keeps its sign.
 def _scalingFrom(box, state, uphill) ≔
   let { at, slope } ≔ state.here,
-      uphill ≔ select(uphill · slope > 4 ∧ _bounds(box) = 1 ∧ _sizes(box, at) = 1, uphill, 0)
+      uphill ≔ select(uphill · slope > _steep ∧ _bounds(box) = 1 ∧ _sizes(box, at) = 1, uphill, 0)
   in { state with phase ≔ select(any(uphill), _scaling, _starting), uphill, isEarly ≔ 0 }
 
 -- A bounded parameter may be at its bound if its slope is slight, although it has far to go.
@@ -183,16 +192,19 @@ def _updated(basis, step, fall) ≔
 def _afterStep(box, state, seen) ≔
   let { here, basis } ≔ state, { step, isCut } ≔ _step(box, state), gain ≔ seen.value − here.value,
       before ≔ step @ (basis @ here.slope), after ≔ step @ (basis @ seen.slope), slight ≔ _slight(here),
-      isLeap ≔ state.reach = ∞ ∧ any(abs(step @ basis) > 2 · _sizes(box, here.at)),
+      length ≔ maximum(abs(step @ basis) / _sizes(box, here.at)), isLeap ≔ state.reach = ∞ ∧ length > _usualReach,
+      -- The reach shrinks after a step that had to be shortened, and grows while it holds the steps back.
+      reach ≔ select(state.share < 1, max(3 · length, _leastReach),
+                     select(isCut ∨ state.reach < _usualReach, 2 · state.reach, _usualReach)),
       isGood ≔ gain ≥ select(isLeap, 0.4 · before, select(abs(after) < before / 2, −slight, 0)),
       top ≔ before / (before − after), isSliding ≔ _bounds(box) ∧ abs(seen.slope) ≤ slight ∧ abs(step @ basis) > 0.05,
       next ≔ if isGood
              then { state with here ≔ seen, basis ≔ _updated(basis, step, basis @ (here.slope − seen.slope)), share ≔ 1,
                                turn ≔ state.turn + 1, steps ≔ state.steps + 1, toWalk ≔ isSliding,
-                               reach ≔ select(isCut ∧ state.share = 1, 2 · state.reach, 2),
-                               stale ≔ select(gain > slight, 0, state.stale) }
+                               reach, stale ≔ select(gain > slight, 0, state.stale) }
              else { state with share ≔ select(isLeap, 1, state.share · select(top > 0.1, min(top, 0.5), 0.1)),
-                               reach ≔ select(state.reach = ∞, 2, state.reach), rejections ≔ state.rejections + 1 },
+                               reach ≔ select(state.reach = ∞, _usualReach, state.reach),
+                               rejections ≔ state.rejections + 1 },
       isOver ≔ _decrement(next) ≤ select(state.isEarly, 1, _aimedDecrement(here)) ∨ any(next.toWalk)
                ∨ next.rejections ≥ _mostRejections ∨ next.turn ≥ 12 + 2 · rows(basis) in
   if ¬isOver then next
@@ -203,7 +215,7 @@ def _afterStep(box, state, seen) ≔
 
 def _nextMove(box, state) ≔
   let { phase, turn, probes, here } ≔ state in
-  if phase = _scaling then 1.5 · state.uphill
+  if phase = _scaling then _scalingStride · state.uphill
   else if phase = _walking then (turn + 1) · _inwards(box, here.at) · (positions(here.at) = argmax(state.toWalk))
   else if phase = _measuring then select(turn < rows(probes), 1, −1) · probes[mod(turn, rows(probes))]
   else if phase = _stepping then _step(box, state).step @ state.basis

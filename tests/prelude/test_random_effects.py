@@ -190,6 +190,18 @@ def test_quadrature_over_the_rows_of_a_record():
     assert_close(models().pairs(5, 1), [9 * np.log(5) - 10 + 2 * np.log(2 * np.pi), 2 * np.log(5) - 0.2])
 
 
+@pytest.mark.filterwarnings("ignore::hilbert.HilbertWarning")
+def test_an_integral_stands_in_a_posterior():
+    source = """
+        open Prelude.Bayes open Prelude.RandomEffects
+        def joint(y, μ, u) ≔ sum([u ∼ Normal(μ, 1), y ∼ Binomial(1000, logit ≔ u)])
+        fn f(y: [n]) ↦ posterior(μ ↦ logIntegral(u ↦ joint(y, μ, u), zeros(n)), 0, warmup ≔ 200, chains ≔ 1)"""
+    y = np.array([500, 600, 700, 800])
+    # So many trials all but fix each effect, and leave the mean of four normal draws.
+    found = hilbert.loads(source).f(y)
+    assert_close([found.mean, found.stdDev], [special.logit(y / 1000).mean(), 0.5], atol=0.08)
+
+
 def test_a_structure_that_grows_is_found_at_the_answer():
     differences = np.diff(np.eye(40), axis=0)
     exact = 40 * (4.5 + np.log(2 * np.pi) / 2) - np.linalg.slogdet(np.eye(40) + differences.T @ differences)[1] / 2
