@@ -76,8 +76,14 @@ def _recorded(kept, state, run, natural, isBounded: [n]) ≔
        isDivergent ≔ _extended(kept.isDivergent, state.kept, min(divergences, 1)),
        rejections ≔ kept.rejections + sum(run.rejections), isEndless ≔ kept.isEndless + isEndless }
 
+-- The draws are copied twice at the end. Asking for that room first refuses a request that is too large before it has
+-- run, and costs nothing, since zeros take no memory until they are written.
+def _checkRoom(chains, draws, entries) ≔
+  require put(zeros(2, chains, draws, entries), 0, 0, 0, 0, 1)[0, 0, 0, 0] else "the draws have no room" in 1
+
 -- The model is only called, so this is compiled once for all of them.
 def _sampled(model, start: [n], isBounded: [n], entries, options) ≔
+  require _checkRoom(options.chains, options.draws, entries) in
   let rounds(state, kept, gradients) ≔
     let isEndless ≔ kept.isEndless + state.isEndless in
     if state.kept ≥ options.draws ∨ any(isEndless) then
@@ -89,7 +95,6 @@ def _sampled(model, start: [n], isBounded: [n], entries, options) ≔
       in rounds(nextState(state, run, round, model.refuse, options),
                 if round.isKept then _recorded(kept, state, run, model.natural, isBounded) else kept,
                 gradients + sum(run.gradients)),
-      -- The room for the draws is taken first, so a request that is too large is refused at once.
       room ≔ { draws ≔ zeros(options.chains, options.draws, entries), rejections ≔ 0, isEndless ≔ zeros(n),
                isDivergent ≔ zeros(options.chains, options.draws) },
       { kept, gradients, stepSize, thinning } ≔ rounds(firstState(start, isBounded, options), room, 0),
