@@ -72,6 +72,7 @@ def speedup(name: str) -> float:
     for threads in (1, 2):
         model, data = getattr(hilbert.load(MODELS, threads=threads), name), data_of(name)
         model(**data, seed=0)
+        locks.wait_for_llvm()
         start = time.perf_counter()
         for seed in range(3):
             model(**data, seed=seed)
