@@ -99,12 +99,12 @@ def _verdict(x, isDivergent, found, start) ≔
 -- Draws from the density in proportion to exp(logDensity(parameters, data)), or to exp(logDensity(parameters)). Write
 -- it on the natural scale; the Jacobians are added. `start`, `atLeast`, `atMost` and `within` are as for
 -- `maximumLikelihood`. Gives {mean, stdDev, lower, upper, ess, rHat, draws, divergences, converged, tailEss,
--- isDivergent, rejections, gradients, stepSize}. The first six and `tailEss` are like `start`, with the central
--- interval at `level`; `draws` has chains × draws before each field's axes. Divergences, chains that disagree, or fewer
--- than 400 effective draws give a warning, and `converged` 0. An improper posterior is an error. A point where a check
--- fails or the density is 0 ends its trajectory, and counts in `rejections`. Warm-up ends before `warmup` if the chains
--- agree. A higher `acceptance` takes smaller steps. A draw costs from 1 to about 1,000 gradients, and each chain has a
--- thread.
+-- isDivergent, rejections, gradients, stepSize, level, thinning}. The first six and `tailEss` are like `start`, with
+-- the central interval at `level`; `draws` has chains × draws before each field's axes. Divergences, chains that
+-- disagree, or fewer than 400 effective draws give a warning, and `converged` 0. An improper posterior is an error. A
+-- point where a check fails or the density is 0 ends its trajectory, and counts in `rejections`. Warm-up ends before
+-- `warmup` if the chains agree. A higher `acceptance` takes smaller steps. Where the chains mix slowly, a draw takes
+-- `thinning` transitions, up to 6. One costs from 1 to about 1,000 gradients, and each chain has a thread.
 -- >>> round(posterior(rate ↦ 29 · ln(rate) − 10 · rate, 1, atLeast ≔ 0, warmup ≔ 100, chains ≔ 2).mean)
 -- 3
 fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔ 1000, warmup: [] ≔ 1000, chains: [] ≔ 4,
@@ -126,6 +126,7 @@ fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔
   in { mean, stdDev, lower, upper, ess, rHat, draws ≔ [[unflatten(row, start) for row in chain] for chain in x],
        divergences ≔ sum(isDivergent), converged ≔ _verdict(x, isDivergent, found, start), tailEss,
        isDivergent, rejections ≔ found.rejections, gradients ≔ found.gradients, stepSize ≔ found.stepSize, level,
+       thinning ≔ found.thinning,
        _summary ≔ "mean, stdDev, lower, upper, ess, rHat; divergences, converged",
-       _counts ≔ "divergences, rejections, gradients", _flags ≔ "converged, isDivergent",
+       _counts ≔ "divergences, rejections, gradients, thinning", _flags ≔ "converged, isDivergent",
        _draws ≔ "draws, isDivergent" }

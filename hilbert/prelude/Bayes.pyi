@@ -60,6 +60,7 @@ class PosteriorResult(_Result):
     gradients: _t.Any
     stepSize: _t.Any
     level: _t.Any
+    thinning: _t.Any
 
 @_definition
 def posterior(logDensity: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t.Any = ..., atMost: _t.Any = ..., within: _t.Any = ..., draws: _t.SupportsFloat = ..., warmup: _t.SupportsFloat = ..., chains: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., level: _t.SupportsFloat = ..., acceptance: _t.SupportsFloat = ...) -> PosteriorResult:
@@ -68,12 +69,12 @@ def posterior(logDensity: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t
     Draws from the density in proportion to exp(logDensity(parameters, data)), or to exp(logDensity(parameters)). Write
     it on the natural scale; the Jacobians are added. `start`, `atLeast`, `atMost` and `within` are as for
     `maximumLikelihood`. Gives {mean, stdDev, lower, upper, ess, rHat, draws, divergences, converged, tailEss,
-    isDivergent, rejections, gradients, stepSize}. The first six and `tailEss` are like `start`, with the central
-    interval at `level`; `draws` has chains × draws before each field's axes. Divergences, chains that disagree, or fewer
-    than 400 effective draws give a warning, and `converged` 0. An improper posterior is an error. A point where a check
-    fails or the density is 0 ends its trajectory, and counts in `rejections`. Warm-up ends before `warmup` if the chains
-    agree. A higher `acceptance` takes smaller steps. A draw costs from 1 to about 1,000 gradients, and each chain has a
-    thread.
+    isDivergent, rejections, gradients, stepSize, level, thinning}. The first six and `tailEss` are like `start`, with
+    the central interval at `level`; `draws` has chains × draws before each field's axes. Divergences, chains that
+    disagree, or fewer than 400 effective draws give a warning, and `converged` 0. An improper posterior is an error. A
+    point where a check fails or the density is 0 ends its trajectory, and counts in `rejections`. Warm-up ends before
+    `warmup` if the chains agree. A higher `acceptance` takes smaller steps. Where the chains mix slowly, a draw takes
+    `thinning` transitions, up to 6. One costs from 1 to about 1,000 gradients, and each chain has a thread.
     >>> round(posterior(rate ↦ 29 · ln(rate) − 10 · rate, 1, atLeast ≔ 0, warmup ≔ 100, chains ≔ 2).mean)
     3
     """

@@ -75,7 +75,7 @@ def test_a_regression_has_its_exact_posterior_in_any_units(unit, level):
 
 def test_the_metric_undoes_a_correlation():
     fit = MODELS.regression(*line())
-    assert fit.ess.β.min() > 2500 and fit.gradients < 50_000
+    assert fit.ess.β.min() > 2500 and fit.gradients < 50_000 and fit.thinning == 1
 
 
 def test_every_bound_and_domain_has_its_jacobian():
@@ -107,6 +107,7 @@ def test_a_funnel_warns_and_names_its_neck():
         fit = MODELS.awkward(FUNNEL)
     assert f"{fit.divergences} draws diverged near extremes of a: write effects as" in str(caught[0].message)
     assert not fit.converged and fit.isDivergent.sum() == fit.divergences
+    assert fit.thinning > 1 and fit.draws.a.shape == (4, 1000)
 
 
 @pytest.mark.parametrize("seed", range(8))
