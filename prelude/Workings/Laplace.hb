@@ -34,12 +34,12 @@ def _valueRounding ≔ 1e-13
 
 -- Newton's decrement is the squared distance to the mode, in standard errors. The steps aim for the first of these.
 -- Below the second they are sure to gain, and rounding may stop the decrement from falling.
-def _aimedDecrement ≔ 1e-14
+def _aimedDecrement(effects) ≔ 1e-16 · max(effects, 100)
 
 def _closeDecrement ≔ 1e-7
 
 -- At a mode, the last step has changed ln det H by less than this. On the way to an asymptote, it never settles.
-def _settledDeterminant ≔ 0.01
+def _settledDeterminant ≔ 0.1
 
 def _mostTurns ≔ 200
 
@@ -72,7 +72,7 @@ def modeOf(expansion, plan, start) ≔
       let { factor, isDamped } ≔ _dampedFactor(plan, select(isFinite, products, −1)), { logDeterminant } ≔ factor,
           step ≔ solved(plan, factor, slope), decrement ≔ step @ slope, isClose ≔ decrement ≤ _closeDecrement,
           isFound ≔ isFinite ∧ ¬isDamped ∧ abs(logDeterminant − last.logDeterminant) ≤ _settledDeterminant
-                    ∧ (decrement ≤ _aimedDecrement ∨ (isClose ∧ decrement > last.decrement / 100)) in
+                    ∧ (decrement ≤ _aimedDecrement(count(at)) ∨ (isClose ∧ decrement > last.decrement / 100)) in
       if isFound ∨ ¬isFinite ∨ turn ≥ _mostTurns then { at, value, slope, products, factor, step, isFound }
       else
         -- At a saddle or a trough, any small move leads away.
