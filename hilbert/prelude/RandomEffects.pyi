@@ -104,8 +104,8 @@ def fitMixed(joint: _t.Any, start: _t.Any, effects: _t.Any, atLeast: _t.Any = ..
     Maximises ln ∫ exp joint(p, u) du over the parameters p. `start`, `atLeast`, `atMost`, `within` and `level` are as
     for `maximumLikelihood`, and so are the fields of the result. It also has `effects`, which is {at, stdErr}: the modes
     of u, and their errors given the estimates. Both are like the argument `effects`, which is the start of u. A variance
-    of 0 is an answer on its bound. `nodes` is as for `logIntegral`. It costs some tens of Hessians in u, for each
-    parameter.
+    of 0 is an answer on its bound. `nodes` is as for `logIntegral`. It costs a hundred or so Hessians in u, and ten
+    or twenty more for each parameter.
     >>> let y ≔ [1, 3, 5, 7], joint(p, u) ≔ sum([u ∼ Normal(0, p.sd), y ∼ Normal(p.μ + u[[0, 0, 1, 1]], sqrt(2))])
     ... in round(1000 · fitMixed(joint, { μ ≔ 0, sd ≔ 1 }, zeros(2), atLeast ≔ { sd ≔ 0 }).effects.at)
     [-1500, 1500]
