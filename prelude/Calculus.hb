@@ -96,6 +96,6 @@ def solveOde(f, y0, times: [T], tolerance: [] ≔ 1e-8) ≔
   require 1e-14 ≤ tolerance ≤ 0.01 else "tolerance is {tolerance}, but must be from 1e-14 to 0.01" in
   require all(abs(flatten(y0)) < ∞) else "y0 must be finite, not NaN or ∞" in
   let slopes(t, y) ≔ flatten(filledIn(f(t, unflatten(y, y0)), y0, 0 / 0)), start ≔ flatten(y0),
-      { path, grid, places } ≔ adaptiveSteps(slopes, start, times, tolerance), places ≔ held(places),
-      path ≔ withDerivative(path, _ ↦ differential(fixedSteps(slopes, start, put(held(grid), places, times))[places]))
+      { path, grid, places, jump } ≔ adaptiveSteps(slopes, start, times, tolerance),
+      path ≔ withDerivative(path, _ ↦ differential(fixedSteps(slopes, start, times, { grid, places, jump })))
   in [unflatten(row, y0) for row in path]

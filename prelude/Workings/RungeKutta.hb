@@ -60,6 +60,34 @@ def _errorRatio(y, step, nudges, tolerance) ≔
 def _isAtPole(y, slope, step, h, blur) ≔
   any(y · slope · h > 0 ∧ abs(slope) · blur > abs(y) ∧ (abs(step.slope[0]) − abs(slope)) · blur > abs(slope · h))
 
+-- ── Jumps ──
+-- Derivatives are taken along fixed steps, so they would miss the move of a jump in f, unless a step ends at it.
+
+-- A jump is at one of the `times` if it is nearer than this.
+def _nearness(times) ≔ 1e-13 · max(abs(times[0]), abs(times[count(times) − 1]))
+
+-- Within a step, a jump gives an error of more than this share of h times the change of slope.
+def _errorOfAJump ≔ 5e-4
+
+-- A change of this share of a slope is more than rounding.
+def _leastJump ≔ 1e-6
+
+-- The time at which f jumps within a step from y, or else NaN. Only a jump outlasts 50 halvings of the step.
+def _jumpWithin(f, t, y, slope, step, h) ≔
+  let change ≔ abs(step.slope[0] − slope), size ≔ abs(slope) + abs(step.slope[0]),
+      isSuspect ≔ abs(step.error[0]) > _errorOfAJump · abs(h) · change ∧ change > _leastJump · size,
+      apart(u, v) ≔ maximum(select(isSuspect, abs(u − v) / change, 0)),
+      narrow(from, width, u, v) ≔
+        if apart(u, v) < 1 / 4 then 0 / 0
+        else if width < 2^−50 then t + from · h
+        else
+          let middle ≔ from + width / 2, w ≔ f(t + middle · h, y + middle · (step.y[0] − y)),
+              isLater ≔ apart(w, v) > apart(u, w)
+          in narrow(select(isLater, middle, from), width / 2, select(isLater, w, u), select(isLater, v, w))
+  in if any(isSuspect) then narrow(0, 1, slope, step.slope[0]) else 0 / 0
+
+-- ── The two passes ──
+
 def _checkProgress(t, h, end, y, tally) ≔
   let [forced, stiff, tried] ≔ tally, largest ≔ maximum(abs(y)) in
   require forced < _mostForced
@@ -69,8 +97,9 @@ def _checkProgress(t, h, end, y, tally) ≔
   require tried < _mostSteps
     else "a million steps reached only t = {t} of {end}: the equation is stiff, or turns too often for so long a time" in 1
 
--- Solves the equation from y0 through `times`, which rise or fall. It gives {path, grid, places}: a row for each time,
--- the times of all the steps, and where `times` stand among those. Each step costs twelve values of f.
+-- Solves the equation from y0 through `times`, which rise or fall. It gives {path, grid, places, jump}: a row for each
+-- time, the times of all the steps, where `times` stand among those, and any other time at which f jumps, or else NaN.
+-- Each step costs twelve values of f.
 -- >>> adaptiveSteps((t, y) ↦ [2 · t], [0], [0, 3], 1e-8).path
 -- [[0], [9]]
 def adaptiveSteps(f, y0: [n], times: [T], tolerance) ≔
@@ -79,8 +108,8 @@ def adaptiveSteps(f, y0: [n], times: [T], tolerance) ≔
       nudges ≔ _nudge · select(y0 = 0, least, −y0) · (0.5 + uniform(0, range(n))),
       both(t, ys) ≔ [f(t, y) for y in ys],
       -- The first step has no length, and finds the slope. `unsure` sums the errors of the steps that were forced.
-      advance(i, t, y, slope, h, tally, unsure, path, grid, places) ≔
-        if i ≥ T then { path, grid, places, unsure }
+      advance(i, t, y, slope, h, tally, unsure, jump, path, grid, places) ≔
+        if i ≥ T then { path, grid, places, unsure, jump }
         else
           let left ≔ abs(times[i] − t), arrives ≔ left ≤ 1.01 · h,
               length ≔ select(arrives, left, min(h, left / 2)),
@@ -99,21 +128,35 @@ def adaptiveSteps(f, y0: [n], times: [T], tolerance) ≔
           require i > 0 ∨ all(abs(step.slope[0]) < ∞)
             else "f(t, y) has no finite value for some entry at the start, where t is {t}" in
           require _checkProgress(t, h, end, y[0], tally) in
-          if ¬isTaken then advance(i, t, y, slope, h, tally, unsure, path, grid, places)
-          else advance(i + arrives, next, step.y, step.slope, h, tally, unsure + isForced · abs(step.error[0]),
-                       put(path, i, step.y[0]), concatenate(grid, [next]), put(places, i, count(grid))),
-      { path, grid, places, unsure } ≔
-        advance(0, times[0], [y0, y0 + nudges], zeros(2, n), _cautious · span, zeros(3), zeros(n), zeros(T, n),
+          if ¬isTaken then advance(i, t, y, slope, h, tally, unsure, jump, path, grid, places)
+          else
+            let found ≔ _jumpWithin(f, t, y[0], slope[0], step, next − t),
+                isUnlisted ≔ min(abs(found − times[i]), abs(found − times[max(i − 1, 0)])) > _nearness(times)
+            in advance(i + arrives, next, step.y, step.slope, h, tally, unsure + isForced · abs(step.error[0]),
+                       select(isUnlisted, found, jump), put(path, i, step.y[0]), concatenate(grid, [next]),
+                       put(places, i, count(grid))),
+      { path, grid, places, unsure, jump } ≔
+        advance(0, times[0], [y0, y0 + nudges], zeros(2, n), _cautious · span, zeros(3), zeros(n), 0 / 0, zeros(T, n),
                 zeros(0), zeros(T)) in
   require all(unsure[j] ≤ 100 · tolerance · maximum(abs(path[:, j])) + _negligible · maximum(abs(path)) for j)
     else "the solution explodes: f(t, y) grows without limit between the first time and the last" in
-  { path, grid, places }
+  { path, grid, places, jump }
 
--- The solution at each time of a `grid`, by one step from each to the next. Each costs six values of f.
--- >>> fixedSteps((t, y) ↦ [2 · t], [0], [0, 1, 3])
--- [[0], [1], [9]]
-def fixedSteps(f, y0, grid: [m]) ≔
-  let y[k in range(m)] ≔
-    if k = 0 then y0
-    else let t ≔ grid[k − 1] in _step(f, t, y[k − 1], f(t, y[k − 1]), grid[k] − t).y
-  in y
+-- The solution at the `times` once more, by the steps that `adaptiveSteps` found. The times may move. f is taken just
+-- inside each span between two of them, so that a jump at one stays there. A step costs six values of f.
+-- >>> fixedSteps((t, y) ↦ [2 · t], [0], [0, 3], { grid ≔ [0, 1, 3], places ≔ [0, 2], jump ≔ 0 / 0 })
+-- [[0], [9]]
+def fixedSteps(f, y0, times, found) ≔
+  let { grid, places, jump } ≔ withDerivative(found, _ ↦ 0) in
+  require isMissing(jump)
+    else "f jumps at t = {jump}; for a derivative, put that time among `times`, or solve up to it and on from it" in
+  let moved ≔ put(grid, places, times), spans ≔ cumsum(put(zeroed(grid), places, 1)),
+      y[k in range(count(grid))] ≔
+        if k = 0 then y0
+        else
+          let ends ≔ grid[places[[spans[k − 1] − 1, spans[k − 1]]]], t ≔ moved[k − 1],
+              margin ≔ min(2 · _nearness(times), abs(ends[1] − ends[0]) / 2),
+              first ≔ minimum(ends) + margin, last ≔ maximum(ends) − margin,
+              inside(t, y) ≔ f(t + withDerivative(min(max(t, first), last) − t, _ ↦ 0), y)
+          in _step(inside, t, y[k − 1], inside(t, y[k − 1]), moved[k] − t).y
+  in y[places]

@@ -1,6 +1,7 @@
 """Matrix exponentials, stationary states, integrals, roots and differential equations, against exact answers."""
 
 import functools
+import re
 
 import mpmath
 import numpy as np
@@ -259,3 +260,16 @@ def test_derivatives_of_a_solution_hold_at_an_equilibrium_too():
 def test_a_state_may_be_a_record():
     source = "fn f(times) ↦ solveOde((t, s) ↦ { v ≔ −s.x, x ≔ s.v }, { x ≔ [0, 1], v ≔ [1, 0] }, times)"
     assert_close(calculus(source).f([0, 1]).x, [[0, 1], [np.sin(1), np.cos(1)]], 1e-7)
+
+
+def test_an_equation_has_derivatives_across_a_jump_only_at_one_of_its_times():
+    m = calculus("""
+        def last(v, times) ≔ solveOde((t, y) ↦ select(t < v[0], v[1], −0.5) · min(y, v[2]) + (y > v[2]), 1, times)[2]
+        fn moving(v) ↦ hessian(v ↦ last(v, [0, v[0], 4]), v)[:2, :2]
+        fn fixed(v, times) ↦ gradient(v ↦ last(v, times), v)[1]""")
+    τ, rate = 2.6, 0.5
+    y, mixed = np.exp(rate * τ - (4 - τ) / 2), 1 + τ * (rate + 0.5)
+    assert_close(m.moving([τ, rate, 99]), y * np.array([[(rate + 0.5) ** 2, mixed], [mixed, τ**2]]), 1e-6)
+    assert_close(m.fixed([τ, rate, 99], [0, τ, 4]), y * τ, 1e-7)
+    assert re.search(r"jumps at t = 2\.(6|59)", refusal(m.fixed, [τ, rate, 99], [0, 1, 4]))
+    assert "jumps at t = 1.386" in refusal(m.fixed, [9, rate, 2], [0, 1, 4])
