@@ -59,13 +59,15 @@ def _located(number, μ, σ, standard, ν ≔ 1) ≔
               else let { slope, change } ≔ standard.slopes(z)
                    in slope · (1 / σ) · differential(x − μ) − (slope · z + 1) · (differential(σ) / σ) + change
         in plainOr(plain, careful, change ≔ change),
-      above(z) ≔
+      -- Both tails at one x share their work.
+      tail(x, isUpper) ≔
         require _positive(σ) in
-        let smaller ≔ standard.logTail(select(z < 0, −z, z)) in select(z < 0, ln1p(−exp(smaller)), smaller),
+        let z ≔ (x − μ) / σ, smaller ≔ standard.logTail(select(z < 0, −z, z))
+        in select(if isUpper then z < 0 else z ≥ 0, ln1p(−exp(smaller)), smaller),
       quantile(p) ≔ μ + σ · select(p < 0.5, −1, 1) · standard.beyond(select(p < 0.5, p, 1 − p)),
       draw(u) ≔ if given(standard.draw) then μ + σ · standard.draw(u) else quantile(u(0))
   in _family(number, −∞, ∞, μ + σ + ν,
-             { check, logDensity, logCdf ≔ x ↦ above((μ − x) / σ), logTail ≔ x ↦ above((x − μ) / σ), quantile, draw })
+             { check, logDensity, logCdf ≔ x ↦ tail(x, 0), logTail ≔ x ↦ tail(x, 1), quantile, draw })
 
 -- x where it is above 0 and finite, and elsewhere 1, so that no slope is NaN outside the support.
 def _inside(x) ≔ select(0 < x < ∞, x, 1)
@@ -106,7 +108,8 @@ def StudentT(ν, μ, σ) ≔
 -- >>> [1 ∼ Cauchy(0, 1), Cauchy(0, 2).quantile(0.75)]
 -- [-1.837877, 2]
 def Cauchy(μ, σ) ≔
-  _located(4, μ, σ, { logDensity ≔ z ↦ −ln1pSquare(z) − ln(π), logTail ≔ z ↦ ln(atan2(1, z) / π),
+  _located(4, μ, σ, { logDensity ≔ z ↦ −ln1pSquare(z) − ln(π),
+                      logTail ≔ z ↦ select(z > 1e50, −ln(z), ln(atan2(1, z))) − ln(π),
                       beyond ≔ q ↦ select(q > 0.25, tan(π · (0.5 − q)), 1 / tan(π · q)) })
 
 -- The logistic distribution, whose cdf is sigmoid((x − μ) / s).
@@ -395,6 +398,7 @@ def Truncated(d, least?, most?) ≔
 -- >>> exp(ZeroInflated(0.5, Binomial(2, 0.5)).logDensity([0, 1]))
 -- [0.625, 0.25]
 def ZeroInflated(chance, d) ≔
+  require _axes(d) = 0 else "ZeroInflated takes a distribution of single numbers, not of vectors or matrices" in
   let blended(hasZero, l) ≔
     require _chance(chance) in
     let total ≔ chance + (1 − chance) · exp(l)
@@ -421,16 +425,18 @@ def _logMixed(weights: [K], parts: [K]) ≔
 -- >>> exp(Mixture([0.25, 0.75], Uniform([0, 1], [2, 2])).logDensity([0.5, 1.5]))
 -- [0.125, 0.875]
 def Mixture(weights: [K], d) ≔
-  let mixed(f, x) ≔
-    require checkDistribution(weights) ∧ _number(x) in
-    let one(x) ≔
-      let parts ≔ f(x) in
-      require rank(parts) = 1 else "a mixture's parameters need one entry for each part, as in Normal([0, 5], 1)" in
-      _logMixed(weights, if rank(parts) = 1 then parts else weights) in
-    if rank(x) = _axes(d) then one(x)
-    else if rank(x) = _axes(d) + 1 then [one(each) for each in x]
-    else unflatten([one(each) for each in flatten(x)], x),
-      logDensity(x) ≔ mixed(d.logDensity, x),
+  let blended(parts) ≔
+    require rank(parts) = 1 else "a mixture's parameters need one entry for each part, as in Normal([0, 5], 1)" in
+    _logMixed(weights, if rank(parts) = 1 then parts else weights),
+      mixed(f, x) ≔
+        require checkDistribution(weights) ∧ _number(x) in
+        if rank(x) = _axes(d) then blended(f(x))
+        else if rank(x) = _axes(d) + 1 then [blended(f(each)) for each in x]
+        else unflatten([blended(f(each)) for each in flatten(x)], x),
+      logDensity(x) ≔
+        if given(d.logTable) ∧ rank(x) = 2
+        then require checkDistribution(weights) in [blended(row) for row in d.logTable(x)]
+        else mixed(d.logDensity, x),
       side(x) ≔ smallerSide(mixed(d.logCdf, x), mixed(x ↦ _logTail(d, x), x)), logCdf(x) ≔ lowerOf(side(x)),
       quantile(p) ≔
         require _chance(p) in
@@ -492,18 +498,23 @@ def _logNormalRows(gaps: [n, D], Σ: [D, D]) ≔
 -- -4.054739
 def MultiNormal(μ, Σ) ≔
   let roots() ≔ if rank(Σ) = 3 then [_root(one) for one in Σ] else _root(Σ),
-      logDensity(x) ≔
+      density(x, μ, Σ) ≔
         let gaps ≔ _eachRow((x, μ) ↦ x − μ, x, μ), one(gap, Σ) ≔ _logNormalRows([gap], Σ)[0],
             plain ≔ if rank(Σ) ≠ 3 then (if rank(gaps) = 2 then _logNormalRows(gaps, Σ) else one(gaps, Σ))
                     else if rank(gaps) = 2 then [one(gaps[i], Σ[i]) for i] else [one(gaps, each) for each in Σ],
             careful() ≔ require _finite(μ) ∧ _number(x) in select(isMissing(plain), −∞, plain)
         in plainOr(plain, careful),
+      -- Each row of x under each row of the parameters, with one factorisation for each of those.
+      logTable(x) ≔
+        if rank(μ) = 1 ∧ rank(Σ) = 2 then density(x, μ, Σ)
+        else transpose(if rank(Σ) = 2 then [density(x, each, Σ) for each in μ]
+                       else if rank(μ) = 1 then [density(x, μ, each) for each in Σ] else [density(x, μ[k], Σ[k]) for k]),
       draw(seed, counter) ≔
         require _finite(μ) in
         let like ≔ _eachRow((a, b) ↦ a + b, μ, einsum("...i->...", Σ)),
             z ≔ normalDraws(_stream(23, seed, _entryCounters(counter, like)))
         in _eachRow((a, b) ↦ a + b, μ, if rank(Σ) = 3 then einsum("nij,nj->ni", roots(), z) else z @ transpose(roots()))
-  in { logDensity, draw, isContinuous ≔ 1, axes ≔ 1 }
+  in { logDensity ≔ x ↦ density(x, μ, Σ), draw, isContinuous ≔ 1, axes ≔ 1, logTable }
 
 def _dirichlet(x: [K], α: [K]) ≔
   let isInside ≔ all(x ≥ 0) ∧ abs(sum(x) − 1) ≤ _slack, total ≔ sum(α),
@@ -614,7 +625,8 @@ def checkSymbols(obs, symbols: []) ≔
 -- >>> distributionLogEm([0, 0 / 0], Exponential([1, 2]))
 -- [[0, 0.693147], [0, 0]]
 def distributionLogEm(x, d) ≔
-  let steps ≔ which(¬all(isMissing(row)) for row in x), table ≔ [d.logDensity(x[t]) for t in steps] in
+  let steps ≔ which(¬all(isMissing(row)) for row in x),
+      table ≔ if given(d.logTable) then d.logTable(x[steps]) else [d.logDensity(x[t]) for t in steps] in
   require rank(table) = 2 else "the distribution's parameters need one entry for each state, as in Poisson([2, 9])" in
   put(zeros(rows(x), columns(table)), steps, table)
 

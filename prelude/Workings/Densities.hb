@@ -132,7 +132,7 @@ def logStudent(z, ν) ≔ _logStudentPeak(ν) − (ν + 1) / 2 · ln1pSquare(z �
 -- >>> let z ≔ 1 in ∂ withDerivative(z, _ ↦ studentSlopes(z, 1).slope · differential(z)) / ∂ z
 -- -1
 def studentSlopes(z, ν) ≔
-  let slope ≔ −(ν + 1) · (z / (ν + z²))
+  let slope ≔ −(ν + 1) · select(abs(z) > 1e100, 1 / z, z / (ν + z²))
   in { slope, change ≔ differential(_logStudentPeak(ν))
                        − (ln1pSquare(z · (1 / sqrt(ν))) + slope · z · (1 / ν)) · (differential(ν) / 2) }
 

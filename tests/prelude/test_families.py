@@ -185,12 +185,27 @@ def test_rows_of_vectors():
     peer = np.vectorize(stats.multivariate_normal.logpdf, signature="(d),(d),(d,d)->()")
     for arguments in [(x, means[0], covariances[0]), (x[0], means, covariances), (x, means, covariances)]:
         assert_close(density(*arguments), peer(*arguments))
-    mixed = defined("x, μ, Σ", "x ∼ Mixture([0.25, 0.75], MultiNormal(μ, Σ))")(x, means[:2], covariances[:2])
-    assert_close(mixed, np.log(np.exp(peer(x[:, None], means[:2], covariances[:2])) @ [0.25, 0.75]).sum())
+    mixed = defined("x, μ, Σ", "x ∼ Mixture([0.25, 0.75], MultiNormal(μ, Σ))")
+    table = defined("x, μ, Σ", "distributionLogEm(x, MultiNormal(μ, Σ))")
+    for parts in [(means[:2], covariances[:2]), (means[0], covariances[:2]), (means[:2], covariances[0])]:
+        expected = peer(x[:, None], *parts)
+        assert_close(mixed(x, *parts), np.log(np.exp(expected) @ [0.25, 0.75]).sum())
+        assert_close(table([[NAN] * 3, *x], *parts), [[0, 0], *expected])
+    assert "one entry for each part" in refusal(mixed, x, means[0], covariances[0])
     shares, sizes = rng.dirichlet([1, 1, 1], 4), np.exp(means)
     assert_close(
         defined("x, α", "Dirichlet(α).logDensity(x)")(shares, sizes), [*map(stats.dirichlet.logpdf, shares, sizes)]
     )
+
+
+def test_a_mixture_of_vectors_reads_its_table():
+    parts = "{ logDensity ≔ x ↦ [0, 0], logTable ≔ x ↦ x, axes ≔ 1 }"
+    assert_close(value(f"[[1, 1], [2, 2]] ∼ Mixture([0.5, 0.5], {parts})"), 3)
+
+
+def test_heavy_tails_keep_their_slopes_where_a_square_overflows():
+    terms = "[Cauchy(0, σ).logDensity(x), Cauchy(0, σ).logTail(x), StudentT(3, 0, σ).logDensity(x)]"
+    assert_close(defined("x, σ", f"∂ {terms} / ∂ σ")(1e200, 1), [1, 1, 3])
 
 
 def test_two_derivatives_of_a_multivariate_normal():
@@ -269,6 +284,7 @@ def test_draws_end_at_extreme_parameters():
         ("x ∼ Categorical(sd)", (0, [50, 50]), "sum to 1"),
         ("x ∼ MultiNormal(x, sd)", ([0, 0], np.ones((2, 2))), "positive definite"),
         ("x ∼ Truncated(Uniform(0, 1), sd)", (3, 2), "no chance from 2 to"),
+        ("x ∼ ZeroInflated(sd, Dirichlet([1, 1]))", ([0, 1], 0.5), "single numbers"),
         ("x ∼ ZeroInflated(sd, Poisson(1))", (3, 2), "sd is 2"),
         ("x ∼ Mixture(sd, Poisson([1, 2]))", ([3], [0.5, 0.25, 0.25]), "K comes from sd, a vector of length 3"),
         ("Normal(0, sd).quantile(x)", (95, 1), "x is 95"),
