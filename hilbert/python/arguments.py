@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeGuard
 
@@ -21,9 +20,9 @@ from hilbert.python.covariates import covariates_of, table_of
 from hilbert.python.dates import Dates
 from hilbert.python.frames import frame_index, frame_of, is_frame
 from hilbert.python.labels import Codebook, labels_of
-from hilbert.python.levels import Remembered, check_levels, with_levels
+from hilbert.python.levels import Remembered, check_levels, remembered_in, with_levels
 from hilbert.python.names import hilbert_name
-from hilbert.python.results import LEVEL_SIZES, NUMERIC_LABELS, Result
+from hilbert.python.results import LEVEL_NAMES, NUMERIC_LABELS, Result
 from hilbert.python.tensors import EXACT, RETURNED_MASKS, Labelled, LargeIntegers, kind_of, to_numbers
 
 _FLOAT = np.dtype(float)
@@ -121,9 +120,7 @@ class Conversion:
         """An earlier result brings its labels and its names along."""
         numeric = result._notes.get(NUMERIC_LABELS, "").split(", ")
         self._orders += [result._levels] * bool(result._levels)
-        for size, key, axis in re.findall(r"(\w+) (\w+) (\d+)", result._notes.get(LEVEL_SIZES, "")):
-            named = result._axes.get(key, ())[int(axis) :][:1]
-            self._remembered += [Remembered(size, name.partition(".")[0], names) for names in named if names]
+        self._remembered += remembered_in(result._notes.get(LEVEL_NAMES, "{}"), name.partition(".")[0])
         fields: dict[str, Argument] = {}
         for key, value in zip(result._fields, result, strict=True):
             field, axes = f"{name}.{hilbert_name(key)}", result._axes.get(key)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from hilbert.python.alignment import labelled_arguments
 from hilbert.python.arguments import Argument
 from hilbert.python.axes import Groups, Names, as_columns
 from hilbert.python.dates import Dates, Stamps
+from hilbert.python.results import LEVEL_NAMES
 from hilbert.python.tensors import Labelled
 
 
@@ -86,8 +88,10 @@ class Layout:
     def names_along(self, program: Program) -> dict[Node, Names]:
         return {program.block.params[k]: names for k, names in self._along.items() if not isinstance(names, Stamps)}
 
-    def level_sizes(self, program: Program) -> dict[Node, str]:
-        return {program.block.params[k]: name for name, k in self._level_sizes.items() if k in self._along}
+    def level_notes(self) -> dict[str, str]:
+        """Gives the note by which the records of a result remember the call's levels, if it has any."""
+        named = {name: list(self._along[k]) for name, k in self._level_sizes.items() if k in self._along}
+        return {LEVEL_NAMES: json.dumps(named, ensure_ascii=False)} if named else {}
 
     def in_order(self, program: Program) -> list[Dates]:
         """The dates along the axes whose entries the program takes as consecutive steps."""

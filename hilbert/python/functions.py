@@ -47,7 +47,7 @@ class Prepared(NamedTuple):
     executable: Versions
     lengths: Sequence[float]
     along: Mapping[Node, Names]
-    level_sizes: Mapping[Node, str]
+    level_notes: Mapping[str, str]
     headings: Headings
     # The dates that are no consecutive steps, though the program takes them as such, unless `lengths` parts them.
     doubtful: Sequence[Dates]
@@ -74,7 +74,7 @@ class Function:
         tensors: list[Any] = []
         try:
             arguments, codebook, prepared = self._call_of(args, kwargs, tensors)
-            executable, lengths, along, level_sizes, headings, doubtful, _, reports = prepared
+            executable, lengths, along, level_notes, headings, doubtful, _, reports = prepared
             with np.errstate(all="ignore"):
                 if doubtful:
                     run = functools.partial(executable.run, *lengths)
@@ -85,7 +85,7 @@ class Function:
                 else:
                     outputs = executable.run(*lengths, *tensors)
             ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments)
-            return Outputs(executable.program, outputs, tensors, along, level_sizes, codebook, ahead).to_python()
+            return Outputs(executable.program, outputs, tensors, along, level_notes, codebook, ahead).to_python()
         except CheckFailed as failed:
             error = failed.error(headings)
             if isinstance(error, ShapeError):
@@ -166,7 +166,7 @@ class Function:
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
             program = executable.program
             doubtful = [dates for dates in layout.in_order(program) if dates.flaw()]
-            names = layout.names_along(program), layout.level_sizes(program), layout.headings()
+            names = layout.names_along(program), layout.level_notes(), layout.headings()
             prepared = Prepared(
                 executable, layout.lengths, *names, doubtful, layout.is_picked_rightly(program), may_report(program)
             )

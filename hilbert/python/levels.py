@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +25,14 @@ class Remembered(NamedTuple):
     size: str
     source: str
     names: Names
+
+
+@functools.lru_cache(maxsize=16)
+def remembered_in(note: str, source: str) -> list[Remembered]:
+    try:
+        return [Remembered(size, source, Groups(map(str, names))) for size, names in json.loads(note).items()]
+    except (AttributeError, TypeError, ValueError):
+        raise DomainError(f"the levels that {source} remembers cannot be read; make that result again") from None
 
 
 def with_levels(
@@ -55,6 +65,7 @@ def with_levels(
             own = _own_levels(columns)
             taken = [each.names for each in remembered if each.size in sizes]
             given = given or _fitting(own, others, parameters, taken)
+            given = given or [each for each in remembered if each.names not in taken and set(own) <= set(each.names)]
             source, levels = _agreed(given, size) if given else ("", Groups(own))
             places = {level: place for place, level in enumerate(levels)}
             positions = {
@@ -74,7 +85,7 @@ def with_levels(
 
 def check_levels(remembered: Sequence[Remembered]) -> None:
     """Refuses two results whose levels would pair wrongly: they share some, and are as many, but differ."""
-    for first, second in itertools.combinations(remembered, 2):
+    for first, second in itertools.combinations({id(each): each for each in remembered}.values(), 2):
         if first.size == second.size and len(first.names) == len(second.names) and set(first.names) & set(second.names):
             _agreed([first, second], first.size)
 

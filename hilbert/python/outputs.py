@@ -17,7 +17,7 @@ from hilbert.python.axes import Coordinates, Groups, Names
 from hilbert.python.columns import Categories, level_name
 from hilbert.python.labels import Codebook, text_of
 from hilbert.python.names import python_name
-from hilbert.python.results import LEVEL_SIZES, NUMERIC_LABELS, Result, make_result
+from hilbert.python.results import NUMERIC_LABELS, Result, make_result
 from hilbert.python.tensors import EXACT, note_mask
 
 _LABELS = LEVEL | CODE | NEGATED_CODE
@@ -30,13 +30,13 @@ class Outputs:
         outputs: Iterable[Any],
         inputs: Iterable[Any],
         along: Mapping[Node, Names],
-        level_sizes: Mapping[Node, str],
+        level_notes: Mapping[str, str],
         codebook: Codebook | None,
         dates_ahead: Callable[[Sequence[int]], tuple[int, Names | None]],
     ) -> None:
         self._result, self._outputs = program.result, zip(outputs, program.kinds.results, strict=True)
         self._along, self._codebook, self._dates_ahead = along, codebook, dates_ahead
-        self._level_sizes = level_sizes
+        self._level_notes = level_notes
         # The caller already has the arrays with these identities, so an output that is one of them is copied.
         self._taken = set(map(id, inputs))
         # The names of the labels that occur in the result, by their codes.
@@ -111,7 +111,7 @@ class Outputs:
                 self._along = {**self._along, node.shape[axis]: dates}
 
     def _annotated(self, record: Record, result: Result, levels: tuple[str, ...]) -> Result:
-        axes, values, places, hidden = {}, {}, dict[str | None, str](), record.coordinates
+        axes, values, hidden = {}, {}, record.coordinates
         vectors = ((name, *found) for name in hidden for found in _noted(record, result, name) if found[0].rank == 1)
         coordinates = [(node.shape[0], Coordinates(name, tuple(value.tolist()))) for name, node, value in vectors]
         for (word, inner), name, value in zip(record.fields, result._fields, result, strict=True):
@@ -120,9 +120,7 @@ class Outputs:
             values[name] = self._annotated(inner, value, levels) if isinstance(inner, Record) else value
             if isinstance(inner, Node) and any(names := self._names_of(inner, coordinates)):
                 axes[name] = names
-                places |= {self._level_sizes.get(size): f"{name} {axis}" for axis, size in enumerate(inner.shape)}
-        noted = ", ".join(f"{size} {place}" for size, place in places.items() if size)
-        notes = {**result._notes, LEVEL_SIZES: noted} if noted else result._notes
+        notes = {**result._notes, **self._level_notes}
         return make_result(tuple(values), list(values.values()), axes, notes, levels)
 
     def _names_of(self, node: Node, coordinates: list[tuple[Node, Coordinates]]) -> list[Names | None]:

@@ -19,8 +19,8 @@ from hilbert.python.tables import fields_of
 
 # The note that lists a record's fields of numeric labels, so that a later call knows them from other numbers.
 NUMERIC_LABELS = "_numericLabels"
-# The note that says where each size of levels lies, as "G at 0" for the first axis of the field `at`.
-LEVEL_SIZES = "_levelSizes"
+# The note that holds the levels of each size, in JSON. No axis need have them, as with G − 1 contrasts.
+LEVEL_NAMES = "_levelNames"
 
 
 class Result(tuple[Any, ...]):

@@ -52,3 +52,5 @@ def test_a_failed_check_speaks_of_the_observation_by_its_name():
     source = 'def Half ≔ { logDensity ≔ x ↦ require x > 0 else "low" in −x }  fn f(waits) ↦ waits ∼ Half'
     with pytest.raises(hilbert.DomainError, match="position 1, where waits is -3"):
         hilbert.loads(source).f([1, -3])
+    with pytest.raises(hilbert.DomainError, match=r"where `ln\(waits\) − 1` is -1"):
+        hilbert.loads(source.replace("waits ∼", "ln(waits) − 1 ∼")).f([1])

@@ -112,3 +112,16 @@ def test_two_results_whose_levels_would_pair_wrongly_are_refused():
     assert_close(gaps(before, MODEL.totals([5, 3], ["b", "a"])), [2, 3])
     for labels in pd.Categorical(["a", "b"], ["b", "a"]), ["b", "c"]:
         assert "the levels of G are `a`, `b` in before, but `b`" in refusal(gaps, before, MODEL.totals([3, 5], labels))
+
+
+def test_a_fit_with_no_axis_of_its_levels_remembers_them(tmp_path):
+    contrasts = hilbert.loads("""
+        fn fit(y: [n], g: [n] in G) ↦ { at ≔ { gaps ≔ binned(g, y, G)[1:] } }
+        fn predict(at, g in G) ↦ concatenate([0], at.gaps)[g]
+        fn renamed(fit, h in H) ↦ concatenate([0], fit.at.gaps)[h]
+    """)
+    fit = contrasts.fit([1, 2, 3], ["a", "b", "c"])
+    hilbert.save(fit, tmp_path / "fit.npz")
+    for each in fit, hilbert.read(tmp_path / "fit.npz"):
+        assert contrasts.predict(each.at, "c") == contrasts.renamed(each, "c") == 3
+        assert "`z`, which at has not seen" in refusal(contrasts.predict, each.at, ["a", "b", "z"])

@@ -21,7 +21,8 @@ def log_density(lowerer: Lowerer, chain: tree.Chain, scope: Scope) -> Task[Value
         raise CompileError(f"a distribution alone stands after ∼; {_LOOSE}", site)
     observed: Value = yield lowerer.lower(left, scope)
     label = scope.label(left)
-    local = Local(observed, label, scope.read[-1].origins) if label else Local(observed, "the value before ∼")
+    written = " ".join(left.span.source.text[left.span.start : left.span.end].split())
+    local = Local(observed, label, scope.read[-1].origins) if label else Local(observed, f"`{written}`")
     if isinstance(left, tree.Chain) and isinstance(observed, Node) and _adds_a_density(builder, observed):
         raise CompileError(f"this adds a log density to the observation; {_LOOSE}", site)
     distribution: Value = yield lowerer.lower(right, scope)
