@@ -15,6 +15,9 @@ open Prelude.LinearAlgebra
 -- A change in the log-likelihood of less than this does not matter. Its rounding grows with the effects and its size.
 def _slight(point) ≔ 1e-6 · max(1, count(point.modes) / 200, 1e-7 · abs(point.value))
 
+-- A slope has a sign that can be trusted if it is more than this share of that.
+def _lean ≔ 0.05
+
 -- Newton's decrement is the squared distance to the top, in standard errors. The steps aim for the first of these,
 -- and the second will do.
 def _aimedDecrement(point) ≔ 1e-5 · _slight(point)
@@ -120,14 +123,16 @@ def _afterWalk(box, state, seen) ≔
   let { here, turn, level } ≔ state, i ≔ argmax(state.toWalk), slight ≔ _slight(here), way ≔ _inwards(box, here.at)[i],
       gain ≔ seen.value − here.value, rises ≔ gain > slight, falls ≔ gain < 0 ∧ way · seen.slope[i] < −slight,
       isOver ≔ turn ≥ _longestWalk ∨ isMissing(gain) ∨ _inwards(box, seen.at)[i] ≠ way,
-      isHeld ≔ ¬rises ∧ (turn > 0 ∨ ¬(gain < −30 · slight)), isIdle ≔ isHeld ∧ ¬falls,
+      -- Where the slope points inwards, the likelihood may rise far once the other parameters follow.
+      leansIn ≔ falls ∧ way · select(turn = 0, here.slope[i], level.slope[i]) > _lean · slight,
+      isHeld ≔ ¬rises ∧ ¬leansIn ∧ (turn > 0 ∨ ¬(gain < −30 · slight)), isIdle ≔ isHeld ∧ ¬falls,
       grows ≔ turn = 0 ∧ isHeld ∧ seen.spreads > 1.5 · here.spreads,
       state ≔ { state with isVanishing ≔ state.isVanishing ∨ grows } in
   if ¬(rises ∨ falls ∨ isOver) then { state with turn ≔ turn + 1, level ≔ seen }
   else
     { state with here ≔ if rises then seen else if isIdle ∨ turn = 0 then here else level, turn ≔ 0,
                  toWalk ≔ put(state.toWalk, i, 0), isHeld ≔ put(state.isHeld, i, isHeld),
-                 isIdle ≔ put(state.isIdle, i, isIdle), stale ≔ select(rises, 0, state.stale) }
+                 isIdle ≔ put(state.isIdle, i, isIdle), stale ≔ select(rises ∨ leansIn, 0, state.stale) }
 
 -- ── Measuring the curvature ──
 
