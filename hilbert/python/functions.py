@@ -23,6 +23,7 @@ from hilbert.python.labels import Codebook
 from hilbert.python.names import hilbert_name, python_name
 from hilbert.python.outputs import Outputs
 from hilbert.python.reporting import Reporter, may_report
+from hilbert.python.results import LEVEL_NAMES, Result
 from hilbert.python.steps import check_steps, dates_ahead
 from hilbert.python.tensors import Labelled
 from hilbert.runtime.stored_programs import program_of
@@ -85,6 +86,10 @@ class Function:
                 else:
                     outputs = executable.run(*lengths, *tensors)
             ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments)
+            for each in (*args, *kwargs.values()):
+                # What is made from an earlier result remembers its levels too.
+                if not level_notes and isinstance(each, Result) and LEVEL_NAMES in each._notes:
+                    level_notes = {LEVEL_NAMES: each._notes[LEVEL_NAMES]}
             return Outputs(executable.program, outputs, tensors, along, level_notes, codebook, ahead).to_python()
         except CheckFailed as failed:
             error = failed.error(headings)

@@ -47,7 +47,8 @@ class Outputs:
 
     def to_python(self) -> Any:
         converted = self._value(self._result, "", {})
-        if (self._along or self._levels or self._has_coordinates) and isinstance(self._result, Record):
+        has_names = self._along or self._levels or self._has_coordinates or self._level_notes
+        if has_names and isinstance(self._result, Record):
             return self._annotated(self._result, converted, tuple(self._levels[code] for code in sorted(self._levels)))
         return converted
 

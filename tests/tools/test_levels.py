@@ -119,9 +119,10 @@ def test_a_fit_with_no_axis_of_its_levels_remembers_them(tmp_path):
         fn fit(y: [n], g: [n] in G) ↦ { at ≔ { gaps ≔ binned(g, y, G)[1:] } }
         fn predict(at, g in G) ↦ concatenate([0], at.gaps)[g]
         fn renamed(fit, h in H) ↦ concatenate([0], fit.at.gaps)[h]
+        fn copied(fit) ↦ { at ≔ { gaps ≔ fit.at.gaps } }
     """)
     fit = contrasts.fit([1, 2, 3], ["a", "b", "c"])
     hilbert.save(fit, tmp_path / "fit.npz")
-    for each in fit, hilbert.read(tmp_path / "fit.npz"):
+    for each in fit, hilbert.read(tmp_path / "fit.npz"), contrasts.copied(fit):
         assert contrasts.predict(each.at, "c") == contrasts.renamed(each, "c") == 3
         assert "`z`, which at has not seen" in refusal(contrasts.predict, each.at, ["a", "b", "z"])
