@@ -22,7 +22,9 @@ from hilbert.runtime.stored_programs import Options
 from hilbert.runtime.tiers import AT_ONCE, REPEATS, Engine, Executable
 
 # One callback loses this many nanoseconds on its way through Python.
-_PER_CALLBACK = 25e3
+_PER_CALLBACK = 40e3
+# Once earlier calls have lost this much, a callee becomes one kernel, which then serves every model and size.
+_LOST_WHEN_HOT = 6e6
 # A callback that runs at all is expected to run this many times.
 _RUNS_OF_A_CALLBACK = 12
 
@@ -56,6 +58,10 @@ class Versions:
         self._run = self._version(self._options)
 
     def run(self, *inputs: Any) -> Sequence[Any]:
+        if self._lost_before <= _LOST_WHEN_HOT < self._lost:
+            self._executables = {
+                key: each for key, each in self._executables.items() if key not in self.program.callees
+            }
         self._lost_before = self._lost
         if self._lost and self._options.keeps_calls and self._lost * REPEATS > self._inlining:
             self._inline()
@@ -107,7 +113,8 @@ class Versions:
                 is_whole = self._is_steady or (is_callee and all(n.op != "callback" for n in walk(program.block.nodes)))
                 # Any other gets one thread, or the order of its callbacks, and so their engine, would vary.
                 threads, runs = (self._threads, AT_ONCE) if is_whole else (1 if is_callee else self._threads, runs)
-                executable = Executable(program, self._engine, threads, runs, is_callee and is_whole)
+                is_shared = is_callee and (is_whole or self._lost_before > _LOST_WHEN_HOT)
+                executable = Executable(program, self._engine, threads, AT_ONCE if is_shared else runs, is_shared)
                 if program.callees:
                     executable.run = with_calls(executable.run, self._part, self._on_callback)
                 self._executables.setdefault(program, executable)

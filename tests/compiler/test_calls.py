@@ -142,6 +142,13 @@ def test_calls_are_inlined_once_their_callbacks_have_cost_enough(small_loops, mo
     assert version_of(f)._lost < 10**4 * versions._PER_CALLBACK
 
 
+def test_a_callee_that_keeps_being_called_becomes_one_kernel(small_loops, monkeypatch, runs):
+    monkeypatch.setattr(versions, "_LOST_WHEN_HOT", 4 * versions._PER_CALLBACK)
+    f = hilbert.loads(ITERATE + "fn f(v) ↦ grow((v, by) ↦ { rows ≔ [sum(v)] }, v, 3).v").f
+    for kernels in (0, 0, 1, 2):
+        assert f([1, 2]).tolist() == [1, 2, 3, 6, 12] and runs["kernel"] == kernels
+
+
 def test_calls_stay_if_they_are_too_long_to_inline(small_loops, monkeypatch):
     f = hilbert.loads(f"{ITERATE} fn f(x, n) ↦ iterate(v ↦ cos(v), x, n)").f
     f(0, 1)
