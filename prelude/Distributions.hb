@@ -41,7 +41,8 @@ def _family(number, least, most, like, formulas, isContinuous ≔ 1) ≔
   in { logDensity, logCdf ≔ x ↦ within(logCdf, x, −∞, 0), logTail ≔ x ↦ within(logTail, x, 0, −∞),
        quantile ≔ p ↦ require check() ∧ _chance(p) in
                       select(p = 0, least, select(p = 1, most, quantile(select(0 < p < 1, p, 0.5)))),
-       draw ≔ (seed, counter) ↦ require check() in draw(_stream(number, seed, counter, like)), isContinuous }
+       draw ≔ (seed, counter) ↦ require check() in draw(_stream(number, seed, counter, like)), isContinuous,
+       isCount ≔ ¬isContinuous }
 
 def _stream(number, seed, counter, like ≔ 0) ≔ streamOf(uniform(seed, −number), counterFor(counter, like))
 
@@ -369,7 +370,9 @@ def _scant ≔ 1e-3
 -- >>> exp([1 ∼ Truncated(Uniform(0, 9), 1, 5), 1 ∼ Truncated(Binomial(2, 0.5), 1)])
 -- [0.25, 0.666667]
 def Truncated(d, least?, most?) ≔
-  let low ≔ if given(least) then least else −∞, high ≔ if given(most) then most else ∞, start ≔ _before(d, low),
+  let isCount ≔ if given(d.isCount) then d.isCount else 0,
+      low ≔ if ¬given(least) then −∞ else if isCount then ceil(least) else least,
+      high ≔ if ¬given(most) then ∞ else if isCount then floor(most) else most, start ≔ _before(d, low),
       logMass() ≔
         require _number(low) ∧ _number(high) in
         let logMass ≔ if ¬given(most) then _logTail(d, start) else if given(least) then logBetween(d, start, most)

@@ -99,3 +99,8 @@ def test_a_count_has_no_slope(family):
     source = f"fn f(v) ↦ let [k, n, p] ≔ v, d ≔ {family} in ∂ [d.logDensity(k), d.logCdf(k)] / ∂ v"
     slopes = hilbert.loads(f"open Prelude.Distributions {source}", engine="numpy").f([1, 3, 0.3])
     assert not slopes[:, :2].any() and slopes[:, 2].all()
+
+
+def test_a_truncated_count_ends_at_whole_numbers():
+    f = hilbert.loads("open Prelude.Distributions fn f(p) ↦ Truncated(Poisson(2), 0.5, 4.5).quantile(p)").f
+    assert f([0, 0.5, 1]).tolist() == [1, 2, 4]
