@@ -2,6 +2,7 @@ import collections
 import functools
 import gc
 import os
+import signal
 import tempfile
 
 import pytest
@@ -17,6 +18,8 @@ _runs = collections.Counter()
 def pytest_configure(config):
     config.addinivalue_line("markers", "stays_in_numpy: the native engine is meant to make no kernel of this")
     _count_runs()
+    # A run in the background inherits an ignored SIGINT, and the tests of Ctrl-C would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Its idle threads would spin on the cores that the other tests need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Keeps the tests, and the processes that they start, out of the user's own cache.

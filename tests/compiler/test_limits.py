@@ -73,11 +73,9 @@ def test_an_array_too_large_is_refused_with_its_line(engine):
 )
 def test_a_signal_stops_an_endless_loop(loads, source):
     f, timer = loads(source).f, threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         f(0)
-    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.mark.parametrize("engine", ["auto", "native"])

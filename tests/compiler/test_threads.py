@@ -119,11 +119,9 @@ def test_the_error_is_that_of_the_first_entry(count):
 def test_ctrl_c_stops_every_thread(waits):
     checked = hilbert.loads(SOURCE, engine="native", threads=3).checked
     assert_close(checked([1e5] * 3, [0, 0, 0]), [1e5] * 3)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         checked(waits, [0, 0, 0])
-    signal.signal(signal.SIGINT, previous)
 
 
 def test_calls_from_pythons_threads():

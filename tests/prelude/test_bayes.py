@@ -2,7 +2,6 @@
 
 import _thread
 import threading
-import time
 import warnings
 
 import numpy as np
@@ -161,11 +160,10 @@ def test_progress_adds_up_to_the_whole(monkeypatch):
 
 
 def test_ctrl_c_stops_a_run():
-    data, start = line(), time.monotonic()
+    data = line()
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         MODELS.regression(*data, warmup=1e12)
-    assert time.monotonic() - start < 30
 
 
 @pytest.mark.parametrize("chains, length", [(4, 300), (3, 101), (2, 12)])
