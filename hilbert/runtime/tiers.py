@@ -63,6 +63,7 @@ class Executable:
 class Runner:
     def __init__(self, owner: Executable, region: Region, write_python: Callable[[], Callable[..., Any]]) -> None:
         self._owner, self._region, self._write_python = owner, region, write_python
+        self._written: Callable[..., Any] | None = None
         self._estimates = Estimates(region, owner.program)
         # Most regions never get a kernel, so their variants are not worked out until they do.
         self._variants: Variants | None = None
@@ -71,11 +72,14 @@ class Runner:
         self._entries_have_loops = loop is not None and independent_range(loop) and has_loop(loop.blocks[0].nodes)
         self._cost = self._estimates.compiling if owner.engine == "auto" else 0.0
 
-    @functools.cached_property
+    @property
     def _python(self) -> Callable[..., Any]:
         """Writes the region's Python on first use, so one that goes straight to machine code never needs it."""
-        with locks.compiling():
-            return self._write_python()
+        # A `cached_property` would wait here with a lock of its own, which a fork's child could then never take.
+        if self._written is None:
+            with locks.compiling():
+                self._written = self._written or self._write_python()
+        return self._written
 
     def entry(self) -> Callable[..., Sequence[Any]]:
         if self._region.loop is None:

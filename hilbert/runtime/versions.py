@@ -55,6 +55,7 @@ class Versions:
         self._executables: dict[Program, Executable] = {}
         # These are the time lost in callbacks so far, and what it was when the latest call began.
         self._lost = self._lost_before = 0.0
+        self._inlining = sum(compiling_time(each.block.nodes) for each in self.program.parts if self.program.callees)
         self._run = self._version(self._options)
 
     def run(self, *inputs: Any) -> Sequence[Any]:
@@ -87,10 +88,6 @@ class Versions:
         except HilbertError:
             # Written out, it is past one of the limits, so it keeps its calls.
             self._inlining = math.inf
-
-    @functools.cached_property
-    def _inlining(self) -> float:
-        return sum(compiling_time(each.block.nodes) for each in self.program.parts)
 
     def _on_callback(self) -> None:
         if self._engine == "auto" and not self._is_steady:

@@ -83,6 +83,32 @@ os.wait()"""
 
 
 @linux
+def test_a_fork_while_another_thread_waits_to_write_python():
+    script = """
+from hilbert import locks
+from hilbert.runtime import tiers
+import signal
+reached, is_locked, work = threading.Event(), threading.Event(), tiers.Runner._work
+def pausing(*args):
+    reached.set()
+    is_locked.wait()
+    return work(*args)
+tiers.Runner._work = pausing
+threading.Thread(target=total, args=(3,)).start()
+reached.wait()
+with locks.compiling():
+    is_locked.set()
+    time.sleep(0.2)
+    child = os.fork()
+if not child:
+    signal.alarm(20)
+    print(total(3), flush=True)
+    os._exit(0)
+os.wait()"""
+    assert output(script) == ["3.0"]
+
+
+@linux
 def test_threads_in_the_child_of_a_fork():
     script = """
 source = "def count(n, s := 0) := if n = 0 then s else count(n - 1, s + 1)\\nfn f(n) |-> sum([count(n[i]) for i])"
