@@ -92,7 +92,8 @@ class Versions:
     def _on_callback(self) -> None:
         if self._engine == "auto" and not self._is_steady:
             self._lost += _PER_CALLBACK
-            if self._lost - self._lost_before > self._inlining:
+            # Starting again also wastes what the call has done, so it has to earn twice as much.
+            if self._lost - self._lost_before > 2 * self._inlining:
                 raise _WorthInlining
 
     def _version(self, options: Options) -> Run:
