@@ -5,11 +5,12 @@ import os
 import time
 import tracemalloc
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from hilbert import locks
 
 Call = Callable[[], Any]
+Result = TypeVar("Result")
 
 
 class Workload(NamedTuple):
@@ -51,6 +52,11 @@ def best_times(
             call()
             best[position] = min(best[position], clock() - before)
     return best
+
+
+def middle_of_three(run: Callable[[], Result], key: Callable[[Result], Any] = lambda result: result) -> Result:
+    """The result of the middle one of three runs. With a ratio as the key, its two times come from the same run."""
+    return sorted((run() for _ in range(3)), key=key)[1]
 
 
 def cores_used(call: Call, seconds: float = 0.2) -> float:
