@@ -16,6 +16,8 @@ from pathlib import Path
 _TOTAL_BYTES = 256 * 2**20
 # Entries whose names start with one digit share a sixteenth of the room, so a write has few others to look at.
 _SHARES = 16
+# To look at them takes milliseconds, so it is done only about this often while a share's worth of bytes is written.
+_SWEEPS_PER_SHARE = 32
 # The folder may hold the user's own files too. Only these, entries and their unfinished drafts, are ever removed.
 _OURS = re.compile(r"[0-9a-f]{64}\.entry(\.\w+\.part)?")
 _SEAL_BYTES = hashlib.sha256().digest_size
@@ -47,7 +49,9 @@ def write(key: str, content: bytes) -> None:
                 os.replace(draft, folder / f"{key}.entry")
             finally:
                 Path(draft).unlink(missing_ok=True)
-            _evict(folder, key[0])
+            # The rest of the key serves as a random number.
+            if int(key[1:9], 16) / 16**8 < len(content) * _SHARES * _SWEEPS_PER_SHARE / _TOTAL_BYTES:
+                _evict(folder, key[0])
 
 
 def is_on() -> bool:

@@ -1,9 +1,11 @@
 """Machine code on disk, and drafts."""
 
 import gc
+import hashlib
 import os
 import stat
 import weakref
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -95,6 +97,14 @@ def test_the_least_recently_used_go_and_the_users_files_stay(folder, monkeypatch
     cache.read(keys[0])
     cache.write(keys[3], bytes(1000))
     assert {path.stem for path in folder.iterdir()} == {"a", keys[0], keys[2], keys[3]}
+
+
+def test_few_writes_look_at_the_other_entries_and_the_room_is_still_kept(folder, monkeypatch):
+    monkeypatch.setattr(cache, "_TOTAL_BYTES", 16 * 200_000)
+    with mock.patch.object(cache, "_evict", wraps=cache._evict) as evict:
+        for k in range(500):
+            cache.write("a" + hashlib.sha256(str(k).encode()).hexdigest()[1:], bytes(968))
+    assert evict.call_count < 100 and 200 <= len(os.listdir(folder)) < 230
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(folder, monkeypatch):
