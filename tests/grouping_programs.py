@@ -30,6 +30,7 @@ REDUCTIONS = [
 TERMS = [
     *("x[j]", "x[j]", "1 − x[j] / 4", "x[j] · (j > 2)", "x[at[j]]", "m[j] @ x[:2]", "x[j] · x[i]", "x[j] + x[at[i]]"),
     *('require x[j] < 1.48 else "large" in x[j]', "x[j] / (1 + count(l for l if t[l] ≥ t[j]))", "sum(m[j]) · x[j] / 2"),
+    'orElse(require x[j] < 1.2 else "large" in x[at[j]], x[j] / 2)',
 ]
 EQUALITIES = ["g[j] = g[i]", "g[i] = g[j]", "h[j] = h[i]", "g[j] = i", "at[j] = at[i]", "floor(t[j] / 9) = h[i]"]
 BOUNDS = ["t[j] ≤ t[i]", "t[j] < t[i]", "t[j] ≥ t[i]", "t[i] < t[j]", "j < i", "j ≥ i", "t[i] − 2 ≤ t[j] ≤ t[i]"]
@@ -72,7 +73,8 @@ def grouped(random):
 
     def reduced():
         name = random.choice(REDUCTIONS)
-        return random.choice([f"{name}(v)", *[f"(if count(v) > 1 then {name}(v) else x[i])"] * 2])
+        guarded = f"(if count(v) > 1 then {name}(v) else x[i])"
+        return random.choice([*[f"{name}(v)", guarded, guarded] * 2, f"orElse({name}(v), x[i])"])
 
     def term():
         parts = [random.choice([reduced(), reduced(), "x[at[i]]"]) for _ in range(random.choice([0, 0, 1, 2]))]

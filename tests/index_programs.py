@@ -5,7 +5,6 @@ are only ever compared.
 """
 
 import itertools
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,8 @@ COMPARISONS = {"<": "<", "≤": "<=", "=": "==", "≠": "!=", ">": ">", "≥": "
 REDUCTIONS = {
     "sum": "sum",
     "count": "len",
-    "maximum": "(lambda x: max(x, default=-math.inf))",
-    "minimum": "(lambda x: min(x, default=math.inf))",
+    "maximum": "(lambda x: max(x, default=-np.inf))",
+    "minimum": "(lambda x: min(x, default=np.inf))",
     "any": "any",
     "spreadOf": "(lambda x: sum(e * e for e in x) - len(x))",
     "lastOf": "(lambda x: sorted(x)[-1] if x else 0)",
@@ -317,6 +316,9 @@ class Writer:
 def arguments(random):
     rng = np.random.default_rng(random.getrandbits(32))
     sizes = {size: random.choice([0, 1, 2, 3, 3, 4, 4, 5, 6, 9]) for size in KEYS}
+    if random.random() < 0.1:
+        # This is more than two vectors of the widest registers.
+        sizes[random.choice("nm")] = 19
     given = {
         name: rng.choice([np.nan, np.inf, -np.inf, 0, 0.5, 1, 1, 2, 3], sizes[size]) for size, name in KEYS.items()
     }
@@ -326,15 +328,19 @@ def arguments(random):
 
 
 def check_against_python(random):
-    """Gives the outcome: a value, or the words that the error must hold."""
     program, (given, sizes) = Writer(random).program(), arguments(random)
+    return check_twins(random, HEAD, program, list(given.values()), given | sizes)
+
+
+def check_twins(random, head, program, args, known):
+    """Gives the outcome: a value, or the words that the error must hold. `known` has the names that the twin reads."""
     try:
-        expected = np.array(eval(program.python, globals() | given | sizes | {"math": math}), float)
+        expected = np.array(eval(program.python, globals() | known), float)
     except Failed as failure:
         expected = str(failure)
-    source, args, plainly = HEAD + program.hilbert, list(given.values()), {"engine": "numpy", "optimize": False}
+    source, plainly = head + program.hilbert, {"engine": "numpy", "optimize": False}
     for options, actual in [(plainly, outcome(source, args, **plainly)), *every_way(source, args, random)]:
-        context = f"{options} {sizes}\n{program.hilbert}"
+        context = f"{options} n = {known['n']}, m = {known['m']}\n{program.hilbert}"
         if isinstance(expected, str) or isinstance(actual, str):
             assert isinstance(expected, str) and expected in str(actual), f"{actual}\n{expected}\n{context}"
         else:

@@ -6,7 +6,6 @@ NaN, ±∞ and −0 come in through `p` and `q`, which are only ever compared.
 
 import functools
 import itertools
-import os
 import re
 from unittest import mock
 
@@ -14,7 +13,6 @@ import numpy as np
 from verifier import verify
 
 import hilbert
-from hilbert.frontend.lowering import calls
 from hilbert.runtime import stored_programs, threads, tiers
 
 PARAMETERS = {"a": "", "k": "", "u": "n", "v": "n", "w": "m", "A": "nm", "B": "nn"}
@@ -23,6 +21,8 @@ SIZES = {"n": "count(u)", "m": "count(w)", "2": "2"}
 ONE_OF = {"n": "u", "m": "w", "2": "[1, 2]"}
 COMPARISONS = ["<", "≤", "=", "≠", ">", "≥"]
 LENGTHS = [0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4, 5, 6, 8, 9, 13, 16]
+# This share of the programs runs under `engine="native"` too, and so through LLVM's optimiser.
+OPTIMIZED_SHARE = 1.0
 
 
 class Writer:
@@ -47,6 +47,9 @@ class Writer:
         body = self.pick(*forms, *[self.batched] * (len(shape) == 2))(
             shape, PARAMETERS, self.random.choices(range(4), [45, 47, 7, 1])[0]
         )
+        return self.text(body)
+
+    def text(self, body):
         return "\n".join([*self.definitions, f"fn f(p, q, {', '.join(PARAMETERS)}) ↦ {body}"])
 
     def term(self, shape, scope, depth):
@@ -278,10 +281,10 @@ def outcomes(source, args, calls, **options):
 def every_way(source, args, random):
     """The options and the outcome of each other way than plain NumPy to run a program.
 
-    The later ways take the program from the cache. LLVM's optimiser is half the time, so a long run seldom asks for it.
+    The later ways take the program from the cache.
     """
     ways = [{"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}]
-    for options in ways[: 1 if "HILBERT_PROGRAMS" in os.environ and random.random() > 0.04 else 2]:
+    for options in ways[: 2 if random.random() < OPTIMIZED_SHARE else 1]:
         yield options, outcome(source, args, **options)
     with impatience(random), mock.patch.object(threads, "WORTH_A_THREAD", random.choice([1, 1e5, 1e5])):
         yield from (({"call": k}, each) for k, each in enumerate(outcomes(source, args, 3, threads=3)))
@@ -313,15 +316,6 @@ def check_bits(random):
         expected = [list(scan)[1:], plain(x, y, x[::-1])]
     for options, actual in every_way(source, (x, y), random):
         np.testing.assert_array_equal(actual, expected, err_msg=f"{options}\n{source}")
-
-
-def check_callback(random):
-    """Runs a program's body as a callback, which is handed some of the arguments and captures the others."""
-    head, body = re.split(r"(?m)(?<=, B\) ↦ )", Writer(random).program(), maxsplit=1)
-    handed = ", ".join(random.sample(list(PARAMETERS), 2))
-    loop = f"def later(g, n, {handed}) ≔ if n ≤ 0 then g({handed}) else later(g, n − 1, {handed})"
-    with mock.patch.object(calls, "_FEWEST_EXPRESSIONS", 0):
-        return check_agreement(random, f"{loop}\n{head} later(({handed}) ↦ {body}, 1, {handed})")
 
 
 def check_agreement(random, source=None):

@@ -1,8 +1,15 @@
 """Random programs of real numbers, whose derivatives are checked against one another and against differences."""
 
+import functools
+from unittest import mock
+
 import index_programs
 import numpy as np
-from programs import PARAMETERS, Writer, outcome
+import programs
+from call_programs import CallWriter, small_callees
+from programs import PARAMETERS, Writer, impatience, outcome
+
+from hilbert.runtime import versions
 
 VARYING = ["a", "u", "v", "w", "A", "B"]
 STEP = 1e-6
@@ -46,6 +53,10 @@ class SmoothWriter(Writer):
         return definitions, last.split("↦", 1)[1]
 
 
+class SmoothCallWriter(SmoothWriter, CallWriter):
+    pass
+
+
 class SmoothIndexWriter(index_programs.Writer):
     def small(self, x):
         return index_programs.text(self.pick("sin({})", "atan({})"), "", x)
@@ -56,7 +67,7 @@ class SmoothIndexWriter(index_programs.Writer):
 
 
 def program(random):
-    definitions, body = random.choice([SmoothWriter, SmoothIndexWriter])(random).parts()
+    definitions, body = random.choice([*[SmoothWriter, SmoothIndexWriter] * 3, SmoothCallWriter])(random).parts()
     fields = ", ".join(VARYING)
     moved = ", ".join(f"{name} ≔ x.{name} + e · d.{name}" for name in VARYING)
     return "\n".join(
@@ -67,6 +78,7 @@ def program(random):
             f"def moved(x, d, e) ≔ {{ {moved} }}",
             "def forward(f, x, d) ≔ let e ≔ 0 in ∂ f(moved(x, d, e)) / ∂ e",
             "def reverse(f, x, d) ≔ flatten(∂ f(x) / ∂ x) @ flatten(d)",
+            "def later(f, x, left) ≔ if left ≤ 0 then f(x) else later(f, x, left − 1)",
         ]
     )
 
@@ -85,13 +97,15 @@ def check_derivatives(random, longest=np.inf):
         pass
     args = arguments(random)
     inner, outer = random.choices(["forward", "reverse"], k=2)
-    engine = random.choice(["numpy"] * 5 + ["native"])
-
-    optimize = random.random() < 0.8
+    compiling = "native" if random.random() < programs.OPTIMIZED_SHARE else "auto"
+    engine, optimize = random.choice(["numpy"] * 4 + [compiling]), random.random() < 0.8
+    # An optimiser takes its derivatives in a callback.
+    form = random.choice(["{}"] * 4 + ["later(x ↦ {}, x, 1)"])
 
     def run(formula, engine="numpy"):
         entry = f"fn f(x, d, p, q, k) ↦ let g(x) ≔ loss(x, p, q, k), slope(x) ≔ {inner}(g, x, d) in {formula}"
-        return outcome(f"{source}\n{entry}", args, engine=engine, optimize=optimize)
+        with small_callees(), impatience(random):
+            return outcome(f"{source}\n{entry}", args, engine=engine, optimize=optimize)
 
     def around(name):
         entry = f"{name}(moved(x, d, (k − 1) · {STEP}))"
@@ -108,6 +122,12 @@ def check_derivatives(random, longest=np.inf):
 
     if isinstance(values := around("g"), str):
         return False
-    forward, reverse, value = run("[forward(g, x, d), reverse(g, x, d), g(x)]", engine)
+    forward, reverse, value = run(form.format("[forward(g, x, d), reverse(g, x, d), g(x)]"), engine)
     np.testing.assert_allclose([forward, value], [reverse, values[1]], rtol=1e-5, atol=1e-9, err_msg=source)
     return agrees(reverse, values) and agrees(run(f"{outer}(slope, x, d)", engine), around("slope"))
+
+
+def check_careful_derivatives(random, longest=np.inf):
+    """Takes every derivative in the way that is otherwise kept for a call that has met NaN."""
+    with mock.patch.object(versions, "Options", functools.partial(versions.Options, is_careful=True)):
+        return check_derivatives(random, longest)

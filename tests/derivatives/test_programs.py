@@ -1,18 +1,15 @@
 """Derivatives through branches, loops and recursion; what ∂ means; and what it refuses."""
 
-import functools
 import math
-import os
 import random
 
 import numpy as np
 import pytest
 from differences import assert_derivatives
 from helpers import assert_close
-from smooth_programs import check_derivatives
+from smooth_programs import check_careful_derivatives, check_derivatives
 
 import hilbert
-from hilbert.runtime import versions
 
 X = [0.4, 0.9, -0.3]
 
@@ -169,17 +166,11 @@ def test_what_cannot_be_done_is_refused_at_its_place(formula, words, place):
     assert where.text[where.column - 1 :].startswith(place)
 
 
-def test_random_programs_agree_in_both_modes_and_with_differences():
-    """Set HILBERT_PROGRAMS for a longer run, which takes long programs too."""
-    count = int(os.environ.get("HILBERT_PROGRAMS", "0"))
-    judged = [check_derivatives(random.Random(seed), math.inf if count else 1000) for seed in range(count or 16)]
-    assert sum(judged) > len(judged) / 2
-
-
-def test_random_programs_agree_when_their_derivatives_are_taken_carefully(monkeypatch):
-    monkeypatch.setattr(versions, "Options", functools.partial(versions.Options, is_careful=True))
-    count = int(os.environ.get("HILBERT_PROGRAMS", "0")) // 10 or 6
-    assert sum(check_derivatives(random.Random(-seed), 1000) for seed in range(100, 100 + count)) > count / 2
+@pytest.mark.parametrize(
+    ("check", "seeds"), [(check_derivatives, range(16)), (check_careful_derivatives, range(100, 106))]
+)
+def test_random_programs_agree_in_both_modes_and_with_differences(check, seeds):
+    assert sum(check(random.Random(seed), longest=1100) for seed in seeds) > len(seeds) / 2
 
 
 def test_a_list_of_pairs_that_is_the_same_on_every_turn_is_taken_off_the_tape():

@@ -1,5 +1,4 @@
 import contextlib
-import os
 import random
 import re
 import tomllib
@@ -162,7 +161,7 @@ def test_what_some_shape_makes_right_passes(text):
 def test_random_programs_raise_no_alarm_and_have_the_rank_that_is_inferred():
     stated = ", ".join(f"{name}: [{', '.join(shape)}]" for name, shape in {"p": "n", "q": "m", **PARAMETERS}.items())
     ranked = 0
-    for seed in range(int(os.environ.get("HILBERT_PROGRAMS", "40"))):
+    for seed in range(40):
         text = re.sub(r"fn f\(.*?\)", f"fn f({stated})", Writer(random.Random(seed)).program(), count=1)
         definition, inference = Survey(source_of("m.hb", text)).module.definitions["f"], Inference()
         form = inference.examine(definition)

@@ -1,13 +1,7 @@
-"""Random loops that put, append, slice and swap, beside the same steps on Python's tuples, which share nothing.
-
-Set HILBERT_PROGRAMS for a longer run.
-"""
-
-import os
-import random
+"""Makes random loops that put, append, slice and swap, beside the same steps on tuples, which share nothing."""
 
 import numpy as np
-import pytest
+from programs import every_way
 
 # Each form in Hilbert and in Python. V and W stand for vectors, which are never empty, and S for a scalar.
 VECTORS = [
@@ -53,9 +47,9 @@ def written(choose, forms, names, depth):
     return ours, theirs
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HILBERT_PROGRAMS", "12"))))
-def test_no_tensor_is_changed_behind_its_back(loads, seed):
-    choose, names, lets = random.Random(seed).choice, ["a", "b"], []
+def check_memory(random):
+    """No tensor may be changed behind its back."""
+    choose, names, lets = random.choice, ["a", "b"], []
     for name in "xyz":
         lets.append((name, *written(choose, VECTORS, names, 1)))
         names += [name, name]
@@ -64,8 +58,8 @@ def test_no_tensor_is_changed_behind_its_back(loads, seed):
         fn f(a, b, k ≔ 0, s ≔ 0) ↦ if k = 9 then concatenate(concatenate(a, b), [s])
           else let {", ".join(f"{name} ≔ {ours}" for name, ours, _ in lets)}
                in f({first}, {second}, k + 1, s + sum({seen} · positions({seen})))"""
-    f = loads(source).f
-    starts = np.random.default_rng(seed).integers(0, 9, (2, choose([3, 70, 300]))).astype(float)
+    rng = np.random.default_rng(random.getrandbits(32))
+    starts = rng.integers(0, 9, (2, choose([3, 70, 300]))).astype(float)
     state, total = {"a": tuple(starts[0]), "b": tuple(starts[1])} | IN_PYTHON, 0
     for state["k"] in range(9):
         for name, _, theirs in lets:
@@ -73,5 +67,6 @@ def test_no_tensor_is_changed_behind_its_back(loads, seed):
         total += sum(k * x for k, x in enumerate(state[seen]))
         state["a"], state["b"] = state[first], state[second]
     before = starts.copy()
-    assert f(*starts).tolist() == [*state["a"], *state["b"], total], source
+    for options, actual in every_way(source, starts, random):
+        assert actual.tolist() == [*state["a"], *state["b"], total], f"{options}\n{source}"
     assert (starts == before).all()

@@ -1,0 +1,89 @@
+"""Checks random programs of every kind, one for each seed, until the time is up.
+
+`python tests/random_programs.py 0 60` starts at seed 0, and runs for a minute. A seed always gives the same program and
+data, so a time of 0 repeats a failure.
+"""
+
+import argparse
+import collections
+import faulthandler
+import gc
+import multiprocessing
+import os
+import random
+import sys
+import tempfile
+import time
+import traceback
+
+import programs
+from call_programs import check_calls
+from grouping_programs import check_grouping
+from index_programs import check_against_python
+from level_programs import check_levels
+from memory_programs import check_memory
+from programs import check_agreement, check_bits
+from smooth_programs import check_careful_derivatives, check_derivatives
+
+# Each kind of program, with how many of every hundred seeds it takes.
+SHARES = {
+    check_agreement: 25,
+    check_against_python: 22,
+    check_calls: 14,
+    check_levels: 10,
+    check_grouping: 12,
+    check_bits: 4,
+    check_memory: 3,
+    check_derivatives: 9,
+    check_careful_derivatives: 1,
+}
+KINDS = [check for check, share in SHARES.items() for _ in range(share)]
+random.Random(0).shuffle(KINDS)
+# Each batch has a process and a cache of its own, so that memory stays small and a crash ends only that batch.
+BATCH = 500
+LONGEST_SECONDS = 600
+
+
+def check_batch(seed, stop, deadline):
+    """Moves the shared seed on past each program that passes, and ends the process with 1 at one that does not."""
+    faulthandler.enable()
+    gc.set_threshold(200_000)
+    while True:
+        faulthandler.dump_traceback_later(LONGEST_SECONDS, exit=True)
+        try:
+            KINDS[seed.value % len(KINDS)](random.Random(seed.value))
+        except Exception:
+            sys.exit(traceback.format_exc(-4))
+        seed.value += 1
+        if seed.value == stop or time.monotonic() > deadline:
+            return
+
+
+def main(first, seconds):
+    # LLVM's optimiser would be half of the time, and it is given the same assembly as the drafts.
+    programs.OPTIMIZED_SHARE = 0.04
+    start, seed, failed = time.monotonic(), multiprocessing.RawValue("q", first), []
+    while seed.value == first or time.monotonic() < start + seconds:
+        with tempfile.TemporaryDirectory(prefix="hilbert-cache-") as os.environ["HILBERT_CACHE"]:
+            batch = multiprocessing.get_context("fork").Process(
+                target=check_batch, args=(seed, seed.value + BATCH, start + seconds)
+            )
+            batch.start()
+            batch.join()
+        if batch.exitcode:
+            failed.append(seed.value)
+            print(f"FAILED: seed {seed.value}, {KINDS[seed.value % len(KINDS)].__name__}", flush=True)
+            seed.value += 1
+    passed = collections.Counter(KINDS[each % len(KINDS)] for each in range(first, seed.value) if each not in failed)
+    print(", ".join(f"{check.__name__} {passed[check]:,}" for check in SHARES))
+    used = sum(os.times()[:4])
+    print(f"seeds {first} to {seed.value - 1}: {passed.total():,} passed in {used:.0f} processor seconds")
+    print(f"failed: {', '.join(map(str, failed)) or 'none'}")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("seconds", type=float, help="how long to go on for")
+    sys.exit(main(**vars(parser.parse_args())))
