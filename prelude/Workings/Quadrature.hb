@@ -55,8 +55,8 @@ def _weights ≔
               0.0703660474881084, 0.030753241996117203]
   in concatenate(reversed(half), [0.2025782419255613], half)
 
--- The weights that give, at 1, the polynomial through the nodes.
-def _towardsEnd ≔ let w ≔ (1 − 2 · fmod(range(15), 2)) · sqrt((1 − _nodes²) · _weights) / (1 − _nodes) in w / sum(w)
+-- The weights that give, at t, the polynomial through the nodes.
+def _towards(t) ≔ let w ≔ (1 − 2 · fmod(range(15), 2)) · sqrt((1 − _nodes²) · _weights) / (t − _nodes) in w / sum(w)
 
 def _rounding ≔ 2^−53
 
@@ -66,16 +66,18 @@ def _values(f, x) ≔ orElse([f(point) for point in x], x + 0 / 0)
 def _places(from, to) ≔ concatenate([from], from + (to − from) / 2 · (1 + _nodes), [to])
 
 -- A panel's integral as `value`, and that of |f| as `mass`. Its `error` is judged by how far the polynomial through the
--- nodes misses f at the two ends, and its `noise` is what the rounding of x does. It has a `top` at `summit`. Where f
--- has no value it counts as 0, and the panel `isLost`.
-def _measured(f, piece, from, to) ≔
+-- nodes misses f at the two ends and at its `probes`, and its `noise` is what the rounding of s and x does. It has a `top` at
+-- `summit`. Where f has no value it counts as 0, and the panel `isLost`.
+def _measured(f, piece, from, to, probes) ≔
   let half ≔ (to − from) / 2, s ≔ _places(from, to), { x, stretch } ≔ _point(piece, s),
       found ≔ _values(f, x), isLost ≔ ¬(abs(found · stretch) < ∞), y ≔ select(isLost, 0, found),
-      g ≔ y · stretch, inner ≔ g[1:16], top ≔ maximum(abs(y)), k ≔ argmax(abs(y)) in
+      g ≔ y · stretch, inner ≔ g[1:16], top ≔ maximum(abs(y)), k ≔ argmax(abs(y)),
+      miss(t, right) ≔ abs(_towards(t) @ inner − right),
+      hidden ≔ sum(miss((probe.s − from) / half − 1, probe.g) for probe in probes if x[0] < probe.x < x[16]) in
   { value ≔ half · (_weights @ inner), mass ≔ half · (_weights @ abs(inner)),
-    error ≔ half · (abs(_towardsEnd @ inner − g[16]) + abs(_towardsEnd @ reversed(inner) − g[0])),
-    noise ≔ _rounding · sum(abs(y[1:] − y[:16]) · abs(x[1:])), top, isSharp ≔ top > 1e6 · minimum(abs(y)),
-    summit ≔ select(0 < k < 16, s[k], from + half), isLost ≔ any(isLost) }
+    error ≔ half · (miss(1, g[16]) + miss(−1, g[0]) + select(hidden < ∞, hidden, 0)),
+    noise ≔ _rounding · sum(abs(y[1:] − y[:16]) · (abs(x) + abs(s) · stretch)[1:]), top,
+    isSharp ≔ top > 1e6 · minimum(abs(y)), summit ≔ select(0 < k < 16, s[k], from + half), isLost ≔ any(isLost) }
 
 -- ── Choosing the panels ──
 
@@ -96,15 +98,27 @@ def _mostClimbs ≔ 10
 
 def _neighbours(v: [n]) ≔ max(concatenate([0], v[:n − 1]), concatenate(v[1:], [0]))
 
--- Halves the panels that are not sure, or all of them while f has been 0 everywhere.
-def _refined(f, pieces) ≔
+def _mostProbes ≔ 500
+
+-- A peak may be too narrow for any node to see, but it stands at a number in f's formula: at μ in x − μ, at −μ in
+-- x + μ, or at exp(μ) in ln(x) − μ. So f is probed there too. Gives {x, s, g}, where g is f · dx/ds.
+def _probes(f, pieces, places) ≔
+  let last ≔ count(pieces.a) − 1, x ≔ concatenate(places, −places, exp(places)),
+      x ≔ x[which(pieces.a[0] < x < pieces.b[last] ∧ x ≠ 0)], x ≔ x[:min(count(x), _mostProbes)] in
+  [let piece ≔ pieces[last · (place > 0)], s ≔ _place(piece, place), { x, stretch } ≔ _point(piece, s),
+       g ≔ orElse(f(x), 0 / 0) · stretch
+   in { x ≔ select(abs(g) < ∞, x, 0 / 0), s, g } for place in x]
+
+-- Halves the panels that are not sure, or all of them while f has been 0 everywhere for no known reason.
+def _refined(f, pieces, probes, isZero) ≔
   let refine(panels, depth, parents, isNew, known) ≔
-    let found ≔ [if isNew[i] then _measured(f, pieces[panels.piece[i]], panels.from[i], panels.to[i])
+    let found ≔ [if isNew[i] then _measured(f, pieces[panels.piece[i]], panels.from[i], panels.to[i], probes)
                  else known[parents[i]] for i in positions(parents)],
         n ≔ count(parents), scale ≔ sum(found.mass),
         isFoot ≔ found.isSharp ∧ found.top ≥ _neighbours(found.top) ∧ depth < _mostClimbs,
         isUnsure ≔ found.error > _tolerance · scale + 16 · found.noise ∧ ¬found.isLost,
-        isSplit ≔ (isUnsure ∨ isFoot ∨ scale = 0) ∧ depth < _mostHalvings in
+        isBlank ≔ scale = 0 ∧ ¬isZero ∧ ¬any(isUnsure),
+        isSplit ≔ (isUnsure ∨ isFoot ∨ isBlank) ∧ depth < _mostHalvings in
     if ¬any(isSplit) ∨ n + sum(isSplit) > _mostPanels then { panels, depth, found }
     else
       let slots ≔ which(reshape([[1, split] for split in isSplit], 2 · n)), parents ≔ floor(slots / 2),
@@ -138,9 +152,6 @@ def _pieces(a, b) ≔ let n ≔ 1 + (a < 0 < b) in { a ≔ [a, 0][:n], b ≔ [0,
 -- f may overflow far out, or very near a limit, once it has died away. This is where it may not: |s| is below this.
 def _interior ≔ 14
 
--- If half a million points find nothing but 0, that is believed only of a range up to this wide.
-def _widestBlank ≔ 1000
-
 -- Stops the call with f's own error at one of these points, or else says where it has no value.
 def _refusal(f, points) ≔
   let values ≔ [f(x) for x in points], i ≔ argmax(select(isMissing(values), ∞, abs(values))), x ≔ points[i],
@@ -152,16 +163,18 @@ def _refusal(f, points) ≔
 -- >>> adaptiveIntegral(x ↦ 1 / sqrt(x), 0, 4).value
 -- 4
 def adaptiveIntegral(f, a: [], b: []) ≔
-  let pieces ≔ _pieces(a, b), { panels, depth, found } ≔ _refined(f, pieces), scale ≔ sum(found.mass),
+  let pieces ≔ _pieces(a, b),
+      { places, isZero } ≔ orElse(landmarks(f, _point(pieces[0], 0.07).x), { places ≔ zeros(0), isZero ≔ 0 }),
+      { panels, depth, found } ≔ _refined(f, pieces, _probes(f, pieces, places), isZero), scale ≔ sum(found.mass),
       centres ≔ (panels.from + panels.to) / 2, { isLost } ≔ found, matters ≔ found.mass > _negligible · scale,
       isInterior ≔ abs(centres) < _interior ∧ (pieces.b − pieces.a)[panels.piece] < ∞,
       isEnclosed ≔ cumsum(matters) > 0 ∧ reversed(cumsum(reversed(matters))) > 0 ∧ abs(centres) < _interior,
-      isHole ≔ isLost ∧ (isInterior ∨ matters ∨ _neighbours(matters) ∨ scale = 0 ∨ isEnclosed),
+      isHole ≔ isLost ∧ (isInterior ∨ matters ∨ _neighbours(matters) ∨ (scale = 0 ∧ ¬isZero) ∨ isEnclosed),
       h ≔ argmax(isHole) in
   require (if any(isHole) then _refusal(f, _point(pieces[panels.piece[h]], _places(panels.from[h], panels.to[h])).x)
            else 1) in
-  require scale > 0 ∨ b − a ≤ _widestBlank
-    else "f(x) was 0 at every point tried from {a} to {b}; if it has a narrow peak, give limits close around it" in
+  require scale > 0 ∨ isZero
+    else "f(x) was 0 at all points tried from {a} to {b}; put limits close around a narrow peak, or use orElse for a 0" in
   let ends ≔ range(2 · count(pieces.a)), piece ≔ floor(ends / 2), side ≔ ends − 2 · piece,
       tails ≔ [_tail(f, pieces[piece[e]], side[e]) for e], hasTail ≔ _negligible · scale < tails.size < ∞,
       tailDoubts ≔ select(hasTail ∧ (tails.doubt < ∞ ∨ tails.size ≥ _tolerance · scale), tails.doubt, 0),
@@ -173,7 +186,7 @@ def adaptiveIntegral(f, a: [], b: []) ≔
     else "the integral diverges towards {limit}, or converges there too slowly to be found" in
   require sum(doubts) ≤ _mostDoubt · scale < ∞
     else "the integral does not settle near x = {place}: it diverges, or f swings too fast; split it at a singularity" in
-  let isKept ≔ ¬isLost ∧ (found.mass > _negligible² · scale ∨ isInterior) in
+  let isKept ≔ ¬isLost ∧ (found.mass > _negligible² · scale ∨ isInterior ∨ isZero) in
   { value ≔ sum(found.value) + sum(select(hasTail, tails.value, 0)),
     mesh ≔ { panels ≔ panels[which(isKept)], depth ≔ depth[which(isKept)], tails ≔ { piece, side }[which(hasTail)] } }
 

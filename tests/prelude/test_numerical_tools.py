@@ -125,7 +125,8 @@ def integral(formula, p, q, a, b):
         ((POWER, 0, -0.5, -1, 1), 4),
         ((WAVE, 1000, 0, 0, 10), (1 - np.cos(1e4)) / 1000),
         ((WAVE, 1, 1, -1, 1), 2 * special.sici(1)[0]),
-        ((WAVE, 0, 0, 0, 1), 0),
+        ((BELL, 123.456, 1e-5, 0, 1000), 1),
+        ((BELL, 1e6, 1, -inf, inf), 1),
         ((POWER, 0, -0.5, 0, 0), 0),
         (("x < p", 1234, 0, 0, inf), 1234),
         (("exp(x) / (1 + exp(x))²", 0, 0, -inf, inf), 1),
@@ -144,8 +145,8 @@ def test_integrals(case, right):
         ((BETA, 0, 1, 1, inf), "diverges towards inf"),
         ((WAVE, 1, 0, 0, inf), "diverges towards inf"),
         ((POWER, 0.3, -1, 0, 1), "does not settle near x = 0.3"),
-        ((BELL, 1e8, 1, 0, inf), "narrow peak"),
-        ((BELL, 5e11, 1, 0, 1e12), "narrow peak"),
+        ((BELL, 1e12, 1, 0, inf), "does not settle"),
+        ((BELL, 0, 1, 50, 60), "0 at all points tried"),
         (("sqrt(p − x)", 1, 0, 0, inf), "at x = 1.0"),
         ((COUNTS, 2.5, 0, 0, 1), "2.5"),
         ((BELL, 0, 1, 0, np.nan), "limits"),
@@ -153,6 +154,28 @@ def test_integrals(case, right):
 )
 def test_an_integral_that_is_not_sure_is_refused(case, words):
     assert words in refusal(integral, *case)
+
+
+def test_a_narrow_peak_is_found_beside_a_broad_one():
+    rng = np.random.default_rng(4)
+    for centre, width in zip(rng.uniform(-900, 900, 20), 10 ** rng.uniform(-4, 0, 20), strict=True):
+        for reach in 1000, inf:
+            assert_close(integral(BELL + " + exp(−x²)", centre, width, -reach, reach), 1 + sqrt(pi), 1e-7, 0)
+
+
+def test_narrow_peaks_are_found_wherever_the_formula_puts_them():
+    parts = [
+        "sum(exp(x ∼ Normal(c, 1e-4)) for c in cs)",
+        "exp(x ∼ Cauchy(0, 1)) − 1e4 · max(0, 1 − abs(x + cs[1]) / 1e-4)",
+        "exp(x ∼ LogNormal(cs[0], 1e-6)) + exp(x ∼ Uniform(77.7, 77.701))",
+    ]
+    areas = calculus(f"fn f(k, cs) ↦ integral(x ↦ exp(−x²) + ({one_of(parts)}), −∞, ∞)").f
+    assert_close([areas(k, [3.21, 45.6, -78.9]) - sqrt(pi) for k in range(3)], [3, 0, 2], 0, 1e-6)
+
+
+def test_a_factor_of_zero_establishes_an_integral_of_zero():
+    both = calculus("fn f(c) ↦ let area ≔ integral(x ↦ c · exp(−x) / 2, 0, ∞) in [area, ∂ area / ∂ c]").f
+    assert_close(both(0), [0, 0.5])
 
 
 def test_derivatives_of_an_integral_follow_a_kink_and_the_limits():

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from hilbert.errors import CompileError, DomainError, IndeterminateError, ShapeError
-from hilbert.frontend.lowering import attempts, derivatives, entries
+from hilbert.frontend.lowering import attempts, derivatives, entries, landmarks
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.subscripts import distance
 from hilbert.frontend.lowering.values import ABSENT, Record, Value, tensors
@@ -85,6 +85,7 @@ LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "filledIn": entries.filled_in,
     "fieldwise": entries.fieldwise,
     "entryNames": entries.entry_names,
+    "landmarks": landmarks.landmarks,
     "min": functools.partial(_extreme, "min"),
     "max": functools.partial(_extreme, "max"),
     "range": _range,

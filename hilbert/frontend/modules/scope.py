@@ -73,6 +73,7 @@ INTRINSICS = (
     Intrinsic("filledIn", (3, 3)),
     Intrinsic("fieldwise", (2, math.inf)),
     Intrinsic("entryNames", (2, 2)),
+    Intrinsic("landmarks", (2, 2)),
     Intrinsic("min", (2, math.inf)),
     Intrinsic("max", (2, math.inf)),
     Intrinsic("range", (1, 2)),
