@@ -22,7 +22,7 @@ from hilbert.python.dates import Dates
 from hilbert.python.labels import Codebook
 from hilbert.python.names import hilbert_name, python_name
 from hilbert.python.outputs import Outputs
-from hilbert.python.reporting import Reporter, may_report
+from hilbert.python.reporting import Reporter
 from hilbert.python.results import LEVEL_NAMES, Result
 from hilbert.python.steps import check_steps, dates_ahead
 from hilbert.python.tensors import Labelled
@@ -54,8 +54,6 @@ class Prepared(NamedTuple):
     doubtful: Sequence[Dates]
     # This is false if columns were picked to match a fit, but the program does not apply the fit to them.
     is_picked_rightly: bool
-    # This says whether the program may warn or report its progress.
-    reports: bool
 
 
 class Function:
@@ -75,12 +73,12 @@ class Function:
         tensors: list[Any] = []
         try:
             arguments, codebook, prepared = self._call_of(args, kwargs, tensors)
-            executable, lengths, along, level_notes, headings, doubtful, _, reports = prepared
+            executable, lengths, along, level_notes, headings, doubtful, _ = prepared
             with np.errstate(all="ignore"):
                 if doubtful:
                     run = functools.partial(executable.run, *lengths)
                     check_steps(self._hilbert_definition, arguments, doubtful, run, tensors)
-                if reports:
+                if executable.program.may_report:
                     outputs = (reporter := Reporter(self.__name__)).run(executable.run, *lengths, *tensors)
                     reporter.issue_warnings(headings, codebook.worded if codebook else str)
                 else:
@@ -172,9 +170,7 @@ class Function:
             program = executable.program
             doubtful = [dates for dates in layout.in_order(program) if dates.flaw()]
             names = layout.names_along(program), layout.level_notes(), layout.headings()
-            prepared = Prepared(
-                executable, layout.lengths, *names, doubtful, layout.is_picked_rightly(program), may_report(program)
-            )
+            prepared = Prepared(executable, layout.lengths, *names, doubtful, layout.is_picked_rightly(program))
             _keep(self._prepared, key, prepared, _SHAPES_KEPT)
         return prepared
 

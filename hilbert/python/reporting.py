@@ -12,20 +12,14 @@ from contextvars import ContextVar
 from typing import Any
 
 from hilbert.errors import HilbertWarning
-from hilbert.ir.nodes import CheckFailed, Headings, Node, walk
+from hilbert.ir.nodes import CheckFailed, Headings, Node
 from hilbert.ir.primitives.reports import LISTENER
-from hilbert.passes.schedule import Program
 
 _WARNINGS_OF_A_CHECK = 10
 _SECONDS_BEFORE_A_BAR, _SECONDS_BETWEEN_DRAWINGS = 1.0, 0.1
 _BAR_WIDTH = 30
 # A host that draws on the terminal itself, as the command line does, sets this to be handed the bar.
 DISPLAY: ContextVar[Callable[[str], None]] = ContextVar("display")
-
-
-def may_report(program: Program) -> bool:
-    kinds = (getattr(node.attr, "kind", node.op) for part in program.parts for node in walk(part.block.nodes))
-    return any(kind in (HilbertWarning, "progress") for kind in kinds)
 
 
 class Reporter:

@@ -152,7 +152,7 @@ class PythonCode:
         if node.op == "check":
             holds, details = self._truth(node.args[0]), map(self._real, node.args[1:])
             call = f"verify({', '.join([self._datum('check', node, node), holds, *details])})"
-            self._write(call if node.args[0].rank else f"if not {holds}: {call}")
+            self._write(f"if not {holds}{'.all()' if node.args[0].rank else ''}: {call}")
         elif node.op in ("branch", "attempt"):
             headers = (f"if {self._truth(node.args[0])}:", "else:") if node.args else _TRY
             for header, arm in zip(headers, node.blocks, strict=True):

@@ -95,8 +95,9 @@ class _Callees:
         callee: Callee | None = _read(_key(description, self._options))
         return callee
 
-    def add(self, description: object, lowered: Callee) -> Callee:
+    def add(self, description: object, lowered: Callee, is_for_all_sizes: bool) -> Callee:
         callee = lowered._replace(program=self._compiled(lowered.program))
+        callee.program.is_for_all_sizes = is_for_all_sizes
         _write(_key(description, self._options), callee.program, callee)
         return callee
 

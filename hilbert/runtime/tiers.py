@@ -7,7 +7,7 @@ import functools
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from hilbert import limits, locks, trampoline
 from hilbert.analysis.loops import independent_range
@@ -24,30 +24,41 @@ from hilbert.runtime.variants import Variants
 Engine: TypeAlias = Literal["auto", "numpy", "native"]
 
 # `auto` compiles once NumPy has used as long as compiling would. It expects a region that has run before to run this
-# many times more, or many more if the program has been worth a kernel already; but it stakes no more than 0.1 s.
-REPEATS, _REPEATS_WHEN_HOT, _LARGEST_STAKE = 6, 30, 0.1e9
-# Python takes this many nanoseconds to call one kernel.
-_PER_TRIP = 4000
-_SHORT_AXIS = 2000
-# A program that is expected to run this often becomes one kernel on its first call.
-AT_ONCE = sys.float_info.max
+# many times more, but it stakes no more than 0.1 s on that.
+REPEATS, _LARGEST_STAKE = 6, 0.1e9
+# A function that is called this often is taken to be in a loop, and each call so far justifies 0.25 s of compiling.
+_CALLS_OF_A_LOOP, _STAKE_PER_CALL = 4, 0.25e9
+# It then becomes one kernel. But with a longer axis than this, its regions stay apart, and expect this many runs.
+_SHORT_AXIS, _RUNS_OF_A_LOOP = 2000, 30
+# `native` has a kernel for each region already, so it has little to gain, and waits for this many calls.
+_NATIVE_CALLS = 1000
+
+
+class Use(NamedTuple):
+    """Says what is known of how a program will be run."""
+
+    # This counts the calls of the function that the program is a part of.
+    calls: Callable[[], int]
+    # It is expected to run this often in each.
+    runs: float = 1
+    # A callee's kernel serves all callers, so no sizes are compiled into it.
+    is_callee: bool = False
+    # A steady program is one kernel from the start, so its rounding never changes.
+    is_steady: bool = False
 
 
 class Executable:
-    def __init__(
-        self, program: Program, engine: Engine, threads: int | None = None, runs: float = 1, is_shared: bool = False
-    ) -> None:
-        """`runs` says how often the program is expected to run. A shared program's kernels serve data of all sizes."""
-        self.program, self.engine, self.runs, self.code = program, engine, runs, PythonCode(program, self._run_first)
-        self.kernels, self.may_compile, self.is_shared = 0, engine != "numpy", is_shared
+    def __init__(self, program: Program, engine: Engine, threads: int | None, use: Use) -> None:
+        self.program, self.engine, self.use, self.code = program, engine, use, PythonCode(program, self._run_first)
+        self.kernels, self.may_compile, self.runs = 0, engine != "numpy", use.runs
         self._runners: dict[str, Runner] = {}
         self.run: Callable[..., Sequence[Any]] = self.code.function("main")
         loops = [node for node in walk(program.block.nodes) if node.op == "loop"]
         # A call may go through this many regions.
-        self.regions = len(loops) + sum(region.loop is None for region in self.code.regions.values())
-        if self.regions > 1 and engine != "numpy":
+        regions = len(loops) + sum(region.loop is None for region in self.code.regions.values())
+        if engine != "numpy" and regions > (0 if use.is_steady else 1):
             whole, main = Region(program.block.nodes, program.block.params, program.block.results or ()), self.run
-            self.run = (Runner if runs == AT_ONCE else _WholeRunner)(self, whole, lambda: main).entry()
+            self.run = _WholeRunner(self, whole, lambda: main).entry()
         if any(map(independent_range, loops)):
             self.run = with_threads(thread_count(threads), self.run)
 
@@ -71,6 +82,7 @@ class Runner:
         loop, self._spent = region.loop, 0.0
         self._entries_have_loops = loop is not None and independent_range(loop) and has_loop(loop.blocks[0].nodes)
         self._cost = self._estimates.compiling if owner.engine == "auto" else 0.0
+        self._fixes_sizes = not owner.program.is_for_all_sizes
 
     @property
     def _python(self) -> Callable[..., Any]:
@@ -153,14 +165,13 @@ class Runner:
         """Gives how much more work NumPy may do before compiling is the better bet."""
         if not self._spent or self._owner.runs > 1:
             return max(self._cost / self._owner.runs - self._spent, 0)
-        repeats = _REPEATS_WHEN_HOT if self._owner.kernels and not self._region.loop else REPEATS
-        return max(max(self._cost / repeats, self._cost - _LARGEST_STAKE) - self._spent, 0)
+        return max(max(self._cost / REPEATS, self._cost - _LARGEST_STAKE) - self._spent, 0)
 
     def _compile(self, inputs: Sequence[Any]) -> Kernel | None:
         # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
         self._owner.kernels, self._spent, self._cost = self._owner.kernels + 1, 0.0, 1.5 * self._cost
         may_draft = self._owner.engine == "auto"
-        self._variants = self._variants or Variants(self._region, self._owner.program, not self._owner.is_shared)
+        self._variants = self._variants or Variants(self._region, self._owner.program, self._fixes_sizes)
         try:
             kernel = self._variants.compile(inputs, may_draft) if self._owner.may_compile else None
         except (ImportError, OSError) as obstacle:
@@ -173,20 +184,35 @@ class Runner:
 
 
 class _WholeRunner(Runner):
-    """Runs a whole call as one kernel. That saves only the trips between regions, which add up in short calls."""
+    """Runs a whole program as one kernel once its function is called in a loop. Its work and its cost count calls."""
+
+    def __init__(self, owner: Executable, region: Region, write_python: Callable[[], Callable[..., Any]]) -> None:
+        super().__init__(owner, region, write_python)
+        # A callee's kernel is made once for all models, so its cost does not count.
+        stakes = 0 if owner.use.is_callee else self._cost / _STAKE_PER_CALL
+        calls = max(_CALLS_OF_A_LOOP, stakes) if owner.engine == "auto" else _NATIVE_CALLS
+        self._cost = 0 if owner.use.is_steady or owner.runs == math.inf else calls
+        self._fixes_sizes, self._latest_call = not owner.use.is_callee, 0
 
     def entry(self) -> Callable[..., Sequence[Any]]:
-        sizes = list(map(self._region.inputs.index, sizes_among(self._region.inputs)))
+        owner, use, wait = self._owner, self._owner.use, self._cost
+        if use.is_steady:
+            return self._run_stretch
+        sizes = [] if use.is_callee else list(map(self._region.inputs.index, sizes_among(self._region.inputs)))
 
         def run(*inputs: Any) -> Sequence[Any]:
-            is_short = max(map(inputs.__getitem__, sizes), default=0) <= _SHORT_AXIS
-            values: Sequence[Any] = self._run_stretch(*inputs) if is_short else self._python(*inputs)
+            if max(map(inputs.__getitem__, sizes), default=0) <= _SHORT_AXIS:
+                return self._run_stretch(*inputs)
+            if owner.runs < _RUNS_OF_A_LOOP and use.calls() >= wait:
+                owner.runs = _RUNS_OF_A_LOOP
+            values: Sequence[Any] = self._python(*inputs)
             return values
 
         return run
 
     def _work(self, inputs: Sequence[Any]) -> float:
-        return _PER_TRIP * self._owner.regions
+        before, self._latest_call = self._latest_call, self._owner.use.calls()
+        return float(before != self._latest_call)
 
     def _patience(self) -> float:
-        return max(self._cost, self._estimates.compiling) / max(REPEATS, self._owner.runs) - self._spent
+        return self._cost - self._spent

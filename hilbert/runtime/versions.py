@@ -12,33 +12,22 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hilbert import locks
-from hilbert.analysis.loops import independent_range
 from hilbert.errors import HilbertError, IndeterminateError
-from hilbert.ir.nodes import CheckFailed, Diagnostic, walk
+from hilbert.ir.nodes import CheckFailed, Diagnostic
 from hilbert.passes.schedule import Program
 from hilbert.runtime.calls import Run, with_calls
 from hilbert.runtime.estimates import compiling_time
 from hilbert.runtime.stored_programs import Options
-from hilbert.runtime.tiers import AT_ONCE, REPEATS, Engine, Executable
+from hilbert.runtime.tiers import REPEATS, Engine, Executable, Use
 
 # One callback loses this many nanoseconds on its way through Python.
 _PER_CALLBACK = 40e3
-# Once earlier calls have lost this much, a callee becomes one kernel, which then serves every model and size.
-_LOST_WHEN_HOT = 6e6
 # A callback that runs at all is expected to run this many times.
 _RUNS_OF_A_CALLBACK = 12
 
 
 class _WorthInlining(Exception):
     """Stops a call that has made so many callbacks that it had better start again without them."""
-
-
-def _is_a_simulation(program: Program) -> bool:
-    """Says whether threads draw random numbers for so long that they report their progress, as Markov chains do."""
-    loops = (node for part in program.parts for node in walk(part.block.nodes) if node.op == "loop")
-    return any(
-        {"uniform", "progress"} <= {node.op for node in walk([loop])} for loop in loops if independent_range(loop)
-    )
 
 
 class Versions:
@@ -50,20 +39,17 @@ class Versions:
         self._compiled, self._engine, self._threads = functools.cache(compiled), engine, threads
         self._options = Options(optimize, keeps_calls=optimize and engine != "native", keeps_asked=optimize)
         self.program = self._compiled(self._options)
-        # A simulation magnifies any change in rounding, so it never changes its engine.
-        self._is_steady = engine == "auto" and _is_a_simulation(self.program)
+        # A callee for all sizes is one kernel from the start, and so is all the rest if it takes definitions.
+        self._is_steady = any(each.is_for_all_sizes and each.has_callbacks for each in self.program.callees)
         self._executables: dict[Program, Executable] = {}
         # These are the time lost in callbacks so far, and what it was when the latest call began.
         self._lost = self._lost_before = 0.0
+        self._calls = 0
         self._inlining = sum(compiling_time(each.block.nodes) for each in self.program.parts if self.program.callees)
         self._run = self._version(self._options)
 
     def run(self, *inputs: Any) -> Sequence[Any]:
-        if self._lost_before <= _LOST_WHEN_HOT < self._lost:
-            self._executables = {
-                key: each for key, each in self._executables.items() if key not in self.program.callees
-            }
-        self._lost_before = self._lost
+        self._calls, self._lost_before = self._calls + 1, self._lost
         if self._lost and self._options.keeps_calls and self._lost * REPEATS > self._inlining:
             self._inline()
         try:
@@ -107,12 +93,11 @@ class Versions:
     def _runnable(self, program: Program, runs: float, is_callee: bool = False) -> Run:
         if program not in self._executables:
             with locks.compiling():
-                # A callee without callbacks has asked to be one kernel for all sizes.
-                is_whole = self._is_steady or (is_callee and all(n.op != "callback" for n in walk(program.block.nodes)))
-                # Any other gets one thread, or the order of its callbacks, and so their engine, would vary.
-                threads, runs = (self._threads, AT_ONCE) if is_whole else (1 if is_callee else self._threads, runs)
-                is_shared = is_callee and (is_whole or self._lost_before > _LOST_WHEN_HOT)
-                executable = Executable(program, self._engine, threads, AT_ONCE if is_shared else runs, is_shared)
+                is_steady = self._is_steady or program.is_for_all_sizes
+                # On several threads the order of the callbacks would vary, and with it their choice of engine.
+                threads = 1 if is_callee and not is_steady else self._threads
+                use = Use(lambda: self._calls, runs, is_callee, is_steady)
+                executable = Executable(program, self._engine, threads, use)
                 if program.callees:
                     executable.run = with_calls(executable.run, self._part, self._on_callback)
                 self._executables.setdefault(program, executable)

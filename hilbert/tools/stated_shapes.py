@@ -66,7 +66,7 @@ class _Callees:
         self.were_sought = True
         return self.known.get(description)
 
-    def add(self, description: object, lowered: Callee) -> Callee:
+    def add(self, description: object, lowered: Callee, is_for_all_sizes: bool) -> Callee:
         if len(self.known) >= _CALLEES_KEPT:
             self.known.clear()
         # Nothing is to run, and lowering reads no more of a callee's program than this.

@@ -81,8 +81,9 @@ def _recorded(kept, state, run, natural, isBounded: [n]) ≔
 def _checkRoom(chains, draws, entries) ≔
   require put(zeros(2, chains, draws, entries), 0, 0, 0, 0, 1)[0, 0, 0, 0] else "the draws have no room" in 1
 
--- The model is only called, so this is compiled once for all of them.
-def _sampled(model, start: [n], isBounded: [n], entries, options) ≔
+-- The model is only called, so this is compiled once for all of them. It never changes its engine, as the chains would
+-- magnify the change in rounding.
+def _sampled(model, start: [n], isBounded: [n], entries, options) ≔ forAllSizes(
   require _checkRoom(options.chains, options.draws, entries) in
   let rounds(state, kept, gradients) ≔
     let isEndless ≔ kept.isEndless + state.isEndless in
@@ -100,7 +101,7 @@ def _sampled(model, start: [n], isBounded: [n], entries, options) ≔
       { kept, gradients, stepSize, thinning } ≔ rounds(firstState(start, isBounded, options), room, 0),
       { draws, isDivergent, isEndless, rejections } ≔ kept
   in { draws, isDivergent, summaries ≔ summariesOf(draws, options.level), isEndless, rejections, gradients, stepSize,
-       thinning }
+       thinning })
 
 -- Samples the log density `height` from a start, in which `isBounded` marks the logarithms and logits. `natural(at)`
 -- gives the `entries` numbers to keep of a draw, and `refuse(start)` the error if the start has no density. `options`

@@ -142,11 +142,16 @@ def test_calls_are_inlined_once_their_callbacks_have_cost_enough(small_loops, mo
     assert version_of(f)._lost < 10**4 * versions._PER_CALLBACK
 
 
-def test_a_callee_that_keeps_being_called_becomes_one_kernel(small_loops, monkeypatch, runs):
-    monkeypatch.setattr(versions, "_LOST_WHEN_HOT", 4 * versions._PER_CALLBACK)
+def test_a_callee_that_keeps_being_called_becomes_one_kernel(small_loops, runs):
     f = hilbert.loads(ITERATE + "fn f(v) ↦ grow((v, by) ↦ { rows ≔ [sum(v)] }, v, 3).v").f
-    for kernels in (0, 0, 1, 2):
+    for kernels in (0, 0, 0, 1, 2):
         assert f([1, 2]).tolist() == [1, 2, 3, 6, 12] and runs["kernel"] == kernels
+
+
+def test_a_function_in_a_loop_becomes_one_kernel_for_each_small_size_that_recurs(runs):
+    f = hilbert.loads("fn f(m) ↦ let go(v, k) ≔ if k = 0 then v else go(m @ v, k − 1) in sum(go(m[0] + 1, 2))").f
+    for n, kernels in [(2, 0), (2, 0), (2, 0), (2, 1), (3, 1), (2, 2), *[(3, 2)] * 4, (3, 3)]:
+        assert f(np.ones((n, n))) == 2 * n**3 and runs["kernel"] == kernels
 
 
 def test_calls_stay_if_they_are_too_long_to_inline(small_loops, monkeypatch):

@@ -20,15 +20,17 @@ from hilbert.ir.primitives import special_functions
 from hilbert.runtime.variants import Variants
 
 
-def test_a_small_study_needs_no_scipy_llvm_or_new_tables():
+def test_a_small_study_needs_no_scipy_or_new_tables_and_llvm_only_in_a_loop():
     script = """
 import sys, lark
 lark.Lark.__init__ = None
 from hilbert.prelude import Survival
 time, event, x = [3, 1, 4, 1.5, 9, 2, 6], [1, 1, 0, 1, 1, 1, 0], [2, 7, 1, 8, 2, 1, 8]
 Survival.kaplanMeier(time, event), Survival.cox(time, event, x)
-print([name for name in ("scipy", "llvmlite") if name in sys.modules])"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+for calls in (2, 2):
+    [Survival.cox(time, event, x) for _ in range(calls)]
+    print([name for name in ("scipy", "llvmlite") if name in sys.modules])"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n['llvmlite']\n"
 
 
 @pytest.mark.parametrize("library", ["lark", "llvmlite"])

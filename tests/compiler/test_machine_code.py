@@ -62,7 +62,8 @@ CHANCES = np.concatenate([np.linspace(0, 2, 1001), 10.0 ** -np.arange(0, 308, 1.
     ],
 )
 def test_special_functions_are_native_and_accurate(no_numpy, call, x, reference):
-    assert_close(native(f"fn f(x) ↦ {call}")(x), reference(x), rtol=2e-15, atol=0)
+    in_a_loop = native(f"fn f(x, turns) ↦ if turns = 0 then x else f({call}, turns − 1)")
+    assert_close(in_a_loop(x, 1), reference(x), rtol=2e-15, atol=0)
 
 
 def test_short_sorts_of_any_length_are_native(no_numpy):

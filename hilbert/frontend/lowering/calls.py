@@ -76,7 +76,7 @@ class Callees(Protocol):
 
     def find(self, description: object) -> Callee | None: ...
 
-    def add(self, description: object, lowered: Callee) -> Callee:
+    def add(self, description: object, lowered: Callee, is_for_all_sizes: bool) -> Callee:
         """Compiles and keeps a callee whose program is still a lowered block, and gives the compiled callee."""
 
 
@@ -104,7 +104,7 @@ class Outliner:
         if callee is None and not (definition.module.digest and (is_asked or _is_large(definition))):
             return None
         if callee is None or any(bodies.answer(request) != form for request, form in callee.answers.items()):
-            callee = self._callees.add(description, self._lowered(definition, arguments, len(sizes), bodies))
+            callee = self._callees.add(description, self._lowered(definition, arguments, len(sizes), bodies), is_asked)
         builder.site = site
         attr = Call(definition.name, site, callee.program, [size.heading for size in sizes])
         blocks = tuple(bodies.blocks[request] for request in callee.answers)

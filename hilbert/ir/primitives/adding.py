@@ -35,13 +35,14 @@ def add_at(builder: Builder, x: Node, indices: Sequence[Node], rows: Node) -> No
 
 
 def numpy_add_at(x: Array, *operands: Any, plus: str = "sum") -> Array:
-    indices, rows = np.broadcast_arrays(*operands[:-1]), np.asarray(operands[-1])
+    *indices, rows = map(np.asarray, operands)
+    indices = list(np.broadcast_arrays(*indices)) if len(indices) > 1 else indices
     found = functools.reduce(operator.and_, map(is_index, indices, x.shape))
     if not found.all():
-        indices, rows = tuple(index[found] for index in indices), rows[found]
+        indices, rows = [index[found] for index in indices], rows[found]
     places, row_shape = tuple(index.astype(np.intp) for index in indices), x.shape[len(indices) :]
     # NumPy is quick only for single entries.
-    for column in np.ndindex(row_shape) if math.prod(row_shape) < found.size else [()]:
+    for column in np.ndindex(row_shape) if row_shape and math.prod(row_shape) < found.size else [()]:
         every = (slice(None),) * len(places)
         NUMPY_PLUS[plus].at(x[every + column], places, rows[(..., *column)])
     return x

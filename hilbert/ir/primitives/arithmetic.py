@@ -22,6 +22,7 @@ from hilbert.ir.primitives.table import Entrywise, define
 
 _LARGEST_SIZE = 2.0**53
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
+_GAMMA_TAIL_SLOPES = (lambda y, a, x: gamma.tail_in_shape(0, a, x)), (lambda y, a, x: gamma.tail_in_limit(0, a, x))
 _ENDS = 0, math.inf
 _ABSORBING: dict[Op, tuple[tuple[float, ...], ...]] = {
     **dict.fromkeys(("+", "−"), ((math.inf,), (math.inf,))),
@@ -221,13 +222,9 @@ define(
         special.erfc_inverse,
         lambda y, x: (y * y).apply("exp") / -_ERF_SLOPE,
     ),
-    _function(
-        "gammaTail",
-        2,
-        special_functions.gamma_tail,
-        special.gamma_tail,
-        lambda y, a, x: gamma.tail_in_shape(0, a, x),
-        lambda y, a, x: gamma.tail_in_limit(0, a, x),
+    dataclasses.replace(
+        _function("gammaTail", 2, special_functions.gamma_tail, special.gamma_tail, *_GAMMA_TAIL_SLOPES),
+        is_slow_to_load=True,
     ),
     _function("uniform", 2, _uniform, _native_uniform),
 )

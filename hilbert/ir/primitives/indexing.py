@@ -69,7 +69,7 @@ def _no_index(name: str, target: str, noun: Sequence[str], failure: Failure) -> 
 
 
 def _integers(indices: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple(index.astype(np.intp) if np.ndim(index) else int(index) for index in indices)
+    return tuple([index.astype(np.intp) if getattr(index, "ndim", 0) else int(index) for index in indices])
 
 
 def _read(_: None, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:

@@ -94,7 +94,7 @@ def ranks(builder: Builder, *vectors: Node) -> tuple[Node, ...]:
 
 def _is_whole(v: Array) -> bool:
     """Tests the vector in pieces that stay in the cache, and stops at the first that holds a fraction."""
-    return all((np.floor(piece) == piece).all() for piece in np.split(v, range(2**15, len(v), 2**15)))
+    return all((np.floor(piece := v[k : k + 2**15]) == piece).all() for k in range(0, len(v), 2**15))
 
 
 def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | float, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Container
 from typing import NamedTuple
@@ -17,6 +18,9 @@ from hilbert.ir.primitives.adding import NUMPY_PLUS, absorb, add_one_by_one, num
 from hilbert.ir.primitives.contraction.subscripts import EMPTY
 from hilbert.ir.primitives.rules import Choice, Linear
 from hilbert.ir.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as
+
+# So few runs of a group are quickest one by one.
+_FEW_RUNS = 32
 
 
 class Sweep(NamedTuple):
@@ -64,8 +68,10 @@ def _running(sweep: Sweep, shape: tuple[int, ...], rows: Array, groups: Array | 
 
 def _within_runs(plus: np.ufunc, rows: Array, starts: Array) -> Array:
     """Joins neighbours in pairs, solves that problem of half the size, and fills in the rows between."""
-    if not starts[1:].any():
-        totals: Array = plus.accumulate(rows, axis=0)
+    if len(cuts := starts.nonzero()[0]) <= _FEW_RUNS:
+        totals = np.empty(rows.shape)
+        for start, stop in itertools.pairwise([0, *cuts, None]):
+            plus.accumulate(rows[start:stop], axis=0, out=totals[start:stop])
         return totals
     fresh = starts.reshape(-1, *[1] * (rows.ndim - 1))
     pairs = np.where(fresh[1::2], rows[1::2], plus(rows[:-1:2], rows[1::2]))

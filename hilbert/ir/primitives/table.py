@@ -53,6 +53,8 @@ class Entrywise:
     derivative: DerivativeRule | None = None
     # Each operand decides the result by itself at these values. ∞ stands for either sign.
     absorbing: tuple[tuple[float, ...], ...] = ()
+    # Its native form has to load a library, which is worth while only in a loop.
+    is_slow_to_load: bool = False
 
     def fold(self, *numbers: float) -> float:
         with np.errstate(all="ignore"):

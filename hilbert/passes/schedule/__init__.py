@@ -8,7 +8,8 @@ from typing import Any
 
 from hilbert.analysis.kinds import Kinds
 from hilbert.analysis.whole_numbers import WholeNumbers
-from hilbert.ir.nodes import Block, Needs, Node, blocks_of
+from hilbert.errors import HilbertWarning
+from hilbert.ir.nodes import Block, Needs, Node, blocks_of, walk
 from hilbert.passes.rewrites.rewriter import Fired
 
 
@@ -19,6 +20,8 @@ class Program:
     block: Block
     # This says how the block's results make up the value: its records, and which tensors are integers.
     result: Any = None
+    # A callee may have asked to be one kernel, whatever its caller and its sizes.
+    is_for_all_sizes: bool = False
     # This maps each node that needs to run only once for each run of a loop to that loop.
     once: dict[Node, Node] = field(default_factory=dict)
     # The memory of these tensors may be written in place.
@@ -38,6 +41,16 @@ class Program:
     @property
     def parts(self) -> list[Program]:
         return [self, *self.callees, *self.callbacks]
+
+    @functools.cached_property
+    def has_callbacks(self) -> bool:
+        return any(node.op == "callback" for node in walk(self.block.nodes))
+
+    @functools.cached_property
+    def may_report(self) -> bool:
+        """Says whether a run may warn, or report its progress."""
+        kinds = (getattr(node.attr, "kind", node.op) for part in self.parts for node in walk(part.block.nodes))
+        return any(kind in (HilbertWarning, "progress") for kind in kinds)
 
     @functools.cached_property
     def numbers(self) -> dict[Node, int]:

@@ -216,7 +216,7 @@ class Translator:
             known = [arg.at(()).known for arg in args]
             if None not in known:
                 return [scalar(frame.constant(ENTRYWISE[node.op].fold(*known), REAL))]
-        if isinstance(primitive, Entrywise) and primitive.native:
+        if isinstance(primitive, Entrywise) and primitive.native and (self._loops or not primitive.is_slow_to_load):
             return [Mapped(functools.partial(_on_lanes, primitive, node in self._whole), args, primitive.gives_truth)]
         result = None
         if not isinstance(primitive, Entrywise) and primitive.native:

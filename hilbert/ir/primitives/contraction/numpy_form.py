@@ -17,6 +17,7 @@ from hilbert.ir.primitives.table import ENTRYWISE, Array
 _FEW_TERMS = 4096
 # The other semirings write their terms out, this many at a time.
 _TERMS_AT_ONCE = 2**21
+_OF_A_VECTOR: dict[str, Callable[..., Any]] = {"sum": np.add.reduce, "max": np.maximum.reduce}
 
 
 def contract(subscripts: Subscripts, shape: tuple[int, ...], *operands: Array) -> Any:
@@ -30,10 +31,10 @@ def _planned(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> Cal
     if terms == 0:
         # Argmax has no empty value, but then it is the result that is empty.
         return lambda *_: np.full(shape, EMPTY.get(subscripts.semiring.plus, 0.0))
+    if subscripts.inputs == ((0,),) and subscripts.reduced and subscripts.semiring.plus in _OF_A_VECTOR:
+        return _OF_A_VECTOR[subscripts.semiring.plus]
     if subscripts.semiring != SUM or not subscripts.reduced:
         return functools.partial(_stepwise, subscripts, shapes, sizes)
-    if subscripts.inputs == ((0,),):
-        return np.add.reduce
     if terms < _FEW_TERMS and len(shapes) < 3:
         return functools.partial(np.einsum, str(subscripts))
     if 1 in sizes.values():
