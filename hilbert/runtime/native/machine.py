@@ -21,9 +21,9 @@ from hilbert.runtime import cache
 _KERNEL = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.py_object)
 # These are LLVM's levels of optimisation. The assembly fixes every rounding, so both give the same bits.
 DRAFT, OPTIMIZED = 0, 2
-_DRAFT_PASSES = ("sroa", "simplify_cfg")
+_DRAFT_PASSES = ("simplify_cfg",)
 # On a long text these take half the time of LLVM's own pipeline, and the code runs within a tenth of its speed.
-_FEW_PASSES, _LONG_TEXT = (*_DRAFT_PASSES, "instruction_combine", "simplify_cfg", "loop_rotate"), 10_000
+_FEW_PASSES, _LONG_TEXT = ("sroa", "simplify_cfg", "instruction_combine", "simplify_cfg", "loop_rotate"), 10_000
 
 # Once it has freed one block of this size, glibc reuses the memory of smaller arrays instead of mapping fresh pages.
 # To touch those on every call takes several times as long as a kernel's pass over them.
