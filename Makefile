@@ -29,6 +29,7 @@ docs: .venv/.installed
 
 bench: .venv/.installed-bench .venv/.installed-lsp .venv/forecasts/.installed .venv/samplers/.installed
 	$(BIN)/python benchmarks/prelude_models.py
+	$(BIN)/python benchmarks/small_fits.py
 	$(BIN)/python benchmarks/own_models.py
 	$(BIN)/python benchmarks/gradients.py
 	$(BIN)/python benchmarks/many_series.py --quick --peer-python .venv/forecasts/bin/python

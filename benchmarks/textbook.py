@@ -2,13 +2,15 @@
 
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-from measuring import best_times, duration, print_header, print_row, print_title, warm_up
+from measuring import best_times, duration, middle_of_three, print_header, print_row, print_title, warm_up
 
 import hilbert
 
@@ -27,23 +29,31 @@ def time_ours(name: str, is_warmed: bool) -> None:
     seconds = time.process_time() - start
     if is_warmed:
         warm_up(lambda: model(*arguments), calls=10_000, seconds=4)
-        (seconds,) = best_times([lambda: model(*arguments)], 0.3, time.process_time)
+        seconds = middle_of_three(lambda: best_times([lambda: model(*arguments)], 0.1, time.process_time)[0])
     print(seconds, getattr(result, "fit", result).logLikelihood)
+
+
+def numbers(cache: str, *command: object) -> list[float]:
+    printed = subprocess.check_output(list(map(str, command)), env=os.environ | {"HILBERT_CACHE": cache})
+    return list(map(float, printed.split()))
+
+
+def ours(cache: str, stage: str, name: str) -> list[float]:
+    """Runs in a copy of the cache, which therefore never holds the model."""
+    with tempfile.TemporaryDirectory() as copy:
+        shutil.copytree(cache, copy, dirs_exist_ok=True)
+        return numbers(copy, sys.executable, __file__, stage, name)
 
 
 def main() -> None:
     print_title("Ten models from the textbooks")
     print_header("model", "first fit", "R's", "ratio", "warm fit", "R's", "ratio")
     with tempfile.TemporaryDirectory() as cache:
-
-        def numbers(*command: object) -> list[float]:
-            printed = subprocess.check_output(list(map(str, command)), env=os.environ | {"HILBERT_CACHE": cache})
-            return list(map(float, printed.split()))
-
-        numbers(sys.executable, __file__, "another")
+        numbers(cache, sys.executable, __file__, "another")
         for name, (file, _) in example["STUDIES"].items():
-            (first, score), (warm, _) = (numbers(sys.executable, __file__, stage, name) for stage in ("first", "warm"))
-            r_first, r_warm, r_score = numbers("Rscript", HERE / "textbook.R", name, EXAMPLES / "data" / f"{file}.csv")
+            (first, score), (warm, _) = middle_of_three(partial(ours, cache, "first", name)), ours(cache, "warm", name)
+            in_r = partial(numbers, cache, "Rscript", HERE / "textbook.R", name, EXAMPLES / "data" / f"{file}.csv")
+            r_first, r_warm, r_score = middle_of_three(in_r)
             assert abs(score - r_score) < SAME_LOG_LIKELIHOOD, (name, score, r_score)
             pairs = (first, r_first), (warm, r_warm)
             print_row(f"`{name}`", *(cell for a, b in pairs for cell in (duration(a), duration(b), f"{b / a:.2g}×")))
