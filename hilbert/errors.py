@@ -13,6 +13,8 @@ _LINE_WIDTH = 120
 class Source(NamedTuple):
     file: str
     text: str
+    # This is set for the shipped modules, apart from the one that is always open.
+    is_library: bool = False
 
 
 class Span(NamedTuple):
@@ -33,7 +35,7 @@ class Span(NamedTuple):
         return self.offset + self.after
 
     def place(self, definition: str = "") -> Place:
-        file, text = self.source
+        file, text, _ = self.source
         start = text.rfind("\n", 0, self.offset) + 1
         end = text.find("\n", self.offset)
         line, column = text[start : end if end >= 0 else None], self.offset - start + 1

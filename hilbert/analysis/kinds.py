@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from hilbert.analysis.flow import Flow, entries, reached
 from hilbert.analysis.loops import steps
-from hilbert.errors import CompileError, DomainError, ShapeError
+from hilbert.errors import CompileError, DomainError, ShapeError, chain
 from hilbert.ir.nodes import SELF_CALLS, Block, Diagnostic, Looping, Node, blocks_of, walk
 from hilbert.ir.primitives import ENTRYWISE, gives_truth
 from hilbert.ir.primitives.calls import Call
@@ -42,7 +42,7 @@ _COMPARISONS = ("<", "≤", "=", "≠")
 _OFFSETS = ("+", "−", "·", "/", "floor", "fmod")
 _NEGATED = {"code": "negated code", "negated code": "code", "blank": "blank"}
 _NEUTRAL = {"+": ZERO, "·": ONE}
-_MASK_AS_INDEX = (
+MASK_AS_INDEX = (
     "an index gives positions, but this is a mask of zeros and ones; "
     "for the entries where it holds, write x[which(mask)]"
 )
@@ -63,6 +63,10 @@ class Kinds(NamedTuple):
     ordered: frozenset[int | None] = frozenset()
     # The headings of the sizes that the program requires to equal another size with names.
     paired: frozenset[int | None] = frozenset()
+    # The headings of the sizes along which the order of the entries may matter, though not their spacing.
+    placed: frozenset[int | None] = frozenset()
+    # Each pair holds the places, among the parameters, of a vector that is an index and of the size that it indexes.
+    indexes: tuple[tuple[int, int], ...] = ()
 
 
 def infer_kinds(top: Block) -> Kinds:
@@ -73,10 +77,11 @@ def infer_kinds(top: Block) -> Kinds:
             inference.refuse_misuse(node)
         block.nodes[:] = [each for node in block.nodes for each in (*inference.mask_guard(node), node)]
     has_names = any(size.heading is not None for size in top.params)
-    ordered = {size.heading for size in inference.ordered_sizes()} if has_names else set()
+    ordered, placed = inference.ordered_sizes() if has_names else (frozenset(), frozenset())
     pairs = ([size.heading for size in _equated(node)] for node in walk(top.nodes))
     paired = {heading for pair in pairs if None not in pair for heading in pair}
-    return Kinds(list(map(inference.kind, top.results or ())), frozenset(ordered), frozenset(paired))
+    results = list(map(inference.kind, top.results or ()))
+    return Kinds(results, ordered, frozenset(paired), placed, tuple(inference.indexes))
 
 
 class _Inference:
@@ -86,6 +91,7 @@ class _Inference:
             each: frozenset({each.attr.kind}) if isinstance(each.attr, Marked) else NUMBER for each in top.params
         }
         self._counters: dict[Node, Kind] = {}
+        self.indexes: list[tuple[int, int]] = []
         for loop in (node for node in walk(top.nodes) if node.op == "loop"):
             if loop.attr_as(Looping).is_independent:
                 self._counters[loop.blocks[0].params[0]] = NUMBER | POSITION
@@ -148,14 +154,12 @@ class _Inference:
 
     def _given_by(self, node: Node) -> Kind:
         op, kinds = node.op, list(map(self.kind, node.args))
-        if op in ("range", "nonzero"):
+        if op == "range" or _finds_positions(node):
             return NUMBER | POSITION
         if gives_truth(op):
             return MASK
         if op == "table":
             return BLANK if not any(map(math.isfinite, memoryview(node.attr_as(bytes)).cast("d"))) else NUMBER
-        if op == "contract" and node.attr_as(Subscripts).semiring.plus == "argmax":
-            return NUMBER
         if copied := self._copied(node):
             kind = _NOTHING.union(*map(self.kind, copied))
             # A mask plus 0, or times 1, is a number like the result of any other arithmetic.
@@ -217,20 +221,22 @@ class _Inference:
         if test is check or test.op != "isIndex" or not test.rank:
             return
         (index, size), kind = test.args, self.kind(test.args[0])
+        if index.rank == 1 and {index, size} <= set(params := self._top.params):
+            self.indexes.append((params.index(index), params.index(size)))
         if not MASK <= kind <= MASK | ZERO | ONE:
             return
         if size.op != "constant" and size in index.shape:
-            raise ShapeError(_MASK_AS_INDEX, check.site)
+            raise ShapeError(MASK_AS_INDEX, check.site)
         made = functools.partial(Node, site=check.site, depth=check.depth)
         tests = [made("≤", (size, Node("constant", attr=2.0)))]
         if size.op != "constant" and index.rank == 1:
             tests.append(made("≠", (size, index.shape[0])))
         for holds in tests:
             yield holds
-            yield made("check", (holds,), attr=Diagnostic(ShapeError, _MASK_AS_INDEX), outputs=())
+            yield made("check", (holds,), attr=Diagnostic(ShapeError, MASK_AS_INDEX), outputs=())
 
-    def ordered_sizes(self) -> set[Node]:
-        """Gives the sizes along which the order of the arguments' entries matters."""
+    def ordered_sizes(self) -> tuple[frozenset[int | None], frozenset[int | None]]:
+        """Gives the headings that are `ordered`, and those that are `placed`."""
         nodes, params = list(walk(self._top.nodes)), self._top.params
         unsorted = Flow(self._top.nodes, self._kept_in_order).after(each for each in params if each.rank)
         # Each size flows into those that it equals, starts, or is cut into.
@@ -250,7 +256,22 @@ class _Inference:
             if (node.op == "contract" or _calculates(node)) and not trends.isdisjoint(node.args):
                 operands = (arg.args[0] if arg.op == "spread" else arg for arg in node.args if arg in unsorted)
                 stepped += [each.shape[0] for each in operands if each.rank]
-        return sizes.before(stepped)
+        ordered = frozenset(size.heading for size in sizes.before(stepped))
+        # A position counts if it is given out, and not just read at. What a filter keeps is still in order.
+        given = Flow(self._top.nodes, lambda node: node.args[: 1 if node.op == "read" else None])
+        results = given.before(self._top.results or ())
+        for node in (node for node in nodes if node.args and node.args[0] in unsorted):
+            # The library looks at a first row only where any row would do.
+            if any(site.span.source.is_library for site in chain(node.site)):
+                continue
+            shape = node.args[0].shape
+            if node.op == "read" and node.args[1].rank and self.kind(node.args[1]) >= POSITION:
+                sizes.add([(shape[0], node.shape[0])])
+            if _finds_positions(node) and node.values[-1] in results:
+                stepped += [size for size in shape if size not in node.shape]
+            elif node.op == "read" or (node.op == "window" and not _is_one_sequence(node)):
+                stepped += [size for index, size in zip(node.args[1:], shape, strict=False) if index.op == "constant"]
+        return ordered, frozenset(size.heading for size in sizes.before(stepped))
 
     def _kept_in_order(self, node: Node) -> Sequence[Node]:
         """Gives the operands, unless the node sorts their entries or reads them at positions that come from data."""
@@ -284,6 +305,10 @@ class _Inference:
 
 def _calculates(node: Node) -> bool:
     return node.op in ENTRYWISE and node.op != "select" and not ENTRYWISE[node.op].gives_truth
+
+
+def _finds_positions(node: Node) -> bool:
+    return node.op == "nonzero" or (node.op == "contract" and node.attr_as(Subscripts).semiring.plus == "argmax")
 
 
 def _equated(node: Node) -> Sequence[Node]:

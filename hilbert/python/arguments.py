@@ -22,7 +22,7 @@ from hilbert.python.frames import frame_index, frame_of, is_frame
 from hilbert.python.labels import Codebook, labels_of
 from hilbert.python.levels import Remembered, check_levels, remembered_in, with_levels
 from hilbert.python.names import hilbert_name
-from hilbert.python.results import LEVEL_NAMES, NUMERIC_LABELS, Result
+from hilbert.python.results import LEVEL_NAMES, LEVELS_OF_FIELDS, NUMERIC_LABELS, Result
 from hilbert.python.tensors import EXACT, RETURNED_MASKS, Labelled, LargeIntegers, kind_of, to_numbers
 
 _FLOAT = np.dtype(float)
@@ -105,6 +105,8 @@ class Conversion:
             raise DomainError(f"{name} is a record nested past the limit of {limits.RECORD_NESTING}")
         if strange := [key for key in fields if not isinstance(key, str) or not key.isidentifier() or key[0] == "_"]:
             raise DomainError(f"{name} is a dict, which is read as a record, but {strange[0]!r} is no name for a field")
+        for note in dict.fromkeys(filter(None, map(LEVELS_OF_FIELDS.get, map(id, fields.values())))):
+            self._remembered += remembered_in(note, name.partition(".")[0])
         return {hilbert_name(key): self.value(inner, f"{name}.{key}", depth + 1) for key, inner in fields.items()}
 
     def _numbers(self, values: Any, name: str) -> Array:

@@ -93,9 +93,13 @@ class Layout:
         named = {name: list(self._along[k]) for name, k in self._level_sizes.items() if k in self._along}
         return {LEVEL_NAMES: json.dumps(named, ensure_ascii=False)} if named else {}
 
-    def in_order(self, program: Program) -> list[Dates]:
-        """The dates along the axes whose entries the program takes as consecutive steps."""
-        return [names for k, names in self._along.items() if isinstance(names, Dates) and k in program.kinds.ordered]
+    def doubtful(self, program: Program) -> dict[Dates, bool]:
+        """The dates that may not suit the program. Each says whether it is taken as consecutive steps, or by order."""
+        found: dict[Dates, bool] = {}
+        for k, names in self._along.items():
+            if isinstance(names, Dates) and k in program.kinds.placed:
+                found[names] = found.get(names) or k in program.kinds.ordered
+        return {dates: are_steps for dates, are_steps in found.items() if dates.flaw(are_steps)}
 
     def is_picked_rightly(self, program: Program) -> bool:
         """Says whether the program needs each picked table to have a fit's columns, as a prediction does."""

@@ -16,6 +16,7 @@ _A_SATURDAY = np.datetime64("2000-01-01")
 # Dates that are at least this far apart may be months on their last trading days.
 _SHORTEST_MONTH = 24 * _DAY
 # Only a likely year starts a date, so that an id such as 1003-02 is none.
+_FIRST_YEAR, _END_OF_YEARS = 1600, 2200
 _ISO = re.compile(r"(1[6-9]|2[01])\d\d((?P<Q>-?Q[1-4])|(?P<M>-\d\d)|-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+][\d:]+)?)?)")
 
 
@@ -121,8 +122,8 @@ class Dates(Sequence[str]):
             coming = coming.tz_localize(index.tz, ambiguous=np.ones(steps, bool), nonexistent="shift_forward")
         return Dates(coming)
 
-    def flaw(self) -> str | None:
-        """Why these are no consecutive steps, and what mends that.
+    def flaw(self, are_steps: bool = True) -> str | None:
+        """Why these are not in order, or no consecutive steps, and what mends that.
 
         Trading days are consecutive, and so are events at uneven times: neither has a calendar with a row left out.
         """
@@ -132,7 +133,12 @@ class Dates(Sequence[str]):
         if (back := np.flatnonzero(np.diff(index.asi8) < 0)).size:
             return f"its dates are out of order: {self[back[0] + 1]} comes after {self[back[0]]}; sort the rows by date"
         gaps = np.diff(index.asi8)
-        if not gaps.size or (gaps[0] and not np.ptp(gaps)) or (not self.period and index.freq is not None):
+        if (
+            not are_steps
+            or not gaps.size
+            or (gaps[0] and not np.ptp(gaps))
+            or (not self.period and index.freq is not None)
+        ):
             return None
         distinct = Dates(index.unique())
         if (holes := distinct._holes()) is None:
@@ -190,27 +196,31 @@ class Dates(Sequence[str]):
 
 
 class Stamps(Dates):
-    """Durations, or dates in a level of a MultiIndex. They are checked as dates are, but name no rows of a result."""
+    """Durations, years, or dates in a level of a MultiIndex. They are checked as dates are, but name no rows."""
 
     def __init__(self, index: Any, source: Any, level: int) -> None:
         self.as_index, self._source, self._level = index, source, level
 
     @staticmethod
     def of(index: Any) -> Dates | None:
-        if type(index).__name__ != "MultiIndex" and (index is None or index.dtype.kind != "m"):
+        if index is None or not (index.nlevels > 1 or index.dtype.kind == "m" or _are_years(index)):
             return None
+        found = None
         for level in reversed(range(index.nlevels)):
             times = index.get_level_values(level)
             if dates := Dates.of(times + _A_SATURDAY if times.dtype.kind == "m" else times):
                 return Stamps(dates.as_index, index, level)
-        return None
+            if _are_years(times):
+                # Years count as seconds, which have no calendar, so events in uneven years pass.
+                found = Stamps(importlib.import_module("pandas").to_datetime(times, unit="s"), index, level)
+        return found
 
-    def flaw(self) -> str | None:
+    def flaw(self, are_steps: bool = True) -> str | None:
         """The other levels tell the series of a panel apart."""
         others = [level for level in range(self._source.nlevels) if level != self._level]
         keys = [self._source.codes[level] for level in others] or np.zeros(len(self))
         parts = self.as_index.to_series().groupby(keys).indices.values()
-        return next(filter(None, (Dates.flaw(self[rows]) for rows in parts)), None)
+        return next(filter(None, (Dates.flaw(self[rows], are_steps) for rows in parts)), None)
 
     def __getitem__(self, position: Any) -> Any:
         if isinstance(position, slice | np.ndarray):
@@ -222,6 +232,12 @@ class Stamps(Dates):
         return isinstance(other, Stamps) and bool(self._source.equals(other._source))
 
     __hash__ = Dates.__hash__
+
+
+def _are_years(index: Any) -> bool:
+    if index.dtype.kind not in "iuf" or not len(index) or index.hasnans:
+        return False
+    return bool(index.min() >= _FIRST_YEAR and index.max() < _END_OF_YEARS)
 
 
 def _is_usual(gaps: NDArray[Any]) -> bool:

@@ -14,7 +14,7 @@ from hilbert.errors import DomainError, HilbertError, ShapeError
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import CheckFailed, Headings, Node
-from hilbert.python.alignment import absent_column, check_alignment, fitted_headers, labelled_arguments
+from hilbert.python.alignment import absent_column, check_alignment, check_positions, fitted_headers, labelled_arguments
 from hilbert.python.arguments import Argument, Conversion, is_ready
 from hilbert.python.axes import Axes, Coordinates, Names, terms_of
 from hilbert.python.calls import Layout, fingerprint
@@ -51,7 +51,7 @@ class Prepared(NamedTuple):
     level_notes: Mapping[str, str]
     headings: Headings
     # The dates that are no consecutive steps, though the program takes them as such, unless `lengths` parts them.
-    doubtful: Sequence[Dates]
+    doubtful: Mapping[Dates, bool]
     # This is false if columns were picked to match a fit, but the program does not apply the fit to them.
     is_picked_rightly: bool
 
@@ -74,6 +74,8 @@ class Function:
         try:
             arguments, codebook, prepared = self._call_of(args, kwargs, tensors)
             executable, lengths, along, level_notes, headings, doubtful, _ = prepared
+            for index, size in executable.program.kinds.indexes:
+                check_positions(tensors[index - len(lengths)], lengths[size], [*args, *kwargs.values()])
             with np.errstate(all="ignore"):
                 if doubtful:
                     run = functools.partial(executable.run, *lengths)
@@ -168,7 +170,7 @@ class Function:
                 executable = Versions(compiled, library._optimize, library._engine, library._threads)
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
             program = executable.program
-            doubtful = [dates for dates in layout.in_order(program) if dates.flaw()]
+            doubtful = layout.doubtful(program)
             names = layout.names_along(program), layout.level_notes(), layout.headings()
             prepared = Prepared(executable, layout.lengths, *names, doubtful, layout.is_picked_rightly(program))
             _keep(self._prepared, key, prepared, _SHAPES_KEPT)

@@ -43,42 +43,26 @@ def with_levels(
 ) -> dict[str, Labelled]:
     """Gives the frames as positions, and the other arguments that state such a size with its names along it."""
     found: dict[str, Labelled] = {}
-    sizes = {parameter.levels or "" for parameter in parameters.values()}
     for size in dict.fromkeys(parameters[name].levels or "" for name in frames):
         labels = {
             name: _columns(frame, name, parameters[name])
             for name, frame in frames.items()
             if parameters[name].levels == size
         }
-        columns = [column for each in labels.values() for column in each]
         stating = _stating(size, {**others, **found}, parameters)
-        given = [
-            Remembered(size, name, names) for name, (each, axis) in stating.items() if (names := _names(each, axis))
-        ]
-        given += [each for each in remembered if each.size == size]
+        given = _given(size, stating, remembered)
+        levels: Names | int
         if stating and not given:
             source, (tensor, axis) = next(iter(stating.items()))
-            count = tensor.values.shape[axis]
-            positions = {name: [_as_given(column, name, source) for column in each] for name, each in labels.items()}
-            levels: Names | int = count
+            levels = tensor.values.shape[axis]
         else:
-            own = _own_levels(columns)
-            taken = [each.names for each in remembered if each.size in sizes]
-            given = given or _fitting(own, others, parameters, taken)
-            given = given or [each for each in remembered if each.names not in taken and set(own) <= set(each.names)]
+            own = _own_levels([column for each in labels.values() for column in each])
+            given = given or _fitting(own, others, parameters, remembered)
             source, levels = _agreed(given, size) if given else ("", Groups(own))
-            places = {level: place for place, level in enumerate(levels)}
-            positions = {
-                name: [_placed(column, places, name, source) for column in each] for name, each in labels.items()
-            }
-            for name, (tensor, axis) in stating.items():
-                if tensor.values.shape[axis] == len(levels):
-                    found[name] = tensor._replace(
-                        kept=[levels if k == axis else its for k, its in enumerate(tensor.axes)]
-                    )
-        for name, each in positions.items():
-            values, frame = np.stack(each, -1) if len(each) > 1 else each[0], frames[name]
-            title = ", ".join(frame.titles or ()) or None
+            found |= _named_along(stating, levels)
+        for name, columns in labels.items():
+            each, frame = [_positions(column, levels, name, source) for column in columns], frames[name]
+            values, title = np.stack(each, -1) if len(each) > 1 else each[0], ", ".join(frame.titles or ()) or None
             found[name] = Labelled(values.astype(float), name=title, rows=frame.rows, levels=levels)
     return found
 
@@ -109,6 +93,22 @@ def _stating(
     return found
 
 
+def _given(
+    size: str, stating: Mapping[str, tuple[Labelled, int]], remembered: Sequence[Remembered]
+) -> list[Remembered]:
+    """Finds the names that arguments have along the size, and those that results remember for it."""
+    named = [Remembered(size, name, names) for name, (each, axis) in stating.items() if (names := _names(each, axis))]
+    return named + [each for each in remembered if each.size == size]
+
+
+def _named_along(stating: Mapping[str, tuple[Labelled, int]], levels: Names) -> dict[str, Labelled]:
+    return {
+        name: tensor._replace(kept=[levels if k == axis else its for k, its in enumerate(tensor.axes)])
+        for name, (tensor, axis) in stating.items()
+        if tensor.values.shape[axis] == len(levels)
+    }
+
+
 def _names(tensor: Labelled, axis: int) -> Names | None:
     """An index that only counts from 0 is what a series has when nobody gave it one."""
     if tensor.axes[axis] or axis or tensor.rows is None:
@@ -124,17 +124,21 @@ def _own_levels(columns: Sequence[Column]) -> list[str]:
 
 
 def _fitting(
-    labels: Sequence[str], others: Mapping[str, Any], parameters: Mapping[str, tree.Parameter], taken: Sequence[Names]
+    labels: Sequence[str],
+    others: Mapping[str, Any],
+    parameters: Mapping[str, tree.Parameter],
+    remembered: Sequence[Remembered],
 ) -> list[Remembered]:
-    """Finds the groups and indexes that hold all the labels, among the arguments that state no shape."""
-    found = []
+    """Finds names that hold all the labels: along an argument that states no shape, or else kept for another size."""
+    sizes = {parameter.levels for parameter in parameters.values()}
+    found, taken = [], [each.names for each in remembered if each.size in sizes]
     for path, tensor in labelled_arguments({k: each for k, each in others.items() if not parameters[k].shape}).items():
         for axis in range(np.ndim(tensor.values)):
             if isinstance(names := _names(tensor, axis), Groups) and names not in taken and set(labels) <= set(names):
                 # Beside one label for each row, an index of numbers says which rows they are, and names no levels.
                 is_of_rows = tensor.kept is None and tensor.rows.dtype.kind in "iuf" and len(names) > len(labels)
                 found += [Remembered("", path, names)] * (len(set(names)) == len(names) and not is_of_rows)
-    return found
+    return found or [each for each in remembered if each.names not in taken and set(labels) <= set(each.names)]
 
 
 def _agreed(given: Sequence[Remembered], size: str) -> tuple[str, Names]:
@@ -147,8 +151,11 @@ def _agreed(given: Sequence[Remembered], size: str) -> tuple[str, Names]:
     return source, names
 
 
-def _placed(column: Column, places: Mapping[str, int], name: str, source: str) -> Any:
-    categories = categories_of(column)
+def _positions(column: Column, levels: Names | int, name: str, source: str) -> Any:
+    """Where only the number of the levels is known, the labels are positions already."""
+    if isinstance(levels, int):
+        return _as_given(column, name, source)
+    categories, places = categories_of(column), {level: place for place, level in enumerate(levels)}
     names = categories.names
     for level in (level for level in names if level not in places):
         known = f"{listed(list(places))}{suggestion(level, places)}"

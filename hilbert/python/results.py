@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ from hilbert.python.tables import fields_of
 NUMERIC_LABELS = "_numericLabels"
 # The note that holds the levels of each size, in JSON. No axis need have them, as with G − 1 contrasts.
 LEVEL_NAMES = "_levelNames"
+# That note for each living array of such a result, by its identity. So a dict of a fit's fields keeps the levels.
+LEVELS_OF_FIELDS: dict[int, str] = {}
 
 
 class Result(tuple[Any, ...]):
@@ -94,6 +97,10 @@ def make_result(
     result_type = _result_type(fields, tuple(notes.items()) if notes else ())
     if axes or levels:
         result_type = type("Result", (result_type,), {"_given_axes": axes, "_levels": levels})
+    if notes and LEVEL_NAMES in notes:
+        for array in (each for each in values if isinstance(each, np.ndarray) and id(each) not in LEVELS_OF_FIELDS):
+            LEVELS_OF_FIELDS[id(array)] = notes[LEVEL_NAMES]
+            weakref.finalize(array, LEVELS_OF_FIELDS.pop, id(array), None)
     result: Result = tuple.__new__(result_type, values)
     return result
 

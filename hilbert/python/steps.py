@@ -27,7 +27,7 @@ _SHUFFLES = 4
 def check_steps(
     definition: Definition,
     arguments: Mapping[str, Argument],
-    doubtful: Sequence[Dates],
+    doubtful: Mapping[Dates, bool],
     run: Callable[..., Iterable[Any]],
     tensors: Sequence[Any],
 ) -> None:
@@ -42,18 +42,18 @@ def check_steps(
         sizes = lengths.values if isinstance(lengths, Labelled) else lengths
         is_cut = isinstance(sizes, np.ndarray) and sizes.sum() == len(dates) and (sizes >= 0).all()
         ends = np.cumsum(np.asarray(sizes if is_cut else len(dates), int))
-        flaw = next(filter(None, (dates[start:stop].flaw() for start, stop in itertools.pairwise([0, *ends]))), None)
-        if not flaw:
+        are_steps, parts = doubtful[dates], itertools.pairwise([0, *ends])
+        if not (flaw := next(filter(None, (dates[start:stop].flaw(are_steps) for start, stop in parts)), None)):
             continue
-        # Within each sequence, the rows are tried by date and then shuffled. Rows that are all alike show nothing.
-        keys = [dates.as_index.asi8, *np.random.default_rng(0).random((_SHUFFLES, len(dates)))]
+        # Within each sequence, the rows are tried by date, and steps are shuffled too. Equal steps show nothing.
+        keys = [dates.as_index.asi8, *np.random.default_rng(0).random((_SHUFFLES * are_steps, len(dates)))]
         orders = [np.lexsort([key, ends.searchsorted(np.arange(len(dates)), "right")]) for key in keys]
         values = labelled[path].values
-        if all(np.array_equal(values, _moved(values, order), equal_nan=True) for order in orders) or not _is_unmoved(
-            run, tensors, orders
-        ):
+        are_alike = are_steps and all(np.array_equal(values, _moved(values, each), equal_nan=True) for each in orders)
+        if are_alike or not _is_unmoved(run, tensors, orders):
+            use = "as consecutive steps" if are_steps else "by their positions"
             raise DomainError(
-                f"{definition.name} takes the rows of {name} as consecutive steps, but {flaw}. "
+                f"{definition.name} takes the rows of {name} {use}, but {flaw}. "
                 "To take the rows as they stand, pass them without their dates"
             )
 

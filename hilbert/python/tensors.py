@@ -70,7 +70,7 @@ class Labelled(NamedTuple):
     @property
     def stamped_axes(self) -> Axes:
         """The axes as a call sees them, which includes times that are only checked."""
-        stamps = Stamps.of(self.rows)
+        stamps = None if self.kept else Stamps.of(self.rows)
         return [stamps, *self.axes[1:]] if stamps else self.axes
 
 

@@ -74,6 +74,36 @@ def test_dates_do_not_matter_where_order_does_not(body):
     assert_close(function(body)(y[::-1]), function(body)(y.to_numpy()), rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y / y[0]",
+        "y[:2]",
+        "argmax(y)",
+        "argmin(y) + 1",
+        "y[argmin(y) + 1]",
+        "which(y > 3)[0]",
+        "cumsum(y[which(y > 3)])",
+    ],
+)
+def test_a_formula_that_goes_by_positions_needs_order_alone(body):
+    y, f = pd.Series(np.arange(1.0, 31), MONTHS), function(body)
+    assert "out of order" in refusal(f, y.iloc[np.r_[4:9, 0:4, 9:29][::-1]])
+    if "argmin(y) + 1]" not in body:
+        assert_close(f(y.drop(MONTHS[5])), f(y.drop(MONTHS[5]).to_numpy()))
+
+
+def test_each_group_of_a_long_table_may_be_in_order_by_itself():
+    firsts = hilbert.loads("fn f(y, g in G) ↦ [y[which(g = k)][0] for k in range(G)]").f
+    y = pd.Series([1, 2, 3, 4], MONTHS[[0, 1, 0, 1]])
+    assert firsts(y, list("aabb")).tolist() == [1, 3] and "out of order" in refusal(firsts, y[::-1], list("aabb"))
+
+
+def test_events_in_uneven_years_and_other_numbers_are_left_alone():
+    for index in [1815, 1870, 1914, 1939], [3, 1, 2, 0], [2001, 17, 1990, 1991]:
+        assert MODEL.fit(ones(index)).level.tolist() == [1, 2, 3, 4]
+
+
 def test_the_prelude_knows_series_from_subjects():
     lung = pd.read_csv(DATA / "lung.csv")[:60]
     dated = lung.set_index(pd.date_range("2020", periods=60)[np.random.default_rng(0).permutation(60)])
@@ -276,6 +306,9 @@ def test_a_formula_in_the_positions_needs_dates_in_order(body):
         HOURS[:30].tz_localize("Asia/Tokyo").astype(str),
         pd.CategoricalIndex(MONTHS),
         HOURS[:30] - HOURS[0],
+        pd.RangeIndex(1990, 2020),
+        pd.Index(1990 + np.arange(30) / 4),
+        pd.MultiIndex.from_product([["a", "b"], range(1990, 2005)]),
         pd.MultiIndex.from_product([["a", "b"], MONTHS[:15]]),
         pd.MultiIndex.from_product([MONTHS[:15], ["a", "b"]]),
     ],

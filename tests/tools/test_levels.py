@@ -102,6 +102,10 @@ def test_a_mask_that_a_call_returned_is_still_no_index():
     m = hilbert.loads("fn above(x) ↦ x > 1  fn marked(x) ↦ { mask ≔ x > 1 }  fn read(x, at) ↦ x[at]")
     for mask in (m.above([1, 2, 3]), m.marked([1, 2, 3]).mask):
         assert "mask" in refusal(m.read, [4, 5, 6], mask)
+    field = hilbert.loads("fn f(r) ↦ r.x[r.at]").f
+    for copy in mask.copy(), mask.tolist(), pd.Series(mask), pickle.loads(pickle.dumps(mask)), mask.astype("f4"):
+        assert "mask" in refusal(m.read, [4, 5, 6], copy) and "mask" in refusal(field, {"x": [4, 5, 6], "at": copy})
+    assert m.read([4.0, 5.0, 6.0], [0, 1, 1]).tolist() == m.read([4, 5], mask.copy()).tolist() == [4, 5, 5]
     mask[0] = 2
     assert m.read([4, 5, 6], mask).tolist() == [6, 5, 5]
 
@@ -119,6 +123,7 @@ def test_a_fit_with_no_axis_of_its_levels_remembers_them(tmp_path):
         fn fit(y: [n], g: [n] in G) ↦ { at ≔ { gaps ≔ binned(g, y, G)[1:] } }
         fn predict(at, g in G) ↦ concatenate([0], at.gaps)[g]
         fn renamed(fit, h in H) ↦ concatenate([0], fit.at.gaps)[h]
+        fn branched(at, g in G) ↦ [if g[i] = 0 then 0 else at.gaps[g[i] − 1] for i]
         fn copied(fit) ↦ { at ≔ { gaps ≔ fit.at.gaps } }
     """)
     fit = contrasts.fit([1, 2, 3], ["a", "b", "c"])
@@ -126,3 +131,13 @@ def test_a_fit_with_no_axis_of_its_levels_remembers_them(tmp_path):
     for each in fit, hilbert.read(tmp_path / "fit.npz"), contrasts.copied(fit):
         assert contrasts.predict(each.at, "c") == contrasts.renamed(each, "c") == 3
         assert "`z`, which at has not seen" in refusal(contrasts.predict, each.at, ["a", "b", "z"])
+        for plain in each.at._asdict(), {"gaps": each.at.gaps}:
+            assert (
+                contrasts.predict(plain, ["c", "b"]).tolist()
+                == contrasts.branched(plain, ["c", "b"]).tolist()
+                == [3, 2]
+            )
+            assert "`z`, which at has not seen" in refusal(contrasts.predict, plain, ["a", "b", "z"])
+    for predict in contrasts.predict, contrasts.branched:
+        assert predict({"gaps": [2, 3]}, ["c", "a", "b"]).tolist() == [3, 0, 2]
+        assert "not one fewer than the levels" in refusal(predict, {"gaps": [2, 3]}, ["c", "b"])

@@ -118,6 +118,8 @@ def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequenc
     for size, index in zip(x.shape, subscripts, strict=False):
         if isinstance(index, Node) and x.op == "variable" and (levels := levels_of(builder, index)):
             _check_levels(builder, x, size, index, levels)
+        elif isinstance(index, Node):
+            _check_contrasts(builder, size, index)
     result = subscript(builder, x, [each if isinstance(each, Node) else None for each in subscripts])
     axis, is_first = 0, True
     for each in subscripts:
@@ -137,6 +139,21 @@ def _check_levels(builder: Builder, x: Node, size: Node, index: Node, levels: No
             raise ShapeError(f"{name} has other names than the levels of {labels}; {fix}", builder.site)
         problem = f"{name} is {{0}}, which is not one entry for each level of {labels}; {fix}"
         builder.same_size(size, levels, [x], problem)
+
+
+def _check_contrasts(builder: Builder, size: Node, index: Node) -> None:
+    """Refuses contrasts that are not one fewer than the levels, in `concatenate([0], β)[g]` or `β[g − 1]`."""
+    if size.op == "+" and builder.constant(1) in size.args:
+        size = size.args[size.args[0].equals(1)]
+    elif index.op == "−" and index.args[1].equals(1):
+        index = index.args[0]
+    else:
+        return
+    levels = levels_of(builder, index)
+    if levels and levels.heading is not None and size.heading is None and size in builder.top.params:
+        contrasts = builder.apply("−", levels, 1)
+        problem = "the contrasts are not one fewer than the levels; pass the fit itself, which remembers its levels"
+        builder.check(builder.apply("=", size, contrasts), [], ShapeError, problem)
 
 
 def _is_at(builder: Builder, index: Node, last: Node) -> bool:

@@ -100,6 +100,7 @@ class _Finder:
         opens = [] if file == self._shipped[CORE] else [(yield self.add_module(CORE, None, None))]
         # The shipped modules open only one another, so that no user's file can change them.
         folders = None if file in self._shipped.values() else nearby
+        source = source._replace(is_library=folders is None and bool(opens))
         for opening in on_demand.openings(source) if folders is None else parse(source).openings:
             opens.append((yield self.add_module(opening.module, folders, opening.span)))
         del self._opening[file]

@@ -104,6 +104,6 @@ def _identity(span: Span | None) -> tuple[Path, int] | None:
 
 
 def _location(document: Document, span: Span) -> types.Location:
-    file, text = span.source
+    file, text, _ = span.source
     holder = document if file == document.file else document.other(file, text)
     return types.Location(holder.uri, holder.range(span.start, span.end))
