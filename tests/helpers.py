@@ -36,3 +36,16 @@ def scheduled(function, /, *args):
 
 def loops_of(function, /, *args):
     return [node for node in walk(scheduled(function, *args).nodes) if node.op == "loop"]
+
+
+def loop_names(function, /, *args):
+    return [loop.attr.name for loop in loops_of(function, *args)]
+
+
+def operations(function, /, *args):
+    return {node.op for node in walk(scheduled(function, *args).nodes)}
+
+
+def in_loops(function, /, *args):
+    """The operations that its loops repeat."""
+    return {node.op for node in walk(loops_of(function, *args))}

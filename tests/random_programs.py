@@ -23,6 +23,7 @@ from index_programs import check_against_python
 from level_programs import check_levels
 from memory_programs import check_memory
 from programs import check_agreement, check_bits
+from random_texts import check_text
 from smooth_programs import check_careful_derivatives, check_derivatives
 
 # Each kind of program, with how many of every hundred seeds it takes.
@@ -44,14 +45,14 @@ BATCH = 500
 LONGEST_SECONDS = 600
 
 
-def check_batch(seed, stop, deadline):
+def check_batch(kinds, seed, stop, deadline):
     """Moves the shared seed on past each program that passes, and ends the process with 1 at one that does not."""
     faulthandler.enable()
     gc.set_threshold(200_000)
     while True:
         faulthandler.dump_traceback_later(LONGEST_SECONDS, exit=True)
         try:
-            KINDS[seed.value % len(KINDS)](random.Random(seed.value))
+            kinds[seed.value % len(kinds)](random.Random(seed.value))
         except Exception:
             sys.exit(traceback.format_exc(-4))
         seed.value += 1
@@ -59,23 +60,23 @@ def check_batch(seed, stop, deadline):
             return
 
 
-def main(first, seconds):
+def main(first, seconds, kinds):
     # LLVM's optimiser would be half of the time, and it is given the same assembly as the drafts.
     programs.OPTIMIZED_SHARE = 0.04
     start, seed, failed = time.monotonic(), multiprocessing.RawValue("q", first), []
     while seed.value == first or time.monotonic() < start + seconds:
         with tempfile.TemporaryDirectory(prefix="hilbert-cache-") as os.environ["HILBERT_CACHE"]:
             batch = multiprocessing.get_context("fork").Process(
-                target=check_batch, args=(seed, seed.value + BATCH, start + seconds)
+                target=check_batch, args=(kinds, seed, seed.value + BATCH, start + seconds)
             )
             batch.start()
             batch.join()
         if batch.exitcode:
             failed.append(seed.value)
-            print(f"FAILED: seed {seed.value}, {KINDS[seed.value % len(KINDS)].__name__}", flush=True)
+            print(f"FAILED: seed {seed.value}, {kinds[seed.value % len(kinds)].__name__}", flush=True)
             seed.value += 1
-    passed = collections.Counter(KINDS[each % len(KINDS)] for each in range(first, seed.value) if each not in failed)
-    print(", ".join(f"{check.__name__} {passed[check]:,}" for check in SHARES))
+    passed = collections.Counter(kinds[each % len(kinds)] for each in range(first, seed.value) if each not in failed)
+    print(", ".join(f"{check.__name__} {count:,}" for check, count in passed.most_common()))
     used = sum(os.times()[:4])
     print(f"seeds {first} to {seed.value - 1}: {passed.total():,} passed in {used:.0f} processor seconds")
     print(f"failed: {', '.join(map(str, failed)) or 'none'}")
@@ -86,4 +87,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("seconds", type=float, help="how long to go on for")
+    parser.add_argument(
+        "--texts", dest="kinds", action="store_const", const=[check_text], default=KINDS, help="fuzz the parser instead"
+    )
     sys.exit(main(**vars(parser.parse_args())))

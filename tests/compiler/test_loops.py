@@ -6,19 +6,10 @@ import random
 import numpy as np
 import pytest
 import scipy.signal
-from helpers import assert_close, loops_of, refusal, scheduled
+from helpers import assert_close, in_loops, loops_of, operations, refusal
 
 import hilbert
 from hilbert.analysis.loops import counters, independent_range
-from hilbert.ir.nodes import walk
-
-
-def operations(f, *args):
-    return {node.op for node in walk(scheduled(f, *args).nodes)}
-
-
-def in_loops(f, *args):
-    return {node.op for node in walk(loops_of(f, *args))}
 
 
 def as_written(source):

@@ -2,13 +2,12 @@
 
 import itertools
 import math
-import re
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import assert_close, refusal
+from helpers import assert_close, in_loops, loop_names, loops_of, operations, refusal
 
 import hilbert
 
@@ -154,7 +153,7 @@ def test_a_size_that_all_entries_share_needs_no_first_entry(loads):
         "fn f(n, rows) ↦ [let go(v) ≔ if sum(v) > r then v else go(v + 1) in go(zeros(n)) for r in range(rows)]"
     ).f
     assert_close(f(2, 3), [[1, 1], [1, 1], [2, 2]])
-    assert f.explain(2, 3).count("loop<go>") == 1
+    assert loop_names(f, 2, 3).count("go") == 1
     assert f(-1, 0).shape == (0, 0) and "n must be a whole number" in refusal(f, -1, 1)
 
 
@@ -203,7 +202,7 @@ def test_a_condition_that_compares_becomes_a_sort(loads, formula):
     rng, f = np.random.default_rng(0), loads(f"open Prelude.Statistics fn f(t, w, x, b) ↦ {formula}").f
     given = rng.integers(0, 9, 40) / 4, rng.random(40), rng.normal(size=(40, 3)), rng.normal(size=3)
     assert_close(f(*given), SORTED[formula](*given))
-    assert "sort and" in f.explain(*given) and "Loops\n  none" in f.explain(*given)
+    assert "sort and" in f.explain(*given) and not loops_of(f, *given)
 
 
 @pytest.mark.parametrize(
@@ -217,8 +216,7 @@ def test_a_condition_that_compares_becomes_a_sort(loads, formula):
 def test_a_sum_is_sorted_even_where_the_rest_is_a_loop(loads, formula):
     x, f = np.random.default_rng(0).normal(size=30), loads(f"fn f(x) ↦ {formula}").f
     assert_close(f(x), hilbert.loads(f"fn f(x) ↦ {formula}", optimize=False, engine="numpy").f(x))
-    in_the_loop = f.explain(x).partition("each turn %")[2].partition("Generated code")[0]
-    assert "sort and" in f.explain(x) and in_the_loop and not re.search("nonzero|contract", in_the_loop)
+    assert "sort and" in f.explain(x) and loops_of(f, x) and in_loops(f, x).isdisjoint(["nonzero", "contract"])
 
 
 def test_changed_sequences_and_their_gradient_are_sequences(loads):
@@ -231,7 +229,7 @@ def test_sizes_that_are_only_checked_to_be_equal_still_sort():
     f = hilbert.loads("fn f(s: [m], x: [n, p]) ↦ [sum(x[j, a] for j if s[j] = s[i]) for i, a]").f
     given = [1, 2, 1], [[1, 2], [3, 4], [5, 6]]
     assert_close(f(*given), [[6, 8], [3, 4], [6, 8]])
-    assert "grouped sum" in f.explain(*given) and "Loops\n  none" in f.explain(*given)
+    assert "grouped sum" in f.explain(*given) and not loops_of(f, *given)
 
 
 @pytest.mark.parametrize(
@@ -246,7 +244,7 @@ def test_a_sum_of_products_is_one_contraction(loads, formula, subscripts):
     a, f = np.random.default_rng(0).random((20, 20)), loads(f"fn f(a) ↦ {formula}").f
     operands = subscripts.count(",") + 1
     assert_close(f(a), np.einsum(subscripts, *[a] * operands))
-    assert f"on {', '.join(['20×20'] * operands)}, in" in f.explain(a) and "Loops\n  none" in f.explain(a)
+    assert f"on {', '.join(['20×20'] * operands)}, in" in f.explain(a) and not loops_of(f, a)
 
 
 @pytest.mark.parametrize(("name", "reference"), [("maximum", np.max), ("argmax", np.argmax)])
@@ -295,7 +293,7 @@ def test_a_forward_table_sums_over_all_paths(loads):
       let α[t, j] ≔ em[t, j] · (if t = 0 then p0[j] else sum(α[t − 1, i] · tr[i, j] for i)) in sum(α[T − 1])""").f
     paths = itertools.product(range(3), repeat=5)
     assert_close(f(em, tr, p0), sum(p0[s[0]] * em[range(5), s].prod() * math.prod(tr[s[:-1], s[1:]]) for s in paths))
-    assert f.explain(em, tr, p0).count("loop<") == 1 and "put" not in f.explain(em, tr, p0).split("Program")[1]
+    assert len(loops_of(f, em, tr, p0)) == 1 and "put" not in operations(f, em, tr, p0)
 
 
 def test_a_column_that_is_not_there_is_not_read_for_no_entries(loads):

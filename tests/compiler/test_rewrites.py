@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from helpers import assert_close, refusal
+from helpers import assert_close, loops_of, refusal
+from work import work_done
 
 import hilbert
 
@@ -145,15 +146,18 @@ def test_a_scattered_row_is_an_update_in_place(loads, update):
     [
         "let b ≔ put(a, t, a[t − 1] + 1) in _go(t + 1, b, s + b[t][0] − a[t][0])",
         "_go(t + 1, put(a, t, put(a[t], 0, a[t − 1][0] + 1)), s + t)",
-        "_go(t + 1, put(a, t, t), s + (2 · a)[t − 1, 0] / 2 + 1 + a[:, 0][t] + reversed(a)[0, 1])",
+        "_go(t + 1, put(a, t, t), s + (2 · a)[t − 1, 0] / 2 + 1 + a[:, 0][t])",
+        "let last ≔ reversed(a)[0, 1] in _go(t + 1, put(a, t, t), s + t + last)",
         "_go(t + 1, put(a, t, t), s + 1 + sum(slice(a[:, 0], t − 1, t)) + sum(a[0][[1, 2]]))",
     ],
 )
 def test_work_on_one_entry_leaves_the_table_alone(loads, step):
-    f = loads(f"def _go(t, a, s) ≔ if t ≥ rows(a) then s else {step}\nfn f(n, m) ↦ _go(1, zeros(n, m), 0)").f
+    source = f"def _go(t, a, s) ≔ if t ≥ rows(a) then s else {step}\nfn f(n, m) ↦ _go(1, zeros(n, m), 0)"
+    f = loads(source).f
     assert f(50, 70) == sum(range(50))
     assert "Copies on every turn\n  none" in f.explain(50, 70)
-    assert not re.search(r"def loop\d+\(turns, memo, v\d+, (v\d+),.*2\.0 \* \1\b", f.explain(50, 70), re.DOTALL)
+    # A pass over the table on every turn would be 50 of these.
+    assert work_done(source, 50, 70) < 12 * (50 * 70)
 
 
 def test_explain_owns_up_to_a_copy():
@@ -169,7 +173,7 @@ def test_work_is_shared_and_hoisted():
         fn nested(t) ↦ _rounds(2, t, t)
         def turned(k, m, v) ≔ if k = 0 then v else turned(k − 1, m, apply(m, v))
     """)
-    assert module.thrice.explain([1, 2]).count("def loop") == 1
+    assert len(loops_of(module.thrice, [1, 2])) == 1
     assert "ranks hoisted out of _rounds" in module.nested.explain([1, 2])
     assert "matrix transposed once" in module.turned.explain(2, np.eye(2), [1, 2])
     assert_close(module.turned(2, [[1, 2], [0, 1]], [1, 1]), [5, 1])

@@ -1,9 +1,10 @@
+import collections
 import math
 import random
-import re
 
 import pytest
 from helpers import ROOT, assert_close, refusal
+from random_texts import check_text
 
 import hilbert
 from hilbert.errors import Source
@@ -112,22 +113,9 @@ def test_a_file_in_another_encoding_is_refused(tmp_path):
     assert "UTF-8" in refusal(hilbert.load, tmp_path / "m.hb")
 
 
-def test_a_mutated_prelude_file_loads_or_is_a_compile_error():
-    rng, refused = random.Random(0), 0
-    files = [file.read_text(encoding="utf-8") for file in sorted((ROOT / "prelude").rglob("*.hb"))]
-    pieces = [re.findall(r"\w+|\s+|.", re.sub("--.*", "", text))[:700] for text in files]
-    strays = ['"', "\\", "\0", "\ud800", "∂", "{", "}", "1e999", "²", "…", "\u0301", "٣", "...", "*", "open ", "."]
-    for _ in range(400):
-        words = list(rng.choice(pieces))
-        del words[max(k for k, word in enumerate(words) if word in ("def", "fn")) :]
-        for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(len(words) + 1)
-            words[at : at + rng.choice([0, 1, 1, 5])] = rng.choice([[], [rng.choice(strays)], rng.choices(pieces[0])])
-        try:
-            hilbert.loads("".join(words))
-        except hilbert.CompileError as error:
-            refused += bool(str(error) and error.places)
-    assert refused > 300
+def test_any_text_loads_or_is_refused_at_a_place():
+    stages = collections.Counter(check_text(random.Random(seed)) for seed in range(200))
+    assert len(stages) == 4 and min(stages.values()) > 10
 
 
 @pytest.mark.parametrize("formula", ["x--1", "x--x", "x --1", "(x)--(x)", "x²--.5", "[x][0] --(1)"])

@@ -4,7 +4,7 @@ import runpy
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, assert_close, dataset, refusal
+from helpers import ROOT, assert_close, dataset, loop_names, refusal
 from scipy import special, stats
 
 import hilbert
@@ -119,7 +119,7 @@ LIMITS = {
 @functools.cache
 def limit_fit(terms):
     fit = f"maximumLikelihood(p ↦ sum({terms}), {{ μ ≔ 1, a }}, atLeast ≔ {{ μ ≔ 0, a ≔ least }})"
-    return hilbert.loads(f"open Prelude.Optimize fn f(y, a, least) ↦ {fit}", engine="numpy").f
+    return hilbert.loads(f"open Prelude.Optimize fn f(y, a, least) ↦ {fit}").f
 
 
 @pytest.mark.parametrize("name", LIMITS)
@@ -223,7 +223,7 @@ def test_the_garch_example_recovers_its_parameters():
 
 def test_the_hessian_of_a_regression_is_a_product_of_matrices(models):
     x, y = trial(20)
-    assert "loop<∂" not in str(models.counts.explain(x, y))
+    assert "∂" not in loop_names(models.counts, x, y)
     fit, design = models.counts(x, y), np.c_[np.ones(400), x]
     rates = np.exp(fit.at.a + x @ fit.at.β)
     assert_close(fit.covariance, np.linalg.inv(design.T * rates @ design), rtol=1e-6)

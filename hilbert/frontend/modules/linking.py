@@ -36,7 +36,8 @@ def link(bundle: Bundle, mistakes: list[CompileError] | None = None) -> Module:
     return modules[-1]
 
 
-@functools.lru_cache(maxsize=64)
+# There is room for the whole prelude, both on demand and checked, beside the user's own modules.
+@functools.lru_cache(maxsize=256)
 def _link_one(
     name: str, source: Source, direct: tuple[Module, ...], is_shipped: bool, thorough: bool
 ) -> tuple[Module, list[CompileError]]:
