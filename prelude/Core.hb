@@ -93,6 +93,7 @@ def any(x) ≔ sum(select(x, 1, 0)) > 0
 -- >>> product([2, −3, 4])
 -- -24
 def product(x) ≔
+  -- Reading x at a `range` tells the compiler that its entries are not steps in time, so they may have any dates.
   let factors ≔ reshape(x, size(x))[range(size(x))],
       p[k in range(size(x) + 1)] ≔ if k = 0 then 1 else p[k − 1] · factors[k − 1]
   in p[size(x)]
@@ -117,6 +118,7 @@ def sigmoid(x) ≔ let odds ≔ exp(select(x < 0, x, −x)) in select(x < 0, odd
 -- [-inf, 0, 1.098612]
 def logit(p) ≔
   require ¬(p < 0 ∨ p > 1) else "logit takes a probability, from 0 to 1, but this is {p}" in
+  -- Near ½ the odds are near 1, and ln1p keeps the digits that ln would lose.
   select(p < 0.25, ln(p / (1 − p)), ln1p((2 · p − 1) / (1 − p)))
 
 -- ln(1 + exp(x)) for each entry, accurate in both tails. One pass.

@@ -62,13 +62,15 @@ def _checkDataset(m, dataset) ≔
       else "sequence {at.sequence} has {found} at position {at.step}, but symbols are whole numbers from 0 to {last}" in
     0
 
+-- The recursions read the likelihoods of step t as `_bySymbol(source, t)`, so no T×S table of them is made.
 def _source(m, obs) ≔ { obs, bySymbol ≔ transpose(m.emission) }
 
 def _bySymbol(source, t) ≔ fromLikelihoods(source.bySymbol, source.obs[t])
 
 -- ── Likelihoods ──
 
-def _score(m, obs: [T]) ≔
+-- The forward pass gives the value, and forward–backward its derivatives.
+def _logLikelihood(m, obs: [T]) ≔
   let { start, transition } ≔ m, source ≔ _source(m, obs) in
   withDerivative(trellisScore(trellisFilter(_bySymbol, source, transition, start, T, T)), y ↦
     let slopes ≔ forwardBackward(_bySymbol, source, transition, start, T, T)
@@ -87,14 +89,16 @@ fn hmmForwardScaled(m, obs: [T]) ↦
       alphas ≔ from(0, start, zeros(T, count(start))), predicted ≔ concatenate([start], alphas @ transition)[:T]
   in { alphas, scales ≔ [sum(predicted[t, s] · emission[s, obs[t]] for s) for t] }
 
+def _smallestFloat ≔ 5e-324
+
 -- Underflow rounds up, so that 0 always means impossible.
-def _probability(score) ≔ max(exp(score), 5e-324 · (score > −∞))
+def _probability(score) ≔ max(exp(score), _smallestFloat · (score > −∞))
 
 -- The log-probability of a sequence, at any length: −∞ if it is impossible, 0 if it is empty. O(T·S²) time, and no
 -- memory that grows with T.
 -- >>> hmmLogLikelihood(hmmInit(2, 4), [0, 3])
 -- -2.772589
-fn hmmLogLikelihood(m, obs: [T]) ↦ require _checkSequence(m, obs) in _score(m, obs)
+fn hmmLogLikelihood(m, obs: [T]) ↦ require _checkSequence(m, obs) in _logLikelihood(m, obs)
 
 -- The probability of a sequence: 0 only if it is impossible, 1 if it is empty. One too small for a float comes back
 -- as the smallest float, 5e-324, so compare long sequences by hmmLogLikelihood. O(T·S²).
@@ -106,7 +110,7 @@ fn hmmForward(m, obs: [T]) ↦ _probability(hmmLogLikelihood(m, obs))
 -- >>> hmmBatchedLogLikelihood(hmmInit(2, 4), [[0], [3]])
 -- [-1.386294, -1.386294]
 fn hmmBatchedLogLikelihood(m, dataset: [N, *]) ↦
-  require _checkDataset(m, dataset) in [_score(m, obs) for obs in dataset]
+  require _checkDataset(m, dataset) in [_logLikelihood(m, obs) for obs in dataset]
 
 -- hmmForward of each of N sequences. O(S²) a symbol.
 -- >>> hmmBatchedForward(hmmInit(2, 4), [[0], [3]])
@@ -115,13 +119,14 @@ fn hmmBatchedForward(m, dataset: [N, *]) ↦ _probability(hmmBatchedLogLikelihoo
 
 -- ── Baum–Welch ──
 
+-- The E-step. `score` is the log-likelihood, and `stuck` is the first impossible step, or −1 if there is none.
 def _counts(m, obs, lengths) ≔
   let { score, stuck, start, transition, occupancy } ≔
         trellisCounts(_bySymbol, _source(m, obs), m.transition, m.start, count(obs), lengths)
   in { start, transition, emission ≔ transpose(binned(obs, occupancy, columns(m.emission))), score, stuck }
 
 -- {start, transition, emission, logLikelihood}: how often, under m, each entry of the model is expected to have been
--- used, and the score of m. All four add up over the parts of a corpus. O(S²) time and O(S) memory a symbol.
+-- used, and m's log-likelihood. All four add up over the parts of a corpus. O(S²) time and O(S) memory a symbol.
 -- >>> hmmCounts(hmmInit(2, 2), [[0, 0, 1]]).emission
 -- [[1, 0.5], [1, 0.5]]
 fn hmmCounts(m, dataset: [N, *]) ↦
@@ -141,8 +146,8 @@ fn hmmAddCounts(a, b) ↦
   { start ≔ a.start + b.start, transition ≔ a.transition + b.transition, emission ≔ a.emission + b.emission,
     logLikelihood ≔ a.logLikelihood + b.logLikelihood }
 
--- {model, logLikelihood}: the model that the hmmCounts of m make likeliest, and the score of m. A state with no counts
--- keeps its row of m. O(S·(S + K)).
+-- {model, logLikelihood}: the model that the hmmCounts of m make likeliest, and m's log-likelihood. A state with no
+-- counts keeps its row of m. O(S·(S + K)).
 -- >>> hmmUpdate(hmmInit(1, 2), hmmCounts(hmmInit(1, 2), [[0, 0, 0, 1]])).model.emission
 -- [[0.75, 0.25]]
 fn hmmUpdate(m, counts) ↦
@@ -151,8 +156,8 @@ fn hmmUpdate(m, counts) ↦
                      proportionsOr(counts.emission, m.emission)),
     logLikelihood ≔ counts.logLikelihood }
 
--- {model, logLikelihood}: m after one step of EM on a sequence, and the score of m before it. Zeros stay zeros. An
--- impossible sequence is an error. O(T·S²) time and O(T·S) memory.
+-- {model, logLikelihood}: m after one step of EM on a sequence, and its log-likelihood before it. Zeros stay zeros.
+-- An impossible sequence is an error. O(T·S²) time and O(T·S) memory.
 -- >>> baumWelchStep(hmmInit(1, 2), [0, 0, 0, 1]).model.emission
 -- [[0.75, 0.25]]
 fn baumWelchStep(m, obs: [T]) ↦
@@ -160,7 +165,7 @@ fn baumWelchStep(m, obs: [T]) ↦
   let { start, transition, emission, score } ≔ ifPossible(_counts(m, obs, T))
   in hmmUpdate(m, { start, transition, emission, logLikelihood ≔ score })
 
--- baumWelchStep on the pooled counts of N sequences, with their summed score. O(S²) time and O(S) memory a symbol.
+-- baumWelchStep on the pooled counts of N sequences, whose log-likelihoods add. O(S²) time and O(S) memory a symbol.
 -- >>> baumWelchEpoch(hmmInit(1, 2), [[0, 0], [0, 1]]).model.emission
 -- [[0.75, 0.25]]
 fn baumWelchEpoch(m, dataset: [N, *]) ↦ hmmUpdate(m, hmmCounts(m, dataset))

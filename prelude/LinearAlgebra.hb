@@ -1,5 +1,5 @@
--- Products, inverses and decompositions of matrices, and where linear systems lead. `solve` and `cholesky` are built
--- in.
+-- Products, inverses, decompositions and exponentials of matrices, and the steady states of linear systems. `solve` and
+-- `cholesky` are built in.
 
 open Prelude.Checks
 
@@ -55,28 +55,32 @@ def inverse(a: [n, n]) ≔
 -- 5
 def logDet(a: [n, n]) ≔ lnAbsDet(a)
 
+-- A matrix counts as symmetric if it differs from its transpose by at most this share of its largest entry.
+def _symmetryTolerance ≔ 1e-8
+
 -- The eigenvalues of a symmetric matrix, smallest first, and orthonormal eigenvectors as columns: {values, vectors},
 -- with a = vectors · diagonal(values) · vectorsᵀ. The first large entry of each vector is positive. O(n³).
 -- >>> eigenSymmetric([[2, 1], [1, 2]]).values
 -- [1, 3]
 def eigenSymmetric(a: [n, n]) ≔
   require abs(a) < ∞ else "eigenvalues need a finite matrix" in
-  require abs(a − transpose(a)) ≤ 1e-8 · maximum(abs(a)) else "eigenSymmetric needs a symmetric matrix" in
+  require abs(a − transpose(a)) ≤ _symmetryTolerance · maximum(abs(a)) else "eigenSymmetric needs a symmetric matrix" in
   let a ≔ a / 2 + transpose(a) / 2, stacked ≔ stackedEigen(a)
   in withDerivative({ values ≔ stacked[0], vectors ≔ stacked[1 + range(n)] }, e ↦ _eigenChange(e, differential(a)))
 
--- First-order perturbation theory.
+-- First-order perturbation theory. With m = Vᵀ·da·V, value j changes by mⱼⱼ, and vector j by Σᵢ vᵢ·mᵢⱼ / (λⱼ − λᵢ).
 def _eigenChange(e, da) ≔
   let m ≔ transpose(e.vectors) @ da @ e.vectors
   in { values ≔ einsum("ii->i", m), vectors ≔ e.vectors @ _overGaps(m, e.values) }
 
--- Two values count as repeated if they differ by this share of their size,
+-- Two values count as repeated if they differ by at most this share of their size.
 def _sameValue ≔ 1e-10
 
--- or if both are below this share of the largest.
+-- Values below this share of the largest all count as 0, and so as repeated.
 def _negligibleValue ≔ 1e-14
 
--- Where a value is repeated, to rounding, this is NaN. The compiler then tries again with such values moved apart.
+-- mᵢⱼ / (λⱼ − λᵢ), with 0 on the diagonal. It is NaN where a value is repeated, and the compiler then tries again with
+-- such values moved apart.
 def _overGaps(m, λ) ≔
   let isZero ≔ abs(λ) ≤ _negligibleValue · maximum(abs(λ)),
       gap(i, j) ≔ select(abs(λ[j] − λ[i]) ≤ _sameValue · abs(λ[i]) ∨ (isZero[i] ∧ isZero[j]), 0 / 0, λ[j] − λ[i])
@@ -106,7 +110,8 @@ def _singularChange(u, s, moved) ≔
 -- Sixteen terms of the exponential's series are exact to rounding for a matrix whose norm is below this.
 def _seriesRadius ≔ 0.75
 
--- exp(a) − I by those terms, in six products (Paterson and Stockmeyer).
+-- exp(a) − I by those terms, four at a time, in six products (Paterson and Stockmeyer). The divisors are 5!, 9! / 5!
+-- and 13! / 9!.
 def _exponentialSeries(a) ≔
   let a2 ≔ a @ a, a3 ≔ a2 @ a, a4 ≔ a2 @ a2,
       terms(k) ≔ a + (a2 + (a3 + a4 · (1 / (k + 3))) · (1 / (k + 2))) · (1 / (k + 1))
@@ -145,7 +150,8 @@ def _reducedChain(tr: [n, n]) ≔
       reduce(k + 1, moves + outer(shares, moves[s]), visits + outer(shares, visits[s]), put(isLeft, s, 0))
   in reduce(0, tr, identity(n), ones(n))
 
--- The flows into and out of each state stay in balance. One balance follows from the rest, and gives way to Σp = 1.
+-- The differential of the stationary p. The flows into and out of each state stay in balance. One of those equations
+-- follows from the rest, so Σp = 1 takes its place.
 def _stationaryChange(p: [n], tr) ≔
   let moves ≔ select(identity(n), 0, tr), rates ≔ moves − diagonal([sum(row) for row in moves]),
       isSpare ≔ range(n) = argmax(p)
@@ -161,13 +167,17 @@ def stationary(tr: [n, n]) ≔
   require checkDistribution(tr) in
   let visits ≔ _reducedChain(tr) in withDerivative(visits / sum(visits), p ↦ _stationaryChange(p, tr))
 
--- A power of F has died out once its entries are below this. It must do so within that many squarings.
+-- A power of F has died out once its entries are below this.
 def _diedOut ≔ 1e-20
 
+-- An F that has not died out after this many squarings is too near a unit root to tell.
 def _mostSquarings ≔ 46
 
--- Rounding swamps the powers of F if a product of opposite entries, which has no units, passes this.
+-- Rounding swamps a power of F if entry i, j times entry j, i passes this. That product has no units.
 def _mostGrowth ≔ 1e10
+
+-- A covariance that was typed, or kept in single precision, may miss symmetry by this share of its largest entry.
+def _covarianceTolerance ≔ 1e-5
 
 -- The covariance P = F·P·Fᵀ + Q that the state of xₜ = F·xₜ₋₁ + noise settles to, where Q is the noise's covariance.
 -- Every eigenvalue of F must lie inside the unit circle. It sums Q + F·Q·Fᵀ + …, doubling the terms at each turn:
@@ -176,7 +186,7 @@ def _mostGrowth ≔ 1e10
 -- [[4]]
 def stationaryCovariance(F: [k, k], Q: [k, k]) ≔
   require checkFinite(F) ∧ checkFinite(Q) in
-  require abs(Q − transpose(Q)) ≤ 1e-5 · maximum(abs(Q)) ∧ (Q ≥ 0 ∨ ¬identity(k))
+  require abs(Q − transpose(Q)) ≤ _covarianceTolerance · maximum(abs(Q)) ∧ (Q ≥ 0 ∨ ¬identity(k))
     else "a covariance must be symmetric, with no variance below 0" in
   let doubled(turns, power, P) ≔
     require turns < _mostSquarings ∧ all(abs(power · transpose(power)) < _mostGrowth)

@@ -19,10 +19,11 @@ def gram(x: [n, p]) ≔ require checkFinite(x) in transpose(x) @ x
 -- [9, 14]
 def moment(x: [n, p], y) ≔ require _checkData(x, y) in transpose(x) @ y
 
--- A column adds only rounding if what is left of it is below this share of its terms.
-def _rounding ≔ 1e-14
+-- A column is collinear with the earlier ones if projecting them out leaves less than this share of what was combined.
+def _collinearityTolerance ≔ 1e-14
 
--- Gram–Schmidt, projecting twice. Row j of the basis is x @ recipes[j]. It stops at a column that adds only rounding.
+-- The factorisation x = Q·R by Gram–Schmidt, projecting twice. `basis` is Qᵀ and `recipes` is R⁻ᵀ, so row j of the
+-- basis is x @ recipes[j]. It stops at the first collinear column, and `isNew` marks the columns before that.
 def _orthonormal(x: [n, p]) ≔
   let units ≔ safe([maximum(abs(x[i, j]) for i) for j]),
       from(j, basis, recipes) ≔
@@ -34,7 +35,7 @@ def _orthonormal(x: [n, p]) ≔
         else
           let column ≔ { vector ≔ x[:, j] / units[j], recipe ≔ (range(p) = j) / units },
               { vector, recipe } ≔ projectedOut(projectedOut(column)), length ≔ sqrt(sum(vector²)) in
-          if length ≤ _rounding · sqrt(n) · sum(abs(recipe) · units) then sofar
+          if length ≤ _collinearityTolerance · sqrt(n) · sum(abs(recipe) · units) then sofar
           else from(j + 1, put(basis, j, vector / length), put(recipes, j, recipe / length))
   in from(0, zeros(p, n), zeros(p, p))
 

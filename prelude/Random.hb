@@ -34,4 +34,5 @@ def poisson(seed, counter, rate) ≔
 def categorical(seed, counter, weights) ≔
   require 0 ≤ weights < ∞ else "weights must be finite and not negative; these are not logarithms" in
   require 0 < einsum("...k->...", weights) < ∞ else "the weights of a draw must have a finite sum above 0" in
+  -- The uniforms that `Workings.Samplers` numbers 1 to 10 belong to the other distributions.
   positionsAt(streamOf(seed, counter)(11), weights)

@@ -7,7 +7,8 @@
 open Prelude.Checks
 open Prelude.Workings.Trellis
 
-def _floor ≔ 1e-300
+-- A probability of 0 is raised to this before it is divided by, or its logarithm is taken.
+def _leastProbability ≔ 1e-300
 
 -- ── One step of a sequence ──
 
@@ -52,7 +53,7 @@ def forwardLoop(k: [], em: [T, S], ids: [T], tr: [S, S], a: [S]) ≔
 -- The total of one forward step, at least 1e-300. O(S²).
 -- >>> scaleOf([1, 0], [0.1, 0.8], [[0.7, 0.3], [0.4, 0.6]])
 -- 0.31
-def scaleOf(a: [S], at: [S], tr: [S, S]) ≔ max(sum(forwardStep(a, at, tr)), _floor)
+def scaleOf(a: [S], at: [S], tr: [S, S]) ≔ max(sum(forwardStep(a, at, tr)), _leastProbability)
 
 -- One forward step divided by its total. O(S²).
 -- >>> rescaled([1, 0], [1, 1], [[0.7, 0.3], [0.4, 0.6]])
@@ -62,7 +63,7 @@ def rescaled(a: [S], at: [S], tr: [S, S]) ≔ forwardStep(a, at, tr) / scaleOf(a
 -- The total of the first forward variable, at least 1e-300. O(S).
 -- >>> firstScale([[0.9, 0.2]], [0.6, 0.4])
 -- 0.62
-def firstScale(em: [T, S], p0: [S]) ≔ max(sum(p0 · atStep(em, stepIds(em), 0)), _floor)
+def firstScale(em: [T, S], p0: [S]) ≔ max(sum(p0 · atStep(em, stepIds(em), 0)), _leastProbability)
 
 -- Applies the last k rescaled steps, adding the logarithm of each total to `run`. O(k·S²).
 -- >>> logLoop(1, [[1, 1], [0.1, 0.8]], [0, 1], [[0.7, 0.3], [0.4, 0.6]], [1, 0], 0)
@@ -111,8 +112,8 @@ def viterbiLoop(k: [], em: [T, S], ids: [T], tr: [S, S], d: [S]) ≔
 
 -- ── Hidden Markov models ──
 
--- The values are formed in logarithms, so that a product which is out of range rounds to 0 or ∞ alone, and harms no
--- other. The same recursion in products gives the derivatives, which then hold at a probability of 0 too.
+-- Runs a recursion that is written for either arithmetic. Its values are formed in logarithms, so that one which
+-- underflows spoils no other. Its derivatives are taken in plain products, where they hold at a probability of 0 too.
 def _inRange(recursion) ≔ withDerivative(exp(recursion(inLogs)), y ↦ differential(recursion(inProducts)))
 
 def _checkChain(em, tr) ≔
@@ -146,7 +147,7 @@ def seqLikelihood(em: [T, S], tr: [S, S], p0: [S]) ≔ sum(forward(em, tr, p0))
 def seqLogLikelihood(em: [T, S], tr: [S, S], p0: [S]) ≔
   require _checkModel(em, tr, p0) in
   let { score, stuck } ≔ trellisFilter(fromLikelihoods, em, tr, p0, T, T) in
-  withDerivative(if stuck < 0 then score else score + (T − stuck) · ln(_floor), y ↦
+  withDerivative(if stuck < 0 then score else score + (T − stuck) · ln(_leastProbability), y ↦
     let slopes ≔ forwardBackward(fromLikelihoods, em, tr, p0, T, T)
     in sum(slopes.inEm · differential(em)) + chainDifferential(slopes, tr, p0))
 
@@ -203,7 +204,7 @@ def viterbi(em: [T, S], tr: [S, S], p0: [S]) ≔
 def bestPathOdds(em: [T, S], tr: [S, S], p0: [S]) ≔ maximum(viterbi(em, tr, p0))
 
 -- The most that rounding can have moved a sum of two logarithms.
-def _slack(a, b) ≔ select(a + b > −∞, 5e-16 · (1 + abs(a) + abs(b)), 0)
+def _roundingOfSum(a, b) ≔ select(a + b > −∞, 5e-16 · (1 + abs(a) + abs(b)), 0)
 
 -- 1 at the last state of the likeliest path and 0 elsewhere, at any length. Scores that are equal to rounding tie, and
 -- are all marked. An impossible sequence is an error. O(T·S²).
@@ -214,8 +215,8 @@ def lastState(em: [T, S], tr: [S, S], p0: [S]) ≔
   -- Viterbi on a lower and an upper bound of each score, kept near 0 so that they stay tight.
   let { through } ≔ _bestPaths(inLogs),
       from(t, low, high) ≔
-    let seen ≔ ln(em[t]), slack ≔ _slack(high, seen), low ≔ low + seen − slack, high ≔ high + seen + slack,
-        top ≔ maximum(low) in
+    let seen ≔ ln(em[t]), slack ≔ _roundingOfSum(high, seen),
+        low ≔ low + seen − slack, high ≔ high + seen + slack, top ≔ maximum(low) in
     require top > −∞ else "the sequence is impossible at step {t}: no state that can be reached there can emit it" in
     if t + 1 ≥ T then high ≥ top else from(t + 1, through(low − top, tr), through(high − top, tr))
   in from(0, ln(p0), ln(p0))
@@ -239,8 +240,8 @@ def _checkNoise(f, q, r) ≔
   require 0 ≤ q < ∞ else "q is a variance, so it must be finite and not negative, but is {q}" in
   require 0 ≤ r < ∞ else "r is a variance, so it must be finite and not negative, but is {r}" in 1
 
--- The variance of the surprise z − f·x.
-def _surprise(p, f, q, r) ≔
+-- The variance of the innovation z − f·x.
+def _innovationVariance(p, f, q, r) ≔
   require 0 ≤ p < ∞ else "p is a variance, so it must be finite and not negative, but is {p}" in
   require _checkNoise(f, q, r) in
   let total ≔ spreadAhead(p, f, q) + r in
@@ -249,17 +250,17 @@ def _surprise(p, f, q, r) ≔
 -- The Kalman gain: from 0, ignore the measurement, to 1, trust it alone. O(1).
 -- >>> gainOf(1, 1, 0, 1)
 -- 0.5
-def gainOf(p, f, q, r) ≔ spreadAhead(p, f, q) / _surprise(p, f, q, r)
+def gainOf(p, f, q, r) ≔ spreadAhead(p, f, q) / _innovationVariance(p, f, q, r)
 
--- The estimate after predicting and then seeing z. A NaN z is skipped. The step is taken from the more trusted end, so
--- that nothing cancels. O(1).
+-- The estimate after predicting and then seeing z. A NaN z is skipped. It moves from the prediction or from z,
+-- whichever is trusted more, so that nothing cancels. O(1).
 -- >>> corrected(0, 1, 1, 0, 1, 2)
 -- 1
 def corrected(x, p, f, q, r, z) ≔
   require abs(x) < ∞ else "the estimate x must be finite, but is {x}" in
   require abs(z) ≠ ∞ else "the measurement z is {z}; write NaN for one that is missing" in
   let guess ≔ predicted(x, f), gain ≔ gainOf(p, f, q, r),
-      moved ≔ select(gain ≤ 0.5, guess + gain · (z − guess), z + r / _surprise(p, f, q, r) · (guess − z))
+      moved ≔ select(gain ≤ 0.5, guess + gain · (z − guess), z + r / _innovationVariance(p, f, q, r) · (guess − z))
   in select(isMissing(z), guess, moved)
 
 -- The variance after that step: (1 − K)·P⁻, computed as K·r so that a vague start does not cancel. O(1).
@@ -344,7 +345,7 @@ def hazardAt(t: [n], d: [n]) ≔ failuresAt(t, d) / safe(atRisk(t))
 -- O(n log n).
 -- >>> survival([3, 1, 4, 2, 5, 2], [1, 1, 0, 1, 0, 1])
 -- [0.333333, 0.833333, 0.333333, 0.5, 0.333333, 0.5]
-def survival(t: [n], d: [n]) ≔ exp(upTo(t) @ ln(max(1 − hazardAt(t, d), _floor)))
+def survival(t: [n], d: [n]) ≔ exp(upTo(t) @ ln(max(1 − hazardAt(t, d), _leastProbability)))
 
 -- ── Cox's proportional hazards, with Breslow's rule for ties ──
 
@@ -363,7 +364,7 @@ def hazardOf(x: [n, p], b: [p]) ≔ require checkFinite(x) ∧ checkFinite(b) in
 -- [3.718282, 2.718282]
 def riskTotal(t: [n], x: [n, p], b: [p]) ≔ riskSet(t) @ hazardOf(x, b)
 
--- Shifting a column changes none of what follows, and a calendar year would cost digits.
+-- Shifting a column changes nothing in Cox's model, so centre each: one far from 0, such as a year, would cost digits.
 def _centred(x: [n, p]) ≔
   require checkFinite(x) in let means ≔ columnTotals(x) / n in [x[i, k] − means[k] for i, k]
 
@@ -405,6 +406,9 @@ def coxScore(t: [n], d: [n], x: [n, p], b: [p]) ≔ require checkFinite(b) in _s
 def coxLoop(k: [], r: [], t: [n], d: [n], x: [n, p], b: [p]) ≔
   if k = 0 then b else coxLoop(k − 1, r, t, d, x, b + r · _score(t, d, x, b))
 
+-- Rounding alone can lower ℓ by this share.
+def _likelihoodRounding ≔ 1e-11
+
 -- The coefficients after k steps of gradient ascent of size r from 0. It is an error if ℓ ends below its start.
 -- Prelude.Survival's cox needs no step size. O(n log n + k·n·p).
 -- >>> coxFit(200, 0.1, [1, 2, 3, 4, 5, 6], [1, 1, 1, 1, 1, 1], [[1], [1], [0], [1], [0], [0]])
@@ -412,6 +416,6 @@ def coxLoop(k: [], r: [], t: [n], d: [n], x: [n, p], b: [p]) ≔
 def coxFit(k: [], r: [], t: [n], d: [n], x: [n, p]) ≔
   require 0 < r < ∞ else "the step size r must be above 0 and finite, but is {r}" in
   let before ≔ _logPartial(t, d, x, zeros(p)), b ≔ coxLoop(k, r, t, d, x, zeros(p)), after ≔ _logPartial(t, d, x, b) in
-  require after ≥ before − 1e-11 · (1 + abs(before))
+  require after ≥ before − _likelihoodRounding · (1 + abs(before))
     else "the step size r = {r} is too large: ℓ fell from {before} to {after}; lower it, or standardise x" in
   b

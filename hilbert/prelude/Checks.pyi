@@ -1,8 +1,8 @@
 # Written from Prelude.Checks by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Input checks, for the other modules and for yours. Each gives 1, or stops the call with the caller's name for the argument
-and the position that broke it. Use one as `require checkFinite(x) in …`. Each is one pass over it.
+"""Input checks, for the other modules and for yours. Each gives 1, or stops the call with the caller's name for the
+argument and the position that broke it. Use one as `require checkFinite(x) in …`. Each takes one pass.
 """
 
 import typing as _t

@@ -163,7 +163,7 @@ def hmmCounts(m: _t.Any, dataset: _t.Any) -> HmmCountsResult:
     """fn hmmCounts(m, dataset: [N, *])
 
     {start, transition, emission, logLikelihood}: how often, under m, each entry of the model is expected to have been
-    used, and the score of m. All four add up over the parts of a corpus. O(S²) time and O(S) memory a symbol.
+    used, and m's log-likelihood. All four add up over the parts of a corpus. O(S²) time and O(S) memory a symbol.
     >>> hmmCounts(hmmInit(2, 2), [[0, 0, 1]]).emission
     [[1, 0.5], [1, 0.5]]
     """
@@ -199,8 +199,8 @@ class HmmUpdateResult(_Result):
 def hmmUpdate(m: _t.Any, counts: _t.Any) -> HmmUpdateResult:
     """fn hmmUpdate(m, counts)
 
-    {model, logLikelihood}: the model that the hmmCounts of m make likeliest, and the score of m. A state with no counts
-    keeps its row of m. O(S·(S + K)).
+    {model, logLikelihood}: the model that the hmmCounts of m make likeliest, and m's log-likelihood. A state with no
+    counts keeps its row of m. O(S·(S + K)).
     >>> hmmUpdate(hmmInit(1, 2), hmmCounts(hmmInit(1, 2), [[0, 0, 0, 1]])).model.emission
     [[0.75, 0.25]]
     """
@@ -220,8 +220,8 @@ class BaumWelchStepResult(_Result):
 def baumWelchStep(m: _t.Any, obs: _npt.ArrayLike) -> BaumWelchStepResult:
     """fn baumWelchStep(m, obs: [T])
 
-    {model, logLikelihood}: m after one step of EM on a sequence, and the score of m before it. Zeros stay zeros. An
-    impossible sequence is an error. O(T·S²) time and O(T·S) memory.
+    {model, logLikelihood}: m after one step of EM on a sequence, and its log-likelihood before it. Zeros stay zeros.
+    An impossible sequence is an error. O(T·S²) time and O(T·S) memory.
     >>> baumWelchStep(hmmInit(1, 2), [0, 0, 0, 1]).model.emission
     [[0.75, 0.25]]
     """
@@ -241,7 +241,7 @@ class BaumWelchEpochResult(_Result):
 def baumWelchEpoch(m: _t.Any, dataset: _t.Any) -> BaumWelchEpochResult:
     """fn baumWelchEpoch(m, dataset: [N, *])
 
-    baumWelchStep on the pooled counts of N sequences, with their summed score. O(S²) time and O(S) memory a symbol.
+    baumWelchStep on the pooled counts of N sequences, whose log-likelihoods add. O(S²) time and O(S) memory a symbol.
     >>> baumWelchEpoch(hmmInit(1, 2), [[0, 0], [0, 1]]).model.emission
     [[0.75, 0.25]]
     """

@@ -1,8 +1,8 @@
 # Written from Prelude.LinearAlgebra by `make docs`.
 # A field may hide a method of tuple.
 # mypy: disable-error-code="assignment"
-"""Products, inverses and decompositions of matrices, and where linear systems lead. `solve` and `cholesky` are built
-in.
+"""Products, inverses, decompositions and exponentials of matrices, and the steady states of linear systems. `solve` and
+`cholesky` are built in.
 """
 
 import typing as _t

@@ -318,8 +318,8 @@ def gainOf(p: _t.Any, f: _t.Any, q: _t.Any, r: _t.Any) -> _t.Any:
 def corrected(x: _t.Any, p: _t.Any, f: _t.Any, q: _t.Any, r: _t.Any, z: _t.Any) -> _t.Any:
     """def corrected(x, p, f, q, r, z)
 
-    The estimate after predicting and then seeing z. A NaN z is skipped. The step is taken from the more trusted end, so
-    that nothing cancels. O(1).
+    The estimate after predicting and then seeing z. A NaN z is skipped. It moves from the prediction or from z,
+    whichever is trusted more, so that nothing cancels. O(1).
     >>> corrected(0, 1, 1, 0, 1, 2)
     1
     """

@@ -13,20 +13,22 @@ def _slight ≔ 1e-6
 -- A squared, scaled slope below this share of a value counts as 0.
 def _levelSlope ≔ 1e-14
 
--- At a peak the Newton step is below this share of the sizes; or below that share, if it gains next to nothing.
+-- At a peak, the Newton step is below this share of the parameters' sizes.
 def _exactStep ≔ 1e-10
 
+-- A step of up to `_closeStep` will do too, if it gains less than `_closeGain` of the value.
 def _closeStep ≔ 1e-4
 
 def _closeGain ≔ 1e-9
 
--- A walk begins with this share of its direction. The function is level if nothing has changed by that share.
+-- A walk begins with this share of its direction.
 def _firstStride ≔ 1 / 256
 
+-- The function is level if the value has not changed over this share of the direction.
 def _levelStride ≔ 1 / 64
 
--- A curvature is checked over a distance in which it foresees a change of this many times the noise, or of
--- a hundredth as many if that would pass 1, beyond which a log-likelihood need not be quadratic.
+-- A curvature is checked over a distance in which it predicts a change of this many times the noise. A log-likelihood
+-- need not be quadratic beyond a change of 1, so the check stops there, unless that is under 100 times the noise.
 def _aboveNoise ≔ 1e4
 
 -- ── Rounding noise ──
@@ -100,7 +102,7 @@ def _walks(problem, top, sizes, directions, curvatures, noise) ≔
           { best ≔ { at ≔ top.at, value ≔ top.value }, levelsOff ≔ none, isRidge ≔ none, isDegenerate ≔ none })
 
 -- Where else to walk: along the basis, if the climb has stalled, and along its whole course. Where the basis is
--- partial, the four parameters that answer to it least may be on plateaus of their own.
+-- partial, also along the four parameters whose slopes change least in it, which may be on plateaus of their own.
 def _otherDirections(problem, ascent, isStalled) ≔
   let { top, sizes, quadratic } ≔ ascent, n ≔ count(sizes),
       course ≔ (top.gained > _slight · abs(top.value)) · (top.at − problem.start),
@@ -109,7 +111,7 @@ def _otherDirections(problem, ascent, isStalled) ≔
 
 -- ── The verdict ──
 
--- A parameter that the slope answers to by less than this has no effect in any units.
+-- A parameter whose slope changes by less than this along the whole basis has no effect, whatever its units.
 def _leastSensitivity ≔ 1e-50
 
 -- Judges the end of a `newtonAscent`: whether it `isPeak`, or the climb `isStalled` at a kink, a wall, a saddle or a
@@ -131,8 +133,8 @@ def judged(problem, ascent) ≔
       lengths ≔ safe([maximum(abs(axis) / sizes) for axis in axes]), curvatures ≔ λ / lengths²,
       isDoubted ≔ isSmall(problem) ∨ hasNoCurvature ∨ curvatures < _slight · (height + top.gained),
 
-      -- What the values say.
-      -- Terms that cancel usually hold the inverse of a parameter that has become tiny.
+      -- What the values say. Noise is measured only where terms may cancel, as they do around the inverse of a
+      -- parameter that has become tiny.
       mayCancel ≔ ¬isPeak ∨ any(isDoubted) ∨ any(0 < abs(top.at) < _closeStep · sizes),
       noise ≔ if mayCancel then _noise(problem, top) else 0, isNoisy ≔ quadratic.isSmooth ∧ noise > _rounding · height,
       others ≔ _otherDirections(problem, ascent, isStalled),
@@ -143,7 +145,7 @@ def judged(problem, ascent) ≔
       isSingular ≔ (abs(principal.vectors) > sqrt(_slight)) @ hasNoCurvature @ abs(quadratic.basis) > 0,
       -- A valley that bends away to infinity looks like a ridge, once a parameter has run far enough along it.
       hasRunAway ≔ isSingular ∧ ¬walked.isRidge ∧ abs(top.at) > safe(abs(problem.start)) / _closeStep,
-      -- The value depends on such a parameter, though no derivative shows it.
+      -- A parameter acts only by jumps if no derivative shows it, and yet the value changes along a walk.
       jumps ≔ isSingular ∧ ¬walked.isRidge ∧ top.slope = 0 ∧ quadratic.sensitivity = 0,
       hasLevelled ≔ any(walked.levelsOff) ∧ quadratic.isSmooth ∧ steepness ≤ _levelSlope · top.gained,
       -- A peak stands well above the noise, or is so sharp that the last digits matter.

@@ -3,15 +3,28 @@
 -- At large counts and shapes, the terms of a textbook formula cancel. There it is regrouped into a deviance, which is 0
 -- at the mean, and the error of Stirling's formula.
 
--- The plain formula if every entry of it is finite and ordinary, and otherwise `careful()`, which checks the input and
--- knows the edges. So bad input must spoil the formula, or not be ordinary. The test costs nothing beside a sum of the
--- result. The derivatives are those of `plain`, or else `change()` gives the differential.
+-- ── Two formulas for each density ──
+--
+-- A family gives `plainOr` its log-density twice:
+--   * `plain` is the textbook's formula, already worked out, with no checks. It is quick, and right for ordinary input.
+--   * `careful()` checks the input and knows the edges: −∞ outside the support, 0 · ln 0, and counts so large that the
+--     plain terms cancel. It runs only if some entry needs it, and then gives all the entries.
+-- An entry needs it if `plain` is NaN or ±∞ there. Most bad input sees to that by itself, as ln σ does for σ < 0. Input
+-- that would give a finite but wrong number, such as x < 0 in an exponential density, must fail the mask `isOrdinary`.
+--
+-- Both are one function wherever it is smooth, so the derivatives are always those of `plain`. A family whose `plain`
+-- has a slow or inaccurate derivative states the differential as `change()`.
+
+-- `plain` if every entry of it is finite and ordinary, and otherwise `careful()`.
 -- >>> let seven() ≔ 7 in [plainOr(ln(1), seven), plainOr(ln(0), seven), plainOr(ln(1), seven, 0)]
 -- [0, 7, 7]
 def plainOr(plain, careful, isOrdinary?, change?) ≔
-  let finite ≔ plain + 0 · plain, value ≔ if given(isOrdinary) then select(isOrdinary, finite, 0 / 0) else finite
-  in withDerivative(if isMissing(sum(value)) then careful() else value,
+  -- 0 · ∞ is NaN, so `marked` is NaN in just the entries that need care. One sum finds any, and `∼` needs it anyway.
+  let finite ≔ plain + 0 · plain, marked ≔ if given(isOrdinary) then select(isOrdinary, finite, 0 / 0) else finite
+  in withDerivative(if isMissing(sum(marked)) then careful() else marked,
                     _ ↦ if given(change) then change() else differential(plain))
+
+-- ── The formulas ──
 
 -- Up to this count or shape, a plain formula is right to ten decimals.
 -- >>> largestPlain
@@ -28,6 +41,7 @@ def logRootTwoPi ≔ 0.9189385332046728
 -- [0, -inf]
 def timesLog(c, l) ≔ select(c = 0, 0, c · l)
 
+-- Stirling's series for ln Γ(z), after its leading terms, in w = 1 / z. From z = 20 on, it is exact to 10⁻¹⁴.
 def _stirlingSeries(w) ≔ w · (1 / 12 − w² · (1 / 360 − w² · (1 / 1260 − w² / 1680)))
 
 -- ln Γ(z) less Stirling's formula, for z = 1 / w. It is smooth at w = 0.
@@ -81,7 +95,7 @@ def regroupedPoisson(k, λ, logRate) ≔
 -- 0.75
 def oddsOf(p) ≔ { p, q ≔ 1 − p, logP ≔ ln(p), logQ ≔ ln1p(−p) }
 
--- The same from the log-odds. `lesser` is the smaller of p / q and q / p.
+-- The same from the log-odds, and also `lesser`, which is the smaller of p / q and q / p.
 -- >>> oddsAt(−800).logP
 -- -800
 def oddsAt(logit) ≔
@@ -120,7 +134,7 @@ def logBeta(a, b) ≔
   stirlingError(1 / a) + stirlingError(1 / b) − stirlingError(1 / (a + b)) + logRootTwoPi
     − (a − 0.5) · ln1p(b / a) − (b − 0.5) · ln1p(a / b) − ln(a + b) / 2
 
--- No terms of this cancel at a large ν.
+-- The log-density of Student's t at 0, in terms that do not cancel at a large ν.
 def _logStudentPeak(ν) ≔ (ν · ln1p(1 / ν) − 1) / 2 + stirlingError(2 / (ν + 1)) − stirlingError(2 / ν) − logRootTwoPi
 
 -- The log-density of Student's t with ν degrees of freedom.
@@ -171,7 +185,8 @@ def logBetaBinomial(k, m, a, b) ≔
       part(count, size) ≔ logNegativeBinomial(count, odds · size, 1 / size)
   in part(k, a) + part(m, b) − part(k + m, a + b)
 
--- The logarithm of the integral of exp(−2κ·sin²(θ / 2)) round a circle, by the midpoint rule over the arc that counts.
+-- The logarithm of the integral of exp(−2κ·sin²(θ / 2)) round a circle, which is 2π·exp(−κ)·I₀(κ). It is the midpoint
+-- rule with 32 points on each side, out to 14 standard deviations at most.
 -- >>> exp(logVonMisesArea(0))
 -- 6.283185
 def logVonMisesArea(κ: []) ≔

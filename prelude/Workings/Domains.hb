@@ -1,6 +1,6 @@
 -- Sets of parameters as images of boxes, so that a search or a sampler needs to know only of bounds.
 --
--- A chart serves one tensor, and has a coordinate in the place of each entry. It is the record {start, lower, upper,
+-- A chart is such a map for one tensor, with a coordinate for each entry. It is the record {start, lower, upper,
 -- isFree, parameters, logJacobian}. The first four are like the tensor, and a coordinate that is not free stays at its
 -- start. The last two are definitions of a point {at, below, above}, which holds the coordinates and their distances
 -- from `lower` and `upper`. Near an edge, those distances have digits that the coordinates have lost.
@@ -110,8 +110,8 @@ def _pivots(Σ: [k, k]) ≔
       in pick(j + 1, put(rest − outer(share, rest[i]), i, i, −∞), put(order, j, i))
   in pick(0, Σ, zeros(k))
 
--- A stack of Cholesky factors L, each triangular in the order of its guide's pivots, and where they may be other than
--- 0. So if the guide is singular, the zeros of the diagonal come last, and no column hangs below them.
+-- {L, isUsed}: a stack of Cholesky factors, each triangular in the order of its guide's pivots, and the masks of those
+-- triangles. So if the guide is singular, the zeros of the diagonal come last, and no column hangs below them.
 def _factors(start, guide) ≔
   let Σ ≔ _squares(start), guide ≔ _squares(guide),
       factor(Σ, order) ≔
@@ -231,9 +231,10 @@ def checkStart(start) ≔
   require ¬any(isBad) else "the start must be finite, but is NaN or ∞ in {these}" in 1
 
 -- Checks a start, its bounds and its domains, and gives {start, lower, upper, parameters, logJacobian, entries,
--- isGuided}. The first three are vectors. `parameters(at)` is like `start`, for a point of the box, and `logJacobian(at)` is that
--- map's. Both also take `below` and `above`, the point's distances from `lower` and `upper`. `entries(mask)` turns a
--- mask of coordinates into one for `entryNames(…, start)`. Without `within`, the coordinates are the parameters. O(n).
+-- isGuided}. The first three are vectors. `parameters(at)` maps a point of the box to a value like `start`, and
+-- `logJacobian(at)` is that map's. Both also take `below` and `above`, the point's distances from `lower` and `upper`.
+-- `entries(mask)` turns a mask of coordinates into one for `entryNames(…, start)`. Without `within`, the coordinates
+-- are the parameters. O(n).
 -- >>> let box ≔ boxOf({ a ≔ 1, c ≔ [2, 5] }, { a ≔ 0 }, within ≔ { c ≔ orderedChart }) in box.parameters([1, 2, 4]).c
 -- [2, 6]
 def boxOf(start, atLeast?, atMost?, within?, guide?) ≔

@@ -6,15 +6,17 @@ open Prelude.Workings.Problems
 -- The search has settled when a generation's values are within this share of each other.
 def _settled ≔ 1e-12
 
--- It has ended beside NaN if one was met in this many generations.
+-- The search has ended beside NaN if it met one in this many last generations.
 def _recentTurns ≔ 8
 
 def _normals(seed, many, n) ≔ reshape(sqrt(2) · erfcInverse(2 · uniform(seed, range(many · n))), many, n)
 
--- Steps either way along each axis. They find the way out of a corner, which random ones seldom do.
-def _axes(many, n) ≔ [(mod(i, n) = j) · (−0.7)^floor(i / n) for i in range(many), j in range(n)]
+-- The first generation takes ever shorter steps either way along each axis. They find the way out of a corner, which
+-- random ones seldom do.
+def _axisSteps(many, n) ≔ [(mod(i, n) = j) · (−0.7)^floor(i / n) for i in range(many), j in range(n)]
 
--- The natural gradient of the mean merit, for draws in order of rank. Only the better half has merit.
+-- Moves the centre and the spread along the natural gradient of the mean merit, given the draws from best to worst.
+-- Merit falls with the logarithm of the rank, and is 0 for the worse half.
 def _adapted(sample, ranked: [many, n], isAllowed) ≔
   let merit ≔ max(ln((many / 2 + 1) / (1 + range(many))), 0) · isAllowed, merit ≔ merit / sum(merit),
       rate ≔ min(0.25, many / 4 / (n + 2)²), { centre, spread } ≔ sample,
@@ -29,7 +31,7 @@ def _adapted(sample, ranked: [many, n], isAllowed) ≔
 def searchByEvolution(problem, from: [n], reach: [n], seed: []) ≔
   let many ≔ 20 + 8 · n,
       search(best, sample, firstGap, sinceNaN, turns) ≔
-        let draws ≔ if best.value = −∞ then _axes(many, n) else _normals(seed + turns, many, n),
+        let draws ≔ if best.value = −∞ then _axisSteps(many, n) else _normals(seed + turns, many, n),
             points ≔ [projected(problem, sample.centre + move) for move in draws @ sample.spread],
             values ≔ valuesAt(problem, points), sinceNaN ≔ select(any(isMissing(values)), 0, sinceNaN + 1),
             order ≔ argsort(−values), values ≔ values[order], allowed ≔ sum(values > −∞),

@@ -18,15 +18,18 @@ def _sameHeight ≔ 1e-9
 -- A parameter is kept off its bound by its last bit, or by this, since √v and 0 · ln(1 − p) have no slope on the bound.
 def _leastInset ≔ 1e-100
 
--- A search that fails within this share of its size from a bound is made again, up to three times. Each time it is kept
--- that many times as far from the bound, and at least that share of its size.
+-- A search that fails with a parameter within this share of its size from a bound is made again, further in.
 def _nearBound ≔ 1e-2
 
+def _mostRetries ≔ 3
+
+-- Each retry keeps the parameter this many times as far from the bound as the last search ended.
 def _insetGrowth ≔ 30
 
+-- It keeps it at least this share of its size from the bound.
 def _firstInset ≔ 1e-6
 
--- The value is as good as that on the bound if its slope foresees less of a gain than this over the gap.
+-- The value is as good as that on the bound if its slope predicts less of a gain than this over the gap between them.
 def _negligibleGain ≔ 1e-2
 
 -- A value that gains more than this over the gap is too steep to carry across: the parameter is in tiny units.
@@ -38,8 +41,10 @@ def _polePower ≔ 1 / 4
 -- A search confirms a value if it comes within this many times its own tolerance.
 def _agreement ≔ 1e3
 
--- Climbs, checks, and begins again from any better point. The evolution strategy is believed when it comes back, by
--- another way, to the best value known; but not beside NaN, which may be an overflow.
+def _mostRounds ≔ 10
+
+-- Climbs, checks the top, and begins another round from any better point. The evolution strategy is believed when it
+-- comes back, by another way, to the best value known; but not beside NaN, which may be an overflow.
 def _ascend(problem, isEven, from: [n], gained, round, iterations) ≔
   let ascent ≔ newtonAscent(problem, from, gained, isEven), top ≔ ascent.top, check ≔ judged(problem, ascent),
       search ≔ if check.isStalled ∧ n ≤ mostAffordable ∧ top.value < ∞
@@ -49,7 +54,7 @@ def _ascend(problem, isEven, from: [n], gained, round, iterations) ≔
       isPeak ≔ check.isPeak ∧ value = top.value,
       isConfirmed ≔ search.isSettled ∧ value − min(top.value, search.best.value) ≤ _agreement · search.tolerance,
       iterations ≔ iterations + ascent.steps + search.turns,
-      hasPatience ≔ round < 10 ∧ iterations < 2000 · (n + 1) ∧ ¬ascent.isExhausted ∧ value < ∞ in
+      hasPatience ≔ round < _mostRounds ∧ iterations < 2000 · (n + 1) ∧ ¬ascent.isExhausted ∧ value < ∞ in
   if ¬isPeak ∧ ¬isConfirmed ∧ (value > top.value ∨ search.turns > 0) ∧ hasPatience
   then _ascend(problem, isEven, at, top.gained + value − top.value, round + 1, iterations)
   else
@@ -70,8 +75,8 @@ def nothingFound(problem) ≔
                    step ≔ none, slope ≔ none } }
 
 -- The best point found: {at, value, iterations, converged, verdict, model}. The verdict is that of `judged`, and the
--- model holds minus the Hessian, in units of the parameters' sizes. With few parameters, where one damping leads to no
--- maximum, the other often does.
+-- model holds minus the Hessian, in units of the parameters' sizes. With few parameters, a climb that finds no
+-- maximum under Marquardt's damping is made again under Levenberg's, which often does.
 -- >>> localMaximum(problemOf(x ↦ 1 − sum(abs(x − 3)), [0.1], [−9], [9], 1)).at
 -- [3]
 def localMaximum(problem) ≔
@@ -83,9 +88,9 @@ def localMaximum(problem) ≔
     else attempt(1, found)
   in attempt(0, nothingFound(problem))
 
--- Near a bound, the value falls as some power of the gap. For the pole of −ln v, the power is 0.
--- Doubling the gap costs (2^power − 1) / power times the `gain` that the slope foresees, which tells the power nearly
--- enough. It is NaN if the value does not bear the slope out.
+-- Near a bound, the value falls as some power of the gap, which is 0 for the pole of −ln v. Doubling the gap costs
+-- (2^power − 1) / power times the `gain` that the slope predicts over it. This solves that for the power, exactly at 0
+-- and 1 and nearly between them. It is NaN if the value does not bear the slope out.
 def _powerOfGap(problem, found, inwards, gain) ≔
   let ratio ≔ (found.value − valuesAt(problem, [found.at + select(gain > 0, inwards, 0)])[0]) / sum(gain)
   in select(0.3 < ratio < 2, ln(ratio / ln(2)) / −ln(ln(2)), 0 / 0)
@@ -139,9 +144,11 @@ def boundedMaximum(problem) ≔
             -- With many rows, the gain over the gap is not negligible. It counts if the first search had it too.
             isStraight ≔ retries > 0 ∧ isPeak ∧ abs(power − 1) < _polePower ∧ sum(gain) < _mostGain,
             isBorneOut ≔ isStraight ∧ first.value > value − _negligibleGain in
+        -- The four outcomes: this search is sound; there is a pole; the first search stands; or it is tried further in.
         if (isLevel ∧ power > _polePower ∧ ¬jumps) ∨ isBorneOut then this
         else if power ≤ _polePower ∧ ¬isLevel ∧ ¬first.isLevel then { first with isPole ≔ gain > maximum(gain) / 10 }
-        else if retries = 3 ∨ ¬any(isNear) ∨ isAtKink ∨ (retries > 0 ∧ isPeak ∧ power > _polePower) then first
+        else if retries = _mostRetries ∨ ¬any(isNear) ∨ isAtKink ∨ (retries > 0 ∧ isPeak ∧ power > _polePower)
+        then first
         else attempt(retries + 1, select(isNear, max(_firstInset · sizes, _insetGrowth · gap), inset), first)
   in attempt(0, none, nothingWithinBounds(problem))
 

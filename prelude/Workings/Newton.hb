@@ -21,24 +21,27 @@ def _mostNoise ≔ 1e-6
 -- A scaled slope whose square is below this share of the value is only rounding.
 def _slopeRounding ≔ 1e-26
 
--- The climb stops after this many steps that gain nothing. One counts as eight unless the decrement still shrinks.
+-- The climb stops after this many steps that gain nothing. Such a step counts as eight if it also fails to shrink
+-- Newton's decrement by a tenth.
 def _patience ≔ 32
 
 def _mostSteps(parameters) ≔ 3000 + 20 · parameters
 
 -- ── The quadratic model ──
--- It is that of u ↦ f(at + u @ basis), where each row of the basis moves the free parameters by about their sizes.
+-- It approximates u ↦ f(at + u @ basis), where each row of the basis moves the free parameters by about their sizes.
 
+-- The number of rows of the basis.
 def _dimension(problem) ≔ min(count(problem.start), count(range(problem.directions)))
 
--- With too many parameters for all the axes, the directions in which a climb would be unfinished: its whole course, the
--- slope, one at random, and its last steps.
+-- With too many parameters for the whole Hessian, it is taken only in the directions where a gain is likeliest to be
+-- left: from the start to here, along the slope, one at random, and along the last steps.
 def _subspace(problem, here, past, sizes) ≔
   let others ≔ [here.at − problem.start, sizes² · here.slope, sizes · (uniform(0, positions(sizes)) − 0.5)],
       relative(move) ≔ let r ≔ select(abs(move) < ∞, move / sizes, 0) in r / safe(maximum(abs(r)))
   in transpose(svd([relative(move) for move in concatenate(others, past.s)[:problem.directions]]).v)
 
 -- `curvature` is minus the Hessian in u, and `sensitivity` is how much each parameter's slope changes along the basis.
+-- D is the diagonal inverse Hessian from which L-BFGS starts.
 def _quadratic(problem, here, past) ≔
   let isFree ≔ freeAt(problem, here), sizes ≔ sizesAt(problem, here.at), n ≔ count(sizes), k ≔ _dimension(problem),
       directions ≔ reshape(if k = n then identity(n) else _subspace(problem, here, past, sizes), k, n),
@@ -90,7 +93,8 @@ def _dampedMove(problem, here, principal, D, control) ≔
 -- With less damping than this, a step is as good as a full one.
 def _slightDamping ≔ 1e-3
 
--- After a success there is less damping. Undamped steps that repeat, as on the side of an exponential, are doubled.
+-- The control after a step that gained: less damping, and twice the stretch if an undamped step repeats the last one,
+-- as it does on the side of an exponential.
 def _relaxed(problem, control, step, lastStep, sizes) ≔
   let isRepeat ≔ control.damping < _slightDamping ∧ sum(((step − lastStep) / sizes)²) < sum((step / sizes)²) / 100
   in { damping ≔ max(control.damping / select(isSmall(problem), 3, 1000), _leastDamping),
@@ -99,7 +103,8 @@ def _relaxed(problem, control, step, lastStep, sizes) ≔
 -- A scaling fades by half at each step, but is never more than this many times the present one.
 def _mostScaling ≔ 1e4
 
--- The damping is in proportion to each direction's recent scaling; or, if `isEven`, the same for all, as Levenberg's.
+-- The climb itself. Each direction is damped in proportion to its recent scaling, as Marquardt did; or, if `isEven`,
+-- all are damped alike, as Levenberg did.
 def _iterate(problem, isEven, here, quadratic, principal, control, last, steps) ≔
   let { moved, control } ≔ _dampedMove(problem, here, principal, quadratic.D, control), next ≔ moved.here in
   require next.value > −∞ else "the objective is NaN or −∞ at the start; start where it has a value" in

@@ -4,9 +4,9 @@
 -- `directions` is the most in which the Hessian is taken. The methods take no derivative themselves, so they are the
 -- same for every model. A point is the record {at, value, slope}.
 
--- The problem of maximising f. `derivatives(x, basis)` gives {value, slope, change}, where the last is n×k: how the
--- slope changes along each of the k rows of a basis. It serves for a gradient too, so f is differentiated once. Where
--- a check fails in f, all are NaN. Free.
+-- The problem of maximising f. `derivatives(x, basis)` gives {value, slope, change}, where `change` is the Hessian
+-- times each of the k rows of the basis, n×k. With no rows it gives just the gradient, so one compiled derivative
+-- serves both needs. Where a check fails in f, all are NaN. Free.
 -- >>> problemOf(x ↦ −sum(x²), [1], [−9], [9], 1).derivatives([1], [[3]]).change
 -- [[-6]]
 def problemOf(f, start: [n], lower: [n], upper: [n], directions: []) ≔

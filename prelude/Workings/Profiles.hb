@@ -1,8 +1,11 @@
 -- Intervals from the profile likelihood.
 --
--- A parameter θ is pulled from its estimate by a stiff spring, while the others are free. Wherever it comes to rest, the
--- likelihood is the greatest for that θ, so each pull gives an exact point of the profile. That needs no change of
+-- A parameter θ is pulled from its estimate by a stiff spring, while the others are free. Wherever it comes to rest,
+-- the likelihood is the greatest for that θ, so each pull gives an exact point of the profile. That needs no change of
 -- coordinates, and so serves for an entry of a simplex or of a covariance as for any other parameter.
+--
+-- Distances are in widths. A parameter's width is its standard error, or where it has none, how far it moves before the
+-- log-likelihood changes by about 1.
 open Prelude.Workings.Maxima
 
 -- The spring is this many times as stiff as the likelihood.
@@ -11,14 +14,15 @@ def _stiffness ≔ 1e3
 -- An end is found when the root of its deviance is this close to the critical value.
 def _tolerance ≔ 1e-6
 
--- Each pull goes at most this many times as far as the last. Past that many widths, the interval has no end.
+-- Each pull goes at most this many times as far as the last.
 def _mostGrowth ≔ 8
 
+-- An interval that reaches past this many widths has no end.
 def _endless ≔ 1e9
 
 def _mostPulls ≔ 100
 
--- Two pulls that differ by less than this share came to the same.
+-- Two pulls that differ by less than this share count as the same.
 def _same ≔ 1e-9
 
 -- A log-likelihood that is this far above the fit's belongs to another peak.
@@ -28,7 +32,8 @@ def _higher ≔ 1e-2
 def _leastStart ≔ 1e-2
 
 -- The pull at which the root of the deviance is z: by the secant method, and bisection where that strays.
--- pull(from, length) gives {at, length, moved, root}, in widths. `inner` is the furthest pull that fell short.
+-- pull(from, length) anchors the spring `length` away, and gives {at, length, moved, root}: θ has `moved` so far, and
+-- the deviance has that `root`. `inner` is the furthest pull that fell short, and `outer` the least length beyond.
 def _end(pull, top, z) ≔
   let search(length, last, inner, outer, pulls) ≔
     let this ≔ pull(inner.at, length), isShort ≔ this.root < z,
@@ -46,7 +51,7 @@ def _end(pull, top, z) ≔
       rest ≔ { at ≔ top, length ≔ 0, moved ≔ 0, root ≔ 0 }
   in search(z, rest, rest, ∞, 1)
 
--- The ends are found one at a time, since in a comprehension the optimiser would be compiled anew for each model.
+-- Fills `results` with f(0), f(1), …. In a comprehension, the optimiser would be compiled anew for each model.
 def _each(f, results, i) ≔ if i ≥ count(results) then results else _each(f, put(results, i, f(i)), i + 1)
 
 -- The least and the greatest of each parameter at which f, maximised over the others, is within z² / 2 of its peak in a

@@ -14,11 +14,13 @@ def _point(piece, s) ≔
       distance ≔ width · e · share
   in { x ≔ select(isFromEnd, b − distance, a + distance), stretch ≔ distance · share }
 
+-- The s of a point x.
 def _place(piece, x) ≔ let { a, b } ≔ piece in ln(select(a = −∞, 1, x − a)) − ln(select(b = ∞, 1, b − x))
 
--- The panels stop this far from a limit of 0, and at its inverse. Any other limit is neared to that share of itself.
+-- The panels stop this far from a limit of 0, and at the inverse of this on the way to an infinite one.
 def _nearest ≔ 1e-100
 
+-- They stop short of any other limit by this share of it.
 def _nearestShare ≔ 2^−34
 
 -- The s at which a piece's panels begin and end. The distance from a limit is a power of 2, so that x is exact there.
@@ -66,8 +68,8 @@ def _values(f, x) ≔ orElse([f(point) for point in x], x + 0 / 0)
 def _places(from, to) ≔ concatenate([from], from + (to − from) / 2 · (1 + _nodes), [to])
 
 -- A panel's integral as `value`, and that of |f| as `mass`. Its `error` is judged by how far the polynomial through the
--- nodes misses f at the two ends and at its `probes`, and its `noise` is what the rounding of s and x does. It has a `top` at
--- `summit`. Where f has no value it counts as 0, and the panel `isLost`.
+-- nodes misses f at the two ends and at its `probes`, and its `noise` is what the rounding of s and x does. The largest
+-- |f| is `top`, at s = `summit`. Where f has no value it counts as 0, and the panel `isLost`.
 def _measured(f, piece, from, to, probes) ≔
   let half ≔ (to − from) / 2, s ≔ _places(from, to), { x, stretch } ≔ _point(piece, s),
       found ≔ _values(f, x), isLost ≔ ¬(abs(found · stretch) < ∞), y ≔ select(isLost, 0, found),
@@ -81,9 +83,10 @@ def _measured(f, piece, from, to, probes) ≔
 
 -- ── Choosing the panels ──
 
--- A panel is sure if its error is below this share of the integral of |f|. The sum of all doubts may reach that share.
+-- A panel is sure if its error is below this share of the integral of |f|.
 def _tolerance ≔ 1e-10
 
+-- An integral is refused if the errors that remain add up to more than this share.
 def _mostDoubt ≔ 1e-6
 
 -- A panel with less than this share adds nothing.
@@ -149,7 +152,7 @@ def _tail(f, piece, side) ≔
 
 def _pieces(a, b) ≔ let n ≔ 1 + (a < 0 < b) in { a ≔ [a, 0][:n], b ≔ [0, b][2 − n:] }
 
--- f may overflow far out, or very near a limit, once it has died away. This is where it may not: |s| is below this.
+-- f must have a value wherever |s| is below this. Beyond that, it may overflow once it has died away.
 def _interior ≔ 14
 
 -- Stops the call with f's own error at one of these points, or else says where it has no value.

@@ -20,7 +20,8 @@ def _bisected(logCdf, target, low, high, middle) ≔
   else let isReached ≔ logCdf(x) ≥ target
        in _bisected(logCdf, target, select(isOpen ∧ ¬isReached, x, low), select(isOpen ∧ isReached, x, high), middle)
 
--- ln p, less what rounding could have added, so that the chance of a step gives that step and not the next. One pass.
+-- ln p, less what rounding could have added. So where p is just the cdf at a count, the quantile is that count, and not
+-- the next. One pass.
 -- >>> stepTarget(0.5) < ln(0.5)
 -- 1
 def stepTarget(p) ≔ ln(p) · (1 + 1e-12) − 1.2e-16
@@ -45,7 +46,7 @@ def countQuantile(logCdf, p, mean, spread, most) ≔
 def asQuantile(x, logTail, logDensity, target, isUpper) ≔
   withDerivative(x, x ↦ (1 − 2 · isUpper) · exp(logTail(x) − logDensity(x)) · differential(target − logTail(x)))
 
--- After one more step from this near, Newton's method has all the digits.
+-- Once the log-tail misses its target by less than this share, one more step of Newton's method gives all the digits.
 def _nearEnough ≔ 1e-9
 
 -- After this many steps, only bisection is used.
@@ -81,7 +82,7 @@ def normalBeyondLog(l) ≔
   let step(z) ≔ z + (logNormalTail(z) − l) / (z + 1 / z)
   in select(l > −700, normalBeyond(exp(l)), select(l = −∞, ∞, step(step(sqrt(−2 · l − ln(−4 · π · l))))))
 
--- The z that Student's t exceeds with chance q ≤ ½. So near ½ that rounding would hide z, the tail is straight.
+-- The z that Student's t exceeds with chance q ≤ ½. Very near ½, where rounding would hide z, it follows the tangent.
 -- >>> studentBeyond([0.5, 0.25], 1)
 -- [0, 1]
 def studentBeyond(q, ν) ≔
@@ -92,7 +93,8 @@ def studentBeyond(q, ν) ≔
                            normalBeyond(q), ∞)
   in eachEntry(one, q, ν)
 
--- The point of a gamma distribution of rate 1 whose lower tail, or upper, is p. It starts from Wilson and Hilferty's.
+-- The point of a gamma distribution of rate 1 whose lower tail, or upper if `isUpper`, is p. The search starts from
+-- Wilson and Hilferty's approximation.
 -- >>> gammaQuantile(exp(−3), 1, 1)
 -- 3
 def gammaQuantile(p, shape, isUpper: []) ≔

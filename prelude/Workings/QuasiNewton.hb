@@ -12,17 +12,19 @@ def _valueRounding ≔ 1e-14
 -- If the slope shows that a step went to the top, the value may seem to fall by this share.
 def _slopeAllowance ≔ 1e-9
 
--- A step is negligible if it gains less than this share of the value, and moves no parameter by that share of its size.
+-- A negligible step gains less than this share of the value.
 def _gainTolerance ≔ 1e-17
 
+-- It also moves no parameter by more than this share of its size.
 def _stepTolerance ≔ 1e-8
 
 -- A NaN within this share of the parameters' sizes may be all that holds the climb back.
 def _closeBy ≔ 1e-6
 
--- L-BFGS remembers this many steps, and stops after that many which gain nothing.
+-- L-BFGS remembers this many steps.
 def _memory ≔ 12
 
+-- It stops after this many steps in a row that gain nothing.
 def _patience ≔ 20
 
 -- ── Judging a step ──
@@ -60,12 +62,13 @@ def _isAccepted(here, next) ≔
       allowance ≔ select(isFlatter, _slopeAllowance, _valueRounding) · abs(here.value)
   in here.value = −∞ ∨ (next.value ≥ here.value − allowance ∧ all(abs(next.slope) < ∞))
 
--- An overflow can give −∞ too, but unlike a bound that was written out, it spoils the slope.
+-- Notes whether NaN or an overflow close by turned the climb back. An overflow can give −∞, as a bound that was written
+-- out does, but it spoils the slope too.
 def _afterRejecting(problem, here, next) ≔
   let isNear ≔ all(abs(next.at − here.at) ≤ _closeBy · sizesAt(problem, here.at))
   in { here with isByNaN ≔ here.isByNaN ∨ (isNear ∧ ¬(next.value > −∞) ∧ ¬all(abs(next.slope) < ∞)) }
 
--- Goes back along a step that failed, to where the slopes at its ends put the top.
+-- Goes back along a step that failed, to where the slopes at its ends put the top, but from a tenth to half of the way.
 def _backtracked(here, next) ≔
   let s ≔ next.at − here.at, share ≔ s @ here.slope / (s @ (here.slope − next.slope))
   in here.at + select(share > 0.1, min(share, 0.5), 0.1) · s
@@ -83,7 +86,8 @@ def _twoLoops(past, slope) ≔
         else let share ≔ ρ[k] · (s[k] @ q) in back(k + 1, q − share · y[k], put(α, k, share))
   in back(0, slope, zeros(_memory))
 
--- D learns each parameter's units, by Gilbert and Lemaréchal's update. Where nothing bends down, steps grow instead.
+-- Adds a step to the past. D learns each parameter's units, by Gilbert and Lemaréchal's update. If the function did not
+-- bend down along the step, the past is forgotten and the next step is four times as long.
 def _remembered(past, s, y) ≔
   let D ≔ past.D · (s @ y) / sum(past.D · y²), D ≔ 1 / (1 / D + y² / (s @ y) − (s / D)² / sum(s² / D)),
       pushed(new, older) ≔ concatenate([new], older[:_memory − 1]) in

@@ -21,11 +21,13 @@ def _step(f, t, y, k1, h) ≔
 -- not suit the derivatives: at an equilibrium, any step is exact.
 
 -- The neighbour starts this share of each entry nearer to 0, or above an entry that is 0, where f is likelier to have a
--- value. It counts until it is that many times further away.
+-- value.
 def _nudge ≔ 1e-6
 
+-- The neighbour has a say in the steps until its gap has grown to this many nudges.
 def _farthest ≔ 1e4
 
+-- An error below this share of an entry is only rounding.
 def _rounding ≔ 1e-15
 
 -- An entry below this share of the largest need not keep its own digits.
@@ -34,17 +36,18 @@ def _negligible ≔ 1e-20
 -- The first step is this share of the whole time. Steps that show no error stay as short, lest they pass over a pulse.
 def _cautious ≔ 1 / 256
 
--- A step of this share of the time is taken whatever its error, as at a jump in f; but only that many times.
+-- A step of this share of the time is taken whatever its error, as at a jump in f.
 def _shortest ≔ 1e-15
 
+-- After this many such steps, the solution is taken to explode.
 def _mostForced ≔ 200
 
 def _mostSteps ≔ 1e6
 
--- Stability holds a step back if h times the fastest rate is above this. After that many such steps, an equation that
--- would need that many more is stiff.
+-- Stability holds a step back if h times the fastest rate is above this.
 def _stableReach ≔ 2
 
+-- An equation is stiff if `_patience` steps have been held back, and it would need `_mostStiffSteps` more.
 def _patience ≔ 500
 
 def _mostStiffSteps ≔ 2e5

@@ -1,18 +1,19 @@
 -- The methods behind Prelude.Random and the draws of Prelude.Distributions. They do not check their parameters.
 --
--- A stream is a definition u(use, try, at), which gives uniform draws of one shape, independent for each use and each
--- try of a rejection method; `at` picks the entries that are still to be drawn. Every try succeeds at least four times
--- in ten, so n draws cost O(n) for any parameters.
+-- A stream is a definition u(use, try, at), which gives uniform draws of one shape. They are independent for each
+-- `use`, a number that tells apart the uniforms of a method: u(1) and u(2) make a normal draw, u(3) an exponential one,
+-- and so on. They are also independent for each `try` of a rejection method, where `at` picks the entries that are
+-- still to be drawn. Every try succeeds at least four times in ten, so n draws cost O(n) for any parameters.
 open Prelude.Workings.Densities
 
-def _whole(v) ≔ v
+def _allEntries(v) ≔ v
 
 -- The stream of a seed and a counter. Free.
 -- >>> streamOf(1, 0)(2) ≠ streamOf(1, 0)(3)
 -- 1
 def streamOf(seed, counter) ≔
   require ¬isMissing(seed + counter) else "a draw needs a seed and a counter that are numbers" in
-  let u(use, try ≔ 0, at ≔ _whole) ≔ uniform(uniform(at(seed), use + try / 1024), at(counter)) in u
+  let u(use, try ≔ 0, at ≔ _allEntries) ≔ uniform(uniform(at(seed), use + try / 1024), at(counter)) in u
 
 -- A counter for each entry of `like`. A single one is split, so that the entries are drawn independently. One pass.
 -- >>> size(counterFor(0, [5, 5, 5]))
@@ -22,7 +23,7 @@ def counterFor(counter, like) ≔
 
 -- Tries `proposal(try, at)`, which gives NaN where it is rejected, on the draws that are NaN, until none is.
 def _accepted(proposal, draws) ≔
-  let one(try, draw) ≔ if isMissing(draw) then one(try + 1, proposal(try, _whole)) else draw,
+  let one(try, draw) ≔ if isMissing(draw) then one(try + 1, proposal(try, _allEntries)) else draw,
       many(try, left, draws) ≔
         if count(left) = 0 then draws
         else let found ≔ proposal(try, v ↦ if rank(v) = 0 then v else flatten(v)[left])
@@ -42,7 +43,7 @@ def normalDraws(u) ≔ _boxMuller(u(1), u(2))
 -- 1
 def exponentialDraws(u) ≔ −ln(u(3))
 
--- Marsaglia and Tsang's method, for the shape itself or, if that is below 1, for one more.
+-- Marsaglia and Tsang's gamma draws. A shape below 1 is raised by 1, and the caller makes up for that.
 def _boostedGamma(u, shape) ≔
   let proposal(try, at) ≔
     let d ≔ at(shape) + (at(shape) < 1) − 1 / 3, z ≔ _boxMuller(u(4, try, at), u(5, try, at)),
@@ -64,12 +65,15 @@ def logGammaDraws(u, shape) ≔ ln(_boostedGamma(u, shape)) + select(shape < 1, 
 -- >>> round(betaLogitDraws(streamOf(1, 0), 1e6, 1e6))
 -- 0
 def betaLogitDraws(u, a, b) ≔
-  let v(use, try ≔ 0, at ≔ _whole) ≔ u(use + 16, try, at) in logGammaDraws(u, a) − logGammaDraws(v, b)
+  let v(use, try ≔ 0, at ≔ _allEntries) ≔ u(use + 16, try, at) in logGammaDraws(u, a) − logGammaDraws(v, b)
 
--- Inversion: takes the probabilities of k, k + 1, … from what is left of a uniform draw, until nothing is.
--- That of k + 1 is that of k times growth(k) / (k + 1).
+-- Inversion stops at a count that is less likely than this, lest rounding keep it going for ever.
+def _leastChance ≔ 1e-20
+
+-- Inversion: subtracts the chances of the counts k, k + 1, … from a uniform draw, until it is used up. The chance of
+-- k + 1 is that of k times growth(k) / (k + 1).
 def _fewEvents(growth, k, probability, left, draws) ≔
-  let isMore ≔ left > probability ∧ probability > 1e-20 in
+  let isMore ≔ left > probability ∧ probability > _leastChance in
   if ¬any(isMore) then draws
   else _fewEvents(growth, k + 1, probability · growth(k) / (k + 1), select(isMore, left − probability, 0),
                   draws + isMore)

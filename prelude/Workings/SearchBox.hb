@@ -22,9 +22,10 @@ def _unitFree(start, domain?) ≔
     in if given(chart.isCovariance) then _scalesAndCorrelations(start) else chart
   in if given(domain) then chartOf else domain
 
--- A start that is on a bound is moved in by this share of its size, and a bound beyond that is none.
+-- A start that is on a bound is moved in by this share of its size.
 def _inset ≔ 0.1
 
+-- A bound of more than this size counts as no bound.
 def _vast ≔ 1e100
 
 -- As `boxOf`, with its start strictly between the bounds, and with no Jacobian. O(n).

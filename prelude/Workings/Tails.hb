@@ -49,7 +49,7 @@ def logNormalTail(z) ≔
 -- A rate below this stands for 0, without a division by it.
 def _negligible ≔ 1e-50
 
--- ln(1 + κ·g) / κ, and (1 − exp(−w·t)) / w.
+-- The two parts of the integrand below: rise(κ, g) = ln(1 + κ·g) / κ, and level(w, t) = (1 − exp(−w·t)) / w.
 def _plainCurves ≔
   { rise ≔ (κ, g) ↦ let κ ≔ max(κ, _negligible) in ln1p(κ · g) · (1 / κ),
     level ≔ (w, t) ↦ let w ≔ max(w, _negligible) in expm1(−w · t) · (−1 / w) }
@@ -71,9 +71,9 @@ def _integral(w, κ, ρ, curves) ≔
         in scale · (weights @ exp(min(ρ · curves.rise(κ, curves.level(w, t)) − t, 1)))
   in eachEntry(one, w, κ, ρ)
 
--- A tail of Beta(a, b) at x is `ratio` times its kernel xᵃ(1 − x)ᵇ / B(a, b). The arguments are 1 / a, 1 / b, and the
--- odds of x over a / b, so b = ∞ gives the gamma distribution. A step of a's recurrence comes before the integral,
--- which thus never meets a shape below 1.
+-- Gives {isUpper, ratio}: that tail of Beta(a, b) at x is `ratio` times the kernel xᵃ(1 − x)ᵇ / B(a, b). The arguments
+-- are 1 / a, 1 / b, and the odds of x divided by a / b, so that b = ∞ gives the gamma distribution. The first term of
+-- the ratio comes from the recurrence that raises a shape by 1, so the integral never meets a shape below 1.
 def _tailOverKernel(overA, overB, odds, curves ≔ _plainCurves) ≔
   let odds ≔ min(odds, 1e100), isUpper ≔ odds · (1 + overB) > 1 + overA,
       near ≔ select(isUpper, overB, overA), far ≔ select(isUpper, overA, overB),
@@ -98,8 +98,8 @@ def betaSide(a, b, odds) ≔
                        _ ↦ differential(a · odds.logP + b · odds.logQ − logBeta(a, b))),
         _tailOverKernel(1 / a, 1 / b, odds.p · (b / a) / odds.q))
 
--- A count is above k just when a gamma or beta variable is below its limit. Where the mean is 0, the side at 0 is the
--- chance of 0, since that still has a slope.
+-- A count is above k just when a gamma or beta variable is below some limit, so its side is that variable's, swapped.
+-- Where the mean is 0, the side at 0 is `logNone`, the log-chance of a count of 0, since that still has a slope.
 def _countSide(k, side, logNone) ≔
   let isCertain ≔ k = 0 ∧ side.value = −∞ ∧ logNone = 0
   in { isUpper ≔ ¬side.isUpper ∧ ¬isCertain, value ≔ select(isCertain, logNone, side.value) }
