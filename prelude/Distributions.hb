@@ -28,6 +28,14 @@ def _notNegative(v) ≔ require 0 ≤ v < ∞ else "v is {v}, but must be 0 or m
 
 def _chance(p) ≔ require 0 ≤ p ≤ 1 else "p is {p}, but a probability must lie between 0 and 1" in 1
 
+-- Beyond this shape, a spread is so small a share of the mean that rounding spoils the tails nearby.
+def _largestSharp ≔ 1e18
+
+-- `ratio` is x over the mean.
+def _resolved(shape, ratio) ≔
+  require ¬(shape > _largestSharp ∧ abs(ratio − 1) < 1 / sqrt(_largestSharp))
+    else "with a shape or count above 10¹⁸, a tail this near the mean is lost in rounding; use a Normal" in 1
+
 -- ── What the families share ──
 
 -- Completes a family from formulas that need hold only inside its support. `like` has the shape of its parameters, and
@@ -173,7 +181,8 @@ def Weibull(shape, scale) ≔
 -- >>> [1 ∼ Gamma(2, 1), Gamma(0.5, 0.5).quantile(0.95)]
 -- [-1, 3.841459]
 def Gamma(shape, rate) ≔
-  let check() ≔ _positive(shape) ∧ _positive(rate), side(x) ≔ gammaSide(shape, rate · x, ln(rate) + ln(x)),
+  let check() ≔ _positive(shape) ∧ _positive(rate),
+      side(x) ≔ require _resolved(shape, rate · x / shape) in gammaSide(shape, rate · x, ln(rate) + ln(x)),
       logDensity(x) ≔
         let careful() ≔ require check() ∧ _number(x) in regroupedGamma(x, shape, rate)
         in plainOr((shape − 1) · ln(_inside(x)) − rate · x + (shape · ln(rate) − lnGamma(shape)), careful,
@@ -186,7 +195,8 @@ def Gamma(shape, rate) ≔
 -- >>> [1 ∼ InverseGamma(2, 1), InverseGamma(1, 3).logCdf(1)]
 -- [-1, -3]
 def InverseGamma(shape, scale) ≔
-  let check() ≔ _positive(shape) ∧ _positive(scale), side(x) ≔ gammaSide(shape, scale / x, ln(scale) − ln(x)),
+  let check() ≔ _positive(shape) ∧ _positive(scale),
+      side(x) ≔ require _resolved(shape, scale / x / shape) in gammaSide(shape, scale / x, ln(scale) − ln(x)),
       logDensity(x) ≔
         let y ≔ _inside(x),
             careful() ≔ require check() ∧ _number(x) in
@@ -201,7 +211,8 @@ def InverseGamma(shape, scale) ≔
 -- >>> [exp(0.5 ∼ Beta(2, 2)), Beta(2, 1).quantile(0.25)]
 -- [1.5, 0.5]
 def Beta(a, b) ≔
-  let check() ≔ _positive(a) ∧ _positive(b), side(x) ≔ betaSide(a, b, oddsOf(x)),
+  let check() ≔ _positive(a) ∧ _positive(b),
+      side(x) ≔ require _resolved(min(a, b), x / (1 − x) · (b / a)) in betaSide(a, b, oddsOf(x)),
       logDensity(x) ≔
         let careful() ≔ require check() ∧ _number(x) in regroupedBeta(x, a, b)
         in plainOr((a − 1) · ln(_inside(x)) + (b − 1) · ln1p(−select(x < 1, x, 0)) − logBeta(a, b), careful,
@@ -229,10 +240,11 @@ def _alike(k, first?, second?) ≔ let gap ≔ if given(first) then k − first 
 
 -- A family of counts from 0 to `most`. Its `side(k)` is needed below `most`, and its variance is mean·dispersion.
 def _counts(number, most, mean, dispersion, formulas) ≔
-  let { check, logDensity, side, draw } ≔ formulas, logCdf(k) ≔ lowerOf(side(k))
+  let { check, logDensity, side, draw } ≔ formulas,
+      checked(k) ≔ require _resolved(mean · min(dispersion, 1 / dispersion), k / mean) in side(k)
   in _family(number, 0, most, mean + dispersion,
-             { check, logDensity, logCdf, logTail ≔ k ↦ upperOf(side(k)), draw,
-               quantile ≔ p ↦ countQuantile(logCdf, p, mean, sqrt(mean) · sqrt(dispersion), most) }, 0)
+             { check, logDensity, logCdf ≔ k ↦ lowerOf(checked(k)), logTail ≔ k ↦ upperOf(checked(k)), draw,
+               quantile ≔ p ↦ countQuantile(k ↦ lowerOf(side(k)), p, mean, sqrt(mean) · sqrt(dispersion), most) }, 0)
 
 -- Counts with mean λ, or with `log ≔` its logarithm.
 -- >>> [2 ∼ Poisson(1), 2 ∼ Poisson(log ≔ 0), Poisson(100).quantile(0.5)]

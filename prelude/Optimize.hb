@@ -138,7 +138,8 @@ def _peak(f, box, within?) ≔
 -- `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
 -- names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
 -- held fixed for the others'. `robust ≔ 1` gives the sandwich of the terms, and `cluster` labels those that may be
--- correlated. `profile ≔ 1` takes the band from the profile likelihood, at about ten more fits for each parameter.
+-- correlated; a parameter that one cluster has to itself has ∞ for its error, and too few clusters are refused.
+-- `profile ≔ 1` takes the band from the profile likelihood, at about ten more fits for each parameter.
 -- If there is no maximum, or the data do not determine it, the error names the parameters. It costs as `maximize`, and
 -- at least one Hessian and O(n³).
 -- >>> maximumLikelihood(p ↦ 100 · ln(p.rate) − 50 · p.rate, { rate ≔ 1 }, atLeast ≔ { rate ≔ 0 }).stdErr.rate
@@ -155,8 +156,10 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
       { box, best } ≔ overDomains(box ↦ _peak(total(box), box, within), start, atLeast, atMost, within) in
   require (if best.isRegular then 1 else _refusal(best, total(box), box, start)) in
   let { found, sizes, value } ≔ best, covariance ≔ covarianceOfFree(best.information, best.isFree) · outer(sizes, sizes),
-      covariance ≔ if robust then sandwich(terms(box), found.at, covariance, cluster) else covariance,
-      covariance ≔ if given(within) then naturalCovariance(box, best.at, covariance) else covariance,
+      natural(matrix) ≔ if given(within) then naturalCovariance(box, best.at, matrix) else matrix,
+      covariance ≔ if ¬robust then natural(covariance)
+                   else let parts ≔ sandwich(terms(box), found.at, covariance, cluster)
+                        in withoutUnseen(natural(parts.covariance), natural(parts.unseen), natural(covariance), start),
       { covariance } ≔ withDerivative({ covariance }, _ ↦ {}),
       { at, stdErr, lower, upper } ≔ waldBand(box.parameters(best.at), einsum("ii->i", covariance), level),
       { lower, upper } ≔

@@ -149,7 +149,8 @@ def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., 
     `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
     names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
     held fixed for the others'. `robust ≔ 1` gives the sandwich of the terms, and `cluster` labels those that may be
-    correlated. `profile ≔ 1` takes the band from the profile likelihood, at about ten more fits for each parameter.
+    correlated; a parameter that one cluster has to itself has ∞ for its error, and too few clusters are refused.
+    `profile ≔ 1` takes the band from the profile likelihood, at about ten more fits for each parameter.
     If there is no maximum, or the data do not determine it, the error names the parameters. It costs as `maximize`, and
     at least one Hessian and O(n³).
     >>> maximumLikelihood(p ↦ 100 · ln(p.rate) − 50 · p.rate, { rate ≔ 1 }, atLeast ≔ { rate ≔ 0 }).stdErr.rate

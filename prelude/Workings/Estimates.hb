@@ -58,7 +58,7 @@ def _symmetric(a) ≔ (a + transpose(a)) / 2
 
 def _isFree(covariance) ≔ ¬isMissing(einsum("ii->i", covariance))
 
-def _withoutHeld(covariance) ≔ select(isMissing(covariance), 0, covariance)
+def _withoutHeld(covariance) ≔ select(abs(covariance) < ∞, covariance, 0)
 
 def _freeColumns(slopes, covariance) ≔
   let isFree ≔ _isFree(covariance) in [select(isFree[j], slopes[i, j], 0) for i, j]
@@ -73,18 +73,40 @@ def naturalCovariance(box, at, covariance) ≔
 
 def _checkLabelled(terms: [n], cluster?: [n]) ≔ 1
 
+-- A direction is unseen if its scores differ between clusters by less than this share of their variance between rows.
+def _unseenShare ≔ 1e-9
+
 -- The sandwich around a model's covariance, with the scores of terms(at) for its filling. Each row of the terms, or each
--- cluster of rows, counts as independent. A pass over the terms for each coordinate, and O(rows·n²).
--- >>> sandwich(μ ↦ −([1, 3] − μ[0])² / 2, [2], [[0.5]])
+-- cluster of rows, counts as independent. Gives {covariance, unseen}. The second is the part of the model's covariance
+-- in the directions where no cluster has a score, which the sandwich takes for certain. A pass over the terms for each
+-- coordinate, and O(rows·n²).
+-- >>> sandwich(μ ↦ −([1, 3] − μ[0])² / 2, [2], [[0.5]]).covariance
 -- [[0.5]]
-def sandwich(terms, at, covariance, cluster?) ≔
+def sandwich(terms, at, covariance: [n, n], cluster?) ≔
   let byRow(x) ≔ let each ≔ terms(x) in if rank(each) = 0 then [each] else einsum("i...->i", each),
-      scores ≔ _freeColumns(∂ byRow(at) / ∂ at, covariance), bread ≔ _withoutHeld(covariance) in
+      isHeld ≔ isMissing(covariance), root ≔ select(isHeld, 0, cholesky(select(isHeld, identity(n), covariance))),
+      scores ≔ _freeColumns(∂ byRow(at) / ∂ at, covariance) @ root in
   require rows(scores) > 1
     else "robust errors need a likelihood that gives a term for each row: write d.logDensity(y), since y ∼ d is their sum"
   in
   require _checkLabelled(byRow(at), cluster) in
-  select(isMissing(covariance), covariance, _symmetric(bread @ clusteredSquares(scores, rowOnes(scores), cluster) @ bread))
+  let sums ≔ clusterSums(scores, rowOnes(scores), cluster), { values, vectors } ≔ eigenSymmetric(transpose(sums) @ sums),
+      axes ≔ root @ vectors,
+      along(weights) ≔ select(isHeld, covariance, _symmetric(einsum("ik,k,jk->ij", axes, weights, axes))),
+      isUnseen ≔ values ≤ _unseenShare · sum(scores²) / n ∨ rows(scores) ≤ sum(_isFree(covariance))
+  in { covariance ≔ along(values), unseen ≔ along(isUnseen) }
+
+-- A robust covariance, with ∞ for each parameter that has some of its `modelled` variance in the `unseen` part. It is an
+-- error if no other is left. O(n²).
+-- >>> withoutUnseen([[2]], [[0]], [[1]], { a ≔ 0 })
+-- [[2]]
+def withoutUnseen(covariance: [n, n], unseen, modelled, like) ≔
+  let isUnseen ≔ [unseen[i, i] > _unseenShare · modelled[i, i] for i], these ≔ entryNames(isUnseen, like) in
+  require any(_isFree(covariance) ∧ ¬isUnseen) ∨ ¬any(isUnseen)
+    else "there are no robust errors for {these}: the clusters are too few, or one has a parameter to itself" in
+  require ¬any(isUnseen)
+    else warn "the robust error of {these} is ∞: one cluster or row has a parameter to itself, so nothing shows its spread"
+  in select(diagonal(isUnseen), ∞, covariance)
 
 -- Estimates with their errors and Wald's band, as {at, stdErr, lower, upper}, each like `at`. The variances are in the
 -- order of `flatten(at)`. One pass.
@@ -104,4 +126,5 @@ def deltaMethod(estimates, covariance, g, level: []) ≔
   let at ≔ g(unflatten(x, estimates)), slopes ≔ ∂ flatten(at) / ∂ x,
       free ≔ _freeColumns(slopes, covariance), counted(mask) ≔ mask @ ones(n),
       variances ≔ einsum("ij,ij->i", free @ _withoutHeld(covariance), free)
+                  + select((free ≠ 0) @ (einsum("ii->i", covariance) = ∞), ∞, 0)
   in waldBand(at, select(counted(free ≠ 0) = 0 ∧ counted(slopes ≠ 0) > 0, 0 / 0, variances), level)

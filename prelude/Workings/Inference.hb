@@ -38,11 +38,19 @@ def clusterCodes(weight: [n], cluster?: [n]) ≔
       else "cluster has only one label, but robust errors come from the differences between clusters" in
     codesIn(distinctValues(cluster), cluster)
 
--- Σ uuᵀ over the clusters, where u is a cluster's weighted sum of the rows of `scores`. Without `cluster`, each row is
--- one. For the rows' influences on an estimate, this is its robust (sandwich) covariance. O(n log n + n·p²).
--- >>> clusteredSquares([[1], [2], [-3]], [1, 1, 1], [7, 7, 8])
--- [[18]]
+-- Each cluster's weighted sum of the rows of `scores`. Without `cluster`, each row is one. O(n log n + n·p).
+-- >>> clusterSums([[1], [2], [-3]], [1, 1, 1], [7, 7, 8])
+-- [[3], [-3]]
+def clusterSums(scores: [n, p], weight: [n], cluster?) ≔
+  let terms ≔ [weight[j] · scores[j, a] for j, a], codes ≔ clusterCodes(weight, cluster)
+  in if given(cluster) then binned(codes, terms, maximum(codes) + 1) else terms
+
+-- Σ uuᵀ over those sums. For the rows' influences on an estimate, this is its robust (sandwich) covariance. With p
+-- coefficients and a baseline, p + 1 clusters could each be fitted exactly. O(n log n + n·p²).
+-- >>> clusteredSquares([[1], [2], [-3]], [1, 1, 1], [7, 8, 9])
+-- [[14]]
 def clusteredSquares(scores: [n, p], weight: [n], cluster?) ≔
-  let terms ≔ [weight[j] · scores[j, a] for j, a], codes ≔ clusterCodes(weight, cluster),
-      u ≔ if given(cluster) then binned(codes, terms, maximum(codes) + 1) else terms
-  in transpose(u) @ u
+  let u ≔ clusterSums(scores, weight, cluster), k ≔ rows(u), least ≔ p + 2 in
+  require ¬given(cluster) ∨ k ≥ least
+    else "cluster has {k} labels, but robust errors for this model need {least}; a covariate cannot be the cluster too" in
+  transpose(u) @ u

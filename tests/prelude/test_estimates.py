@@ -116,6 +116,20 @@ def test_robust_errors_of_a_regression_are_whites(models):
     assert "a term for each row" in refusal(models.summed, y)
 
 
+def test_clusters_give_no_error_for_a_parameter_that_one_has_to_itself(models):
+    rng, groups = np.random.default_rng(5), np.arange(60) % 6
+    x, y = np.c_[2000 + rng.normal(size=60), np.eye(6)[groups]], rng.normal(size=60)
+    within = x[:, 0] - np.bincount(groups, x[:, 0])[groups] / 10
+    scores = np.bincount(groups, within * (y - x @ np.linalg.lstsq(x, y)[0]))
+    with pytest.warns(hilbert.HilbertWarning, match="to itself"):
+        fit = models.line(y, x, groups)
+    assert_close(fit.stdErr, [np.linalg.norm(scores) / (within @ within), *[np.inf] * 6], rtol=1e-6)
+    pair = hilbert.loads("open Prelude.Optimize fn f(fit) ↦ derived(fit, β ↦ [2 · β[0], β[0] + β[1]])").f
+    assert_close(pair(fit).stdErr, [2 * fit.stdErr[0], np.inf])
+    assert "no robust errors" in refusal(models.line, y, x[:, 1:], groups)
+    assert "too few" in refusal(models.line, y, rng.normal(size=(60, 7)), groups)
+
+
 def test_the_delta_method_on_a_saved_fit(models, tmp_path):
     y = np.array([1.0, 2, 4, 9])
     hilbert.save(models.normal(y, np.inf), tmp_path / "fit.json")

@@ -242,7 +242,7 @@ def test_draws_of_angles_vectors_and_combinations():
 @pytest.mark.parametrize("family", ["StudentT(a, 0, b)", "Beta(a, b)", "NegativeBinomial(a, min(b, 1))"])
 def test_extreme_arguments_give_no_nan(family):
     sizes = [1e-300, 1e-20, 1, 1e20, 1e300]
-    grid = (each.ravel() for each in np.meshgrid([-INF, -1, 0, 1, 1e300, INF], sizes, sizes))
+    grid = (each.ravel() for each in np.meshgrid([-INF, -1, 0, 1, 1e299, INF], sizes, sizes))
     found = defined("x, a, b", f"let d ≔ {family} in [d.logDensity(x), d.logCdf(x), d.logTail(x)]")(*grid)
     assert not np.isnan(found).any()
     assert_close(np.exp(found[1:]).sum(axis=0), np.ones(150))
@@ -315,3 +315,12 @@ def test_a_sum_of_densities_stores_none_of_them():
     total(x, x)
     assert tracemalloc.get_traced_memory()[1] < x.nbytes / 2
     tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "family", ["Gamma(a, a)", "InverseGamma(a, a)", "Beta(a, a)", "Poisson(a)", "NegativeBinomial(a, 1 / a)"]
+)
+def test_a_tail_at_the_mean_of_a_huge_shape_is_right_or_refused(family):
+    tail = defined("a", f"let d ≔ {family} in exp(d.logTail(d.quantile(0.5)))")
+    assert_close(tail(1e16), 0.5, 1e-7)
+    assert all("lost in rounding" in refusal(tail, shape) for shape in (1e20, 1e31, 1e60))

@@ -271,6 +271,7 @@ def test_a_parametric_fit_with_no_estimate_is_refused(family):
 def test_bad_input():
     t, d, x, options = random_study(6, options=["strata"])
     fit = survival.cox(t, d, x, **options)
+    assert "cluster has 2 labels" in refusal(survival.cox, t, d, x, cluster=np.arange(len(t)) % 2)
     assert "one label" in refusal(survival.cox, t, d, x, cluster=0 * t)
     assert "one label" in refusal(survival.weibullRegression, t, d, x, cluster=0 * t)
     assert "cluster" in refusal(survival.cox, t, d, x, cluster=[1, 2])
