@@ -47,10 +47,6 @@ def _misfit(template: str, ranks: Sequence[int], failure: Failure) -> str:
     return _filled_in(template, [shape_text([next(sizes) for _ in range(rank)]) for rank in ranks])
 
 
-def _no_size(name: str, failure: Failure) -> str:
-    return f"{name} must be a whole number, 0 or more, but is {number_text(failure.details[0])}"
-
-
 class Builder:
     def __init__(self, params: tuple[Node, ...] = (), optimizes: bool = True) -> None:
         self.top = Block(params)
@@ -204,7 +200,8 @@ class Builder:
         if size.rank:
             raise ShapeError(f"a size is a scalar, but {self.describe(size)}", self.site)
         if size not in self.size_texts and not (size.op == "constant" and size.number >= 0 and size.number % 1 == 0):
-            self.check(self.arithmetic("isSize", size), [size], DomainError, functools.partial(_no_size, name))
+            message = f"{name} must be a whole number, 0 or more, but is ", 0
+            self.check(self.arithmetic("isSize", size), [size], DomainError, message)
         return size
 
     def is_known_size(self, size: Node) -> bool:

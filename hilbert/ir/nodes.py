@@ -115,13 +115,14 @@ class Failure(NamedTuple):
     labels: Headings
 
 
-Message: TypeAlias = str | Callable[[Failure], str]
+Message: TypeAlias = str | tuple[str | int, ...] | Callable[[Failure], str]
 
 
 class Diagnostic(NamedTuple):
     """Holds the attribute of a check. It is plain data, so that it can be stored with the program.
 
-    The message is a text, or else a function at the top level of a module with its first arguments bound by `partial`.
+    The message is a text; or texts, and between them the positions of the details to print; or a function at the top
+    level of a module, with its first arguments bound by `partial`.
     """
 
     kind: type[HilbertError | HilbertWarning]
@@ -133,7 +134,11 @@ class Diagnostic(NamedTuple):
         return self.kind in (DomainError, HilbertWarning)
 
     def worded(self, failure: Failure) -> str:
-        return self.message if isinstance(self.message, str) else self.message(failure)
+        if isinstance(self.message, str | tuple):
+            return "".join(
+                each if isinstance(each, str) else number_text(failure.details[each]) for each in self.message
+            )
+        return self.message(failure)
 
 
 class CheckFailed(Exception):

@@ -6,29 +6,26 @@ import functools
 from collections.abc import Callable
 
 from hilbert.errors import ShapeError
-from hilbert.frontend.lowering import control
-from hilbert.frontend.lowering.counted_loops import EntryName
+from hilbert.frontend.lowering.counted_loops import CountedLoop, EntryName
 from hilbert.frontend.lowering.maps import Row, mapped, tried
 from hilbert.frontend.lowering.ranges import Range, depends, range_of
-from hilbert.frontend.lowering.scopes import Lowerer, Scope
-from hilbert.frontend.lowering.values import Record, Value, record, tensors
+from hilbert.frontend.lowering.scopes import Scope
+from hilbert.frontend.lowering.values import Value
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import total
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.filtering import nonzero
-from hilbert.ir.primitives.indexing import window
 from hilbert.ir.primitives.layout import concatenate, counting, filled
 from hilbert.ir.primitives.sweeps import Sweep, cumsum
-from hilbert.trampoline import Task, finished
+from hilbert.trampoline import Task
 
 NAME = "a comprehension"
 
 
 class ComprehensionLowering:
-    def __init__(self, lowerer: Lowerer, form: tree.Comprehension, scope: Scope) -> None:
-        self.lowerer, self.builder, self.form, self.site = lowerer, lowerer.builder, form, scope.site(form.span)
-        self._scope = scope
+    def __init__(self, form: tree.Comprehension, scope: Scope) -> None:
+        self.builder, self.form, self._scope, self.site = scope.lowerer.builder, form, scope, scope.site(form.span)
         # These are the ranges that depend on no index, which are worked out once.
         self.ranges: dict[int, Range] = {}
 
@@ -37,16 +34,16 @@ class ComprehensionLowering:
         return self.form.condition is None and len(self.ranges) == len(self.form.indices)
 
     @staticmethod
-    def of(lowerer: Lowerer, form: tree.Comprehension, scope: Scope) -> Task[ComprehensionLowering]:
-        made = ComprehensionLowering(lowerer, form, scope)
+    def of(form: tree.Comprehension, scope: Scope) -> Task[ComprehensionLowering]:
+        made = ComprehensionLowering(form, scope)
         for k, index in enumerate(form.indices):
             if not depends(form.indices, k):
-                made.ranges[k] = yield range_of(lowerer, index, form, scope)
+                made.ranges[k] = yield range_of(index, form, scope)
         return made
 
     def range(self, k: int, scope: Scope) -> Task[Range]:
         """Gives the range of the k-th index, in a scope that binds the indices before it."""
-        found: Range = self.ranges.get(k) or (yield range_of(self.lowerer, self.form.indices[k], self.form, scope))
+        found: Range = self.ranges.get(k) or (yield range_of(self.form.indices[k], self.form, scope))
         self.builder.site = self.site
         return found
 
@@ -62,7 +59,7 @@ class ComprehensionLowering:
 
     def entry(self, k: int, outer: Scope, position: Node) -> Task[Row]:
         """Lowers the part of a rectangular comprehension that lies at a position of its k-th index."""
-        place = self.ranges[k].bind(self.lowerer, scope := outer.inner(), position)
+        place = self.ranges[k].bind(scope := outer.inner(), position)
         return Row((yield self._nested(k + 1, scope)), [place])
 
     def _listed(self, first: int, outer: Scope) -> Task[Value]:
@@ -88,7 +85,7 @@ class ComprehensionLowering:
 
     def _condition(self, condition: tree.Expression, scope: Scope) -> Task[Value]:
         site = scope.site(condition.span)
-        (holds,) = yield self.lowerer.operands([condition], scope, site)
+        (holds,) = yield scope.lowerer.operands([condition], scope, site)
         if holds.rank:
             found = self.builder.describe(holds, "this")
             raise ShapeError(f"the if of a comprehension takes a scalar, but {found}; there are all and any", site)
@@ -99,8 +96,7 @@ class ComprehensionLowering:
         if self.form.condition is not None:
             holds, _ = yield tried(self.builder, functools.partial(self._condition, self.form.condition, scope))
             self.builder.bounds.assume(holds, True)
-        value: Value = yield self.lowerer.lower(self.form.body, scope)
-        return value
+        return (yield from scope.lowerer.lower(self.form.body, scope))
 
 
 class _Listing:
@@ -117,7 +113,7 @@ class _Listing:
             index: Range = self._extent if k == self._first else (yield self._owner.range(k, scope))
             position = row if positions.op == "range" else builder.read(positions, row)
             builder.bounds.assume_index(position, index.size)
-            names.append(index.bind(self._owner.lowerer, scope, position))
+            names.append(index.bind(scope, position))
         return scope, names
 
     def map(self, inner: Callable[[Scope], Task[Value]]) -> Task[Value]:
@@ -140,30 +136,20 @@ class _Listing:
 
     def extend_where(self, kept: Callable[[Scope], Task[Node]]) -> Task[None]:
         """Adds an index that takes the kept positions. They are collected in a loop, so the others take no memory."""
-        builder, combinations = self._builder, self.lists[0].shape[0]
-
-        def state(*values: Node) -> Record:
-            return record(list(zip(("row", "owners", "positions"), values, strict=True)), None)
-
-        def turn(before: Record) -> Task[Value]:
-            row, owners, positions = tensors(before)
-
-            def onward() -> Task[Value]:
-                builder.bounds.assume_index(row, combinations)
-                more: Node = yield kept((yield self._bound(row))[0])
-                grown = (
-                    concatenate(builder, owners, filled(builder, row, more.shape)),
-                    concatenate(builder, positions, more),
-                )
-                return loop.call_again(state(builder.apply("+", row, 1), *grown), tail=True)
-
-            arms: list[control.Arm] = [onward, functools.partial(finished, before)]
-            return control.branch(builder, builder.apply("<", row, combinations), arms, False)
-
-        nothing, builder.site = filled(builder, 0, (builder.constant(0),)), self._owner.site
-        loop = control.Loop(builder, NAME, state(builder.constant(0), nothing, nothing))
-        _, owners, positions = tensors((yield loop.lower(turn)))
-        self._repeat(owners, window(builder, positions, builder.constant(0), owners.shape[0]))
+        builder, self._builder.site, zero = self._builder, self._owner.site, self._builder.constant(0)
+        loop, nothing = CountedLoop(builder, NAME, self.lists[0].shape[0]), filled(builder, 0, (zero,))
+        length = loop.carried(())
+        lists = loop.carried((length,)), loop.carried((length,))
+        with loop.turn() as row:
+            more: Node = yield kept((yield self._bound(row))[0])
+            owners, positions = (
+                concatenate(builder, lists[0], filled(builder, row, more.shape)),
+                concatenate(builder, lists[1], more),
+            )
+        ends = loop.close(
+            {length: (zero, owners.shape[0]), lists[0]: (nothing, owners), lists[1]: (nothing, positions)}
+        )
+        self._repeat(ends[lists[0]], ends[lists[1]])
 
     def _repeat(self, owners: Node, positions: Node) -> None:
         self.lists = [*(self._builder.read(each, owners) for each in self.lists), positions]

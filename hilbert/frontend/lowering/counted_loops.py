@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from hilbert.errors import DomainError
 from hilbert.ir.builder import Builder
+from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import Block, Diagnostic, Failure, Looping, Node, Shape, needs
 from hilbert.passes.grouping import append_loop
 
@@ -78,10 +79,11 @@ class CountedLoop:
             builder.append(Node("again", (builder.apply("+", position, 1), *nexts), outputs=()))
         position.depth, self.body.results = self._depth + 1, None
         with builder.inside(self._head) as head:
-            head.params, head.results = (position, *state), builder.like(state)
+            head.params, head.results = (position, *state), Copier(builder, {}).declared(list(state))
             goes_on = builder.apply("<", position, self.count)
             builder.branch(goes_on, (self.body, Block(results=tuple(state))), head.results)
-        args, outputs, looping = (builder.constant(0), *starts), builder.like(state), Looping(self.name, is_independent)
+        outputs = Copier(builder, {}).declared(list(state))
+        args, looping = (builder.constant(0), *starts), Looping(self.name, is_independent)
         append_loop(builder, Node("loop", args, attr=looping, blocks=(head,), outputs=outputs))
         return dict(zip(state, outputs, strict=True))
 

@@ -2,28 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import sys
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 from hilbert.analysis.loops import Limit, Offset, limits
-from hilbert.errors import DomainError, number_text
+from hilbert.errors import DomainError
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Block, Failure, Node
+from hilbert.ir.nodes import Block, Message, Node
 
 # A smaller step is lost in the rounding of the largest numbers, and never carries a counter to ∞.
 _OVERFLOWING = math.ulp(sys.float_info.max) / 2
-
-
-class _Course(NamedTuple):
-    """The counter goes from `start` by `step`, and the exit compares counter + `offset` with `target`."""
-
-    start: Node
-    step: Node
-    offset: Node
-    target: Node
 
 
 def guard(builder: Builder, definition: str, body: Block, starts: tuple[Node, ...], names: Mapping[Node, str]) -> None:
@@ -31,15 +20,17 @@ def guard(builder: Builder, definition: str, body: Block, starts: tuple[Node, ..
     for limit in limits(body):
         parts = filter(None, (limit.bound, limit.step.value, limit.shift.value))
         if limit.is_only_exit and limit.counter in names and all(part.depth <= builder.depth for part in parts):
-            message = functools.partial(_message, definition, names[limit.counter])
+            lead = f"{definition} would never stop: {names[limit.counter]} starts at "
+            message = lead, 0, " and moves by ", 1, ", so it cannot meet ", 2
             return _add_checks(builder, body, limit, starts[body.params.index(limit.counter)], message)
 
 
-def _add_checks(builder: Builder, body: Block, limit: Limit, start: Node, message: Callable[[Failure], str]) -> None:
+def _add_checks(builder: Builder, body: Block, limit: Limit, start: Node, message: Message) -> None:
     op, test, target = builder.apply, limit.test, limit.bound
     step, offset = _value(builder, limit.step), _value(builder, limit.shift)
-    course = _Course(start, step, offset, target)
-    may_stop = _may_meet(builder, course) if limit.is_exact else _may_pass(builder, course, limit.is_upper)
+    # The counter goes from its start by its step, and the exit compares counter + offset with the target.
+    course = builder, start, step, offset, target
+    may_stop = _may_meet(*course) if limit.is_exact else _may_pass(*course, limit.is_upper)
     # An ∞ or a NaN shows what it does within two turns.
     for value in (start, op("+", start, step)):
         holds = op(test.op, *(arg if arg is target else op("+", value, offset) for arg in test.args))
@@ -61,17 +52,17 @@ def _value(builder: Builder, offset: Offset) -> Node:
     return offset.value if offset.factor > 0 else builder.apply("negate", offset.value)
 
 
-def _may_pass(builder: Builder, course: _Course, is_rising: bool) -> Node:
-    op, (start, step, offset, target) = builder.apply, course
+def _may_pass(builder: Builder, start: Node, step: Node, offset: Node, target: Node, is_rising: bool) -> Node:
+    op = builder.apply
     speed = step if is_rising else op("negate", step)
     finite = [op("<", op("abs", each), math.inf) for each in (start, offset, target)]
     is_in_reach = op("∨", builder.joined("∧", finite), op("≤", _OVERFLOWING, speed))
     return op("∧", op("<", 0, speed), is_in_reach)
 
 
-def _may_meet(builder: Builder, course: _Course) -> Node:
+def _may_meet(builder: Builder, start: Node, step: Node, offset: Node, target: Node) -> Node:
     """Builds a test of whether the target is a whole number of steps ahead, allowing for rounding on the way."""
-    op, (start, step, offset, target) = builder.apply, course
+    op = builder.apply
     turns = op("/", op("−", op("−", target, offset), start), step)
     largest = op("+", op("+", op("abs", start), op("abs", offset)), op("abs", target))
     # Whole steps round only where the counter passes a power of two.
@@ -80,8 +71,3 @@ def _may_meet(builder: Builder, course: _Course) -> Node:
     miss = op("abs", op("−", turns, op("floor", op("+", turns, 0.5))))
     is_near = op("∨", op("≤", miss, op("/", rounding, op("abs", step))), op("≤", _OVERFLOWING, op("abs", step)))
     return op("∧", op("≤", 0, turns), is_near)
-
-
-def _message(definition: str, counter: str, failure: Failure) -> str:
-    start, step, goal = map(number_text, failure.details)
-    return f"{definition} would never stop: {counter} starts at {start} and moves by {step}, so it cannot meet {goal}"

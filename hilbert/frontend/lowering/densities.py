@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hilbert.errors import CompileError, ShapeError
-from hilbert.frontend.lowering.scopes import Lowerer, Scope
+from hilbert.frontend.lowering.scopes import Scope
 from hilbert.frontend.lowering.values import Local, Record, Value, describe
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
@@ -15,7 +15,8 @@ from hilbert.trampoline import Task
 _LOOSE = "∼ binds more loosely than + and −, so put it in parentheses, as in a + (y ∼ d)"
 
 
-def log_density(lowerer: Lowerer, chain: tree.Chain, scope: Scope) -> Task[Value]:
+def log_density(chain: tree.Chain, scope: Scope) -> Task[Value]:
+    lowerer = scope.lowerer
     builder, (left, right), site = lowerer.builder, chain.operands, scope.site(chain.operators[0].span)
     if isinstance(right, tree.Chain):
         raise CompileError(f"a distribution alone stands after ∼; {_LOOSE}", site)

@@ -1,30 +1,25 @@
-"""Lowers expressions, inlining every call. Each step is a task, so depth never touches Python's stack."""
+"""Lowers expressions. Each step is a task, so depth never touches Python's stack."""
 
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hilbert import limits, trampoline
 from hilbert.errors import CompileError, ShapeError, Site
-from hilbert.frontend.lowering import control, requirements
+from hilbert.frontend.lowering import control, inlining, requirements
 from hilbert.frontend.lowering.comprehensions import ComprehensionLowering
 from hilbert.frontend.lowering.densities import log_density
 from hilbert.frontend.lowering.derivatives import derivative, varying
 from hilbert.frontend.lowering.intrinsics import LOWERINGS
 from hilbert.frontend.lowering.recurrences import TableLowering
-from hilbert.frontend.lowering.reductions import reduced
 from hilbert.frontend.lowering.scopes import Scope, Use
-from hilbert.frontend.lowering.signatures import Signature
 from hilbert.frontend.lowering.subscripts import like_sequences, subscripted, unpacked
 from hilbert.frontend.lowering.values import (
-    ABSENT,
     Absent,
     Closure,
     Local,
-    Phrase,
     Pointer,
     Record,
     Unfinished,
@@ -32,10 +27,8 @@ from hilbert.frontend.lowering.values import (
     Window,
     describe,
     field_of,
-    leaves,
     record,
 )
-from hilbert.frontend.modules.linking import circle_error
 from hilbert.frontend.modules.scope import Definition, Intrinsic, check_arity
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
@@ -49,8 +42,6 @@ from hilbert.trampoline import Task
 _COMPARISONS = ("=", "≠", "<", "≤", ">", "≥")
 # Each name in a long chain of lets would otherwise drag all the earlier ones into a message.
 _ORIGINS_KEPT = 4
-_CALLERS_SEARCHED = 4
-_UNNAMED = "the comprehension"
 _TO_NUMBERS: dict[type, str] = {
     Record: "pick one of its fields",
     Absent: "pass it, or test for it with given",
@@ -63,7 +54,8 @@ class Lowering:
         self.builder = builder
         # This gives the value of a call that is not to be inlined, and None for any other.
         self.outlined: Callable[[Definition, dict[str, Local], Site | None], Value | None] = lambda *_: None
-        self._active: dict[object, str] = {}
+        # These are the calls that are being inlined, with their names, from the outermost.
+        self.active: dict[object, str] = {}
         # Only an expression that has been written out before counts towards the limit on growth.
         self._written: set[int] = set()
         self._budget = limits.INLINED_EXPRESSIONS
@@ -75,34 +67,10 @@ class Lowering:
             """Drops a sketch's path that fails on a guessed shape. A true mistake recurs in the real lowering."""
             return control.NoValue() if self.builder.has_guessed and isinstance(error, ShapeError) else None
 
-        return trampoline.run(self.call(callee, given, None), instead=wrong_guess)
-
-    def call(self, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Value]:
-        builder, key = self.builder, (callee, *((name, local.value) for name, local in given.items()))
-        known: Value | None = builder.recall(key)
-        if known is None and isinstance(callee, Definition) and (known := self.outlined(callee, given, caller)):
-            builder.remember(key, known)
-        if known is not None:
-            return known
-        passed = (leaf for local in given.values() for leaf in leaves(local.value) if not isinstance(leaf, Node))
-        identity = (callee, *passed)
-        if identity in self._active:
-            circle = list(self._active.values())[list(self._active).index(identity) :]
-            raise circle_error([*circle, callee.name], caller)
-        self._active[identity], variables = callee.name, len(builder.variables)
-        try:
-            scope: Scope = yield self._enter(callee, given, caller)
-            is_loop = scope.definition.changing is not None
-            value: Value = yield self._loop(scope) if is_loop else self.lower(scope.definition.declaration.body, scope)
-        finally:
-            del self._active[identity]
-        if not any(isinstance(leaf, Closure) for leaf in leaves(value)):
-            # No ∂ can refer to the callee's variables any more.
-            del builder.variables[variables:]
-        builder.remember(key, value)
-        return value
+        return trampoline.run(inlining.call(self, callee, given, None), instead=wrong_guess)
 
     def apply(self, callee: Value, arguments: Sequence[Local], scope: Scope, site: Site) -> Task[Value]:
+        """Calls a definition, a closure or a built-in on values."""
         given = {str(position): local for position, local in enumerate([Local(callee, "this"), *arguments])}
         function, *names = (tree.Name(site.span, name) for name in given)
         return self.lower(tree.Call(site.span, function, tuple(names)), replace(scope, locals=given))
@@ -110,46 +78,6 @@ class Lowering:
     def bind(self, scope: Scope, name: str, local: Local) -> None:
         is_varying = name in scope.definition.varying
         scope.locals[name] = local._replace(value=varying(self.builder, local.value)) if is_varying else local
-
-    def _enter(self, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Scope]:
-        scope = Scope(callee, caller)
-        definition = scope.definition
-        if isinstance(callee, Closure):
-            scope.locals |= {**callee.captured, definition.name: Local(callee, callee.name)}
-        else:
-            definition.module.complete(definition)
-        for parameter in definition.parameters:
-            scope.locals |= {name: Local(ABSENT, name) for name in parameter.names if parameter.is_optional}
-        signature = Signature(self.builder, _public_name(callee.name, caller), scope.locals)
-        present = {name for name, local in given.items() if local.value is not ABSENT}
-        for parameter in sorted(definition.parameters, key=lambda each: each.name not in present):
-            local = given.get(parameter.name, Local(ABSENT, parameter.name))
-            if parameter.name not in present and parameter.default is not None:
-                signature.bind_levels()
-                local = Local((yield self.lower(parameter.default, scope)), parameter.name)
-            self.builder.site = scope.site(parameter.span)
-            signature.bind(parameter, local)
-            self.bind(scope, parameter.name, scope.locals[parameter.name])
-        signature.bind_levels()
-        return scope
-
-    def _loop(self, outer: Scope) -> Task[Value]:
-        definition = outer.definition
-        self.builder.site = outer.site(definition.declaration.span)
-        loop = control.Loop(self.builder, definition.name, self._state(outer))
-
-        def body(state: Record) -> Task[Value]:
-            given = outer.locals | {name: Local(value, name) for name, value in state.fields}
-            scope: Scope = yield self._enter(outer.callee, given, outer.caller)
-            scope.loop = loop
-            value: Value = yield self.lower(definition.declaration.body, scope, tail=True)
-            return value
-
-        return loop.lower(body)
-
-    def _state(self, scope: Scope) -> Record:
-        changing = [each.name for each in scope.definition.parameters if each.name in (scope.definition.changing or ())]
-        return record([(name, scope.locals[name].value) for name in changing], self.builder.site)
 
     def lower(self, expression: tree.Expression, scope: Scope, tail: bool = False) -> Task[Value]:
         builder, site = self.builder, scope.site(expression.span)
@@ -165,7 +93,7 @@ class Lowering:
             case tree.Number(_, number):
                 return builder.constant(number)
             case tree.Name() | tree.FieldAccess() if words := tree.dotted(expression):
-                value = yield from self._named(words, scope, site)
+                value = yield from self.named(words, scope, site)
             case tree.FieldAccess(_, target, name):
                 value = yield self.lower(target, scope)
                 builder.site = site
@@ -174,7 +102,7 @@ class Lowering:
                 nodes = yield from self.operands([operand], scope, site)
                 return builder.apply("negate" if symbol == "−" else "¬", *nodes)
             case tree.Chain(operators=[tree.Operator(_, "∼")]):
-                value = yield from log_density(self, expression, scope)
+                value = yield from log_density(expression, scope)
             case tree.Chain():
                 value = yield from self._chain(expression, scope)
             case tree.Subscripted():
@@ -191,9 +119,9 @@ class Lowering:
                 builder.site = site
                 return derivative(builder, u, x)
             case tree.Comprehension():
-                value = yield (yield ComprehensionLowering.of(self, expression, scope)).value()
+                value = yield (yield ComprehensionLowering.of(expression, scope)).value()
             case tree.Recurrence():
-                value = yield TableLowering(self, expression, scope).value()
+                value = yield TableLowering(expression, scope).value()
             case tree.If():
                 value = yield from self._conditional(expression, scope, tail)
             case tree.Steps():
@@ -205,6 +133,7 @@ class Lowering:
         return value
 
     def operands(self, expressions: Sequence[tree.Expression], scope: Scope, site: Site) -> Task[list[Node]]:
+        """Lowers tensors, and leaves the builder ready to apply an operation to them at the site."""
         nodes, names = [], {}
         for expression in expressions:
             value, label = (yield self.lower(expression, scope)), scope.label(expression)
@@ -220,7 +149,7 @@ class Lowering:
         self.builder.site, self.builder.names = site, names
         return nodes
 
-    def _named(self, words: Sequence[str], scope: Scope, site: Site) -> Task[Value]:
+    def named(self, words: Sequence[str], scope: Scope, site: Site) -> Task[Value]:
         if local := scope.locals.get(words[0]):
             used = 1
         elif any(words[0] in (each.name, *(each.shape or ())) for each in scope.definition.parameters):
@@ -228,7 +157,7 @@ class Lowering:
         else:
             found, used = scope.definition.module.resolve(words, (), site.span)
             if isinstance(found, Definition) and found.is_constant:
-                local = Local((yield self.call(found, {}, site)), found.name)
+                local = Local((yield inlining.call(self, found, {}, site)), found.name)
             else:
                 local = Local(self.builder.constant(found) if isinstance(found, float) else found, words[used - 1])
         self.builder.site = site
@@ -310,8 +239,7 @@ class Lowering:
         for step in steps.steps:
             start, label = len(scope.read), scope.label(step.value)
             if isinstance(step, tree.Require):
-                (condition,) = yield from self.operands([step.value], scope, scope.site(step.span))
-                yield from self._require(step, condition, scope.read[start:], scope)
+                yield from requirements.require(step, scope)
                 continue
             value = yield self.lower(step.value, scope)
             self.builder.site = scope.site(step.span)
@@ -326,35 +254,10 @@ class Lowering:
         result: Value = yield self.lower(steps.body, scope, tail)
         return result
 
-    def _require(self, step: tree.Require, condition: Node, read: Sequence[Local], scope: Scope) -> Task[None]:
-        site, message = (
-            scope.site(step.span),
-            list[requirements.Part](step.message or ["this requirement does not hold"]),
-        )
-        for position in range(1, len(message), 2):
-            words = step.message[position].split(".")
-            if len(words) > 1 and not _has_path(scope.locals.get(words[0]), words[1:]):
-                message[position] = f"{{{step.message[position]}}}"
-                continue
-            value = yield from self._named(words, scope, site)
-            if not isinstance(value, Node | Phrase) or not requirements.lines_up(self.builder, value, condition):
-                found = f"{step.message[position]} is {describe(self.builder, value)}"
-                raise ShapeError(f"a message can print a scalar, but {found}", site)
-            message[position] = value
-            # In "v is {v}", the first v becomes the name that the caller knows.
-            name, label = step.message[position], scope.read[-1].label
-            said = re.compile(rf"(?<![\w.]){re.escape(name)} is $")
-            message[position - 1] = said.sub(f"{label} is ", step.message[position - 1])
-        named = {local.label: local.value for local in read if isinstance(local.value, Node)}
-        named |= dict(origin for local in read for origin in local.origins)
-        self.builder.site = site
-        (requirements.warn if step.only_warns else requirements.require)(self.builder, condition, message, named)
-
     def _application(self, call: tree.Call, scope: Scope, tail: bool) -> Task[Value]:
         builder, site = self.builder, scope.site(call.span)
         callee: Value = yield self.lower(call.callee, scope)
-        arguments = tree.children(call)[1:]
-        keywords = [each.name if isinstance(each, tree.Binding) else None for each in call.arguments]
+        arguments, keywords = call.values, call.keywords
         match callee:
             case Semiring() if arguments and isinstance(arguments[0], tree.Text):
                 operands = yield from self.operands(arguments[1:], scope, site)
@@ -367,7 +270,7 @@ class Lowering:
                 return builder.apply(callee.name, *operands)
             case Intrinsic():
                 check_arity(callee, keywords, site)
-                return (yield from LOWERINGS[callee.name](Use(self, arguments, scope, site)))
+                return (yield from LOWERINGS[callee.name](Use(arguments, scope, site)))
             case Pointer():
                 locals_ = []
                 for argument in arguments:
@@ -375,29 +278,7 @@ class Lowering:
                 builder.site = site
                 return callee.call_back(keywords, locals_)
             case Definition() | Closure():
-                definition, given = callee.definition if isinstance(callee, Closure) else callee, {}
-                is_self_call = scope.loop and callee is scope.callee and tree.dotted(call.callee) == [definition.name]
-                match call.arguments:
-                    case [tree.Comprehension(indices=[_, _, *_]) as form] if builder.optimizes and not (
-                        builder.is_sketching or is_self_call
-                    ):
-                        definition.match(keywords, site)
-                        return (
-                            yield from reduced(
-                                (yield ComprehensionLowering.of(self, form, scope)), callee, _UNNAMED, scope
-                            )
-                        )
-                for name, argument in zip(definition.match(keywords, site), arguments, strict=True):
-                    value: Value = yield self.lower(argument, scope)
-                    label = scope.label(argument)
-                    given[name] = Local(value, label, scope.read[-1].origins) if label else Local(value, name)
-                    if isinstance(argument, tree.Comprehension):
-                        given[name] = Local(value, _UNNAMED)
-                if scope.loop and is_self_call:
-                    entered: Scope = yield self._enter(callee, given, scope.caller)
-                    builder.site = site
-                    return scope.loop.call_again(self._state(entered), tail)
-                return (yield from self.call(callee, given, site))
+                return (yield from inlining.application(callee, call, scope, tail))
         name = ".".join(tree.dotted(call.callee)) or "this"
         fix = "entries are read with [ ], a product is written with ·, and a parameter hides a definition of its name"
         raise CompileError(f"{name} is {describe(builder, callee)} here, which cannot be called; {fix}", site)
@@ -412,20 +293,5 @@ def _operated(builder: Builder, symbol: tree.Symbol, left: Node, right: Node) ->
     return builder.apply(symbol, left, right)
 
 
-def _public_name(name: str, caller: Site | None) -> str:
-    """Gives the name of the definition that the user called, under which a private helper's shapes are reported."""
-    for _ in range(_CALLERS_SEARCHED):
-        if caller and name.startswith("_"):
-            name, caller = caller.definition, caller.caller
-    return name
-
-
 def _itself(local: Local) -> tuple[tuple[str, Node], ...]:
     return ((local.label, local.value),) if isinstance(local.value, Node) and local.value.rank else ()
-
-
-def _has_path(local: Local | None, names: Sequence[str]) -> bool:
-    value = local.value if local else None
-    for name in names:
-        value = dict(value.fields).get(name) if isinstance(value, Record) else None
-    return value is not None

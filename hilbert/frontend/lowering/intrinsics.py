@@ -10,7 +10,7 @@ from hilbert.errors import CompileError, DomainError, IndeterminateError, ShapeE
 from hilbert.frontend.lowering import attempts, derivatives, entries, landmarks
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.subscripts import distance
-from hilbert.frontend.lowering.values import ABSENT, Record, Value, tensors
+from hilbert.frontend.lowering.values import ABSENT, Value, at_path, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.indexing import put
@@ -25,9 +25,7 @@ def _given(use: Use) -> Task[Value]:
         path.insert(0, expression.name)
         expression = expression.target
     value: Value = yield use.lowerer.lower(expression, use.scope)
-    for name in path:
-        value = dict(value.fields).get(name, ABSENT) if isinstance(value, Record) else ABSENT
-    return use.lowerer.builder.constant(value is not ABSENT)
+    return use.lowerer.builder.constant(at_path(value, path) not in (None, ABSENT))
 
 
 def _extreme(op: Literal["min", "max"], use: Use) -> Task[Value]:

@@ -9,7 +9,7 @@ from hilbert.errors import CompileError, ShapeError
 from hilbert.frontend.lowering.control import NoValue
 from hilbert.frontend.lowering.counted_loops import EntryName
 from hilbert.frontend.lowering.maps import tried
-from hilbert.frontend.lowering.scopes import Lowerer, Scope
+from hilbert.frontend.lowering.scopes import Scope
 from hilbert.frontend.lowering.subscripts import length, subscripted
 from hilbert.frontend.lowering.values import ABSENT, Local, Record, Unfinished, Value, tensors
 from hilbert.frontend.syntax import tree
@@ -25,17 +25,14 @@ class Range(NamedTuple):
     rows: Value | None = None
     label: str | None = None
 
-    def bind(self, lowerer: Lowerer, scope: Scope, position: Node) -> EntryName:
+    def bind(self, scope: Scope, position: Node) -> EntryName:
         """Gives the index its value at a position that is known to be in range."""
-        value, builder = self.at(lowerer.builder, position), lowerer.builder
-        lowerer.bind(scope, self.name, Local(value, self.name))
+        value = self.at(builder := scope.lowerer.builder, position)
+        scope.lowerer.bind(scope, self.name, Local(value, self.name))
         if self.rows is None or value is _worked_out(builder, self.rows, position):
             return EntryName(f"{self.name} is", tensors(value)[0], self.size if value is position else None)
-        return EntryName(
-            f"{self.name} is {f'the entry of {self.label}' if self.label else 'the entry'} at position",
-            position,
-            self.size,
-        )
+        entry = f"the entry of {self.label}" if self.label else "the entry"
+        return EntryName(f"{self.name} is {entry} at position", position, self.size)
 
     def at(self, builder: Builder, position: Node) -> Value:
         if self.rows is None:
@@ -58,12 +55,10 @@ def _worked_out(builder: Builder, rows: Value, position: Node, depth: int = 6) -
     return builder.apply(rows.op, *filter(None, args)) if all(args) else None
 
 
-def range_of(
-    lowerer: Lowerer, index: tree.Iteration, form: tree.Comprehension | tree.Recurrence, scope: Scope
-) -> Task[Range]:
-    builder, site = lowerer.builder, scope.site(index.span)
+def range_of(index: tree.Iteration, form: tree.Comprehension | tree.Recurrence, scope: Scope) -> Task[Range]:
+    builder, site = scope.lowerer.builder, scope.site(index.span)
     if index.source is not None:
-        rows: Value = yield lowerer.lower(index.source, scope)
+        rows: Value = yield scope.lowerer.lower(index.source, scope)
         label, builder.site = scope.label(index.source), site
         if isinstance(rows, Node) and not rows.rank:
             fix = f"to count up to it, write {index.name} in range({label or '…'})"
@@ -72,7 +67,7 @@ def range_of(
     inside = {each.name for each in form.indices} | ({form.name} if isinstance(form, tree.Recurrence) else set())
     later = [each.source for each in form.indices[form.indices.index(index) + 1 :] if each.source]
     parts = [*later, *([form.condition] if isinstance(form, tree.Comprehension) and form.condition else []), form.body]
-    finder = _Uses(lowerer, scope, index.name)
+    finder = _Uses(scope, index.name)
     for part in parts:
         yield finder.search(part, inside)
     builder.site = site
@@ -82,29 +77,20 @@ def range_of(
     first, *others = finder.found
     count = first.size
     for other in others:
-        both = f"{first.described} has length {{0.length}} and {other.described} has length {{1.length}}"
+        both = f"{first.name} has length {{0.length}} and {other.name} has length {{1.length}}"
         message = f"{index.name} needs one range, but {both}; to use part of one, write {index.name} in range(n)"
         vectors = [Node("variable", shape=(each.size,)) for each in (first, other)]
         count = builder.same_size(count, other.size, vectors, message)
     return Range(index.name, count)
 
 
-class _Use(NamedTuple):
-    label: str
-    axis: int | None
-    size: Node
-
-    @property
-    def described(self) -> str:
-        return self.label if self.axis is None else f"axis {self.axis} of {self.label}"
-
-
 class _Uses:
     """Finds where an index is a bare subscript of something that is known outside its comprehension."""
 
-    def __init__(self, lowerer: Lowerer, scope: Scope, index: str) -> None:
-        self._lowerer, self._builder, self._scope, self._index = lowerer, lowerer.builder, scope, index
-        self.found: list[_Use] = []
+    def __init__(self, scope: Scope, index: str) -> None:
+        self._lowerer, self._builder, self._scope, self._index = scope.lowerer, scope.lowerer.builder, scope, index
+        # Each of these is an axis, under the words by which a message names it.
+        self.found: list[Range] = []
 
     def search(self, expression: tree.Expression, inside: set[str]) -> Task[None]:
         if isinstance(expression, tree.Subscripted):
@@ -141,7 +127,7 @@ class _Uses:
         if isinstance(value, Unfinished):
             if axis >= len(value.sizes) and builder.is_sketching:
                 raise NoValue
-            self.found += [_Use(label, axis, size) for size in value.sizes[axis : axis + 1]]
+            self.found += [Range(f"axis {axis} of {label}", size) for size in value.sizes[axis : axis + 1]]
         if value is ABSENT or isinstance(value, Unfinished):
             return
         if not all(builder.is_known_size(size) for node in tensors(value) for size in node.shape[axis : axis + 1]):
@@ -152,7 +138,7 @@ class _Uses:
                 f"the sequences of {label} differ in length, so {self._index} needs its own in", builder.site
             )
         is_vector = all(node.rank == 1 for node in tensors(value))
-        self.found.append(_Use(label, None if is_vector else axis, length(builder, value, label, axis)))
+        self.found.append(Range(label if is_vector else f"axis {axis} of {label}", length(builder, value, label, axis)))
 
 
 def depends(indices: Sequence[tree.Iteration], position: int) -> bool:

@@ -16,7 +16,7 @@ from hilbert.frontend.lowering.control import NoValue
 from hilbert.frontend.lowering.counted_loops import CountedLoop, EntryName
 from hilbert.frontend.lowering.maps import Row, as_tensors, filling, finish_body, like, row_shapes, tried
 from hilbert.frontend.lowering.ranges import depends, range_of
-from hilbert.frontend.lowering.scopes import Lowerer, Scope
+from hilbert.frontend.lowering.scopes import Scope
 from hilbert.frontend.lowering.subscripts import note_last_row
 from hilbert.frontend.lowering.unfinished import Axis, Frontier, TableReader
 from hilbert.frontend.lowering.values import Local, Subscript, Unfinished, Value, describe, paired, rebuilt, tensors
@@ -34,8 +34,8 @@ class _Unlike(Unwind):
 
 
 class TableLowering:
-    def __init__(self, lowerer: Lowerer, form: tree.Recurrence, scope: Scope) -> None:
-        self._lowerer, self._builder, self._form, self._scope = lowerer, lowerer.builder, form, scope
+    def __init__(self, form: tree.Recurrence, scope: Scope) -> None:
+        self._lowerer, self._builder, self._form, self._scope = scope.lowerer, scope.lowerer.builder, form, scope
         self._site = scope.site(form.span)
         self._axes: list[Axis] = []
 
@@ -49,7 +49,7 @@ class TableLowering:
             if depends(form.indices, k):
                 problem = f"a table is rectangular, so the range of {index.name} cannot depend on another index"
                 raise CompileError(f"{problem}; fill the rest with an if", self._scope.site(index.span))
-            self._axes.append(Axis.of(builder, (yield range_of(self._lowerer, index, form, self._scope))))
+            self._axes.append(Axis.of(builder, (yield range_of(index, form, self._scope))))
         model = yield from self._base_case()
         if builder.is_sketching:
             return self._zeros(model, self._known_shapes(model), self._counts)

@@ -47,7 +47,7 @@ class _Level(NamedTuple):
 
 def reduced(comprehension: ComprehensionLowering, callee: Value, label: str, scope: Scope) -> Task[Value]:
     """Lowers the body once, inside a loop for each index but the last, and then decides how those loops end."""
-    lowerer, builder, levels = comprehension.lowerer, comprehension.builder, list[_Level]()
+    lowerer, builder, levels = scope.lowerer, comprehension.builder, list[_Level]()
 
     def applied(argument: Value) -> Task[Value]:
         return lowerer.apply(callee, [Local(argument, label)], scope, comprehension.site)
@@ -58,7 +58,7 @@ def reduced(comprehension: ComprehensionLowering, callee: Value, label: str, sco
         index: Range = yield comprehension.range(k, outer)
         loop = CountedLoop(builder, NAME, index.size)
         with loop.turn() as position:
-            place = index.bind(lowerer, inner := outer.inner(), position)
+            place = index.bind(inner := outer.inner(), position)
             levels.append(_Level(loop, place, functools.partial(comprehension.entry, k, outer)))
             value: Value = yield opened(k + 1, inner)
         return value

@@ -2,34 +2,60 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeAlias
 
-from hilbert.errors import DomainError, HilbertWarning, number_text
-from hilbert.frontend.lowering.values import Phrase
+from hilbert.errors import DomainError, HilbertWarning, ShapeError, number_text
+from hilbert.frontend.lowering.scopes import Scope
+from hilbert.frontend.lowering.values import Phrase, at_path, describe
+from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Failure, Node
 from hilbert.ir.primitives import ENTRYWISE
+from hilbert.trampoline import Task
 
 Part: TypeAlias = str | Node | Phrase
 _SOURCES_SEARCHED = 100
 
 
-def warn(builder: Builder, condition: Node, message: Sequence[Part], read: Mapping[str, Node]) -> None:
-    """Builds the check for `require … else warn`. It stands in an attempt, since what follows cannot rely on it."""
+def require(step: tree.Require, scope: Scope) -> Task[None]:
+    builder, site, start = scope.lowerer.builder, scope.site(step.span), len(scope.read)
+    (condition,) = yield from scope.lowerer.operands([step.value], scope, site)
+    read, message = scope.read[start:], list[Part](step.message or ["this requirement does not hold"])
+    for position, name in list(enumerate(step.message))[1::2]:
+        first, *path = name.split(".")
+        if path and (first not in scope.locals or at_path(scope.locals[first].value, path) is None):
+            message[position] = f"{{{name}}}"
+            continue
+        value = yield from scope.lowerer.named([first, *path], scope, site)
+        if not isinstance(value, Node | Phrase) or not _lines_up(builder, value, condition):
+            raise ShapeError(f"a message can print a scalar, but {name} is {describe(builder, value)}", site)
+        # In "v is {v}", the first v becomes the name that the caller knows.
+        said = re.compile(rf"(?<![\w.]){re.escape(name)} is $")
+        message[position - 1 : position + 1] = (
+            said.sub(f"{scope.read[-1].label} is ", step.message[position - 1]),
+            value,
+        )
+    named = {local.label: local.value for local in read if isinstance(local.value, Node)}
+    named |= dict(origin for local in read for origin in local.origins)
+    builder.site = site
+    if not step.only_warns:
+        return _check(builder, condition, message, named, DomainError)
+    # A warning stands in an attempt, since what follows cannot rely on it.
     with builder.inside(Block(results=())) as tried:
-        require(builder, condition, message, read, HilbertWarning)
+        _check(builder, condition, message, named, HilbertWarning)
     builder.append(Node("attempt", blocks=(tried, Block(results=())), outputs=()))
 
 
-def require(
+def _check(
     builder: Builder,
     condition: Node,
     message: Sequence[Part],
     read: Mapping[str, Node],
-    kind: type[DomainError | HilbertWarning] = DomainError,
+    kind: type[DomainError | HilbertWarning],
 ) -> None:
     """Builds the check for a `require`. `read` holds the named values that went into the condition."""
     printed = [node for part in message for node in _details(part)]
@@ -110,7 +136,7 @@ def _entrywise_sources(condition: Node) -> set[Node]:
     return set(found)
 
 
-def lines_up(builder: Builder, part: Node | Phrase, condition: Node) -> bool:
+def _lines_up(builder: Builder, part: Node | Phrase, condition: Node) -> bool:
     """Says whether a part of the message has a value at each position of the condition."""
     shape = list(map(builder.settled, condition.shape))
     return all(not node.rank or list(map(builder.settled, node.shape)) == shape for node in _details(part))

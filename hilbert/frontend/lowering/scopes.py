@@ -1,23 +1,26 @@
-"""Holds the names in scope at a place in the source, and the interface that the parts of lowering call back on."""
+"""Holds the names in scope at a place in the source, and the calls of intrinsics there."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from hilbert.errors import Site, Span
 from hilbert.frontend.lowering import control
 from hilbert.frontend.lowering.values import Closure, Local, Value, tensors
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
-from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.trampoline import Task
+
+if TYPE_CHECKING:
+    from hilbert.frontend.lowering.expressions import Lowering
 
 
 @dataclass
 class Scope:
+    lowerer: Lowering
     callee: Definition | Closure
     caller: Site | None
     locals: dict[str, Local] = field(default_factory=dict)
@@ -48,27 +51,16 @@ class Scope:
         return ".".join([self.locals[words[0]].label, *words[1:]]) if words and words[0] in self.locals else None
 
 
-class Lowerer(Protocol):
-    builder: Builder
-
-    def lower(self, expression: tree.Expression, scope: Scope) -> Task[Value]: ...
-
-    def operands(self, expressions: Sequence[tree.Expression], scope: Scope, site: Site) -> Task[list[Node]]:
-        """Lowers tensors, and leaves the builder ready to apply an operation to them at the site."""
-
-    def apply(self, callee: Value, arguments: Sequence[Local], scope: Scope, site: Site) -> Task[Value]:
-        """Calls a definition, a closure or a built-in on values."""
-
-    def bind(self, scope: Scope, name: str, local: Local) -> None: ...
-
-
 class Use(NamedTuple):
     """Holds a call of an intrinsic, whose arguments have not been lowered yet."""
 
-    lowerer: Lowerer
     arguments: Sequence[tree.Expression]
     scope: Scope
     site: Site
+
+    @property
+    def lowerer(self) -> Lowering:
+        return self.scope.lowerer
 
     def tensors(self) -> Task[list[Node]]:
         return self.lowerer.operands(self.arguments, self.scope, self.site)

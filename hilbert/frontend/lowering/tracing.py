@@ -18,6 +18,7 @@ from hilbert.frontend.lowering.counted_loops import at_entries
 from hilbert.frontend.lowering.requirements import Requirement
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import tensors
+from hilbert.frontend.syntax.parser import parse
 from hilbert.ir.nodes import Block, CheckFailed, Diagnostic, Failure, Looping, Needs, Node, needs, self_calls, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.closures import closed
@@ -115,8 +116,8 @@ def _chooser(site: Site) -> str:
     """Names the public definition through which the caller's own file came to a site, or else the site's definition."""
     sites = chain(site)
     inner = itertools.takewhile(lambda each: each.span.source != sites[-1].span.source, sites)
-    around = (re.findall(r"(?m)^(?:def|fn) (\w+)", each.span.source.text[: each.span.offset])[-1:] for each in inner)
-    return [site.definition, *(name for names in around for name in names if name[0] != "_")][-1]
+    around = ([each for each in parse(at.source).declarations if each.span.offset <= at.offset][-1] for at, *_ in inner)
+    return [site.definition, *(each.name for each in around if each.name[0] != "_")][-1]
 
 
 def _step(loss: Loss, position: tuple[int, ...]) -> str:

@@ -45,7 +45,9 @@ class Axis(NamedTuple):
         turns = argsort(builder, index.rows)
         in_order = builder.add("read", (index.rows, turns), turns.shape)
         is_complete = builder.apply("=", in_order, counting(builder, index.size))
-        builder.check(is_complete, [index.size], DomainError, functools.partial(_incomplete, index.name))
+        rule = f"{index.name} gives the position of each entry, so it must run over each of 0 to "
+        message = rule, 0, " once; to start later, give the first entries with an if"
+        builder.check(is_complete, [builder.apply("−", index.size, 1)], DomainError, message)
         return Axis(index, turns)
 
     def turn_of(self, builder: Builder, position: Node) -> Node:
@@ -60,12 +62,6 @@ class Axis(NamedTuple):
         position = tensors(self.extent.at(builder, turn))[0] if is_listed else self.turn_of(builder, turn)
         builder.bounds.assume_index(position, self.extent.size)
         return position
-
-
-def _incomplete(index: str, failure: Failure) -> str:
-    last = number_text(failure.details[0] - 1)
-    rule = f"{index} gives the position of each entry, so it must run over each of 0 to {last} once"
-    return f"{rule}; to start later, give the first entries with an if"
 
 
 class Frontier(NamedTuple):

@@ -137,6 +137,13 @@ def field_of(builder: Builder, value: Value, label: str, name: str) -> Value:
     raise ShapeError(f"{label} is {describe(builder, value)}, which has no field {name}{hint}", builder.site)
 
 
+def at_path(value: Value | None, names: Sequence[str]) -> Value | None:
+    """Gives the field of a field that the names lead to, or None if there is none."""
+    for name in names:
+        value = dict(value.fields).get(name) if isinstance(value, Record) else None
+    return value
+
+
 def leaves(value: Value) -> Iterator[Value]:
     if isinstance(value, Record):
         for _, inner in value.fields:

@@ -76,6 +76,14 @@ class Call(NamedTuple):
     callee: Expression
     arguments: tuple[Expression | Binding, ...]
 
+    @property
+    def values(self) -> list[Expression]:
+        return [each.value if isinstance(each, Binding) else each for each in self.arguments]
+
+    @property
+    def keywords(self) -> list[str | None]:
+        return [each.name if isinstance(each, Binding) else None for each in self.arguments]
+
 
 class Slice(NamedTuple):
     span: Span
@@ -265,8 +273,8 @@ def _operands(expression: Expression) -> Sequence[Expression | None]:
             return [inner]
         case Chain(operands=parts) | TensorLiteral(rows=parts):
             return parts
-        case Call(_, callee, arguments):
-            return [callee, *(each.value if isinstance(each, Binding) else each for each in arguments)]
+        case Call(_, callee):
+            return [callee, *expression.values]
         case Subscripted(_, target, subscripts):
             ends = ([each.start, each.stop] if isinstance(each, Slice) else [each] for each in subscripts)
             return [target, *(end for pair in ends for end in pair)]
