@@ -245,13 +245,6 @@ class Frame(Code):
         """Gives the first address from this one on at which no vector straddles two cache lines."""
         return self.offset(address, (self.value(0) - address.cast("ptrtoint", INDEX).apply("lshr", 3)) & (LANES - 1))
 
-    def _lined_up(self, home: Home, sizes: Sizes) -> Buffer:
-        """Reserves a tensor. If each of its rows is one vector, none of them straddles two cache lines."""
-        if len(sizes) < 2 or sizes[-1].known != LANES:
-            return self.reserve(home, sizes)
-        memory = self.reserve(home, (entries(self, sizes) + LANES,))
-        return Buffer(self.aligned(memory.address), sizes, memory.homes, whole=False)
-
     def on_stack(self, sizes: Sizes) -> Buffer:
         count = int(math.prod(map(most, sizes)))
         self._stack_entries += count
@@ -263,13 +256,13 @@ class Frame(Code):
         if count <= STACK_TENSOR and (count <= 4 or self._stack_entries + count <= _STACK_ENTRIES):
             return self.on_stack(sizes)
         if self.keeping or is_kept:
-            return self._lined_up(self.growable(), sizes)
+            return self.reserve(self.growable(), sizes)
         kind = [size.text for size in sizes[1:] if size.known is not None]
         home = next((home for home, held in self._pool.items() if held == kind and home in self._free), None)
         home = home or self.growable()
         self._pool[home] = kind
         self._free.discard(home)
-        return self._lined_up(home, sizes)
+        return self.reserve(home, sizes)
 
     def zeros(self, sizes: Sizes) -> Buffer:
         """Allocates zeros. Large fresh memory comes zeroed from the system, so only reused memory is filled."""
@@ -278,7 +271,7 @@ class Frame(Code):
             return self.copy(Tensor(sizes, zero.at))
         home = self.growable(np.zeros)
         is_used = entries(self, sizes) <= self._growables[home].capacity.get()
-        buffer = self._lined_up(home, sizes)
+        buffer = self.reserve(home, sizes)
         with self.when(is_used):
             buffer.fill(zero)
         return buffer

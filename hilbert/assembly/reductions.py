@@ -113,13 +113,20 @@ class Nest(NamedTuple):
             for chain, inner in self._terms(len(tile)):
                 for outer, total in zip(tile, totals, strict=True):
                     value = term(outer, inner).repeated(width_of(outer + inner))
-                    if self.across and value.width == 1:
-                        # A scalar sum waits less for an addition than for a multiply-add, so the two are kept apart.
+                    if self.across and (value.width == 1 or self.reduced[-1].known is None):
+                        # A single chain waits less for an addition than for a multiply-add, so the two are kept apart.
                         value.origin = None
                     total.add(value, chain)
             for outer, total in zip(tile, totals, strict=True):
                 result.set(outer, total.result(width_of(outer)))
         return result
+
+    def one_sum(self, term: Callable[[Index, Index], Register], outer: Index) -> Register:
+        """Adds up the few terms of one result. Such short sums need not be stored, so they fuse with their user."""
+        total = Sum(self.frame)
+        for inner in every_entry(self.frame, self.reduced):
+            total.add(term(outer, inner).repeated(width_of(outer)), 0)
+        return total.result(width_of(outer))
 
     @property
     def _is_cold(self) -> bool:

@@ -13,7 +13,6 @@ from hilbert.assembly.code import Cell, Code
 from hilbert.assembly.registers import INDEX, REAL, TRUTH, Operand, Progression, Register
 
 LANES = 8
-_NARROW = 4
 
 
 class Run(NamedTuple):
@@ -167,7 +166,7 @@ class Buffer(Tensor):
             return code.load(address(0), REAL, width)
         row, column = positions[-2] if len(positions) > 1 else None, positions[-1]
         is_down = isinstance(row, Progression) and row.step == 1 and width_of((*index[:-2], column)) == 1
-        if row and is_down and column.known is not None and is_small(self.sizes[-1:], _NARROW):
+        if row and is_down and column.known is not None and is_small(self.sizes[-1:], LANES):
             # The columns of a narrow matrix share these rows, which LLVM then transposes in registers.
             stride, first = self.sizes[-1].known, (*positions[:-2], row.lanes([0]), code.value(0))
             if 0 <= column.known < stride:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import assert_close
 from scipy import special
+from work import peak_memory
 
 import hilbert
 from hilbert.assembly import frame
@@ -104,3 +105,19 @@ def test_the_results_of_a_branch_stay_apart_when_the_stack_is_full(monkeypatch):
     x = np.random.default_rng(0).normal(size=8)
     y = x.cumsum() - 2 * np.sort(x)
     assert_close(f(x, 2), np.sort(-y) + 2 * y.cumsum())
+
+
+@pytest.mark.parametrize("columns", [1, 3, 8])
+def test_the_short_sums_of_many_rows_are_not_stored(columns):
+    f, rng = native("fn f(x, b) ↦ sum(abs(x @ b))"), np.random.default_rng(0)
+    x, b = rng.normal(size=(20_003, columns)), rng.normal(size=columns)
+    assert_close(f(x, b), abs(x @ b).sum())
+    assert peak_memory(f, x, b) < 8 * len(x) / 2
+
+
+def test_a_row_that_a_branch_chooses_is_stored_where_the_loop_keeps_it():
+    source = "fn f(x: [n]) ↦ let u[t in range(4)] ≔ if t = 0 then x else u[t − 1] · x + 1 in sum(u[3])"
+    f, x = native(source), np.linspace(0, 1, 20_003)
+    assert_close(f(x), np.polyval([1, 0, 1, 1, 1], x).sum())
+    # Besides its start and its result, the loop has two rows. There is none for the branch.
+    assert peak_memory(f, x) < 4.5 * x.nbytes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterable
 
 from hilbert.analysis.flow import delayed
@@ -32,6 +33,7 @@ def sink(program: Program) -> None:
     for block in blocks:
         _delay_writes(block, program)
         _move_into_arms(block, program)
+        _go_on_from_arms(block)
         blocks += (inner for node in block.nodes for inner in node.blocks)
 
 
@@ -43,6 +45,22 @@ def _consumes(node: Node, writable: set[Node]) -> bool:
 def _delay_writes(block: Block, program: Program) -> None:
     """Moves each `put` down to its first user, so that reads of the old table come before it and need no copy."""
     block.nodes = delayed(block.nodes, lambda node: _consumes(node, program.writable), program.needs.__getitem__)
+
+
+def _go_on_from_arms(block: Block) -> None:
+    """Moves a self-call into the branch that gives its tensors, so that each arm can store them where they stay."""
+    if [node.op for node in block.nodes[-2:]] != ["branch", "again"]:
+        return
+    branch, call = block.nodes[-2:]
+    views = reads(arg for arg in call.args if arg not in branch.values)
+    is_plain = all(arm.results for arm in branch.blocks) and set(branch.values).isdisjoint(views)
+    if is_plain and any(value.rank for value in branch.values):
+        for arm in branch.blocks:
+            given = dict(zip(branch.values, arm.results or (), strict=True))
+            arm.nodes.append(dataclasses.replace(call, args=tuple(map(given.get, call.args, call.args))))
+            arm.results = None
+        block.nodes.pop()
+        branch.outputs = ()
 
 
 def _move_into_arms(block: Block, program: Program) -> None:

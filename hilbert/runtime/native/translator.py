@@ -12,10 +12,9 @@ from hilbert.assembly import integers
 from hilbert.assembly.code import Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
 from hilbert.assembly.registers import REAL, Register
-from hilbert.assembly.tensors import LANES, Buffer, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
+from hilbert.assembly.tensors import Buffer, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
 from hilbert.ir.nodes import VIEWS, Block, Node, walk
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, Entrywise
-from hilbert.ir.primitives.contraction.subscripts import Subscripts
 from hilbert.ir.primitives.table import Destination
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.ownership import WRITES, is_borrowed
@@ -24,7 +23,6 @@ from hilbert.runtime.native.fusion import fused
 from hilbert.runtime.native.places import Carried, Fixed, Phi, advance, carried, rejoined
 from hilbert.runtime.regions import Region, Variant, shapes_worked_on
 
-_HOISTED_ENTRIES = 256
 # Doing one of these again costs less than testing whether it has been done.
 _CHEAP = frozenset(["read", "pick", "check", "isFew", "negate", "∧", "∨", "¬", "select", "isIndex", "fits"]).union(
     integers.ARITHMETIC, integers.TESTS
@@ -283,33 +281,19 @@ class Translator:
                 self._flags.setdefault(node, self.frame.flag()).set(False)
 
     def _hoist(self, loop: Node) -> list[Node]:
-        """Computes small invariant work that cannot fail before the loop, which spares testing a flag each turn."""
-        early, within = [], set(walk(loop.blocks[0].nodes))
+        """Reads invariant entries before the loop, so that LLVM can take their checks and conversions out of it too."""
+        early = []
         for node in walk(loop.blocks[0].nodes):
-            its = self._program.once.get(node)
-            if (its is loop or (its and its not in within and not self._loops)) and self._is_harmless(node):
+            is_entry = node.op == "read" and not node.rank and self._program.once.get(node) is loop
+            if (
+                is_entry
+                and self._program.needs[node].keys() <= self._values.keys()
+                and isinstance(self._get(node.args[0]), Buffer)
+            ):
                 # Its check comes later, and a pick is safe without one.
-                safe = dataclasses.replace(node, op="pick", attr=0.0) if node.op == "read" else node
-                self._define(node, self._primitive(safe)[0], may_fuse=False)
+                self._define(node, self._primitive(dataclasses.replace(node, op="pick", attr=0.0))[0], may_fuse=False)
                 early.append(node)
         return early
-
-    def _is_harmless(self, node: Node) -> bool:
-        """Says whether a node is small and safe to run ahead of its checks, as it has no sizes that could differ."""
-        if node.op == "read":
-            is_row = isinstance(self._values.get(node.args[0]), Buffer) and not any(arg.rank for arg in node.args[1:])
-            is_ready = node not in self._values and self._program.needs[node].keys() <= self._values.keys()
-            return is_row and is_ready and node not in self._program.writable and is_small(self._sizes(node), LANES)
-        is_plain_reduction = isinstance(node.attr, Subscripts) and node.attr.inputs == (node.attr.labels,)
-        return (
-            (is_plain_reduction or node.op == "copy" or node.op in ENTRYWISE)
-            and sum(arg.rank > 0 for arg in node.args) <= 1
-            and node not in self._program.writable
-            and not self._is_counted(node)
-            and node not in self._values
-            and self._program.needs[node].keys() <= self._values.keys()
-            and all(is_small(self._sizes(value), _HOISTED_ENTRIES) for value in (node, *node.args))
-        )
 
     def _is_light(self, body: Block) -> bool:
         """Says whether a turn passes over no long axis. Beside such a pass, work on small tensors does not count."""

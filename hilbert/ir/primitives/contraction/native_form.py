@@ -29,8 +29,8 @@ from hilbert.ir.primitives.table import Destination
 
 # This stands in for the length of a long axis when the contraction order is chosen.
 _LONG = 10_000
-# Adding up so few lanes takes longer than fetching them for several results at once.
-_FEW_TERMS = 4
+# No more results than this are kept in registers, or close by.
+_FEW_RESULTS = 256
 # A loop gets through this many terms in the time that a call of NumPy takes.
 _TERMS_OF_A_CALL = 32**3
 
@@ -106,6 +106,8 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
 
     if not reduced:
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
+    if plus == "sum" and is_small(nest.reduced, LANES) and not (nest.across or is_small(nest.kept, _FEW_RESULTS)):
+        return Tensor(nest.kept, functools.partial(nest.one_sum, term), *operands)
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
     top = nest.reduce(Largest if step.semiring.is_nan_free else Maximum, term)
@@ -122,8 +124,9 @@ def _lane_label(step: Subscripts, sizes: dict[int, Register]) -> int | None:
     def strided(label: int) -> tuple[int, bool]:
         return sum(label in labels[:-1] for labels in step.inputs), sizes[label].known == 1
 
+    # Adding up the lanes of one vector takes longer than fetching them for several results at once.
     terms = math.prod(max(most(sizes[label]), 1) for label in step.reduced)
-    if step.output and terms <= _FEW_TERMS and most(sizes[step.output[-1]]) >= LANES:
+    if step.output and terms <= min(most(sizes[step.output[-1]]), LANES):
         return step.output[-1]
     return min((*step.output[-1:], *step.reduced), key=strided, default=None)
 
