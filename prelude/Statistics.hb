@@ -6,7 +6,9 @@ def _checkPresent(x) ≔ require ¬isMissing(x) else "a value is missing" in 1
 -- The sum of the entries; 0 if there are none. O(n).
 -- >>> total([1, 2, 6])
 -- 9
-def total(x) ≔ require _checkPresent(x) in sum(x)
+def total(x) ≔
+  -- A missing entry makes the sum NaN, so only then is there one to look for.
+  let s ≔ sum(x) in require (if isMissing(s) then _checkPresent(x) else 1) in s
 
 -- The arithmetic mean of one entry or more. O(n).
 -- >>> mean([1, 2, 6])
