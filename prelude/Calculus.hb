@@ -15,6 +15,7 @@ def gradient(f, x) ≔ ∂ f(x) / ∂ x
 -- [[6, 4], [4, 0]]
 def hessian(f, x) ≔ ∂ (∂ f(x) / ∂ x) / ∂ x
 
+-- Its stated shape refuses an f that gives more than one number.
 def _number(value: []) ≔ value
 
 -- ── Integrals ──
@@ -22,9 +23,9 @@ def _number(value: []) ≔ value
 -- The integral of f(x) from a to b, where f gives one number for one. A limit may be infinite, and f may have kinks,
 -- jumps, and singularities at the limits or at 0. The error is about 10⁻¹⁰ of the integral of |f|; one that diverges,
 -- or may be out by 10⁻⁶ of that, is refused. So is an f that is 0 at every point tried, unless it has a factor of 0.
--- It finds a narrow peak that stands at a number in f's formula, as at μ in x − μ. Another must be a thousandth of the range
--- wide, or of its distance from 0 if the range is infinite, unless f is 0 elsewhere. Costs from 1,100 values of f, and
--- 2,200 for each infinite limit.
+-- It finds a narrow peak that stands at a number in f's formula, as at μ in x − μ. Unless f is 0 elsewhere, any other
+-- peak must be at least a thousandth as wide as the range, or as its distance from 0 if the range is infinite. Costs
+-- from 1,100 values of f, and 2,200 for each infinite limit.
 -- >>> integral(x ↦ exp(−x²), −∞, ∞)²
 -- 3.141593
 def integral(f, a: [], b: []) ≔
@@ -58,10 +59,10 @@ def _bracketed(f, first, last) ≔
       narrow([x, y], far, select(isSafe, guess, 0.5), turns + 1)
   in narrow(first, last, 0.5, 0)
 
--- f passes through 0 if its last step is below this share of its values at both limits,
+-- f passes through 0, and does not jump, if its change over the last bracket is below this share of it at both limits.
 def _vanished ≔ 1e-9
 
--- or a tenth of its rise over a bracket that is this many times wider.
+-- Failing that, the change must be below a tenth of f at the ends of a bracket that is this many times wider.
 def _wider ≔ 1e10
 
 -- The x between a and b at which f(x) is 0, to the last digits. f gives one number for one, and has opposite signs at a

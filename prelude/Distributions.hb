@@ -28,18 +28,19 @@ def _notNegative(v) ≔ require 0 ≤ v < ∞ else "v is {v}, but must be 0 or m
 
 def _chance(p) ≔ require 0 ≤ p ≤ 1 else "p is {p}, but a probability must lie between 0 and 1" in 1
 
--- Beyond this shape, a spread is so small a share of the mean that rounding spoils the tails nearby.
+-- Beyond this shape, the spread is so small a share of the mean that rounding spoils the tails near the mean.
 def _largestSharp ≔ 1e18
 
--- `ratio` is x over the mean.
+-- Refuses a tail that is spoilt in that way. `ratio` is x over the mean.
 def _resolved(shape, ratio) ≔
   require ¬(shape > _largestSharp ∧ abs(ratio − 1) < 1 / sqrt(_largestSharp))
     else "with a shape or count above 10¹⁸, a tail this near the mean is lost in rounding; use a Normal" in 1
 
 -- ── What the families share ──
 
--- Completes a family from formulas that need hold only inside its support. `like` has the shape of its parameters, and
--- `check()` tests them, except that `logDensity` does its own checks. `draw` takes a stream, which `number` picks.
+-- Completes a family from formulas that need hold only inside its support, from `least` to `most`. `like` has the shape
+-- of its parameters, and `check()` tests them. `logDensity` does its own checks, mostly by way of `plainOr`, which
+-- Workings/Densities.hb explains. `draw` takes a stream of uniforms.
 def _family(number, least, most, like, formulas, isContinuous ≔ 1) ≔
   let { check, logDensity, logCdf, logTail, quantile, draw } ≔ formulas,
       within(formula, x, below, above) ≔
@@ -52,6 +53,7 @@ def _family(number, least, most, like, formulas, isContinuous ≔ 1) ≔
        draw ≔ (seed, counter) ↦ require check() in draw(_stream(number, seed, counter, like)), isContinuous,
        isCount ≔ ¬isContinuous }
 
+-- Each family has a `number` of its own, so that two families draw independently from one seed.
 def _stream(number, seed, counter, like ≔ 0) ≔ streamOf(uniform(seed, −number), counterFor(counter, like))
 
 -- μ + σ·Z, for a symmetric Z. `standard` has Z's `logDensity`, its `logTail` for z ≥ 0, and `beyond`, the inverse of
@@ -83,6 +85,7 @@ def _inside(x) ≔ select(0 < x < ∞, x, 1)
 
 -- ── Continuous families ──
 
+-- The standard normal log-density.
 def _logGauss(z) ≔ −0.5 · z² − logRootTwoPi
 
 -- The normal distribution, with mean μ and standard deviation σ.
@@ -147,8 +150,8 @@ def Uniform(a, b) ≔
   in _family(7, a, b, a + b, { check, logDensity, logCdf ≔ x ↦ logShare(x − a, b − x),
                                logTail ≔ x ↦ logShare(b − x, x − a), quantile, draw ≔ u ↦ quantile(u(0)) })
 
--- ln(1 − exp(−h)) for a cumulative hazard h, whose logarithm serves where it is tiny.
-def _logRisk(h, logHazard) ≔ select(h < 1e-4, logHazard − h / 2 + h² / 24, logComplement(−h))
+-- The log-cdf ln(1 − exp(−h)), for a cumulative hazard h. Where h is tiny, a series from ln h avoids underflow.
+def _logCdfOfHazard(h, logHazard) ≔ select(h < 1e-4, logHazard − h / 2 + h² / 24, logComplement(−h))
 
 -- Waiting times with mean 1 / rate.
 -- >>> [1 ∼ Exponential(2), Exponential(2).logTail(3)]
@@ -158,7 +161,7 @@ def Exponential(rate) ≔
       logDensity(x) ≔
         let plain ≔ ln(rate) − rate · x, careful() ≔ require check() ∧ _number(x) in select(x ≥ 0, plain, −∞)
         in plainOr(plain, careful, x ≥ 0)
-  in _family(8, 0, ∞, rate, { check, logDensity, logCdf ≔ x ↦ _logRisk(rate · x, ln(rate) + ln(x)),
+  in _family(8, 0, ∞, rate, { check, logDensity, logCdf ≔ x ↦ _logCdfOfHazard(rate · x, ln(rate) + ln(x)),
                               logTail ≔ x ↦ −rate · x, quantile ≔ p ↦ −ln1p(−p) / rate,
                               draw ≔ u ↦ exponentialDraws(u) / rate })
 
@@ -174,7 +177,7 @@ def Weibull(shape, scale) ≔
                         select(0 < x < ∞ ∨ (x = 0 ∧ shape = 1), plain, select(x = 0 ∧ shape < 1, ∞, −∞))
         in plainOr(plain, careful, 0 < x < ∞)
   in _family(9, 0, ∞, shape + scale,
-             { check, logDensity, logCdf ≔ x ↦ _logRisk(exp(logHazard(x)), logHazard(x)),
+             { check, logDensity, logCdf ≔ x ↦ _logCdfOfHazard(exp(logHazard(x)), logHazard(x)),
                logTail ≔ x ↦ −exp(logHazard(x)), quantile ≔ p ↦ at(−ln1p(−p)), draw ≔ u ↦ at(exponentialDraws(u)) })
 
 -- The gamma distribution, with mean shape / rate.
@@ -235,8 +238,8 @@ def VonMises(μ, κ) ≔
 
 -- ── Counts. Like `floor`, they have the slope 0. ──
 
--- Compares the shape of the counts with that of the parameter that is given, while both have the caller's names.
-def _alike(k, first?, second?) ≔ let gap ≔ if given(first) then k − first else k − second in 1
+-- The subtraction fails if the counts and the parameter differ in shape, and here the error has the caller's names.
+def _checkShapes(k, first?, second?) ≔ let gap ≔ if given(first) then k − first else k − second in 1
 
 -- A family of counts from 0 to `most`. Its `side(k)` is needed below `most`, and its variance is mean·dispersion.
 def _counts(number, most, mean, dispersion, formulas) ≔
@@ -255,7 +258,7 @@ def Poisson(λ?, log?) ≔
       check() ≔ if given(λ) then _notNegative(λ)
                 else require log < ∞ else "log is {log}, but must be a number below ∞" in 1,
       logDensity(k) ≔
-        require _alike(k, λ, log) in
+        require _checkShapes(k, λ, log) in
         let careful() ≔ require check() ∧ _whole(k) in select(0 ≤ k < ∞, regroupedPoisson(k, rate, logRate), −∞),
             change() ≔ if given(λ) then differential(timesLog(floor(k), logRate) − λ)
                        else (k − rate) · differential(log)
@@ -271,7 +274,7 @@ def _checkOdds(p?, logit?) ≔ if given(p) then _chance(p) else if given(logit) 
 
 -- The log-probability of k successes in n trials. `logWays` is ln(n choose k), or NaN where the counts are not plain.
 def _logTrials(k, n, logWays, careful, p?, logit?) ≔
-  require _alike(k, p, logit) in
+  require _checkShapes(k, p, logit) in
   let odds ≔ _odds(p, logit),
       change() ≔ if given(p) then differential(timesLog(floor(k), odds.logP) + timesLog(floor(n − k), odds.logQ))
                  else let rarer ≔ n · odds.lesser / (1 + odds.lesser)
@@ -357,7 +360,7 @@ def _axes(d) ≔ if given(d.axes) then d.axes else 0
 
 def _logTail(d, x) ≔ if given(d.logTail) then d.logTail(x) else logComplement(d.logCdf(x))
 
--- A point whose cdf is P(X < x).
+-- A point whose cdf is P(X < x): x itself if d is continuous, and otherwise a float just below it.
 def _before(d, x) ≔ if _isContinuous(d) then x else x − min(max(abs(x) · 2^−52, 1e-300), 1e290)
 
 -- ln P(a < X ≤ b), entrywise, for censored and ordinal data; −∞ unless a < b. The ends may be ±∞. It keeps its digits
@@ -375,7 +378,7 @@ def _searched(logCdf, logDensity, isContinuous, p) ≔
   else withDerivative(firstReaching(logCdf, stepTarget(p)), _ ↦ 0)
 
 -- Where a truncation keeps less than this chance, its quantiles are searched for, since d's own would lose digits.
-def _scant ≔ 1e-3
+def _leastMassToInvert ≔ 1e-3
 
 -- d, given that it lies from `least` to `most`, both included. Either may be left out. So Truncated(Poisson(λ), 1) has
 -- no zeros. It costs d's tails at the ends; and far out in a tail, a quantile or a draw costs 65 more.
@@ -399,12 +402,11 @@ def Truncated(d, least?, most?) ≔
         require _chance(p) in
         let searched() ≔ _searched(logCdf, logDensity, _isContinuous(d), p + zeroed(logMass())),
             found ≔ if ¬given(d.quantile) then searched()
-                    else if any(logMass() < ln(_scant)) then searched()
+                    else if any(logMass() < ln(_leastMassToInvert)) then searched()
                     else d.quantile(min(exp(d.logCdf(start)) + p · exp(logMass()), 1)),
             ends ≔ if given(d.quantile) then { first ≔ max(low, d.quantile(0)), last ≔ min(high, d.quantile(1)) }
                    else { first ≔ low, last ≔ high }
-        in select(p = 0 ∨ p = 1, select(p, ends.last, ends.first),
-                  min(max(found, ends.first), ends.last))
+        in select(p = 0 ∨ p = 1, select(p, ends.last, ends.first), min(max(found, ends.first), ends.last))
   in { logDensity, logCdf, logTail ≔ x ↦ upperOf(side(x)), quantile,
        draw ≔ (seed, counter) ↦ quantile(_stream(20, seed, counter, logMass())(0)), isContinuous ≔ _isContinuous(d) }
 
@@ -470,7 +472,7 @@ def Mixture(weights: [K], d) ≔
 -- ── Vectors and matrices. These have `logDensity` and `draw`, over the last axes. ──
 
 -- Shares that miss a sum of 1 by more than this, or a correlation matrix that misses its form, are outside the support.
-def _slack ≔ 1e-6
+def _supportTolerance ≔ 1e-6
 
 -- f(a, b) for two vectors, or for each row if either is a matrix.
 def _eachRow(f, a, b) ≔
@@ -482,9 +484,12 @@ def _entryCounters(counter, like) ≔
   if rank(counter) = 0 then counterFor(counter, like)
   else [uniform(one, j) for one in counter, j in range(size(like, rank(like) − 1))]
 
+-- A covariance may miss symmetry by this much, on the scale of correlations.
+def _symmetryTolerance ≔ 1e-6
+
 def _checkSymmetry(covariances) ≔
   let spreads ≔ [sqrt(abs(covariances[s, i, i])) for s, i], scales ≔ [spreads[s, i] · spreads[s, j] for s, i, j] in
-  require abs(covariances − einsum("sij->sji", covariances)) ≤ 1e-6 · scales
+  require abs(covariances − einsum("sij->sji", covariances)) ≤ _symmetryTolerance · scales
     else "a covariance matrix must be symmetric" in 1
 
 def _root(Σ: [D, D]) ≔
@@ -523,7 +528,8 @@ def MultiNormal(μ, Σ) ≔
       logTable(x) ≔
         if rank(μ) = 1 ∧ rank(Σ) = 2 then density(x, μ, Σ)
         else transpose(if rank(Σ) = 2 then [density(x, each, Σ) for each in μ]
-                       else if rank(μ) = 1 then [density(x, μ, each) for each in Σ] else [density(x, μ[k], Σ[k]) for k]),
+                       else if rank(μ) = 1 then [density(x, μ, each) for each in Σ]
+                       else [density(x, μ[k], Σ[k]) for k]),
       draw(seed, counter) ≔
         require _finite(μ) in
         let like ≔ _eachRow((a, b) ↦ a + b, μ, einsum("...i->...", Σ)),
@@ -532,7 +538,7 @@ def MultiNormal(μ, Σ) ≔
   in { logDensity ≔ x ↦ density(x, μ, Σ), draw, isContinuous ≔ 1, axes ≔ 1, logTable }
 
 def _dirichlet(x: [K], α: [K]) ≔
-  let isInside ≔ all(x ≥ 0) ∧ abs(sum(x) − 1) ≤ _slack, total ≔ sum(α),
+  let isInside ≔ all(x ≥ 0) ∧ abs(sum(x) − 1) ≤ _supportTolerance, total ≔ sum(α),
       careful() ≔
         require _positive(α) ∧ _number(x) in
         let terms ≔ regroupedGamma(x, α, total)
@@ -567,8 +573,8 @@ def _lkjDraw(η, K, seed, counter) ≔
 def Lkj(η: [], size?: []) ≔
   let one(x: [K, K]) ≔
     let root ≔ cholesky(x / 2 + transpose(x) / 2), m ≔ range(1, K),
-        isInside ≔ ¬any(isMissing(root)) ∧ all(abs(x − transpose(x)) ≤ _slack)
-          ∧ all(abs(x[i, i] − 1) ≤ _slack for i)
+        isInside ≔ ¬any(isMissing(root)) ∧ all(abs(x − transpose(x)) ≤ _supportTolerance)
+          ∧ all(abs(x[i, i] − 1) ≤ _supportTolerance for i)
     in select(isInside, 2 · (η − 1) · sum(ln(root[i, i]) for i) − m @ logBeta(η + (m − 1) / 2, 0.5), −∞),
       logDensity(x) ≔ require _positive(η) ∧ _number(x) in if rank(x) = 3 then [one(each) for each in x] else one(x),
       draw(seed, counter) ≔

@@ -7,20 +7,23 @@ open Prelude.Workings.Draws
 open Prelude.Workings.Estimates
 open Prelude.Workings.Profiles
 
+-- Its stated shape refuses an objective that gives more than one number.
 def _oneNumber(objective: []) ≔ objective
 
--- The parameters are made in the call, so that messages give them the objective's own name.
+-- The objective at the vector x. The parameters are made inside the call, so that messages use its own name for them.
 def _applied(objective, parameters, x, data?) ≔
   if given(data) then objective(parameters(x), data) else objective(parameters(x))
 
+-- The answer does not depend on the start, so no derivative goes through that.
 def _problem(f, start, lower, upper, directions) ≔ problemOf(f, withDerivative(start, _ ↦ 0), lower, upper, directions)
 
--- A search takes a failed check for a wall, so it can fail only at its start. `why` has had its chance to say more.
+-- A search backs away from a failed check, so it can fail only at its start. `why` is a `whyNotFinite`, which stops the
+-- call if it finds the cause. `nothing` gives the result its form, and is never returned.
 def _failedStart(why, nothing) ≔
   require ¬why else "the objective is NaN or −∞ at the start; start where it has a value" in nothing
 
--- The derivatives of an answer are not those of the iterations that found it. The slope at a peak stays 0, and that
--- says how the peak moves; a parameter on its bound moves with the bound. Anywhere but at a peak, they are NaN.
+-- The differential of a maximum, by the implicit function theorem: the slope there stays 0, and that says how the peak
+-- moves. A parameter on its bound moves with the bound. Anywhere but at a peak, it is NaN.
 def _movement(f, problem, found, isLow, isHigh) ≔
   let x ≔ found.at, slope ≔ ∂ f(x) / ∂ x, isBound ≔ isLow ∨ isHigh,
       pushed ≔ select(isLow, differential(problem.lower), select(isHigh, differential(problem.upper), 0)),
@@ -28,6 +31,9 @@ def _movement(f, problem, found, isLow, isHigh) ≔
       known ≔ select(found.verdict.isPeak, 1, 0 / 0)
   in { at ≔ known · solve(system, select(isBound, pushed, differential(slope))),
        value ≔ known · (differential(f(x)) + slope @ pushed), iterations ≔ 0, converged ≔ 0, verdict ≔ 0 }
+
+-- With more parameters than are affordable, the Hessian is taken in only this many directions.
+def _fewDirections ≔ 15
 
 -- Climbs objective(parameters, data) from `start` to a local maximum; without `data`, objective(parameters). `start` is
 -- a tensor, or a record of them, in any units. Gives {at, value, iterations, converged}, with `at` like `start`. The
@@ -40,13 +46,15 @@ fn maximize(objective, start, data?) ↦
   require checkStart(start) in
   let n ≔ count(flatten(start)), limit ≔ zeros(n) + farthest,
       f(x) ≔ _oneNumber(_applied(objective, x ↦ unflatten(x, start), x, data)),
-      problem ≔ _problem(f, flatten(start), −limit, limit, select(n ≤ mostAffordable, n, 15)),
+      problem ≔ _problem(f, flatten(start), −limit, limit, select(n ≤ mostAffordable, n, _fewDirections)),
       failure() ≔ _failedStart(whyNotFinite("the objective at the start", f(problem.start)), nothingFound(problem)),
       { at, value, iterations, converged } ≔
-        withDerivative(orElse(localMaximum(problem), failure()), found ↦ _movement(f, problem, found, zeros(n), zeros(n)))
+        withDerivative(orElse(localMaximum(problem), failure()),
+                       found ↦ _movement(f, problem, found, zeros(n), zeros(n)))
   in { at ≔ unflatten(at, start), value, iterations, converged, _counts ≔ "iterations", _flags ≔ "converged" }
 
 -- ── Domains, to name in `within` ──
+-- A fit calls these itself. Each gives a chart, which maps a box onto the domain, as Workings/Domains.hb describes.
 
 -- The domain of probabilities that sum to 1 along the last axis, such as weights, or the rows of a transition matrix.
 -- `atMost` may hold some of them at 0. A row of k has k − 1 free parameters. O(n) at each evaluation.
@@ -115,7 +123,8 @@ def _refusal(best, f, box, start) ≔
     else "the maximum in {moving} is at a kink or beside −∞, so it has no errors; give atLeast and atMost, or maximize"
   in 1
 
--- The peak of f in a box. `information` is minus its Hessian, in units of the coordinates' `sizes`.
+-- The peak of f in a box. `information` is minus its Hessian, in units of the coordinates' `sizes`. `isFree` marks the
+-- coordinates that get standard errors, and `reach` is how far each moves before f changes by about 1.
 def _peak(f, box, within?) ≔
   let n ≔ count(box.start), problem ≔ _problem(f, box.start, box.lower, box.upper, n),
       failure() ≔ _failedStart(whyNotFinite("the log-likelihood at the start", f(box.start)), nothingWithinBounds(problem)),
@@ -133,8 +142,8 @@ def _peak(f, box, within?) ≔
 
 -- Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. It
 -- may give one number, or a term for each row, which are summed. Gives {at, stdErr, lower, upper, covariance,
--- logLikelihood, aic, iterations, robust, level}. The first four are like `start`, with Wald's band at `level`; `covariance`
--- is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
+-- logLikelihood, aic, iterations, robust, level}. The first four are like `start`, with Wald's band at `level`;
+-- `covariance` is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
 -- `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
 -- names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
 -- held fixed for the others'. `robust ≔ 1` gives the sandwich of the terms, and `cluster` labels those that may be

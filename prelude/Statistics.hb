@@ -74,12 +74,12 @@ def naturalSpline(x: [n], knots) ≔
       value ≔ [l = a + 1 for l in range(k), a in range(k − 1)],
       slope ≔ [(value[l + 1] − value[l]) / h[l] for l in positions(h)],
 
-      -- The second derivatives are 0 at the outer knots, and make the slopes meet at the inner ones.
+      -- The second derivatives, `bend`, are 0 at the outer knots, and make the slopes meet at the inner ones.
       meeting ≔ [(l = m) · (h[l] + h[l + 1]) / 3 + (abs(l − m) = 1) · h[max(l, m)] / 6 for l in inner, m in inner],
       bend ≔ concatenate(zeros(1, k − 1), solve(meeting, slope[inner + 1] − slope[inner]), zeros(1, k − 1)),
 
-      -- An entry takes from the knot at each end of its piece, by its nearness v to that knot: v times the value, and
-      -- v³ − v times the bend, or that cubic's tangent outside the knots.
+      -- On a piece of width h, the knot at each end adds v·value + (v³ − v)·bend·h² / 6, where v is 1 at that knot and
+      -- 0 at the other. Outside the knots, the cubic gives way to its tangent.
       piece ≔ min(max([count(l for l if knots[l] ≤ x[i]) for i] − 1, 0), k − 2), u ≔ (x − knots[piece]) / gaps[piece],
       from(knot, v) ≔ let cubic ≔ select(v < 0, −v, select(v > 1, 2 · (v − 1), v³ − v)) · h[piece]² / 6
                       in [v[i] · value[knot[i], a] + cubic[i] · bend[knot[i], a] for i, a]

@@ -144,8 +144,8 @@ def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., 
 
     Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. It
     may give one number, or a term for each row, which are summed. Gives {at, stdErr, lower, upper, covariance,
-    logLikelihood, aic, iterations, robust, level}. The first four are like `start`, with Wald's band at `level`; `covariance`
-    is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
+    logLikelihood, aic, iterations, robust, level}. The first four are like `start`, with Wald's band at `level`;
+    `covariance` is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
     `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
     names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
     held fixed for the others'. `robust ≔ 1` gives the sandwich of the terms, and `cluster` labels those that may be

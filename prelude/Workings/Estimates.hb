@@ -25,10 +25,11 @@ def overDomains(search, start, atLeast?, atMost?, within?) ≔
                                      else all(layout(boxFor(unflatten(next, start))) = layout(box)) } in
   let first ≔ boxFor(start) in
   if ¬first.isGuided then { box ≔ first, best ≔ search(first) }
-  else let { best, guide } ≔ _untilSettled(attempt, flatten(start), 1) in { box ≔ boxFor(unflatten(guide, start)), best }
+  else let { best, guide } ≔ _untilSettled(attempt, flatten(start), 1)
+       in { box ≔ boxFor(unflatten(guide, start)), best }
 
--- The slopes of a box's map, with a row for each parameter. The compiler is told that those are no fewer than the
--- coordinates, so that it compiles only the way forwards.
+-- The Jacobian of a box's map, with a row for each parameter. The `min` tells the compiler that those are no fewer than
+-- the coordinates, so that it compiles only forward mode.
 def _mapSlopes(box, at) ≔
   let like ≔ box.entries(at), x ≔ reshape(at, min(count(at), count(like)))
   in reshape(∂ flatten(box.parameters(x)) / ∂ x, count(like), count(at))
@@ -56,6 +57,7 @@ def covarianceOfFree(information, isFree: [n]) ≔
 
 def _symmetric(a) ≔ (a + transpose(a)) / 2
 
+-- A covariance has NaN in the rows and columns of what is held fixed.
 def _isFree(covariance) ≔ ¬isMissing(einsum("ii->i", covariance))
 
 def _withoutHeld(covariance) ≔ select(abs(covariance) < ∞, covariance, 0)
