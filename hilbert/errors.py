@@ -114,6 +114,10 @@ class IndeterminateError(HilbertError):
     """A derivative came out as NaN. No user sees this: the call runs again, with its derivatives taken carefully."""
 
 
+class ShortcutError(HilbertError):
+    """A `shortcut` did not serve. No user sees this: the definition is compiled again without any."""
+
+
 class CircleError(CompileError):
     """Definitions call each other in a circle."""
 

@@ -178,13 +178,15 @@ def _peeled(c: [v, v]) ≔
 
 def _factors(c) ≔ if rank(c) = 2 then _peeled(c) else [_peeled(each) for each in c]
 
-def _agrees(c, other) ≔ abs(c − other) ≤ _singlePrecision · _outer(sqrt(_variances(c)))
-
-def _isSymmetric(c) ≔ _agrees(c, _transposed(c))
-
-def _isSemidefinite(c) ≔ let { loadings, weights } ≔ _factors(c) in _agrees(c, _gram(loadings, weights))
+def _isSymmetric(c) ≔ abs(c − _transposed(c)) ≤ _singlePrecision · _outer(sqrt(_variances(c)))
 
 def _onDiagonal(c) ≔ einsum("...ij,ij->...ij", ones(c), identity(columns(c)))
+
+-- Correlations r that cannot all hold are blamed on the strongest of them.
+def _isSemidefinite(c) ≔
+  let r ≔ select(_onDiagonal(c) ∨ c = 0, 0, c / _outer(sqrt(_variances(c)))),
+      limit(r) ≔ select(isMissing(cholesky(r + (1 + _singlePrecision) · identity(rows(r)))), maximum(abs(r)), ∞)
+  in abs(r) < (if rank(c) = 2 then limit(r) else [limit(each) for each in r])
 
 def _isBesideDiffuse(c) ≔ ¬_outer(_variances(c) ≠ ∞)
 
@@ -193,25 +195,37 @@ def _isBesideDiffuse(c) ≔ ¬_outer(_variances(c) ≠ ∞)
 -- [[0, 0], [0, 3]]
 def finitePart(c) ≔ select(_isBesideDiffuse(c), 0, c)
 
-def _checkedFactor(c) ≔
+def _checkFinitePart(c) ≔
   require c ≥ 0 ∨ ¬_onDiagonal(c) else "a variance cannot be negative" in
   require _isSymmetric(finitePart(c)) else "a covariance matrix must be symmetric" in
   require _isSemidefinite(finitePart(c))
     else "a covariance matrix must be positive semidefinite, but this gives some combination a negative variance" in
-  _factors(finitePart(c))
+  1
+
+-- A v×v matrix, or each in a T×v×v stack, is finite, symmetric and positive semidefinite. O(v³) for each.
+-- >>> checkCovariance([[4, 2], [2, 1]])
+-- 1
+def checkCovariance(c) ≔ require abs(c) < ∞ else "a covariance must be finite, not NaN or ∞" in _checkFinitePart(c)
+
+-- The same, but ∞ on the diagonal marks a diffuse variable. The rest of its row and column does not count, and may be
+-- NaN, as in ∞ times the identity. O(v³).
+-- >>> checkDiffuse([[∞, 0], [0, 3]])
+-- 1
+def checkDiffuse(c: [v, v]) ≔
+  require abs(c) < ∞ ∨ (_isBesideDiffuse(c) ∧ (isMissing(c) ∨ _onDiagonal(c)))
+    else "a covariance must be finite, except for ∞ on the diagonal, which marks a diffuse state" in
+  _checkFinitePart(c)
 
 -- A factor of a v×v covariance matrix, or of each in a T×v×v stack. It may be singular; it is an error if it is not
 -- finite, symmetric and positive semidefinite. O(v³) for each.
 -- >>> covarianceFactor([[4, 2], [2, 1]]).weights
 -- [4, 0]
-def covarianceFactor(c) ≔ require abs(c) < ∞ else "a covariance must be finite, not NaN or ∞" in _checkedFactor(c)
+def covarianceFactor(c) ≔ require checkCovariance(c) in _factors(c)
 
--- A triangular factor of a v×v covariance in which ∞ on the diagonal marks a diffuse variable. The rest of its row and
--- column does not count, and may be NaN, as in ∞ times the identity. O(v³).
+-- A triangular factor of a v×v covariance in which ∞ on the diagonal marks a diffuse variable. O(v³).
 -- >>> diffuseFactor([[∞, 0], [0, 3]]).weights
 -- [-1, 3]
 def diffuseFactor(c: [v, v]) ≔
-  require abs(c) < ∞ ∨ (_isBesideDiffuse(c) ∧ (isMissing(c) ∨ _onDiagonal(c)))
-    else "a covariance must be finite, except for ∞ on the diagonal, which marks a diffuse state" in
-  let { loadings, weights } ≔ _checkedFactor(c)
+  require checkDiffuse(c) in
+  let { loadings, weights } ≔ _factors(finitePart(c))
   in triangularFactor(concatenate(loadings, identity(v)), concatenate(weights, 0 − (_variances(c) = ∞)), graded ≔ 1)

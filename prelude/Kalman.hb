@@ -10,7 +10,7 @@
 open Prelude.Checks
 open Prelude.LinearAlgebra
 open Prelude.Optimize
-open Prelude.Workings.KalmanDerivatives
+open Prelude.Workings.CovarianceFilter
 open Prelude.Workings.LocalLevel
 
 -- ── The method ──
@@ -213,13 +213,20 @@ def _run(pass, twin, zs, F, H, Q, R, x0, P0) ≔
       errors ≔ if rank(zs) = 1 then found.forecast.standardised[:, 0] else found.forecast.standardised
   in withDerivative(found, y ↦ trustedChange(y, twin(zs, model, P0, isMissing(errors) ∧ ¬isMissing(zs))))
 
+-- A fit needs only the likelihood, which is NaN here if the covariance form has lost digits.
+def _score(zs, F, H, Q, R, x0, P0: [k, k]) ≔
+  let model ≔ stateSpace(rows(zs), F, H, Q, R, x0), table ≔ measurementTable(zs, H) in
+  require checkCovariance(Q) ∧ checkCovariance(R) ∧ checkDiffuse(P0) in
+  { means ≔ {}, covariances ≔ {}, logLikelihood ≔ covarianceScore(zs, model, P0) }
+
 -- The state at each step, given the measurements up to it: {means, covariances, logLikelihood}, T×k, T×k×k and a
 -- scalar. O((k + m)³) a step, and O((k + m)²) once the covariance of a constant model has settled.
 -- >>> kalmanFilter([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
 -- [[1], [1.5], [3]]
 fn kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
-  let { state, logLikelihood } ≔ _run(_filter, covarianceFilter, zs, F, H, Q, R, x0, P0)
-  in { means ≔ state.means, covariances ≔ state.covariances, logLikelihood }
+  shortcut(_score(zs, F, H, Q, R, x0, P0),
+           let { state, logLikelihood } ≔ _run(_filter, covarianceFilter, zs, F, H, Q, R, x0, P0)
+           in { means ≔ state.means, covariances ≔ state.covariances, logLikelihood })
 
 -- The state at each step, given all the measurements: {means, covariances, logLikelihood}, T×k, T×k×k and a scalar.
 -- Two to three times the filter's work, and O(T·(k² + m)) memory.

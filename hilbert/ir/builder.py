@@ -54,6 +54,9 @@ class Builder:
         self.optimizes = optimizes
         # In careful mode, derivatives are taken the slow way, which holds at zeros, infinities and ties.
         self.is_careful = False
+        # If this is set, a `shortcut` goes its quick way, and is listed.
+        self.may_take_shortcuts = False
+        self.shortcuts: list[Site] = []
         self.bounds = Bounds(self)
         # The first is set while only the shapes of what is built matter, and the second once a shape has been guessed.
         self.is_sketching = self.has_guessed = False

@@ -141,6 +141,25 @@ def finitePart(c: _t.Any) -> _t.Any:
     [[0, 0], [0, 3]]
     """
 
+@_definition
+def checkCovariance(c: _t.Any) -> _t.Any:
+    """def checkCovariance(c)
+
+    A v×v matrix, or each in a T×v×v stack, is finite, symmetric and positive semidefinite. O(v³) for each.
+    >>> checkCovariance([[4, 2], [2, 1]])
+    1
+    """
+
+@_definition
+def checkDiffuse(c: _npt.ArrayLike) -> float:
+    """def checkDiffuse(c: [v, v])
+
+    The same, but ∞ on the diagonal marks a diffuse variable. The rest of its row and column does not count, and may be
+    NaN, as in ∞ times the identity. O(v³).
+    >>> checkDiffuse([[∞, 0], [0, 3]])
+    1
+    """
+
 @_t.type_check_only
 class CovarianceFactorResult(_Result):
     loadings: _t.Any
@@ -165,8 +184,7 @@ class DiffuseFactorResult(_Result):
 def diffuseFactor(c: _npt.ArrayLike) -> DiffuseFactorResult:
     """def diffuseFactor(c: [v, v])
 
-    A triangular factor of a v×v covariance in which ∞ on the diagonal marks a diffuse variable. The rest of its row and
-    column does not count, and may be NaN, as in ∞ times the identity. O(v³).
+    A triangular factor of a v×v covariance in which ∞ on the diagonal marks a diffuse variable. O(v³).
     >>> diffuseFactor([[∞, 0], [0, 3]]).weights
     [-1, 3]
     """

@@ -44,6 +44,8 @@ class Options(NamedTuple):
     keeps_calls: bool = False
     # If this is set, so does a definition that asks to be compiled for all sizes.
     keeps_asked: bool = False
+    # If this is set, a `shortcut` goes its quick way.
+    takes_shortcuts: bool = False
 
 
 class _NoSource(Exception):
@@ -77,7 +79,8 @@ def compile_program(
 
     callees = _Callees(options, compiled) if options.keeps_calls or options.keeps_asked else None
     try:
-        return compiled(*lower(definition, arguments, sizes, options.optimize, options.is_careful, callees))
+        how = options.optimize, options.is_careful, callees, options.takes_shortcuts
+        return compiled(*lower(definition, arguments, sizes, *how))
     except HilbertError:
         if not (callees and callees.were_sought):
             raise
@@ -87,7 +90,7 @@ def compile_program(
 
 class _Callees:
     def __init__(self, options: Options, compiled: Callable[[Block], Program]) -> None:
-        self._options, self._compiled, self.were_sought = options, compiled, False
+        self._options, self._compiled, self.were_sought = options._replace(takes_shortcuts=False), compiled, False
         self.takes_loops = options.keeps_calls
 
     def find(self, description: object) -> Callee | None:

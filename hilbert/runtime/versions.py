@@ -2,6 +2,7 @@
 
 The first keeps its calls, which is quick to compile. Once their trips through Python have cost enough, it gives way to
 one with every call inlined. Either has a careful twin, for the data on which a derivative comes out as NaN.
+All take their shortcuts until one of those gives NaN.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hilbert import locks
-from hilbert.errors import HilbertError, IndeterminateError
+from hilbert.errors import HilbertError, IndeterminateError, ShortcutError
 from hilbert.ir.nodes import CheckFailed, Diagnostic
 from hilbert.passes.schedule import Program
 from hilbert.runtime.calls import Run, with_calls
@@ -37,7 +38,8 @@ class Versions:
         self, compiled: Callable[[Options], Program], optimize: bool, engine: Engine, threads: int | None
     ) -> None:
         self._compiled, self._engine, self._threads = functools.cache(compiled), engine, threads
-        self._options = Options(optimize, keeps_calls=optimize and engine != "native", keeps_asked=optimize)
+        keeps_calls = optimize and engine != "native"
+        self._options = Options(optimize, keeps_calls=keeps_calls, keeps_asked=optimize, takes_shortcuts=optimize)
         self.program = self._compiled(self._options)
         # A callee for all sizes is one kernel from the start, and so is all the rest if it takes definitions.
         self._is_steady = any(each.is_for_all_sizes and each.has_callbacks for each in self.program.callees)
@@ -58,7 +60,11 @@ class Versions:
             except CheckFailed as failed:
                 if failed.check.attr_as(Diagnostic).kind is not IndeterminateError:
                     raise
-            return self._version(self._options._replace(is_careful=True))(*inputs)
+            return self._version(self._options._replace(is_careful=True, takes_shortcuts=False))(*inputs)
+        except CheckFailed as failed:
+            if failed.check.attr_as(Diagnostic).kind is not ShortcutError:
+                raise
+            self._change(takes_shortcuts=False)
         except _WorthInlining:
             self._inline()
         return self.run(*inputs)
@@ -67,10 +73,13 @@ class Versions:
         options = self._options._replace(keeps_calls=False, keeps_asked=False)
         return self._compiled(options) if self.program.callees else self.program
 
+    def _change(self, **changes: bool) -> None:
+        self._run = self._version(options := self._options._replace(**changes))
+        self._options = options
+
     def _inline(self) -> None:
         try:
-            self._run = self._version(options := self._options._replace(keeps_calls=False))
-            self._options = options
+            self._change(keeps_calls=False)
         except HilbertError:
             # Written out, it is past one of the limits, so it keeps its calls.
             self._inlining = math.inf

@@ -58,7 +58,7 @@ def result(name: str, operands: Sequence[Form]) -> Form:
             return mapped(like, lambda each: Numbers(each.shape, vary=True))
         case "filledIn", [part, like, _], _:
             return filled_in(part, like)
-        case ("withDerivative" | "differential", [value, *_], _) | ("progress", [_, value], _):
+        case ("withDerivative" | "differential", [value, *_], _) | ("progress" | "shortcut", [_, value], _):
             return mapped(value, lambda each: each._replace(value=None))
         case "orElse", [value, fallback], _:
             return joined(value, fallback)

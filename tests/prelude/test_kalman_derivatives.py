@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import assert_close, dataset
-from kalman_reference import joint_gaussian, recursions
+from helpers import assert_close, dataset, loop_names
+from kalman_reference import joint_gaussian, random_model, recursions
 
 import hilbert
 
@@ -11,6 +11,9 @@ import hilbert
 model = hilbert.loads(
     """
     open Prelude.Kalman
+    open Prelude.Workings.CovarianceFilter
+    open Prelude.Workings.StateSpace
+    def quickScore(zs, F, H, Q, R, x0, P0) ≔ covarianceScore(zs, stateSpace(rows(zs), F, H, Q, R, x0), P0)
     def run(pass, p, zs, base, a, b) ≔
       let at(part) ≔ part(base) + p[0] · part(a) + p[1] · part(b)
       in pass(zs, at(m ↦ m.F), at(m ↦ m.H), at(m ↦ m.Q), at(m ↦ m.R), at(m ↦ m.x0), at(m ↦ m.P0))
@@ -19,6 +22,7 @@ model = hilbert.loads(
     def smoothed(p, zs, base, a, b) ≔ ∂ run(kalmanSmooth, p, zs, base, a, b) / ∂ p
     def errors(p, zs, base, a, b) ≔ run(kalmanInnovations, p, zs, base, a, b)
     def errorSlopes(p, zs, base, a, b) ≔ ∂ errors(p, zs, base, a, b) / ∂ p
+    def spoilt(p, zs, base, a, b) ≔ slope(p, zs, base, a, b)
     def levelSlope(zs) ≔ ∂ fitLocalLevel(zs).q / ∂ zs
     """,
     engine="numpy",
@@ -96,7 +100,39 @@ def test_smoothed_states_and_innovations(start):
 
 def test_a_derivative_that_rounding_would_spoil_is_nan():
     parts = directions(TREND | {"F": [[1.2, 1], [0, 1.2]], "Q": np.eye(2)}, {"R": [[1]]}, {})
-    assert np.isnan(model.slope([0, 0], np.r_[1, 2, np.full(250, np.nan), 3, 2, 4], *parts)[0])
+    assert np.isnan(model.spoilt([0, 0], np.r_[1, 2, np.full(250, np.nan), 3, 2, 4], *parts)[0])
+
+
+def test_a_slope_of_the_likelihood_needs_no_factors():
+    assert "_follow" not in loop_names(model.slope, [0, 0], [1, 2], *directions(TREND, {}, {}))
+    assert "_follow" in loop_names(model.errorSlopes, [0, 0], [1, 2], *directions(TREND, {}, {}))
+
+
+@pytest.mark.parametrize("start", ["known", "vague", "diffuse"])
+def test_the_quick_score_is_right_or_nan(start):
+    """Noises are singular in half of these models, and units far apart in half."""
+    served = 0
+    for seed in range(40):
+        rng = np.random.default_rng([seed, 9])
+        *rest, P0 = random_model(rng, start == "vague", seed % 4 > 1, seed % 2)
+        P0 = np.where(np.diag(rng.random(len(P0)) < 0.7 * (start == "diffuse")), np.inf, P0)
+        if not np.isnan(found := model.quickScore(*rest, P0)):
+            served += 1
+            assert_close(found, model.kalmanFilter(*rest, P0).logLikelihood, 1e-10, 1e-10)
+    assert served > 25
+
+
+@pytest.mark.parametrize(
+    ("zs", "change"),
+    [
+        ([1, 2, 3, 4], {"x0": [1e12, 0], "P0": np.diag([np.inf, np.inf])}),
+        ([1, 2, *[np.nan] * 150, 3, 2, 4], {"F": [[1.2, 1], [0, 1.2]], "Q": np.eye(2)}),
+        ([1, 2, 3, 4], {"P0": 1e40 * np.eye(2), "H": [[0.3, 0.7]]}),
+        ([1, 2, 3, 4], {"R": [[0]]}),
+    ],
+)
+def test_the_quick_score_knows_when_it_has_lost_digits(zs, change):
+    assert np.isnan(model.quickScore(zs, **TREND | change))
 
 
 def test_a_fitted_variance_moves_with_the_data():

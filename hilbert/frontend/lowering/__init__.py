@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert.analysis.kinds import Marked
-from hilbert.errors import DefinitionResultError
+from hilbert.errors import DefinitionResultError, HilbertError
 from hilbert.frontend.lowering.calls import Callees, Outliner
 from hilbert.frontend.lowering.derivatives import finish
 from hilbert.frontend.lowering.expressions import Lowering
@@ -48,11 +48,12 @@ def lower(
     optimize: bool = True,
     is_careful: bool = False,
     callees: Callees | None = None,
+    takes_shortcuts: bool = False,
 ) -> tuple[Block, Value]:
     """Gives the program and its result. The block takes the sizes, then the tensors, and gives the result's tensors."""
     size_nodes = [Node("variable", attr=k if size.labelled else None) for k, size in enumerate(sizes)]
     builder = Builder(optimizes=optimize)
-    builder.is_careful = is_careful
+    builder.is_careful, builder.may_take_shortcuts = is_careful, takes_shortcuts
     builder.size_texts = {node: size.text for node, size in zip(size_nodes, sizes, strict=True)}
 
     def value_of(outline: Outline) -> Value:
@@ -69,12 +70,16 @@ def lower(
             builder.remember(("argument", leaf), label.removesuffix(".positions"))
     lowering = Lowering(builder)
     lowering.outlined = Outliner(lowering, callees) if callees else lowering.outlined
-    result = without_absent(lowering.finished(definition, given))
+    try:
+        builder.top.results = tuple(tensors(result := without_absent(lowering.finished(definition, given))))
+    except HilbertError:
+        if not builder.shortcuts:
+            raise
+        return lower(definition, arguments, sizes, optimize, is_careful, callees)
     for leaf in leaves(result):
         if not isinstance(leaf, Node):
             subject = f"{definition.name} returns" if definition.name else "this is"
             found = "what was not given" if leaf is ABSENT else f"{describe(builder, leaf)}; call it with its arguments"
             raise DefinitionResultError(f"{subject} {found}", definition.declaration.span)
-    builder.top.results = tuple(tensors(result))
     finish(builder)
     return builder.top, result

@@ -1,21 +1,36 @@
-"""Lowers `orElse` to an attempt that says whether it succeeded, and then a branch on that."""
+"""Lowers the built-ins that try one way before another: `orElse` and `shortcut`."""
 
 from __future__ import annotations
 
 import functools
+from dataclasses import replace
 
-from hilbert.errors import CompileError
+from hilbert.errors import CompileError, ShortcutError
 from hilbert.frontend.lowering import control
 from hilbert.frontend.lowering.maps import like
 from hilbert.frontend.lowering.scopes import Use
-from hilbert.frontend.lowering.values import Record, Value, record, tensors
+from hilbert.frontend.lowering.values import OMITTED, Record, Value, record, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives.layout import filled
 from hilbert.trampoline import Task, finished
 
 
+def shortcut(use: Use) -> Task[Value]:
+    """Lowers only one of the two ways. The quick one is for where the time goes: in loops, callbacks and under a ∂."""
+    builder = use.lowerer.builder
+    is_quick = builder.may_take_shortcuts and bool(builder.depth or builder.variables)
+    builder.shortcuts += [use.site] * is_quick
+    value: Value = yield use.value(0 if is_quick else 1)
+    for node in tensors(value) if is_quick else ():
+        builder.check(builder.apply("=", node, node), [], ShortcutError, "a shortcut gave NaN")
+    if is_quick and isinstance(value, Record):
+        return replace(value, fields=tuple((name, OMITTED if its == Record(()) else its) for name, its in value.fields))
+    return value
+
+
 def or_else(use: Use) -> Task[Value]:
+    """Builds an attempt that says whether it succeeded, and then a branch on that."""
     builder, name = use.lowerer.builder, use.scope.definition.name
     if use.scope.loop and name in tree.free_names(use.arguments[0]):
         raise CompileError(f"{name} cannot call itself in the value of an orElse, only in the fallback", use.site)

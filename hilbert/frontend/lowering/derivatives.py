@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from hilbert.errors import CompileError, IndeterminateError, ShapeError, Site
+from hilbert.errors import CompileError, IndeterminateError, ShapeError, ShortcutError, Site
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import ABSENT, Local, Record, Value, describe, rebuilt, record, tensors
 from hilbert.ir.builder import Builder
@@ -74,7 +74,8 @@ def _retry_if_indeterminate(builder: DerivativeBuilder, us: Sequence[Node], slop
     if not (has_nan := op("isMissing", total(slopes))).equals(0):
         with builder.inside(Block(results=())) as doubt:
             finite = total(op("<", op("abs", each), math.inf) for each in us)
-            builder.check(op("=", finite, 0), [], IndeterminateError, "a derivative is NaN")
+            kind = ShortcutError if builder.shortcuts else IndeterminateError
+            builder.check(op("=", finite, 0), [], kind, "a derivative is NaN")
         builder.branch(has_nan, (doubt, Block(results=())))
 
 

@@ -89,6 +89,7 @@ LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "range": _range,
     "put": _put,
     "orElse": attempts.or_else,
+    "shortcut": attempts.shortcut,
     "progress": _progress,
     "forAllSizes": lambda use: use.value(0),
     "whyNotFinite": _why_not_finite,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from hilbert import limits
-from hilbert.errors import CompileError, ShapeError, Site, suggestion
+from hilbert.errors import CompileError, ShapeError, ShortcutError, Site, suggestion
 from hilbert.frontend.modules.scope import Callee, Definition
 from hilbert.frontend.syntax.tree import ANONYMOUS
 from hilbert.ir.builder import Builder
@@ -78,6 +78,8 @@ class Pointer:
 
 
 ABSENT = Absent()
+# This stands for a field that a `shortcut` leaves out. Any use of it is an error, and has lowering start again.
+OMITTED: Pointer = Pointer(lambda *_: tensors(OMITTED)[0], "that was left out")
 Value: TypeAlias = Node | Record | Callee | Closure | Pointer | Absent | Phrase | Unfinished
 
 
@@ -153,7 +155,9 @@ def leaves(value: Value) -> Iterator[Value]:
 
 
 def tensors(value: Value) -> list[Node]:
-    return [leaf for leaf in leaves(value) if isinstance(leaf, Node)]
+    if OMITTED in (found := list(leaves(value))):
+        raise ShortcutError("a field was left out")
+    return [leaf for leaf in found if isinstance(leaf, Node)]
 
 
 def rebuilt(model: Value, nodes: Iterator[Node]) -> Value:

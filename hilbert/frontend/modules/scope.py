@@ -79,6 +79,7 @@ INTRINSICS = (
     Intrinsic("range", (1, 2)),
     Intrinsic("put", (3, math.inf)),
     Intrinsic("orElse", (2, 2)),
+    Intrinsic("shortcut", (2, 2)),
     WHY_NOT_FINITE,
     FOR_ALL_SIZES,
     Intrinsic("progress", (2, 2)),

@@ -39,6 +39,11 @@ def cleaned(builder: Builder, change: Change) -> Node:
     return builder.apply("select", change.present, change.node, 0)
 
 
+def plain(builder: Builder, change: Change) -> Change:
+    """After a shortcut, makes the absent entries plain zeros. At worst that gives NaN, which gives up the shortcut."""
+    return everywhere(builder, cleaned(builder, change)) if builder.shortcuts else change
+
+
 def presence(builder: Builder, change: Change) -> Node:
     """Gives the change's mask, spread to the change's shape."""
     return change.present if change.present.rank else filled(builder, change.present, change.node.shape)
@@ -104,7 +109,7 @@ class Crossing:
         self._sizes = {value: [None if n in varying else size(n) for n in value.shape] for value in values}
 
     def admit(self, changes: Mapping[Node, Change]) -> None:
-        for value in self._sizes:
+        for value in () if self._builder.shortcuts else self._sizes:
             present = changes[value].present if value in changes else self._builder.constant(0)
             needed = Mask.TENSOR if present.rank else Mask.NONE if present.equals(1) else Mask.SCALAR
             if needed > self._masks.get(value, Mask.NONE):

@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hilbert.analysis.flow import sources
-from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Needs, Node, is_recursive, needs
+from hilbert.errors import IndeterminateError, ShortcutError
+from hilbert.ir.nodes import SELF_CALLS, Block, Diagnostic, Looping, Needs, Node, is_recursive, needs, walk
 from hilbert.ir.primitives.layout import filled
 from hilbert.ir.primitives.rules import Differential, Step
 from hilbert.passes.derivatives import steps
 from hilbert.passes.derivatives.activity import Activity, differentials
 from hilbert.passes.derivatives.builder import Copies, DerivativeBuilder
-from hilbert.passes.derivatives.changes import Change, Crossing, Mask
+from hilbert.passes.derivatives.changes import Change, Crossing, Mask, plain
 
 
 def push_forward(
@@ -24,13 +25,19 @@ def push_forward(
     return [sweep.changes.get(result) for result in results]
 
 
+def _only_asks_to_retry(node: Node) -> bool:
+    """Says whether the node only looks for a NaN that another version would mend. Once is enough for that."""
+    checks = [] if node.values else [each.attr_as(Diagnostic) for each in walk([node]) if each.op == "check"]
+    return bool(checks) and all(each.kind in (IndeterminateError, ShortcutError) for each in checks)
+
+
 def _leading_to(nodes: Sequence[Node], results: Sequence[Node]) -> list[Node]:
     """Drops the loops and branches that the results do not need, and what depends on them. Other checks stay."""
     needed, unneeded = set(sources(nodes, results, Needs())), set[Node]()
     kept = []
     for node in nodes:
         is_spare = bool(node.blocks and node.values) or not unneeded.isdisjoint(needs([node]))
-        if is_spare and node not in needed:
+        if _only_asks_to_retry(node) or (is_spare and node not in needed):
             unneeded.update(node.values)
         else:
             kept.append(node)
@@ -96,7 +103,7 @@ class ForwardSweep:
             seeds = {placeholders[k]: change for k, change in changes.items()}
             self._receive([node], push_forward(Copies(builder), nodes, seeds, [result]))
         else:
-            self.changes[node] = steps.forward(step, rule, changes)
+            self.changes[node] = plain(builder, steps.forward(step, rule, changes))
 
     def _receive(self, values: Sequence[Node], changes: Sequence[Change | None]) -> None:
         self.changes |= {value: change for value, change in zip(values, changes, strict=True) if change}

@@ -11,7 +11,7 @@ from hilbert.ir.primitives.rules import Differential, Step
 from hilbert.passes.derivatives import steps
 from hilbert.passes.derivatives.activity import Activity, differentials
 from hilbert.passes.derivatives.builder import Copies
-from hilbert.passes.derivatives.changes import Change, Crossing, Mask, added
+from hilbert.passes.derivatives.changes import Change, Crossing, Mask, added, plain
 from hilbert.passes.derivatives.plan import Plan, inputs
 from hilbert.passes.derivatives.tape import Tape, record
 from hilbert.passes.derivatives.unwinding import Unwinding
@@ -162,7 +162,7 @@ class ReverseSweep:
             if position == 0 and node in self._first_writes:
                 self.seed([key], [change])
             else:
-                self.changes[key] = steps.backward(step, rule, position, change, self.changes.get(key))
+                self.changes[key] = plain(builder, steps.backward(step, rule, position, change, self.changes.get(key)))
 
     def _stated(self, node: Node, copies: Copies) -> None:
         (rule,), inner = node.blocks, copies.inner()
