@@ -164,6 +164,9 @@ class Conversion:
             dates = index.append([index] * (count - 1))
             lengths = Labelled(np.full(count, float(steps)), wide.columns)
             return {"values": Labelled(wide.values.T.ravel(), rows=dates), "lengths": lengths}
+        if is_frame(value) and len(getattr(value, "shape", ())) == 2 and (index is None or not Dates.of(value.columns)):
+            fix = "date its rows, or pass a dict of its columns; for a sequence in each row, pass it as an array"
+            raise ShapeError(f"{name} is a table with no dates, so its sequences could run either way; {fix}")
         if isinstance(value, dict) and value and "lengths" not in value:
             joined = self._sequences(list(value.values()), name)
             assert isinstance(joined, dict)

@@ -80,7 +80,9 @@ def modeOf(expansion, plan, start) ≔
                     then uniform(turn, positions(at)) / 10 / sqrt(safe(abs(diagonalOf(plan, products)))) else zeroed(at)
         in climb({ at, value, slope, logDeterminant, decrement ≔ select(isDamped, ∞, decrement) },
                  step + nudge, turn + 1)
-  in climb({ at ≔ start, value ≔ −∞, slope ≔ zeroed(start), logDeterminant ≔ ∞, decrement ≔ ∞ }, zeroed(start), 0)
+  -- Exactly on a kink the slope may be 0, and the curvature shows nothing. So the first point is a hair off the start.
+  in climb({ at ≔ start, value ≔ −∞, slope ≔ zeroed(start), logDeterminant ≔ ∞, decrement ≔ ∞ },
+           1e-30 + 2^−51 · start, 0)
 
 -- ── The structure ──
 

@@ -217,6 +217,13 @@ def test_no_peak_is_an_error(shape):
     assert "no smooth peak" in str(refusal(models().shaped, shape, [0.5]))
 
 
+def test_a_start_on_a_kink_is_no_peak():
+    kinked = hilbert.loads(
+        "open Prelude.RandomEffects fn f(c) ↦ logIntegral(u ↦ −abs(u − c) − (u − c)², c)", engine="numpy"
+    )
+    assert all("no smooth peak" in refusal(kinked.f, place) for place in (0, 3))
+
+
 def test_refusals():
     (y, x), noise, one = binary_data(), np.random.default_rng(5).normal(size=72), np.ones((72, 1))
     groups = design(ROWS // 6)

@@ -181,6 +181,14 @@ def test_each_sequence_has_dates_of_its_own():
     assert "the rows of ys" in refusal(MODEL.lasts, [first, second.drop(MONTHS[4])])
 
 
+def test_only_dates_say_which_way_the_sequences_of_a_frame_run():
+    table = pd.DataFrame({"a": [1, 2, 3], "b": [10, 20, 30]}, MONTHS[:3])
+    assert MODEL.lasts(table).tolist() == MODEL.lasts(table.T).tolist() == [6, 60]
+    for undated in table.reset_index(drop=True), table.set_axis([2001, 2002, 2003]), table.set_axis(list("xyz")):
+        assert "either way" in refusal(MODEL.lasts, undated)
+        assert MODEL.lasts(dict(undated)).tolist() == [6, 60]
+
+
 def test_regressors_are_dated_for_the_coming_steps():
     fit, x = MODEL.fit(ones(MONTHS[:3])), pd.DataFrame({"price": 1.0}, MONTHS)
     assert coming(fit, 3, x[3:6]) == coming(fit, 3) == MONTHS[3:6].tolist()
