@@ -6,7 +6,7 @@ Words on the command line keep only the rows whose titles hold one of them.
 import statistics
 import sys
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from measuring import (
     cores,
     duration,
     megabytes,
+    middle_of_three,
     peak_megabytes,
     print_header,
     print_row,
@@ -61,16 +62,20 @@ def rows() -> Iterator[Row]:
     yield Row("normal mixture, 8 parts, 100,000 points", "mixture", mixture, normal(1, steps))
 
 
-def in_jax(row: Row, name: str) -> Timing:
+@cache
+def jitted(model: str) -> list[Any]:
+    return [jax.jit(jax.value_and_grad(form)) for form in gradient_peers.FORMS[model]]
+
+
+def in_jax(row: Row, name: str, value: float, slope: dict[str, Any]) -> Timing:
     """The least time of any way to write the model, after checking its answer."""
-    arguments, ours = jax.device_put((row.parameters, row.data)), in_hilbert(row, "Slope")()
-    forms = [jax.jit(jax.value_and_grad(form)) for form in gradient_peers.FORMS[row.model]]
+    arguments, forms = jax.device_put((row.parameters, row.data)), jitted(row.model)
     calls = {str(k): lambda form=form: jax.block_until_ready(form(*arguments)) for k, form in enumerate(forms)}
     for score, slopes in (call() for call in calls.values()):
-        np.testing.assert_allclose(ours.value, score, 1e-9, err_msg=row.title)
-        for parameter, slope in slopes.items():
-            np.testing.assert_allclose(getattr(ours.slope, parameter), slope, 1e-7, 1e-7, err_msg=row.title)
-    return min(timings(calls, 0.5))._replace(name=name)
+        np.testing.assert_allclose(value, score, 1e-9, err_msg=row.title)
+        for parameter, theirs in slopes.items():
+            np.testing.assert_allclose(slope[parameter], theirs, 1e-7, 1e-7, err_msg=row.title)
+    return min(timings(calls, 0.3))._replace(name=name)
 
 
 def in_hilbert(row: Row, suffix: str = "") -> Call:
@@ -80,10 +85,16 @@ def in_hilbert(row: Row, suffix: str = "") -> Call:
 
 def compare(row: Row) -> float:
     value, both = in_hilbert(row), in_hilbert(row, "Slope")
-    warm_up(value)
-    warm_up(both)
-    peer = min(in_jax(row, "JAX"), with_whole_loops(in_jax, row, "JAX*"))
-    alone, mine = timings({"value": value, "both": both}, 1)
+    for call in (value, both):
+        warm_up(call, 10_000, 1)
+    found = both()
+    answer = found.value, {name: getattr(found.slope, name) for name in row.parameters}
+
+    def run() -> list[Timing]:
+        peer = min(in_jax(row, "JAX", *answer), with_whole_loops(in_jax, row, "JAX†", *answer))
+        return [*timings({"value": value, "both": both}, 0.5), peer]
+
+    alone, mine, peer = middle_of_three(run, lambda times: times[2].seconds / times[1].seconds)
     ours = duration(alone.seconds), duration(mine.seconds), f"{mine.seconds / alone.seconds:.1f}×"
     theirs = f"{peer.name} {duration(peer.seconds)}", f"{peer.seconds / mine.seconds:.1f}×"
     print_row(row.title, *ours, megabytes(peak_megabytes(both)), *theirs, cores(mine.cores, peer.cores))
@@ -95,8 +106,9 @@ def time_cox(subjects: int) -> None:
     rng = np.random.default_rng(0)
     study = {"t": rng.random(subjects), "d": 1.0 * (rng.random(subjects) < 0.7), "x": rng.normal(size=(subjects, 2))}
     value, both = (partial(function, [0.1, -0.2], study) for function in (MODELS.cox, MODELS.coxSlope))
-    best_times([value, both], 0)
-    alone, mine = best_times([value, both], 0)
+    for call in (value, both):
+        warm_up(call, 6)
+    alone, mine = middle_of_three(lambda: best_times([value, both], 0), lambda times: times[1] / times[0])
     print_row(f"{subjects:,}", duration(alone), duration(mine), f"{mine / alone:.1f}×", megabytes(peak_megabytes(both)))
 
 
@@ -104,7 +116,8 @@ def main(words: list[str]) -> None:
     print_title("Gradients")
     if chosen := [row for row in rows() if not words or any(word in row.title for word in words)]:
         print_header("likelihood", "value", "with gradient", "cost", "memory", "peer", "ratio", "cores")
-        print(f"\nGeometric mean: {statistics.geometric_mean(list(map(compare, chosen))):.1f}×")
+        mean = statistics.geometric_mean(list(map(compare, chosen)))
+        print_row("geometric mean", *[""] * 5, f"{mean:.1f}×", "")
     if not words or "Cox" in words:
         print_header("subjects in Cox's formula", "value", "with gradient", "cost", "memory")
         for subjects in (100_000, 1_000_000):

@@ -5,7 +5,6 @@ Words on the command line keep only the rows whose titles hold one of them.
 
 import statistics
 import sys
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 import formula_peers
 import loop_peers
 import numpy as np
-from measuring import best_times, duration, print_header, print_row, print_title
+from measuring import best_times, cores_used, duration, middle_of_three, print_header, print_row, print_title, warm_up
 
 import hilbert
 
@@ -29,8 +28,7 @@ class Row(NamedTuple):
 
 
 def load(name: str) -> Any:
-    """In machine code from the first call, and on one thread as the peers are."""
-    return hilbert.load(MODELS / f"{name}.hb", engine="native", threads=1)
+    return hilbert.load(MODELS / f"{name}.hb")
 
 
 def loops() -> Iterator[Row]:
@@ -87,20 +85,23 @@ def formulas() -> Iterator[Row]:
 
 
 def compare(row: Row) -> float:
-    calls = [partial(function, *row.arguments) for function in (row.ours, row.peer)]
-    best_times(calls, 0)
-    np.testing.assert_allclose(calls[0](), calls[1](), 1e-8, 1e-10, err_msg=row.title)
-    mine, theirs = best_times(calls, 0.3, time.process_time)
-    print_row(row.title, duration(mine), duration(theirs), f"{theirs / mine:.2f}×")
+    ours, peer = (partial(function, *row.arguments) for function in (row.ours, row.peer))
+    warm_up(ours, 10_000, 0.5)
+    np.testing.assert_allclose(ours(), peer(), 1e-8, 1e-10, err_msg=row.title)
+    mine, theirs = middle_of_three(lambda: best_times([ours, peer], 0.3), lambda times: times[1] / times[0])
+    print_row(row.title, duration(mine), duration(theirs), f"{theirs / mine:.2f}×", f"{cores_used(ours, 0.1):.1f}")
     return theirs / mine
 
 
 def main(words: list[str]) -> None:
-    print_title("Your own models, on one core")
-    for title, rows in (("written as loops", loops()), ("written as formulas", formulas())):
+    print_title("Your own models")
+    every = list[float]()
+    for title, rows in (("written as formulas", formulas()), ("written as loops", loops())):
         if chosen := [row for row in rows if not words or any(word in f"{title} {row.title}" for word in words)]:
-            print_header(title, "Hilbert", "numba", "ratio")
-            print(f"\nGeometric mean: {statistics.geometric_mean(list(map(compare, chosen))):.2f}×")
+            print_header(title, "Hilbert", "numba", "ratio", "cores")
+            every += (ratios := list(map(compare, chosen)))
+            print_row("geometric mean", "", "", f"{statistics.geometric_mean(ratios):.2f}×", "")
+    print(f"\nThe geometric mean of both tables is {statistics.geometric_mean(every):.1f}×.")
 
 
 if __name__ == "__main__":

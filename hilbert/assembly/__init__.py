@@ -1,1 +1,1 @@
-"""Writes LLVM assembly over tensors. It knows nothing of the language."""
+"""Writes LLVM assembly over tensors. It imports nothing from the rest of the compiler."""
