@@ -122,20 +122,26 @@ def nothingWithinBounds(problem) ≔
 def boundedMaximum(problem) ≔
   let least ≔ problem.lower, most ≔ problem.upper, none ≔ zeroed(least),
       attempt(retries, inset, first) ≔
+        -- The search, between bounds that are drawn in a little.
         let off(bound) ≔ max(_lastBit · abs(bound), _leastInset, inset),
             lower ≔ select(−∞ < least < most, least + off(least), max(least, −farthest)),
             upper ≔ select(least < most < ∞, most − off(most), min(most, farthest)),
             found ≔ localMaximum({ problem with lower, upper }), { isFlat, step, slope } ≔ found.verdict,
-            -- Where the slope vanishes at the bound itself, the climb stops just short of it.
+
+            -- Which parameters are on a bound, and how far from the true one. Where the slope vanishes at the bound
+            -- itself, the climb stops just short of it, so this looks a few steps ahead.
             ahead ≔ found.at + 4 · step, isLow ≔ min(found.at, ahead) ≤ lower, isHigh ≔ max(found.at, ahead) ≥ upper,
             inwards ≔ select(found.at − least < most − found.at, found.at − least, found.at − most), gap ≔ abs(inwards),
             sizes ≔ min(found.model.sizes, most − least), isNear ≔ 0 < gap ≤ _nearBound · sizes,
             isOn ≔ gap > 0 ∧ (isLow ∨ isHigh), gain ≔ select(isOn, abs(slope) · gap, 0),
+
+            -- What kind of top it is. Very near the bound, what looks like a kink is a step of rounding.
             isPeak ≔ found.converged ∧ found.verdict.isPeak ∧ ¬any(isFlat ∧ isNear ∧ ¬isOn),
-            -- Very near the bound, what looks like a kink is a step of rounding.
             isAtKink ≔ found.converged ∧ ¬found.verdict.isPeak ∧ all(gap = 0 ∨ gap > _firstInset · sizes),
             nudge ≔ select(0 < gap < _justInside · sizes, _justInside · sizes · sign(inwards), 0),
             jumps ≔ if retries = 0 ∧ isPeak ∧ any(nudge) then _jumpsInside(problem, found, nudge) else 0,
+
+            -- Whether its value can be carried over the gap to the bound.
             power ≔ if retries > 0 ∧ isPeak ∧ any(gain) then _powerOfGap(problem, found, inwards, gain) else 1,
             isLevel ≔ isPeak ∧ sum(gain) < _negligibleGain,
             value ≔ found.value + select(retries > 0, sum(gain) / power, 0),
