@@ -5,6 +5,7 @@ open Prelude.Optimize
 open Prelude.Workings.Chains
 open Prelude.Workings.Domains
 open Prelude.Workings.Draws
+open Prelude.Workings.Metric
 
 -- ── A scale without bounds ──
 
@@ -66,33 +67,49 @@ def _leastEss ≔ 400
 -- Walls that end this share of the trajectories may be what slows the chains.
 def _manyRejections ≔ 0.1
 
+-- A ridge that is so many times as long as it is wide may be why the chains disagree.
+def _longRidge ≔ 30
+
 -- The entries in which the divergent draws lie farthest from the others.
 def _divergingIn(x: [chains, draws, n], isDivergent, summaries) ≔
   let middle ≔ einsum("cd,cdj->j", isDivergent, x) / sum(isDivergent),
       shift ≔ select(summaries.stdDev > 0, abs(middle − summaries.mean) / summaries.stdDev, 0)
   in shift ≥ 0.8 · maximum(shift)
 
--- Warns of whatever makes the draws doubtful, and gives 1 if nothing does. An entry that is constant has NaN for its
--- diagnostics, which is a fault only if all of them are.
-def _verdict(x, isDivergent, found, start) ≔
-  let { summaries, rejections } ≔ found, { rHat, ess, tailEss } ≔ summaries,
-      divergences ≔ sum(isDivergent), isStuck ≔ all(isMissing(ess)),
+def _checkDivergences(x, isDivergent, summaries, start) ≔
+  let count ≔ sum(isDivergent), these ≔ entryNames(_divergingIn(x, isDivergent, summaries), start) in
+  require count = 0
+    else warn "{count} draws diverged near extremes of {these}: write effects as sd · z, or raise acceptance" in
+  count = 0
+
+-- This names the entries in which a missed mode differs most from the draws, by the Kullback–Leibler divergence.
+def _checkModes(missed, summaries, start) ≔
+  let centre ≔ einsum("ij->j", missed.at) / rows(missed.at), ratio ≔ spreadOf(centred(missed.at)) / summaries.stdDev,
+      gap ≔ (((centre − summaries.mean) / summaries.stdDev)² + ratio² − 1) / 2 − ln(ratio),
+      gap ≔ select(isMissing(gap), 0, gap), these ≔ entryNames(gap ≥ maximum(gap) / 2, start),
+      chief ≔ entryNames(positions(gap) = argmax(gap), start), at ≔ centre[argmax(gap)], p ≔ round(100 · missed.share) in
+  require p = 0
+    else warn "the chains missed a mode of {these} ({p}% of the mass, near {chief} = {at}): order or bound the modes" in
+  p = 0
+
+-- An entry that is constant has NaN for its diagnostics, which is a fault only if all of them are.
+def _checkMixing(summaries, isOnARidge, rejections, draws, start) ≔
+  let { rHat, ess, tailEss } ≔ summaries, isStuck ≔ all(isMissing(ess)),
       isUnmixed ≔ rHat > _mostRHat(count(rHat)) ∨ isStuck, isScarce ≔ ess < _leastEss ∨ tailEss < _leastEss,
       worst ≔ ceil(1000 · maximum(select(isUnmixed, select(isStuck, ∞, rHat), 0))) / 1000,
       fewest ≔ floor(minimum(select(isScarce, select(tailEss < ess, tailEss, ess), ∞))),
       unmixed ≔ entryNames(isUnmixed, start), scarce ≔ entryNames(isScarce, start),
-      diverging ≔ entryNames(_divergingIn(x, isDivergent, summaries), start) in
-  require divergences = 0
-    else warn "{divergences} draws diverged near extremes of {diverging}: write effects as sd · z, or raise acceptance"
-  in
+      adrift ≔ entryNames(isUnmixed ∧ isOnARidge, start) in
+  require ¬any(isUnmixed ∧ isOnARidge)
+    else warn "the draws of {adrift} drift on a ridge or a tail, so the posterior may be improper: give firmer priors" in
   require ¬any(isUnmixed)
     else warn "the chains disagree on {unmixed} (R-hat {worst}): draw more, write effects as sd · z, or order modes"
   in
   require any(isUnmixed) ∨ ¬any(isScarce)
     else warn "there are too few effective draws of {scarce} ({fewest}, where 400 are needed): take more draws" in
-  require ¬any(isUnmixed ∨ isScarce) ∨ rejections < _manyRejections · size(isDivergent)
+  require ¬any(isUnmixed ∨ isScarce) ∨ rejections < _manyRejections · draws
     else warn "{rejections} draws met a failed check or a density of 0: give atLeast, atMost or within" in
-  divergences = 0 ∧ ¬any(isUnmixed ∨ isScarce)
+  ¬any(isUnmixed ∨ isScarce)
 
 -- ── The posterior ──
 
@@ -120,11 +137,13 @@ fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔
                       space.isBounded, entries, { draws, warmup, chains, seed, level, acceptance }),
       endless ≔ entryNames(box.entries(found.isEndless), start) in
   require ¬any(found.isEndless)
-    else "the posterior seems improper: the draws of {endless} have no end; give firmer priors, or start nearer" in
+    else "the posterior seems improper: the draws of {endless} have no end or sink into a bound; give firmer priors" in
   let x ≔ reshape(found.draws, chains, draws, entries), isDivergent ≔ reshape(found.isDivergent, chains, draws),
-      { mean, stdDev, lower, upper, ess, rHat, tailEss } ≔ fieldwise(each ↦ unflatten(each, start), found.summaries)
+      { mean, stdDev, lower, upper, ess, rHat, tailEss } ≔ fieldwise(each ↦ unflatten(each, start), found.summaries),
+      converged ≔ _checkDivergences(x, isDivergent, found.summaries, start) ∧ _checkModes(found.missed, found.summaries, start)
+        ∧ _checkMixing(found.summaries, box.entries(found.ridge > _longRidge), found.rejections, chains · draws, start)
   in { mean, stdDev, lower, upper, ess, rHat, draws ≔ [[unflatten(row, start) for row in chain] for chain in x],
-       divergences ≔ sum(isDivergent), converged ≔ _verdict(x, isDivergent, found, start), tailEss,
+       divergences ≔ sum(isDivergent), converged, tailEss,
        isDivergent, rejections ≔ found.rejections, gradients ≔ found.gradients, stepSize ≔ found.stepSize, level,
        thinning ≔ found.thinning,
        _summary ≔ "mean, stdDev, lower, upper, ess, rHat; divergences, converged",

@@ -8,7 +8,6 @@
 -- gives: {at, value, slope, step}, for each chain and transition.
 open Prelude.Statistics
 open Prelude.Workings.Metric
-open Prelude.Workings.Nuts
 
 -- ── The stages ──
 
@@ -22,7 +21,7 @@ def _settling ≔ 3
 
 def _sampling ≔ 4
 
-def _scoutsPerChain ≔ 4
+def _spareScouts ≔ 4
 
 def _scoutingWindows ≔ [4, 4, 8, 8, 16]
 
@@ -34,18 +33,25 @@ def _roundEntries ≔ 250000
 -- A rough step is taken in at most this many parts. Where that is too few, the user should hear of it.
 def _finest ≔ 8
 
+-- From this many coordinates on, a step is a pair of leaps. Longer ones could land each draw opposite the one before.
+def _manyCoordinates ≔ 8
+
+def _longestPaired ≔ 0.7
+
 def _settlingLength(options) ≔ ceil(options.warmup / 20)
 
--- The settings of the next round, {length, depth, finest, gain, acceptance, share, isKept}. The step size adapts at the
+-- The settings of the next round, {length, depth, finest, leaps, longest, gain, acceptance, share, isKept}. The step size adapts at the
 -- rate `gain`, and each transition is the `share` of the whole job. O(1).
 -- >>> let options ≔ { draws ≔ 9, warmup ≔ 9, chains ≔ 1, seed ≔ 0, acceptance ≔ 0.8 }
--- ... in roundOf(firstState([3], [0], options), options).depth
+-- ... in roundOf(stateAt([[3]], 0), options).depth
 -- 1
 def roundOf(state, options) ≔
   let { stage, thinning } ≔ state, length ≔ thinning · state.length, isScout ≔ stage ≤ _scouting,
+      isPaired ≔ ¬isScout ∧ columns(state.chains.at) ≥ _manyCoordinates,
       expected ≔ thinning · (options.draws − state.kept)
                  + select(stage < _sampling, max(options.warmup / 5, 2 · length), 0)
-  in { length, depth ≔ [1, 5, 8, deepest, deepest][stage], finest ≔ select(isScout, 1, _finest),
+  in { length, depth ≔ [1, 5, 8, 10, 10][stage], finest ≔ select(isScout, 1, _finest),
+       leaps ≔ 1 + isPaired, longest ≔ select(isPaired, _longestPaired, ∞),
        gain ≔ [0, 2, 1, 0.3, 0][stage], acceptance ≔ options.acceptance, isKept ≔ stage = _sampling,
        share ≔ select(isScout, 0, (1 − state.done) / expected / options.chains) }
 
@@ -60,17 +66,23 @@ def _movedOn(chains, run) ≔
 -- A chain with this value and a step of 0 takes whatever it finds where it stands.
 def _unknown ≔ −1e300
 
--- The first scout is at the start. The others are scattered near it, far from it, or very far where no bound is near.
-def _scouts(start: [n], isBounded, options) ≔
-  let count ≔ _scoutsPerChain · options.chains, seed ≔ uniform(uniform(options.seed, −1), range(count)),
-      near ≔ select(isBounded, 0.5, safe(abs(start)) / 2), far ≔ select(isBounded, 2, 2 · max(abs(start), 1)),
-      radii ≔ [near, far, far, select(isBounded, far, 4 · far)],
-      at ≔ [start + (c > 0) · radii[mod(c, 4)] · (2 · uniform(seed[c], range(n) + 0.5) − 1) for c in range(count)]
-  in { at, value ≔ zeros(count) + _unknown, slope ≔ zeroed(at), scale ≔ ones(at), step ≔ zeros(count), seed }
+-- Whether chains have found a density where they were placed. O(size).
+-- >>> hasDensity([−1e300, −5])
+-- [0, 1]
+def hasDensity(value) ≔ value > _unknown
+
+-- Where the scouts set out. The first is at the start. Of the others, one in four is near it and the rest are far.
+-- `isBounded` marks the coordinates that are logarithms or logits. O(chains·n).
+-- >>> scoutsAround([3], [0], { chains ≔ 2, seed ≔ 0 })[0]
+-- [3]
+def scoutsAround(start: [n], isBounded, options) ≔
+  let count ≔ options.chains + _spareScouts, seed ≔ uniform(uniform(options.seed, −3), range(count)),
+      near ≔ select(isBounded, 0.5, safe(abs(start)) / 2), far ≔ select(isBounded, 2, 2 · max(abs(start), 1))
+  in [start + (c > 0) · [near, far][mod(c, 4) > 0] · (2 · uniform(seed[c], range(n)) − 1) for c in range(count)]
 
 -- A scout that has no density goes back to the start. A steep slope is the first sign of a small scale.
 def _placed(state, run, refuse) ≔
-  let found ≔ _movedOn(state.chains, run), isIn ≔ found.value > _unknown in
+  let found ≔ _movedOn(state.chains, run), isIn ≔ hasDensity(found.value) in
   require (if isIn[0] then 1 else refuse(found.at[0])) in
   let chains ≔ found[isIn · positions(isIn)], scale ≔ min(1 / sqrt(abs(chains.slope)), max(abs(chains.at), 1))
   in { state with stage ≔ _scouting, length ≔ _scoutingWindows[0],
@@ -182,17 +194,18 @@ def _settled(state, run, options) ≔
 
 -- ── From round to round ──
 
--- The state before the first round. `isBounded` marks the coordinates that are logarithms or logits. O(chains·n).
--- >>> firstState([3], [0], { chains ≔ 2, seed ≔ 0 }).chains.at[0]
--- [3]
-def firstState(start: [n], isBounded, options) ≔
+-- The state before the first round, with a scout at each row of `at`. O(size).
+-- >>> stateAt([[3], [4]], 0).chains.step
+-- [0, 0]
+def stateAt(at: [m, n], seed) ≔
   { stage ≔ _placing, length ≔ 1, window ≔ 0, used ≔ 0, kept ≔ 0, done ≔ 0, thinning ≔ 1, firstScale ≔ ones(n),
-    isEndless ≔ zeros(n), chains ≔ _scouts(start, isBounded, options),
-    metric ≔ { basis ≔ zeros(0, n), stretch ≔ zeros(0) } }
+    isEndless ≔ zeros(n), metric ≔ { basis ≔ zeros(0, n), stretch ≔ zeros(0) },
+    chains ≔ { at, value ≔ zeros(m) + _unknown, slope ≔ zeroed(at), scale ≔ ones(at), step ≔ zeros(m),
+               seed ≔ uniform(uniform(seed, −1), range(m)) } }
 
 -- The state after a run. `kept` counts each chain's draws so far, and `isEndless` marks the coordinates that seem to
 -- have no end. `refuse(start)` gives the error for a start that has no density. It costs at most a `stretchesOf`.
--- >>> let state ≔ firstState([3], [0], { chains ≔ 1, seed ≔ 0 }), x ≔ ones(4, 1, 1), v ≔ ones(4, 1)
+-- >>> let state ≔ stateAt(ones(4, 1), 0), x ≔ ones(4, 1, 1), v ≔ ones(4, 1)
 -- ... in nextState(state, { at ≔ x, value ≔ v, slope ≔ 4 · x, step ≔ v }, { share ≔ 0 }, _ ↦ 1, { chains ≔ 1 }).length
 -- 4
 def nextState(state, run, round, refuse, options) ≔

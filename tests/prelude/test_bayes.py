@@ -1,6 +1,7 @@
 """Posteriors beside closed forms, the sampler's exactness, and what is said where there is no good answer."""
 
 import _thread
+import re
 import threading
 import warnings
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from arviz_stats.base import array_stats
 from helpers import assert_close, refusal
-from scipy import stats
+from scipy import special, stats
 
 import hilbert
 from hilbert.python.reporting import Reporter
@@ -28,25 +29,33 @@ fn bounded(first) ↦
             atLeast ≔ { above ≔ 1, between ≔ 1, fixed ≔ 7 }, atMost ≔ { below ≔ −1, between ≔ 4, fixed ≔ 7 },
             within ≔ { w ≔ Simplex, c ≔ Ordered }, draws ≔ 3000)
 
-def funnel(v, x) ≔ −v² / 18 − v / 2 − x² · exp(−v) / 2
+def funnel(v, x) ≔ −v² / 18 − size(x) · v / 2 − sum(x²) · exp(−v) / 2
 
 -- The log densities of a and b that `awkward` chooses among.
 def shapes(a, b, weight) ≔
   [funnel(a, b) − 4 · a − 8 · b² · exp(−a), logSumExp([0, weight] − 50 · (a − [−2, 2])²) − b²,
-   −b², −a² / 2 − b², sqrt(a)]
+   −b², −a² / 2 − b², sqrt(a), −(b − a²)², funnel(a, b) + a² / 18 + a / 4 − a² / 2]
 
 fn awkward(shape, weight ≔ 0, a ≔ 0, most ≔ ∞, seed ≔ 0) ↦
   posterior(p ↦ require p.a < most else "too high" in shapes(p.a, p.b, weight)[shape], { a, b ≔ 0 }, seed ≔ seed)
 
+-- A standard normal, and a second one with its own mean, scales and share of the mass.
+fn mixture(mean: [n], scales: [n], share, seed, chains ≔ 4) ↦
+  let second(x) ≔ ln(share) − sum(ln(scales)) − sum(((x − mean) / scales)²) / 2
+  in posterior(p ↦ logSumExp([ln(1 − share) − p.x @ p.x / 2, second(p.x)]), { x ≔ ones(n) },
+               seed ≔ seed, chains ≔ chains)
+
+fn gamma(shape, seed) ↦ posterior(x ↦ (shape − 1) · ln(x) − x, 1, atLeast ≔ 0, seed ≔ seed)
+
 -- One transition from each of many points of a funnel.
-fn moved(points, ε) ↦
+fn moved(points, ε, leaps) ↦
   let f(at) ≔ let value ≔ funnel(at[0], at[1]) in { value, slope ≔ ∂ value / ∂ at },
       move(at, seed) ≔
-        let { value, slope } ≔ f(at) in transition(f, { at, value, slope }, ε, { depth ≔ 4, finest ≔ 8 }, seed)
+        let { value, slope } ≔ f(at) in transition(f, { at, value, slope }, ε, { leaps, finest ≔ 8, depth ≔ 4 }, seed)
   in [move(points[i], i) for i]
 """
 MODELS = hilbert.loads(SOURCE)
-FUNNEL, TWO_MODES, FLAT, NORMAL, ROOT = range(5)
+FUNNEL, TWO_MODES, FLAT, NORMAL, ROOT, RIDGE, SPIKE = range(7)
 
 pytestmark = pytest.mark.filterwarnings("error::hilbert.HilbertWarning")
 
@@ -85,11 +94,12 @@ def test_every_bound_and_domain_has_its_jacobian():
     assert fit.converged and np.isnan([fit.ess.fixed, fit.rHat.fixed]).all()
 
 
-def test_a_transition_keeps_the_density_even_where_its_steps_are_split():
+@pytest.mark.parametrize("leaps", [1, 2])
+def test_a_transition_keeps_the_density_even_where_its_steps_are_split(leaps):
     v, z = np.random.default_rng(0).normal(size=(2, 100_000)) * [[3], [1]]
-    draw, tally = MODELS.moved(np.column_stack([v, z * np.exp(v / 2)]), 1.0)
+    draw, tally = MODELS.moved(np.column_stack([v, z * np.exp(v / 2)]), 1.0, leaps)
     new_v, new_z = draw.at[:, 0], draw.at[:, 1] * np.exp(-draw.at[:, 0] / 2)
-    assert (tally.gradients > tally.steps).mean() > 0.2 and (new_v != v).mean() > 0.6
+    assert (tally.gradients > leaps * tally.steps).mean() > 0.2 and (new_v != v).mean() > 0.6
     for change in (new_v - v, new_v**2 - v**2, new_z**2 - z**2, 1.0 * (new_v < -3) - (v < -3)):
         assert abs(change.mean()) < 3.5 * stats.sem(change)
 
@@ -111,13 +121,65 @@ def test_a_funnel_warns_and_names_its_neck():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_second_mode_is_reported_unless_it_has_no_mass(seed):
-    with pytest.warns(hilbert.HilbertWarning, match="the chains disagree on a .R-hat 1"):
+    with pytest.warns(hilbert.HilbertWarning, match="the chains (disagree on a .R-hat 1|missed a mode of a )"):
         assert not MODELS.awkward(TWO_MODES, -2, seed=seed).converged
     assert_close(MODELS.awkward(TWO_MODES, -30, a=1, seed=seed).mean.a, -2, atol=0.02)
 
 
+@pytest.mark.parametrize(
+    "mean, scales, share",
+    [
+        ([5, 0, 0], [0.1, 0.1, 0.1], 0.5),
+        ([0, -40, 0], [0.1, 0.1, 0.1], 0.1),
+        ([5, 5, 5], [0.1, 0.1, 0.1], 0.5),
+        ([0, 0, 0], [0.01, 0.01, 0.01], 0.5),
+        ([1, 6, -1], [1, 0.1, 1], 0.7),
+        ([300, -100, 50], [1, 2, 0.5], 0.5),
+        ([70, -20, 50], [10, 10, 10], 0.3),
+    ],
+)
+def test_a_mode_that_is_narrow_wide_or_distant_is_never_missed_quietly(mean, scales, share):
+    for seed in range(4):
+        with pytest.warns(hilbert.HilbertWarning, match="missed a mode|disagree|diverged"):
+            assert not MODELS.mixture(mean, scales, share, seed).converged
+
+
+def test_a_missed_mode_is_placed_and_weighed_even_by_one_chain():
+    with pytest.warns(
+        hilbert.HilbertWarning, match=r"mode of x\[1\] .(39|40|41)% of the mass, near x\[1\] = (49.9|50)"
+    ):
+        MODELS.mixture([0, 50, 0], [0.2, 0.2, 0.2], 0.4, 0, chains=1)
+
+
+@pytest.mark.parametrize("share, mean", [(1e-4, 0), (1 - 1e-4, 50)])
+def test_the_chains_end_in_the_mode_that_has_all_the_mass(share, mean):
+    fit = MODELS.mixture([0, 50, 0], [0.1, 0.1, 0.1], share, 0)
+    assert fit.converged
+    assert_close(fit.mean.x, [0, mean, 0], atol=0.06)
+
+
+def test_a_spike_of_density_without_mass_is_no_mode():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        means = [MODELS.awkward(SPIKE, seed=seed).mean.a for seed in range(10)]
+    assert not any("missed" in str(each.message) for each in caught)
+    assert_close(np.mean(means), 0.25, atol=0.04)
+
+
 def test_an_improper_posterior_is_an_error():
     assert "seems improper: the draws of a have no end" in refusal(MODELS.awkward, FLAT)
+
+
+def test_a_curved_ridge_is_named():
+    with pytest.warns(hilbert.HilbertWarning) as caught:
+        MODELS.awkward(RIDGE)
+    assert any(re.search("the draws of a( and b)? drift on a ridge", str(each.message)) for each in caught)
+
+
+def test_a_long_tail_towards_a_bound_is_not_called_improper():
+    with warnings.catch_warnings(action="ignore"):
+        logs = [np.log(MODELS.gamma(0.02, seed).draws).mean() for seed in range(10)]
+    assert_close(np.mean(logs), special.digamma(0.02), rtol=0.05)
+    assert "seems improper" in refusal(MODELS.gamma, 0, 0)
 
 
 def test_a_failed_check_is_a_wall_that_is_counted():
