@@ -339,8 +339,7 @@ class Inference:
         )
 
     def _application(self, call: tree.Call, scope: Scope) -> Form:
-        callee, arguments = self.form(call.callee, scope), tree.children(call)[1:]
-        keywords = [each.name if isinstance(each, tree.Binding) else None for each in call.arguments]
+        callee, arguments, keywords = self.form(call.callee, scope), call.values, call.keywords
         if callee is GIVEN and len(arguments) == 1:
             return self._given(arguments[0], scope._replace(is_sure=False))
         if definition := definition_of(callee):

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from hilbert.errors import CompileError, DomainError, Site
@@ -20,14 +19,13 @@ from hilbert.frontend.lowering.values import (
     Closure,
     Local,
     Pointer,
-    Record,
     Slot,
     Value,
     leaves,
     packed,
     received,
-    record,
     tensors,
+    with_leaves,
 )
 from hilbert.frontend.modules.scope import FOR_ALL_SIZES, Definition
 from hilbert.frontend.syntax import tree
@@ -47,14 +45,8 @@ class _Tensor(NamedTuple):
     whole: bool
 
 
-class _Fields(NamedTuple):
-    forms: tuple[tuple[str, Form], ...]
-    holds_sequences: bool
-    notes: tuple[tuple[str, str], ...]
-
-
-# A form is a value without its numbers. An integer is the position of a passed definition; None is an absent argument.
-Form: TypeAlias = _Tensor | _Fields | int | None
+# A form is a value whose leaves are each a `_Tensor`, or 0 if absent, or k for the k-th passed definition.
+Form: TypeAlias = object
 # Each argument has its keyword, if any, its label and its form.
 _Arguments: TypeAlias = tuple[tuple[str | None, str, Form], ...]
 # A request holds the position of a passed definition, and the arguments that it is called with.
@@ -152,7 +144,8 @@ class _Bodies:
             definition = callee.definition if isinstance(callee, Closure) else callee
             names = definition.match([keyword for keyword, *_ in arguments], None)
             with builder.inside(self.blocks.setdefault(request, Block())) as block:
-                sizes = [builder.variable() for *_, form in arguments for each in _tensors(form) for _ in each.sizes]
+                parts = (leaf for *_, form in arguments for leaf in leaves(form) if isinstance(leaf, _Tensor))
+                sizes = [builder.variable() for part in parts for _ in part.sizes]
                 pairs = zip(names, _declared(builder, block, sizes, arguments), strict=True)
                 given = {name: local._replace(label=local.label or name) for name, local in pairs}
                 self._forms[request] = _returned(builder, block, self._lowering.finished(callee, given), sizes)
@@ -164,14 +157,12 @@ def _unlabelled(request: Request) -> object:
 
 
 def _form(value: Value, size: Callable[[Node], int | float | None], passed: Sequence[Value] = ()) -> Form:
-    if isinstance(value, Record):
-        forms = tuple((name, _form(inner, size, passed)) for name, inner in value.fields)
-        return _Fields(forms, value.holds_sequences, value.notes)
-    if isinstance(value, Node):
-        return _Tensor(tuple(map(size, value.shape)), value.whole)
-    if value is not ABSENT and value not in passed:
+    if not all(isinstance(leaf, Node) or leaf is ABSENT or leaf in passed for leaf in leaves(value)):
         raise CompileError("only numbers pass between programs")
-    return None if value is ABSENT else passed.index(value)
+    others = [ABSENT, *passed]
+    return with_leaves(
+        value, lambda x: _Tensor(tuple(map(size, x.shape)), x.whole) if isinstance(x, Node) else others.index(x)
+    )
 
 
 def _place(builder: Builder, sizes: Sequence[Node], size: Node) -> int | float | None:
@@ -179,25 +170,15 @@ def _place(builder: Builder, sizes: Sequence[Node], size: Node) -> int | float |
     return next(equals, size.number if size.op == "constant" else None)
 
 
-def _tensors(form: Form) -> Iterator[_Tensor]:
-    if isinstance(form, _Tensor):
-        yield form
-    for _, inner in form.forms if isinstance(form, _Fields) else ():
-        yield from _tensors(inner)
-
-
 def _slots(builder: Builder, form: Form, sizes: Sequence[Node]) -> list[Slot]:
     def node(size: int | float | None) -> Node | None:
         return None if size is None else sizes[size] if isinstance(size, int) else builder.constant(size)
 
-    return [Slot(tuple(map(node, each.sizes)), each.whole) for each in _tensors(form)]
+    return [Slot(tuple(map(node, each.sizes)), each.whole) for each in leaves(form) if isinstance(each, _Tensor)]
 
 
 def _value(form: Form, nodes: Iterator[Node], passed: Sequence[Value]) -> Value:
-    if isinstance(form, _Fields):
-        fields = record([(name, _value(inner, nodes, passed)) for name, inner in form.forms], None)
-        return replace(fields, holds_sequences=form.holds_sequences, notes=form.notes)
-    return ABSENT if form is None else passed[form] if isinstance(form, int) else next(nodes)
+    return with_leaves(form, lambda leaf: next(nodes) if isinstance(leaf, _Tensor) else [ABSENT, *passed][leaf])
 
 
 def _declared(

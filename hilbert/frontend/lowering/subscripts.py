@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import array
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hilbert.errors import DomainError, ShapeError, counted, number_text
+from hilbert.errors import DomainError, ShapeError, counted
 from hilbert.frontend.lowering.signatures import levels_of
 from hilbert.frontend.lowering.values import (
     Local,
@@ -23,7 +22,7 @@ from hilbert.frontend.lowering.values import (
 )
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Failure, Node
+from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.indexing import check_index, subscript, window
 from hilbert.ir.primitives.layout import reordered
 from hilbert.ir.primitives.sweeps import cumsum
@@ -179,15 +178,11 @@ def checked_window(builder: Builder, ends: Window, whole: Node, label: str) -> t
     for end in (start, stop):
         if end.rank:
             raise ShapeError(f"the ends of a slice are scalars, but {builder.describe(end)}", builder.site)
+    message = f"a slice of {label} needs whole numbers with 0 ≤ start ≤ stop ≤ ", 2, ", but is ", 0, ":", 1
     for end, most in ((stop, whole), (start, stop)):
         is_within = builder.apply("isIndex", end, builder.apply("+", most, 1))
-        builder.check(is_within, [start, stop, whole], DomainError, functools.partial(_no_slice, label))
+        builder.check(is_within, [start, stop, whole], DomainError, message)
     return start, builder.as_size(distance(builder, start, stop))
-
-
-def _no_slice(label: str, failure: Failure) -> str:
-    first, last, limit = map(number_text, failure.details)
-    return f"a slice of {label} needs whole numbers with 0 ≤ start ≤ stop ≤ {limit}, but is {first}:{last}"
 
 
 def distance(builder: Builder, start: Node, stop: Node) -> Node:

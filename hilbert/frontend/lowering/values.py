@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from hilbert import limits
 from hilbert.errors import CompileError, ShapeError, ShortcutError, Site, suggestion
@@ -146,7 +146,7 @@ def at_path(value: Value | None, names: Sequence[str]) -> Value | None:
     return value
 
 
-def leaves(value: Value) -> Iterator[Value]:
+def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, Record):
         for _, inner in value.fields:
             yield from leaves(inner)
@@ -160,11 +160,16 @@ def tensors(value: Value) -> list[Node]:
     return [leaf for leaf in found if isinstance(leaf, Node)]
 
 
+def with_leaves(model: Any, change: Callable[[Any], Any]) -> Value:
+    """Gives the same records, with each of the leaves changed."""
+    if isinstance(model, Record):
+        return replace(model, fields=tuple((name, with_leaves(inner, change)) for name, inner in model.fields))
+    return cast(Value, change(model))
+
+
 def rebuilt(model: Value, nodes: Iterator[Node]) -> Value:
     """Gives the model with its tensors replaced, in order."""
-    if isinstance(model, Record):
-        return replace(model, fields=tuple((name, rebuilt(inner, nodes)) for name, inner in model.fields))
-    return next(nodes) if isinstance(model, Node) else model
+    return with_leaves(model, lambda leaf: next(nodes) if isinstance(leaf, Node) else leaf)
 
 
 def without_absent(value: Value) -> Value:

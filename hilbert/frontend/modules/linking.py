@@ -153,15 +153,14 @@ class _Checker:
                     "text stands only first in a contraction, or after a require's else", expression.span
                 )
             case tree.Call():
-                arguments = tree.children(expression)[1:]
                 try:
                     self._call(expression, locals_)
                 except CompileError as mistake:
                     self._report(mistake)
-                    return [argument for argument in arguments if not isinstance(argument, tree.Text)]
+                    return [argument for argument in expression.values if not isinstance(argument, tree.Text)]
                 callee = self._meaning(expression.callee, locals_)
                 starts_with_text = isinstance(callee, Semiring) or callee is WHY_NOT_FINITE
-                return [expression.callee, *arguments[starts_with_text:]]
+                return [expression.callee, *expression.values[starts_with_text:]]
             case tree.Steps():
                 self._steps(expression, dict(locals_), depth + 1)
                 return ()
@@ -200,8 +199,7 @@ class _Checker:
         return found if used == len(words) else None
 
     def _call(self, call: tree.Call, locals_: _Locals) -> None:
-        callee = self._meaning(call.callee, locals_)
-        keywords = [each.name if isinstance(each, tree.Binding) else None for each in call.arguments]
+        callee, keywords = self._meaning(call.callee, locals_), call.keywords
         if isinstance(callee, float) or (isinstance(callee, Definition) and callee.is_constant):
             name = ".".join(tree.dotted(call.callee))
             raise CompileError(
@@ -212,7 +210,7 @@ class _Checker:
                 raise CompileError(f'write the subscripts first, as in {callee.name}("ij,j->i", m, v)', call.span)
             read_subscripts(callee, call.arguments[0].value, len(keywords) - 1, call.arguments[0].span)
         elif isinstance(callee, Definition):
-            given = dict(zip(callee.match(keywords, call.span), tree.children(call)[1:], strict=True))
+            given = dict(zip(callee.match(keywords, call.span), call.values, strict=True))
             if callee in self._enclosing:
                 self._self_call(callee, given, locals_, call.span)
             else:

@@ -1,27 +1,19 @@
-"""Defines one contraction over five semirings. This file reads its subscripts and builds its node."""
+"""Defines one contraction over five semirings. This file reads its subscripts as programs write them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from hilbert.errors import CompileError, ShapeError, Site, Span, counted
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import derivative, native_form, numpy_form
-from hilbert.ir.primitives.contraction.subscripts import (
-    ARG_MAX,
-    MOST_LABELS,
-    SUM,
-    Labels,
-    Semiring,
-    Subscripts,
-    distinct,
-)
-from hilbert.ir.primitives.layout import checked_rank, spread
+from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, MOST_LABELS, SUM, Labels, Semiring, contraction, total
 from hilbert.ir.primitives.rules import Choice
 from hilbert.ir.primitives.table import Structured, define, need_rank
 
+__all__ = ["contraction", "matrix_product", "read_subscripts", "total", "written_contraction"]
 _REST = "…"
 # NumPy's einsum takes no more operands than this.
 _MOST_OPERANDS = 32
@@ -98,38 +90,6 @@ def matrix_product(builder: Builder, a: Node, b: Node) -> Node:
     sizes = {0: a.shape[0], 1: builder.same_size(a.shape[-1], b.shape[0], (a, b), message), 2: b.shape[-1]}
     left, right = (0, 1)[-a.rank :], (1, 2)[: b.rank]
     return contraction(builder, SUM, [(a, left), (b, right)], left[:-1] + right[1:], sizes)
-
-
-def total(builder: Builder, semiring: Semiring, *factors: Node) -> Node:
-    """Reduces all the entries of tensors that have one shape."""
-    labels = tuple(range(factors[0].rank))
-    return contraction(builder, semiring, [(each, labels) for each in factors], (), dict(enumerate(factors[0].shape)))
-
-
-def contraction(
-    builder: Builder,
-    semiring: Semiring,
-    operands: Sequence[tuple[Node, Labels]],
-    output: Labels,
-    sizes: Mapping[int, Node],
-) -> Node:
-    """Builds a contraction. One that reduces nothing becomes entrywise work on spreads, which the rules know."""
-    subscripts = Subscripts(semiring, tuple(labels for _, labels in operands), output)
-    shape = checked_rank(builder, tuple(sizes[label] for label in output))
-    if subscripts.reduced:
-        # A scalar becomes a factor of the first tensor, so that the engines see tensors alone.
-        tensors = [(operand, labels) for operand, labels in operands if labels]
-        for operand in (operand for operand, labels in operands if not labels):
-            tensors[0] = builder.apply(semiring.times, tensors[0][0], operand), tensors[0][1]
-        subscripts = Subscripts(semiring, tuple(labels for _, labels in tensors), output).renumbered()
-        return builder.add("contract", tuple(node for node, _ in tensors), shape, subscripts, semiring == ARG_MAX)
-    factors = []
-    for operand, labels in operands:
-        if len(kept := distinct([labels])) < len(labels):
-            diagonal = Subscripts(semiring, (labels,), kept).renumbered()
-            operand = builder.add("contract", (operand,), tuple(sizes[label] for label in kept), diagonal)
-        factors.append(spread(builder, operand, [output.index(label) for label in kept], shape))
-    return builder.joined(semiring.times, factors)
 
 
 define(Structured("contract", numpy_form.contract, native_form.contract, derivative=Choice(derivative.choose)))

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Container, Sequence
 
-from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
-from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, SUM, Labels, Semiring, Subscripts, distinct, steps
-from hilbert.ir.primitives.layout import counting, or_zeros, spread
+from hilbert.ir.primitives.contraction.subscripts import (
+    ARG_MAX,
+    SUM,
+    Labels,
+    Semiring,
+    Subscripts,
+    contraction,
+    steps,
+)
+from hilbert.ir.primitives.layout import counting, or_zeros
 from hilbert.ir.primitives.rules import FLAT, Differential, Differentials, Multilinear, Slopes, Step
 
 # This stands in for every size when the contraction order is chosen.
@@ -31,41 +37,31 @@ def choose(node: Node, _: Container[int]) -> Slopes | Multilinear | Differential
     return Differential(_maximum if len(subscripts.reduced) == 1 else _label_by_label)
 
 
-def _contracted(builder: Builder, semiring: Semiring, operands: Sequence[tuple[Node, Labels]], output: Labels) -> Node:
-    sizes = {label: size for node, labels in operands for label, size in zip(labels, node.shape, strict=True)}
-    subscripts = Subscripts(semiring, tuple(labels for _, labels in operands), output).renumbered()
-    return builder.add("contract", tuple(node for node, _ in operands), tuple(sizes[k] for k in output), subscripts)
-
-
 class _Terms:
     """Lays out a contraction's terms as a tensor, with the axes of the result and then the reduced ones."""
 
     def __init__(self, step: Step) -> None:
         self.builder, self._args, self.subscripts = step.builder, step.args, step.node.attr_as(Subscripts)
         self.labels = self.subscripts.output + self.subscripts.reduced
-        sizes = self.subscripts.sizes(arg.shape for arg in step.args)
-        self.shape = tuple(sizes[label] for label in self.labels)
+        self.sizes = self.subscripts.sizes(arg.shape for arg in step.args)
 
     def laid(self, node: Node, labels: Labels) -> Node:
-        if len(kept := distinct([labels])) < len(labels):
-            node = _contracted(self.builder, SUM, [(node, labels)], kept)
-        return spread(self.builder, node, [self.labels.index(label) for label in kept], self.shape)
+        return contraction(self.builder, SUM, [(node, labels)], self.labels, self.sizes)
 
     def of(self, operands: Sequence[Node]) -> Node:
-        times = functools.partial(self.builder.apply, self.subscripts.semiring.times)
-        return functools.reduce(times, map(self.laid, operands, self.subscripts.inputs))
+        return self.builder.joined(self.subscripts.semiring.times, map(self.laid, operands, self.subscripts.inputs))
 
     def differentials(self, d: Differentials) -> list[Node]:
         """Lists what each operand that varies contributes to the differential of the terms."""
         if self.subscripts.semiring.times == "+":
             return [self.laid(dx, labels) for k, labels in enumerate(self.subscripts.inputs) if (dx := d.get(k))]
-        return [
-            self.of([*self._args[:k], dx, *self._args[k + 1 :]]) for k in range(len(self._args)) if (dx := d.get(k))
-        ]
+        return [self.of([*self._args[:k], d[k], *self._args[k + 1 :]]) for k in sorted(d)]
+
+    def reduced(self, semiring: Semiring, terms: Node) -> Node:
+        return contraction(self.builder, semiring, [(terms, self.labels)], self.subscripts.output, self.sizes)
 
     def total(self, shares: Sequence[Node]) -> Node:
-        sums = (_contracted(self.builder, SUM, [(share, self.labels)], self.subscripts.output) for share in shares)
-        return self.builder.joined("plus", sums)
+        return self.builder.joined("plus", (self.reduced(SUM, share) for share in shares))
 
 
 def _log_sum(step: Step, d: Differentials) -> Node:
@@ -87,8 +83,8 @@ def _log_sum(step: Step, d: Differentials) -> Node:
 def _maximum(step: Step, d: Differentials) -> Node:
     # The differential of a maximum is dx at the first position that attains it.
     terms, builder = _Terms(step), step.builder
-    output, count = terms.subscripts.output, terms.shape[-1]
-    some = builder.block_of(lambda: [_contracted(builder, ARG_MAX, [(terms.of(step.args), terms.labels)], output)])
+    output, count = terms.subscripts.output, terms.sizes[terms.labels[-1]]
+    some = builder.block_of(lambda: [terms.reduced(ARG_MAX, terms.of(step.args))])
     (first,) = or_zeros(builder, builder.apply("<", 0, count), some)
     positions = terms.laid(counting(builder, count), terms.labels[-1:])
     is_first = builder.apply("=", positions, terms.laid(first, output))
@@ -104,7 +100,9 @@ def _label_by_label(step: Step, d: Differentials) -> Node:
     terms = _Terms(step)
     result, labels = terms.of(_nudged(step, d)), terms.labels
     for _ in terms.subscripts.reduced:
-        result = _contracted(step.builder, terms.subscripts.semiring, [(result, labels)], labels := labels[:-1])
+        result = contraction(
+            step.builder, terms.subscripts.semiring, [(result, labels)], labels := labels[:-1], terms.sizes
+        )
     return result
 
 
@@ -114,13 +112,9 @@ def _in_steps(subscripts: Subscripts) -> Sequence[tuple[Sequence[int], Subscript
 
 def _step_by_step(step: Step, d: Differentials) -> Node:
     """Differentiates a chain of operands one contraction at a time, which takes far fewer terms than all at once."""
-    operands = _nudged(step, d)
+    operands, sizes = _nudged(step, d), _Terms(step).sizes
     for taken, part in _in_steps(step.node.attr_as(Subscripts)):
         labelled = list(zip((operands[k] for k in taken), part.inputs, strict=True))
         operands = [operand for k, operand in enumerate(operands) if k not in taken]
-        if part.reduced:
-            operands.append(_contracted(step.builder, part.semiring, labelled, part.output))
-        else:
-            whole = Step(step.builder, tuple(node for node, _ in labelled), step.result, Node("contract", attr=part))
-            operands.append(_Terms(whole).of(whole.args))
+        operands.append(contraction(step.builder, part.semiring, labelled, part.output, sizes))
     return operands[0]

@@ -1,15 +1,17 @@
-"""Describes a contraction by a semiring, and by labels for the axes of its operands and its result."""
+"""Describes a contraction by a semiring, and by labels for the axes of its operands and its result, and builds it."""
 
 from __future__ import annotations
 
 import functools
 import math
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
+from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
+from hilbert.ir.primitives.layout import checked_rank, spread
 
 T = TypeVar("T")
 Labels: TypeAlias = tuple[int, ...]
@@ -113,3 +115,35 @@ def steps(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> list[P
         found.append(PathStep(taken, Subscripts(subscripts.semiring, inputs, output)))
         waiting.append(output)
     return found
+
+
+def total(builder: Builder, semiring: Semiring, *factors: Node) -> Node:
+    """Reduces all the entries of tensors that have one shape."""
+    labels = tuple(range(factors[0].rank))
+    return contraction(builder, semiring, [(each, labels) for each in factors], (), dict(enumerate(factors[0].shape)))
+
+
+def contraction(
+    builder: Builder,
+    semiring: Semiring,
+    operands: Sequence[tuple[Node, Labels]],
+    output: Labels,
+    sizes: Mapping[int, Node],
+) -> Node:
+    """Builds a contraction. One that reduces nothing becomes entrywise work on spreads, which the rules know."""
+    subscripts = Subscripts(semiring, tuple(labels for _, labels in operands), output)
+    shape = checked_rank(builder, tuple(sizes[label] for label in output))
+    if subscripts.reduced:
+        # A scalar becomes a factor of the first tensor, so that the engines see tensors alone.
+        tensors = [(operand, labels) for operand, labels in operands if labels]
+        for operand in (operand for operand, labels in operands if not labels):
+            tensors[0] = builder.apply(semiring.times, tensors[0][0], operand), tensors[0][1]
+        subscripts = Subscripts(semiring, tuple(labels for _, labels in tensors), output).renumbered()
+        return builder.add("contract", tuple(node for node, _ in tensors), shape, subscripts, semiring == ARG_MAX)
+    factors = []
+    for operand, labels in operands:
+        if len(kept := distinct([labels])) < len(labels):
+            diagonal = Subscripts(semiring, (labels,), kept).renumbered()
+            operand = builder.add("contract", (operand,), tuple(sizes[label] for label in kept), diagonal)
+        factors.append(spread(builder, operand, [output.index(label) for label in kept], shape))
+    return builder.joined(semiring.times, factors)
