@@ -15,6 +15,7 @@ open Prelude.Workings.HmmErrors
 open Prelude.Workings.HmmRepeats
 open Prelude.Workings.HmmStarts
 open Prelude.Workings.Quantiles
+open Prelude.Workings.Stretches
 open Prelude.Workings.Trellis
 
 -- ── Checks ──
@@ -39,11 +40,12 @@ def _checkChain(tr, p0, steps, lengths) ≔
 def _checkTable(logEm) ≔
   require logEm < 1e290 else "a log-likelihood cannot be NaN or near +∞; give a missing observation a row of zeros" in 1
 
-def _pass(trellis, logEm, tr, p0, lengths) ≔
+def _possible(trellis, logEm, tr, p0, lengths) ≔
   require _checkTable(logEm) ∧ _checkChain(tr, p0, rows(logEm), lengths) in
-  trellis(fromLogLikelihoods, logEm, tr, p0, rows(logEm), lengths)
+  ifPossible(trellis(fromLogLikelihoods, logEm, tr, p0, rows(logEm), lengths), lengths)
 
-def _possible(trellis, logEm, tr, p0, lengths) ≔ ifPossible(_pass(trellis, logEm, tr, p0, lengths), lengths)
+def _pass(quick, logEm, tr, p0, lengths) ≔
+  require _checkChain(tr, p0, rows(logEm), lengths) in quick(fromLogLikelihoods, _checkTable, logEm, tr, p0, lengths)
 
 def _checkSteps(steps) ≔
   require 0 ≤ steps < ∞ ∧ floor(steps) = steps else "steps must be a whole number, 0 or more, but is {steps}" in 1
@@ -54,7 +56,7 @@ def _checkSteps(steps) ≔
 -- >>> logLikelihood(ln([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- -2.21705
 fn logLikelihood(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
-  withDerivative(trellisScore(_pass(trellisFilter, logEm, tr, p0, lengths)), y ↦
+  withDerivative(trellisScore(_pass(quickScore, logEm, tr, p0, lengths)), y ↦
     let slopes ≔ forwardBackward(fromLogLikelihoods, logEm, tr, p0, T, lengths)
     in sum(slopes.occupancy · differential(logEm)) + chainDifferential(slopes, tr, p0))
 
@@ -68,13 +70,13 @@ fn filtered(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
 -- >>> smoothed(ln([[0.9, 0.2], [0.1, 0.8]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [[0.800957, 0.199043], [0.196172, 0.803828]]
 fn smoothed(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
-  _possible(trellisCounts, logEm, tr, p0, lengths).occupancy
+  ifPossible(_pass(quickOccupancy, logEm, tr, p0, lengths), lengths).occupancy
 
 -- {path, logProb}: the likeliest T states (Viterbi), and the log-probability of them with the observations. O(T·S²).
 -- >>> bestPath(ln([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4]).path
 -- [0, 1, 0]
 fn bestPath(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
-  let { path, score } ≔ _possible(trellisPath, logEm, tr, p0, lengths) in { path, logProb ≔ score }
+  let { path, score } ≔ ifPossible(_pass(quickPath, logEm, tr, p0, lengths), lengths) in { path, logProb ≔ score }
 
 -- {start, transition, occupancy, logLikelihood}: how often each state is expected to have begun a sequence (S), to
 -- have moved to each other (S×S), and to have held at each step (T×S). O(T·S²) time and O(T·S) memory.

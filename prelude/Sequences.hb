@@ -5,6 +5,7 @@
 -- an event, 0 if censored) and a row of the n×p covariates `x`.
 
 open Prelude.Checks
+open Prelude.Workings.Stretches
 open Prelude.Workings.Trellis
 
 -- A probability of 0 is raised to this before it is divided by, or its logarithm is taken.
@@ -116,10 +117,14 @@ def viterbiLoop(k: [], em: [T, S], ids: [T], tr: [S, S], d: [S]) ≔
 -- underflows spoils no other. Its derivatives are taken in plain products, where they hold at a probability of 0 too.
 def _inRange(recursion) ≔ withDerivative(exp(recursion(inLogs)), y ↦ differential(recursion(inProducts)))
 
-def _checkChain(em, tr) ≔
-  require rows(em) > 0 else "em needs at least one step" in checkWeights(em) ∧ checkDistribution(tr)
+def _checkSteps(em) ≔ require rows(em) > 0 else "em needs at least one step" in checkWeights(em)
+
+def _checkChain(em, tr) ≔ _checkSteps(em) ∧ checkDistribution(tr)
 
 def _checkModel(em, tr, p0) ≔ _checkChain(em, tr) ∧ checkDistribution(p0)
+
+def _pass(quick, em, tr, p0) ≔
+  require checkDistribution(tr) ∧ checkDistribution(p0) in quick(fromLikelihoods, _checkSteps, em, tr, p0, rows(em))
 
 def _α(arithmetic, em, tr, p0) ≔ forwardPass(arithmetic, arithmetic.of(em), tr, p0).α
 
@@ -145,8 +150,7 @@ def seqLikelihood(em: [T, S], tr: [S, S], p0: [S]) ≔ sum(forward(em, tr, p0))
 -- >>> seqLogLikelihood([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- -2.21705
 def seqLogLikelihood(em: [T, S], tr: [S, S], p0: [S]) ≔
-  require _checkModel(em, tr, p0) in
-  let { score, stuck } ≔ trellisFilter(fromLikelihoods, em, tr, p0, T, T) in
+  let { score, stuck } ≔ _pass(quickScore, em, tr, p0) in
   withDerivative(if stuck < 0 then score else score + (T − stuck) · ln(_leastProbability), y ↦
     let slopes ≔ forwardBackward(fromLikelihoods, em, tr, p0, T, T)
     in sum(slopes.inEm · differential(em)) + chainDifferential(slopes, tr, p0))
@@ -173,8 +177,7 @@ def joint(em: [T, S], tr: [S, S], p0: [S]) ≔
 -- an error. O(T·S²).
 -- >>> posteriors([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]], [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4])
 -- [[0.810521, 0.189479], [0.259708, 0.740292], [0.792344, 0.207656]]
-def posteriors(em: [T, S], tr: [S, S], p0: [S]) ≔
-  require _checkModel(em, tr, p0) in ifPossible(trellisCounts(fromLikelihoods, em, tr, p0, T, T)).occupancy
+def posteriors(em: [T, S], tr: [S, S], p0: [S]) ≔ ifPossible(_pass(quickOccupancy, em, tr, p0)).occupancy
 
 -- How often each state is expected to have emitted each symbol, S×K. Row t of o is the one-hot of step t's symbol.
 -- O(T·S·(S + K)).

@@ -57,6 +57,8 @@ class Builder:
         # If this is set, a `shortcut` goes its quick way, and is listed.
         self.may_take_shortcuts = False
         self.shortcuts: list[Site] = []
+        # These say what `_isHot` gives, and whether it was asked.
+        self.is_hot = self.has_hot_version = False
         self.bounds = Bounds(self)
         # The first is set while only the shapes of what is built matter, and the second once a shape has been guessed.
         self.is_sketching = self.has_guessed = False

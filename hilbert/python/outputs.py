@@ -37,8 +37,8 @@ class Outputs:
         self._result, self._outputs = program.result, zip(outputs, program.kinds.results, strict=True)
         self._along, self._codebook, self._dates_ahead = along, codebook, dates_ahead
         self._level_notes = level_notes
-        # The caller already has the arrays with these identities, so an output that is one of them is copied.
-        self._taken = set(map(id, inputs))
+        # The caller already has the arrays with these identities, so an output that lies in one of them is copied.
+        self._taken = {id(_owner(each)) for each in inputs}
         # The names of the labels that occur in the result, by their codes.
         self._levels: dict[int, str] = {}
         # The dotted names of the fields that hold numeric labels.
@@ -83,9 +83,9 @@ class Outputs:
             return float(output)
         if node.whole:
             return output.astype(np.int64)
-        if output.base is not None or id(output) in self._taken:
+        if id(_owner(output)) in self._taken or not _is_most_of_its_memory(output):
             output = np.array(output, order="C")
-        self._taken.add(id(output))
+        self._taken.add(id(_owner(output)))
         return note_mask(output) if kind == MASK else output
 
     def _labels(self, output: Any, kind: Kind, path: str) -> Categories | None:
@@ -160,3 +160,13 @@ def _noted(record: Record, result: Result, note: str) -> list[tuple[Node, Any]]:
         if isinstance(node, Node) and node.rank:
             found.append((node, value))
     return found
+
+
+def _owner(array: Any) -> Any:
+    return array if getattr(array, "base", None) is None else array.base
+
+
+def _is_most_of_its_memory(array: Any) -> bool:
+    """Says whether an array owns its memory, or is a plain view of more than half of an array that does."""
+    base = array.base
+    return base is None or (array.flags.carray and getattr(base, "base", 0) is None and array.size > base.size / 2)

@@ -42,9 +42,9 @@ def partition(block: Block, needs: Needs) -> Iterator[Region | Node]:
     """Groups a block into regions, but yields nodes that hold a loop alone, so an untaken branch is not compiled."""
     last = {value: position for position, node in enumerate(block.nodes) for value in needs[node]}
     last |= dict.fromkeys(reads(block.results or ()), len(block.nodes))
-    start = 0
+    start, cuts = 0, {view for result in block.results or () for view in _views_of_a_table(result, block)}
     for stop, node in enumerate([*block.nodes, None]):
-        stands_alone = node is not None and has_loop([node])
+        stands_alone = node is not None and (node in cuts or has_loop([node]))
         if stands_alone or node is None or stop - start == _LONGEST_STRETCH:
             nodes = block.nodes[start:stop]
             if any(value.rank for each in walk(nodes) for value in (*each.args, *each.values)):
@@ -55,6 +55,15 @@ def partition(block: Block, needs: Needs) -> Iterator[Region | Node]:
             start = stop + stands_alone
         if stands_alone and node is not None:
             yield node
+
+
+def _views_of_a_table(value: Node, block: Block) -> list[Node]:
+    """Lists the steps by which a value is cut from a table that a loop filled. A kernel would have to copy it."""
+    views = []
+    while value.op in ("reshape", "window"):
+        views.append(value)
+        value = value.args[0]
+    return views if views and any(value in node.values for node in block.nodes if node.op == "loop") else []
 
 
 def is_too_long(region: Region) -> bool:

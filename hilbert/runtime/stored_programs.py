@@ -46,6 +46,8 @@ class Options(NamedTuple):
     keeps_asked: bool = False
     # If this is set, a `shortcut` goes its quick way.
     takes_shortcuts: bool = False
+    # If this is set, `_isHot` holds.
+    is_hot: bool = False
 
 
 class _NoSource(Exception):
@@ -74,12 +76,12 @@ def compile_program(
 ) -> Program:
     """Lowers a definition and runs the passes. `inspect` sees the IR after each pass."""
 
-    def compiled(block: Block, result: Any = None) -> Program:
-        return run_passes(Program(block, result), options.optimize, inspect)
+    def compiled(block: Block, result: Any = None, has_hot_version: bool = False) -> Program:
+        return run_passes(Program(block, result, has_hot_version), options.optimize, inspect)
 
     callees = _Callees(options, compiled) if options.keeps_calls or options.keeps_asked else None
     try:
-        how = options.optimize, options.is_careful, callees, options.takes_shortcuts
+        how = options.optimize, options.is_careful, callees, options.takes_shortcuts, options.is_hot
         return compiled(*lower(definition, arguments, sizes, *how))
     except HilbertError:
         if not (callees and callees.were_sought):

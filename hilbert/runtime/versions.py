@@ -2,7 +2,7 @@
 
 The first keeps its calls, which is quick to compile. Once their trips through Python have cost enough, it gives way to
 one with every call inlined. Either has a careful twin, for the data on which a derivative comes out as NaN.
-All take their shortcuts until one of those gives NaN.
+All take their shortcuts until one of those gives NaN. One that asks `_isHot` gives way to another after much long data.
 """
 
 from __future__ import annotations
@@ -25,6 +25,8 @@ from hilbert.runtime.tiers import REPEATS, Engine, Executable, Use
 _PER_CALLBACK = 40e3
 # A callback that runs at all is expected to run this many times.
 _RUNS_OF_A_CALLBACK = 12
+# Data of this many entries is long, and this many entries of it in all are worth a hot version.
+_LONG, _ENTRIES_WHEN_HOT = 2**15, 2**24
 
 
 class _WorthInlining(Exception):
@@ -46,12 +48,14 @@ class Versions:
         self._executables: dict[Program, Executable] = {}
         # These are the time lost in callbacks so far, and what it was when the latest call began.
         self._lost = self._lost_before = 0.0
-        self._calls = 0
+        self._calls = self._entries = 0
         self._inlining = sum(compiling_time(each.block.nodes) for each in self.program.parts if self.program.callees)
         self._run = self._version(self._options)
 
     def run(self, *inputs: Any) -> Sequence[Any]:
         self._calls, self._lost_before = self._calls + 1, self._lost
+        if self.program.has_hot_version and not self._options.is_hot:
+            self._heat(sum(getattr(each, "size", 0) for each in inputs))
         if self._lost and self._options.keeps_calls and self._lost * REPEATS > self._inlining:
             self._inline()
         try:
@@ -77,6 +81,12 @@ class Versions:
         self._run = self._version(options := self._options._replace(**changes))
         self._options = options
 
+    def _heat(self, entries: int) -> None:
+        if entries >= _LONG and not self._is_steady:
+            if self._engine == "native" or self._entries >= _ENTRIES_WHEN_HOT:
+                self._change(is_hot=True)
+            self._entries += entries
+
     def _inline(self) -> None:
         try:
             self._change(keeps_calls=False)
@@ -93,7 +103,7 @@ class Versions:
 
     def _version(self, options: Options) -> Run:
         with locks.compiling():
-            has_proved_hot = self._lost and not options.keeps_calls
+            has_proved_hot = options.is_hot or (self._lost and not options.keeps_calls)
             return self._runnable(self._compiled(options), math.inf if has_proved_hot else 1)
 
     def _part(self, program: Program, is_callee: bool) -> Run:

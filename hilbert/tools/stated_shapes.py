@@ -78,12 +78,12 @@ def _lowered(definition: Definition, outlines: Mapping[str, Outline], sizes: lis
     """Keeps calls as the compiler does, and like it, inlines them if that fails."""
     callees = _Callees()
     try:
-        block, result = lower(definition, outlines, sizes, callees=callees)
+        block, result, _ = lower(definition, outlines, sizes, callees=callees)
         infer_kinds(block)
     except HilbertError:
         if not callees.were_sought:
             raise
-        block, result = lower(definition, outlines, sizes)
+        block, result, _ = lower(definition, outlines, sizes)
         infer_kinds(block)
     return block, result
 

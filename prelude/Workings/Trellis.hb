@@ -10,16 +10,32 @@
 
 open Prelude.Workings.ForwardBackward
 
--- The emissions of step t, from a T×S table of likelihoods.
+-- ── Vectors over the states ──
+-- A pass may run along several stretches side by side. Its vectors are then S×B, with a column for each stretch.
+
+def _total(v) ≔ einsum("s...->...", v)
+
+def _top(v) ≔ einmax("s...->...", v)
+
+def _through(v, tr) ≔ einsum("i...,ij->j...", v, tr)
+
+-- A number, or one for each stretch, laid over the states of v.
+def _over(v, x) ≔ if rank(x) = 0 then x else [x for s in range(rows(v))]
+
+def _chosen(v: [S, B], states: [B]) ≔ [sum(v[s, b] · (states[b] = s) for s) for b]
+
+def _rowsAt(table, t) ≔ einsum("...s->s...", table[t])
+
+-- The emissions of step t, or of a vector of steps, from a T×S table of likelihoods.
 -- >>> fromLikelihoods([[0.5, 1]], 0).weights
 -- [0.5, 1]
-def fromLikelihoods(em, t) ≔ { weights ≔ em[t], shift ≔ 0, logs ≔ ln(em[t]) }
+def fromLikelihoods(em, t) ≔ let weights ≔ _rowsAt(em, t) in { weights, shift ≔ 0, logs ≔ ln(weights) }
 
--- The emissions of step t, from a T×S table of log-likelihoods.
+-- The emissions of step t, or of a vector of steps, from a T×S table of log-likelihoods.
 -- >>> fromLogLikelihoods([[−900, −900]], 0).weights
 -- [1, 1]
 def fromLogLikelihoods(logEm, t) ≔
-  let logs ≔ logEm[t], shift ≔ maximum(logs) in { weights ≔ exp(logs − shift), shift, logs }
+  let logs ≔ _rowsAt(logEm, t), shift ≔ _top(logs) in { weights ≔ exp(logs − _over(logs, shift)), shift, logs }
 
 -- ── The fast route: probabilities, rescaled now and then ──
 
@@ -28,43 +44,55 @@ def _range ≔ 1e20
 
 -- Whether some state that can be reached has fallen so low that underflow may have had a part in it.
 def _hasLost(next, least, ahead, logs, tr) ≔
-  if sum(next ≥ least) = count(next) then 0 else any(next < least ∧ (ahead > 0 ∧ logs > −∞) @ tr > 0)
+  if all(next ≥ least) then 0 else any(next < least ∧ _through(ahead > 0 ∧ logs > −∞, tr) > 0)
 
--- The steps from `first` up to `stop`, written into `table`. It gives up, not `sound`, where underflow might matter.
--- `ahead` is proportional to the distribution at t given the steps before it.
-def _forward(emit, tr, p0, first, stop, table) ≔
+-- The steps from `first` up to `stop`: {sound, score, filtered, last}. `filtered` is `table` with their rows written,
+-- and `last` the final one. It gives up, not `sound`, where underflow might matter. O(S²) a step.
+-- >>> rescaledForward(t ↦ fromLikelihoods([[1, 3]], t), [[1, 0], [0, 1]], [0.5, 0.5], 0, 1, zeros(1, 2)).last
+-- [0.25, 0.75]
+def rescaledForward(emit, tr, p0, first, stop, table) ≔
+  -- `ahead` is proportional to the distribution at t given the steps before it.
   let from(t, ahead, score, filtered) ≔
-    let { weights, shift, logs } ≔ emit(t), joint ≔ ahead · weights, total ≔ sum(joint), score ≔ score + shift,
-        filtered ≔ put(filtered, t, joint / total), inRange ≔ clearOfUnderflow(1) ≤ total ≤ _range² in
-    if t + 1 ≥ stop then { sound ≔ inRange, score, total, filtered }
-    else let next ≔ joint @ transitionAt(tr, t) in
-      if _hasLost(next, clearOfUnderflow(tr), ahead, logs, transitionAt(tr, t))
-      then { sound ≔ 0, score, total, filtered }
-      else if 1 / _range < total < _range then from(t + 1, next, score, filtered)
-      else if inRange then from(t + 1, next / total, score + ln(total), filtered)
-      else { sound ≔ 0, score, total, filtered },
-      { sound, score, total, filtered } ≔ from(first, p0, 0, table)
-  in { sound, score ≔ score + ln(total), filtered }
+    let { weights, shift, logs } ≔ emit(t), joint ≔ ahead · weights, total ≔ _total(joint), score ≔ score + shift,
+        filtered ≔ put(filtered, t, joint / _over(joint, total)),
+        ended(sound) ≔ { sound, score, joint, filtered },
+        inRange() ≔ all(clearOfUnderflow(1) ≤ total ≤ _range²) in
+    if t + 1 ≥ stop then ended(inRange())
+    else let next ≔ _through(joint, transitionAt(tr, t)) in
+      if _hasLost(next, clearOfUnderflow(tr), ahead, logs, transitionAt(tr, t)) then ended(0)
+      else if all(1 / _range < total < _range) then from(t + 1, next, score, filtered)
+      else if inRange() then from(t + 1, next / _over(next, total), score + ln(total), filtered)
+      else ended(0),
+      { sound, score, joint, filtered } ≔ from(first, p0, zeroed(p0[0]), table), total ≔ _total(joint)
+  in { sound, score ≔ score + ln(total), filtered, last ≔ joint / _over(joint, total) }
 
 -- Turns the filtered rows into posteriors, with no need of the emissions: each state at t + 1 shares its posterior,
--- `later`, among the states that could have led to it. A constant `tr` is taken out of the sum of the moves.
-def _backward(tr, first, stop, filtered: [T, S]) ≔
+-- `later`, among the states that could have led to it. Gives {occupancy, moves}. O(S²) a step.
+-- >>> rescaledBackward([[1, 0], [0, 1]], 0, 2, [[0.5, 0.5], [0, 1]]).occupancy
+-- [[0, 1], [0, 1]]
+def rescaledBackward(tr, first, stop, filtered) ≔
   let from(t, later, table, moves) ≔
     if t < first then { occupancy ≔ table, moves }
     else
-      let belief ≔ table[t], ahead ≔ belief @ transitionAt(tr, t), ratio ≔ later · select(ahead > 0, 1 / ahead, 0),
-          now ≔ select(belief > 0, belief · (transitionAt(tr, t) @ ratio), 0), pairs ≔ [belief[i] · ratio[j] for i, j]
-      in from(t − 1, now, put(table, t, now / sum(now)), moves + (if rank(tr) = 2 then pairs else pairs · tr[t])),
-      pass ≔ from(stop − 2, filtered[stop − 1], filtered, zeros(S, S))
+      let belief ≔ table[t], ahead ≔ _through(belief, transitionAt(tr, t)),
+          ratio ≔ later · select(ahead > 0, 1 / ahead, 0), pairs ≔ [sum(belief[i] · ratio[j]) for i, j],
+          now ≔ select(belief > 0, belief · (transitionAt(tr, t) @ ratio), 0)
+      in from(t − 1, now, put(table, t, now / _over(now, _total(now))),
+              moves + (if rank(tr) = 2 then pairs else pairs · tr[t])),
+      pass ≔ from(stop − 2, filtered[stop − 1], filtered, zeros(columns(tr), columns(tr)))
+  -- A constant `tr` is taken out of the sum of the moves.
   in if rank(tr) = 2 then { pass with moves ≔ pass.moves · tr } else pass
 
 -- ── The safe route: logarithms ──
 
 -- The moves out of states with the log-probabilities `anchor`, as shares of the `peak`, the likeliest move into each
 -- state. That takes S² exponentials, but serves for as long as the log-probabilities stay near the anchor.
+-- `ratio` takes a state from the scale of its peak to that of its anchor, and a sum of shares must reach `least`.
 def _anchored(anchor, tr) ≔
-  let routes ≔ [anchor[i] + ln(tr[i, j]) for i, j], peak ≔ [maximum(routes[i, j] for i) for j]
-  in { anchor, peak, shares ≔ [exp(routes[i, j] − select(peak[j] > −∞, peak[j], 0)) for i, j] }
+  let routes ≔ [anchor[i] + ln(tr[i, j]) for i, j], peak ≔ [maximum(routes[i, j] for i) for j],
+      isReached ≔ peak > −∞, ratio ≔ select(isReached, exp(peak − anchor), 0)
+  in { anchor, peak, shares ≔ [exp(routes[i, j] − select(isReached[j], peak[j], 0)) for i, j], ratio,
+       least ≔ select(isReached, select(1 / _range < ratio < _range, clearOfUnderflow(1), ∞), 0) }
 
 -- One move from `logs`. It leaves the log-probabilities peak + top + ln(sums).
 def _moved(logs, view) ≔
@@ -85,15 +113,21 @@ def _firstView(states, tr) ≔ _anchored(zeros(states), if rank(tr) = 2 then tr 
 
 -- `top` comes off the emissions first, or those of a wild outlier would round `ahead` away.
 def _logForward(emit, tr, p0: [S], first, stop, logTable, table) ≔
-  let from(t, ahead, score, logFiltered, filtered, view) ≔
-    let logs ≔ emit(t).logs, top ≔ maximum(ahead + logs), joint ≔ ahead + (logs − top),
-        total ≔ logSumExp(joint), belief ≔ joint − total, reached ≔ score + (top + total),
-        logFiltered ≔ put(logFiltered, t, belief), filtered ≔ put(filtered, t, exp(belief)) in
-    if ¬(abs(top) < ∞) then { score, stuck ≔ t, logFiltered, filtered }
-    else if t + 1 ≥ stop then { score ≔ reached, stuck ≔ −1, logFiltered, filtered }
-    else let move ≔ _movedSafely(belief, view, tr, t, clearOfUnderflow(1))
-         in from(t + 1, move.view.peak + (move.top + ln(move.sums)), reached, logFiltered, filtered, move.view)
-  in from(first, ln(p0), 0, logTable, table, _firstView(S, tr))
+  let from(t, move, score, logFiltered, filtered) ≔
+    let { weights, shift, logs } ≔ emit(t), { view } ≔ move,
+        ahead ≔ if t = first then ln(p0) else view.peak + (move.top + ln(move.sums)),
+        top ≔ maximum(ahead + logs), joint ≔ ahead + (logs − top), total ≔ logSumExp(joint), belief ≔ joint − total,
+        logFiltered ≔ put(logFiltered, t, belief), filtered ≔ put(filtered, t, exp(belief)),
+        -- While an anchor serves, a step can be taken in products, with each state on a scale of its own.
+        weights ≔ move.sums · view.ratio · weights, sums ≔ weights @ view.shares in
+    if rank(tr) = 2 ∧ t + 1 < stop ∧ all(sums ≥ view.least) ∧ any(sums) ∧ sum(weights) < _range
+    then from(t + 1, { move with weights, sums }, score + shift, logFiltered, filtered)
+    else if ¬(abs(top) < ∞)
+    then { score ≔ score + move.top + logSumExp(view.anchor + ln(move.weights)), stuck ≔ t, logFiltered, filtered }
+    else if t + 1 ≥ stop then { score ≔ score + (top + total), stuck ≔ −1, logFiltered, filtered }
+    else from(t + 1, _movedSafely(belief, view, tr, t, _range² · clearOfUnderflow(1)), score + (top + total),
+              logFiltered, filtered)
+  in from(first, { view ≔ _firstView(S, tr), top ≔ 0, weights ≔ range(S) = 0, sums ≔ zeros(S) }, 0, logTable, table)
 
 -- Dividing by the sums magnifies what underflow took from small shares, so they are held to a higher floor here.
 def _logBackward(tr, first, stop, logFiltered: [T, S]) ≔
@@ -109,7 +143,7 @@ def _logBackward(tr, first, stop, logFiltered: [T, S]) ≔
 -- ── One sequence, by whichever route is right, added to the totals so far ──
 
 def _filterOne(emit, tr, p0, first, stop, sofar) ≔
-  let fast ≔ _forward(emit, tr, p0, first, stop, sofar.filtered) in
+  let fast ≔ rescaledForward(emit, tr, p0, first, stop, sofar.filtered) in
   if fast.sound then { score ≔ sofar.score + fast.score, stuck ≔ −1, filtered ≔ fast.filtered }
   else let slow ≔ _logForward(emit, tr, p0, first, stop, zeroed(fast.filtered), fast.filtered)
        in { score ≔ sofar.score + slow.score, stuck ≔ slow.stuck, filtered ≔ slow.filtered }
@@ -118,35 +152,47 @@ def _countOne(emit, tr, p0, first, stop, sofar) ≔
   let added(score, stuck, pass) ≔
     { score ≔ sofar.score + score, stuck, start ≔ sofar.start + pass.occupancy[first],
       transition ≔ sofar.transition + pass.moves, occupancy ≔ pass.occupancy },
-      fast ≔ _forward(emit, tr, p0, first, stop, sofar.occupancy) in
-  if fast.sound then added(fast.score, −1, _backward(tr, first, stop, fast.filtered))
+      fast ≔ rescaledForward(emit, tr, p0, first, stop, sofar.occupancy) in
+  if fast.sound then added(fast.score, −1, rescaledBackward(tr, first, stop, fast.filtered))
   else let slow ≔ _logForward(emit, tr, p0, first, stop, fast.filtered, zeroed(fast.filtered))
        in added(slow.score, slow.stuck, _logBackward(tr, first, stop, slow.logFiltered))
 
--- Scores within this of 0 keep enough digits.
-def _nearZero ≔ 1e4
+-- Viterbi's scores keep enough digits within this of 0.
+-- >>> nearZero
+-- 10000
+def nearZero ≔ 1e4
 
 -- Whether the best score is near 0, without the wait for a maximum, and in one test if every state is possible.
-def _isNearZero(scores) ≔ if all(abs(scores) < _nearZero) then 1 else all(scores < _nearZero) ∧ any(scores > −_nearZero)
+def _isNearZero(scores) ≔
+  if all(abs(scores) < nearZero) then 1 else all(scores < nearZero) ∧ all(_total(scores > −nearZero))
 
--- Viterbi: δ[j] is the best score of a path that ends in state j. Scores that stray far from 0 are moved into `base`,
--- or they would round the later choices away. With few states it is quicker to note where each best path came from;
--- with many, to keep δ and work that out on the way back.
-def _decodeOne(emit, logTr, logInto, p0: [S], first, stop, sofar) ≔
-  let notesOrigins ≔ S ≤ 8,
-      forth(t, ahead, base, table) ≔
-        let logs ≔ emit(t).logs, top ≔ maximum(ahead + logs),
-            { δ, base, isStuck } ≔ if _isNearZero(ahead + logs) then { δ ≔ ahead + logs, base, isStuck ≔ 0 }
-                                   else { δ ≔ ahead + (logs − top), base ≔ base + top, isStuck ≔ top = −∞ } in
-        if isStuck then { score ≔ −∞, stuck ≔ t, table }
-        else if t + 1 ≥ stop then { score ≔ base + maximum(δ), stuck ≔ −1, table ≔ put(table, t, δ) }
+-- Viterbi on the steps from `first` up to `stop`: {score, stuck, path, table, bases}, the last three written into those
+-- of `sofar`. The best score of a path that ends in state j at t is bases[t] + δ[j]. What strays far from 0 is moved
+-- into the base, or it would round the later choices away. The table keeps δ, from which the way back works out where
+-- each best path came from; or, if it `notesOrigins`, keeps that instead. O(S²) a step.
+-- >>> let sofar ≔ { path ≔ [0], table ≔ [[0, 0]] } in
+-- ... viterbiPass(t ↦ fromLikelihoods([[1, 3]], t), [[1, 0], [0, 1]], [0.5, 0.5], 0, 1, sofar, [0], 0).path
+-- [1]
+def viterbiPass(emit, tr, p0, first, stop, sofar, bases, notesOrigins) ≔
+  let logTr ≔ ln(tr), logInto ≔ ln(einsum("...ij->...ji", tr)),
+      origins(δ, moves) ≔ einargmax("i...,ij->j...", δ, moves),
+      forth(t, ahead, base, table, bases) ≔
+        let logs ≔ emit(t).logs, top ≔ _top(ahead + logs),
+            { δ, base, isStuck } ≔
+              if _isNearZero(ahead + logs) then { δ ≔ ahead + logs, base, isStuck ≔ 0 }
+              else { δ ≔ ahead + (logs − _over(logs, top)), base ≔ base + top, isStuck ≔ any(top = −∞) },
+            bases ≔ put(bases, t, base) in
+        if isStuck then { score ≔ base, stuck ≔ t, table, bases }
+        else if t + 1 ≥ stop then { score ≔ base + _top(δ), stuck ≔ −1, table ≔ put(table, t, δ), bases }
         else let moves ≔ transitionAt(logTr, t) in
-          forth(t + 1, [maximum(δ[i] + moves[i, j] for i) for j], base,
-                put(table, t, if notesOrigins then [argmax(δ[i] + moves[i, j] for i) for j] else δ)),
-      { score, stuck, table } ≔ forth(first, ln(p0), 0, sofar.table),
-      origin(t, j) ≔ if notesOrigins then table[t, j] else argmax(table[t] + transitionAt(logInto, t)[j]),
+          forth(t + 1, einmaxplus("i...,ij->j...", δ, moves), base,
+                put(table, t, if notesOrigins then origins(δ, moves) else δ), bases),
+      { score, stuck, table, bases } ≔ forth(first, ln(p0), zeroed(p0[0]), sofar.table, bases),
+      best(scores) ≔ einargmax("s...->...", scores),
+      origin(t, j) ≔ if rank(j) = 1 then _chosen(origins(table[t], logTr), j)
+                     else if notesOrigins then table[t, j] else best(table[t] + transitionAt(logInto, t)[j]),
       back(t, j, path) ≔ if t ≤ first then put(path, t, j) else back(t − 1, origin(t − 1, j), put(path, t, j))
-  in { score ≔ sofar.score + score, stuck, path ≔ back(stop − 1, argmax(table[stop − 1]), sofar.path), table }
+  in { score, stuck, path ≔ back(stop − 1, best(table[stop − 1]), sofar.path), table, bases }
 
 -- ── Any number of sequences ──
 
@@ -198,9 +244,11 @@ def _scoreAlong(path: [T], observe, source, tr, p0, lengths) ≔
 -- >>> trellisPath(fromLikelihoods, [[1, 0], [0, 1]], [[0.5, 0.5], [0.5, 0.5]], [0.5, 0.5], 2, 2).path
 -- [0, 1]
 def trellisPath(observe, source, tr, p0: [S], steps: [], lengths) ≔
-  let logTr ≔ ln(tr), logInto ≔ ln(einsum("...ij->...ji", tr)),
-      add(first, stop, sofar) ≔ _decodeOne(t ↦ observe(source, t), logTr, logInto, p0, first, stop, sofar),
-      best ≔ _overSequences(lengths, { score ≔ 0, stuck ≔ −1, path ≔ zeros(steps), table ≔ zeros(steps, S) }, add)
+  let add(first, stop, sofar) ≔
+    let { score, stuck, path, table } ≔ viterbiPass(t ↦ observe(source, t), tr, p0, first, stop, sofar, zeros(steps), S ≤ 8)
+    in { score ≔ sofar.score + score, stuck, path, table },
+      nothing ≔ { score ≔ 0, stuck ≔ −1, path ≔ zeros(steps), table ≔ zeros(steps, S) },
+      best ≔ _overSequences(lengths, nothing, add)
   in withDerivative({ score ≔ best.score, stuck ≔ best.stuck, path ≔ indices(best.path) }, y ↦
     { score ≔ differential(_scoreAlong(y.path, observe, source, tr, p0, lengths)), stuck ≔ 0, path ≔ 0 })
 

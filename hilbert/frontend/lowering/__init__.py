@@ -49,11 +49,12 @@ def lower(
     is_careful: bool = False,
     callees: Callees | None = None,
     takes_shortcuts: bool = False,
-) -> tuple[Block, Value]:
-    """Gives the program and its result. The block takes the sizes, then the tensors, and gives the result's tensors."""
+    is_hot: bool = False,
+) -> tuple[Block, Value, bool]:
+    """Gives a block from the sizes and tensors to the result's tensors, the result, and whether it asks `_isHot`."""
     size_nodes = [Node("variable", attr=k if size.labelled else None) for k, size in enumerate(sizes)]
     builder = Builder(optimizes=optimize)
-    builder.is_careful, builder.may_take_shortcuts = is_careful, takes_shortcuts
+    builder.is_careful, builder.may_take_shortcuts, builder.is_hot = is_careful, takes_shortcuts, is_hot
     builder.size_texts = {node: size.text for node, size in zip(size_nodes, sizes, strict=True)}
 
     def value_of(outline: Outline) -> Value:
@@ -75,11 +76,11 @@ def lower(
     except HilbertError:
         if not builder.shortcuts:
             raise
-        return lower(definition, arguments, sizes, optimize, is_careful, callees)
+        return lower(definition, arguments, sizes, optimize, is_careful, callees, is_hot=is_hot)
     for leaf in leaves(result):
         if not isinstance(leaf, Node):
             subject = f"{definition.name} returns" if definition.name else "this is"
             found = "what was not given" if leaf is ABSENT else f"{describe(builder, leaf)}; call it with its arguments"
             raise DefinitionResultError(f"{subject} {found}", definition.declaration.span)
     finish(builder)
-    return builder.top, result
+    return builder.top, result, builder.has_hot_version

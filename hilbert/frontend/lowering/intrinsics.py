@@ -16,7 +16,7 @@ from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.indexing import put
 from hilbert.ir.primitives.layout import counting
 from hilbert.ir.primitives.table import need_rank
-from hilbert.trampoline import Task
+from hilbert.trampoline import Task, finished
 
 
 def _given(use: Use) -> Task[Value]:
@@ -76,6 +76,13 @@ def _why_not_finite(use: Use) -> Task[Value]:
     return builder.constant(1)
 
 
+def _is_hot(use: Use) -> Task[Value]:
+    """Gives 1 only in the hot version, and there only outside branches, loops and derivatives."""
+    builder = use.lowerer.builder
+    builder.has_hot_version |= (is_outermost := not (builder.depth or builder.variables))
+    return finished(builder.constant(builder.is_hot and is_outermost))
+
+
 LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "given": _given,
     "flatten": entries.flatten,
@@ -90,6 +97,7 @@ LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "put": _put,
     "orElse": attempts.or_else,
     "shortcut": attempts.shortcut,
+    "_isHot": _is_hot,
     "progress": _progress,
     "forAllSizes": lambda use: use.value(0),
     "whyNotFinite": _why_not_finite,

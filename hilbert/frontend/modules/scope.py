@@ -82,6 +82,7 @@ INTRINSICS = (
     Intrinsic("shortcut", (2, 2)),
     WHY_NOT_FINITE,
     FOR_ALL_SIZES,
+    Intrinsic("_isHot", (0, 0)),
     Intrinsic("progress", (2, 2)),
     Intrinsic("withDerivative", (2, 2)),
     Intrinsic("differential", (1, 1)),

@@ -11,7 +11,18 @@ import numpy as np
 
 from hilbert.assembly.integers import is_exact, native_is_index
 from hilbert.assembly.registers import Register
-from hilbert.assembly.tensors import LANES, Buffer, Index, Run, Tensor, every_entry, is_contiguous, scalar, width_of
+from hilbert.assembly.tensors import (
+    LANES,
+    Buffer,
+    Index,
+    Run,
+    Tensor,
+    every_entry,
+    is_contiguous,
+    is_small,
+    scalar,
+    width_of,
+)
 from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node, Shape
@@ -101,7 +112,14 @@ def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tens
     def entry(index: Index) -> Any:
         return x.at((*(each.real(index[: len(each.sizes)]).index() for each in indices), *index[rank:]))
 
-    return Tensor(target.sizes, entry, x, *indices)
+    rows = Tensor(target.sizes, entry, x, *indices)
+    if len(target.sizes) != 2 or rank != 1 or not all(is_small((size,), LANES) for size in target.sizes):
+        return rows
+    # A few short rows are fetched without a loop, so that they can stay in registers.
+    fetched = target.frame.new(target.sizes)
+    for position in target.frame.count(0, target.sizes[0], 1):
+        fetched.part((position,)).fill(row_at(rows, (position,)))
+    return fetched
 
 
 def window(builder: Builder, x: Node, start: Node, size: Node) -> Node:

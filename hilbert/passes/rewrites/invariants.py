@@ -36,13 +36,13 @@ def transpose_once(rewriter: Rewriter, node: Node) -> Node | None:
 
 def watch_once(rewriter: Rewriter, node: Node) -> Node | None:
     # No term of maxᵢ (vᵢ + Aᵢⱼ) is NaN if v and A are below ∞, which is far less to test than every term
-    vector, matrix = min(node.args, key=lambda arg: arg.rank), max(node.args, key=lambda arg: arg.rank)
+    matrix, *others = sorted(node.args, key=lambda arg: arg.depth)
     subscripts = node.attr_as(Subscripts)
-    is_step = subscripts.semiring in (MAX_PLUS, ARG_MAX) and (len(node.args), vector.rank, matrix.rank) == (2, 1, 2)
+    is_step = subscripts.semiring in (MAX_PLUS, ARG_MAX) and (matrix.rank, len(others)) == (2, 1) and node.rank
     if not is_step or matrix.depth >= rewriter.loop_depth:
         return None
     op = rewriter.apply
-    may_give_nan = op("∨", *(total(rewriter, SUM, op("¬", op("<", each, math.inf))) for each in (vector, matrix)))
+    may_give_nan = op("∨", *(total(rewriter, SUM, op("¬", op("<", each, math.inf))) for each in node.args))
     nan_free = subscripts._replace(semiring=subscripts.semiring._replace(is_nan_free=True))
     chosen = rewriter.either(
         may_give_nan, lambda: node, lambda: rewriter.add("contract", node.args, node.shape, nan_free)

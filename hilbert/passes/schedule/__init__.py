@@ -20,6 +20,8 @@ class Program:
     block: Block
     # This says how the block's results make up the value: its records, and which tensors are integers.
     result: Any = None
+    # This says whether its source has a quicker method for long data, which takes longer to compile.
+    has_hot_version: bool = False
     # A callee may have asked to be one kernel, whatever its caller and its sizes.
     is_for_all_sizes: bool = False
     # This maps each node that needs to run only once for each run of a loop to that loop.
