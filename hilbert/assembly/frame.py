@@ -95,6 +95,10 @@ class _Growable(NamedTuple):
 class Subroutine(Code):
     """Holds brief work that several places in a kernel share. It never polls."""
 
+    def __init__(self, caller: Frame) -> None:
+        super().__init__()
+        self.register_entries, self.is_hot, self.is_repeated = caller.register_entries, caller.is_hot, True
+
     def pause(self) -> None:
         pass
 
@@ -117,7 +121,7 @@ class Frame(Code):
         self._start = self.gap()
         self._mailbox = self.emit("call ptr @data(ptr %frame, i64 0)", POINTER)
         self._stack_entries = 0
-        self._subroutines: set[str] = set()
+        self._subroutines: dict[str, Subroutine] = {}
         self._growables: dict[Home, _Growable] = {}
         self._pool: dict[Home, Any] = {}
         self._free: set[Home] = set()
@@ -147,15 +151,15 @@ class Frame(Code):
         attributes = 'attributes #0 = { "min-legal-vector-width"="512" }'
         return "\n".join([RUNTIME, *self.globals, *parts, head, *body, *foot, attributes])
 
-    def run(self, name: str, write: Callable[..., None], *args: Register) -> None:
-        """Calls the subroutine that `write` writes, given it and its parameters."""
+    def run(self, name: str, write: Callable[..., None], *args: Register, hint: str = "noinline") -> None:
+        """Calls the subroutine that `write` writes, given it and its parameters. A draft inlines none."""
         if name not in self._subroutines:
-            self._subroutines.add(name)
-            code = Subroutine()
+            code = self._subroutines[name] = Subroutine(self)
             params = [Register(code, f"%p{k}", arg.kind) for k, arg in enumerate(args)]
             write(code, *params)
-            head = f"define internal void @{name}({', '.join(map(str, params))}) nounwind noinline #0 {{"
+            head = f"define internal void @{name}({', '.join(map(str, params))}) nounwind {hint} #0 {{"
             self.globals |= code.globals | {"\n".join([head, *code.prologue, *code.lines, "ret void", "}"]): None}
+        self.cost += self._subroutines[name].cost
         self.do(f"call void @{name}({', '.join(map(str, args))})")
 
     def flag(self) -> Cell:

@@ -6,13 +6,15 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from hilbert.assembly.code import UNROLLED, Cell, Code
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import INDEX, REAL, TRUTH, Register
 from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, bodies, every_entry, groups, is_small, width_of
 
+# A term is given its index along the kept axes, and along the reduced ones.
+Term: TypeAlias = Callable[[Index, Index], Register]
 # This many independent accumulators hide the latency of an addition.
 _CHAINS = 8
 _ROWS = 4
@@ -106,8 +108,8 @@ class Nest(NamedTuple):
     across: bool
     width: int = LANES
 
-    def reduce(self, kind: type[Sum | Count | Largest], term: Callable[[Index, Index], Register]) -> Buffer:
-        frame, result = self.frame, self.frame.new(self.kept)
+    def reduce(self, kind: type[Sum | Count | Largest], term: Term, result: Buffer | None = None) -> Buffer:
+        frame, result = self.frame, result or self.frame.new(self.kept)
         for tile in self._tiles():
             totals = [kind(frame) for _ in tile]
             for chain, inner in self._terms(len(tile)):
@@ -121,7 +123,7 @@ class Nest(NamedTuple):
                 result.set(outer, total.result(width_of(outer)))
         return result
 
-    def one_sum(self, term: Callable[[Index, Index], Register], outer: Index) -> Register:
+    def one_sum(self, term: Term, outer: Index) -> Register:
         """Adds up the few terms of one result. Such short sums need not be stored, so they fuse with their user."""
         total = Sum(self.frame)
         for inner in every_entry(self.frame, self.reduced):

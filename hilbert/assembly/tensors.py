@@ -126,6 +126,14 @@ class Mapped(Tensor):
         return Mapped(self._function, flat, self.is_truth) if len(flat) == len(self._operands) else None
 
 
+class Spread(Tensor):
+    """Lays each axis of its source along one of its own."""
+
+    def __init__(self, sizes: Sizes, source: Tensor, axes: Sequence[int]) -> None:
+        super().__init__(sizes, lambda index: source.at(tuple(index[axis] for axis in axes)), source)
+        self.source, self.axes = source, axes
+
+
 class Joined(Tensor):
     """Stands for the rows of several tensors, end to end. It can only be stored, which each part does for itself."""
 

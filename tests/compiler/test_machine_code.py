@@ -121,3 +121,16 @@ def test_a_row_that_a_branch_chooses_is_stored_where_the_loop_keeps_it():
     assert_close(f(x), np.polyval([1, 0, 1, 1, 1], x).sum())
     # Besides its start and its result, the loop has two rows. There is none for the branch.
     assert peak_memory(f, x) < 4.5 * x.nbytes
+
+
+@pytest.mark.parametrize("engine", ["auto", "native"])
+def test_small_products_of_one_shape_share_their_code(engine, monkeypatch):
+    texts, text = [], frame.Frame.text
+    monkeypatch.setenv("HILBERT_CACHE", "off")
+    monkeypatch.setattr(frame.Frame, "text", lambda self: texts.append(text(self)) or texts[-1])
+    source = "fn f(A, P, n) ↦ if n = 0 then P else f(A, A @ (A @ P) @ A @ A, n − 1)"
+    rng = np.random.default_rng(0)
+    A, P = np.linalg.qr(rng.normal(size=(5, 5)))[0], rng.normal(size=(5, 5))
+    power = np.linalg.matrix_power(A, 20_000)
+    assert_close(hilbert.loads(source, engine=engine).f(A, P, 10_000), power @ P @ power, atol=1e-9)
+    assert 0 < texts[-1].count("alwaysinline") < texts[-1].count('call void @"')

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hilbert import limits
-from hilbert.assembly.tensors import Joined, Tensor, numbered
+from hilbert.assembly.tensors import Joined, Spread, Tensor, numbered
 from hilbert.errors import DomainError, ShapeError, UnfixedError, number_text
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Failure, Node, Shape
@@ -81,7 +81,7 @@ def _spread(axes: tuple[int, ...], shape: tuple[int, ...], operand: Any) -> Arra
 
 
 def _native_spread(target: Destination[tuple[int, ...]], operand: Tensor) -> Tensor:
-    return Tensor(target.sizes, lambda index: operand.at(tuple(index[axis] for axis in target.attr)), operand)
+    return Spread(target.sizes, operand, target.attr)
 
 
 def stack(builder: Builder, rows: Sequence[Node]) -> Node:

@@ -112,14 +112,15 @@ def _object_code(assembly: str, machine: Any, level: int) -> bytes:
         options.loop_unrolling = False
         options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
         with llvm.create_pass_builder(machine, options) as passes:
-            chosen = _passes(assembly, level)
-            manager = llvm.create_new_module_pass_manager() if chosen else passes.getModulePassManager()
-            for name in chosen:
-                getattr(manager, f"add_{name}_pass")()
-            _unlocked("RunNewModulePassManager")(manager, module, passes)
-            # The manager's own close() frees nothing, which would leak 100 kB a kernel.
-            llvm.NewPassManager._dispose(manager)
-            manager.detach()
+            # Subroutines are inlined first, or each would be optimised twice.
+            for chosen in [("always_inliner",)] * (level != DRAFT) + [_passes(assembly, level)]:
+                manager = llvm.create_new_module_pass_manager() if chosen else passes.getModulePassManager()
+                for name in chosen:
+                    getattr(manager, f"add_{name}_pass")()
+                _unlocked("RunNewModulePassManager")(manager, module, passes)
+                # The manager's own close() frees nothing, which would leak 100 kB a kernel.
+                llvm.NewPassManager._dispose(manager)
+                manager.detach()
         return _emitted(machine, module)
 
 

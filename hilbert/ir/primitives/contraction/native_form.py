@@ -6,15 +6,19 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 from hilbert.assembly import elementary
 from hilbert.assembly.frame import Frame
-from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum
+from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum, Term
 from hilbert.assembly.registers import INDEX, TRUTH, Register
 from hilbert.assembly.tensors import (
     LANES,
+    Buffer,
     Index,
     Mapped,
+    Sizes,
+    Spread,
     Tensor,
     WhenSmall,
     groups,
@@ -24,9 +28,10 @@ from hilbert.assembly.tensors import (
     numbered,
     scalar,
 )
-from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Labels, Subscripts, steps
 from hilbert.ir.primitives.table import Destination
 
+_Laid: TypeAlias = tuple[Tensor, Labels]
 # This stands in for the length of a long axis when the contraction order is chosen.
 _LONG = 10_000
 # No more results than this are kept in registers, or close by.
@@ -96,11 +101,12 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
     if is_piecemeal := is_short and any(map(is_patched, operands)):
         nest = nest._replace(width=1)
     times = operator.mul if step.semiring.times == "·" else operator.add
+    laid = list(map(_in_memory_order, operands, step.inputs))
 
-    def term(outer: Index, inner: Index) -> Register:
+    def term(outer: Index, inner: Index, laid: Sequence[_Laid] = laid) -> Register:
         at = dict(zip((*step.output, *reduced), outer + inner, strict=True))
         frame.is_summing_few = is_piecemeal
-        factors = [each.real(tuple(at[k] for k in labels)) for each, labels in zip(operands, step.inputs, strict=True)]
+        factors = [each.real(tuple(at[k] for k in labels)) for each, labels in laid]
         frame.is_summing_few = False
         return functools.reduce(times, factors)
 
@@ -108,6 +114,10 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum" and is_small(nest.reduced, LANES) and not (nest.across or is_small(nest.kept, _FEW_RESULTS)):
         return Tensor(nest.kept, functools.partial(nest.one_sum, term), *operands)
+    is_stored = all(isinstance(each, Buffer) and is_small(each.sizes, _FEW_RESULTS) for each, _ in laid)
+    extent = tuple(sizes.values())
+    if is_stored and step.semiring == SUM and step.output and is_small(extent, 2**12) and not is_small(extent, LANES):
+        return _shared(nest, laid, term, f"{step} {frame.is_hot}")
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
     top = nest.reduce(Largest if step.semiring.is_nan_free else Maximum, term)
@@ -116,6 +126,31 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
     if plus == "argmax" and not step.output and is_small(nest.reduced):
         return _first_in_mask(frame, nest.reduced[0], term, top.real())
     return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top, step.semiring.is_nan_free)
+
+
+def _in_memory_order(operand: Tensor, labels: Labels) -> _Laid:
+    if isinstance(operand, Spread) and len(operand.axes) == len(labels):
+        return operand.source, tuple(labels[axis] for axis in operand.axes)
+    return operand, labels
+
+
+def _shared(nest: Nest, laid: Sequence[_Laid], term: Callable[..., Register], kind: str) -> Buffer:
+    """Sums small products in a subroutine, so that a draft holds one copy of the code for each shape."""
+    result = nest.frame.new(nest.kept)
+    buffers = [each for each, _ in (*laid, (result, ())) if isinstance(each, Buffer)]
+
+    def write(code: Frame, *addresses: Register) -> None:
+        def own(sizes: Sizes) -> Sizes:
+            return tuple(code.value(size.known) for size in sizes)
+
+        pairs = zip(addresses, buffers, strict=True)
+        *factors, total = (Buffer(address, own(each.sizes), frozenset()) for address, each in pairs)
+        inside = [(factor, labels) for factor, (_, labels) in zip(factors, laid, strict=True)]
+        Nest(code, total.sizes, own(nest.reduced), nest.across).reduce(Sum, functools.partial(term, laid=inside), total)
+
+    name = f'"{kind} {[labels for _, labels in laid]} {[size.known for size in nest.kept + nest.reduced]}"'
+    nest.frame.run(name, write, *(each.address for each in buffers), hint="alwaysinline")
+    return result
 
 
 def _lane_label(step: Subscripts, sizes: dict[int, Register]) -> int | None:
@@ -131,7 +166,7 @@ def _lane_label(step: Subscripts, sizes: dict[int, Register]) -> int | None:
     return min((*step.output[-1:], *step.reduced), key=strided, default=None)
 
 
-def _log_sum(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor) -> Tensor:
+def _log_sum(nest: Nest, term: Term, top: Tensor) -> Tensor:
     def share(outer: Index, inner: Index) -> Register:
         # Beside the largest term's 1, e⁻⁷⁰⁰ is as good as 0, and keeps exp on its quick path.
         gap = term(outer, inner) - top.at(outer)
@@ -143,7 +178,7 @@ def _log_sum(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor) 
     return nest.frame.copy(Mapped(restored, [nest.reduce(Sum, share), top]))
 
 
-def _first_in_mask(frame: Frame, count: Register, term: Callable[[Index, Index], Register], top: Register) -> Tensor:
+def _first_in_mask(frame: Frame, count: Register, term: Term, top: Register) -> Tensor:
     """Finds the first of up to 64 terms that equals the maximum. Each sets one bit of an integer."""
     mask = frame.value(0)
     for run in (run for group in groups(frame, count, 64, LANES) for run in group):
@@ -152,7 +187,7 @@ def _first_in_mask(frame: Frame, count: Register, term: Callable[[Index, Index],
     return scalar(frame.call("llvm.cttz.i64", INDEX, mask, frame.constant(0, TRUTH)).real())
 
 
-def _first_at(nest: Nest, term: Callable[[Index, Index], Register], top: Tensor, is_nan_free: bool) -> Tensor:
+def _first_at(nest: Nest, term: Term, top: Tensor, is_nan_free: bool) -> Tensor:
     """Finds the first term that equals the maximum, by a second reduction."""
 
     def earliness(outer: Index, inner: Index) -> Register:
