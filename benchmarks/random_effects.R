@@ -1,9 +1,8 @@
-# Usage: Rscript random_effects.R FOLDER CASE
-# Writes the case's data to FOLDER/CASE.csv, and prints each peer's name, least seconds and log-likelihood.
+# Usage: Rscript random_effects.R FOLDER CASE…
+# Writes each case's data to FOLDER/CASE.csv, and prints each peer's name, seconds and log-likelihood.
 suppressMessages({library(lme4); library(glmmTMB)})
 arguments <- commandArgs(TRUE)
 folder <- arguments[1]
-set.seed(1)
 
 covariates <- function(formula, data) unname(model.matrix(formula, data))
 with_errors <- function(fit) { vcov(fit); logLik(fit) }
@@ -16,21 +15,18 @@ general <- function(formula, family) {
 }
 two_way <- normal(y ~ (1 | a) + (1 | b))
 
-case <- switch(arguments[2],
+case_of <- function(name) switch(name,
   Dyestuff = list(with(Dyestuff, data.frame(y = Yield, a = Batch)), normal(y ~ (1 | a))),
   sleepstudy = list(with(sleepstudy, data.frame(y = Reaction, a = Subject, z = Days)), normal(y ~ z + (z | a))),
   Penicillin = list(with(Penicillin, data.frame(y = diameter, a = plate, b = sample)), two_way),
-  Pastes = list(with(Pastes, data.frame(y = strength, a = sample, b = batch)), two_way),
   cbpp = list(with(cbpp, data.frame(y = incidence, n = size, x = covariates(~period, cbpp), a = herd)),
               general(cbind(y, n - y) ~ x.2 + x.3 + x.4 + (1 | a), binomial)),
-  epil = list(with(MASS::epil, data.frame(y, x = covariates(~ lbase * trt + lage + V4, MASS::epil), a = factor(subject))),
-              general(y ~ x.2 + x.3 + x.4 + x.5 + x.6 + (1 | a), poisson)),
   discoveries = list(data.frame(y = c(discoveries), time = factor(1:100), series = 1),
                      list(glmmTMB = in_glmmTMB(y ~ ar1(time + 0 | series), poisson))),
   logistic = {
-    a <- rep(1:10000, each = 20)
-    z <- rnorm(200000)
-    y <- rbinom(200000, 1, plogis(rnorm(10000, -0.5)[a] + rnorm(10000, 1, 0.5)[a] * z))
+    a <- rep(1:2000, each = 20)
+    z <- rnorm(40000)
+    y <- rbinom(40000, 1, plogis(rnorm(2000, -0.5)[a] + rnorm(2000, 1, 0.5)[a] * z))
     list(data.frame(y, a = factor(a), z), list(glmmTMB = in_glmmTMB(y ~ z + (z | a), binomial)))
   },
   volatility = {
@@ -53,13 +49,20 @@ case <- switch(arguments[2],
   }
 )
 
-data <- case[[1]]
-write.csv(data, file.path(folder, paste0(arguments[2], ".csv")), row.names = FALSE)
-for (peer in names(case[[2]])) {
-  seconds <- c()
-  while (sum(seconds) < 1) {
-    used <- system.time(value <- suppressWarnings(case[[2]][[peer]](data)), gcFirst = FALSE)
-    seconds <- c(seconds, used[["user.self"]] + used[["sys.self"]])
+for (name in arguments[-1]) {
+  set.seed(1)
+  case <- case_of(name)
+  write.csv(case[[1]], file.path(folder, paste0(name, ".csv")), row.names = FALSE)
+  for (peer in names(case[[2]])) {
+    runs <- c()
+    for (run in 1:3) {
+      seconds <- c()
+      while (sum(seconds) < 0.15) {
+        used <- system.time(value <- suppressWarnings(case[[2]][[peer]](case[[1]])), gcFirst = FALSE)
+        seconds <- c(seconds, used[["user.self"]] + used[["sys.self"]])
+      }
+      runs <- c(runs, min(seconds))
+    }
+    cat("timed", name, peer, median(runs), format(c(value), digits = 15), "\n")
   }
-  cat("timed", peer, min(seconds), format(c(value), digits = 15), "\n")
 }

@@ -1,17 +1,20 @@
-"""Times fitMixed beside lme4, glmmTMB and TMB, which need R. `--quick` takes four of the small cases."""
+"""Times fitMixed beside lme4, glmmTMB and TMB, which need R. Names of cases may follow."""
 
 import functools
+import multiprocessing
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from measuring import best_times, duration, print_header, print_row, print_title, warm_up
+from measuring import duration, middle_of_three, print_header, print_row, print_title, warm_up
 
 import hilbert
 
@@ -21,28 +24,31 @@ TEXTBOOK = {
     "Dyestuff": ("oneWay", "6 batches"),
     "sleepstudy": ("slopes", "18 intercepts and slopes"),
     "Penicillin": ("twoWay", "24 × 6 crossed"),
-    "Pastes": ("twoWay", "30 casks in 10 batches"),
     "cbpp": ("binomial", "15 herds"),
-    "epil": ("poisson", "59 patients"),
     "discoveries": ("counts", "an AR(1) of 100 counts"),
 }
 LARGE = {
-    "logistic": ("logisticSlopes", "10,000 groups of 20, with slopes"),
+    "logistic": ("logisticSlopes", "2,000 groups of 20, with slopes"),
     "volatility": ("volatility", "20,000 steps"),
     "crossed": ("twoWay", "3,000 × 300 in 30,000 rows"),
 }
-# A fit and the callbacks of its search become one program after some hundreds of calls.
-CALLS_TO_SETTLE = 3000
+CALLS_IN_A_LOOP = 20
+# A small fit and the callbacks of its search become one program within this many calls.
+CALLS_TO_SETTLE = 300
+SECONDS_OF_A_RUN = 0.15
 # glmer's Laplace approximation differs from TMB's by up to this much.
 AGREEMENT = 0.01
 
 
-def in_r(case: str, folder: str) -> tuple[float, str, float]:
-    """Gives the quickest peer's seconds, name and log-likelihood. It leaves the data in the folder."""
-    command = ["Rscript", str(HERE / "random_effects.R"), folder, case]
+def in_r(cases: list[str], folder: str) -> dict[str, tuple[float, str, float]]:
+    """Gives the quickest peer's seconds, name and log-likelihood for each case. It leaves the data in the folder."""
+    command = ["Rscript", str(HERE / "random_effects.R"), folder, *cases]
     output = subprocess.run(command, cwd=HERE.parent, capture_output=True, text=True, check=True).stdout
-    lines = [line.split() for line in output.splitlines() if line.startswith("timed")]
-    return min((float(seconds), peer, float(value)) for _, peer, seconds, value in lines)
+    lines = [line.split()[1:] for line in output.splitlines() if line.startswith("timed")]
+    return {
+        case: min((float(seconds), peer, float(value)) for name, peer, seconds, value in lines if name == case)
+        for case in cases
+    }
 
 
 def fit_of(case: str, folder: str) -> Any:
@@ -54,39 +60,66 @@ def fit_of(case: str, folder: str) -> Any:
     return functools.partial(getattr(module, (TEXTBOOK | LARGE)[case][0]), **columns)
 
 
-def seconds_of(fit: Any) -> float:
-    start = time.thread_time()
-    fit()
-    return time.thread_time() - start
+def in_new_process(cache: str, job: Callable[..., Any], *arguments: Any) -> Any:
+    os.environ["HILBERT_CACHE"] = cache
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply(job, arguments)
 
 
-def compare(case: str, folder: str) -> float:
-    (theirs, peer, value), fit = in_r(case, folder), fit_of(case, folder)
+def compile_the_search() -> None:
+    source = "open Prelude.RandomEffects fn f(y: [n]) ↦ fitMixed((μ, u) ↦ −sum((u − μ)² + (y − u)²), 0, zeros(n))"
+    hilbert.loads(source).f([1, 2, 4])
+
+
+def seconds_of(fit: Callable[[], Any]) -> float:
     start = time.process_time()
-    assert abs(fit().logLikelihood - value) < AGREEMENT, case
-    first = time.process_time() - start
-    early = duration(statistics.mean(seconds_of(fit) for _ in range(100))) if case in TEXTBOOK else ""
-    for _ in range(3):
-        warm_up(fit, CALLS_TO_SETTLE, 2)
-    (ours,) = best_times([fit], 0.5, time.thread_time)
-    cells = duration(first), early, duration(ours), f"{duration(theirs)} ({peer})", f"{theirs / ours:.3g}×"
-    print_row(f"{case}: {(TEXTBOOK | LARGE)[case][1]}", *cells)
-    return theirs / ours
+    fit()
+    return time.process_time() - start
+
+
+def early_calls(case: str, folder: str) -> list[float]:
+    fit = fit_of(case, folder)
+    return [seconds_of(fit) for _ in range(1 + CALLS_IN_A_LOOP * (case in TEXTBOOK))]
+
+
+def warm_call(case: str, folder: str, log_likelihood: float) -> float:
+    fit = fit_of(case, folder)
+    warm_up(fit, CALLS_TO_SETTLE, 4 if case in TEXTBOOK else 2)
+
+    def run() -> float:
+        times: list[float] = []
+        while sum(times) < SECONDS_OF_A_RUN:
+            start, found = time.thread_time(), fit()
+            times.append(time.thread_time() - start)
+            assert abs(found.logLikelihood - log_likelihood) < AGREEMENT, case
+        return min(times)
+
+    return middle_of_three(run)
+
+
+def compare(case: str, folder: str, theirs: float, peer: str, log_likelihood: float) -> None:
+    cache = f"{folder}/cache"
+
+    def run() -> list[float]:
+        shutil.rmtree(cache, ignore_errors=True)
+        return in_new_process(shutil.copytree(f"{folder}/search", cache), early_calls, case, folder)
+
+    first, *later = middle_of_three(run, sum)
+    warm = in_new_process(cache, warm_call, case, folder, log_likelihood)
+    ours = [statistics.mean(later) if later else None, warm]
+    times = [duration(each) if each else "" for each in (first, *ours)]
+    ratios = [f"{theirs / each:.3g}×" if each else "" for each in ours]
+    print_row(f"{case}: {(TEXTBOOK | LARGE)[case][1]}", *times, f"{duration(theirs)} ({peer})", *ratios)
 
 
 def main() -> None:
-    is_quick = "--quick" in sys.argv
+    cases = sys.argv[1:] or [*TEXTBOOK, *LARGE]
     print_title("Random effects")
-    print_header("data", "first fit", "the next 100, each", "warm", "R", "ratio")
+    print_header("data", "first fit", "calls 2 to 21, each", "warm", "R", "ratio in a loop", "ratio warm")
     with tempfile.TemporaryDirectory() as folder:
-        # The cache holds the search from another model, and none of the models that are timed.
-        os.environ["HILBERT_CACHE"] = folder
-        source = "open Prelude.RandomEffects fn f(y: [n]) ↦ fitMixed((μ, u) ↦ −sum((u − μ)² + (y − u)²), 0, zeros(n))"
-        hilbert.loads(source).f([1, 2, 4])
-        ratios = [compare(case, folder) for case in list(TEXTBOOK)[:: 2 if is_quick else 1]]
-        print_row("geometric mean", "", "", "", "", f"{statistics.geometric_mean(ratios):.3g}×")
-        for case in () if is_quick else LARGE:
-            compare(case, folder)
+        in_new_process(f"{folder}/search", compile_the_search)
+        for case, timing in in_r(cases, folder).items():
+            compare(case, folder, *timing)
 
 
 if __name__ == "__main__":

@@ -24,10 +24,6 @@ fn binomial(y: [m], n: [m], x: [m, k], a: [m] in A) ↦
   fitMixed((p, u) ↦ sum([u ∼ Normal(0, p.sd), y ∼ Binomial(n, logit ≔ x @ p.β + u[a])]), { β ≔ zeros(k), sd ≔ 1 },
            zeros(A), atLeast ≔ { sd ≔ 0 })
 
-fn poisson(y: [n], x: [n, k], a: [n] in A) ↦
-  fitMixed((p, u) ↦ sum([u ∼ Normal(0, p.sd), y ∼ Poisson(log ≔ x @ p.β + u[a])]), { β ≔ zeros(k), sd ≔ 1 }, zeros(A),
-           atLeast ≔ { sd ≔ 0 })
-
 def _overTime(observed, T) ≔
   let joint(p, h) ≔
     sum([h[0] ∼ Normal(0, p.sd / sqrt(1 − p.φ²)), h[1:] ∼ Normal(p.φ · h[:T − 1], p.sd), observed(p.μ + h)])
