@@ -173,6 +173,11 @@ def test_narrow_peaks_are_found_wherever_the_formula_puts_them():
     assert_close([areas(k, [3.21, 45.6, -78.9]) - sqrt(pi) for k in range(3)], [3, 0, 2], 0, 1e-6)
 
 
+def test_a_narrow_peak_is_found_at_a_multiple_of_x():
+    area = calculus("fn f(c) ↦ integral(x ↦ 1 + 1e5 · exp(−(3e5 · x − c)²), 0, 1)").f
+    assert_close(area(123456), 1 + sqrt(pi) / 3, 1e-8)
+
+
 def test_a_factor_of_zero_establishes_an_integral_of_zero():
     both = calculus("fn f(c) ↦ let area ≔ integral(x ↦ c · exp(−x) / 2, 0, ∞) in [area, ∂ area / ∂ c]").f
     assert_close(both(0), [0, 0.5])

@@ -30,7 +30,7 @@ def landmarks(use: Use) -> Task[Value]:
     nodes = DerivativeBuilder(builder).open_blocks[-1].nodes
     nodes = nodes[nodes.index(x) :]
     varying = Flow(nodes, lambda node: node.args).after([x])
-    meetings = (node for node in walk(nodes) if node.op in _MEETINGS and node in varying)
+    meetings = [node for node in walk(nodes) if node.op in _MEETINGS and node in varying]
     # What an inner branch or loop works out cannot be read from here, so its operands stand for it.
     met = reached(
         (arg for node in meetings for arg in node.args if arg not in varying),
@@ -39,7 +39,15 @@ def landmarks(use: Use) -> Task[Value]:
     factors = reached([value], lambda node: node.args[: _FACTORS.get(node.op, 0)])
     operands = dict.fromkeys([value, *(arg for node in walk(nodes) for arg in node.args)])
     numbers = [each for each in operands if each in met and each.depth <= builder.depth]
-    places = stack(builder, [each for each in numbers if not each.rank])
+    # A multiple of x meets a number c where x is c over that multiple.
+    pairs = (
+        sorted(node.args, key=varying.__contains__)
+        for node in meetings
+        if node.depth == builder.depth and not node.rank
+    )
+    scaled = [(c, u) for c, u in pairs if c not in varying and u.op in _FACTORS]
+    crossings = [builder.apply("/", c, builder.apply("/", u, x)) for c, u in scaled]
+    places = stack(builder, [*(each for each in numbers if not each.rank), *crossings])
     for tensor in (each for each in numbers if each.rank):
         flat = reshape(builder, tensor, size := product(builder, tensor.shape))
         first = window(builder, flat, builder.constant(0), builder.apply("min", size, _MOST_OF_A_TENSOR))
