@@ -59,7 +59,8 @@ class WholeNumbers:
             return abs(value.number) if is_whole(value.number) else math.inf
         if value.op in VIEWS:
             return LARGEST_COUNT if value.op == "range" else self.bound(value.args[0])
-        return self._bounds.get(value, math.inf)
+        # A tensor of whole data is not affine, so only what is read from it counts.
+        return math.inf if value.rank and value.op == "variable" else self._bounds.get(value, math.inf)
 
     def _visit(self, nodes: Sequence[Node], loop: Node | None) -> None:
         for node in nodes:
@@ -68,6 +69,8 @@ class WholeNumbers:
                 self._bounds[node] = bound if bound < _EXACT else math.inf
             elif isinstance(node.attr, Subscripts) and node.attr.semiring.plus == "argmax" and not node.rank:
                 self._bounds[node] = LARGEST_COUNT
+            elif node.op == "read" and not node.rank:
+                self._bounds[node] = self._bounds.get(node.args[0], math.inf)
             elif node.op in SELF_CALLS and loop:
                 self._revise(loop.blocks[0].params, node.args)
             elif node.op == "loop":
@@ -124,4 +127,7 @@ def position_sources(nodes: Sequence[Node]) -> set[Node]:
     """Gives what positions and sizes are added up from. These are likely to be whole, though not sure to be."""
     senders, sums = Flow(nodes).senders, ("+", "−", "min", "max", "spread")
     positions = [node.args[0] for node in walk(nodes) if node.op in ("isIndex", "isSize")]
-    return reached(positions, lambda value: value.args if value.op in sums else senders[value])
+    found = reached(positions, lambda value: value.args if value.op in sums else senders[value])
+    # A tensor counts too if its entries are added to a counter, as in x[i − lag[k]].
+    shifts = (each for each in found if each.op in sums and any(arg.op in ("variable", "range") for arg in each.args))
+    return found | {arg.args[0] for each in shifts for arg in each.args if arg.op == "read" and not arg.rank}

@@ -4,11 +4,14 @@ import math
 import sys
 from collections.abc import Sequence
 
-from hilbert.assembly.registers import INDEX, REAL, Progression, Register
+from hilbert.assembly.registers import INDEX, REAL, Operand, Progression, Register
 
 # ln 2 in two parts. The first has so few bits that a multiple of it is exact.
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
 _LN2_LOW = 1.9082149292705877e-10
+# A number between this and its inverse has rounding errors that neither underflow nor overflow.
+_MODERATE = 1e140
+_HIGHEST_POWER = 16
 _BIAS, _FRACTION_BITS = 1023, 52
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 # Adding this rounds to a whole number, and leaves that number in the low bits.
@@ -117,6 +120,40 @@ def ln1p(x: Register) -> Register:
     """Gives ln(1 + x). What rounding took from 1 + x is put back to first order."""
     rounded = x + 1.0
     return ln(rounded) + ((rounded > 0.0) & (rounded < 2.0**53)).select((x - (rounded - 1.0)) / rounded, 0.0)
+
+
+def fmod(x: Register, y: Register) -> Register:
+    """Takes away the whole quotient, with one rounding. If what is left lies between 0 and y, it is exact."""
+    code, a, b = x.code, abs(x), abs(y)
+    rest = code.intrinsic("fma", -code.intrinsic("floor", a / b), b, a)
+    result = code.variable(code.intrinsic("copysign", rest, x))
+    with code.seldom(~((rest >= 0.0) & (rest < b))):
+        result.set(code.library("fmod", x, y))
+    return result.get()
+
+
+def power(x: Register, y: Register) -> Register:
+    """Multiplies out a small constant power, and keeps the rounding errors on the side. Others go to C's library."""
+    code, n, (x, y) = x.code, y.known or 0, x.code.alike(x, y)
+    if not (2 * n % 1 == 0 and 0 < abs(n) <= _HIGHEST_POWER):
+        return code.library("pow", x, y)
+
+    def times(a: Register, a_error: Operand, b: Register, b_error: Operand) -> tuple[Register, Register]:
+        return a * b, a.times_plus(b_error, b.times_plus(a_error, code.intrinsic("fma", a, b, -(a * b))))
+
+    root = code.intrinsic("sqrt", x)
+    base = (root, code.intrinsic("fma", -root, root, x) / (root + root)) if n % 1 else (x, code.constant(0, REAL))
+    value, error = base
+    for bit in bin(int(abs(2 * n if n % 1 else n)))[3:]:
+        value, error = times(value, error, value, error)
+        value, error = times(value, error, *base) if bit == "1" else (value, error)
+    if n < 0:
+        inverse = code.constant(1, REAL) / value
+        value, error = inverse, inverse * (code.intrinsic("fma", -inverse, value, 1.0) - inverse * error)
+    result = code.variable(value + error)
+    with code.seldom(is_extreme := ~((abs(value) > 1 / _MODERATE) & (abs(value) < _MODERATE))):
+        result.set(is_extreme.select(code.library("pow", x, y), result.get()))
+    return result.get()
 
 
 def maximum(a: Register, b: Register) -> Register:

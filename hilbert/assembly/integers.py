@@ -22,15 +22,8 @@ def native_is_index(i: Register, size: Register | float) -> Register:
         return (i >= 0.0) & (i < size) & i.code.intrinsic("floor", i).equals(i)
     # Reading needs the integer anyway. Where there is none, `freeze` gives some other, which fails the test.
     whole, end = (x.index() if is_exact(x) else x.code.emit(f"freeze {x.index()}", INDEX) for x in (i, size))
-    if is_exact(i):
-        return whole.compare("ult", end)
-    if not (offset := i.offset_of_counter()):
-        return whole.compare("ult", end) & whole.real().equals(i)
-    holds = i.code.variable(whole.compare("ult", end))
-    with i.code.seldom(~offset.nearest().real().equals(offset)):
-        # Rounding may yet have made the sum whole.
-        holds.set(holds.get() & whole.real().equals(i))
-    return holds.get()
+    is_within = whole.compare("ult", end)
+    return is_within if is_exact(i) else is_within & whole.real().equals(i)
 
 
 def floor_divide(dividend: Register, divisor: int) -> Register:

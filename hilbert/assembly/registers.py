@@ -145,22 +145,7 @@ class Register:
             return self.code.constant(self.known, INDEX, self.width)
         if self.kind != REAL:
             return self if self.kind == INDEX else self.cast("zext", INDEX)
-        if self.origin and (offset := self.offset_of_counter()):
-            # Converting the offset waits for nothing, and can often be done before the loop.
-            a, b = (each.nearest() if each is offset else each.index() for each in self.origin[1:])
-            return a.apply(self.origin[0], b)
         return self.cast("fptosi", INDEX) if self.width == 1 else (self + _WHOLE).cast("bitcast", INDEX) - _WHOLE_BITS
-
-    def offset_of_counter(self) -> Register | None:
-        """Gives the float, if this is the sum or the difference of a counter and a float."""
-        op, a, b = self.origin or ("", self, self)
-        others = [each for each in (a, b) if not isinstance(each, Progression)]
-        is_offset = op in ("add", "sub") and self.kind == REAL and self.width == 1 and len(others) == 1
-        return others[0] if is_offset and others[0].known is None else None
-
-    def nearest(self) -> Register:
-        """Gives the nearest integer, or any at all if there is none."""
-        return self.code.emit(f"freeze {self.code.call('llvm.lrint.i64.f64', INDEX, self)}", INDEX)
 
     def truth(self) -> Register:
         """Tests that it is neither 0 nor NaN."""

@@ -65,15 +65,6 @@ def entries(code: Code, sizes: Sequence[Register]) -> Register:
     return functools.reduce(operator.mul, sizes, code.value(1))
 
 
-def flat_offset(code: Code, sizes: Sizes, index: Index) -> Register:
-    """Gives how many entries into a tensor the first lane of an index lies."""
-    offset = code.value(0)
-    for size, position in zip(sizes, index, strict=True):
-        start = position.start if isinstance(position, Run) else position
-        offset = start if offset.known == 0 else offset * size + start
-    return offset
-
-
 class Tensor:
     # This says whether every entry is known to be 0 or 1.
     is_truth = False
@@ -154,7 +145,11 @@ class Buffer(Tensor):
         self.code, self.address, self.homes, self.whole = address.code, address, homes, whole
 
     def address_of(self, index: Index) -> Register:
-        return self.code.offset(self.address, flat_offset(self.code, self.sizes, index))
+        offset = self.code.value(0)
+        for size, position in zip(self.sizes, index, strict=True):
+            start = position.start if isinstance(position, Run) else position
+            offset = start if offset.known == 0 else offset * size + start
+        return self.code.offset(self.address, offset)
 
     def _load(self, index: Index) -> Register:
         code, width = self.code, width_of(index)

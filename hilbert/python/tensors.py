@@ -21,6 +21,7 @@ from hilbert.python.dates import Dates, Stamps
 
 # From here on, a float stands for more than one integer.
 EXACT = 2**53
+_LONG = 10_000
 # A mask comes back as floats, so it is known by its identity.
 RETURNED_MASKS: set[int] = set()
 
@@ -99,7 +100,9 @@ class LargeIntegers:
         self._found: list[tuple[str, NDArray[Any]]] = []
 
     def note(self, name: str, source: Any, floats: Array) -> None:
-        if not np.count_nonzero(is_large := abs(floats) >= EXACT):
+        # On a long array, two passes that store nothing are the quicker test.
+        is_modest = floats.size > _LONG and floats.min() > -EXACT and floats.max() < EXACT
+        if is_modest or not np.count_nonzero(is_large := abs(floats) >= EXACT):
             return
         if not (isinstance(source, np.ndarray) and source.dtype.kind in "iu"):
             # NumPy has rounded a list that mixes integers with floats.

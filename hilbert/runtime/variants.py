@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from hilbert import locks
-from hilbert.analysis.whole_numbers import is_whole, position_sources
+from hilbert.analysis.whole_numbers import LARGEST_COUNT, is_whole, position_sources
 from hilbert.ir.nodes import Node, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.schedule import Program
@@ -17,6 +19,8 @@ _LONGEST_FIRST_AXIS, _LONGEST_OTHER_AXIS = 32, 256
 # A size that has taken more values than this is left as a variable.
 _VALUES_PER_SIZE = 8
 _KERNELS_KEPT = 32
+# To test a larger tensor for whole numbers might take longer than the kernel does.
+_MOST_SHIFTS = 4096
 
 
 class Variants:
@@ -25,18 +29,16 @@ class Variants:
         longest = dict(sorted(_sizes_worth_fixing(region, program), key=lambda pair: pair[1])) if fixes_sizes else {}
         self._fixed = [(position, longest[size]) for position, size in enumerate(region.inputs) if size in longest]
         self._seen: dict[int, set[float | None]] = {position: set() for position, _ in self._fixed}
-        # Positions are computed from these scalar inputs. While they are whole, kernels count in integers.
+        # Positions are computed from these inputs. While they are whole, kernels count in integers.
         sources = position_sources(region.nodes) if has_loop(region.nodes) else set()
-        self._counts = [
-            k
-            for k, value in enumerate(region.inputs)
-            if value in sources and not (value.rank or value in program.whole)
-        ]
+        constant = set(program.block.params) - program.writable
+        unsure = {value for value in sources if value not in program.whole and (value in constant or not value.rank)}
+        self._counts = [k for k, value in enumerate(region.inputs) if value in unsure]
         self._kernels: dict[tuple[float | None, ...], Kernel | None] = {}
 
     def _key(self, inputs: Sequence[Any]) -> tuple[float | None, ...]:
         sizes = [float(inputs[k]) if 0 <= inputs[k] <= longest else None for k, longest in self._fixed]
-        return (*sizes, *[is_whole(inputs[k]) for k in self._counts])
+        return (*sizes, *[_is_whole(inputs[k]) for k in self._counts])
 
     def find(self, inputs: Sequence[Any]) -> Kernel | None:
         return self._kernels.get(self._key(inputs))
@@ -55,9 +57,15 @@ class Variants:
             if (key := self._key(inputs)) not in self._kernels:
                 nodes = (self._region.inputs[position] for position, _ in self._fixed)
                 sizes = {node: size for node, size in zip(nodes, key, strict=False) if size is not None}
-                variant = Variant(sizes, {self._region.inputs[k] for k in self._counts if is_whole(inputs[k])})
+                variant = Variant(sizes, {self._region.inputs[k] for k in self._counts if _is_whole(inputs[k])})
                 self._kernels[key] = compile_kernel(self._region, self._program, variant, may_draft)
             return self._kernels[key]
+
+
+def _is_whole(x: Any) -> bool:
+    if not isinstance(x, np.ndarray) or not x.ndim:
+        return is_whole(x)
+    return x.size <= _MOST_SHIFTS and np.floor(np.fmin(abs(x), LARGEST_COUNT)).tobytes() == x.tobytes()
 
 
 def first_variant(region: Region, program: Program, known: Mapping[Node, float]) -> Variant:

@@ -1,14 +1,17 @@
 """What kernels compute, to the last bit or the last few, and what their assembly holds."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
-from helpers import assert_close
+from helpers import assert_close, refusal
 from scipy import special
 from work import peak_memory
 
 import hilbert
 from hilbert.assembly import frame
-from hilbert.runtime.native import requests
+from hilbert.assembly.code import Code
+from hilbert.runtime.native import compile_kernel, requests
 
 
 def native(source):
@@ -134,3 +137,42 @@ def test_small_products_of_one_shape_share_their_code(engine, monkeypatch):
     power = np.linalg.matrix_power(A, 20_000)
     assert_close(hilbert.loads(source, engine=engine).f(A, P, 10_000), power @ P @ power, atol=1e-9)
     assert 0 < texts[-1].count("alwaysinline") < texts[-1].count('call void @"')
+
+
+EDGES = np.array([0, -0.0, 1, -1, 5e-324, 1e-310, 1e-160, -1e-40, 1e40, -1e155, 1.7e308, np.inf, -np.inf, np.nan])
+
+
+def test_small_constant_powers_are_as_accurate_as_the_library():
+    powers, rng = [-16, -2, -1.5, -1, 0.5, 2.5, 4, 7], np.random.default_rng(0)
+    f = native(f"fn f(x) ↦ [{', '.join(f'x^{n}' for n in powers)}]")
+    x = np.concatenate([EDGES, rng.normal(size=500), np.exp(rng.normal(0, 30, 500))])
+    with np.errstate(all="ignore"):
+        found, expected = f(x), np.float_power(x, np.array(powers)[:, None])
+    np.testing.assert_allclose(found, expected, 2.3e-16, 0)
+    assert ((found == expected) | np.isnan(expected)).mean() > 0.99
+    assert np.array_equal(np.signbit(found[expected == 0]), np.signbit(expected[expected == 0]))
+    # A library that gives NaN shows that ordinary numbers never reach it.
+    with mock.patch.object(Code, "library", lambda code, name, x, y: x * np.nan):
+        assert native("fn f(x) ↦ x^−1.5 + fmod(x, 3)")([4]).tolist() == [1.125]
+    assert f(np.array([4.0, 9])).T.tolist() == [[2.0 ** (2 * n) for n in powers], [3.0 ** (2 * n) for n in powers]]
+
+
+def test_a_remainder_is_exact():
+    f, rng = native("fn f(x, y) ↦ fmod(x, y)"), np.random.default_rng(0)
+    numbers = np.concatenate([EDGES, np.arange(-7, 8), np.arange(30) / 10, np.exp(rng.normal(0, 20, 60))])
+    x, y = (each.ravel() for each in np.meshgrid(numbers, numbers))
+    with np.errstate(all="ignore"):
+        found, expected = f(x, y), np.fmod(x, y)
+    np.testing.assert_array_equal(found, expected)
+    assert np.array_equal(np.signbit(found[expected == 0]), np.signbit(expected[expected == 0]))
+
+
+def test_shifts_from_the_data_are_integers_only_while_they_are_whole():
+    f = native("fn f(x, lags, k ≔ 0, s ≔ 0) ↦ if k = count(lags) then s else f(x, lags, k + 1, s + x[k − lags[k]])")
+    x = np.array([1.0, 10, 100])
+    with mock.patch("hilbert.runtime.native.compile_kernel", wraps=compile_kernel) as compiling:
+        assert (f(x, [0, 1, 1]), f(x, [-1, 1e-20, 2])) == (12, 21)
+    promised = [any(value.rank for value in call.args[2].whole_numbers) for call in compiling.call_args_list]
+    assert promised.count(True) == 1 and not promised[-1]
+    for lags in ([0, 2, 0], [0, 0.5, 0], [0, np.nan, 0], [0, 2.0**63, 0]):
+        assert "the index is" in refusal(f, x, lags)

@@ -158,7 +158,7 @@ define(
     _operator("·", operator.mul, operator.mul, lambda y, a, b: b, lambda y, a, b: a),
     _operator("/", np.divide, operator.truediv, lambda y, a, b: 1 / b, lambda y, a, b: (1 / b, -y)),
     # np.power takes short cuts, such as a square root for ½, that differ from pow at −0 and −∞.
-    _operator("^", np.float_power, _library("pow"), _power_in_base, _power_in_exponent),
+    _operator("^", np.float_power, elementary.power, _power_in_base, _power_in_exponent),
     _operator("negate", operator.neg, operator.neg, lambda *_: -1),
     _test("<", 2, operator.lt, operator.lt),
     _test("≤", 2, operator.le, operator.le),
@@ -191,7 +191,7 @@ define(
     _function("abs", 1, abs, abs, lambda y, x: x.apply("sign", 0)),
     _function("floor", 1, np.floor, _intrinsic("floor")),
     _function("ceil", 1, np.ceil, _intrinsic("ceil")),
-    _function("fmod", 2, np.fmod, _library("fmod"), lambda *_: 1, lambda y, a, b: ((y - a) / b + 0.5).apply("floor")),
+    _function("fmod", 2, np.fmod, elementary.fmod, lambda *_: 1, lambda y, a, b: ((y - a) / b + 0.5).apply("floor")),
     _function("sqrt", 1, np.sqrt, _intrinsic("sqrt"), lambda y, x: 0.5 / (y + 0)),
     _function("exp", 1, np.exp, elementary.exp, lambda y, x: y),
     _function("ln", 1, np.log, elementary.ln, lambda y, x: _reciprocal(x)),

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from hilbert.assembly.frame import Descriptor, Frame, Request
-from hilbert.assembly.registers import INDEX, Register
-from hilbert.assembly.tensors import Tensor, every_index, flat_offset, is_small
+from hilbert.assembly.registers import Register
+from hilbert.assembly.tensors import Tensor, every_entry, every_index, is_small, numbered
 from hilbert.errors import HilbertWarning
 from hilbert.ir.nodes import CheckFailed, Diagnostic, Node
 from hilbert.ir.primitives import PRIMITIVES, Entrywise
@@ -31,25 +31,18 @@ def check(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]
 
 
 def _check_entries(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]) -> None:
-    failed, passed, first = frame.fresh("failed"), frame.fresh("passed"), frame.cell(INDEX)
+    """Tests the entries in lanes. Only a failure goes through them one by one, to find the first."""
+    failed, passed = frame.fresh("failed"), frame.fresh("passed")
     flat = (not is_small(condition.sizes) and condition.flattened()) or condition
     for index in every_index(frame, flat.sizes):
-        wrong = ~flat.at(index).truth()
-        with frame.when(wrong if wrong.width == 1 else ~wrong.bits().equals(0), rarely=True):
-            lane = wrong.width > 1 and frame.call("llvm.cttz.i64", INDEX, wrong.bits(), frame.constant(1, "i1"))
-            first.set(flat_offset(frame, flat.sizes, index) + lane)
-            frame.jump(failed)
-            frame.label(frame.fresh("unreached"))
+        frame.jump_if(~(~flat.at(index).truth()).bits().equals(0), failed, rarely=True)
     frame.jump(passed)
     frame.label(failed)
-    rest, position = first.get(), list[Register]()
-    for size in reversed(condition.sizes[1:]):
-        outer = rest // (1 if size.known == 0 else size)
-        position.insert(0, rest - outer * size)
-        rest = outer
-    at = (rest, *position)
-    _report(frame, node, [*at, *(detail.at(at if detail.sizes else ()) for detail in details)])
-    frame.label(passed)
+    for at in every_entry(frame, condition.sizes, math.inf):
+        with frame.when(~condition.at(at).truth()):
+            _report(frame, node, [*map(numbered, at), *(each.at(at if each.sizes else ()) for each in details)])
+            frame.label(frame.fresh("unreached"))
+    frame.enter(passed)
 
 
 def _report(frame: Frame, node: Node, numbers: Sequence[Register]) -> None:

@@ -149,7 +149,8 @@ class Translator:
 
     def _define(self, value: Node, tensor: Tensor, may_fuse: bool) -> None:
         if not value.rank:
-            self._values[value] = scalar(tensor.at(()))
+            is_position = value.op == "read" and value in self._whole
+            self._values[value] = scalar(tensor.at(()).index().real() if is_position else tensor.at(()))
         else:
             self._values[value] = tensor if may_fuse else self.frame.stored(tensor)
 
@@ -284,12 +285,9 @@ class Translator:
         """Reads invariant entries before the loop, so that LLVM can take their checks and conversions out of it too."""
         early = []
         for node in walk(loop.blocks[0].nodes):
-            is_entry = node.op == "read" and not node.rank and self._program.once.get(node) is loop
-            if (
-                is_entry
-                and self._program.needs[node].keys() <= self._values.keys()
-                and isinstance(self._get(node.args[0]), Buffer)
-            ):
+            is_entry = node.op == "read" and not node.rank and isinstance(self._values.get(node.args[0]), Buffer)
+            is_ready = is_entry and self._program.needs[node].keys() <= self._values.keys()
+            if is_ready and self._program.once.get(node) is loop:
                 # Its check comes later, and a pick is safe without one.
                 self._define(node, self._primitive(dataclasses.replace(node, op="pick", attr=0.0))[0], may_fuse=False)
                 early.append(node)
