@@ -46,13 +46,6 @@ def counters(loop: Node) -> dict[Node, float]:
     return {} if is_recursive(loop) else {each: step.factor for each, step in steps(*loop.blocks).items() if step.whole}
 
 
-def unchanged(loop: Node) -> dict[Node, Node]:
-    """Maps each parameter that every self-call passes on as it is, such as a field of a record, to its start."""
-    calls = self_calls(loop.blocks[0])
-    pairs = enumerate(zip(loop.blocks[0].params, loop.args, strict=True))
-    return {param: start for k, (param, start) in pairs if all(call.args[k] is param for call in calls)}
-
-
 class Limit(NamedTuple):
     """A loop makes a self-call only while `test`, which compares counter + shift with `bound`, comes out as `holds`."""
 

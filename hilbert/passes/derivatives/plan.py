@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from hilbert.analysis.flow import Flow, back_edges, entries, exits
-from hilbert.analysis.loops import counters, offset, unchanged
+from hilbert.analysis.loops import counters, offset
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import SELF_CALLS, Block, Node, broadcasts, defined_in, is_recursive, needs, self_calls, walk
 from hilbert.ir.primitives import ENTRYWISE, gives_truth
@@ -58,8 +58,7 @@ class Plan:
         self.recorded: set[Node] = set()
         # This maps each recorded loop to a stand-in for its number of turns.
         self.turns: dict[Node, Node] = {}
-        # These map each argument that is passed on unchanged to its start, and each counter to its step.
-        self.aliases: dict[Node, Node] = {}
+        # This maps each counter to its step.
         self.counters: dict[Node, float] = {}
         # These nodes are the same on every turn. The loop only adds up the cotangents of the hoisted ones.
         self.invariant: set[Node] = set()
@@ -75,11 +74,6 @@ class Plan:
         self.unchecked = {size for value in self.inside for size in value.shape if self.is_outside(size)}
         self.unchecked -= {*sizes, *(size for value in (*inputs(root), *root.values) for size in value.shape)}
 
-    def resolved(self, value: Node) -> Node:
-        while value in self.aliases:
-            value = self.aliases[value]
-        return value
-
     def blocks_run_by(self, node: Node) -> set[Block]:
         """Gives the blocks that a recorded branch or loop may run. With a self-call, that is all of its loop."""
         if node.op == "branch" and self_calls(Block(nodes=[node])):
@@ -88,10 +82,10 @@ class Plan:
         return {block for each in walk([node]) for block in each.blocks}
 
     def is_outside(self, value: Node) -> bool:
-        return self.resolved(value) not in self.inside
+        return value not in self.inside
 
     def _is_invariant(self, value: Node) -> bool:
-        return self.is_outside(value) or self.resolved(value) in self.invariant
+        return value not in self.inside or value in self.invariant
 
     def _is_whole(self, node: Node) -> bool:
         if node.op == "constant":
@@ -107,7 +101,6 @@ class Plan:
         self.recorded.add(loop)
         if not is_recursive(loop):
             kept[self.turns.setdefault(loop, Node("variable"))] = None
-        self.aliases |= unchanged(loop)
         for start, param in entries(loop):
             if param in steps and self._is_whole(start):
                 self.counters[param] = steps[param]
@@ -116,7 +109,7 @@ class Plan:
             is_filled = after.op == "put" and after.args[0] is param and start not in self._active and not others
             if is_filled and self._differs_each_turn(after.args[1], body):
                 self.first_writes.add(after)
-        own = [param for param in body.params if param not in self.aliases and param not in self.counters]
+        own = [param for param in body.params if param not in self.counters]
         self.kept[body] = {}
         self._store(own, self.kept[body])
         own = [param for param in own if param not in self.tables and param not in self.logs]
@@ -141,9 +134,7 @@ class Plan:
         kept, blocks = self.kept.setdefault(block, {}), [*outer, block]
 
         def need(values: Iterable[Node], exactly: bool = False) -> None:
-            for value in map(self.resolved, values):
-                if value.op == "spread" and value in self.stored:
-                    value = self.resolved(value.args[0])
+            for value in (each.args[0] if each.op == "spread" and each in self.stored else each for each in values):
                 is_lost = value in self.stored or (exactly and value in self._inexact)
                 if is_lost and not any(value in self.kept[each] for each in blocks):
                     kept[value] = None
@@ -151,8 +142,8 @@ class Plan:
         for node in block.nodes:
             used = inputs(node)
             need((n for value in (*node.args, *node.values) for n in value.shape if n not in node.values), exactly=True)
-            is_inexact = not self._inexact.isdisjoint(map(self.resolved, used)) or not _is_exact(node)
-            is_stored = not self.stored.isdisjoint(map(self.resolved, node.args[:1]))
+            is_inexact = not self._inexact.isdisjoint(used) or not _is_exact(node)
+            is_stored = not self.stored.isdisjoint(node.args[:1])
             if node.op == "check":
                 continue
             if node.op in SELF_CALLS:
@@ -207,7 +198,7 @@ class Plan:
     def _must_record(self, loop: Node) -> bool:
         """Says whether running an inner loop again would need a whole table, or might give other sizes."""
         has_own_sizes = any(size in loop.values for value in loop.values for size in value.shape)
-        return has_own_sizes or not self.tables.isdisjoint(map(self.resolved, inputs(loop)))
+        return has_own_sizes or not self.tables.isdisjoint(inputs(loop))
 
     def _is_worth_keeping(self, node: Node, states: Sequence[Node]) -> bool:
         """Says whether a value is costly to work out again, and no larger than something that the loop carries."""

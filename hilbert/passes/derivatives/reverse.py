@@ -53,17 +53,10 @@ class ReverseSweep:
         self.tops: dict[Hashable, Node] = {}
         self.masks: dict[Node, dict[Node, Mask]] = {}
         # These come from the plans of the tapes that have been reached.
-        self._aliases: dict[Node, Node] = {}
         self._first_writes: set[Node] = set()
 
-    def key(self, value: Node) -> Node:
-        """Gives the value whose cotangent this one shares: its start, if a loop passes it on unchanged."""
-        while value in self._aliases:
-            value = self._aliases[value]
-        return value
-
     def seed(self, values: Iterable[Node], changes: Iterable[Change | None]) -> None:
-        for value, change in zip(map(self.key, values), changes, strict=True):
+        for value, change in zip(values, changes, strict=True):
             if change is not None and value in self.active:
                 self.changes[value] = added(self.builder, self.changes.get(value), change)
 
@@ -86,7 +79,6 @@ class ReverseSweep:
                 continue
             if node.op == "loop":
                 tape = self._tapes[node]
-                self._aliases |= tape.plan.aliases
                 self._first_writes |= tape.plan.first_writes
                 Unwinding(self, tape).run(copies)
             elif node.op == "branch":
@@ -158,7 +150,7 @@ class ReverseSweep:
             return
         # A row is read from the cotangent of a `put` before that is written to.
         for position in reversed(positions):
-            key = self.key(node.args[position])
+            key = node.args[position]
             if position == 0 and node in self._first_writes:
                 self.seed([key], [change])
             else:

@@ -31,7 +31,7 @@ class TapeRoom:
 
     def row(self, value: Node) -> Shape:
         """Gives the shape of one row of a value's stack, whose sizes must be known outside the loop."""
-        sizes = ((self._outside[self._plan.resolved(size)], size in self._plan.unchecked) for size in value.shape)
+        sizes = ((self._outside[size], size in self._plan.unchecked) for size in value.shape)
         return tuple(self._builder.sound_size(size) if is_unchecked else size for size, is_unchecked in sizes)
 
     def _loop(self, loop: Node, runs: Runs) -> None:
@@ -65,7 +65,7 @@ class TapeRoom:
     def _counted(self, loop: Node, limit: Limit) -> Runs | None:
         """Gives the number of turns, if the counter is on its way to a bound that is known outside."""
         plan, op, step, shift = self._plan, self._op, limit.step.whole, limit.shift.whole
-        start, bound = plan.resolved(loop.args[loop.blocks[0].params.index(limit.counter)]), plan.resolved(limit.bound)
+        start, bound = loop.args[loop.blocks[0].params.index(limit.counter)], limit.bound
         if not step or shift is None or not (limit.is_exact or limit.is_upper == (step > 0)):
             return None
         # A bound that another exit usually forestalls may be huge, unless it is the length of something.

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from hilbert.analysis.flow import entries
 from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, is_recursive, walk
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives import steps
@@ -37,14 +38,10 @@ class Unwinding:
         if tape.turns is not None:
             copies[self._plan.turns[root]] = tape.turns
         self._loop(root, copies)
-        self._invariants(root.blocks[0], self._entered(root, copies, None))
+        self._invariants(root.blocks[0], copies)
 
     def _size(self, copies: Copies) -> Callable[[Node], Node]:
-        def size(original: Node) -> Node:
-            copy = copies[self._plan.resolved(original)]
-            return self._builder.sound_size(copy) if original in self._plan.unchecked else copy
-
-        return size
+        return lambda size: self._builder.sound_size(copies[size]) if size in self._plan.unchecked else copies[size]
 
     def _invariants(self, block: Block, outer: Copies) -> None:
         """Goes back through invariant work once, from the total of its cotangents, if it was ever reached."""
@@ -55,7 +52,7 @@ class Unwinding:
                 sweep.undo([node], copies)
             for inner in node.blocks if node in plan.recorded else ():
                 if any(value in sweep.changes for each in walk(inner.nodes) for value in each.values):
-                    self._invariants_if_reached(inner, self._entered(node, copies, None) if inner.params else copies)
+                    self._invariants_if_reached(inner, copies)
 
     def _invariants_if_reached(self, block: Block, copies: Copies) -> None:
         was_reached = self._builder.apply("<", 0, self._tape.state[block])
@@ -67,42 +64,38 @@ class Unwinding:
         within = list(walk(body.nodes))
         shortcuts = list(map(steps.direct, (node for node in within if not node.blocks)))
         used = inputs(Node("loop", blocks=(Block(body.params, [*body.nodes, *shortcuts], body.results),), outputs=()))
-        used += [param for param in body.params if param in self._plan.aliases]
         used += [value for node in within for value in node.values if value in self._plan.hoisted]
-        return [key for key in dict.fromkeys(map(sweep.key, used)) if key in sweep.active]
+        return [key for key in dict.fromkeys(used) if key in sweep.active]
 
     def _loop(self, loop: Node, copies: Copies) -> None:
         (body,), sweep = loop.blocks, self._sweep
-        changing = [param for param in body.params if param not in self._plan.aliases]
-        params = [param for param in changing if param in sweep.active]
-        (self._recursion if is_recursive(loop) else self._turns)(loop, params, changing, copies)
+        params = [param for param in body.params if param in sweep.active]
+        (self._recursion if is_recursive(loop) else self._turns)(loop, params, copies)
         sweep.seed(_passed(loop, loop, params), sweep.taken(params))
 
-    def _entered(self, loop: Node, copies: Copies, turn: Node | None) -> Copies:
-        """Extends the copies with the loop's arguments that need no tape: its constants, and its counters on a turn."""
-        plan, inner, builder = self._plan, copies.inner(), self._builder
-        for param, start in zip(loop.blocks[0].params, loop.args, strict=True):
-            if param in plan.aliases:
-                inner[param] = copies[start]
-            elif turn is not None and param in plan.counters:
-                step = plan.counters[param]
-                moved = turn if abs(step) == 1 else builder.apply("·", turn, abs(step))
+    def _entered(self, loop: Node, copies: Copies, turn: Node) -> Copies:
+        """Extends the copies with the loop's counters on a turn, which need no tape."""
+        inner, op = copies.inner(), self._builder.apply
+        for start, param in entries(loop):
+            if step := self._plan.counters.get(param):
+                moved = turn if abs(step) == 1 else op("·", turn, abs(step))
                 is_plain = start.equals(0) and step > 0
-                inner[param] = moved if is_plain else builder.apply("+" if step > 0 else "−", copies[start], moved)
+                inner[param] = moved if is_plain else op("+" if step > 0 else "−", copies[start], moved)
         return inner
 
-    def _turns(self, loop: Node, params: Sequence[Node], changing: Sequence[Node], copies: Copies) -> None:
+    def _turns(self, loop: Node, params: Sequence[Node], copies: Copies) -> None:
         builder, sweep, (body,), tops = self._builder, self._sweep, loop.blocks, self._tape.tops(loop)
         turns, carried = copies[self._plan.turns[loop]], [*params, *self._totals(loop)]
         sweep.seed(body.results or (), sweep.taken(loop.values))
-        last, logs = self._entered(loop, copies, turns), {p: log for p, log in self._plan.logs.items() if p in changing}
+        last = self._entered(loop, copies, turns)
+        logs = {param: log for param, log in self._plan.logs.items() if param in body.params}
         last.update(logs, finals := copies.values(log.last for log in logs.values()))
         self._block(body, last, _Turn(is_last=True))
-        crossing = Crossing(builder, carried, self._size(copies), changing, sweep.masks.setdefault(loop, {}))
+        crossing = Crossing(builder, carried, self._size(copies), body.params, sweep.masks.setdefault(loop, {}))
         changes, before = sweep.changes, sweep.tops
 
         # The rewound tables travel last, after their lengths where those change.
-        resized = [param.shape[0] in changing for param in logs]
+        resized = [param.shape[0] in body.params for param in logs]
 
         def with_lengths(tables: Sequence[Node]) -> tuple[Node, ...]:
             return (*(table.shape[0] for table in itertools.compress(tables, resized)), *tables)
@@ -151,12 +144,12 @@ class Unwinding:
 
         return log.rewound(builder, table, popped)
 
-    def _recursion(self, loop: Node, params: Sequence[Node], changing: Sequence[Node], copies: Copies) -> None:
+    def _recursion(self, loop: Node, params: Sequence[Node], copies: Copies) -> None:
         """Builds another recursion, from the cotangents of the results to those of the arguments."""
         builder, sweep, (body,), tops = self._builder, self._sweep, loop.blocks, self._tape.tops(loop)
         results, totals = [value for value in loop.values if value in sweep.active], self._totals(loop)
         # The totals go both ways, and one set of masks serves both.
-        masks, sizes = sweep.masks.setdefault(loop, {}), [*loop.values, *changing]
+        masks, sizes = sweep.masks.setdefault(loop, {}), [*loop.values, *body.params]
         down, up = (Crossing(builder, [*each, *totals], self._size(copies), sizes, masks) for each in (results, params))
         changes, before, returned = sweep.changes, sweep.tops, dict(zip(loop.values, body.results or (), strict=True))
 
@@ -185,7 +178,7 @@ class Unwinding:
             with builder.inside(Block()) as backward:
                 backward.params = received(down)
                 sweep.seed((returned[value] for value in results), sweep.taken(results))
-                self._block(body, inner := self._entered(loop, copies, None), _Turn(False, undo_call))
+                self._block(body, inner := copies.inner(), _Turn(False, undo_call))
                 assert sweep.changes.keys() <= {*params, *totals}, "a cotangent would be lost"
                 backward.results = sent(up, self._size(inner))
             return backward
@@ -221,7 +214,7 @@ class Unwinding:
         if len(arms) == 1:
             undo(*arms)
         else:
-            sweep.either(copies[sweep.key(node.args[0])], arms, undo, self._size(copies), self._tape.tops(node))
+            sweep.either(copies[node.args[0]], arms, undo, self._size(copies), self._tape.tops(node))
 
     def _restore(self, block: Block, copies: Copies) -> None:
         """Restores the block's values as they were in its last run that has not been undone."""
@@ -239,8 +232,6 @@ class Unwinding:
 
         restore(value for value in kept if not value.rank)
         restore(value for value in dict.fromkeys([*block.params, *kept]) if value.rank and value not in own)
-        aliases = [param for param in plan.aliases if plan.resolved(param) in kept]
-        copies.update(aliases, copies.values(map(plan.resolved, aliases)))
         for node in block.nodes:
             if goes_on([node]):
                 break

@@ -14,8 +14,8 @@ from hilbert.ir.nodes import ON_FAILURE, Block, Diagnostic, Node, needs, walk
 from hilbert.ir.primitives.contraction.subscripts import SUM, Subscripts
 from hilbert.passes.derivatives.builder import Copies
 from hilbert.passes.grouping.turns import Edit, LoopCopier, Turn
+from hilbert.passes.vectorizing import lifted
 from hilbert.passes.vectorizing.batch import NeedsAnEntry, Refused
-from hilbert.passes.vectorizing.lifting import Lifter
 
 
 def sum_beforehand(turn: Turn) -> None:
@@ -25,16 +25,16 @@ def sum_beforehand(turn: Turn) -> None:
     parts = {node: part for node in _reductions(turn, turn.counted.turn) if (part := _part(turn, position, node))}
     if not parts:
         return
-    lifted: dict[Node, Block] = {}
-    while waiting := [node for node in _worthwhile(turn, parts) if node not in lifted]:
-        if block := _for_all(turn, position, turn.counted.size, parts[waiting[-1]]):
-            lifted[waiting[-1]] = block
-        else:
-            del parts[waiting[-1]]
+    blocks: dict[Node, Block] = {}
+    while last := next((node for node in reversed(_worthwhile(turn, parts)) if node not in blocks), None):
+        try:
+            blocks[last] = lifted(turn.builder, parts[last], position, turn.counted.size, is_speculative=True)
+        except (Refused, NeedsAnEntry):
+            del parts[last]
     copier = Copier(turn.builder, {})
     for node in _worthwhile(turn, parts):
-        copier.copy_all(lifted[node].nodes)
-        (totals,) = copier.values(lifted[node].results or ())
+        copier.copy_all(blocks[node].nodes)
+        (totals,) = copier.values(blocks[node].results or ())
         edits = turn.counts if node.op == "nonzero" else turn.edits
         edits[node] = Edit(functools.partial(_read, turn, position, node, totals), [position])
 
@@ -80,18 +80,6 @@ def _worthwhile(turn: Turn, parts: dict[Node, Block]) -> list[Node]:
         if kept == chosen:
             return [node for node in chosen if node.op != "nonzero" or node.values[0] in live]
         chosen = kept
-
-
-def _for_all(turn: Turn, position: Node, count: Node, part: Block) -> Block | None:
-    """Gives the part as operations on whole tensors, unless that would need a large array."""
-    try:
-        with turn.builder.inside(Block()) as block:
-            lifter = Lifter(turn.builder, position, count, has_entries=False)
-            lifter.is_unchecked = lifter.is_speculative = True
-            block.results = lifter.lift(part)
-            return block if lifter.is_lean(block) else None
-    except (Refused, NeedsAnEntry):
-        return None
 
 
 def _read(turn: Turn, position: Node, node: Node, totals: Node, copier: LoopCopier) -> None:

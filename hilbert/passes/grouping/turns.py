@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hilbert.analysis.flow import sources
-from hilbert.analysis.loops import range_of, unchanged
+from hilbert.analysis.loops import range_of
 from hilbert.ir.nodes import Block, Looping, Needs, Node, Shape, defined_in, reads, walk
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives.builder import Carrier, Copies, DerivativeBuilder
@@ -29,7 +29,7 @@ class Turn:
         self.counted = range_of(loop)
         self.nodes = list(walk(self.body.nodes, into_loops=False))
         self.needs, self.inputs = Needs(), {node: _inputs(node) for node in self.nodes}
-        self.varying = set(self.body.params) - unchanged(loop).keys()
+        self.varying = set(self.body.params)
         for node in self.nodes:
             if not self.varying.isdisjoint(self.inputs[node]):
                 self.varying.update(node.values)

@@ -7,12 +7,12 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from hilbert.analysis.loops import range_of, unchanged
+from hilbert.analysis.loops import range_of
 from hilbert.analysis.whole_numbers import WholeNumbers
 from hilbert.errors import Site
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
-from hilbert.ir.nodes import Block, Needs, Node, Shape, blocks_of, broadcasts, is_recursive
+from hilbert.ir.nodes import Block, Needs, Node, Shape, broadcasts
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE
 
@@ -109,7 +109,7 @@ class Rewriter(Builder):
 
 
 class _RewritingCopier(Copier):
-    """Copies nodes for the rewriter. A value that a loop only passes along bypasses it, so the rules can see it."""
+    """Copies nodes for the rewriter. A value that a loop only hands back bypasses it, so the rules can see it."""
 
     builder: Rewriter
 
@@ -125,12 +125,6 @@ class _RewritingCopier(Copier):
     def _fill(self, block: Block, original: Block, owner: Node) -> None:
         rewriter, outer = self.builder, self.builder.loops
         if owner.op == "loop":
-            # A table that a recursion hands down, to write on its way back, stays its own.
-            ways = blocks_of(original) if is_recursive(owner) else ()
-            own = {result for each in ways for result in each.results or () if result.rank}
-            self.copies.update(
-                (param, self.value(start)) for param, start in unchanged(owner).items() if param not in own
-            )
             size = counted.size if (counted := range_of(owner)) else None
             is_known = size and (size.op == "constant" or (size in self.copies and size not in original.params))
             rewriter.loops = outer | {

@@ -23,9 +23,9 @@ def vectorized(builder: Builder, body: Block, position: Node, count: Node) -> Se
     site = builder.site
     try:
         try:
-            block = _lifted(builder, body, position, count, builder.bounds.is_below(builder.constant(0), count))
+            block = lifted(builder, body, position, count, builder.bounds.is_below(builder.constant(0), count))
         except NeedsAnEntry:
-            return _unless_empty(builder, _lifted(builder, body, position, count, True), count)
+            return _unless_empty(builder, lifted(builder, body, position, count, True), count)
     except Refused:
         return None
     finally:
@@ -35,9 +35,12 @@ def vectorized(builder: Builder, body: Block, position: Node, count: Node) -> Se
     return copier.values(block.results or ())
 
 
-def _lifted(builder: Builder, body: Block, position: Node, count: Node, has_entries: bool) -> Block:
+def lifted(
+    builder: Builder, body: Block, position: Node, count: Node, has_entries: bool = False, is_speculative: bool = False
+) -> Block:
     with builder.inside(Block()) as block:
         lifter = Lifter(builder, position, count, has_entries)
+        lifter.is_unchecked = lifter.is_speculative = is_speculative
         block.results = lifter.lift(body)
         if not lifter.is_lean(block):
             raise Refused
