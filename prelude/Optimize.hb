@@ -210,7 +210,7 @@ def _agree(feature, a, b) ≔ ¬(abs(feature(a) − feature(b)) > _shortfall)
 -- 0.049787
 fn likelihoodRatio(smaller, larger) ↦
   let free(fit) ≔ round(fit.aic / 2 + fit.logLikelihood), few ≔ free(smaller), many ≔ free(larger),
-      gain ≔ larger.logLikelihood − smaller.logLikelihood in
+      gain ≔ larger.logLikelihood − smaller.logLikelihood, isRobust(fit) ≔ if given(fit.robust) then fit.robust else 0 in
   require _agree(fit ↦ if given(fit.subjects) then fit.subjects else 0 / 0, smaller, larger)
     else "the fits have different numbers of subjects, but must be to the same data" in
   require _agree(fit ↦ if given(fit.events) then fit.events else 0 / 0, smaller, larger)
@@ -225,6 +225,6 @@ fn likelihoodRatio(smaller, larger) ↦
     else "the larger model must come second and have more parameters, but the first has {few} and the second {many}" in
   require gain ≥ −_shortfall
     else "the larger model fits worse, so it does not contain the smaller, has other data, or is at a lesser maximum" in
-  require ¬(if given(larger.robust) then larger.robust else 0)
+  require ¬isRobust(smaller) ∧ ¬isRobust(larger)
     else warn "this test takes the model to be true and the rows independent, which the robust errors do not" in
   chiSquareTest(2 · max(gain, 0), many − few)

@@ -56,6 +56,11 @@ def _dampedFactor(plan, products) ≔
     else attempt(max(8 · damping, _leastDamping))
   in attempt(0)
 
+-- A start, moved by a hair. Exactly on a kink the slope may be 0, and the curvature shows nothing. One pass.
+-- >>> offKink([0, 3]) > [0, 3]
+-- [1, 1]
+def offKink(start) ≔ start + 2^−51 · start + 1e-30
+
 -- Climbs from `start` by Newton's method. `expansion(u, directions, offset)`
 -- is as `expansionOf`. Gives {at, value, slope, products, factor, step, isFound}, with the Newton step that is left.
 -- >>> modeOf((u, V, o) ↦ expansionOf(u ↦ sum(2 · u − exp(u)), u, V, o), planOf({ from ≔ [0], to ≔ [0] }, [0]), [0]).at
@@ -80,9 +85,7 @@ def modeOf(expansion, plan, start) ≔
                     then uniform(turn, positions(at)) / 10 / sqrt(safe(abs(diagonalOf(plan, products)))) else zeroed(at)
         in climb({ at, value, slope, logDeterminant, decrement ≔ select(isDamped, ∞, decrement) },
                  step + nudge, turn + 1)
-  -- Exactly on a kink the slope may be 0, and the curvature shows nothing. So the first point is a hair off the start.
-  in climb({ at ≔ start, value ≔ −∞, slope ≔ zeroed(start), logDeterminant ≔ ∞, decrement ≔ ∞ },
-           1e-30 + 2^−51 · start, 0)
+  in climb({ at ≔ start, value ≔ −∞, slope ≔ zeroed(start), logDeterminant ≔ ∞, decrement ≔ ∞ }, zeroed(start), 0)
 
 -- ── The structure ──
 
@@ -137,4 +140,4 @@ def plannedMode(expansion, productsAt, rule, start) ≔
         mode ≔ modeOf(expansion, plan, start) in
     if isVerified(productsAt, plan, mode.at, mode.products, plans) then { mode, plan }
     else attempt(mode.at, graph, plans + 1)
-  in attempt(start, groupGraph(rule), 1)
+  in attempt(offKink(start), groupGraph(rule), 1)

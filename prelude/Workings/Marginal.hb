@@ -79,4 +79,4 @@ def fitLaplace(model, rule, box, effects) ≔
     -- Another value of an idle parameter, such as a correlation of the other sign, may lead away from the bound.
     else if best.isRegular ∧ any(best.isIdle) ∧ ¬isRestart then attempt(best.restart, modes, graph, plans, 1)
     else best
-  in attempt(box.start, effects, groupGraph(rule), 1, 0)
+  in attempt(box.start, offKink(effects), groupGraph(rule), 1, 0)

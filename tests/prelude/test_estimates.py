@@ -200,3 +200,10 @@ def test_what_is_derived_keeps_the_level_of_its_fit():
 def test_a_likelihood_ratio_refuses_fits_that_cannot_be_nested(models, small, large, message):
     fits = small | {"logLikelihood": -10, "aic": 22}, large | {"logLikelihood": -7.5, "aic": 23}
     assert message in refusal(models.likelihoodRatio, *fits)
+
+
+@pytest.mark.parametrize("robust", [0, 1])
+def test_a_likelihood_ratio_warns_if_either_fit_is_robust(robust):
+    smaller, larger = {"logLikelihood": -10, "aic": 22}, {"logLikelihood": -7, "aic": 20}
+    with pytest.warns(hilbert.HilbertWarning, match="robust"):
+        hilbert.load("Prelude.Optimize").likelihoodRatio(smaller | {"robust": robust}, larger | {"robust": 1 - robust})

@@ -30,7 +30,7 @@ def landmarks(use: Use) -> Task[Value]:
     nodes = DerivativeBuilder(builder).open_blocks[-1].nodes
     nodes = nodes[nodes.index(x) :]
     varying = Flow(nodes, lambda node: node.args).after([x])
-    meetings = [node for node in walk(nodes) if node.op in _MEETINGS and node in varying]
+    meetings = [node for node in walk(nodes[1:]) if node.op in _MEETINGS and node in varying]
     # What an inner branch or loop works out cannot be read from here, so its operands stand for it.
     met = reached(
         (arg for node in meetings for arg in node.args if arg not in varying),
