@@ -1,14 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench bench-scaling
+.PHONY: demo test test-long lint docs bench bench-scaling
 
 demo: .venv/.installed
 	$(BIN)/python examples/demo.py
 
 # The cache outlasts the run, so the next one compiles only what has changed.
 test: .venv/.installed-dev
+	$(BIN)/python -m compileall -q hilbert
 	HILBERT_CACHE="$(CURDIR)/.venv/cache" $(BIN)/python -m pytest -q -n auto --dist worksteal
+
+# Each run takes fresh seeds.
+test-long: .venv/.installed-dev
+	HILBERT_CACHE="$(CURDIR)/.venv/cache" $(BIN)/hilbert test prelude --engine native
+	$(BIN)/python tests/random_programs.py $$(date +%s)000 600
+	$(BIN)/python tests/random_programs.py $$(date +%s)000 60 --texts
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -64,7 +64,7 @@ def test_the_work_grows_as_the_data(formula, form):
     expected = plainly(form.format(formula))(*given)
     for engine in ("numpy", "native"):
         assert_close(hilbert.loads(source, engine=engine).f(*given), expected)
-    assert work_done(source, *data(800)) < 4.6 * work_done(source, *data(200))
+    assert work_done(source, *data(400)) < 4.6 * work_done(source, *data(100))
 
 
 @pytest.mark.parametrize("times", [1, 3], ids=["scanned", "sorted"])

@@ -13,7 +13,7 @@ from scipy import linalg, special
 
 import hilbert
 
-algebra = hilbert.load("Prelude.LinearAlgebra")
+algebra = hilbert.load("Prelude.LinearAlgebra", engine="numpy")
 
 
 @functools.cache

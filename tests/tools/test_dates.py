@@ -21,7 +21,7 @@ fn total(y) ↦ sum(y)
 fn pieces(y, lengths) ↦ cumsum(y)
 fn lasts(ys: [N, *]) ↦ [cumsum(y)[count(y) − 1] for y in ys]
 """
-MODEL = hilbert.loads(SOURCE)
+MODEL = hilbert.loads(SOURCE, engine="numpy")
 MONTHS = pd.date_range("2020-01-01", periods=30, freq="MS")
 HOURS = pd.date_range("2021-03-01", periods=24 * 21, freq="h")
 
@@ -117,10 +117,10 @@ def test_the_prelude_knows_series_from_subjects():
         assert_close(study(dated), study(lung))
     one = np.eye(1)
     for series in (
-        lambda y: hilbert.load("Prelude.TimeSeries").fitArima(y, [1, 0, 0]),
-        lambda y: hilbert.load("Prelude.TimeSeries").ljungBox(y, 2),
-        lambda y: hilbert.load("Prelude.Kalman").kalmanFilter(y, one, one, one, one, [0], one),
-        lambda y: hilbert.load("Prelude.HiddenMarkov").fitPoisson(y, 2),
+        lambda y: hilbert.load("Prelude.TimeSeries", engine="numpy").fitArima(y, [1, 0, 0]),
+        lambda y: hilbert.load("Prelude.TimeSeries", engine="numpy").ljungBox(y, 2),
+        lambda y: hilbert.load("Prelude.Kalman", engine="numpy").kalmanFilter(y, one, one, one, one, [0], one),
+        lambda y: hilbert.load("Prelude.HiddenMarkov", engine="numpy").fitPoisson(y, 2),
     ):
         assert "out of order" in refusal(series, dated.age)
 

@@ -13,7 +13,19 @@ def problem(*lines):
     return outcome.problem
 
 
-@pytest.mark.parametrize("module", shipped_modules())
+# The examples of these are whole fits, on which LLVM spends minutes. Their fields' tests run fits in machine code, and
+# `make test-long` runs these examples there too.
+FITS = {
+    *("Arima", "ArimaSearch", "Bayes", "Cox", "DiscreteHmm", "HiddenMarkov", "HmmTraining", "Kalman", "Laplace"),
+    *("Marginal", "Optimize", "RandomEffects", "RelativeRisks", "Sequences", "Survival", "TimeSeries"),
+}
+WAYS = [
+    *((module, "numpy") for module in shipped_modules()),
+    *((module, "native") for module in shipped_modules() if module.rpartition(".")[2] not in FITS),
+]
+
+
+@pytest.mark.parametrize(("module", "engine"), WAYS)
 def test_the_examples_of_the_prelude_hold(module, engine):
     assert [str(each) for each in run_examples(bundle_of_target(module), engine) if each.problem] == []
 

@@ -12,7 +12,7 @@ from helpers import assert_close, refusal
 import hilbert
 
 SURVIVAL = hilbert.load("Prelude.Survival", engine="numpy")
-SERIES = hilbert.load("Prelude.TimeSeries")
+SERIES = hilbert.load("Prelude.TimeSeries", engine="numpy")
 # Names for three levels. Some of them are also names of the other column's levels.
 LEVELS = [["a", "b", "c"], ["x", "X", "=x"], [1, 2, 3], [0.5, -1, 2], ["1.1", "1.10", "1"], [2**60, 2**60 + 1, 2]]
 TIMES = [0.2, 0.7]
