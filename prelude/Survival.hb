@@ -31,9 +31,9 @@ def _checkGroup(t: [n], group?: [n]) ≔
 -- [0.75, 0.75, 0.375, 0.375]
 fn kaplanMeier(t: [n], d: [n], entry?, weights?, level: [] ≔ 0.95, group?: labels, robust?: []) ↦
   require _checkGroup(t, group) in
-  let table ≔ lifeTable(followUp(t, d, entry, group, weights)) in
-  if given(weights) ∨ given(robust) then productLimit(table, level, needsRobustErrors(weights, robust ≔ robust))
-  else productLimit(table, level)
+  let table() ≔ lifeTable(followUp(t, d, entry, group, weights)) in
+  if given(weights) ∨ given(robust) then productLimit(table(), level, needsRobustErrors(weights, robust ≔ robust))
+  else productLimit(if given(entry) then table() else plainLifeTable(t, d, group), level)
 
 def _flat(x) ≔ reshape(x, size(x))
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from hilbert.assembly.code import Cell, Code
-from hilbert.assembly.registers import INDEX, REAL, TRUTH, Operand, Progression, Register
+from hilbert.assembly.registers import INDEX, REAL, Operand, Progression, Register
 
 LANES = 8
 
@@ -159,8 +159,6 @@ class Buffer(Tensor):
             is_constant = bool(self.homes) and all(home.is_constant for home in self.homes)
             return code.load(self.address_of(index), is_constant=is_constant)
         positions = tuple(map(numbered, index))
-        if not all(isinstance(at, Progression) or at.width == 1 for at in positions):
-            return self.gather(index, code.constant(1, TRUTH), 0.0)
 
         def address(lane: int) -> Register:
             return self.address_of(tuple(at.lanes([lane]) for at in positions))
@@ -175,6 +173,7 @@ class Buffer(Tensor):
             if 0 <= column.known < stride:
                 rows = code.load(self.address_of(first), REAL, width * stride)
                 return rows.lanes(range(column.known, width * stride, stride))
+        # One load for each lane is quicker than the processor's gather.
         return code.join([code.load(address(lane)) for lane in range(width)])
 
     def _load_unless_latest(self, address: Register, place: Cell, latest: Cell) -> Register:

@@ -14,8 +14,8 @@ def _withWeight(line, weight) ≔
        in { rows ≔ line.rows[kept], times ≔ line.times[which(isUsed)], tick ≔ (cumsum(isUsed) − 1)[tick] }
 
 -- The cells, and the `rows` that carry weight. Row j is at risk in the cells of its group with entryⱼ < c ≤ timeⱼ.
-def _cells(study) ≔
-  let line ≔ _withWeight(study.line, study.weight), entryTick(rows) ≔ codesIn(line.times, study.entry[rows]) in
+def _cells(study, line) ≔
+  let entryTick(rows) ≔ codesIn(line.times, study.entry[rows]) in
   if hasStrata(study)
   then let label ≔ study.stratum[line.rows], labels ≔ sortedTimeline(label), k ≔ count(line.times),
            keys ≔ timeline(k · labels.tick + line.tick[labels.rows]), rows ≔ line.rows[labels.rows][keys.rows],
@@ -66,7 +66,8 @@ def sumAfter(table, v) ≔ _overCells(table, (b, c) ↦ b > c, v)
 -- cells by the labels in `groups`. O(n log n).
 -- >>> lifeTable(followUp([3, 1, 4, 2], [1, 1, 0, 0])).hazard
 -- [0.25, 0, 0.5, 0]
-def lifeTable(study) ≔ _counted(_cells(study), study.event, study.weight, (a, b) ↦ a / b)
+def lifeTable(study) ≔
+  _counted(_cells(study, _withWeight(study.line, study.weight)), study.event, study.weight, (a, b) ↦ a / b)
 
 -- The table with the same cells, for other events and weights of the study's rows. The hazard is 0 where nobody is at
 -- risk. O(n log n).
@@ -76,12 +77,40 @@ def recounted(table, event: [n], weight: [n]) ≔ _counted(table, event, weight,
 
 def _counted(cells, event, weight, ratio) ≔
   let d ≔ event[cells.rows], w ≔ weight[cells.rows],
-      events ≔ _ending(cells, w · d), censored ≔ _ending(cells, w · (1 − d)),
-      -- Counted, since atRisk − events would cancel under weights.
-      survivors ≔ _staying(cells, w) + censored, atRisk ≔ events + survivors
-  in { time ≔ cells.time, events, censored, survivors, atRisk, hazard ≔ ratio(events, atRisk),
-       logSurvival ≔ −sumSoFar(cells, ln1p(ratio(events, survivors))), group ≔ cells.group, groups ≔ cells.groups,
-       rows ≔ cells.rows, spans ≔ cells.spans, d, w }
+      events ≔ _ending(cells, w · d), censored ≔ _ending(cells, w · (1 − d))
+  in _tableOf(cells, events, censored, _staying(cells, w), ratio, cells.rows, d, w)
+
+-- `staying` is counted, since atRisk − events would cancel under weights.
+def _tableOf(cells, events, censored, staying, ratio, rows?, d?, w?) ≔
+  let { time, group, groups, spans } ≔ cells, survivors ≔ staying + censored, atRisk ≔ events + survivors
+  in { time, events, censored, survivors, atRisk, hazard ≔ ratio(events, atRisk),
+       logSurvival ≔ sumSoFar(cells, −ln1p(ratio(events, survivors))), group, groups, rows, spans, d, w }
+
+-- Whole-number times, such as days, need no sort: each row is counted in a cell of a grid of groups and times.
+def _tallied(t: [n], d, groups, group) ≔
+  let days ≔ maximum(t) − minimum(t) + 1, code ≔ if rank(group) = 0 then 0 else codesIn(groups, group),
+      counts ≔ binned((d · size(groups) + code) · days + (t − minimum(t)), ones(n), 2 · size(groups) · days),
+      slots ≔ size(groups) · days, censored ≔ counts[:slots], events ≔ counts[slots:], used ≔ which(events + censored)
+  in { time ≔ minimum(t) + mod(used, days), events ≔ events[used], censored ≔ censored[used], groups,
+       group ≔ if rank(group) = 0 then 0 else floor(used / days) }
+
+def _sorted(t, d, group) ≔
+  let study ≔ followUp(t, d, strata ≔ group), cells ≔ _cells(study, study.line), d ≔ d[cells.rows]
+  in { time ≔ cells.time, events ≔ _ending(cells, d), censored ≔ _ending(cells, 1 − d), groups ≔ cells.groups,
+       group ≔ cells.group }
+
+-- The life table of subjects who all enter at 0 and weigh 1. It keeps nothing of their rows. O(n log n), or O(n) for
+-- whole-number times that are often tied.
+-- >>> plainLifeTable([3, 1, 4, 2], [1, 1, 0, 0]).hazard
+-- [0.25, 0, 0.5, 0]
+def plainLifeTable(t: [n], d: [n], group ≔ 0) ≔
+  let groups ≔ if rank(group) = 0 then 0 else distinctValues(group),
+      fits ≔ minimum(t) ≥ 0 ∧ 0 < size(groups) · (maximum(t) − minimum(t) + 1) ≤ n / 2,
+      { time, events, censored, groups, group } ≔
+        if (if fits then all(t = floor(t) ∧ d · (1 − d) = 0) else 0) then _tallied(t, d, groups, group)
+        else _sorted(t, d, group),
+      cells ≔ { time, group, groups, spans ≔ { stratum ≔ group } }
+  in _tableOf(cells, events, censored, sumAfter(cells, events + censored), (a, b) ↦ a / b)
 
 -- The product limit just before each cell of a life table. O(n).
 -- >>> survivalBefore(lifeTable(followUp([3, 1, 4, 2], [1, 1, 0, 0])))
@@ -109,21 +138,23 @@ def _sumOfProducts(table, v, a, b) ≔
 -- 1 / survivors. Where all fail, the curve is 0 whatever the weights.
 def _perSurvivor(survivors) ≔ select(survivors > 0, 1 / survivors, 0)
 
+def _greenwood(table) ≔ sumSoFar(table, table.hazard · _perSurvivor(table.survivors))
+
 -- The influence on −ln S.
 def _onLogSurvival(table) ≔
-  let share ≔ _perSurvivor(table.survivors)
-  in { jump ≔ table.d · share[table.spans.time], drift ≔ sumSoFar(table, table.hazard · share) }
+  { jump ≔ table.d · _perSurvivor(table.survivors)[table.spans.time], drift ≔ _greenwood(table) }
 
 -- ── Kaplan–Meier ──
 
 -- A product limit that is ½ on paper may be this much above it.
 def _rounding ≔ 1e-11
 
--- The first time in each group at which a curve is ½ or less.
-def _median(table, curve) ≔
-  let when ≔ select(curve ≤ 0.5 + _rounding, table.time, ∞) in
-  if hasStrata(table.spans) then [minimum(when[c] for c if table.group[c] = g) for g in positions(table.groups)]
-  else minimum(when)
+-- The first time in each group at which each of three curves is ½ or less.
+def _medians(table, first, second, third) ≔
+  let when(curve) ≔ select(curve ≤ 0.5 + _rounding, table.time, ∞) in
+  if ¬hasStrata(table.spans) then [minimum(when(first)), minimum(when(second)), minimum(when(third))]
+  else let times ≔ [when(first), when(second), when(third)]
+       in [minimum(times[k, c] for c if table.group[c] = g) for k, g in positions(table.groups)]
 
 -- The rows behind a robust curve, in terms of its cells, from which its mean takes an error.
 def _sample(table, robust) ≔
@@ -135,13 +166,13 @@ def _sample(table, robust) ≔
 -- >>> productLimit(lifeTable(followUp([3, 1, 4, 2], [1, 1, 0, 0])), 0.95).median
 -- 3
 def productLimit(table, level: [], robust?: []) ≔
-  let u ≔ _onLogSurvival(table), isRobust ≔ if given(robust) then robust else 0,
-      variance ≔ if isRobust then max(_sumOfProducts(table, table.w², u, u), 0) else u.drift,
+  let isRobust ≔ if given(robust) then robust else 0, jackknife(u) ≔ max(_sumOfProducts(table, table.w², u, u), 0),
+      variance ≔ if isRobust then jackknife(_onLogSurvival(table)) else _greenwood(table),
       { estimate, stdErr, lower, upper } ≔ logLogBand(table.logSurvival, sqrt(variance), level),
+      [median, medianLower, medianUpper] ≔ _medians(table, estimate, lower, select(estimate > 0, upper, 1)),
       curve(sample?, group?, groups?) ≔
         { time ≔ table.time, atRisk ≔ table.atRisk, events ≔ table.events, survival ≔ estimate, stdErr, lower, upper,
-          cumulativeHazard ≔ sumSoFar(table, table.hazard), median ≔ _median(table, estimate),
-          medianLower ≔ _median(table, lower), medianUpper ≔ _median(table, select(estimate > 0, upper, 1)),
+          cumulativeHazard ≔ sumSoFar(table, table.hazard), median, medianLower, medianUpper,
           censored ≔ table.censored, group, groups, sample, _names ≔ "groups" },
       labelled(sample?) ≔
         if hasStrata(table.spans) then curve(sample, table.groups[table.group], table.groups) else curve(sample)

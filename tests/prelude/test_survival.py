@@ -217,3 +217,27 @@ def test_a_curve_that_reaches_0_spoils_no_other_group_without_the_rewrites():
         [1, 2, 3, 4], [1, 1, 0, 1], group=[0, 1, 0, 1]
     )
     assert_close(curves.survival, [0.5, 0.5, 0.5, 0])
+
+
+@pytest.mark.parametrize("labels", [None, ["b", "a", "c"], [0.5, -7, 1e9]])
+def test_whole_days_are_counted_as_other_times_are_sorted(labels):
+    rng = np.random.default_rng(0)
+    t, d = rng.choice([3.0, 4, 9, 20, 21], 400), rng.integers(2, size=400)
+    options = {"group": np.array(labels)[(t > 4) * rng.integers(3, size=400)]} if labels else {}
+    counted, by_sorting = plain.kaplanMeier(t, d, **options), plain.kaplanMeier(t + 0.5, d, **options)
+    for name, found in counted._asdict().items():
+        is_a_time = name == "time" or name.startswith("median")
+        np.testing.assert_array_equal(found + 0.5 if is_a_time else found, getattr(by_sorting, name))
+    assert "an event is coded 1" in refusal(plain.kaplanMeier, t, d + (np.arange(400) == 7) / 2, **options)
+    assert "a time cannot be negative" in refusal(plain.kaplanMeier, t - 4, d, **options)
+
+
+def test_whole_days_take_no_memory_for_each_row():
+    t, curve = np.arange(100_000.0) % 50, hilbert.load("Prelude.Survival", engine="native").kaplanMeier
+    d = 1.0 * (t > 9)
+    curve(t, d)
+    tracemalloc.start()
+    assert curve(t, d).atRisk[0] == len(t)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < t.nbytes / 4

@@ -80,6 +80,10 @@ def _sorted(rewriter: Rewriter, plus: str, values: Node, ties: list[Condition], 
     groups = functools.reduce(functools.partial(_within, rewriter), (_ranked(rewriter, *tie[:2]) for tie in ties), None)
     if len(orders) == MOST_ORDERS:
         return rewriter.report("sort and tree of partial sums", _dominated(rewriter, plus, values, groups, orders))
+    if orders and not ties and orders[0].items is orders[0].queries and orders[0].items.op == "range":
+        # Σⱼ [j ≤ i] wⱼ has its rows in order already
+        running = rewriter.add("running", (values,), values.shape, _direction(plus, orders[0]))
+        return rewriter.report("sort and running sum", running)
     if orders:
         keys, table = _running(rewriter, plus, values, groups, orders[0])
         return rewriter.report("sort and running sum", pick(rewriter, table, keys.queries, EMPTY[plus]))
@@ -129,8 +133,11 @@ def _running(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, 
         seen = rewriter.apply("max", *(_scatter(rewriter, "max", groups[k], keys[k], keys.size) for k in (0, 1)))
         # A key that no item or query has joins the group before it.
         args.append(rewriter.add("running", (seen,), seen.shape, Sweep("max")))
-    direction = Sweep(plus, backward=ABOVE in order.signs, strict=EQUAL not in order.signs)
-    return keys, rewriter.add("running", tuple(args), args[0].shape, direction)
+    return keys, rewriter.add("running", tuple(args), args[0].shape, _direction(plus, order))
+
+
+def _direction(plus: str, order: Condition) -> Sweep:
+    return Sweep(plus, backward=ABOVE in order.signs, strict=EQUAL not in order.signs)
 
 
 def _flipped(rewriter: Rewriter, keys: _Keys) -> _Keys:
