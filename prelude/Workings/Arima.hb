@@ -93,17 +93,6 @@ def arimaProblem(y: [T], x: [T, p], differences, hasMean, hasDrift) ≔ forAllSi
       differenced ≔ w − ofGaps @ [select(j ≥ m, filling[i, j], 0) for i, j]
   in { regression, differences, seen, counted ≔ sum(steps.isCounted), gaps, differenced })
 
--- Gauss and Jordan's elimination in each lane, which leaves the coefficients of the last column on the others in that
--- column, and its sum of squares in the corner. `logDet` is that of the first m rows.
-def _eliminated(gram: [c, c, L], m) ≔
-  let eliminate(k, a, logDet) ≔
-    if k ≥ c − 1 then { a, logDet }
-    else
-      let row ≔ [a[k, j, l] / a[k, k, l] for j, l]
-      in eliminate(k + 1, put([a[i, j, l] − a[i, k, l] · row[j, l] for i, j, l], k, row),
-                   if k < m then logDet + ln(a[k, k]) else logDet)
-  in eliminate(0, gram, zeros(L))
-
 def _inLanes(problem, counts, free) ≔
   let { differences, differenced, regression } ≔ problem, { period } ≔ differences, [p, q, P, Q] ≔ counts,
       factors ≔ arimaFactors(counts, free), c ≔ columns(regression.columns), m ≔ columns(differenced) − c,
@@ -114,10 +103,10 @@ def _inLanes(problem, counts, free) ≔
         else
           let { δ, steps } ≔ _filtering(differences, counts, problem.seen),
               [φ, θ] ≔ _multiplied(counts, factors, period, count(δ)),
-              each ≔ [let { errors, logVariances } ≔ whitened(_model(δ, φ[:, l], θ[:, l]), steps, regression.columns)
-                      in { gram ≔ transpose(errors) @ errors, logVariances } for l in range(lanes)]
-          in { gram ≔ einsum("lij->ijl", each.gram), logVariances ≔ each.logVariances },
-      { a, logDet } ≔ _eliminated(gram, m), last ≔ m + c − 1 in
+              models ≔ [_model(δ, φ[:, l], θ[:, l]) for l in range(lanes)], lanesLast(a) ≔ einsum("l...->...l", a),
+              { errors, logVariances } ≔ whitened(fieldwise(lanesLast, models), steps, regression.columns)
+          in { gram ≔ einsum("til,tjl->ijl", errors, errors), logVariances },
+      { a, logDet } ≔ eliminated(gram, m), last ≔ m + c − 1 in
   { value ≔ concentratedLikelihood(problem.counted, a[last, last], logVariances + logDet),
     outputs ≔ transpose(concatenate(_coefficients(counts, factors), a[m:last, last])) }
 
@@ -126,14 +115,7 @@ def _inLanes(problem, counts, free) ≔
 -- >>> arimaLikelihoods(arimaProblem([1, 3, 2], zeros(3, 0), { d ≔ 1, D ≔ 0, period ≔ 1 }, 0, 0), [0, 1, 0, 0], [[0.5]]).outputs
 -- [[0.5]]
 def arimaLikelihoods(problem, counts, points: [m, n]) ≔
-  let width ≔ n + columns(problem.regression.columns) − 1, room ≔ lanes · ceil(m / lanes),
-      -- The batches are too short to share among threads, as a comprehension's entries would be.
-      fill(first, value, outputs) ≔
-        if first ≥ m then { value ≔ value[:m], outputs ≔ outputs[:m] }
-        else
-          let taken ≔ first + range(lanes), found ≔ _inLanes(problem, counts, transpose(points[min(taken, m − 1)]))
-          in fill(first + lanes, put(value, taken, found.value), put(outputs, taken, found.outputs))
-  in fill(0, zeros(room), zeros(room, width))
+  inLanes(free ↦ _inLanes(problem, counts, free), points, n + columns(problem.regression.columns) − 1)
 
 -- ── The fit ──
 

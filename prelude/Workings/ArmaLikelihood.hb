@@ -1,13 +1,8 @@
 -- The exact likelihood of a stationary ARMA model, in O(k) a step where a Kalman filter takes O(k²).
 --
--- A search needs it at many points close together. So every tensor here has a last axis of `lanes`, with a model in
+-- A search needs it at many points close together. So every tensor here has a last axis of lanes, with a model in
 -- each, and the processor's vectors are full whatever the orders are. A polynomial in the lag B has a row for each
 -- power.
-
--- How many models are taken at once.
--- >>> lanes
--- 8
-def lanes ≔ 8
 
 -- a(B) − ρ·Bᵐ·a(1/B), for a polynomial of degree m or less, in place.
 def _reflected(a, m, ρ) ≔

@@ -4,6 +4,7 @@
 -- The state holds the signal and its next k − 1 forecasts. So F moves each entry up one place, and finds the last from
 -- the recurrence that the forecasts obey; H reads the first. A model is the record {polynomial, Q, R, P}: the
 -- recurrence as k + 1 coefficients of a polynomial in the lag B, the two noises, and the state's first covariance.
+-- Each may have a further last axis, which holds several models side by side.
 
 open Prelude.LinearAlgebra
 
@@ -30,7 +31,8 @@ def differencing(d: [], D: [], period: [], n: []) ≔
 -- F·states, for the companion matrix F of a polynomial: each column moves on one step. O(k) for each.
 -- >>> advanced([1, −2, 1], [[3], [5]])
 -- [[5], [7]]
-def advanced(polynomial, states: [k, c]) ≔ concatenate(states[1:], [−reversed(polynomial[1:]) @ states])
+def advanced(polynomial, states) ≔
+  concatenate(states[1:], [−einsum("i...,ij...->j...", reversed(polynomial[1:]), states)])
 
 -- ── The filter ──
 
@@ -60,16 +62,18 @@ def diffuseSteps(δ: [n], degree: [], seen: [T]) ≔
 -- >>> whitened({ polynomial ≔ [1, 0], Q ≔ [[4]], R ≔ 0, P ≔ [[4]] }, diffuseSteps([1, 0], 0, [1]), [[6]]).errors
 -- [[3]]
 def whitened(model, steps, columns: [T, c]) ≔
-  let { polynomial, Q, R } ≔ model, seen ≔ steps.isDiffuse + steps.isCounted,
+  let { polynomial, Q, R } ≔ model, forEach(v) ≔ einsum("i,...->i...", v, 1 + zeroed(R)),
+      times(u, a) ≔ einsum("i...,...->i...", u, a), outer(u, v) ≔ einsum("i...,j...->ij...", u, v),
       filter(t, x, P, errors, variances) ≔
         if t ≥ T then { errors, variances, x, P }
         else
-          let v ≔ columns[t] − x[0], S ≔ P[0, 0] + R, variance ≔ select(steps.isCounted[t], S, 1),
-              K ≔ steps.gains[t] + steps.isCounted[t] / variance · P[0],
+          let v ≔ forEach(columns[t]) − x[0], S ≔ P[0, 0] + R, variance ≔ select(steps.isCounted[t], S, 1),
+              precision ≔ steps.isCounted[t] / variance, K ≔ forEach(steps.gains[t]) + times(P[0], precision),
               -- Joseph's form holds for a diffuse gain too, and this way of writing it stays symmetric.
-              half ≔ P[0] − S / 2 · K, corrected ≔ P − (outer(K, half) + outer(half, K)) in
+              half ≔ P[0] − times(K, S / 2), corrected ≔ P − (outer(K, half) + outer(half, K)) in
           filter(t + 1, advanced(polynomial, x + outer(K, v)),
-                 advanced(polynomial, transpose(advanced(polynomial, corrected))) + Q,
-                 put(errors, t, v), put(variances, t, variance)),
-      { errors, variances, x, P } ≔ filter(argmax(seen), zeros(rows(Q), c), model.P, zeros(T, c), zeros(T) + 1)
-  in { errors ≔ [errors[t] · steps.isCounted[t] / sqrt(variances[t]) for t], logVariances ≔ sum(ln(variances)), x, P }
+                 advanced(polynomial, einsum("ij...->ji...", advanced(polynomial, corrected))) + Q,
+                 put(errors, t, times(v, sqrt(precision))), put(variances, t, variance)),
+      none(n) ≔ outer(forEach(zeros(n)), forEach(zeros(c))),
+      { errors, variances, x, P } ≔ filter(argmax(steps.isDiffuse + steps.isCounted), none(rows(Q)), model.P, none(T), forEach(ones(T)))
+  in { errors, logVariances ≔ einsum("t...->...", ln(variances)), x, P }

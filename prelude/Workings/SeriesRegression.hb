@@ -61,6 +61,19 @@ def leastSquaresFit(errors: [T, c]) ≔
   let b ≔ c − 1, gram ≔ transpose(errors) @ errors, products ≔ gram[:b, :b], β ≔ solve(products, gram[b, :b])
   in { β, squares ≔ gram[b, b] − β @ gram[b, :b], products }
 
+-- Gauss and Jordan's elimination in each lane, which leaves the coefficients of the last column on the others in that
+-- column, and its sum of squares in the corner. `logDet` is that of the first m rows. O(c³).
+-- >>> eliminated([[[2], [4]], [[4], [10]]], 0).a[1, 1]
+-- [2]
+def eliminated(gram: [c, c, L], m) ≔
+  let eliminate(k, a, logDet) ≔
+    if k ≥ c − 1 then { a, logDet }
+    else
+      let row ≔ [a[k, j, l] / a[k, k, l] for j, l]
+      in eliminate(k + 1, put([a[i, j, l] − a[i, k, l] · row[j, l] for i, j, l], k, row),
+                   if k < m then logDet + ln(a[k, k]) else logDet)
+  in eliminate(0, gram, zeros(L))
+
 -- The log-likelihood of n errors at their best common scale, from their whitened sum of squares. Free.
 -- >>> concentratedLikelihood(2, 2 / (2 · π), 0)
 -- -1

@@ -5,6 +5,24 @@
 
 open Prelude.LinearAlgebra
 
+-- How many models are taken at once.
+-- >>> lanes
+-- 8
+def lanes ≔ 8
+
+-- f's {value, outputs} at each row of `points`, with `width` outputs each. f is given a point in each of `lanes` columns.
+-- The batches are too short to share among threads, as a comprehension's entries would be.
+-- >>> inLanes(u ↦ { value ≔ u[0]², outputs ≔ transpose(u) }, [[2], [3]], 1).value
+-- [4, 9]
+def inLanes(f, points: [m, n], width) ≔
+  let room ≔ lanes · ceil(m / lanes),
+      fill(first, value, outputs) ≔
+        if first ≥ m then { value ≔ value[:m], outputs ≔ outputs[:m] }
+        else
+          let taken ≔ first + range(lanes), found ≔ f(transpose(points[min(taken, m − 1)]))
+          in fill(first + lanes, put(value, taken, found.value), put(outputs, taken, found.outputs))
+  in fill(0, zeros(room), zeros(room, width))
+
 -- Differences are taken over this share of each parameter's standard error.
 def _spacing ≔ 3e-3
 

@@ -22,11 +22,11 @@ def structuralSystem(slope, s, variances: [4]) ≔
     Q ≔ diagonal(level · (state = 0) + turn · (0 < state < season) + change · (state = season)),
     x ≔ zeroed(state), P ≔ diagonal(state + ∞) }
 
--- Q in companion form. A step of the level moves every forecast by 1; one of the slope, by 0, 1, 2, …; and one of the
--- season, by 1, −1, 0, ….
+-- Q in companion form, for one vector of variances or each column of them. A step of the level moves every forecast by
+-- 1; one of the slope, by 0, 1, 2, …; and one of the season, by 1, −1, 0, ….
 def _shocks(k, s, variances) ≔
   let ahead ≔ range(k), ψ ≔ [ones(ahead), ahead, (mod(ahead, s) = 0) − (mod(ahead, s) = 1)]
-  in [sum(variances[1 + c] · (ψ[c, i] · ψ[c, j]) for c) for i, j]
+  in einsum("c...,cij->ij...", variances[1:], [outer(path, path) for path in ψ])
 
 -- A deviation is 0 if it is small, and the log-likelihood at 0 is lower by less than this for each step.
 def _rounding ≔ 1e-11
@@ -39,7 +39,7 @@ def _small ≔ 1e-3
 -- from mostly the level's steps. O(T·k²) a trial.
 -- >>> structuralVariances(0, 1, [0, 1, 2, 3], zeros(4, 0)).variances
 -- [0, 1, 0, 0]
-def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
+def structuralVariances(slope, s, y: [T], x: [T, p]) ≔ forAllSizes(
   let used ≔ [1, 1, slope, s > 1], k ≔ slope + s,
       first ≔ { polynomial ≔ differencing(slope, 1, s, k + 1), Q ≔ _shocks(k, s, used), R ≔ 1, P ≔ zeros(k, k) },
       steps ≔ diffuseSteps(first.polynomial, k, ¬isMissing(y)),
@@ -47,14 +47,17 @@ def structuralVariances(slope, s, y: [T], x: [T, p]) ≔
   require checkRegression(regression, x) in
   let m ≔ 2 + slope + (s > 1), placed ≔ reshape(identity(4)[which(used)], m, 4), n ≔ sum(steps.isCounted) − p,
       trial(deviations) ≔
-        let model ≔ { first with Q ≔ _shocks(k, s, deviations² @ placed), R ≔ deviations[0]² },
+        let variances ≔ transpose(placed) @ deviations²,
+            model ≔ { polynomial ≔ outer(first.polynomial, ones(lanes)), Q ≔ _shocks(k, s, variances), R ≔ variances[0],
+                      P ≔ zeros(k, k, lanes) },
             { errors, logVariances } ≔ whitened(model, steps, columns),
-            { squares, products } ≔ leastSquaresFit(errors) in
+            { a, logDet } ≔ eliminated(einsum("til,tjl->ijl", errors, errors), p), squares ≔ a[p, p] in
         -- The likelihood depends only on the ratios; the last term settles their size.
-        { value ≔ concentratedLikelihood(n, squares, logVariances + logDet(products)) − ln(sum(deviations²))²,
-          outputs ≔ zeros(0), scale ≔ unit² · squares / n },
+        { value ≔ concentratedLikelihood(n, squares, logVariances + logDet) − ln(einsum("vl->l", variances))²,
+          outputs ≔ transpose([unit² · squares / n]) },
+      trials(points) ≔ inLanes(trial, points, 1),
       starts ≔ concatenate([zeros(m) + 1 / sqrt(m)], 0.1 + 0.9 · identity(m)[:2]),
-      { at, converged } ≔ highestPeak(points ↦ [trial(point) for point in points], starts, u ↦ abs(u)),
-      -- Each deviation with itself at 0, and last of all with none.
-      { value, scale } ≔ [trial(at · (range(m) ≠ i)) for i in range(m + 1)], isZero ≔ value[:m] ≥ value[m] − _rounding · T
-  in { variances ≔ scale[m] · select(isZero ∧ at < _small, 0, at²) @ placed, converged }
+      { at, converged } ≔ highestPeak(trials, starts, u ↦ abs(u), 1),
+      -- Each deviation with itself at 0, and last of all with none. The output is the scale of the variances.
+      { value, outputs } ≔ trials([at · (range(m) ≠ i) for i in range(m + 1)]), isZero ≔ value[:m] ≥ value[m] − _rounding · T
+  in { variances ≔ outputs[m, 0] · select(isZero ∧ at < _small, 0, at²) @ placed, converged })
