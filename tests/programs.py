@@ -4,6 +4,7 @@ All the arithmetic is on small whole numbers, so it is exact in any order and a 
 NaN, ±∞ and −0 come in through `p` and `q`, which are only ever compared.
 """
 
+import contextlib
 import functools
 import itertools
 import re
@@ -290,9 +291,17 @@ def every_way(source, args, random):
         yield from (({"call": k}, each) for k, each in enumerate(outcomes(source, args, 3, threads=3)))
 
 
+@contextlib.contextmanager
 def impatience(random):
-    """Has `auto` compile a region at any time: at once, after a few turns of a loop, on a later call, or never."""
-    return mock.patch.object(tiers.Runner, "_patience", lambda _: random.choice([0, 1e4, 3e4, 1e5, 1e9]))
+    """Has `auto` compile a region at any time: at once, after a few turns of a loop, on a later call, or never.
+
+    One program in four becomes a single kernel by its third call.
+    """
+    with (
+        mock.patch.object(tiers.Runner, "_patience", lambda _: random.choice([0, 1e4, 3e4, 1e5, 1e9])),
+        mock.patch.object(tiers, "_CALLS_OF_A_LOOP", random.choice([2, 3, *[4] * 6])),
+    ):
+        yield
 
 
 def check_bits(random):

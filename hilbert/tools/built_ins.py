@@ -60,6 +60,8 @@ def result(name: str, operands: Sequence[Form]) -> Form:
             return filled_in(part, like)
         case ("withDerivative" | "differential", [value, *_], _) | ("progress" | "shortcut", [_, value], _):
             return mapped(value, lambda each: each._replace(value=None))
+        case "forAllSizes", [value], _:
+            return value
         case "orElse", [value, fallback], _:
             return joined(value, fallback)
     if name in ("min", "max", ">", "≥") or isinstance(_PRIMITIVES.get(name), Entrywise):

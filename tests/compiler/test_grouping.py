@@ -109,6 +109,12 @@ def test_a_group_that_nothing_asks_for_does_not_fail(loads):
     assert_close(f([0, 0, 1], [0, 0, 0], 0, [1, 3, 5]), [2, 2, 2])
 
 
+def test_a_resumed_loop_beside_a_sum_that_may_fail_has_a_derivative(loads):
+    rows = "[x[j] for j if t[j] < t[i]]"
+    formula = f"∂ sum(let v ≔ {rows} in times(v) + orElse(logSumExp(v), x[i]) for i) / ∂ x"
+    assert_close(loads(HEAD + formula).f(*data(20)), plainly(formula)(*data(20)))
+
+
 @pytest.mark.parametrize("clause", ["", " if x[i{0}] < x[j{0}]"])
 def test_nested_sums_lower_their_body_once(clause):
     body = "tan(x[0])"

@@ -128,7 +128,8 @@ class LoopCopier(Carrier):
 
     def keys(self, node: Node) -> list[Hashable] | None:
         changes = (each in self._edits or each.op == "again" for each in walk([node], into_loops=False))
-        return list(self.state) if node.op in ("branch", "attempt") and any(changes) else None
+        # No edit writes to a table inside an attempt, and a derivative could not follow a table through one.
+        return {"branch": list(self.state), "attempt": []}.get(node.op) if any(changes) else None
 
     def edited(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node]) -> Node:
         copy = self.loop(loop, starts, outputs, list(self.state))
