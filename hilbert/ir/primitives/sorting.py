@@ -109,8 +109,7 @@ def _ranks(_: None, shape: tuple[int, ...], *vectors: Array) -> tuple[Array | fl
     joined = np.concatenate(vectors) if len(vectors) > 1 else vectors[0]
     order = _stable_order(joined)
     ordered = joined[order]
-    levels = np.zeros(len(joined))
-    np.cumsum(ordered[1:] != ordered[:-1], out=levels[1:])
+    levels = np.cumsum(np.append(False, ordered[1:] != ordered[:-1])).astype(float)
     found = np.empty(len(joined))
     found[order] = np.where(np.isnan(ordered), np.nan, levels) if math.isnan(low) else levels
     return (*np.split(found, [len(vectors[0])])[: len(vectors)], levels[-1] + 1)
