@@ -68,7 +68,7 @@ def _walk(problem, top, sizes, direction, margin) ≔
         isFar ≔ t > 1 / _rounding ∨ any(abs(at) > select(sizes < 300, 400, 5 · sizes)) in
     if isFar ∨ (beyond < ∞ ∧ (level = 0 ∨ beyond < (1 + _firstStride) · level)) then { best, level, fall }
     else
-      let value ≔ if all(problem.lower ≤ at ≤ problem.upper) then problem.value(at) else −∞ in
+      let value ≔ valueAt(problem, at) in
       if value > top.value + margin then { best ≔ { at, value }, level, fall }
       else if value ≥ top.value − margin then walk(t, beyond, fall)
       else walk(level, t, select(fall = 0 ∧ value > −∞, abs(top.value − value), fall))

@@ -26,7 +26,7 @@ def _adapted(sample, ranked: [many, n], isAllowed) ≔
 -- Searches a problem around a point, at first as far as `reach` along each axis. Gives the `best` {at, value};
 -- whether it `isSettled`, with a generation's values within `tolerance` of each other; whether it ended beside NaN
 -- (`isByNaN`); and its `turns`, each of 8n + 20 values and O(n³).
--- >>> searchByEvolution({ value ≔ x ↦ 1 − sum(abs(x − 3)), lower ≔ [−9], upper ≔ [9] }, [0], [1], 0).best.at
+-- >>> searchByEvolution(problemOf(x ↦ 1 − sum(abs(x − 3)), [0], [−9], [9], 1), [0], [1], 0).best.at
 -- [3]
 def searchByEvolution(problem, from: [n], reach: [n], seed: []) ≔
   let many ≔ 20 + 8 · n,

@@ -46,7 +46,7 @@ def _quadratic(problem, here, past) ≔
   let isFree ≔ freeAt(problem, here), sizes ≔ sizesAt(problem, here.at), n ≔ count(sizes), k ≔ _dimension(problem),
       directions ≔ reshape(if k = n then identity(n) else _subspace(problem, here, past, sizes), k, n),
       basis ≔ [direction · sizes · isFree for direction in directions],
-      { change } ≔ problem.derivatives(here.at, basis),
+      { change } ≔ problem.derivatives(here.at, basis, 2),
       change ≔ select(lifted(change, isFree), change, 0), curvature ≔ −(basis @ change),
       slope ≔ basis @ select(isFree, here.slope, 0), isSmooth ≔ all(abs(curvature) < ∞) ∧ all(abs(slope) < ∞)
   in { basis, slope ≔ select(abs(slope) < ∞, slope, 0), curvature ≔ select(isSmooth, curvature, 0), isSmooth,

@@ -53,7 +53,7 @@ def isNegligible(problem, here, step, gain) ≔
   ∨ isLostInRounding(problem, here.at, step)
 
 def _evaluated(problem, here, at) ≔
-  let { value, slope } ≔ problem.derivatives(at, zeros(0, count(at)))
+  let { value, slope } ≔ problem.derivatives(at, zeros(0, count(at)), 1)
   in { here with at, value, slope, gained ≔ here.gained + select(here.value = −∞, 0, value − here.value) }
 
 -- Near the top, rounding hides what a step gains. There it is enough that the slope along the step has mostly gone.

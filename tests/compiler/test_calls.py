@@ -57,7 +57,7 @@ def test_the_optimiser_is_lowered_once_for_all_models(callees):
     assert_close(X.T @ (Y - 1 / (1 + np.exp(-X @ found.at))), [0, 0], atol=1e-8)
     assert list(found.to_pandas().index) == ["age", "dose"]
     assert len(callees) == 1
-    assert [len(version_of(each).program.callbacks) for each in (fits.normal, fits.logistic)] == [2, 2]
+    assert [len(version_of(each).program.callbacks) for each in (fits.normal, fits.logistic)] == [1, 1]
 
 
 def test_a_stored_fit_writes_no_assembly_and_gives_the_same_bits(monkeypatch, runs):
