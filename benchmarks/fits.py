@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from in_r import InR
 from measuring import Workload
 from scipy import optimize, sparse, special
 from statsmodels.tsa.statespace.sarimax import SARIMAX
@@ -14,7 +15,11 @@ import hilbert
 
 HERE = Path(__file__).parent
 DATA = HERE.parent / "examples" / "data"
-MODELS = hilbert.load(HERE / "models" / "Fits.hb", engine="native")
+MODELS = hilbert.load(HERE / "models" / "Fits.hb")
+# Differencing first is each peer's quickest way to this likelihood.
+AIRLINE_IN_R = (
+    "arima(diff(diff(y), 12), c(0, 0, 1), list(order = c(0, 0, 1), period = 12), include.mean = FALSE)$loglik"
+)
 
 
 def newton(x: Any, y: Any) -> Any:
@@ -30,14 +35,21 @@ def logistic(rows: int) -> Workload:
     rng = np.random.default_rng(0)
     x = rng.normal(size=(rows, 50))
     y = 1.0 * (rng.random(rows) < special.expit(x @ rng.normal(0, 0.2, 50)))
-    return Workload(lambda: MODELS.logistic(x, y).at, {"Newton in NumPy": lambda: newton(x, y)}, 1e-6)
+    peers = {
+        "Newton in NumPy": lambda: newton(x, y),
+        "R": InR("glm.fit(x, y, family = binomial())", "coef(answer)", x=x, y=y),
+    }
+    return Workload(lambda: MODELS.logistic(x, y).at, peers, 1e-6)
 
 
 def trend() -> Workload:
     flow = np.loadtxt(DATA / "nile.csv", delimiter=",", skiprows=1)[:, 1]
     model = UnobservedComponents(flow, "lltrend", use_exact_diffuse=True)
-    # statsmodels stops a little short of the top, so the variances are compared as shares of the data's.
-    peers = {"statsmodels": lambda: model.fit(disp=False).params / flow.var()}
+    # The peers stop a little short of the top, so the variances are compared as shares of the data's.
+    peers = {
+        "statsmodels": lambda: model.fit(disp=False).params / flow.var(),
+        "R": InR('StructTS(flow, "trend")', "answer$coef[c(3, 1, 2)] / var(flow)", flow=flow),
+    }
     return Workload(lambda: MODELS.trend(flow).at / flow.var(), peers, 0.02)
 
 
@@ -59,7 +71,6 @@ def many_features(rows: int = 50_000, count: int = 5000) -> Workload:
 
 
 def peer_airline(y: np.ndarray) -> float:
-    """Differencing first is statsmodels' quickest way to this likelihood."""
     model = SARIMAX(y, order=(0, 1, 1), seasonal_order=(0, 1, 1, 12), simple_differencing=True, concentrate_scale=True)
     return float(model.fit(disp=0).llf)
 
@@ -68,7 +79,7 @@ def airline() -> Workload:
     y = np.log(pd.read_csv(DATA / "airline.csv").value.to_numpy())
     return Workload(
         lambda: MODELS.fitArima(y, [0, 1, 1], [0, 1, 1], 12).logLikelihood,
-        {"statsmodels": lambda: peer_airline(y)},
+        {"statsmodels": lambda: peer_airline(y), "R": InR(AIRLINE_IN_R, y=y)},
         1e-5,
     )
 
@@ -76,7 +87,11 @@ def airline() -> Workload:
 def many_airlines() -> Workload:
     y = np.log(pd.read_csv(DATA / "airline.csv").value.to_numpy())
     noisy = y + np.random.default_rng(0).normal(0, 0.01, (100, len(y)))
-    return Workload(lambda: MODELS.airlines(noisy), {"statsmodels": lambda: [peer_airline(y) for y in noisy]}, 1e-4)
+    peers = {
+        "statsmodels": lambda: [peer_airline(y) for y in noisy],
+        "R": InR(f"apply(noisy, 1, function(y) {AIRLINE_IN_R})", noisy=noisy),
+    }
+    return Workload(lambda: MODELS.airlines(noisy), peers, 1e-4)
 
 
 def seat_belts() -> Workload:

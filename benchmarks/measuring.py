@@ -19,7 +19,8 @@ class Workload(NamedTuple):
     ours: Call
     peers: dict[str, Call]
     tolerance: float = 1e-8
-    in_c: Call | None = None
+    # This takes the numbers to compare out of Hilbert's answer.
+    compared: Callable[[Any], Any] = lambda answer: answer
 
 
 class Timing(NamedTuple):

@@ -1,105 +1,121 @@
-"""Times the prelude's models beside their peers, after checking that the answers agree.
+"""Times the prelude's models with default settings, beside their peers, after checking that the answers agree.
 
-Words on the command line keep only the rows whose titles hold one of them.
+Words on the command line keep only the rows whose titles hold one of them. It needs R with its survival package.
 """
 
+import math
 import statistics
 import sys
+import time
 import timeit
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import fits
 import numpy as np
 import workloads
+from in_r import InR
 from measuring import (
     Call,
-    Timing,
     Workload,
-    cores,
+    cores_used,
     duration,
     megabytes,
+    middle_of_three,
     peak_megabytes,
     print_header,
     print_row,
     print_title,
-    timings,
-    warm_up,
 )
-from xla import with_whole_loops
+
+from hilbert import locks
+
+Row = tuple[str, Callable[[], Workload]]
 
 STATES = (4, 16, 64)
-# Each row: its title, its floor, and its workload. The geometric mean is taken over those that have a floor.
-ROWS: list[tuple[str, float | None, Callable[..., Workload]]] = [
-    *((f"`seqLogLikelihood`, {states} states", 1.5, partial(workloads.score, states)) for states in STATES),
-    *((f"`smoothed`, {states} states", 2, partial(workloads.smoothed, states)) for states in STATES),
-    *((f"`bestPath`, {states} states", 2, partial(workloads.best_path, states)) for states in STATES),
-    ("`baumWelchEpoch`, 1,000 sequences", 4, workloads.baum_welch),
-    ("`kalmanSmooth`, 1 state", 15, partial(workloads.kalman, 1, 1)),
-    ("`kalmanSmooth`, 4 states, 2 sensors", 4, partial(workloads.kalman, 4, 2)),
-    ("`kaplanMeier`, 10⁶ rows, whole days", 1, partial(workloads.kaplan_meier, 0)),
-    ("`cox`, 10⁵ × 10", 2, workloads.cox),
-    ("a user's own recurrence", 0.9, workloads.own_recurrence),
-    ("a new process, to a score", 2, workloads.new_process),
-    *((f"`seqLogLikelihood`, {states} states", None, partial(workloads.score, states)) for states in (2, 256)),
-    *((f"`smoothed`, {states} states", None, partial(workloads.smoothed, states)) for states in (2, 256)),
-    *((f"`bestPath`, {states} states", None, partial(workloads.best_path, states)) for states in (2, 256)),
-    ("`seqLogLikelihood`, 16 states, banded", None, partial(workloads.score, 16, "banded")),
-    ("`smoothed`, 16 states, banded", None, partial(workloads.smoothed, 16, "banded")),
-    ("`seqLogLikelihood`, 16 states, left to right", None, partial(workloads.score, 16, "left to right")),
-    ("`fitGaussian`, 20,000 × 2, 3 states", None, workloads.gaussian_fit),
-    ("`kalmanSmooth`, 1 state, 10% missing", None, partial(workloads.kalman, 1, 1, 0.1)),
-    ("`kalmanSmooth`, 4 states, 10% missing", None, partial(workloads.kalman, 4, 2, 0.1)),
-    ("`kalmanSmooth`, monthly seasons, 13 states", None, partial(workloads.seasonal_smoother, 12)),
-    ("`kalmanSmooth`, weekly seasons, 53 states", None, partial(workloads.seasonal_smoother, 52)),
-    ("`kaplanMeier`, 10⁶ rows, tenths of a day", None, partial(workloads.kaplan_meier, 1)),
-    ("`kaplanMeier`, 10⁶ rows, thousandths of a day", None, partial(workloads.kaplan_meier, 3)),
-    ("`kaplanMeier`, 10⁶ rows, no ties", None, partial(workloads.kaplan_meier, 12)),
+# The geometric mean is taken over these.
+MAIN_ROWS: list[Row] = [
+    *((f"`seqLogLikelihood`, {states} states", partial(workloads.score, states)) for states in STATES),
+    *((f"`smoothed`, {states} states", partial(workloads.smoothed, states)) for states in STATES),
+    *((f"`bestPath`, {states} states", partial(workloads.best_path, states)) for states in STATES),
+    ("`baumWelchEpoch`, 1,000 sequences", workloads.baum_welch),
+    ("`kalmanSmooth`, 1 state", partial(workloads.kalman, 1, 1)),
+    ("`kalmanSmooth`, 4 states, 2 sensors", partial(workloads.kalman, 4, 2)),
+    ("`kaplanMeier`, 10⁶ rows, whole days", partial(workloads.kaplan_meier, 0)),
+    ("`cox`, 10⁵ × 10", workloads.cox),
+    ("a user's own recurrence", workloads.own_recurrence),
+    ("a new process, to a score", workloads.new_process),
 ]
-FITS: list[tuple[str, Callable[[], Workload]]] = [
+OTHER_ROWS: list[Row] = [
+    ("`seqLogLikelihood`, 2 states", partial(workloads.score, 2)),
+    ("`smoothed`, 2 states", partial(workloads.smoothed, 2)),
+    ("`bestPath`, 2 states", partial(workloads.best_path, 2)),
+    ("`seqLogLikelihood`, 16 states, left to right", partial(workloads.score, 16, is_left_to_right=True)),
+    ("`fitGaussian`, 20,000 × 2, 3 states", workloads.gaussian_fit),
+    ("`kalmanSmooth`, 1 state, 10% missing", partial(workloads.kalman, 1, 1, 0.1)),
+    ("`kalmanSmooth`, 4 states, 10% missing", partial(workloads.kalman, 4, 2, 0.1)),
+    ("`kalmanSmooth`, monthly seasons, 13 states", partial(workloads.seasonal_smoother, 12)),
+    ("`kalmanSmooth`, weekly seasons, 53 states", partial(workloads.seasonal_smoother, 52)),
+    ("`kaplanMeier`, 10⁶ rows, tenths of a day", partial(workloads.kaplan_meier, 1)),
+    ("`kaplanMeier`, 10⁶ rows, no ties", partial(workloads.kaplan_meier, 12)),
     ("`fitArima`, the airline model", fits.airline),
     ("`fitArima`, 100 such series in one comprehension", fits.many_airlines),
     ("`fitStructural`, 192 months with a regressor", fits.seat_belts),
     ("`maximumLikelihood`, logistic, 5,000 × 50", partial(fits.logistic, 5000)),
-    ("`maximumLikelihood`, logistic, 100,000 × 50", partial(fits.logistic, 100_000)),
     ("`maximumLikelihood` through `kalmanFilter`, 100 steps", fits.trend),
     ("`maximize`, 5,000 features, 50,000 rows", fits.many_features),
 ]
+# A run, or a round of warming up, goes on for this many seconds.
+RUN = 0.1
+# A peer whose first call takes this many times as long as the best is not timed again.
+OUTCLASSED = 4
 
 
-def checked(title: str, workload: Workload, calls: Mapping[str, Call]) -> dict[str, float]:
-    """Compares each call's answer with Hilbert's, and gives a rough time for it."""
-    answer = workload.ours()
-    for name, call in calls.items():
-        np.testing.assert_allclose(answer, call(), workload.tolerance, workload.tolerance, err_msg=f"{title}: {name}")
-    return {name: min(timeit.repeat(call, number=1, repeat=2)) for name, call in calls.items()}
+def timed(call: Call) -> tuple[float, Any]:
+    start, answer = time.perf_counter(), call()
+    return call.first_seconds if isinstance(call, InR) else time.perf_counter() - start, answer
 
 
-def dynamax(title: str, make: Callable[[], Workload]) -> Timing:
-    workload = make()
-    checked(title, workload, {"dynamax": workload.peers["dynamax"]})
-    return timings({"dynamax*": workload.peers["dynamax"]}, 0.5)[0]
+def times_of(call: Call) -> list[float]:
+    times = list[float]()
+    while sum(times) < RUN:
+        times.append(call.seconds() if isinstance(call, InR) else timed(call)[0])
+    return times
 
 
-def compare(title: str, floor: float | None, make: Callable[..., Workload], is_scaled: bool) -> float:
-    workload = make()
-    ours, by_hand = workload.ours, {"C": workload.in_c} if workload.in_c else {}
-    rough = checked(title, workload, workload.peers)
-    checked(title, workload, by_hand)
-    close = {name: workload.peers[name] for name in rough if rough[name] < 4 * min(rough.values())}
-    warm_up(ours)
-    found = {each.name: each for each in timings({"Hilbert": ours} | close | by_hand)}
-    mine, in_c = found.pop("Hilbert"), found.pop("C", None)
-    peer = min([*found.values(), *([with_whole_loops(dynamax, title, make)] if "dynamax" in rough else [])])
-    ratio, peak, growth = peer.seconds / mine.seconds, megabytes(peak_megabytes(ours)), ""
-    if is_scaled:
-        tenfold = make(scale=10).ours
-        growth = f"{min(timeit.repeat(tenfold, number=1, repeat=4)) / mine.seconds:.1f}×, "
-        growth += megabytes(peak_megabytes(tenfold))
-    verdict = "" if floor is None else f"{floor}×" + (" missed" if ratio < floor else "")
-    times = duration(mine.seconds), f"{peer.name} {duration(peer.seconds)}", f"{ratio:.1f}×", verdict
-    print_row(title, *times, cores(mine.cores, peer.cores), duration(in_c.seconds) if in_c else "", peak, growth)
+def settle(call: Call) -> None:
+    """Takes Hilbert to the code that it stays in: until five rounds in a row have neither compiled nor gained."""
+    best, quiet, deadline = math.inf, 0, time.perf_counter() + 20
+    while quiet < 5 and time.perf_counter() < deadline:
+        start, times = time.perf_counter(), times_of(call)
+        locks.wait_for_llvm()
+        has_compiled = time.perf_counter() - start > RUN + max(RUN, 2 * best)
+        quiet, best = 0 if has_compiled or min(times) < 0.8 * best else quiet + 1, min(best, *times)
+
+
+def contenders(title: str, workload: Workload) -> dict[str, Call]:
+    """Compares each peer's answer with Hilbert's, and gives the peers that may be the fastest."""
+    ours, first = np.ravel(workload.compared(workload.ours())), {}
+    for name, call in workload.peers.items():
+        first[name], theirs = timed(call)
+        np.testing.assert_allclose(ours, np.ravel(theirs), workload.tolerance, workload.tolerance, err_msg=title + name)
+    limit = OUTCLASSED * min(first.values()) + RUN
+    return {name: call for name, call in workload.peers.items() if first[name] < limit}
+
+
+def compare(title: str, make: Callable[[], Workload]) -> float:
+    settle((workload := make()).ours)
+    cores, peak = cores_used(workload.ours, RUN), peak_megabytes(workload.ours)
+    peers = contenders(title, workload)
+
+    def run() -> tuple[float, float, float, str]:
+        ours, (theirs, peer) = min(times_of(workload.ours)), min((min(times_of(peers[name])), name) for name in peers)
+        return theirs / ours, ours, theirs, peer
+
+    ratio, ours, theirs, peer = middle_of_three(run)
+    print_row(title, duration(ours), f"{peer} {duration(theirs)}", f"{ratio:.1f}×", f"{cores:.1f}", megabytes(peak))
     return ratio
 
 
@@ -110,14 +126,17 @@ def warm_call() -> float:
 
 
 def main(words: list[str]) -> None:
+    def ratios(rows: list[Row]) -> list[float]:
+        return [compare(title, make) for title, make in rows if not words or any(word in title for word in words)]
+
     warnings.simplefilter("ignore")
     print_title("The prelude's models")
-    print_header("workload", "Hilbert", "fastest peer", "ratio", "floor", "cores", "C", "memory", "ten times the size")
-    rows = [*((*row, not words) for row in ROWS), *((title, None, make, False) for title, make in FITS)]
-    ratios = [(row[1], compare(*row)) for row in rows if not words or any(word in row[0] for word in words)]
-    if counted := [ratio for floor, ratio in ratios if floor is not None]:
-        print(f"\nGeometric mean of the {len(counted)} rows with a floor: {statistics.geometric_mean(counted):.1f}×")
-    print(f"A warm call of seqLogLikelihood on three steps: {duration(warm_call())}")
+    print_header("workload", "Hilbert", "fastest peer", "ratio", "cores", "memory")
+    if counted := ratios(MAIN_ROWS):
+        mean = statistics.geometric_mean(counted)
+        print_row(f"**geometric mean of these {len(counted)}**", "", "", f"**{mean:.1f}×**", "", "")
+    ratios(OTHER_ROWS)
+    print(f"\nA warm call of `seqLogLikelihood` on three steps takes {duration(warm_call())}.")
 
 
 if __name__ == "__main__":

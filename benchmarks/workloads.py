@@ -1,8 +1,9 @@
 """Each job for Hilbert under its default settings, and for the peers at their best: float64, warm, and with any
-change of the input's form made beforehand. `scale` multiplies the length of the data."""
+change of the input's form made beforehand."""
 
 import functools
 import logging
+import os
 import subprocess
 import sys
 from typing import Any
@@ -10,49 +11,52 @@ from typing import Any
 import jax
 import numba
 import numpy as np
-from by_hand import in_c
 from dynamax import hidden_markov_model as dynamax_hmm
-from dynamax import linear_gaussian_ssm as dynamax_ssm
 from hmmlearn import _hmmc, hmm
+from in_r import InR
 from measuring import Workload
 from statsmodels.duration.survfunc import SurvfuncRight
 from statsmodels.tsa.statespace import kalman_smoother
 from survival.regression import coxph_fit
+from xla import WHOLE_LOOPS
 
 import hilbert
 
+# XLA reads its flags when it first runs.
+os.environ["XLA_FLAGS"] = WHOLE_LOOPS
 jax.config.update("jax_enable_x64", True)
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 load = functools.cache(hilbert.load)
+# With fewer states dynamax is slower than hmmlearn.
+_STATES_FOR_DYNAMAX = 64
 
 
-def _chain(states: int, scale: float, zeros: str = "") -> tuple[Any, Any, Any]:
+def _chain(states: int, is_left_to_right: bool = False) -> tuple[Any, Any, Any]:
     rng = np.random.default_rng(states)
     tr = rng.dirichlet(np.ones(states), states)
-    gap = np.subtract.outer(np.arange(states), np.arange(states))
-    tr *= {"": 1, "banded": abs(gap) <= 1, "left to right": gap <= 0}[zeros]
-    steps = int(scale * (100_000 if states <= 64 else 10_000))
-    return rng.random((steps, states)), tr / tr.sum(axis=1, keepdims=True), rng.dirichlet(np.ones(states))
+    tr = np.triu(tr) if is_left_to_right else tr
+    return rng.random((100_000, states)), tr / tr.sum(axis=1, keepdims=True), rng.dirichlet(np.ones(states))
 
 
-def _jitted(function: Any, *arrays: Any) -> Any:
-    compiled, placed = jax.jit(function), jax.device_put(arrays)
-    return lambda: jax.block_until_ready(compiled(*placed))
+def _dynamax(function: Any, p0: Any, tr: Any, log_em: Any) -> dict[str, Any]:
+    if len(p0) < _STATES_FOR_DYNAMAX:
+        return {}
+    placed = jax.device_put((p0, tr, log_em))
+    compiled = jax.jit(function).lower(*placed).compile()
+    return {"dynamax†": lambda: jax.block_until_ready(compiled(*placed))}
 
 
-def score(states: int, zeros: str = "", scale: float = 1) -> Workload:
-    em, tr, p0 = _chain(states, scale, zeros)
-    peers = {
-        "hmmlearn": lambda: _hmmc.forward_scaling(p0, tr, em)[0],
-        "dynamax": _jitted(lambda *model: dynamax_hmm.hmm_filter(*model).marginal_loglik, p0, tr, np.log(em)),
-    }
+def score(states: int, is_left_to_right: bool = False) -> Workload:
+    em, tr, p0 = _chain(states, is_left_to_right)
+    peers = {"hmmlearn": lambda: _hmmc.forward_scaling(p0, tr, em)[0]}
+    peers |= _dynamax(lambda *model: dynamax_hmm.hmm_filter(*model).marginal_loglik, p0, tr, np.log(em))
     # Where states die out for good, rescaling alone is only nearly right.
-    ours = functools.partial(load("Prelude.Sequences").seqLogLikelihood, em, tr, p0)
-    return Workload(ours, peers, 1e-2) if zeros else Workload(ours, peers, in_c=in_c("score", (), em, tr, p0))
+    tolerance = 1e-2 if is_left_to_right else 1e-8
+    return Workload(lambda: load("Prelude.Sequences").seqLogLikelihood(em, tr, p0), peers, tolerance)
 
 
-def smoothed(states: int, zeros: str = "", scale: float = 1) -> Workload:
-    em, tr, p0 = _chain(states, scale, zeros)
+def smoothed(states: int) -> Workload:
+    em, tr, p0 = _chain(states)
     log_em = np.log(em)
 
     def hmmlearn() -> Any:
@@ -61,29 +65,24 @@ def smoothed(states: int, zeros: str = "", scale: float = 1) -> Workload:
         forward /= scales[:, None]
         return forward
 
-    dynamax = _jitted(lambda *model: dynamax_hmm.hmm_smoother(*model).smoothed_probs, p0, tr, log_em)
-    # dynamax floors small probabilities, so with zeros in the transitions its answer is a different one.
-    peers = {"hmmlearn": hmmlearn} | ({} if zeros else {"dynamax": dynamax})
-    by_hand = None if zeros else in_c("smoothed", em.shape, log_em, tr, p0)
-    return Workload(lambda: load("Prelude.HiddenMarkov").smoothed(log_em, tr, p0), peers, in_c=by_hand)
+    peers = {"hmmlearn": hmmlearn}
+    peers |= _dynamax(lambda *model: dynamax_hmm.hmm_smoother(*model).smoothed_probs, p0, tr, log_em)
+    return Workload(lambda: load("Prelude.HiddenMarkov").smoothed(log_em, tr, p0), peers)
 
 
-def best_path(states: int, scale: float = 1) -> Workload:
-    em, tr, p0 = _chain(states, scale)
+def best_path(states: int) -> Workload:
+    em, tr, p0 = _chain(states)
     log_em = np.log(em)
-    peers = {
-        "hmmlearn": lambda: _hmmc.viterbi(p0, tr, log_em)[1],
-        "dynamax": _jitted(dynamax_hmm.hmm_posterior_mode, p0, tr, log_em),
-    }
-    by_hand = in_c("best_path", em.shape[:1], log_em, tr, p0)
-    return Workload(lambda: load("Prelude.HiddenMarkov").bestPath(log_em, tr, p0).path, peers, in_c=by_hand)
+    peers = {"hmmlearn": lambda: _hmmc.viterbi(p0, tr, log_em)[1]}
+    peers |= _dynamax(dynamax_hmm.hmm_posterior_mode, p0, tr, log_em)
+    return Workload(lambda: load("Prelude.HiddenMarkov").bestPath(log_em, tr, p0).path, peers)
 
 
-def baum_welch(scale: float = 1) -> Workload:
+def baum_welch() -> Workload:
     rng, states, symbols = np.random.default_rng(0), 8, 20
-    _, tr, p0 = _chain(states, 0)
+    _, tr, p0 = _chain(states)
     model = {"start": p0, "transition": tr, "emission": rng.dirichlet(np.ones(symbols), states)}
-    lengths = rng.integers(150, 251, int(1000 * scale))
+    lengths = rng.integers(150, 251, 1000)
     dataset = [rng.integers(0, symbols, length) for length in lengths]
     joined = np.concatenate(dataset)[:, None]
 
@@ -97,9 +96,9 @@ def baum_welch(scale: float = 1) -> Workload:
     )
 
 
-def gaussian_fit(scale: float = 1) -> Workload:
+def gaussian_fit() -> Workload:
     """One run of EM to convergence each, on three regimes in two dimensions."""
-    rng, steps = np.random.default_rng(0), int(20_000 * scale)
+    rng, steps = np.random.default_rng(0), 20_000
     regimes = np.cumsum(rng.random(steps) < 0.05) % 3
     x = np.array([[0, 0], [2, 1], [4, -1]])[regimes] + rng.normal(size=(steps, 2))
     # Its own random transitions lead hmmlearn to a poor optimum, so it starts from even ones.
@@ -117,8 +116,14 @@ def gaussian_fit(scale: float = 1) -> Workload:
     )
 
 
-def kalman(states: int, sensors: int, gaps: float = 0, scale: float = 1) -> Workload:
-    rng, steps = np.random.default_rng(0), int(100_000 * scale)
+def _smoother_in_r(zs: Any, F: Any, H: Any, Q: Any, R: Any, x0: Any, first: Any) -> InR:
+    """R's smoother takes one sensor."""
+    call = "KalmanSmooth(y, list(T = moves, Z = Z, h = h, V = V, a = a, P = Pn, Pn = Pn))"
+    return InR(call, "answer$smooth", y=zs[:, 0], moves=F, Z=H[0], h=R[0], V=Q, a=x0, Pn=first)
+
+
+def kalman(states: int, sensors: int, gaps: float = 0) -> Workload:
+    rng, steps = np.random.default_rng(0), 100_000
     F, H = 0.95 * np.linalg.qr(rng.normal(size=(states, states)))[0], rng.normal(size=(sensors, states))
     Q, R, x0, P0 = 0.1 * np.eye(states), np.eye(sensors), np.zeros(states), np.eye(states)
     zs, first = rng.normal(size=(steps, sensors)), F @ P0 @ F.T + Q
@@ -130,19 +135,13 @@ def kalman(states: int, sensors: int, gaps: float = 0, scale: float = 1) -> Work
     smoother.initialize_known(x0, first)
     smoother.smoother_output = kalman_smoother.SMOOTHER_STATE | kalman_smoother.SMOOTHER_STATE_COV
     peers = {"statsmodels": lambda: smoother.smooth().smoothed_state.T}
-    if not gaps:
-        model = dynamax_ssm.LinearGaussianSSM(states, sensors).initialize(
-            initial_mean=x0, initial_covariance=first, dynamics_weights=F, dynamics_covariance=Q,
-            emission_weights=H, emission_covariance=R,
-        )[0]  # fmt: skip
-        both = _jitted(lambda *given: dynamax_ssm.lgssm_smoother(*given)[3:5], model, zs)
-        peers["dynamax"] = lambda: both()[0]
+    peers |= {"R": _smoother_in_r(zs, F, H, Q, R, x0, first)} if sensors == 1 else {}
     return Workload(lambda: load("Prelude.Kalman").kalmanSmooth(zs, F, H, Q, R, x0, P0).means, peers, 1e-6)
 
 
-def seasonal_smoother(period: int, scale: float = 1) -> Workload:
+def seasonal_smoother(period: int) -> Workload:
     """A level, a slope and a seasonal pattern, over ten periods. F is nearly all zeros, and Q has rank 3."""
-    states, steps = period + 1, int(10 * period * scale)
+    states, steps = period + 1, 10 * period
     F, H, noises = np.eye(states, k=-1), np.zeros((1, states)), np.diag([0.1, 0.001, 0.01])
     F[:3], H[0, [0, 2]], shocked = 0, 1, np.eye(states, 3)
     F[:2, :2], F[2, 2:] = [[1, 1], [0, 1]], -1
@@ -155,6 +154,7 @@ def seasonal_smoother(period: int, scale: float = 1) -> Workload:
     smoother.initialize_known(x0, F @ P0 @ F.T + Q)
     smoother.smoother_output = kalman_smoother.SMOOTHER_STATE | kalman_smoother.SMOOTHER_STATE_COV
     peers = {"statsmodels": lambda: smoother.smooth().smoothed_state.T}
+    peers["R"] = _smoother_in_r(zs, F, H, Q, R, x0, F @ P0 @ F.T + Q)
     return Workload(lambda: load("Prelude.Kalman").kalmanSmooth(zs, F, H, Q, R, x0, P0).means, peers, 1e-6)
 
 
@@ -165,20 +165,23 @@ def study(subjects: int, columns: int, decimals: int = 0) -> tuple[Any, Any, Any
     return np.ceil(t * 10**decimals) / 10**decimals, 1.0 * (rng.random(subjects) < 0.7), x
 
 
-def kaplan_meier(decimals: int, scale: float = 1) -> Workload:
-    t, d, _ = study(int(1_000_000 * scale), 1, decimals)
+def kaplan_meier(decimals: int) -> Workload:
+    t, d, _ = study(1_000_000, 1, decimals)
+    peers = {
+        "statsmodels": lambda: SurvfuncRight(t, d).surv_prob,
+        "R": InR("survfit(Surv(time, d) ~ 1, timefix = FALSE)", "answer$surv[answer$n.event > 0]", time=t, d=d),
+    }
+    ours = functools.partial(load("Prelude.Survival").kaplanMeier, t, d)
+    return Workload(ours, peers, compared=lambda curve: curve.survival[curve.events > 0])
 
-    def ours() -> Any:
-        curve = load("Prelude.Survival").kaplanMeier(t, d)
-        return curve.survival[curve.events > 0]
 
-    return Workload(ours, {"statsmodels": lambda: SurvfuncRight(t, d).surv_prob})
-
-
-def cox(scale: float = 1) -> Workload:
-    t, d, x = study(int(100_000 * scale), 10)
+def cox() -> Workload:
+    t, d, x = study(100_000, 10)
     status = d.astype(np.int32)
-    peers = {"survival": lambda: np.ravel(coxph_fit(t, status, x).coefficients)}
+    peers = {
+        "survival": lambda: coxph_fit(t, status, x).coefficients,
+        "R": InR("coxph(Surv(time, d) ~ x)", "coef(answer)", time=t, d=d, x=x),
+    }
     return Workload(lambda: load("Prelude.Survival").cox(t, d, x).coef, peers, 1e-6)
 
 
@@ -202,16 +205,16 @@ def _holt_by_hand(xs: Any, a: float, b: float) -> Any:
     return levels
 
 
-def own_recurrence(scale: float = 1) -> Workload:
-    xs, holt = np.random.default_rng(0).normal(size=int(1_000_000 * scale)), hilbert.loads(HOLT).holt
+def own_recurrence() -> Workload:
+    xs, holt = np.random.default_rng(0).normal(size=1_000_000), hilbert.loads(HOLT).holt
     return Workload(lambda: holt(xs, 0.3, 0.1), {"numba": lambda: _holt_by_hand(xs, 0.3, 0.1)})
 
 
-def new_process(scale: float = 1) -> Workload:
-    data = f"""import numpy as np
+def new_process() -> Workload:
+    data = """import numpy as np
 rng = np.random.default_rng(0)
 tr, p0, table = rng.dirichlet(np.ones(4), 4), np.full(4, 0.25), rng.dirichlet(np.ones(6), 4)
-symbols = rng.integers(0, 6, {int(100_000 * scale)})
+symbols = rng.integers(0, 6, 100_000)
 """
     ours = "import hilbert\nprint(hilbert.load('Prelude.Sequences').seqLogLikelihood(table.T[symbols], tr, p0))"
     theirs = """from hmmlearn.hmm import CategoricalHMM
