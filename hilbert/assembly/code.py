@@ -53,8 +53,8 @@ class Code(abc.ABC):
         # Roughly how many instructions one run of everything written so far executes.
         self.cost = 0
         self.null = Register(self, "null", POINTER)
-        # This says whether it is taking the terms of a short sum one by one.
-        self.is_summing_few = False
+        # This says whether an entry that is read now may well be the one that was stored last.
+        self.may_reread = False
         self._constants: dict[tuple[int | str, str, int], Register] = {}
         self._tables: dict[str, str] = {}
         self._numbers = itertools.count()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 import operator
@@ -154,7 +155,7 @@ class Buffer(Tensor):
     def _load(self, index: Index) -> Register:
         code, width = self.code, width_of(index)
         if width == 1:
-            if code.is_summing_few and len(self.homes) == 1 and (latest := next(iter(self.homes)).latest):
+            if code.may_reread and len(self.homes) == 1 and (latest := next(iter(self.homes)).latest):
                 return self._load_unless_latest(self.address_of(index), *latest)
             is_constant = bool(self.homes) and all(home.is_constant for home in self.homes)
             return code.load(self.address_of(index), is_constant=is_constant)
@@ -181,7 +182,7 @@ class Buffer(Tensor):
         value = self.code.variable(latest.get())
         with self.code.when(~address.equals(place.get())):
             value.set(self.code.load(address, is_volatile=True))
-        return value.get()
+        return dataclasses.replace(value.get(), is_carried=True)
 
     def gather(self, index: Index, present: Register, absent: float) -> Register:
         """Reads lanes from anywhere. Those that are not present touch no memory."""

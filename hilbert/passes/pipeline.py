@@ -15,7 +15,6 @@ from hilbert.passes.schedule.appending import append_in_place
 from hilbert.passes.schedule.columns import keep_columns
 from hilbert.passes.schedule.counters import leave_blank, merge_counters
 from hilbert.passes.schedule.filters import count_without_listing
-from hilbert.passes.schedule.forwarding import forward_entries
 from hilbert.passes.schedule.hoisting import find_invariants
 from hilbert.passes.schedule.memory import guard_memory
 from hilbert.passes.schedule.ordering import check_shapes_first, sink
@@ -64,7 +63,6 @@ PASSES = (
     # From here on, a view stands in no block.
     Pass("prune", _prune, is_required=True),
     Pass("count without listing", count_without_listing, after=("prune",)),
-    Pass("forward entries", forward_entries, after=("drop proved checks", "prune")),
     Pass("append in place", append_in_place, after=("prune",), is_required=True),
     Pass("find writable", find_writable, after=("append in place",), is_required=True),
     Pass("sink", sink, after=("find writable",), is_required=True),

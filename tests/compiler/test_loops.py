@@ -201,8 +201,17 @@ def test_the_entry_just_written_is_carried(loads):
     for i, j in np.ndindex(5, 5):
         table[i + 1, j + 1] = np.max([table[i, j + 1], x[i + 1] * x[j + 1], table[i + 1, j] + x[j + 1]])
     assert_close(f(x), table)
-    # Three scalars, where the source passes two.
-    assert [sorted(param.rank for param in loop.blocks[0].params) for loop in loops_of(f, x)] == [[0, 0, 0, 2]]
+    (body,) = loops_of(f, x)[0].blocks
+    (read,) = rereads(body.params[-1], body)
+    assert read.args[1] is body.params[0]
+
+
+@pytest.mark.parametrize("step", ["i + 1", "mod(3 · i + 1, 9)"])
+def test_the_entry_just_written_may_be_overwritten_or_far_away(step):
+    source = f"""fn f(h, t ≔ 0, i ≔ 0) ↦ if t = 9 then h else let new ≔ put(h, i + 1, h[i] · 2 + t)
+        in f(if t = 3 then put(new, range(90), range(90)) else if t = 5 then new + 1 else new, t + 1, {step})"""
+    h = np.linspace(1, 2, 90)
+    assert hilbert.loads(source, engine="native").f(h).tolist() == as_written(source)(h).tolist()
 
 
 @pytest.mark.parametrize("condition", ["k < a", "k ≤ a", "a < k", "a ≤ k < b", "k > a ∧ k ≥ b ∧ k ≤ 4"])

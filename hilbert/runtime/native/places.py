@@ -145,7 +145,7 @@ class Fixed(Carried):
     def keep_latest(self) -> Home | None:
         """Keeps the entry last written in a register, unless an outer loop does so already. Gives the tensor's home."""
         home, *others = self.overwrites
-        if others or home.latest or not home.is_patched:
+        if others or home.latest:
             return None
         home.latest = self._frame.variable(self._frame.null), self._frame.variable(0.0, REAL)
         return home

@@ -12,7 +12,7 @@ from hilbert.assembly import integers
 from hilbert.assembly.code import Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
 from hilbert.assembly.registers import REAL, Register
-from hilbert.assembly.tensors import Buffer, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
+from hilbert.assembly.tensors import Buffer, Home, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
 from hilbert.ir.nodes import VIEWS, Block, Node, walk
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, Entrywise
 from hilbert.ir.primitives.table import Destination
@@ -21,6 +21,7 @@ from hilbert.passes.schedule.ownership import WRITES, is_borrowed
 from hilbert.runtime.native import machine, requests
 from hilbert.runtime.native.fusion import fused
 from hilbert.runtime.native.places import Carried, Fixed, Phi, advance, carried, rejoined
+from hilbert.runtime.native.rereads import rereads
 from hilbert.runtime.regions import Region, Variant, shapes_worked_on
 
 # Doing one of these again costs less than testing whether it has been done.
@@ -50,13 +51,6 @@ def _on_lanes(primitive: Entrywise, is_whole: bool, *operands: Register) -> Regi
     return primitive.native(*(x.truth() if k < truths else x.real() for k, x in enumerate(operands)))
 
 
-def _is_summed(table: Node, body: Block) -> bool:
-    """Says whether the loop reads several entries of this vector at once."""
-    return table.rank == 1 and any(
-        node.op in ("read", "pick", "window") and node.rank and node.args[0] is table for node in walk(body.nodes)
-    )
-
-
 def _whole_numbers(region: Region, program: Program, variant: Variant) -> WholeNumbers:
     promised = variant.whole_numbers
     given = {value: LARGEST_COUNT if value in promised else program.whole.bound(value) for value in region.inputs}
@@ -72,6 +66,7 @@ class Translator:
         # These are the values that are still needed.
         self._values: dict[Node, Tensor] = {}
         self._flags: dict[Node, Cell] = {}
+        self._rereads: set[Node] = set()
         self._loops: list[_OpenLoop] = []
         # Python runs these nodes' NumPy forms: always if True, and otherwise only when their tensors are large.
         self.left_to_numpy: dict[Node, bool] = {}
@@ -150,7 +145,9 @@ class Translator:
     def _define(self, value: Node, tensor: Tensor, may_fuse: bool) -> None:
         if not value.rank:
             is_position = value.op == "read" and value in self._whole
+            self.frame.may_reread = value in self._rereads
             self._values[value] = scalar(tensor.at(()).index().real() if is_position else tensor.at(()))
+            self.frame.may_reread = False
         else:
             self._values[value] = tensor if may_fuse else self.frame.stored(tensor)
 
@@ -310,8 +307,11 @@ class Translator:
         places = [self._carried(param, start, body) for param, start in zip(body.params, starts, strict=True)]
         outer = frame.anchored, frame.is_repeated
         frame.anchored = frame.anchored.union(*(place.overwrites for place in places if isinstance(place, Fixed)))
-        summed = (place for param, place in zip(body.params, places, strict=True) if _is_summed(param, body))
-        watched = [home for place in summed if isinstance(place, Fixed) and (home := place.keep_latest())]
+        watched: list[Home] = []
+        for param, place in zip(body.params, places, strict=True):
+            if isinstance(place, Fixed) and param in self._program.writable and (reads := rereads(param, body)):
+                self._rereads.update(reads)
+                watched += filter(None, [place.keep_latest()])
         early = self._hoist(node)
         self._forget(node)
         frame.is_repeated = True

@@ -105,9 +105,9 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
 
     def term(outer: Index, inner: Index, laid: Sequence[_Laid] = laid) -> Register:
         at = dict(zip((*step.output, *reduced), outer + inner, strict=True))
-        frame.is_summing_few = is_piecemeal
+        frame.may_reread = is_piecemeal
         factors = [each.real(tuple(at[k] for k in labels)) for each, labels in laid]
-        frame.is_summing_few = False
+        frame.may_reread = False
         return functools.reduce(times, factors)
 
     if not reduced:
