@@ -10,6 +10,7 @@ from helpers import assert_close, in_loops, loops_of, operations, refusal
 
 import hilbert
 from hilbert.analysis.loops import counters, independent_range
+from hilbert.runtime.native.rereads import rereads
 
 
 def as_written(source):

@@ -176,3 +176,10 @@ def test_shifts_from_the_data_are_integers_only_while_they_are_whole():
     assert promised.count(True) == 1 and not promised[-1]
     for lags in ([0, 2, 0], [0, 0.5, 0], [0, np.nan, 0], [0, 2.0**63, 0]):
         assert "the index is" in refusal(f, x, lags)
+
+
+def test_a_recursion_may_meet_a_small_tensor_whose_size_is_not_compiled_in():
+    f = native("""fn f(x) ↦ let v ≔ x[which(x > 0)] + [1, 1, 1],
+        go(k, u) ≔ if k = 0 then u else let w ≔ if k = 2 then v else u in go(k − 1, w) + w
+        in go(3, [1, 2, 3])""")
+    assert f([1, 2, 0, 4]).tolist() == [7, 11, 18]

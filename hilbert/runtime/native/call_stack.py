@@ -62,7 +62,7 @@ class _Memory:
 
 class CallStack:
     def __init__(self, frame: Frame, outside: Iterable[Tensor], has_large: bool) -> None:
-        self._frame, self._saved = frame, _Memory(frame, moves=True)
+        self._frame, self._saved, self.has_large = frame, _Memory(frame, moves=True), has_large
         self._arena = _Memory(frame, moves=False) if has_large else None
         # The running call has taken the arena from here on.
         self._base = frame.copy(scalar(frame.value(0).real()))

@@ -45,7 +45,7 @@ class RecursiveTranslator(Translator):
     def _block(self, block: Block) -> list[Tensor]:
         """Translates a block, and puts large results in the arena, so an arm that passes one on copies nothing."""
         results, recursion = super()._block(block), self._recursion
-        if recursion is None or self.frame.keeping:
+        if recursion is None or self.frame.keeping or not recursion.stack.has_large:
             return results
         return [each if is_small(each.sizes) else recursion.stack.made_lasting(each) for each in results]
 
@@ -143,7 +143,7 @@ class RecursiveTranslator(Translator):
                 continue
             if value not in recursion.tables:
                 if tensor is not places.get(value):
-                    places[value] = recursion.stack.place(tensor.sizes, like=tensor)
+                    places[value] = recursion.stack.place(self._known_sizes(value) or tensor.sizes, like=tensor)
                     recursion.assign([value], [tensor])
                 saved.append(places[value])
             self._values[value] = places[value]
