@@ -39,7 +39,7 @@ bench: .venv/.installed-bench .venv/.installed-lsp .venv/forecasts/.installed .v
 	$(BIN)/python benchmarks/small_fits.py
 	$(BIN)/python benchmarks/own_models.py
 	$(BIN)/python benchmarks/gradients.py
-	$(BIN)/python benchmarks/many_series.py --quick --peer-python .venv/forecasts/bin/python
+	$(BIN)/python benchmarks/many_series.py --peer-python .venv/forecasts/bin/python
 	$(BIN)/python benchmarks/first_call.py
 	$(BIN)/python benchmarks/densities.py
 	$(BIN)/python benchmarks/textbook.py
