@@ -14,6 +14,7 @@ from hilbert.errors import CompileError, DomainError, HilbertError, HilbertWarni
 from hilbert.ir.bounds import Bounds
 from hilbert.ir.nodes import Block, Diagnostic, Failure, Message, Node, Shape
 from hilbert.ir.operations import Op
+from hilbert.ir.options import DEFAULTS, Options
 
 # The table of primitives enters here how each entrywise one works on constants.
 FOLDS: dict[Op, Callable[..., float]] = {}
@@ -48,17 +49,11 @@ def _misfit(template: str, ranks: Sequence[int], failure: Failure) -> str:
 
 
 class Builder:
-    def __init__(self, params: tuple[Node, ...] = (), optimizes: bool = True) -> None:
-        self.top = Block(params)
-        # If this is off, comprehensions run entry by entry, with every check.
-        self.optimizes = optimizes
-        # In careful mode, derivatives are taken the slow way, which holds at zeros, infinities and ties.
-        self.is_careful = False
-        # If this is set, a `shortcut` goes its quick way, and is listed.
-        self.may_take_shortcuts = False
+    def __init__(self, params: tuple[Node, ...] = (), options: Options = DEFAULTS) -> None:
+        self.top, self.options = Block(params), options
+        # These are the shortcuts that were taken, and whether `_isHot` was asked.
         self.shortcuts: list[Site] = []
-        # These say what `_isHot` gives, and whether it was asked.
-        self.is_hot = self.has_hot_version = False
+        self.has_hot_version = False
         self.bounds = Bounds(self)
         # The first is set while only the shapes of what is built matter, and the second once a shape has been guessed.
         self.is_sketching = self.has_guessed = False
@@ -196,7 +191,7 @@ class Builder:
     ) -> None:
         """Builds a check, unless it is known to hold. Details are scalars, or have the condition's shape."""
         is_known = condition.equals(1) or self.recall(("holds", condition))
-        if not is_known and not (self.optimizes and self.bounds.proves(condition)):
+        if not is_known and not (self.options.optimize and self.bounds.proves(condition)):
             self.remember(("holds", condition), True)
             self.append(Node("check", (condition, *details), attr=Diagnostic(kind, message), outputs=()))
 

@@ -7,7 +7,7 @@ import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from hilbert.errors import HilbertError
 from hilbert.frontend.lowering import Fields, Outline, Size, lower
 from hilbert.frontend.lowering.calls import Callee
 from hilbert.frontend.modules.scope import Definition
-from hilbert.ir.nodes import Block, walk
+from hilbert.ir.nodes import walk
+from hilbert.ir.options import Options
 from hilbert.passes.pipeline import run_passes
 from hilbert.passes.schedule import Program
 from hilbert.runtime import cache
@@ -34,20 +35,6 @@ def _compiler() -> str:
 
 # The files are read now, since an upgrade may replace them while this process goes on with the old code.
 _COMPILER = _compiler()
-
-
-class Options(NamedTuple):
-    optimize: bool = True
-    # In careful mode, derivatives are taken the slow way, which holds at zeros, infinities and ties.
-    is_careful: bool = False
-    # If this is set, a large loop over passed definitions stays a call. Otherwise it is inlined like the rest.
-    keeps_calls: bool = False
-    # If this is set, so does a definition that asks to be compiled for all sizes.
-    keeps_asked: bool = False
-    # If this is set, a `shortcut` goes its quick way.
-    takes_shortcuts: bool = False
-    # If this is set, `_isHot` holds.
-    is_hot: bool = False
 
 
 class _NoSource(Exception):
@@ -76,13 +63,12 @@ def compile_program(
 ) -> Program:
     """Lowers a definition and runs the passes. `inspect` sees the IR after each pass."""
 
-    def compiled(block: Block, result: Any = None, has_hot_version: bool = False) -> Program:
-        return run_passes(Program(block, result, has_hot_version), options.optimize, inspect)
+    def compiled(program: Program) -> Program:
+        return run_passes(program, options.optimize, inspect)
 
     callees = _Callees(options, compiled) if options.keeps_calls or options.keeps_asked else None
     try:
-        how = options.optimize, options.is_careful, callees, options.takes_shortcuts, options.is_hot
-        return compiled(*lower(definition, arguments, sizes, *how))
+        return compiled(lower(definition, arguments, sizes, options, callees))
     except HilbertError:
         if not (callees and callees.were_sought):
             raise
@@ -91,9 +77,10 @@ def compile_program(
 
 
 class _Callees:
-    def __init__(self, options: Options, compiled: Callable[[Block], Program]) -> None:
-        self._options, self._compiled, self.were_sought = options._replace(takes_shortcuts=False), compiled, False
-        self.takes_loops = options.keeps_calls
+    def __init__(self, options: Options, compiled: Callable[[Program], Program]) -> None:
+        # A callee is the same whatever these two are.
+        options = options._replace(takes_shortcuts=False, is_hot=False)
+        self._options, self._compiled, self.were_sought = options, compiled, False
 
     def find(self, description: object) -> Callee | None:
         self.were_sought = True
@@ -101,8 +88,7 @@ class _Callees:
         return callee
 
     def add(self, description: object, lowered: Callee, is_for_all_sizes: bool) -> Callee:
-        callee = lowered._replace(program=self._compiled(lowered.program))
-        callee.program.is_for_all_sizes = is_for_all_sizes
+        callee = lowered._replace(program=self._compiled(Program(lowered.program, is_for_all_sizes=is_for_all_sizes)))
         _write(_key(description, self._options), callee.program, callee)
         return callee
 

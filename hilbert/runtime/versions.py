@@ -15,10 +15,10 @@ from typing import Any
 from hilbert import locks
 from hilbert.errors import HilbertError, IndeterminateError, ShortcutError
 from hilbert.ir.nodes import CheckFailed, Diagnostic
+from hilbert.ir.options import Options
 from hilbert.passes.schedule import Program
 from hilbert.runtime.calls import Run, with_calls
 from hilbert.runtime.estimates import compiling_time
-from hilbert.runtime.stored_programs import Options
 from hilbert.runtime.tiers import REPEATS, Engine, Executable, Use
 
 # One callback loses this many nanoseconds on its way through Python.

@@ -14,6 +14,7 @@ from hilbert.frontend.lowering.values import Value
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Block, Diagnostic, Failure, Headings, Node
+from hilbert.ir.options import Options
 
 _CALLEES_KEPT = 32
 
@@ -60,7 +61,7 @@ class _Callees:
     """Remembers large callees, such as an optimiser, so that each is lowered once and not for every fit."""
 
     known: ClassVar[dict[object, Callee]] = {}
-    takes_loops, were_sought = True, False
+    were_sought = False
 
     def find(self, description: object) -> Callee | None:
         self.were_sought = True
@@ -78,14 +79,14 @@ def _lowered(definition: Definition, outlines: Mapping[str, Outline], sizes: lis
     """Keeps calls as the compiler does, and like it, inlines them if that fails."""
     callees = _Callees()
     try:
-        block, result, _ = lower(definition, outlines, sizes, callees=callees)
-        infer_kinds(block)
+        program = lower(definition, outlines, sizes, Options(keeps_calls=True), callees)
+        infer_kinds(program.block)
     except HilbertError:
         if not callees.were_sought:
             raise
-        block, result, _ = lower(definition, outlines, sizes)
-        infer_kinds(block)
-    return block, result
+        program = lower(definition, outlines, sizes)
+        infer_kinds(program.block)
+    return program.block, program.result
 
 
 def _doubts(block: Block, texts: Mapping[Node, str]) -> Iterator[ShapeError]:

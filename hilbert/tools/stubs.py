@@ -92,7 +92,8 @@ def _sample(definition: Definition) -> Value | None:
                 try:
                     scope = Module(module.name, module.opened, dict(module.definitions))
                     define(scope, [declaration._replace(body=call)])
-                    return lower(scope.definitions[declaration.name], {}, [])[1]
+                    value: Value = lower(scope.definitions[declaration.name], {}, []).result
+                    return value
                 except HilbertError:
                     # The call reads a name that the example binds, or it is meant to be refused.
                     continue

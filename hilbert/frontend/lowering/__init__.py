@@ -23,7 +23,9 @@ from hilbert.frontend.lowering.values import (
 )
 from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Block, Node
+from hilbert.ir.nodes import Node
+from hilbert.ir.options import DEFAULTS, Options
+from hilbert.passes.schedule import Program
 
 
 class Fields(NamedTuple):
@@ -45,16 +47,12 @@ def lower(
     definition: Definition,
     arguments: Mapping[str, Outline],
     sizes: Sequence[Size],
-    optimize: bool = True,
-    is_careful: bool = False,
+    options: Options = DEFAULTS,
     callees: Callees | None = None,
-    takes_shortcuts: bool = False,
-    is_hot: bool = False,
-) -> tuple[Block, Value, bool]:
-    """Gives a block from the sizes and tensors to the result's tensors, the result, and whether it asks `_isHot`."""
+) -> Program:
+    """Gives a program that no pass has seen. It takes the sizes, then the tensors, and gives the result's tensors."""
     size_nodes = [Node("variable", attr=k if size.labelled else None) for k, size in enumerate(sizes)]
-    builder = Builder(optimizes=optimize)
-    builder.is_careful, builder.may_take_shortcuts, builder.is_hot = is_careful, takes_shortcuts, is_hot
+    builder = Builder(options=options)
     builder.size_texts = {node: size.text for node, size in zip(size_nodes, sizes, strict=True)}
 
     def value_of(outline: Outline) -> Value:
@@ -76,11 +74,11 @@ def lower(
     except HilbertError:
         if not builder.shortcuts:
             raise
-        return lower(definition, arguments, sizes, optimize, is_careful, callees, is_hot=is_hot)
+        return lower(definition, arguments, sizes, options._replace(takes_shortcuts=False), callees)
     for leaf in leaves(result):
         if not isinstance(leaf, Node):
             subject = f"{definition.name} returns" if definition.name else "this is"
             found = "what was not given" if leaf is ABSENT else f"{describe(builder, leaf)}; call it with its arguments"
             raise DefinitionResultError(f"{subject} {found}", definition.declaration.span)
     finish(builder)
-    return builder.top, result, builder.has_hot_version
+    return Program(builder.top, result, builder.has_hot_version)

@@ -19,7 +19,7 @@ from hilbert.trampoline import Task, finished
 def shortcut(use: Use) -> Task[Value]:
     """Lowers only one of the two ways. The quick one is for where the time goes: in loops, callbacks and under a ∂."""
     builder = use.lowerer.builder
-    is_quick = builder.may_take_shortcuts and bool(builder.depth or builder.variables)
+    is_quick = builder.options.takes_shortcuts and bool(builder.depth or builder.variables)
     builder.shortcuts += [use.site] * is_quick
     value: Value = yield use.value(0 if is_quick else 1)
     for node in tensors(value) if is_quick else ():

@@ -63,9 +63,6 @@ class Callee(NamedTuple):
 class Callees(Protocol):
     """Keeps compiled callees, each under a description of its definition and arguments."""
 
-    # Unless this is set, only the definitions that ask for it become callees.
-    takes_loops: bool
-
     def find(self, description: object) -> Callee | None: ...
 
     def add(self, description: object, lowered: Callee, is_for_all_sizes: bool) -> Callee:
@@ -81,7 +78,7 @@ class Outliner:
         builder, values = self._builder, [leaf for local in given.values() for leaf in leaves(local.value)]
         passed = list(dict.fromkeys(each for each in values if isinstance(each, Definition | Closure)))
         is_asked = _is_for_all_sizes(definition)
-        is_wanted = passed and self._callees.takes_loops and not builder.recall(IN_AN_ENTRY)
+        is_wanted = passed and builder.options.keeps_calls and not builder.recall(IN_AN_ENTRY)
         if builder.variables or not (is_asked or (is_wanted and _is_a_loop(definition))):
             return None
         nodes = [each for each in values if isinstance(each, Node)]
@@ -105,8 +102,8 @@ class Outliner:
     def _lowered(self, definition: Definition, arguments: _Arguments, count: int, bodies: _Bodies) -> Callee:
         # Any of the sizes may have names, which the caller knows.
         sizes = [Node("variable", attr=position) for position in range(count)]
-        builder, answers = Builder(optimizes=self._builder.optimizes), dict[Request, Form]()
-        builder.is_careful, builder.size_texts = self._builder.is_careful, dict.fromkeys(sizes, "?")
+        builder = Builder(options=self._builder.options._replace(takes_shortcuts=False, is_hot=False))
+        builder.size_texts, answers = dict.fromkeys(sizes, "?"), dict[Request, Form]()
 
         def call_back(position: int, keywords: Sequence[str | None], locals_: Sequence[Local]) -> Value:
             if builder.variables:

@@ -51,14 +51,14 @@ def derivative(builder: Builder, u: Value, x: Value) -> Value:
     if xs:
         _refuse_earlier_turns(builder, blocks, us, xs)
     site, points = builder.site, us
-    if builder.is_careful and xs:
+    if builder.options.is_careful and xs:
         points = pinned(unchecked, _since(xs, blocks), _seeds(unchecked, _since(xs, blocks)), us)
     is_nested = holds_a_slope_of_abs(_since(xs, blocks), points)
     unchecked.site = site
     slopes = jacobian(unchecked, _since(xs, blocks), points, xs)
     slopes = list(agreed(unchecked, us, xs, slopes)) if len(points) > len(us) else slopes
     choose_sides(builder, _since(xs, blocks), is_nested)
-    if slopes and not builder.is_careful:
+    if slopes and not builder.options.is_careful:
         _retry_if_indeterminate(unchecked, us, slopes)
     return _each_tensor(u, (_each_tensor(x, each, site) for each in [iter(slopes)] * len(us)), site)
 

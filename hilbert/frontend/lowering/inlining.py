@@ -30,7 +30,7 @@ def application(callee: Definition | Closure, form: tree.Call, scope: Scope, tai
     definition = callee.definition if isinstance(callee, Closure) else callee
     names = definition.match(form.keywords, site)
     is_self_call = scope.loop and callee is scope.callee and tree.dotted(form.callee) == [definition.name]
-    may_reduce = builder.optimizes and not (builder.is_sketching or is_self_call)
+    may_reduce = builder.options.optimize and not (builder.is_sketching or is_self_call)
     match form.arguments:
         case [tree.Comprehension(indices=[_, _, *_]) as entries] if may_reduce:
             return (yield from reduced((yield ComprehensionLowering.of(entries, scope)), callee, _UNNAMED, scope))

@@ -66,7 +66,7 @@ def _why_not_finite(use: Use) -> Task[Value]:
     builder = use.lowerer.builder
     if not isinstance(subject := use.arguments[0], tree.Text):
         raise CompileError('say first what the value is, as in whyNotFinite("the loss", loss(x))', use.site)
-    if builder.is_careful:
+    if builder.options.is_careful:
         from hilbert.frontend.lowering.tracing import search
 
         yield search(use, subject.value)
@@ -80,7 +80,7 @@ def _is_hot(use: Use) -> Task[Value]:
     """Gives 1 only in the hot version, and there only outside branches, loops and derivatives."""
     builder = use.lowerer.builder
     builder.has_hot_version |= (is_outermost := not (builder.depth or builder.variables))
-    return finished(builder.constant(builder.is_hot and is_outermost))
+    return finished(builder.constant(builder.options.is_hot and is_outermost))
 
 
 LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {

@@ -85,7 +85,7 @@ def _passes(
     def rows(position: Node) -> list[Node]:
         return outcomes([seed(*each, position) for each in zip(starts, firsts, lengths, strict=True)])
 
-    tables = (is_straight and builder.optimizes and _all_at_once(builder, count, rows)) or _one_by_one(
+    tables = (is_straight and builder.options.optimize and _all_at_once(builder, count, rows)) or _one_by_one(
         builder, count, rows, ends
     )
 

@@ -40,7 +40,7 @@ class _Product(NamedTuple):
                 return self.of(masked, its, [*others[:position], *others[position + 1 :]], output)
         builder, present = self.builder, self._any(change.present, labels, output)
         reduced = [label for label in distinct([labels, *(its for _, its in others)]) if label not in output]
-        for label in reduced if builder.is_careful else ():
+        for label in reduced if builder.options.is_careful else ():
             # A sum with no terms does not change.
             present = both(builder, present, builder.apply("<", 0, self.sizes[label]))
         if change.present.rank and not set(labels).isdisjoint(reduced):

@@ -28,7 +28,7 @@ def append_loop(builder: Builder, loop: Node) -> None:
     """Appends a finished loop, or an equal one that repeats less."""
     # A deferred ∂ check knows a loop by its own nodes, so none may be dropped or replaced while one is pending.
     _bypass_unchanged(builder, loop)
-    is_open = builder.optimizes and not builder.is_sketching and not builder.last_checks
+    is_open = builder.options.optimize and not builder.is_sketching and not builder.last_checks
     if is_open and _may_repeat(builder, loop) and not is_recursive(loop):
         turn, site = Turn(DerivativeBuilder(builder), loop), builder.site
         for plan in (resume_folds, sum_beforehand, memoize_groups):

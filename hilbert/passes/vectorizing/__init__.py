@@ -18,7 +18,7 @@ from hilbert.passes.vectorizing.lifting import Lifter
 
 def vectorized(builder: Builder, body: Block, position: Node, count: Node) -> Sequence[Node] | None:
     """Gives the body's results for all the positions below the count, along a new first axis, or else None."""
-    if not builder.optimizes:
+    if not builder.options.optimize:
         return None
     site = builder.site
     try:

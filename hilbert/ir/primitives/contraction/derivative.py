@@ -69,7 +69,7 @@ def _log_sum(step: Step, d: Differentials) -> Node:
     terms, op = _Terms(step), step.builder.apply
     has_terms = op("≠", step.result, -math.inf)
     level = op("select", has_terms, step.result, 0)
-    if step.builder.is_careful:
+    if step.builder.options.is_careful:
         # A large y is rounded, so the shares are made to add up to 1.
         weights = op("wideShare", terms.of(step.args), terms.laid(level, terms.subscripts.output))
         total = op("/", terms.total([op("·", weights, dx) for dx in terms.differentials(d)]), terms.total([weights]))
