@@ -133,7 +133,8 @@ class Nest(NamedTuple):
     @property
     def _is_cold(self) -> bool:
         """Says whether the work is small and seldom done. It is then written compactly, which is quicker to compile."""
-        return not self.frame.is_hot and is_small(self.kept + self.reduced, 2**12 if self.frame.is_repeated else 2**16)
+        is_brief = is_small(self.kept + self.reduced, 2**12 if self.frame.is_repeated else 2**16)
+        return self.frame.lanes == 1 or (is_brief and not self.frame.is_hot)
 
     @property
     def _chains(self) -> int:

@@ -13,7 +13,7 @@ from hilbert.assembly.code import Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
 from hilbert.assembly.registers import REAL, Register
 from hilbert.assembly.tensors import Buffer, Home, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
-from hilbert.ir.nodes import VIEWS, Block, Node, walk
+from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Node, walk
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, Entrywise
 from hilbert.ir.primitives.table import Destination
 from hilbert.passes.schedule import Program
@@ -244,8 +244,10 @@ class Translator:
         taken = None if condition.known is None else node.blocks[not abs(condition.known) > 0]
         if taken and taken.results is not None:
             return self._block(taken)
-        phis = self._phis(node)
+        phis, lanes = self._phis(node), self.frame.lanes
         for holds in self.frame.arms(condition.truth()):
+            # The way to an error is taken once, so it is written without lanes, which is shorter.
+            self.frame.lanes = 1 if holds and node.attr == ON_FAILURE else lanes
             if (arm := node.blocks[not holds]) is (taken or arm):
                 for phi, tensor in zip(phis, self._block(arm), strict=False):
                     phi.receive(tensor)
