@@ -41,10 +41,10 @@ def _sameMoments ≔ 1e-6
 -- ── One step ──
 -- Let ξ hold the sensors' noise and then the error in x⁻, so that the errors in z and in x⁻ are M·ξ. Taking out of each
 -- its regression on one sensor after another leaves errors D·v that are independent, and the error in x. The next ξ is
--- that, moved by F, plus new noise:
+-- that last error as it `moves`, plus new noise:
 --
---   M = [I  H]   becomes   [ D     D·H  ]        moves = [0  0]        noise = [R  0]
---       [0  I]             [−K   I − K·H]                [0  F]                [0  Q]
+--   M = [I  H]   becomes   [ D     D·H  ]        moves = [0]        noise = [R  0]
+--       [0  I]             [−K   I − K·H]                [F]                [0  Q]
 
 def _sandwiched(A, P) ≔ A @ P @ transpose(A)
 
@@ -55,9 +55,9 @@ def _blocks(a, b, c, d) ≔
   in concatenate(sideBySide(a, b), sideBySide(c, d))
 
 def _joint(matrices) ≔
-  let { F, H, Q, R } ≔ matrices, m ≔ rows(H), k ≔ rows(F), beside(a, d) ≔ _blocks(a, zeros(m, k), zeros(k, m), d),
-      M ≔ _blocks(identity(m), H, zeros(k, m), identity(k))
-  in { M, H ≔ M[:m], moves ≔ beside(zeros(m, m), F), noise ≔ _symmetric(beside(R, Q)) }
+  let { F, H, Q, R } ≔ matrices, m ≔ rows(H), k ≔ rows(F)
+  in { M ≔ _blocks(identity(m), H, zeros(k, m), identity(k)), moves ≔ concatenate(zeros(m, k), F),
+       noise ≔ _symmetric(_blocks(R, zeros(m, k), zeros(k, m), Q)) }
 
 -- A·P·Aᵀ + N.
 def _propagated(A, P, N) ≔ { reach ≔ A @ P.reach, rest ≔ _sandwiched(A, P.rest) + N }
@@ -81,7 +81,7 @@ def _regressed(M, start, P, seen, isDiffuse) ≔
 -- digits that the matrix itself would lose, where states are hard to tell apart.
 def _gains(joint, start, P, seen, isDiffuse) ≔
   let ahead ≔ _propagated(joint.moves, P, joint.noise), { M, s } ≔ _regressed(joint.M, start, ahead, seen, isDiffuse),
-      gain ≔ M[:, :count(s)], corrected(A) ≔ A + gain @ (joint.H @ A), reach ≔ corrected(ahead.reach)
+      m ≔ count(s), gain ≔ M[:, :m], corrected(A) ≔ A[m:] + gain[m:] @ (joint.M[:m] @ A), reach ≔ corrected(ahead.reach)
   in { ahead, M, gain, precisions ≔ (seen ∧ ¬isDiffuse) / s, logDeterminant ≔ sum(ln(s)),
        P ≔ { reach ≔ select(0 < abs(reach) < _leastReach, 0, reach), rest ≔ corrected(transpose(corrected(ahead.rest))) } }
 
@@ -89,43 +89,44 @@ def _gains(joint, start, P, seen, isDiffuse) ≔
 -- their `sizes` until the steps have wiped out any error. And rounding acts as further noise, in proportion to the
 -- `terms` of P. Its covariance goes through the same steps, and the `doubt` is its share of the sensors' variances.
 def _watched(watch, joint, start, gains, isRepeat) ≔
-  let { ahead, M, precisions } ≔ gains, variances(P) ≔ abs(einsum("ii->i", P)),
+  let { ahead, M, precisions } ≔ gains, m ≔ count(precisions), variances(P) ≔ abs(einsum("ii->i", P)),
       sizes ≔ joint.M² @ (ahead.reach² @ variances(start.finite) + variances(ahead.rest)),
       isStill ≔ isRepeat ∧ all(abs(sizes − watch.sizes) ≤ _stillness · sizes),
-      memory ≔ select(isStill, M @ joint.moves @ watch.memory, identity(rows(M))),
+      memory ≔ select(isStill, M[m:] @ joint.moves @ watch.memory, identity(rows(watch.memory))),
       added ≔ diagonal(_lastBit · (joint.moves² @ watch.terms + variances(joint.noise))),
-      rounding ≔ _sandwiched(M, _sandwiched(joint.moves, watch.rounding) + added)
-  in { sizes, memory, areSettled ≔ all(abs(memory) < _forgotten), rounding,
-       terms ≔ variances(ahead.rest) + variances(gains.P.rest) + _lastBit · sizes,
-       doubt ≔ (variances(rounding) + _lastBit² · sizes)[:count(precisions)] @ abs(precisions) }
+      moved ≔ M @ (_sandwiched(joint.moves, watch.rounding) + added)
+  in { sizes, memory, areSettled ≔ all(abs(memory) < _forgotten), rounding ≔ moved[m:] @ transpose(M[m:]),
+       terms ≔ (variances(ahead.rest) + _lastBit · sizes)[m:] + variances(gains.P.rest),
+       doubt ≔ abs(einsum("ij,ij->i", moved, M) + _lastBit² · sizes)[:m] @ abs(precisions) }
 
 -- ── All the steps ──
 
--- Goes through the measurements, and gives {logLikelihood, doubt, tables}. y holds −D·v and then x. `kept` enters what
--- it wants of each step in the tables.
+-- Goes through the measurements, and gives {logLikelihood, doubt, tables}. `kept` enters what it wants of each step in
+-- the tables.
 def _forwards(zs, model, start, isDiffuse, kept, tables) ≔
   let { k, m } ≔ model, n ≔ m + k, T ≔ rows(zs), seen ≔ ¬isMissing(zs), z ≔ reshape(select(seen, zs, 0), T, m),
       largest ≔ _largestTerms · einmax("tm->m", abs(z)), pattern ≔ reshape(seen + isDiffuse, T, m),
       repeats ≔ (pattern ≠ pattern[max(range(T) − 1, 0)]) @ ones(m) = 0,
       constant ≔ if model.isConstant then _joint(model) else 0,
-      run(t, gains, watch, y, deviance, doubt, tables) ≔
+      run(t, gains, watch, x, deviance, doubt, tables) ≔
         if t ≥ T then { logLikelihood ≔ −(deviance + sum(seen ∧ ¬isDiffuse) · ln(2 · π)) / 2, doubt, tables }
         else
-          let joint ≔ if model.isConstant then constant else _joint(modelAt(model, t)),
-              ahead ≔ joint.moves @ y, forecast ≔ joint.H @ ahead,
+          let { F, H } ≔ modelAt(model, t), ahead ≔ F @ x, forecast ≔ H @ ahead,
               { gains, watch, cancels } ≔
                 if (if model.isConstant then repeats[t] ∧ watch.areSettled else 0) then { gains, watch, cancels ≔ 0 }
-                else let gains ≔ _gains(joint, start, gains.P, seen[t], isDiffuse[t])
-                     in { gains, watch ≔ _watched(watch, joint, start, gains, repeats[t]),
-                          cancels ≔ any(seen[t] · (abs(joint.H) @ abs(ahead)) > largest) },
-              y ≔ ahead + gains.gain @ (seen[t] · (forecast − z[t]))
-          in run(t + 1, gains, watch, y, deviance + gains.logDeterminant + y[:m]² @ gains.precisions,
-                 doubt + watch.doubt + cancels, kept(tables, t, gains, forecast, y)),
-      none ≔ zeros(n, n), P ≔ { reach ≔ concatenate(zeros(m, k), identity(k)), rest ≔ none }
-  in run(0, { ahead ≔ P, M ≔ none, gain ≔ zeros(n, m), precisions ≔ zeros(m), logDeterminant ≔ 0, P },
+                else
+                  let joint ≔ if model.isConstant then constant else _joint(modelAt(model, t)),
+                      gains ≔ _gains(joint, start, gains.P, seen[t], isDiffuse[t])
+                  in { gains, watch ≔ _watched(watch, joint, start, gains, repeats[t]),
+                       cancels ≔ any(seen[t] · (abs(H) @ abs(ahead)) > largest) },
+              moved ≔ gains.gain @ (seen[t] · (z[t] − forecast)), errors ≔ moved[:m], x ≔ ahead − moved[m:]
+          in run(t + 1, gains, watch, x, deviance + gains.logDeterminant + errors² @ gains.precisions,
+                 doubt + watch.doubt + cancels, kept(tables, t, gains, { x, forecast, errors })),
+      none ≔ zeros(k, k)
+  in run(0, { ahead ≔ { reach ≔ zeros(n, k), rest ≔ zeros(n, n) }, M ≔ zeros(n, n), gain ≔ zeros(n, m), precisions ≔ zeros(m),
+              logDeterminant ≔ 0, P ≔ { reach ≔ identity(k), rest ≔ none } },
          { sizes ≔ zeros(n), memory ≔ none, areSettled ≔ 0, rounding ≔ none, doubt ≔ 0,
-           terms ≔ _lastBit · (P.reach @ einsum("ii->i", start.finite)) },
-         concatenate(zeros(m), model.x0), 0, 0, tables)
+           terms ≔ _lastBit · einsum("ii->i", start.finite) }, model.x0, 0, 0, tables)
 
 def _start(P0: [k, k]) ≔ { finite ≔ _symmetric(finitePart(P0)), diffuse ≔ identity(k) · (P0 = ∞) }
 
@@ -158,7 +159,7 @@ def _diffuseSteps(seen, model, unknown) ≔
 -- 0
 def covarianceScore(zs, model, P0: [k, k]) ≔
   let start ≔ _start(P0), isDiffuse ≔ _diffuseSteps(¬isMissing(zs), model, start.diffuse),
-      nothing(tables, t, gains, forecast, y) ≔ tables,
+      nothing(tables, t, gains, means) ≔ tables,
       { logLikelihood, doubt } ≔ _forwards(zs, model, start, isDiffuse, nothing, 0)
   in logLikelihood + select(doubt < _mostDoubt · (size(zs) + 100) ∧ abs(logLikelihood) < ∞, 0, 0 / 0)
 
@@ -166,19 +167,20 @@ def covarianceScore(zs, model, P0: [k, k]) ≔
 -- >>> covarianceFilter([4], stateSpace(1, [[1]], [[1]], [[0]], [[1]], [0]), [[1]], [0]).state.means
 -- [[2]]
 def covarianceFilter(zs, model, P0: [k, k], isDiffuse) ≔
-  let T ≔ rows(zs), m ≔ model.m, n ≔ m + k, start ≔ _start(P0),
-      kept(steps, t, gains, forecast, y) ≔
+  let T ≔ rows(zs), m ≔ model.m, start ≔ _start(P0),
+      kept(steps, t, gains, means) ≔
         let entered(table, row) ≔ put(table, t, row), { ahead, P, precisions } ≔ gains
-        in fieldwise(entered, steps, { ahead, P, precisions, forecast, y }),
-      blank ≔ { reach ≔ zeros(T, n, k), rest ≔ zeros(T, n, n) },
+        in fieldwise(entered, steps, { ahead, P, precisions, means }),
+      blank(n) ≔ { reach ≔ zeros(T, n, k), rest ≔ zeros(T, n, n) },
       { logLikelihood, tables } ≔
         _forwards(zs, model, start, isDiffuse, kept,
-                  { ahead ≔ blank, P ≔ blank, precisions ≔ zeros(T, m), forecast ≔ zeros(T, m), y ≔ zeros(T, n) }),
-      P ≔ [{ reach ≔ each.reach[m:], rest ≔ each.rest[m:][:, m:] } for each in tables.P],
-      spreads ≔ [_assembled(start, _propagated(_joint(modelAt(model, t)).H, tables.ahead[t], 0)) for t in range(T)] in
-  { state ≔ { means ≔ tables.y[:, m:], covariances ≔ [_assembled(start, each) for each in P] },
-    forecast ≔ { means ≔ tables.forecast, covariances ≔ spreads,
-                 standardised ≔ −tables.y[:, :m] · sqrt(select(tables.precisions > 0, tables.precisions, 0)) },
+                  { ahead ≔ blank(m + k), P ≔ blank(k), precisions ≔ zeros(T, m),
+                    means ≔ { x ≔ zeros(T, k), forecast ≔ zeros(T, m), errors ≔ zeros(T, m) } }),
+      { ahead, P, precisions, means } ≔ tables,
+      spreads ≔ [_assembled(start, _propagated(_joint(modelAt(model, t)).M[:m], ahead[t], 0)) for t in range(T)] in
+  { state ≔ { means ≔ means.x, covariances ≔ [_assembled(start, each) for each in P] },
+    forecast ≔ { means ≔ means.forecast, covariances ≔ spreads,
+                 standardised ≔ means.errors · sqrt(select(precisions > 0, precisions, 0)) },
     logLikelihood, P, start }
 
 -- The same for the smoother, after Rauch, Tung and Striebel. The next state measures this one, through F, so its gain J
@@ -191,8 +193,8 @@ def covarianceSmoother(zs, model, P0: [k, k], isDiffuse) ≔
         if t = rows(zs) − 1 then filtered.state[t]
         else
           let { F, Q } ≔ modelAt(model, t + 1), next ≔ state[t + 1],
-              { M, noise } ≔ _joint({ F, Q ≔ zeros(k, k), H ≔ F, R ≔ Q }),
-              both ≔ _propagated(concatenate(zeros(k, k), identity(k)), P[t], noise),
+              { M, moves, noise } ≔ _joint({ F ≔ identity(k), Q ≔ zeros(k, k), H ≔ F, R ≔ Q }),
+              both ≔ _propagated(moves, P[t], noise),
               left ≔ _regressed(M, start, both, ones(k), zeros(k)).M[k:], J ≔ −left[:, :k]
           in { means ≔ x[t] + J @ (next.means − F @ x[t]),
                covariances ≔ _assembled(start, _propagated(left, both, _sandwiched(J, next.covariances))) }
