@@ -22,8 +22,10 @@ def _through(v, tr) ≔ einsum("i...,ij->j...", v, tr)
 -- A number, or one for each stretch, laid over the states of v.
 def _over(v, x) ≔ if rank(x) = 0 then x else [x for s in range(rows(v))]
 
+-- Each stretch's entry of v, at a state of its own.
 def _chosen(v: [S, B], states: [B]) ≔ [sum(v[s, b] · (states[b] = s) for s) for b]
 
+-- A row of a table; or, for a vector of steps, their rows as columns.
 def _rowsAt(table, t) ≔ einsum("...s->s...", table[t])
 
 -- The emissions of step t, or of a vector of steps, from a T×S table of likelihoods.
@@ -166,10 +168,10 @@ def nearZero ≔ 1e4
 def _isNearZero(scores) ≔
   if all(abs(scores) < nearZero) then 1 else all(scores < nearZero) ∧ all(_total(scores > −nearZero))
 
--- Viterbi on the steps from `first` up to `stop`: {score, stuck, path, table, bases}, the last three written into those
--- of `sofar`. The best score of a path that ends in state j at t is bases[t] + δ[j]. What strays far from 0 is moved
--- into the base, or it would round the later choices away. The table keeps δ, from which the way back works out where
--- each best path came from; or, if it `notesOrigins`, keeps that instead. O(S²) a step.
+-- Viterbi on the steps from `first` up to `stop`: {score, stuck, path, table, bases}. It writes into `bases`, and the
+-- path and table of `sofar`. The best score of a path that ends in state j at t is bases[t] + δ[j]: what strays far
+-- from 0 is moved into the base, or it would round later choices away. The table keeps δ, and the way back works out
+-- where each best path came from. With few states it is quicker if the table `notesOrigins` instead. O(S²) a step.
 -- >>> let sofar ≔ { path ≔ [0], table ≔ [[0, 0]] } in
 -- ... viterbiPass(t ↦ fromLikelihoods([[1, 3]], t), [[1, 0], [0, 1]], [0.5, 0.5], 0, 1, sofar, [0], 0).path
 -- [1]
@@ -245,7 +247,8 @@ def _scoreAlong(path: [T], observe, source, tr, p0, lengths) ≔
 -- [0, 1]
 def trellisPath(observe, source, tr, p0: [S], steps: [], lengths) ≔
   let add(first, stop, sofar) ≔
-    let { score, stuck, path, table } ≔ viterbiPass(t ↦ observe(source, t), tr, p0, first, stop, sofar, zeros(steps), S ≤ 8)
+    let { score, stuck, path, table } ≔
+          viterbiPass(t ↦ observe(source, t), tr, p0, first, stop, sofar, zeros(steps), notesOrigins ≔ S ≤ 8)
     in { score ≔ sofar.score + score, stuck, path, table },
       nothing ≔ { score ≔ 0, stuck ≔ −1, path ≔ zeros(steps), table ≔ zeros(steps, S) },
       best ≔ _overSequences(lengths, nothing, add)
@@ -294,8 +297,11 @@ def trellisScore(pass) ≔ if pass.stuck < 0 then pass.score else −∞
 def checkLengths(lengths, steps: []) ≔
   require lengths ≥ 0 ∧ floor(lengths) = lengths else "lengths must be whole numbers, 0 or more" in
   let total ≔ sum(lengths) in
-  require total = steps ∨ rank(lengths) = 1 else "lengths is {total}, but must list lengths that add up to {steps}" in
-  let each ≔ reshape(lengths, size(lengths)), last ≔ placeAmong(each, steps).sequence in
+  if rank(lengths) = 1 then _checkTotal(lengths, total, steps)
+  else require total = steps else "lengths is {total}, but must list lengths that add up to {steps}" in 1
+
+def _checkTotal(lengths, total, steps) ≔
+  let last ≔ placeAmong(lengths, steps).sequence in
   require total ≤ steps
     else "lengths add up to {total}, but there are {steps} steps: lengths[{last}] runs past the end" in
   require total = steps

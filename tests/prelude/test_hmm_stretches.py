@@ -85,6 +85,12 @@ def test_stretches_miss_no_bad_or_impossible_step(passes, step):
         assert f"not finite (at row {step % len(log_em)}, column 2, where logEm" in refusal(each, log_em, tr, p0, 0)
 
 
+def test_a_score_past_the_lowest_float_is_minus_infinity(passes):
+    log_em, tr, p0 = sticky_case(4, MANY)
+    log_em[::10] = -1e308
+    assert passes.score(log_em, tr, p0, 0).score == passes.path(log_em, tr, p0, 0).score == -np.inf
+
+
 def test_the_number_of_threads_changes_no_bit(passes):
     case, alone = sticky_case(6, MANY), hilbert.loads(SOURCE, engine="native", threads=1)
     assert np.array_equal(alone.occupancy(*case, 1).occupancy, passes.occupancy(*case, 1).occupancy)

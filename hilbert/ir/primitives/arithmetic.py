@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -41,6 +42,11 @@ def _function(
 
 def _operator(name: Op, numpy: Callable[..., Any], native: Callable[..., Register] | None, *slopes: Slope) -> Entrywise:
     return Entrywise(name, len(slopes), numpy, native, derivative=Slopes(*slopes), absorbing=_ABSORBING.get(name, ()))
+
+
+def _native_less(a: Register, b: Register) -> Register:
+    """Leaves ∞ out of a comparison, or LLVM would make 0 ≤ a < ∞ a slow test of a's bits."""
+    return a <= sys.float_info.max if b.known == math.inf else a < b
 
 
 def _test(
@@ -160,7 +166,7 @@ define(
     # np.power takes short cuts, such as a square root for ½, that differ from pow at −0 and −∞.
     _operator("^", np.float_power, elementary.power, _power_in_base, _power_in_exponent),
     _operator("negate", operator.neg, operator.neg, lambda *_: -1),
-    _test("<", 2, operator.lt, operator.lt),
+    _test("<", 2, operator.lt, _native_less),
     _test("≤", 2, operator.le, operator.le),
     _test("=", 2, operator.eq, Register.equals),
     _test("≠", 2, operator.ne, lambda a, b: a.compare("une", b)),

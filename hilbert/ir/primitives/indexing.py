@@ -20,6 +20,7 @@ from hilbert.assembly.tensors import (
     every_entry,
     is_contiguous,
     is_small,
+    scalar,
     width_of,
 )
 from hilbert.errors import DomainError, ShapeError, counted, number_text
@@ -30,6 +31,9 @@ from hilbert.ir.primitives.arithmetic import is_index
 from hilbert.ir.primitives.layout import at, checked_rank, reordered
 from hilbert.ir.primitives.table import Array, Destination, Structured, define
 from hilbert.ir.primitives.transposes import READING, REPLACING
+
+# A loop that waits for a position gets its entry sooner by choosing among this few than by making an address.
+_CHOSEN_AMONG = (2, 3, 4)
 
 
 def subscript(builder: Builder, x: Node, subscripts: Sequence[Node | None]) -> Node:
@@ -87,10 +91,23 @@ def _read(_: None, shape: tuple[int, ...], x: Array, *indices: Any) -> Any:
     return x.take(rows[0], axis=0) if len(rows) == 1 and x.flags.c_contiguous else x[rows]
 
 
+def _chosen(row: Buffer, position: Register, among: range) -> Register:
+    """Loads all of a short row, and selects the entry at the position."""
+    if len(among) == 1:
+        # The load is volatile, or LLVM would choose among the addresses and load afterwards.
+        return row.code.load(row.code.offset(row.address, among[0]), is_volatile=True)
+    lower, upper = among[: len(among) // 2], among[len(among) // 2 :]
+    return (position < upper[0]).select(_chosen(row, position, lower), _chosen(row, position, upper))
+
+
 def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tensor:
     rank = max(len(index.sizes) for index in indices)
     if rank == 0 and isinstance(x, Buffer):
-        return x.part(tuple(index.real().index() for index in indices))
+        *leading, last = (index.real() for index in indices)
+        row = x.part(tuple(position.index() for position in leading))
+        if last.is_carried and not target.sizes and row.sizes[0].known in _CHOSEN_AMONG:
+            return scalar(_chosen(row, last, range(row.sizes[0].known)))
+        return row.part((last.index(),))
 
     def entry(index: Index) -> Any:
         return x.at((*(each.real(index[: len(each.sizes)]).index() for each in indices), *index[rank:]))
