@@ -190,8 +190,10 @@ class Frame(Code):
         for position, number in enumerate(numbers):
             self.store(self.offset(self._mailbox, position), number.real())
 
-    def send(self, tensors: Sequence[Tensor]) -> list[Descriptor]:
-        """Lays values out for Python to collect, each tensor in an array of its own."""
+    def send(self, tensors: Sequence[Tensor], is_last: bool = False) -> list[Descriptor]:
+        """Lays values out for Python to collect, each tensor in an array of its own. The last may take spent ones."""
+        if is_last:
+            self.recycle(tensors)
         descriptors, numbers = list[Descriptor](), list[Register]()
         for tensor in tensors:
             slot = 0
@@ -199,7 +201,7 @@ class Frame(Code):
                 in_place = isinstance(tensor, Buffer) and tensor.whole and len(tensor.homes) == 1
                 slot = (in_place and next(iter(tensor.homes)).slot) or 0
                 if not slot or any(slot == descriptor.slot for descriptor in descriptors):
-                    home = self.growable()
+                    home = self._recycled(tensor.sizes) if is_last else self.growable()
                     self.reserve(home, tensor.sizes).fill(tensor)
                     slot = home.slot or 0
             descriptors.append(Descriptor(len(numbers), len(tensor.sizes), slot))
@@ -259,14 +261,16 @@ class Frame(Code):
         count = math.prod(map(most, sizes))
         if count <= STACK_TENSOR and (count <= 4 or self._stack_entries + count <= _STACK_ENTRIES):
             return self.on_stack(sizes)
-        if self.keeping or is_kept:
-            return self.reserve(self.growable(), sizes)
+        return self.reserve(self.growable() if self.keeping or is_kept else self._recycled(sizes), sizes)
+
+    def _recycled(self, sizes: Sizes) -> Home:
+        """Takes the free home that was used last, since an older one may belong to an arm that never runs."""
         kind = [size.text for size in sizes[1:] if size.known is not None]
-        home = next((home for home, held in self._pool.items() if held == kind and home in self._free), None)
-        home = home or self.growable()
-        self._pool[home] = kind
+        free = (home for home, held in reversed(self._pool.items()) if held == kind and home in self._free)
+        home = next(free, None) or self.growable()
+        self._pool[home] = self._pool.pop(home, kind)
         self._free.discard(home)
-        return self.reserve(home, sizes)
+        return home
 
     def zeros(self, sizes: Sizes) -> Buffer:
         """Allocates zeros. Large fresh memory comes zeroed from the system, so only reused memory is filled."""

@@ -94,7 +94,7 @@ class Translator:
             results = self._loop(loop, [self._values[param] for param in loop.blocks[0].params])
         else:
             results = self._block(Block((), list(region.nodes), region.outputs))
-        self.outputs = frame.send(results)
+        self.outputs = frame.send(results, is_last=True)
 
     def _get(self, value: Node) -> Tensor:
         if value.op == "constant":
