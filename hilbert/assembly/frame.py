@@ -17,7 +17,7 @@ import numpy as np
 from hilbert.assembly.code import Cell, Code
 from hilbert.assembly.registers import INDEX, POINTER, REAL, TRUTH, Register, type_of
 from hilbert.assembly.splitting import split
-from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, most, scalar
+from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, is_small, most, scalar
 
 Request: TypeAlias = Callable[[list[Any]], None]
 
@@ -151,16 +151,29 @@ class Frame(Code):
         attributes = 'attributes #0 = { "min-legal-vector-width"="512" }'
         return "\n".join([RUNTIME, *self.globals, *parts, head, *body, *foot, attributes])
 
-    def run(self, name: str, write: Callable[..., None], *args: Register, hint: str = "noinline") -> None:
-        """Calls the subroutine that `write` writes, given it and its parameters. A draft inlines none."""
+    def run(self, name: str, write: Callable[..., None], *buffers: Buffer) -> None:
+        """Calls the subroutine that `write` writes, given it and these tensors. Equal names and shapes share one."""
+        open_sizes = {size.text: size for each in buffers for size in each.sizes if size.known is None}
+        places = {text: f"%n{k}" for k, text in enumerate(open_sizes)}
+        name = (
+            f'@"{name} {[[places.get(size.text, size.text) for size in each.sizes] for each in buffers]} {self.is_hot}"'
+        )
         if name not in self._subroutines:
             code = self._subroutines[name] = Subroutine(self)
-            params = [Register(code, f"%p{k}", arg.kind) for k, arg in enumerate(args)]
-            write(code, *params)
-            head = f"define internal void @{name}({', '.join(map(str, params))}) nounwind {hint} #0 {{"
+
+            def own(size: Register) -> Register:
+                return Register(code, places[size.text], INDEX) if size.known is None else code.value(size.known)
+
+            addresses = [Register(code, f"%p{k}", POINTER) for k in range(len(buffers))]
+            pairs = zip(addresses, buffers, strict=True)
+            write(code, *(Buffer(address, tuple(map(own, each.sizes)), frozenset()) for address, each in pairs))
+            # Small tensors live in registers once it is inlined, which only optimised code does.
+            hint = "alwaysinline" if all(is_small(each.sizes, STACK_TENSOR) for each in buffers) else "noinline"
+            params = ", ".join(map(str, [*addresses, *map(own, open_sizes.values())]))
+            head = f"define internal void {name}({params}) nounwind {hint} #0 {{"
             self.globals |= code.globals | {"\n".join([head, *code.prologue, *code.lines, "ret void", "}"]): None}
         self.cost += self._subroutines[name].cost
-        self.do(f"call void @{name}({', '.join(map(str, args))})")
+        self.do(f"call void {name}({', '.join(map(str, [*(each.address for each in buffers), *open_sizes.values()]))})")
 
     def flag(self) -> Cell:
         """Makes a variable that is false when the kernel starts."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 from hilbert.assembly.frame import Frame, Subroutine
@@ -15,8 +16,7 @@ _AT_ONCE = 2
 
 def ranks(frame: Frame, v: Tensor) -> Buffer:
     """Gives for each entry the number of smaller ones, or NaN if it is NaN."""
-    values, result = frame.stored(v), frame.new(v.sizes)
-    frame.run("ranks", _ranks, values.address, v.sizes[0], result.address)
+    frame.run("ranks", _ranks, frame.stored(v), result := frame.new(v.sizes))
     frame.spend(entries(frame, v.sizes * 2))
     return result
 
@@ -25,17 +25,12 @@ def sort(frame: Frame, v: Tensor, gives_positions: bool) -> Buffer:
     """Sorts stably, with NaN last."""
     values = frame.stored(v)
     below, result = ranks(frame, values), frame.new(v.sizes)
-    choice = frame.value(gives_positions)
-    frame.run("place", _place, values.address, below.address, v.sizes[0], choice, result.address)
+    frame.run(f"place {gives_positions}", functools.partial(_place, gives_positions), values, below, result)
     return result
 
 
-def _vector(address: Register, length: Register) -> Buffer:
-    return Buffer(address, (length,), frozenset())
-
-
-def _ranks(code: Subroutine, source: Register, length: Register, target: Register) -> None:
-    values, span = _vector(source, length), _AT_ONCE * LANES
+def _ranks(code: Subroutine, values: Buffer, target: Buffer) -> None:
+    (length,), span = values.sizes, _AT_ONCE * LANES
     for turn in code.count(0, (length + (span - 1)) // span):
         starts = [turn * span + step for step in range(0, span, LANES)]
         present = [Progression(start, 1, INDEX, LANES) < length for start in starts]
@@ -46,22 +41,19 @@ def _ranks(code: Subroutine, source: Register, length: Register, target: Registe
             for lanes, count in zip(mine, counts, strict=True):
                 count.set(count.get() - (other < lanes).cast("sext", INDEX))
         for start, mask, lanes, count in zip(starts, present, mine, counts, strict=True):
-            code.store_where(mask, code.offset(target, start), lanes.is_nan().select(math.nan, count.get().real()))
+            code.store_where(mask, target.address_of((start,)), lanes.is_nan().select(math.nan, count.get().real()))
 
 
-def _place(
-    code: Subroutine, source: Register, below: Register, length: Register, gives_positions: Register, target: Register
-) -> None:
+def _place(gives_positions: bool, code: Subroutine, source: Buffer, below: Buffer, target: Buffer) -> None:
     """Puts each entry at its rank. Equal entries have one rank, and take the places from there on in turn."""
-    taken, missing = code.stack(f"[{LONGEST_COUNTED} x i8]"), code.variable(0)
+    (length,), taken, missing = source.sizes, code.stack(f"[{LONGEST_COUNTED} x i8]"), code.variable(0)
     code.do(f"store [{LONGEST_COUNTED // 8} x i64] zeroinitializer, {taken}, align 8")
 
     def put(place: Register, position: Register) -> None:
-        value = (gives_positions > 0).select(position.real(), code.load(code.offset(source, position)))
-        code.store(code.offset(target, place), value)
+        target.set((place,), position.real() if gives_positions else source.at((position,)))
 
     for position in code.count(0, length):
-        rank = code.load(code.offset(below, position))
+        rank = below.at((position,))
         for is_missing in code.arms(rank.is_nan()):
             if is_missing:
                 missing.set(missing.get() + 1)
@@ -71,6 +63,6 @@ def _place(
             code.do(f"store {ties + 1}, {address}")
             put(rank.index() + ties.cast("zext", INDEX), position)
     for position in code.count(0, (missing.get() > 0).select(length, 0)):
-        with code.when(code.load(code.offset(below, position)).is_nan()):
+        with code.when(below.at((position,)).is_nan()):
             put(length - missing.get(), position)
             missing.set(missing.get() - 1)

@@ -17,7 +17,7 @@ import numpy as np
 from hilbert.assembly import elementary
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import REAL, Operand, Register
-from hilbert.assembly.tensors import Buffer, Mapped, Tensor, every_index, is_small, numbered, scalar, up_to
+from hilbert.assembly.tensors import Buffer, Mapped, Tensor, entries, every_index, is_small, numbered, scalar, up_to
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import contraction, matrix_product
@@ -80,9 +80,17 @@ def _eliminate(frame: Frame, matrix: Tensor, *sides: Buffer) -> tuple[Buffer, Re
     """Solves for the sides in place, by Gaussian elimination with row exchanges. Gives a matrix with the pivots on its
     diagonal, and whether the solutions can be trusted.
     """
-    size, matrix = matrix.sizes[0], frame.stored(matrix)
+    matrix, doubt = frame.stored(matrix), frame.new(())
     inverse = frame.copy(Tensor(matrix.sizes, lambda at: numbered(at[0]).equals(numbered(at[1]))))
-    a, count, solved = frame.copy(matrix), _counter(frame, size), (inverse, *sides)
+    frame.run("eliminate", _reduce_rows, doubt, matrix, pivots := frame.copy(matrix), inverse, *sides)
+    for each in (matrix, *sides):
+        frame.spend(matrix.sizes[0] * entries(frame, each.sizes))
+    return pivots, doubt.at(()) < _MOST_DOUBT
+
+
+def _reduce_rows(frame: Frame, result: Buffer, matrix: Buffer, a: Buffer, *solved: Buffer) -> None:
+    """Reduces `a`, a copy of the matrix. The first of the `solved` starts as the identity. The result is the doubt."""
+    count, inverse = _counter(frame, size := matrix.sizes[0]), solved[0]
     for k in count(0, size):
         for i in count(k + 1, size):
             # Exchanging by selection keeps every address fixed, so a small system stays in registers.
@@ -109,7 +117,7 @@ def _eliminate(frame: Frame, matrix: Tensor, *sides: Buffer) -> tuple[Buffer, Re
             total.set(total.get() + share)
             doubt.set(doubt.get() + abs(share) * _ROUNDING)
         doubt.set(doubt.get() + abs(total.get()))
-    return a, doubt.get() < _MOST_DOUBT
+    result.set((), doubt.get())
 
 
 def _if_small(form: Callable[..., Tensor]) -> Callable[..., NativeResult]:

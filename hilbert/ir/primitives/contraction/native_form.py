@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from hilbert.assembly import elementary
@@ -17,7 +17,6 @@ from hilbert.assembly.tensors import (
     Buffer,
     Index,
     Mapped,
-    Sizes,
     Spread,
     Tensor,
     WhenSmall,
@@ -114,10 +113,17 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum" and is_small(nest.reduced, LANES) and not (nest.across or is_small(nest.kept, _FEW_RESULTS)):
         return Tensor(nest.kept, functools.partial(nest.one_sum, term), *operands)
-    is_stored = all(isinstance(each, Buffer) and is_small(each.sizes, _FEW_RESULTS) for each, _ in laid)
-    extent = tuple(sizes.values())
-    if is_stored and step.semiring == SUM and step.output and is_small(extent, 2**12) and not is_small(extent, LANES):
-        return _shared(nest, laid, term, f"{step} {frame.is_hot}")
+    stored = [each for each, _ in laid if isinstance(each, Buffer) and is_small(each.sizes, _FEW_RESULTS)]
+    is_brief = is_small(extent := tuple(sizes.values()), 2**12) and not is_small(extent, LANES)
+    if step.semiring == SUM and step.output and is_brief and len(stored) == len(laid):
+        # Small products of one shape share their code, so that a draft has far less to compile.
+        def write(code: Frame, total: Buffer, *factors: Buffer) -> None:
+            inside = [(factor, labels) for factor, (_, labels) in zip(factors, laid, strict=True)]
+            own = Nest(code, total.sizes, tuple(code.value(size.known) for size in nest.reduced), nest.across)
+            own.reduce(Sum, functools.partial(term, laid=inside), total)
+
+        frame.run(f"{step} {[labels for _, labels in laid]}", write, result := frame.new(nest.kept), *stored)
+        return result
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
     top = nest.reduce(Largest if step.semiring.is_nan_free else Maximum, term)
@@ -132,25 +138,6 @@ def _in_memory_order(operand: Tensor, labels: Labels) -> _Laid:
     if isinstance(operand, Spread) and len(operand.axes) == len(labels):
         return operand.source, tuple(labels[axis] for axis in operand.axes)
     return operand, labels
-
-
-def _shared(nest: Nest, laid: Sequence[_Laid], term: Callable[..., Register], kind: str) -> Buffer:
-    """Sums small products in a subroutine, so that a draft holds one copy of the code for each shape."""
-    result = nest.frame.new(nest.kept)
-    buffers = [each for each, _ in (*laid, (result, ())) if isinstance(each, Buffer)]
-
-    def write(code: Frame, *addresses: Register) -> None:
-        def own(sizes: Sizes) -> Sizes:
-            return tuple(code.value(size.known) for size in sizes)
-
-        pairs = zip(addresses, buffers, strict=True)
-        *factors, total = (Buffer(address, own(each.sizes), frozenset()) for address, each in pairs)
-        inside = [(factor, labels) for factor, (_, labels) in zip(factors, laid, strict=True)]
-        Nest(code, total.sizes, own(nest.reduced), nest.across).reduce(Sum, functools.partial(term, laid=inside), total)
-
-    name = f'"{kind} {[labels for _, labels in laid]} {[size.known for size in nest.kept + nest.reduced]}"'
-    nest.frame.run(name, write, *(each.address for each in buffers), hint="alwaysinline")
-    return result
 
 
 def _lane_label(step: Subscripts, sizes: dict[int, Register]) -> int | None:
