@@ -160,8 +160,9 @@ def _diffuseSteps(seen, model, unknown) ≔
 def covarianceScore(zs, model, P0: [k, k]) ≔
   let start ≔ _start(P0), isDiffuse ≔ _diffuseSteps(¬isMissing(zs), model, start.diffuse),
       nothing(tables, t, gains, means) ≔ tables,
-      { logLikelihood, doubt } ≔ _forwards(zs, model, start, isDiffuse, nothing, 0)
-  in logLikelihood + select(doubt < _mostDoubt · (size(zs) + 100) ∧ abs(logLikelihood) < ∞, 0, 0 / 0)
+      { logLikelihood, doubt } ≔ _forwards(zs, model, start, isDiffuse, nothing, 0),
+      isInRange ≔ abs(logLikelihood) < ∞ ∧ all(start.finite < 1 / _leastReach)
+  in logLikelihood + select(isInRange ∧ doubt < _mostDoubt · (size(zs) + 100), 0, 0 / 0)
 
 -- The filter, in the form of Prelude.Kalman's. `isDiffuse` is like the measurements. O((k + m)³) a step.
 -- >>> covarianceFilter([4], stateSpace(1, [[1]], [[1]], [[0]], [[1]], [0]), [[1]], [0]).state.means

@@ -129,6 +129,7 @@ def test_the_quick_score_is_right_or_nan(start):
         ([1, 2, *[np.nan] * 150, 3, 2, 4], {"F": [[1.2, 1], [0, 1.2]], "Q": np.eye(2)}),
         ([1, 2, 3, 4], {"P0": 1e40 * np.eye(2), "H": [[0.3, 0.7]]}),
         ([1, 2, 3, 4], {"R": [[0]]}),
+        ([*[np.nan] * 125, 1, 2], {"F": 0.1 * np.eye(2), "P0": 1e260 * np.eye(2)}),
     ],
 )
 def test_the_quick_score_knows_when_it_has_lost_digits(zs, change):
