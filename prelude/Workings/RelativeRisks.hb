@@ -88,14 +88,17 @@ def overRiskSet(sets, risks, v) ≔
   let sums ≔ _overSets(sets, risks, v)
   in scaledRows(risks.early, sums[sets.before]) + scaledRows(risks.late, sums[sets.after])
 
+-- For each set, the sum of v over the events, each by the part that the set has in its row of Y.
+def _bySet(sets, parts, v) ≔
+  let total ≔ count(sets.stratum)
+  in binned(sets.before, scaledRows(parts.early, v), total) + binned(sets.after, scaledRows(parts.late, v), total)
+
 -- rⱼ·Σₑ Y[e, j]·vₑ for each row j. v has an entry, or a row, for each event, over that event's unit. O(n log n).
 -- >>> let study ≔ followUp([1, 1, 2], [1, 1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
 -- ... in overFollowUp(Y, relativeRisks(Y, [1, 1, 1], [0, 0, 0]), [1, 1])
 -- [1.5, 1.5, 2]
 def overFollowUp(sets, risks, v) ≔
-  let total ≔ count(sets.stratum),
-      sums ≔ binned(sets.before, scaledRows(risks.early, v), total)
-             + binned(sets.after, scaledRows(risks.late, v), total),
+  let sums ≔ _bySet(sets, risks, v),
       over(sets, sums) ≔ if risks.isFlat then transpose(_members(sets)) @ sums
                          else transpose(_topFloors(sets, risks)) @ concatenate(sums, exp(−_floorHeight) · sums),
       lingering(G, u) ≔ scaledRows(u, over(_lingering(sets), scaledRows(G, sums))), own ≔ over(sets, sums)
@@ -104,19 +107,20 @@ def overFollowUp(sets, risks, v) ≔
 -- ── The means ──
 
 -- The weight that each set's mean has in Σₑ cₑ·x̄ₑ.
-def _bySet(sets, means, c) ≔
-  let total ≔ count(sets.stratum) in binned(sets.before, c · means.u, total) + binned(sets.after, c · means.v, total)
+def _weightsOfMeans(sets, means, c) ≔ means.totals · _bySet(sets, means.parts, c / means.total)
 
 -- x̄ₑ, the mean of x in the risk set of each event e, weighted by Y·r. Tied events share their work: x̄ₑ is
 -- uₑ·a + vₑ·b, where a and b are the means of the sets before and after its moment, and u + v = 1.
--- Gives {ofSets, u, v}. O(n·p·log n).
+-- Gives {ofSets, u, v}, with the `totals` of the sets' risks, each event's `total`, and the sets' `parts` in it.
+-- O(n·p·log n).
 -- >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
 -- ... in riskSetMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [[2], [4]]).ofSets
 -- [[3]]
 def riskSetMeans(sets, risks, x: [n, p]) ≔
   let totals ≔ _overSets(sets, risks, rowOnes(x)), sums ≔ _overSets(sets, risks, x),
-      early ≔ risks.early · totals[sets.before], late ≔ risks.late · totals[sets.after]
-  in { ofSets ≔ [sums[s, a] / safe(totals)[s] for s, a], u ≔ early / (early + late), v ≔ late / (early + late) }
+      early ≔ risks.early · totals[sets.before], late ≔ risks.late · totals[sets.after], total ≔ early + late
+  in { ofSets ≔ [sums[s, a] / safe(totals)[s] for s, a], u ≔ early / total, v ≔ late / total, totals, total,
+       parts ≔ { early ≔ risks.early, late ≔ risks.late } }
 
 -- The riskSetMeans as a matrix, with the row x̄ₑ for each event. O(events·p).
 -- >>> meansAtEvents({ before ≔ [0], after ≔ [1] }, { ofSets ≔ [[2], [4]], u ≔ [0.5], v ≔ [0.5] })
@@ -128,7 +132,7 @@ def meansAtEvents(sets, means) ≔
 -- >>> let study ≔ followUp([1, 2], [1, 1]), Y ≔ eventSets(study, eventMoments(study), 0)
 -- ... in sumsOfMeans(Y, riskSetMeans(Y, relativeRisks(Y, [1, 1], [0, 0]), [[2], [4]]), [10, 1])
 -- [[30], [4]]
-def sumsOfMeans(sets, means, c) ≔ binned(sets.moment, scaledRows(_bySet(sets, means, c), means.ofSets), sets.moments)
+def sumsOfMeans(sets, means, c) ≔ binned(sets.moment, scaledRows(_weightsOfMeans(sets, means, c), means.ofSets), sets.moments)
 
 -- Σₑ cₑ·x̄ₑx̄ₑᵀ, from the riskSetMeans, by x̄x̄ᵀ = u·aaᵀ + v·bbᵀ − uv·(a − b)(a − b)ᵀ. O(events + sets·p²).
 -- >>> let study ≔ followUp([1, 2], [1, 0]), Y ≔ eventSets(study, eventMoments(study), 0)
@@ -136,5 +140,5 @@ def sumsOfMeans(sets, means, c) ≔ binned(sets.moment, scaledRows(_bySet(sets, 
 -- [[9]]
 def squaresOfMeans(sets, means, c) ≔
   let { before, split } ≔ sets, { ofSets, u, v } ≔ means
-  in weightedSquares(_bySet(sets, means, c), ofSets)
+  in weightedSquares(_weightsOfMeans(sets, means, c), ofSets)
      − weightedSquares(binned(before, c · u · v, count(sets.stratum))[split], ofSets[split] − ofSets[split + 1])
