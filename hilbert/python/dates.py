@@ -15,8 +15,10 @@ _HOUR, _DAY, _WEEK = (np.timedelta64(hours, "h") for hours in (1, 24, 168))
 _A_SATURDAY = np.datetime64("2000-01-01")
 # Dates that are at least this far apart may be months on their last trading days.
 _SHORTEST_MONTH = 24 * _DAY
-# Only a likely year starts a date, so that an id such as 1003-02 is none.
 _FIRST_YEAR, _END_OF_YEARS = 1600, 2200
+# Ids, and the row numbers of a part of a table, may lie in that range too, so integers are years only if so named.
+_NAME_OF_YEARS = re.compile("year|yr|date|time|period", re.IGNORECASE)
+# Only a likely year starts a date, so that an id such as 1003-02 is none.
 _ISO = re.compile(r"(1[6-9]|2[01])\d\d((?P<Q>-?Q[1-4])|(?P<M>-\d\d)|-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+][\d:]+)?)?)")
 
 
@@ -235,7 +237,8 @@ class Stamps(Dates):
 
 
 def _are_years(index: Any) -> bool:
-    if index.dtype.kind not in "iuf" or not len(index) or index.hasnans:
+    kinds = "iuf" if _NAME_OF_YEARS.search(str(index.name)) else "f"
+    if index.dtype.kind not in kinds or not len(index) or index.hasnans:
         return False
     return bool(index.min() >= _FIRST_YEAR and index.max() < _END_OF_YEARS)
 

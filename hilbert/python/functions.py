@@ -79,7 +79,9 @@ class Function:
             with np.errstate(all="ignore"):
                 if doubtful:
                     run = functools.partial(executable.run, *lengths)
-                    check_steps(self._hilbert_definition, arguments, doubtful, run, tensors)
+                    check_steps(
+                        self._hilbert_definition, arguments, doubtful, run, tensors, executable.program.kinds.results
+                    )
                 if executable.program.may_report:
                     outputs = (reporter := Reporter(self.__name__)).run(executable.run, *lengths, *tensors)
                     reporter.issue_warnings(headings, codebook.worded if codebook else str)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hilbert.analysis.kinds import POSITION, Kind
 from hilbert.errors import DomainError, HilbertError
 from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.nodes import CheckFailed
@@ -30,6 +31,7 @@ def check_steps(
     doubtful: Mapping[Dates, bool],
     run: Callable[..., Iterable[Any]],
     tensors: Sequence[Any],
+    kinds: Sequence[Kind],
 ) -> None:
     """Refuses these dates, unless `lengths` cuts them into consecutive steps, or their order proves not to matter."""
     labelled = labelled_arguments(arguments)
@@ -45,12 +47,15 @@ def check_steps(
         are_steps, parts = doubtful[dates], itertools.pairwise([0, *ends])
         if not (flaw := next(filter(None, (dates[start:stop].flaw(are_steps) for start, stop in parts)), None)):
             continue
+        values = labelled[path].values
+        if not are_steps and dates.as_index.is_unique and _is_sorted(values) and not _is_sorted(dates.as_index.asi8):
+            # The caller has ranked the rows by their values.
+            continue
         # Within each sequence, the rows are tried by date, and steps are shuffled too. Equal steps show nothing.
         keys = [dates.as_index.asi8, *np.random.default_rng(0).random((_SHUFFLES * are_steps, len(dates)))]
         orders = [np.lexsort([key, ends.searchsorted(np.arange(len(dates)), "right")]) for key in keys]
-        values = labelled[path].values
         are_alike = are_steps and all(np.array_equal(values, _moved(values, each), equal_nan=True) for each in orders)
-        if are_alike or not _is_unmoved(run, tensors, orders):
+        if are_alike or not _is_unmoved(run, tensors, orders, kinds):
             use = "as consecutive steps" if are_steps else "by their positions"
             raise DomainError(
                 f"{definition.name} takes the rows of {name} {use}, but {flaw}. "
@@ -58,19 +63,30 @@ def check_steps(
             )
 
 
-def _is_unmoved(run: Callable[..., Iterable[Any]], tensors: Sequence[Any], orders: Sequence[Any]) -> bool:
+def _is_sorted(x: Any) -> bool:
+    return bool(x.ndim == 1 and ((np.diff(x) >= 0).all() or (np.diff(x) <= 0).all()))
+
+
+def _is_unmoved(
+    run: Callable[..., Iterable[Any]], tensors: Sequence[Any], orders: Sequence[Any], kinds: Sequence[Kind]
+) -> bool:
     """Says whether the rows give the same results in each of these orders, as they do in a symmetric sum over i < j."""
 
     def is_same(a: Any, b: Any) -> bool:
         return np.shape(a) == np.shape(b) and np.allclose(a, b, rtol=_ROUNDING, atol=0, equal_nan=True)
 
+    def are_same_rows(ours: Any, theirs: Any, order: Any) -> bool:
+        return is_same(np.flatnonzero(np.isin(order, ours)), np.ravel(theirs))
+
     try:
         results = [np.array(each) for each in run(*tensors)]
         # A result that is NaN throughout shows nothing.
         return any(np.isfinite(each).any() for each in results) and all(
-            is_same(ours, theirs) or is_same(_moved(ours, order), theirs)
+            is_same(ours, theirs)
+            or is_same(_moved(ours, order), theirs)
+            or (kind >= POSITION and are_same_rows(ours, theirs, order))
             for order in orders
-            for ours, theirs in zip(results, run(*[_moved(each, order) for each in tensors]), strict=True)
+            for kind, ours, theirs in zip(kinds, results, run(*[_moved(each, order) for each in tensors]), strict=True)
         )
     except (CheckFailed, HilbertError):
         return False

@@ -155,6 +155,9 @@ def _pieces(a, b) ≔ let n ≔ 1 + (a < 0 < b) in { a ≔ [a, 0][:n], b ≔ [0,
 -- f must have a value wherever |s| is below this. Beyond that, it may overflow once it has died away.
 def _interior ≔ 14
 
+-- If the probes and half a million points find nothing but 0, that is believed only of a range up to this wide.
+def _widestBlank ≔ 1000
+
 -- Stops the call with f's own error at one of these points, or else says where it has no value.
 def _refusal(f, points) ≔
   let values ≔ [f(x) for x in points], i ≔ argmax(select(isMissing(values), ∞, abs(values))), x ≔ points[i],
@@ -176,8 +179,8 @@ def adaptiveIntegral(f, a: [], b: []) ≔
       h ≔ argmax(isHole) in
   require (if any(isHole) then _refusal(f, _point(pieces[panels.piece[h]], _places(panels.from[h], panels.to[h])).x)
            else 1) in
-  require scale > 0 ∨ isZero
-    else "f(x) was 0 at all points tried from {a} to {b}; put limits close around a narrow peak, or use orElse for a 0" in
+  require scale > 0 ∨ isZero ∨ b − a ≤ _widestBlank
+    else "f(x) was 0 at every point tried from {a} to {b}; if it has a narrow peak, give limits close around it" in
   let ends ≔ range(2 · count(pieces.a)), piece ≔ floor(ends / 2), side ≔ ends − 2 · piece,
       tails ≔ [_tail(f, pieces[piece[e]], side[e]) for e], hasTail ≔ _negligible · scale < tails.size < ∞,
       tailDoubts ≔ select(hasTail ∧ (tails.doubt < ∞ ∨ tails.size ≥ _tolerance · scale), tails.doubt, 0),

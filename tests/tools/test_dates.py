@@ -79,7 +79,7 @@ def test_dates_do_not_matter_where_order_does_not(body):
     [
         "y / y[0]",
         "y[:2]",
-        "argmax(y)",
+        "argmax(y > 3)",
         "argmin(y) + 1",
         "y[argmin(y) + 1]",
         "which(y > 3)[0]",
@@ -101,7 +101,25 @@ def test_each_group_of_a_long_table_may_be_in_order_by_itself():
 
 def test_events_in_uneven_years_and_other_numbers_are_left_alone():
     for index in [1815, 1870, 1914, 1939], [3, 1, 2, 0], [2001, 17, 1990, 1991]:
-        assert MODEL.fit(ones(index)).level.tolist() == [1, 2, 3, 4]
+        assert MODEL.fit(ones(pd.Index(index, name="year"))).level.tolist() == [1, 2, 3, 4]
+
+
+def test_row_numbers_and_ids_are_no_years():
+    part = pd.Series(np.arange(3000.0))[1700:1730]
+    for y in part[::-1], part.drop(1705), part[::-1].rename_axis("subject"):
+        assert_close(MODEL.fit(y).level, y.cumsum())
+
+
+def test_rows_that_were_sorted_by_value_may_be_taken_by_position():
+    y = pd.Series(np.random.default_rng(0).normal(size=30), MONTHS)
+    assert_close(function("y[:3]")(y.sort_values(ascending=False)), y.nlargest(3))
+    assert "out of order" in refusal(function("y[:3]"), y.abs().cumsum()[::-1])
+
+
+def test_the_position_of_a_row_needs_no_order():
+    y = pd.Series(np.random.default_rng(0).normal(size=30), MONTHS)[::-1]
+    assert function("argmax(y)")(y) == y.argmax()
+    assert_close(function("which(y > 0)")(y), np.flatnonzero(y > 0))
 
 
 def test_the_prelude_knows_series_from_subjects():
@@ -314,9 +332,9 @@ def test_a_formula_in_the_positions_needs_dates_in_order(body):
         HOURS[:30].tz_localize("Asia/Tokyo").astype(str),
         pd.CategoricalIndex(MONTHS),
         HOURS[:30] - HOURS[0],
-        pd.RangeIndex(1990, 2020),
+        pd.RangeIndex(1990, 2020, name="Year"),
         pd.Index(1990 + np.arange(30) / 4),
-        pd.MultiIndex.from_product([["a", "b"], range(1990, 2005)]),
+        pd.MultiIndex.from_product([["a", "b"], range(1990, 2005)], names=["firm", "fyear"]),
         pd.MultiIndex.from_product([["a", "b"], MONTHS[:15]]),
         pd.MultiIndex.from_product([MONTHS[:15], ["a", "b"]]),
     ],
