@@ -51,15 +51,28 @@ def timesOf(line) ≔ binned(line.rows, line.times[line.tick], count(line.rows))
 
 def _clamp(x, low, high) ≔ min(max(x, low), high)
 
--- How far rounding may have moved the given times, in a study whose distinct times are `known`.
--- A duration carries the error of the larger dates that it came from, so the last bit is too little. But that error is
--- tiny beside the spacing of the times; and the ticks of a clock are real, however large its reading. One pass.
+-- A duration carries the rounding of the larger dates that it came from. That is taken to be this share of the mean
+-- spacing of the times, but held between the two shares of its own size below.
+def _shareOfSpacing ≔ 1e-8
+
+def _leastShare ≔ 2e-13
+
+def _mostShare ≔ 2e-10
+
+-- The ticks of a clock are real, however large its reading. So an error is at most `_leastTick`, or the last two bits
+-- of the time if those are more, and never more than half a unit.
+def _leastTick ≔ 5e-7
+
+def _lastTwoBits ≔ 4.5e-16
+
+-- How far rounding may have moved the given times, in a study whose distinct times are `known`. It is more than their
+-- last bit, as in durations taken from dates, but far less than their spacing, or a clock's tick. One pass.
 -- >>> roundingError([1, 1e12], [1, 2, 3]) < [1e-9, 1e-3]
 -- [1, 1]
 def roundingError(times, known: [k]) ≔
   let spacing ≔ maximum(known) / k − minimum(known) / k,
-      inherited ≔ _clamp(1e-8 · spacing, 2e-13 · abs(times), 2e-10 · abs(times)),
-      belowATick ≔ _clamp(4.5e-16 · abs(times), 5e-7, 0.5)
+      inherited ≔ _clamp(_shareOfSpacing · spacing, _leastShare · abs(times), _mostShare · abs(times)),
+      belowATick ≔ _clamp(_lastTwoBits · abs(times), _leastTick, 0.5)
   in min(inherited, belowATick)
 
 -- A timeline in which times that differ by rounding have become the earliest of them. O(n).

@@ -86,9 +86,8 @@ def timesOf(line: _t.Any) -> _t.Any:
 def roundingError(times: _t.Any, known: _npt.ArrayLike) -> _t.Any:
     """def roundingError(times, known: [k])
 
-    How far rounding may have moved the given times, in a study whose distinct times are `known`.
-    A duration carries the error of the larger dates that it came from, so the last bit is too little. But that error is
-    tiny beside the spacing of the times; and the ticks of a clock are real, however large its reading. One pass.
+    How far rounding may have moved the given times, in a study whose distinct times are `known`. It is more than their
+    last bit, as in durations taken from dates, but far less than their spacing, or a clock's tick. One pass.
     >>> roundingError([1, 1e12], [1, 2, 3]) < [1e-9, 1e-3]
     [1, 1]
     """

@@ -105,7 +105,7 @@ def _maxima(errors, model, x: [n, p]) ≔
 
 -- The sandwich, from each row's derivatives in θ.
 def _robustCovariance(study, model, top, cluster?) ≔
-  let { X, stratum, strata } ≔ model, { byLocation, byScale } ≔ top.ℓ, p ≔ columns(X), V ≔ top.covariance,
+  let { X, stratum } ≔ model, { byLocation, byScale } ≔ top.ℓ, p ≔ columns(X), V ≔ top.covariance,
       viaLocation ≔ X @ V[:p], viaScale ≔ V[p:][stratum + zeroed(model.w)],
       moves ≔ [byLocation[j] · viaLocation[j, a] + byScale[j] · viaScale[j, a] for j, a],
       ofRows ≔ if hasEntries(study) then binned(model.rows, scaledRows(sign(model.w), moves), count(study.time))

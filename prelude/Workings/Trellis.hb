@@ -1,4 +1,4 @@
--- Forward–backward and Viterbi, written once for every hidden Markov module.
+-- The forward, backward and Viterbi passes that give the values of the hidden Markov modules.
 --
 -- The emissions are read through a definition: observe(source, t) gives step t's likelihoods as the record
 -- {weights, shift, logs}, where logs = ln(weights) + shift. `tr` is S×S, or has a leading axis whose entry t leads
@@ -6,7 +6,8 @@
 -- With fromLogLikelihoods, the rows of `tr` must sum to about 1.
 -- The passes do not check their input. Tables that the caller does not use are never made.
 -- These are the quick forms, which keep no table for a score and take S exponentials a step at most. There are two:
--- products, and logarithms for the digits that underflow would take. Workings.ForwardBackward has them as on paper.
+-- products, and logarithms for the digits that underflow would take. Workings.Stretches runs these same passes
+-- on the parts of a long sequence. Workings.ForwardBackward writes them a second time, as on paper, for derivatives.
 
 open Prelude.Workings.ForwardBackward
 
