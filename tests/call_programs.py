@@ -69,7 +69,15 @@ def small_callees():
     return mock.patch.object(calls, "_FEWEST_EXPRESSIONS", 0)
 
 
+def _without_names(error):
+    """A callback goes by the names of its own parameters, where an inlined call has those of what was passed."""
+    message, *places = str(error).split("\n")
+    return re.sub(r"\b([xst]\d+|[pqakuvwAB]|left|[isy])\b", "_", message), places
+
+
 def check_calls(random):
     writer = CallWriter(random)
     with small_callees():
-        return check_agreement(random, writer.as_callback() if random.random() < 0.25 else writer.program())
+        if random.random() < 0.25:
+            return check_agreement(random, writer.as_callback())
+        return check_agreement(random, writer.program(), _without_names)

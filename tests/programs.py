@@ -327,15 +327,15 @@ def check_bits(random):
         np.testing.assert_array_equal(actual, expected, err_msg=f"{options}\n{source}")
 
 
-def check_agreement(random, source=None):
-    """Gives the outcome: a value, or the text of an error."""
+def check_agreement(random, source=None, wording=str):
+    """Gives the outcome: a value, or the text of an error. Errors must agree in their `wording`."""
     source, args = source or Writer(random).program(), arguments(random)
     before = [np.asarray(arg).tobytes() for arg in args]
     expected = outcome(source, args, engine="numpy", optimize=False)
     for options, actual in every_way(source, args, random):
         context = f"{options}\n{source}"
         if isinstance(expected, str) or isinstance(actual, str):
-            assert str(actual) == str(expected), f"{actual}\n{expected}\n{context}"
+            assert wording(actual) == wording(expected), f"{actual}\n{expected}\n{context}"
         else:
             np.testing.assert_allclose(actual, expected, rtol=1e-11, atol=1e-11, err_msg=context, strict=True)
     assert [np.asarray(arg).tobytes() for arg in args] == before

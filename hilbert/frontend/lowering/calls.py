@@ -113,8 +113,8 @@ class Outliner:
             its_sizes = [size for node in nodes for size in node.shape]
             places = iter(range(len(its_sizes)))
             forms = (_form(local.value, lambda _: next(places)) for local in locals_)
-            request = position, tuple(zip(keywords, (local.label for local in locals_), forms, strict=True))
-            request = next((known for known in answers if _unlabelled(known) == _unlabelled(request)), request)
+            # Those calls may pass different things, so its messages use its own names for them.
+            request = position, tuple((keyword, "", form) for keyword, form in zip(keywords, forms, strict=True))
             answers[request] = bodies.answer(request)
             attr = Callback(list(answers).index(request), builder.site)
             return _run(builder, "callback", attr, its_sizes, nodes, answers[request])
@@ -144,13 +144,9 @@ class _Bodies:
                 parts = (leaf for *_, form in arguments for leaf in leaves(form) if isinstance(leaf, _Tensor))
                 sizes = [builder.variable() for part in parts for _ in part.sizes]
                 pairs = zip(names, _declared(builder, block, sizes, arguments), strict=True)
-                given = {name: local._replace(label=local.label or name) for name, local in pairs}
+                given = {name: local._replace(label=name) for name, local in pairs}
                 self._forms[request] = _returned(builder, block, self._lowering.finished(callee, given), sizes)
         return self._forms[request]
-
-
-def _unlabelled(request: Request) -> object:
-    return request[0], [(keyword, form) for keyword, _, form in request[1]]
 
 
 def _form(value: Value, size: Callable[[Node], int | float | None], passed: Sequence[Value] = ()) -> Form:
