@@ -38,23 +38,20 @@ def _step(f, from, ε, leaps, finest, parts ≔ 1) ≔
 
 -- ── The tree ──
 --
--- A tree is a stretch of the trajectory, from its `first` point to its `last`. Its points have weights exp(−energy),
--- which add up to exp(logWeight), and one of them is `chosen`. It `isValid` if no part of it has turned or run off.
+-- A tree is a stretch of the trajectory, from its `first` point to its `last`. Its `weight` is the sum of its points',
+-- and one of them is `chosen`. It `isValid` if no part of it has turned or run off.
 
--- A chain that has arrived loses this much energy once in e⁵⁰ trajectories. One that does lose it is still on its way,
--- and is best served by the highest point.
-def _collapse ≔ 50
-
-def _treeOf(point, logWeight, isValid, tally) ≔
+def _treeOf(point, weight, isValid, tally) ≔
   let { at, value, slope } ≔ point
-  in { first ≔ point, last ≔ point, chosen ≔ { at, value, slope }, logWeight, isValid, tally }
+  in { first ≔ point, last ≔ point, chosen ≔ { at, value, slope }, weight, isValid, tally }
 
 -- A step counts as a divergence if it is rough even in its finest parts, unless it has met a wall.
 def _leaf(step, start) ≔
-  let { to, gradients } ≔ step, error ≔ to.energy − start.energy, isRejected ≔ to.value = −∞,
-      tally ≔ { steps ≔ 1, gradients, accepted ≔ select(step.parts = 1 ∧ error < ∞, exp(min(−error, 0)), 0),
-                rejections ≔ isRejected, divergences ≔ ¬isRejected ∧ ¬step.isSmooth }
-  in _treeOf(to, select(error < −_collapse, to.value, −to.energy), error < divergentError ∧ step.isReversible, tally)
+  let { to, gradients } ≔ step, error ≔ to.energy − start.energy, weight ≔ select(error < ∞, exp(−error), 0),
+      isRejected ≔ to.value = −∞,
+      tally ≔ { steps ≔ 1, gradients, accepted ≔ select(step.parts = 1, min(weight, 1), 0), rejections ≔ isRejected,
+                divergences ≔ ¬isRejected ∧ ¬step.isSmooth }
+  in _treeOf(to, weight, error < divergentError ∧ step.isReversible, tally)
 
 def _isUTurn(from, to, ε) ≔ let span ≔ to.at − from.at in min(ε · (span @ from.momentum), ε · (span @ to.momentum)) < 0
 
@@ -64,13 +61,16 @@ def _hasTurned(old, new, ε) ≔
   else if new.tally.steps = 1 then 0
   else _isUTurn(old.first, new.first, ε) ∨ _isUTurn(old.last, new.last, ε)
 
+-- A chain that has arrived meets such a weight once in as many points. One that does meet it is still on its way, and is
+-- best served by the highest point.
+def _collapse ≔ exp(50)
+
 -- Two trees, end to end. Within a trajectory each is chosen in proportion to its weight. When they are the whole of it,
 -- the new one is favoured, since it lies further from the start.
 def _joined(old, new, ε, seed, isWhole) ≔
-  let logWeight ≔ max(old.logWeight, new.logWeight) + ln(1 + exp(−abs(old.logWeight − new.logWeight))),
-      chance ≔ exp(new.logWeight − select(isWhole, old.logWeight, logWeight))
-  in { first ≔ old.first, last ≔ new.last,
-       chosen ≔ if new.isValid ∧ uniform(seed, 0) < chance then new.chosen else old.chosen, logWeight,
+  let weight ≔ old.weight + new.weight, chance ≔ new.weight / select(isWhole, old.weight, weight),
+      isTaken ≔ select(weight < _collapse, uniform(seed, 0) < chance, new.chosen.value > old.chosen.value)
+  in { first ≔ old.first, last ≔ new.last, chosen ≔ if new.isValid ∧ isTaken then new.chosen else old.chosen, weight,
        isValid ≔ new.isValid ∧ ¬_hasTurned(old, new, ε), tally ≔ fieldwise((a, b) ↦ a + b, old.tally, new.tally) }
 
 -- The 2^depth points that follow `from`, or as many as it takes to find that they are not valid.
@@ -102,4 +102,4 @@ def transition(f, draw, ε, settings, seed) ≔
         in if tree.isValid ∧ depth + 1 < settings.depth then double(tree, ε, depth + 1)
            else { draw ≔ tree.chosen, tally ≔ tree.tally },
       none ≔ { steps ≔ 0, gradients ≔ 0, accepted ≔ 0, rejections ≔ 0, divergences ≔ 0 }
-  in double(_treeOf(start, −start.energy, 1, none), ε, 0)
+  in double(_treeOf(start, 1, 1, none), ε, 0)

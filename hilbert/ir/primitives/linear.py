@@ -95,7 +95,7 @@ def _reduce_rows(frame: Frame, result: Buffer, matrix: Buffer, a: Buffer, *solve
         for i in count(k + 1, size):
             # Exchanging by selection keeps every address fixed, so a small system stays in registers.
             larger = abs(a.at((i, k))) > abs(a.at((k, k)))
-            with frame.when(larger) if size.known is None else contextlib.nullcontext():
+            with contextlib.nullcontext() if is_small(matrix.sizes) else frame.when(larger):
                 for rows in (a, *solved):
                     _exchange(rows, i, k, larger)
         for i in count(k + 1, size):
