@@ -72,7 +72,8 @@ def _longRidge ≔ 30
 
 -- The entries in which the divergent draws lie farthest from the others.
 def _divergingIn(x: [chains, draws, n], isDivergent, summaries) ≔
-  let middle ≔ einsum("cd,cdj->j", isDivergent, x) / sum(isDivergent),
+  let divergent ≔ reshape(x, chains · draws, n)[which(flatten(isDivergent))],
+      middle ≔ einsum("ij->j", divergent) / rows(divergent),
       shift ≔ select(summaries.stdDev > 0, abs(middle − summaries.mean) / summaries.stdDev, 0)
   in shift ≥ 0.8 · maximum(shift)
 

@@ -12,7 +12,7 @@ open Prelude.Workings.Warmup
 -- Progress is reported after this many transitions.
 def _betweenReports ≔ 50
 
--- The log density and its slope. A failed check is a wall. Below `lowest` a trajectory has diverged whatever the slope,
+-- The log density and its slope. A failed check is a wall. Below `lowest` a point may be dropped whatever its slope,
 -- so an infinite term tells ∂ that a NaN there is not worth a second, careful try.
 def _density(height, at, lowest) ≔
   let tried(x) ≔ let value ≔ height(x) in { value, slope ≔ ∂ (value + select(value > lowest, 0, ∞)) / ∂ x }
@@ -21,9 +21,8 @@ def _density(height, at, lowest) ≔
 def _run(height, chain, basis, stretch, round) ≔
   let position(z) ≔ chain.at + chain.scale · stretched(z, basis, stretch),
       whitened(slope) ≔ stretched(chain.scale · slope, basis, stretch),
-      f(z) ≔
-        let { value, slope } ≔ _density(height, position(z), chain.value − divergentError − count(z))
-        in { value, slope ≔ whitened(slope) },
+      lowest ≔ select(round.isProbe, ∞, chain.value − divergentError − count(chain.at)),
+      f(z) ≔ let { value, slope } ≔ _density(height, position(z), lowest) in { value, slope ≔ whitened(slope) },
       first ≔ { at ≔ zeroed(chain.at), value ≔ chain.value, slope ≔ whitened(chain.slope) },
       run[i in range(round.length)] ≔
         let step ≔ if i = 0 then chain.step else run[i − 1].step, draw ≔ if i = 0 then first else run[i − 1].draw,
@@ -75,7 +74,8 @@ def _recorded(kept, state, run, natural, isBounded: [n]) ≔
   let { length, thinning } ≔ state, chains ≔ rows(run.at), entries ≔ size(kept.draws, 2),
       at ≔ reshape(run.at, chains · length, thinning, n)[:, thinning − 1],
       divergences ≔ einsum("cik->ci", reshape(run.divergences, chains, length, thinning)),
-      limit ≔ select(isBounded, _largestLogarithm, _largestDraw), extremes ≔ [sum(abs(at[i, j]) > limit[j] for i) for j]
+      limit ≔ select(isBounded, _largestLogarithm, _largestDraw),
+      extremes ≔ [sum(abs(at[i, j]) > limit[j] for i) for j]
   in { draws ≔ _extended(kept.draws, state.kept, reshape(natural(at), chains, length, entries)),
        isDivergent ≔ _extended(kept.isDivergent, state.kept, min(divergences, 1)),
        rejections ≔ kept.rejections + sum(run.rejections), extremes ≔ kept.extremes + extremes }
@@ -95,7 +95,8 @@ def _ran(model, chains, metric, round) ≔
 -- what its slopes would suggest. Chains that take no step give the search its densities, so the model is compiled once.
 def _survey(model, state, run, start: [n], isBounded, options) ≔
   let evaluate(at) ≔
-    let placing ≔ stateAt(at, 0), run ≔ _ran(model, placing.chains, placing.metric, roundOf(placing, options))
+    let placing ≔ stateAt(at, 0),
+        run ≔ _ran(model, placing.chains, placing.metric, { roundOf(placing, options) with isProbe ≔ 1 })
     in { value ≔ select(hasDensity(run.value[:, 0]), run.value[:, 0], −∞), slope ≔ run.slope[:, 0] },
       pooled(x) ≔ reshape(x, size(run.value), n), { basis, stretch } ≔ state.metric,
       draws ≔ { at ≔ pooled(run.at), value ≔ flatten(run.value), slope ≔ pooled(run.slope) },
@@ -122,8 +123,8 @@ def _finished(model, at, start: [n], isBounded, entries, options, restarts ≔ 0
                     if round.isKept then _recorded(kept, state, run, model.natural, isBounded) else kept,
                     if isFirstKept then _survey(model, state, run, start, isBounded, options) else survey,
                     gradients + sum(run.gradients)),
-      room ≔
-        { draws ≔ zeros(chains, draws, entries), isDivergent ≔ zeros(chains, draws), rejections ≔ 0, extremes ≔ zeros(n) },
+      room ≔ { draws ≔ zeros(chains, draws, entries), isDivergent ≔ zeros(chains, draws), rejections ≔ 0,
+               extremes ≔ zeros(n) },
       found ≔ rounds({ stateAt(at, options.seed) with done ≔ restarts > 0 }, room,
                      { missed ≔ { share ≔ 0, at ≔ [start] }, ridge ≔ ones(n) }, gradients),
       { share, at } ≔ found.survey.missed

@@ -19,8 +19,9 @@ def _leapfrog(f, point, ε, leaps, early) ≔
       next ≔ _point(at, momentum + (1 − early) · ε · slope, value, slope)
   in if leaps > 1 then _leapfrog(f, next, ε, leaps − 1, 1 − early) else next
 
--- A step is one even leap, or the two uneven ones of Blanes, Casas and Sanz-Serna, whose errors nearly cancel.
-def _earlyShare(leaps) ≔ select(leaps = 1, 1 / 2, 1 − 1 / sqrt(3))
+-- A step is one even leap, or two uneven ones as in Blanes, Casas and Sanz-Serna. For a normal density their leading
+-- errors cancel at the share (3 − √5) / 2, and longer ones stay stable if they are more nearly even.
+def _earlyShare(leaps, ε) ≔ select(leaps = 1, 1 / 2, (3 − sqrt(5)) / 2 + ε² / 8)
 
 -- A step is rough if it changes the energy by more than this.
 def _roughError ≔ 4
@@ -28,7 +29,7 @@ def _roughError ≔ 4
 -- A step in the fewest of 1, 2, 4, … `finest` parts that make it smooth, as in the WALNUTS of Bou-Rabee, Carpenter,
 -- Kleppe and Liu. It is reversible unless the way back would be smooth in fewer parts.
 def _step(f, from, ε, leaps, finest, parts ≔ 1) ≔
-  let to ≔ _leapfrog(f, from, ε / parts, leaps · parts, _earlyShare(leaps)), gradients ≔ leaps · (2 · parts − 1),
+  let to ≔ _leapfrog(f, from, ε / parts, leaps · parts, _earlyShare(leaps, ε)), gradients ≔ leaps · (2 · parts − 1),
       isSmooth ≔ abs(to.energy − from.energy) ≤ _roughError
   in if ¬isSmooth ∧ parts < finest then _step(f, from, ε, leaps, finest, 2 · parts)
      else if parts = 1 then { to, parts, isSmooth, isReversible ≔ 1, gradients }

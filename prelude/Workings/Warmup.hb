@@ -1,6 +1,6 @@
 -- Plans the rounds of Markov chains: where they start, what they learn, and when they are ready to be kept.
 --
--- Four scouts for each chain set out from scattered points, and each learns its own scales. The chains go on from
+-- A few more scouts than chains set out from scattered points, and each learns its own scales. The chains go on from
 -- scouts that are far apart, among those that have kept up. They learn one metric, in ever longer windows, until they
 -- agree or the warm-up is spent. A last window settles the step size.
 --
@@ -40,8 +40,8 @@ def _longestPaired ≔ 0.7
 
 def _settlingLength(options) ≔ ceil(options.warmup / 20)
 
--- The settings of the next round, {length, depth, finest, leaps, longest, gain, acceptance, share, isKept}. The step size adapts at the
--- rate `gain`, and each transition is the `share` of the whole job. O(1).
+-- The settings of the next round, {length, depth, finest, leaps, longest, gain, acceptance, isKept, isProbe, share}. The
+-- step size adapts at the rate `gain`, up to `longest`, and each transition is the `share` of the whole job. O(1).
 -- >>> let options ≔ { draws ≔ 9, warmup ≔ 9, chains ≔ 1, seed ≔ 0, acceptance ≔ 0.8 }
 -- ... in roundOf(stateAt([[3]], 0), options).depth
 -- 1
@@ -52,7 +52,7 @@ def roundOf(state, options) ≔
                  + select(stage < _sampling, max(options.warmup / 5, 2 · length), 0)
   in { length, depth ≔ [1, 5, 8, 10, 10][stage], finest ≔ select(isScout, 1, _finest),
        leaps ≔ 1 + isPaired, longest ≔ select(isPaired, _longestPaired, ∞),
-       gain ≔ [0, 2, 1, 0.3, 0][stage], acceptance ≔ options.acceptance, isKept ≔ stage = _sampling,
+       gain ≔ [0, 2, 1, 0.3, 0][stage], acceptance ≔ options.acceptance, isKept ≔ stage = _sampling, isProbe ≔ 0,
        share ≔ select(isScout, 0, (1 − state.done) / expected / options.chains) }
 
 -- Where each chain stands after a run.

@@ -47,6 +47,12 @@ fn mixture(mean: [n], scales: [n], share, seed, chains ≔ 4) ↦
 
 fn gamma(shape, seed) ↦ posterior(x ↦ (shape − 1) · ln(x) − x, 1, atLeast ≔ 0, seed ≔ seed)
 
+-- A beta-binomial by hand. Past a = e³⁶ its terms cancel to rounding, which leaves peaks far above the true one.
+fn byHand(y, seed) ↦
+  let lnBeta(a, b) ≔ lnGamma(a) + lnGamma(b) − lnGamma(a + b),
+      model(a, b) ≔ sum(lnBeta(y + a, 40 − y + b) − lnBeta(a, b))
+  in posterior(u ↦ model(exp(u[0]), exp(u[1])) − u @ u / 12, [1, 1], seed ≔ seed, draws ≔ 400)
+
 -- One transition from each of many points of a funnel.
 fn moved(points, ε, leaps) ↦
   let f(at) ≔ let value ≔ funnel(at[0], at[1]) in { value, slope ≔ ∂ value / ∂ at },
@@ -99,6 +105,7 @@ def test_a_transition_keeps_the_density_even_where_its_steps_are_split(leaps):
     v, z = np.random.default_rng(0).normal(size=(2, 100_000)) * [[3], [1]]
     draw, tally = MODELS.moved(np.column_stack([v, z * np.exp(v / 2)]), 1.0, leaps)
     new_v, new_z = draw.at[:, 0], draw.at[:, 1] * np.exp(-draw.at[:, 0] / 2)
+    assert tally.divergences[v > 0].mean() < 0.01 and tally.divergences[v < -7].mean() > 0.9
     assert (tally.gradients > leaps * tally.steps).mean() > 0.2 and (new_v != v).mean() > 0.6
     for change in (new_v - v, new_v**2 - v**2, new_z**2 - z**2, 1.0 * (new_v < -3) - (v < -3)):
         assert abs(change.mean()) < 3.5 * stats.sem(change)
@@ -163,6 +170,14 @@ def test_a_spike_of_density_without_mass_is_no_mode():
         means = [MODELS.awkward(SPIKE, seed=seed).mean.a for seed in range(10)]
     assert not any("missed" in str(each.message) for each in caught)
     assert_close(np.mean(means), 0.25, atol=0.04)
+
+
+def test_peaks_that_only_rounding_makes_are_no_modes():
+    rng = np.random.default_rng(0)
+    y = rng.binomial(40, rng.beta(3, 6, 30))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert all(MODELS.byHand(y, seed).draws.max() < 5 for seed in range(8))
+    assert not any("missed" in str(each.message) for each in caught)
 
 
 def test_an_improper_posterior_is_an_error():

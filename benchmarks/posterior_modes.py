@@ -1,0 +1,94 @@
+"""Counts how often `posterior`, with its default settings, is wrong without a warning, or reports a mode that is not there.
+
+Each run has a seed, places and data of its own. Usage: posterior_modes.py [RUNS].
+"""
+
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from measuring import print_header, print_row, print_title
+
+import hilbert
+
+SOURCE = """
+open Prelude.Bayes
+open Prelude.Distributions
+
+fn mixture(shares, means: [k, n], scales, seed) ↦
+  posterior(x ↦ logSumExp(ln(shares[c]) + (x ∼ Normal(means[c], scales[c])) for c), zeros(n), seed ≔ seed)
+
+-- With c = 1 the effects are centred, and their density has no bound as τ goes to 0.
+fn groups(y: [J], c, seed) ↦
+  let model(p) ≔
+    sum([p.u ∼ Normal(c · p.μ, p.τ^c), p.μ ∼ Normal(0, 5), p.τ ∼ Cauchy(0, 5),
+         y ∼ Normal((1 − c) · p.μ + p.τ^(1 − c) · p.u, 1)])
+  in posterior(model, { u ≔ zeros(J), μ ≔ 0, τ ≔ 1 }, atLeast ≔ { τ ≔ 0 }, seed ≔ seed)
+"""
+SIZES = (1, 2, 3, 10)
+
+
+class Mode(NamedTuple):
+    """A second normal beside one with scales of 1. With `is_slab`, only its scale along the axis differs."""
+
+    scale: float
+    distance: float
+    way: str
+    share: float = 0.5
+    is_slab: bool = False
+
+
+MODES = {
+    "scale 1, at 12": Mode(1, 12, "any"),
+    "scale 1, at 300": Mode(1, 300, "any"),
+    "scale 10, at 100": Mode(10, 100, "any"),
+    "scale 0.1, at 5 along an axis": Mode(0.1, 5, "axis"),
+    "scale 0.1, at 5 in every coordinate": Mode(0.1, 5, "diagonal"),
+    "scale 0.1, at 50 along an axis, a tenth of the mass": Mode(0.1, 50, "axis", 0.1),
+    "scale 0.01, at 0": Mode(0.01, 0, "any"),
+    "scale 0.1 in one coordinate, at 5 in it": Mode(0.1, 5, "axis", is_slab=True),
+    "scale 0.01 in one coordinate, at 5 in it": Mode(0.01, 5, "axis", is_slab=True),
+    "scale 0.5, at 10": Mode(0.5, 10, "any"),
+    "scale 0.1, at 5": Mode(0.1, 5, "any"),
+}
+HARMLESS = (Mode(0.7, 1, "any"), Mode(0.1, 5, "axis", 1e-4), Mode(1, 50, "any", 1e-4))
+
+
+def warned(model: Callable[..., Any], *arguments: Any) -> tuple[Any, str]:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        return model(*arguments), " ".join(str(each.message) for each in caught)
+
+
+def mixture(models: Any, mode: Mode, n: int, seed: int) -> tuple[bool, str]:
+    """Says whether the draws give the second mode its share, and what warnings came with them."""
+    rng = np.random.default_rng(seed)
+    first, axis, anywhere = rng.normal(size=n), np.eye(n)[rng.integers(n)], rng.normal(size=n)
+    way = {"axis": axis, "diagonal": np.ones(n), "any": anywhere / np.linalg.norm(anywhere)}[mode.way]
+    means = np.array([first, first + way * mode.distance * rng.choice([-1, 1]) * rng.uniform(0.8, 1.25)])
+    scales = np.array([np.ones(n), mode.scale ** (axis if mode.is_slab else np.ones(n))])
+    shares = np.array([1 - mode.share, mode.share])
+    fit, said = warned(models.mixture, shares, means, scales, seed)
+    logs = np.log(shares) - (np.log(scales) + ((fit.draws[:, :, None] - means) / scales) ** 2 / 2).sum(axis=-1)
+    found = np.exp(logs[..., 1] - np.logaddexp.reduce(logs, axis=-1)).mean()
+    return abs(found - mode.share) < 0.01 + mode.share / 5, said
+
+
+def main(runs: int = 25) -> None:
+    models = hilbert.loads(SOURCE)
+    print_title("Missed modes")
+    print_header("the second mode", *(f"{n} parameter" + "s" * (n > 1) for n in SIZES))
+    for title, mode in MODES.items():
+        results = ([mixture(models, mode, n, seed) for seed in range(runs)] for n in SIZES)
+        print_row(title, *(sum(not (is_right or said) for is_right, said in each) for each in results))
+    said = [mixture(models, mode, n, seed)[1] for mode in HARMLESS for n in SIZES for seed in range(runs)]
+    for size, spread, centred in (8, 1, 0), (8, 3, 1), (40, 1, 0), (40, 1.5, 1):
+        effects = np.random.default_rng(size).normal(0, np.hypot(1, spread), (runs, size))
+        said += [warned(models.groups, y, centred, seed)[1] for seed, y in enumerate(effects)]
+    alarms = sum("missed a mode" in each for each in said)
+    print(f"\nOf {len(said)} runs with no mode to miss, {alarms} reported one.")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
