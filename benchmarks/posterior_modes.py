@@ -1,4 +1,4 @@
-"""Counts how often `posterior`, with its default settings, is wrong without a warning, or reports a mode that is not there.
+"""Counts how often `posterior`, with default settings, is wrong without a warning or reports a false mode.
 
 Each run has a seed, places and data of its own. Usage: posterior_modes.py [RUNS].
 """

@@ -6,23 +6,26 @@ minutes, so --keep stores their figures in a folder, and reads them from there i
 """
 
 import argparse
+import itertools
 import json
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measuring import duration, print_header, print_row, print_title
+from measuring import duration, middle_of_three, print_header, print_row, print_title, warm_up
 from posterior_data import TITLES, data_of
 
 import hilbert
-from hilbert import locks
 
 HERE = Path(__file__).parent
 MODELS = HERE / "models" / "Posteriors.hb"
@@ -30,7 +33,7 @@ PEERS = ("NumPyro", "nutpie")
 # Through PyMC's scan, a gradient of these takes over half a millisecond, and a run many minutes.
 HOPELESS = {("nutpie", "garch"), ("nutpie", "regimes")}
 # Each posterior is sampled with new seeds for this many seconds.
-SECONDS = 1.5
+SECONDS, SEEDS = 0.8, itertools.count(1)
 # A new process prints the processor time that it took to reach its summaries.
 FIRST = """
 import sys, time, hilbert
@@ -47,37 +50,37 @@ def peer_figures(python: str | None, folder: Path, peer: str, name: str) -> dict
     return json.loads(file.read_text()) if file.exists() else {"rates": {}, "first": math.nan, "means": {}}
 
 
-def first_answer(name: str, cache: str) -> float:
-    """Gives the processor time of a new process, whose cache holds the sampler but not this model."""
-    command, environment = [sys.executable, "-c", FIRST, str(MODELS), name], os.environ | {"HILBERT_CACHE": cache}
-    return float(subprocess.run(command, cwd=HERE, env=environment, check=True, capture_output=True).stdout)
+def first_answer(name: str, cache: str, sampler: str) -> float:
+    """Gives the processor time of a new process, whose cache holds only the sampler. Its entries then join ours."""
+    with tempfile.TemporaryDirectory() as own:
+        shutil.copytree(sampler, own, dirs_exist_ok=True)
+        command, environment = [sys.executable, "-c", FIRST, str(MODELS), name], os.environ | {"HILBERT_CACHE": own}
+        seconds = float(subprocess.run(command, cwd=HERE, env=environment, check=True, capture_output=True).stdout)
+        shutil.copytree(own, cache, dirs_exist_ok=True)
+    return seconds
 
 
 def rate_of(model: Any, data: dict[str, Any]) -> tuple[float, Any]:
+    """Gives the rate, and the last fit's means and standard deviations."""
     start, sizes = time.process_time(), []
     while time.process_time() - start < SECONDS:
-        fit = model(**data, seed=len(sizes) + 1)
+        fit = model(**data, seed=next(SEEDS))
         sizes.append(min(map(np.min, fit.ess)))
-    return sum(sizes) / (time.process_time() - start), fit
+    return sum(sizes) / (time.process_time() - start), (fit.mean, fit.stdDev)
 
 
-def check_agreement(fit: Any, means: dict[str, float]) -> None:
+def check_agreement(moments: Any, means: dict[str, float]) -> None:
     for key, mean in means.items():
-        ours, spread = (np.ravel(getattr(each, key))[0] for each in (fit.mean, fit.stdDev))
+        ours, spread = (np.ravel(getattr(each, key))[0] for each in moments)
         assert abs(ours - mean) < 0.3 * spread, f"the peer's mean of {key} is {mean}, and ours {ours}"
 
 
 def speedup(name: str) -> float:
-    seconds = []
-    for threads in (1, 2):
-        model, data = getattr(hilbert.load(MODELS, threads=threads), name), data_of(name)
-        model(**data, seed=0)
-        locks.wait_for_llvm()
-        start = time.perf_counter()
-        for seed in range(3):
-            model(**data, seed=seed)
-        seconds.append(time.perf_counter() - start)
-    return seconds[0] / seconds[1]
+    data = data_of(name)
+    calls = [partial(getattr(hilbert.load(MODELS, threads=count), name), **data, seed=0) for count in (1, 2)]
+    for call in calls:
+        warm_up(call, calls=1)
+    return middle_of_three(lambda: timeit.timeit(calls[0], number=1) / timeit.timeit(calls[1], number=1))
 
 
 def main() -> None:
@@ -88,24 +91,24 @@ def main() -> None:
     options = parser.parse_args()
     print_title("Posteriors")
     print_header("posterior", "parameters", "Hilbert", *PEERS, "ratio", "first answer", "the peers' quicker")
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as sampler:
         os.environ["HILBERT_CACHE"], ratios = cache, []
-        hilbert.loads("open Prelude.Bayes fn f(s) ↦ posterior(x ↦ −x @ x, s)").f([0])
+        simplest = hilbert.loads("open Prelude.Bayes fn f(s) ↦ posterior(x ↦ −x @ x, s)").f
+        warm_up(partial(simplest, np.zeros(100)))
+        shutil.copytree(cache, sampler, dirs_exist_ok=True)
         for name in options.names:
-            # This process also leaves the optimised code in the cache.
-            first = first_answer(name, cache)
+            first = middle_of_three(partial(first_answer, name, cache, sampler))
             model, data = getattr(hilbert.load(MODELS, threads=1), name), data_of(name)
-            # The first spell is the warm-up, in which code is still being optimised.
-            for _ in range(1 if name == "areas" else 2):
-                rate, fit = rate_of(model, data)
-                locks.wait_for_llvm()
+            if name != "areas":
+                warm_up(partial(model, **data, seed=0), calls=100, seconds=SECONDS)
+            rate, moments = middle_of_three(partial(rate_of, model, data), key=lambda run: run[0])
             peers = [peer_figures(options.peers, options.keep or Path(cache), peer, name) for peer in PEERS]
             for each in peers:
-                check_agreement(fit, each["means"])
+                check_agreement(moments, each["means"])
             rates = [max(each["rates"].values(), default=math.nan) for each in peers]
             ratios.append(rate / np.fmax(*rates))
             firsts = duration(first), duration(np.fmin(*(each["first"] for each in peers)))
-            size = sum(map(np.size, fit.mean))
+            size = sum(map(np.size, moments[0]))
             cells = (f"{each:,.0f}".replace("nan", "") for each in (size, rate, *rates))
             print_row(TITLES[name], *cells, f"{ratios[-1]:.1f}×", *firsts)
         print(f"\nThe geometric mean of the ratios is {statistics.geometric_mean(ratios):.1f}.")
@@ -114,4 +117,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # An idle thread of OpenBLAS spins after each product, which would count as processor time. The peers inherit this.
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+        sys.exit(subprocess.call([sys.executable, *sys.argv], env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}))
     main()
