@@ -185,3 +185,10 @@ def test_names_and_messages_stay_data(loads):
     module = loads(f'fn exec(x, import, self, memo) ↦ require x else "{text}" in {{ class ≔ import, count ≔ self }}')
     assert refusal(module.exec, 0, 1, 2, 3) == text.replace('\\"', '"')
     assert module.exec(1, import_=2, self=3, memo=4)._asdict() == {"class_": 2, "count": 3}
+
+
+def test_nested_recursions_lower_their_innermost_body_once():
+    """Two passes for each of 20 levels would be far past the limit on repeated expressions."""
+    level = "def f{0}(n) ≔ if n ≤ 1 then f{1}(n) else 1 + f{0}(n − 1)\n"
+    source = "".join(level.format(k, k + 1) for k in range(20)) + "def f20(n) ≔ 10 · n"
+    assert hilbert.loads(source, engine="numpy").f0(3) == 12

@@ -26,6 +26,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, self_calls
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives.layout import filled
+from hilbert.passes.derivatives.builder import DerivativeBuilder
 from hilbert.passes.grouping import append_loop
 from hilbert.trampoline import Task, Unwind
 
@@ -42,14 +43,24 @@ class _Revised(Unwind):
 
 
 def branch(
-    builder: Builder, condition: Node, arms: Sequence[Arm], is_else_first: bool, what: str = _ARMS
+    builder: Builder,
+    condition: Node,
+    arms: Sequence[Arm],
+    is_else_first: bool,
+    what: str = _ARMS,
+    loop: Loop | None = None,
 ) -> Task[Value]:
-    site, blocks, values = builder.site, (Block(), Block()), dict[Block, Value]()
-    for side in (1, 0) if is_else_first else (0, 1):
-        with builder.inside(blocks[side]), contextlib.suppress(NoValue):
+    """Lowers the arms and joins them. `loop` is given if their value is its result."""
+    site, lowered, values = builder.site, dict[int, Block](), dict[Block, Value]()
+    for side in (sides := [1, 0] if is_else_first else [0, 1]):
+        with builder.inside(Block()) as lowered[side], contextlib.suppress(NoValue):
             builder.bounds.assume(condition, not side)
-            values[blocks[side]] = yield arms[side]()
-    builder.site = site
+            values[lowered[side]] = yield arms[side]()
+        # An arm that stopped at a self-call can go on once the other shows the result's form, which saves a pass.
+        if loop and values and loop.stopped == [lowered[sides[0]]]:
+            loop.expect(values[lowered[side]])
+            sides.append(sides[0])
+    builder.site, blocks = site, (lowered[0], lowered[1])
     if not values:
         builder.append(Node("branch", (condition,), blocks=blocks, outputs=()))
         raise NoValue
@@ -95,11 +106,14 @@ class Loop:
         self._result: Value | None = None
         self._result_slots: list[Slot] = []
         self._uses_result = False
+        # These blocks have ended at a self-call, because the result's form was not known.
+        self.stopped: list[Block] = []
         self._allows_tail_calls = True
 
     def lower(self, body: Callable[[Record], Task[Value]]) -> Task[Value]:
         builder, site = self._builder, self._builder.site
         while True:
+            self.stopped = []
             try:
                 with builder.inside(Block()) as block:
                     params = received(builder, self._slots)
@@ -137,8 +151,13 @@ class Loop:
         self._uses_result = True
         if self._result is None:
             # The result's form is not known yet, so the other paths are lowered first to find it.
+            self.stopped.append(DerivativeBuilder(builder).open_blocks[-1])
             raise NoValue
         return self._call("recurse", nodes, ())
+
+    def expect(self, result: Value) -> None:
+        self._result, self._result_slots = result, [Slot.of(node, self._depth) for node in tensors(result)]
+        self.stopped = []
 
     def _argument(self, label: str, before: Value, after: Value, rank: int) -> Node:
         if isinstance(before, Node) and isinstance(after, Node):
@@ -163,9 +182,10 @@ class Loop:
 
     def _returned(self, value: Value) -> tuple[Node, ...]:
         check_contained(self._builder, value, self._depth)
-        assumed = None if self._result is None else self._result_slots
+        assumed = None if self._result is None or self.stopped else self._result_slots
         if self._result is None or not self._uses_result:
-            self._result, self._result_slots = value, [Slot.of(node, self._depth) for node in tensors(value)]
+            self.expect(value)
+        assert self._result is not None
         nodes = _like(self._builder, self._result, value)
         self._result_slots = [
             slot.admitting(self._builder, node) for slot, node in zip(self._result_slots, nodes, strict=True)

@@ -198,7 +198,7 @@ class Lowering:
         else:
             # A self-call goes first, so that the other arm sees a scalar start already stretched.
             is_else_first = scope.loop is not None and scope.definition.name not in tree.free_names(choice.then)
-            value = yield control.branch(builder, condition, arms, is_else_first)
+            value = yield control.branch(builder, condition, arms, is_else_first, loop=scope.loop if tail else None)
         return value
 
     def _subscripted(self, read: tree.Subscripted, scope: Scope, site: Site) -> Task[Value]:
