@@ -78,6 +78,16 @@ def _checkLabelled(terms: [n], cluster?: [n]) ≔ 1
 -- A direction is unseen if its scores differ between clusters by less than this share of their variance between rows.
 def _unseenShare ≔ 1e-9
 
+-- This many clusters give errors even for more parameters than there are clusters.
+def _enoughClusters ≔ 10
+
+-- The sum, over the clusters, of the projection on the directions in which no row outside that cluster has a score.
+def _ownDirections(scores, codes, least) ≔
+  let squares(u) ≔ transpose(u) @ u, whole ≔ squares(scores),
+      own(g) ≔ let { values, vectors } ≔ eigenSymmetric(whole − squares(scores[which(codes = g)]))
+               in einsum("ik,k,jk->ij", vectors, values ≤ least, vectors)
+  in einsum("gij->ij", [own(g) for g in range(maximum(codes) + 1)])
+
 -- The sandwich around a model's covariance, with the scores of terms(at) for its filling. Each row of the terms, or each
 -- cluster of rows, counts as independent. Gives {covariance, unseen}. The second is the part of the model's covariance
 -- in the directions where no cluster has a score, which the sandwich takes for certain. A pass over the terms for each
@@ -95,8 +105,12 @@ def sandwich(terms, at, covariance: [n, n], cluster?) ≔
   let sums ≔ clusterSums(scores, rowOnes(scores), cluster), { values, vectors } ≔ eigenSymmetric(transpose(sums) @ sums),
       axes ≔ root @ vectors,
       along(weights) ≔ select(isHeld, covariance, _symmetric(einsum("ik,k,jk->ij", axes, weights, axes))),
-      isUnseen ≔ values ≤ _unseenShare · sum(scores²) / n ∨ rows(scores) ≤ sum(_isFree(covariance))
-  in { covariance ≔ along(values), unseen ≔ along(isUnseen) }
+      free ≔ sum(_isFree(covariance)), least ≔ _unseenShare · sum(scores²) / n,
+      -- Fewer sums than directions miss some by chance, and that spoils no parameter's own error.
+      unseen ≔ if (if given(cluster) then _enoughClusters ≤ rows(sums) ≤ free < rows(scores) else 0)
+               then root @ _ownDirections(scores, clusterCodes(rowOnes(scores), cluster), least) @ transpose(root)
+               else along(values ≤ least ∨ rows(scores) ≤ free)
+  in { covariance ≔ along(values), unseen }
 
 -- A robust covariance, with ∞ for each parameter that has some of its `modelled` variance in the `unseen` part. It is an
 -- error if no other is left. O(n²).

@@ -116,6 +116,15 @@ def test_robust_errors_of_a_regression_are_whites(models):
     assert "a term for each row" in refusal(models.summed, y)
 
 
+def test_a_panel_may_have_more_periods_than_clusters(models):
+    rng, (states, years) = np.random.default_rng(6), np.divmod(np.arange(12 * 15), 15)
+    x, y = np.c_[rng.normal(size=180), np.eye(15)[years, 1:], np.eye(12)[states]], rng.normal(size=180)
+    influences = np.linalg.pinv(x) * (y - x @ np.linalg.lstsq(x, y)[0])
+    errors = np.linalg.norm(influences @ np.eye(12)[states], axis=1)
+    with pytest.warns(hilbert.HilbertWarning, match="to itself"):
+        assert_close(models.line(y, x, states).stdErr, [*errors[:15], *[np.inf] * 12], rtol=1e-6)
+
+
 def test_clusters_give_no_error_for_a_parameter_that_one_has_to_itself(models):
     rng, groups = np.random.default_rng(5), np.arange(60) % 6
     x, y = np.c_[2000 + rng.normal(size=60), np.eye(6)[groups]], rng.normal(size=60)
