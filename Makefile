@@ -44,6 +44,7 @@ bench: .venv/.installed-bench .venv/.installed-lsp .venv/forecasts/.installed .v
 	$(BIN)/python benchmarks/densities.py
 	$(BIN)/python benchmarks/textbook.py
 	$(BIN)/python benchmarks/posteriors.py --peers .venv/samplers/bin/python --keep .venv/samplers
+	$(BIN)/python benchmarks/posterior_modes.py
 	$(BIN)/python benchmarks/random_effects.py
 	$(BIN)/python benchmarks/competing_risks.py
 	$(BIN)/python benchmarks/editing.py

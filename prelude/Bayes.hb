@@ -77,6 +77,7 @@ def _divergingIn(x: [chains, draws, n], isDivergent, summaries) ≔
       shift ≔ select(summaries.stdDev > 0, abs(middle − summaries.mean) / summaries.stdDev, 0)
   in shift ≥ 0.8 · maximum(shift)
 
+-- This check and the next two warn of what makes the draws doubtful, and give 1 if nothing does.
 def _checkDivergences(x, isDivergent, summaries, start) ≔
   let count ≔ sum(isDivergent), these ≔ entryNames(_divergingIn(x, isDivergent, summaries), start) in
   require count = 0
@@ -88,7 +89,8 @@ def _checkModes(missed, summaries, start) ≔
   let centre ≔ einsum("ij->j", missed.at) / rows(missed.at), ratio ≔ spreadOf(centred(missed.at)) / summaries.stdDev,
       gap ≔ (((centre − summaries.mean) / summaries.stdDev)² + ratio² − 1) / 2 − ln(ratio),
       gap ≔ select(isMissing(gap), 0, gap), these ≔ entryNames(gap ≥ maximum(gap) / 2, start),
-      chief ≔ entryNames(positions(gap) = argmax(gap), start), at ≔ centre[argmax(gap)], p ≔ round(100 · missed.share) in
+      chief ≔ entryNames(positions(gap) = argmax(gap), start), at ≔ centre[argmax(gap)],
+      p ≔ round(100 · missed.share) in
   require p = 0
     else warn "the chains missed a mode of {these} ({p}% of the mass, near {chief} = {at}): order or bound the modes" in
   p = 0
@@ -102,7 +104,8 @@ def _checkMixing(summaries, isOnARidge, rejections, draws, start) ≔
       unmixed ≔ entryNames(isUnmixed, start), scarce ≔ entryNames(isScarce, start),
       adrift ≔ entryNames(isUnmixed ∧ isOnARidge, start) in
   require ¬any(isUnmixed ∧ isOnARidge)
-    else warn "the draws of {adrift} drift on a ridge or a tail, so the posterior may be improper: give firmer priors" in
+    else warn "the draws of {adrift} drift on a ridge or a tail, so the posterior may be improper: give firmer priors"
+  in
   require ¬any(isUnmixed)
     else warn "the chains disagree on {unmixed} (R-hat {worst}): draw more, write effects as sd · z, or order modes"
   in
@@ -119,10 +122,11 @@ def _checkMixing(summaries, isOnARidge, rejections, draws, start) ≔
 -- `maximumLikelihood`. Gives {mean, stdDev, lower, upper, ess, rHat, draws, divergences, converged, tailEss,
 -- isDivergent, rejections, gradients, stepSize, level, thinning}. The first six and `tailEss` are like `start`, with
 -- the central interval at `level`; `draws` has chains × draws before each field's axes. Divergences, chains that
--- disagree, or fewer than 400 effective draws give a warning, and `converged` 0. An improper posterior is an error. A
--- point where a check fails or the density is 0 ends its trajectory, and counts in `rejections`. Warm-up ends before
--- `warmup` if the chains agree. A higher `acceptance` takes smaller steps. Where the chains mix slowly, a draw takes
--- `thinning` transitions, up to 6. One costs from 1 to about 1,000 gradients, and each chain has a thread.
+-- disagree, a mode that they have missed, or fewer than 400 effective draws give a warning, and `converged` 0. An
+-- improper posterior is an error. A point where a check fails or the density is 0 ends its trajectory, and counts in
+-- `rejections`. Warm-up ends before `warmup` if the chains agree. A higher `acceptance` takes smaller steps. Where the
+-- chains mix slowly, a draw takes `thinning` transitions, up to 6. One costs from 1 to about 2,000 gradients, and each
+-- chain has a thread.
 -- >>> round(posterior(rate ↦ 29 · ln(rate) − 10 · rate, 1, atLeast ≔ 0, warmup ≔ 100, chains ≔ 2).mean)
 -- 3
 fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔ 1000, warmup: [] ≔ 1000, chains: [] ≔ 4,
@@ -140,13 +144,13 @@ fn posterior(logDensity, start, data?, atLeast?, atMost?, within?, draws: [] ≔
   require ¬any(found.isEndless)
     else "the posterior seems improper: the draws of {endless} have no end or sink into a bound; give firmer priors" in
   let x ≔ reshape(found.draws, chains, draws, entries), isDivergent ≔ reshape(found.isDivergent, chains, draws),
-      { mean, stdDev, lower, upper, ess, rHat, tailEss } ≔ fieldwise(each ↦ unflatten(each, start), found.summaries),
-      converged ≔ _checkDivergences(x, isDivergent, found.summaries, start) ∧ _checkModes(found.missed, found.summaries, start)
-        ∧ _checkMixing(found.summaries, box.entries(found.ridge > _longRidge), found.rejections, chains · draws, start)
+      { summaries, rejections } ≔ found,
+      { mean, stdDev, lower, upper, ess, rHat, tailEss } ≔ fieldwise(each ↦ unflatten(each, start), summaries),
+      converged ≔ _checkDivergences(x, isDivergent, summaries, start) ∧ _checkModes(found.missed, summaries, start)
+                  ∧ _checkMixing(summaries, box.entries(found.ridge > _longRidge), rejections, chains · draws, start)
   in { mean, stdDev, lower, upper, ess, rHat, draws ≔ [[unflatten(row, start) for row in chain] for chain in x],
-       divergences ≔ sum(isDivergent), converged, tailEss,
-       isDivergent, rejections ≔ found.rejections, gradients ≔ found.gradients, stepSize ≔ found.stepSize, level,
-       thinning ≔ found.thinning,
+       divergences ≔ sum(isDivergent), converged, tailEss, isDivergent, rejections, gradients ≔ found.gradients,
+       stepSize ≔ found.stepSize, level, thinning ≔ found.thinning,
        _summary ≔ "mean, stdDev, lower, upper, ess, rHat; divergences, converged",
        _counts ≔ "divergences, rejections, gradients, thinning", _flags ≔ "converged, isDivergent",
        _draws ≔ "draws, isDivergent" }

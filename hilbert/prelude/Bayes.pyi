@@ -71,10 +71,11 @@ def posterior(logDensity: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t
     `maximumLikelihood`. Gives {mean, stdDev, lower, upper, ess, rHat, draws, divergences, converged, tailEss,
     isDivergent, rejections, gradients, stepSize, level, thinning}. The first six and `tailEss` are like `start`, with
     the central interval at `level`; `draws` has chains × draws before each field's axes. Divergences, chains that
-    disagree, or fewer than 400 effective draws give a warning, and `converged` 0. An improper posterior is an error. A
-    point where a check fails or the density is 0 ends its trajectory, and counts in `rejections`. Warm-up ends before
-    `warmup` if the chains agree. A higher `acceptance` takes smaller steps. Where the chains mix slowly, a draw takes
-    `thinning` transitions, up to 6. One costs from 1 to about 1,000 gradients, and each chain has a thread.
+    disagree, a mode that they have missed, or fewer than 400 effective draws give a warning, and `converged` 0. An
+    improper posterior is an error. A point where a check fails or the density is 0 ends its trajectory, and counts in
+    `rejections`. Warm-up ends before `warmup` if the chains agree. A higher `acceptance` takes smaller steps. Where the
+    chains mix slowly, a draw takes `thinning` transitions, up to 6. One costs from 1 to about 2,000 gradients, and each
+    chain has a thread.
     >>> round(posterior(rate ↦ 29 · ln(rate) − 10 · rate, 1, atLeast ≔ 0, warmup ≔ 100, chains ≔ 2).mean)
     3
     """

@@ -115,7 +115,8 @@ def _trustedValues(f, at, offset, found) ≔
 def _fitted(f, centre: [k, n], scale, seed, round ≔ 0) ≔
   let half ≔ sqrt(2) · erfcInverse(2 · reshape(uniform(seed + round, range(_samples / 2 · n)), _samples / 2, n)),
       noise ≔ concatenate(half, −half), offset ≔ [scale[c, j] · noise[i, j] for c, i, j],
-      at ≔ [centre[c, j] + offset[c, i, j] for c, i, j], listed(x) ≔ reshape(x, k · _samples, n), found ≔ f(listed(at)) in
+      at ≔ [centre[c, j] + offset[c, i, j] for c, i, j], listed(x) ≔ reshape(x, k · _samples, n),
+      found ≔ f(listed(at)) in
   if round = count(_widenings) then
     { centre, scale, at, value ≔ reshape(_trustedValues(f, listed(at), listed(offset), found), k, _samples) }
   else

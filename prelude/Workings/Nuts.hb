@@ -62,7 +62,7 @@ def _hasTurned(old, new, ε) ≔
   else if new.tally.steps = 1 then 0
   else _isUTurn(old.first, new.first, ε) ∨ _isUTurn(old.last, new.last, ε)
 
--- A chain that has arrived meets such a weight once in as many points. One that does meet it is still on its way, and is
+-- A chain that has arrived almost never meets such a weight. One that does meet it is still on its way, and is
 -- best served by the highest point.
 def _collapse ≔ exp(50)
 

@@ -33,15 +33,16 @@ def _roundEntries ≔ 250000
 -- A rough step is taken in at most this many parts. Where that is too few, the user should hear of it.
 def _finest ≔ 8
 
--- From this many coordinates on, a step is a pair of leaps. Longer ones could land each draw opposite the one before.
+-- From this many coordinates on, a step is a pair of leaps. With leaps past the longest, a pair could land each
+-- draw opposite the one before.
 def _manyCoordinates ≔ 8
 
 def _longestPaired ≔ 0.7
 
 def _settlingLength(options) ≔ ceil(options.warmup / 20)
 
--- The settings of the next round, {length, depth, finest, leaps, longest, gain, acceptance, isKept, isProbe, share}. The
--- step size adapts at the rate `gain`, up to `longest`, and each transition is the `share` of the whole job. O(1).
+-- The settings of the next round, {length, depth, finest, leaps, longest, gain, acceptance, isKept, isProbe, share}.
+-- The step size adapts at the rate `gain`, up to `longest`, and each transition is the `share` of the whole job. O(1).
 -- >>> let options ≔ { draws ≔ 9, warmup ≔ 9, chains ≔ 1, seed ≔ 0, acceptance ≔ 0.8 }
 -- ... in roundOf(stateAt([[3]], 0), options).depth
 -- 1
