@@ -215,6 +215,7 @@ def _run(pass, twin, zs, F, H, Q, R, x0, P0) ≔
 
 -- A fit needs only the likelihood, which is NaN here if the covariance form has lost digits.
 def _score(zs, F, H, Q, R, x0, P0: [k, k]) ≔
+  -- The table is made only for its checks.
   let model ≔ stateSpace(rows(zs), F, H, Q, R, x0), table ≔ measurementTable(zs, H) in
   require checkCovariance(Q) ∧ checkCovariance(R) ∧ checkDiffuse(P0) in
   { means ≔ {}, covariances ≔ {}, logLikelihood ≔ covarianceScore(zs, model, P0) }

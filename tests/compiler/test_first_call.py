@@ -13,7 +13,7 @@ from scipy import special
 
 import hilbert
 from hilbert.frontend.modules import on_demand
-from hilbert.frontend.modules.finding import bundle_of_target, read_source, shipped_modules
+from hilbert.frontend.modules.finding import bundle_of_target, shipped_modules
 from hilbert.frontend.modules.linking import link
 from hilbert.frontend.syntax import parse_tables, parser
 from hilbert.ir.primitives import special_functions
@@ -53,8 +53,8 @@ def test_the_stored_tables_are_those_of_the_grammar(monkeypatch):
 
 @pytest.mark.parametrize("name", shipped_modules())
 def test_a_shipped_module_read_on_demand_is_the_whole_module(name):
-    source = read_source(shipped_modules()[name])
-    whole, definitions = parser.parse(source), link(bundle_of_target(name)).definitions
+    source = (bundle := bundle_of_target(name))[-1].source
+    whole, definitions = parser.parse(source), link(bundle).definitions
     assert isinstance(definitions, on_demand.Definitions) and on_demand.openings(source) == whole.openings
     assert tuple(each.declaration for each in definitions.values()) == whole.declarations
 

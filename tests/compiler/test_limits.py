@@ -99,7 +99,8 @@ def test_thousands_of_shapes_do_not_pile_up(loads):
             assert f(0, np.ones((2, length)), 0).sum() == 2 * length
         return tracemalloc.get_traced_memory()[0]
 
-    held_after(range(300))
+    # By then the function has become one kernel, which it keeps.
+    held_after([*range(300), *[300] * 1000])
     tracemalloc.start()
     before, after = held_after(range(300, 1000)), held_after(range(1000, 4000))
     tracemalloc.stop()

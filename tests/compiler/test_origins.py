@@ -21,6 +21,7 @@ def search(formula, parameters="y", **options):
     [
         ("1 + sum(sqrt(y − 3))", "it is NaN, because sqrt(-2) is NaN (at position 2, where y is 1)"),
         ("2 · sum(ln(y))", "it is -inf, because ln(0) is -inf (at position 3, where y is 0)"),
+        ("ln(−1)", "it is NaN, whatever the data"),
         ("sum(y / y)", "it is NaN, because 0 / 0 is NaN (at position 3, where y is 0)"),
         # A loss that the result does not depend on is passed over.
         ("sum(select(y > 3, sqrt(y − 3), 1 / y))", "it is inf, because 1 / 0 is inf (at position 3, where y is 0)"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -37,6 +38,8 @@ def search(use: Use, subject: str) -> Task[None]:
     with builder.inside(Block()) as body:
         body.results = tuple(tensors((yield use.value(1))))
     use.scope.forget_inner(start, builder.depth)
+    for lost in (each.number for each in body.results if each.op == "constant" and not math.isfinite(each.number)):
+        builder.check(builder.constant(0), [], DomainError, f"{subject} is {number_text(lost)}, whatever the data")
     # The work that led up to it is done again, since the loss may lie there.
     earlier = (node for block in DerivativeBuilder(builder).open_blocks for node in block.nodes)
     repeatable = [node for node in earlier if not self_calls(Block(nodes=[node])) and not _calls(node)]
