@@ -30,8 +30,8 @@ REPEATS, _LARGEST_STAKE = 6, 0.1e9
 _CALLS_OF_A_LOOP, _STAKE_PER_CALL = 4, 0.25e9
 # It then becomes one kernel. But with a longer axis than this, its regions stay apart, and expect this many runs.
 _SHORT_AXIS, _RUNS_OF_A_LOOP = 2000, 30
-# `native` has a kernel for each region already, so it has little to gain, and waits for this many calls.
-_NATIVE_CALLS = 1000
+# So they do until this many calls if some have kernels already, since a draft of the whole would be slower than those.
+_MANY_CALLS = 1000
 
 
 class Use(NamedTuple):
@@ -190,8 +190,7 @@ class _WholeRunner(Runner):
         super().__init__(owner, region, write_python)
         # A callee's kernel is made once for all models, so its cost does not count.
         stakes = 0 if owner.use.is_callee else self._cost / _STAKE_PER_CALL
-        calls = max(_CALLS_OF_A_LOOP, stakes) if owner.engine == "auto" else _NATIVE_CALLS
-        self._cost = 0 if owner.use.is_steady or owner.runs == math.inf else calls
+        self._cost = 0 if owner.use.is_steady or owner.runs == math.inf else max(_CALLS_OF_A_LOOP, stakes)
         self._fixes_sizes, self._latest_call = not owner.use.is_callee, 0
 
     def entry(self) -> Callable[..., Sequence[Any]]:
@@ -199,9 +198,11 @@ class _WholeRunner(Runner):
         if use.is_steady:
             return self._run_stretch
         sizes = [] if use.is_callee else list(map(self._region.inputs.index, sizes_among(self._region.inputs)))
+        runs_often = use.is_callee or use.runs > 1
 
         def run(*inputs: Any) -> Sequence[Any]:
-            if max(map(inputs.__getitem__, sizes), default=0) <= _SHORT_AXIS:
+            would_gain = self._variants or runs_often or not owner.kernels or use.calls() >= _MANY_CALLS
+            if would_gain and max(map(inputs.__getitem__, sizes), default=0) <= _SHORT_AXIS:
                 return self._run_stretch(*inputs)
             if owner.runs < _RUNS_OF_A_LOOP and use.calls() >= wait:
                 owner.runs = _RUNS_OF_A_LOOP

@@ -154,6 +154,13 @@ def test_a_function_in_a_loop_becomes_one_kernel_for_each_small_size_that_recurs
         assert f(np.ones((n, n))) == 2 * n**3 and runs["kernel"] == kernels
 
 
+def test_a_function_whose_loop_has_a_kernel_keeps_it():
+    f = hilbert.loads("fn f(x, n) ↦ let go(s, k) ≔ if k = 0 then s else go(cos(s), k − 1) in go(sum(x), n) + x").f
+    assert all(f([0], 10**5) == pytest.approx(0.7390851332) for _ in range(8))
+    (executable,) = version_of(f)._executables.values()
+    assert executable.kernels == 1
+
+
 def test_calls_stay_if_they_are_too_long_to_inline(small_loops, monkeypatch):
     f = hilbert.loads(f"{ITERATE} fn f(x, n) ↦ iterate(v ↦ cos(v), x, n)").f
     f(0, 1)
