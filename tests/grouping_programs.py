@@ -118,6 +118,9 @@ def check_grouping(random):
         context = f"{options} n = {len(args[0])}\n{source.partition('def value')[2]}"
         if isinstance(expected, str) or isinstance(actual, str):
             assert _words(actual) == _words(expected), f"{actual}\n{expected}\n{context}"
-        else:
-            np.testing.assert_allclose(actual, expected, rtol=1e-8, atol=1e-8, err_msg=context)
+        elif np.shape(actual) != np.shape(expected) or not np.allclose(actual, expected, 1e-8, 1e-8, equal_nan=True):
+            # A chaotic recurrence magnifies rounding, as the plain program shows when x moves in its last digits.
+            nudged = outcome(plain, [*args[:4], args[4] * (1 + 1e-14), args[5]], engine="numpy", optimize=False)
+            slack = np.nanmax(np.abs(nudged - expected), initial=0)
+            np.testing.assert_allclose(actual, expected, rtol=1e-8, atol=1e-8 + slack, err_msg=context)
     return expected

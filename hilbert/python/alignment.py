@@ -48,7 +48,7 @@ def check_alignment(definition: Definition, arguments: Mapping[str, Any]) -> Non
 
 def check_positions(index: Array, rows: float, given: Iterable[Any]) -> None:
     """Refuses floats as an index if they are a 0 or a 1 for each of three or more rows, as a copy of a mask is."""
-    if len(index) != rows or rows < 3 or index.max() > 1:
+    if len(index) != rows or rows < 3 or not np.isin(index, (0, 1)).all():
         return
     for value in given:
         if isinstance(value, Mapping | Result):
