@@ -76,4 +76,6 @@ def check_levels(random):
     of_c = random.choice([NAMES[c], 10 * c - 5])
     seen, c = np.unique(c, return_inverse=True)
     known = given | sizes | {"g": g, "h": h, "c": c, "μ": effects, "G": count, "C": len(seen)}
+    # v serves as positions. As floats, its zeros and ones could be refused as a copy of a mask.
+    given["v"] = given["v"].astype(int)
     return check_twins(random, HELPERS + HEAD, program, [*given.values(), *of_g[:2], of_c, of_g[2]], known)
