@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -75,7 +75,8 @@ class Function:
             arguments, codebook, prepared = self._call_of(args, kwargs, tensors)
             executable, lengths, along, level_notes, headings, doubtful, _ = prepared
             for index, size in executable.program.kinds.indexes:
-                check_positions(tensors[index - len(lengths)], lengths[size], [*args, *kwargs.values()])
+                positions = tensors[index - len(lengths)]
+                check_positions(positions, lengths[size], self._as_passed(positions, arguments, args, kwargs))
             with np.errstate(all="ignore"):
                 if doubtful:
                     run = functools.partial(executable.run, *lengths)
@@ -125,6 +126,15 @@ class Function:
         executable, _, along, *_ = self._call_of((), kwargs, [])[2]
         result = executable.program.result
         return [along.get(size) for size in result.shape] if isinstance(result, Node) else None
+
+    def _as_passed(
+        self, tensor: Any, arguments: Mapping[str, Argument], args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> Iterator[Any]:
+        """Yields the caller's own value for the argument that holds this tensor, unless that is declared as levels."""
+        for name, value in (*zip(self._names, args, strict=False), *((hilbert_name(k), v) for k, v in kwargs.items())):
+            fingerprint(arguments.get(name, 0.0), held := list[Any]())
+            if any(each is tensor for each in held) and not self._parameters[name].levels:
+                yield value
 
     def _call_of(
         self, args: Sequence[Any], kwargs: Mapping[str, Any], tensors: list[Any]

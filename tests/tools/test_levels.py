@@ -105,6 +105,7 @@ def test_a_mask_that_a_call_returned_is_still_no_index():
     field = hilbert.loads("fn f(r) ↦ r.x[r.at]").f
     for copy in mask.copy(), mask.tolist(), pd.Series(mask), pickle.loads(pickle.dumps(mask)), mask.astype("f4"):
         assert "mask" in refusal(m.read, [4, 5, 6], copy) and "mask" in refusal(field, {"x": [4, 5, 6], "at": copy})
+    assert m.read([0.0, 1.0, 1.0], [0, 1, 1]).tolist() == [0, 1, 1]
     assert "numbered from 0" in refusal(m.read, [4, 5, 6], [0.0, 1.0, -1.0])
     assert m.read([4.0, 5.0, 6.0], [0, 1, 1]).tolist() == m.read([4, 5], mask.copy()).tolist() == [4, 5, 5]
     mask[0] = 2
