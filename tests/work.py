@@ -5,23 +5,26 @@ import tracemalloc
 from unittest import mock
 
 import hilbert
-from hilbert.runtime.python_code import PythonCode
+from hilbert.runtime import python_code
 
 
 def work_done(source, *args):
     """Gives the number of nodes that the NumPy engine runs for `f`, plus the entries that they pass over."""
-    total, original = [0], PythonCode._compute
+    total, original = [0], python_code._Writer._compute
 
     def note(*shapes):
         total[0] += 1 + max(map(math.prod, shapes), default=0)
 
     def compute(code, node, outlined):
-        code.namespace["note"] = note
         shapes = ("".join(f"{code._real(size)}, " for size in value.shape) for value in _touched(node))
         code._write(f"note({', '.join(f'({shape})' for shape in shapes)})")
         original(code, node, outlined)
 
-    with mock.patch.object(PythonCode, "_compute", compute):
+    with (
+        mock.patch.object(python_code._Writer, "_compute", compute),
+        mock.patch.dict(python_code._GLOBALS, note=note),
+        mock.patch.object(python_code, "derived", lambda program, name, make: make()),
+    ):
         hilbert.loads(source, engine="numpy").f(*args)
     return total[0]
 

@@ -18,7 +18,7 @@ from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.memory import bytes_text
 from hilbert.passes.schedule.ownership import WRITES
 from hilbert.passes.vectorizing.temporaries import is_first_arm_exempt
-from hilbert.runtime.python_code import PythonCode
+from hilbert.runtime import python_code
 from hilbert.runtime.regions import Region, is_too_long, loop_region
 from hilbert.runtime.tiers import Engine
 from hilbert.runtime.variants import first_variant
@@ -60,7 +60,7 @@ def explain(name: str, program: Program, inputs: Sequence[Any], engine: Engine) 
     for title, entries in sections.items():
         lines += ["", title, *(f"  {entry}" for entry in dict.fromkeys(entries or ["none"]))]
     return "\n".join(
-        [*lines, "", "Program", "", printed(program.block), "", "Generated code", "", PythonCode(program).source()]
+        [*lines, "", "Program", "", printed(program.block), "", "Generated code", "", python_code.source(program)]
     )
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,9 +28,12 @@ _FEWEST_NODES = 150
 
 def _compiler() -> str:
     """Hashes the compiler and its surroundings. NumPy counts, as its constant folding depends on the processor."""
-    files = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    surroundings = sys.version, np.__version__, np.show_config("dicts"), limits.ARRAY_BYTES
-    return hashlib.sha256(b"\0".join([repr(surroundings).encode(), *map(Path.read_bytes, files)])).hexdigest()
+    digest = hashlib.sha256(repr((sys.version, np.__version__, np.show_config("dicts"), limits.ARRAY_BYTES)).encode())
+    folders = os.walk(os.path.dirname(limits.__file__))
+    for path in sorted(os.path.join(its, name) for its, _, names in folders for name in names if name.endswith(".py")):
+        with open(path, "rb", buffering=0) as file:
+            digest.update(file.read() + b"\0")
+    return digest.hexdigest()
 
 
 # The files are read now, since an upgrade may replace them while this process goes on with the old code.

@@ -24,8 +24,8 @@ from hilbert.runtime.variants import Variants
 Engine: TypeAlias = Literal["auto", "numpy", "native"]
 
 # `auto` compiles once NumPy has used as long as compiling would. It expects a region that has run before to run this
-# many times more, but it stakes no more than 0.1 s on that.
-REPEATS, _LARGEST_STAKE = 6, 0.1e9
+# many times more, but it stakes no more than 60 ms on that.
+REPEATS, _LARGEST_STAKE = 6, 0.06e9
 # A function that is called this often is taken to be in a loop, and each call so far justifies 0.25 s of compiling.
 _CALLS_OF_A_LOOP, _STAKE_PER_CALL = 4, 0.25e9
 # It then becomes one kernel. But with a longer axis than this, its regions stay apart, and expect this many runs.
@@ -163,9 +163,8 @@ class Runner:
 
     def _patience(self) -> float:
         """Gives how much more work NumPy may do before compiling is the better bet."""
-        if not self._spent or self._owner.runs > 1:
-            return max(self._cost / self._owner.runs - self._spent, 0)
-        return max(max(self._cost / REPEATS, self._cost - _LARGEST_STAKE) - self._spent, 0)
+        in_all = max(self._cost / REPEATS, self._cost - _LARGEST_STAKE) if self._spent else self._cost
+        return max(min(self._cost / self._owner.runs, in_all - self._spent), 0)
 
     def _compile(self, inputs: Sequence[Any]) -> Kernel | None:
         # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.

@@ -12,6 +12,7 @@ from hilbert.analysis.whole_numbers import LARGEST_COUNT, is_whole, position_sou
 from hilbert.ir.nodes import Node, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.schedule import Program
+from hilbert.runtime.derived import derived
 from hilbert.runtime.regions import Kernel, Region, Variant, has_loop, shapes_worked_on
 
 # A first axis is more often the number of observations than the number of states.
@@ -26,14 +27,10 @@ _MOST_SHIFTS = 4096
 class Variants:
     def __init__(self, region: Region, program: Program, fixes_sizes: bool = True) -> None:
         self._region, self._program = region, program
-        longest = dict(sorted(_sizes_worth_fixing(region, program), key=lambda pair: pair[1])) if fixes_sizes else {}
-        self._fixed = [(position, longest[size]) for position, size in enumerate(region.inputs) if size in longest]
+        extent = [program.numbers.get(node) for node in (*region.nodes, *region.inputs)]
+        sizes, self._counts = derived(program, extent, lambda: _inputs_that_matter(region, program))
+        self._fixed = sizes if fixes_sizes else []
         self._seen: dict[int, set[float | None]] = {position: set() for position, _ in self._fixed}
-        # Positions are computed from these inputs. While they are whole, kernels count in integers.
-        sources = position_sources(region.nodes) if has_loop(region.nodes) else set()
-        constant = set(program.block.params) - program.writable
-        unsure = {value for value in sources if value not in program.whole and (value in constant or not value.rank)}
-        self._counts = [k for k, value in enumerate(region.inputs) if value in unsure]
         self._kernels: dict[tuple[float | None, ...], Kernel | None] = {}
 
     def _key(self, inputs: Sequence[Any]) -> tuple[float | None, ...]:
@@ -60,6 +57,19 @@ class Variants:
                 variant = Variant(sizes, {self._region.inputs[k] for k in self._counts if _is_whole(inputs[k])})
                 self._kernels[key] = compile_kernel(self._region, self._program, variant, may_draft)
             return self._kernels[key]
+
+
+def _inputs_that_matter(region: Region, program: Program) -> tuple[list[tuple[int, int]], list[int]]:
+    """Gives the places among the inputs of the sizes worth compiling in, with their limits, and of the counts.
+
+    Positions are computed from the counts. While those are whole, kernels count in integers.
+    """
+    longest = dict(sorted(_sizes_worth_fixing(region, program), key=lambda pair: pair[1]))
+    sources = position_sources(region.nodes) if has_loop(region.nodes) else set()
+    constant = set(program.block.params) - program.writable
+    counts = {value for value in sources if value not in program.whole and (value in constant or not value.rank)}
+    inputs = list(enumerate(region.inputs))
+    return [(k, longest[size]) for k, size in inputs if size in longest], [k for k, value in inputs if value in counts]
 
 
 def _is_whole(x: Any) -> bool:

@@ -1,8 +1,8 @@
 """Chooses among the versions of one compiled definition.
 
 The first keeps its calls, which is quick to compile. Once their trips through Python have cost enough, it gives way to
-one with every call inlined. Either has a careful twin, for the data on which a derivative comes out as NaN.
-All take their shortcuts until one of those gives NaN. One that asks `_isHot` gives way to another after much long data.
+one with every call inlined. One that asks `_isHot` gives way to another after much long data. Each has fallbacks, for
+the data on which a shortcut or a derivative comes out as NaN.
 """
 
 from __future__ import annotations
@@ -27,6 +27,11 @@ _PER_CALLBACK = 40e3
 _RUNS_OF_A_CALLBACK = 12
 # Data of this many entries is long, and this many entries of it in all are worth a hot version.
 _LONG, _ENTRIES_WHEN_HOT = 2**15, 2**24
+# A call that meets one of these failures starts again, with these options.
+_FALLBACKS: dict[type, dict[str, bool]] = {
+    ShortcutError: {"takes_shortcuts": False},
+    IndeterminateError: {"takes_shortcuts": False, "is_careful": True},
+}
 
 
 class _WorthInlining(Exception):
@@ -50,7 +55,7 @@ class Versions:
         self._lost = self._lost_before = 0.0
         self._calls = self._entries = 0
         self._inlining = sum(compiling_time(each.block.nodes) for each in self.program.parts if self.program.callees)
-        self._run = self._version(self._options)
+        self._version = functools.cache(self._new_version)
 
     def run(self, *inputs: Any) -> Sequence[Any]:
         self._calls, self._lost_before = self._calls + 1, self._lost
@@ -59,26 +64,26 @@ class Versions:
         if self._lost and self._options.keeps_calls and self._lost * REPEATS > self._inlining:
             self._inline()
         try:
-            try:
-                return self._run(*inputs)
-            except CheckFailed as failed:
-                if failed.check.attr_as(Diagnostic).kind is not IndeterminateError:
-                    raise
-            return self._version(self._options._replace(is_careful=True, takes_shortcuts=False))(*inputs)
-        except CheckFailed as failed:
-            if failed.check.attr_as(Diagnostic).kind is not ShortcutError:
-                raise
-            self._change(takes_shortcuts=False)
+            return self._run(self._options, inputs)
         except _WorthInlining:
             self._inline()
         return self.run(*inputs)
+
+    def _run(self, options: Options, inputs: Sequence[Any]) -> Sequence[Any]:
+        try:
+            return self._version(options)(*inputs)
+        except CheckFailed as failed:
+            fallback = options._replace(**_FALLBACKS.get(failed.check.attr_as(Diagnostic).kind, {}))
+            if fallback == options:
+                raise
+        return self._run(fallback, inputs)
 
     def inlined(self) -> Program:
         options = self._options._replace(keeps_calls=False, keeps_asked=False)
         return self._compiled(options) if self.program.callees else self.program
 
     def _change(self, **changes: bool) -> None:
-        self._run = self._version(options := self._options._replace(**changes))
+        self._version(options := self._options._replace(**changes))
         self._options = options
 
     def _heat(self, entries: int) -> None:
@@ -101,7 +106,7 @@ class Versions:
             if self._lost - self._lost_before > 2 * self._inlining:
                 raise _WorthInlining
 
-    def _version(self, options: Options) -> Run:
+    def _new_version(self, options: Options) -> Run:
         with locks.compiling():
             has_proved_hot = options.is_hot or (self._lost and not options.keeps_calls)
             return self._runnable(self._compiled(options), math.inf if has_proved_hot else 1)

@@ -9,12 +9,12 @@ import hilbert
 ROOT = "def root(x) ≔ shortcut({ near ≔ sqrt(x), sign ≔ {} }, { near ≔ 100 + sqrt(abs(x)), sign ≔ sign(x) })\n"
 
 
-def test_the_quick_way_serves_in_loops_and_derivatives_until_it_gives_nan(loads):
+def test_the_quick_way_serves_in_loops_and_derivatives_unless_it_gives_nan_in_that_call(loads):
     module = loads(ROOT + "fn each(xs) ↦ [root(x).near for x in xs]  fn one(x) ↦ root(x).near")
     assert module.one(4) == 102
     assert module.each([4, 9]).tolist() == [2, 3]
     assert module.each([4, -9]).tolist() == [102, 103]
-    assert module.each([4, 9]).tolist() == [102, 103]
+    assert module.each([4, 9]).tolist() == [2, 3]
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,8 @@ def test_a_second_process_compiles_nothing(weighed, compiled, engine):
 
 
 def test_a_second_process_loads_the_bytecode_of_its_python(weighed, monkeypatch):
-    monkeypatch.setattr(python_code, "_LONG_TEXT", 0)
     assert weighed(engine="numpy").total([1, 2]) == 6
-    monkeypatch.setattr(python_code, "compile", None, raising=False)
+    monkeypatch.setattr(python_code, "_Writer", None)
     assert weighed(engine="numpy").total([1, 3]) == 8
 
 
