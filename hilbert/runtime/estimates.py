@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
@@ -15,8 +14,8 @@ from hilbert.analysis.loops import independent_range
 from hilbert.ir.nodes import Node, Shape, walk
 from hilbert.ir.primitives.contraction.subscripts import SUM, Subscripts
 from hilbert.passes.schedule import Program
-from hilbert.runtime.regions import Region, shapes_worked_on
-from hilbert.runtime.workload import Distance, Rates, turns_of, workload
+from hilbert.runtime.regions import Region
+from hilbert.runtime.workload import GUESS, Distance, shapes_worked_on, turns_of, workload
 
 _PER_SCALAR, _PER_TENSOR, _PER_ENTRY = 400, 2500, 1.5
 # A large temporary costs page faults, and is charged for its memory too: a kernel would not make it at all.
@@ -44,67 +43,57 @@ def compiling_time(nodes: Sequence[Node]) -> float:
     return _COMPILING + sum(map(_compiling, walk(nodes)))
 
 
-def _terms_written_out(nodes: Sequence[Node], once: Container[Node]) -> Iterator[Shape]:
-    """Yields the shapes of the terms that NumPy writes out for contractions that BLAS cannot do."""
-    for node in walk(nodes, into_loops=False):
-        if isinstance(node.attr, Subscripts) and node.attr.semiring != SUM and node not in once:
-            axes = (
-                dict(zip(labels, arg.shape, strict=True))
-                for arg, labels in zip(node.args, node.attr.inputs, strict=True)
-            )
+def _passes(nodes: Sequence[Node], once: Container[Node]) -> Iterator[Shape]:
+    """Yields the shape of each pass that NumPy makes. It writes out the terms of contractions that BLAS cannot do."""
+    yield from shapes_worked_on(nodes, once)
+    for node in (node for node in walk(nodes, into_loops=False) if node not in once):
+        if node.op in _PASSES:
+            yield from [node.args[0].shape or node.shape] * _PASSES[node.op]
+        if isinstance(node.attr, Subscripts) and node.attr.semiring != SUM:
+            labelled = zip(node.attr.inputs, node.args, strict=True)
+            axes = (dict(zip(labels, arg.shape, strict=True)) for labels, arg in labelled)
             yield from (tuple((first | second).values()) for first, second in itertools.pairwise(axes))
 
 
 class Estimates:
     def __init__(self, region: Region, program: Program) -> None:
-        self.compiling = compiling_time(region.nodes)
-        own = region.loop.blocks[0].nodes if region.loop else region.nodes
-        self._shapes = Counter(shapes_worked_on(own, program.once))
-        self._shapes.update(_terms_written_out(own, program.once))
-        for node in walk(own, into_loops=False):
-            if node.op in _PASSES and node not in program.once:
-                self._shapes[node.args[0].shape or node.shape] += _PASSES[node.op]
-        self._positions = {value: position for position, value in enumerate(region.inputs)}
-        self._tensors = [position for value, position in self._positions.items() if value.rank]
-        self._inner, self.inner_share = {}, _INNER_SHARE
-        if region.loop and independent_range(region.loop):
-            inner = [node for node in walk(own, into_loops=False) if node.op == "loop" and node not in program.once]
-            rates = Rates((_PER_SCALAR + _PER_TENSOR) / 2, _PER_ENTRY)
-            self._inner = workload(inner, program.once, self._positions, rates)
-        self._turns = region.loop and turns_of(region.loop)
-        self._positions |= {start: k for k, start in enumerate(region.loop.args if region.loop else ())}
-        counters = set(region.loop.blocks[0].params if region.loop else ())
+        self.compiling, self.inner_share = compiling_time(region.nodes), _INNER_SHARE
+        loop, own = region.loop, region.loop.blocks[0].nodes if region.loop else region.nodes
+        # Only an independent loop counts the work of its inner loops.
+        shallow = list(walk(own, into_loops=False))
+        inner = [node for node in shallow if node.op == "loop" and loop and independent_range(loop)]
+        self._work = workload([node for node in inner if node not in program.once], program.once)
+        self._work.update(((), shape) for shape in _passes(own, program.once))
+        self._positions = {value: k for k, value in (*enumerate(region.inputs), *enumerate(loop.args if loop else ()))}
+        self._tensors = [position for position, value in enumerate(region.inputs) if value.rank]
+        self._turns, counters = turns_of(loop) if loop else None, set(loop.blocks[0].params if loop else ())
         self._walked = {
-            node.args[0].shape[0]
-            for node in walk(own, into_loops=False)
+            Distance(node.args[0].shape[0])
+            for node in shallow
             if node.op in ("read", "pick", "put") and not counters.isdisjoint((node.args[1], *node.args[1].args))
         }
 
     def work(self, inputs: Sequence[Any]) -> float:
-        """Estimates one run of a stretch, or one turn of a loop. Only an independent loop counts its inner loops."""
+        """Estimates one run of a stretch, or one turn of a loop."""
         # A size that depends on the data is taken to be a fraction of the longest that came in.
         unknown = max((len(inputs[position]) for position in self._tensors), default=0) / 8
         work = float(_PER_SCALAR)
-        for shape, nodes in self._shapes.items():
-            entries = math.prod(self._length(size, inputs, unknown) for size in shape)
+        for (turns, shape), nodes in self._work.items():
+            entries = math.prod(self._length(Distance(size), inputs, GUESS if turns else unknown) for size in shape)
+            runs = self.inner_share * math.prod(self._length(each, inputs, GUESS) for each in turns) if turns else 1
             per_entry = _PER_ENTRY if entries < _LARGE else _PER_LARGE_ENTRY
-            work += nodes * (_PER_TENSOR + entries * per_entry if shape else _PER_SCALAR)
-        for factors, coefficient in self._inner.items():
-            work += self.inner_share * coefficient * math.prod(self._distance(factor, inputs) for factor in factors)
+            work += nodes * runs * (_PER_TENSOR + entries * per_entry if shape else _PER_SCALAR)
         return work
 
     def turns(self, inputs: Sequence[Any]) -> float:
         """Estimates a loop's turns from its bound, or else from the length of a tensor that it reads at its counter."""
-        if self._turns and all(end.op == "constant" or end in self._positions for end in self._turns):
-            return self._distance(self._turns, inputs)
-        return max((self._length(size, inputs, 0) for size in self._walked), default=0)
+        return self._length(self._turns, inputs, max((self._length(n, inputs, 0) for n in self._walked), default=0))
 
-    def _distance(self, distance: Distance, inputs: Sequence[Any]) -> float:
-        stop, start = (end.number if end.op == "constant" else float(inputs[self._positions[end]]) for end in distance)
-        return abs(stop - start) if abs(stop - start) < 2**53 else 0
+    def _length(self, distance: Distance | None, inputs: Sequence[Any], unknown: float) -> float:
+        span = self._number(distance.stop, inputs) - self._number(distance.start, inputs) if distance else math.nan
+        return abs(span) if abs(span) < 2**53 else unknown
 
-    def _length(self, size: Node, inputs: Sequence[Any], unknown: float) -> float:
-        if size not in self._positions:
-            return size.number if size.op == "constant" and size.number >= 0 else unknown
-        length = float(inputs[self._positions[size]])
-        return length if 0 <= length < 2**53 else 0
+    def _number(self, value: Node, inputs: Sequence[Any]) -> float:
+        if value in self._positions:
+            return float(inputs[self._positions[value]])
+        return value.number if value.op == "constant" else math.nan

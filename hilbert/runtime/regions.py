@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hilbert import limits
 from hilbert.errors import DomainError
-from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Needs, Node, Shape, reads, walk
+from hilbert.ir.nodes import Block, Looping, Needs, Node, reads, walk
 
 Kernel: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 
@@ -73,15 +73,6 @@ def is_too_long(region: Region) -> bool:
 
 def has_loop(nodes: Iterable[Node]) -> bool:
     return any(node.op == "loop" for node in walk(nodes))
-
-
-def shapes_worked_on(nodes: Iterable[Node], once: Container[Node]) -> Iterator[Shape]:
-    """Yields the largest shape that each node passes over, leaving out inner loops' bodies and invariant work."""
-    for node in walk(nodes, into_loops=False):
-        if node not in once:
-            is_read = node.op in ("read", "pick", "window", "search")
-            touched = (node,) if is_read else node.args[-1:] if node.op == "put" else (node, *node.args)
-            yield () if node.op in ("loop", *SELF_CALLS) else max((value.shape for value in touched), key=len)
 
 
 def too_deep(loop: Node) -> DomainError:

@@ -13,7 +13,8 @@ from hilbert.ir.nodes import Node, walk
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.passes.schedule import Program
 from hilbert.runtime.derived import derived
-from hilbert.runtime.regions import Kernel, Region, Variant, has_loop, shapes_worked_on
+from hilbert.runtime.regions import Kernel, Region, Variant, has_loop
+from hilbert.runtime.workload import shapes_worked_on
 
 # A first axis is more often the number of observations than the number of states.
 _LONGEST_FIRST_AXIS, _LONGEST_OTHER_AXIS = 32, 256

@@ -1,63 +1,45 @@
-"""Estimates the work of some nodes and their loops, as a polynomial in the sizes that are known beforehand."""
+"""Lists the work of some nodes and their loops, in terms of sizes and numbers of turns."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert.analysis.loops import only_limit
-from hilbert.ir.nodes import Node, walk
-from hilbert.runtime.regions import shapes_worked_on
+from hilbert.ir.nodes import SELF_CALLS, Node, Shape, walk
 
 # This stands for a size, or a number of turns, that cannot be known beforehand.
-_GUESS = 30
-_ZERO = Node("constant", attr=0.0)
+GUESS = 30
 
 
 class Distance(NamedTuple):
     """Stands for |stop − start|, which is a size or a number of turns."""
 
     stop: Node
-    start: Node = _ZERO
+    start: Node = Node("constant", attr=0.0)
 
 
-class Rates(NamedTuple):
-    """Says how many nanoseconds a node takes, and each entry that it passes over."""
-
-    per_node: float
-    per_entry: float
+# These are the turns of the loops around a node, with None for a loop that does not count them.
+Turns: TypeAlias = tuple[Distance | None, ...]
 
 
-# A polynomial maps each product of distances to its coefficient.
-Workload: TypeAlias = dict[tuple[Distance, ...], float]
+def workload(nodes: Sequence[Node], once: Container[Node], turns: Turns = ()) -> Counter[tuple[Turns, Shape]]:
+    """Counts the nodes by how often they run, and by the shape that they pass over."""
+    found = Counter((turns, shape) for shape in shapes_worked_on(nodes, once))
+    for node in walk(nodes, into_loops=False):
+        if node.op == "loop" and not (turns and node in once):
+            found.update(workload(node.blocks[0].nodes, once, (*turns, turns_of(node))))
+    return found
 
 
-def workload(nodes: Sequence[Node], once: Container[Node], known: Container[Node], rates: Rates) -> Workload:
-    terms: Workload = defaultdict(float)
-
-    def add(coefficient: float, factors: Sequence[Distance | None]) -> None:
-        variables = []
-        for factor in factors:
-            if factor is None or not all(each.op == "constant" or each in known for each in factor):
-                coefficient *= _GUESS
-            elif factor.stop.op == factor.start.op == "constant":
-                coefficient *= abs(factor.stop.number - factor.start.number)
-            else:
-                variables.append(factor)
-        terms[tuple(variables)] += coefficient
-
-    def visit(nodes: Sequence[Node], turns: tuple[Distance | None, ...]) -> None:
-        for shape in shapes_worked_on(nodes, once):
-            add(rates.per_node, turns)
-            if shape:
-                add(rates.per_entry, (*turns, *map(Distance, shape)))
-        for node in walk(nodes, into_loops=False):
-            if node.op == "loop" and not (turns and node in once):
-                visit(node.blocks[0].nodes, (*turns, turns_of(node)))
-
-    visit(nodes, ())
-    return terms
+def shapes_worked_on(nodes: Sequence[Node], once: Container[Node]) -> Iterator[Shape]:
+    """Yields the largest shape that each node passes over, leaving out inner loops' bodies and invariant work."""
+    for node in walk(nodes, into_loops=False):
+        if node not in once:
+            is_read = node.op in ("read", "pick", "window", "search")
+            touched = (node,) if is_read else node.args[-1:] if node.op == "put" else (node, *node.args)
+            yield () if node.op in ("loop", *SELF_CALLS) else max((value.shape for value in touched), key=len)
 
 
 def turns_of(loop: Node) -> Distance | None:

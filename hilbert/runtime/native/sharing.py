@@ -26,9 +26,10 @@ from hilbert.runtime.native.recursion import RecursiveTranslator
 from hilbert.runtime.native.translations import translation_of
 from hilbert.runtime.native.translator import _OpenLoop
 from hilbert.runtime.regions import Region, Variant, loop_region
-from hilbert.runtime.workload import Distance, Rates, turns_of, workload
+from hilbert.runtime.workload import GUESS, Distance, turns_of, workload
 
-_IN_A_KERNEL = Rates(per_node=0.5, per_entry=0.3)
+# A kernel takes about so many nanoseconds for each node, and for each entry that it passes over.
+_PER_NODE, _PER_ENTRY = 0.5, 0.3
 _LONG_BODY = 150
 
 
@@ -92,21 +93,23 @@ class DelegatingTranslator(RecursiveTranslator):
         return self._joined(node, phis)
 
     def _work(self, loop: Node) -> Register | float:
-        scalars = {value for value in self._values if not value.rank}
         length = functools.cache(self._length)
         # The like terms are added up here, which keeps the assembly short.
         terms: dict[tuple[Register, ...], float] = {}
-        for factors, coefficient in workload([loop], self._program.once, scalars, _IN_A_KERNEL).items():
-            lengths = list(map(length, factors))
-            unknown = tuple(each for each in lengths if each.known is None)
-            known = math.prod(each.known for each in lengths if each.known is not None)
-            terms[unknown] = terms.get(unknown, 0) + coefficient * known
+        for (turns, shape), nodes in workload([loop], self._program.once).items():
+            for rate, factors in (_PER_NODE, turns), (_PER_ENTRY * bool(shape), (*turns, *map(Distance, shape))):
+                lengths = list(map(length, factors))
+                unknown = tuple(each for each in lengths if each.known is None)
+                known = math.prod(each.known for each in lengths if each.known is not None)
+                terms[unknown] = terms.get(unknown, 0) + rate * nodes * known
         total: Any = float(terms.pop((), 0))
         for unknown, coefficient in terms.items():
             total = functools.reduce(operator.mul, unknown) * coefficient + total
         return total  # type: ignore[no-any-return]
 
-    def _length(self, distance: Distance) -> Register:
+    def _length(self, distance: Distance | None) -> Register:
+        if not distance or not all(end.op == "constant" or end in self._values for end in distance):
+            return self.frame.constant(GUESS, REAL)
         stop, start = (self._get(end).real() for end in distance)
         is_known = stop.known is not None and start.known is not None
         return self.frame.constant(abs(stop.known - start.known), REAL) if is_known else abs(stop - start)

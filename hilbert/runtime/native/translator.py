@@ -22,7 +22,8 @@ from hilbert.runtime.native import machine, requests
 from hilbert.runtime.native.fusion import fused
 from hilbert.runtime.native.places import Carried, Fixed, Phi, advance, carried, rejoined
 from hilbert.runtime.native.rereads import rereads
-from hilbert.runtime.regions import Region, Variant, shapes_worked_on
+from hilbert.runtime.regions import Region, Variant
+from hilbert.runtime.workload import shapes_worked_on
 
 # Doing one of these again costs less than testing whether it has been done.
 _CHEAP = frozenset(["read", "pick", "check", "isFew", "negate", "∧", "∨", "¬", "select", "isIndex", "fits"]).union(
