@@ -4,9 +4,8 @@ Each must give the values, or the error with all its places, that it gives with 
 """
 
 import re
-from unittest import mock
 
-from programs import PARAMETERS, Writer, check_agreement
+from programs import PARAMETERS, Writer, check_agreement, replaced
 
 from hilbert.frontend.lowering import calls
 
@@ -66,7 +65,7 @@ class CallWriter(Writer):
 
 def small_callees():
     """Makes a call of every loop over passed definitions, however small."""
-    return mock.patch.object(calls, "_FEWEST_EXPRESSIONS", 0)
+    return replaced(calls, "_FEWEST_EXPRESSIONS", 0)
 
 
 def _without_names(error):

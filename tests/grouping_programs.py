@@ -4,23 +4,13 @@ Each must give the values, or the error, that it gives entry by entry. Gradients
 which keeps no tape.
 """
 
+import re
+
 import numpy as np
 from programs import every_way, outcome
 
 HEAD = """open Prelude.Statistics
-def smoothed(v, k ≔ 0, s ≔ 0) ≔ if k = count(v) then s else smoothed(v, k + 1, s / 2 + v[k])
-def times(v, k ≔ 0, s ≔ 1) ≔ if k ≥ count(v) then s else times(v, k + 1, s · (1 − v[k] / 3))
-def allButFirst(v, k ≔ 1, s ≔ 1) ≔ if k ≥ count(v) then s else allButFirst(v, k + 1, s · v[k])
-def allButLast(v, k ≔ 0, s ≔ 0) ≔ if k + 1 ≥ count(v) then s else allButLast(v, k + 1, s + v[k])
-def weighted(v, k ≔ 0, s ≔ 0) ≔ if k ≥ count(v) then s else weighted(v, k + 1, s + (k < 9) · v[k])
-def both(v, k ≔ 0, s ≔ 0, p ≔ 1) ≔ if k = count(v) then s + p else both(v, k + 1, s − v[k], p · v[k])
-def until(v, k ≔ 0, s ≔ 0) ≔ if k ≥ count(v) ∨ s > 5 then s else until(v, k + 1, s + v[k])
-def checked(v, k ≔ 0, s ≔ 0) ≔
-  if k ≥ count(v) then s else require s < 19 else "{s} at {k}" in checked(v, k + 1, s + v[k])
-def top(v) ≔ let p[k] ≔ if k = 0 then v[k] else max(p[k − 1], v[k]) in p[count(v) − 1]
-def rises(v) ≔ let p[k in range(count(v) + 1)] ≔ if k < 2 then 0 else p[k − 1] + (v[k − 1] − v[k − 2])² in p[count(v)]
-def halves(v) ≔ if count(v) < 2 then sum(v) else let h ≔ floor(count(v) / 2) in halves(v[:h] / 2) + halves(v[h:])
-def turned(v) ≔ if count(v) = 0 then v else concatenate(turned(v[1:]), [v[0]²])
+open Reductions
 def value(g: [n], h: [n], t: [n], at: [n], x: [n], m: [n, 2]) ≔ """
 REDUCTIONS = [
     *("sum", "count", "product", "product", "product", "mean", "median", "variance", "logSumExp", "smoothed", "times"),
@@ -31,6 +21,7 @@ TERMS = [
     *("x[j]", "x[j]", "1 − x[j] / 4", "x[j] · (j > 2)", "x[at[j]]", "m[j] @ x[:2]", "x[j] · x[i]", "x[j] + x[at[i]]"),
     *('require x[j] < 1.48 else "large" in x[j]', "x[j] / (1 + count(l for l if t[l] ≥ t[j]))", "sum(m[j]) · x[j] / 2"),
     'orElse(require x[j] < 1.2 else "large" in x[at[j]], x[j] / 2)',
+    "shortcut(select(x[j] < 1.49, x[j], 0 / 0), x[j])",
 ]
 EQUALITIES = ["g[j] = g[i]", "g[i] = g[j]", "h[j] = h[i]", "g[j] = i", "at[j] = at[i]", "floor(t[j] / 9) = h[i]"]
 BOUNDS = ["t[j] ≤ t[i]", "t[j] < t[i]", "t[j] ≥ t[i]", "t[i] < t[j]", "j < i", "j ≥ i", "t[i] − 2 ≤ t[j] ≤ t[i]"]
@@ -59,6 +50,10 @@ ENDINGS = [
     ("z + s", "if x[i] > 1 then {0} else concatenate([z[0]], {0})"),
 ]
 READS = ["sum(z²)", "sum(z[:floor(count(z) / 2)]²)", "z[0]²", "smoothed(z)", "product(cos(z[1:]))"]
+TOLERANCE = 1e-8
+# The data move by this much, which is several times their rounding, to show how far a program magnifies that.
+NUDGE = 1e-14
+FRACTION = re.compile(r"\d+\.\d+(?:e[-+]?\d+)?")
 
 
 def grouped(random):
@@ -92,35 +87,52 @@ def queued(random):
     return f"let go(i, z, s) ≔ {loop} in go(0, x, 0)"
 
 
-def arguments(random):
-    rng, n = np.random.default_rng(random.getrandbits(32)), random.choice([2, 3, 8, 20, 20, 30, 45, 70])
+def arguments(random, n):
+    rng = np.random.default_rng(random.getrandbits(32))
     t = np.where(rng.random(n) < 0.1, rng.choice([np.nan, np.inf, -np.inf], n), rng.integers(0, n, n))
     g = rng.choice([np.nan, np.inf, -0.0, 0, 0.5, 1, 1, 1, 2], n)
     at = rng.integers(0, n, n) + 0.5 * (rng.random(n) < 0.01)
     return [g, rng.integers(0, 3, n), t, at, rng.random(n) + 0.5, rng.random((n, 2))]
 
 
-def _words(error):
-    """The message and its place. An outer index is named only if the work that failed depends on it."""
-    return str(error).replace("a is 0 and ", "").split("\n")[:2]
+def _words_and_numbers(outcome):
+    """A value has no words. An error has its message and place, less the fractions in it, which rounding may change."""
+    if not isinstance(outcome, str):
+        return None, np.asarray(outcome, float)
+    # An outer index is named only if the work that failed depends on it.
+    words = "\n".join(outcome.replace("a is 0 and ", "").split("\n")[:2])
+    return FRACTION.sub("#", words), np.array(FRACTION.findall(words), float)
+
+
+def distance(actual, expected):
+    """Gives the largest difference between two outcomes, relative to 1 more than the size of the entry."""
+    (words, x), (expected_words, y) = _words_and_numbers(actual), _words_and_numbers(expected)
+    if words != expected_words or x.shape != y.shape:
+        return np.inf
+    with np.errstate(all="ignore"):
+        gaps = np.where((x == y) | (np.isnan(x) & np.isnan(y)), 0, abs(x - y) / (1 + abs(y)))
+    return np.max(np.where(np.isnan(gaps), np.inf, gaps), initial=0)
 
 
 def check_grouping(random):
-    formula, args = random.choice([grouped] * 2 + [queued])(random), arguments(random)
+    formula = random.choice([grouped] * 2 + [queued])(random)
     head, call = HEAD + formula + "\nfn f(g, h, t, at, x, m) ↦ ", "value(g, h, t, at, x, m)"
     plain = source = head + call
     if random.random() < 0.5:
         total = f"(let y ≔ {call} in sum(select(abs(y) < 1e3, sin(y), 0)))"
         source = head + f"(∂ {total} / ∂ x) @ cos(range(count(x)))"
         plain = head + f"let e ≔ 0, x ≔ x + e · cos(range(count(x))) in ∂ [{total}, 0] / ∂ e @ [1, 0]"
+    compare(random, source, plain, random.choice([2, 3, 8, 20, 20, 30, 45, 70]))
+
+
+def compare(random, source, plain, n):
+    """A chaotic recurrence magnifies rounding, as the plain program then shows. It is judged again on shorter data."""
+    *keys, x, m = args = arguments(random, n)
     expected = outcome(plain, args, engine="numpy", optimize=False)
-    for options, actual in every_way(source, args, random):
-        context = f"{options} n = {len(args[0])}\n{source.partition('def value')[2]}"
-        if isinstance(expected, str) or isinstance(actual, str):
-            assert _words(actual) == _words(expected), f"{actual}\n{expected}\n{context}"
-        elif np.shape(actual) != np.shape(expected) or not np.allclose(actual, expected, 1e-8, 1e-8, equal_nan=True):
-            # A chaotic recurrence magnifies rounding, as the plain program shows when x moves in its last digits.
-            nudged = outcome(plain, [*args[:4], args[4] * (1 + 1e-14), args[5]], engine="numpy", optimize=False)
-            slack = np.nanmax(np.abs(nudged - expected), initial=0)
-            np.testing.assert_allclose(actual, expected, rtol=1e-8, atol=1e-8 + slack, err_msg=context)
-    return expected
+    for way, actual in every_way(source, args, random):
+        if (gap := distance(actual, expected)) > TOLERANCE:
+            nudged = x * (1 + NUDGE * np.random.default_rng(0).normal(size=(4, n)))
+            others = [outcome(plain, [*keys, each, m], engine="numpy", optimize=False) for each in nudged]
+            noise = max(distance(other, expected) for other in others)
+            assert gap <= 10 * noise and n > 3, f"{actual}\n{expected}\n{way} n = {n}\n{source}"
+            return compare(random, source, plain, n // 2)

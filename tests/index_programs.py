@@ -8,6 +8,7 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
+import programs
 from programs import every_way, outcome
 
 TENSORS = {"u": "n", "v": "n", "w": "m", "A": "nm", "B": "nn"}
@@ -148,7 +149,7 @@ class Writer:
         if depth <= 0:
             return self.leaf(scope)
         forms = [self.arithmetic] * 3 + [self.reduction] * 5 + [self.branch, self.shifted] * 2
-        forms += [self.or_else]
+        forms += [self.or_else, self.shortcut]
         forms += [self.require, self.local, self.loop, self.sliced, self.of_table, self.of_records, self.of_rows]
         return self.pick(*forms)(scope, depth - 1)
 
@@ -177,6 +178,10 @@ class Writer:
         test, value, fallback = self.leaf(scope), self.scalar(scope, depth), self.scalar(scope, depth - 1)
         value = text('require {0} < 1 else "no." in {1}', 'need({0} < 1, "no.") or {1}', test, value)
         return text("orElse({0}, {1})", "or_else(lambda: {0}, lambda: {1})", value, fallback)
+
+    def shortcut(self, scope, depth):
+        hilbert = "let {0} ≔ {1} in shortcut(select({0} > {2}, 0 / 0, min({0}, {2})), {0})"
+        return text(hilbert, "{1}", self.fresh("x"), self.scalar(scope, depth), self.pick("2", "9", "99"))
 
     def local(self, scope, depth):
         name, inner = self.fresh("g"), self.fresh("x")
@@ -339,7 +344,8 @@ def check_twins(random, head, program, args, known):
     except Failed as failure:
         expected = str(failure)
     source, plainly = head + program.hilbert, {"engine": "numpy", "optimize": False}
-    for options, actual in [(plainly, outcome(source, args, **plainly)), *every_way(source, args, random)]:
+    unoptimized = [(plainly, outcome(source, args, **plainly))] if programs.IS_THOROUGH else []
+    for options, actual in [*unoptimized, *every_way(source, args, random)]:
         context = f"{options} n = {known['n']}, m = {known['m']}\n{program.hilbert}"
         if isinstance(expected, str) or isinstance(actual, str):
             assert isinstance(expected, str) and expected in str(actual), f"{actual}\n{expected}\n{context}"

@@ -8,7 +8,7 @@ import contextlib
 import functools
 import itertools
 import re
-from unittest import mock
+from pathlib import Path
 
 import numpy as np
 from verifier import verify
@@ -22,8 +22,11 @@ SIZES = {"n": "count(u)", "m": "count(w)", "2": "2"}
 ONE_OF = {"n": "u", "m": "w", "2": "[1, 2]"}
 COMPARISONS = ["<", "≤", "=", "≠", ">", "≥"]
 LENGTHS = [0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4, 5, 6, 8, 9, 13, 16]
-# This share of the programs runs under `engine="native"` too, and so through LLVM's optimiser.
-OPTIMIZED_SHARE = 1.0
+# This folder holds the modules that the programs open.
+HELPERS = Path(__file__).parent / "data"
+# A thorough check also takes the ways that cost much and seldom differ: the other engines, which read the program from
+# the cache, and LLVM's optimiser. A long run turns this off for most programs.
+IS_THOROUGH = True
 
 
 class Writer:
@@ -61,9 +64,8 @@ class Writer:
             + [self.batched] * (len(shape) == 2)
             + [self.contraction, self.masked, self.read, self.branch, self.let, self.loop]
         )
-        forms += [self.require, self.or_else, self.record, self.varying] + [self.put, self.put, self.along] * bool(
-            shape
-        )
+        forms += [self.require, self.or_else, self.record, self.varying, self.shortcut]
+        forms += [self.put, self.put, self.along] * bool(shape)
         return f"({self.pick(*forms)(shape, scope, depth - 1)})"
 
     def leaf(self, shape, scope):
@@ -222,6 +224,17 @@ class Writer:
         value = self.pick(self.require, self.require, self.loop, self.read, self.varying)(shape, scope, depth)
         return f"orElse({value}, {self.term(shape, scope, depth - 1)})"
 
+    def shortcut(self, shape, scope, depth):
+        """The quick way serves up to a bound, and may leave out a field."""
+        name, bound = self.fresh("x"), self.pick(1, 9, 9, 99)
+        quick = self.pick("select({0} > {1}, 0 / 0, min({0}, {1}))", "if all({0} ≤ {1}) then {0} else {0} + 0 / 0")
+        ways = quick.format(name, bound), name
+        if self.random.random() < 0.3:
+            ways, field = map("{{ x ≔ {}, y ≔ {} }}".format, ways, ("{}", f"1 − {name}")), self.pick(".x", ".x", ".y")
+        else:
+            field = ""
+        return f"let {name} ≔ {self.term(shape, scope, depth)} in shortcut({', '.join(ways)}){field}"
+
     def record(self, shape, scope, depth):
         other = self.shape()
         one, two = (
@@ -262,46 +275,56 @@ def arguments(random):
     return [*keys, *(values | {"k": random.choice([0, 1, 2, 3, 3, 4])}).values()]
 
 
+@contextlib.contextmanager
+def replaced(owner, name, value):
+    """Does what `mock.patch.object` does, in a tenth of the time."""
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
+
+
 def outcome(source, args, **options):
-    return outcomes(source, args, 1, **options)[0]
+    return outcome_of(hilbert.loads(source, path=HELPERS, **options).f, args)
 
 
-def outcomes(source, args, calls, **options):
-    """Of each of several calls in a row: a value, or the text of an error."""
-    f, found = hilbert.loads(source, **options).f, []
+def outcome_of(function, args):
+    """A value, or the text of an error. Whatever is compiled on the way is verified."""
     verified = functools.partial(stored_programs.compile_program, inspect=verify)
-    with mock.patch.multiple(stored_programs, compile_program=verified, _FEWEST_NODES=0):
-        for _ in range(calls):
-            try:
-                found.append(f(*args))
-            except (hilbert.DomainError, hilbert.ShapeError) as error:
-                found.append(str(error))
-    return found
+    with replaced(stored_programs, "compile_program", verified), replaced(stored_programs, "_FEWEST_NODES", 0):
+        try:
+            return function(*args)
+        except (hilbert.DomainError, hilbert.ShapeError) as error:
+            return str(error)
 
 
 def every_way(source, args, random):
-    """The options and the outcome of each other way than plain NumPy to run a program.
-
-    The later ways take the program from the cache.
-    """
-    ways = [{"engine": "numpy"}, {"engine": "native", "optimize": random.random() < 0.8}]
-    for options in ways[: 2 if random.random() < OPTIMIZED_SHARE else 1]:
+    """The name and the outcome of each way to run a program: in NumPy, in machine code, and partly in each."""
+    native = {"engine": "native", "optimize": random.random() < 0.8}
+    for options in [{"engine": "numpy"}, native] * IS_THOROUGH:
         yield options, outcome(source, args, **options)
-    with impatience(random), mock.patch.object(threads, "WORTH_A_THREAD", random.choice([1, 1e5, 1e5])):
-        yield from (({"call": k}, each) for k, each in enumerate(outcomes(source, args, 3, threads=3)))
+    function = hilbert.loads(source, path=HELPERS, threads=3).f
+    stages = {"no kernels": without_kernels(), "some kernels": impatience(random), "kernels": impatience(random, [0])}
+    # Changing engines on the way compiles an inner loop twice, on its own and in the loop around it.
+    if not (random.random() < 0.4 or IS_THOROUGH):
+        del stages["some kernels"]
+    # One program in four is a single kernel in its last call.
+    calls, worth = len(stages) + (random.random() > 0.25), random.choice([1, 1e5, 1e5])
+    for name, stage in stages.items():
+        with stage, replaced(tiers, "_CALLS_OF_A_LOOP", calls), replaced(threads, "WORTH_A_THREAD", worth):
+            found = outcome_of(function, args)
+        yield name, found
 
 
-@contextlib.contextmanager
-def impatience(random):
-    """Has `auto` compile a region at any time: at once, after a few turns of a loop, on a later call, or never.
+def without_kernels():
+    return replaced(tiers.Runner, "_compile", lambda *_: None)
 
-    One program in four becomes a single kernel by its third call.
-    """
-    with (
-        mock.patch.object(tiers.Runner, "_patience", lambda _: random.choice([0, 1e4, 3e4, 1e5, 1e9])),
-        mock.patch.object(tiers, "_CALLS_OF_A_LOOP", random.choice([2, 3, *[4] * 6])),
-    ):
-        yield
+
+def impatience(random, waits=(0, 1e4, 3e4, 1e5, 1e9)):
+    """Has `auto` compile a region at any time: at once, after a few turns of a loop, or not in this call."""
+    return replaced(tiers.Runner, "_patience", lambda _: random.choice(waits))
 
 
 def check_bits(random):

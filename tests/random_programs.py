@@ -8,6 +8,7 @@ import argparse
 import collections
 import faulthandler
 import gc
+import importlib
 import multiprocessing
 import os
 import random
@@ -38,21 +39,32 @@ SHARES = {
     check_derivatives: 9,
     check_careful_derivatives: 1,
 }
-KINDS = [check for check, share in SHARES.items() for _ in range(share)]
+KINDS = [kind for kind, share in SHARES.items() for _ in range(share)]
 random.Random(0).shuffle(KINDS)
 # Each batch has a process and a cache of its own, so that memory stays small and a crash ends only that batch.
-BATCH = 500
+BATCH = 400
 LONGEST_SECONDS = 600
+# One seed in this many gets the thorough check. It shares no factor with the number of kinds.
+THOROUGH_EVERY = 47
+# These are imported when they are first needed, which would be once in each batch.
+LAZY_MODULES = ["hilbert.python.library", "hilbert.runtime.native", "opt_einsum", "scipy.linalg", "scipy.special"]
 
 
-def check_batch(kinds, seed, stop, deadline):
+def check(kinds, seed, cache):
+    programs.IS_THOROUGH = seed % THOROUGH_EVERY == 0
+    os.environ["HILBERT_CACHE"] = cache if programs.IS_THOROUGH else "off"
+    kinds[seed % len(kinds)](random.Random(seed))
+
+
+def check_batch(kinds, seed, stop, deadline, cache):
     """Moves the shared seed on past each program that passes, and ends the process with 1 at one that does not."""
     faulthandler.enable()
-    gc.set_threshold(200_000)
+    # The end of the process frees everything at once.
+    gc.disable()
     while True:
         faulthandler.dump_traceback_later(LONGEST_SECONDS, exit=True)
         try:
-            kinds[seed.value % len(kinds)](random.Random(seed.value))
+            check(kinds, seed.value, cache)
         except Exception:
             sys.exit(traceback.format_exc(-4))
         seed.value += 1
@@ -61,13 +73,13 @@ def check_batch(kinds, seed, stop, deadline):
 
 
 def main(first, seconds, kinds):
-    # LLVM's optimiser would be half of the time, and it is given the same assembly as the drafts.
-    programs.OPTIMIZED_SHARE = 0.04
+    for name in LAZY_MODULES:
+        importlib.import_module(name)
     start, seed, failed = time.monotonic(), multiprocessing.RawValue("q", first), []
     while seed.value == first or time.monotonic() < start + seconds:
-        with tempfile.TemporaryDirectory(prefix="hilbert-cache-") as os.environ["HILBERT_CACHE"]:
+        with tempfile.TemporaryDirectory(prefix="hilbert-cache-") as cache:
             batch = multiprocessing.get_context("fork").Process(
-                target=check_batch, args=(kinds, seed, seed.value + BATCH, start + seconds)
+                target=check_batch, args=(kinds, seed, seed.value + BATCH, start + seconds, cache)
             )
             batch.start()
             batch.join()
@@ -76,7 +88,7 @@ def main(first, seconds, kinds):
             print(f"FAILED: seed {seed.value}, {kinds[seed.value % len(kinds)].__name__}", flush=True)
             seed.value += 1
     passed = collections.Counter(kinds[each % len(kinds)] for each in range(first, seed.value) if each not in failed)
-    print(", ".join(f"{check.__name__} {count:,}" for check, count in passed.most_common()))
+    print(", ".join(f"{kind.__name__} {count:,}" for kind, count in passed.most_common()))
     used = sum(os.times()[:4])
     print(f"seeds {first} to {seed.value - 1}: {passed.total():,} passed in {used:.0f} processor seconds")
     print(f"failed: {', '.join(map(str, failed)) or 'none'}")

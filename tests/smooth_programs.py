@@ -1,18 +1,24 @@
 """Random programs of real numbers, whose derivatives are checked against one another and against differences."""
 
 import functools
-from unittest import mock
 
 import index_programs
 import numpy as np
 import programs
 from call_programs import CallWriter, small_callees
-from programs import PARAMETERS, Writer, impatience, outcome
+from programs import PARAMETERS, Writer, impatience, outcome_of, replaced
 
+import hilbert
 from hilbert.runtime import versions
 
 VARYING = ["a", "u", "v", "w", "A", "B"]
 STEP = 1e-6
+# Derivatives are taken at the top, in a callback as an optimiser does, and in a loop.
+SETTINGS = [
+    *["{}"] * 3,
+    "later(x ↦ {}, x, 1)",
+    "let at(j, y) ≔ if j = 1 then y else at(j + 1, y + (let x ≔ moved(x, d, j) in {})) in at(0, zeros(3))",
+]
 
 
 class SmoothWriter(Writer):
@@ -95,39 +101,62 @@ def check_derivatives(random, longest=np.inf):
     """Gives whether differences could judge the program. They cannot at a kink, or where it fails."""
     while len(source := program(random)) > longest:
         pass
-    args = arguments(random)
+    x, d, *rest = arguments(random)
     inner, outer = random.choices(["forward", "reverse"], k=2)
-    compiling = "native" if random.random() < programs.OPTIMIZED_SHARE else "auto"
-    engine, optimize = random.choice(["numpy"] * 4 + [compiling]), random.random() < 0.8
-    # An optimiser takes its derivatives in a callback.
-    form = random.choice(["{}"] * 4 + ["later(x ↦ {}, x, 1)"])
+    engine = random.choice(["numpy"] * 4 + ["native" if programs.IS_THOROUGH else "auto"])
+    optimize = random.random() < 0.8
+    formulas = {
+        "value": "g(x)",
+        "first": random.choice(SETTINGS).format("[forward(g, x, d), reverse(g, x, d), g(x)]"),
+        "second": f"{outer}(x ↦ {inner}(g, x, d), x, d)",
+    }
+    for name, formula in formulas.items():
+        source += f"\nfn {name}(x, d, p, q, k) ↦ let g(x) ≔ loss(x, p, q, k) in {formula}"
+    plain = hilbert.loads(source, engine="numpy", optimize=False)
+    tested = hilbert.loads(source, engine=engine, optimize=optimize)
 
-    def run(formula, engine="numpy"):
-        entry = f"fn f(x, d, p, q, k) ↦ let g(x) ≔ loss(x, p, q, k), slope(x) ≔ {inner}(g, x, d) in {formula}"
+    @functools.cache
+    def at(function, step):
         with small_callees(), impatience(random):
-            return outcome(f"{source}\n{entry}", args, engine=engine, optimize=optimize)
+            return outcome_of(function, [{name: x[name] + step * d[name] for name in x}, d, *rest])
 
-    def around(name):
-        entry = f"{name}(moved(x, d, (k − 1) · {STEP}))"
-        return run(f"let at(k, y) ≔ if k = 3 then y else at(k + 1, put(y, k, {entry})) in at(0, zeros(3))")
+    def value(step):
+        return np.nan if isinstance(found := at(plain.value, step), str) else found
 
-    def agrees(actual, values):
-        left, right = np.diff(values) / STEP
-        if np.isnan(actual) and any(text in source for text in ("einmax", "einlogsum", "imum(")):
-            # With no terms these are −∞, and a step from there has no slope.
-            return False
-        if is_smooth := abs(left - right) < 1e-3 * (1 + abs(left)) and abs(left) < 1e4:
-            np.testing.assert_allclose(actual, (left + right) / 2, rtol=1e-5, atol=1e-6, err_msg=source)
-        return is_smooth
+    def slope(step):
+        return at(tested.first, step)[int(inner == "reverse")]
 
-    if isinstance(values := around("g"), str):
+    def agrees(actual, function):
+        # With no terms these are −∞, and a step from there has no slope.
+        has_no_slope = np.isnan(actual) and any(text in source for text in ("einmax", "einlogsum", "imum("))
+        return not has_no_slope and agrees_with_differences(actual, function, source)
+
+    if np.isnan([value(-STEP), value(0), value(STEP)]).any():
         return False
-    forward, reverse, value = run(form.format("[forward(g, x, d), reverse(g, x, d), g(x)]"), engine)
-    np.testing.assert_allclose([forward, value], [reverse, values[1]], rtol=1e-5, atol=1e-9, err_msg=source)
-    return agrees(reverse, values) and agrees(run(f"{outer}(slope, x, d)", engine), around("slope"))
+    forward, reverse, own_value = at(tested.first, 0)
+    np.testing.assert_allclose([forward, own_value], [reverse, value(0)], rtol=1e-5, atol=1e-9, err_msg=source)
+    return agrees(reverse, value) and agrees(at(tested.second, 0), slope)
+
+
+def agrees_with_differences(slope, function, context=""):
+    """Gives whether differences around 0 confirm the slope. It fails if they refute it, allowing for their error."""
+
+    def central_and_kink(step):
+        left, right = np.diff([function(-step), function(0), function(step)]) / step
+        return (left + right) / 2, abs(left - right)
+
+    central, kink = central_and_kink(STEP)
+    if not (kink < 1e-3 * (1 + abs(central)) and abs(central) < 1e4):
+        return False
+    if np.isclose(slope, central, rtol=1e-5, atol=1e-6):
+        return True
+    # Curvature, rounding or a slight kink may be to blame. Each of those shows at a shorter step.
+    finer, kink = central_and_kink(STEP / 10)
+    assert abs(slope - central) <= 10 * (abs(finer - central) + kink), f"{slope} is not {central}\n{context}"
+    return False
 
 
 def check_careful_derivatives(random, longest=np.inf):
     """Takes every derivative in the way that is otherwise kept for a call that has met NaN."""
-    with mock.patch.object(versions, "Options", functools.partial(versions.Options, is_careful=True)):
+    with replaced(versions, "Options", functools.partial(versions.Options, is_careful=True)):
         return check_derivatives(random, longest)

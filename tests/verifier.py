@@ -1,52 +1,78 @@
 """Checks that IR is well formed, and that no write in place can be seen through another value."""
 
+import operator
+
 from hilbert.ir.nodes import SELF_CALLS, VIEWS, reads
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES
 from hilbert.passes.pipeline import PASSES
 
 _NAMES = [each.name for each in PASSES]
 _WRITES = ("put", "append")
+_FIELDS = operator.attrgetter("op", "args", "shape", "attr", "blocks", "outputs")
+_latest = None
 
 
 def verify(name, program):
     """Checks a program after the pass of this name."""
+    global _latest
     try:
-        _verify_block(program.block)
+        # Most passes leave most programs as they were.
+        if _latest is None or not _latest.still_describes(program.block):
+            _latest = _WellFormed(program.block)
         if name in _NAMES[_NAMES.index("insert copies") :]:
             _Ownership(program).visit(program.block, set(), set(), (), ())
     except AssertionError as error:
         raise AssertionError(f"after `{name}`: {error}") from error
 
 
-def _verify_block(block, outside=frozenset(), loop=None):
-    known = {*outside, *block.params}
-    for param in block.params:
-        _assert_known(param.shape, known)
-    for node in block.nodes:
-        _assert_known(node.args, known)
-        for inner in node.blocks:
-            _verify_block(inner, known, node if node.op == "loop" else loop)
-            assert inner.results is None or node.op == "call" or _ranks(inner.results) == _ranks(node.values)
-        assert known.isdisjoint(node.values), f"{node.op} is defined twice"
-        known.update(node.values)
-        for value in node.values:
-            _assert_known(value.shape, known)
-            assert not any(_ranks(value.shape)), "a size is not a scalar"
-        _verify_operands(node, loop)
-    _assert_known(block.results or (), known)
-    assert (block.results is None) == _ends_in_again(block)
+class _WellFormed:
+    """Checks the scopes and ranks in a block, and remembers all that it has looked at."""
+
+    def __init__(self, top):
+        self._blocks, self._nodes = [], []
+        self._visit(top, (), None)
+        self._seen = self._contents()
+
+    def still_describes(self, top):
+        return top is self._blocks[0] and self._contents() == self._seen
+
+    def _contents(self):
+        return [(each.params, *each.nodes, each.results) for each in self._blocks], list(map(_FIELDS, self._nodes))
+
+    def _visit(self, block, outside, loop):
+        self._blocks.append(block)
+        self._nodes += (*block.params, *block.nodes)
+        known = {*outside, *block.params}
+        for param in block.params:
+            self._assert_known(param.shape, known)
+        for node in block.nodes:
+            self._assert_known(node.args, known)
+            self._nodes += node.outputs or ()
+            values = node.values
+            for inner in node.blocks:
+                self._visit(inner, known, node if node.op == "loop" else loop)
+                assert inner.results is None or node.op == "call" or _ranks(inner.results) == _ranks(values)
+            assert known.isdisjoint(values), f"{node.op} is defined twice"
+            known.update(values)
+            for value in values:
+                if value.shape:
+                    self._assert_known(value.shape, known)
+                    assert not any(_ranks(value.shape)), "a size is not a scalar"
+            _verify_operands(node, loop)
+        self._assert_known(block.results or (), known)
+        assert (block.results is None) == _ends_in_again(block)
+
+    def _assert_known(self, values, known):
+        for value in values:
+            if value.op in VIEWS:
+                self._nodes.append(value)
+                self._assert_known((*value.args, *value.shape), known)
+            else:
+                assert value.op == "constant" or value in known, f"{value.op} is used where it is not defined"
 
 
 def _ranks(values):
-    return [value.rank for value in values]
-
-
-def _assert_known(values, known):
-    for value in values:
-        if value.op in VIEWS:
-            _assert_known((*value.args, *value.shape), known)
-        else:
-            assert value.op == "constant" or value in known, f"{value.op} is used where it is not defined"
+    return [len(value.shape) for value in values]
 
 
 def _ends_in_again(block):
@@ -57,7 +83,7 @@ def _ends_in_again(block):
 
 def _verify_operands(node, loop):
     if node.op in ENTRYWISE:
-        assert set(_ranks(node.args)) - {0} == {node.rank} - {0}
+        assert {0, *_ranks(node.args)} == {0, node.rank}
     elif node.op == "contract":
         assert _ranks(node.args) == list(map(len, node.attr.inputs))
         assert node.rank == len(node.attr.output)

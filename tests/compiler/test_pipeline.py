@@ -1,6 +1,7 @@
 """The list of passes, and the verifier that the random programs run after each of them."""
 
 import pytest
+from programs import outcome
 from verifier import verify
 
 import hilbert
@@ -34,3 +35,12 @@ def test_the_verifier_notices_a_missing_copy(body, complaint, monkeypatch):
     monkeypatch.setattr(pipeline, "PASSES", idle)
     with pytest.raises(AssertionError, match=f"after `insert copies`: .*{complaint}"):
         hilbert.loads(f"fn f(x) ↦ {body}").f([1, 2])
+
+
+def test_the_verifier_notices_a_pass_that_edits_a_node_in_place(monkeypatch):
+    def spoil(program):
+        program.block.nodes[-1].args = (program.block.nodes[-1],)
+
+    monkeypatch.setattr(pipeline, "PASSES", [*pipeline.PASSES, pipeline.PASSES[-1]._replace(name="spoil", run=spoil)])
+    with pytest.raises(AssertionError, match=r"after `spoil`: .* used where it is not defined"):
+        outcome("fn f(x) ↦ −x", [[1, 2]])

@@ -2,13 +2,15 @@
 
 import random
 
+import numpy as np
 import pytest
 from call_programs import check_calls
-from grouping_programs import check_grouping
+from grouping_programs import check_grouping, compare, distance
 from index_programs import check_against_python
 from level_programs import check_levels
 from memory_programs import check_memory
 from programs import check_agreement, check_bits
+from smooth_programs import agrees_with_differences
 
 from hilbert.assembly import frame, splitting
 from hilbert.frontend.lowering import calls
@@ -50,3 +52,29 @@ def test_kernels_that_are_cut_into_parts_agree(check, monkeypatch):
     for seed in range(5):
         check(random.Random(-1 - seed))
     assert max(len(parts) for parts, _ in cuts) > 5
+
+
+def test_messages_may_differ_by_rounding_and_by_nothing_else():
+    message = "19.44139387742339 at 15\n  at <text>:10:31 in checked"
+    assert distance(message.replace("339", "3394"), message) < 1e-15
+    assert distance(message.replace("19.441", "19.442"), message) > 1e-5
+    for wrong in (message.replace("15", "16"), message.replace(":31", ":32"), 19.44139387742339):
+        assert distance(wrong, message) == np.inf
+    assert distance([np.nan, np.inf], [np.nan, np.inf]) == 0
+    assert distance([np.nan], [1]) == distance([1], [np.inf]) == distance([1, 1], 1) == np.inf
+
+
+def test_chaos_excuses_rounding_but_hides_no_fault():
+    chaos = "fn f(g, h, t, at, x, m) ↦ let s[i] ≔ sin(x[i] + (if i = 0 then 0 else {} · s[i − 1])) in s".format
+    compare(random.Random(0), chaos("9.000000000000002"), chaos(9), 70)
+    with pytest.raises(AssertionError):
+        compare(random.Random(0), chaos("9.0001"), chaos(9), 70)
+
+
+def test_differences_refute_a_slope_only_where_they_can_be_trusted():
+    assert agrees_with_differences(1, np.sin)
+    assert not agrees_with_differences(1, lambda x: x + 1e-4 * max(x, 0))
+    assert not agrees_with_differences(9999, lambda x: np.sin(9999 * x))
+    for wrong in (1.0001, np.nan):
+        with pytest.raises(AssertionError):
+            agrees_with_differences(wrong, np.sin)

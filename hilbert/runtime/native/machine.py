@@ -66,7 +66,7 @@ def cached(assembly: str, level: int) -> MachineCode | None:
 
 
 def compiled(assembly: str, level: int) -> MachineCode:
-    object_code = _object_code(assembly, _host()(opt=level), level)
+    object_code = _object_code(assembly, _drafter() if level == DRAFT else _host()(opt=level), level)
     cache.write(_key(assembly, level), object_code)
     return MachineCode(object_code, level)
 
@@ -97,6 +97,12 @@ def _host() -> Callable[..., Any]:
         llvm.add_symbol(name, ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value)
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return functools.partial(target.create_target_machine, llvm.get_host_cpu_name(), _features(), jit=True)
+
+
+@functools.cache
+def _drafter() -> Any:
+    """Gives the one machine for all drafts, which are made one at a time. A new one would add a quarter to each."""
+    return _host()(opt=DRAFT)
 
 
 def _object_code(assembly: str, machine: Any, level: int) -> bytes:
