@@ -62,24 +62,31 @@ def _towards(t) ≔ let w ≔ (1 − 2 · fmod(range(15), 2)) · sqrt((1 − _no
 
 def _rounding ≔ 2^−53
 
--- f at each x, or NaN if it refuses one of them, as a density does a parameter that has overflowed.
-def _values(f, x) ≔ orElse([f(point) for point in x], x + 0 / 0)
-
 def _places(from, to) ≔ concatenate([from], from + (to − from) / 2 · (1 + _nodes), [to])
 
+-- A narrow peak may lie between the nodes, but the `relief` of f's formula dips towards it from afar. There is no such
+-- dip if the polynomial through the nodes misses the relief by less than the first, or it varies by less than the second.
+def _smoothRelief ≔ 0.01
+
+def _flatRelief ≔ 2
+
+-- A dip is followed until its panel is as narrow as this share of x.
+def _finestDip ≔ 1e-13
+
 -- A panel's integral as `value`, and that of |f| as `mass`. Its `error` is judged by how far the polynomial through the
--- nodes misses f at the two ends and at its `probes`, and its `noise` is what the rounding of s and x does. The largest
--- |f| is `top`, at s = `summit`. Where f has no value it counts as 0, and the panel `isLost`.
-def _measured(f, piece, from, to, probes) ≔
+-- nodes misses f at the two ends, and its `noise` is what the rounding of s and x does. Where f has no value it counts as
+-- 0, and the panel `isLost`.
+def _measured(f, piece, from, to) ≔
   let half ≔ (to − from) / 2, s ≔ _places(from, to), { x, stretch } ≔ _point(piece, s),
-      found ≔ _values(f, x), isLost ≔ ¬(abs(found · stretch) < ∞), y ≔ select(isLost, 0, found),
-      g ≔ y · stretch, inner ≔ g[1:16], top ≔ maximum(abs(y)), k ≔ argmax(abs(y)),
-      miss(t, right) ≔ abs(_towards(t) @ inner − right),
-      hidden ≔ sum(miss((probe.s − from) / half − 1, probe.g) for probe in probes if x[0] < probe.x < x[16]) in
-  { value ≔ half · (_weights @ inner), mass ≔ half · (_weights @ abs(inner)),
-    error ≔ half · (miss(1, g[16]) + miss(−1, g[0]) + select(hidden < ∞, hidden, 0)),
-    noise ≔ _rounding · sum(abs(y[1:] − y[:16]) · (abs(x) + abs(s) · stretch)[1:]), top,
-    isSharp ≔ top > 1e6 · minimum(abs(y)), summit ≔ select(0 < k < 16, s[k], from + half), isLost ≔ any(isLost) }
+      { value, relief, isZero } ≔ orElse([landmarks(f, point) for point in x],
+                                         { value ≔ x + 0 / 0, relief ≔ zeroed(x), isZero ≔ zeroed(x) }),
+      isLost ≔ ¬(abs(value · stretch) < ∞), y ≔ select(isLost, 0, value), g ≔ y · stretch,
+      miss(v) ≔ abs(_towards(1) @ v[1:16] − v[16]) + abs(_towards(−1) @ v[1:16] − v[0]) in
+  { value ≔ half · (_weights @ g[1:16]), mass ≔ half · (_weights @ abs(g[1:16])), error ≔ half · miss(g),
+    noise ≔ _rounding · sum(abs(y[1:] − y[:16]) · (abs(x) + abs(s) · stretch)[1:]),
+    hasDip ≔ miss(relief) > _smoothRelief ∧ maximum(relief) − minimum(relief) > _flatRelief
+             ∧ x[16] − x[0] > _finestDip · abs(x[0]),
+    isZero ≔ isZero[0], isLost ≔ any(isLost) }
 
 -- ── Choosing the panels ──
 
@@ -96,43 +103,30 @@ def _mostPanels ≔ 30000
 
 def _mostHalvings ≔ 60
 
--- A sharp top may be the foot of a narrow peak, however low it is. It is followed for this many halvings.
-def _mostClimbs ≔ 10
+-- More dips than this come from a formula that swings for ever, and are not followed.
+def _mostDips ≔ 1000
 
 def _neighbours(v: [n]) ≔ max(concatenate([0], v[:n − 1]), concatenate(v[1:], [0]))
 
-def _mostProbes ≔ 500
-
--- A peak may be too narrow for any node to see, but it stands at a number in f's formula: at μ in x − μ, at −μ in
--- x + μ, or at exp(μ) in ln(x) − μ. So f is probed there too. Gives {x, s, g}, where g is f · dx/ds.
-def _probes(f, pieces, places) ≔
-  let last ≔ count(pieces.a) − 1, x ≔ concatenate(places, −places, exp(places)),
-      x ≔ x[which(pieces.a[0] < x < pieces.b[last] ∧ x ≠ 0)], x ≔ x[:min(count(x), _mostProbes)] in
-  [let piece ≔ pieces[last · (place > 0)], s ≔ _place(piece, place), { x, stretch } ≔ _point(piece, s),
-       g ≔ orElse(f(x), 0 / 0) · stretch
-   in { x ≔ select(abs(g) < ∞, x, 0 / 0), s, g } for place in x]
-
 -- Halves the panels that are not sure, or all of them while f has been 0 everywhere for no known reason.
-def _refined(f, pieces, probes, isZero) ≔
+def _refined(f, pieces) ≔
   let refine(panels, depth, parents, isNew, known) ≔
-    let found ≔ [if isNew[i] then _measured(f, pieces[panels.piece[i]], panels.from[i], panels.to[i], probes)
+    let found ≔ [if isNew[i] then _measured(f, pieces[panels.piece[i]], panels.from[i], panels.to[i])
                  else known[parents[i]] for i in positions(parents)],
         n ≔ count(parents), scale ≔ sum(found.mass),
-        isFoot ≔ found.isSharp ∧ found.top ≥ _neighbours(found.top) ∧ depth < _mostClimbs,
-        isUnsure ≔ found.error > _tolerance · scale + 16 · found.noise ∧ ¬found.isLost,
-        isBlank ≔ scale = 0 ∧ ¬isZero ∧ ¬any(isUnsure),
-        isSplit ≔ (isUnsure ∨ isFoot ∨ isBlank) ∧ depth < _mostHalvings in
+        isUnsure ≔ (found.error > _tolerance · scale + 16 · found.noise ∨ (found.hasDip ∧ sum(found.hasDip) ≤ _mostDips))
+                   ∧ ¬found.isLost ∧ depth < _mostHalvings,
+        isSplit ≔ isUnsure ∨ (scale = 0 ∧ ¬any(found.isZero ∨ isUnsure)) in
     if ¬any(isSplit) ∨ n + sum(isSplit) > _mostPanels then { panels, depth, found }
     else
       let slots ≔ which(reshape([[1, split] for split in isSplit], 2 · n)), parents ≔ floor(slots / 2),
           isSecond ≔ slots ≠ 2 · parents, isNew ≔ isSplit[parents], { piece, from, to } ≔ panels[parents],
-          middle ≔ select(isFoot[parents], found.summit[parents], (from + to) / 2) in
+          middle ≔ (from + to) / 2 in
       refine({ piece, from ≔ select(isSecond, middle, from), to ≔ select(isNew ∧ ¬isSecond, middle, to) },
              depth[parents] + isNew, parents, isNew, found),
       first ≔ _firstPanels(pieces), none ≔ zeroed(first.from)
   in refine(first, none, none, none + 1,
-            { value ≔ none, mass ≔ none, error ≔ none, noise ≔ none, top ≔ none, isSharp ≔ none, summit ≔ none,
-              isLost ≔ none })
+            { value ≔ none, mass ≔ none, error ≔ none, noise ≔ none, hasDip ≔ none, isZero ≔ none, isLost ≔ none })
 
 -- Three points from the cut at one `side` of a piece inwards: {s, x, stretch}. Each is four times as far from the
 -- limit.
@@ -145,7 +139,7 @@ def _tailPoints(piece, side) ≔
 -- What lies beyond the cut, if f goes on as the power of x that it follows there: {value, doubt, size}. The doubt comes
 -- from the same guess made further in.
 def _tail(f, piece, side) ≔
-  let { s, x, stretch } ≔ _tailPoints(piece, side), g ≔ _values(f, x) · stretch,
+  let { s, x, stretch } ≔ _tailPoints(piece, side), g ≔ orElse([f(point) for point in x], 0 / 0 + x) · stretch,
       rates ≔ ln(g[1:] / g[:2]) / abs(s[1:] − s[:2]), guesses ≔ g[0] / rates
   in { value ≔ guesses[0], doubt ≔ select(rates[0] > 1e-4, abs(guesses[1] − guesses[0]) / rates[0], ∞),
        size ≔ abs(g[0]) }
@@ -155,7 +149,7 @@ def _pieces(a, b) ≔ let n ≔ 1 + (a < 0 < b) in { a ≔ [a, 0][:n], b ≔ [0,
 -- f must have a value wherever |s| is below this. Beyond that, it may overflow once it has died away.
 def _interior ≔ 14
 
--- If the probes and half a million points find nothing but 0, that is believed only of a range up to this wide.
+-- If half a million points find nothing but 0, that is believed only of a range up to this wide.
 def _widestBlank ≔ 1000
 
 -- Stops the call with f's own error at one of these points, or else says where it has no value.
@@ -169,9 +163,8 @@ def _refusal(f, points) ≔
 -- >>> adaptiveIntegral(x ↦ 1 / sqrt(x), 0, 4).value
 -- 4
 def adaptiveIntegral(f, a: [], b: []) ≔
-  let pieces ≔ _pieces(a, b),
-      { places, isZero } ≔ orElse(landmarks(f, _point(pieces[0], 0.07).x), { places ≔ zeros(0), isZero ≔ 0 }),
-      { panels, depth, found } ≔ _refined(f, pieces, _probes(f, pieces, places), isZero), scale ≔ sum(found.mass),
+  let pieces ≔ _pieces(a, b), { panels, depth, found } ≔ _refined(f, pieces),
+      scale ≔ sum(found.mass), isZero ≔ any(found.isZero),
       centres ≔ (panels.from + panels.to) / 2, { isLost } ≔ found, matters ≔ found.mass > _negligible · scale,
       isInterior ≔ abs(centres) < _interior ∧ (pieces.b − pieces.a)[panels.piece] < ∞,
       isEnclosed ≔ cumsum(matters) > 0 ∧ reversed(cumsum(reversed(matters))) > 0 ∧ abs(centres) < _interior,

@@ -48,3 +48,8 @@ def test_a_derivative_that_needs_its_masks_gives_up_the_shortcut():
     f = hilbert.loads(source).f
     assert f([1, 1], [3, 5]).tolist() == [6, 10]
     assert f([1, 1], [3, np.nan]).tolist() == [3, 0]
+
+
+def test_an_infinite_value_has_the_derivative_of_the_full_way():
+    source = "def g(a, z) ≔ sum(select(z > 0, a · z, −∞))  fn f(a, z) ↦ ∂ shortcut(g(a, z), g(a, z)) / ∂ a"
+    assert hilbert.loads(source).f([1, 1], [3, np.nan]).tolist() == [3, 0]

@@ -176,6 +176,30 @@ def test_narrow_peaks_are_found_wherever_the_formula_puts_them():
     assert_close([areas(k, [3.21, 45.6, -78.9]) - sqrt(pi) for k in range(3)], [3, 0, 2], 0, 1e-6)
 
 
+HIDDEN = {
+    "1e5 · exp(−((x² − 1391) / 0.01)²)": 500 * sqrt(pi / 1391),
+    "1e4 · exp(1e10 · (cos(x / 10 − 3) − 1))": 2 * sqrt(2 * pi),
+    "1e6 · exp(−(ln(x / 37) / 1e-6)²)": 37 * sqrt(pi),
+    "1e4 · (x · (110 − x) / 3025)^1e9": 55e4 * special.beta(0.5, 1e9 + 1),
+    "1e-21 / (1e-14 + (sqrt(x) − 3.3)²)²": 3.3 * pi,
+    "if x² < 50 then 0 else if x² < 50.001 then 1e4 else 0": 1e4 * (sqrt(50.001) - sqrt(50)),
+    "2e3 · x · sum((cs ≤ x²) · (x² ≤ cs + 1e-3))": 3,
+    "let p[i in range(4)] ≔ if i = 0 then 0 else p[i − 1] + 2e3 · x · exp(−(1e3 · (x² − cs[i − 1]))²) in p[3]": 3
+    * sqrt(pi),
+}
+
+
+@pytest.mark.parametrize("peak", HIDDEN)
+def test_a_narrow_peak_is_found_at_no_number_of_the_formula(peak):
+    area = calculus(f"fn f(k, cs) ↦ integral(x ↦ 1 + ({one_of(f'({each})' for each in HIDDEN)}), 0, 100)", "native").f
+    assert_close(area(list(HIDDEN).index(peak), [17.7, 2222, 9000.1]) - 100, HIDDEN[peak], 1e-5)
+
+
+def test_a_formula_that_swings_for_ever_is_still_integrated():
+    area = calculus("fn f(c) ↦ integral(x ↦ exp(c · cos(x) − x) · (1 + c · sin(x)), 0, ∞)").f
+    assert_close(area(5), exp(5))
+
+
 def test_a_narrow_peak_is_found_at_a_multiple_of_x():
     area = calculus("fn f(c) ↦ integral(x ↦ 1 + 1e5 · exp(−(3e5 · x − c)²), 0, 1)").f
     assert_close(area(123456), 1 + sqrt(pi) / 3, 1e-8)

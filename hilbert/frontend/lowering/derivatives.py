@@ -64,7 +64,7 @@ def derivative(builder: Builder, u: Value, x: Value) -> Value:
 
 
 def _retry_if_indeterminate(builder: DerivativeBuilder, us: Sequence[Node], slopes: Sequence[Node]) -> None:
-    """Builds a check that asks for careful mode if a derivative has a NaN while the value has a finite entry."""
+    """Builds a check that starts again if a derivative has a NaN at a finite value; after a shortcut, at ±∞ too."""
     op = builder.apply
 
     def total(nodes: Iterable[Node]) -> Node:
@@ -73,7 +73,7 @@ def _retry_if_indeterminate(builder: DerivativeBuilder, us: Sequence[Node], slop
 
     if not (has_nan := op("isMissing", total(slopes))).equals(0):
         with builder.inside(Block(results=())) as doubt:
-            finite = total(op("<", op("abs", each), math.inf) for each in us)
+            finite = total(op("≤" if builder.shortcuts else "<", op("abs", each), math.inf) for each in us)
             kind = ShortcutError if builder.shortcuts else IndeterminateError
             builder.check(op("=", finite, 0), [], kind, "a derivative is NaN")
         builder.branch(has_nan, (doubt, Block(results=())))

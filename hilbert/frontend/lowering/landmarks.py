@@ -1,57 +1,70 @@
-"""Lowers `landmarks(f, x)`, which reads from the formula of f what no samples of it need show."""
+"""Lowers `landmarks(f, x)`. A formula turns sharply only where the balance shifts between two of its terms, a and b.
 
-from __future__ import annotations
+So its relief, which is the sum of every ln(a² + b²), dips from afar towards a peak that no samples of f would show.
+"""
 
-from hilbert.analysis.flow import Flow, reached, sources
+from collections.abc import Hashable
+
+from hilbert.analysis.flow import Flow, reached
+from hilbert.analysis.loops import range_of
 from hilbert.errors import ShapeError
 from hilbert.frontend.lowering.scopes import Use
 from hilbert.frontend.lowering.values import Local, Value, record
-from hilbert.ir.nodes import Needs, Node, walk
-from hilbert.ir.primitives.indexing import window
-from hilbert.ir.primitives.layout import concatenate, product, reshape, stack
-from hilbert.passes.derivatives.builder import DerivativeBuilder
+from hilbert.ir.nodes import Block, Looping, Node, needs, walk
+from hilbert.ir.primitives.contraction.subscripts import SUM, total
+from hilbert.passes.derivatives.builder import Carrier, DerivativeBuilder
 from hilbert.trampoline import Task
 
-_MEETINGS = ("+", "−", "<", "≤", "max", "min")
-# This many operands of each are factors of its value.
-_FACTORS = {"·": 2, "/": 1, "negate": 1}
-_MOST_OF_A_TENSOR = 500
+_SWITCHES, _CURVES = ("<", "≤", "=", "≠", "max", "min"), ("exp", "expm1", "ln1p", "tanh", "atan", "erfc", "^")
+_SHARP, _TINY, _HUGE = (*_SWITCHES, "/", "^", "ln", "abs"), 1e-300, 1e300
+
+
+class _Relief(Carrier):
+    # The first lie between x and the result. A sum that is not among the second shows in the curve that it enters.
+    varying: set[Node]
+    sharpened: set[Node]
+
+    def keys(self, node: Node) -> list[Hashable] | None:
+        if is_counted := node.op == "loop" and range_of(node) and not self.varying.isdisjoint(node.values):
+            node.attr = Looping(node.attr_as(Looping).name)
+        return ["relief"] if is_counted or node.op in ("branch", "attempt") else None
+
+    def copy(self, node: Node) -> None:
+        super().copy(node)
+        if node in self.varying and (terms := self._balanced(node, *self.values(node.args))):
+            op = self.builder.apply
+            size = op("min", self.builder.joined("+", [op("·", each, each) for each in terms]), _HUGE)
+            logs = op("ln", op("select", op("<", _TINY, size), size, _TINY))
+            self.state["relief"] = op("+", self.state["relief"], total(self.builder, SUM, logs))
+
+    def _balanced(self, node: Node, *args: Node) -> list[Node]:
+        op, is_fixed = self.builder.apply, [arg not in self.varying for arg in node.args]
+        if node.op in _CURVES:
+            exponent = op("·", args[1], op("ln", op("abs", args[0]))) if node.op == "^" else args[0]
+            return [exponent, self.builder.constant(1)]
+        if node.op in _SWITCHES and not node.rank and not self._keys_of_loop:
+            # Any two switches may enclose a peak. Those that stand alone are few enough to follow one by one.
+            return [op("−", *args)]
+        if len(args) == 2 and not any(is_fixed) and all(arg.op in _SWITCHES for arg in node.args):
+            return [op("−", *self.values(switch.args)) for switch in node.args]
+        # A fixed 0 sets no scale, so it counts as 1.
+        terms = zip(args, is_fixed, strict=True) if node.op in ("+", "−", *_SWITCHES) and node in self.sharpened else ()
+        return [op("+", arg, op("=", arg, 0)) if fixed else arg for arg, fixed in terms]
 
 
 def landmarks(use: Use) -> Task[Value]:
     builder, f, at = use.lowerer.builder, (yield use.value(0)), (yield use.value(1))
-    if not isinstance(at, Node) or at.rank:
-        raise ShapeError("landmarks takes a definition and a scalar", use.site)
-    # A node of its own keeps the work on x apart from all that was built before.
-    x = builder.append(Node("+", (at, builder.constant(0))))
-    value = yield use.lowerer.apply(f, [Local(x, "x")], use.scope, use.site)
-    if not isinstance(value, Node) or value.rank:
-        raise ShapeError("landmarks takes a definition that gives a scalar", use.site)
-    nodes = DerivativeBuilder(builder).open_blocks[-1].nodes
-    nodes = nodes[nodes.index(x) :]
-    varying = Flow(nodes, lambda node: node.args).after([x])
-    meetings = [node for node in walk(nodes[1:]) if node.op in _MEETINGS and node in varying]
-    # What an inner branch or loop works out cannot be read from here, so its operands stand for it.
-    met = reached(
-        (arg for node in meetings for arg in node.args if arg not in varying),
-        lambda node: node.args if node.depth > builder.depth else (),
-    )
-    factors = reached([value], lambda node: node.args[: _FACTORS.get(node.op, 0)])
-    operands = dict.fromkeys([value, *(arg for node in walk(nodes) for arg in node.args)])
-    numbers = [each for each in operands if each in met and each.depth <= builder.depth]
-    # A multiple of x meets a number c where x is c over that multiple.
-    pairs = (
-        sorted(node.args, key=varying.__contains__)
-        for node in meetings
-        if node.depth == builder.depth and not node.rank
-    )
-    scaled = [(c, u) for c, u in pairs if c not in varying and u.op in _FACTORS]
-    crossings = [builder.apply("/", c, builder.apply("/", u, x)) for c, u in scaled]
-    places = stack(builder, [*(each for each in numbers if not each.rank), *crossings])
-    for tensor in (each for each in numbers if each.rank):
-        flat = reshape(builder, tensor, size := product(builder, tensor.shape))
-        first = window(builder, flat, builder.constant(0), builder.apply("min", size, _MOST_OF_A_TENSOR))
-        places = concatenate(builder, places, first)
-    fixed = [each for each in operands if each in factors and x not in sources(nodes, [each], Needs())]
+    with builder.inside(Block()) as formula:
+        value = yield use.lowerer.apply(f, [Local(x := builder.variable(), "x")], use.scope, use.site)
+    if not all(isinstance(each, Node) and not each.rank for each in (at, value)):
+        raise ShapeError("landmarks takes a definition that gives a scalar, and a scalar", use.site)
+    flow, copy = Flow(nodes := formula.nodes), _Relief(DerivativeBuilder(builder), {"relief": builder.constant(0)})
+    flow.add((arg, each) for node in walk(nodes) for arg in (*node.args, *needs([node])) for each in node.values)
+    copy[x], copy.varying = at, flow.after([x]) & flow.before([value])
+    logs_or_maxima = [node for node in copy.varying if getattr(node.attr, "semiring", SUM) != SUM]
+    copy.sharpened = flow.before([*logs_or_maxima, *(node for node in copy.varying if node.op in _SHARP)])
+    copy.copy_all(nodes)
+    factors = reached([value], lambda node: node.args[: {"·": 2, "/": 1, "negate": 1}.get(node.op, 0)]) - copy.varying
+    fixed = (copy[each] for each in [value, *(arg for node in nodes for arg in node.args)] if each in factors)
     is_zero = builder.joined("∨", [builder.constant(0), *(builder.apply("=", each, 0) for each in fixed)])
-    return record([("places", places), ("isZero", is_zero)], use.site)
+    return record([("value", copy[value]), ("relief", copy.state["relief"]), ("isZero", is_zero)], use.site)
