@@ -41,9 +41,9 @@ def integral(f: _t.Any, a: _t.SupportsFloat, b: _t.SupportsFloat) -> _t.Any:
     The integral of f(x) from a to b, where f gives one number for one. A limit may be infinite, and f may have kinks,
     jumps, and singularities at the limits or at 0. The error is about 10⁻¹⁰ of the integral of |f|; one that diverges,
     or may be out by 10⁻⁶ of that, is refused. So is an f that is 0 at every point tried in a range over 1,000 wide,
-    unless it has a factor of 0. It finds a narrow peak that stands at a number in f's formula, as at μ in x − μ. Unless f
-    is 0 elsewhere, any other peak must be at least a thousandth as wide as the range, or as its distance from 0 if the
-    range is infinite. Costs from 1,100 values of f, and 2,200 for each infinite limit.
+    unless it has a factor of 0. It reads f's formula to find up to a few hundred narrow peaks. One that comes from a table
+    or a search must be a thousandth as wide as the range, or as its distance from 0 if the range is infinite. Costs from
+    1,100 values of f, and 2,200 for each infinite limit.
     >>> integral(x ↦ exp(−x²), −∞, ∞)²
     3.141593
     """

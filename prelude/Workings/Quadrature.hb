@@ -64,29 +64,29 @@ def _rounding ≔ 2^−53
 
 def _places(from, to) ≔ concatenate([from], from + (to − from) / 2 · (1 + _nodes), [to])
 
--- A narrow peak may lie between the nodes, but the `relief` of f's formula dips towards it from afar. There is no such
--- dip if the polynomial through the nodes misses the relief by less than the first, or it varies by less than the second.
-def _smoothRelief ≔ 0.01
+-- The polynomial through the nodes misses the values at a panel's two ends by this much.
+def _miss(v) ≔ abs(_towards(1) @ v[1:16] − v[16]) + abs(_towards(−1) @ v[1:16] − v[0])
 
-def _flatRelief ≔ 2
+-- A narrow peak may lie between the nodes, but the `relief` of f's formula dips towards it as ln(distance²) does. So
+-- there the relief is no polynomial, and is not flat. Seen from near by, it is concave, as it is not at a pole or a jump.
+def _dip ≔ { leastMiss ≔ 0.01, leastDepth ≔ 2, leastBend ≔ 0.25, nearAfter ≔ 5, finestShare ≔ 1e-13 }
 
--- A dip is followed until its panel is as narrow as this share of x.
-def _finestDip ≔ 1e-13
+def _hasDip(relief, x, halvings) ≔
+  let t ≔ _places(−1, 1), slopes ≔ (relief[1:] − relief[:16]) / (t[1:] − t[:16]),
+      bends ≔ 2 · (slopes[:15] − slopes[1:]) / (t[2:] − t[:15]) in
+  _miss(relief) > _dip.leastMiss ∧ maximum(relief) − minimum(relief) > _dip.leastDepth
+    ∧ (halvings < _dip.nearAfter ∨ sum(bends > _dip.leastBend) > 3) ∧ x[16] − x[0] > _dip.finestShare · abs(x[0])
 
--- A panel's integral as `value`, and that of |f| as `mass`. Its `error` is judged by how far the polynomial through the
--- nodes misses f at the two ends, and its `noise` is what the rounding of s and x does. Where f has no value it counts as
--- 0, and the panel `isLost`.
-def _measured(f, piece, from, to) ≔
+-- A panel's integral as `value`, and that of |f| as `mass`. Its `noise` is what the rounding of s and x does. Where f
+-- has no value it counts as 0, and the panel `isLost`.
+def _measured(f, piece, from, to, halvings) ≔
   let half ≔ (to − from) / 2, s ≔ _places(from, to), { x, stretch } ≔ _point(piece, s),
       { value, relief, isZero } ≔ orElse([landmarks(f, point) for point in x],
                                          { value ≔ x + 0 / 0, relief ≔ zeroed(x), isZero ≔ zeroed(x) }),
-      isLost ≔ ¬(abs(value · stretch) < ∞), y ≔ select(isLost, 0, value), g ≔ y · stretch,
-      miss(v) ≔ abs(_towards(1) @ v[1:16] − v[16]) + abs(_towards(−1) @ v[1:16] − v[0]) in
-  { value ≔ half · (_weights @ g[1:16]), mass ≔ half · (_weights @ abs(g[1:16])), error ≔ half · miss(g),
+      isLost ≔ ¬(abs(value · stretch) < ∞), y ≔ select(isLost, 0, value), g ≔ y · stretch in
+  { value ≔ half · (_weights @ g[1:16]), mass ≔ half · (_weights @ abs(g[1:16])), error ≔ half · _miss(g),
     noise ≔ _rounding · sum(abs(y[1:] − y[:16]) · (abs(x) + abs(s) · stretch)[1:]),
-    hasDip ≔ miss(relief) > _smoothRelief ∧ maximum(relief) − minimum(relief) > _flatRelief
-             ∧ x[16] − x[0] > _finestDip · abs(x[0]),
-    isZero ≔ isZero[0], isLost ≔ any(isLost) }
+    hasDip ≔ _hasDip(relief, x, halvings), isZero ≔ isZero[0], isLost ≔ any(isLost) }
 
 -- ── Choosing the panels ──
 
@@ -111,7 +111,7 @@ def _neighbours(v: [n]) ≔ max(concatenate([0], v[:n − 1]), concatenate(v[1:]
 -- Halves the panels that are not sure, or all of them while f has been 0 everywhere for no known reason.
 def _refined(f, pieces) ≔
   let refine(panels, depth, parents, isNew, known) ≔
-    let found ≔ [if isNew[i] then _measured(f, pieces[panels.piece[i]], panels.from[i], panels.to[i])
+    let found ≔ [if isNew[i] then _measured(f, pieces[panels.piece[i]], panels.from[i], panels.to[i], depth[i])
                  else known[parents[i]] for i in positions(parents)],
         n ≔ count(parents), scale ≔ sum(found.mass),
         isUnsure ≔ (found.error > _tolerance · scale + 16 · found.noise ∨ (found.hasDip ∧ sum(found.hasDip) ≤ _mostDips))
