@@ -17,8 +17,15 @@ SOURCE = """
 open Prelude.Bayes
 open Prelude.Distributions
 
-fn mixture(shares, means: [k, n], scales, seed) ↦
-  posterior(x ↦ logSumExp(ln(shares[c]) + (x ∼ Normal(means[c], scales[c])) for c), zeros(n), seed ≔ seed)
+-- The first mode is normal, or skewed as the logarithm of a gamma variable is. The second has a scale along each axis.
+def parts(x, mix) ≔
+  let { share, means, axes, scales, isSkewed } ≔ mix, u ≔ x − means[0]
+  in [ln(1 − share) + (if isSkewed then sum(2 · u / 1.25 − exp(u / 1.25) − ln(1.25)) else u ∼ Normal(0, 1)),
+      ln(share) + (axes @ (x − means[1]) ∼ Normal(0, scales))]
+
+fn mixture(mix, seed) ↦
+  let fit ≔ posterior(x ↦ logSumExp(parts(x, mix)), zeros(count(mix.scales)), seed ≔ seed)
+  in sum(sigmoid([−1, 1] @ parts(fit.draws[c, d], mix)) for c, d) / size(fit.isDivergent)
 
 -- With c = 1 the effects are centred, and their density has no bound as τ goes to 0.
 fn groups(y: [J], c, seed) ↦
@@ -31,13 +38,14 @@ SIZES = (1, 2, 3, 10)
 
 
 class Mode(NamedTuple):
-    """A second normal beside one with scales of 1. With `is_slab`, only its scale along the axis differs."""
+    """A second normal beside one with scales of 1. With `is_slab`, only its scale along its way differs."""
 
     scale: float
     distance: float
     way: str
     share: float = 0.5
     is_slab: bool = False
+    is_beside_skew: bool = False
 
 
 MODES = {
@@ -50,8 +58,17 @@ MODES = {
     "scale 0.01, at 0": Mode(0.01, 0, "any"),
     "scale 0.1 in one coordinate, at 5 in it": Mode(0.1, 5, "axis", is_slab=True),
     "scale 0.01 in one coordinate, at 5 in it": Mode(0.01, 5, "axis", is_slab=True),
+    "scale 0.1 in one direction, at 5 in it": Mode(0.1, 5, "any", is_slab=True),
+    "scale 0.01 in one direction, at 5 in it": Mode(0.01, 5, "any", is_slab=True),
     "scale 0.5, at 10": Mode(0.5, 10, "any"),
+    "scale 0.25, at 300": Mode(0.25, 300, "any"),
+    "scale 0.1, at 3": Mode(0.1, 3, "any"),
     "scale 0.1, at 5": Mode(0.1, 5, "any"),
+    "scale 0.1, at 15": Mode(0.1, 15, "any"),
+    "scale 0.1, at 100": Mode(0.1, 100, "any"),
+    "scale 0.03, at 5": Mode(0.03, 5, "any"),
+    "scale 1, at 30, beside a skewed mode": Mode(1, 30, "any", is_beside_skew=True),
+    "scale 0.2, at 8, beside a skewed mode": Mode(0.2, 8, "any", is_beside_skew=True),
 }
 HARMLESS = (Mode(0.7, 1, "any"), Mode(0.1, 5, "axis", 1e-4), Mode(1, 50, "any", 1e-4))
 
@@ -67,11 +84,10 @@ def mixture(models: Any, mode: Mode, n: int, seed: int) -> tuple[bool, str]:
     first, axis, anywhere = rng.normal(size=n), np.eye(n)[rng.integers(n)], rng.normal(size=n)
     way = {"axis": axis, "diagonal": np.ones(n), "any": anywhere / np.linalg.norm(anywhere)}[mode.way]
     means = np.array([first, first + way * mode.distance * rng.choice([-1, 1]) * rng.uniform(0.8, 1.25)])
-    scales = np.array([np.ones(n), mode.scale ** (axis if mode.is_slab else np.ones(n))])
-    shares = np.array([1 - mode.share, mode.share])
-    fit, said = warned(models.mixture, shares, means, scales, seed)
-    logs = np.log(shares) - (np.log(scales) + ((fit.draws[:, :, None] - means) / scales) ** 2 / 2).sum(axis=-1)
-    found = np.exp(logs[..., 1] - np.logaddexp.reduce(logs, axis=-1)).mean()
+    axes = np.linalg.svd(way[None])[2]
+    scales = mode.scale ** (np.arange(n) == 0 if mode.is_slab else np.ones(n))
+    mix = {"share": mode.share, "means": means, "axes": axes, "scales": scales, "isSkewed": float(mode.is_beside_skew)}
+    found, said = warned(models.mixture, mix, seed)
     return abs(found - mode.share) < 0.01 + mode.share / 5, said
 
 

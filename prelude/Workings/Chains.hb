@@ -51,6 +51,11 @@ def _advanced(height, n, chains, metric, round) ≔
       run ≔ [_run(height, sized(chain), basis, stretch, round) for chain in chains]
   in { run with at ≔ flatten(run.at), slope ≔ flatten(run.slope) }
 
+-- The log density at each offset from a centre, or NaN for an offset that is NaN.
+def _heights(height, centre: [n], offsets) ≔
+  [if isMissing(offset[0]) then 0 / 0 else orElse(height(centre + offset), −∞)
+   for offset in reshape(offsets, rows(offsets), n)]
+
 -- ── All the rounds ──
 
 -- A table with a row for each chain, with more entries written along each row from `from` on.
@@ -92,7 +97,7 @@ def _ran(model, chains, metric, round) ≔
   in { run with at ≔ shaped(run.at), slope ≔ shaped(run.slope) }
 
 -- What the first run that is kept shows: {missed, ridge}. The second is each coordinate's spread within a chain, over
--- what its slopes would suggest. Chains that take no step give the search its densities, so the model is compiled once.
+-- what its slopes would suggest. Chains that take no step give the search its slopes, so those are compiled once.
 def _survey(model, state, run, start: [n], isBounded, options) ≔
   let evaluate(at) ≔
     let placing ≔ stateAt(at, 0),
@@ -101,7 +106,7 @@ def _survey(model, state, run, start: [n], isBounded, options) ≔
       pooled(x) ≔ reshape(x, size(run.value), n), { basis, stretch } ≔ state.metric,
       draws ≔ { at ≔ pooled(run.at), value ≔ flatten(run.value), slope ≔ pooled(run.slope) },
       metric ≔ { scale ≔ state.chains.scale[0], basis, stretch }
-  in { missed ≔ missedMode(evaluate, draws, metric, start, isBounded, options),
+  in { missed ≔ missedMode({ evaluate, heights ≔ model.heights }, draws, metric, start, isBounded, options),
        ridge ≔ spreadOf(pooled([centred(chain) for chain in run.at])) · spreadOf(draws.slope) }
 
 -- The chains start again, at most twice, at a mode that they have missed and that holds this share of the mass.
@@ -151,5 +156,6 @@ def _sampled(model, start: [n], isBounded: [n], entries, options) ≔ forAllSize
 -- error: past the limit
 def sampled(height, natural, refuse, start: [n], isBounded: [n], entries, options) ≔
   _sampled({ advance ≔ (chains, metric, round) ↦ _advanced(height, n, chains, metric, round),
+             heights ≔ (centre, offsets) ↦ _heights(height, reshape(centre, n), offsets),
              natural ≔ draws ↦ flatten([natural(reshape(at, n)) for at in draws]),
              refuse ≔ at ↦ refuse(reshape(at, n)) }, start, isBounded, entries, options)

@@ -21,6 +21,11 @@ def centred(x: [m, n]) ≔ let means ≔ einsum("ij->j", x) / m in [x[i, j] − 
 -- [2]
 def spreadOf(x: [m, n]) ≔ sqrt(einsum("ij,ij->j", x, x) / m)
 
+-- The squared length of each row. O(size).
+-- >>> squaredLengths([[3, 4]])
+-- [25]
+def squaredLengths(x) ≔ einsum("ij,ij->i", x, x)
+
 -- The scale of each coordinate, from centred draws x and gradients g. A slope that hardly changes would make it
 -- endless, so it is at most `trust` times the draws' spread. It stays `old` where nothing has moved. O(size).
 -- >>> scalesOf([[−2], [2]], [[0.5], [−0.5]], 3, [1])

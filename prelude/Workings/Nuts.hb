@@ -83,8 +83,10 @@ def _tree(leaf, from, ε, depth, seed) ≔
 
 -- ── A transition ──
 
--- Standard normal draws by inversion, which takes a third of the time of a cosine.
-def _momentum(seed, n) ≔ sqrt(2) · erfcInverse(2 · uniform(seed, range(n) + 0.25))
+-- n standard normal draws by inversion, which takes a third of the time of a cosine. O(n).
+-- >>> count(normals(0, 3))
+-- 3
+def normals(seed, n) ≔ sqrt(2) · erfcInverse(2 · uniform(seed, range(n) + 0.25))
 
 -- One transition from `draw`, in leaps of length ε. `settings` is {leaps, finest, depth}. Gives {draw, tally}: the next
 -- draw, and {steps, gradients, accepted, rejections, divergences}. It takes up to 2^depth steps, and O(n·depth) memory.
@@ -92,7 +94,7 @@ def _momentum(seed, n) ≔ sqrt(2) · erfcInverse(2 · uniform(seed, range(n) + 
 -- ... in transition(f, draw, 0.01, { leaps ≔ 1, finest ≔ 1, depth ≔ 3 }, 1).tally.steps
 -- 7
 def transition(f, draw, ε, settings, seed) ≔
-  let start ≔ _point(draw.at, _momentum(seed, count(draw.at)), draw.value, draw.slope),
+  let start ≔ _point(draw.at, normals(seed, count(draw.at)), draw.value, draw.slope),
       leaf(from, ε) ≔ _leaf(_step(f, from, ε, settings.leaps, settings.finest), start),
       -- Doubles the trajectory at either end, until it turns.
       double(tree, ε, depth) ≔

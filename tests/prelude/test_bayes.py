@@ -16,6 +16,7 @@ from hilbert.python.reporting import Reporter
 
 SOURCE = """
 open Prelude.Bayes
+open Prelude.LinearAlgebra
 open Prelude.Workings.Nuts
 
 -- A regression with a flat prior on β and on ln σ.
@@ -39,11 +40,11 @@ def shapes(a, b, weight) ≔
 fn awkward(shape, weight ≔ 0, a ≔ 0, most ≔ ∞, seed ≔ 0) ↦
   posterior(p ↦ require p.a < most else "too high" in shapes(p.a, p.b, weight)[shape], { a, b ≔ 0 }, seed ≔ seed)
 
--- A standard normal, and a second one with its own mean, scales and share of the mass.
-fn mixture(mean: [n], scales: [n], share, seed, chains ≔ 4) ↦
-  let second(x) ≔ ln(share) − sum(ln(scales)) − sum(((x − mean) / scales)²) / 2
-  in posterior(p ↦ logSumExp([ln(1 − share) − p.x @ p.x / 2, second(p.x)]), { x ≔ ones(n) },
-               seed ≔ seed, chains ≔ chains)
+-- A standard normal or a skewed mode, and a normal with its own mean, axes, scales and share of the mass.
+fn mixture(mean: [n], scales: [n], share, seed, chains ≔ 4, axes ≔ identity(n), isSkewed ≔ 0) ↦
+  let first(x) ≔ if isSkewed then sum(2 · x − exp(x)) + n · ln(2 · π) / 2 else −x @ x / 2,
+      second(x) ≔ ln(share) − sum(ln(scales)) − sum((axes @ (x − mean) / scales)²) / 2
+  in posterior(p ↦ logSumExp([ln(1 − share) + first(p.x), second(p.x)]), { x ≔ ones(n) }, seed ≔ seed, chains ≔ chains)
 
 fn gamma(shape, seed) ↦ posterior(x ↦ (shape − 1) · ln(x) − x, 1, atLeast ≔ 0, seed ≔ seed)
 
@@ -149,6 +150,17 @@ def test_a_mode_that_is_narrow_wide_or_distant_is_never_missed_quietly(mean, sca
     for seed in range(4):
         with pytest.warns(hilbert.HilbertWarning, match="missed a mode|disagree|diverged"):
             assert not MODELS.mixture(mean, scales, share, seed).converged
+
+
+@pytest.mark.parametrize(
+    "scales, distance, is_skewed",
+    [([0.1] * 3, 5, 0), ([0.1] * 3, 15, 0), ([0.25] * 3, 300, 0), ([0.01, 1, 1], 5, 0), ([0.25] * 3, 8, 1)],
+)
+def test_a_narrow_mode_is_found_and_weighed_in_any_direction(scales, distance, is_skewed):
+    for seed in range(8):
+        axes = stats.ortho_group.rvs(3, random_state=seed)
+        with pytest.warns(hilbert.HilbertWarning, match="missed a mode .*([345].)% of|disagree|diverged"):
+            assert not MODELS.mixture(distance * axes[0], scales, 0.5, seed, axes=axes, isSkewed=is_skewed).converged
 
 
 def test_a_missed_mode_is_placed_and_weighed_even_by_one_chain():
