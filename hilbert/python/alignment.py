@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from hilbert.analysis.kinds import MASK_AS_INDEX
 from hilbert.errors import ShapeError, suggestion
 from hilbert.frontend.modules.scope import Definition
-from hilbert.ir.primitives.table import Array
 from hilbert.python.axes import listed, matched, terms_of
-from hilbert.python.columns import array_of, level_name
-from hilbert.python.results import Result
+from hilbert.python.columns import level_name
 from hilbert.python.tensors import Labelled
 
 
@@ -44,19 +41,6 @@ def check_alignment(definition: Definition, arguments: Mapping[str, Any]) -> Non
             check_indexes(a.removesuffix(".lengths"), indexed[a], b.removesuffix(".lengths"), indexed[b])
     _check_columns({name: each._replace(rows=None) if name in joined else each for name, each in labelled.items()})
     _check_lone_columns(labelled)
-
-
-def check_positions(index: Array, rows: float, given: Iterable[Any]) -> None:
-    """Refuses floats as an index if they are a 0 or a 1 for each of three or more rows, as a copy of a mask is."""
-    if len(index) != rows or rows < 3 or not np.isin(index, (0, 1)).all():
-        return
-    for value in given:
-        if isinstance(value, Mapping | Result):
-            check_positions(index, rows, value if isinstance(value, Result) else value.values())
-            continue
-        entries = np.asarray(array_of(value.values if isinstance(value, Labelled) else value))
-        if np.array_equal(entries, index) and isinstance(entries.flat[0], float | np.floating):
-            raise ShapeError(f"{MASK_AS_INDEX}. If these are positions after all, pass them as integers")
 
 
 def fitted_headers(arguments: Mapping[str, object]) -> list[tuple[str, ...]]:

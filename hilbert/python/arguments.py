@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 
 from hilbert import limits
-from hilbert.analysis.kinds import CODE, LEVEL
+from hilbert.analysis.kinds import CODE, LEVEL, MASK_AS_INDEX
 from hilbert.errors import DomainError, ShapeError
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
@@ -20,10 +20,10 @@ from hilbert.python.covariates import covariates_of, table_of
 from hilbert.python.dates import Dates
 from hilbert.python.frames import frame_index, frame_of, is_frame
 from hilbert.python.labels import Codebook, labels_of
-from hilbert.python.levels import Remembered, check_levels, remembered_in, with_levels
+from hilbert.python.levels import Remembered, check_levels, remembered_by, remembered_in, with_levels
 from hilbert.python.names import hilbert_name
-from hilbert.python.results import LEVEL_NAMES, LEVELS_OF_FIELDS, NUMERIC_LABELS, Result
-from hilbert.python.tensors import EXACT, RETURNED_MASKS, Labelled, LargeIntegers, kind_of, to_numbers
+from hilbert.python.results import LEVEL_NAMES, NUMERIC_LABELS, Result
+from hilbert.python.tensors import EXACT, Labelled, LargeIntegers, is_binary, kind_of, to_numbers
 
 _FLOAT = np.dtype(float)
 
@@ -33,7 +33,7 @@ Argument: TypeAlias = float | Array | Labelled | Definition | dict[str, "Argumen
 def is_ready(value: Any) -> TypeGuard[float | Array]:
     """Says whether an engine can take the value as it is."""
     if type(value) is np.ndarray:
-        return value.dtype is _FLOAT and value.ndim > 0 and value.flags.aligned and id(value) not in RETURNED_MASKS
+        return value.dtype is _FLOAT and value.ndim > 0 and value.flags.aligned
     return type(value) is float
 
 
@@ -46,7 +46,8 @@ class Conversion:
     """The arguments of a call are read together, since they share their labels and their levels."""
 
     def __init__(self, values: Mapping[str, Any], picks_columns: bool = True) -> None:
-        self._values, self._picks_columns = values, picks_columns
+        # These are the caller's own values. The fields of records join them under dotted names, as they are read.
+        self._values, self._picks_columns = dict(values), picks_columns
         self._large = LargeIntegers()
         # The labels in the call, by the dotted names of their arguments. They get their codes once all have been read.
         self._labels: dict[str, Column] = {}
@@ -55,9 +56,11 @@ class Conversion:
         self._remembered: list[Remembered] = []
         # There is a codebook only if some label needs a code.
         self.codebook: Codebook | None = None
+        # What is made from an earlier result remembers its levels too, by this note.
+        self.level_note: str | None = None
 
     def arguments(self, parameters: Mapping[str, tree.Parameter]) -> dict[str, Argument]:
-        values = self._values
+        values = {name: each for name, each in self._values.items() if each is not None or parameters[name].is_required}
         declared = [name for name in values if parameters[name].kind and not parameters[name].is_ragged]
         arguments: dict[str, Argument] = {}
         for name, value in values.items():
@@ -70,6 +73,7 @@ class Conversion:
             is_label = parameters[name].kind == "labels"
             value = values[name]
             arguments[name] = self._labelled(value, name) if is_label else self._covariates(value, name, arguments)
+        self._remembered += remembered_by(self._values, parameters)
         if frames := {name: _frame_of_levels(values[name], name) for name in declared if parameters[name].levels}:
             arguments |= with_levels(frames, arguments, parameters, self._remembered)
         check_levels(self._remembered)
@@ -79,7 +83,15 @@ class Conversion:
         self._large.check()
         return arguments
 
+    def refuse_mask(self, name: str) -> None:
+        """Refuses an index with an entry for each row if it came as floats of 0 and 1, as a list of a mask does."""
+        given = self._values.get(name)
+        entries = np.asarray(array_of(given.values if isinstance(given, Labelled) else given))
+        if isinstance(entries.flat[0], float | np.floating) and is_binary(entries):
+            raise ShapeError(f"{MASK_AS_INDEX}. If these are positions after all, pass them as integers")
+
     def value(self, value: Any, name: str, depth: int = 0) -> Argument:
+        self._values[name] = value
         if is_ready(value):
             return value
         if type(value) in (int, bool) and -EXACT < value < EXACT:
@@ -105,8 +117,6 @@ class Conversion:
             raise DomainError(f"{name} is a record nested past the limit of {limits.RECORD_NESTING}")
         if strange := [key for key in fields if not isinstance(key, str) or not key.isidentifier() or key[0] == "_"]:
             raise DomainError(f"{name} is a dict, which is read as a record, but {strange[0]!r} is no name for a field")
-        for note in dict.fromkeys(filter(None, map(LEVELS_OF_FIELDS.get, map(id, fields.values())))):
-            self._remembered += remembered_in(note, name.partition(".")[0])
         return {hilbert_name(key): self.value(inner, f"{name}.{key}", depth + 1) for key, inner in fields.items()}
 
     def _numbers(self, values: Any, name: str) -> Array:
@@ -122,7 +132,9 @@ class Conversion:
         """An earlier result brings its labels and its names along."""
         numeric = result._notes.get(NUMERIC_LABELS, "").split(", ")
         self._orders += [result._levels] * bool(result._levels)
-        self._remembered += remembered_in(result._notes.get(LEVEL_NAMES, "{}"), name.partition(".")[0])
+        if note := result._notes.get(LEVEL_NAMES):
+            self._remembered += remembered_in(note, name.partition(".")[0])
+            self.level_note = self.level_note or note
         fields: dict[str, Argument] = {}
         for key, value in zip(result._fields, result, strict=True):
             field, axes = f"{name}.{hilbert_name(key)}", result._axes.get(key)
@@ -273,4 +285,6 @@ def named_field(values: Any, axes: Sequence[Sequence[str] | None]) -> Labelled:
 
 
 def _is_record(value: Any) -> bool:
+    if is_frame(value):
+        return False
     return isinstance(value, Mapping) or hasattr(value, "_asdict") or hasattr(value, "_hilbert_definition")

@@ -11,14 +11,16 @@ import numpy as np
 from hilbert.analysis.kinds import Marked
 from hilbert.frontend.lowering import Fields, Outline, Size
 from hilbert.frontend.modules.scope import Definition
-from hilbert.ir.nodes import Headings, Node
-from hilbert.passes.schedule import Program
+from hilbert.ir.nodes import Headings
 from hilbert.python.alignment import labelled_arguments
 from hilbert.python.arguments import Argument
 from hilbert.python.axes import Groups, Names, as_columns
 from hilbert.python.dates import Dates, Stamps
-from hilbert.python.results import LEVEL_NAMES
 from hilbert.python.tensors import Labelled
+from hilbert.runtime.versions import Versions
+
+# Zeros and ones may well be positions among two rows.
+_FEWEST_ROWS_OF_A_MASK = 3
 
 
 def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:
@@ -29,21 +31,13 @@ def fingerprint(argument: Argument, tensors: list[Any]) -> Hashable:
     if isinstance(argument, float):
         tensors.append(argument)
         return ()
-    if isinstance(argument, Labelled) and argument.levels is not None:
-        return fingerprint(argument._replace(levels=None), tensors), fingerprint(argument.level_vector, tensors)
     if isinstance(argument, Labelled):
+        values, columns, name, rows, _, kind, _, is_picked, levels = argument
+        shape = fingerprint(values if np.ndim(values) else float(values), tensors)
         axes = tuple([(type(names).__name__, names) for names in argument.stamped_axes])
-        references = tuple([getattr(name, "reference", None) for name in argument.columns or ()])
-        values = argument.values if np.ndim(argument.values) else float(argument.values)
-        return (
-            fingerprint(values, tensors),
-            axes,
-            argument.name,
-            argument.kind,
-            argument.rows is None,
-            argument.is_picked,
-            references,
-        )
+        references = tuple([getattr(title, "reference", None) for title in columns or ()])
+        of_levels = levels is not None and fingerprint(argument.level_vector, tensors)
+        return shape, axes, name, kind, rows is None, is_picked, references, of_levels
     if isinstance(argument, dict):
         return tuple([(name, fingerprint(inner, tensors)) for name, inner in argument.items()]), "record"
     return argument
@@ -61,11 +55,12 @@ class Layout:
         self.lengths: list[float] = []
         self.sizes: list[Size] = []
         self._numbers: dict[Hashable, int] = {}
-        self._along: dict[int, Names] = {}
-        self._names: dict[str, str] = {}
+        self.along: dict[int, Names] = {}
+        self._titles: dict[str, str] = {}
         # These are the sizes of the columns that were picked to match a fit.
-        self._picked: list[int] = []
+        self.picked: list[int] = []
         labelled = labelled_arguments(arguments).values()
+        self.has_indexes = any(each.rows is not None for each in labelled)
         self._widths = {len(names) for each in labelled for names in each.stamped_axes if names}
         self._widths |= {len(each.levels) for each in labelled if isinstance(each.levels, Sequence)}
         stated = {each.name: () if each.is_ragged else each.shape or () for each in definition.parameters}
@@ -74,41 +69,20 @@ class Layout:
         order = sorted(arguments, key=lambda name: (name not in has_names, not stated[name]))
         outlines = {name: self._outline(arguments[name], name, stated[name]) for name in order}
         self.outlines = {name: outlines[name] for name in arguments}
-        # This maps the name of each size of levels to its number.
-        self._level_sizes: dict[str, int] = {}
+        levels: dict[str, list[str]] = {}
         for parameter in definition.parameters:
             if (size := parameter.levels) and isinstance(each := arguments.get(parameter.name), Labelled):
-                (self._level_sizes[size],) = levels = tuple(self._axes(each.level_vector, (size,)))
-                self.outlines[parameter.name] = Fields((("positions", outlines[parameter.name]), ("levels", levels)))
-
-    @property
-    def pattern(self) -> Hashable:
-        return tuple(self.outlines.items()), tuple(self._along)
-
-    def names_along(self, program: Program) -> dict[Node, Names]:
-        return {program.block.params[k]: names for k, names in self._along.items() if not isinstance(names, Stamps)}
-
-    def level_notes(self) -> dict[str, str]:
-        """Gives the note by which the records of a result remember the call's levels, if it has any."""
-        named = {name: list(self._along[k]) for name, k in self._level_sizes.items() if k in self._along}
-        return {LEVEL_NAMES: json.dumps(named, ensure_ascii=False)} if named else {}
-
-    def doubtful(self, program: Program) -> dict[Dates, bool]:
-        """The dates that may not suit the program. Each says whether it is taken as consecutive steps, or by order."""
-        found: dict[Dates, bool] = {}
-        for k, names in self._along.items():
-            if isinstance(names, Dates) and k in program.kinds.placed:
-                found[names] = found.get(names) or k in program.kinds.ordered
-        return {dates: are_steps for dates, are_steps in found.items() if dates.flaw(are_steps)}
-
-    def is_picked_rightly(self, program: Program) -> bool:
-        """Says whether the program needs each picked table to have a fit's columns, as a prediction does."""
-        return all(k in program.kinds.paired for k in self._picked)
-
-    def headings(self) -> Headings:
-        """Gives the names that messages use. They speak of columns and levels by name, and of rows by number."""
-        named = {k: names for k, names in self._along.items() if as_columns(names) or isinstance(names, Groups)}
-        return Headings(dict(named.items()), self._names)
+                axes = tuple(self._axes(each.level_vector, (size,)))
+                self.outlines[parameter.name] = Fields((("positions", outlines[parameter.name]), ("levels", axes)))
+                if axes[0] in self.along:
+                    levels[size] = list(self.along[axes[0]])
+        # By this note the records of a result remember the call's levels.
+        self.level_note = json.dumps(levels, ensure_ascii=False) if levels else None
+        # Messages speak of columns and levels by name, and of rows by number.
+        named = {k: names for k, names in self.along.items() if as_columns(names) or isinstance(names, Groups)}
+        self.headings = Headings(dict(named.items()), self._titles)
+        # Calls with equal patterns share a program.
+        self.pattern: Hashable = tuple(self.outlines.items()), tuple(self.along)
 
     def _outline(self, argument: Argument, label: str, stated: tuple[str | int, ...]) -> Outline:
         if isinstance(argument, dict):
@@ -119,7 +93,7 @@ class Layout:
             return argument
         tensor = argument if isinstance(argument, Labelled) else Labelled(np.asarray(argument))
         if tensor.name is not None:
-            self._names[label] = tensor.name
+            self._titles[label] = tensor.name
         axes = tuple(self._axes(tensor, stated))
         return Marked(axes, min(tensor.kind), label) if tensor.kind else axes
 
@@ -132,7 +106,7 @@ class Layout:
             if is_picked:
                 # It gets a size of its own, so that the program shows whether it must equal the fit's.
                 key = length, name or len(self.sizes)
-                self._picked.append(self._numbers.get(key, len(self.sizes)))
+                self.picked.append(self._numbers.get(key, len(self.sizes)))
             if isinstance(names, Groups) and (length, names) in self._numbers:
                 # A fit's levels are those of the parameter that reads it.
                 self._numbers.setdefault(key, self._numbers[length, names])
@@ -143,5 +117,35 @@ class Layout:
                 if not is_picked:
                     self._numbers.setdefault((length, names), self._numbers[key])
                 if names is not None:
-                    self._along[self._numbers[key]] = names
+                    self.along[self._numbers[key]] = names
             yield self._numbers[key]
+
+
+class Prepared:
+    """Holds what the calls with one fingerprint share: their program, and what it needs of their arguments."""
+
+    def __init__(self, layout: Layout, executable: Versions) -> None:
+        self.layout, self.executable = layout, executable
+        params, kinds, lengths = executable.program.block.params, executable.program.kinds, layout.lengths
+        self.along = {params[k]: names for k, names in layout.along.items() if not isinstance(names, Stamps)}
+        # This is false if columns were picked to match a fit, but the program does not apply the fit to them.
+        self.is_picked_rightly = kinds.paired.issuperset(layout.picked)
+        dated = {k: names for k, names in layout.along.items() if isinstance(names, Dates) and k in kinds.placed}
+        steps = [dates for k, dates in dated.items() if k in kinds.ordered]
+        # These dates may not suit the program. Each says whether it is taken as consecutive steps, or only by order.
+        self.doubtful = {dates: dates in steps for dates in dated.values() if dates.flaw(dates in steps)}
+        names = list(_tensor_names(Fields(tuple(layout.outlines.items())), ""))
+        # These arguments are indexes with an entry for each row that they index, as a mask has.
+        self.like_masks = [
+            names[index - len(lengths)]
+            for index, size in kinds.indexes
+            if lengths[params.index(params[index].shape[0])] == lengths[size] >= _FEWEST_ROWS_OF_A_MASK
+        ]
+
+
+def _tensor_names(outline: Outline, path: str) -> Iterator[str]:
+    if isinstance(outline, Fields):
+        for name, inner in outline.outlines:
+            yield from _tensor_names(inner, f"{path}.{name}")
+    elif not isinstance(outline, Definition):
+        yield path[1:]

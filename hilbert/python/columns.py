@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbert.analysis.kinds import Kind
-from hilbert.errors import DomainError, ShapeError, number_text
+from hilbert.errors import DomainError, ShapeError, number_text, suggestion
 from hilbert.ir.primitives.table import Array
+from hilbert.python.axes import listed
 from hilbert.python.tensors import Labelled, LargeIntegers, kind_of, to_numbers
 
 NO_LEVEL = -1
@@ -37,6 +38,14 @@ class Categories(NamedTuple):
     def spread(self, values: Array) -> Array:
         """Gives each entry the value of its level, or NaN."""
         return np.append(values, np.nan)[self.codes]
+
+    def among(self, levels: Sequence[str], place: str, source: str) -> NDArray[np.intp]:
+        """Gives each entry's position among the levels that `source` knows."""
+        positions, names = {level: position for position, level in enumerate(levels)}, self.names
+        for level in (level for level in names if level not in positions):
+            known = f"{listed(levels)}{suggestion(level, levels)}"
+            raise DomainError(f"{place} has the level `{level}`, which {source} has not seen; it has {known}")
+        return np.array([positions[level] for level in names], np.intp)[self.codes]
 
 
 Column: TypeAlias = NDArray[Any] | Categories

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hilbert import limits
-from hilbert.errors import DomainError, ShapeError, suggestion
+from hilbert.errors import DomainError, ShapeError
 from hilbert.python.alignment import check_indexes
 from hilbert.python.axes import Indicator, indicators, levels_in, listed, matched, terms_of
 from hilbert.python.columns import (
@@ -102,7 +102,7 @@ def covariates_of(frame: DataTable, name: str, headers: Sequence[tuple[str, ...]
             categories = categories_of(column)
             refuse_missing(categories.codes == NO_LEVEL, f"{name} has a missing level", title)
             levels = known.get(position) or _own_levels(categories, place)
-            codes = _positions(categories, levels, place)[categories.codes]
+            codes = categories.among(levels, place, "the fit")
             columns += [codes == level for level in range(1, len(levels))]
             titles += indicators(title, levels)
         else:
@@ -184,14 +184,3 @@ def _own_levels(categories: Categories, place: str) -> list[str]:
             f"{limits.LEVELS:,} or of memory; if they are numbers, convert them, and if they are ids, leave it out"
         )
     return levels
-
-
-def _positions(categories: Categories, levels: Sequence[str], place: str) -> np.typing.NDArray[np.intp]:
-    positions = {level: position for position, level in enumerate(levels)}
-    for level in categories.names:
-        if level not in positions:
-            hint = suggestion(level, levels)
-            raise DomainError(
-                f"{place} has the level `{level}`, which the fit has not seen; it has {listed(levels)}{hint}"
-            )
-    return np.array([positions[level] for level in categories.names], np.intp)

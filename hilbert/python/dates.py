@@ -30,7 +30,7 @@ class Dates(Sequence[str]):
 
     @staticmethod
     def of(index: Any) -> Dates | None:
-        if index is None or not len(index):
+        if index is None or index.dtype.kind in "biuf" or not len(index):
             return None
         index = (
             index.categories[index.codes].rename(index.name)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,89 +13,62 @@ from hilbert import locks
 from hilbert.errors import DomainError, HilbertError, ShapeError
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
-from hilbert.ir.nodes import CheckFailed, Headings, Node
-from hilbert.python.alignment import absent_column, check_alignment, check_positions, fitted_headers, labelled_arguments
+from hilbert.ir.nodes import CheckFailed, Node
+from hilbert.python.alignment import absent_column, check_alignment, fitted_headers, labelled_arguments
 from hilbert.python.arguments import Argument, Conversion, is_ready
-from hilbert.python.axes import Axes, Coordinates, Names, terms_of
-from hilbert.python.calls import Layout, fingerprint
-from hilbert.python.dates import Dates
-from hilbert.python.labels import Codebook
+from hilbert.python.axes import Axes, terms_of
+from hilbert.python.calls import Layout, Prepared, fingerprint
 from hilbert.python.names import hilbert_name, python_name
 from hilbert.python.outputs import Outputs
 from hilbert.python.reporting import Reporter
-from hilbert.python.results import LEVEL_NAMES, Result
 from hilbert.python.steps import check_steps, dates_ahead
-from hilbert.python.tensors import Labelled
 from hilbert.runtime.stored_programs import program_of
-from hilbert.runtime.tiers import Engine
 from hilbert.runtime.versions import Versions
+
+if TYPE_CHECKING:
+    from hilbert.python.library import Library
 
 _PROGRAMS_KEPT = 64
 _SHAPES_KEPT = 256
 
 
-class Owner(Protocol):
-    """The library that a function belongs to, with the options that it was loaded with."""
-
-    _optimize: bool
-    _engine: Engine
-    _threads: int | None
-
-
-class Prepared(NamedTuple):
-    """All that calls with the same shapes share."""
-
-    executable: Versions
-    lengths: Sequence[float]
-    along: Mapping[Node, Names]
-    level_notes: Mapping[str, str]
-    headings: Headings
-    # The dates that are no consecutive steps, though the program takes them as such, unless `lengths` parts them.
-    doubtful: Mapping[Dates, bool]
-    # This is false if columns were picked to match a fit, but the program does not apply the fit to them.
-    is_picked_rightly: bool
-
-
 class Function:
-    def __init__(self, library: Owner, definition: Definition) -> None:
+    def __init__(self, library: Library, definition: Definition) -> None:
         self._library, self._hilbert_definition = library, definition
         self.__name__ = self.__qualname__ = python_name(definition.name)
         self.__doc__ = definition.declaration.doc
         self._names = tuple(parameter.name for parameter in definition.parameters)
         self._parameters = {each.name: each for each in definition.parameters}
         self._required = max((k + 1 for k, each in enumerate(definition.parameters) if each.is_required), default=0)
-        self._needed = {each.name for each in definition.parameters if each.is_required}
         self._declared = {each.name for each in definition.parameters if each.kind or each.is_ragged}
         self._programs: dict[Hashable, Versions] = {}
         self._prepared: dict[Hashable, Prepared] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        tensors: list[Any] = []
         try:
-            arguments, codebook, prepared = self._call_of(args, kwargs, tensors)
-            executable, lengths, along, level_notes, headings, doubtful, _ = prepared
-            for index, size in executable.program.kinds.indexes:
-                positions = tensors[index - len(lengths)]
-                check_positions(positions, lengths[size], self._as_passed(positions, arguments, args, kwargs))
+            conversion, arguments, tensors, prepared = self._call_of(args, kwargs)
+            definition, codebook = self._hilbert_definition, conversion.codebook
+            executable, layout = prepared.executable, prepared.layout
+            for name in prepared.like_masks:
+                conversion.refuse_mask(name)
             with np.errstate(all="ignore"):
-                if doubtful:
-                    run = functools.partial(executable.run, *lengths)
+                if prepared.doubtful:
+                    run = functools.partial(executable.run, *layout.lengths)
                     check_steps(
-                        self._hilbert_definition, arguments, doubtful, run, tensors, executable.program.kinds.results
+                        definition, arguments, prepared.doubtful, run, tensors, executable.program.kinds.results
                     )
                 if executable.program.may_report:
-                    outputs = (reporter := Reporter(self.__name__)).run(executable.run, *lengths, *tensors)
-                    reporter.issue_warnings(headings, codebook.worded if codebook else str)
+                    outputs = (reporter := Reporter(self.__name__)).run(executable.run, *layout.lengths, *tensors)
+                    reporter.issue_warnings(layout.headings, codebook.worded if codebook else str)
                 else:
-                    outputs = executable.run(*lengths, *tensors)
-            ahead = functools.partial(dates_ahead, self._hilbert_definition, arguments)
-            for each in (*args, *kwargs.values()):
-                # What is made from an earlier result remembers its levels too.
-                if not level_notes and isinstance(each, Result) and LEVEL_NAMES in each._notes:
-                    level_notes = {LEVEL_NAMES: each._notes[LEVEL_NAMES]}
-            return Outputs(executable.program, outputs, tensors, along, level_notes, codebook, ahead).to_python()
+                    outputs = executable.run(*layout.lengths, *tensors)
+            ahead, levels = (
+                functools.partial(dates_ahead, definition, arguments),
+                layout.level_note or conversion.level_note,
+            )
+            return Outputs(executable.program, outputs, tensors, prepared.along, levels, codebook, ahead).to_python()
         except CheckFailed as failed:
-            error = failed.error(headings)
+            error = failed.error(layout.headings)
             if isinstance(error, ShapeError):
                 for name, table in labelled_arguments(arguments).items():
                     titles = terms_of(table.columns or ()) if name in self._declared else ()
@@ -114,78 +87,45 @@ class Function:
         """Says how this call would run, without running it: loops, contractions, rewrites, memory and code."""
         from hilbert.python.explaining import explain
 
-        tensors: list[Any] = []
-        executable, lengths, *_ = self._call_of(args, kwargs, tensors)[2]
-        return explain(self.__name__, executable.inlined(), [*lengths, *tensors], self._library._engine)
+        _, _, tensors, prepared = self._call_of(args, kwargs)
+        inputs = [*prepared.layout.lengths, *tensors]
+        return explain(self.__name__, prepared.executable.inlined(), inputs, self._library._engine)
 
     def _result_axes(self, kwargs: Mapping[str, Any]) -> Axes | None:
-        """The names along a plain array, which cannot carry them itself. A vector called `times` heads its own axis."""
-        times: Any = self._call_of((), kwargs, [])[0].get("times")
-        if np.ndim(times := getattr(times, "values", times)) == 1:
-            kwargs = {**kwargs, "times": Labelled(times, kept=[Coordinates("times", tuple(times.tolist()))])}
-        executable, _, along, *_ = self._call_of((), kwargs, [])[2]
-        result = executable.program.result
-        return [along.get(size) for size in result.shape] if isinstance(result, Node) else None
-
-    def _as_passed(
-        self, tensor: Any, arguments: Mapping[str, Argument], args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> Iterator[Any]:
-        """Yields the caller's own value for the argument that holds this tensor, unless that is declared as levels."""
-        for name, value in (*zip(self._names, args, strict=False), *((hilbert_name(k), v) for k, v in kwargs.items())):
-            fingerprint(arguments.get(name, 0.0), held := list[Any]())
-            if any(each is tensor for each in held) and not self._parameters[name].levels:
-                yield value
+        """Gives the names along a plain array, which cannot carry them itself."""
+        *_, prepared = self._call_of((), kwargs)
+        result = prepared.executable.program.result
+        return [prepared.along.get(size) for size in result.shape] if isinstance(result, Node) else None
 
     def _call_of(
-        self, args: Sequence[Any], kwargs: Mapping[str, Any], tensors: list[Any]
-    ) -> tuple[dict[str, Argument], Codebook | None, Prepared]:
+        self, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Conversion, dict[str, Argument], list[Any], Prepared]:
         """Reads covariates as the columns of a fit beside them, or else whole if the fit is not applied to them."""
-        for picks_columns in (True, False):
-            arguments, codebook = self._bind(args, kwargs, picks_columns)
-            if (prepared := self._prepare(arguments, tensors)).is_picked_rightly:
-                return arguments, codebook, prepared
-            tensors.clear()
-        raise ShapeError(f"{self.__name__} does not apply its fit to the table of covariates, so name their columns")
-
-    def _bind(
-        self, args: Sequence[Any], kwargs: Mapping[str, Any], picks_columns: bool
-    ) -> tuple[dict[str, Argument], Codebook | None]:
         names: Sequence[str] = self._names
         if kwargs or not self._required <= len(args) <= len(names):
             definition = self._hilbert_definition
             names = definition.match([*[None] * len(args), *map(hilbert_name, kwargs)], definition.declaration.span)
         values = dict(zip(names, (*args, *kwargs.values()), strict=False))
-        if all(map(is_ready, values.values())) and self._declared.isdisjoint(values):
-            return values, None
-        conversion = Conversion(
-            {name: each for name, each in values.items() if each is not None or name in self._needed}, picks_columns
-        )
-        return conversion.arguments(self._parameters), conversion.codebook
+        are_ready = all(map(is_ready, values.values())) and self._declared.isdisjoint(values)
+        for picks_columns in (True, False):
+            conversion, tensors = Conversion(values, picks_columns), list[Any]()
+            arguments = values if are_ready else conversion.arguments(self._parameters)
+            prepared = self._prepared.get(key := fingerprint(arguments, tensors))
+            # Indexes are no part of the key, so they are checked every time.
+            if prepared is None or prepared.layout.has_indexes:
+                check_alignment(self._hilbert_definition, arguments)
+            if (prepared := prepared or self._prepare(key, arguments)).is_picked_rightly:
+                return conversion, arguments, tensors, prepared
+        raise ShapeError(f"{self.__name__} does not apply its fit to the table of covariates, so name their columns")
 
-    def _prepare(self, arguments: dict[str, Argument], tensors: list[Any]) -> Prepared:
-        key = fingerprint(arguments, tensors)
-        if prepared := self._prepared.get(key):
-            return prepared
-        if labelled := labelled_arguments(arguments):
-            check_alignment(self._hilbert_definition, arguments)
-        if any(each.rows is not None for each in labelled.values()):
-            # Indexes are no part of the key, so such calls are filed under another, and are checked every time.
-            key = (key,)
-            if prepared := self._prepared.get(key):
-                return prepared
-        layout = Layout(self._hilbert_definition, arguments)
+    def _prepare(self, key: Hashable, arguments: dict[str, Argument]) -> Prepared:
+        layout, library = Layout(self._hilbert_definition, arguments), self._library
         with locks.compiling():
-            executable = self._programs.get(layout.pattern)
-            if executable is None:
-                library = self._library
+            if (executable := self._programs.get(layout.pattern)) is None:
                 compiled = functools.partial(program_of, self._hilbert_definition, layout.outlines, layout.sizes)
                 executable = Versions(compiled, library._optimize, library._engine, library._threads)
                 _keep(self._programs, layout.pattern, executable, _PROGRAMS_KEPT)
-            program = executable.program
-            doubtful = layout.doubtful(program)
-            names = layout.names_along(program), layout.level_notes(), layout.headings()
-            prepared = Prepared(executable, layout.lengths, *names, doubtful, layout.is_picked_rightly(program))
-            _keep(self._prepared, key, prepared, _SHAPES_KEPT)
+            _keep(self._prepared, key, prepared := Prepared(layout, executable), _SHAPES_KEPT)
         return prepared
 
     @property

@@ -5,18 +5,18 @@ from __future__ import annotations
 import functools
 import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hilbert.errors import DomainError, ShapeError, suggestion
+from hilbert.errors import DomainError, ShapeError
 from hilbert.frontend.syntax import tree
 from hilbert.python.alignment import labelled_arguments
 from hilbert.python.axes import Groups, Names, listed
 from hilbert.python.columns import Categories, Column, DataTable, categories_of, level_name
 from hilbert.python.labels import labels_of, merged
-from hilbert.python.tensors import Labelled
+from hilbert.python.tensors import Labelled, tag_of
 
 
 class Remembered(NamedTuple):
@@ -33,6 +33,20 @@ def remembered_in(note: str, source: str) -> list[Remembered]:
         return [Remembered(size, source, Groups(map(str, names))) for size, names in json.loads(note).items()]
     except (AttributeError, TypeError, ValueError):
         raise DomainError(f"the levels that {source} remembers cannot be read; make that result again") from None
+
+
+def remembered_by(values: Mapping[str, Any], parameters: Mapping[str, tree.Parameter]) -> Iterator[Remembered]:
+    """Finds the levels that whole arrays from a result remember, and copies of them, under their dotted names.
+
+    An array that stands alone counts if it has an axis of its levels or their contrasts, and its parameter lacks one.
+    """
+    for path, value in values.items():
+        if (tag := tag_of(value, "levels")) and tag[1] == value.shape:
+            source, is_field, _ = path.partition(".")
+            for each in remembered_in(tag[0], source):
+                has_axis = len(each.names) in value.shape or len(each.names) - 1 in value.shape
+                if is_field or (has_axis and each.size not in (parameters[source].shape or ())):
+                    yield each
 
 
 def with_levels(
@@ -153,17 +167,8 @@ def _agreed(given: Sequence[Remembered], size: str) -> tuple[str, Names]:
 
 def _positions(column: Column, levels: Names | int, name: str, source: str) -> Any:
     """Where only the number of the levels is known, the labels are positions already."""
-    if isinstance(levels, int):
-        return _as_given(column, name, source)
-    categories, places = categories_of(column), {level: place for place, level in enumerate(levels)}
-    names = categories.names
-    for level in (level for level in names if level not in places):
-        known = f"{listed(list(places))}{suggestion(level, places)}"
-        raise DomainError(f"{name} has the level `{level}`, which {source} has not seen; it has {known}")
-    return np.array([places[level] for level in names], float)[categories.codes]
-
-
-def _as_given(column: Column, name: str, source: str) -> Any:
+    if not isinstance(levels, int):
+        return categories_of(column).among(levels, name, source)
     if isinstance(column, Categories):
         fix = f"give {source} names, as a series has, or give {name} as positions from 0"
         raise DomainError(f"{name} has levels such as {listed(column.names[:1])}, but {source} has no names; {fix}")

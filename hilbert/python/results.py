@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import weakref
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,13 +16,12 @@ from hilbert.python.exports import to_frame
 from hilbert.python.names import hilbert_name
 from hilbert.python.summaries import summarised
 from hilbert.python.tables import fields_of
+from hilbert.python.tensors import tagged
 
 # The note that lists a record's fields of numeric labels, so that a later call knows them from other numbers.
 NUMERIC_LABELS = "_numericLabels"
 # The note that holds the levels of each size, in JSON. No axis need have them, as with G − 1 contrasts.
 LEVEL_NAMES = "_levelNames"
-# That note for each living array of such a result, by its identity. So a dict of a fit's fields keeps the levels.
-LEVELS_OF_FIELDS: dict[int, str] = {}
 
 
 class Result(tuple[Any, ...]):
@@ -98,9 +96,9 @@ def make_result(
     if axes or levels:
         result_type = type("Result", (result_type,), {"_given_axes": axes, "_levels": levels})
     if notes and LEVEL_NAMES in notes:
-        for array in (each for each in values if isinstance(each, np.ndarray) and id(each) not in LEVELS_OF_FIELDS):
-            LEVELS_OF_FIELDS[id(array)] = notes[LEVEL_NAMES]
-            weakref.finalize(array, LEVELS_OF_FIELDS.pop, id(array), None)
+        # The arrays remember the levels too, for when they are taken out of the result.
+        note = notes[LEVEL_NAMES]
+        values = [tagged(x, levels=(note, x.shape)) if isinstance(x, np.ndarray) else x for x in values]
     result: Result = tuple.__new__(result_type, values)
     return result
 

@@ -44,7 +44,8 @@ class Table(NamedTuple):
 
 
 def field_of(name: str, value: Any, axes: Axes | None = None) -> Field:
-    values = np.asarray(value)
+    # NumPy would warn that a file has no room for the dtype's tags.
+    values = np.asarray(value, np.asarray(value).dtype.str)
     return Field(name, values, axes or [None] * values.ndim)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import numbers
 import sys
-import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -22,8 +21,6 @@ from hilbert.python.dates import Dates, Stamps
 # From here on, a float stands for more than one integer.
 EXACT = 2**53
 _LONG = 10_000
-# A mask comes back as floats, so it is known by its identity.
-RETURNED_MASKS: set[int] = set()
 
 
 class Labelled(NamedTuple):
@@ -75,16 +72,22 @@ class Labelled(NamedTuple):
         return [stamps, *self.axes[1:]] if stamps else self.axes
 
 
-def note_mask(array: Array) -> Array:
-    """Remembers that an array which a call returns is a mask, for as long as it lives."""
-    RETURNED_MASKS.add(id(array))
-    weakref.finalize(array, RETURNED_MASKS.discard, id(array))
-    return array
+def tagged(array: Any, **tags: Any) -> Any:
+    """Puts what a result's floats stand for into their dtype, which copies and pickles of them keep."""
+    return array.view(np.dtype(array.dtype, metadata=tags))
+
+
+def tag_of(value: Any, tag: str) -> Any:
+    return (value.dtype.metadata or {}).get(tag) if isinstance(value, np.ndarray) else None
+
+
+def is_binary(entries: Any) -> bool:
+    return bool(np.all((entries == 0) | (entries == 1)))
 
 
 def kind_of(source: Any) -> Kind | None:
     """Booleans are a mask, in an array or in nested lists, and so is one that a call has returned."""
-    if id(source) in RETURNED_MASKS and np.isin(source, (0, 1)).all():
+    if tag_of(source, "is_mask") and is_binary(source):
         return MASK
     if isinstance(source, np.ndarray) and (source.dtype != object or not source.ndim):
         return MASK if source.dtype == bool and source.ndim else None

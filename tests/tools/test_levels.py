@@ -1,5 +1,6 @@
 """Parameters that are declared `in G`."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -103,8 +104,9 @@ def test_a_mask_that_a_call_returned_is_still_no_index():
     for mask in (m.above([1, 2, 3]), m.marked([1, 2, 3]).mask):
         assert "mask" in refusal(m.read, [4, 5, 6], mask)
     field = hilbert.loads("fn f(r) ↦ r.x[r.at]").f
-    for copy in mask.copy(), mask.tolist(), pd.Series(mask), pickle.loads(pickle.dumps(mask)), mask.astype("f4"):
-        assert "mask" in refusal(m.read, [4, 5, 6], copy) and "mask" in refusal(field, {"x": [4, 5, 6], "at": copy})
+    for like in mask.copy(), mask.tolist(), pd.Series(mask), pickle.loads(pickle.dumps(mask)), mask.astype("f4"):
+        assert "mask" in refusal(m.read, [4, 5, 6], like) and "mask" in refusal(field, {"x": [4, 5, 6], "at": like})
+    assert "mask" in refusal(m.read, [4, 5], m.above([1, 2]).copy())
     assert m.read([0.0, 1.0, 1.0], [0, 1, 1]).tolist() == [0, 1, 1]
     assert "numbered from 0" in refusal(m.read, [4, 5, 6], [0.0, 1.0, -1.0])
     assert m.read([4.0, 5.0, 6.0], [0, 1, 1]).tolist() == m.read([4, 5], mask.copy()).tolist() == [4, 5, 5]
@@ -133,7 +135,8 @@ def test_a_fit_with_no_axis_of_its_levels_remembers_them(tmp_path):
     for each in fit, hilbert.read(tmp_path / "fit.npz"), contrasts.copied(fit):
         assert contrasts.predict(each.at, "c") == contrasts.renamed(each, "c") == 3
         assert "`z`, which at has not seen" in refusal(contrasts.predict, each.at, ["a", "b", "z"])
-        for plain in each.at._asdict(), {"gaps": each.at.gaps}:
+        own = each.at._asdict()
+        for plain in own, {"gaps": np.array(each.at.gaps)}, copy.deepcopy(own), pickle.loads(pickle.dumps(own)):
             assert (
                 contrasts.predict(plain, ["c", "b"]).tolist()
                 == contrasts.branched(plain, ["c", "b"]).tolist()
@@ -143,3 +146,17 @@ def test_a_fit_with_no_axis_of_its_levels_remembers_them(tmp_path):
     for predict in contrasts.predict, contrasts.branched:
         assert predict({"gaps": [2, 3]}, ["c", "a", "b"]).tolist() == [3, 0, 2]
         assert "not one fewer than the levels" in refusal(predict, {"gaps": [2, 3]}, ["c", "b"])
+
+
+def test_contrasts_that_were_taken_out_of_a_fit_keep_its_order_of_levels():
+    m = hilbert.loads("""
+        fn fit(y: [n], g: [n] in G) ↦ { gaps ≔ binned(g, y, G)[1:] }
+        fn predict(gaps, g in G) ↦ concatenate([0], gaps)[g]
+    """)
+    doses = ["low", "mid", "high"]
+    gaps = m.fit([1, 2, 3], pd.Categorical(doses, doses)).gaps
+    assert m.predict(gaps, doses).tolist() == m.predict(gaps.copy(), doses).tolist() == [0, 2, 3]
+    assert "`top`, which gaps has not seen" in refusal(m.predict, gaps.copy(), ["low", "mid", "top"])
+    assert m.predict(gaps[1:], ["a", "b"]).tolist() == [0, 3]
+    # Beside a stated shape, whole numbers are still positions.
+    assert MODEL.read([1], MODEL.totals([1, 2], [1, 2]).total).picked.tolist() == [2]
