@@ -41,24 +41,25 @@ def load(
     or "native", which makes machine code from the first call. `threads` is the most that a comprehension runs on;
     by default HILBERT_THREADS, or else every core.
     """
-    from hilbert.frontend.modules.finding import bundle_of_target
-    from hilbert.python.library import Library
-
-    try:
-        return Library(bundle_of_target(target, path), optimize, engine, threads)
-    except HilbertError as mistake:
-        raise mistake.with_traceback(None) from None
+    return _library(target, False, path, optimize, engine, threads)
 
 
 def loads(
     source: str, *, path: SearchPath = None, optimize: bool = True, engine: Engine = "auto", threads: int | None = None
 ) -> Library:
     """Loads Hilbert source text. The options are those of `load`."""
-    from hilbert.frontend.modules.finding import bundle_of_text
-    from hilbert.python.library import Library
+    return _library(source, True, path, optimize, engine, threads)
 
+
+def _library(given: Any, is_text: bool, path: SearchPath, *options: Any) -> Library:
+    from hilbert import locks
+
+    # Importing the compiler would set off the garbage collector as often as compiling does.
+    with locks.compiling():
+        from hilbert.frontend.modules.finding import bundle_of_target, bundle_of_text
+        from hilbert.python.library import Library
     try:
-        return Library(bundle_of_text(source, path), optimize, engine, threads)
+        return Library((bundle_of_text if is_text else bundle_of_target)(given, path), *options)
     except HilbertError as mistake:
         raise mistake.with_traceback(None) from None
 

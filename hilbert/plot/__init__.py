@@ -21,8 +21,8 @@ from hilbert.plot.estimates import as_rows
 from hilbert.plot.labelling import Options, add_legend
 from hilbert.python.arguments import Argument, convert
 from hilbert.python.draws import draws_in
-from hilbert.python.results import Result, notes_of
-from hilbert.python.tables import Field, field_of, fields_of, select
+from hilbert.python.results import Result
+from hilbert.python.tables import Contents, Field, field_of, select
 from hilbert.python.tensors import Labelled
 
 __all__ = ["draw"]
@@ -49,22 +49,26 @@ def draw(
     """
     from matplotlib import pyplot
 
-    found = fields_of(result) if isinstance(result, Result) else _fields("", convert(result, "the result"))
-    for draws in draws_in(found, notes_of(result) if isinstance(result, Result) else {}):
+    found, _, notes, _ = (
+        Contents.of(result) if isinstance(result, Result) else Contents(_fields("", convert(result, "the result")))
+    )
+    for draws in draws_in(found, notes):
         if ax is None and (entries := entries_of(draws, fields)):
             return draw_chains(pyplot.figure(layout="constrained"), draws, entries, pairs)
     if pairs:
         raise ShapeError("pairs needs a result with draws, the names of quantities among them or none, and no ax")
     options = Options(_positions(x), None if data is None else _observations(data, "data"), label)
-    is_forecast = isinstance(result, Result) and "_ahead" in result._notes
-    chosen = panels(as_rows(select(found, fields) if fields else found), options, is_forecast, may_split=ax is None)
+    chosen = panels(
+        as_rows(select(found, fields) if fields else found), options, "_ahead" in notes, may_split=ax is None
+    )
     if ax is not None:
         return _fill([ax], chosen)
     return _laid_out(pyplot.figure(layout="constrained"), chosen)
 
 
-def figure_of(fields: Sequence[Field], notes: Mapping[str, str], arguments: Mapping[str, Any]) -> Figure:
+def figure_of(contents: Contents, arguments: Mapping[str, Any]) -> Figure:
     """For the command line, which needs no window, and takes `x` and `data` from the arguments of the call."""
+    fields, notes = contents.fields, contents.notes
     given, x, data, figure = {}, None, None, Figure(layout="constrained")
     for draws in draws_in(fields, notes):
         if entries := entries_of(draws, ()):

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from hilbert.plot.labelling import MOST_NAMES, Options, literal, name_rows
 from hilbert.plot.series import Series
 from hilbert.python.summaries import exported
-from hilbert.python.tables import Field, field_of, within
+from hilbert.python.tables import Contents, Field, field_of, within
 
 _MOST_TICKS = 8
 
@@ -30,7 +30,7 @@ def as_rows(fields: Sequence[Field]) -> Sequence[Field]:
     is_tensor = estimates[0].name == name
     if is_tensor and (name == "mean" or estimates[0].values.ndim == 1):
         return fields
-    table, _ = exported(fields, {"_summary": "at /, lower, upper" if is_tensor else f"{name}, lower, upper"})
+    table, _ = exported(Contents(fields, notes={"_summary": f"{name}{'/' * is_tensor}, lower, upper"}))
     titles = ("estimate", "lower", "upper")
     return [field_of(title, values, [table.rows]) for title, (_, values) in zip(titles, table.columns, strict=True)]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.abc
 import sys
 from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING, Any
@@ -12,12 +11,13 @@ import hilbert
 from hilbert.frontend.modules.finding import public_modules
 
 
-class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+class _Importer:
     """Lets Python's own import statement load the modules, in each of its forms."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
         package, _, name = fullname.rpartition(".")
-        return ModuleSpec(fullname, self) if package == __name__ and not name.startswith("_") else None
+        loader: Any = self
+        return ModuleSpec(fullname, loader) if package == __name__ and not name.startswith("_") else None
 
     def create_module(self, spec: ModuleSpec) -> Any:
         try:

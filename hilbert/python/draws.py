@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hilbert.errors import HilbertError
-from hilbert.python.tables import Field, field_of, within
+from hilbert.python.tables import Contents, Field, field_of, within
 
 _NOTE = "_draws"
 
@@ -47,28 +47,19 @@ def draws_in(fields: Sequence[Field], notes: Mapping[str, str]) -> list[Draws]:
     return found
 
 
-def draw_by_draw(fields: Sequence[Field], notes: Mapping[str, str], names: Sequence[str]) -> list[Field] | None:
-    """A table of the draws, if they are the one field that is asked for."""
-    return next((each.as_rows() for each in draws_in(fields, notes) if [each.name] == list(names)), None)
-
-
-def to_arviz(groups: Mapping[str, Sequence[Draws]], plain: Mapping[str, Any]) -> Any:
+def to_arviz(groups: Mapping[str, Any]) -> Any:
     try:
         from arviz_base import from_dict
     except ImportError:
         raise HilbertError("to_arviz needs ArviZ: pip install arviz-base") from None
-    if lacking := [group for group, found in groups.items() if not found]:
-        raise HilbertError(f"the result for ArviZ's {lacking[0]} holds no draws")
-    tensors = {group: found[0].quantities for group, found in groups.items()}
-    data = {group: {each.name: each.values for each in fields} for group, fields in tensors.items()}
-    # ArviZ calls the axes of a tensor by its name and their numbers.
-    coords = {
-        f"{each.name}_dim_{axis}": list(map(str, names))
-        for fields in tensors.values()
-        for each in fields
-        for axis, names in enumerate(each.axes[2:])
-        if names
-    }
-    return from_dict(
-        {"sample_stats": {"diverging": groups["posterior"][0].is_divergent}, **data, **plain}, coords=coords
-    )
+    data, coords = dict(groups), dict[str, list[str]]()
+    for group, contents in ((name, each) for name, each in groups.items() if isinstance(each, Contents)):
+        if not (found := draws_in(contents.fields, contents.notes)):
+            raise HilbertError(f"the result for ArviZ's {group} holds no draws")
+        data[group] = {each.name: each.values for each in found[0].quantities}
+        if group == "posterior":
+            data.setdefault("sample_stats", {"diverging": found[0].is_divergent})
+        for name, _, axes in found[0].quantities:
+            # ArviZ calls the axes of a tensor by its name and their numbers.
+            coords |= {f"{name}_dim_{axis}": list(map(str, names)) for axis, names in enumerate(axes[2:]) if names}
+    return from_dict(data, coords=coords)

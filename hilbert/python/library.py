@@ -38,15 +38,18 @@ class Library:
         return [python_name(each.name) for each in definitions if each.declaration.is_entry]
 
     def __getattr__(self, name: str) -> Any:
+        function = self._function(name)
+        if function._hilbert_definition.is_constant:
+            return function()
+        setattr(self, name, function)
+        return function
+
+    def _function(self, name: str) -> Function:
         definition = None if name.startswith("_") else self._module.lookup(hilbert_name(name))
         if not isinstance(definition, Definition):
             hint = "; names that start with _ are private" if name.startswith("_") else suggestion(name, dir(self))
             raise NoSuchDefinition(f"{self.__dict__.get('__name__')} has no definition {name}{hint}")
-        function = self._functions.setdefault(definition, Function(self, definition))
-        if definition.is_constant:
-            return function()
-        setattr(self, name, function)
-        return function
+        return self._functions.setdefault(definition, Function(self, definition))
 
     def __dir__(self) -> list[str]:
         opened = (name for module in self._module.opened[1:] for name in module.public())

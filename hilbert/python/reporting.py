@@ -16,7 +16,7 @@ from hilbert.ir.nodes import CheckFailed, Headings, Node
 from hilbert.ir.primitives.reports import LISTENER
 
 _WARNINGS_OF_A_CHECK = 10
-_SECONDS_BEFORE_A_BAR, _SECONDS_BETWEEN_DRAWINGS = 1.0, 0.1
+SECONDS_BEFORE_A_BAR, SECONDS_BETWEEN_DRAWINGS = 1.0, 0.1
 _BAR_WIDTH = 30
 # A host that draws on the terminal itself, as the command line does, sets this to be handed the bar.
 DISPLAY: ContextVar[Callable[[str], None]] = ContextVar("display")
@@ -29,7 +29,7 @@ class Reporter:
         self._name, self._lock = name, threading.Lock()
         self._failures: dict[Node, dict[str, CheckFailed]] = defaultdict(dict)
         self._done, self._line, self._start = 0.0, "", time.monotonic()
-        self._next_drawing = self._start + _SECONDS_BEFORE_A_BAR
+        self._next_drawing = self._start + SECONDS_BEFORE_A_BAR
         self._display = DISPLAY.get(self._draw)
 
     def run(self, program: Callable[..., Sequence[Any]], *inputs: Any) -> Sequence[Any]:
@@ -64,7 +64,7 @@ class Reporter:
             self._done = min(self._done + share, 1) if share > 0 else self._done
             if (now := time.monotonic()) < self._next_drawing:
                 return
-            self._next_drawing, filled = now + _SECONDS_BETWEEN_DRAWINGS, round(self._done * _BAR_WIDTH)
+            self._next_drawing, filled = now + SECONDS_BETWEEN_DRAWINGS, round(self._done * _BAR_WIDTH)
             if sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
                 bar = "#" * filled + "-" * (_BAR_WIDTH - filled)
                 self._display(f"{self._name} [{bar}] {self._done:.0%}, {now - self._start:.0f} s")

@@ -11,11 +11,10 @@ import numpy as np
 
 from hilbert.python import display
 from hilbert.python.axes import Axes, Coordinates, fit_shape
-from hilbert.python.draws import draws_in, to_arviz
+from hilbert.python.draws import to_arviz
 from hilbert.python.exports import to_frame
-from hilbert.python.names import hilbert_name
 from hilbert.python.summaries import summarised
-from hilbert.python.tables import fields_of
+from hilbert.python.tables import Contents
 from hilbert.python.tensors import tagged
 
 # The note that lists a record's fields of numeric labels, so that a later call knows them from other numbers.
@@ -56,23 +55,22 @@ class Result(tuple[Any, ...]):
 
     def to_pandas(self, *fields: str) -> Any:
         """A pandas frame of the named fields, or else the first table that the record prints."""
-        return to_frame(fields_of(self), notes_of(self), fields, "pandas")
+        return to_frame(Contents.of(self), fields, "pandas")
 
     def to_polars(self, *fields: str) -> Any:
         """As `to_pandas`, with the names of the rows, if they have any, in the column `_name`."""
-        return to_frame(fields_of(self), notes_of(self), fields, "polars")
+        return to_frame(Contents.of(self), fields, "polars")
 
     def to_arviz(self, **groups: Any) -> Any:
         """The draws as ArviZ's DataTree. Further groups, such as `log_likelihood`, are results with draws, or dicts."""
-        results = {name: each for name, each in {"posterior": self, **groups}.items() if isinstance(each, Result)}
-        found = {name: draws_in(fields_of(each), notes_of(each)) for name, each in results.items()}
-        return to_arviz(found, {name: each for name, each in groups.items() if name not in results})
+        given = {"posterior": self, **groups}
+        return to_arviz({name: Contents.of(x) if isinstance(x, Result) else x for name, x in given.items()})
 
     def __repr__(self) -> str:
-        return display.as_text(summarised(fields_of(self), notes_of(self), display.USUAL))
+        return display.as_text(summarised(Contents.of(self), display.USUAL))
 
     def _repr_html_(self) -> str:
-        return display.as_html(summarised(fields_of(self), notes_of(self), display.USUAL))
+        return display.as_html(summarised(Contents.of(self), display.USUAL))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return make_result, (self._fields, tuple(self), self._axes, self._notes, self._levels)
@@ -101,12 +99,3 @@ def make_result(
         values = [tagged(x, levels=(note, x.shape)) if isinstance(x, np.ndarray) else x for x in values]
     result: Result = tuple.__new__(result_type, values)
     return result
-
-
-def notes_of(result: Result, prefix: str = "") -> dict[str, str]:
-    """Those of an inner record have dotted names, as its fields do."""
-    notes = {prefix + name: text for name, text in result._notes.items()}
-    for name, value in zip(result._fields, result, strict=True):
-        if isinstance(value, Result):
-            notes |= notes_of(value, f"{prefix}{hilbert_name(name)}.")
-    return notes

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hilbert.python.axes import Groups
 from hilbert.python.display import Grid, Room, cell, grid_of, grids_of
-from hilbert.python.tables import Field, Table, main_table, within
+from hilbert.python.tables import Contents, Field, Table, main_table, within
 
 _NOTE = "_summary"
 _LINE_WIDTH = 100
@@ -56,12 +56,13 @@ class _Block(NamedTuple):
         return self.is_stacked or all(part.is_record for part in self.parts)
 
 
-def exported(fields: Sequence[Field], notes: Mapping[str, str]) -> tuple[Table, list[str]]:
+def exported(contents: Contents) -> tuple[Table, list[str]]:
     """A record's table for a frame or a CSV file, and the fields that it has no room for.
 
     For a fit, that is the first table that it prints, or else one row of its scalars.
     """
-    for block in _blocks(fields, notes.get(_NOTE, "")):
+    fields = contents.fields
+    for block in _blocks(contents):
         filled = [field for field in block.fields if field.values.size]
         if filled and block.has_estimates and not block.has_rows_of_scalars:
             table, inside = _estimates(block), {field.name for field in block.fields}
@@ -69,14 +70,14 @@ def exported(fields: Sequence[Field], notes: Mapping[str, str]) -> tuple[Table, 
             return table._replace(columns=columns), [field.name for field in fields if field.name not in inside]
         if first := next((field for field in filled if field.values.ndim), None):
             return main_table(fields, first.rows)
-    return main_table(fields, (1, None) if _NOTE in notes else None)
+    return main_table(fields, (1, None) if _NOTE in contents.notes else None)
 
 
-def narrowed(fields: Sequence[Field], notes: Mapping[str, str], names: Sequence[str]) -> dict[str, str]:
+def narrowed(contents: Contents, names: Sequence[str]) -> dict[str, str]:
     """The notes for a choice of fields: none, unless the choice is of columns from a table of estimates."""
-    for block in _blocks(fields, notes.get(_NOTE, "")):
+    for block in _blocks(contents):
         # One vector that is asked for by name stays a column of that name.
-        if len(names) == 1 and (block.is_stacked or len(within(fields, names[0])) == 1):
+        if len(names) == 1 and (block.is_stacked or len(within(contents.fields, names[0])) == 1):
             continue
         stacks = ["/".join(part.name for part in column if part.name in names) for column in block.columns]
         if block.has_estimates and not block.has_rows_of_scalars and set(names) <= {part.name for part in block.parts}:
@@ -84,34 +85,26 @@ def narrowed(fields: Sequence[Field], notes: Mapping[str, str], names: Sequence[
     return {}
 
 
-def summarised(fields: Sequence[Field], notes: Mapping[str, str], room: Room) -> Iterator[Grid]:
+def summarised(contents: Contents, room: Room) -> Iterator[Grid]:
     """A record with no note shows everything, and the summaries of the records inside it."""
-    if _NOTE in notes:
-        yield from _summary(fields, notes[_NOTE], room)
+    if _NOTE in contents.notes:
+        blocks = list(_blocks(contents))
+        yield from (grid for block in blocks for grid in _shown(block, room))
+        shown = {field.name for block in blocks for field in block.fields}
+        if others := dict.fromkeys(name.partition(".")[0] for name, *_ in contents.fields if name not in shown):
+            yield Grid(textwrap.fill(f"other fields: {', '.join(others)}", min(room.width, _LINE_WIDTH)), [])
         return
-    noted = dict.fromkeys(name.partition(".")[0] for name in notes if name.endswith(f".{_NOTE}"))
-    yield from grids_of([field for field in fields if field.name.partition(".")[0] not in noted], room)
+    noted = dict.fromkeys(name.partition(".")[0] for name in contents.notes if name.endswith(f".{_NOTE}"))
+    yield from grids_of([field for field in contents.fields if field.name.partition(".")[0] not in noted], room)
     for name in noted:
-        if inner := within(fields, name):
-            yield Grid(f"{name}:", [])
-            own = {key.removeprefix(f"{name}."): text for key, text in notes.items() if key.startswith(f"{name}.")}
-            yield from summarised(_Part(name, inner).inner, own, room)
+        if (inner := contents.inner(name)).fields:
+            yield from (Grid(f"{name}:", []), *summarised(inner, room))
 
 
-def _summary(fields: Sequence[Field], note: str, room: Room) -> Iterator[Grid]:
-    shown = set()
-    for block in _blocks(fields, note):
-        shown |= {field.name for field in block.fields}
-        yield from _shown(block, room)
-    if others := dict.fromkeys(field.name.partition(".")[0] for field in fields if field.name not in shown):
-        yield Grid(textwrap.fill(f"other fields: {', '.join(others)}", min(room.width, _LINE_WIDTH)), [])
-
-
-def _blocks(fields: Sequence[Field], note: str) -> Iterator[_Block]:
-    for block in note.split(";"):
-        stacks = [
-            [_Part(name, within(fields, name)) for name in map(str.strip, each.split("/"))] for each in block.split(",")
-        ]
+def _blocks(contents: Contents) -> Iterator[_Block]:
+    for block in contents.notes.get(_NOTE, "").split(";"):
+        names = (map(str.strip, stack.split("/")) for stack in block.split(","))
+        stacks = [[_Part(name, within(contents.fields, name)) for name in stack] for stack in names]
         columns = [present for stack in stacks if (present := [part for part in stack if part.fields])]
         yield _Block(columns, any(len(stack) > 1 for stack in stacks))
 

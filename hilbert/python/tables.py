@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,14 +49,34 @@ def field_of(name: str, value: Any, axes: Axes | None = None) -> Field:
     return Field(name, values, axes or [None] * values.ndim)
 
 
-def fields_of(result: Any, prefix: str = "") -> list[Field]:
-    """Flattens a `Result`."""
-    fields = []
-    for name, value in zip(result._fields, result, strict=True):
-        dotted = prefix + hilbert_name(name)
-        is_record = hasattr(value, "_axes")
-        fields += fields_of(value, f"{dotted}.") if is_record else [field_of(dotted, value, result._axes.get(name))]
-    return fields
+class Contents(NamedTuple):
+    """A result laid flat, to be printed, exported, saved or drawn. An inner record's notes have dotted names too."""
+
+    fields: Sequence[Field]
+    is_record: bool = True
+    notes: Mapping[str, str] = {}
+    # The order of the labels in the fields that hold text.
+    order: Sequence[str] = ()
+
+    @staticmethod
+    def of(result: Any, prefix: str = "") -> Contents:
+        fields: list[Field] = []
+        notes = {prefix + name: text for name, text in result._notes.items()}
+        for name, value in zip(result._fields, result, strict=True):
+            if hasattr(value, "_axes"):
+                inner = Contents.of(value, f"{prefix}{hilbert_name(name)}.")
+                fields += inner.fields
+                notes |= inner.notes
+            else:
+                fields.append(field_of(prefix + hilbert_name(name), value, result._axes.get(name)))
+        return Contents(fields, True, notes, result._levels)
+
+    def inner(self, name: str) -> Contents:
+        """Gives the record of this name, which has no fields if there is none."""
+        prefix = f"{name}."
+        fields = [each._replace(name=each.name[len(prefix) :]) for each in self.fields if each.name.startswith(prefix)]
+        notes = {key.removeprefix(prefix): text for key, text in self.notes.items() if key.startswith(prefix)}
+        return Contents(fields, True, notes, self.order)
 
 
 def within(fields: Sequence[Field], name: str) -> list[Field]:

@@ -109,7 +109,7 @@ def test_warn_is_still_a_name():
 def test_progress_shows_on_a_terminal_alone(loads, is_terminal):
     f, screen = loads("fn f(xs: [n]) ↦ [progress(1 / n, 2 · x) for x in xs]").f, io.StringIO()
     screen.isatty = lambda: is_terminal
-    waits = mock.patch.multiple(reporting, _SECONDS_BEFORE_A_BAR=0, _SECONDS_BETWEEN_DRAWINGS=0)
+    waits = mock.patch.multiple(reporting, SECONDS_BEFORE_A_BAR=0, SECONDS_BETWEEN_DRAWINGS=0)
     with waits, mock.patch.object(sys, "stderr", screen), mock.patch.dict(sys.modules) as modules:
         modules.pop("ipykernel", None)
         assert_close(f(XS), 2 * XS)

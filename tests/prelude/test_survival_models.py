@@ -11,7 +11,7 @@ from survival_reference import random_study
 
 import hilbert
 from hilbert.plot import figure_of
-from hilbert.python.tables import fields_of
+from hilbert.python.tables import Contents
 
 survival = hilbert.load("Prelude.Survival", engine="numpy")
 spline = hilbert.load("Prelude.Statistics", engine="numpy").naturalSpline
@@ -107,7 +107,7 @@ def test_an_effect_that_turns_is_traced_and_drawn():
     found = survival.effectsOverTime(survival.cox(*data), *data)
     assert_close(found.effect[np.searchsorted(found.times, [0.2, 2])], [[0.5, 0], [-0.5, 0]], atol=0.2)
     assert_close(found.effect.mean(axis=0), found.coef, 1e-6)
-    arm, age = figure_of(fields_of(found), {}, {}).axes
+    arm, age = figure_of(Contents.of(found), {}).axes
     assert (arm.get_ylabel(), age.get_ylabel(), len(arm.collections)) == ("arm", "age", 1)
     assert_close(arm.lines[0].get_xydata(), np.c_[found.times, found.residual[:, 0]])
 

@@ -13,7 +13,7 @@ from source_tools import command
 
 import hilbert
 from hilbert.plot import draw, figure_of
-from hilbert.python.tables import fields_of
+from hilbert.python.tables import Contents
 
 CURVE = {"time": [2, 5], "events": [1, 1], "survival": [0.8, 0.4], "lower": [0.6, 0.1], "upper": [0.9, 0.7]}
 
@@ -152,10 +152,10 @@ def test_a_forecast_follows_its_history(ax, index, x, expected):
 
 
 def test_components_get_a_panel_each():
-    states = fields_of(hilbert.loads("fn f(m) ↦ { means ≔ m, covariances ≔ m² }").f(np.arange(12.0).reshape(4, 3)))
-    assert [ax.get_ylabel() for ax in figure_of(states, {}, {}).axes] == ["means[0]", "means[1]", "means[2]"]
+    states = Contents.of(hilbert.loads("fn f(m) ↦ { means ≔ m, covariances ≔ m² }").f(np.arange(12.0).reshape(4, 3)))
+    assert [ax.get_ylabel() for ax in figure_of(states, {}).axes] == ["means[0]", "means[1]", "means[2]"]
     fit = hilbert.loads("fn f(y) ↦ { residuals ≔ −y, level ≔ y, levelStdErr ≔ y, slope ≔ 0 · y, series ≔ y }").f([1, 2])
-    level, residuals = figure_of(fields_of(fit), {}, {}).axes
+    level, residuals = figure_of(Contents.of(fit), {}).axes
     assert (legend(level), len(level.collections), residuals.get_ylabel()) == (["data", "level"], 1, "residuals")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,54 +11,38 @@ from hilbert.errors import HilbertError
 from hilbert.python.axes import Axes, Coordinates, Groups, Names, as_columns, fit_shape, indicators, levels_in
 from hilbert.python.dates import Dates
 from hilbert.python.names import hilbert_name, python_name
-from hilbert.python.results import Result, make_result, notes_of
-from hilbert.python.tables import Field, field_of, fields_of
+from hilbert.python.results import Result, make_result
+from hilbert.python.tables import Contents, Field, field_of
 from hilbert.python.tensors import EXACT
 
 # No field can have these names.
 AXES, LEVELS, LABELS, NOTES = ABOUT = "_axes", "_levels", "_labels", "_notes"
 
 
-class Contents(NamedTuple):
-    fields: Sequence[Field]
-    is_record: bool
-    notes: Mapping[str, str] = {}
-    # The order of the labels in the fields that hold text.
-    order: Sequence[str] = ()
+def about(contents: Contents) -> dict[str, Any]:
+    fields = contents.fields
+    headers = [names for field in fields for names in map(as_columns, field.axes) if names]
+    labelled = [field.name for field in fields if field.values.dtype.kind == "U"]
+    entries = {
+        AXES: {field.name: list(map(_written, field.axes)) for field in fields if any(field.axes)},
+        LEVELS: levels_in(name for header in headers for name in header),
+        LABELS: labelled and {"fields": labelled, "order": list(contents.order)},
+        NOTES: dict(contents.notes),
+    }
+    return {key: entry for key, entry in entries.items() if entry}
 
-    @staticmethod
-    def of(result: Result) -> Contents:
-        return Contents(fields_of(result), True, notes_of(result), result._levels)
 
-    def about(self) -> dict[str, Any]:
-        headers = [names for field in self.fields for names in map(as_columns, field.axes) if names]
-        labelled = [field.name for field in self.fields if field.values.dtype.kind == "U"]
-        entries = {
-            AXES: {field.name: list(map(_written, field.axes)) for field in self.fields if any(field.axes)},
-            LEVELS: levels_in(name for header in headers for name in header),
-            LABELS: labelled and {"fields": labelled, "order": list(self.order)},
-            NOTES: dict(self.notes),
-        }
-        return {key: entry for key, entry in entries.items() if entry}
-
-    def to_result(self, prefix: str = "") -> Result:
-        members: dict[str, Any] = {}
-        axes = {}
-        for field in self.fields:
-            word, dot, _ = field.name.removeprefix(prefix).partition(".")
-            if not field.name.startswith(prefix) or (name := python_name(hilbert_name(word))) in members:
-                continue
-            members[name] = (
-                self.to_result(f"{prefix}{word}.")
-                if dot
-                else field.values
-                if field.values.ndim
-                else field.values.item()
-            )
-            if not dot and any(field.axes):
-                axes[name] = field.axes
-        notes = {key.removeprefix(prefix): text for key, text in self.notes.items() if key.startswith(f"{prefix}_")}
-        return make_result(tuple(members), list(members.values()), axes, notes, tuple(self.order))
+def result_of(contents: Contents) -> Result:
+    """Undoes `Contents.of`."""
+    members: dict[str, Any] = {}
+    for path, values, *_ in contents.fields:
+        word, is_inner, _ = path.partition(".")
+        if (name := python_name(hilbert_name(word))) not in members:
+            members[name] = result_of(contents.inner(word)) if is_inner else values if values.ndim else values.item()
+    own = (field for field in contents.fields if "." not in field.name and any(field.axes))
+    axes = {python_name(hilbert_name(field.name)): field.axes for field in own}
+    notes = {key: text for key, text in contents.notes.items() if key.startswith("_")}
+    return make_result(tuple(members), list(members.values()), axes, notes, tuple(contents.order))
 
 
 def contents_of(entries: Iterable[tuple[str, Any]], about: Mapping[str, Any], source: str) -> Contents:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import uuid
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -31,7 +30,7 @@ def check_destination(option: str, file: Path, suffixes: Collection[str], inputs
 @contextlib.contextmanager
 def replacing(file: Path) -> Iterator[IO[bytes]]:
     target = file.resolve()
-    draft = target.with_name(f".hilbert-{uuid.uuid4().hex}.tmp")
+    draft = target.with_name(f".hilbert-{os.urandom(16).hex()}.tmp")
     try:
         with draft.open("xb") as stream:
             if target.exists():

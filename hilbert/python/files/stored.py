@@ -15,7 +15,7 @@ import numpy as np
 from hilbert import limits
 from hilbert.errors import HilbertError
 from hilbert.python.arguments import named_field
-from hilbert.python.files.contents import ABOUT, LABELS, contents_of, dotted, nested
+from hilbert.python.files.contents import ABOUT, LABELS, contents_of, dotted, nested, result_of
 from hilbert.python.files.writing import LONE, NOT_FINITE
 
 
@@ -31,7 +31,7 @@ def parse_json(text: str | bytes, source: str) -> Any:
         raise HilbertError(f"{source} is not UTF-8 text; save it with that encoding") from None
     except (RecursionError, ValueError):
         raise HilbertError(f"{source} is nested too deeply, or has a number of thousands of digits") from None
-    return contents_of(dotted(document), about, source).to_result() if about else document
+    return result_of(contents_of(dotted(document), about, source)) if about else document
 
 
 def read_json(file: Path) -> Any:
@@ -51,7 +51,7 @@ def read_numpy(file: Path) -> Any:
     if not about:
         return arrays[LONE] if list(arrays) == [LONE] else nested(arrays.items())
     contents = contents_of(arrays.items(), about, str(file))
-    return named_field(*contents.fields[0][1:]) if list(arrays) == [LONE] else contents.to_result()
+    return named_field(*contents.fields[0][1:]) if list(arrays) == [LONE] else result_of(contents)
 
 
 READERS = {".json": read_json, ".npy": read_numpy, ".npz": read_numpy}

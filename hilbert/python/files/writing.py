@@ -16,10 +16,10 @@ import numpy as np
 from hilbert.errors import HilbertError
 from hilbert.python.dates import Dates
 from hilbert.python.files.cells import guarded, is_number
-from hilbert.python.files.contents import Contents, nested
+from hilbert.python.files.contents import about, nested
 from hilbert.python.files.headers import LABELS
 from hilbert.python.summaries import exported
-from hilbert.python.tables import ROW_NAMES, Table
+from hilbert.python.tables import ROW_NAMES, Contents, Table
 
 # This is what numpy.savez calls a lone array.
 LONE = "arr_0"
@@ -33,7 +33,7 @@ def json_text(contents: Contents, with_names: bool) -> str:
     if not contents.is_record:
         return json.dumps(_strict(contents.fields[0].values), allow_nan=False, ensure_ascii=False)
     document = nested((field.name, _strict(field.values)) for field in contents.fields)
-    return json.dumps(document | (contents.about() if with_names else {}), allow_nan=False, ensure_ascii=False)
+    return json.dumps(document | (about(contents) if with_names else {}), allow_nan=False, ensure_ascii=False)
 
 
 def write_json(stream: IO[bytes], contents: Contents) -> list[str]:
@@ -50,7 +50,7 @@ def write_npz(stream: IO[bytes], contents: Contents) -> list[str]:
     if not contents.is_record:
         contents = contents._replace(fields=[contents.fields[0]._replace(name=LONE)])
     arrays = {field.name: field.values for field in contents.fields}
-    arrays |= {key: np.array(json.dumps(entry)) for key, entry in contents.about().items()}
+    arrays |= {key: np.array(json.dumps(entry)) for key, entry in about(contents).items()}
     # numpy.savez cannot store a field called `file`.
     with zipfile.ZipFile(stream, "w") as archive:
         for name, array in arrays.items():
@@ -61,7 +61,7 @@ def write_npz(stream: IO[bytes], contents: Contents) -> list[str]:
 
 def write_csv(stream: IO[bytes], contents: Contents) -> list[str]:
     fields = contents.fields
-    table, left_out = exported(fields, contents.notes)
+    table, left_out = exported(contents)
     names = fields[0].axes[1] if not contents.is_record and fields[0].values.ndim == 2 else None
     # A heading that is only a number would be read back as data.
     if names and not any(map(is_number, names)):

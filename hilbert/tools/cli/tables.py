@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import csv
+import sys
+from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -23,16 +25,8 @@ from hilbert.python.files.contents import nested
 from hilbert.python.files.headers import columns_named
 from hilbert.python.files.sheets import Sheet
 from hilbert.python.results import Result
-from hilbert.python.tables import fields_of
+from hilbert.python.tables import Contents
 from hilbert.python.tensors import Labelled
-
-
-class TableOptions(NamedTuple):
-    by: str | None = None
-    separator: str | None = None
-    drop_missing: bool = False
-    categories: Sequence[str] = ()
-    dates: str | None = None
 
 
 class Selection(NamedTuple):
@@ -65,13 +59,12 @@ class Selection(NamedTuple):
 
 
 class Tables:
-    def __init__(self, options: TableOptions) -> None:
+    def __init__(self, options: Namespace) -> None:
         separator = "\t" if options.separator in ("tab", r"\t") else options.separator
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise HilbertError(f"--separator is one character, or tab, but is given {separator!r}")
-        self._options = options._replace(separator=separator)
+        self._options, self._separator = options, separator
         self.sheets: dict[Path, Sheet] = {}
-        self.notes: list[str] = []
         # The levels, such as `007`, that a fit or --categories has as text. They are no numbers elsewhere in the call.
         self.spellings: set[str] = set()
         # The columns whose levels a fit knows.
@@ -83,14 +76,14 @@ class Tables:
         listed = [name.strip() for name in next(csv.reader([wanted.replace("\n", " ")], skipinitialspace=True))]
         names = list(filter(None, listed)) or [wanted] * bool(wanted)
         if file not in self.sheets:
-            self.sheets[file] = Sheet(file, [*names, wanted] if len(names) > 1 else names, self._options.separator)
+            self.sheets[file] = Sheet(file, [*names, wanted] if len(names) > 1 else names, self._separator)
         if wanted and wanted in self.sheets[file].header:
             listed = names = [wanted]
         return Selection(self.sheets[file], names, len(listed) > 1, parameter, () if names else fields)
 
     def values(self, requests: dict[str, Selection], fits: Sequence[Result], takes_lengths: bool) -> dict[str, Any]:
         """The value of each request, and `lengths` if --by is to fill that."""
-        axes = (names for fit in fits for field in fields_of(fit) for names in field.axes[-1:])
+        axes = (names for fit in fits for field in Contents.of(fit).fields for names in field.axes[-1:])
         headers = list(dict.fromkeys(filter(None, map(as_columns, axes))))
         self._factors = [column for header in headers for column in levels_in(header)]
         levels = [*(fit._levels for fit in fits), *(each for header in headers for each in levels_in(header).values())]
@@ -114,7 +107,7 @@ class Tables:
             if sheet.gaps:
                 first = f"line {sheet.gaps[0]}" + (f" and {len(sheet.gaps) - 1} more" if sheet.gaps[1:] else "")
                 fix = "write NA in it if it is a missing observation"
-                self.notes.append(f"{sheet.file}: skipped the empty row at {first}; {fix}")
+                print(f"note: {sheet.file}: skipped the empty row at {first}; {fix}", file=sys.stderr)
         return values
 
     def _check_options(self, data: Sequence[Selection], takes_lengths: bool) -> None:
@@ -194,7 +187,7 @@ class Tables:
             if not rows.size:
                 raise HilbertError(f"every row of {files} has a gap ({where}), so --drop-missing leaves none")
             dropped = f"left out {length - len(rows)} of {counted(length, 'row')}"
-            self.notes.append(f"{files}: {dropped}" + (f" for their gaps ({where})" if where else ""))
+            print(f"note: {files}: {dropped}" + (f" for their gaps ({where})" if where else ""), file=sys.stderr)
             self._kept |= dict.fromkeys(sheets if where else (), rows)
 
     def _gaps_in_options(self, sheet: Sheet) -> Iterator[tuple[str, NDArray[np.bool_]]]:

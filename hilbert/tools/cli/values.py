@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import hilbert
 from hilbert.errors import HilbertError, suggestion
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
@@ -18,7 +20,7 @@ from hilbert.python.files.contents import nested
 from hilbert.python.library import Library
 from hilbert.python.names import hilbert_name, python_name
 from hilbert.python.results import Result
-from hilbert.tools.cli.tables import Selection, TableOptions, Tables
+from hilbert.tools.cli.tables import Selection, Tables
 
 _FILE = re.compile(r"(.+?\.(?:csv|tsv|txt|json|npy|npz|hb))(:.*)?", re.IGNORECASE | re.DOTALL)
 _JSON_WORD = re.compile(r'"(?:[^"\\]|\\.)*"|[-+.\w]+')
@@ -28,14 +30,21 @@ _FORMS = "a number, JSON, file.csv:column, a .json, .npy or .npz file, or the na
 class Reader:
     """Reads each file once, and remembers which it has read."""
 
-    def __init__(self, library: Library, load: Callable[[str], Library], options: TableOptions) -> None:
-        self._library, self._load = library, load
-        self.tables = Tables(options)
+    def __init__(self, options: Namespace) -> None:
+        self._options, self._tables = options, Tables(options)
+        self._sources: list[Path] = []
         self._documents: dict[Path, Any] = {}
+        self.library = self._load(options.target)
 
     @property
     def files(self) -> list[Path]:
-        return [*self.tables.sheets, *self._documents]
+        return [*self._sources, *self._tables.sheets, *self._documents]
+
+    def _load(self, target: str) -> Library:
+        options = self._options
+        library = hilbert.load(target, path=options.path, engine=options.engine, optimize=options.optimize)
+        self._sources += [Path(module.source.file) for module in library._bundle]
+        return library
 
     def arguments(self, definition: Definition, assignments: Sequence[str]) -> dict[str, Any]:
         """Keyword arguments for the definition's Python function. `a.b=…` gives one field of the record `a`."""
@@ -47,11 +56,11 @@ class Reader:
         nested(pairs)
         values = {name: self._value(name, text, parameters.get(name), definition) for name, text in pairs}
         requests = {name: value for name, value in values.items() if isinstance(value, Selection)}
-        values |= self.tables.values(
+        values |= self._tables.values(
             requests, [each for each in values.values() if isinstance(each, Result)], takes_lengths
         )
         # A level such as `1.10` stays as it is written, by itself or in JSON.
-        spellings = self.tables.spellings
+        spellings = self._tables.spellings
         for name, text in pairs:
             if name in parameters and parameters[name].kind and text in spellings:
                 values[name] = text
@@ -84,21 +93,21 @@ class Reader:
             if file.suffix.lower() in stored.READERS:
                 return self._saved(file, part)
             may_be_record = parameter is not None and parameter.shape is None and parameter.kind is None
-            return self.tables.request(
+            return self._tables.request(
                 file, part, parameter, _fields_read(definition, name, set()) if may_be_record else ()
             )
         if missing := _FILE.fullmatch(text):
             raise HilbertError(f"{name}={text}: there is no file {missing[1]}")
         if text.startswith(("[", "{")) or text in ("true", "false", "null", '"NaN"', '"Infinity"', '"-Infinity"'):
             return stored.parse_json(text, f"the value of {name}")
-        if parameter and parameter.kind and not _is_constant(self._library, text):
+        if parameter and parameter.kind and not _is_constant(self.library, text):
             return text
         module, _, word = text.rpartition(".")
         if module[:1].isupper() and all(map(str.isidentifier, text.split("."))):
             return getattr(self._load(module), python_name(word))
-        if text in self._library._module.visible():
-            return getattr(self._library, python_name(text))
-        hint = suggestion(text, dir(self._library)) if text.isidentifier() else ""
+        if text in self.library._module.visible():
+            return getattr(self.library, python_name(text))
+        hint = suggestion(text, dir(self.library)) if text.isidentifier() else ""
         if re.fullmatch(r"[-+\d.]+(,[-+\d.]+)+", text):
             hint = f"; write a vector as [{text}], and decimals with a point"
         raise HilbertError(f"{name}={text[:60]} is no value and no file; a value is {_FORMS}{hint}")
@@ -147,10 +156,7 @@ def _fields_read(definition: Definition, name: str, seen: set[tuple[Definition, 
     """The fields of the parameter that are read, here or in a definition that it is passed to."""
     seen.add((definition, name))
     found = set()
-    pending: list[Any] = [definition.declaration.body]
-    while pending:
-        expression = pending.pop()
-        pending += tree.children(expression)
+    for expression in tree.expressions(definition.declaration):
         if isinstance(expression, tree.FieldAccess) and tree.dotted(expression.target) == [name]:
             found.add(expression.name)
         for step in expression.steps if isinstance(expression, tree.Steps) else ():
