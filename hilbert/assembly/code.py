@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import abc
 import itertools
 import math
 import struct
@@ -12,8 +11,7 @@ from typing import NamedTuple
 
 from hilbert.assembly.registers import INDEX, POINTER, REAL, Operand, Register, type_of
 
-UNROLLED = 32
-_SHORT_LOOP = 8
+LANES, _UNROLLED = 8, 32
 # About ten milliseconds of instructions pass between pauses.
 _FUEL = 50_000_000
 _LONG_TURN = 1000
@@ -40,11 +38,10 @@ class Cell(NamedTuple):
         return self._replace(is_pinned=True)
 
 
-class Code(abc.ABC):
-    # How many lanes entrywise work takes at a time.
-    lanes = 8
-
-    def __init__(self) -> None:
+class Code:
+    def __init__(self, register_entries: int) -> None:
+        # The vector registers hold so many numbers, and entrywise work takes so many lanes at a time.
+        self.register_entries, self.lanes = register_entries, LANES
         self.globals: dict[str, None] = {}
         self.prologue: list[str] = []
         self.lines: list[str] = []
@@ -60,6 +57,8 @@ class Code(abc.ABC):
         self._numbers = itertools.count()
         # This says whether the code being written runs often enough to be worth making long.
         self.is_hot = False
+        # This says whether it is inside one of the program's loops.
+        self.is_repeated = False
         self._open_ended = 0
         self._fuel = self.variable(_FUEL)
 
@@ -142,15 +141,6 @@ class Code(abc.ABC):
     def store(self, address: Register, value: Register) -> None:
         self.do(f"store {value}, {address}, align 8")
 
-    def load_where(self, present: Register, address: Register, absent: float = 0.0) -> Register:
-        """Loads the lanes that are present. The others touch no memory."""
-        width, alignment = present.width, self.constant(8, "i32")
-        name, rest = f"llvm.masked.load.v{width}f64.p0", self.constant(absent, REAL, width)
-        return self.call(name, REAL, address, alignment, present, rest, width=width)
-
-    def store_where(self, present: Register, address: Register, value: Register) -> None:
-        self.call(f"llvm.masked.store.v{value.width}f64.p0", "void", value, address, self.constant(8, "i32"), present)
-
     def offset(self, address: Register, entries: Operand) -> Register:
         steps = self.value(entries)
         if steps.known == 0 and steps.width == 1:
@@ -226,18 +216,6 @@ class Code(abc.ABC):
             self.jump(after)
         self.label(after)
 
-    def dead_end(self) -> None:
-        self.do("unreachable")
-        self.label(self.fresh("unreached"))
-
-    @contextmanager
-    def seldom(self, lanes: Register) -> Iterator[None]:
-        """Runs the body if any lane holds. The other path does not wait for the test."""
-        with self.when(~lanes.bits().equals(0), rarely=True):
-            # The empty assembly keeps LLVM from turning the branch into a selection.
-            self.do('call void asm sideeffect "", ""()')
-            yield
-
     @contextmanager
     def repeat(self) -> Iterator[str]:
         """Repeats the body until it jumps to the label that this yields."""
@@ -248,11 +226,12 @@ class Code(abc.ABC):
         self.label(after)
 
     @contextmanager
-    def heated(self, is_hot: bool) -> Iterator[None]:
-        """Sets whether the code written inside runs often enough to be worth unrolling."""
-        outer, self.is_hot = self.is_hot, is_hot
+    def setting(self, **attributes: object) -> Iterator[None]:
+        """Changes some of this object's attributes, for the code that is written inside."""
+        outer = {name: getattr(self, name) for name in attributes}
+        vars(self).update(attributes)
         yield
-        self.is_hot = outer
+        vars(self).update(outer)
 
     def count(self, start: Operand, stop: Operand, bodies: float = math.inf) -> Iterator[Register]:
         """Writes a loop from start to before stop.
@@ -262,18 +241,11 @@ class Code(abc.ABC):
         """
         first, end = self.value(start), self.value(stop)
         turns = (end - first).known
-        if turns is not None and (turns <= 1 or turns * bodies <= UNROLLED):
+        if turns is not None and (turns <= 1 or turns * bodies <= _UNROLLED):
             yield from (first + turn for turn in range(turns))
             return
-        if turns is None and first.known == 0 and end.at_most < _SHORT_LOOP and end.at_most * bodies <= UNROLLED:
-            done = self.fresh("end")
-            for turn in range(int(end.at_most)):
-                self.jump_if(end <= turn, done)
-                yield self.value(turn)
-            self.enter(done)
-            return
         counter, cost, open_ended = self.variable(first), self.cost, self._open_ended
-        with self.repeat() as done, self.heated(self.is_hot or turns is None):
+        with self.repeat() as done, self.setting(is_hot=self.is_hot or turns is None):
             position = counter.get()
             self.jump_if(position >= end, done)
             yield position
@@ -300,5 +272,5 @@ class Code(abc.ABC):
             self.pause()
             self._fuel.set(_FUEL)
 
-    @abc.abstractmethod
-    def pause(self) -> None: ...
+    def pause(self) -> None:
+        """Gives Python a chance to interrupt. Only a kernel's own function can, and a subroutine is brief."""

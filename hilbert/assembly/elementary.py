@@ -1,5 +1,6 @@
 """exp, ln and their relatives in plain arithmetic, so that they run in vector lanes. All are good to a few ulps."""
 
+import functools
 import math
 import sys
 from collections.abc import Sequence
@@ -62,10 +63,8 @@ def _moderate_expm1(x: Register) -> Register:
 
 
 def expm1(x: Register) -> Register:
-    result = x.code.variable(_moderate_expm1((x < -40.0).select(-40.0, x)))
-    with x.code.seldom(x > 700.0):
-        result.set((x > 700.0).select(exp(x), result.get()))
-    return x.code.intrinsic("copysign", result.get(), x)
+    result = _moderate_expm1((x < -40.0).select(-40.0, x)).unless(x > 700.0, lambda: exp(x))
+    return x.code.intrinsic("copysign", result, x)
 
 
 def tanh(x: Register) -> Register:
@@ -76,25 +75,24 @@ def tanh(x: Register) -> Register:
 
 def exp(x: Register) -> Register:
     bits, growth = _reduced(x)
-    power = _power_of_two(bits)
-    result = x.code.variable(power.times_plus(growth, power))
-    with x.code.seldom(~(abs(x) < 708.0)):
+
+    def at_the_ends() -> Register:
         # Two factors, since 2ⁿ itself may be out of range when the result is not.
         exponents = (abs(x) < 746.0).select(bits - (_ROUNDER_BITS - _BIAS), 2 * _BIAS)
         half = exponents.apply("ashr", 1)
         scaled = (growth + 1.0) * _power_of_two(half) * _power_of_two(exponents - half)
-        result.set((x <= -746.0).select(0.0, (x >= 746.0).select(math.inf, scaled)))
-    return result.get()
+        return (x <= -746.0).select(0.0, (x >= 746.0).select(math.inf, scaled))
+
+    power = _power_of_two(bits)
+    return power.times_plus(growth, power).unless(~(abs(x) < 708.0), at_the_ends)
 
 
 def ln(x: Register) -> Register:
     """A scalar branches around the special cases. Lanes do not, so that LLVM is free to move them."""
     if x.width > 1:
         return _ln_of_any(x)
-    result = x.code.variable(_ln_of_normal(x, x.code.constant(_ROUNDER, REAL)))
-    with x.code.seldom(~((x >= sys.float_info.min) & (x < math.inf))):
-        result.set(_ln_of_any(x))
-    return result.get()
+    is_normal = (x >= sys.float_info.min) & (x < math.inf)
+    return _ln_of_normal(x, x.code.constant(_ROUNDER, REAL)).unless(~is_normal, lambda: _ln_of_any(x))
 
 
 def _ln_of_any(x: Register) -> Register:
@@ -126,10 +124,7 @@ def fmod(x: Register, y: Register) -> Register:
     """Takes away the whole quotient, with one rounding. If what is left lies between 0 and y, it is exact."""
     code, a, b = x.code, abs(x), abs(y)
     rest = code.intrinsic("fma", -code.intrinsic("floor", a / b), b, a)
-    result = code.variable(code.intrinsic("copysign", rest, x))
-    with code.seldom(~((rest >= 0.0) & (rest < b))):
-        result.set(code.library("fmod", x, y))
-    return result.get()
+    return code.intrinsic("copysign", rest, x).unless(~((rest >= 0.0) & (rest < b)), lambda: code.library("fmod", x, y))
 
 
 def power(x: Register, y: Register) -> Register:
@@ -150,18 +145,8 @@ def power(x: Register, y: Register) -> Register:
     if n < 0:
         inverse = code.constant(1, REAL) / value
         value, error = inverse, inverse * (code.intrinsic("fma", -inverse, value, 1.0) - inverse * error)
-    result = code.variable(value + error)
-    with code.seldom(is_extreme := ~((abs(value) > 1 / _MODERATE) & (abs(value) < _MODERATE))):
-        result.set(is_extreme.select(code.library("pow", x, y), result.get()))
-    return result.get()
-
-
-def maximum(a: Register, b: Register) -> Register:
-    return _extreme("ogt", a, b)
-
-
-def minimum(a: Register, b: Register) -> Register:
-    return _extreme("olt", a, b)
+    is_moderate = (abs(value) > 1 / _MODERATE) & (abs(value) < _MODERATE)
+    return (value + error).unless(~is_moderate, lambda: code.library("pow", x, y))
 
 
 def _extreme(predicate: str, a: Register, b: Register) -> Register:
@@ -177,12 +162,13 @@ def _extreme(predicate: str, a: Register, b: Register) -> Register:
         # Here a branch takes the test out of the loop's way, and one test serves two operands.
         x, y = a.operands_of(predicate) or (a, a)
         early = a if x is y else x.compare(predicate, y).select(x, y)
-        result = a.code.variable(early.compare(predicate, b).select(early, b))
-        with a.code.when(x.compare("uno", y), rarely=True):
-            result.set(math.nan)
-        return result.get().made_by(predicate, a, b)
+        usual = early.compare(predicate, b).select(early, b)
+        return usual.unless(x.compare("uno", y), lambda: math.nan).made_by(predicate, a, b)
     chosen = a.compare(predicate, b).select(a, b)
     return (chosen if _is_number(a) else a.is_nan().select(math.nan, chosen)).made_by(predicate, a, b)
+
+
+maximum, minimum = functools.partial(_extreme, "ogt"), functools.partial(_extreme, "olt")
 
 
 def _is_number(x: Register) -> bool:

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hilbert.assembly.code import Cell, Code
+from hilbert.assembly.code import LANES, Cell, Code
 from hilbert.assembly.registers import INDEX, POINTER, REAL, TRUTH, Register, type_of
 from hilbert.assembly.splitting import split
-from hilbert.assembly.tensors import LANES, Buffer, Home, Sizes, Tensor, entries, is_small, most, scalar
+from hilbert.assembly.tensors import Buffer, Home, Sizes, Tensor, entries, is_small, most, scalar
 
 Request: TypeAlias = Callable[[list[Any]], None]
 
@@ -47,13 +47,6 @@ define internal double @number(ptr %frame, i64 %slot) noinline {{
   %object = call ptr @PyList_GetItem(ptr %frame, i64 %slot)
   %number = call double @PyFloat_AsDouble(ptr %object)
   ret double %number
-}}
-
-define internal ptr @fetch(ptr %frame, ptr %thread, i64 %slot) noinline {{
-  call void @PyEval_RestoreThread(ptr %thread)
-  %data = call ptr @data(ptr %frame, i64 %slot)
-  call ptr @PyEval_SaveThread()
-  ret ptr %data
 }}
 
 define internal ptr @ask(ptr %frame, ptr %requests, ptr %thread, i64 %request, i64 %slot) noinline cold {{
@@ -92,36 +85,22 @@ class _Growable(NamedTuple):
     request: int
 
 
-class Subroutine(Code):
-    """Holds brief work that several places in a kernel share. It never polls."""
-
-    def __init__(self, caller: Frame) -> None:
-        super().__init__()
-        self.register_entries, self.is_hot, self.is_repeated = caller.register_entries, caller.is_hot, True
-
-    def pause(self) -> None:
-        pass
-
-
 class Frame(Code):
     def __init__(self, inputs: int, register_entries: int) -> None:
-        super().__init__()
-        self.register_entries = register_entries
+        super().__init__(register_entries)
         self.lanes = min(LANES, register_entries // 16)
         self.slots = 1 + inputs
         self.mail_size = 1
         # The first request is the poll. Python runs its signal handlers on entering any function.
-        self.requests: list[Request] = [lambda frame: None]
+        self.requests: list[Request] = [_nothing]
         # While set, new tensors get memory that nothing else will use.
         self.keeping = False
-        # This says whether the code being written is inside one of the program's loops.
-        self.is_repeated = False
         # A failure that the program recovers from jumps to the last of these labels.
         self.handlers: list[str] = []
         self._start = self.gap()
         self._mailbox = self.emit("call ptr @data(ptr %frame, i64 0)", POINTER)
         self._stack_entries = 0
-        self._subroutines: dict[str, Subroutine] = {}
+        self._subroutines: dict[str, Code] = {}
         self._growables: dict[Home, _Growable] = {}
         self._pool: dict[Home, Any] = {}
         self._free: set[Home] = set()
@@ -136,8 +115,7 @@ class Frame(Code):
 
     def collect(self, slot: int, sizes: Sizes) -> Tensor:
         """Reads what a request left in a slot, which is an array even for a scalar."""
-        address = self.emit(f"call ptr @fetch(ptr %frame, ptr %thread, i64 {slot})", POINTER)
-        return Buffer(address, sizes, frozenset([Home(slot)]))
+        return Buffer(self.ask(_nothing, slot), sizes, frozenset([Home(slot)]))
 
     def unlock(self) -> None:
         self.do("%thread = call ptr @PyEval_SaveThread()")
@@ -159,7 +137,8 @@ class Frame(Code):
             f'@"{name} {[[places.get(size.text, size.text) for size in each.sizes] for each in buffers]} {self.is_hot}"'
         )
         if name not in self._subroutines:
-            code = self._subroutines[name] = Subroutine(self)
+            code = self._subroutines[name] = Code(self.register_entries)
+            code.is_hot, code.is_repeated = self.is_hot, True
 
             def own(size: Register) -> Register:
                 return Register(code, places[size.text], INDEX) if size.known is None else code.value(size.known)
@@ -222,9 +201,9 @@ class Frame(Code):
         self.post(numbers)
         return descriptors
 
-    def growable(self, make: Callable[[int], Any] = np.empty) -> Home:
+    def growable(self, make: Callable[[int], Any] = np.empty, keeps_contents: bool = False) -> Home:
         slot = self.new_slot()
-        return self._growing(Home(slot), functools.partial(_allocate, make, slot))
+        return self._growing(Home(slot), functools.partial(_allocate, make, slot, keeps_contents), keeps_contents)
 
     def room(self, keeps_all: bool = False) -> Home:
         """Makes memory in which a tensor may move. On growing, it keeps the last array, or all if `keeps_all`."""
@@ -237,10 +216,11 @@ class Frame(Code):
         is_free = isinstance(tensor, Buffer) and len(tensor.homes) == 1 and home not in self.anchored
         return home if is_free and home.is_roomy else None
 
-    def _growing(self, home: Home, request: Request) -> Home:
+    def _growing(self, home: Home, request: Request, is_busy: bool = False) -> Home:
         self.requests.append(request)
-        capacity = self.preset(self._start, self.constant(-1, INDEX))
-        self._growables[home] = _Growable(self.cell(POINTER).pinned(), capacity.pinned(), len(self.requests) - 1)
+        cells = self.cell(POINTER), self.preset(self._start, self.constant(-1, INDEX))
+        address, capacity = cells if is_busy else map(Cell.pinned, cells)
+        self._growables[home] = _Growable(address, capacity, len(self.requests) - 1)
         return home
 
     def reserve(self, home: Home, sizes: Sizes) -> Buffer:
@@ -255,10 +235,15 @@ class Frame(Code):
             capacity.set(wanted)
         return Buffer(address.get(), sizes, frozenset([home]), whole=not home.is_roomy)
 
+    def contents(self, home: Home) -> Buffer:
+        """Gives all of a home's memory, as a vector."""
+        address, capacity, _ = self._growables[home]
+        return Buffer(address.get(), (capacity.get(),), frozenset([home]))
+
     def locate(self, home: Home, address: Register) -> tuple[Register, Register]:
         """Gives how many entries into the home an address lies, and how many entries the home has."""
-        start, capacity, _ = self._growables[home]
-        return (address.cast("ptrtoint", INDEX) - start.get().cast("ptrtoint", INDEX)).apply("ashr", 3), capacity.get()
+        held = self.contents(home)
+        return (address.cast("ptrtoint", INDEX) - held.address.cast("ptrtoint", INDEX)).apply("ashr", 3), held.sizes[0]
 
     def aligned(self, address: Register) -> Register:
         """Gives the first address from this one on at which no vector straddles two cache lines."""
@@ -285,16 +270,22 @@ class Frame(Code):
         self._free.discard(home)
         return home
 
+    def number(self, number: float) -> Tensor:
+        return scalar(self.constant(number, REAL))
+
+    def filled(self, sizes: Sizes, number: float) -> Buffer:
+        (buffer := self.new(sizes)).fill(self.number(number))
+        return buffer
+
     def zeros(self, sizes: Sizes) -> Buffer:
         """Allocates zeros. Large fresh memory comes zeroed from the system, so only reused memory is filled."""
-        zero = scalar(self.constant(0, REAL))
         if math.prod(map(most, sizes)) <= STACK_TENSOR:
-            return self.copy(Tensor(sizes, zero.at))
+            return self.filled(sizes, 0)
         home = self.growable(np.zeros)
-        is_used = entries(self, sizes) <= self._growables[home].capacity.get()
+        is_used = entries(self, sizes) <= self.contents(home).sizes[0]
         buffer = self.reserve(home, sizes)
         with self.when(is_used):
-            buffer.fill(zero)
+            buffer.fill(self.number(0))
         return buffer
 
     def recycle(self, live: Iterable[Tensor]) -> None:
@@ -303,8 +294,7 @@ class Frame(Code):
             self._free = set(self._pool).difference(*(tensor.homes for tensor in live))
 
     def copy(self, tensor: Tensor) -> Buffer:
-        buffer = self.new(tensor.sizes)
-        buffer.fill(tensor)
+        (buffer := self.new(tensor.sizes)).fill(tensor)
         return buffer
 
     def stored(self, tensor: Tensor) -> Buffer:
@@ -314,9 +304,13 @@ class Frame(Code):
         return Buffer(self.table(numbers), sizes, frozenset([Home()]))
 
 
-def _allocate(make: Callable[[int], Any], slot: int, frame: list[Any]) -> None:
-    frame[slot] = None
-    frame[slot] = make(int(frame[0][0]))
+def _nothing(frame: list[Any]) -> None:
+    pass
+
+
+def _allocate(make: Callable[[int], Any], slot: int, keeps_contents: bool, frame: list[Any]) -> None:
+    old, frame[slot] = frame[slot] if keeps_contents else None, None
+    frame[slot] = make(int(frame[0][0])) if old is None else np.resize(old, int(frame[0][0]))
 
 
 def _replace(slot: int, spare: int, keeps_all: bool, frame: list[Any]) -> None:

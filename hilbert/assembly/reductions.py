@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from hilbert.assembly.code import UNROLLED, Cell, Code
+from hilbert.assembly.code import LANES, Cell, Code
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import INDEX, REAL, TRUTH, Register
-from hilbert.assembly.tensors import LANES, Buffer, Index, Sizes, bodies, every_entry, groups, is_small, width_of
+from hilbert.assembly.tensors import Buffer, Index, Sizes, bodies, every_entry, groups, is_small, width_of
 
 # A term is given its index along the kept axes, and along the reduced ones.
 Term: TypeAlias = Callable[[Index, Index], Register]
@@ -46,7 +45,7 @@ class _Accumulator:
             if parts and parts[0].width == first.width:
                 parts.append(self._combine(first, parts.pop(0)))
             elif first.width > width and first.kind == TRUTH:
-                parts.append((~first).bits().equals(0))
+                parts.append(first.any())
             elif first.width > width:
                 half = first.width // 2
                 parts += [first.lanes(range(half)), first.lanes(range(half, 2 * half))]
@@ -86,17 +85,14 @@ class Maximum(Largest):
 
     def __init__(self, code: Code) -> None:
         super().__init__(code)
-        self._ordered = _Accumulator(code, True, TRUTH, operator.and_)
+        self._has_nan = _Accumulator(code, False, TRUTH, operator.or_)
 
     def add(self, term: Register, chain: int) -> None:
         super().add(term, chain)
-        self._ordered.add(~term.is_nan(), 0)
+        self._has_nan.add(term.is_nan(), 0)
 
     def result(self, width: int) -> Register:
-        ordered, top = self._ordered.result(width), self._code.variable(super().result(width))
-        with self._code.seldom(~ordered):
-            top.set(ordered.select(top.get(), math.nan))
-        return top.get()
+        return super().result(width).unless(self._has_nan.result(width), lambda: math.nan)
 
 
 class Nest(NamedTuple):
@@ -147,10 +143,6 @@ class Nest(NamedTuple):
         inner = math.inf if self._is_cold else bodies(self.reduced, in_lanes=self.across)
         if self.across or not kept or self._is_cold:
             yield from ([index] for index in every_entry(frame, kept, inner))
-        elif bodies(kept, in_lanes=True) <= UNROLLED and not is_small(self.reduced, 256):
-            rows = itertools.product(*([frame.value(row) for row in range(size.known)] for size in kept[:-1]))
-            runs = [run for group in groups(frame, kept[-1], UNROLLED + 1, LANES) for run in group]
-            yield [(*row, run) for row in rows for run in runs]
         else:
             for together in self._rows(inner * bodies(kept[-1:], in_lanes=True)):
                 for group in groups(frame, kept[-1], self._chains if kept[-1].known else 1, LANES, inner):

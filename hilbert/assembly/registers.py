@@ -28,7 +28,13 @@ def _applying(op: str) -> Callable[[Register, Operand], Register]:
 
 
 def _ordering(relation: str) -> Callable[[Register, Operand], Register]:
-    return lambda a, b: a.compare(("o" if a.kind == REAL else "s") + relation, b)
+    def compare(first: Register, second: Operand) -> Register:
+        a, b = first.code.alike(first, second)
+        if a.known is not None and b.known is not None:
+            return a.code.constant(getattr(operator, relation)(a.known, b.known), TRUTH, a.width)
+        return a.compare(("o" if a.kind == REAL else "s") + relation, b)
+
+    return compare
 
 
 @dataclass(eq=False, slots=True)
@@ -69,7 +75,7 @@ class Register:
         return self.code.emit(f"fneg {self}", REAL, self.width)
 
     def __abs__(self) -> Register:
-        return self.code.intrinsic("fabs", self)
+        return self.code.intrinsic("fabs", self) if self.known is None else self.code.value(abs(self.known), REAL)
 
     def equals(self, other: Operand) -> Register:
         return self.compare("oeq" if self.kind == REAL else "eq", other)
@@ -82,25 +88,16 @@ class Register:
         return self.code.emit(f"{'f' if a.kind == REAL else 'i'}cmp {predicate} {a}, {b.text}", TRUTH, a.width)
 
     def apply(self, op: str, other: Operand) -> Register:
-        known = other.known if isinstance(other, Register) else other
-        width = max(self.width, other.width) if isinstance(other, Register) else self.width
-        if self.kind != REAL and self.known is not None and known is not None and op in _FOLDS:
-            return self.code.constant(_FOLDS[op](self.known, int(known)), INDEX, width)
-        if self.kind == INDEX and width > 1 and (stepped := _stepped(op, self, other)):
+        if self.kind == INDEX and (stepped := _stepped(op, self, self.code.value(other))):
             return stepped
         a, b = self.code.alike(self, other)
-        if a.kind == REAL:
-            return self.code.emit(f"f{op} {a}, {b.text}", REAL, a.width).made_by(op, a, b)
-        if (op, b.known) in _IDENTITIES:
+        if a.known is not None and b.known is not None and op in _FOLDS:
+            return self.code.constant(_FOLDS[op](a.known, b.known), a.kind, a.width)
+        if a.kind != REAL and (op, b.known) in _IDENTITIES:
             return a
-        if op in ("add", "mul") and (op, a.known) in _IDENTITIES:
+        if a.kind != REAL and op in ("add", "mul") and (op, a.known) in _IDENTITIES:
             return b
-        # The length of x[i : i + w] or x[i − w : i] is w.
-        if op == "sub" and (terms := a.operands_of("add")) and b in terms:
-            return terms[terms[0] is b]
-        if op == "sub" and (terms := b.operands_of("sub")) and a is terms[0]:
-            return terms[1]
-        return self.code.emit(f"{op} {a}, {b.text}", a.kind, a.width).made_by(op, a, b)
+        return self.code.emit(f"{'f' * (a.kind == REAL)}{op} {a}, {b.text}", a.kind, a.width).made_by(op, a, b)
 
     def made_by(self, op: str, a: Register, b: Register) -> Register:
         self.origin, self.is_carried = (op, a, b), a.is_carried or b.is_carried
@@ -109,15 +106,6 @@ class Register:
     def operands_of(self, op: str) -> tuple[Register, Register] | None:
         return self.origin[1:] if self.origin and self.origin[0] == op else None
 
-    def as_run(self) -> tuple[Register, int] | None:
-        """Gives the first lane and the step, if the lanes are a progression with one number added or taken away."""
-        op, a, b = self.origin or ("", self, self)
-        for run, other in ((a, b), (b, a)) if op in ("add", "sub") else ():
-            if isinstance(run, Progression) and run.step and (number := other.operands_of("repeat")):
-                x, y = (run.lanes([0]), number[0])[:: 1 if run is a else -1]
-                return x.apply(op, y), -run.step if op == "sub" and run is b else run.step
-        return None
-
     def times_plus(self, factor: Operand, term: Operand) -> Register:
         """Multiplies and adds with one rounding, if the processor can. No other multiplication is ever fused."""
         return self.code.intrinsic("fmuladd", self, factor, term)
@@ -125,6 +113,15 @@ class Register:
     def select(self, chosen: Operand, otherwise: Operand) -> Register:
         a, b = self.code.alike(chosen, otherwise, width=self.width)
         return self.code.emit(f"select {self}, {a}, {b}", a.kind, a.width)
+
+    def unless(self, is_rare: Register, rare: Callable[[], Operand]) -> Register:
+        """Gives another value in the lanes where a rare condition holds. The usual path does not wait for the test."""
+        result = self.code.variable(self)
+        with self.code.when(is_rare.any(), rarely=True):
+            # The empty assembly keeps LLVM from turning the branch into a selection.
+            self.code.do('call void asm sideeffect "", ""()')
+            result.set(is_rare.select(rare(), self))
+        return result.get()
 
     def cast(self, instruction: str, kind: str) -> Register:
         return self.code.emit(f"{instruction} {self} to {type_of(kind, self.width)}", kind, self.width)
@@ -149,7 +146,7 @@ class Register:
 
     def truth(self) -> Register:
         """Tests that it is neither 0 nor NaN."""
-        return self if self.kind == TRUTH else self.compare("one", 0.0)
+        return self if self.kind == TRUTH else self.compare("one", 0.0) if self.known is None else abs(self) > 0
 
     def repeated(self, width: int) -> Register:
         if self.width >= width:
@@ -171,6 +168,9 @@ class Register:
         """Packs lanes of truth values into the bits of an integer."""
         packed = self if self.width == 1 else self.code.emit(f"bitcast {self} to i{self.width}", f"i{self.width}")
         return packed.cast("zext", INDEX)
+
+    def any(self) -> Register:
+        return self if self.width == 1 else self.bits().compare("ne", 0)
 
 
 Operand: TypeAlias = Register | float
@@ -196,9 +196,6 @@ class Progression(Register):
         steps = ", ".join(str(self.code.constant(self.step * lane, self.kind)) for lane in range(self.width))
         return (start + Register(self.code, f"<{steps}>", self.kind, self.width)).text
 
-    def as_run(self) -> tuple[Register, int] | None:
-        return self.lanes([0]), self.step
-
     def real(self) -> Register:
         return Progression(self.first, self.step, REAL, self.width)
 
@@ -212,11 +209,10 @@ class Progression(Register):
         return number.real() if self.kind == REAL else number
 
 
-def _stepped(op: str, a: Register, other: Operand) -> Progression | None:
+def _stepped(op: str, a: Register, b: Register) -> Progression | None:
     """Adds, subtracts or multiplies integers, if the lanes of the result are again a progression."""
-    if op not in ("add", "sub", "mul"):
+    if a.width == b.width == 1 or op not in ("add", "sub", "mul"):
         return None
-    b = a.code.value(other)
     if not all(isinstance(each, Progression) or each.width == 1 for each in (a, b)):
         return None
     (x, dx), (y, dy) = ((each.first, each.step) if isinstance(each, Progression) else (each, 0) for each in (a, b))

@@ -56,16 +56,14 @@ def _ratio(x: Register, coefficients: Sequence[Sequence[float]]) -> Register:
 
 def erfc_inverse(y: Register) -> Register:
     """Gives the normal quantile of 1 − y / 2, divided by √2."""
-    code, q = y.code, (y.code.constant(1, REAL) - y) * 0.5
-    result, is_central = code.variable(q * _ratio(q.times_plus(-q, 0.180625), _CENTRE)), abs(q) <= 0.425
-    with code.when(~(~is_central).bits().equals(0)):
+    code, q = y.code, (-y + 1.0) * 0.5
+
+    def in_a_tail() -> Register:
         depth = code.intrinsic("sqrt", -ln((y < 1.0).select(y, -y + 2.0) * 0.5))
-        tail = code.variable(_ratio(depth - 1.6, _TAIL))
-        with code.seldom(depth > 5.0):
-            far = depth.equals(math.inf).select(depth, _ratio(depth - 5.0, _FAR_TAIL))
-            tail.set((depth > 5.0).select(far, tail.get()))
-        result.set(is_central.select(result.get(), code.intrinsic("copysign", tail.get(), q)))
-    return result.get() * math.sqrt(0.5)
+        size = _ratio(depth - 1.6, _TAIL).unless(depth > 5.0, lambda: _ratio(depth - 5.0, _FAR_TAIL))
+        return code.intrinsic("copysign", depth.equals(math.inf).select(depth, size), q)
+
+    return (q * _ratio(q.times_plus(-q, 0.180625), _CENTRE)).unless(~(abs(q) <= 0.425), in_a_tail) * math.sqrt(0.5)
 
 
 def gamma_tail(a: Register, x: Register) -> Register:
@@ -82,15 +80,10 @@ def gamma_tail(a: Register, x: Register) -> Register:
 
 
 def _look_up(slot: int, frame: list[Any]) -> None:
-    frame[slot] = _gamma_tail_address()
-
-
-@functools.cache
-def _gamma_tail_address() -> Any:
     from scipy.special import cython_special
 
     # Python refuses the capsule unless the function has this signature.
     signature = b"double (double, double, int __pyx_skip_dispatch)"
     prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     opened = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))
-    return np.array([opened(cython_special.__pyx_capi__["gammaincc"], signature)], np.uintp)
+    frame[slot] = np.array([opened(cython_special.__pyx_capi__["gammaincc"], signature)], np.uintp)

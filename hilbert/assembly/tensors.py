@@ -8,23 +8,13 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from hilbert.assembly.code import Cell, Code
+from hilbert.assembly.code import LANES, Cell, Code
 from hilbert.assembly.registers import INDEX, REAL, Operand, Progression, Register
 
-LANES = 8
-
-
-class Run(NamedTuple):
-    """Neighbouring positions on one axis, which are handled as the lanes of a vector."""
-
-    start: Register
-    width: int
-
-
-Position: TypeAlias = Register | Run
-Index: TypeAlias = tuple[Position, ...]
+# A position in an index may have lanes. Neighbouring entries are a progression with the step 1.
+Index: TypeAlias = tuple[Register, ...]
 Sizes: TypeAlias = tuple[Register, ...]
 
 
@@ -43,23 +33,14 @@ class Home:
     latest: tuple[Cell, Cell] | None = None
 
 
-_NOWHERE = frozenset[Home]()
+def width_of(index: Index) -> int:
+    return max([1, *[position.width for position in index]])
 
 
-def width_of(index: Sequence[Position]) -> int:
-    width = 1
-    for position in index:
-        if position.width > width:
-            width = position.width
-    return width
-
-
-def is_contiguous(index: Index) -> bool:
-    return width_of(index) == 1 or (width_of(index[:-1]) == 1 and isinstance(index[-1], Run))
-
-
-def numbered(position: Position) -> Register:
-    return position if isinstance(position, Register) else Progression(position.start, 1, INDEX, position.width)
+def _step_along(axis: int, index: Index) -> int | None:
+    """Gives the step between the lanes of an index, if they differ on this axis alone and by a fixed amount."""
+    position, is_alone = index[axis], sum(each.width > 1 for each in index) == 1
+    return position.step if is_alone and isinstance(position, Progression) else None
 
 
 def entries(code: Code, sizes: Sequence[Register]) -> Register:
@@ -73,7 +54,7 @@ class Tensor:
     def __init__(self, sizes: Sizes, at: Callable[[Index], Register], *sources: Tensor) -> None:
         self.sizes, self.at = sizes, at
         # The memory that it may read.
-        self.homes: frozenset[Home] = _NOWHERE.union(*[each.homes for each in sources]) if sources else _NOWHERE
+        self.homes: frozenset[Home] = frozenset[Home]().union(*[each.homes for each in sources])
 
     def real(self, index: Index = ()) -> Register:
         return self.at(index).real()
@@ -118,14 +99,6 @@ class Mapped(Tensor):
         return Mapped(self._function, flat, self.is_truth) if len(flat) == len(self._operands) else None
 
 
-class Spread(Tensor):
-    """Lays each axis of its source along one of its own."""
-
-    def __init__(self, sizes: Sizes, source: Tensor, axes: Sequence[int]) -> None:
-        super().__init__(sizes, lambda index: source.at(tuple(index[axis] for axis in axes)), source)
-        self.source, self.axes = source, axes
-
-
 class Joined(Tensor):
     """Stands for the rows of several tensors, end to end. It can only be stored, which each part does for itself."""
 
@@ -145,10 +118,11 @@ class Buffer(Tensor):
         super().__init__(sizes, self._load)
         self.code, self.address, self.homes, self.whole = address.code, address, homes, whole
 
-    def address_of(self, index: Index) -> Register:
+    def address_of(self, index: Index, lane: int | None = 0) -> Register:
+        """Gives the address of one lane of an index, or for None those of all."""
         offset = self.code.value(0)
         for size, position in zip(self.sizes, index, strict=True):
-            start = position.start if isinstance(position, Run) else position
+            start = position if lane is None else position.lanes([lane])
             offset = start if offset.known == 0 else offset * size + start
         return self.code.offset(self.address, offset)
 
@@ -159,23 +133,20 @@ class Buffer(Tensor):
                 return self._load_unless_latest(self.address_of(index), *latest)
             is_constant = bool(self.homes) and all(home.is_constant for home in self.homes)
             return code.load(self.address_of(index), is_constant=is_constant)
-        positions = tuple(map(numbered, index))
-
-        def address(lane: int) -> Register:
-            return self.address_of(tuple(at.lanes([lane]) for at in positions))
-
-        if isinstance(last := positions[-1], Progression) and last.step == 1 and width_of(index[:-1]) == 1:
-            return code.load(address(0), REAL, width)
-        row, column = positions[-2] if len(positions) > 1 else None, positions[-1]
-        is_down = isinstance(row, Progression) and row.step == 1 and width_of((*index[:-2], column)) == 1
-        if row and is_down and column.known is not None and is_small(self.sizes[-1:], LANES):
+        if _step_along(-1, index) == 1:
+            return code.load(self.address_of(index), REAL, width)
+        column, stride = index[-1].known, self.sizes[-1].known
+        if (
+            len(index) > 1
+            and column is not None
+            and 0 <= column < (stride or 0) <= LANES
+            and _step_along(-2, index) == 1
+        ):
             # The columns of a narrow matrix share these rows, which LLVM then transposes in registers.
-            stride, first = self.sizes[-1].known, (*positions[:-2], row.lanes([0]), code.value(0))
-            if 0 <= column.known < stride:
-                rows = code.load(self.address_of(first), REAL, width * stride)
-                return rows.lanes(range(column.known, width * stride, stride))
+            rows = code.load(self.address_of((*index[:-1], code.value(0))), REAL, width * stride)
+            return rows.lanes(range(column, width * stride, stride))
         # One load for each lane is quicker than the processor's gather.
-        return code.join([code.load(address(lane)) for lane in range(width)])
+        return code.join([code.load(self.address_of(index, lane)) for lane in range(width)])
 
     def _load_unless_latest(self, address: Register, place: Cell, latest: Cell) -> Register:
         """Takes the entry last stored from a register. To load it back would take as long as four additions."""
@@ -187,15 +158,15 @@ class Buffer(Tensor):
     def gather(self, index: Index, present: Register, absent: float) -> Register:
         """Reads lanes from anywhere. Those that are not present touch no memory."""
         code, width = self.code, width_of(index)
-        mask, rest, last = present.repeated(width), code.constant(absent, REAL, width), numbered(index[-1])
-        if isinstance(last, Progression) and abs(last.step) == 1 and width_of(index[:-1]) == 1:
-            order = range(width)[:: last.step]
-            address = self.address_of((*index[:-1], last.lanes(order[:1])))
-            return code.load_where(mask.lanes(order), address, absent).lanes(order)
-        addresses, alignment = self.address_of(tuple(map(numbered, index))), code.constant(8, "i32")
-        return code.call(
-            f"llvm.masked.gather.v{width}f64.v{width}p0", REAL, addresses, alignment, mask, rest, width=width
-        )
+        if width == 1:
+            return code.load(present.select(self.address_of(index), code.table([absent])))
+        mask, rest, eight = present.repeated(width), code.constant(absent, REAL, width), code.constant(8, "i32")
+        if (step := _step_along(-1, index)) in (1, -1):
+            order = range(width)[::step]
+            arguments = self.address_of(index, order[0]), eight, mask.lanes(order), rest
+            return code.call(f"llvm.masked.load.v{width}f64.p0", REAL, *arguments, width=width).lanes(order)
+        arguments = self.address_of(index, None), eight, mask, rest
+        return code.call(f"llvm.masked.gather.v{width}f64.v{width}p0", REAL, *arguments, width=width)
 
     def set(self, index: Index, value: Operand) -> None:
         address, lanes = self.address_of(index), self.code.value(value, REAL).real().repeated(width_of(index))
@@ -207,6 +178,9 @@ class Buffer(Tensor):
     def part(self, leading: Index) -> Buffer:
         sizes = self.sizes[len(leading) :]
         return Buffer(self.address_of(leading + (self.code.value(0),) * len(sizes)), sizes, self.homes, whole=False)
+
+    def rows(self, start: Register, count: Register) -> Buffer:
+        return self.part((start,)).reshaped((count, *self.sizes[1:]))
 
     def reshaped(self, sizes: Sizes) -> Buffer:
         return Buffer(self.address, sizes, self.homes, whole=False)
@@ -222,16 +196,15 @@ class Buffer(Tensor):
         if isinstance(source, Joined):
             start = self.code.value(0)
             for part in source.parts:
-                self.part((start,)).reshaped(part.sizes).fill(part)
+                self.rows(start, part.sizes[0]).fill(part)
                 start += part.sizes[0]
-            return
-        if is_small(self.sizes, LANES) and is_patched(source):
+        elif is_small(self.sizes, LANES) and is_patched(source):
             for home in self.homes:
                 home.is_patched = True
             for index in every_entry(self.code, self.sizes):
                 self.set(index, source.at(index if source.sizes else ()))
-            return
-        fill_together([self], [source])
+        else:
+            fill_together([self], [source])
 
 
 def fill_together(targets: Sequence[Buffer], sources: Sequence[Tensor]) -> None:
@@ -242,23 +215,6 @@ def fill_together(targets: Sequence[Buffer], sources: Sequence[Tensor]) -> None:
     for index in every_index(targets[0].code, targets[0].sizes):
         for target, lanes in zip(targets, [each.at(index if each.sizes else ()) for each in sources], strict=True):
             target.set(index, lanes)
-
-
-@dataclass(frozen=True)
-class WhenSmall:
-    """Holds a native form that serves only if a condition on the sizes holds. Otherwise the NumPy form runs."""
-
-    condition: Register
-    make: Callable[[], Sequence[Tensor]]
-
-
-def up_to(
-    longest: int, length: Register, make: Callable[[], Sequence[Tensor]]
-) -> tuple[Tensor, ...] | WhenSmall | None:
-    """Uses a native form for lengths up to a limit. If the length is not compiled in, the kernel chooses as it runs."""
-    if length.known is None:
-        return WhenSmall(length <= longest, make)
-    return tuple(make()) if length.known <= longest else None
 
 
 def is_patched(tensor: Tensor) -> bool:
@@ -272,16 +228,12 @@ def most(size: Register) -> float:
 
 def is_small(sizes: Sizes, most: int = 64) -> bool:
     """Says whether the sizes are compiled in, and make no more than that many entries."""
-    count = 1
-    for size in sizes:
-        if size.known is None:
-            return False
-        count *= size.known
-    return count <= most
+    known = [size.known for size in sizes]
+    return None not in known and math.prod(known) <= most
 
 
-def run_of(start: Register, width: int) -> Position:
-    return Run(start, width) if width > 1 else start
+def _run(start: Register, width: int) -> Register:
+    return Progression(start, 1, INDEX, width) if width > 1 else start
 
 
 def bodies(sizes: Sizes, in_lanes: bool = False) -> float:
@@ -292,7 +244,7 @@ def bodies(sizes: Sizes, in_lanes: bool = False) -> float:
     return math.prod(counts)
 
 
-def groups(code: Code, size: Register, most: int, width: int, inner: float = 1) -> Iterator[Sequence[Position]]:
+def groups(code: Code, size: Register, most: int, width: int, inner: float = 1) -> Iterator[Sequence[Register]]:
     """Covers an axis, up to `most` runs of `width` at a time. What is left over goes in narrower runs."""
     if size.known is None and size.at_most < LANES:
         yield from ([position] for position in code.count(0, size, inner))
@@ -300,7 +252,7 @@ def groups(code: Code, size: Register, most: int, width: int, inner: float = 1) 
     span = most * width
     if size.known is None or size.known >= span:
         for turn in code.count(0, size // span, most * inner):
-            yield [run_of(turn * span + step, width) for step in range(0, span, width)]
+            yield [_run(turn * span + step, width) for step in range(0, span, width)]
     if size.known is None:
         if span > 1:
             yield from ([position] for position in code.count(size // span * span, size))
@@ -309,7 +261,7 @@ def groups(code: Code, size: Register, most: int, width: int, inner: float = 1) 
     while start < size.known:
         while start + width > size.known:
             width //= 2
-        rest.append(run_of(code.value(start), width))
+        rest.append(_run(code.value(start), width))
         start += width
     if rest:
         yield rest

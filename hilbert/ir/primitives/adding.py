@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from hilbert.assembly import elementary
+from hilbert.assembly.code import LANES
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.integers import native_is_index
-from hilbert.assembly.registers import Register
-from hilbert.assembly.tensors import LANES, Buffer, Index, Mapped, Run, Tensor, every_entry, every_index, most
+from hilbert.assembly.registers import INDEX, Progression, Register
+from hilbert.assembly.tensors import Buffer, Index, Mapped, Tensor, every_entry, most
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.arithmetic import is_index
@@ -52,30 +53,38 @@ def native_add_at(target: Destination[Any], x: Buffer, *operands: Tensor) -> Ten
     frame, (*indices, rows) = target.frame, operands
     if len(indices) > 1 or (start := _start_of_run(frame, indices[0])) is None:
         return add_one_by_one(frame, x, indices, rows)
-    is_within = native_is_index(start, frame.larger(x.sizes[0] - rows.sizes[0] + 1, 0).real())
-    for is_a_slice in frame.arms(is_within):
+    for is_a_slice in frame.arms(native_is_index(start, frame.larger(x.sizes[0] - rows.sizes[0] + 1, 0).real())):
         if is_a_slice:
-            part = x.part((start.index(),)).reshaped(rows.sizes)
-            part.fill(Mapped(lambda old, more: old + more.real(), [part, rows]))
+            absorb("sum", x.rows(start.index(), rows.sizes[0]), rows)
         else:
             add_one_by_one(frame, x, indices, rows)
     return x
 
 
 def _start_of_run(frame: Frame, index: Tensor) -> Register | None:
-    """Gives the first of the positions, if there are many and each is one more than the last."""
-    is_long = len(index.sizes) == 1 and most(index.sizes[0]) > LANES
-    run = index.real((Run(frame.value(0), LANES),)).as_run() if is_long and not index.homes else None
-    return run[0] if run and run[1] == 1 else None
+    """Gives the first of the positions, if there are many and they are a progression by 1, perhaps plus a number."""
+    if len(index.sizes) != 1 or most(index.sizes[0]) <= LANES or index.homes:
+        return None
+    lanes = index.real((Progression(frame.value(0), 1, INDEX, LANES),))
+    moving = [each for each in lanes.operands_of("add") or [lanes] if not each.operands_of("repeat")]
+    is_run = len(moving) == 1 and isinstance(moving[0], Progression) and moving[0].step == 1
+    return index.real((frame.value(0),)) if is_run else None
 
 
 def add_one_by_one(frame: Frame, x: Buffer, indices: Sequence[Tensor], rows: Tensor, plus: str = "sum") -> Tensor:
     for at in every_entry(frame, max((index.sizes for index in indices), key=len), math.inf):
-        place = [index.real(at[: len(index.sizes)]) for index in indices]
-        found = (native_is_index(position, size.real()) for position, size in zip(place, x.sizes, strict=False))
-        with frame.when(functools.reduce(operator.and_, found)):
+        with frame.when(names_a_row(place := positions(indices, at), x)):
             absorb(plus, x.part(tuple(position.index() for position in place)), row_at(rows, at))
     return x
+
+
+def positions(indices: Sequence[Tensor], at: Index) -> list[Register]:
+    """Reads some subscripts in step."""
+    return [index.real(at[: len(index.sizes)]) for index in indices]
+
+
+def names_a_row(place: Sequence[Register], x: Tensor) -> Register:
+    return functools.reduce(operator.and_, map(native_is_index, place, (size.real() for size in x.sizes)))
 
 
 def row_at(rows: Tensor, place: Index) -> Tensor:
@@ -83,5 +92,4 @@ def row_at(rows: Tensor, place: Index) -> Tensor:
 
 
 def absorb(plus: str, total: Buffer, more: Tensor) -> None:
-    for index in every_index(total.code, total.sizes):
-        total.set(index, _NATIVE_PLUS[plus](total.at(index), more.at(index)))
+    total.fill(Mapped(lambda old, new: _NATIVE_PLUS[plus](old, new.real()), [total, more]))

@@ -44,7 +44,7 @@ def _native_append(target: Destination[str], x: Buffer, rows: Tensor) -> Tensor:
         moved, length = frame.offset(address.get(), before), entries(frame, x.sizes) * 8
         frame.call("llvm.memmove.p0.p0.i64", "void", moved, x.address, length, frame.constant(0, TRUTH))
     result = Buffer(address.get(), target.sizes, x.homes, whole=False)
-    result.part((frame.value(0) if is_first else x.sizes[0],)).reshaped(rows.sizes).fill(rows)
+    result.rows(frame.value(0) if is_first else x.sizes[0], rows.sizes[0]).fill(rows)
     return result
 
 

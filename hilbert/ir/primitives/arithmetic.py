@@ -125,10 +125,7 @@ def _tanh_slope(odds: Any) -> Any:
 
 def _native_tanh_slope(y: Register, x: Register) -> Register:
     """Computes the slope of tanh as 1 − y², but uses exp in the tails, where that would lose its digits."""
-    slope, is_in_tail = x.code.variable(-y * y + 1.0), abs(x) > 3.0
-    with x.code.seldom(is_in_tail):
-        slope.set(is_in_tail.select(_tanh_slope(elementary.exp(abs(x) * -2.0)), slope.get()))
-    return slope.get()
+    return (-y * y + 1.0).unless(abs(x) > 3.0, lambda: _tanh_slope(elementary.exp(abs(x) * -2.0)))
 
 
 def _tanh_curvature(slope: Term, y: Term, _: Term) -> Term:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from hilbert.assembly.tensors import LANES, Buffer, Tensor, is_small
+from hilbert.assembly.code import LANES
+from hilbert.assembly.tensors import Buffer, Tensor, is_small
 from hilbert.ir.primitives.table import Array, Destination, Structured, define
 
 # A column this short is gathered as quickly as it is looked up.

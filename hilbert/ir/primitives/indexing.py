@@ -9,24 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.assembly.integers import is_exact, native_is_index
+from hilbert.assembly.integers import is_exact
 from hilbert.assembly.registers import Register
-from hilbert.assembly.tensors import (
-    LANES,
-    Buffer,
-    Index,
-    Run,
-    Tensor,
-    every_entry,
-    is_contiguous,
-    is_small,
-    scalar,
-    width_of,
-)
+from hilbert.assembly.tensors import Buffer, Index, Tensor, every_entry, scalar
 from hilbert.errors import DomainError, ShapeError, counted, number_text
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node, Shape
-from hilbert.ir.primitives.adding import ADDS, native_add_at, numpy_add_at, row_at
+from hilbert.ir.primitives.adding import ADDS, names_a_row, native_add_at, numpy_add_at, positions, row_at
 from hilbert.ir.primitives.arithmetic import is_index
 from hilbert.ir.primitives.layout import at, checked_rank, reordered
 from hilbert.ir.primitives.table import Array, Destination, Structured, define
@@ -108,18 +97,9 @@ def _native_read(target: Destination[None], x: Tensor, *indices: Tensor) -> Tens
         if last.is_carried and not target.sizes and row.sizes[0].known in _CHOSEN_AMONG:
             return scalar(_chosen(row, last, range(row.sizes[0].known)))
         return row.part((last.index(),))
-
-    def entry(index: Index) -> Any:
-        return x.at((*(each.real(index[: len(each.sizes)]).index() for each in indices), *index[rank:]))
-
-    rows = Tensor(target.sizes, entry, x, *indices)
-    if len(target.sizes) != 2 or rank != 1 or not all(is_small((size,), LANES) for size in target.sizes):
-        return rows
-    # A few short rows are fetched without a loop, so that they can stay in registers.
-    fetched = target.frame.new(target.sizes)
-    for position in target.frame.count(0, target.sizes[0], 1):
-        fetched.part((position,)).fill(row_at(rows, (position,)))
-    return fetched
+    return Tensor(
+        target.sizes, lambda at: x.at((*(i.index() for i in positions(indices, at)), *at[rank:])), x, *indices
+    )
 
 
 def window(builder: Builder, x: Node, start: Node, size: Node) -> Node:
@@ -144,13 +124,8 @@ def _window(_: None, shape: tuple[int, ...], x: Array, start: float) -> Array:
 def _native_window(target: Destination[None], x: Tensor, first: Tensor) -> Tensor:
     start = first.real().index()
     if isinstance(x, Buffer):
-        return x.part((start,)).reshaped(target.sizes)
-
-    def entry(index: Index) -> Any:
-        row = index[0]
-        return x.at((Run(row.start + start, row.width) if isinstance(row, Run) else row + start, *index[1:]))
-
-    return Tensor(target.sizes, entry, x)
+        return x.rows(start, target.sizes[0])
+    return Tensor(target.sizes, lambda index: x.at((index[0] + start, *index[1:])), x)
 
 
 def pick(builder: Builder, x: Node, index: Node, absent: float) -> Node:
@@ -169,18 +144,12 @@ def _pick(absent: float, shape: tuple[int, ...], x: Array, *indices: Any) -> Any
 
 
 def _native_pick(target: Destination[float], x: Tensor, *wanted: Tensor) -> Tensor:
-    frame, rows, rank = target.frame, target.frame.stored(x), max(len(each.sizes) for each in wanted)
+    rows, rank = target.frame.stored(x), max(len(each.sizes) for each in wanted)
 
     def entry(index: Index) -> Register:
-        asked, rest = [each.real(index[: len(each.sizes)]) for each in wanted], index[rank:]
-        found = functools.reduce(operator.and_, map(native_is_index, asked, (size.real() for size in rows.sizes)))
-        place = (*((each if is_exact(each) else found.select(each, 0.0)).index() for each in asked), *rest)
-        if found.width > 1 or not is_contiguous(rest):
-            return rows.gather(place, found, target.attr)
-        # Where there is no such row, the load takes the absent value from a table of constants.
-        return frame.load(
-            found.select(rows.address_of(place), frame.table([target.attr] * LANES)), width=width_of(rest)
-        )
+        found = names_a_row(asked := positions(wanted, index), rows)
+        place = ((each if is_exact(each) else found.select(each, 0.0)).index() for each in asked)
+        return rows.gather((*place, *index[rank:]), found, target.attr)
 
     return Tensor(target.sizes, entry, rows, *wanted)
 
@@ -210,7 +179,7 @@ def _native_put(target: Destination[str | None], x: Buffer, *operands: Tensor) -
         return native_add_at(target, x, *operands)
     *indices, rows = operands
     for place in every_entry(target.frame, max((index.sizes for index in indices), key=len)):
-        row = x.part(tuple(index.real(place[: len(index.sizes)]).index() for index in indices))
+        row = x.part(tuple(position.index() for position in positions(indices, place)))
         row.fill(row_at(rows, place) if place and rows.sizes else rows)
     return x
 

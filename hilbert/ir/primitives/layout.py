@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hilbert import limits
-from hilbert.assembly.tensors import Joined, Spread, Tensor, numbered
+from hilbert.assembly.tensors import Joined, Tensor
 from hilbert.errors import DomainError, ShapeError, UnfixedError, number_text
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Failure, Node, Shape
@@ -81,7 +81,7 @@ def _spread(axes: tuple[int, ...], shape: tuple[int, ...], operand: Any) -> Arra
 
 
 def _native_spread(target: Destination[tuple[int, ...]], operand: Tensor) -> Tensor:
-    return Spread(target.sizes, operand, target.attr)
+    return Tensor(target.sizes, lambda index: operand.at(tuple(index[axis] for axis in target.attr)), operand)
 
 
 def stack(builder: Builder, rows: Sequence[Node]) -> Node:
@@ -185,7 +185,7 @@ define(
     Structured(
         "range",
         lambda _, shape, size: np.arange(size, dtype=float),
-        lambda target, size: Tensor(target.sizes, lambda index: numbered(index[0]).real()),
+        lambda target, size: Tensor(target.sizes, lambda index: index[0].real()),
         derivative=FLAT,
     ),
     Structured("spread", _spread, _native_spread, aliases=True, derivative=Multilinear()),

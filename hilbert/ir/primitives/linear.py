@@ -17,14 +17,14 @@ import numpy as np
 from hilbert.assembly import elementary
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import REAL, Operand, Register
-from hilbert.assembly.tensors import Buffer, Mapped, Tensor, entries, every_index, is_small, numbered, scalar, up_to
+from hilbert.assembly.tensors import Buffer, Mapped, Tensor, entries, every_index, is_small, scalar
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import contraction, matrix_product
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.layout import counting, spread, swapped
 from hilbert.ir.primitives.rules import Choice, Differential, Differentials, Linear, Step
-from hilbert.ir.primitives.table import Array, Destination, NativeResult, Structured, define, need_rank, same_size_as
+from hilbert.ir.primitives.table import Array, Destination, Structured, WhenSmall, define, need_rank, same_size_as
 
 _ROUNDING = sys.float_info.epsilon
 # The estimated relative error in the determinant of an exactly singular matrix comes to about 1, or more.
@@ -81,7 +81,7 @@ def _eliminate(frame: Frame, matrix: Tensor, *sides: Buffer) -> tuple[Buffer, Re
     diagonal, and whether the solutions can be trusted.
     """
     matrix, doubt = frame.stored(matrix), frame.new(())
-    inverse = frame.copy(Tensor(matrix.sizes, lambda at: numbered(at[0]).equals(numbered(at[1]))))
+    inverse = frame.copy(Tensor(matrix.sizes, lambda at: at[0].equals(at[1])))
     frame.run("eliminate", _reduce_rows, doubt, matrix, pivots := frame.copy(matrix), inverse, *sides)
     for each in (matrix, *sides):
         frame.spend(matrix.sizes[0] * entries(frame, each.sizes))
@@ -120,9 +120,9 @@ def _reduce_rows(frame: Frame, result: Buffer, matrix: Buffer, a: Buffer, *solve
     result.set((), doubt.get())
 
 
-def _if_small(form: Callable[..., Tensor]) -> Callable[..., NativeResult]:
-    def native(target: Destination[None], matrix: Tensor, *sides: Tensor) -> NativeResult:
-        return up_to(_NATIVE_ROWS, matrix.sizes[0], lambda: [form(target.frame, matrix, *sides)])
+def _if_small(form: Callable[..., Tensor]) -> Callable[..., WhenSmall]:
+    def native(target: Destination[None], matrix: Tensor, *sides: Tensor) -> WhenSmall:
+        return WhenSmall(matrix.sizes[0] <= _NATIVE_ROWS, lambda: [form(target.frame, matrix, *sides)])
 
     return native
 
@@ -201,8 +201,7 @@ def _cholesky(_: None, shape: tuple[int, ...], a: Array) -> Array:
 @_if_small
 def _native_cholesky(frame: Frame, matrix: Tensor) -> Tensor:
     size = matrix.sizes[0]
-    a, factor, reciprocals = frame.stored(matrix), frame.new(matrix.sizes), frame.new((size,))
-    factor.fill(scalar(frame.value(0).real()))
+    a, factor, reciprocals = frame.stored(matrix), frame.filled(matrix.sizes, 0), frame.new((size,))
     count = _counter(frame, size)
 
     def remainder(start: Register, row: Buffer, first: Operand, j: Register) -> Register:

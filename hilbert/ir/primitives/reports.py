@@ -8,8 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from hilbert.assembly.registers import REAL
-from hilbert.assembly.tensors import Tensor, scalar
+from hilbert.assembly.tensors import Tensor
 from hilbert.errors import HilbertWarning
 from hilbert.ir.nodes import CheckFailed, Diagnostic, Node
 from hilbert.ir.primitives.table import Destination, Structured, define
@@ -55,7 +54,7 @@ def _posted_progress(frame: list[Any]) -> None:
 def _native_progress(target: Destination[None], share: Tensor, *values: Tensor) -> Tensor:
     target.frame.post([share.at(())])
     target.frame.ask(_posted_progress)
-    return scalar(target.frame.constant(1, REAL))
+    return target.frame.number(1)
 
 
 def _trace(search: Callable[..., float], shape: tuple[int, ...], *inputs: Any) -> float:

@@ -8,13 +8,12 @@ import numpy as np
 
 from hilbert.assembly import ranking
 from hilbert.assembly.ranking import LONGEST_COUNTED
-from hilbert.assembly.registers import REAL
-from hilbert.assembly.tensors import Buffer, Joined, Tensor, scalar, up_to
+from hilbert.assembly.tensors import Buffer, Joined, Tensor, scalar
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives.rules import FLAT, Differential, Differentials, Step
-from hilbert.ir.primitives.table import Array, Destination, NativeResult, Structured, define, need_rank
+from hilbert.ir.primitives.table import Array, Destination, NativeResult, Structured, WhenSmall, define, need_rank
 
 _SHORT, _SEARCHED = 2048, 256
 # Each engine gets through this many terms of a comparison, pair by pair, in the time that it needs for a sort.
@@ -55,7 +54,7 @@ def _packed_order(v: Array, low: float) -> Array:
 
 
 def _native_sort(target: Destination[str], v: Tensor) -> NativeResult:
-    return up_to(LONGEST_COUNTED, v.sizes[0], lambda: [ranking.sort(target.frame, v, target.attr == "positions")])
+    return WhenSmall(v.sizes[0] <= LONGEST_COUNTED, lambda: [ranking.sort(target.frame, v, target.attr == "positions")])
 
 
 def search(builder: Builder, ordered: Node, start: Node, stop: Node, relation: Op, query: Node) -> Node:
@@ -119,17 +118,15 @@ def _native_ranks(target: Destination[None], *vectors: Tensor) -> NativeResult:
     joined = Joined(vectors)
 
     def make() -> list[Tensor]:
-        found = ranking.ranks(target.frame, joined if len(vectors) > 1 else vectors[0])
+        found = ranking.ranks(target.frame, target.frame.stored(joined if len(vectors) > 1 else vectors[0]))
         parts = [found, found.part((vectors[0].sizes[0],))][: len(vectors)]
         return [*map(Buffer.reshaped, parts, (vector.sizes for vector in vectors)), scalar(joined.sizes[0].real())]
 
-    return up_to(LONGEST_COUNTED, joined.sizes[0], make)
+    return WhenSmall(joined.sizes[0] <= LONGEST_COUNTED, make)
 
 
 def _native_is_few(target: Destination[None], terms: Tensor) -> Tensor:
-    count = terms.real()
-    is_known = count.known is not None
-    return scalar(target.frame.constant(count.known <= _FEW_IN_KERNELS, REAL) if is_known else count <= _FEW_IN_KERNELS)
+    return scalar(terms.real() <= _FEW_IN_KERNELS)
 
 
 def _ordering(builder: Builder, name: Op, v: Node, attr: str) -> Node:

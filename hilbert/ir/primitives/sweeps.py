@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import REAL, Register
-from hilbert.assembly.tensors import Buffer, Mapped, Sizes, Tensor, scalar
+from hilbert.assembly.tensors import Buffer, Mapped, Tensor, scalar
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.adding import NUMPY_PLUS, absorb, add_one_by_one, numpy_add_at, row_at
@@ -31,16 +30,6 @@ class Sweep(NamedTuple):
     strict: bool = False
 
 
-def _nothing(frame: Frame, plus: str) -> Tensor:
-    return scalar(frame.constant(EMPTY[plus], REAL))
-
-
-def _empty_table(frame: Frame, plus: str, sizes: Sizes) -> Buffer:
-    table = frame.new(sizes)
-    table.fill(_nothing(frame, plus))
-    return table
-
-
 def _scatter(plus: str, shape: tuple[int, ...], values: Array, buckets: Array) -> Array:
     """Row k reduces the rows of values whose bucket is k."""
     return numpy_add_at(np.full(shape, EMPTY[plus]), buckets, values, plus=plus)
@@ -48,7 +37,7 @@ def _scatter(plus: str, shape: tuple[int, ...], values: Array, buckets: Array) -
 
 def _native_scatter(target: Destination[str], values: Tensor, buckets: Tensor) -> Tensor:
     frame, plus, sizes = target
-    return add_one_by_one(frame, _empty_table(frame, plus, sizes), [buckets], values, plus)
+    return add_one_by_one(frame, frame.filled(sizes, EMPTY[plus]), [buckets], values, plus)
 
 
 def _running(sweep: Sweep, shape: tuple[int, ...], rows: Array, groups: Array | None = None) -> Array:
@@ -84,7 +73,7 @@ def _within_runs(plus: np.ufunc, rows: Array, starts: Array) -> Array:
 def _native_running(target: Destination[Sweep], rows: Tensor, groups: Tensor | None = None) -> Tensor:
     frame, (plus, backward, strict) = target.frame, target.attr
     length, group = target.sizes[0], frame.variable(math.nan, REAL)
-    totals, total = frame.new(target.sizes), _empty_table(frame, plus, target.sizes[1:])
+    totals, total = frame.new(target.sizes), frame.filled(target.sizes[1:], EMPTY[plus])
     if not isinstance(rows, Buffer) and len(rows.sizes) == 1:
         # A lazy tensor is computed in vector lanes first, and then reduced in place.
         totals.fill(rows)
@@ -93,7 +82,7 @@ def _native_running(target: Destination[Sweep], rows: Tensor, groups: Tensor | N
         position = length - 1 - turn if backward else turn
         if groups is not None:
             mine = groups.real((position,))
-            total.fill(Mapped(Register.select, [scalar(mine.equals(group.get())), total, _nothing(frame, plus)]))
+            total.fill(Mapped(Register.select, [scalar(mine.equals(group.get())), total, frame.number(EMPTY[plus])]))
             group.set(mine)
         before = frame.copy(total) if strict else total
         absorb(plus, total, row_at(rows, (position,)))
@@ -133,7 +122,7 @@ def _native_dominated(
     """Uses a Fenwick tree, whose row k holds the items with height + 1 among the k & −k numbers that end at k."""
     frame, plus = target.frame, target.attr
     items, top, values = heights.sizes[0], levels.real().index(), frame.stored(values)
-    result, tree = _empty_table(frame, plus, target.sizes), _empty_table(frame, plus, (top + 1, *target.sizes[1:]))
+    result, tree = (frame.filled((rows, *target.sizes[1:]), EMPTY[plus]) for rows in (target.sizes[0], top + 1))
     for turn in frame.count(0, order.sizes[0]):
         event = order.real((turn,)).index()
         for is_item, keys, position in ((True, heights, event), (False, ceilings, event - items)):

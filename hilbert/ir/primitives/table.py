@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -14,7 +14,7 @@ import numpy.typing as npt
 
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import Register
-from hilbert.assembly.tensors import Sizes, Tensor, WhenSmall
+from hilbert.assembly.tensors import Sizes, Tensor
 from hilbert.errors import ShapeError
 from hilbert.ir.builder import FOLDS, Builder
 from hilbert.ir.nodes import Node
@@ -25,6 +25,16 @@ if TYPE_CHECKING:
 
 A = TypeVar("A")
 Array: TypeAlias = npt.NDArray[Any]
+
+
+@dataclass(frozen=True)
+class WhenSmall:
+    """Holds a native form that serves only if a condition on the sizes holds. Otherwise the NumPy form runs."""
+
+    condition: Register
+    make: Callable[[], Sequence[Tensor]]
+
+
 NativeResult: TypeAlias = Tensor | tuple[Tensor, ...] | WhenSmall | None
 
 

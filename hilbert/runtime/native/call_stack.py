@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.registers import POINTER, Register
-from hilbert.assembly.tensors import Buffer, Home, Sizes, Tensor, entries, is_small, scalar
+from hilbert.assembly.tensors import Buffer, Home, Joined, Sizes, Tensor, entries, is_small
 
 
 class Address(Buffer):
@@ -24,48 +24,14 @@ class Address(Buffer):
         return Buffer(self.code.load(self.address, POINTER), sizes, self.homes, whole=False)
 
 
-def _entries(frame: Frame, tensors: Iterable[Tensor]) -> Register:
-    return sum((entries(frame, tensor.sizes) for tensor in tensors), frame.value(0))
-
-
-class _Memory:
-    """Manages memory as a stack. When it grows, its contents are copied over if `moves` is set, and else stay put."""
-
-    def __init__(self, frame: Frame, moves: bool) -> None:
-        self._frame, self._home, self._moves = frame, frame.room(keeps_all=not moves), moves
-        self.top, self._capacity, self._address = frame.variable(0), frame.variable(-1), frame.variable(frame.null)
-
-    def push(self, tensors: Sequence[Tensor]) -> list[Buffer]:
-        frame, top, copies = self._frame, self.top.get(), []
-        end = top + _entries(frame, tensors)
-        with frame.when(end > self._capacity.get(), rarely=True):
-            larger = frame.reserve(self._home, (end * 2,))
-            if self._moves:
-                larger.reshaped((top,)).fill(self._at(frame.value(0), (top,)))
-            self._address.set(larger.address)
-            self._capacity.set(end * 2)
-        for tensor in tensors:
-            copies.append(self._at(top, tensor.sizes))
-            copies[-1].fill(tensor)
-            top += entries(frame, tensor.sizes)
-        self.top.set(top)
-        return copies
-
-    def pop(self, places: Sequence[Buffer]) -> None:
-        for place in reversed(places):
-            self.top.set(self.top.get() - entries(self._frame, place.sizes))
-            place.fill(self._at(self.top.get(), place.sizes))
-
-    def _at(self, offset: Register, sizes: Sizes) -> Buffer:
-        return Buffer(self._frame.offset(self._address.get(), offset), sizes, frozenset(), whole=False)
-
-
 class CallStack:
     def __init__(self, frame: Frame, outside: Iterable[Tensor], has_large: bool) -> None:
-        self._frame, self._saved, self.has_large = frame, _Memory(frame, moves=True), has_large
-        self._arena = _Memory(frame, moves=False) if has_large else None
+        self._frame, self.has_large = frame, has_large
+        self._stack, self._height = frame.growable(keeps_contents=True), frame.variable(0)
+        # When the arena grows, its contents stay in the old array, so their addresses hold.
+        self._arena, self._top = frame.room(keeps_all=True), frame.variable(0)
         # The running call has taken the arena from here on.
-        self._base = frame.copy(scalar(frame.value(0).real()))
+        self._base = frame.filled((), 0)
         # No call overwrites this memory, so an address in it can stand for a tensor.
         self.lasting = {home for tensor in outside for home in tensor.homes}
 
@@ -81,41 +47,51 @@ class CallStack:
         return isinstance(tensor, Buffer) and tensor.homes <= self.lasting
 
     def made_lasting(self, tensor: Tensor) -> Buffer:
-        """Gives a large tensor itself if no call overwrites it, and otherwise a copy in the arena."""
-        assert self._arena
-        if isinstance(tensor, Buffer) and self._is_lasting(tensor):
-            return tensor
+        """Gives a tensor itself if no call overwrites it, and otherwise a copy in the arena."""
+        return tensor if isinstance(tensor, Buffer) and self._is_lasting(tensor) else self._pushed(tensor)
+
+    def _pushed(self, tensor: Tensor) -> Buffer:
+        frame, top = self._frame, self._top.get()
+        self._top.set(end := top + entries(frame, tensor.sizes))
         self.lasting.add(home := Home())
-        return Buffer(self._arena.push([tensor])[0].address, tensor.sizes, frozenset([home]), whole=False)
+        address = frame.offset(frame.reserve(self._arena, (end,)).address, top)
+        (copy := Buffer(address, tensor.sizes, frozenset([home]), whole=False)).fill(tensor)
+        return copy
 
     def assign(self, pairs: Sequence[tuple[Buffer, Tensor]], ends_call: bool = False) -> None:
         """Sets these places all at once. If a call ends here, whatever else it has put in the arena is dead."""
-        frame, arena = self._frame, self._arena
+        frame = self._frame
         small = [(place, frame.copy(tensor)) for place, tensor in pairs if not isinstance(place, Address)]
         large = {place: self.made_lasting(tensor) for place, tensor in pairs if isinstance(place, Address)}
         for place, tensor in large.items():
             frame.store(place.address, tensor.address)
-        if arena and ends_call:
+        if ends_call and self.has_large:
             base = self._base.real().index()
+            live = sum((entries(frame, tensor.sizes) for tensor in large.values()), frame.value(0))
             # Live tensors move down only when there is more dead memory than live, so the copying is amortised.
-            with frame.when(arena.top.get() - base > _entries(frame, large.values()) * 2):
-                copies = arena.push(list(large.values()))
-                arena.top.set(base)
-                for place, tensor in zip(large, arena.push(copies), strict=True):
-                    frame.store(place.address, tensor.address)
+            with frame.when(self._top.get() - base > live * 2):
+                copies = list(map(self._pushed, large.values()))
+                self._top.set(base)
+                for place, copy in zip(large, copies, strict=True):
+                    frame.store(place.address, self._pushed(copy).address)
         for target, copy in small:
             target.fill(copy)
 
     def save(self, places: Sequence[Buffer], resumption: int) -> None:
         """Begins a call, which will return to the resumption point with that number."""
-        base = [self._base] if self._arena else []
-        self._saved.push([*places, *base, scalar(self._frame.value(resumption).real())])
-        if self._arena:
-            self._base.set((), self._arena.top.get())
+        saved = (*places, *[self._base] * self.has_large, self._frame.filled((), resumption))
+        record, height = Joined([each.flattened() for each in saved]), self._height.get()
+        self._height.set(end := height + record.sizes[0])
+        self._frame.reserve(self._stack, (end,)).rows(height, record.sizes[0]).fill(record)
+        self._base.set((), self._top.get())
+
+    def _popped(self, sizes: Sizes) -> Buffer:
+        self._height.set(height := self._height.get() - entries(self._frame, sizes))
+        return self._frame.contents(self._stack).part((height,)).reshaped(sizes)
 
     def resumption(self) -> Register:
-        self._saved.pop([number := self._frame.on_stack(())])
-        return number.real()
+        return self._popped(()).real()
 
     def restore(self, places: Sequence[Buffer]) -> None:
-        self._saved.pop([*places, self._base] if self._arena else places)
+        for place in reversed((*places, *[self._base] * self.has_large)):
+            place.fill(self._popped(place.sizes))

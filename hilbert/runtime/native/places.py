@@ -6,56 +6,14 @@ import abc
 import dataclasses
 from collections.abc import Sequence
 
-from hilbert.assembly.code import Cell
+from hilbert.assembly.code import LANES
 from hilbert.assembly.frame import STACK_TENSOR, Frame
 from hilbert.assembly.registers import INDEX, POINTER, REAL
-from hilbert.assembly.tensors import (
-    LANES,
-    Buffer,
-    Home,
-    Mapped,
-    Sizes,
-    Tensor,
-    entries,
-    fill_together,
-    is_small,
-    scalar,
-)
+from hilbert.assembly.tensors import Buffer, Home, Mapped, Sizes, Tensor, entries, fill_together, is_small, scalar
 
 
-def _set(cell: Cell, number: Tensor) -> None:
-    cell.set(number.at(()).index() if cell.kind == INDEX else number.real())
-
-
-class Phi:
-    """Receives a value from one of several paths. A small one is copied, and a large one passed by address."""
-
-    def __init__(self, frame: Frame, rank: int, sizes: Sizes | None, is_whole_number: bool) -> None:
-        self._frame, self._homes, self._whole = frame, frozenset[Home](), True
-        self._cell = frame.cell(POINTER if rank else INDEX if is_whole_number else REAL)
-        self._cell = self._cell._replace(is_pinned=frame.keeping)
-        self._is_carried = False
-        self._small = frame.new(sizes, is_kept=True) if rank and sizes is not None and is_small(sizes) else None
-
-    def receive(self, tensor: Tensor) -> None:
-        if self._small is not None:
-            self._small.fill(tensor)
-        elif not tensor.sizes:
-            _set(self._cell, tensor)
-            self._is_carried |= tensor.at(()).is_carried
-        else:
-            buffer = self._frame.stored(tensor)
-            self._cell.set(buffer.address)
-            self._homes, self._whole = self._homes | buffer.homes, self._whole and buffer.whole
-
-    def value(self, sizes: Sizes) -> Tensor:
-        if not sizes:
-            return scalar(dataclasses.replace(self._cell.get(), is_carried=self._is_carried).real())
-        return self._small or Buffer(self._cell.get(), sizes, self._homes, self._whole)
-
-
-class Carried(abc.ABC):
-    """Keeps one argument of a loop from one turn to the next."""
+class Place(abc.ABC):
+    """Keeps a value that several paths write."""
 
     # These are the memory that it owns, and the part of that which `write` is sure to overwrite.
     owns = overwrites = frozenset[Home]()
@@ -73,17 +31,27 @@ class Carried(abc.ABC):
         return False
 
 
-def carried(frame: Frame, start: Tensor, is_writable: bool, varies: bool, is_whole_number: bool) -> Carried:
+def for_result(frame: Frame, sizes: Sizes | None, is_whole_number: bool) -> Place:
+    """Makes the place for a result of a branch. None stands for sizes that differ between its arms."""
+    if sizes == ():
+        return _Number(frame, is_whole_number, None)
+    return Fixed(frame.new(sizes, is_kept=True)) if sizes and is_small(sizes) else _Reference(frame)
+
+
+def for_argument(frame: Frame, start: Tensor, is_writable: bool, varies: bool, is_whole_number: bool) -> Place:
+    """Makes the place for an argument of a loop, and writes its start there."""
     if not start.sizes:
-        return _Number(frame, start, is_whole_number)
+        return _Number(frame, is_whole_number, start)
     if is_writable and varies:
         return _Growing(frame, start, frame.room_of(start) or frame.room())
-    if is_writable or (not varies and is_small(start.sizes, STACK_TENSOR)):
-        return Fixed(frame, start, is_writable)
-    return _DoubleBuffered(frame, start)
+    if is_writable and not is_small(start.sizes):
+        # The schedule has handed a writable tensor over, so the loop may keep its memory.
+        return Fixed(frame.stored(start))
+    is_fixed = not varies and is_small(start.sizes, STACK_TENSOR)
+    return Fixed(frame.copy(start)) if is_fixed else _DoubleBuffered(frame, start)
 
 
-def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) -> None:
+def advance(frame: Frame, places: Sequence[Place], tensors: Sequence[Tensor]) -> None:
     """Sets all the arguments at once. What is computed from an old one is put aside before any is overwritten."""
     staged = []
     for place, tensor in zip(places, tensors, strict=True):
@@ -107,7 +75,7 @@ def advance(frame: Frame, places: Sequence[Carried], tensors: Sequence[Tensor]) 
             )
 
 
-def _is_formula(place: Carried, tensor: Tensor) -> bool:
+def _is_formula(place: Place, tensor: Tensor) -> bool:
     return isinstance(place, _DoubleBuffered) and isinstance(tensor, Mapped)
 
 
@@ -119,36 +87,46 @@ def rejoined(frame: Frame, table: Tensor, others: Sequence[Tensor]) -> Tensor:
     return _Growing(frame, table, rooms[0]).value(table.sizes)
 
 
-class _Number(Carried):
-    def __init__(self, frame: Frame, start: Tensor, is_whole_number: bool) -> None:
-        self._cell = frame.cell(INDEX if is_whole_number else REAL)
-        self.write(start)
+class _Number(Place):
+    def __init__(self, frame: Frame, is_whole_number: bool, start: Tensor | None) -> None:
+        self._cell, self._is_carried = frame.cell(INDEX if is_whole_number else REAL), start is not None
+        self._cell = self._cell.pinned() if frame.keeping and not start else self._cell
+        if start:
+            self.write(start)
 
     def value(self, sizes: Sizes) -> Tensor:
-        return scalar(dataclasses.replace(self._cell.get(), is_carried=True).real())
+        return scalar(dataclasses.replace(self._cell.get(), is_carried=self._is_carried).real())
 
     def write(self, tensor: Tensor) -> None:
-        _set(self._cell, tensor)
+        number = tensor.at(())
+        self._cell.set(number.index() if self._cell.kind == INDEX else number.real())
+        self._is_carried |= number.is_carried
 
 
-class Fixed(Carried):
+class _Reference(Place):
+    """Keeps the address of a large tensor, wherever that lies."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame, self._homes, self._whole = frame, frozenset[Home](), True
+        self._address = frame.cell(POINTER).pinned() if frame.keeping else frame.cell(POINTER)
+
+    def value(self, sizes: Sizes) -> Tensor:
+        return Buffer(self._address.get(), sizes, self._homes, self._whole)
+
+    def write(self, tensor: Tensor) -> None:
+        buffer = self._frame.stored(tensor)
+        self._address.set(buffer.address)
+        self._homes, self._whole = self._homes | buffer.homes, self._whole and buffer.whole
+
+
+class Fixed(Place):
     """Keeps a small tensor, or one that is written in place, at one address throughout."""
 
-    def __init__(self, frame: Frame, start: Tensor, is_writable: bool) -> None:
-        # The schedule has handed a writable tensor over, so the loop may keep its memory.
-        self._buffer = frame.stored(start) if is_writable and not is_small(start.sizes) else frame.copy(start)
-        self._frame, self.owns, self.overwrites = frame, self._buffer.homes, self._buffer.homes
+    def __init__(self, buffer: Buffer) -> None:
+        self._buffer, self.owns, self.overwrites = buffer, buffer.homes, buffer.homes
 
     def value(self, sizes: Sizes) -> Tensor:
         return self._buffer
-
-    def keep_latest(self) -> Home | None:
-        """Keeps the entry last written in a register, unless an outer loop does so already. Gives the tensor's home."""
-        home, *others = self.overwrites
-        if others or home.latest:
-            return None
-        home.latest = self._frame.variable(self._frame.null), self._frame.variable(0.0, REAL)
-        return home
 
     def clashes_with(self, tensor: Tensor) -> bool:
         return bool(self.overwrites & tensor.read_behind())
@@ -156,13 +134,13 @@ class Fixed(Carried):
     def write(self, tensor: Tensor) -> None:
         if isinstance(tensor, Buffer) and tensor.homes & self.overwrites:
             # It was updated in place, on some paths or on all.
-            with self._frame.when(~tensor.address.equals(self._buffer.address)):
+            with tensor.code.when(~tensor.address.equals(self._buffer.address)):
                 self._buffer.fill(tensor)
         else:
             self._buffer.fill(tensor)
 
 
-class _Movable(Carried):
+class _Movable(Place):
     """Keeps a tensor by its address, so that passing on a part of it copies nothing."""
 
     def __init__(self, frame: Frame, home: Home) -> None:

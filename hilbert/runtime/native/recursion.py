@@ -56,9 +56,9 @@ class RecursiveTranslator(Translator):
         return tensors
 
     def _loop(self, node: Node, starts: Sequence[Tensor]) -> Sequence[Tensor]:
-        outer, self._recursion = (self._recursion, self.frame.is_repeated), None
+        outer, self._recursion = self._recursion, None
         results = self._recursive_loop(node, starts) if is_recursive(node) else super()._loop(node, starts)
-        self._recursion, self.frame.is_repeated = outer
+        self._recursion = outer
         return results
 
     def _known_sizes(self, value: Node) -> Sizes | None:
@@ -89,12 +89,11 @@ class RecursiveTranslator(Translator):
         self._recursion = recursion = self._prepared(loop, starts)
         recursion.assign(body.params, starts)
         self._forget(loop)
-        frame.is_repeated = True
         frame.enter(recursion.start)
         frame.spend(frame.value(100 * len(body.nodes)))
         frame.poll()
         self._values |= {param: recursion.places[param] for param in body.params}
-        with frame.heated(True):
+        with frame.setting(is_hot=True, is_repeated=True):
             recursion.assign(loop.values, self._block(body), ends_call=True)
         recursion.depth.set(recursion.depth.get() - 1)
         with frame.when(recursion.depth.get() > 0):

@@ -11,7 +11,7 @@ import numpy as np
 
 from hilbert.assembly.frame import Descriptor, Frame, Request
 from hilbert.assembly.registers import Register
-from hilbert.assembly.tensors import Tensor, every_entry, every_index, is_small, numbered
+from hilbert.assembly.tensors import Tensor, every_entry, every_index, is_small
 from hilbert.errors import HilbertWarning
 from hilbert.ir.nodes import CheckFailed, Diagnostic, Node
 from hilbert.ir.primitives import PRIMITIVES, Entrywise
@@ -35,12 +35,12 @@ def _check_entries(frame: Frame, node: Node, condition: Tensor, details: Sequenc
     failed, passed = frame.fresh("failed"), frame.fresh("passed")
     flat = (not is_small(condition.sizes) and condition.flattened()) or condition
     for index in every_index(frame, flat.sizes):
-        frame.jump_if(~(~flat.at(index).truth()).bits().equals(0), failed, rarely=True)
+        frame.jump_if((~flat.at(index).truth()).any(), failed, rarely=True)
     frame.jump(passed)
     frame.label(failed)
     for at in every_entry(frame, condition.sizes, math.inf):
         with frame.when(~condition.at(at).truth()):
-            _report(frame, node, [*map(numbered, at), *(each.at(at if each.sizes else ()) for each in details)])
+            _report(frame, node, [*at, *(each.at(at if each.sizes else ()) for each in details)])
             frame.label(frame.fresh("unreached"))
     frame.enter(passed)
 

@@ -15,13 +15,13 @@ from hilbert.analysis.loops import independent_range
 from hilbert.analysis.whole_numbers import LARGEST_COUNT
 from hilbert.assembly.code import Cell
 from hilbert.assembly.registers import INDEX, REAL, Register
-from hilbert.assembly.tensors import Buffer, Sizes, Tensor, scalar
+from hilbert.assembly.tensors import Buffer, Tensor, scalar
 from hilbert.ir.nodes import Block, Node, walk
 from hilbert.passes.schedule import Program
 from hilbert.runtime import threads
 from hilbert.runtime.native import requests
 from hilbert.runtime.native.kernel import NativeKernel
-from hilbert.runtime.native.places import Carried
+from hilbert.runtime.native.places import Fixed, Place
 from hilbert.runtime.native.recursion import RecursiveTranslator
 from hilbert.runtime.native.translations import translation_of
 from hilbert.runtime.native.translator import _OpenLoop
@@ -83,36 +83,23 @@ class DelegatingTranslator(RecursiveTranslator):
     def _node(self, node: Node) -> Sequence[Tensor]:
         if node.op != "loop" or self._recursion or not independent_range(node):
             return super()._node(node)
-        work, enough = math.inf if _is_a_search(node) else self._work(node), 4 * threads.WORTH_A_THREAD
-        if isinstance(work, float):
-            return self._delegated(node) if work >= enough else super()._node(node)
-        phis = self._phis(node)
-        for is_long in self.frame.arms(work >= enough):
-            for phi, table in zip(phis, self._delegated(node) if is_long else super()._node(node), strict=True):
-                phi.receive(table)
-        return self._joined(node, phis)
+        here = functools.partial(super()._node, node)
+        if _is_a_search(node):
+            return self._delegated(node)
+        is_long = self._work(node) >= 4 * threads.WORTH_A_THREAD
+        return self._either(node, is_long, lambda holds: self._delegated(node) if holds else here())
 
-    def _work(self, loop: Node) -> Register | float:
-        length = functools.cache(self._length)
-        # The like terms are added up here, which keeps the assembly short.
-        terms: dict[tuple[Register, ...], float] = {}
+    def _work(self, loop: Node) -> Register:
+        length, total = functools.cache(self._length), self.frame.value(0.0, REAL)
         for (turns, shape), nodes in workload([loop], self._program.once).items():
-            for rate, factors in (_PER_NODE, turns), (_PER_ENTRY * bool(shape), (*turns, *map(Distance, shape))):
-                lengths = list(map(length, factors))
-                unknown = tuple(each for each in lengths if each.known is None)
-                known = math.prod(each.known for each in lengths if each.known is not None)
-                terms[unknown] = terms.get(unknown, 0) + rate * nodes * known
-        total: Any = float(terms.pop((), 0))
-        for unknown, coefficient in terms.items():
-            total = functools.reduce(operator.mul, unknown) * coefficient + total
-        return total  # type: ignore[no-any-return]
+            each = math.prod(map(length, map(Distance, shape)), start=self.frame.value(_PER_ENTRY * bool(shape), REAL))
+            total += math.prod(map(length, turns), start=(each + _PER_NODE) * nodes)
+        return total
 
     def _length(self, distance: Distance | None) -> Register:
         if not distance or not all(end.op == "constant" or end in self._values for end in distance):
             return self.frame.constant(GUESS, REAL)
-        stop, start = (self._get(end).real() for end in distance)
-        is_known = stop.known is not None and start.known is not None
-        return self.frame.constant(abs(stop.known - start.known), REAL) if is_known else abs(stop - start)
+        return abs(self._get(distance.stop).real() - self._get(distance.start).real())
 
     def _delegated(self, loop: Node) -> list[Tensor]:
         """Runs the loop in another kernel, which assumes only what this one knows, so call order cannot change it."""
@@ -125,7 +112,7 @@ class DelegatingTranslator(RecursiveTranslator):
         )
         run = _Delegate(region, self._program, variant, self._may_draft)
         slots = requests.call_python(self.frame, run, list(map(self._get, (*loop.args, *outside))), len(loop.values))
-        return [self.frame.collect(slot, self._sizes(value)) for slot, value in zip(slots, loop.values, strict=True)]
+        return self._collected(loop, slots)
 
 
 class _Delegate:
@@ -143,19 +130,6 @@ class _Delegate:
         # The calling kernel may put its own memory to other uses.
         inputs[1 : 1 + self._tables] = [table.copy() for table in inputs[1 : 1 + self._tables]]
         return self._kernel(inputs)
-
-
-class _Table(Carried):
-    """Keeps a table in the array that all the threads share, however small it is."""
-
-    def __init__(self, start: Buffer) -> None:
-        self._buffer = start
-
-    def value(self, sizes: Sizes) -> Tensor:
-        return self._buffer
-
-    def write(self, tensor: Tensor) -> None:
-        assert isinstance(tensor, Buffer) and tensor.address is self._buffer.address
 
 
 class _SharingTranslator(DelegatingTranslator):
@@ -178,9 +152,10 @@ class _SharingTranslator(DelegatingTranslator):
         super()._loop(node, [scalar(position.get().real()), *starts[1:]])
         return ()
 
-    def _carried(self, param: Node, start: Tensor, body: Block) -> Carried:
+    def _carried(self, param: Node, start: Tensor, body: Block) -> Place:
+        """Keeps each table in the array that all the threads share, however small it is."""
         is_table = param.rank and self._region.loop and body is self._region.loop.blocks[0]
-        return _Table(start) if is_table and isinstance(start, Buffer) else super()._carried(param, start, body)
+        return Fixed(start) if is_table and isinstance(start, Buffer) else super()._carried(param, start, body)
 
     def _again(self, loop: _OpenLoop, args: Sequence[Tensor]) -> None:
         if len(self._loops) == 1:

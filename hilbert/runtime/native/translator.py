@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hilbert.analysis.whole_numbers import LARGEST_COUNT, WholeNumbers
 from hilbert.assembly import integers
 from hilbert.assembly.code import Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
-from hilbert.assembly.registers import REAL, Register
-from hilbert.assembly.tensors import Buffer, Home, Joined, Mapped, Sizes, Tensor, WhenSmall, is_small, scalar
+from hilbert.assembly.registers import REAL, TRUTH, Register
+from hilbert.assembly.tensors import Buffer, Joined, Mapped, Sizes, Tensor, is_small, scalar
 from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Node, walk
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, Entrywise
-from hilbert.ir.primitives.table import Destination
+from hilbert.ir.primitives.table import Destination, WhenSmall
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.ownership import WRITES, is_borrowed
 from hilbert.runtime.native import machine, requests
 from hilbert.runtime.native.fusion import fused
-from hilbert.runtime.native.places import Carried, Fixed, Phi, advance, carried, rejoined
+from hilbert.runtime.native.places import Fixed, Place, advance, for_argument, for_result, rejoined
 from hilbert.runtime.native.rereads import rereads
 from hilbert.runtime.regions import Region, Variant
 from hilbert.runtime.workload import shapes_worked_on
@@ -32,7 +32,7 @@ _CHEAP = frozenset(["read", "pick", "check", "isFew", "negate", "∧", "∨", "�
 
 
 class _OpenLoop(NamedTuple):
-    places: Sequence[Carried]
+    places: Sequence[Place]
     label: str
     cost_at_start: int
 
@@ -75,7 +75,7 @@ class Translator:
         self.copied: list[Node] = []
         for slot, value in sorted(enumerate(region.inputs, 1), key=lambda pair: pair[1].rank):
             if value in variant.constants:
-                self._values[value] = scalar(frame.constant(variant.constants[value], REAL))
+                self._values[value] = frame.number(variant.constants[value])
             elif not value.rank and value in self._whole:
                 self._values[value] = scalar(frame.receive(slot, ()).real().index().real())
             else:
@@ -99,7 +99,7 @@ class Translator:
 
     def _get(self, value: Node) -> Tensor:
         if value.op == "constant":
-            return scalar(self.frame.constant(value.number, REAL))
+            return self.frame.number(value.number)
         return self._primitive(value)[0] if value.op in VIEWS else self._values[value]
 
     def _sizes(self, value: Node) -> Sizes:
@@ -146,9 +146,8 @@ class Translator:
     def _define(self, value: Node, tensor: Tensor, may_fuse: bool) -> None:
         if not value.rank:
             is_position = value.op == "read" and value in self._whole
-            self.frame.may_reread = value in self._rereads
-            self._values[value] = scalar(tensor.at(()).index().real() if is_position else tensor.at(()))
-            self.frame.may_reread = False
+            with self.frame.setting(may_reread=value in self._rereads):
+                self._values[value] = scalar(tensor.at(()).index().real() if is_position else tensor.at(()))
         else:
             self._values[value] = tensor if may_fuse else self.frame.stored(tensor)
 
@@ -159,34 +158,63 @@ class Translator:
         return not (is_scalar and node.op in _CHEAP)
 
     def _remembered(self, node: Node) -> list[Tensor]:
-        frame, keeping = self.frame, self.frame.keeping
-        done = self._flags.setdefault(node, frame.flag())
-        frame.keeping = True
-        phis = self._phis(node)
-        with frame.when(~done.get(), rarely=True), frame.heated(False):
-            for phi, tensor in zip(phis, self._node(node), strict=True):
-                phi.receive(tensor)
-            done.set(True)
-        frame.keeping = keeping
-        return self._joined(node, phis)
+        frame, done = self.frame, self._flags.setdefault(node, self.frame.flag())
 
-    def _phis(self, node: Node) -> list[Phi]:
-        sizes = (self._fixed_sizes(value, node.values) for value in node.values)
-        return [Phi(self.frame, value.rank, next(sizes), value in self._whole) for value in node.values]
+        def first_time() -> Iterator[Sequence[Tensor]]:
+            with frame.when(~done.get(), rarely=True):
+                yield self._node(node)
+                done.set(True)
 
-    def _joined(self, node: Node, phis: Sequence[Phi]) -> list[Tensor]:
-        for value, phi in zip(node.values, phis, strict=True):
-            self._values[value] = phi.value(self._sizes(value))
-        return [self._values[value] for value in node.values]
+        with frame.setting(keeping=True, is_hot=False):
+            return self._joined(node, first_time())
+
+    def _bound(self, values: Sequence[Node], sources: Iterable[Callable[[Sizes], Tensor]]) -> list[Tensor]:
+        """Defines some values in their order, since one may be the size of the next."""
+        for value, source in zip(values, sources, strict=True):
+            self._values[value] = source(self._sizes(value))
+        return [self._values[value] for value in values]
+
+    def _joined(self, node: Node, ways: Iterable[Sequence[Tensor]]) -> list[Tensor]:
+        """Gives a node's values, whichever way was taken. Each way is written as it is asked for."""
+        frame, values = self.frame, node.values
+        places = [for_result(frame, self._fixed_sizes(value, values), value in self._whole) for value in values]
+        for tensors in ways:
+            for place, tensor in zip(places, tensors, strict=False):
+                place.write(tensor)
+        results = self._bound(values, (place.value for place in places))
+        for k, value in enumerate(values):
+            if value in self._program.writable and not frame.keeping:
+                results[k] = rejoined(frame, results[k], results[:k] + results[k + 1 :])
+        return results
+
+    def _either(self, node: Node, condition: Register, way: Callable[[bool], Sequence[Tensor]]) -> Sequence[Tensor]:
+        if condition.known is None:
+            return self._joined(node, map(way, self.frame.arms(condition)))
+        # A way that ends in a self-call gives nothing.
+        return way(bool(condition.known)) or self._joined(node, [])
+
+    def _arm(self, branch: Node, holds: bool) -> list[Tensor]:
+        # The way to an error is taken once, so it is written without lanes, which is shorter.
+        with self.frame.setting(lanes=1 if holds and branch.attr == ON_FAILURE else self.frame.lanes):
+            return self._block(branch.blocks[not holds])
+
+    def _attempts(self, node: Node) -> Iterator[list[Tensor]]:
+        frame, handler, after = self.frame, self.frame.fresh("failed"), self.frame.fresh("joined")
+        with frame.setting(handlers=[handler]):
+            yield self._block(node.blocks[0])
+        frame.jump(after)
+        frame.label(handler)
+        yield self._block(node.blocks[1])
+        frame.enter(after)
 
     def _node(self, node: Node) -> Sequence[Tensor]:
         if node.op in PRIMITIVES:
             return self._primitive(node)
         args = list(map(self._get, node.args))
         if node.op == "branch":
-            return self._branch(node, args[0].at(()))
+            return self._either(node, args[0].at(()).truth(), functools.partial(self._arm, node))
         if node.op == "attempt":
-            return self._attempt(node)
+            return self._joined(node, self._attempts(node))
         if node.op == "loop":
             return self._loop(node, args)
         if node.op == "check":
@@ -212,7 +240,7 @@ class Translator:
         if node.op in ENTRYWISE and not node.rank:
             known = [arg.at(()).known for arg in args]
             if None not in known:
-                return [scalar(frame.constant(ENTRYWISE[node.op].fold(*known), REAL))]
+                return [frame.number(ENTRYWISE[node.op].fold(*known))]
         if isinstance(primitive, Entrywise) and primitive.native and (self._loops or not primitive.is_slow_to_load):
             return [Mapped(functools.partial(_on_lanes, primitive, node in self._whole), args, primitive.gives_truth)]
         result = None
@@ -220,60 +248,20 @@ class Translator:
             result = primitive.native(Destination(frame, node.attr, self._sizes(node)), *args)
         if node.op == "append" and isinstance(result, Joined):
             self.copied.append(node)
-        if isinstance(result, WhenSmall):
-            return self._either(node, args, result)
-        if result is None:
-            self.left_to_numpy[node] = True
-            return self._by_numpy(node, args)
-        return [result] if isinstance(result, Tensor) else result
+        if isinstance(result, Tensor | tuple):
+            return [result] if isinstance(result, Tensor) else result
+        native = result or WhenSmall(frame.constant(False, TRUTH), list)
+        if not native.condition.known:
+            self.left_to_numpy[node] = native.condition.known is not None
+        return self._either(
+            node, native.condition, lambda holds: native.make() if holds else self._by_numpy(node, args)
+        )
 
     def _by_numpy(self, node: Node, args: Sequence[Tensor]) -> list[Tensor]:
-        slots = requests.call_numpy(self.frame, node, args, list(map(self._get, node.shape)))
-        for slot, value in zip(slots, node.values, strict=True):
-            # One result may be the size of the next.
-            self._values[value] = self.frame.collect(slot, self._sizes(value))
-        return [self._values[value] for value in node.values]
+        return self._collected(node, requests.call_numpy(self.frame, node, args, list(map(self._get, node.shape))))
 
-    def _either(self, node: Node, args: Sequence[Tensor], native: WhenSmall) -> list[Tensor]:
-        phis, self.left_to_numpy[node] = self._phis(node), False
-        for is_native in self.frame.arms(native.condition):
-            for phi, tensor in zip(phis, native.make() if is_native else self._by_numpy(node, args), strict=True):
-                phi.receive(tensor)
-        return self._joined(node, phis)
-
-    def _branch(self, node: Node, condition: Register) -> list[Tensor]:
-        taken = None if condition.known is None else node.blocks[not abs(condition.known) > 0]
-        if taken and taken.results is not None:
-            return self._block(taken)
-        phis, lanes = self._phis(node), self.frame.lanes
-        for holds in self.frame.arms(condition.truth()):
-            # The way to an error is taken once, so it is written without lanes, which is shorter.
-            self.frame.lanes = 1 if holds and node.attr == ON_FAILURE else lanes
-            if (arm := node.blocks[not holds]) is (taken or arm):
-                for phi, tensor in zip(phis, self._block(arm), strict=False):
-                    phi.receive(tensor)
-            if arm.results is None or arm is not (taken or arm):
-                self.frame.dead_end()
-        return self._outputs(node, phis)
-
-    def _attempt(self, node: Node) -> list[Tensor]:
-        frame, phis = self.frame, self._phis(node)
-        handler, after = frame.fresh("failed"), frame.fresh("joined")
-        frame.handlers.append(handler)
-        for arm, next_label in zip(node.blocks, (handler, after), strict=True):
-            for phi, tensor in zip(phis, self._block(arm), strict=True):
-                phi.receive(tensor)
-            frame.jump(after)
-            frame.label(next_label)
-            frame.handlers = [each for each in frame.handlers if each != handler]
-        return self._outputs(node, phis)
-
-    def _outputs(self, node: Node, phis: Sequence[Phi]) -> list[Tensor]:
-        results = self._joined(node, phis)
-        for k, value in enumerate(node.values):
-            if value in self._program.writable and not self.frame.keeping:
-                results[k] = rejoined(self.frame, results[k], results[:k] + results[k + 1 :])
-        return results
+    def _collected(self, node: Node, slots: Sequence[int]) -> list[Tensor]:
+        return self._bound(node.values, (functools.partial(self.frame.collect, slot) for slot in slots))
 
     def _forget(self, loop: Node) -> None:
         """Marks the invariant values that the loop remembered on its last run as out of date."""
@@ -298,9 +286,9 @@ class Translator:
         sizes = {size for shape in shapes_worked_on(body.nodes, self._program.once) for size in shape}
         return all(self._get(size).at(()).known is not None for size in sizes if size in self._values)
 
-    def _carried(self, param: Node, start: Tensor, body: Block) -> Carried:
+    def _carried(self, param: Node, start: Tensor, body: Block) -> Place:
         is_writable, varies = param in self._program.writable, self._fixed_sizes(param, body.params) is None
-        place = carried(self.frame, start, is_writable, varies, param in self._whole)
+        place = for_argument(self.frame, start, is_writable, varies, param in self._whole)
         for home in place.overwrites if is_writable and param.rank == 1 else ():
             home.is_patched = True
         return place
@@ -308,26 +296,25 @@ class Translator:
     def _loop(self, node: Node, starts: Sequence[Tensor]) -> Sequence[Tensor]:
         frame, body = self.frame, node.blocks[0]
         places = [self._carried(param, start, body) for param, start in zip(body.params, starts, strict=True)]
-        outer = frame.anchored, frame.is_repeated
-        frame.anchored = frame.anchored.union(*(place.overwrites for place in places if isinstance(place, Fixed)))
-        watched: list[Home] = []
-        for param, place in zip(body.params, places, strict=True):
-            if isinstance(place, Fixed) and param in self._program.writable and (reads := rereads(param, body)):
-                self._rereads.update(reads)
-                watched += filter(None, [place.keep_latest()])
+        fixed = {param: place for param, place in zip(body.params, places, strict=True) if isinstance(place, Fixed)}
+        watched = []
+        for param, (home, *others) in ((param, place.overwrites) for param, place in fixed.items()):
+            self._rereads.update(reads := rereads(param, body) if param in self._program.writable else ())
+            if reads and not (others or home.latest):
+                # The entry last written is kept in a register, unless an outer loop does so already.
+                home.latest = frame.variable(frame.null), frame.variable(0.0, REAL)
+                watched.append(home)
         early = self._hoist(node)
         self._forget(node)
-        frame.is_repeated = True
         frame.enter(start := frame.fresh("turn"))
         self._loops.append(_OpenLoop(places, start, frame.cost))
-        for param, place in zip(body.params, places, strict=True):
-            self._values[param] = place.value(self._sizes(param))
-        with frame.heated(self._is_light(body)):
+        self._bound(body.params, (place.value for place in places))
+        anchored = frame.anchored.union(*(place.overwrites for place in fixed.values()))
+        with frame.setting(is_hot=self._is_light(body), is_repeated=True, anchored=anchored):
             results = self._block(body)
         for value in (*body.params, *early):
             del self._values[value]
         self._loops.pop()
         for home in watched:
             home.latest = None
-        frame.anchored, frame.is_repeated = outer
         return results

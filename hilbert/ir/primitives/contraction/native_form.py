@@ -6,31 +6,16 @@ import functools
 import math
 import operator
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from hilbert.assembly import elementary
+from hilbert.assembly.code import LANES
 from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum, Term
 from hilbert.assembly.registers import INDEX, TRUTH, Register
-from hilbert.assembly.tensors import (
-    LANES,
-    Buffer,
-    Index,
-    Mapped,
-    Spread,
-    Tensor,
-    WhenSmall,
-    groups,
-    is_patched,
-    is_small,
-    most,
-    numbered,
-    scalar,
-)
-from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Labels, Subscripts, steps
-from hilbert.ir.primitives.table import Destination
+from hilbert.assembly.tensors import Buffer, Index, Mapped, Tensor, groups, is_patched, is_small, most, scalar
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
+from hilbert.ir.primitives.table import Destination, WhenSmall
 
-_Laid: TypeAlias = tuple[Tensor, Labels]
 # This stands in for the length of a long axis when the contraction order is chosen.
 _LONG = 10_000
 # No more results than this are kept in registers, or close by.
@@ -43,7 +28,7 @@ def contract(target: Destination[Subscripts], *given: Tensor) -> Tensor | WhenSm
     sizes = list(_sizes(target.attr, given).values())
     if not _is_for_numpy(target.attr, sizes):
         return _in_steps(target, given)
-    if not target.frame.is_repeated or all(size.known is not None for size in sizes):
+    if not target.frame.is_repeated:
         return None
     terms = functools.reduce(operator.mul, (size.real() for size in sizes))
     return WhenSmall(terms <= _TERMS_OF_A_CALL, lambda: [_in_steps(target, given)])
@@ -100,29 +85,26 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
     if is_piecemeal := is_short and any(map(is_patched, operands)):
         nest = nest._replace(width=1)
     times = operator.mul if step.semiring.times == "·" else operator.add
-    laid = list(map(_in_memory_order, operands, step.inputs))
 
-    def term(outer: Index, inner: Index, laid: Sequence[_Laid] = laid) -> Register:
+    def term(outer: Index, inner: Index, factors: Sequence[Tensor] = operands) -> Register:
         at = dict(zip((*step.output, *reduced), outer + inner, strict=True))
-        frame.may_reread = is_piecemeal
-        factors = [each.real(tuple(at[k] for k in labels)) for each, labels in laid]
-        frame.may_reread = False
-        return functools.reduce(times, factors)
+        indices = (tuple(at[k] for k in labels) for labels in step.inputs)
+        with frame.setting(may_reread=is_piecemeal):
+            return functools.reduce(times, map(Tensor.real, factors, indices))
 
     if not reduced:
         return frame.copy(Tensor(nest.kept, lambda index: term(index, ())))
     if plus == "sum" and is_small(nest.reduced, LANES) and not (nest.across or is_small(nest.kept, _FEW_RESULTS)):
         return Tensor(nest.kept, functools.partial(nest.one_sum, term), *operands)
-    stored = [each for each, _ in laid if isinstance(each, Buffer) and is_small(each.sizes, _FEW_RESULTS)]
+    stored = [each for each in operands if isinstance(each, Buffer) and is_small(each.sizes, _FEW_RESULTS)]
     is_brief = is_small(extent := tuple(sizes.values()), 2**12) and not is_small(extent, LANES)
-    if step.semiring == SUM and step.output and is_brief and len(stored) == len(laid):
+    if step.semiring == SUM and step.output and is_brief and len(stored) == len(operands):
         # Small products of one shape share their code, so that a draft has far less to compile.
         def write(code: Frame, total: Buffer, *factors: Buffer) -> None:
-            inside = [(factor, labels) for factor, (_, labels) in zip(factors, laid, strict=True)]
             own = Nest(code, total.sizes, tuple(code.value(size.known) for size in nest.reduced), nest.across)
-            own.reduce(Sum, functools.partial(term, laid=inside), total)
+            own.reduce(Sum, functools.partial(term, factors=factors), total)
 
-        frame.run(f"{step} {[labels for _, labels in laid]}", write, result := frame.new(nest.kept), *stored)
+        frame.run(str(step), write, result := frame.new(nest.kept), *stored)
         return result
     if plus == "sum":
         return nest.reduce(Count if nest.across and all(each.is_truth for each in operands) else Sum, term)
@@ -132,12 +114,6 @@ def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Ten
     if plus == "argmax" and not step.output and is_small(nest.reduced):
         return _first_in_mask(frame, nest.reduced[0], term, top.real())
     return _log_sum(nest, term, top) if plus == "logsum" else _first_at(nest, term, top, step.semiring.is_nan_free)
-
-
-def _in_memory_order(operand: Tensor, labels: Labels) -> _Laid:
-    if isinstance(operand, Spread) and len(operand.axes) == len(labels):
-        return operand.source, tuple(labels[axis] for axis in operand.axes)
-    return operand, labels
 
 
 def _lane_label(step: Subscripts, sizes: dict[int, Register]) -> int | None:
@@ -170,7 +146,7 @@ def _first_in_mask(frame: Frame, count: Register, term: Term, top: Register) -> 
     mask = frame.value(0)
     for run in (run for group in groups(frame, count, 64, LANES) for run in group):
         value = term((), (run,)).repeated(run.width)
-        mask |= (value.equals(top) | value.is_nan()).bits().apply("shl", numbered(run).lanes([0]))
+        mask |= (value.equals(top) | value.is_nan()).bits().apply("shl", run.lanes([0]))
     return scalar(frame.call("llvm.cttz.i64", INDEX, mask, frame.constant(0, TRUTH)).real())
 
 
@@ -180,7 +156,7 @@ def _first_at(nest: Nest, term: Term, top: Tensor, is_nan_free: bool) -> Tensor:
     def earliness(outer: Index, inner: Index) -> Register:
         value = term(outer, inner)
         is_top = value.equals(top.at(outer))
-        return (is_top if is_nan_free else is_top | value.is_nan()).select((last - numbered(inner[0])).real(), 0.0)
+        return (is_top if is_nan_free else is_top | value.is_nan()).select((last - inner[0]).real(), 0.0)
 
     # Counted from the end, the other terms can be 0, which takes only a mask.
     last = nest.reduced[0] - 1
