@@ -4,6 +4,7 @@ import contextlib
 import gc
 import logging  # noqa: F401
 import os
+import sys
 import threading
 from collections.abc import Iterator
 
@@ -13,11 +14,14 @@ COMPILING = threading.RLock()
 FOREGROUND, BACKGROUND = threading.RLock(), threading.RLock()
 # A wait is broken off this often, because a signal that another thread receives does not end it.
 SIGNAL_SECONDS = 0.05
+_RECURSION_LIMIT = threading.RLock()
+# This many of Python's frames are enough for the deepest expression that is allowed.
+_FRAMES = 3000
 
 if hasattr(os, "register_at_fork"):
     # The last to be registered is the first to be taken. A fork also takes logging's lock, which a compile needs when
     # it imports a library, so logging must have registered before these.
-    for _lock in (BACKGROUND, FOREGROUND, COMPILING):
+    for _lock in (_RECURSION_LIMIT, BACKGROUND, FOREGROUND, COMPILING):
         os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
@@ -32,6 +36,18 @@ def compiling() -> Iterator[None]:
         finally:
             if was_collecting:
                 gc.enable()
+
+
+@contextlib.contextmanager
+def deeper_recursion() -> Iterator[None]:
+    """Makes room to recurse through one more definition. Python's own calls take none of the C stack."""
+    with _RECURSION_LIMIT:
+        sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES)
+    try:
+        yield
+    finally:
+        with _RECURSION_LIMIT:
+            sys.setrecursionlimit(sys.getrecursionlimit() - _FRAMES)
 
 
 def wait_for_llvm(seconds: float = -1) -> bool:

@@ -32,9 +32,9 @@ SERIES = RANDOM.normal(size=300).cumsum() + RANDOM.normal(size=300)
 @pytest.fixture(autouse=True)
 def callees(tmp_path, monkeypatch):
     """Lists the name of each callee that is lowered. Every program is verified after every pass."""
-    found, lowered, compile_program = [], calls.Outliner._lowered, stored_programs.compile_program
+    found, lowered, compile_program = [], calls._lowered, stored_programs.compile_program
     monkeypatch.setenv("HILBERT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(calls.Outliner, "_lowered", lambda *a: found.append(a[1].name) or lowered(*a))
+    monkeypatch.setattr(calls, "_lowered", lambda *a: found.append(a[0].definition.name) or lowered(*a))
     monkeypatch.setattr(stored_programs, "compile_program", lambda *a: compile_program(*a[:4], inspect=verify))
     return found
 

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert.analysis.kinds import Marked
 from hilbert.errors import DefinitionResultError, HilbertError
-from hilbert.frontend.lowering.calls import Callees, Outliner
+from hilbert.frontend.lowering.calls import Callees, outlined
 from hilbert.frontend.lowering.derivatives import finish
 from hilbert.frontend.lowering.expressions import Lowering
+from hilbert.frontend.lowering.inlining import call
+from hilbert.frontend.lowering.scopes import Job
 from hilbert.frontend.lowering.values import (
     ABSENT,
     Local,
     Value,
     describe,
+    labelled,
     leaves,
-    paired,
     record,
     tensors,
     without_absent,
@@ -65,15 +68,15 @@ def lower(
     given = {name: Local(value_of(outline), name) for name, outline in arguments.items()}
     builder.top.params = (*size_nodes, *(node for local in given.values() for node in tensors(local.value)))
     for name, local in given.items():
-        for label, leaf, _ in paired(local.value, local.value, name):
+        for label, leaf in labelled(local.value, name):
             builder.remember(("argument", leaf), label.removesuffix(".positions"))
-    lowering = Lowering(builder)
-    lowering.outlined = Outliner(lowering, callees) if callees else lowering.outlined
+    scope = Lowering(builder, Job(functools.partial(outlined, callees)) if callees else Job(), definition)
     try:
-        builder.top.results = tuple(tensors(result := without_absent(lowering.finished(definition, given))))
-    except HilbertError:
+        builder.top.results = tuple(tensors(result := without_absent(call(scope, definition, given))))
+    except HilbertError as mistake:
         if not builder.shortcuts:
-            raise
+            # Its places say where it is, so the compiler's own long traceback is left out.
+            raise mistake.with_traceback(None) from None
         return lower(definition, arguments, sizes, options._replace(takes_shortcuts=False), callees)
     for leaf in leaves(result):
         if not isinstance(leaf, Node):

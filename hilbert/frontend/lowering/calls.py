@@ -7,13 +7,16 @@ and serves every model that answers its callbacks in the same forms. A definitio
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from hilbert.errors import CompileError, DomainError, Site
+from hilbert.errors import CompileError, DomainError
 from hilbert.frontend.lowering.counted_loops import IN_AN_ENTRY
 from hilbert.frontend.lowering.derivatives import finish
 from hilbert.frontend.lowering.expressions import Lowering
+from hilbert.frontend.lowering.inlining import call
+from hilbert.frontend.lowering.scopes import Job, Scope
 from hilbert.frontend.lowering.values import (
     ABSENT,
     Closure,
@@ -21,6 +24,8 @@ from hilbert.frontend.lowering.values import (
     Pointer,
     Slot,
     Value,
+    bundled,
+    definition_of,
     leaves,
     packed,
     received,
@@ -69,84 +74,89 @@ class Callees(Protocol):
         """Compiles and keeps a callee whose program is still a lowered block, and gives the compiled callee."""
 
 
-class Outliner:
-    def __init__(self, lowering: Lowering, callees: Callees) -> None:
-        self._lowering, self._builder, self._callees = lowering, lowering.builder, callees
-
-    def __call__(self, definition: Definition, given: Mapping[str, Local], site: Site | None) -> Value | None:
-        """Builds the call, or gives None if it is to be inlined, as any under a ∂, a comprehension or a table is."""
-        builder, values = self._builder, [leaf for local in given.values() for leaf in leaves(local.value)]
-        passed = list(dict.fromkeys(each for each in values if isinstance(each, Definition | Closure)))
-        is_asked = _is_for_all_sizes(definition)
-        is_wanted = passed and builder.options.keeps_calls and not builder.recall(IN_AN_ENTRY)
-        if builder.variables or not (is_asked or (is_wanted and _is_a_loop(definition))):
-            return None
-        nodes = [each for each in values if isinstance(each, Node)]
-        # A built-in that is passed, such as `abs`, has no body to call back.
-        if any(not isinstance(each, Node | Definition | Closure) and each is not ABSENT for each in values):
-            return None
-        sizes = list(dict.fromkeys(builder.settled(size) for node in nodes for size in node.shape))
-        position = functools.partial(_place, builder, sizes)
-        arguments = tuple((name, local.label, _form(local.value, position, passed)) for name, local in given.items())
-        description = definition.module.digest, definition.name, arguments
-        callee, bodies = self._callees.find(description), _Bodies(self._lowering, passed)
-        if callee is None and not (definition.module.digest and (is_asked or _is_large(definition))):
-            return None
-        if callee is None or any(bodies.answer(request) != form for request, form in callee.answers.items()):
-            callee = self._callees.add(description, self._lowered(definition, arguments, len(sizes), bodies), is_asked)
-        builder.site = site
-        attr = Call(definition.name, site, callee.program, [size.heading for size in sizes])
-        blocks = tuple(bodies.blocks[request] for request in callee.answers)
-        return _run(builder, "call", attr, sizes, nodes, callee.result, passed, blocks)
-
-    def _lowered(self, definition: Definition, arguments: _Arguments, count: int, bodies: _Bodies) -> Callee:
-        # Any of the sizes may have names, which the caller knows.
-        sizes = [Node("variable", attr=position) for position in range(count)]
-        builder = Builder(options=self._builder.options._replace(takes_shortcuts=False, is_hot=False))
-        builder.size_texts, answers = dict.fromkeys(sizes, "?"), dict[Request, Form]()
-
-        def call_back(position: int, keywords: Sequence[str | None], locals_: Sequence[Local]) -> Value:
-            if builder.variables:
-                raise CompileError("∂ has to see inside a passed definition", builder.site)
-            # No sizes are taken to be equal, so that one body serves every call on the same ranks.
-            nodes = [node for local in locals_ for node in tensors(local.value)]
-            its_sizes = [size for node in nodes for size in node.shape]
-            places = iter(range(len(its_sizes)))
-            forms = (_form(local.value, lambda _: next(places)) for local in locals_)
-            # Those calls may pass different things, so its messages use its own names for them.
-            request = position, tuple((keyword, "", form) for keyword, form in zip(keywords, forms, strict=True))
-            answers[request] = bodies.answer(request)
-            attr = Callback(list(answers).index(request), builder.site)
-            return _run(builder, "callback", attr, its_sizes, nodes, answers[request])
-
-        pointers = [Pointer(functools.partial(call_back, position)) for position in range(len(bodies.passed))]
-        locals_ = _declared(builder, builder.top, sizes, arguments, pointers)
-        given = {name or "": local for (name, *_), local in zip(arguments, locals_, strict=True)}
-        result = _returned(builder, builder.top, Lowering(builder).finished(definition, given), sizes, pointers)
-        finish(builder)
-        return Callee(builder.top, result, answers)
+def outlined(callees: Callees, scope: Scope, definition: Definition, given: Mapping[str, Local]) -> Value | None:
+    """Builds the call, or gives None if it is to be inlined, as any under a ∂, a comprehension or a table is."""
+    builder, values = scope.builder, [leaf for local in given.values() for leaf in leaves(local.value)]
+    passed = list(dict.fromkeys(each for each in values if isinstance(each, Definition | Closure)))
+    is_asked = _is_for_all_sizes(definition)
+    is_wanted = passed and builder.options.keeps_calls and not builder.recall(IN_AN_ENTRY)
+    if builder.variables or not (is_asked or (is_wanted and _is_a_loop(definition))):
+        return None
+    # A built-in that is passed, such as `abs`, has no body to call back.
+    if any(not isinstance(each, Node | Definition | Closure) and each is not ABSENT for each in values):
+        return None
+    nodes = [each for each in values if isinstance(each, Node)]
+    sizes = list(dict.fromkeys(builder.settled(size) for node in nodes for size in node.shape))
+    position = functools.partial(_place, builder, sizes)
+    arguments = tuple((name, local.label, _form(local.value, position, passed)) for name, local in given.items())
+    # A callee is the same whatever these two options are.
+    options = builder.options._replace(takes_shortcuts=False, is_hot=False)
+    callee = callees.find(description := (definition.module.digest, definition.name, arguments, options))
+    if callee is None and not (definition.module.digest and (is_asked or _is_large(definition))):
+        return None
+    body = functools.cache(lambda request: _callback(scope, passed[request[0]], request[1]))
+    if callee is None or any(body(request)[1] != form for request, form in callee.answers.items()):
+        own = Lowering(Builder(options=options), Job(), definition)
+        lowered = _lowered(own, arguments, len(sizes), len(passed), lambda request: body(request)[1])
+        callee = callees.add(description, lowered, is_asked)
+    attr = Call(definition.name, builder.site, callee.program, [size.heading for size in sizes])
+    blocks = tuple(body(request)[0] for request in callee.answers)
+    return _run(builder, "call", attr, sizes, nodes, callee.result, passed, blocks)
 
 
-class _Bodies:
-    """Lowers each callback once, as a block of the caller's that may read the caller's values."""
+def _lowered(
+    scope: Scope, arguments: _Arguments, size_count: int, passed_count: int, answer: Callable[[Request], Form]
+) -> Callee:
+    """Lowers the scope's definition as a program of its own."""
+    # Any of the sizes may have names, which the caller knows.
+    builder, sizes = scope.builder, [Node("variable", attr=position) for position in range(size_count)]
+    builder.size_texts, answers = dict.fromkeys(sizes, "?"), dict[Request, Form]()
 
-    def __init__(self, lowering: Lowering, passed: Sequence[Definition | Closure]) -> None:
-        self._lowering, self.passed = lowering, passed
-        self.blocks: dict[Request, Block] = {}
-        self._forms: dict[Request, Form] = {}
+    def call_back(position: int, keywords: Sequence[str | None], values: Sequence[Value]) -> Value:
+        if builder.variables:
+            raise CompileError("∂ has to see inside a passed definition", builder.site)
+        # No sizes are taken to be equal, so that one body serves every call on the same ranks.
+        nodes, places = tensors(bundled(values)), itertools.count()
+        forms = (_form(value, lambda _: next(places)) for value in values)
+        # Those calls may pass different things, so its messages use its own names for them.
+        request = position, tuple((keyword, "", form) for keyword, form in zip(keywords, forms, strict=True))
+        answers[request] = answer(request)
+        attr = Callback(list(answers).index(request), builder.site)
+        return _run(builder, "callback", attr, [size for node in nodes for size in node.shape], nodes, answers[request])
 
-    def answer(self, request: Request) -> Form:
-        if request not in self._forms:
-            builder, callee, arguments = self._lowering.builder, self.passed[request[0]], request[1]
-            definition = callee.definition if isinstance(callee, Closure) else callee
-            names = definition.match([keyword for keyword, *_ in arguments], None)
-            with builder.inside(self.blocks.setdefault(request, Block())) as block:
-                parts = (leaf for *_, form in arguments for leaf in leaves(form) if isinstance(leaf, _Tensor))
-                sizes = [builder.variable() for part in parts for _ in part.sizes]
-                pairs = zip(names, _declared(builder, block, sizes, arguments), strict=True)
-                given = {name: local._replace(label=name) for name, local in pairs}
-                self._forms[request] = _returned(builder, block, self._lowering.finished(callee, given), sizes)
-        return self._forms[request]
+    pointers = [Pointer(functools.partial(call_back, position)) for position in range(passed_count)]
+    result = _filled(scope, builder.top, scope.definition, sizes, arguments, pointers)
+    finish(builder)
+    return Callee(builder.top, result, answers)
+
+
+def _callback(scope: Scope, callee: Definition | Closure, arguments: _Arguments) -> tuple[Block, Form]:
+    """Lowers a callback as a block of the caller's, which may read the caller's values. Gives its answer's form too."""
+    builder, site = scope.builder, scope.builder.site
+    with builder.inside(Block()) as block:
+        parts = (leaf for *_, form in arguments for leaf in leaves(form) if isinstance(leaf, _Tensor))
+        sizes, builder.site = [builder.variable() for part in parts for _ in part.sizes], None
+        answer = _filled(scope, block, callee, sizes, arguments)
+    builder.site = site
+    return block, answer
+
+
+def _filled(
+    scope: Scope,
+    block: Block,
+    callee: Definition | Closure,
+    sizes: Sequence[Node],
+    arguments: _Arguments,
+    passed: Sequence[Value] = (),
+) -> Form:
+    """Makes the open block take the sizes and then the tensors, and give the callee's result. Gives that one's form."""
+    builder, names = scope.builder, definition_of(callee).match([keyword for keyword, *_ in arguments], None)
+    nodes = received(builder, [slot for *_, form in arguments for slot in _slots(builder, form, sizes)])
+    block.params, rest, pairs = (*sizes, *nodes), iter(nodes), zip(names, arguments, strict=True)
+    given = {name: Local(_value(form, rest, passed), label or name) for name, (_, label, form) in pairs}
+    result = _form(value := call(scope, callee, given), functools.partial(_place, builder, sizes), passed)
+    block.results = packed(_slots(builder, result, sizes), tensors(value))
+    return result
 
 
 def _form(value: Value, size: Callable[[Node], int | float | None], passed: Sequence[Value] = ()) -> Form:
@@ -174,23 +184,6 @@ def _value(form: Form, nodes: Iterator[Node], passed: Sequence[Value]) -> Value:
     return with_leaves(form, lambda leaf: next(nodes) if isinstance(leaf, _Tensor) else [ABSENT, *passed][leaf])
 
 
-def _declared(
-    builder: Builder, block: Block, sizes: Sequence[Node], arguments: _Arguments, passed: Sequence[Value] = ()
-) -> list[Local]:
-    """Gives the block its parameters, the sizes and then the tensors, and gives the arguments that those make up."""
-    nodes = received(builder, [slot for *_, form in arguments for slot in _slots(builder, form, sizes)])
-    block.params, rest = (*sizes, *nodes), iter(nodes)
-    return [Local(_value(form, rest, passed), label) for _, label, form in arguments]
-
-
-def _returned(
-    builder: Builder, block: Block, value: Value, sizes: Sequence[Node], passed: Sequence[Value] = ()
-) -> Form:
-    form = _form(value, functools.partial(_place, builder, sizes), passed)
-    block.results = packed(_slots(builder, form, sizes), tensors(value))
-    return form
-
-
 def _run(
     builder: Builder,
     op: Op,
@@ -216,16 +209,14 @@ def _is_for_all_sizes(definition: Definition) -> bool:
 
 def _is_a_loop(definition: Definition) -> bool:
     """Says whether the definition, or a definition inside it, calls itself."""
-    definition.module.complete(definition)
-    spans = [each.span for each in tree.expressions(definition.declaration) if isinstance(each, tree.LocalDefinition)]
-    inner = (definition.module.local_definitions[span] for span in spans)
-    return any(each.changing is not None for each in (definition, *inner))
+    inner = (definition.inner(each.declaration) for each in definition.parts if isinstance(each, tree.LocalDefinition))
+    return any(each.self_calls for each in (definition, *inner))
 
 
 def _is_large(definition: Definition) -> bool:
     used, count = [definition], 0
     for each in used:
-        if (count := count + len(tree.expressions(each.declaration))) >= _FEWEST_EXPRESSIONS:
+        if (count := count + len(each.parts)) >= _FEWEST_EXPRESSIONS:
             return True
         names = sorted(tree.free_names(tree.LocalDefinition(each.declaration.span, each.declaration)))
         used += [

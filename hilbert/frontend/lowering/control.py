@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
 
 from hilbert.errors import CompileError, ShapeError, UnlikeBranchesError
 from hilbert.frontend.lowering import counters
@@ -15,6 +14,7 @@ from hilbert.frontend.lowering.values import (
     Value,
     check_contained,
     describe,
+    labelled,
     packed,
     paired,
     rebuilt,
@@ -28,39 +28,37 @@ from hilbert.ir.operations import Op
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives.builder import DerivativeBuilder
 from hilbert.passes.grouping import append_loop
-from hilbert.trampoline import Task, Unwind
 
-Arm: TypeAlias = Callable[[], Task[Value]]
 _ARMS = "the branches of an if"
 
 
-class NoValue(Unwind):
+class NoValue(Exception):
     """Signals that a block has no value: it ended in a self-call, or reads a table whose entries are not yet known."""
 
 
-class _Revised(Unwind):
+class _Revised(Exception):
     """A self-call does not fit what was assumed about the loop, so its body is lowered again."""
 
 
 def branch(
     builder: Builder,
     condition: Node,
-    arms: Sequence[Arm],
-    is_else_first: bool,
+    arms: Sequence[Callable[[], Value]],
+    is_else_first: bool = False,
     what: str = _ARMS,
     loop: Loop | None = None,
-) -> Task[Value]:
+) -> Value:
     """Lowers the arms and joins them. `loop` is given if their value is its result."""
-    site, lowered, values = builder.site, dict[int, Block](), dict[Block, Value]()
+    lowered, values = dict[int, Block](), dict[Block, Value]()
     for side in (sides := [1, 0] if is_else_first else [0, 1]):
         with builder.inside(Block()) as lowered[side], contextlib.suppress(NoValue):
             builder.bounds.assume(condition, not side)
-            values[lowered[side]] = yield arms[side]()
+            values[lowered[side]] = arms[side]()
         # An arm that stopped at a self-call can go on once the other shows the result's form, which saves a pass.
         if loop and values and loop.stopped == [lowered[sides[0]]]:
             loop.expect(values[lowered[side]])
             sides.append(sides[0])
-    builder.site, blocks = site, (lowered[0], lowered[1])
+    blocks = lowered[0], lowered[1]
     if not values:
         builder.append(Node("branch", (condition,), blocks=blocks, outputs=()))
         raise NoValue
@@ -80,7 +78,7 @@ def joined(builder: Builder, node: Node, values: Mapping[Block, Value], what: st
         block.results = packed(slots, nodes)
     outputs = received(builder, slots)
     builder.append(node).outputs = packed(slots, outputs)
-    return rebuilt(model, iter(outputs))
+    return rebuilt(model, outputs)
 
 
 def _like(builder: Builder, model: Value, value: Value, what: str = _ARMS) -> list[Node]:
@@ -110,17 +108,17 @@ class Loop:
         self.stopped: list[Block] = []
         self._allows_tail_calls = True
 
-    def lower(self, body: Callable[[Record], Task[Value]]) -> Task[Value]:
-        builder, site = self._builder, self._builder.site
+    def lower(self, body: Callable[[Record], Value]) -> Value:
+        builder = self._builder
         while True:
             self.stopped = []
             try:
                 with builder.inside(Block()) as block:
                     params = received(builder, self._slots)
                     block.params = packed(self._slots, params)
-                    state = rebuilt(self._start, iter(params))
+                    state = rebuilt(self._start, params)
                     assert isinstance(state, Record)
-                    block.results = self._returned((yield body(state)))
+                    block.results = self._returned(body(state))
                 if not (builder.variables and {call.op for call in self_calls(block)} == set(SELF_CALLS)):
                     break
                 # Reverse mode undoes a recursion call by call, so none may be skipped on the way out.
@@ -130,10 +128,9 @@ class Loop:
             except NoValue:
                 if builder.is_sketching:
                     raise
-                raise CompileError(f"{self._name} never returns: it calls itself on every path", site) from None
-        builder.site = site
+                raise CompileError(f"{self._name} never returns: it calls itself on every path", builder.site) from None
         starts = [self._stretched(node, slot) for node, slot in zip(tensors(self._start), self._slots, strict=True)]
-        names = {node: label for label, node, _ in paired(state, state, "") if isinstance(node, Node) and not node.rank}
+        names = {node: label for label, node in labelled(state, "") if not node.rank}
         counters.guard(builder, self._name, block, packed(self._slots, starts), names)
         return self._call("loop", starts, (block,))
 
@@ -200,4 +197,4 @@ class Loop:
         results = packed(self._result_slots, outputs)
         call = Node(op, packed(self._slots, arguments), attr=Looping(self._name), blocks=blocks, outputs=results)
         (append_loop if blocks else Builder.append)(self._builder, call)
-        return rebuilt(self._result, iter(outputs))
+        return rebuilt(self._result, outputs)

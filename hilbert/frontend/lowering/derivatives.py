@@ -8,8 +8,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from hilbert.errors import CompileError, IndeterminateError, ShapeError, ShortcutError, Site
-from hilbert.frontend.lowering.scopes import Use
-from hilbert.frontend.lowering.values import ABSENT, Local, Record, Value, describe, rebuilt, record, tensors
+from hilbert.frontend.lowering.scopes import Arguments, Scope
+from hilbert.frontend.lowering.values import (
+    ABSENT,
+    Local,
+    Record,
+    Value,
+    describe,
+    map_tensors,
+    rebuilt,
+    record,
+    tensors,
+)
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node, walk
 from hilbert.ir.primitives.layout import filled
@@ -20,16 +30,8 @@ from hilbert.passes.derivatives.changes import everywhere
 from hilbert.passes.derivatives.kinks import choose_sides, holds_a_slope_of_abs
 from hilbert.passes.derivatives.plan import inputs
 from hilbert.passes.derivatives.steps import is_linear
-from hilbert.trampoline import Task
 
 _IN_RULE = "in the rule of a withDerivative"
-
-
-def varying(builder: Builder, value: Value) -> Value:
-    """Gives a copy of the value with an identity of its own, to bind to a name that some ∂ differentiates by."""
-    nodes = list(map(DerivativeBuilder(builder).fresh, tensors(value)))
-    builder.variables += nodes
-    return rebuilt(value, iter(nodes))
 
 
 def derivative(builder: Builder, u: Value, x: Value) -> Value:
@@ -138,28 +140,27 @@ def finish(builder: Builder) -> None:
     remove_markers(builder.top)
 
 
-def with_derivative(use: Use) -> Task[Value]:
-    builder = use.lowerer.builder
-    value: Value = yield use.value(0)
-    rule: Value = yield use.value(1)
+def with_derivative(scope: Scope, arguments: Arguments) -> Value:
+    builder, (value, label, _), rule = scope.builder, scope.local(arguments[0], ""), scope.lower(arguments[1])
     if not isinstance(value, Node | Record) or isinstance(rule, Node | Record) or rule is ABSENT:
         example = "withDerivative(exp(x), y ↦ y · differential(x))"
-        raise CompileError(f"withDerivative takes a value and a rule, as in {example}", use.site)
+        raise CompileError(f"withDerivative takes a value and a rule, as in {example}", builder.site)
     if not builder.variables:
         return value
     nodes = tensors(value)
     with builder.inside(Block()) as block:
         block.params = builder.like(nodes)
         builder.remember(_IN_RULE, block)
-        answer = Local(rebuilt(value, iter(block.params)), "the value")
-        stated: Value = yield use.lowerer.apply(rule, [answer], use.scope, use.site)
-        builder.site = use.site
-        label = use.scope.label(use.arguments[0])
-        matches = list(_matched(builder, value, stated, label or f"this value of {use.site.definition}", not label))
+        stated = scope.apply(rule, [Local(rebuilt(value, block.params), "the value")])
+        matches = list(
+            _matched(
+                builder, value, stated, label or f"this value of {(scope.closure or scope.definition).name}", not label
+            )
+        )
         block.results = tuple(
             result or filled(builder, 0, node.shape) for node, (_, result) in zip(nodes, matches, strict=True)
         )
-    _check_rule(block, names := tuple(name for name, _ in matches), use.site)
+    _check_rule(block, names := tuple(name for name, _ in matches), builder.site)
     refused = frozenset(position for position, (_, result) in enumerate(matches) if result is None)
     outputs = tuple(builder.variable(node.shape, node.whole) for node in nodes)
     builder.append(Node("stated", tuple(nodes), attr=Stated(names, refused), blocks=(block,), outputs=outputs))
@@ -195,7 +196,7 @@ def _misfit(name: str, its: str, stated: str) -> str:
     return f"a differential is shaped like its value, but {name} is {its}, and the rule gives {stated}"
 
 
-def _check_rule(rule: Block, names: Sequence[str], site: Site) -> None:
+def _check_rule(rule: Block, names: Sequence[str], site: Site | None) -> None:
     """Refuses a rule that is not linear in its differentials, since the rest of it would silently count as 0."""
     linear = Activity(rule.nodes).varied(differentials(rule))
     for node in walk(rule.nodes):
@@ -209,12 +210,13 @@ def _check_rule(rule: Block, names: Sequence[str], site: Site) -> None:
             raise CompileError(f"the rule for {name} takes the differential of nothing; {fix}", site)
 
 
-def differential(use: Use) -> Task[Value]:
-    builder = use.lowerer.builder
-    value: Value = yield use.value(0)
+def differential(scope: Scope, arguments: Arguments) -> Value:
+    builder, value = scope.builder, scope.lower(arguments[0])
     if builder.recall(_IN_RULE) is not DerivativeBuilder(builder).open_blocks[-1]:
         fix = "under a run-time if or in a loop, use a name that was bound to it outside"
-        raise CompileError(f"differential stands only in the rule of a withDerivative; {fix}", use.site)
+        raise CompileError(f"differential stands only in the rule of a withDerivative; {fix}", builder.site)
     if not isinstance(value, Node | Record):
-        raise ShapeError(f"differential takes numbers or a record, but this is {describe(builder, value)}", use.site)
-    return rebuilt(value, (builder.append(Node("differential", (node,), node.shape)) for node in tensors(value)))
+        raise ShapeError(
+            f"differential takes numbers or a record, but this is {describe(builder, value)}", builder.site
+        )
+    return map_tensors(value, lambda node: builder.append(Node("differential", (node,), node.shape)))

@@ -8,8 +8,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from hilbert.errors import ShapeError, suggestion
-from hilbert.frontend.lowering.scopes import Use
-from hilbert.frontend.lowering.values import ABSENT, Local, Phrase, Record, Value, describe, rebuilt, record
+from hilbert.frontend.lowering.scopes import Arguments, Scope
+from hilbert.frontend.lowering.values import ABSENT, Local, Phrase, Record, Value, describe, rebuilt, record, tensors
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node
 from hilbert.ir.primitives.contraction import total
@@ -17,34 +17,24 @@ from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.indexing import window
 from hilbert.ir.primitives.layout import concatenate, filled, product, reshape, stack
 from hilbert.ir.primitives.sweeps import cumsum
-from hilbert.trampoline import Task
 
 _NAMES_SHOWN = 4
 
 
-def _label(use: Use, position: int, otherwise: str) -> str:
-    return use.scope.label(use.arguments[position]) or otherwise
-
-
-def _parts(builder: Builder, value: Value, label: str, path: str = "") -> Iterator[tuple[str, Node]]:
-    """Yields each tensor with its path of field names, or with the label if it is in no record."""
+def _parts(builder: Builder, like: Local, path: str = "") -> list[tuple[str, Node]]:
+    """Lists each tensor with its path of field names, or with the label if it is in no record."""
+    value, label, _ = like
     if isinstance(value, Record):
-        for name, inner in value.fields:
-            yield from _parts(builder, inner, f"{label}.{name}", f"{path}.{name}".lstrip("."))
-    elif isinstance(value, Node):
-        yield path or label, value
-    else:
+        fields = ((Local(inner, f"{label}.{name}"), f"{path}.{name}") for name, inner in value.fields)
+        return [part for field in fields for part in _parts(builder, *field)]
+    if not isinstance(value, Node):
         raise ShapeError(f"numbers are needed here, but {label} is {describe(builder, value)}", builder.site)
+    return [(path[1:] or label, value)]
 
 
-def _total(builder: Builder, parts: Sequence[tuple[str, Node]]) -> Node:
-    sizes = [product(builder, node.shape) for _, node in parts] or [builder.constant(0)]
-    return builder.joined("+", sizes)
-
-
-def flatten(use: Use) -> Task[Value]:
-    builder, pieces = use.lowerer.builder, list[Node]()
-    nodes = [node for _, node in _parts(builder, (yield use.value(0)), _label(use, 0, "this"))]
+def flatten(scope: Scope, arguments: Arguments) -> Value:
+    builder, pieces = scope.builder, list[Node]()
+    nodes = [node for _, node in _parts(builder, scope.local(arguments[0]))]
     for are_scalars, run in itertools.groupby(nodes, lambda node: not node.rank):
         if are_scalars:
             pieces.append(stack(builder, list(run)))
@@ -53,95 +43,81 @@ def flatten(use: Use) -> Task[Value]:
     return functools.reduce(functools.partial(concatenate, builder), pieces or [stack(builder, [])])
 
 
-def _vector_and_model(use: Use, who: str) -> Task[tuple[Node, Value, list[tuple[str, Node]]]]:
-    builder, vector, like = use.lowerer.builder, (yield use.value(0)), (yield use.value(1))
-    name, label = _label(use, 0, "its first argument"), _label(use, 1, "the second")
+def _vector_and_model(scope: Scope, arguments: Arguments, who: str) -> tuple[Node, Local]:
+    """Lowers two arguments, and checks that the first is a vector with an entry for each entry of the second."""
+    builder, (vector, name, _) = scope.builder, scope.local(arguments[0], "its first argument")
+    like = scope.local(arguments[1], "the second")
     if not isinstance(vector, Node) or vector.rank != 1:
-        raise ShapeError(f"{who} needs a vector, but {name} is {describe(builder, vector)}", use.site)
-    parts = list(_parts(builder, like, label))
-    length = _total(builder, parts)
-    builder.same_size(
-        vector.shape[0],
-        length,
-        (vector, filled(builder, 0, (length,))),
-        f"{who} needs {{1}} for the entries of {label}, but {name} is {{0}}",
-    )
-    return vector, like, parts
+        raise ShapeError(f"{who} needs a vector, but {name} is {describe(builder, vector)}", builder.site)
+    sizes = [product(builder, node.shape) for _, node in _parts(builder, like)]
+    wanted = Node("variable", shape=(builder.joined("+", sizes or [builder.constant(0)]),))
+    builder.same_shape(vector, wanted, f"{who} needs {{1}} for the entries of {like.label}, but {name} is {{0}}")
+    return vector, like
 
 
-def unflatten(use: Use) -> Task[Value]:
-    builder, nodes = use.lowerer.builder, list[Node]()
-    vector, like, parts = yield _vector_and_model(use, "unflatten")
-    start = builder.constant(0)
-    for _, model in parts:
+def unflatten(scope: Scope, arguments: Arguments) -> Value:
+    builder, (vector, like) = scope.builder, _vector_and_model(scope, arguments, "unflatten")
+    start, nodes = builder.constant(0), list[Node]()
+    for model in tensors(like.value):
         size = product(builder, model.shape)
         if model.rank:
             nodes.append(reshape(builder, window(builder, vector, start, size), *model.shape))
         else:
             nodes.append(builder.add("read", (vector, start), whole=vector.whole))
         start = builder.apply("+", start, size)
-    return rebuilt(like, iter(nodes))
+    return rebuilt(like.value, nodes)
 
 
-def _field(use: Use, part: Local, like: Local, name: str) -> Local:
+def _field(builder: Builder, part: Local, like: Local, name: str) -> Local:
     """Gives what goes with a field of `like`: a record's field of that name, if any, and otherwise the whole part."""
     if not (isinstance(part.value, Record) and isinstance(like.value, Record)):
         return part
     for extra in (each for each in part.value.names if each not in like.value.names):
         hint = suggestion(extra, like.value.names)
-        raise ShapeError(f"{part.label} has a field {extra}, but {like.label} has none{hint}", use.site)
+        raise ShapeError(f"{part.label} has a field {extra}, but {like.label} has none{hint}", builder.site)
     return Local(dict(part.value.fields).get(name, ABSENT), f"{part.label}.{name}")
 
 
-def fieldwise(use: Use) -> Task[Value]:
-    function, given = (yield use.value(0)), list[Local]()
-    for position in range(1, len(use.arguments)):
-        given.append(Local((yield use.value(position)), _label(use, position, "this")))
+def fieldwise(scope: Scope, arguments: Arguments) -> Value:
+    builder, function = scope.builder, scope.lower(arguments[0])
 
-    def mapped(parts: Sequence[Local], path: str) -> Task[Value]:
-        like, fields = parts[0], list[tuple[str, Value]]()
-        if not isinstance(like.value, Record):
-            arguments = [Local(like.value, path[1:] or like.label), *parts[1:]]
-            return (yield use.lowerer.apply(function, arguments, use.scope, use.site))  # type: ignore[no-any-return]
-        for name in like.value.names:
-            fields.append((name, (yield mapped([_field(use, part, like, name) for part in parts], f"{path}.{name}"))))
-        return record(fields, use.site)
+    def mapped(parts: Sequence[Local], path: str) -> Value:
+        if not isinstance((like := parts[0]).value, Record):
+            return scope.apply(function, [Local(like.value, path[1:] or like.label), *parts[1:]])
+        inner = ((name, [_field(builder, part, like, name) for part in parts]) for name in like.value.names)
+        return record([(name, mapped(its, f"{path}.{name}")) for name, its in inner], builder.site)
 
-    return (yield from mapped(given, ""))
+    return mapped([Local(*scope.local(each)[:2]) for each in arguments[1:]], "")
 
 
-def filled_in(use: Use) -> Task[Value]:
-    builder = use.lowerer.builder
-    given, like, otherwise = (yield use.value(0)), (yield use.value(1)), (yield use.value(2))
+def filled_in(scope: Scope, arguments: Arguments) -> Value:
+    builder, given = scope.builder, scope.local(arguments[0], "the first argument")
+    whole, otherwise = scope.local(arguments[1], "the second"), scope.lower(arguments[2])
 
-    def fill(*pair: Local) -> Iterator[Node]:
-        (part, label, _), (model, model_label, _) = pair
-        part = otherwise if part is ABSENT else part
+    def fill(label: str, part: Value, like: Local) -> Iterator[Node]:
+        part, model = otherwise if part is ABSENT else part, like.value
         is_scalar = isinstance(part, Node) and not part.rank
-
-        def unlike(found: str, wanted: str) -> str:
-            return f"{label} must be one number, or shaped like {model_label}, which is {wanted}; but it is {found}"
-
+        unlike = f"{label} must be one number, or shaped like {like.label}, which is {{1}}; but it is {{0}}"
         if isinstance(model, Record) and (is_scalar or isinstance(part, Record)):
             for name in model.names:
-                yield from fill(_field(use, Local(part, label), pair[1], name), _field(use, pair[1], pair[1], name))
+                inner = _field(builder, Local(part, label), like, name)
+                yield from fill(inner.label, inner.value, _field(builder, like, like, name))
         elif isinstance(part, Node) and isinstance(model, Node):
             if not is_scalar:
-                builder.same_shape(part, model, unlike("{0}", "{1}"))
+                builder.same_shape(part, model, unlike)
             yield filled(builder, part, model.shape) if is_scalar else part
         else:
-            raise ShapeError(unlike(describe(builder, part), describe(builder, model)), use.site)
+            raise ShapeError(
+                unlike.replace("{0}", describe(builder, part)).replace("{1}", describe(builder, model)), builder.site
+            )
 
-    labels = _label(use, 0, "the first argument"), _label(use, 1, "the second")
-    return rebuilt(like, fill(*map(Local, (given, like), labels)))
+    return rebuilt(whole.value, fill(given.label, given.value, whole))
 
 
-def entry_names(use: Use) -> Task[Value]:
+def entry_names(scope: Scope, arguments: Arguments) -> Value:
     """Lowers entryNames to the scalars that a check can carry: the count, the first few positions, and the sizes."""
-    builder = use.lowerer.builder
-    mask, _, parts = yield _vector_and_model(use, "entryNames")
-
-    holds = builder.apply("select", mask, 1, 0)
+    builder, (mask, like) = scope.builder, _vector_and_model(scope, arguments, "entryNames")
+    holds, parts = builder.apply("select", mask, 1, 0), _parts(builder, like)
     places = [total(builder, SUM, builder.apply("≤", cumsum(builder, holds), k)) for k in range(_NAMES_SHOWN)]
     sizes = [size for _, node in parts for size in node.shape]
     headings = [(name, [size.heading for size in node.shape]) for name, node in parts]

@@ -2,67 +2,59 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from hilbert import locks
 from hilbert.errors import Site
 from hilbert.frontend.lowering import control
-from hilbert.frontend.lowering.comprehensions import ComprehensionLowering
+from hilbert.frontend.lowering.comprehensions import Comprehension
 from hilbert.frontend.lowering.reductions import reduced
 from hilbert.frontend.lowering.scopes import Scope
 from hilbert.frontend.lowering.signatures import Signature
-from hilbert.frontend.lowering.values import ABSENT, Closure, Local, Record, Value, leaves, record
+from hilbert.frontend.lowering.values import ABSENT, Closure, Local, Record, Value, definition_of, leaves, record
 from hilbert.frontend.modules.linking import circle_error
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node
-from hilbert.trampoline import Task
-
-if TYPE_CHECKING:
-    from hilbert.frontend.lowering.expressions import Lowering
 
 _CALLERS_SEARCHED = 4
 _UNNAMED = "the comprehension"
 
 
-def application(callee: Definition | Closure, form: tree.Call, scope: Scope, tail: bool) -> Task[Value]:
+def application(scope: Scope, callee: Definition | Closure, form: tree.Call, tail: bool) -> Value:
     """Lowers the arguments and then the call, which may be a self-call, or a reduction over several indices."""
-    lowerer, builder, site, given = scope.lowerer, scope.lowerer.builder, scope.site(form.span), {}
-    definition = callee.definition if isinstance(callee, Closure) else callee
-    names = definition.match(form.keywords, site)
-    is_self_call = scope.loop and callee is scope.callee and tree.dotted(form.callee) == [definition.name]
-    may_reduce = builder.options.optimize and not (builder.is_sketching or is_self_call)
+    builder, names = scope.builder, definition_of(callee).match(form.keywords, scope.builder.site)
+    loop = scope.loop if any(form is each for each in scope.definition.self_calls) else None
     match form.arguments:
-        case [tree.Comprehension(indices=[_, _, *_]) as entries] if may_reduce:
-            return (yield from reduced((yield ComprehensionLowering.of(entries, scope)), callee, _UNNAMED, scope))
-    for name, argument in zip(names, form.values, strict=True):
-        value: Value = yield lowerer.lower(argument, scope)
-        label, otherwise = scope.label(argument), _UNNAMED if isinstance(argument, tree.Comprehension) else name
-        given[name] = Local(value, label, scope.read[-1].origins) if label else Local(value, otherwise)
-    if scope.loop and is_self_call:
-        entered: Scope = yield _enter(lowerer, callee, given, scope.caller)
-        builder.site = site
-        return scope.loop.call_again(_state(entered), tail)
-    return (yield from call(lowerer, callee, given, site))
+        case [tree.Comprehension(indices=[_, _, *_]) as entries] if builder.options.optimize:
+            if not (builder.is_sketching or loop):
+                return reduced(Comprehension.of(entries, scope), lambda x: scope.apply(callee, [Local(x, _UNNAMED)]))
+    given = {
+        name: scope.local(argument, _UNNAMED if isinstance(argument, tree.Comprehension) else name)
+        for name, argument in zip(names, form.values, strict=True)
+    }
+    if loop:
+        return loop.call_again(_state(_enter(scope, callee, given, scope.caller)), tail)
+    return call(scope, callee, given)
 
 
-def call(lowerer: Lowering, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Task[Value]:
-    builder, active = lowerer.builder, lowerer.active
+def call(scope: Scope, callee: Definition | Closure, given: dict[str, Local]) -> Value:
+    """Lowers a call that is made at the builder's site."""
+    builder, active, caller = scope.builder, scope.job.active, scope.builder.site
     known: Value | None = builder.recall(key := (callee, *((name, local.value) for name, local in given.items())))
-    if known is None and isinstance(callee, Definition) and (known := lowerer.outlined(callee, given, caller)):
+    if known is None and isinstance(callee, Definition) and (known := scope.job.outlined(scope, callee, given)):
         builder.remember(key, known)
     if known is not None:
         return known
     passed = (leaf for local in given.values() for leaf in leaves(local.value) if not isinstance(leaf, Node))
-    identity = (callee, *passed)
-    if identity in active:
+    if (identity := (callee, *passed)) in active:
         raise circle_error([*list(active.values())[list(active).index(identity) :], callee.name], caller)
     active[identity], variables = callee.name, len(builder.variables)
     try:
-        scope: Scope = yield _enter(lowerer, callee, given, caller)
-        is_loop = scope.definition.changing is not None
-        value: Value = yield _loop(scope) if is_loop else lowerer.lower(scope.definition.declaration.body, scope)
+        with locks.deeper_recursion():
+            inner = _enter(scope, callee, given, caller)
+            value = _loop(inner) if inner.definition.self_calls else inner.lower(inner.definition.declaration.body)
     finally:
         del active[identity]
+        builder.site = caller
     if not any(isinstance(leaf, Closure) for leaf in leaves(value)):
         # No ∂ can refer to the callee's variables any more.
         del builder.variables[variables:]
@@ -70,48 +62,43 @@ def call(lowerer: Lowering, callee: Definition | Closure, given: dict[str, Local
     return value
 
 
-def _enter(
-    lowerer: Lowering, callee: Definition | Closure, given: dict[str, Local], caller: Site | None
-) -> Task[Scope]:
-    scope = Scope(lowerer, callee, caller)
-    definition = scope.definition
+def _enter(outer: Scope, callee: Definition | Closure, given: dict[str, Local], caller: Site | None) -> Scope:
+    builder, definition, site = outer.builder, definition_of(callee), outer.builder.site
+    scope = type(outer)(builder, outer.job, definition, caller=caller)
     if isinstance(callee, Closure):
-        scope.locals |= {**callee.captured, definition.name: Local(callee, callee.name)}
-    else:
-        definition.module.complete(definition)
-    for parameter in definition.parameters:
-        scope.locals |= {name: Local(ABSENT, name) for name in parameter.names if parameter.is_optional}
-    signature = Signature(lowerer.builder, _public_name(callee.name, caller), scope.locals)
+        scope.closure, scope.locals = callee, {**callee.captured, definition.name: Local(callee, callee.name)}
+    scope.locals |= {
+        name: Local(ABSENT, name) for each in definition.parameters if each.is_optional for name in each.names
+    }
+    signature = Signature(builder, _public_name(callee.name, caller), scope.locals)
     present = {name for name, local in given.items() if local.value is not ABSENT}
     for parameter in sorted(definition.parameters, key=lambda each: each.name not in present):
-        local = given.get(parameter.name, Local(ABSENT, parameter.name))
+        local = given.get(parameter.name) or Local(ABSENT, parameter.name)
         if parameter.name not in present and parameter.default is not None:
             signature.bind_levels()
-            local = Local((yield lowerer.lower(parameter.default, scope)), parameter.name)
-        lowerer.builder.site = scope.site(parameter.span)
-        signature.bind(parameter, local)
-        lowerer.bind(scope, parameter.name, scope.locals[parameter.name])
+            local = Local(scope.lower(parameter.default), parameter.name)
+        builder.site = scope.site(parameter.span)
+        scope.bind(parameter.name, signature.checked(parameter, local))
     signature.bind_levels()
+    builder.site = site
     return scope
 
 
-def _loop(outer: Scope) -> Task[Value]:
-    lowerer, definition = outer.lowerer, outer.definition
-    lowerer.builder.site = outer.site(definition.declaration.span)
-    loop = control.Loop(lowerer.builder, definition.name, _state(outer))
+def _loop(outer: Scope) -> Value:
+    outer.builder.site = outer.site(outer.definition.declaration.span)
+    loop = control.Loop(outer.builder, outer.definition.name, _state(outer))
 
-    def body(state: Record) -> Task[Value]:
+    def body(state: Record) -> Value:
         given = outer.locals | {name: Local(value, name) for name, value in state.fields}
-        scope: Scope = yield _enter(lowerer, outer.callee, given, outer.caller)
+        scope = _enter(outer, outer.closure or outer.definition, given, outer.caller)
         scope.loop = loop
-        return (yield from lowerer.lower(definition.declaration.body, scope, tail=True))
+        return scope.lower(scope.definition.declaration.body, tail=True)
 
     return loop.lower(body)
 
 
 def _state(scope: Scope) -> Record:
-    changing = [each.name for each in scope.definition.parameters if each.name in (scope.definition.changing or ())]
-    return record([(name, scope.locals[name].value) for name in changing], scope.lowerer.builder.site)
+    return record([(name, scope.locals[name].value) for name in scope.definition.changing], scope.builder.site)
 
 
 def _public_name(name: str, caller: Site | None) -> str:

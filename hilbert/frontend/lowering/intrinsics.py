@@ -2,40 +2,31 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
-from typing import Literal
 
-from hilbert.errors import CompileError, DomainError, IndeterminateError, ShapeError
+from hilbert.errors import CompileError, DomainError, IndeterminateError, ShapeError, ShortcutError
 from hilbert.frontend.lowering import attempts, derivatives, entries, landmarks
-from hilbert.frontend.lowering.scopes import Use
+from hilbert.frontend.lowering.scopes import Arguments, Scope
 from hilbert.frontend.lowering.subscripts import distance
-from hilbert.frontend.lowering.values import ABSENT, Value, at_path, tensors
+from hilbert.frontend.lowering.values import ABSENT, OMITTED, Value, at_path, tensors
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.indexing import put
 from hilbert.ir.primitives.layout import counting
 from hilbert.ir.primitives.table import need_rank
-from hilbert.trampoline import Task, finished
 
 
-def _given(use: Use) -> Task[Value]:
-    expression, path = use.arguments[0], list[str]()
+def _given(scope: Scope, arguments: Arguments) -> Value:
+    (expression,), path = arguments, list[str]()
     while isinstance(expression, tree.FieldAccess):
-        path.insert(0, expression.name)
-        expression = expression.target
-    value: Value = yield use.lowerer.lower(expression, use.scope)
-    return use.lowerer.builder.constant(at_path(value, path) not in (None, ABSENT))
+        path, expression = [expression.name, *path], expression.target
+    if (found := at_path(scope.lower(expression), path)) is OMITTED:
+        raise ShortcutError("a field was left out")
+    return scope.builder.constant(found not in (None, ABSENT))
 
 
-def _extreme(op: Literal["min", "max"], use: Use) -> Task[Value]:
-    operands: list[Node] = yield use.tensors()
-    return use.lowerer.builder.joined(op, operands)
-
-
-def _range(use: Use) -> Task[Value]:
-    builder = use.lowerer.builder
-    *starts, stop = yield use.tensors()
+def _range(scope: Scope, arguments: Arguments) -> Value:
+    builder, (*starts, stop) = scope.builder, scope.operands(arguments)
     if not starts:
         return counting(builder, builder.as_size(stop))
     for end in (starts[0], stop):
@@ -48,42 +39,36 @@ def _range(use: Use) -> Task[Value]:
     return steps if starts[0].equals(0) else builder.apply("+", starts[0], steps)
 
 
-def _put(use: Use) -> Task[Value]:
-    return put(use.lowerer.builder, *(yield use.tensors()))
-
-
-def _progress(use: Use) -> Task[Value]:
+def _progress(scope: Scope, arguments: Arguments) -> Value:
     """The node reads the value, so that it runs once for each, and a check reads the node, so that it is kept."""
-    builder = use.lowerer.builder
-    value: Value = yield use.value(1)
-    (share,) = yield use.lowerer.operands(use.arguments[:1], use.scope, use.site)
+    builder, value, (share,) = scope.builder, scope.lower(arguments[1]), scope.operands(arguments[:1])
     need_rank(builder, "progress", share, 0, 0, "a scalar for its share of the job")
     builder.check(builder.append(Node("progress", (share, *tensors(value)))), [], DomainError, "no progress was made")
     return value
 
 
-def _why_not_finite(use: Use) -> Task[Value]:
-    builder = use.lowerer.builder
-    if not isinstance(subject := use.arguments[0], tree.Text):
-        raise CompileError('say first what the value is, as in whyNotFinite("the loss", loss(x))', use.site)
+def _why_not_finite(scope: Scope, arguments: Arguments) -> Value:
+    builder = scope.builder
+    if not isinstance(subject := arguments[0], tree.Text):
+        raise CompileError('say first what the value is, as in whyNotFinite("the loss", loss(x))', builder.site)
     if builder.options.is_careful:
         from hilbert.frontend.lowering.tracing import search
 
-        yield search(use, subject.value)
+        search(scope, subject.value, arguments[1])
     else:
         # The search is compiled only if it is reached, since this failure has the call start again in careful mode.
         builder.check(builder.constant(0), [], IndeterminateError, "a value is not finite")
     return builder.constant(1)
 
 
-def _is_hot(use: Use) -> Task[Value]:
+def _is_hot(scope: Scope, arguments: Arguments) -> Value:
     """Gives 1 only in the hot version, and there only outside branches, loops and derivatives."""
-    builder = use.lowerer.builder
+    builder = scope.builder
     builder.has_hot_version |= (is_outermost := not (builder.depth or builder.variables))
-    return finished(builder.constant(builder.options.is_hot and is_outermost))
+    return builder.constant(builder.options.is_hot and is_outermost)
 
 
-LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
+LOWERINGS: dict[str, Callable[[Scope, Arguments], Value]] = {
     "given": _given,
     "flatten": entries.flatten,
     "unflatten": entries.unflatten,
@@ -91,15 +76,15 @@ LOWERINGS: dict[str, Callable[[Use], Task[Value]]] = {
     "fieldwise": entries.fieldwise,
     "entryNames": entries.entry_names,
     "landmarks": landmarks.landmarks,
-    "min": functools.partial(_extreme, "min"),
-    "max": functools.partial(_extreme, "max"),
+    "min": lambda scope, arguments: scope.builder.joined("min", scope.operands(arguments)),
+    "max": lambda scope, arguments: scope.builder.joined("max", scope.operands(arguments)),
     "range": _range,
-    "put": _put,
+    "put": lambda scope, arguments: put(scope.builder, *scope.operands(arguments)),
     "orElse": attempts.or_else,
     "shortcut": attempts.shortcut,
     "_isHot": _is_hot,
     "progress": _progress,
-    "forAllSizes": lambda use: use.value(0),
+    "forAllSizes": lambda scope, arguments: scope.lower(arguments[0]),
     "whyNotFinite": _why_not_finite,
     "withDerivative": derivatives.with_derivative,
     "differential": derivatives.differential,

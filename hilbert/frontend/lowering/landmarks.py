@@ -8,12 +8,11 @@ from collections.abc import Hashable
 from hilbert.analysis.flow import Flow, reached
 from hilbert.analysis.loops import range_of
 from hilbert.errors import ShapeError
-from hilbert.frontend.lowering.scopes import Use
+from hilbert.frontend.lowering.scopes import Arguments, Scope
 from hilbert.frontend.lowering.values import Local, Value, record
 from hilbert.ir.nodes import Block, Looping, Node, needs, walk
 from hilbert.ir.primitives.contraction.subscripts import SUM, total
 from hilbert.passes.derivatives.builder import Carrier, DerivativeBuilder
-from hilbert.trampoline import Task
 
 _SWITCHES, _CURVES = ("<", "≤", "=", "≠", "max", "min"), ("exp", "expm1", "ln1p", "tanh", "atan", "erfc", "^")
 _SHARP, _TINY, _HUGE = (*_SWITCHES, "/", "^", "ln", "abs"), 1e-300, 1e300
@@ -52,12 +51,12 @@ class _Relief(Carrier):
         return [op("+", arg, op("=", arg, 0)) if fixed else arg for arg, fixed in terms]
 
 
-def landmarks(use: Use) -> Task[Value]:
-    builder, f, at = use.lowerer.builder, (yield use.value(0)), (yield use.value(1))
+def landmarks(scope: Scope, arguments: Arguments) -> Value:
+    builder, f, at = scope.builder, scope.lower(arguments[0]), scope.lower(arguments[1])
     with builder.inside(Block()) as formula:
-        value = yield use.lowerer.apply(f, [Local(x := builder.variable(), "x")], use.scope, use.site)
-    if not all(isinstance(each, Node) and not each.rank for each in (at, value)):
-        raise ShapeError("landmarks takes a definition that gives a scalar, and a scalar", use.site)
+        value = scope.apply(f, [Local(x := builder.variable(), "x")])
+    if not (isinstance(at, Node) and isinstance(value, Node)) or at.rank or value.rank:
+        raise ShapeError("landmarks takes a definition that gives a scalar, and a scalar", builder.site)
     flow, copy = Flow(nodes := formula.nodes), _Relief(DerivativeBuilder(builder), {"relief": builder.constant(0)})
     flow.add((arg, each) for node in walk(nodes) for arg in (*node.args, *needs([node])) for each in node.values)
     copy[x], copy.varying = at, flow.after([x]) & flow.before([value])
@@ -67,4 +66,4 @@ def landmarks(use: Use) -> Task[Value]:
     factors = reached([value], lambda node: node.args[: {"·": 2, "/": 1, "negate": 1}.get(node.op, 0)]) - copy.varying
     fixed = (copy[each] for each in [value, *(arg for node in nodes for arg in node.args)] if each in factors)
     is_zero = builder.joined("∨", [builder.constant(0), *(builder.apply("=", each, 0) for each in fixed)])
-    return record([("value", copy[value]), ("relief", copy.state["relief"]), ("isZero", is_zero)], use.site)
+    return record([("value", copy[value]), ("relief", copy.state["relief"]), ("isZero", is_zero)], builder.site)

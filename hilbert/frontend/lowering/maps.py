@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from hilbert.errors import ShapeError
 from hilbert.frontend.lowering import control
 from hilbert.frontend.lowering.counted_loops import CountedLoop, EntryName
-from hilbert.frontend.lowering.values import Value, check_contained, describe, paired, rebuilt, record, tensors
+from hilbert.frontend.lowering.values import Value, bundled, check_contained, describe, paired, rebuilt, tensors
 from hilbert.ir.builder import Builder
-from hilbert.ir.nodes import Block, Node, Shape
+from hilbert.ir.nodes import Node, Shape
 from hilbert.ir.primitives.layout import checked_rank, filled
 from hilbert.ir.primitives.table import same_size_as
 from hilbert.passes.vectorizing import vectorized
-from hilbert.trampoline import Task
 
 
 class Row(NamedTuple):
@@ -23,30 +21,29 @@ class Row(NamedTuple):
     places: Sequence[EntryName] = ()
 
 
-def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], Task[Row]]) -> Task[Value]:
+def mapped(builder: Builder, name: str, count: Node, entry_at: Callable[[Node], Row]) -> Value:
     loop = CountedLoop(builder, name, count)
     with loop.turn() as position:
         try:
-            entry: Row = yield entry_at(position)
+            entry = entry_at(position)
         except control.NoValue:
             # A sum over a table's earlier entries may be its base case, by being empty. Take its terms for scalars.
             entry, builder.has_guessed = Row(builder.constant(0)), True
-    return (yield from collected(loop, entry, entry_at))
+    return collected(loop, entry, entry_at)
 
 
-def collected(loop: CountedLoop, entry: Row, entry_at: Callable[[Node], Task[Row]]) -> Task[Value]:
+def collected(loop: CountedLoop, entry: Row, entry_at: Callable[[Node], Row]) -> Value:
     """Ends a loop whose body gives this entry. `entry_at` serves only if the first entry must tell a size."""
     builder, position, count = loop.builder, loop.position, loop.count
     finish_body(loop, entry)
     if (value := as_tensors(loop, entry.value)) is not None:
         return value
 
-    def first() -> Task[Value]:
+    def first() -> Value:
         builder.bounds.assume_index(builder.constant(0), count)
-        found: Row = yield entry_at(builder.constant(0))
-        return found.value
+        return entry_at(builder.constant(0)).value
 
-    shapes = yield from row_shapes(builder, entry.value, [count], first)
+    shapes = row_shapes(builder, entry.value, [count], first)
     tables = [loop.carried(checked_rank(builder, (count, *shape))) for shape in shapes]
     state = {
         table: filling(loop, table, position, row) for table, row in zip(tables, tensors(entry.value), strict=True)
@@ -95,32 +92,18 @@ def _outside(builder: Builder, size: Node) -> Node | None:
     return size if builder.is_known_size(size) else builder.sound_size(size)
 
 
-def row_shapes(
-    builder: Builder, entry: Value, counts: Sequence[Node], first: Callable[[], Task[Value]]
-) -> Task[list[Shape]]:
+def row_shapes(builder: Builder, entry: Value, counts: Sequence[Node], first: Callable[[], Value]) -> list[Shape]:
     """Gives the shapes of an entry. A size that only the body knows is the first entry's, or 0 if there is none."""
-    rows = tensors(entry)
-    shapes = [[_outside(builder, size) for size in row.shape] for row in rows]
+    shapes = [[_outside(builder, size) for size in row.shape] for row in tensors(entry)]
     unknown = [(k, axis) for k, shape in enumerate(shapes) for axis, size in enumerate(shape) if size is None]
-    if not unknown:
-        return [tuple(filter(None, shape)) for shape in shapes]
 
-    def sizes(has_entries: bool) -> Task[Value]:
-        value = (yield first()) if has_entries else entry
-        found = [row for _, model, row in paired(entry, value, "") if isinstance(model, Node) and isinstance(row, Node)]
-        numbers = (found[k].shape[axis] if has_entries else builder.constant(0) for k, axis in unknown)
-        return record([(str(position), size) for position, size in enumerate(numbers)], builder.site)
+    def of_first() -> Value:
+        rows = [row for _, _, row in paired(entry, first(), "") if isinstance(row, Node)]
+        return bundled([rows[k].shape[axis] for k, axis in unknown])
 
-    has_entries = builder.apply("<", 0, builder.joined("min", counts))
-    arms = [functools.partial(sizes, True), functools.partial(sizes, False)]
-    known = dict(zip(unknown, tensors((yield control.branch(builder, has_entries, arms, False))), strict=True))
-    return [tuple(size or known[k, axis] for axis, size in enumerate(shape)) for k, shape in enumerate(shapes)]
-
-
-def tried(builder: Builder, attempt: Callable[[], Task[Value]]) -> Task[tuple[Value, Block]]:
-    """Lowers something into a scratch block, which is only inspected and never runs."""
-    site = builder.site
-    with builder.inside(Block()) as block:
-        value: Value = yield attempt()
-    block.results, builder.site = tuple(tensors(value)), site
-    return value, block
+    if unknown:
+        has_entries, zeros = builder.apply("<", 0, builder.joined("min", counts)), [builder.constant(0)] * len(unknown)
+        sizes = tensors(control.branch(builder, has_entries, [of_first, lambda: bundled(zeros)]))
+        for (k, axis), size in zip(unknown, sizes, strict=True):
+            shapes[k][axis] = size
+    return [tuple(filter(None, shape)) for shape in shapes]

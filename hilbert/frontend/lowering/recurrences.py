@@ -7,131 +7,118 @@ An index whose rows do not read one another is an ordinary comprehension.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from hilbert.errors import CompileError, ShapeError
 from hilbert.frontend.lowering.control import NoValue
 from hilbert.frontend.lowering.counted_loops import CountedLoop, EntryName
-from hilbert.frontend.lowering.maps import Row, as_tensors, filling, finish_body, like, row_shapes, tried
+from hilbert.frontend.lowering.maps import Row, as_tensors, filling, finish_body, like, row_shapes
 from hilbert.frontend.lowering.ranges import depends, range_of
 from hilbert.frontend.lowering.scopes import Scope
 from hilbert.frontend.lowering.subscripts import note_last_row
 from hilbert.frontend.lowering.unfinished import Axis, Frontier, TableReader
 from hilbert.frontend.lowering.values import Local, Subscript, Unfinished, Value, describe, paired, rebuilt, tensors
 from hilbert.frontend.syntax import tree
-from hilbert.ir.nodes import Node, Shape
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Block, Node, Shape
 from hilbert.ir.primitives.layout import checked_rank, filled
-from hilbert.trampoline import Task, Unwind
 
 
-class _Unlike(Unwind):
-    """An entry has another rank, or other fields, than the base case suggested."""
-
-    def __init__(self, entry: Value) -> None:
-        self.entry = entry
+class _Unlike(Exception):
+    """An entry has another rank, or other fields, than the base case suggested. It is the argument."""
 
 
-class TableLowering:
-    def __init__(self, form: tree.Recurrence, scope: Scope) -> None:
-        self._lowerer, self._builder, self._form, self._scope = scope.lowerer, scope.lowerer.builder, form, scope
-        self._site = scope.site(form.span)
-        self._axes: list[Axis] = []
+def table(form: tree.Recurrence, scope: Scope) -> Value:
+    builder, axes = scope.builder, list[Axis]()
+    for k, index in enumerate(form.indices):
+        if depends(form.indices, k):
+            problem = f"a table is rectangular, so the range of {index.name} cannot depend on another index"
+            raise CompileError(f"{problem}; fill the rest with an if", scope.site(index.span))
+        builder.site = scope.site(index.span)
+        axes.append(Axis.of(builder, range_of(index, form, scope)))
+    filler, builder.site = _Filler(form, scope, axes, tuple(axis.extent.size for axis in axes)), scope.site(form.span)
+    model = filler.base_case()
+    if builder.is_sketching:
+        return rebuilt(model, (filled(builder, 0, filler.counts + shape) for shape in _known_shapes(builder, model)))
+    for _ in range(2):
+        try:
+            shapes = row_shapes(builder, model, filler.counts, functools.partial(filler.first, model))
+            return filler.filled(model, shapes, [])
+        except _Unlike as unlike:
+            assumed, (model,) = model, unlike.args
+    both = f"{describe(builder, assumed)} gives one that is {describe(builder, model)}"
+    raise ShapeError(f"the entries of {form.name} must be alike, but one that is {both}", builder.site)
 
-    @property
-    def _counts(self) -> Shape:
-        return tuple(axis.extent.size for axis in self._axes)
 
-    def value(self) -> Task[Value]:
-        builder, form = self._builder, self._form
-        for k, index in enumerate(form.indices):
-            if depends(form.indices, k):
-                problem = f"a table is rectangular, so the range of {index.name} cannot depend on another index"
-                raise CompileError(f"{problem}; fill the rest with an if", self._scope.site(index.span))
-            self._axes.append(Axis.of(builder, (yield range_of(index, form, self._scope))))
-        model = yield from self._base_case()
-        if builder.is_sketching:
-            return self._zeros(model, self._known_shapes(model), self._counts)
-        for _ in range(2):
-            try:
-                builder.site = self._site
-                first = functools.partial(self._first, model, self._known_shapes(model))
-                return (yield from self._filled(model, (yield row_shapes(builder, model, self._counts, first)), []))
-            except _Unlike as unlike:
-                assumed, model = model, unlike.entry
-        both = f"{describe(builder, assumed)} gives one that is {describe(builder, model)}"
-        raise ShapeError(f"the entries of {form.name} must be alike, but one that is {both}", self._site)
+def _known_shapes(builder: Builder, model: Value) -> list[Shape]:
+    """Gives an entry's shapes, with 0 for sizes that only the body knows. That 0 is opaque to static checks."""
+    unknown = builder.arithmetic("abs", builder.constant(0))
+    return [tuple(size if builder.is_known_size(size) else unknown for size in row.shape) for row in tensors(model)]
+
+
+class _Filler(NamedTuple):
+    form: tree.Recurrence
+    scope: Scope
+    axes: Sequence[Axis]
+    counts: Shape
 
     def _body(
-        self, positions: Sequence[Node], read: Callable[[Sequence[Subscript]], Task[Value]], sizes: Shape = ()
-    ) -> Task[Value]:
-        name, scope = self._form.name, self._scope.inner()
-        scope.locals[name] = Local(Unfinished(name, self._counts + sizes, read), name)
-        for axis, position in zip(self._axes, positions, strict=True):
-            self._lowerer.bind(scope, axis.extent.name, Local(position, axis.extent.name))
-        return self._lowerer.lower(self._form.body, scope)
+        self, positions: Sequence[Node], read: Callable[[Sequence[Subscript]], Value], sizes: Shape = ()
+    ) -> Value:
+        name, scope = self.form.name, self.scope.inner()
+        scope.locals[name] = Local(Unfinished(name, self.counts + sizes, read), name)
+        for index, position in zip(self.form.indices, positions, strict=True):
+            scope.bind(index.name, Local(position, index.name))
+        return scope.lower(self.form.body)
 
-    def _entry(self, frontiers: Sequence[Frontier], shapes: Sequence[Shape]) -> Task[Value]:
-        read = TableReader(self._builder, self._form.name, frontiers).read
+    def _entry(self, frontiers: Sequence[Frontier], shapes: Sequence[Shape]) -> Value:
+        read = TableReader(self.scope.builder, self.form.name, frontiers).read
         return self._body([each.position for each in frontiers], read, shapes[0] if len(shapes) == 1 else ())
 
-    def _base_case(self) -> Task[Value]:
+    def base_case(self) -> Value:
         """Learns what entries are like, from the paths that read no other entry. With none, they are scalars."""
-        builder = self._builder
+        builder = self.scope.builder
 
         def read(_: Sequence[Subscript]) -> NoReturn:
             raise NoValue
 
-        def entry() -> Task[Value]:
-            positions = [builder.variable() for _ in self._axes]
-            for position, count in zip(positions, self._counts, strict=True):
+        with contextlib.suppress(NoValue), builder.sketching(), builder.inside(Block()):
+            positions = [builder.variable() for _ in self.axes]
+            for position, count in zip(positions, self.counts, strict=True):
                 builder.bounds.assume_index(position, count)
             return self._body(positions, read)
+        return builder.constant(0)
 
-        try:
-            with builder.sketching():
-                found: Value = (yield tried(builder, entry))[0]
-            return found
-        except NoValue:
-            return builder.constant(0)
-
-    def _known_shapes(self, model: Value) -> list[Shape]:
-        """Gives an entry's shapes, with 0 for sizes that only the body knows. That 0 is opaque to static checks."""
-        builder = self._builder
-        unknown = builder.arithmetic("abs", builder.constant(0))
-        return [tuple(size if builder.is_known_size(size) else unknown for size in row.shape) for row in tensors(model)]
-
-    def _zeros(self, model: Value, shapes: Sequence[Shape], first: Shape) -> Value:
-        return rebuilt(model, (filled(self._builder, 0, first + shape) for shape in shapes))
-
-    def _first(self, model: Value, shapes: Sequence[Shape]) -> Task[Value]:
+    def first(self, model: Value) -> Value:
         """Lowers the first entry, to learn its sizes. Other entries cannot be read yet, so zeros stand for them."""
-        builder, zero, frontiers = self._builder, self._builder.constant(0), []
+        builder, zero, frontiers = self.scope.builder, self.scope.builder.constant(0), []
+        shapes = _known_shapes(builder, model)
 
         def before(k: int, lag: int | None) -> Value:
-            return self._zeros(model, shapes, self._counts[k + bool(lag) :])
+            return rebuilt(model, (filled(builder, 0, self.counts[k + bool(lag) :] + shape) for shape in shapes))
 
-        for k, axis in enumerate(self._axes):
+        for k, axis in enumerate(self.axes):
             builder.bounds.assume_index(zero, axis.extent.size)
             frontiers.append(Frontier(axis, zero, axis.position_at(builder, zero), functools.partial(before, k)))
         return self._entry(frontiers, shapes)
 
-    def _filled(self, model: Value, shapes: Sequence[Shape], outer: Sequence[Frontier]) -> Task[Value]:
+    def filled(self, model: Value, shapes: Sequence[Shape], outer: Sequence[Frontier]) -> Value:
         """Lowers the part of the table that lies at the current positions of the outer indices."""
-        builder, k = self._builder, len(outer)
-        if k == len(self._axes):
-            entry: Value = yield self._entry(outer, shapes)
+        builder, k = self.scope.builder, len(outer)
+        if k == len(self.axes):
+            entry = self._entry(outer, shapes)
             pairs = [(a, b) for _, a, b in paired(model, entry, "")]
             if not all(isinstance(a, Node) and isinstance(b, Node) and a.rank == b.rank for a, b in pairs):
                 raise _Unlike(entry)
             return rebuilt(model, (row for _, row in pairs if isinstance(row, Node)))
-        axis, builder.site = self._axes[k], self._site
-        loop = CountedLoop(builder, self._form.name, axis.extent.size)
-        rows = _Rows(loop, model, [self._counts[k + 1 :] + shape for shape in shapes])
+        axis, loop = self.axes[k], CountedLoop(builder, self.form.name, self.counts[k])
+        rows = _Rows(loop, model, [self.counts[k + 1 :] + shape for shape in shapes])
         with loop.turn() as turn:
             frontier = Frontier(axis, turn, axis.position_at(builder, turn), rows.before)
-            row: Value = yield self._filled(model, shapes, [*outer, frontier])
+            row = self.filled(model, shapes, [*outer, frontier])
         finish_body(loop, Row(row, [EntryName(f"{axis.extent.name} is", frontier.position, axis.extent.size)]))
         return rows.closed(row, frontier)
 

@@ -10,38 +10,37 @@ from typing import TypeAlias
 
 from hilbert.errors import DomainError, HilbertWarning, ShapeError, number_text
 from hilbert.frontend.lowering.scopes import Scope
-from hilbert.frontend.lowering.values import Phrase, at_path, describe
+from hilbert.frontend.lowering.values import ABSENT, Local, Phrase, at_path, describe
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Failure, Node
 from hilbert.ir.primitives import ENTRYWISE
-from hilbert.trampoline import Task
 
 Part: TypeAlias = str | Node | Phrase
 _SOURCES_SEARCHED = 100
 
 
-def require(step: tree.Require, scope: Scope) -> Task[None]:
-    builder, site, start = scope.lowerer.builder, scope.site(step.span), len(scope.read)
-    (condition,) = yield from scope.lowerer.operands([step.value], scope, site)
-    read, message = scope.read[start:], list[Part](step.message or ["this requirement does not hold"])
+def require(step: tree.Require, scope: Scope) -> None:
+    builder, start = scope.builder, len(scope.read)
+    (condition,) = scope.operands([step.value])
+    read, message = scope.read_since(start), list[Part](step.message or ["this requirement does not hold"])
     for position, name in list(enumerate(step.message))[1::2]:
         first, *path = name.split(".")
-        if path and (first not in scope.locals or at_path(scope.locals[first].value, path) is None):
-            message[position] = f"{{{name}}}"
-            continue
-        value = yield from scope.lowerer.named([first, *path], scope, site)
-        if not isinstance(value, Node | Phrase) or not _lines_up(builder, value, condition):
-            raise ShapeError(f"a message can print a scalar, but {name} is {describe(builder, value)}", site)
-        # In "v is {v}", the first v becomes the name that the caller knows.
-        said = re.compile(rf"(?<![\w.]){re.escape(name)} is $")
-        message[position - 1 : position + 1] = (
-            said.sub(f"{scope.read[-1].label} is ", step.message[position - 1]),
-            value,
+        value, label, _ = scope.locals.get(first) or Local(
+            ABSENT if path else scope.lower(tree.Name(step.span, name)), name
         )
+        if (printed := at_path(value, path)) is None:
+            message[position] = f"{{{name}}}"
+        elif isinstance(printed, Node | Phrase) and _lines_up(builder, printed, condition):
+            # In "v is {v}", the first v becomes the name that the caller knows.
+            lead, said, rest = step.message[position - 1].rpartition(f"{name} is ")
+            if said and not rest and not re.match(r"[\w.]", lead[-1:]):
+                message[position - 1] = f"{lead}{'.'.join([label, *path])} is "
+            message[position] = printed
+        else:
+            raise ShapeError(f"a message can print a scalar, but {name} is {describe(builder, printed)}", builder.site)
     named = {local.label: local.value for local in read if isinstance(local.value, Node)}
     named |= dict(origin for local in read for origin in local.origins)
-    builder.site = site
     if not step.only_warns:
         return _check(builder, condition, message, named, DomainError)
     # A warning stands in an attempt, since what follows cannot rely on it.

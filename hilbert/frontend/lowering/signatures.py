@@ -26,7 +26,7 @@ def levels_of(builder: Builder, positions: Node) -> Node | None:
 
 
 class Signature:
-    """Binds one call's parameters, and the size names in their shapes."""
+    """Checks one call's arguments, and binds the size names in their shapes."""
 
     def __init__(self, builder: Builder, definition: str, locals_: dict[str, Local]) -> None:
         self._builder, self._definition, self._locals = builder, definition, locals_
@@ -35,27 +35,27 @@ class Signature:
         # This maps each size of levels that is not yet bound to the positions in it, with their labels.
         self._waiting: dict[str, dict[Node, str]] = {}
 
-    def bind(self, parameter: tree.Parameter, local: Local) -> None:
+    def checked(self, parameter: tree.Parameter, local: Local) -> Local:
+        """Binds the sizes that an argument tells, and gives the argument as the body sees it."""
         if parameter.is_optional and local.value is ABSENT:
-            pass
-        elif parameter.is_ragged:
+            return local
+        if parameter.is_ragged:
             local = local._replace(value=self._sequences(parameter, local))
         elif parameter.levels and isinstance(local.value, Record) and local.value.names == ["positions", "levels"]:
             # This is how Python passes it.
             positions, levels = tensors(local.value)
             self._builder.remember((_LEVELS, positions), levels.shape[0])
-            return self.bind(parameter, local._replace(value=positions))
+            return self.checked(parameter, local._replace(value=positions))
         elif parameter.shape is not None:
             if not isinstance(local.value, Node) or local.value.rank != len(parameter.shape):
                 raise self._misfit(parameter, local)
             self._match(parameter, local.label, local.value, parameter.shape)
-        self._locals[parameter.name] = local
         if parameter.levels and local.value is not ABSENT:
             if not isinstance(local.value, Node):
-                raise ShapeError(
-                    f"{parameter.name} holds levels, but is {describe(self._builder, local.value)}", self._builder.site
-                )
+                found = describe(self._builder, local.value)
+                raise ShapeError(f"{parameter.name} holds levels, but is {found}", self._builder.site)
             self._waiting.setdefault(parameter.levels, {})[local.value] = local.label
+        return local
 
     def bind_levels(self) -> None:
         """Binds the size G of each parameter so far that is `in G`. If nothing fixes G, it fits the largest entry."""
@@ -68,8 +68,7 @@ class Signature:
                     its or builder.apply("+", total(builder, MAX, each), 1)
                     for each, its in zip(labels, known, strict=True)
                 ]
-                largest = builder.joined("max", [builder.constant(0), *ends])
-                size = builder.apply("select", builder.apply("isSize", largest), largest, 0)
+                size = builder.sound_size(builder.joined("max", [builder.constant(0), *ends]))
             for (positions, label), its in zip(labels.items(), known, strict=True):
                 if its and its.heading is not None and name in self._sizes:
                     _, other_label, other = self._sizes[name]

@@ -16,7 +16,7 @@ from hilbert.frontend.lowering.values import (
     Window,
     describe,
     field_of,
-    paired,
+    labelled,
     rebuilt,
     tensors,
 )
@@ -37,8 +37,7 @@ def subscripted(builder: Builder, value: Value, label: str | None, subscripts: S
     if value.holds_sequences and subscripts:
         return _of_tensor(builder, _sequence(builder, value, label, subscripts[0]), f"{label}[…]", subscripts[1:])
     value = value.without_coordinates()
-    parts = ((name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node))
-    return rebuilt(value, (_of_tensor(builder, leaf, name, subscripts) for name, leaf in parts))
+    return rebuilt(value, (_of_tensor(builder, leaf, name, subscripts) for name, leaf in labelled(value, label)))
 
 
 def unpacked(builder: Builder, pattern: tree.Unpacking, value: Value, label: str | None) -> list[Local]:
@@ -60,8 +59,7 @@ def length(builder: Builder, value: Value, label: str, axis: int = 0) -> Node:
     if isinstance(value, Record) and value.holds_sequences and not axis:
         value = dict(value.fields)["lengths"]
     value = value.without_coordinates() if isinstance(value, Record) else value
-    parts = [(name, leaf) for name, leaf, _ in paired(value, value, label) if isinstance(leaf, Node)]
-    if not parts:
+    if not (parts := labelled(value, label)):
         raise ShapeError(f"{label} is {describe(builder, value)}, so it has no rows", builder.site)
     for name, leaf in parts:
         if leaf.rank <= axis:

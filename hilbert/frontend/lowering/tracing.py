@@ -17,8 +17,9 @@ from hilbert.analysis.origins import Loss, TooLong, Tracer
 from hilbert.errors import DomainError, Site, chain, number_text
 from hilbert.frontend.lowering.counted_loops import at_entries
 from hilbert.frontend.lowering.requirements import Requirement
-from hilbert.frontend.lowering.scopes import Use
+from hilbert.frontend.lowering.scopes import Scope
 from hilbert.frontend.lowering.values import tensors
+from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse
 from hilbert.ir.nodes import Block, CheckFailed, Diagnostic, Failure, Looping, Needs, Node, needs, self_calls, walk
 from hilbert.ir.primitives import ENTRYWISE
@@ -27,17 +28,14 @@ from hilbert.passes.derivatives import remove_markers
 from hilbert.passes.derivatives.builder import DerivativeBuilder
 from hilbert.passes.pipeline import run_passes
 from hilbert.passes.schedule import Program
-from hilbert.trampoline import Task
 
 _VALUES_SHOWN = 3
 
 
-def search(use: Use, subject: str) -> Task[None]:
-    builder = use.lowerer.builder
-    start = len(use.scope.read)
+def search(scope: Scope, subject: str, value: tree.Expression) -> None:
+    builder = scope.builder
     with builder.inside(Block()) as body:
-        body.results = tuple(tensors((yield use.value(1))))
-    use.scope.forget_inner(start, builder.depth)
+        body.results = tuple(tensors(scope.lower(value)))
     for lost in (each.number for each in body.results if each.op == "constant" and not math.isfinite(each.number)):
         builder.check(builder.constant(0), [], DomainError, f"{subject} is {number_text(lost)}, whatever the data")
     # The work that led up to it is done again, since the loss may lie there.

@@ -18,7 +18,6 @@ from hilbert.ir.nodes import Failure, Node
 from hilbert.ir.primitives.indexing import check_index
 from hilbert.ir.primitives.layout import counting
 from hilbert.ir.primitives.sorting import argsort
-from hilbert.trampoline import Task, finished
 
 _ROWS_CARRIED = 4
 
@@ -79,56 +78,54 @@ class TableReader:
     def __init__(self, builder: Builder, name: str, frontiers: Sequence[Frontier]) -> None:
         self._builder, self._name, self._frontiers = builder, name, frontiers
 
-    def read(self, subscripts: Sequence[Subscript]) -> Task[Value]:
+    def read(self, subscripts: Sequence[Subscript]) -> Value:
         builder, own = self._builder, subscripts[: len(self._frontiers)]
         while own and own[-1] == Window(None, None):
             own = own[:-1]
         if any(isinstance(each, Window) or each.rank for each in own) or not own:
-            return (yield from self._one_by_one(subscripts))
+            return self._one_by_one(subscripts)
         positions = [each for each in own if isinstance(each, Node)]
         for axis, (frontier, position) in enumerate(zip(self._frontiers, positions, strict=False)):
             check_index(builder, position, frontier.axis.extent.size, self._name, axis, len(self._frontiers))
-        return (yield from self._at(0, positions, subscripts[len(own) :]))
+        return self._at(0, positions, subscripts[len(own) :])
 
-    def _one_by_one(self, subscripts: Sequence[Subscript]) -> Task[Value]:
+    def _one_by_one(self, subscripts: Sequence[Subscript]) -> Value:
         """Reads several entries as a comprehension of single ones, so that each is checked and nothing is copied."""
-        builder, site = self._builder, self._builder.site
+        builder = self._builder
         axis, first = next(pair for pair in enumerate(subscripts) if isinstance(pair[1], Window) or pair[1].rank)
         if isinstance(first, Window):
             start, count = checked_window(builder, first, self._frontiers[axis].axis.extent.size, self._name)
         else:
             count = first.shape[0]
 
-        def entry(k: Node) -> Task[Row]:
-            builder.site, picked = site, list(subscripts)
+        def entry(k: Node) -> Row:
+            picked = list(subscripts)
             if isinstance(first, Window):
                 picked[axis] = builder.apply("+", start, k)
             for place, each in enumerate(subscripts if isinstance(first, Node) else ()):
                 if isinstance(each, Node) and each.rank:
                     picked[place] = tensors(Range("", count, each).at(builder, k))[0]
-            return Row((yield self.read(picked)))
+            return Row(self.read(picked))
 
         return mapped(builder, self._name, count, entry)
 
-    def _at(self, k: int, positions: Sequence[Node], rest: Sequence[Subscript]) -> Task[Value]:
-        builder, frontier, site = self._builder, self._frontiers[k], self._builder.site
+    def _at(self, k: int, positions: Sequence[Node], rest: Sequence[Subscript]) -> Value:
+        builder, frontier = self._builder, self._frontiers[k]
         turn = frontier.axis.turn_of(builder, positions[k])
         lag, is_earlier = builder.bounds.difference(frontier.turn, turn), builder.apply("<", turn, frontier.turn)
 
-        def earlier() -> Task[Value]:
-            builder.site, details = site, [*positions, *(each.position for each in self._frontiers)]
+        def earlier() -> Value:
+            details = [*positions, *(each.position for each in self._frontiers)]
             builder.check(is_earlier, details, DomainError, functools.partial(_unfilled, self._name, len(positions)))
             near = int(lag) if lag and 0 < lag <= _ROWS_CARRIED else None
-            return finished(
-                subscripted(builder, frontier.before(near), self._name, [*positions[k + bool(near) :], *rest])
-            )
+            return subscripted(builder, frontier.before(near), self._name, [*positions[k + bool(near) :], *rest])
 
         in_this_row = functools.partial(self._at, k + 1, positions, rest)
         if k + 1 == len(positions) or lag or builder.bounds.proves(is_earlier):
             return earlier()
         if lag == 0:
             return in_this_row()
-        return control.branch(builder, builder.apply("=", turn, frontier.turn), [in_this_row, earlier], False)
+        return control.branch(builder, builder.apply("=", turn, frontier.turn), [in_this_row, earlier])
 
 
 def _unfilled(table: str, subscripts: int, failure: Failure) -> str:

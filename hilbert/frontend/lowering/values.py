@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -12,7 +12,6 @@ from hilbert.frontend.modules.scope import Callee, Definition
 from hilbert.frontend.syntax.tree import ANONYMOUS
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node
-from hilbert.trampoline import Task
 
 
 @dataclass(frozen=True)
@@ -66,14 +65,14 @@ class Unfinished:
 
     name: str
     sizes: Sequence[Node]
-    read: Callable[[Sequence[Subscript]], Task[Value]]
+    read: Callable[[Sequence[Subscript]], Value]
 
 
 @dataclass(frozen=True, eq=False)
 class Pointer:
     """Stands for a definition passed in from another program. `call_back` takes the keywords and the arguments."""
 
-    call_back: Callable[[Sequence[str | None], Sequence[Local]], Value]
+    call_back: Callable[[Sequence[str | None], Sequence[Value]], Value]
     name: str = "that was passed"
 
 
@@ -100,6 +99,15 @@ class Local(NamedTuple):
     # These are the parameters that a `let` computed it from, with their labels.
     origins: tuple[tuple[str, Node], ...] = ()
 
+    @property
+    def depth(self) -> int:
+        """Counts the blocks around what a message could show of it."""
+        return max([self.value.depth if isinstance(self.value, Node) else 0, *(node.depth for _, node in self.origins)])
+
+
+def definition_of(callee: Definition | Closure) -> Definition:
+    return callee.definition if isinstance(callee, Closure) else callee
+
 
 def record(fields: Sequence[tuple[str, Value]], site: Site | None) -> Record:
     inner = [value for _, value in fields if isinstance(value, Record)]
@@ -108,6 +116,11 @@ def record(fields: Sequence[tuple[str, Value]], site: Site | None) -> Record:
         limit = f"{limits.RECORD_FIELDS:,} fields in all, nested {limits.RECORD_NESTING} deep"
         raise CompileError(f"this record is past the limit of {limit}", site)
     return Record(tuple(fields), count, depth)
+
+
+def bundled(values: Sequence[Value]) -> Record:
+    """Gives several values as one, to pass through a branch or a loop together."""
+    return Record(tuple((str(position), value) for position, value in enumerate(values)))
 
 
 def describe(builder: Builder, value: Value) -> str:
@@ -167,9 +180,14 @@ def with_leaves(model: Any, change: Callable[[Any], Any]) -> Value:
     return cast(Value, change(model))
 
 
-def rebuilt(model: Value, nodes: Iterator[Node]) -> Value:
+def map_tensors(model: Value, change: Callable[[Node], Node]) -> Value:
+    return rebuilt(model, list(map(change, tensors(model))))
+
+
+def rebuilt(model: Value, nodes: Iterable[Node]) -> Value:
     """Gives the model with its tensors replaced, in order."""
-    return with_leaves(model, lambda leaf: next(nodes) if isinstance(leaf, Node) else leaf)
+    rest = iter(nodes)
+    return with_leaves(model, lambda leaf: next(rest) if isinstance(leaf, Node) else leaf)
 
 
 def without_absent(value: Value) -> Value:
@@ -197,6 +215,11 @@ def paired(model: Value, value: Value, label: str) -> Iterator[tuple[str, Value,
             yield from paired(inner, others[name], f"{label}.{name}".lstrip("."))
     elif isinstance(model, Node) or model is not value:
         yield label, model, value
+
+
+def labelled(value: Value, label: str) -> list[tuple[str, Node]]:
+    """Lists the tensors, each under the label with its path of fields."""
+    return [(path, leaf) for path, leaf, _ in paired(value, value, label) if isinstance(leaf, Node)]
 
 
 class Slot(NamedTuple):

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 import graphlib
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from hilbert import limits
+from hilbert import limits, locks
 from hilbert.errors import CircleError, CompileError, Site, Source, Span, suggestion
 from hilbert.frontend.modules import on_demand
 from hilbert.frontend.modules.finding import WORKINGS, Bundle
-from hilbert.frontend.modules.scope import BUILTINS, WHY_NOT_FINITE, Callee, Definition, Module, check_arity
+from hilbert.frontend.modules.scope import WHY_NOT_FINITE, Callee, Definition, Module, check_arity
 from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse
+from hilbert.frontend.syntax.slips import too_deep
 from hilbert.ir.primitives.contraction import read_subscripts
 from hilbert.ir.primitives.contraction.subscripts import Semiring
 
-# A local name stands for a parameter or a local definition, or for None if it is neither.
-_Meaning = tree.Parameter | Definition | None
-_Locals = Mapping[str, _Meaning]
+# This maps each local name to its definition, or to None if it stands for anything else.
+_Locals = dict[str, Callee | float | None]
+# This lists the definitions around an expression, from the outermost, and has None for each comprehension.
+_Around = tuple[Definition | None, ...]
 
 
 def link(bundle: Bundle, mistakes: list[CompileError] | None = None) -> Module:
@@ -46,8 +47,7 @@ def _link_one(
     module = Module(name, _reached(direct), is_shipped=is_shipped, digest=hashlib.sha256(text.encode()).hexdigest())
     mistakes = []
     if is_shipped and not thorough:
-        module.definitions = on_demand.Definitions(source, functools.partial(Definition, module=module))
-        module.complete = functools.cache(lambda each: _Checker(module, False).check_one(each))
+        module.definitions = {each.name: Definition(each, module) for each in on_demand.declarations(source)}
     else:
         mistakes = define(module, parse(source).declarations, thorough)
     if not is_shipped or name.startswith(WORKINGS):
@@ -62,8 +62,17 @@ def _reached(direct: Iterable[Module]) -> tuple[Module, ...]:
 
 def define(module: Module, declarations: Sequence[tree.Declaration], thorough: bool = False) -> list[CompileError]:
     """Checks the declarations and adds them to the module. The first mistake is raised, unless `thorough`."""
-    checker = _Checker(module, thorough)
-    checker.check(declarations)
+    checker, definitions = _Checker(module, thorough), [Definition(each, module) for each in declarations]
+    checker.unique(declarations, "is defined twice")
+    module.definitions = {**module.definitions, **{each.name: each for each in definitions}}
+    with locks.deeper_recursion():
+        for definition in definitions:
+            checker.definition(definition, {}, (), 0)
+    try:
+        graphlib.TopologicalSorter(checker.calls).prepare()
+    except graphlib.CycleError as cycle:
+        circle = cycle.args[1][::-1]
+        checker.report(circle_error([each.name for each in circle], circle[0].declaration.span))
     return checker.mistakes
 
 
@@ -75,183 +84,126 @@ def circle_error(names: Sequence[str], where: Site | Span | None) -> CircleError
 
 class _Checker:
     def __init__(self, module: Module, thorough: bool) -> None:
-        self.module, self._thorough = module, thorough
+        self._module, self._thorough = module, thorough
         self.mistakes: list[CompileError] = []
-        self._calls: dict[Definition, dict[Definition, None]] = {}
-        # These are the definitions and comprehensions around the current expression.
-        self._enclosing: list[Definition | str] = []
+        self.calls: dict[Definition | None, list[Definition]] = {}
 
-    def check(self, declarations: Sequence[tree.Declaration]) -> None:
-        self._unique(declarations, "is defined twice")
-        definitions = [Definition(declaration, self.module) for declaration in declarations]
-        self.module.definitions = {**self.module.definitions, **{each.name: each for each in definitions}}
-        for definition in definitions:
-            self.check_one(definition)
-        try:
-            graphlib.TopologicalSorter(self._calls).prepare()
-        except graphlib.CycleError as cycle:
-            circle = cycle.args[1][::-1]
-            self._report(circle_error([each.name for each in circle], circle[0].declaration.span))
-
-    def check_one(self, definition: Definition) -> None:
-        self._current, self._calls[definition] = definition, {}
-        with self._within(definition):
-            self._definition(definition, {}, 0)
-
-    def _report(self, mistake: CompileError) -> None:
+    def report(self, mistake: CompileError) -> None:
         if not self._thorough:
             raise mistake from None
         self.mistakes.append(mistake)
 
-    def _unique(
+    def unique(
         self, named: Iterable[tree.Declaration | tree.Parameter | tree.Binding | tree.Iteration], problem: str
     ) -> None:
         seen = set()
         for each in named:
             if each.name in seen:
-                self._report(CompileError(f"{each.name} {problem}", each.span))
+                self.report(CompileError(f"{each.name} {problem}", each.span))
             seen.add(each.name)
 
-    def _definition(self, definition: Definition, around: _Locals, depth: int) -> None:
-        self._unique(definition.parameters, f"names two parameters of {definition.name}")
-        sizes = [size for parameter in definition.parameters for size in parameter.names[1:]]
-        locals_: dict[str, _Meaning] = {**around, **dict.fromkeys(sizes)}
-        locals_ |= {parameter.name: parameter for parameter in definition.parameters if parameter.default is None}
-        for parameter in definition.parameters:
+    def definition(self, definition: Definition, outer: _Locals, around: _Around, depth: int) -> None:
+        parameters, around = definition.parameters, (*around, definition)
+        self.calls.setdefault(around[0], [])
+        self.unique(parameters, f"names two parameters of {definition.name}")
+        sizes = [size for each in parameters for size in each.names[1:]]
+        locals_ = outer | dict.fromkeys([*sizes, *(each.name for each in parameters if each.default is None)])
+        for parameter in parameters:
             if parameter.name in sizes:
-                self._report(CompileError(f"{parameter.name} names both a parameter and a size", parameter.span))
+                self.report(CompileError(f"{parameter.name} names both a parameter and a size", parameter.span))
             if parameter.default is not None:
-                self._visit(parameter.default, locals_, depth)
-                locals_[parameter.name] = parameter
-        self._visit(definition.declaration.body, locals_, depth)
+                self._visit(parameter.default, locals_, around, depth)
+                locals_[parameter.name] = None
+        self._visit(definition.declaration.body, locals_, around, depth)
 
-    @contextlib.contextmanager
-    def _within(self, construct: Definition | str) -> Iterator[None]:
-        self._enclosing.append(construct)
-        yield
-        self._enclosing.pop()
-
-    def _visit(self, expression: tree.Expression, locals_: _Locals, depth: int) -> None:
+    def _visit(
+        self, expression: tree.Expression, locals_: _Locals, around: _Around, depth: int
+    ) -> Callee | float | None:
+        """Checks an expression, and gives what it refers to, if that is known before the call."""
+        parts, inner = tree.children(expression), depth + 1
         try:
             if depth > limits.EXPRESSION_NESTING:
-                limit = limits.EXPRESSION_NESTING
-                raise CompileError(f"this is nested more than {limit} deep; name parts of it with let", expression.span)
-            parts = self._examine(expression, locals_, depth)
-        except CompileError as mistake:
-            return self._report(mistake)
-        for part in parts:
-            self._visit(part, locals_, depth + 1)
-
-    def _examine(self, expression: tree.Expression, locals_: _Locals, depth: int) -> Sequence[tree.Expression]:
-        """Checks the expression itself, and gives the parts that remain to be checked."""
-        match expression:
-            case tree.Name() | tree.FieldAccess() if tree.dotted(expression):
-                self._meaning(expression, locals_)
-                return ()
-            case tree.Text():
-                raise CompileError(
-                    "text stands only first in a contraction, or after a require's else", expression.span
-                )
-            case tree.Call():
-                try:
-                    self._call(expression, locals_)
-                except CompileError as mistake:
-                    self._report(mistake)
-                    return [argument for argument in expression.values if not isinstance(argument, tree.Text)]
-                callee = self._meaning(expression.callee, locals_)
-                starts_with_text = isinstance(callee, Semiring) or callee is WHY_NOT_FINITE
-                return [expression.callee, *expression.values[starts_with_text:]]
-            case tree.Steps():
-                self._steps(expression, dict(locals_), depth + 1)
-                return ()
-            case tree.LocalDefinition():
-                self._local_definition(expression, locals_, depth + 1)
-                return ()
-            case tree.Comprehension() | tree.Recurrence():
-                self._iterated(expression, dict(locals_), depth + 1)
-                return ()
-            case tree.Derivative(by=by):
-                if by.name not in locals_:
+                raise too_deep(expression.span)
+            match expression:
+                case tree.Name() | tree.FieldAccess() if tree.dotted(expression):
+                    return self._meaning(expression, locals_, around[0])
+                case tree.Text():
+                    raise CompileError(
+                        "text stands only first in a contraction, or after a require's else", expression.span
+                    )
+                case tree.Call():
+                    parts = self._call(expression, locals_, around, inner)
+                case tree.Steps():
+                    locals_, parts = self._steps(expression, dict(locals_), around, inner), [expression.body]
+                case tree.LocalDefinition(_, declaration):
+                    local = Definition(declaration, self._module)
+                    self.definition(local, locals_ | {local.name: local}, around, inner)
+                    return local
+                case tree.Comprehension(indices=indices) | tree.Recurrence(indices=indices):
+                    self.unique(indices, "names two indices here")
+                    for bound, part in tree.scoped(expression):
+                        within = (*around, None) if bound else around
+                        self._visit(part, locals_ | dict.fromkeys(bound), within, depth + len(indices))
+                    return None
+                case tree.Derivative(by=by) if by.name not in locals_:
                     hint = suggestion(by.name, locals_)
                     raise CompileError(f"∂ needs a parameter or a local name, but {by.name} is neither{hint}", by.span)
-                self._current.varying.add(by.name)
-            case tree.RecordLiteral(_, fields):
-                self._unique(fields, "names two fields of this record")
-        return tree.children(expression)
-
-    def _meaning(self, expression: tree.Expression, locals_: _Locals) -> Callee | float | None:
-        """Gives what a name refers to, if that is known before the call."""
-        words = tree.dotted(expression)
-        if not words or words[0] in locals_:
-            local = locals_[words[0]] if len(words) == 1 else None
-            return local if isinstance(local, Definition) else None
-        is_shipped = isinstance(self.module.definitions, on_demand.Definitions)
-        if is_shipped and words[0] != self._current.name and words[0] not in BUILTINS:
-            # A shipped module is sound, and to look a name up would parse a definition that may never be reached.
+                case tree.RecordLiteral(_, fields):
+                    self.unique(fields, "names two fields of this record")
+        except CompileError as mistake:
+            self.report(mistake)
             return None
-        while isinstance(expression, tree.FieldAccess):
-            expression = expression.target
-        found, used = self.module.resolve(words, locals_, expression.span)
+        for part in parts:
+            self._visit(part, locals_, around, inner)
+        return None
+
+    def _meaning(self, name: tree.Expression, locals_: _Locals, user: Definition | None) -> Callee | float | None:
+        if (words := tree.dotted(name))[0] in locals_:
+            return locals_[words[0]] if len(words) == 1 else None
+        while isinstance(name, tree.FieldAccess):
+            name = name.target
+        found, used = self._module.resolve(words, locals_, name.span)
         if isinstance(found, Definition) and found.is_constant:
-            if found is self._current:
-                raise CompileError(f"the constant {found.name} is defined by itself", expression.span)
-            self._calls[self._current][found] = None
+            if found is user:
+                raise CompileError(f"the constant {found.name} is defined by itself", name.span)
+            self.calls[user].append(found)
         return found if used == len(words) else None
 
-    def _call(self, call: tree.Call, locals_: _Locals) -> None:
-        callee, keywords = self._meaning(call.callee, locals_), call.keywords
-        if isinstance(callee, float) or (isinstance(callee, Definition) and callee.is_constant):
-            name = ".".join(tree.dotted(call.callee))
-            raise CompileError(
-                f"{name} is a constant, so it takes no arguments; a product is written with ·", call.span
-            )
-        if isinstance(callee, Semiring):
-            if not call.arguments or not isinstance(call.arguments[0], tree.Text) or any(keywords):
-                raise CompileError(f'write the subscripts first, as in {callee.name}("ij,j->i", m, v)', call.span)
-            read_subscripts(callee, call.arguments[0].value, len(keywords) - 1, call.arguments[0].span)
-        elif isinstance(callee, Definition):
-            given = dict(zip(callee.match(keywords, call.span), call.values, strict=True))
-            if callee in self._enclosing:
-                self._self_call(callee, given, locals_, call.span)
-            else:
-                self._calls[self._current][callee] = None
-        elif callee is not None:
-            check_arity(callee, keywords, call.span)
+    def _call(self, call: tree.Call, locals_: _Locals, around: _Around, depth: int) -> list[tree.Expression]:
+        """Checks a call against its callee, and gives the arguments that remain to be checked."""
+        reported, callee = len(self.mistakes), self._visit(call.callee, locals_, around, depth)
+        try:
+            if isinstance(callee, float) or (isinstance(callee, Definition) and callee.is_constant):
+                problem = f"{'.'.join(tree.dotted(call.callee))} is a constant, so it takes no arguments"
+                raise CompileError(f"{problem}; a product is written with ·", call.span)
+            if isinstance(callee, Semiring):
+                if not call.arguments or not isinstance(call.arguments[0], tree.Text) or any(call.keywords):
+                    raise CompileError(f'write the subscripts first, as in {callee.name}("ij,j->i", m, v)', call.span)
+                read_subscripts(callee, call.arguments[0].value, len(call.arguments) - 1, call.arguments[0].span)
+            elif isinstance(callee, Definition):
+                callee.match(call.keywords, call.span)
+                if callee not in around:
+                    self.calls[around[0]].append(callee)
+                elif around[-1] is not callee:
+                    place = "another definition" if around[-1] else "a comprehension"
+                    fix = "write the recurrence as a table, as in let f[n in range(N)] ≔ …"
+                    raise CompileError(f"{callee.name} cannot call itself from inside {place}; {fix}", call.span)
+            elif callee is not None:
+                check_arity(callee, call.keywords, call.span)
+        except CompileError as mistake:
+            self.report(mistake)
+        if len(self.mistakes) > reported:
+            return [each for each in call.values if not isinstance(each, tree.Text)]
+        return call.values[isinstance(callee, Semiring) or callee is WHY_NOT_FINITE :]
 
-    def _self_call(self, callee: Definition, given: Mapping[str, tree.Expression], locals_: _Locals, at: Span) -> None:
-        if (inner := self._enclosing[-1]) is not callee:
-            place = inner if isinstance(inner, str) else "another definition"
-            fix = "write the recurrence as a table, as in let f[n in range(N)] ≔ …"
-            raise CompileError(f"{callee.name} cannot call itself from inside {place}; {fix}", at)
-        callee.changing = (callee.changing or set()) | {
-            each.name
-            for each in callee.parameters
-            if not isinstance(passed := given.get(each.name), tree.Name) or locals_.get(passed.name) is not each
-        }
-
-    def _local_definition(self, local: tree.LocalDefinition, locals_: _Locals, depth: int) -> None:
-        definition = Definition(local.declaration, self.module, varying=self._current.varying)
-        self.module.local_definitions[local.span] = definition
-        with self._within(definition):
-            self._definition(definition, {**locals_, definition.name: definition}, depth)
-
-    def _iterated(self, form: tree.Comprehension | tree.Recurrence, locals_: dict[str, _Meaning], depth: int) -> None:
-        self._unique(form.indices, "names two indices here")
-        for bound, part in tree.scoped(form):
-            locals_ |= dict.fromkeys(bound)
-            with self._within("a comprehension") if bound else contextlib.nullcontext():
-                self._visit(part, locals_, depth + len(form.indices) - 1)
-
-    def _steps(self, steps: tree.Steps, locals_: dict[str, _Meaning], depth: int) -> None:
+    def _steps(self, steps: tree.Steps, locals_: _Locals, around: _Around, depth: int) -> _Locals:
         for step in steps.steps:
-            self._visit(step.value, locals_, depth)
-            is_definition = isinstance(step.value, tree.LocalDefinition)
-            known = self.module.local_definitions.get(step.value.span) if is_definition else None
-            locals_ |= dict.fromkeys(step.names, known)
+            meaning = self._visit(step.value, locals_, around, depth)
+            locals_ |= dict.fromkeys(step.names, meaning if isinstance(step.value, tree.LocalDefinition) else None)
             if len(set(step.names)) < len(step.names):
-                self._report(CompileError("a name stands twice in this pattern", step.span))
+                self.report(CompileError("a name stands twice in this pattern", step.span))
             for name in step.message[1::2] if isinstance(step, tree.Require) else ():
-                if "." not in name and name not in locals_ and self.module.lookup(name, step.span) is None:
+                if "." not in name and name not in locals_ and self._module.lookup(name, step.span) is None:
                     problem = f"the message prints {{{name}}}, but {name} is not defined{suggestion(name, locals_)}"
-                    self._report(CompileError(problem, step.span))
-        self._visit(steps.body, locals_, depth)
+                    self.report(CompileError(problem, step.span))
+        return locals_

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from hilbert.errors import CompileError, Site, Span, counted, suggestion
+from hilbert.frontend.modules.on_demand import Unread
 from hilbert.frontend.syntax import tree
+from hilbert.frontend.syntax.parser import parse
 from hilbert.ir.primitives import PRIMITIVES, Entrywise, Structured
 from hilbert.ir.primitives.contraction.subscripts import SEMIRINGS, Semiring
 
 
-@dataclass(eq=False, repr=False)
 class Definition:
-    declaration: tree.Declaration
-    module: Module
-    # If the definition calls itself, these are the parameters that some self-call changes.
-    changing: set[str] | None = None
-    # These are the names that a ∂ differentiates by, anywhere in the outermost definition.
-    varying: set[str] = field(default_factory=set)
+    """Holds a declaration, and works out what lowering needs to know of its body when that is first asked."""
 
-    @property
-    def name(self) -> str:
-        return self.declaration.name
+    def __init__(self, written: tree.Declaration | Unread, module: Module, outer: Definition | None = None) -> None:
+        """If it is a local definition, `outer` is the top-level one in which it stands."""
+        self._written, self.name, self.module, self.outer = written, written.name, module, outer
+
+    @cached_property
+    def declaration(self) -> tree.Declaration:
+        return parse(*self._written[1:]).declarations[0] if isinstance(self._written, Unread) else self._written
 
     @property
     def parameters(self) -> tuple[tree.Parameter, ...]:
@@ -33,6 +34,45 @@ class Definition:
     @property
     def is_constant(self) -> bool:
         return self.declaration.parameters is None
+
+    def inner(self, declaration: tree.Declaration) -> Definition:
+        """Gives the local definition for a declaration that stands in this one's body."""
+        return (self.outer or self)._inner[declaration.span]
+
+    @cached_property
+    def _inner(self) -> dict[Span, Definition]:
+        found = (each.declaration for each in self.parts if isinstance(each, tree.LocalDefinition))
+        return {each.span: Definition(each, self.module, self) for each in found}
+
+    @cached_property
+    def parts(self) -> list[tree.Expression]:
+        return tree.expressions(self.declaration)
+
+    @cached_property
+    def varying(self) -> set[str]:
+        """Gives the names that a ∂ differentiates by, anywhere in the outermost definition."""
+        return (
+            self.outer.varying
+            if self.outer
+            else {each.by.name for each in self.parts if isinstance(each, tree.Derivative)}
+        )
+
+    @cached_property
+    def self_calls(self) -> list[tree.Call]:
+        calls = [each for each in self.parts if isinstance(each, tree.Call) and tree.dotted(each.callee) == [self.name]]
+        is_hidden = any(self.name in each.names for each in self.parameters)
+        uses = tree.free_names(self.declaration.body) if calls and not is_hidden else {}
+        return [call for call in calls if call.callee in uses.get(self.name, ())]
+
+    def calls_itself_in(self, part: tree.Expression) -> bool:
+        return any(part.span.start <= call.span.offset < part.span.end for call in self.self_calls)
+
+    @cached_property
+    def changing(self) -> list[str]:
+        """Lists the parameters that some self-call does not pass on as they are."""
+        passed = [dict(zip(self.match(call.keywords, call.span), call.values, strict=True)) for call in self.self_calls]
+        uses, names = tree.free_names(self.declaration.body), [each.name for each in self.parameters]
+        return [name for name in names if any(given.get(name) not in uses.get(name, ()) for given in passed)]
 
     def match(self, keywords: Sequence[str | None], where: Site | Span | None) -> list[str]:
         """Lists the parameter that each argument goes to. `keywords` has None for an argument without a name."""
@@ -118,13 +158,9 @@ class Module:
     # This holds every module that it opens, directly or not.
     opened: tuple[Module, ...]
     definitions: Mapping[str, Definition] = field(default_factory=dict)
-    # This holds the local definitions, by their place in the source.
-    local_definitions: dict[Span, Definition] = field(default_factory=dict)
     is_shipped: bool = False
     # This is a hash of its text and of all that it opens. It is empty if those are not known.
     digest: str = ""
-    # This fills in what lowering needs to know of a definition's body, where linking has put that off.
-    complete: Callable[[Definition], None] = lambda definition: None
 
     def lookup(self, name: str, where: Span | None = None) -> Callee | float | None:
         if name in self.definitions:

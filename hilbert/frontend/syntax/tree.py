@@ -224,8 +224,8 @@ class Declaration(NamedTuple):
     name: str
     parameters: tuple[Parameter, ...] | None
     body: Expression
-    is_entry: bool
-    doc: str
+    is_entry: bool = False
+    doc: str = ""
 
 
 class Opening(NamedTuple):
@@ -299,14 +299,16 @@ def expressions(declaration: Declaration) -> list[Expression]:
     return found
 
 
-def free_names(expression: Expression) -> set[str]:
-    """Gives the names that an expression uses but does not bind."""
+def free_names(expression: Expression) -> dict[str, list[Name]]:
+    """Gives the names that an expression uses but does not bind, each with those uses."""
     if isinstance(expression, Name):
-        return {expression.name}
-    free, hidden = set[str](), set[str]()
+        return {expression.name: [expression]}
+    free, hidden = dict[str, list[Name]](), set[str]()
     for bound, part in scoped(expression):
         hidden.update(bound)
-        free |= free_names(part) - hidden
+        for name, uses in free_names(part).items():
+            if name not in hidden:
+                free.setdefault(name, []).extend(uses)
     return free
 
 
