@@ -497,9 +497,8 @@ def _root(Σ: [D, D]) ≔
   let root ≔ cholesky(Σ / 2 + transpose(Σ) / 2) in
   require ¬any(isMissing(root)) else "the covariance matrix Σ must be positive definite" in root
 
--- The inverse of a Cholesky factor. With a unit diagonal, it is as accurate in one set of units as in another.
-def _whitening(root) ≔
-  let spreads ≔ [root[i, i] for i] in solve([root[i, j] / spreads[i] for i, j], diagonal(1 / spreads))
+-- The inverse of a Cholesky factor. Solving its transpose exchanges no rows, so it is accurate in any units.
+def _whitening(root) ≔ transpose(solve(transpose(root), diagonal(ones(rows(root)))))
 
 -- The log-density of each row of gaps from the mean, given the Cholesky factor of the covariance.
 def _logNormal(gaps, root, dimensions) ≔

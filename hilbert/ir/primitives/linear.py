@@ -100,8 +100,9 @@ def _reduce_rows(frame: Frame, result: Buffer, matrix: Buffer, a: Buffer, *solve
                     _exchange(rows, i, k, larger)
         for i in count(k + 1, size):
             factor = a.at((i, k)) / a.at((k, k))
-            for rows in (a, *solved):
-                _subtract_row(rows, i, k, factor)
+            with contextlib.nullcontext() if is_small(matrix.sizes) else frame.when(~factor.equals(0)):
+                for rows in (a, *solved):
+                    _subtract_row(rows, i, k, factor)
     for turn in count(0, size):
         k = size - 1 - turn
         for j in count(k + 1, size):
@@ -200,27 +201,23 @@ def _cholesky(_: None, shape: tuple[int, ...], a: Array) -> Array:
 
 @_if_small
 def _native_cholesky(frame: Frame, matrix: Tensor) -> Tensor:
-    size = matrix.sizes[0]
-    a, factor, reciprocals = frame.stored(matrix), frame.filled(matrix.sizes, 0), frame.new((size,))
-    count = _counter(frame, size)
-
-    def remainder(start: Register, row: Buffer, first: Operand, j: Register) -> Register:
-        left = frame.variable(start)
-        for k in count(first, j):
-            left.set(left.get() - row.at((k,)) * factor.at((j, k)))
-        return left.get()
-
-    for j in count(0, size):
-        root = frame.intrinsic("sqrt", remainder(a.at((j, j)), factor.part((j,)), 0, j))
-        factor.set((j, j), root)
-        reciprocals.set((j,), frame.constant(1, REAL) / root)
-        for i in count(j + 1, size):
-            factor.set((i, j), remainder(a.at((i, j)), factor.part((i,)), 0, j) / root)
-    column, shares = frame.new((size,)), frame.variable(0.0, REAL)
-    for j in count(0, size):
-        for i in count(j, size):
-            entry = remainder(i.equals(j).real(), column, j, i) * reciprocals.at((i,))
-            column.set((i,), entry)
+    """Eliminates by whole rows, as lanes are then of use. The same steps give the inverse that `_cholesky` tests."""
+    size, a, count = matrix.sizes[0], frame.stored(matrix), _counter(frame, matrix.sizes[0])
+    upper = frame.copy(Tensor(a.sizes, lambda at: a.at(at[::-1])))
+    inverse = frame.copy(Tensor(a.sizes, lambda at: at[0].equals(at[1])))
+    for k in count(0, size):
+        for i in count(k + 1, size):
+            multiple = upper.at((k, i)) / upper.at((k, k))
+            for rows in (upper, inverse):
+                _subtract_row(rows, i, k, multiple)
+    factor, shares = frame.filled(a.sizes, 0), frame.variable(0.0, REAL)
+    for k in count(0, size):
+        root = frame.intrinsic("sqrt", upper.at((k, k)))
+        factor.set((k, k), root)
+        for i in count(k + 1, size):
+            factor.set((i, k), upper.at((k, i)) / root)
+        for j in count(0, k + 1):
+            entry = inverse.at((k, j)) / root
             shares.set(shares.get() + a.at((j, j)) * entry * entry)
     return _unless_failed(factor, shares.get() < _MOST_DOUBT / _ROUNDING)
 
