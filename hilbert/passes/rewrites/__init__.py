@@ -1,17 +1,7 @@
 """Lists the small named rules that give a formula the cost of the best algorithm for it."""
 
 from hilbert.ir.nodes import Block
-from hilbert.passes.rewrites import (
-    chains,
-    comparisons,
-    exponentials,
-    filters,
-    invariants,
-    repairs,
-    rows,
-    shares,
-    spreads,
-)
+from hilbert.passes.rewrites import comparisons, filters, invariants, maxima, repairs, rows, shares, spreads
 from hilbert.passes.rewrites.rewriter import Fired, Rewriter, Rule
 
 # The first rule that does not decline wins.
@@ -21,35 +11,29 @@ RULES: dict[str, list[Rule]] = {
         spreads.work_before_spreading,
         rows.count_from_zero,
         rows.add_in_place,
-        comparisons.update_row,
-        exponentials.shares_as_product,
+        rows.update_row,
+        invariants.shares_as_product,
     ],
-    "read": [
-        spreads.gather_before_spreading,
-        spreads.read_before_spreading,
-        rows.gather_directly,
-        spreads.read_window,
-        rows.read_directly,
-    ],
+    "read": [spreads.gather_before_spreading, spreads.read_before_spreading, rows.read_directly, spreads.read_window],
     "check": [spreads.check_by_counting, spreads.check_the_ends],
+    "nonzero": [filters.list_directly],
     "pick": [filters.read_the_kept],
     "put": [rows.put_directly],
     "contract": [
         repairs.sum_in_arms,
         comparisons.reduce_comparison,
-        shares.multiply_out,
         shares.sum_shares,
-        shares.find_first_maximum,
+        maxima.find_first_maximum,
         spreads.contract_factors,
         spreads.reduce_alone,
-        chains.maximize_in_steps,
-        exponentials.log_sum_as_product,
+        maxima.maximize_in_steps,
+        invariants.log_sum_as_product,
         invariants.transpose_once,
-        invariants.watch_once,
+        maxima.watch_once,
     ],
 }
 
 
 def rewrite(block: Block) -> tuple[Block, list[Fired]]:
-    rewriter = Rewriter(block, RULES, {"nonzero": filters.list_directly})
+    rewriter = Rewriter(block, RULES)
     return rewriter.top, rewriter.fired

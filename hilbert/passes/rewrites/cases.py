@@ -9,15 +9,16 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE
-from hilbert.passes.rewrites.formulas import Formula, Formulas, Operation, number, operation, parts
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, Subscripts, distinct
+from hilbert.passes.rewrites.expanding import Product
+from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, is_range, number, operation, parts
 
 _COMPARISONS = ("<", "≤", "=", "≠")
 _CHOICES = ("min", "max")
-T = TypeVar("T")
+_MOST_PAIRS, MOST_ORDERS = 5, 2
 # These are the signs of item − query.
 BELOW, EQUAL, ABOVE = -1.0, 0.0, 1.0
 
@@ -42,10 +43,21 @@ class Case(NamedTuple):
     value: Formula
 
 
-def compared(item: T, query: T, signs: frozenset[float]) -> tuple[Op, T, T]:
-    """Gives the comparison, and its two sides, that holds just where item − query has one of the signs."""
-    op: Op = "=" if signs == {EQUAL} else "≤" if EQUAL in signs else "<"
-    return (op, query, item) if ABOVE in signs else (op, item, query)
+class Split(NamedTuple):
+    """Holds the cases in which a term counts, as it is reduced along a label. Only queries have the `partners`."""
+
+    formulas: Formulas
+    label: int
+    partners: set[int]
+    cases: list[Case]
+
+    def is_mixed(self, formula: Formula) -> bool:
+        return self.label in formula.labels and not self.partners.isdisjoint(formula.labels)
+
+    def sides(self, product: Product) -> tuple[Product, Product]:
+        """Gives the part of a product that depends on the label, and the part that does not."""
+        inner, outer = product.parted(lambda labels: self.label in labels)
+        return inner, outer._replace(gates=tuple(dict.fromkeys(outer.gates)))
 
 
 def _sides(formula: Formula) -> tuple[Formula, Formula] | None:
@@ -90,25 +102,64 @@ def given(formulas: Formulas, formula: Formula, pair: Pair, sign: float) -> Form
     return formulas.assuming(formula, outcome)
 
 
-def split(formulas: Formulas, formula: Formula, pairs: Sequence[Pair]) -> Iterator[Case]:
+def _cases(formulas: Formulas, formula: Formula, pairs: Sequence[Pair]) -> Iterator[Case]:
     """Gives cases that do not overlap, and that together cover every position."""
     if not pairs:
         yield Case((), (), formula)
         return
-    pair, rest = pairs[0], functools.partial(split, formulas, pairs=pairs[1:])
+    pair, rest = pairs[0], functools.partial(_cases, formulas, pairs=pairs[1:])
     below, equal, above, unordered = (given(formulas, formula, pair, sign) for sign in (BELOW, EQUAL, ABOVE, math.nan))
     if below == equal == above == unordered:
         yield from rest(below)
         return
+    regions = [({BELOW}, below), ({EQUAL}, equal), ({ABOVE}, above)]
     if below == equal:
-        regions = [({BELOW, EQUAL}, below), ({ABOVE}, above)]
+        regions[:2] = [({BELOW, EQUAL}, below)]
     elif equal == above:
-        regions = [({BELOW}, below), ({EQUAL, ABOVE}, above)]
-    else:
-        regions = [({BELOW}, below), ({EQUAL}, equal), ({ABOVE}, above)]
+        regions[1:] = [({EQUAL, ABOVE}, above)]
     for signs, value in regions:
         relation = Relation(pair, frozenset(signs))
         yield from (case._replace(relations=(relation, *case.relations)) for case in rest(value))
     no_item, no_query = (operation("isMissing", side) for side in pair)
     for gates in ((no_query,), (operation("¬", no_query), no_item)):
         yield from (case._replace(gates=gates + case.gates) for case in rest(unordered))
+
+
+def splits(formulas: Formulas, term: Formula, subscripts: Subscripts) -> Iterator[Split]:
+    """Gives each way to split a contraction's term into cases that can all be swept. The cheapest come first."""
+    empty = EMPTY.get(subscripts.semiring.plus, -math.inf)
+    for label, pairs in _choices(term, subscripts):
+        if len(pairs) <= _MOST_PAIRS:
+            cases = [case for case in _cases(formulas, term, pairs) if number(case.value) != empty]
+            queries, items = (set(distinct(pair[side].labels for pair in pairs)) for side in (1, 0))
+            orders = [sum(relation.signs != {EQUAL} for relation in case.relations) for case in cases]
+            # A one-hot is worth splitting only if its own row is all that counts.
+            is_one_row = not any(orders) and all(case.relations for case in cases)
+            if is_one_row or (queries and max(orders) <= MOST_ORDERS):
+                yield Split(formulas, label, queries - items, cases)
+
+
+def _choices(term: Formula, subscripts: Subscripts) -> Iterator[tuple[int, list[Pair]]]:
+    """Gives each label that could be reduced, with the comparisons to take together. The cheapest come first."""
+    choices: list[tuple[tuple[float, int, bool], int, list[Pair]]] = []
+    every_pair = (pair for label in subscripts.reduced for pair in pairs_along(term, label))
+    compared = distinct(pair.item.labels + pair.query.labels for pair in every_pair if pair.query.labels)
+    for label in subscripts.reduced:
+        pairs = pairs_along(term, label)
+        one_hots = [[pair] for pair in pairs if is_range(pair.item) and not pair.query.labels]
+        # Comparisons are grouped by their partners: the labels that the query has and the item lacks.
+        partners: dict[frozenset[int], list[Pair]] = {}
+        for pair in pairs:
+            if beyond := frozenset(pair.query.labels) - set(pair.item.labels):
+                partners.setdefault(beyond, []).append(pair)
+        groups = list(partners.values())
+        if len(groups) > 1 and set(subscripts.output).issuperset(distinct(partners)):
+            # The result has an entry for every combination of partners, so each combination can be a query.
+            groups.insert(0, [pair for group in groups for pair in group])
+        # The fewer labels that share a tensor with this one, the smaller the table to sum.
+        riders = distinct(part.labels for part in parts(term) if isinstance(part, Entry) and label in part.labels)
+        # Reading a row along a label that no comparison has would only multiply the compared labels out.
+        is_beside = bool(compared) and label not in compared
+        choices += [((math.inf if is_beside else 0, 0, False), label, group) for group in one_hots]
+        choices += [((len(partners), len(riders), is_range(groups[0][0].query)), label, group) for group in groups]
+    return ((label, pairs) for _, label, pairs in sorted(choices, key=lambda choice: choice[0]))

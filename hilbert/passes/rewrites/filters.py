@@ -17,11 +17,9 @@ from hilbert.passes.rewrites.selections import Comparison, Selection, gathered, 
 _COST_OF_SORTING = 16
 
 
-def list_directly(rewriter: Rewriter, mask: Node) -> tuple[Node, Node] | None:
-    """Gives the number of positions at which a mask holds, and the positions, without testing every one."""
-    slices = (_keep_a_slice(rewriter, mask, depth) for depth in rewriter.loops)
-    positions = _keep_a_run(rewriter, mask) or next(filter(None, slices), None)
-    return (positions.shape[0], positions) if positions else None
+def list_directly(rewriter: Rewriter, node: Node) -> Node | None:
+    slices = (_keep_a_slice(rewriter, node.args[0], depth) for depth in rewriter.loops)
+    return _keep_a_run(rewriter, node.args[0]) or next(filter(None, slices), None)
 
 
 def _keep_a_slice(rewriter: Rewriter, mask: Node, depth: int) -> Node | None:

@@ -5,19 +5,28 @@ This is the normal form that rules match. Transposes, spreads, outer products an
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE, gives_truth
-from hilbert.ir.primitives.contraction.subscripts import Labels, distinct
+from hilbert.ir.primitives.contraction.subscripts import (
+    Labels,
+    Semiring,
+    Subscripts,
+    contraction,
+    distinct,
+    label_sizes,
+)
 from hilbert.ir.primitives.layout import spread
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 # A formula is a tree, in which a shared node is written out more than once, so its size needs a limit.
-USUAL_BUDGET = 64
+# The terms of derivatives need the longer one.
+USUAL_BUDGET, LONG_BUDGET = 64, 1024
 
 
 class Entry(NamedTuple):
@@ -70,6 +79,18 @@ class Formulas:
     def constant(self, value: float) -> Entry:
         return Entry(self.rewriter.constant(value), ())
 
+    def apply(self, op: Op, *args: Formula | float) -> Operation:
+        return operation(op, *(arg if isinstance(arg, tuple) else self.constant(arg) for arg in args))
+
+    def joined(self, op: Op, parts: Sequence[Formula], otherwise: float = 0) -> Formula:
+        """Joins formulas in a balanced tree, since they are walked on Python's stack."""
+        if not (half := len(parts) // 2):
+            return parts[0] if parts else self.constant(otherwise)
+        return operation(op, self.joined(op, parts[:half]), self.joined(op, parts[half:]))
+
+    def where(self, gates: Sequence[Formula], value: Formula, otherwise: float) -> Formula:
+        return self.apply("select", self.joined("∧", gates), value, otherwise) if gates else value
+
     def read(self, node: Node, labels: Labels) -> Formula:
         if node.op == "spread":
             return self.read(node.args[0], tuple(labels[axis] for axis in node.axes))
@@ -90,10 +111,20 @@ class Formulas:
     def entry(self, formula: Formula) -> Entry:
         return Entry(self.build(formula, formula.labels), formula.labels)
 
-    def mapped(self, formula: Formula, change: Callable[[Entry], Formula]) -> Formula:
-        if isinstance(formula, Entry):
-            return change(formula)
-        return operation(formula.op, *(self.mapped(arg, change) for arg in formula.args))
+    def reduced(self, semiring: Semiring, term: Formula, labels: Labels, output: Labels) -> Entry:
+        operand = self.build(term, labels), labels
+        return Entry(contraction(self.rewriter, semiring, [operand], output, self.sizes), output)
+
+    def at(self, formula: Formula, indices: Mapping[int, Entry]) -> Formula:
+        """Fixes some labels at indices that have been checked."""
+        if not (fixed := tuple(label for label in indices if label in formula.labels)):
+            return formula
+        if isinstance(formula, Operation):
+            return operation(formula.op, *(self.at(arg, indices) for arg in formula.args))
+        rest = tuple(label for label in formula.labels if label not in indices)
+        labels = distinct([*(indices[label].labels for label in fixed), rest])
+        args = (self.build(formula, fixed + rest), *(indices[label].node for label in fixed))
+        return Entry(self.rewriter.add("read", args, tuple(self.sizes[label] for label in labels)), labels)
 
     def assuming(self, formula: Formula, outcome: Callable[[Operation], Formula | None]) -> Formula:
         """Replaces the comparisons that `outcome` settles, and simplifies what their values decide."""
@@ -119,7 +150,8 @@ class Formulas:
         if op == "select":
             return args[1 if holds else 2] if position == 0 else None
         if op in ("∧", "∨"):
-            return self.constant(holds) if holds == (op == "∨") else self._as_truth(other)
+            truth = other if is_truth(other) else self.apply("∧", other, 1)
+            return self.constant(holds) if holds == (op == "∨") else truth
         if (op, value) in (("·", 0), ("+", -math.inf)) or (op, position, value) in (("/", 0, 0), ("−", 0, -math.inf)):
             return self.constant(value)
         if op in ("share", "wideShare") and (position, value) == (0, -math.inf):
@@ -128,9 +160,17 @@ class Formulas:
             return other
         return None
 
-    def _as_truth(self, formula: Formula) -> Formula:
-        return formula if is_truth(formula) else operation("∧", formula, self.constant(1))
-
 
 def is_truth(formula: Formula) -> bool:
     return gives_truth(formula.op if isinstance(formula, Operation) else formula.node.op)
+
+
+def term_of(rewriter: Rewriter, node: Node, budget: int = USUAL_BUDGET) -> tuple[Formulas, Formula] | None:
+    """Gives a contraction's term as one formula, if it holds spread vectors or a one-hot."""
+    subscripts = node.attr_as(Subscripts)
+    has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
+    if has_diagonal or rewriter.patterned.isdisjoint(node.args):
+        return None
+    formulas = Formulas(rewriter, label_sizes(node), budget)
+    factors = map(formulas.read, node.args, subscripts.inputs)
+    return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)

@@ -15,11 +15,10 @@ from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import Block, Needs, Node, Shape, broadcasts
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE
+from hilbert.ir.primitives.contraction.subscripts import SUM, total
 
-# A rule gives a node with the same value, or declines with None.
+# A rule gives a node with the same value, or declines with None. One for `nonzero` gives the positions.
 Rule: TypeAlias = Callable[["Rewriter", Node], Node | None]
-# A rule for a primitive with several results is given the operands, and gives a node for each result.
-Split: TypeAlias = Callable[..., Sequence[Node] | None]
 
 
 class Fired(NamedTuple):
@@ -31,7 +30,7 @@ class Fired(NamedTuple):
 class Rewriter(Builder):
     """Copies a block and applies the rules to each node, including the nodes that the rules build."""
 
-    def __init__(self, original: Block, rules: Mapping[str, Sequence[Rule]], splits: Mapping[Op, Split]) -> None:
+    def __init__(self, original: Block, rules: Mapping[str, Sequence[Rule]]) -> None:
         super().__init__(original.params)
         self.fired: list[Fired] = []
         # These nodes are entrywise work on spread vectors, or one-hots, so they are worth reading as formulas.
@@ -43,7 +42,7 @@ class Rewriter(Builder):
         self._original, self._rules, self._needs = original, rules, Needs()
         # This maps each variable to the node that it is a result of.
         self.makers: dict[Node, Node] = {}
-        self._copier = _RewritingCopier(self, splits, original.params)
+        self._copier = _RewritingCopier(self, {param: param for param in original.params})
         self._copier.copy_all(original.nodes)
         self.top.results = self._copier.values(original.results or ())
 
@@ -62,15 +61,20 @@ class Rewriter(Builder):
 
     def improved(self, node: Node) -> Node:
         """Gives what the first rule that does not decline makes of the node, or else the node."""
-        replacements = (
-            rule(self, node) for rule in self._rules.get("entrywise" if node.op in ENTRYWISE else node.op, ())
-        )
-        return next((each for each in replacements if each is not None and each is not node), node)
+        for rule in self._rules.get("entrywise" if node.op in ENTRYWISE else node.op, ()):
+            if (replacement := rule(self, node)) and replacement is not node:
+                return replacement
+        return node
 
     def report(self, rule: str, replacement: Node) -> Node:
         """Notes a rewrite for `explain`."""
         self.fired.append(Fired(rule, self.site, replacement))
         return replacement
+
+    def if_all(self, rule: str, tests: Iterable[Node], better: Callable[[], Node], original: Node) -> Node:
+        """Builds and reports a choice at run time: the better way, if every entry of every test holds."""
+        failures = self.joined("∨", (total(self, SUM, self.apply("¬", test)) for test in tests))
+        return self.report(rule, self.either(failures, lambda: original, better))
 
     @property
     def loop_depth(self) -> int:
@@ -113,10 +117,6 @@ class _RewritingCopier(Copier):
 
     builder: Rewriter
 
-    def __init__(self, rewriter: Rewriter, splits: Mapping[Op, Split], params: Iterable[Node]) -> None:
-        super().__init__(rewriter, {param: param for param in params})
-        self._splits = splits
-
     def copy_all(self, nodes: Iterable[Node]) -> None:
         """Copies views too where they stand, since the rules judge by a view's depth whether a loop changes it."""
         for node in nodes:
@@ -127,20 +127,20 @@ class _RewritingCopier(Copier):
         if owner.op == "loop":
             size = counted.size if (counted := range_of(owner)) else None
             is_known = size and (size.op == "constant" or (size in self.copies and size not in original.params))
-            rewriter.loops = outer | {
-                rewriter.depth: self.value(size) if size and is_known else rewriter.constant(math.inf)
-            }
+            turns = self.value(size) if size and is_known else rewriter.constant(math.inf)
+            rewriter.loops = outer | {rewriter.depth: turns}
         super()._fill(block, original, owner)
         rewriter.site, rewriter.loops = owner.site, outer
 
     def _build(self, node: Node, args: tuple[Node, ...], blocks: tuple[Block, ...]) -> None:
         rewriter = self.builder
         rewriter.handed_on.update(args if node.op == "loop" else args[:1] if node.op == "put" else ())
-        if (split := self._splits.get(node.op)) and (values := split(rewriter, *args)):
-            self.copies.update(zip(node.values, values, strict=True))
-        elif node.outputs is not None:
+        if node.outputs is not None:
             copy = Node(node.op, args, attr=node.attr, blocks=blocks, outputs=self.declared(node.outputs))
-            rewriter.append(rewriter.improved(copy))
+            if (copy := rewriter.improved(copy)).outputs is None:
+                self.copies.update(zip(node.values, (*copy.shape, copy), strict=True))
+                return
+            rewriter.append(copy)
             # A value from outside a loop that every way out hands back needs no trip through the loop.
             inside = rewriter.depth + 1 if node.op == "loop" else rewriter.loop_depth
             ways = (block.results for block in blocks if block.results is not None)

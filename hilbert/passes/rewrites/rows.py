@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives import ENTRYWISE
+from hilbert.passes.rewrites.cases import ABOVE, BELOW, EQUAL, given, pairs_along
+from hilbert.passes.rewrites.formulas import Entry, Formulas, is_range
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 
@@ -23,23 +27,17 @@ def _is_carried(rewriter: Rewriter, x: Node) -> bool:
     return x.op == "variable" and x.rank > 0 and x.depth == rewriter.loop_depth > 0
 
 
-def gather_directly(rewriter: Rewriter, node: Node) -> Node | None:
-    # x[i][js] = x[i, js], where a loop that writes to x would otherwise copy the whole row, or column
-    row, indices = node.args[0], node.args[1:]
-    if row.op != "read" or not _are_scalars(row.args[1:]) or _are_scalars(indices):
-        return None
-    table = row.args[0].args[0] if row.args[0].op == "spread" else row.args[0]
-    is_worthwhile = _is_carried(rewriter, table) and table not in rewriter.handed_on
-    return rewriter.add("read", row.args + indices, node.shape) if is_worthwhile else None
-
-
 def read_directly(rewriter: Rewriter, node: Node) -> Node | None:
     x, indices = node.args[0], node.args[1:]
-    if not _are_scalars(indices) or (x.op == "read" and x.args[0] in rewriter.handed_on):
+    if x.op == "read" and x.args[0] in rewriter.handed_on:
         return None
     if x.op == "read" and _are_scalars(x.args[1:]):
-        # x[i][j] = x[i, j]
-        return _read(rewriter, x.args[0], x.args[1:] + indices)
+        # x[i][j] = x[i, j]. Several j are worth it where a loop that writes to x would copy the whole row, or column.
+        table = x.args[0].args[0] if x.args[0].op == "spread" else x.args[0]
+        is_worthwhile = _are_scalars(indices) or (_is_carried(rewriter, table) and table not in rewriter.handed_on)
+        return rewriter.add("read", x.args + indices, node.shape) if is_worthwhile else None
+    if not _are_scalars(indices):
+        return None
     if x.op == "read" and len(x.args) == 2 and x.args[1].rank == 1:
         # x[is][k] = x[is[k]]
         return _read(rewriter, x.args[0], (_read(rewriter, x.args[1], indices[:1]), *indices[1:]))
@@ -69,6 +67,27 @@ def add_in_place(rewriter: Rewriter, node: Node) -> Node | None:
             row = rewriter.apply("+", _read(rewriter, x, indices), scattered.args[-1])
             return rewriter.report("update in place", rewriter.add("put", (x, *indices, row), node.shape))
     return None
+
+
+def update_row(rewriter: Rewriter, node: Node) -> Node | None:
+    # acc + [i = t] · v, or any other formula that is acc outside row t, is acc with that row replaced
+    if node not in rewriter.patterned or not rewriter.loop_depth:
+        return None
+    formulas, axes = Formulas(rewriter, dict(enumerate(node.shape))), tuple(range(node.rank))
+    formula = formulas.read(node, axes)
+    for pair in (pair for pair in pairs_along(formula, 0) if is_range(pair.item) and not pair.query.labels):
+        new, kept, *others = (given(formulas, formula, pair, sign) for sign in (EQUAL, BELOW, ABOVE, math.nan))
+        if isinstance(kept, Entry) and kept.labels == axes and others == [kept, kept]:
+            x, position = kept.node, formulas.entry(pair.query)
+            break
+    else:
+        return None
+
+    def updated() -> Node:
+        return rewriter.put(x, position.node, formulas.build(formulas.at(new, {0: position}), axes[1:]))
+
+    exists = rewriter.apply("isIndex", position.node, x.shape[0])
+    return rewriter.report("update in place", rewriter.either(exists, updated, lambda: x))
 
 
 def count_from_zero(rewriter: Rewriter, node: Node) -> Node | None:

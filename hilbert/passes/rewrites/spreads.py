@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-
 from hilbert.ir.nodes import ON_FAILURE, Block, Node, broadcasts
 from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import (
@@ -18,16 +16,7 @@ from hilbert.ir.primitives.contraction.subscripts import (
 )
 from hilbert.ir.primitives.indexing import first_of_run, pick, window
 from hilbert.ir.primitives.layout import filled, product, spread
-from hilbert.passes.rewrites.formulas import (
-    USUAL_BUDGET,
-    Entry,
-    Formula,
-    Formulas,
-    Operation,
-    operands_of,
-    operation,
-    parts,
-)
+from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, operands_of, operation, parts, term_of
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 
@@ -66,8 +55,7 @@ def read_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
     if formula == Entry(x, read_labels + rest):
         return None
     at = {label: Entry(index, index_labels[: index.rank]) for label, index in zip(read_labels, indices, strict=True)}
-    picked = formulas.mapped(formula, functools.partial(read_at, formulas, at))
-    return formulas.build(picked, index_labels + rest)
+    return formulas.build(formulas.at(formula, at), index_labels + rest)
 
 
 def gather_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
@@ -123,28 +111,6 @@ def read_window(rewriter: Rewriter, node: Node) -> Node | None:
     # x[c + range(n)] is the n neighbouring rows from c, which need no gathering
     start = first_of_run(*node.args[1:])
     return start and window(rewriter, node.args[0], start, node.shape[0])
-
-
-def read_at(formulas: Formulas, at: dict[int, Entry], entry: Entry) -> Entry:
-    """Fixes some labels of an entry at indices that have been checked."""
-    fixed = tuple(label for label in at if label in entry.labels)
-    if not fixed:
-        return entry
-    rest = tuple(label for label in entry.labels if label not in at)
-    labels = distinct([*(at[label].labels for label in fixed), rest])
-    args = (formulas.build(entry, fixed + rest), *(at[label].node for label in fixed))
-    return Entry(formulas.rewriter.add("read", args, tuple(formulas.sizes[label] for label in labels)), labels)
-
-
-def term_of(rewriter: Rewriter, node: Node, budget: int = USUAL_BUDGET) -> tuple[Formulas, Formula] | None:
-    """Gives a contraction's term as one formula, if it holds spread vectors or a one-hot."""
-    subscripts = node.attr_as(Subscripts)
-    has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
-    if has_diagonal or rewriter.patterned.isdisjoint(node.args):
-        return None
-    formulas = Formulas(rewriter, label_sizes(node), budget)
-    factors = map(formulas.read, node.args, subscripts.inputs)
-    return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
 
 
 def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,15 +10,15 @@ from hilbert.errors import DomainError
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives.contraction import contraction
-from hilbert.ir.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX_PLUS, SUM
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX_PLUS, SUM, Labels, Semiring, distinct
 from hilbert.ir.primitives.indexing import pick
-from hilbert.ir.primitives.layout import concatenate, product, spread
+from hilbert.ir.primitives.layout import concatenate, counting, product, spread
 from hilbert.ir.primitives.sorting import argsort, ranks
 from hilbert.ir.primitives.sweeps import Sweep
-from hilbert.passes.rewrites.cases import ABOVE, EQUAL, compared
+from hilbert.passes.rewrites.cases import ABOVE, EQUAL, MOST_ORDERS, Case, Pair, Relation, Split
+from hilbert.passes.rewrites.formulas import Entry, Formula
 from hilbert.passes.rewrites.rewriter import Rewriter
 
-MOST_ORDERS = 2
 _COST_OF_EXP = 16
 
 
@@ -39,7 +38,31 @@ class _Keys(NamedTuple):
     size: Node
 
 
-def sweep(rewriter: Rewriter, plus: str, values: Node, conditions: Sequence[Condition]) -> Node:
+def swept(split: Split, semiring: Semiring, case: Case, term: Formula) -> Entry:
+    """Reduces a term that does not depend on the query, over the items that stand in the case's relations to it."""
+    formulas, rewriter = split.formulas, split.formulas.rewriter
+    items = distinct([[split.label], *(pair.item.labels for pair, _ in case.relations)])
+    queries = distinct([*(pair.query.labels for pair, _ in case.relations), items[1:]])
+    rest = tuple(label for label in term.labels if label not in items)
+    if not case.relations:
+        return formulas.reduced(semiring, term, items + rest, rest)
+
+    def listed(formula: Formula, labels: Labels, rest: Labels = ()) -> Node:
+        """Builds the formula with one row for each combination of the labels."""
+        node, rank = formulas.build(formula, labels + rest), len(labels)
+        shape = (product(rewriter, node.shape[:rank]), *node.shape[rank:])
+        return node if rank < 2 else rewriter.add("reshape", (node,), shape)
+
+    # In xⱼₚ < xᵢₚ, an item meets only the queries with its own p.
+    places = [Entry(counting(rewriter, formulas.sizes[label]), (label,)) for label in items[1:]]
+    relations = [*case.relations, *(Relation(Pair(place, place), frozenset([EQUAL])) for place in places)]
+    conditions = [Condition(listed(a, items), listed(b, queries), signs) for (a, b), signs in relations]
+    rows = _sweep(rewriter, semiring.plus, listed(term, items, rest), conditions)
+    shape = tuple(formulas.sizes[label] for label in queries + rest)
+    return Entry(rows if len(queries) < 2 else rewriter.add("reshape", (rows,), shape), queries + rest)
+
+
+def _sweep(rewriter: Rewriter, plus: str, values: Node, conditions: Sequence[Condition]) -> Node:
     """Builds the reduction. `values` has a row for each item, and the result has one for each query."""
     ties = [condition for condition in conditions if condition.signs == {EQUAL}]
     orders = [condition for condition in conditions if condition.signs != {EQUAL}]
@@ -47,9 +70,8 @@ def sweep(rewriter: Rewriter, plus: str, values: Node, conditions: Sequence[Cond
         items, queries, _ = ties[0]
         if items.op == "range":
             # Σⱼ [j = cᵢ] wⱼ = w[cᵢ]
-            return rewriter.report(
-                "gather" if queries.rank else "row read", pick(rewriter, values, queries, EMPTY[plus])
-            )
+            rows = pick(rewriter, values, queries, EMPTY[plus])
+            return rewriter.report("gather" if queries.rank else "row read", rows)
         if queries.op == "range":
             # Σⱼ [cⱼ = k] wⱼ: each wⱼ goes to bucket cⱼ
             return rewriter.report("scatter", _scatter(rewriter, plus, values, items, queries.shape[0]))
@@ -70,14 +92,18 @@ def _pair_by_pair(rewriter: Rewriter, plus: str, values: Node, conditions: Seque
     labels, nothing = tuple(range(len(shape))), rewriter.constant(EMPTY[plus])
     terms = spread(rewriter, values, (0, *labels[2:]), shape)
     for items, queries, signs in conditions:
-        op, low, high = compared(spread(rewriter, items, [0], shape), spread(rewriter, queries, [1], shape), signs)
-        terms = rewriter.append(Node("select", (rewriter.append(Node(op, (low, high), shape)), terms, nothing), shape))
+        sides = spread(rewriter, items, [0], shape), spread(rewriter, queries, [1], shape)
+        op: Op = "=" if signs == {EQUAL} else "≤" if EQUAL in signs else "<"
+        holds = rewriter.append(Node(op, sides[::-1] if ABOVE in signs else sides, shape))
+        terms = rewriter.append(Node("select", (holds, terms, nothing), shape))
     semiring = {"sum": SUM, "max": MAX_PLUS, "logsum": LOG_SUM}[plus]
     return contraction(rewriter, semiring, [(terms, labels)], labels[1:], dict(enumerate(shape)))
 
 
 def _sorted(rewriter: Rewriter, plus: str, values: Node, ties: list[Condition], orders: list[Condition]) -> Node:
-    groups = functools.reduce(functools.partial(_within, rewriter), (_ranked(rewriter, *tie[:2]) for tie in ties), None)
+    groups = None
+    for items, queries, _ in ties:
+        groups = _within(rewriter, groups, _Keys(*ranks(rewriter, items, queries)))
     if len(orders) == MOST_ORDERS:
         return rewriter.report("sort and tree of partial sums", _dominated(rewriter, plus, values, groups, orders))
     if orders and not ties and orders[0].items is orders[0].queries and orders[0].items.op == "range":
@@ -92,22 +118,15 @@ def _sorted(rewriter: Rewriter, plus: str, values: Node, ties: list[Condition], 
     return rewriter.report("grouped sum", pick(rewriter, table, groups.queries, EMPTY[plus]))
 
 
-def _ranked(rewriter: Rewriter, items: Node, queries: Node) -> _Keys:
-    return _Keys(*ranks(rewriter, items, queries))
-
-
 def _ordered(rewriter: Rewriter, order: Condition) -> _Keys:
     """Gives keys in the order of both sides. Against a range, rounding replaces the sort: v ≤ k just when ⌈v⌉ ≤ k."""
     counted = next((side for side in (order.queries, order.items) if side.op == "range"), None)
     if counted is None:
-        return _ranked(rewriter, order.items, order.queries)
+        return _Keys(*ranks(rewriter, order.items, order.queries))
     op, size = rewriter.apply, counted.shape[0]
-    rounding: Op = (
-        "ceil" if ((ABOVE in order.signs) != (EQUAL in order.signs)) == (counted is order.queries) else "floor"
-    )
-    items, queries = (
-        op("+", op("max", op("min", op(rounding, side), size), -1), 1) for side in (order.items, order.queries)
-    )
+    rounds_up = ((ABOVE in order.signs) != (EQUAL in order.signs)) == (counted is order.queries)
+    rounded = (op("ceil" if rounds_up else "floor", side) for side in (order.items, order.queries))
+    items, queries = (op("+", op("max", op("min", side, size), -1), 1) for side in rounded)
     return _Keys(items, queries, op("+", size, 2))
 
 
@@ -122,7 +141,7 @@ def _within(rewriter: Rewriter, groups: _Keys | None, keys: _Keys) -> _Keys:
     op = rewriter.apply
     is_exact = op("<", op("·", groups.size, keys.size), 2.0**53)
     rewriter.check(is_exact, [], DomainError, "too many rows to compare on two keys; the limit is 47 million")
-    return _ranked(rewriter, *(op("+", op("·", groups[side], keys.size), keys[side]) for side in (0, 1)))
+    return _Keys(*ranks(rewriter, *(op("+", op("·", groups[side], keys.size), keys[side]) for side in (0, 1))))
 
 
 def _running(rewriter: Rewriter, plus: str, values: Node, groups: _Keys | None, order: Condition) -> tuple[_Keys, Node]:
