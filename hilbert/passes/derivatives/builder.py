@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import abc
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from hilbert.ir.bounds import Bounds
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
-from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Looping, Node
+from hilbert.ir.nodes import SELF_CALLS, VIEWS, Block, Looping, Node, self_calls
 
 
 class DerivativeBuilder(Builder):
@@ -101,16 +101,12 @@ class Copies(Copier):
             super().copy(node)
 
 
-class Carrier(Copies, abc.ABC):
+class Carrier(Copies):
     """Copies branches and loops so that they also pass on a state, such as tables that the copy writes to."""
 
-    def __init__(self, builder: DerivativeBuilder, state: dict[Hashable, Node], outer: Copies | None = None) -> None:
+    def __init__(self, builder: DerivativeBuilder, state: dict[Any, Node], outer: Copies | None = None) -> None:
         super().__init__(builder, outer)
         self.state, self._keys_of_loop = state, list[Hashable]()
-
-    @abc.abstractmethod
-    def keys(self, node: Node) -> list[Hashable] | None:
-        """Names the parts of the state that pass through a branch or a loop. None has it copied as it is."""
 
     def fill(self, block: Block) -> None:
         """Copies the nodes of a block through which the state passes."""
@@ -118,27 +114,40 @@ class Carrier(Copies, abc.ABC):
 
     def received(self, keys: Sequence[Hashable]) -> tuple[Node, ...]:
         """Declares a new version of these parts of the state."""
-        self.state = self.state | dict(zip(keys, versions := self.builder.like(self._sent(keys)), strict=True))
+        self.state.update(zip(keys, versions := self.builder.like(self._sent(keys)), strict=True))
         return versions
 
     def _sent(self, keys: Sequence[Hashable]) -> tuple[Node, ...]:
         return tuple(self.state[key] for key in keys)
 
-    def _carried(self, original: Block, keys: Sequence[Hashable], is_body: bool = False) -> Block:
-        before, self.state, site = self.state, dict(self.state), self.builder.site
-        with self.builder.inside(Block()) as block:
-            block.params = (*self.declared(original.params), *self.received(keys)) if is_body else ()
+    def loop(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], keys: Sequence[Hashable] = ()) -> Node:
+        """Gives a copy of a loop that carries these parts of the state. The caller appends it."""
+        (original,), outer, before = loop.blocks, self._keys_of_loop, dict(self.state)
+        self._keys_of_loop, self.builder.site = list(keys), loop.site
+        with self.builder.inside(Block()) as body:
+            body.params = self.declared(original.params) + self.received(keys)
             self.fill(original)
-            block.results = None if original.results is None else self.values(original.results) + self._sent(keys)
-        self.state, self.builder.site = before, site
-        return block
-
-    def loop(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], keys: list[Hashable]) -> Node:
-        """Gives a copy of a loop, which the caller appends."""
-        outer, self._keys_of_loop, self.builder.site = self._keys_of_loop, keys, loop.site
-        body, args = self._carried(loop.blocks[0], keys, is_body=True), (*starts, *self._sent(keys))
-        self._keys_of_loop = outer
+            body.results = None if original.results is None else self.values(original.results) + self._sent(keys)
+        self._keys_of_loop, self.state, self.builder.site = outer, before, loop.site
+        args = (*starts, *self._sent(keys))
         return Node("loop", args, attr=loop.attr, blocks=(body,), outputs=(*outputs, *self.received(keys)))
+
+    def _branch(self, node: Node) -> None:
+        """Passes on what an arm has changed. What a self-call takes must come back too, or it would be copied."""
+        before, arms = self.state, dict[Block, dict[Any, Node]]()
+        for original in node.blocks:
+            self.state = dict(before)
+            with self.builder.inside(Block()) as arm:
+                self.fill(original)
+                arm.results = original.results and self.values(original.results)
+            arms[arm] = self.state
+        keys = [key for key in before if any(state[key] is not before[key] for state in arms.values())]
+        keys = self._keys_of_loop if any(map(self_calls, node.blocks)) else keys
+        for arm, state in arms.items():
+            arm.results = None if arm.results is None else (*arm.results, *(state[key] for key in keys))
+        self.state, self.builder.site = before, node.site
+        outputs = self.declared(node.values) + self.received(keys if any(arm.results for arm in arms) else ())
+        self.builder.branch(self[node.args[0]], list(arms), outputs, node.attr)
 
     def copy(self, node: Node) -> None:
         builder, self.builder.site = self.builder, node.site
@@ -146,14 +155,9 @@ class Carrier(Copies, abc.ABC):
             args = self.values(node.args) + self._sent(self._keys_of_loop)
             outputs = self.declared(node.values) + self.received(self._keys_of_loop) if node.op == "recurse" else ()
             builder.append(Node(node.op, args, attr=node.attr, outputs=outputs))
-        elif not node.blocks or (keys := self.keys(node)) is None:
-            plain = Copies(builder)
-            plain.copies = self.copies
-            plain.copy(node)
         elif node.op == "loop":
-            builder.append(self.loop(node, self.values(node.args), self.declared(node.values), keys))
+            builder.append(self.loop(node, self.values(node.args), self.declared(node.values)))
+        elif node.op == "branch":
+            self._branch(node)
         else:
-            arms = tuple(self._carried(arm, keys) for arm in node.blocks)
-            returns = any(arm.results is not None for arm in arms)
-            outputs = self.declared(node.values) + self.received(keys) if returns else ()
-            builder.append(Node(node.op, self.values(node.args), attr=node.attr, blocks=arms, outputs=outputs))
+            super().copy(node)

@@ -8,7 +8,9 @@ of the entries that are present. Masks depend on comparisons alone, and those th
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from hilbert.ir.builder import Builder
@@ -75,6 +77,10 @@ def added(builder: Builder, total: Change | None, more: Change) -> Change:
     return Change(node, either(builder, total.present, more.present))
 
 
+def summed(builder: Builder, changes: Iterable[Change]) -> Change:
+    return functools.reduce(functools.partial(added, builder), changes)
+
+
 def scaled(builder: Builder, change: Change, slope: Node) -> Change:
     if is_mask(slope):
         return Change(change.node, both(builder, change.present, slope), is_clean=False)
@@ -93,58 +99,50 @@ class Mask(enum.IntEnum):
     TENSOR = 2
 
 
+@dataclass
 class Crossing:
     """Passes the changes of some values through a branch or a loop, each as its varying sizes, entries and mask."""
 
-    def __init__(
-        self,
-        builder: Builder,
-        values: Iterable[Node],
-        size: Callable[[Node], Node],
-        varying: Container[Node] = (),
-        masks: dict[Node, Mask] | None = None,
-    ) -> None:
-        """`size` maps each original size to the node that stands for it here, unless it is among `varying`."""
-        self._builder, self._masks = builder, {} if masks is None else masks
-        self._sizes = {value: [None if n in varying else size(n) for n in value.shape] for value in values}
+    builder: Builder
+    values: Sequence[Node]
+    masks: dict[Node, Mask]
+    # This maps each original size to the node that stands for it here, unless it is among those that vary.
+    size: Callable[[Node], Node]
+    varying: Container[Node] = ()
 
     def admit(self, changes: Mapping[Node, Change]) -> None:
-        for value in () if self._builder.shortcuts else self._sizes:
-            present = changes[value].present if value in changes else self._builder.constant(0)
+        """Widens the masks, so that they can tell which entries of these changes are present."""
+        for value in () if self.builder.shortcuts else self.values:
+            present = changes[value].present if value in changes else self.builder.constant(0)
             needed = Mask.TENSOR if present.rank else Mask.NONE if present.equals(1) else Mask.SCALAR
-            if needed > self._masks.get(value, Mask.NONE):
-                self._masks[value] = needed
+            self.masks[value] = max(needed, self.masks.get(value, needed))
 
     def settled(self, attempt: Callable[[], Block]) -> Block:
         """Builds the body of a loop until no mask turns out to need more room than it was given."""
         while True:
-            assumed, body = dict(self._masks), attempt()
-            if assumed == self._masks:
+            assumed, body = dict(self.masks), attempt()
+            if all(self.masks.get(value, 0) == assumed.get(value, 0) for value in self.values):
                 return body
 
     def packed(self, changes: Mapping[Node, Change], size: Callable[[Node], Node]) -> tuple[Node, ...]:
         self.admit(changes)
-        builder, nodes = self._builder, list[Node]()
-        for value, sizes in self._sizes.items():
+        builder, nodes = self.builder, list[Node]()
+        for value in self.values:
             change = changes.get(value) or nothing(builder, tuple(map(size, value.shape)))
-            nodes += [n for n, fixed in zip(change.node.shape, sizes, strict=True) if fixed is None]
+            nodes += [n for n, own in zip(change.node.shape, value.shape, strict=True) if own in self.varying]
             nodes.append(cleaned(builder, change))
-            if mask := self._masks.get(value):
+            if mask := self.masks.get(value):
                 nodes.append(presence(builder, change) if mask == Mask.TENSOR else change.present)
         return tuple(nodes)
 
-    def declared(self) -> tuple[Node, ...]:
-        builder, nodes = self._builder, list[Node]()
-        for value, sizes in self._sizes.items():
-            shape = tuple(size or builder.variable() for size in sizes)
-            nodes += [*(n for n, fixed in zip(shape, sizes, strict=True) if fixed is None), builder.variable(shape)]
-            if mask := self._masks.get(value):
+    def declared(self, changes: dict[Node, Change]) -> tuple[Node, ...]:
+        """Gives variables to receive what was packed, and enters them among the changes."""
+        builder, nodes = self.builder, list[Node]()
+        for value in self.values:
+            shape = tuple(builder.variable() if n in self.varying else self.size(n) for n in value.shape)
+            nodes += [n for n, own in zip(shape, value.shape, strict=True) if own in self.varying]
+            nodes.append(node := builder.variable(shape))
+            if mask := self.masks.get(value):
                 nodes.append(builder.variable(shape if mask == Mask.TENSOR else ()))
+            changes[value] = Change(node, nodes[-1]) if mask else everywhere(builder, node)
         return tuple(nodes)
-
-    def unpacked(self, variables: Sequence[Node]) -> dict[Node, Change]:
-        changes, rest = {}, iter(variables)
-        for value, sizes in self._sizes.items():
-            *_, node = (next(rest) for _ in range(sizes.count(None) + 1))
-            changes[value] = Change(node, next(rest) if self._masks.get(value) else self._builder.constant(1))
-        return changes

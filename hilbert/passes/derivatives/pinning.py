@@ -47,10 +47,10 @@ def pinned(
     lost = (total(builder, SUM, builder.apply("¬", _is_finite(builder, each))) for each in results)
     are_finite = builder.apply("¬", builder.joined("+", [builder.constant(0), *lost]))
     for spacing in _SPACINGS[: 1 + any(node.op in DECOMPOSITIONS for node in varied)]:
-        sweep = _Pinning(builder, varied, dict(seeds))
+        sweep = _Pinning(Copies(builder), varied, seeds)
         sweep.spacing, sweep.highest_rank, sweep.pins_overflow = spacing, 1 if has_pairs else math.inf, are_finite
-        sweep.run(nodes, results, copies := Copies(builder))
-        points += copies.values(results)
+        sweep.run(nodes, results)
+        points += sweep.copies.values(results)
     return points
 
 
@@ -77,14 +77,14 @@ class _Pinning(ForwardSweep):
     highest_rank: float
     pins_overflow: Node
 
-    def primitive(self, node: Node, copies: Copies) -> None:
-        builder, op, rule = self.builder, self.builder.apply, steps.rule_of(node)
+    def primitive(self, node: Node) -> None:
+        builder, copies, op, rule = self.builder, self.copies, self.builder.apply, steps.rule_of(node)
         if node.op in DECOMPOSITIONS:
             copies[node] = builder.add(node.op, copies.values(node.args), copies[node].shape, self.spacing)
         if rule is None:
             self.changes[node] = everywhere(builder, copies[node])
             return
-        super().primitive(node, copies)
+        super().primitive(node)
         if node not in self.changes or max(each.rank for each in (node, *node.args)) > self.highest_rank:
             return
         step = Step(builder, copies.values(node.args), copies[node], node)

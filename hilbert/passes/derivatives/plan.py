@@ -74,13 +74,6 @@ class Plan:
         self.unchecked = {size for value in self.inside for size in value.shape if self.is_outside(size)}
         self.unchecked -= {*sizes, *(size for value in (*inputs(root), *root.values) for size in value.shape)}
 
-    def blocks_run_by(self, node: Node) -> set[Block]:
-        """Gives the blocks that a recorded branch or loop may run. With a self-call, that is all of its loop."""
-        if node.op == "branch" and self_calls(Block(nodes=[node])):
-            loops = (each for each in self.recorded if each.op == "loop")
-            node = next(loop for loop in loops if node in walk(loop.blocks[0].nodes, into_loops=False))
-        return {block for each in walk([node]) for block in each.blocks}
-
     def is_outside(self, value: Node) -> bool:
         return value not in self.inside
 

@@ -11,7 +11,7 @@ from hilbert.ir.primitives.contraction import contraction
 from hilbert.ir.primitives.contraction.subscripts import SUM, Labels, Subscripts, distinct
 from hilbert.ir.primitives.layout import counting, spread
 from hilbert.ir.primitives.rules import Step, is_mask
-from hilbert.passes.derivatives.changes import Change, added, both, cleaned, scaled
+from hilbert.passes.derivatives.changes import Change, both, cleaned, scaled, summed
 
 
 class _Product(NamedTuple):
@@ -91,13 +91,9 @@ def _others(step: Step, inputs: Sequence[Labels], position: int) -> list[tuple[N
 
 
 def forward(step: Step, changes: Mapping[int, Change]) -> Change:
-    (product, inputs, output), total = _read(step), None
-    for position, change in changes.items():
-        total = added(
-            step.builder, total, product.of(change, inputs[position], _others(step, inputs, position), output)
-        )
-    assert total is not None
-    return total
+    product, inputs, output = _read(step)
+    terms = (product.of(change, inputs[k], _others(step, inputs, k), output) for k, change in changes.items())
+    return summed(step.builder, terms)
 
 
 def backward(step: Step, position: int, change: Change) -> Change:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from hilbert.analysis.flow import delayed
 from hilbert.ir.nodes import Block, Node
@@ -48,9 +48,9 @@ class ReverseSweep:
 
     def __init__(self, copies: Copies, active: set[Node], tapes: dict[Node, Tape]) -> None:
         self.builder, self.active, self._tapes = copies.builder, active, dict(tapes)
+        # Beside the cotangents, this holds all else that the way back updates: the tapes' tops, and rewound tables.
         self.changes: dict[Node, Change] = {}
-        # These say how far the tapes have been unwound, and which masks each loop has been found to need.
-        self.tops: dict[Hashable, Node] = {}
+        # These are the masks that each loop has been found to need.
         self.masks: dict[Node, dict[Node, Mask]] = {}
         # These come from the plans of the tapes that have been reached.
         self._first_writes: set[Node] = set()
@@ -100,31 +100,24 @@ class ReverseSweep:
                 copies.copy(node)
 
     def either(
-        self,
-        condition: Node,
-        blocks: Sequence[Block],
-        undo: Callable[[Block], None],
-        size: Callable[[Node], Node],
-        tops: Sequence[Hashable] = (),
+        self, condition: Node, blocks: Sequence[Block], undo: Callable[[Block], None], size: Callable[[Node], Node]
     ) -> None:
         """Builds a branch whose arms add to the cotangents so far. Those pass through it, to be added to in place."""
-        builder, changes, before, arms = self.builder, self.changes, self.tops, []
+        builder, before, arms = self.builder, self.changes, {}
         for block in blocks:
-            self.changes, self.tops = dict(changes), dict(before)
+            self.changes = dict(before)
             with builder.inside(Block()) as arm:
                 undo(block)
-            arms.append((arm, self.changes, self.tops))
-        altered = {key: None for _, its, _ in arms for key, change in its.items() if change is not changes.get(key)}
-        crossing = Crossing(builder, altered, size)
-        for _, its, _ in arms:
+            arms[arm] = self.changes
+        altered = {key: None for its in arms.values() for key in its if its[key] is not before.get(key)}
+        crossing = Crossing(builder, list(altered), {}, size)
+        for its in arms.values():
             crossing.admit(its)
-        for arm, its, its_tops in arms:
+        for arm, its in arms.items():
             with builder.inside(arm):
-                arm.results = (*(its_tops[key] for key in tops), *crossing.packed(its, size))
-        counts, totals = builder.like([before[key] for key in tops]), crossing.declared()
-        builder.branch(condition, [arm for arm, _, _ in arms], counts + totals)
-        surviving = {key: change for key, change in changes.items() if all(key in its for _, its, _ in arms)}
-        self.changes, self.tops = surviving | crossing.unpacked(totals), before | dict(zip(tops, counts, strict=True))
+                arm.results = crossing.packed(its, size)
+        self.changes = {key: change for key, change in before.items() if all(key in its for its in arms.values())}
+        builder.branch(condition, list(arms), crossing.declared(self.changes))
 
     def _branch(self, node: Node, copies: Copies) -> None:
         """Goes back through a branch outside any recorded loop, by running the arm that was taken again."""

@@ -12,7 +12,7 @@ from hilbert.ir.primitives.layout import filled
 from hilbert.ir.primitives.rules import FLAT, Choice, Differential, Linear, LocalRule, Multilinear, Slopes, Step, Term
 from hilbert.passes.derivatives import products
 from hilbert.passes.derivatives.builder import DerivativeBuilder
-from hilbert.passes.derivatives.changes import Change, added, cleaned, nothing, presence, scaled
+from hilbert.passes.derivatives.changes import Change, added, cleaned, nothing, presence, scaled, summed
 
 _IDENTITY = Slopes(lambda *_: 1)
 
@@ -82,23 +82,15 @@ def _slope(step: Step, rule: Slopes, position: int) -> list[Node]:
     return [each.node if isinstance(each, Term) else step.builder.constant(each) for each in factors]
 
 
-def _anywhere(step: Step, change: Change) -> Node:
-    return products.total(step.builder, change).present
-
-
 def forward(step: Step, rule: Slopes | Linear | Multilinear, changes: Mapping[int, Change]) -> Change:
     if isinstance(rule, Multilinear):
         return products.forward(step, changes)
     if isinstance(rule, Linear):
         return _forward_linear(step, rule, changes)
-    builder, total = step.builder, None
-    for position, change in changes.items():
-        share = functools.reduce(functools.partial(scaled, builder), _slope(step, rule, position), change)
-        if share.node.rank < step.result.rank:
-            share = share._replace(node=filled(builder, share.node, step.result.shape))
-        total = added(builder, total, share)
-    assert total is not None
-    return total
+    builder, shape = step.builder, step.result.shape
+    shares = (functools.reduce(functools.partial(scaled, builder), _slope(step, rule, k), changes[k]) for k in changes)
+    wide = (each if each.node.rank else each._replace(node=filled(builder, each.node, shape)) for each in shares)
+    return summed(builder, wide)
 
 
 def _forward_linear(step: Step, rule: Linear, changes: Mapping[int, Change]) -> Change:
@@ -118,7 +110,7 @@ def _forward_linear(step: Step, rule: Linear, changes: Mapping[int, Change]) -> 
         return Change(applied({k: change.node for k, change in given.items()}), present, is_clean)
     result = applied({k: cleaned(builder, change) for k, change in given.items()})
     if rule.mixes:
-        return Change(result, _anywhere(step, *given.values()), is_clean=False)
+        return Change(result, products.total(builder, *given.values()).present, is_clean=False)
     return Change(result, applied({k: presence(builder, change) for k, change in given.items()}))
 
 
@@ -142,7 +134,7 @@ def backward(
         return added(builder, total, share)
     node = rule.transpose(step, position, cleaned(builder, change))
     if rule.mixes:
-        return added(builder, total, Change(node, _anywhere(step, change), is_clean=False))
+        return added(builder, total, Change(node, products.total(builder, change).present, is_clean=False))
     return added(builder, total, Change(node, rule.transpose(step, position, presence(builder, change))))
 
 

@@ -7,12 +7,15 @@ needed, and is run once more if that did not fit.
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from hilbert.ir.nodes import Block, Looping, Node, Shape
+from hilbert.ir.builder import Builder
+from hilbert.ir.nodes import Block, Looping, Node, Shape, blocks_of
 from hilbert.ir.primitives.adding import add_at
 from hilbert.ir.primitives.layout import counting, filled, product
-from hilbert.passes.derivatives.builder import Carrier, Copies, DerivativeBuilder
+from hilbert.passes.derivatives.builder import Carrier, Copies
+from hilbert.passes.derivatives.changes import Change, everywhere
 from hilbert.passes.derivatives.plan import Plan, goes_on
 from hilbert.passes.derivatives.room import FIRST_GUESS, TapeRoom
 
@@ -22,10 +25,12 @@ class Stack(NamedTuple):
     value: Node
 
 
-class Height(NamedTuple):
-    """Names the height of a flat stack. A value whose sizes vary is kept flat, so a count of runs cannot give that."""
+@dataclass(frozen=True)
+class Top:
+    """Names the number of a block's runs. A value whose sizes vary is kept flat, so its stack has a top of its own."""
 
-    stack: Stack
+    block: Block
+    value: Node | None = None
 
 
 class _Own:
@@ -35,108 +40,98 @@ class _Own:
         return "stack"
 
 
-def _window(builder: DerivativeBuilder, start: Node, length: Node) -> Node:
-    return builder.apply("+", start, counting(builder, length))
-
-
 class Tape(NamedTuple):
-    """Holds a recorded run. `state` has each stack, each block's number of runs, and each flat stack's height."""
+    """Holds a recorded run. `state` has each stack and each top, and the number of turns under its stand-in."""
 
     plan: Plan
-    state: dict[Hashable, Node]
-    turns: Node | None
+    state: dict[Any, Node]
     outputs: Sequence[Node]
 
-    def tops(self, node: Node) -> list[Hashable]:
-        """Gives the keys of the counts and heights that a branch or a loop changes."""
-        blocks = self.plan.blocks_run_by(node)
-        return [key for key in self.state if (key.stack.block if isinstance(key, Height) else key) in blocks]
+    def tops(self, loop: Node) -> list[Node]:
+        """Gives the tops that a loop moves, as they were at the end. They are their own keys among the changes."""
+        blocks = blocks_of(*loop.blocks)
+        return [top for key, top in self.state.items() if isinstance(key, Top) and key.block in blocks]
 
-    def pop(self, builder: DerivativeBuilder, stack: Stack, shape: Shape, tops: dict[Hashable, Node]) -> Node:
+    def lower(self, builder: Builder, top: Top, by: Node | float, changes: dict[Node, Change]) -> Node:
+        lowered = builder.apply("−", changes[self.state[top]].node, by)
+        changes[self.state[top]] = everywhere(builder, lowered)
+        return lowered
+
+    def pop(self, builder: Builder, stack: Stack, shape: Shape, changes: dict[Node, Change]) -> Node:
         """Reads the top value of a stack. The caller has already lowered the block's count."""
-        if Height(stack) not in tops:
-            return builder.add("read", (self.state[stack], tops[stack.block]), shape)
-        length = product(builder, shape)
-        tops[Height(stack)] = start = builder.apply("−", tops[Height(stack)], length)
-        entries = builder.read(self.state[stack], _window(builder, start, length))
+        if Top(*stack) not in self.state:
+            return builder.add("read", (self.state[stack], changes[self.state[Top(stack.block)]].node), shape)
+        start = self.lower(builder, Top(*stack), length := product(builder, shape), changes)
+        entries = builder.read(self.state[stack], builder.apply("+", start, counting(builder, length)))
         return entries if len(shape) == 1 else builder.add("reshape", (entries,), shape)
 
 
 def record(plan: Plan, copies: Copies, outputs: Sequence[Node]) -> Tape:
     """Builds a loop that gives the root's values as `outputs`, and the tape besides."""
     copies.builder.site = plan.root.site
-    return _Recorder(plan, copies).run(outputs)
+    return Tape(plan, _Recorder(plan, copies).run(outputs), outputs)
 
 
 class _Recorder(Carrier):
     def __init__(self, plan: Plan, copies: Copies) -> None:
         super().__init__(copies.builder, {}, copies)
-        self._plan, self._op = plan, self.builder.apply
+        self._plan, self._op, self._estimate = plan, self.builder.apply, TapeRoom(plan, copies)
         self._stacks = [Stack(block, value) for block, kept in plan.kept.items() for value in kept]
-        self._heights = [Height(each) for each in self._stacks if not all(map(plan.is_outside, each.value.shape))]
-        self._estimate = TapeRoom(plan, copies)
-        # This says how far each count and height may go. For the keys in `_guessed`, that is only a guess.
-        self._room: dict[Hashable, Node] = {block: runs.times for block, runs in self._estimate.runs.items()}
-        self._room |= dict.fromkeys(self._heights, self.builder.constant(FIRST_GUESS))
-        unsure = (block for block, runs in self._estimate.runs.items() if not runs.is_sure and plan.kept[block])
-        self._guessed: list[Hashable] = [*unsure, *self._heights]
+        flat = [Top(*each) for each in self._stacks if not all(map(plan.is_outside, each.value.shape))]
+        # This says how far each top may go. For those in `_guessed`, that is only a guess.
+        self._room = {Top(block): runs.times for block, runs in self._estimate.runs.items()}
+        self._room |= dict.fromkeys(flat, self.builder.constant(FIRST_GUESS))
+        unsure = (Top(block) for block, runs in self._estimate.runs.items() if not runs.is_sure and plan.kept[block])
+        self._guessed = [*unsure, *flat]
 
-    def run(self, outputs: Sequence[Node]) -> Tape:
+    def run(self, outputs: Sequence[Node]) -> dict[Any, Node]:
         builder, root = self.builder, self._plan.root
         if not self._guessed:
-            turns = self._attempt(outputs)
-            return Tape(self._plan, self.state, turns, outputs)
-        guesses = [self._room[key] for key in self._guessed]
+            return self._attempt(outputs)
+        guesses = [self._room[top] for top in self._guessed]
         with builder.inside(Block()) as body:
             body.params = builder.like(guesses)
             self._room |= zip(self._guessed, body.params, strict=True)
-            turns = self._attempt(self.declared(root.values))
-            tops = [self.state[key] for key in self._guessed]
-            sides = list(zip(tops, body.params, strict=True))
+            state = self._attempt(self.declared(root.values))
+            sides = [(state[top], self._room[top]) for top in self._guessed]
             fits = builder.joined("∧", (self._op("≤", *pair) for pair in sides))
             with builder.inside(Block()) as again:
                 builder.append(Node("again", tuple(self._op("max", *pair) for pair in sides), outputs=()))
-            results = (*body.params, *self.values(root.values), *([turns] if turns else []), *self.state.values())
+            results = (*body.params, *self.values(root.values), *state.values())
             body.results = Copies(builder).declared(results)
             builder.branch(fits, (Block(results=results), again), body.results)
         final = Copies(builder)
-        rooms = final.declared(body.params)
-        extras = final.declared(results[len(rooms) + len(outputs) :])
-        builder.loop(Looping(root.attr_as(Looping).name), body, guesses, (*rooms, *outputs, *extras))
-        return Tape(self._plan, {key: final[node] for key, node in self.state.items()}, turns and final[turns], outputs)
+        outputs = (*final.declared(body.params), *outputs, *final.declared(list(state.values())))
+        builder.loop(Looping(root.attr_as(Looping).name), body, guesses, outputs)
+        return {key: final[node] for key, node in state.items()}
 
-    def _attempt(self, outputs: Sequence[Node]) -> Node | None:
+    def _attempt(self, outputs: Sequence[Node]) -> dict[Any, Node]:
         builder, root = self.builder, self._plan.root
-        self.state = dict.fromkeys([*self._plan.kept, *self._heights], builder.constant(0))
+        self.state = dict.fromkeys(self._room, builder.constant(0))
         for stack in self._stacks:
-            if Height(stack) in self.state:
-                self.state[stack] = filled(builder, 0, (self._room[Height(stack)],))
+            if Top(*stack) in self._room:
+                self.state[stack] = filled(builder, 0, (self._room[Top(*stack)],))
             else:
-                shape = (self._room[stack.block], *self._estimate.row(stack.value))
+                shape = (self._room[Top(stack.block)], *self._estimate.row(stack.value))
                 self.state[stack] = builder.add("blank", (), shape, _Own())
-        builder.append(self.loop(root, self.values(root.args), outputs, self._within(root)))
-        return self[self._plan.turns[root]] if root in self._plan.turns else None
+        builder.append(self.loop(root, self.values(root.args), outputs))
+        return self.state
 
-    def keys(self, node: Node) -> list[Hashable] | None:
-        return self._within(node) if node in self._plan.recorded else None
-
-    def _within(self, node: Node) -> list[Hashable]:
-        blocks = self._plan.blocks_run_by(node)
-        stacks = [stack for stack in self._stacks if stack.block in blocks]
-        heights = [height for height in self._heights if height.stack.block in blocks]
-        return [*(block for block in self._plan.kept if block in blocks), *heights, *stacks]
-
-    def loop(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], keys: list[Hashable]) -> Node:
-        """Copies a loop so that it also counts its turns, unless it is a recursion."""
+    def loop(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], keys: Sequence[Hashable] = ()) -> Node:
+        """Copies a loop so that it carries its blocks' stacks, and counts its turns, unless it is a recursion."""
+        blocks = blocks_of(*loop.blocks)
+        keys = [key for key in self.state if isinstance(key, Top | Stack) and key.block in blocks]
         if not (turns := self._plan.turns.get(loop)):
             return super().loop(loop, starts, outputs, keys)
         self.state[turns] = self.builder.constant(0)
         copy = super().loop(loop, starts, outputs, [*keys, turns])
-        self[turns] = self.state.pop(turns)
+        self[turns] = self.state[turns]
         return copy
 
     def fill(self, block: Block) -> None:
         """Copies a block, and pushes its kept values last, so that each call of a recursion finds its own on top."""
+        if block not in self._plan.kept:
+            return self.copy_all(block.nodes)
         onward = next((k for k, node in enumerate(block.nodes) if goes_on([node])), len(block.nodes))
         self.copy_all(block.nodes[:onward])
         self._push(block)
@@ -145,15 +140,16 @@ class _Recorder(Carrier):
         self.copy_all(block.nodes[onward:])
 
     def _push(self, block: Block) -> None:
-        builder, state, op = self.builder, self.state, self._op
-        row = op("min", state[block], op("−", self._room[block], 1)) if block in self._guessed else state[block]
+        builder, state, op, runs = self.builder, self.state, self._op, Top(block)
+        row = op("min", state[runs], op("−", self._room[runs], 1)) if runs in self._guessed else state[runs]
         for value in self._plan.kept[block]:
             stack, node = Stack(block, value), self[value]
-            if (height := Height(stack)) in state:
+            if (height := Top(block, value)) in state:
                 length = product(builder, node.shape)
                 entries = node if node.rank == 1 else builder.add("reshape", (node,), (length,))
-                state[stack] = add_at(builder, state[stack], [_window(builder, state[height], length)], entries)
+                places = op("+", state[height], counting(builder, length))
+                state[stack] = add_at(builder, state[stack], [places], entries)
                 state[height] = op("+", state[height], length)
             else:
                 state[stack] = builder.put(state[stack], row, node)
-        state[block] = op("+", state[block], 1)
+        state[runs] = op("+", state[runs], 1)

@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, TypeAlias
 
 from hilbert.analysis.flow import entries
 from hilbert.ir.nodes import SELF_CALLS, Block, Looping, Node, is_recursive, walk
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives import steps
 from hilbert.passes.derivatives.builder import Copies
-from hilbert.passes.derivatives.changes import Crossing
+from hilbert.passes.derivatives.changes import Crossing, everywhere
 from hilbert.passes.derivatives.plan import goes_on, inputs
 from hilbert.passes.derivatives.rewinding import UndoLog
-from hilbert.passes.derivatives.tape import Stack, Tape
+from hilbert.passes.derivatives.tape import Stack, Tape, Top
 
 if TYPE_CHECKING:
     from hilbert.passes.derivatives.reverse import ReverseSweep
 
 
-class _Turn(NamedTuple):
-    """Says which turn is being undone. The last is undone by itself, so the others need not test which they are."""
-
-    is_last: bool
-    undo_call: Callable[[Node, Copies], None] = lambda call, copies: None
+# This goes back through a self-call. The last turn makes none, and is undone by itself, so the others need no test.
+_UndoCall: TypeAlias = Callable[[Node, Copies], None] | None
 
 
 class Unwinding:
@@ -33,11 +29,12 @@ class Unwinding:
 
     def run(self, outside: Copies) -> None:
         tape, root, copies = self._tape, self._plan.root, outside.inner()
-        self._sweep.tops = self._sweep.tops | {key: tape.state[key] for key in tape.tops(root)}
+        self._sweep.changes |= {top: everywhere(self._builder, top) for top in tape.tops(root)}
         copies.update(root.values, tape.outputs)
-        if tape.turns is not None:
-            copies[self._plan.turns[root]] = tape.turns
+        if turns := self._plan.turns.get(root):
+            copies[turns] = tape.state[turns]
         self._loop(root, copies)
+        self._sweep.taken(tape.tops(root))
         self._invariants(root.blocks[0], copies)
 
     def _size(self, copies: Copies) -> Callable[[Node], Node]:
@@ -55,17 +52,19 @@ class Unwinding:
                     self._invariants_if_reached(inner, copies)
 
     def _invariants_if_reached(self, block: Block, copies: Copies) -> None:
-        was_reached = self._builder.apply("<", 0, self._tape.state[block])
+        was_reached = self._builder.apply("<", 0, self._tape.state[Top(block)])
         self._sweep.either(was_reached, (block, Block()), lambda arm: self._invariants(arm, copies), self._size(copies))
 
-    def _totals(self, loop: Node) -> list[Node]:
-        """Gives the values to whose cotangents a loop adds: those from outside it, and its hoisted ones."""
+    def _crossing(self, loop: Node, own: Sequence[Node], copies: Copies) -> Crossing:
+        """The way back also carries the tops, and the total cotangents of what is hoisted or from outside the loop."""
         (body,), sweep = loop.blocks, self._sweep
         within = list(walk(body.nodes))
         shortcuts = list(map(steps.direct, (node for node in within if not node.blocks)))
         used = inputs(Node("loop", blocks=(Block(body.params, [*body.nodes, *shortcuts], body.results),), outputs=()))
         used += [value for node in within for value in node.values if value in self._plan.hoisted]
-        return [key for key in dict.fromkeys(used) if key in sweep.active]
+        carried = [*self._tape.tops(loop), *own, *(key for key in dict.fromkeys(used) if key in sweep.active)]
+        masks = sweep.masks.setdefault(loop, {})
+        return Crossing(self._builder, carried, masks, self._size(copies), loop.values + body.params)
 
     def _loop(self, loop: Node, copies: Copies) -> None:
         (body,), sweep = loop.blocks, self._sweep
@@ -84,148 +83,113 @@ class Unwinding:
         return inner
 
     def _turns(self, loop: Node, params: Sequence[Node], copies: Copies) -> None:
-        builder, sweep, (body,), tops = self._builder, self._sweep, loop.blocks, self._tape.tops(loop)
-        turns, carried = copies[self._plan.turns[loop]], [*params, *self._totals(loop)]
-        sweep.seed(body.results or (), sweep.taken(loop.values))
-        last = self._entered(loop, copies, turns)
+        builder, sweep, (body,), turns = self._builder, self._sweep, loop.blocks, copies[self._plan.turns[loop]]
         logs = {param: log for param, log in self._plan.logs.items() if param in body.params}
-        last.update(logs, finals := copies.values(log.last for log in logs.values()))
-        self._block(body, last, _Turn(is_last=True))
-        crossing = Crossing(builder, carried, self._size(copies), body.params, sweep.masks.setdefault(loop, {}))
-        changes, before = sweep.changes, sweep.tops
+        tables = {log.last: everywhere(builder, copies[log.last]) for log in logs.values()}
+        sweep.seed(body.results or (), sweep.taken(loop.values))
+        (last := self._entered(loop, copies, turns)).update(logs, copies.values(tables))
+        self._block(body, last, None)
+        crossing, before, sweep.changes = self._crossing(loop, [*params, *tables], copies), sweep.changes | tables, {}
 
-        # The rewound tables travel last, after their lengths where those change.
-        resized = [param.shape[0] in body.params for param in logs]
-
-        def with_lengths(tables: Sequence[Node]) -> tuple[Node, ...]:
-            return (*(table.shape[0] for table in itertools.compress(tables, resized)), *tables)
-
-        def declare() -> tuple[Node, ...]:
-            shapes = [
-                (builder.variable(), *t.shape[1:]) if k else t.shape for t, k in zip(finals, resized, strict=True)
-            ]
-            tables = with_lengths(list(map(builder.variable, shapes)))
-            return (*(builder.variable() for _ in tops), *crossing.declared(), *tables)
-
-        def receive(state: Sequence[Node]) -> None:
-            sweep.tops = before | dict(zip(tops, state, strict=False))
-            sweep.changes = crossing.unpacked(state[len(tops) :])
-
-        def turn(done: Node, state: Sequence[Node]) -> Sequence[Node]:
-            receive(state)
+        def turn(done: Node, _: Sequence[Node]) -> Sequence[Node]:
             later = sweep.taken(params)
             inner = self._entered(loop, copies, builder.apply("−", builder.apply("−", turns, 1), done))
-            earlier = list[Node]()
-            for (param, log), table in zip(logs.items(), state[len(state) - len(logs) :], strict=True):
-                earlier.append(self._rewound(log, table, inner))
-                inner[log.version] = earlier[-1] if log.version is param else table
-            self._block(body, inner, _Turn(False, lambda call, _: sweep.seed(_passed(loop, call, params), later)))
-            assert sweep.changes.keys() <= set(carried), "a cotangent would be lost"
-            totals = crossing.packed(sweep.changes, self._size(inner))
-            return (*(sweep.tops[key] for key in tops), *totals, *with_lengths(earlier))
+            for param, log in logs.items():
+                self._rewind(param, log, inner)
+            self._block(body, inner, lambda call, _: sweep.seed(_passed(loop, call, params), later))
+            assert sweep.changes.keys() <= set(crossing.values), "a cotangent would be lost"
+            return crossing.packed(sweep.changes, self._size(inner))
 
-        crossing.admit(changes)
-        backward = crossing.settled(lambda: builder.counting(turns, declare, turn))
-        starts = (builder.constant(0), *(before[key] for key in tops), *crossing.packed(changes, self._size(last)))
-        builder.site = loop.site
-        builder.loop(Looping(loop.attr_as(Looping).name), backward, starts + with_lengths(finals), state := declare())
-        receive(state)
-        sweep.changes = changes | sweep.changes
+        crossing.admit(before)
+        backward = crossing.settled(lambda: builder.counting(turns, lambda: crossing.declared(sweep.changes), turn))
+        starts = (builder.constant(0), *crossing.packed(before, self._size(last)))
+        builder.site, sweep.changes = loop.site, before
+        builder.loop(Looping(loop.attr_as(Looping).name), backward, starts, crossing.declared(before))
+        sweep.taken(tables)
 
-    def _rewound(self, log: UndoLog, table: Node, copies: Copies) -> Node:
+    def _rewind(self, param: Node, log: UndoLog, copies: Copies) -> None:
         """Rewinds a table by one turn. It reads the undo log first, and leaves the tops of the tape where they are."""
-        builder, tops = self._builder, dict(self._sweep.tops)
-        tops[log.block] = builder.apply("−", tops[log.block], 1)
+        builder, tops, later = self._builder, dict(self._sweep.changes), self._sweep.changes[log.last].node
+        self._tape.lower(builder, Top(log.block), 1, tops)
 
         def popped(value: Node) -> Node:
             if self._plan.is_outside(value):
                 return self._size(copies)(value)
             return self._tape.pop(builder, Stack(log.block, value), tuple(map(popped, value.shape)), tops)
 
-        return log.rewound(builder, table, popped)
+        self._sweep.changes[log.last] = everywhere(builder, earlier := log.rewound(builder, later, popped))
+        copies[log.version] = earlier if log.version is param else later
 
     def _recursion(self, loop: Node, params: Sequence[Node], copies: Copies) -> None:
         """Builds another recursion, from the cotangents of the results to those of the arguments."""
-        builder, sweep, (body,), tops = self._builder, self._sweep, loop.blocks, self._tape.tops(loop)
-        results, totals = [value for value in loop.values if value in sweep.active], self._totals(loop)
+        builder, sweep, (body,), before = self._builder, self._sweep, loop.blocks, self._sweep.changes
+        results = [value for value in loop.values if value in sweep.active]
         # The totals go both ways, and one set of masks serves both.
-        masks, sizes = sweep.masks.setdefault(loop, {}), [*loop.values, *body.params]
-        down, up = (Crossing(builder, [*each, *totals], self._size(copies), sizes, masks) for each in (results, params))
-        changes, before, returned = sweep.changes, sweep.tops, dict(zip(loop.values, body.results or (), strict=True))
-
-        def sent(crossing: Crossing, size: Callable[[Node], Node]) -> tuple[Node, ...]:
-            state = (*(sweep.tops[key] for key in tops), *crossing.packed(sweep.changes, size))
-            sweep.taken(results)
-            return state
-
-        def received(crossing: Crossing) -> tuple[Node, ...]:
-            counts, variables = tuple(builder.variable() for _ in tops), crossing.declared()
-            sweep.tops = sweep.tops | dict(zip(tops, counts, strict=True))
-            sweep.changes |= crossing.unpacked(variables)
-            return counts + variables
+        down, up, both = (self._crossing(loop, own, copies) for own in (results, params, [*results, *params]))
 
         def undo_call(call: Node, inner: Copies) -> None:
             its, own = dict(zip(loop.values, call.values, strict=True)), sweep.taken(params)
             sweep.seed(results, sweep.taken(its[value] for value in results))
-            args = sent(down, lambda size: self._size(inner)(its.get(size, size)))
-            builder.append(Node("recurse", args, attr=call.attr, outputs=received(up)))
+            args = down.packed(sweep.changes, lambda size: self._size(inner)(its.get(size, size)))
+            builder.append(Node("recurse", args, attr=call.attr, outputs=up.declared(sweep.changes)))
+            sweep.taken(results)
             theirs = sweep.taken(params)
             sweep.seed(params, own)
             sweep.seed(_passed(loop, call, params), theirs)
 
         def attempt() -> Block:
-            sweep.changes, sweep.tops = {}, before
+            sweep.changes = {}
             with builder.inside(Block()) as backward:
-                backward.params = received(down)
-                sweep.seed((returned[value] for value in results), sweep.taken(results))
-                self._block(body, inner := copies.inner(), _Turn(False, undo_call))
-                assert sweep.changes.keys() <= {*params, *totals}, "a cotangent would be lost"
-                backward.results = sent(up, self._size(inner))
+                backward.params = down.declared(sweep.changes)
+                sweep.seed(body.results or (), sweep.taken(loop.values))
+                self._block(body, inner := copies.inner(), undo_call)
+                assert sweep.changes.keys() <= set(up.values), "a cotangent would be lost"
+                backward.results = up.packed(sweep.changes, self._size(inner))
             return backward
 
-        down.admit(changes)
-        backward = down.settled(attempt)
-        sweep.changes, sweep.tops = changes, before
-        starts = sent(down, self._size(copies))
-        builder.site = loop.site
-        builder.loop(Looping(loop.attr_as(Looping).name), backward, starts, received(up))
+        down.admit(before)
+        backward = both.settled(attempt)
+        starts, builder.site, sweep.changes = down.packed(before, self._size(copies)), loop.site, before
+        builder.loop(Looping(loop.attr_as(Looping).name), backward, starts, up.declared(before))
+        sweep.taken(results)
 
-    def _block(self, block: Block, copies: Copies, turn: _Turn) -> None:
+    def _block(self, block: Block, copies: Copies, undo_call: _UndoCall) -> None:
         self._restore(block, copies)
         for node in self._sweep.backward(block.nodes):
-            if node.op in SELF_CALLS:
-                turn.undo_call(node, copies)
+            if undo_call and node.op in SELF_CALLS:
+                undo_call(node, copies)
             elif node in self._plan.recorded and node.op == "loop":
                 self._loop(node, copies)
             elif node in self._plan.recorded:
-                self._branch(node, copies, turn)
+                self._branch(node, copies, undo_call)
             elif self._plan.hoisted.isdisjoint(node.values):
                 self._sweep.undo([node], copies)
 
-    def _branch(self, node: Node, copies: Copies, turn: _Turn) -> None:
+    def _branch(self, node: Node, copies: Copies, undo_call: _UndoCall) -> None:
         sweep, seeds, arms = self._sweep, self._sweep.taken(node.values), node.blocks
         if goes_on([node]):
-            arms = tuple(arm for arm in arms if (arm.results is not None if turn.is_last else goes_on(arm.nodes)))
+            arms = tuple(arm for arm in arms if (goes_on(arm.nodes) if undo_call else arm.results is not None))
 
         def undo(arm: Block) -> None:
             sweep.seed(arm.results or (), seeds if arm.results else ())
-            self._block(arm, copies.inner(), turn)
+            self._block(arm, copies.inner(), undo_call)
 
         if len(arms) == 1:
             undo(*arms)
         else:
-            sweep.either(copies[node.args[0]], arms, undo, self._size(copies), self._tape.tops(node))
+            sweep.either(copies[node.args[0]], arms, undo, self._size(copies))
 
     def _restore(self, block: Block, copies: Copies) -> None:
         """Restores the block's values as they were in its last run that has not been undone."""
         builder, sweep, plan, kept = self._builder, self._sweep, self._plan, self._plan.kept[block]
-        sweep.tops = sweep.tops | {block: builder.apply("−", sweep.tops[block], 1)}
+        self._tape.lower(builder, Top(block), 1, sweep.changes)
         own = {value for node in block.nodes for value in node.values}
 
         def restore(values: Iterable[Node]) -> None:
             for value in values:
                 if value in kept:
-                    copies[value] = self._tape.pop(builder, Stack(block, value), copies.values(value.shape), sweep.tops)
+                    shape = copies.values(value.shape)
+                    copies[value] = self._tape.pop(builder, Stack(block, value), shape, sweep.changes)
                 elif value in plan.stored and value.op != "spread":
                     # Only its shape is ever asked for.
                     copies[value] = filled(builder, 0, copies.values(value.shape))

@@ -126,11 +126,6 @@ class LoopCopier(Carrier):
         super().__init__(builder, state, outer)
         self._edits = edits
 
-    def keys(self, node: Node) -> list[Hashable] | None:
-        changes = (each in self._edits or each.op == "again" for each in walk([node], into_loops=False))
-        # No edit writes to a table inside an attempt, and a derivative could not follow a table through one.
-        return {"branch": list(self.state), "attempt": []}.get(node.op) if any(changes) else None
-
     def edited(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node]) -> Node:
         copy = self.loop(loop, starts, outputs, list(self.state))
         copy.attr = Looping(loop.attr_as(Looping).name) if self.state else loop.attr
