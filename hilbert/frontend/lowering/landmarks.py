@@ -23,10 +23,10 @@ class _Relief(Carrier):
     varying: set[Node]
     sharpened: set[Node]
 
-    def keys(self, node: Node) -> list[Hashable] | None:
-        if is_counted := node.op == "loop" and range_of(node) and not self.varying.isdisjoint(node.values):
-            node.attr = Looping(node.attr_as(Looping).name)
-        return ["relief"] if is_counted or node.op in ("branch", "attempt") else None
+    def keys(self, loop: Node) -> list[Hashable]:
+        if is_counted := range_of(loop) and not self.varying.isdisjoint(loop.values):
+            loop.attr = Looping(loop.attr_as(Looping).name)
+        return ["relief"] if is_counted else []
 
     def copy(self, node: Node) -> None:
         super().copy(node)

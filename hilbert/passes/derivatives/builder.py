@@ -108,6 +108,10 @@ class Carrier(Copies):
         super().__init__(builder, outer)
         self.state, self._keys_of_loop = state, list[Hashable]()
 
+    def keys(self, loop: Node) -> list[Hashable]:
+        """Names the parts of the state that a loop carries."""
+        return []
+
     def fill(self, block: Block) -> None:
         """Copies the nodes of a block through which the state passes."""
         self.copy_all(block.nodes)
@@ -120,10 +124,10 @@ class Carrier(Copies):
     def _sent(self, keys: Sequence[Hashable]) -> tuple[Node, ...]:
         return tuple(self.state[key] for key in keys)
 
-    def loop(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], keys: Sequence[Hashable] = ()) -> Node:
-        """Gives a copy of a loop that carries these parts of the state. The caller appends it."""
+    def loop(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], keys: list[Hashable]) -> Node:
+        """Gives a copy of a loop, which the caller appends."""
         (original,), outer, before = loop.blocks, self._keys_of_loop, dict(self.state)
-        self._keys_of_loop, self.builder.site = list(keys), loop.site
+        self._keys_of_loop, self.builder.site = keys, loop.site
         with self.builder.inside(Block()) as body:
             body.params = self.declared(original.params) + self.received(keys)
             self.fill(original)
@@ -147,7 +151,7 @@ class Carrier(Copies):
             arm.results = None if arm.results is None else (*arm.results, *(state[key] for key in keys))
         self.state, self.builder.site = before, node.site
         outputs = self.declared(node.values) + self.received(keys if any(arm.results for arm in arms) else ())
-        self.builder.branch(self[node.args[0]], list(arms), outputs, node.attr)
+        self.builder.append(Node(node.op, self.values(node.args), attr=node.attr, blocks=tuple(arms), outputs=outputs))
 
     def copy(self, node: Node) -> None:
         builder, self.builder.site = self.builder, node.site
@@ -156,8 +160,10 @@ class Carrier(Copies):
             outputs = self.declared(node.values) + self.received(self._keys_of_loop) if node.op == "recurse" else ()
             builder.append(Node(node.op, args, attr=node.attr, outputs=outputs))
         elif node.op == "loop":
-            builder.append(self.loop(node, self.values(node.args), self.declared(node.values)))
-        elif node.op == "branch":
+            builder.append(self.loop(node, self.values(node.args), self.declared(node.values), self.keys(node)))
+        elif node.op in ("branch", "attempt"):
             self._branch(node)
         else:
-            super().copy(node)
+            plain = Copies(builder)
+            plain.copies = self.copies
+            plain.copy(node)

@@ -114,13 +114,15 @@ class _Recorder(Carrier):
             else:
                 shape = (self._room[Top(stack.block)], *self._estimate.row(stack.value))
                 self.state[stack] = builder.add("blank", (), shape, _Own())
-        builder.append(self.loop(root, self.values(root.args), outputs))
+        builder.append(self.loop(root, self.values(root.args), outputs, self.keys(root)))
         return self.state
 
-    def loop(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], keys: Sequence[Hashable] = ()) -> Node:
-        """Copies a loop so that it carries its blocks' stacks, and counts its turns, unless it is a recursion."""
+    def keys(self, loop: Node) -> list[Hashable]:
         blocks = blocks_of(*loop.blocks)
-        keys = [key for key in self.state if isinstance(key, Top | Stack) and key.block in blocks]
+        return [key for key in self.state if isinstance(key, Top | Stack) and key.block in blocks]
+
+    def loop(self, loop: Node, starts: Sequence[Node], outputs: Sequence[Node], keys: list[Hashable]) -> Node:
+        """Copies a loop so that it also counts its turns, unless it is a recursion."""
         if not (turns := self._plan.turns.get(loop)):
             return super().loop(loop, starts, outputs, keys)
         self.state[turns] = self.builder.constant(0)
