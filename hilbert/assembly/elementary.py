@@ -44,7 +44,7 @@ def polynomial(x: Register, coefficients: Sequence[float]) -> Register:
 
 
 def _power_of_two(biased: Register) -> Register:
-    return biased.apply("shl", _FRACTION_BITS).cast("bitcast", REAL)
+    return (biased << _FRACTION_BITS).cast("bitcast", REAL)
 
 
 def _reduced(x: Register) -> tuple[Register, Register]:
@@ -106,7 +106,7 @@ def _ln_of_normal(x: Register, rounder: Register) -> Register:
     """ln x = k ln 2 + ln(1 + f) with 1 + f between √½ and √2, and ln(1 + f) = 2 artanh(s) for s = f / (2 + f)."""
     bits = x.cast("bitcast", INDEX)
     exponent = (bits - _SQRT_HALF_BITS).apply("ashr", _FRACTION_BITS)
-    f = (bits - exponent.apply("shl", _FRACTION_BITS)).cast("bitcast", REAL) - 1.0
+    f = (bits - (exponent << _FRACTION_BITS)).cast("bitcast", REAL) - 1.0
     k = (exponent + _ROUNDER_BITS).cast("bitcast", REAL) - rounder
     s = f / (f + 2.0)
     square, half_square = s * s, f * f * 0.5
@@ -143,7 +143,7 @@ def power(x: Register, y: Register) -> Register:
         value, error = times(value, error, value, error)
         value, error = times(value, error, *base) if bit == "1" else (value, error)
     if n < 0:
-        inverse = code.constant(1, REAL) / value
+        inverse = 1.0 / value
         value, error = inverse, inverse * (code.intrinsic("fma", -inverse, value, 1.0) - inverse * error)
     is_moderate = (abs(value) > 1 / _MODERATE) & (abs(value) < _MODERATE)
     return (value + error).unless(~is_moderate, lambda: code.library("pow", x, y))

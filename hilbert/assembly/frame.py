@@ -43,12 +43,6 @@ define internal ptr @data(ptr %frame, i64 %slot) noinline {{
   ret ptr %data
 }}
 
-define internal double @number(ptr %frame, i64 %slot) noinline {{
-  %object = call ptr @PyList_GetItem(ptr %frame, i64 %slot)
-  %number = call double @PyFloat_AsDouble(ptr %object)
-  ret double %number
-}}
-
 define internal ptr @ask(ptr %frame, ptr %requests, ptr %thread, i64 %request, i64 %slot) noinline cold {{
 call:
   call void @PyEval_RestoreThread(ptr %thread)
@@ -110,7 +104,8 @@ class Frame(Code):
     def receive(self, slot: int, sizes: Sizes) -> Tensor:
         """Reads an input. The kernel must not have let go of the interpreter lock yet."""
         if not sizes:
-            return scalar(self.emit(f"call double @number(ptr %frame, i64 {slot})", REAL))
+            number = self.emit(f"call ptr @PyList_GetItem(ptr %frame, i64 {slot})", POINTER)
+            return scalar(self.emit(f"call double @PyFloat_AsDouble({number})", REAL))
         return Buffer(self.emit(f"call ptr @data(ptr %frame, i64 {slot})", POINTER), sizes, frozenset([Home(slot)]))
 
     def collect(self, slot: int, sizes: Sizes) -> Tensor:

@@ -66,10 +66,14 @@ class Register:
 
     __add__, __sub__, __mul__, __truediv__ = _applying("add"), _applying("sub"), _applying("mul"), _applying("div")
     __floordiv__, __and__, __or__ = _applying("sdiv"), _applying("and"), _applying("or")
+    __xor__, __lshift__, __rshift__ = _applying("xor"), _applying("shl"), _applying("lshr")
     __lt__, __le__, __gt__, __ge__ = _ordering("lt"), _ordering("le"), _ordering("gt"), _ordering("ge")
 
+    def __rtruediv__(self, dividend: float) -> Register:
+        return self.code.constant(dividend, REAL) / self
+
     def __invert__(self) -> Register:
-        return self.apply("xor", True)
+        return self ^ True
 
     def __neg__(self) -> Register:
         return self.code.emit(f"fneg {self}", REAL, self.width)

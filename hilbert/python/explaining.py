@@ -167,7 +167,7 @@ def _call_back(node: Node, is_certain: bool | None, sizes: _Sizes) -> str | None
 def _contraction(node: Node, sizes: _Sizes) -> str:
     subscripts = node.attr_as(Subscripts)
     path = steps(subscripts, tuple(map(sizes.guessed, node.args)))
-    order = f"{counted(len(path), 'step')}: {' then '.join(str(step.subscripts) for step in path)}"
+    order = f"{counted(len(path), 'step')}: {' then '.join(str(step) for _, step in path)}"
     operands = ", ".join(map(sizes.text, node.args))
     return f"{subscripts.semiring.name} {subscripts} on {operands}, in {order}; at {node.site}"
 

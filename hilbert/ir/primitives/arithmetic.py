@@ -23,7 +23,6 @@ from hilbert.ir.primitives.table import Entrywise, define
 
 _LARGEST_SIZE = 2.0**53
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
-_GAMMA_TAIL_SLOPES = (lambda y, a, x: gamma.tail_in_shape(0, a, x)), (lambda y, a, x: gamma.tail_in_limit(0, a, x))
 _ENDS = 0, math.inf
 _ABSORBING: dict[Op, tuple[tuple[float, ...], ...]] = {
     **dict.fromkeys(("+", "−"), ((math.inf,), (math.inf,))),
@@ -86,8 +85,8 @@ def _native_uniform(seed: Register, counter: Register) -> Register:
     for number in (seed, counter):
         state = state + (number + 0.0).cast("bitcast", INDEX) + (_ODD_STEP - 2**64)
         for shift, factor in _MIXING:
-            state = state.apply("xor", state.apply("lshr", shift)) * (factor - 2**64 if factor > 1 else 1)
-    return seed.compare("uno", counter).select(math.nan, (state.apply("lshr", 12).real() + 0.5) * 2.0**-52)
+            state = (state ^ (state >> shift)) * (factor - 2**64 if factor > 1 else 1)
+    return seed.compare("uno", counter).select(math.nan, ((state >> 12).real() + 0.5) * 2.0**-52)
 
 
 def _fits(larger: Callable[[Any, float], Any], *sizes: Any) -> Any:
@@ -215,7 +214,7 @@ define(
         1,
         lambda x: special_functions.ln_gamma(np.where(x == -np.inf, np.inf, x)),
         _library("lgamma"),
-        lambda y, x: gamma.digamma(x),
+        lambda y, x: x.apply("polygamma", 0),
     ),
     _function("erfc", 1, special_functions.erfc, _library("erfc"), lambda y, x: -_ERF_SLOPE * (-x * x).apply("exp")),
     _function(
@@ -226,7 +225,7 @@ define(
         lambda y, x: (y * y).apply("exp") / -_ERF_SLOPE,
     ),
     dataclasses.replace(
-        _function("gammaTail", 2, special_functions.gamma_tail, special.gamma_tail, *_GAMMA_TAIL_SLOPES),
+        _function("gammaTail", 2, special_functions.gamma_tail, special.gamma_tail, *gamma.TAIL_SLOPES),
         is_slow_to_load=True,
     ),
     _function("uniform", 2, _uniform, _native_uniform),

@@ -23,7 +23,7 @@ from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import contraction, matrix_product
 from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.layout import counting, spread, swapped
-from hilbert.ir.primitives.rules import Choice, Differential, Differentials, Linear, Step
+from hilbert.ir.primitives.rules import Differential, Differentials, Linear, Step
 from hilbert.ir.primitives.table import Array, Destination, Structured, WhenSmall, define, need_rank, same_size_as
 
 _ROUNDING = sys.float_info.epsilon
@@ -265,7 +265,7 @@ def _cholesky_differential(step: Step, d: Differentials) -> Node:
 
 
 define(
-    Structured("solve", _solve, _native_solve, _solve_rule, derivative=Choice(_solve_derivative)),
+    Structured("solve", _solve, _native_solve, _solve_rule, derivative=_solve_derivative),
     Structured(
         "lnAbsDet",
         _determinant,

@@ -109,12 +109,6 @@ class Differential:
     rule: Callable[[Step, Differentials], Node]
 
 
-@dataclass(frozen=True)
-class Choice:
-    """`choose(node, varying)` gives the rule for a node, given the positions of the operands that vary."""
-
-    choose: Callable[[Node, Container[int]], Slopes | Linear | Multilinear | Differential | None]
-
-
 LocalRule: TypeAlias = Slopes | Linear | Multilinear | Differential
-DerivativeRule: TypeAlias = LocalRule | Choice
+# A function chooses the rule for a node, given the positions of the operands that vary.
+DerivativeRule: TypeAlias = LocalRule | Callable[[Node, Container[int]], LocalRule | None]

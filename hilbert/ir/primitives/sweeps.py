@@ -15,7 +15,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.adding import NUMPY_PLUS, absorb, add_one_by_one, numpy_add_at, row_at
 from hilbert.ir.primitives.contraction.subscripts import EMPTY
-from hilbert.ir.primitives.rules import Choice, Linear
+from hilbert.ir.primitives.rules import Linear
 from hilbert.ir.primitives.table import Array, Destination, Structured, define, need_rank, same_size_as
 
 # So few runs of a group are quickest one by one.
@@ -156,7 +156,7 @@ def _running_derivative(node: Node, _: Container[int]) -> Linear | None:
 
 define(
     Structured("cumsum", rule=cumsum),
-    Structured("running", _running, _native_running, derivative=Choice(_running_derivative)),
+    Structured("running", _running, _native_running, derivative=_running_derivative),
     Structured("scatter", _scatter, _native_scatter),
     Structured("dominated", _dominated, _native_dominated),
 )

@@ -9,7 +9,7 @@ from hilbert.ir.nodes import Node
 from hilbert.ir.primitives import PRIMITIVES, gives_truth
 from hilbert.ir.primitives.indexing import first_of_run
 from hilbert.ir.primitives.layout import filled
-from hilbert.ir.primitives.rules import FLAT, Choice, Differential, Linear, LocalRule, Multilinear, Slopes, Step, Term
+from hilbert.ir.primitives.rules import FLAT, Differential, Linear, LocalRule, Multilinear, Slopes, Step, Term
 from hilbert.passes.derivatives import products
 from hilbert.passes.derivatives.builder import DerivativeBuilder
 from hilbert.passes.derivatives.changes import Change, added, cleaned, nothing, presence, scaled, summed
@@ -21,9 +21,7 @@ def rule_of(node: Node, varying: Container[int] | None = None) -> LocalRule | No
     if node.op == "varying":
         return _IDENTITY
     rule = FLAT if gives_truth(node.op) else PRIMITIVES[node.op].derivative
-    return (
-        rule.choose(node, range(len(node.args)) if varying is None else varying) if isinstance(rule, Choice) else rule
-    )
+    return rule(node, range(len(node.args)) if varying is None else varying) if callable(rule) else rule
 
 
 def carriers(node: Node) -> list[int]:

@@ -10,7 +10,6 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives.contraction import derivative, native_form, numpy_form
 from hilbert.ir.primitives.contraction.subscripts import ARG_MAX, MOST_LABELS, SUM, Labels, Semiring, contraction, total
-from hilbert.ir.primitives.rules import Choice
 from hilbert.ir.primitives.table import Structured, define, need_rank
 
 __all__ = ["contraction", "matrix_product", "read_subscripts", "total", "written_contraction"]
@@ -92,4 +91,4 @@ def matrix_product(builder: Builder, a: Node, b: Node) -> Node:
     return contraction(builder, SUM, [(a, left), (b, right)], left[:-1] + right[1:], sizes)
 
 
-define(Structured("contract", numpy_form.contract, native_form.contract, derivative=Choice(derivative.choose)))
+define(Structured("contract", numpy_form.contract, native_form.contract, derivative=derivative.choose))

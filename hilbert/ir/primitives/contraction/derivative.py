@@ -11,8 +11,10 @@ from hilbert.ir.primitives.contraction.subscripts import (
     SUM,
     Labels,
     Semiring,
+    Shapes,
     Subscripts,
     contraction,
+    in_steps,
     steps,
 )
 from hilbert.ir.primitives.layout import counting, or_zeros
@@ -30,11 +32,11 @@ def choose(node: Node, _: Container[int]) -> Slopes | Multilinear | Differential
         return FLAT
     if subscripts.semiring == SUM or not subscripts.reduced:
         return Multilinear()
-    if len(_in_steps(subscripts)) > 1:
-        return Differential(_step_by_step)
+    if len(steps(subscripts, _long_shapes(subscripts))) > 1:
+        return Differential(_in_parts)
     if subscripts.semiring.plus == "logsum":
         return Differential(_log_sum)
-    return Differential(_maximum if len(subscripts.reduced) == 1 else _label_by_label)
+    return Differential(_maximum if len(subscripts.reduced) == 1 else _in_parts)
 
 
 class _Terms:
@@ -91,30 +93,23 @@ def _maximum(step: Step, d: Differentials) -> Node:
     return terms.total([builder.apply("select", is_first, dx, 0) for dx in terms.differentials(d)])
 
 
-def _nudged(step: Step, d: Differentials) -> list[Node]:
-    """Gives x + dx for each operand. Any formula that computes the result from these has the result's derivative."""
-    return [step.builder.apply("+", x, dx) if (dx := d.get(k)) else x for k, x in enumerate(step.args)]
+def _long_shapes(subscripts: Subscripts) -> Shapes:
+    return tuple((_LONG,) * len(labels) for labels in subscripts.inputs)
 
 
-def _label_by_label(step: Step, d: Differentials) -> Node:
-    terms = _Terms(step)
-    result, labels = terms.of(_nudged(step, d)), terms.labels
-    for _ in terms.subscripts.reduced:
-        result = contraction(
-            step.builder, terms.subscripts.semiring, [(result, labels)], labels := labels[:-1], terms.sizes
-        )
-    return result
+def _in_parts(step: Step, d: Differentials) -> Node:
+    """Contracts x + dx in simpler steps. Any formula that computes the result from these has the result's derivative.
 
+    A chain of operands then takes far fewer terms than all at once, and a maximum is over one label at a time.
+    """
+    builder, terms = step.builder, _Terms(step)
+    whole, nudged = terms.subscripts, [builder.apply("+", x, d[k]) if k in d else x for k, x in enumerate(step.args)]
 
-def _in_steps(subscripts: Subscripts) -> Sequence[tuple[Sequence[int], Subscripts]]:
-    return steps(subscripts, tuple((_LONG,) * len(labels) for labels in subscripts.inputs))
+    def one_pass(part: Subscripts, *operands: Node) -> Node:
+        labelled = list(zip(operands, part.inputs, strict=True))
+        if part == whole:
+            labelled = [(terms.of(operands), terms.labels)]
+            labelled = [(contraction(builder, part.semiring, labelled, fewer := terms.labels[:-1], terms.sizes), fewer)]
+        return contraction(builder, part.semiring, labelled, part.output, terms.sizes)
 
-
-def _step_by_step(step: Step, d: Differentials) -> Node:
-    """Differentiates a chain of operands one contraction at a time, which takes far fewer terms than all at once."""
-    operands, sizes = _nudged(step, d), _Terms(step).sizes
-    for taken, part in _in_steps(step.node.attr_as(Subscripts)):
-        labelled = list(zip((operands[k] for k in taken), part.inputs, strict=True))
-        operands = [operand for k, operand in enumerate(operands) if k not in taken]
-        operands.append(contraction(step.builder, part.semiring, labelled, part.output, sizes))
-    return operands[0]
+    return in_steps(whole, _long_shapes(whole), nudged, one_pass)

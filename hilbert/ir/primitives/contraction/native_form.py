@@ -13,7 +13,7 @@ from hilbert.assembly.frame import Frame
 from hilbert.assembly.reductions import Count, Largest, Maximum, Nest, Sum, Term
 from hilbert.assembly.registers import INDEX, TRUTH, Register
 from hilbert.assembly.tensors import Buffer, Index, Mapped, Tensor, groups, is_patched, is_small, most, scalar
-from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, steps
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, in_steps
 from hilbert.ir.primitives.table import Destination, WhenSmall
 
 # This stands in for the length of a long axis when the contraction order is chosen.
@@ -35,18 +35,16 @@ def contract(target: Destination[Subscripts], *given: Tensor) -> Tensor | WhenSm
 
 
 def _in_steps(target: Destination[Subscripts], given: Sequence[Tensor]) -> Tensor:
-    subscripts, operands, sizes = target.attr, list(given), _sizes(target.attr, given)
+    subscripts, sizes = target.attr, _sizes(target.attr, given)
     shapes = tuple(tuple(sizes[label].known or _LONG for label in labels) for labels in subscripts.inputs)
-    for taken, step in steps(subscripts, shapes):
-        result = _one_pass(target.frame, step, [operands[position] for position in taken])
-        operands = [*(operand for position, operand in enumerate(operands) if position not in taken), result]
+    result = in_steps(subscripts, shapes, given, functools.partial(_one_pass, target.frame))
     lengths = [sizes[label] for label in subscripts.reduced if not sizes[label].known]
     if subscripts.is_one_pass or not lengths:
-        return operands[0]
+        return result
     # An infinite factor that was taken out of a reduction with no terms has made NaN of it.
     has_terms = functools.reduce(operator.and_, (length > 0 for length in lengths))
     empty = EMPTY[subscripts.semiring.plus]
-    return target.frame.copy(Mapped(lambda value: has_terms.select(value.real(), empty), operands))
+    return target.frame.copy(Mapped(lambda value: has_terms.select(value.real(), empty), [result]))
 
 
 def _sizes(subscripts: Subscripts, operands: Sequence[Tensor]) -> dict[int, Register]:
@@ -65,8 +63,8 @@ def _is_for_numpy(subscripts: Subscripts, sizes: Sequence[Register]) -> bool:
     return subscripts.semiring == SUM and is_matrix_product and is_large
 
 
-def _one_pass(frame: Frame, step: Subscripts, operands: Sequence[Tensor]) -> Tensor:
-    plus = step.semiring.plus
+def _one_pass(frame: Frame, step: Subscripts, *given: Tensor) -> Tensor:
+    plus, operands = step.semiring.plus, list(given)
     if plus != "argmax" and not step.output and step.inputs == (step.labels,) * len(operands) and step.labels:
         flat = [each for operand in operands if (each := operand.flattened())]
         if len(flat) == len(operands) and not is_small(flat[0].sizes):

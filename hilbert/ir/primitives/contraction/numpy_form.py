@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Subscripts, distinct, steps
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, SUM, Shapes, Subscripts, distinct, in_steps
 from hilbert.ir.primitives.layout import aligned
 from hilbert.ir.primitives.table import ENTRYWISE, Array
 
@@ -25,7 +25,7 @@ def contract(subscripts: Subscripts, shape: tuple[int, ...], *operands: Array) -
 
 
 @functools.lru_cache(maxsize=1024)
-def _planned(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> Callable[..., Any]:
+def _planned(subscripts: Subscripts, shapes: Shapes) -> Callable[..., Any]:
     sizes = subscripts.sizes(shapes)
     terms, shape = math.prod(sizes.values()), [sizes[label] for label in subscripts.output]
     if terms == 0:
@@ -34,7 +34,7 @@ def _planned(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> Cal
     if subscripts.inputs == ((0,),) and subscripts.reduced and subscripts.semiring.plus in _OF_A_VECTOR:
         return _OF_A_VECTOR[subscripts.semiring.plus]
     if subscripts.semiring != SUM or not subscripts.reduced:
-        return functools.partial(_stepwise, subscripts, shapes, sizes)
+        return lambda *operands: in_steps(subscripts, shapes, operands, functools.partial(_one_pass, sizes))
     if terms < _FEW_TERMS and len(shapes) < 3:
         return functools.partial(np.einsum, str(subscripts))
     if 1 in sizes.values():
@@ -45,9 +45,7 @@ def _planned(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> Cal
     return expression
 
 
-def _without_unit_axes(
-    subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...], sizes: dict[int, int]
-) -> Callable[..., Any]:
+def _without_unit_axes(subscripts: Subscripts, shapes: Shapes, sizes: dict[int, int]) -> Callable[..., Any]:
     """Drops the axes of length 1. BLAS takes a lone entry for a scale, and if that is 0 it would lose a NaN."""
     *inputs, output = (tuple(k for k in labels if sizes[k] > 1) for labels in (*subscripts.inputs, subscripts.output))
     squeezed = tuple(tuple(size for size in shape if size > 1) for shape in shapes)
@@ -56,14 +54,10 @@ def _without_unit_axes(
     return lambda *operands: np.reshape(planned(*map(np.squeeze, operands)), shape)[()]
 
 
-def _stepwise(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...], sizes: dict[int, int], *given: Array) -> Any:
-    operands = list(given)
-    for taken, step in steps(subscripts, shapes):
-        order = step.output + step.reduced
-        laid = [_laid_out(operands[k], labels, order) for k, labels in zip(taken, step.inputs, strict=True)]
-        operands = [operand for position, operand in enumerate(operands) if position not in taken]
-        operands.append(_in_parts(step, laid, [sizes[label] for label in order]))
-    return operands[0]
+def _one_pass(sizes: dict[int, int], step: Subscripts, *operands: Array) -> Any:
+    order = step.output + step.reduced
+    laid = [_laid_out(operand, labels, order) for operand, labels in zip(operands, step.inputs, strict=True)]
+    return _in_parts(step, laid, [sizes[label] for label in order])
 
 
 def _laid_out(operand: Array, labels: tuple[int, ...], order: tuple[int, ...]) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import string
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from hilbert.ir.builder import Builder
@@ -15,6 +15,7 @@ from hilbert.ir.primitives.layout import checked_rank, spread
 
 T = TypeVar("T")
 Labels: TypeAlias = tuple[int, ...]
+Shapes: TypeAlias = tuple[tuple[int, ...], ...]
 _LETTERS = string.ascii_letters[8:] + string.ascii_letters[:8]
 MOST_LABELS = len(_LETTERS)
 
@@ -92,27 +93,29 @@ def label_sizes(node: Node) -> dict[int, Node]:
     return node.attr_as(Subscripts).sizes(arg.shape for arg in node.args)
 
 
-class PathStep(NamedTuple):
-    """Takes some operands off the list, and puts their contraction at its end."""
-
-    taken: Sequence[int]
-    subscripts: Subscripts
+def in_steps(subscripts: Subscripts, shapes: Shapes, operands: Sequence[T], one_pass: Callable[..., T]) -> T:
+    """Contracts a few operands at a time, in a good order for these shapes. Each step is a call of `one_pass`."""
+    for taken, step in steps(subscripts, shapes):
+        result = one_pass(step, *(operands[k] for k in taken))
+        operands = [*(operand for k, operand in enumerate(operands) if k not in taken), result]
+    return operands[0]
 
 
 @functools.lru_cache(maxsize=1024)
-def steps(subscripts: Subscripts, shapes: tuple[tuple[int, ...], ...]) -> list[PathStep]:
+def steps(subscripts: Subscripts, shapes: Shapes) -> list[tuple[Sequence[int], Subscripts]]:
+    """Lists the steps, each of which takes some operands off the list and puts their contraction at its end."""
     if subscripts.is_one_pass:
-        return [PathStep(range(len(shapes)), subscripts)]
+        return [(range(len(shapes)), subscripts)]
     import opt_einsum
 
     path, _ = opt_einsum.contract_path(str(subscripts), *([max(n, 1) for n in shape] for shape in shapes), shapes=True)
-    waiting, found = list(subscripts.inputs), []
+    waiting, found = list(subscripts.inputs), list[tuple[Sequence[int], Subscripts]]()
     for taken in map(sorted, path):
         inputs = tuple(waiting[position] for position in taken)
         waiting = [labels for position, labels in enumerate(waiting) if position not in taken]
         needed = distinct([*waiting, subscripts.output])
         output = tuple(label for label in distinct(inputs) if label in needed) if waiting else subscripts.output
-        found.append(PathStep(taken, Subscripts(subscripts.semiring, inputs, output)))
+        found.append((taken, Subscripts(subscripts.semiring, inputs, output)))
         waiting.append(output)
     return found
 
