@@ -10,7 +10,7 @@ import numpy as np
 
 from hilbert.errors import ShapeError, suggestion
 from hilbert.frontend.modules.scope import Definition
-from hilbert.python.axes import listed, matched, terms_of
+from hilbert.python.axes import Groups, listed, matched, terms_of
 from hilbert.python.columns import level_name
 from hilbert.python.tensors import Labelled
 
@@ -41,6 +41,7 @@ def check_alignment(definition: Definition, arguments: Mapping[str, Any]) -> Non
             check_indexes(a.removesuffix(".lengths"), indexed[a], b.removesuffix(".lengths"), indexed[b])
     _check_columns({name: each._replace(rows=None) if name in joined else each for name, each in labelled.items()})
     _check_lone_columns(labelled)
+    _check_named_levels(labelled)
 
 
 def fitted_headers(arguments: Mapping[str, object]) -> list[tuple[str, ...]]:
@@ -117,3 +118,31 @@ def _check_lone_columns(labelled: Mapping[str, Labelled]) -> None:
         names = fit.columns if fit.columns and np.ndim(fit.values) == 1 else ()
         if len(names) > 1 and lone.name in names and np.shape(lone.values) == (len(names),):
             raise ShapeError(f"{a} has the names {listed(names)}, but {b} is the column `{lone.name}` alone")
+
+
+def _check_named_levels(labelled: Mapping[str, Labelled]) -> None:
+    """Refuses a series that is indexed by levels in another order. Contrasts may lack the first level or the last."""
+    for name, series in labelled.items():
+        if series.rows is None or series.rows.inferred_type != "string":
+            continue
+        known = {
+            its: path for path, x in labelled.items() for its in (x.levels, *(x.kept or ())) if type(its) is Groups
+        }
+        near = [each for each in known if len(each) - len(series.rows) in (0, 1) and series.rows.isin(each).any()]
+        names = tuple(series.rows) if near else ()
+        if any(names in (each, each[1:], each[:-1]) for each in near):
+            continue
+        if near and not any(_are_its_rows(each, series) for each in labelled.values()):
+            raise ShapeError(
+                f"{name} has the names {listed(names)}, but the levels of {known[near[0]]} are {listed(near[0])}; "
+                "entries pair by position, so reindex it, or give the levels as a categorical in its order"
+            )
+
+
+def _are_its_rows(labels: Labelled, series: Labelled) -> bool:
+    """Says whether the series has a row for each of these labels, and so its index only says which rows they are."""
+    if labels.rows is not None and (labels.levels or labels.kind):
+        return bool(series.rows.equals(labels.rows))
+    return isinstance(labels.levels, Sequence) and [labels.levels[int(k)] for k in labels.values.flat] == list(
+        series.rows
+    )

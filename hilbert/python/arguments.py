@@ -22,8 +22,9 @@ from hilbert.python.frames import frame_index, frame_of, is_frame
 from hilbert.python.labels import Codebook, labels_of
 from hilbert.python.levels import Remembered, check_levels, remembered_by, remembered_in, with_levels
 from hilbert.python.names import hilbert_name
+from hilbert.python.origins import is_binary, origin_of
 from hilbert.python.results import LEVEL_NAMES, NUMERIC_LABELS, Result
-from hilbert.python.tensors import EXACT, Labelled, LargeIntegers, is_binary, kind_of, to_numbers
+from hilbert.python.tensors import EXACT, Labelled, LargeIntegers, kind_of, to_numbers
 
 _FLOAT = np.dtype(float)
 
@@ -241,6 +242,9 @@ class Conversion:
         try:
             if not is_table or (frame := table_of(value, name, headers, fitted)) is None:
                 return self.value(value, name)
+            # Coefficients that were taken out of a fit still know the levels of a named column.
+            origins = map(origin_of, self._values.values() if frame.titles else ())
+            headers += [origin.columns for origin in origins if origin and origin.columns]
             matrix = covariates_of(frame, name, headers, self._large)
         except DomainError as error:
             # A table that lacks one of a fit's columns is read whole, with columns that were never meant.

@@ -16,7 +16,8 @@ from hilbert.python.alignment import labelled_arguments
 from hilbert.python.axes import Groups, Names, listed
 from hilbert.python.columns import Categories, Column, DataTable, categories_of, level_name
 from hilbert.python.labels import labels_of, merged
-from hilbert.python.tensors import Labelled, tag_of
+from hilbert.python.origins import origin_of
+from hilbert.python.tensors import Labelled
 
 
 class Remembered(NamedTuple):
@@ -36,14 +37,14 @@ def remembered_in(note: str, source: str) -> list[Remembered]:
 
 
 def remembered_by(values: Mapping[str, Any], parameters: Mapping[str, tree.Parameter]) -> Iterator[Remembered]:
-    """Finds the levels that whole arrays from a result remember, and copies of them, under their dotted names.
+    """Finds the levels that arrays from a result remember, among the values under their dotted names.
 
     An array that stands alone counts if it has an axis of its levels or their contrasts, and its parameter lacks one.
     """
     for path, value in values.items():
-        if (tag := tag_of(value, "levels")) and tag[1] == value.shape:
+        if (origin := origin_of(value)) and origin.levels:
             source, is_field, _ = path.partition(".")
-            for each in remembered_in(tag[0], source):
+            for each in remembered_in(origin.levels, source):
                 has_axis = len(each.names) in value.shape or len(each.names) - 1 in value.shape
                 if is_field or (has_axis and each.size not in (parameters[source].shape or ())):
                     yield each

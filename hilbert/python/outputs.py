@@ -17,8 +17,9 @@ from hilbert.python.axes import Coordinates, Groups, Names
 from hilbert.python.columns import Categories, level_name
 from hilbert.python.labels import Codebook, text_of
 from hilbert.python.names import python_name
+from hilbert.python.origins import as_mask, is_binary
 from hilbert.python.results import LEVEL_NAMES, NUMERIC_LABELS, Result, make_result
-from hilbert.python.tensors import EXACT, is_binary, tagged
+from hilbert.python.tensors import EXACT
 
 _LABELS = LEVEL | CODE | NEGATED_CODE
 
@@ -105,7 +106,7 @@ class Outputs:
         if id(_owner(output)) in self._taken or not _is_most_of_its_memory(output):
             output = np.array(output, order="C")
         self._taken.add(id(_owner(output)))
-        return tagged(output, is_mask=True) if kind == MASK else output
+        return as_mask(output) if kind == MASK else output
 
     def _labels(self, output: Any, kind: Kind, path: str) -> Categories | None:
         """Gives the labels that an output holds the codes of. A field of numeric labels is only noted."""

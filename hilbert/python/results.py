@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hilbert.python import display
-from hilbert.python.axes import Axes, Coordinates, fit_shape
+from hilbert.python.axes import Axes, Coordinates, Indicator, as_columns, fit_shape
 from hilbert.python.draws import to_arviz
 from hilbert.python.exports import to_frame
+from hilbert.python.origins import Origin, with_origin
 from hilbert.python.summaries import summarised
 from hilbert.python.tables import Contents
-from hilbert.python.tensors import tagged
 
 # The note that lists a record's fields of numeric labels, so that a later call knows them from other numbers.
 NUMERIC_LABELS = "_numericLabels"
@@ -93,9 +93,15 @@ def make_result(
     result_type = _result_type(fields, tuple(notes.items()) if notes else ())
     if axes or levels:
         result_type = type("Result", (result_type,), {"_given_axes": axes, "_levels": levels})
-    if notes and LEVEL_NAMES in notes:
-        # The arrays remember the levels too, for when they are taken out of the result.
-        note = notes[LEVEL_NAMES]
-        values = [tagged(x, levels=(note, x.shape)) if isinstance(x, np.ndarray) else x for x in values]
+    note = notes.get(LEVEL_NAMES) if notes else None
+    if note or axes:
+        values = [_remembering(value, axes.get(name, ()), note) for name, value in zip(fields, values, strict=True)]
     result: Result = tuple.__new__(result_type, values)
     return result
+
+
+def _remembering(value: Any, axes: Axes, note: str | None) -> Any:
+    columns = axes[-1] if axes and Indicator in map(type, as_columns(axes[-1]) or ()) else None
+    if (note or columns) and isinstance(value, np.ndarray) and value.dtype.kind in "fi":
+        return with_origin(value, Origin(as_columns(columns), note))
+    return value

@@ -17,6 +17,7 @@ from hilbert.errors import DomainError, ShapeError
 from hilbert.ir.primitives.table import Array
 from hilbert.python.axes import Axes, Names
 from hilbert.python.dates import Dates, Stamps
+from hilbert.python.origins import is_mask
 
 # From here on, a float stands for more than one integer.
 EXACT = 2**53
@@ -72,22 +73,9 @@ class Labelled(NamedTuple):
         return [stamps, *self.axes[1:]] if stamps else self.axes
 
 
-def tagged(array: Any, **tags: Any) -> Any:
-    """Puts what a result's floats stand for into their dtype, which copies and pickles of them keep."""
-    return array.view(np.dtype(array.dtype, metadata=tags))
-
-
-def tag_of(value: Any, tag: str) -> Any:
-    return (value.dtype.metadata or {}).get(tag) if isinstance(value, np.ndarray) else None
-
-
-def is_binary(entries: Any) -> bool:
-    return bool(np.all((entries == 0) | (entries == 1)))
-
-
 def kind_of(source: Any) -> Kind | None:
     """Booleans are a mask, in an array or in nested lists, and so is one that a call has returned."""
-    if tag_of(source, "is_mask") and is_binary(source):
+    if is_mask(source):
         return MASK
     if isinstance(source, np.ndarray) and (source.dtype != object or not source.ndim):
         return MASK if source.dtype == bool and source.ndim else None

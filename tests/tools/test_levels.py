@@ -160,3 +160,33 @@ def test_contrasts_that_were_taken_out_of_a_fit_keep_its_order_of_levels():
     assert m.predict(gaps[1:], ["a", "b"]).tolist() == [0, 3]
     # Beside a stated shape, whole numbers are still positions.
     assert MODEL.read([1], MODEL.totals([1, 2], [1, 2]).total).picked.tolist() == [2]
+    # Entries that the caller has reordered are the caller's own.
+    assert m.predict(gaps[::-1], ["a", "b", "c"]).tolist() == m.predict(gaps[[1, 0]], list("abc")).tolist() == [0, 3, 2]
+    gaps[0] = 7
+    assert m.predict(gaps, doses).tolist() == [0, 7, 3]
+
+
+def test_coefficients_that_were_taken_out_of_a_fit_keep_its_indicators():
+    m = hilbert.loads("""
+        fn fit(x: covariates [n, p]) ↦ { coef ≔ einsum("ip->p", x) }
+        fn predict(fit, x: covariates) ↦ x @ fit.coef
+    """)
+    doses = ["low", "mid", "high", "high"]
+    fit = m.fit(pd.DataFrame({"dose": pd.Categorical(doses, doses[:3])}))
+    for plain in fit._asdict(), copy.deepcopy(fit._asdict()):
+        assert m.predict(plain, pd.DataFrame({"dose": doses})).tolist() == [0, 1, 2, 2]
+
+
+def test_a_series_that_names_the_levels_in_another_order_is_refused():
+    m = hilbert.loads("""
+        fn predict(gaps, g in G) ↦ concatenate([0], gaps)[g]
+        fn shifted(fit, u) ↦ fit.total + u
+        fn residuals(fit, y, g in G) ↦ y − fit.total[g]
+    """)
+    doses, gaps = ["low", "mid", "high"], pd.Series([2, 3], ["mid", "high"])
+    assert "the levels of g are `high`, `low`, `mid`" in refusal(m.predict, gaps, doses)
+    assert m.predict(gaps, pd.Categorical(doses, doses)).tolist() == [0, 2, 3]
+    fit, u = MODEL.totals([1, 2, 3], list("abc")), pd.Series([30, 20, 10], list("cba"))
+    assert "u has the names `c`, `b`, `a`" in refusal(m.shifted, fit, u)
+    assert m.shifted(fit, u.sort_index()).tolist() == [11, 22, 33]
+    assert m.residuals(fit, u, u.index).tolist() == m.residuals(fit, u, u.index.to_series()).tolist() == [27, 18, 9]
