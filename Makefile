@@ -13,6 +13,7 @@ test: .venv/.installed-dev
 
 # Each run takes fresh seeds.
 test-long: .venv/.installed-dev
+	HILBERT_CACHE="$(CURDIR)/.venv/cache" $(BIN)/python -m pytest -q -n auto --dist worksteal --optimized
 	HILBERT_CACHE="$(CURDIR)/.venv/cache" $(BIN)/hilbert test prelude --engine native
 	$(BIN)/python tests/random_programs.py $$(date +%s)000 600
 	$(BIN)/python tests/random_programs.py $$(date +%s)000 60 --texts

@@ -8,6 +8,7 @@ import tempfile
 import pytest
 
 import hilbert
+from hilbert.runtime.native import kernel, routines
 from hilbert.runtime.native.kernel import NativeKernel
 from hilbert.runtime.tiers import Executable
 
@@ -15,7 +16,12 @@ from hilbert.runtime.tiers import Executable
 _runs = collections.Counter()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--optimized", action="store_true", help="treat every test as marked `optimized`")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "optimized: LLVM's optimiser runs as soon as it would for a user")
     config.addinivalue_line("markers", "stays_in_numpy: the native engine is meant to make no kernel of this")
     _count_runs()
     # A run in the background inherits an ignored SIGINT, and the tests of Ctrl-C would never end.
@@ -34,6 +40,17 @@ def pytest_collection_finish():
     gc.set_threshold(2_000_000)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Most kernels here run once. So each starts as a draft, until it has run for as long as optimising would take."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not (item.get_closest_marker("optimized") or item.config.getoption("optimized")):
+            patch.setattr(kernel, "routine_of", lambda assembly, may_draft: routines.routine_of(assembly, True))
+            patch.setattr(routines, "_SHARE", 1)
+            patch.setattr(routines, "_SHARE_IF_WAITING", 1)
+        return (yield)
+
+
 def pytest_runtest_logfinish():
     """The tests keep many compiled programs, and the collector would pass over them all again and again."""
     gc.collect()
@@ -43,9 +60,9 @@ def pytest_runtest_logfinish():
 def _count_runs():
     call, build = NativeKernel.__call__, Executable.__init__
 
-    def counted_call(kernel, *args):
+    def counted_call(self, *args):
         _runs["kernel"] += 1
-        return call(kernel, *args)
+        return call(self, *args)
 
     def counted_build(executable, *args):
         build(executable, *args)

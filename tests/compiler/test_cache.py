@@ -16,6 +16,8 @@ from hilbert import locks
 from hilbert.runtime import cache
 from hilbert.runtime.native import machine, requests, routines
 
+pytestmark = pytest.mark.optimized
+
 DECAY = "fn f(x: [n], t ≔ 0, s ≔ 0) ↦ if t = n then s else f(x, t + 1, 0.375 · s + x[t])"
 KEY = "a" * 64
 posix = pytest.mark.skipif(os.name != "posix", reason="needs owners and modes")

@@ -8,6 +8,8 @@ from helpers import assert_close, refusal
 
 import hilbert
 
+pytestmark = pytest.mark.optimized
+
 
 def test_recursion_of_every_kind(loads):
     module = loads("""

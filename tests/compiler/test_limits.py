@@ -73,7 +73,7 @@ def test_an_array_too_large_is_refused_with_its_line(engine):
     ],
 )
 def test_a_signal_stops_an_endless_loop(loads, source):
-    f, timer = loads(source).f, threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
+    f, timer = loads(source).f, threading.Timer(0.25, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         f(0)

@@ -12,6 +12,8 @@ import hilbert
 from hilbert.analysis.loops import counters, independent_range
 from hilbert.runtime.native.rereads import rereads
 
+pytestmark = pytest.mark.optimized
+
 
 def as_written(source):
     """The same function without the optional passes, to show that what they remove was there."""

@@ -13,6 +13,8 @@ from hilbert.assembly import frame
 from hilbert.assembly.code import Code
 from hilbert.runtime.native import compile_kernel, requests
 
+pytestmark = pytest.mark.optimized
+
 
 def native(source):
     return hilbert.loads(source, engine="native").f

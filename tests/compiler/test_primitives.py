@@ -11,6 +11,8 @@ import hilbert
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.runtime.native import machine
 
+pytestmark = pytest.mark.optimized
+
 EDGES = np.array([0, -0.0, 1, -1, 0.5, -2.5, 3, 709.7, 710, -745, -746, 5e-324, 1e-310, 1e308, np.inf, -np.inf, np.nan])
 UNARY = {
     "abs": np.abs, "floor": np.floor, "ceil": np.ceil, "sqrt": np.sqrt, "exp": np.exp, "ln": np.log, "sin": np.sin,

@@ -26,8 +26,9 @@ COUNTS = {
 
 
 @pytest.mark.parametrize("check", COUNTS)
-def test_every_way_of_running_a_program_agrees(check, runs):
-    for seed in range(COUNTS[check]):
+@pytest.mark.parametrize("quarter", [pytest.param(0, marks=pytest.mark.optimized), 1, 2, 3])
+def test_every_way_of_running_a_program_agrees(check, quarter, runs):
+    for seed in range(quarter, COUNTS[check], 4):
         print("seed", seed)
         check(random.Random(seed))
     assert runs["kernel"] and runs["auto"]

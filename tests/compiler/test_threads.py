@@ -12,6 +12,8 @@ from helpers import assert_close, refusal
 import hilbert
 from hilbert.runtime import threads
 
+pytestmark = pytest.mark.optimized
+
 SOURCE = """
 def smooth(x: [T], a, t ≔ 0, s ≔ 0) ≔ if t = T then s else smooth(x, a, t + 1, s + a · (x[t] − s))
 fn each(x: [n, T], a) ↦ [smooth(x[i], a) for i]

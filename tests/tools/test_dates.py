@@ -138,7 +138,7 @@ def test_the_prelude_knows_series_from_subjects():
         lambda y: hilbert.load("Prelude.TimeSeries", engine="numpy").fitArima(y, [1, 0, 0]),
         lambda y: hilbert.load("Prelude.TimeSeries", engine="numpy").ljungBox(y, 2),
         lambda y: hilbert.load("Prelude.Kalman", engine="numpy").kalmanFilter(y, one, one, one, one, [0], one),
-        lambda y: hilbert.load("Prelude.HiddenMarkov", engine="numpy").fitPoisson(y, 2),
+        lambda y: hilbert.load("Prelude.HiddenMarkov", engine="numpy").fitPoisson(y, 2, restarts=1, maxIterations=5),
     ):
         assert "out of order" in refusal(series, dated.age)
 

@@ -117,8 +117,8 @@ def test_spelling_does_not_matter_and_a_second_run_changes_nothing(seed):
 
 @pytest.mark.parametrize("module", shipped_modules())
 def test_the_prelude_settles_in_one_run(module):
-    once = formatted(shipped_modules()[module].read_text(encoding="utf-8"))
-    assert formatted(once) == once
+    text = shipped_modules()[module].read_text(encoding="utf-8")
+    assert (once := formatted(text)) == text or formatted(once) == once
 
 
 def test_values_are_unchanged():
