@@ -6,7 +6,7 @@ import index_programs
 import numpy as np
 import programs
 from call_programs import CallWriter, small_callees
-from programs import PARAMETERS, Writer, impatience, outcome_of, replaced
+from programs import PARAMETERS, Writer, impatience, outcome_of, replaced, without_kernels
 
 import hilbert
 from hilbert.runtime import versions
@@ -117,7 +117,7 @@ def check_derivatives(random, longest=np.inf):
 
     @functools.cache
     def at(function, step):
-        with small_callees(), impatience(random):
+        with small_callees(), without_kernels() if step else impatience(random):
             return outcome_of(function, [{name: x[name] + step * d[name] for name in x}, d, *rest])
 
     def value(step):

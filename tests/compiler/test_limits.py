@@ -1,6 +1,7 @@
 """Large programs, threads, signals and memory."""
 
 import concurrent.futures
+import gc
 import signal
 import threading
 import tracemalloc
@@ -98,14 +99,17 @@ def test_thousands_of_shapes_do_not_pile_up(loads):
     def held_after(lengths):
         for length in lengths:
             assert f(0, np.ones((2, length)), 0).sum() == 2 * length
+        # This empties Python's own lists of spare objects, which would count as held.
+        gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
     # By then the function has become one kernel, which it keeps.
-    held_after([*range(300), *[300] * 1000])
+    held_after([*range(20), *[20] * 1000])
+    gc.collect()
     tracemalloc.start()
-    before, after = held_after(range(300, 1000)), held_after(range(1000, 4000))
+    before, after = held_after(range(300, 900)), held_after(range(900, 1900))
     tracemalloc.stop()
-    assert after - before < 200_000
+    assert after - before < 20_000
 
 
 def test_the_first_call_on_large_data_makes_no_temporary_of_its_size():
