@@ -24,10 +24,10 @@ def _unconstrained(box) ≔
         let v ≔ u[places], isHigh ≔ hasBoth ∧ v > 0, logOdds ≔ select(isHigh, −v, v), odds ≔ exp(logOdds),
             share ≔ 1 / (1 + select(hasBoth, odds, 0)), far ≔ width · share, near ≔ odds · far,
             change(_) ≔
-              let moved ≔ put(ones(u), places, select(hasLower, near · share, −near)) · differential(u),
+              let dv ≔ differential(u)[places], moved ≔ put(differential(u), places, select(hasLower, near · share, −near) · dv),
                   slope ≔ select(hasBoth, select(isHigh, −1, 1) · (2 · share − 1), 1)
               in { at ≔ moved, below ≔ moved, above ≔ −moved,
-                   logSlopes ≔ put(zeroed(u), places, slope) @ differential(u) },
+                   logSlopes ≔ slope @ dv },
             { at, below, above, logSlopes } ≔ withDerivative(
               { at ≔ put(u, places, select(hasLower ∧ ¬isHigh, lower + near, upper − near)),
                 below ≔ put(ones(u), places, select(isHigh, far, near)),

@@ -15,9 +15,11 @@ def _point(at, momentum, value, slope) ≔ { at, momentum, value, slope, energy 
 
 -- Each leap takes the share `early` of its push before it moves, and the rest after. The next one swaps the shares.
 def _leapfrog(f, point, ε, leaps, early) ≔
-  let momentum ≔ point.momentum + early · ε · point.slope, at ≔ point.at + ε · momentum, { value, slope } ≔ f(at),
-      next ≔ _point(at, momentum + (1 − early) · ε · slope, value, slope)
-  in if leaps > 1 then _leapfrog(f, next, ε, leaps − 1, 1 − early) else next
+  let leap(at, momentum, left, late) ≔
+    let at ≔ at + ε · momentum, { value, slope } ≔ f(at)
+    in if left > 1 then leap(at, momentum + 2 · late · ε · slope, left − 1, 1 − late)
+       else _point(at, momentum + late · ε · slope, value, slope)
+  in leap(point.at, point.momentum + early · ε · point.slope, leaps, 1 − early)
 
 -- A step is one even leap, or two uneven ones as in Blanes, Casas and Sanz-Serna. For a normal density their leading
 -- errors cancel at the share (3 − √5) / 2, and longer ones stay stable if they are more nearly even.
