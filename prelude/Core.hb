@@ -131,6 +131,25 @@ def softplus(x) ≔ select(x < 0, 0, x) + ln1p(exp(select(x < 0, x, −x)))
 -- [-0.577216, 0.422784]
 def digamma(x) ≔ ∂ sum(lnGamma(x)) / ∂ x
 
+-- The slope of `gammaTail` in a. It is an integral over ln x along the smaller tail, by the exp-sinh rule.
+def _tailInShape(a: [], x: []) ≔
+  let e ≔ exp(range(156) / 24 − 4), reach ≔ select(x > max(a, 1), 1, −1) / (abs(x − a) + sqrt(max(a, x))),
+      d ≔ min(withDerivative(select(max(a, x) > 1, reach, −1 / a), _ ↦ 0) · exp(π / 4 · (e − 1 / e)), 50),
+      shares ≔ exp(a · d − x · expm1(d)) · d · π / 96 · (e + 1 / e)
+  in select(0 < x < ∞, exp(a · ln(x) − x − lnGamma(a)) · (shares @ (ln(x) + d − digamma(a))), 0)
+
+-- The upper regularised incomplete gamma function, for each entry. One pass.
+-- >>> gammaTail(1, ln([2, 4]))
+-- [0.5, 0.25]
+def gammaTail(a, x) ≔
+  -- A few deviations below a large mean, the built-in's series stops short. There this takes Temme's expansion.
+  let t ≔ (x − a) / a, z ≔ t · sqrt(a), w ≔ z · (1 − t · (1 / 3 − t · (7 / 36 − t · (73 / 540 − t · 1331 / 12960)))),
+      rest ≔ exp(−w² / 2) / sqrt(2 · π · a) · (1 / 3 − t · (1 / 12 − t · 23 / 540)) in
+  withDerivative(select(a > 2e5 ∧ −9 < z < −4, erfc(w / sqrt(2)) / 2 − rest, _gammaTail(a, x)), _ ↦
+    let shapes ≔ flatten(a + zeroed(t)), limits ≔ flatten(x + zeroed(t)),
+        density ≔ select(x = ∞, 0, exp(select(a = 1 ∧ x = 0, 0, (a − 1) · ln(x)) − x − lnGamma(a)))
+    in unflatten([_tailInShape(shapes[i], limits[i]) for i], t) · differential(a) − density · differential(x))
+
 -- −1, 0 or 1 for each entry, and NaN for NaN. One pass.
 -- >>> sign([−4, 0, 0.5])
 -- [-1, 0, 1]

@@ -204,9 +204,10 @@ def InverseGamma(shape, scale) ≔
       logDensity(x) ≔
         let y ≔ _inside(x),
             careful() ≔ require check() ∧ _number(x) in
-                        select(x = y, regroupedPoisson(shape, scale / y, ln(scale) − ln(y)) + ln(shape) − ln(y), −∞)
-        in plainOr((shape · ln(scale) − lnGamma(shape)) − (shape + 1) · ln(y) − scale · (1 / y), careful,
-                   x = y ∧ 0 < shape ≤ largestPlain)
+                        select(x = y, regroupedPoisson(shape, scale / y, ln(scale) − ln(y), −productLess(shape, y, scale) / y)
+  + ln(shape) − ln(y), −∞)
+  in plainOr((shape · ln(scale) − lnGamma(shape)) − (shape + 1) · ln(y) − scale · (1 / y), careful,
+             x = y ∧ 0 < shape ≤ largestPlain)
   in _family(11, 0, ∞, keyOf(shape, scale),
              { check, logDensity, logCdf ≔ x ↦ upperOf(side(x)), logTail ≔ x ↦ lowerOf(side(x)),
                quantile ≔ p ↦ scale / gammaQuantile(p, shape, 1), draw ≔ u ↦ scale / gammaDraws(u, shape) })

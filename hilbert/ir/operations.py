@@ -10,7 +10,7 @@ EntrywiseOp: TypeAlias = Literal[
     "+", "−", "·", "/", "^", "negate", "<", "≤", "=", "≠", "∧", "∨", "¬",
     "isIndex", "isSize", "approaches", "fits", "isMissing", "select", "max", "min", "abs", "floor", "ceil",
     "sqrt", "exp", "ln", "expm1", "ln1p", "sin", "cos", "tan", "tanh", "asin", "acos", "atan", "atan2", "fmod",
-    "lnGamma", "erfc", "erfcInverse", "gammaTail", "uniform", "plus", "share", "polygamma", "gammaTailSlope",
+    "lnGamma", "erfc", "erfcInverse", "_gammaTail", "uniform", "plus", "share", "polygamma",
     "wideShare", "pin", "sign", "tanhSlope",
 ]
 StructuredOp: TypeAlias = Literal[

@@ -231,6 +231,15 @@ def digamma(x: _t.Any) -> _t.Any:
     """
 
 @_definition
+def gammaTail(a: _t.Any, x: _t.Any) -> _t.Any:
+    """def gammaTail(a, x)
+
+    The upper regularised incomplete gamma function, for each entry. One pass.
+    >>> gammaTail(1, ln([2, 4]))
+    [0.5, 0.25]
+    """
+
+@_definition
 def sign(x: _t.Any) -> _t.Any:
     """def sign(x)
 

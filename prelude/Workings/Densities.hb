@@ -81,13 +81,22 @@ def logAtMean(k) ≔ select(k = 0, 0, −logRootTwoPi − ln(k) / 2 − stirling
 -- -1.693147
 def plainPoisson(k, λ, logRate) ≔ timesLog(k, logRate) − λ − lnGamma(k + 1)
 
--- The same, with all its digits for any k ≥ 0. The logarithm serves where λ or λ / k is out of range.
+-- a · b − c, with all its digits where the two nearly cancel. Dekker's halves of 26 bits multiply without rounding.
+-- >>> productLess(1 + 2^−30, 1 − 2^−30, 1) · 2^60
+-- -1
+def productLess(a, b, c) ≔
+  let high(x) ≔ let wide ≔ (2^27 + 1) · x in wide − (wide − x), u ≔ high(a), v ≔ high(b),
+      lost ≔ u · v − a · b + u · (b − v) + (a − u) · v + (a − u) · (b − v)
+  in a · b − c + withDerivative(select(abs(lost) < ∞, lost, 0), _ ↦ 0)
+
+-- The same as `plainPoisson`, with all its digits for any k ≥ 0. The logarithm serves where λ or λ / k is out of range.
+-- Where λ has been rounded, the caller gives its `excess` over k.
 -- >>> regroupedPoisson(1e12, 1e12, ln(1e12))
 -- -14.734449
-def regroupedPoisson(k, λ, logRate) ≔
-  let ratio ≔ λ / k, t ≔ (λ − k) / k in
+def regroupedPoisson(k, λ, logRate, excess ≔ λ − k) ≔
+  let ratio ≔ λ / k, t ≔ excess / k in
   select(k = 0 ∨ λ = ∞, −λ,
-         logAtMean(k) + select(min(λ, ratio) > 1e-300 ∧ ratio < 1e300, (λ − k) · (t · logRemainder(t, ratio)),
+         logAtMean(k) + select(min(λ, ratio) > 1e-300 ∧ ratio < 1e300, excess · (t · logRemainder(t, ratio)),
                                k · (logRate − ln(k) + 1) − λ))
 
 -- The odds {p, q, logP, logQ} of a chance p, where q is 1 − p.
@@ -107,16 +116,18 @@ def oddsAt(logit) ≔
 -- >>> regroupedBinomial(1, 1, oddsOf(0.5))
 -- -0.693147
 def regroupedBinomial(k, m, odds) ≔
-  let n ≔ k + m in
+  -- The rarer outcome's chance has all its digits. `lost` is what rounding takes from n.
+  let n ≔ k + m, lost ≔ min(k, m) − (n − max(k, m)), rarer ≔ min(odds.p, odds.q), isLow ≔ odds.p < odds.q,
+      excess ≔ select(isLow, 1, −1) · (productLess(n, rarer, select(isLow, k, m)) + lost · rarer) in
   select(k = 0 ∨ m = 0, timesLog(k, odds.logP) + timesLog(m, odds.logQ),
-         regroupedPoisson(k, n · odds.p, ln(n) + odds.logP) + regroupedPoisson(m, n · odds.q, ln(n) + odds.logQ)
-           − logAtMean(n))
+         regroupedPoisson(k, n · odds.p, ln(n) + odds.logP, excess)
+           + regroupedPoisson(m, n · odds.q, ln(n) + odds.logQ, −excess) − logAtMean(n))
 
 -- The gamma log-density at any x, with all its digits.
 -- >>> regroupedGamma([−1, 0, 1], 1, 2)
 -- [-inf, 0.693147, -1.306853]
 def regroupedGamma(x, shape, rate) ≔
-  select(x > 0, regroupedPoisson(shape, rate · x, ln(rate) + ln(x)) + ln(shape) − ln(x),
+  select(x > 0, regroupedPoisson(shape, rate · x, ln(rate) + ln(x), productLess(rate, x, shape)) + ln(shape) − ln(x),
          select(x < 0 ∨ shape > 1, −∞, select(shape < 1, ∞, ln(rate))))
 
 -- The beta log-density at any x, with all its digits.
@@ -161,7 +172,7 @@ def _towardsCount(k, μ, a) ≔
 -- [-1.712318, -2.315008]
 def regroupedNegativeBinomial(k, μ, a) ≔
   let { q, excess, remainder, stirling } ≔ _towardsCount(k, μ, a)
-  in regroupedPoisson(k, μ · q, ln(μ) + ln(q)) + a · excess · remainder − ln1p(a · k) / 2 + stirling
+  in regroupedPoisson(k, μ · q, ln(μ) + ln(q), −excess) + a · excess · remainder − ln1p(a · k) / 2 + stirling
 
 -- The differential of that, for the rule of a `withDerivative`. It holds at a = 0 too.
 -- >>> let a ≔ 0 in ∂ withDerivative(a, _ ↦ negativeBinomialChange(3, 2, a)) / ∂ a

@@ -22,7 +22,7 @@ UNARY = {
 BINARY = {
     "x + y": np.add, "x − y": np.subtract, "x · y": np.multiply, "x / y": np.divide, "x ^ y": np.float_power,
     "x < y": np.less, "x ≥ y": np.greater_equal, "x = y": np.equal, "x ≠ y": np.not_equal, "max(x, y)": np.maximum,
-    "min(x, y)": np.minimum, "gammaTail(x, y)": special.gammaincc, "x ∧ y": lambda x, y: (abs(x) > 0) & (abs(y) > 0),
+    "min(x, y)": np.minimum, "_gammaTail(x, y)": special.gammaincc, "x ∧ y": lambda x, y: (abs(x) > 0) & (abs(y) > 0),
     "select(x, y, 2)": lambda x, y: np.where(abs(x) > 0, y, 2), "atan2(x, y)": np.arctan2, "fmod(x, y)": np.fmod,
     "mod(x, y)": np.mod, "round(x)": lambda x, y: np.round(x), "sign(x)": lambda x, y: np.sign(x),
 }  # fmt: skip

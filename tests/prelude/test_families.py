@@ -3,6 +3,7 @@
 import functools
 import tracemalloc
 
+import mpmath as mp
 import numpy as np
 import pytest
 from distribution_reference import FAMILIES, exact
@@ -261,6 +262,30 @@ def test_one_seed_gives_independent_draws_for_other_parameters():
     correlations = np.corrcoef(f(2, counter), f(3, counter))
     assert abs(correlations - np.eye(len(correlations))).max() < 0.07
     assert_close(f(0.1 + 0.2, counter), f(0.3, counter))
+
+
+@pytest.mark.parametrize("a", [1e12, 1e22, 1e30, 1e40])
+def test_a_density_of_a_huge_shape_keeps_its_digits(a):
+    near, b = 1 + 1.3 / a**0.5, 2.3 * a
+    points = [near / 3.3, near * 2.3 / 3.3, near * a / 0.7, 0.7 / a / near]
+    with mp.workdps(80):
+        a, b, rate, x, y, u, v = map(mp.mpf, (a, b, 0.7, *points))
+        beta, gamma = mp.loggamma(a + b) - mp.loggamma(a) - mp.loggamma(b), a * mp.log(rate) - mp.loggamma(a)
+        right = [beta + (a - 1) * mp.log(p) + (b - 1) * mp.log(1 - p) for p in (x, 1 - y)]
+        right += [gamma + (a - 1) * mp.log(u) - rate * u, gamma - (a + 1) * mp.log(v) - rate / v]
+    formula = "[x[0] ∼ Beta(a, b), x[1] ∼ Beta(b, a), x[2] ∼ Gamma(a, 0.7), x[3] ∼ InverseGamma(a, 0.7)]"
+    f = hilbert.loads(f"open Prelude.Distributions  fn f(x, a, b) ↦ {formula}", engine="numpy").f
+    assert_close(f(points, float(a), float(b)), list(map(float, right)), 1e-12)
+
+
+@pytest.mark.parametrize("df", [5e5, 1e8, 1e12, 1e20])
+def test_a_chi_square_tail_of_many_degrees_keeps_its_digits(df):
+    x = df - 4.6 * (2 * df) ** 0.5
+    with mp.workdps(40):
+        a, limit, spread = mp.mpf(df) / 2, mp.mpf(x) / 2, mp.sqrt(df / 2)
+        points = [limit - spread * z for z in (9, 2, 0)]
+        below = mp.quad(lambda u: mp.exp((a - 1) * mp.log(u) - u - mp.loggamma(a)), points, method="gauss-legendre")
+    assert_close(hilbert.load("Prelude.Distributions", engine="numpy").chiSquareTail(x, df), float(1 - below), 1e-13, 0)
 
 
 def test_draws_end_at_extreme_parameters():

@@ -17,7 +17,7 @@ from hilbert.assembly import elementary, special
 from hilbert.assembly.integers import native_is_index
 from hilbert.assembly.registers import INDEX, Register
 from hilbert.ir.operations import Op
-from hilbert.ir.primitives import gamma, special_functions
+from hilbert.ir.primitives import special_functions
 from hilbert.ir.primitives.rules import Slope, Slopes, Term
 from hilbert.ir.primitives.table import Entrywise, define
 
@@ -28,7 +28,6 @@ _ABSORBING: dict[Op, tuple[tuple[float, ...], ...]] = {
     **dict.fromkeys(("+", "−"), ((math.inf,), (math.inf,))),
     **dict.fromkeys(("·", "/", "atan2"), (_ENDS, _ENDS)),
     "^": ((*_ENDS, 1), _ENDS),
-    "gammaTail": ((), _ENDS),
 }
 
 
@@ -225,7 +224,7 @@ define(
         lambda y, x: (y * y).apply("exp") / -_ERF_SLOPE,
     ),
     dataclasses.replace(
-        _function("gammaTail", 2, special_functions.gamma_tail, special.gamma_tail, *gamma.TAIL_SLOPES),
+        _function("_gammaTail", 2, special_functions.gamma_tail, special.gamma_tail),
         is_slow_to_load=True,
     ),
     _function("uniform", 2, _uniform, _native_uniform),

@@ -1,22 +1,20 @@
-"""Gives the derivatives of lnGamma and gammaTail, to any order. The order is a constant."""
+"""Gives the derivatives of lnGamma, to any order. The order is a constant."""
 
 from __future__ import annotations
 
 import functools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from hilbert.assembly import elementary
 from hilbert.assembly.registers import Register
-from hilbert.ir.primitives.rules import Slopes, Term
+from hilbert.ir.primitives.rules import Slopes
 from hilbert.ir.primitives.table import Entrywise, define
-
-T = TypeVar("T", Term, Any)
 
 # With the Bernoulli numbers B₂, B₄, …, the asymptotic series is exact to rounding from this argument on.
 _BERNOULLI, _ASYMPTOTIC_FROM = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510), 10
@@ -64,49 +62,5 @@ def _native_polygamma(x: Register, order: Register) -> Any:
     return _polygamma(like_numpy, x, int(order.known))
 
 
-def _density_factor(order: int, log_x: T, polygamma: Callable[[int], T]) -> T | float:
-    """Gives ∂ⁿf/∂aⁿ over f, for a gamma density f ∝ exp(a ln x − ln Γ(a)). That is a Bell polynomial."""
-    slopes = [log_x - polygamma(0), *(-polygamma(k) for k in range(1, order))] if order else []
-    bell: list[T | float] = [1.0]
-    for n in range(order):
-        bell.append(functools.reduce(operator.add, (slopes[k] * bell[n - k] * math.comb(n, k) for k in range(n + 1))))
-    return bell[-1]
-
-
-def _tail_slope(a: Any, x: Any, order: float) -> Any:
-    """Integrates over ln x, along the smaller tail, by the exp-sinh rule."""
-    from scipy import special
-
-    is_upper, log_x = x > np.maximum(a, 1), np.log(x)
-    scale = np.where(is_upper, 1, -1) / (abs(x - a) + np.sqrt(np.where(is_upper, x, np.minimum(a, a * a))))
-    scale = np.where(is_upper | (a > 1), scale, -1 / a)
-    of_shape, total = functools.cache(lambda k: polygamma(a, k)), 0.0
-    for t in np.arange(-4, 2.5, step := 1 / 24):
-        distance = scale * math.exp(math.pi / 2 * math.sinh(t))
-        share = np.exp(a * distance - x * np.expm1(distance)) * distance * (step * math.pi / 2 * math.cosh(t))
-        total = total + share * _density_factor(int(order), log_x + distance, of_shape)
-    slope = np.exp(a * log_x - x - special.gammaln(a)) * total
-    return np.where(a > 0, np.where((x == 0) | (x == math.inf), 0.0, slope), math.nan)[()]
-
-
-def _tail_in_limit(order: float, a: Term, x: Term) -> Term:
-    """Gives the slope in x of gammaTail's derivative of this order."""
-    log_x = x.apply("ln")
-    # x⁰ is 1 at x = 0 too.
-    power = (a.apply("=", 1).apply("∧", x.apply("=", 0))).apply("select", 0, (a - 1) * log_x)
-    density = (power - x - a.apply("lnGamma")).apply("exp")
-    factor = _density_factor(int(order), log_x, functools.partial(a.apply, "polygamma"))
-    return x.apply("=", math.inf).apply("select", 0, -density * factor)
-
-
-# These serve gammaTail, which has no third operand, and its derivatives in the shape.
-TAIL_SLOPES = (
-    lambda _, a, x, order=None: a.apply("gammaTailSlope", x, order + 1 if order else 1),
-    lambda _, a, x, order=None: _tail_in_limit(order.node.number if order else 0, a, x),
-)
 _NEXT_ORDER = Slopes(lambda _, x, order: x.apply("polygamma", order + 1), None)
-
-define(
-    Entrywise("polygamma", 2, polygamma, _native_polygamma, derivative=_NEXT_ORDER),
-    Entrywise("gammaTailSlope", 3, _tail_slope, None, derivative=Slopes(*TAIL_SLOPES, None)),
-)
+define(Entrywise("polygamma", 2, polygamma, _native_polygamma, derivative=_NEXT_ORDER))
