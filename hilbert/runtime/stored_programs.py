@@ -7,20 +7,21 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hilbert import limits
 from hilbert.errors import HilbertError
 from hilbert.frontend.lowering import Fields, Outline, Size, lower
-from hilbert.frontend.lowering.calls import Callee
 from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.nodes import walk
 from hilbert.ir.options import Options
-from hilbert.passes.pipeline import run_passes
 from hilbert.passes.schedule import Program
 from hilbert.runtime import cache
+
+if TYPE_CHECKING:
+    from hilbert.frontend.lowering.calls import Callee
 
 # A shorter program compiles in a few milliseconds.
 _FEWEST_NODES = 150
@@ -65,6 +66,7 @@ def compile_program(
     inspect: Callable[[str, Program], None] = lambda name, program: None,
 ) -> Program:
     """Lowers a definition and runs the passes. `inspect` sees the IR after each pass."""
+    from hilbert.passes.pipeline import run_passes
 
     def compiled(program: Program) -> Program:
         return run_passes(program, options.optimize, inspect)

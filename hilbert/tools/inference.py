@@ -6,7 +6,6 @@ be told is `UNKNOWN`, about which nothing is ever reported.
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -92,7 +91,7 @@ class Inference:
 
     def _enter(self, scope: Scope, given: Names | None) -> Form:
         definition, declaration, sizes = scope.definition, scope.definition.declaration, dict[str, Size]()
-        if is_loop := _reads(declaration.body, definition.name):
+        if is_loop := bool(definition.self_calls):
             scope.locals[definition.name] = Named(Closure(definition, None), declaration.span)
         passed = {name: each for name, each in (given or {}).items() if each.form is not ABSENT}
         for parameter in sorted(definition.parameters, key=lambda each: (each.name not in passed, bool(each.default))):
@@ -184,7 +183,7 @@ class Inference:
             case tree.TensorLiteral(span, rows):
                 return self._built_in(span, scope, built_ins.stacked, [self._numbers(row, scope) for row in rows])
             case tree.LocalDefinition(span, declaration):
-                definition, outer = Definition(declaration, scope.definition.module), scope.site(span).definition
+                definition, outer = scope.definition.inner(declaration), scope.site(span).definition
                 if scope.caller is None:
                     self._enter(scope._replace(definition=definition, locals=dict(scope.locals), outer=outer), None)
                 return Closure(definition, dict(scope.locals), outer)
@@ -280,9 +279,7 @@ class Inference:
                 self.form(other, unsure)
             return self.form(taken, scope)
         # Within a call, the compiler may settle the condition from these arguments, unless it is a loop's exit test.
-        name = scope.definition.name
-        is_loop = name in scope.locals and isinstance(scope.locals[name].form, Closure)
-        is_exit = is_loop and _reads(choice.then, name) != _reads(choice.otherwise, name)
+        is_exit = scope.definition.calls_itself_in(choice.then) != scope.definition.calls_itself_in(choice.otherwise)
         inner = scope if scope.caller is None or condition.vary or is_exit else unsure
         return joined(self.form(choice.then, inner), self.form(choice.otherwise, inner))
 
@@ -399,13 +396,6 @@ class Inference:
         else:
             form = self.form(expression, scope)
         return Numbers((), float(form is not ABSENT) if is_known(form) else None)
-
-
-def _reads(expression: tree.Expression, name: str) -> bool:
-    # Most do not so much as spell the name, and that is quick to see.
-    span = expression.span
-    text = unicodedata.normalize("NFKC", span.source.text[span.start : span.end])
-    return name in text and name != tree.ANONYMOUS and name in tree.free_names(expression)
 
 
 def definition_of(form: Form) -> Definition | None:

@@ -4,15 +4,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from hilbert.analysis.kinds import Marked
 from hilbert.errors import DefinitionResultError, HilbertError
-from hilbert.frontend.lowering.calls import Callees, outlined
-from hilbert.frontend.lowering.derivatives import finish
-from hilbert.frontend.lowering.expressions import Lowering
-from hilbert.frontend.lowering.inlining import call
-from hilbert.frontend.lowering.scopes import Job
 from hilbert.frontend.lowering.values import (
     ABSENT,
     Local,
@@ -29,6 +24,9 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.options import DEFAULTS, Options
 from hilbert.passes.schedule import Program
+
+if TYPE_CHECKING:
+    from hilbert.frontend.lowering.calls import Callees
 
 
 class Fields(NamedTuple):
@@ -54,6 +52,13 @@ def lower(
     callees: Callees | None = None,
 ) -> Program:
     """Gives a program that no pass has seen. It takes the sizes, then the tensors, and gives the result's tensors."""
+    # A process that finds its programs in the cache needs none of these.
+    from hilbert.frontend.lowering.calls import outlined
+    from hilbert.frontend.lowering.derivatives import finish
+    from hilbert.frontend.lowering.expressions import Lowering
+    from hilbert.frontend.lowering.inlining import call
+    from hilbert.frontend.lowering.scopes import Job
+
     size_nodes = [Node("variable", attr=k if size.labelled else None) for k, size in enumerate(sizes)]
     builder = Builder(options=options)
     builder.size_texts = {node: size.text for node, size in zip(size_nodes, sizes, strict=True)}

@@ -2,7 +2,8 @@
 
 from hilbert.ir.nodes import Block
 from hilbert.passes.rewrites import comparisons, filters, invariants, maxima, repairs, rows, shares, spreads
-from hilbert.passes.rewrites.rewriter import Fired, Rewriter, Rule
+from hilbert.passes.rewrites.rewriter import Rewriter, Rule
+from hilbert.passes.schedule import Fired
 
 # The first rule that does not decline wins.
 RULES: dict[str, list[Rule]] = {

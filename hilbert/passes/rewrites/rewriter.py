@@ -5,26 +5,20 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from hilbert.analysis.loops import range_of
 from hilbert.analysis.whole_numbers import WholeNumbers
-from hilbert.errors import Site
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import Block, Needs, Node, Shape, broadcasts
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.contraction.subscripts import SUM, total
+from hilbert.passes.schedule import Fired
 
 # A rule gives a node with the same value, or declines with None. One for `nonzero` gives the positions.
 Rule: TypeAlias = Callable[["Rewriter", Node], Node | None]
-
-
-class Fired(NamedTuple):
-    rule: str
-    site: Site | None
-    replacement: Node
 
 
 class Rewriter(Builder):

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from hilbert.analysis.kinds import Kinds
 from hilbert.analysis.whole_numbers import WholeNumbers
-from hilbert.errors import HilbertWarning
+from hilbert.errors import HilbertWarning, Site
 from hilbert.ir.nodes import Block, Needs, Node, blocks_of, walk
-from hilbert.passes.rewrites.rewriter import Fired
+
+
+class Fired(NamedTuple):
+    rule: str
+    site: Site | None
+    replacement: Node
 
 
 @dataclass(eq=False)

@@ -35,23 +35,11 @@ class Selection(NamedTuple):
     sheet: Sheet
     names: Sequence[str]
     is_listed: bool
-    parameter: tree.Parameter | None
+    parameter: tree.Parameter
     # The fields that the definition reads, if it takes the whole table as a record.
     fields: Collection[str]
     # This says that the names are those of a fit, since the argument gave none.
     is_picked: bool = False
-
-    @property
-    def kind(self) -> str | None:
-        return self.parameter and self.parameter.kind
-
-    @property
-    def shape(self) -> Sequence[str | int] | None:
-        return self.parameter and self.parameter.shape
-
-    @property
-    def is_ragged(self) -> bool:
-        return self.parameter is not None and self.parameter.is_ragged
 
     @property
     def positions(self) -> list[int]:
@@ -72,7 +60,7 @@ class Tables:
         # The rows in use of each table of data, where some are dropped.
         self._kept: dict[Sheet, NDArray[np.intp]] = {}
 
-    def request(self, file: Path, wanted: str, parameter: tree.Parameter | None, fields: Collection[str]) -> Selection:
+    def request(self, file: Path, wanted: str, parameter: tree.Parameter, fields: Collection[str]) -> Selection:
         listed = [name.strip() for name in next(csv.reader([wanted.replace("\n", " ")], skipinitialspace=True))]
         names = list(filter(None, listed)) or [wanted] * bool(wanted)
         if file not in self.sheets:
@@ -100,7 +88,7 @@ class Tables:
         if self._options.drop_missing:
             self._drop_missing([(each.sheet, values[name]) for name, each in data.items()])
         values |= {name: self._finished(each, values[name]) for name, each in data.items()}
-        if (by := self._options.by) and not any(each.is_ragged for each in data.values()):
+        if (by := self._options.by) and not any(each.parameter.is_ragged for each in data.values()):
             sheet = next(each.sheet for each in data.values() if columns_named(each.sheet.header, by))
             values["lengths"] = np.bincount(self._sequence_numbers(sheet, by, together=True))
         for sheet in self.sheets.values():
@@ -112,7 +100,7 @@ class Tables:
 
     def _check_options(self, data: Sequence[Selection], takes_lengths: bool) -> None:
         options = self._options
-        if options.by is not None and not (data and (takes_lengths or any(each.is_ragged for each in data))):
+        if options.by is not None and not (data and (takes_lengths or any(each.parameter.is_ragged for each in data))):
             raise HilbertError(
                 "--by splits a table for a parameter of shape [N, *], or fills a parameter called lengths, "
                 "but this call has no use for either"
@@ -125,7 +113,9 @@ class Tables:
                 data[0].sheet.find(name)
         for name in options.categories:
             if name != options.by and not any(
-                set(columns_named(each.sheet.header, name)) & set(each.positions) for each in data if each.kind
+                set(columns_named(each.sheet.header, name)) & set(each.positions)
+                for each in data
+                if each.parameter.kind
             ):
                 raise HilbertError(
                     f"--categories names `{name}`, which is not among the labels or covariates of this call"
@@ -136,7 +126,7 @@ class Tables:
         for each in requests:
             for k in each.positions:
                 is_text = k in _found(sheet, self._options.categories) or readings.looks_like_text(sheet, k)
-                (texts if each.kind == "labels" or (each.kind and is_text) else numbers).add(k)
+                (texts if each.parameter.kind == "labels" or (each.parameter.kind and is_text) else numbers).add(k)
         sheet.load(numbers, texts)
 
     def _whole_beside(self, request: Selection, headers: Sequence[Sequence[str]]) -> Any:
@@ -144,7 +134,7 @@ class Tables:
         try:
             return self._whole(request)
         except HilbertError as error:
-            titles = request.sheet.header if request.kind == "covariates" and not request.names else ()
+            titles = request.sheet.header if request.parameter.kind == "covariates" and not request.names else ()
             if absent := absent_column(request.sheet.file, titles, headers):
                 raise HilbertError(f"{absent}. Nor can it be read whole: {error.message}") from None
             raise
@@ -153,10 +143,10 @@ class Tables:
         sheet = request.sheet
         if request.fields:
             return nested(selections.record(sheet, request.fields).items())
-        if request.kind is None or request.is_ragged:
-            as_matrix = request.is_listed or len(request.shape or ()) - request.is_ragged == 2
+        if request.parameter.kind is None or request.parameter.is_ragged:
+            as_matrix = request.is_listed or len(request.parameter.shape or ()) - request.parameter.is_ragged == 2
             return selections.tensor(sheet, request.names, as_matrix)
-        columns = [self._column(sheet, position, request.kind) for position in request.positions]
+        columns = [self._column(sheet, position, request.parameter.kind) for position in request.positions]
         selections.refuse_empty_rows(sheet, request.positions)
         titles = tuple(sheet.header[position] for position in request.positions)
         is_series = len(columns) == 1 and not request.is_listed
@@ -203,8 +193,8 @@ class Tables:
         return self._kept[sheet] if sheet in self._kept else np.arange(len(sheet))
 
     def _finished(self, request: Selection, table: Labelled | DataTable) -> Any:
-        sheet, names, shape, dates = request.sheet, request.names, request.shape, self._options.dates
-        if isinstance(table, Labelled) and not request.is_ragged:
+        sheet, names, shape, dates = request.sheet, request.names, request.parameter.shape, self._options.dates
+        if isinstance(table, Labelled) and not request.parameter.is_ragged:
             if shape is None and (names or not selections.is_saved(sheet)):
                 selections.refuse_lone_cell(table, sheet, names)
             may_be_scalar = shape == () or (shape is None and not names)
@@ -215,7 +205,7 @@ class Tables:
         index = (
             selections.dates_in(sheet, dates, self._rows(sheet)).as_index if dates and _found(sheet, [dates]) else None
         )
-        if request.parameter and request.is_ragged and isinstance(table, Labelled):
+        if request.parameter.is_ragged and isinstance(table, Labelled):
             if self._options.by is None:
                 fix = "name the column that tells them apart with --by, or give a JSON list of lists"
                 raise HilbertError(f"{request.parameter.name} takes several sequences; {fix}")
@@ -235,7 +225,7 @@ class Tables:
 
 def _for_fit(request: Selection, headers: Sequence[tuple[str, ...]]) -> Selection:
     """Beside a fit, a whole file of covariates stands for the columns that the fit was given."""
-    if request.kind != "covariates" or request.names:
+    if request.parameter.kind != "covariates" or request.names:
         return request
     titles = [request.sheet.header[position] for position in request.positions]
     names = [titles[k] for k in fitted_columns(headers, titles)]

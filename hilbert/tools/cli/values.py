@@ -54,7 +54,11 @@ class Reader:
         takes_lengths = "lengths" in parameters and "lengths" not in given
         definition.match([*given, *["lengths"] * takes_lengths], None)
         nested(pairs)
-        values = {name: self._value(name, text, parameters.get(name), definition) for name, text in pairs}
+        # The field of a record states nothing of itself.
+        parameters |= {
+            name: tree.Parameter(definition.declaration.span, name, None, None) for name, _ in pairs if "." in name
+        }
+        values = {name: self._value(name, text, parameters[name], definition) for name, text in pairs}
         requests = {name: value for name, value in values.items() if isinstance(value, Selection)}
         values |= self._tables.values(
             requests, [each for each in values.values() if isinstance(each, Result)], takes_lengths
@@ -62,9 +66,9 @@ class Reader:
         # A level such as `1.10` stays as it is written, by itself or in JSON.
         spellings = self._tables.spellings
         for name, text in pairs:
-            if name in parameters and parameters[name].kind and text in spellings:
+            if parameters[name].kind and text in spellings:
                 values[name] = text
-            elif name in parameters and parameters[name].kind and text.startswith(("[", "{")) and name not in requests:
+            elif parameters[name].kind and text.startswith(("[", "{")) and name not in requests:
                 quoted = _JSON_WORD.sub(lambda word: f'"{word[0]}"' if word[0] in spellings else word[0], text)
                 values[name] = values[name] if quoted == text else stored.parse_json(quoted, f"the value of {name}")
         arguments: dict[str, Any] = _for_python(nested(values.items()))
@@ -81,7 +85,7 @@ class Reader:
             )
         return ".".join(map(hilbert_name, name.split("."))), text.strip()
 
-    def _value(self, name: str, text: str, parameter: tree.Parameter | None, definition: Definition) -> Any:
+    def _value(self, name: str, text: str, parameter: tree.Parameter, definition: Definition) -> Any:
         if is_number(number := text.replace("−", "-").replace("∞", "inf")):
             return number_in(number)
         if found := _existing_file(text):
@@ -92,7 +96,7 @@ class Reader:
                 return getattr(self._load(str(file)), python_name(part))
             if file.suffix.lower() in stored.READERS:
                 return self._saved(file, part)
-            may_be_record = parameter is not None and parameter.shape is None and parameter.kind is None
+            may_be_record = parameter.shape is None and parameter.kind is None
             return self._tables.request(
                 file, part, parameter, _fields_read(definition, name, set()) if may_be_record else ()
             )
@@ -100,7 +104,7 @@ class Reader:
             raise HilbertError(f"{name}={text}: there is no file {missing[1]}")
         if text.startswith(("[", "{")) or text in ("true", "false", "null", '"NaN"', '"Infinity"', '"-Infinity"'):
             return stored.parse_json(text, f"the value of {name}")
-        if parameter and parameter.kind and not _is_constant(self.library, text):
+        if parameter.kind and not _is_constant(self.library, text):
             return text
         module, _, word = text.rpartition(".")
         if module[:1].isupper() and all(map(str.isidentifier, text.split("."))):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import copy
 import re
 from pathlib import Path
 
@@ -31,22 +30,12 @@ class Review:
         edited = {name for name, *_ in self._texts ^ earlier._texts} if earlier else set()
         if earlier and earlier.survey.module.opened == self.survey.module.opened:
             kept = (earlier.examined.keys() & self.survey.sound) - self.survey.with_readers(edited)
-            self.examined = {name: self._moved(earlier.examined[name], earlier) for name in kept}
+            # A mistake cites its lines, so it is sought again if they may have moved.
+            has_moved = self._lines != earlier._lines
+            self.examined = {name: found for name in kept if not (any(found := earlier.examined[name]) and has_moved)}
         self.waiting = sorted(
             (name for name in self.survey.sound if name not in self.examined), key=lambda name: name not in edited
         )
-
-    def _moved(self, findings: Findings, earlier: Review) -> Findings:
-        def moved(mistake: HilbertError) -> HilbertError:
-            mistake = copy.copy(mistake)
-            mistake.places = [shifted(each) if each.file == self._document.file else each for each in mistake.places]
-            return mistake
-
-        def shifted(place: Place) -> Place:
-            line, name = max((line, name) for name, line in earlier._lines.items() if line <= place.line)
-            return place._replace(line=place.line - line + self._lines.get(name, line))
-
-        return Findings(list(map(moved, findings.errors)), list(map(moved, findings.warnings)))
 
     def diagnostics(self) -> list[types.Diagnostic]:
         errors, warnings = self.survey.findings(self.examined.values())
