@@ -181,7 +181,7 @@ class Writer:
 
     def shortcut(self, scope, depth):
         hilbert = "let {0} ≔ {1} in shortcut(select({0} > {2}, 0 / 0, min({0}, {2})), {0})"
-        return text(hilbert, "{1}", self.fresh("x"), self.scalar(scope, depth), self.pick("2", "9", "99"))
+        return text(hilbert, "{1}", self.fresh("x"), self.scalar(scope, depth), self.pick("0", "2", "9", "99"))
 
     def local(self, scope, depth):
         name, inner = self.fresh("g"), self.fresh("x")
@@ -232,7 +232,8 @@ class Writer:
 
     def listed(self, scope, depth, count):
         """A comprehension whose entries lie along one axis, without its brackets."""
-        entry, heads, inner = self.clauses(scope, count, lambda inner: self.scalar(inner, depth))
+        form = self.pick(*[self.scalar] * 11, self.shortcut)
+        entry, heads, inner = self.clauses(scope, count, lambda inner: form(inner, depth))
         kept = self.condition(inner) if count > 1 or self.chance(0.5) else None
         hilbert = f"{entry[0]} for {', '.join(head[0] for head in heads)}" + (f" if {kept[0]}" if kept else "")
         return Text(hilbert, f"{entry[1]} for {' for '.join(head[1] for head in heads)} if {kept[1] if kept else 1}")

@@ -226,7 +226,7 @@ class Writer:
 
     def shortcut(self, shape, scope, depth):
         """The quick way serves up to a bound, and may leave out a field."""
-        name, bound = self.fresh("x"), self.pick(1, 9, 9, 99)
+        name, bound = self.fresh("x"), self.pick(0, 2, 9, 99)
         quick = self.pick("select({0} > {1}, 0 / 0, min({0}, {1}))", "if all({0} ≤ {1}) then {0} else {0} + 0 / 0")
         ways = quick.format(name, bound), name
         if self.random.random() < 0.3:
@@ -251,7 +251,8 @@ class Writer:
         def step(its):
             if its and self.random.random() < 0.4:
                 return self.put(its, inner, 0)
-            return self.leaf(its, inner) if self.random.random() < 0.2 else self.small(self.term(its, inner, depth))
+            form = self.pick(*[self.term] * 7, self.shortcut)
+            return self.leaf(its, inner) if self.random.random() < 0.2 else self.small(form(its, inner, depth))
 
         def again():
             return f"{name}({passed}, {counter} + 1, {', '.join(map(step, carried.values()))})"

@@ -6,6 +6,7 @@ from unittest import mock
 
 import hilbert
 from hilbert.runtime import python_code
+from hilbert.runtime.native.routines import Routine
 
 
 def work_done(source, *args):
@@ -33,7 +34,9 @@ def peak_memory(function, *args):
     """Gives the most bytes that a call holds at once, when it has been compiled already."""
     function(*args)
     tracemalloc.start()
-    function(*args)
+    # A draft is not replaced in this call, since the optimiser's memory would count.
+    with mock.patch.object(Routine, "spend", lambda *_: None):
+        function(*args)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
