@@ -237,7 +237,7 @@ class Stamps(Dates):
 
 
 def _are_years(index: Any) -> bool:
-    kinds = "iuf" if _NAME_OF_YEARS.search(str(index.name)) else "f"
+    kinds = "iuf" if index.name is not None and _NAME_OF_YEARS.search(str(index.name)) else "f"
     if index.dtype.kind not in kinds or not len(index) or index.hasnans:
         return False
     return bool(index.min() >= _FIRST_YEAR and index.max() < _END_OF_YEARS)

@@ -6,9 +6,9 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from hilbert.errors import ShapeError, suggestion
-from hilbert.frontend.lowering.scopes import Arguments, Scope
 from hilbert.frontend.lowering.values import ABSENT, Local, Phrase, Record, Value, describe, rebuilt, record, tensors
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Failure, Node
@@ -17,6 +17,10 @@ from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.indexing import window
 from hilbert.ir.primitives.layout import concatenate, filled, product, reshape, stack
 from hilbert.ir.primitives.sweeps import cumsum
+
+# A stored program names this module for its messages, and should not bring in all of lowering.
+if TYPE_CHECKING:
+    from hilbert.frontend.lowering.scopes import Arguments, Scope
 
 _NAMES_SHOWN = 4
 

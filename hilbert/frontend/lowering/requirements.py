@@ -6,15 +6,18 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from hilbert.errors import DomainError, HilbertWarning, ShapeError, number_text
-from hilbert.frontend.lowering.scopes import Scope
 from hilbert.frontend.lowering.values import ABSENT, Local, Phrase, at_path, describe
 from hilbert.frontend.syntax import tree
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Failure, Node
 from hilbert.ir.primitives import ENTRYWISE
+
+# A stored program names this module for its messages, and should not bring in all of lowering.
+if TYPE_CHECKING:
+    from hilbert.frontend.lowering.scopes import Scope
 
 Part: TypeAlias = str | Node | Phrase
 _SOURCES_SEARCHED = 100
