@@ -30,7 +30,8 @@ def _movement(f, problem, found, isLow, isHigh) ≔
       system ≔ select(outer(isBound, ones(x)), identity(count(x)), −∂ slope / ∂ x),
       known ≔ select(found.verdict.isPeak, 1, 0 / 0)
   in { at ≔ known · solve(system, select(isBound, pushed, differential(slope))),
-       value ≔ known · (differential(f(x)) + slope @ pushed), iterations ≔ 0, converged ≔ 0, verdict ≔ 0 }
+       value ≔ known · (differential(f(x)) + slope @ pushed), iterations ≔ 0, converged ≔ 0, verdict ≔ 0,
+       observed ≔ 0 }
 
 -- With more parameters than are affordable, the Hessian is taken in only this many directions.
 def _fewDirections ≔ 15
@@ -123,10 +124,10 @@ def _refusal(best, f, box, start) ≔
     else "the maximum in {moving} is at a kink or beside −∞, so it has no errors; give atLeast and atMost, or maximize"
   in 1
 
--- The peak of f in a box. `information` is minus its Hessian, in units of the coordinates' `sizes`. `isFree` marks the
--- coordinates that get standard errors, and `reach` is how far each moves before f changes by about 1.
-def _peak(f, box, within?) ≔
-  let n ≔ count(box.start), problem ≔ _problem(f, box.start, box.lower, box.upper, n),
+-- The peak in a box of f, the sum of the terms. `information` is minus its Hessian, in units of the coordinates' `sizes`.
+-- `isFree` marks the coordinates that get standard errors, and `reach` is how far each moves before f changes by about 1.
+def _peak(terms, box, within?) ≔
+  let f(x) ≔ sum(terms(x)), n ≔ count(box.start), problem ≔ _problem(terms, box.start, box.lower, box.upper, n),
       failure() ≔ _failedStart(whyNotFinite("the log-likelihood at the start", f(box.start)), nothingWithinBounds(problem)),
       best ≔ withDerivative(orElse(boundedMaximum(problem), failure()), best ↦
         let found ≔ _movement(f, problem, best.found, best.isLow, best.isHigh)
@@ -142,7 +143,7 @@ def _peak(f, box, within?) ≔
 
 -- Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. It
 -- may give one number, or a term for each row, which are summed. Gives {at, stdErr, lower, upper, covariance,
--- logLikelihood, aic, iterations, robust, level}. The first four are like `start`, with Wald's band at `level`;
+-- logLikelihood, aic, iterations, robust, level, observed}. The first four are like `start`, with Wald's band at `level`;
 -- `covariance` is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
 -- `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
 -- names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
@@ -162,7 +163,7 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
   let robust ≔ needsRobustErrors(cluster ≔ cluster, robust ≔ robust) in
   require ¬(robust ∧ profile) else "a profile trusts the model, so it cannot go with robust errors or clusters" in
   let terms(box) ≔ x ↦ _applied(logLikelihood, box.parameters, x, data), total(box) ≔ x ↦ sum(terms(box)(x)),
-      { box, best } ≔ overDomains(box ↦ _peak(total(box), box, within), start, atLeast, atMost, within) in
+      { box, best } ≔ overDomains(box ↦ _peak(terms(box), box, within), start, atLeast, atMost, within) in
   require (if best.isRegular then 1 else _refusal(best, total(box), box, start)) in
   let { found, sizes, value } ≔ best, covariance ≔ covarianceOfFree(best.information, best.isFree) · outer(sizes, sizes),
       natural(matrix) ≔ if given(within) then naturalCovariance(box, best.at, matrix) else matrix,
@@ -177,8 +178,8 @@ fn maximumLikelihood(logLikelihood, start, data?, atLeast?, atMost?, level: [] �
           let band ≔ withDerivative(profileBand(total(box), box, best, flatten(stdErr), criticalValue(level)), _ ↦ {})
           in { lower ≔ unflatten(band.lower, start), upper ≔ unflatten(band.upper, start) }
   in { at, stdErr, lower, upper, covariance, logLikelihood ≔ value, aic ≔ 2 · sum(box.lower < box.upper) − 2 · value,
-       iterations ≔ found.iterations, robust, level, _summary ≔ "at, stdErr, lower, upper; logLikelihood, aic",
-       _counts ≔ "iterations", _flags ≔ "robust" }
+       iterations ≔ found.iterations, robust, level, observed ≔ found.observed,
+       _summary ≔ "at, stdErr, lower, upper; logLikelihood, aic", _counts ≔ "iterations", _flags ≔ "robust" }
 
 -- ── After a fit ──
 
@@ -200,15 +201,21 @@ fn derived(fit, g, level: [] ≔ if given(fit.level) then fit.level else 0.95) �
 -- A larger model's log-likelihood may fall short of a smaller one's by this much, since each is only found so closely.
 def _shortfall ≔ 1e-3
 
+-- A gain below this is that of an estimate on its bound.
+def _noGain ≔ 1e-5
+
 -- Whether two fits have the same `feature`, which is NaN for a fit that does not tell.
 def _agree(feature, a, b) ≔ ¬(abs(feature(a) − feature(b)) > _shortfall)
 
+def _effects(fit) ≔ if given(fit.effects) then count(flatten(fit.effects.at)) else 0
+
 -- Tests a model against a larger one that contains it, from two fits to the same data that have `logLikelihood` and
--- `aic`. Gives {statistic, df, pValue}, by the χ² distribution. If the smaller model lies on a bound of the larger, as
--- with a variance of 0, the true p-value is lower. O(1).
+-- `aic`. Gives {statistic, df, pValue}, by the χ² distribution. `onBound` says that the smaller model puts a parameter
+-- of the larger on its bound, as it does a variance if it has fewer random effects. The p-value is then the mean of
+-- those for df and df − 1 (Self and Liang), which is an upper limit if there are several such parameters. O(1).
 -- >>> likelihoodRatio({ logLikelihood ≔ −10, aic ≔ 22 }, { logLikelihood ≔ −7, aic ≔ 20 }).pValue
 -- 0.049787
-fn likelihoodRatio(smaller, larger) ↦
+fn likelihoodRatio(smaller, larger, onBound: [] ≔ _effects(smaller) < _effects(larger)) ↦
   let free(fit) ≔ round(fit.aic / 2 + fit.logLikelihood), few ≔ free(smaller), many ≔ free(larger),
       gain ≔ larger.logLikelihood − smaller.logLikelihood, isRobust(fit) ≔ if given(fit.robust) then fit.robust else 0 in
   require _agree(fit ↦ if given(fit.subjects) then fit.subjects else 0 / 0, smaller, larger)
@@ -216,7 +223,7 @@ fn likelihoodRatio(smaller, larger) ↦
   require _agree(fit ↦ if given(fit.events) then fit.events else 0 / 0, smaller, larger)
     else "the fits have different numbers of events, but must be to the same data" in
   require _agree(fit ↦ if given(fit.observed) then fit.observed else 0 / 0, smaller, larger)
-    else "the fits have different numbers of observations, but must be to the same data" in
+    else "the fits have different numbers of observations, as their `observed` shows, but must be to the same data" in
   require _agree(fit ↦ if given(fit.family) then fit.family else if given(fit.baseline) then −1 else 0 / 0, smaller, larger)
     else "the fits are of different families, so neither contains the other" in
   require _agree(fit ↦ if given(fit.baseline) then fit.nullLogLikelihood else 0 / 0, smaller, larger)
@@ -227,4 +234,6 @@ fn likelihoodRatio(smaller, larger) ↦
     else "the larger model fits worse, so it does not contain the smaller, has other data, or is at a lesser maximum" in
   require ¬isRobust(smaller) ∧ ¬isRobust(larger)
     else warn "this test takes the model to be true and the rows independent, which the robust errors do not" in
-  chiSquareTest(2 · max(gain, 0), many − few)
+  let test ≔ chiSquareTest(2 · max(gain, 0), many − few),
+      fewer ≔ if test.df > 1 then chiSquareTail(test.statistic, test.df − 1) else gain < _noGain
+  in { test with pValue ≔ select(onBound, (test.pValue + fewer) / 2, test.pValue) }

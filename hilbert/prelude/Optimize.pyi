@@ -137,6 +137,7 @@ class MaximumLikelihoodResult(_Result):
     iterations: _t.Any
     robust: _t.Any
     level: _t.Any
+    observed: _t.Any
 
 @_definition
 def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., atLeast: _t.Any = ..., atMost: _t.Any = ..., level: _t.SupportsFloat = ..., within: _t.Any = ..., robust: _t.SupportsFloat = ..., cluster: _t.Any = ..., profile: _t.SupportsFloat = ...) -> MaximumLikelihoodResult:
@@ -144,7 +145,7 @@ def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., 
 
     Fits logLikelihood(parameters, data), or logLikelihood(parameters), from `start`, a tensor or a record of them. It
     may give one number, or a term for each row, which are summed. Gives {at, stdErr, lower, upper, covariance,
-    logLikelihood, aic, iterations, robust, level}. The first four are like `start`, with Wald's band at `level`;
+    logLikelihood, aic, iterations, robust, level, observed}. The first four are like `start`, with Wald's band at `level`;
     `covariance` is the inverse of minus the exact Hessian, in the order of `flatten(start)`.
     `atLeast` and `atMost` are like `start`, but may leave fields out, and one number bounds a whole field. `within`
     names domains in the same way, such as { weights ≔ Simplex }. An estimate on its bound has NaN for its error, and is
@@ -186,12 +187,13 @@ class LikelihoodRatioResult(_Result):
     pValue: _t.Any
 
 @_definition
-def likelihoodRatio(smaller: _t.Any, larger: _t.Any) -> LikelihoodRatioResult:
-    """fn likelihoodRatio(smaller, larger)
+def likelihoodRatio(smaller: _t.Any, larger: _t.Any, onBound: _t.SupportsFloat = ...) -> LikelihoodRatioResult:
+    """fn likelihoodRatio(smaller, larger, onBound: [] ≔ _effects(smaller) < _effects(larger))
 
     Tests a model against a larger one that contains it, from two fits to the same data that have `logLikelihood` and
-    `aic`. Gives {statistic, df, pValue}, by the χ² distribution. If the smaller model lies on a bound of the larger, as
-    with a variance of 0, the true p-value is lower. O(1).
+    `aic`. Gives {statistic, df, pValue}, by the χ² distribution. `onBound` says that the smaller model puts a parameter
+    of the larger on its bound, as it does a variance if it has fewer random effects. The p-value is then the mean of
+    those for df and df − 1 (Self and Liang), which is an upper limit if there are several such parameters. O(1).
     >>> likelihoodRatio({ logLikelihood ≔ −10, aic ≔ 22 }, { logLikelihood ≔ −7, aic ≔ 20 }).pValue
     0.049787
     """

@@ -60,7 +60,7 @@ def _ascend(problem, isEven, from: [n], gained, round, iterations) ≔
   else
     let levelsOff ≔ check.levelsOff ∨ abs(at) ≥ farthest, isByNaN ≔ ¬isPeak ∧ (top.isByNaN ∨ search.isByNaN),
         { isFlat, isInNoise, isMoving, step } ≔ check in
-    { at, value, iterations,
+    { at, value, iterations, observed ≔ top.observed,
       converged ≔ (isPeak ∨ (isConfirmed ∧ ¬isByNaN)) ∧ ¬any(levelsOff) ∧ ¬any(isInNoise) ∧ abs(value) < farthest,
       verdict ≔ { isPeak, isByNaN, levelsOff, isFlat, isInNoise, isMoving, step, slope ≔ top.slope },
       model ≔ { sizes ≔ ascent.sizes, curvature ≔ ascent.quadratic.curvature } }
@@ -70,12 +70,13 @@ def _ascend(problem, isEven, from: [n], gained, round, iterations) ≔
 -- 0
 def nothingFound(problem) ≔
   let none ≔ zeroed(problem.start), k ≔ min(count(none), count(range(problem.directions)))
-  in { at ≔ none, value ≔ 0, iterations ≔ 0, converged ≔ 0, model ≔ { sizes ≔ none, curvature ≔ zeros(k, k) },
+  in { at ≔ none, value ≔ 0, iterations ≔ 0, observed ≔ 0, converged ≔ 0,
+       model ≔ { sizes ≔ none, curvature ≔ zeros(k, k) },
        verdict ≔ { isPeak ≔ 0, isByNaN ≔ 0, levelsOff ≔ none, isFlat ≔ none, isInNoise ≔ none, isMoving ≔ none,
                    step ≔ none, slope ≔ none } }
 
--- The best point found: {at, value, iterations, converged, verdict, model}. The verdict is that of `judged`, and the
--- model holds minus the Hessian, in units of the parameters' sizes. With few parameters, a climb that finds no
+-- The best point found: {at, value, iterations, observed, converged, verdict, model}. The verdict is that of `judged`,
+-- and the model holds minus the Hessian, in units of the parameters' sizes. With few parameters, a climb that finds no
 -- maximum under Marquardt's damping is made again under Levenberg's, which often does.
 -- >>> localMaximum(problemOf(x ↦ 1 − sum(abs(x − 3)), [0.1], [−9], [9], 1)).at
 -- [3]

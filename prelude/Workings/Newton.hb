@@ -136,8 +136,8 @@ def newtonAscent(problem, from: [n], gained: [] ≔ 0, isEven: [] ≔ 0) ≔
                D ≔ none },
       still ≔ { vectors ≔ zeros(k, k), axes ≔ zeros(k, n), slope ≔ zeros(k), λ ≔ zeros(k), noise ≔ 0 },
       { top, quadratic, steps, isExhausted } ≔
-        _iterate(problem, isEven, { at ≔ from, value ≔ −∞, slope ≔ none, gained, isByNaN ≔ 0 }, flat, still,
-                 { damping ≔ _firstDamping(problem), stretch ≔ 1 },
+        _iterate(problem, isEven, { at ≔ from, value ≔ −∞, slope ≔ none, gained, isByNaN ≔ 0, observed ≔ 0 },
+                 flat, still, { damping ≔ _firstDamping(problem), stretch ≔ 1 },
                  { scaling ≔ zeros(k), step ≔ none, gain ≔ ∞, idle ≔ 0 }, 0),
       principal ≔ _principal(quadratic, _scaling(quadratic))
   in { top, sizes ≔ sizesAt(problem, top.at), quadratic, principal, decrement ≔ _decrement(principal), steps,

@@ -4,9 +4,9 @@
 -- is the most in which the Hessian is taken. The methods take no derivative themselves, so they are the same for every
 -- model. A point is the record {at, value, slope}.
 
--- The problem of maximising f. `derivatives(x, basis, order)` gives {value, slope, change}, with 0 for those past the
--- order. `change` is the Hessian times each of the k rows of the basis, n×k. One definition serves all three needs, so
--- that f is compiled once. Where a check fails in f, all are NaN. Free.
+-- The problem of maximising the sum of f's terms. `derivatives(x, basis, order)` gives {value, slope, change}, with 0 for
+-- those past the order, and how many data were `observed`, or NaN. `change` is the Hessian times each of the k rows of
+-- the basis, n×k. One definition serves all, so that f is compiled once. Where a check fails in f, all are NaN. Free.
 -- >>> problemOf(x ↦ −sum(x²), [1], [−9], [9], 1).derivatives([1], [[3]], 2).change
 -- [[-6]]
 def problemOf(f, start: [n], lower: [n], upper: [n], directions: []) ≔
@@ -14,13 +14,15 @@ def problemOf(f, start: [n], lower: [n], upper: [n], directions: []) ≔
     -- The compiler is told that there are n parameters and no more directions. Then it takes the outer derivative only
     -- forwards, and for all the directions at once where that needs no more memory than the data do.
     let k ≔ min(rows(basis), n), at ≔ reshape(at, n), along ≔ reshape(basis, k, n)
-    in orElse(_derivatives(f, at, along, order), { value ≔ 0 / 0, slope ≔ zeros(n) / 0, change ≔ zeros(n, k) / 0 })
+    in orElse(_derivatives(f, at, along, order),
+              { value ≔ 0 / 0, slope ≔ zeros(n) / 0, change ≔ zeros(n, k) / 0, observed ≔ 0 / 0 })
   in { derivatives, start, lower, upper, directions }
 
 def _derivatives(f, at: [n], basis: [k, n], order) ≔
-  let u ≔ zeros(k), x ≔ at + u @ basis, value ≔ f(x) in
-  if order = 0 then { value, slope ≔ zeros(n), change ≔ zeros(n, k) }
-  else let slope ≔ ∂ value / ∂ x in { value, slope, change ≔ if order = 1 then zeros(n, k) else ∂ slope / ∂ u }
+  let u ≔ zeros(k), x ≔ at + u @ basis, terms ≔ f(x), value ≔ sum(terms), counted ≔ _observations(terms),
+      observed ≔ select(isMissing(counted) ∧ rank(terms) > 0, size(terms), counted) in
+  if order = 0 then { value, slope ≔ zeros(n), change ≔ zeros(n, k), observed }
+  else let slope ≔ ∂ value / ∂ x in { value, slope, change ≔ if order = 1 then zeros(n, k) else ∂ slope / ∂ u, observed }
 
 -- The value at a point, or −∞ outside the bounds. One value of f.
 -- >>> valueAt(problemOf(sum, [1], [0], [9], 1), [3])

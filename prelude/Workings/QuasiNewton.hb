@@ -1,7 +1,7 @@
 -- The line search of Prelude.Optimize, and the L-BFGS steps that follow it when there are many parameters.
 --
--- Besides {at, value, slope}, a point here holds what the climb has `gained` so far, and whether it has been turned
--- back by NaN close by (`isByNaN`).
+-- Besides {at, value, slope, observed}, a point here holds what the climb has `gained` so far, and whether it has been
+-- turned back by NaN close by (`isByNaN`).
 open Prelude.Workings.Problems
 
 -- ── Tolerances ──
@@ -53,8 +53,8 @@ def isNegligible(problem, here, step, gain) ≔
   ∨ isLostInRounding(problem, here.at, step)
 
 def _evaluated(problem, here, at) ≔
-  let { value, slope } ≔ problem.derivatives(at, zeros(0, count(at)), 1)
-  in { here with at, value, slope, gained ≔ here.gained + select(here.value = −∞, 0, value − here.value) }
+  let { value, slope, observed } ≔ problem.derivatives(at, zeros(0, count(at)), 1)
+  in { here with at, value, slope, observed, gained ≔ here.gained + select(here.value = −∞, 0, value − here.value) }
 
 -- Near the top, rounding hides what a step gains. There it is enough that the slope along the step has mostly gone.
 def _isAccepted(here, next) ≔
@@ -107,7 +107,7 @@ def _lbfgsTrial(problem, here, next, past, isFirst) ≔
 
 -- Moves from the point `from` to `trial` if that is better, and then climbs on for up to `budget` gradients, each with
 -- O(n) work. `D` is a first diagonal, with 0 where none is known. Gives {here, past, steps}.
--- >>> let from ≔ { at ≔ [0], value ≔ −9, slope ≔ [6], gained ≔ 0, isByNaN ≔ 0 }
+-- >>> let from ≔ { at ≔ [0], value ≔ −9, slope ≔ [6], gained ≔ 0, isByNaN ≔ 0, observed ≔ 0 }
 -- ... in quasiNewton(problemOf(x ↦ −sum((x − 3)²), [0], [−9], [9], 1), from, [1], [0], 20).here.at
 -- [3]
 def quasiNewton(problem, from, trial, D, budget) ≔

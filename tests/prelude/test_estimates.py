@@ -179,6 +179,35 @@ def test_a_likelihood_ratio(models):
     assert "subjects" in refusal(models.likelihoodRatio, small | {"subjects": 9}, large | {"subjects": 8})
 
 
+def test_a_likelihood_ratio_allows_for_a_bound(models):
+    small, effects = {"logLikelihood": -10, "aic": 22}, {"effects": {"at": np.zeros(5)}}
+    one, two, none = (
+        {"logLikelihood": -10 + gain, "aic": 22 + 2 * (df - gain)} for gain, df in [(2, 1), (2, 2), (0, 1)]
+    )
+    assert_close(models.likelihoodRatio(small, one | effects).pValue, stats.norm.sf(2))
+    assert_close(models.likelihoodRatio(small, two, onBound=1).pValue, stats.chi2.sf(4, [1, 2]).mean())
+    assert_close(models.likelihoodRatio(small | effects, one | effects).pValue, stats.chi2.sf(4, 1))
+    assert_close(models.likelihoodRatio(small, none | effects).pValue, 1)
+
+
+def test_a_fit_counts_its_observations_where_its_formula_shows_them():
+    module = hilbert.loads(
+        """open Prelude.RandomEffects
+        fn summed(y) ↦ maximumLikelihood(μ ↦ (y[:1] ∼ Normal(μ, 2)) + sum([y[1:] − μ ∼ Normal(0, 1)]), 0)
+        fn terms(y) ↦ maximumLikelihood(p ↦ −(y − p[0] − p[1] · positions(y))², [0, 0])
+        fn byHand(y) ↦ maximumLikelihood(μ ↦ (y ∼ Normal(μ, 1)) + sum(μ · y), 0)
+        fn mixed(y) ↦ fitMixed((μ, u) ↦ sum([u[1:] − u[:1] ∼ Normal(0, 1), y ∼ Normal(μ + sum(u), 1),
+                                             u ∼ Normal(0, 1)]),
+                               0, zeros(2))""",
+        engine="numpy",
+    )
+    y = [1, 4, 2, 6]
+    assert_close(
+        [fit(y).observed for fit in (module.summed, module.terms, module.byHand, module.mixed)], [4, 4, np.nan, 4]
+    )
+    assert "numbers of observations" in refusal(module.likelihoodRatio, module.summed(y), module.terms(y[:3]))
+
+
 def test_a_level_prints_with_its_parameter():
     source = 'fn f(g: [n] in G) ↦ { at ≔ { μ ≔ zeros(G), σ ≔ 1 }, _summary ≔ "at" }'
     assert list(hilbert.loads(source).f(["a", "b"]).to_pandas().index) == ["μ[a]", "μ[b]", "σ"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from hilbert.errors import CompileError, DomainError, IndeterminateError, ShapeError, ShortcutError
-from hilbert.frontend.lowering import attempts, derivatives, entries, landmarks
+from hilbert.frontend.lowering import attempts, densities, derivatives, entries, landmarks
 from hilbert.frontend.lowering.scopes import Arguments, Scope
 from hilbert.frontend.lowering.subscripts import distance
 from hilbert.frontend.lowering.values import ABSENT, OMITTED, Value, at_path, tensors
@@ -83,6 +83,7 @@ LOWERINGS: dict[str, Callable[[Scope, Arguments], Value]] = {
     "orElse": attempts.or_else,
     "shortcut": attempts.shortcut,
     "_isHot": _is_hot,
+    "_observations": densities.observations,
     "progress": _progress,
     "forAllSizes": lambda scope, arguments: scope.lower(arguments[0]),
     "whyNotFinite": _why_not_finite,

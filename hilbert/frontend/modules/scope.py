@@ -123,6 +123,7 @@ INTRINSICS = (
     WHY_NOT_FINITE,
     FOR_ALL_SIZES,
     Intrinsic("_isHot", (0, 0)),
+    Intrinsic("_observations", (1, 2)),
     Intrinsic("progress", (2, 2)),
     Intrinsic("withDerivative", (2, 2)),
     Intrinsic("differential", (1, 1)),
