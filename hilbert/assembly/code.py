@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from hilbert.assembly.registers import INDEX, POINTER, REAL, Operand, Register, type_of
+from hilbert.assembly.registers import INDEX, POINTER, REAL, TRUTH, Operand, Register, type_of
 
 LANES, _UNROLLED = 8, 32
 # About ten milliseconds of instructions pass between pauses.
@@ -141,6 +141,11 @@ class Code:
     def store(self, address: Register, value: Register) -> None:
         self.do(f"store {value}, {address}, align 8")
 
+    def move(self, target: Register, source: Register, entries: Register) -> None:
+        """Copies entries between two stretches of memory, which may overlap."""
+        self.call("llvm.memmove.p0.p0.i64", "void", target, source, entries * 8, self.constant(0, TRUTH))
+        self.spend(entries)
+
     def offset(self, address: Register, entries: Operand) -> Register:
         steps = self.value(entries)
         if steps.known == 0 and steps.width == 1:
@@ -184,6 +189,11 @@ class Code:
 
     def jump(self, label: str) -> None:
         self.do(f"br label %{label}")
+
+    def escape(self, label: str) -> None:
+        """Jumps out of the middle of a block. What is written next is never reached."""
+        self.jump(label)
+        self.label(self.fresh("unreached"))
 
     def enter(self, label: str) -> None:
         self.jump(label)
@@ -257,9 +267,10 @@ class Code:
                 self.poll()
         if turns is None or is_long:
             self._open_ended += 1
-        if turns is None and not is_long:
-            self.spend((end - first) * per_turn)
-        elif not is_long:
+        if turns is None and not is_long and first.known == 0:
+            # A loop that starts elsewhere takes the few turns that another has left over.
+            self.spend(end * per_turn)
+        elif turns and not is_long:
             self.cost += per_turn * turns
 
     def spend(self, instructions: Register) -> None:

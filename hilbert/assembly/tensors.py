@@ -193,6 +193,8 @@ class Buffer(Tensor):
 
     def fill(self, source: Tensor) -> None:
         """Stores a tensor of the same shape, or a scalar everywhere."""
+        # A call of `memmove` is short to write, but a loop is quicker on a few entries, and notes the last one written.
+        is_inline = self.code.is_hot or any(home.latest for home in self.homes)
         if isinstance(source, Joined):
             start = self.code.value(0)
             for part in source.parts:
@@ -203,6 +205,8 @@ class Buffer(Tensor):
                 home.is_patched = True
             for index in every_entry(self.code, self.sizes):
                 self.set(index, source.at(index if source.sizes else ()))
+        elif isinstance(source, Buffer) and source.sizes and not (is_small(self.sizes) or is_inline):
+            self.code.move(self.address, source.address, entries(self.code, self.sizes))
         else:
             fill_together([self], [source])
 

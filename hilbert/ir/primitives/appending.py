@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 
-from hilbert.assembly.registers import TRUTH
 from hilbert.assembly.tensors import Buffer, Joined, Tensor, entries
 from hilbert.ir.primitives.table import Array, Destination, Structured, define
 
@@ -41,8 +40,7 @@ def _native_append(target: Destination[str], x: Buffer, rows: Tensor) -> Tensor:
     start, capacity = frame.locate(room, address.get())
     with frame.when((start < 0) | (start + count > capacity), rarely=True):
         address.set(frame.offset(frame.reserve(room, (count * 3 + _SPARE,)).address, count))
-        moved, length = frame.offset(address.get(), before), entries(frame, x.sizes) * 8
-        frame.call("llvm.memmove.p0.p0.i64", "void", moved, x.address, length, frame.constant(0, TRUTH))
+        frame.move(frame.offset(address.get(), before), x.address, entries(frame, x.sizes))
     result = Buffer(address.get(), target.sizes, x.homes, whole=False)
     result.rows(frame.value(0) if is_first else x.sizes[0], rows.sizes[0]).fill(rows)
     return result

@@ -76,21 +76,23 @@ def _counter(frame: Frame, size: Register) -> Callable[[Operand, Operand], Itera
     return functools.partial(frame.count, bodies=1 if frame.is_hot and is_small((size,), 4) else math.inf)
 
 
-def _eliminate(frame: Frame, matrix: Tensor, *sides: Buffer) -> tuple[Buffer, Register]:
-    """Solves for the sides in place, by Gaussian elimination with row exchanges. Gives a matrix with the pivots on its
-    diagonal, and whether the solutions can be trusted.
+def _eliminate(frame: Frame, matrix: Buffer, *solutions: Buffer) -> tuple[Buffer, Buffer]:
+    """Solves for some right sides in place, by Gaussian elimination with row exchanges.
+
+    Gives a matrix with the pivots on its diagonal, and whether the solutions can be trusted. If not, they are NaN.
     """
-    matrix, doubt = frame.stored(matrix), frame.new(())
-    inverse = frame.copy(Tensor(matrix.sizes, lambda at: at[0].equals(at[1])))
-    frame.run("eliminate", _reduce_rows, doubt, matrix, pivots := frame.copy(matrix), inverse, *sides)
-    for each in (matrix, *sides):
+    is_sound, pivots, inverse = frame.new(()), frame.new(matrix.sizes), frame.new(matrix.sizes)
+    frame.run("eliminate", _reduce_rows, is_sound, matrix, pivots, inverse, *solutions)
+    for each in (matrix, *solutions):
         frame.spend(matrix.sizes[0] * entries(frame, each.sizes))
-    return pivots, doubt.at(()) < _MOST_DOUBT
+    return pivots, is_sound
 
 
-def _reduce_rows(frame: Frame, result: Buffer, matrix: Buffer, a: Buffer, *solved: Buffer) -> None:
-    """Reduces `a`, a copy of the matrix. The first of the `solved` starts as the identity. The result is the doubt."""
+def _reduce_rows(frame: Frame, is_sound: Buffer, matrix: Buffer, a: Buffer, *solved: Buffer) -> None:
+    """Reduces a copy of the matrix in `a`. The first of the `solved` receives the inverse."""
     count, inverse = _counter(frame, size := matrix.sizes[0]), solved[0]
+    a.fill(matrix)
+    inverse.fill(Tensor(a.sizes, lambda at: at[0].equals(at[1])))
     for k in count(0, size):
         for i in count(k + 1, size):
             # Exchanging by selection keeps every address fixed, so a small system stays in registers.
@@ -118,7 +120,9 @@ def _reduce_rows(frame: Frame, result: Buffer, matrix: Buffer, a: Buffer, *solve
             total.set(total.get() + share)
             doubt.set(doubt.get() + abs(share) * _ROUNDING)
         doubt.set(doubt.get() + abs(total.get()))
-    result.set((), doubt.get())
+    is_sound.set((), sound := doubt.get() < _MOST_DOUBT)
+    for rows in solved[1:]:
+        _unless_failed(rows, sound)
 
 
 def _if_small(form: Callable[..., Tensor]) -> Callable[..., WhenSmall]:
@@ -130,8 +134,8 @@ def _if_small(form: Callable[..., Tensor]) -> Callable[..., WhenSmall]:
 
 @_if_small
 def _native_solve(frame: Frame, matrix: Tensor, right: Tensor) -> Tensor:
-    solution = frame.copy(right)
-    return _unless_failed(solution, _eliminate(frame, matrix, solution)[1])
+    _eliminate(frame, frame.stored(matrix), solution := frame.copy(right))
+    return solution
 
 
 def _exchange(rows: Buffer, i: Register, k: Register, wanted: Register) -> None:
@@ -172,7 +176,7 @@ def _native_determinant(frame: Frame, matrix: Tensor) -> Tensor:
         total.set(total.get() + elementary.ln(abs(pivots.at((i, i)))))
         for j in count(0, size):
             otherwise.set((abs(a.at((i, j))) < math.inf).select(otherwise.get(), math.nan))
-    return scalar(sound.select(total.get(), otherwise.get()))
+    return scalar(sound.real().truth().select(total.get(), otherwise.get()))
 
 
 def _cholesky_rule(builder: Builder, a: Node) -> Node:

@@ -27,7 +27,6 @@ def check(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]
     if holds.known is None or not abs(holds.known) > 0:
         with frame.when(~holds.truth(), rarely=True):
             _report(frame, node, [detail.at(()) for detail in details])
-            frame.label(frame.fresh("unreached"))
 
 
 def _check_entries(frame: Frame, node: Node, condition: Tensor, details: Sequence[Tensor]) -> None:
@@ -41,7 +40,6 @@ def _check_entries(frame: Frame, node: Node, condition: Tensor, details: Sequenc
     for at in every_entry(frame, condition.sizes, math.inf):
         with frame.when(~condition.at(at).truth()):
             _report(frame, node, [*at, *(each.at(at if each.sizes else ()) for each in details)])
-            frame.label(frame.fresh("unreached"))
     frame.enter(passed)
 
 
@@ -51,7 +49,7 @@ def _report(frame: Frame, node: Node, numbers: Sequence[Register]) -> None:
     if not is_caught or diagnostic.kind is HilbertWarning:
         frame.post(numbers)
         frame.ask(functools.partial(_fail, node))
-    frame.jump(frame.handlers[-1] if is_caught else "leave")
+    frame.escape(frame.handlers[-1] if is_caught else "leave")
 
 
 def _fail(node: Node, frame: list[Any]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from hilbert.assembly.registers import REAL, TRUTH, Register
 from hilbert.assembly.tensors import Buffer, Joined, Mapped, Sizes, Tensor, is_small, scalar
 from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Node, walk
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, Entrywise
-from hilbert.ir.primitives.table import Destination, WhenSmall
+from hilbert.ir.primitives.table import Destination
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.ownership import WRITES, is_borrowed
 from hilbert.runtime.native import machine, requests
@@ -66,7 +67,7 @@ class Translator:
         self._program, self._whole = program, _whole_numbers(region, program, variant)
         # These are the values that are still needed.
         self._values: dict[Node, Tensor] = {}
-        self._flags: dict[Node, Cell] = {}
+        self._flags: dict[Node, Cell] = defaultdict(frame.flag)
         self._rereads: set[Node] = set()
         self._loops: list[_OpenLoop] = []
         # Python runs these nodes' NumPy forms: always if True, and otherwise only when their tensors are large.
@@ -158,7 +159,7 @@ class Translator:
         return not (is_scalar and node.op in _CHEAP)
 
     def _remembered(self, node: Node) -> list[Tensor]:
-        frame, done = self.frame, self._flags.setdefault(node, self.frame.flag())
+        frame, done = self.frame, self._flags[node]
 
         def first_time() -> Iterator[Sequence[Tensor]]:
             with frame.when(~done.get(), rarely=True):
@@ -232,8 +233,7 @@ class Translator:
         advance(frame, loop.places, args)
         frame.spend(frame.value(frame.cost - loop.cost_at_start))
         frame.poll()
-        frame.jump(loop.label)
-        frame.label(frame.fresh("unreached"))
+        frame.escape(loop.label)
 
     def _primitive(self, node: Node) -> Sequence[Tensor]:
         frame, primitive, args = self.frame, PRIMITIVES[node.op], list(map(self._get, node.args))
@@ -250,12 +250,10 @@ class Translator:
             self.copied.append(node)
         if isinstance(result, Tensor | tuple):
             return [result] if isinstance(result, Tensor) else result
-        native = result or WhenSmall(frame.constant(False, TRUTH), list)
-        if not native.condition.known:
-            self.left_to_numpy[node] = native.condition.known is not None
-        return self._either(
-            node, native.condition, lambda holds: native.make() if holds else self._by_numpy(node, args)
-        )
+        is_small_enough, make = (result.condition, result.make) if result else (frame.constant(False, TRUTH), list)
+        if not is_small_enough.known:
+            self.left_to_numpy[node] = is_small_enough.known is not None
+        return self._either(node, is_small_enough, lambda holds: make() if holds else self._by_numpy(node, args))
 
     def _by_numpy(self, node: Node, args: Sequence[Tensor]) -> list[Tensor]:
         return self._collected(node, requests.call_numpy(self.frame, node, args, list(map(self._get, node.shape))))
@@ -266,8 +264,8 @@ class Translator:
     def _forget(self, loop: Node) -> None:
         """Marks the invariant values that the loop remembered on its last run as out of date."""
         for node in walk(loop.blocks[0].nodes):
-            if self._program.once.get(node) is loop and node not in self._values:
-                self._flags.setdefault(node, self.frame.flag()).set(False)
+            if self._program.once.get(node) is loop and self._is_remembered(node):
+                self._flags[node].set(False)
 
     def _hoist(self, loop: Node) -> list[Node]:
         """Reads invariant entries before the loop, so that LLVM can take their checks and conversions out of it too."""
