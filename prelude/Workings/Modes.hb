@@ -128,7 +128,7 @@ def _missedShare(peak, draws, top) ≔
 -- The heaviest mode that `draws`, {at, value, slope} with a row for each, have missed. Gives {share, at}: its share of
 -- the mass, or 0 if none is found, and some of its points, the highest first. `model.evaluate(at)` gives {value, slope}
 -- for each row, and `model.heights(centre, offsets)` the values alone. `metric` is {scale, basis, stretch}. It takes up
--- to five values for each draw that is asked for, and a few hundred gradients.
+-- to six values for each draw that is asked for, and a few hundred gradients.
 -- >>> let heights(c, x) ≔ −50 · (c[0] + x[:, 0] − 5)², evaluate(x) ≔ { value ≔ heights([0], x), slope ≔ 500 − 100·x },
 -- ...     draws ≔ { at ≔ [[−1], [1]], value ≔ [−2.8, −2.8], slope ≔ [[1], [−1]] },
 -- ...     metric ≔ { scale ≔ [1], basis ≔ zeros(0, 1), stretch ≔ zeros(0) },

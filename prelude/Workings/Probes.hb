@@ -20,8 +20,8 @@ def _bands ≔ 3
 def _leastExcess ≔ 0.02
 
 -- The suspects on some rays, which are staggered. A probe's `fall` is its depth over a normal's, both from a little
--- above the peak. Each band of distance may give two: the probe with the least fall, and the one with the least beside
--- the probe before it. A long tail may hide the first, but not a rise in the density.
+-- above the peak. Each band of distance may give three: the probe with the least fall; that with the least beside the
+-- probe before it, which a long tail cannot hide; and the highest at which the density rises, which a plateau cannot.
 def _fan(depths, reach, ways: [m, n], from, to, wanted) ≔
   let asinh(x) ≔ ln(x + sqrt(x² + 1)), steps ≔ _bands · ceil(wanted / _bands), stagger ≔ mod(sqrt(3) · range(m), 1),
       first ≔ asinh(from / 3), step ≔ (asinh(to / 3) − first) / steps,
@@ -29,16 +29,21 @@ def _fan(depths, reach, ways: [m, n], from, to, wanted) ≔
       end ≔ [minimum(reach / abs(way)) for way in ways],
       distance ≔ [select(distance[k, i] < end[i], distance[k, i], 0 / 0) for k, i],
       offset ≔ reshape([distance[k, i] · ways[i, j] for k, i, j], size(distance), n),
-      fall ≔ (2 · unflatten(depths(offset), distance) + 9) / (distance² + 9),
-      excess ≔ reshape(1 − concatenate(fall[1:], fall[1:] / fall[:steps]), 2 · _bands, steps / _bands · m),
+      depth ≔ unflatten(depths(offset), distance), fall ≔ (2 · depth + 9) / (distance² + 9),
+      rise ≔ (depth[1:] < depth[:steps] − _leastExcess) · (1 + 1 / max(depth[1:], 1)),
+      excess ≔ reshape(concatenate(1 − fall[1:], 1 − fall[1:] / fall[:steps], rise), 3 · _bands, steps / _bands · m),
       best ≔ einargmax("bi->b", select(excess > _leastExcess, excess, 0))
   in offset[[m + mod(b, _bands) · columns(excess) + best[b] for b if excess[b, best[b]] > _leastExcess]]
 
--- The first few moves are in all the coordinates, and are always taken. The rest are in one, and the best two are.
-def _likelyPlaces(depths, whitened, moves: [few, n], lines) ≔
-  let offset ≔ reshape([line · move for line in lines, move in moves], few · rows(lines), n),
-      fall ≔ depths(offset) / (1 + squaredLengths(whitened(offset)))
-  in concatenate(moves, offset[few + argsort(fall[few:])[:min(2, count(fall) − few)]])
+-- The start, 0 and the centre's mirror image. Then the two best of these in one coordinate alone, and the two best
+-- exchanges of neighbouring coordinates, which lead to a mode whose labels are switched.
+def _likelyPlaces(depths, frame, reach, start: [n], lines) ≔
+  let { centre, whitened } ≔ frame, moves ≔ [start − centre, −centre, −2 · centre],
+      best(offset) ≔
+        offset[argsort(depths(offset) / (1 + squaredLengths(whitened(offset))))[:min(2, rows(offset))]],
+      exchanges ≔ [(centre[k + 1] − centre[k]) · (lines[k + 1] − lines[k + 2]) for k in range(rows(lines) − 2)]
+  in concatenate(moves, best(reshape([line · move for line in lines, move in moves], 3 · rows(lines), n)),
+                 best(reshape([(abs(move) < reach) · move for move in exchanges], rows(lines) − 2, n)))
 
 -- The near fan that goes all round, for 1, 2, 3 and more coordinates: its probes and its steps. With three it finds
 -- a mode of a ninth of the width. With more, nothing affordable would. The far fans are coarser.
@@ -49,19 +54,18 @@ def _onTheAxes ≔ 3300
 -- With many coordinates a fan has fewer probes, so that they hold only so many numbers.
 def _mostEntries ≔ 100000
 
--- Offsets from `frame.centre` at which to look for other modes, within `reach` of it. They include the start, 0 and the
--- centre's mirror image. `depths(offsets)` gives how far the log density lies below the draws' peak. It takes up to
--- 20,000 of them, times `effort`.
+-- Offsets from `frame.centre` at which to look for other modes, within `reach` of it. `depths(offsets)` gives how far
+-- the log density lies below the draws' peak. It takes up to 23,000 of them, times `effort`.
 -- >>> let frame ≔ { centre ≔ [0], scale ≔ [1], offsets ≔ z ↦ z, whitened ≔ x ↦ x }
 -- ... in round(maximum(suspects(x ↦ min(x[:, 0]² / 2, 50 · (x[:, 0] − 5)²), frame, [99], [1], 1, 0)))
 -- 5
 def suspects(depths, frame, reach, start: [n], effort, seed) ≔
-  let { centre, scale, offsets, whitened } ≔ frame, affordable(probes) ≔ min(effort · probes, _mostEntries / n),
+  let { scale, offsets, whitened } ≔ frame, affordable(probes) ≔ min(effort · probes, _mostEntries / n),
       [probes, steps] ≔ _allRoundFans[min(n, 4) − 1], ways(z) ≔ offsets([row / sqrt(row @ row) for row in z]),
       around(share) ≔ ways(_allRound(ceil(share · affordable(probes) / steps), n, seed)),
-      lines ≔ _lines(ceil(affordable(_onTheAxes) / 6), n), axes ≔ ways(whitened([scale · line for line in lines])),
-      axes ≔ concatenate(axes, −axes), fine ≔ min(affordable(_onTheAxes) / rows(axes), 150)
-  in concatenate(zeros(1, n), _likelyPlaces(depths, whitened, [start − centre, −centre, −2 · centre], lines),
+      lines ≔ _lines(2 + floor(affordable(_onTheAxes) / 6), n), axes ≔ ways(whitened([scale · line for line in lines])),
+      axes ≔ concatenate(axes, −axes), fine ≔ affordable(_onTheAxes) / rows(axes)
+  in concatenate(zeros(1, n), _likelyPlaces(depths, frame, reach, start, lines),
                  _fan(depths, reach, around(1), 0, 21, steps), _fan(depths, reach, around(1 / 4), 20, 1100, steps),
-                 _fan(depths, reach, axes, 0, 21, fine),
-                 _fan(depths, reach, axes, 20, max(maximum(reach / scale), 1100), fine / 3))
+                 _fan(depths, reach, axes, 0, 21, min(fine, 150)),
+                 _fan(depths, reach, axes, 20, max(maximum(reach / scale), 1100), fine / 2))

@@ -46,6 +46,13 @@ fn mixture(mean: [n], scales: [n], share, seed, chains ≔ 4, axes ≔ identity(
       second(x) ≔ ln(share) − sum(ln(scales)) − sum((axes @ (x − mean) / scales)²) / 2
   in posterior(p ↦ logSumExp([ln(1 − share) + first(p.x), second(p.x)]), { x ≔ ones(n) }, seed ≔ seed, chains ≔ chains)
 
+-- Two groups, whose labels may be switched. Where one is moved far away, the other takes all the data.
+fn labelled(y, seed) ↦
+  let terms(p, x) ≔ ln([p.w, 1 − p.w]) − ln(p.sd) − ((x − p.μ) / p.sd)² / 2
+  in posterior(p ↦ sum(logSumExp(terms(p, x)) for x in y) − p.μ @ p.μ / 5000 − sum(p.sd) / 10,
+               { μ ≔ [0, 9], sd ≔ [1, 1], w ≔ 0.5 }, atLeast ≔ { sd ≔ 0, w ≔ 0 }, atMost ≔ { w ≔ 1 },
+               seed ≔ seed, chains ≔ 1)
+
 fn gamma(shape, seed) ↦ posterior(x ↦ (shape − 1) · ln(x) − x, 1, atLeast ≔ 0, seed ≔ seed)
 
 -- A beta-binomial by hand. Past a = e³⁶ its terms cancel to rounding, which leaves peaks far above the true one.
@@ -161,6 +168,14 @@ def test_a_narrow_mode_is_found_and_weighed_in_any_direction(scales, distance, i
         axes = stats.ortho_group.rvs(3, random_state=seed)
         with pytest.warns(hilbert.HilbertWarning, match="missed a mode .*([345].)% of|disagree|diverged"):
             assert not MODELS.mixture(distance * axes[0], scales, 0.5, seed, axes=axes, isSkewed=is_skewed).converged
+
+
+def test_one_chain_hears_of_the_twin_with_its_labels_switched():
+    y = np.random.default_rng(0).normal(np.repeat([2, 9], [15, 35]), np.repeat([0.6, 1.2], [15, 35]))
+    for seed in range(4):
+        with pytest.warns(hilbert.HilbertWarning) as caught:
+            MODELS.labelled(y, seed)
+        assert re.search(r"missed a mode of .*μ.* .[3-6].% of", str(caught[0].message))
 
 
 def test_a_missed_mode_is_placed_and_weighed_even_by_one_chain():
