@@ -10,7 +10,7 @@ import numpy as np
 
 from hilbert.errors import ShapeError, suggestion
 from hilbert.frontend.modules.scope import Definition
-from hilbert.python.axes import Groups, listed, matched, terms_of
+from hilbert.python.axes import Groups, is_counted, listed, matched, terms_of
 from hilbert.python.columns import level_name
 from hilbert.python.tensors import Labelled
 
@@ -91,9 +91,7 @@ def _check_columns(labelled: Mapping[str, Labelled]) -> None:
         is_of_subjects = any(each.rows.equals(table.rows) for table in tables.values())
         if is_text or not is_of_subjects:
             headers.setdefault(names, f"the index of {name}")
-        # An index that only counts from 0 is what a series has when nobody gave it one.
-        is_counted = names == tuple(map(str, range(len(names))))
-        is_like_columns = is_text or (not is_counted and any(set(names) & set(other) for other in strangers))
+        is_like_columns = is_text or (not is_counted(names) and any(set(names) & set(other) for other in strangers))
         if is_like_columns and np.ndim(each.values) == 1 and not is_of_subjects:
             fitted.add(names)
     for (second, b), (first, a) in itertools.combinations(headers.items(), 2):
@@ -122,27 +120,26 @@ def _check_lone_columns(labelled: Mapping[str, Labelled]) -> None:
 
 def _check_named_levels(labelled: Mapping[str, Labelled]) -> None:
     """Refuses a series that is indexed by levels in another order. Contrasts may lack the first level or the last."""
-    for name, series in labelled.items():
-        if series.rows is None or series.rows.inferred_type != "string":
+    known = {its: path for path, x in labelled.items() for its in (x.levels, *(x.kept or ())) if type(its) is Groups}
+    for (name, series), levels in itertools.product(labelled.items(), known):
+        if series.rows is None or len(levels) - len(series.rows) not in (0, 1):
             continue
-        known = {
-            its: path for path, x in labelled.items() for its in (x.levels, *(x.kept or ())) if type(its) is Groups
-        }
-        near = [each for each in known if len(each) - len(series.rows) in (0, 1) and series.rows.isin(each).any()]
-        names = tuple(series.rows) if near else ()
-        if any(names in (each, each[1:], each[:-1]) for each in near):
-            continue
-        if near and not any(_are_its_rows(each, series) for each in labelled.values()):
+        names = tuple(map(level_name, series.rows))
+        if series.rows.dtype.kind in "iuf":
+            # Numbers may only say which rows of a table these are.
+            is_of_rows = any(each.levels and np.shape(each.values)[:1] == (len(names),) for each in labelled.values())
+            are_levels = set(names) <= set(levels) and not is_of_rows and not is_counted(names)
+        else:
+            are_levels = bool(set(names) & set(levels)) and not any(_are_its_rows(x, names) for x in labelled.values())
+        if are_levels and not any(names in (each, each[1:], each[:-1]) for each in known):
             raise ShapeError(
-                f"{name} has the names {listed(names)}, but the levels of {known[near[0]]} are {listed(near[0])}; "
+                f"{name} has the names {listed(names)}, but the levels of {known[levels]} are {listed(levels)}; "
                 "entries pair by position, so reindex it, or give the levels as a categorical in its order"
             )
 
 
-def _are_its_rows(labels: Labelled, series: Labelled) -> bool:
-    """Says whether the series has a row for each of these labels, and so its index only says which rows they are."""
+def _are_its_rows(labels: Labelled, names: tuple[str, ...]) -> bool:
+    """Says whether these names are the index of an argument of labels, or its entries."""
     if labels.rows is not None and (labels.levels or labels.kind):
-        return bool(series.rows.equals(labels.rows))
-    return isinstance(labels.levels, Sequence) and [labels.levels[int(k)] for k in labels.values.flat] == list(
-        series.rows
-    )
+        return tuple(map(level_name, labels.rows)) == names
+    return isinstance(labels.levels, Sequence) and tuple(labels.levels[int(k)] for k in labels.values.flat) == names

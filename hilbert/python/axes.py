@@ -56,6 +56,11 @@ def as_columns(names: Names | None) -> tuple[str, ...] | None:
     return names if type(names) is tuple else None
 
 
+def is_counted(names: Sequence[str]) -> bool:
+    """Says whether the names only count from 0, as those of an axis do when nobody has named it."""
+    return all(name == str(k) for k, name in enumerate(names))
+
+
 def fit_shape(axes: Axes, shape: Sequence[int]) -> bool:
     return len(axes) == len(shape) and all(
         names is None or len(names) == n for names, n in zip(axes, shape, strict=True)

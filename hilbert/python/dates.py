@@ -16,7 +16,7 @@ _A_SATURDAY = np.datetime64("2000-01-01")
 # Dates that are at least this far apart may be months on their last trading days.
 _SHORTEST_MONTH = 24 * _DAY
 _FIRST_YEAR, _END_OF_YEARS = 1600, 2200
-# Ids, and the row numbers of a part of a table, may lie in that range too, so integers are years only if so named.
+# Ids and the row numbers of a part of a table may lie in that range too, so all but floats need such a name.
 _NAME_OF_YEARS = re.compile("year|yr|date|time|period", re.IGNORECASE)
 # Only a likely year starts a date, so that an id such as 1003-02 is none.
 _ISO = re.compile(r"(1[6-9]|2[01])\d\d((?P<Q>-?Q[1-4])|(?P<M>-\d\d)|-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+][\d:]+)?)?)")
@@ -214,7 +214,9 @@ class Stamps(Dates):
                 return Stamps(dates.as_index, index, level)
             if _are_years(times):
                 # Years count as seconds, which have no calendar, so events in uneven years pass.
-                found = Stamps(importlib.import_module("pandas").to_datetime(times, unit="s"), index, level)
+                found = Stamps(
+                    importlib.import_module("pandas").to_datetime(times.astype(float), unit="s"), index, level
+                )
         return found
 
     def flaw(self, are_steps: bool = True) -> str | None:
@@ -237,10 +239,14 @@ class Stamps(Dates):
 
 
 def _are_years(index: Any) -> bool:
-    kinds = "iuf" if index.name is not None and _NAME_OF_YEARS.search(str(index.name)) else "f"
-    if index.dtype.kind not in kinds or not len(index) or index.hasnans:
+    is_named = index.name is not None and _NAME_OF_YEARS.search(str(index.name))
+    if index.dtype.kind not in ("iufO" if is_named else "f") or not len(index):
         return False
-    return bool(index.min() >= _FIRST_YEAR and index.max() < _END_OF_YEARS)
+    try:
+        years = index.astype(float)
+    except (TypeError, ValueError):
+        return False
+    return bool(((years >= _FIRST_YEAR) & (years < _END_OF_YEARS)).all())
 
 
 def _is_usual(gaps: NDArray[Any]) -> bool:

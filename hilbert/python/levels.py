@@ -13,7 +13,7 @@ import numpy as np
 from hilbert.errors import DomainError, ShapeError
 from hilbert.frontend.syntax import tree
 from hilbert.python.alignment import labelled_arguments
-from hilbert.python.axes import Groups, Names, listed
+from hilbert.python.axes import Groups, Names, is_counted, listed
 from hilbert.python.columns import Categories, Column, DataTable, categories_of, level_name
 from hilbert.python.labels import labels_of, merged
 from hilbert.python.origins import origin_of
@@ -125,11 +125,10 @@ def _named_along(stating: Mapping[str, tuple[Labelled, int]], levels: Names) -> 
 
 
 def _names(tensor: Labelled, axis: int) -> Names | None:
-    """An index that only counts from 0 is what a series has when nobody gave it one."""
     if tensor.axes[axis] or axis or tensor.rows is None:
         return tensor.axes[axis]
     names = Groups(map(level_name, tensor.rows))
-    return None if names == tuple(map(str, range(len(names)))) else names
+    return None if is_counted(names) else names
 
 
 def _own_levels(columns: Sequence[Column]) -> list[str]:

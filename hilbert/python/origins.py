@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hilbert.python.axes import Indicator
+
 
 class Origin(NamedTuple):
     # These are the names of its columns, if some are indicators, whose order the numbers would not show.
@@ -32,15 +34,19 @@ def is_binary(entries: Any) -> bool:
 
 
 def with_origin(array: Any, origin: Origin) -> Any:
-    return _tagged(array, origin=origin, shape=array.shape, checksum=_checksum(array))
+    # Only built-in types go in, so that a pickled array opens without Hilbert.
+    columns = [each.__getnewargs__() for each in origin.columns or ()]
+    return _tagged(array, columns=columns, levels=origin.levels, shape=array.shape, checksum=_checksum(array))
 
 
 def origin_of(value: Any) -> Origin | None:
     """Gives the origin of a result's own array, even if that was edited in place, or of an exact copy."""
-    if "origin" not in (tags := _tags(value)) or tags["shape"] != value.shape:
+    if "shape" not in (tags := _tags(value)) or tags["shape"] != value.shape:
         return None
     is_own = isinstance(value.base, np.ndarray) and not _tags(value.base) and value.flags.c_contiguous
-    return tags["origin"] if is_own or tags["checksum"] == _checksum(value) else None
+    if not is_own and tags["checksum"] != _checksum(value):
+        return None
+    return Origin(tuple(Indicator(*each) if each[1:] else each[0] for each in tags["columns"]), tags["levels"])
 
 
 def _tagged(array: Any, **tags: Any) -> Any:

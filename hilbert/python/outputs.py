@@ -52,7 +52,7 @@ class Outputs:
             return self._tensor(self._result, "", None)
         # A note in one record may name the axes of another, so all are read before any is built.
         self._read(self._result, "", {})
-        return self._built(self._result, "", tuple(self._levels[code] for code in sorted(self._levels)))
+        return self._built(self._result, "", tuple(map(self._levels.__getitem__, sorted(self._levels))))
 
     def _read(self, record: Record, path: str, types: Mapping[str, type]) -> None:
         if notes := dict(record.notes):
@@ -71,9 +71,14 @@ class Outputs:
             self._along = {**self._along, node.shape[axis]: dates} if dates else self._along
 
     def _built(self, record: Record, path: str, levels: tuple[str, ...]) -> Result:
-        axes, values, notes, hidden = {}, {}, dict(record.notes), record.coordinates
-        vectors = ((name, *found) for name in hidden for found in self._noted(path, name) if found[0].rank == 1)
-        coordinates = [(node.shape[0], Coordinates(name, tuple(value.tolist()))) for name, node, value in vectors]
+        axes, values, notes = {}, {}, dict(record.notes)
+        hidden = record.coordinates if notes.pop("_coordinates", None) else ()
+        coordinates = [
+            (node.shape[0], Coordinates(name, tuple(value.tolist())))
+            for name in hidden
+            for node, value in self._noted(path, name)
+            if node.rank == 1
+        ]
         for word, inner in record.fields:
             if isinstance(inner, Record):
                 values[python_name(word)] = self._built(inner, f"{path}.{word}", levels)
@@ -81,7 +86,6 @@ class Outputs:
                 node, values[name := python_name(word)] = self._tensors[f"{path}.{word}"]
                 if node.shape and (self._along or coordinates) and any(names := self._names_of(node, coordinates)):
                     axes[name] = names
-        notes.pop("_coordinates", None)
         if numeric := self._numeric_labels and [n for n in record.names if f"{path}.{n}" in self._numeric_labels]:
             notes[NUMERIC_LABELS] = ", ".join(map(python_name, numeric))
         if self._level_note:

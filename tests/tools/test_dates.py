@@ -333,6 +333,8 @@ def test_a_formula_in_the_positions_needs_dates_in_order(body):
         pd.CategoricalIndex(MONTHS),
         HOURS[:30] - HOURS[0],
         pd.RangeIndex(1990, 2020, name="Year"),
+        pd.RangeIndex(1990, 2020, name="year").astype(str),
+        pd.CategoricalIndex(range(1990, 2020), name="year"),
         pd.Index(1990 + np.arange(30) / 4),
         pd.MultiIndex.from_product([["a", "b"], range(1990, 2005)], names=["firm", "fyear"]),
         pd.MultiIndex.from_product([["a", "b"], MONTHS[:15]]),

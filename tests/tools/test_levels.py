@@ -175,6 +175,7 @@ def test_coefficients_that_were_taken_out_of_a_fit_keep_its_indicators():
     fit = m.fit(pd.DataFrame({"dose": pd.Categorical(doses, doses[:3])}))
     for plain in fit._asdict(), copy.deepcopy(fit._asdict()):
         assert m.predict(plain, pd.DataFrame({"dose": doses})).tolist() == [0, 1, 2, 2]
+    assert b"hilbert" not in pickle.dumps(fit.coef)
 
 
 def test_a_series_that_names_the_levels_in_another_order_is_refused():
@@ -190,3 +191,7 @@ def test_a_series_that_names_the_levels_in_another_order_is_refused():
     assert "u has the names `c`, `b`, `a`" in refusal(m.shifted, fit, u)
     assert m.shifted(fit, u.sort_index()).tolist() == [11, 22, 33]
     assert m.residuals(fit, u, u.index).tolist() == m.residuals(fit, u, u.index.to_series()).tolist() == [27, 18, 9]
+    assert "u has the names" in refusal(m.shifted, fit, u.set_axis(pd.CategoricalIndex(u.index)))
+    fit, u = MODEL.totals([1, 2, 3], [1, 2, 3]), u.set_axis([3, 2, 1])
+    assert "u has the names `3`, `2`, `1`" in refusal(m.shifted, fit, u)
+    assert m.residuals(fit, u, [1, 2, 3]).tolist() == [29, 18, 7]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hilbert.analysis.kinds import MASK
 from hilbert.errors import HilbertError
-from hilbert.python.axes import Indicator
+from hilbert.python.axes import Indicator, is_counted
 from hilbert.python.columns import NO_LEVEL, Categories, categories_of, occurring
 from hilbert.python.dates import Dates
 from hilbert.python.files.cells import number_in, unguarded
@@ -194,6 +194,6 @@ def _saved_tensor(values: NDArray[Any], subscripts: Sequence[str]) -> Labelled |
     axes = [tuple(dict.fromkeys(words)) for words in zip(*places, strict=False)]
     if math.prod(map(len, axes)) != len(places) or places != list(itertools.product(*axes)):
         return None
-    names = [None if words == tuple(map(str, range(len(words)))) else words for words in axes]
+    names = [None if is_counted(words) else words for words in axes]
     shaped = values.reshape(len(values), *map(len, axes))
     return Labelled(shaped, names[-1], kept=[None, *names] if any(names[:-1]) else None)
