@@ -13,15 +13,17 @@ open Prelude.LinearAlgebra
 -- A sum of a few terms is rounded by less than this share of them.
 def _rounding ≔ 2^−46
 
+-- Where any trace at all would count, as on a diffuse source, rounding is given this many times the room.
+def _room ≔ 1024
+
 -- A sum, or 0 if it is so much smaller than its terms as to be only their rounding. Times a vague variance, that would
--- pass for information. One pass.
+-- pass for information. Rounding is given more room if the 0 `isExact`, and must not be missed. One pass.
 -- >>> unlessRounding(0.1 + 0.2 − 0.3, 0.3)
 -- 0
-def unlessRounding(value, terms) ≔ select(abs(value) ≤ _rounding · terms, 0, value)
+def unlessRounding(value, terms, isExact ≔ 0) ≔ select(abs(value) ≤ select(isExact, _room, 1) · _rounding · terms, 0, value)
 
--- Any loading at all on a diffuse source makes a variable diffuse, so there rounding is given more room. So it is on
--- every source, if the factor `isExact`: if a variable may have no variance at all, which rounding must not hide.
-def _magnitudes(loadings, weights, isExact) ≔ [abs(loadings[i, j]) · select(weights[i] < 0 ∨ isExact, 1024, 1) for i, j]
+-- Every source gets that room if the factor `isExact`: if a variable may have no variance at all.
+def _magnitudes(loadings, weights, isExact) ≔ [abs(loadings[i, j]) · select(weights[i] < 0 ∨ isExact, _room, 1) for i, j]
 
 -- Below this a variance would soon lose digits to underflow, and counts as 0.
 def _least ≔ 1e-290

@@ -131,7 +131,7 @@ def _fullMoments(x: [T, D], weights: [T], mean, covariance) ≔
       { gaps, doubt } ≔ completed(0, [if seen[t, d] then x[t, d] − mean[d] else 0 for t, d], zeros(D, D)),
       shift ≔ shares @ gaps, centred ≔ [gaps[t, d] − shift[d] for t, d],
       scatter ≔ transpose([shares[t] · centred[t, d] for t, d]) @ centred + doubt
-  in { means ≔ mean + shift, covariances ≔ (scatter + transpose(scatter)) / 2 }
+  in { means ≔ mean + shift, covariances ≔ symmetricPart(scatter) }
 
 -- The same for independent columns.
 def _diagonalMoments(x: [T, D], weights: [T], mean, covariance) ≔

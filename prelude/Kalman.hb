@@ -10,8 +10,11 @@
 open Prelude.Checks
 open Prelude.LinearAlgebra
 open Prelude.Optimize
+open Prelude.Workings.Agreement
 open Prelude.Workings.CovarianceFilter
+open Prelude.Workings.CovarianceSmoother
 open Prelude.Workings.LocalLevel
+open Prelude.Workings.StateSpace
 
 -- ── The method ──
 -- A covariance is held as a factor, P = Lᵀ·diag(w)·L, as in Prelude.Factors: independent sources with the variances w
@@ -207,18 +210,34 @@ def _drawnStates(zs: [T, m], model, P0: [k, k], seed) ≔
 
 -- ── What to call ──
 
+def _model(zs, F, H, Q, R, x0) ≔ stateSpace(rows(zs), F, H, Q, R, x0, isVector ≔ rank(zs) = 1)
+
 -- The values of a `pass`, with the derivatives of its twin in covariance form.
 def _run(pass, twin, zs, F, H, Q, R, x0, P0) ≔
-  let model ≔ stateSpace(rows(zs), F, H, Q, R, x0), found ≔ pass(measurementTable(zs, H), model, P0),
-      errors ≔ if rank(zs) = 1 then found.forecast.standardised[:, 0] else found.forecast.standardised
-  in withDerivative(found, y ↦ trustedChange(y, twin(zs, model, P0, isMissing(errors) ∧ ¬isMissing(zs))))
+  let model ≔ _model(zs, F, H, Q, R, x0), table ≔ measurementTable(zs, H)
+  in withDerivative(pass(table, model, P0), y ↦ trustedChange(y, twin(table, model, P0)))
+
+def _smootherTwin(zs, model, P0) ≔
+  { covarianceFilter(zs, model, P0) with state ≔ covarianceSmoother(zs, model, P0).state }
+
+def _checkNoises(Q, R, P0) ≔ require checkCovariance(Q) ∧ checkCovariance(R) ∧ checkDiffuse(P0) in 1
 
 -- A fit needs only the likelihood, which is NaN here if the covariance form has lost digits.
 def _score(zs, F, H, Q, R, x0, P0: [k, k]) ≔
   -- The table is made only for its checks.
-  let model ≔ stateSpace(rows(zs), F, H, Q, R, x0), table ≔ measurementTable(zs, H) in
-  require checkCovariance(Q) ∧ checkCovariance(R) ∧ checkDiffuse(P0) in
-  { means ≔ {}, covariances ≔ {}, logLikelihood ≔ covarianceScore(zs, model, P0) }
+  let model ≔ _model(zs, F, H, Q, R, x0), table ≔ measurementTable(zs, H) in
+  require _checkNoises(Q, R, P0) in { means ≔ {}, covariances ≔ {}, logLikelihood ≔ covarianceScore(zs, model, P0) }
+
+-- Gains take about this many steps to settle, for each state.
+def _settling ≔ 100
+
+-- The covariance form's step is several times quicker, but only the factored form gains from gains that have settled.
+def _quickestSmoother(zs: [T, m], model, P0: [k, k]) ≔
+  let wanted(found) ≔ { state ≔ found.state, logLikelihood ≔ found.logLikelihood },
+      gaps ≔ isMissing(zs), runs ≔ 1 + sum((gaps ≠ gaps[max(range(T) − 1, 0)]) @ ones(m) > 0),
+      quick() ≔ require ¬model.isConstant ∨ T < _settling · k · runs in
+                let found ≔ covarianceSmoother(zs, model, P0) in require found.isSound in found
+  in require _checkNoises(model.Q, model.R, P0) in orElse(wanted(quick()), wanted(_smoother(zs, model, P0)))
 
 -- The state at each step, given the measurements up to it: {means, covariances, logLikelihood}, T×k, T×k×k and a
 -- scalar. O((k + m)³) a step, and O((k + m)²) once the covariance of a constant model has settled.
@@ -234,7 +253,7 @@ fn kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
 -- >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
 -- [[3], [3], [3]]
 fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
-  let { state, logLikelihood } ≔ _run(_smoother, covarianceSmoother, zs, F, H, Q, R, x0, P0)
+  let { state, logLikelihood } ≔ _run(_quickestSmoother, _smootherTwin, zs, F, H, Q, R, x0, P0)
   in { means ≔ state.means, covariances ≔ state.covariances, logLikelihood }
 
 -- One draw of all the states, T×k, from their joint distribution given all the measurements. A `seed` always gives the
@@ -259,7 +278,7 @@ fn kalmanInnovations(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
 -- >>> kalmanDiagnostics([1, 3], [[1]], [[1]], [[2]], [[1]], [0], [[∞]]).standardised[1]
 -- [1]
 def kalmanDiagnostics(zs, F, H, Q, R, x0: [k], P0: [k, k]) ≔
-  let { state, forecast, logLikelihood } ≔ _run(_smoother, covarianceSmoother, zs, F, H, Q, R, x0, P0)
+  let { state, forecast, logLikelihood } ≔ _run(_smoother, _smootherTwin, zs, F, H, Q, R, x0, P0)
   in { state, standardised ≔ forecast.standardised, logLikelihood }
 
 def _measurement(z: [m], H: [m, k]) ≔ require checkMeasured(z) in [z]

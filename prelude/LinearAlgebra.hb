@@ -38,6 +38,16 @@ def identity(n: []) ≔ [i = j for i in range(n), j in range(n)]
 -- [[1, 0], [0, 2]]
 def diagonal(v: [n]) ≔ [select(i = j, v[i], 0) for i, j in range(n)]
 
+-- The mean of a square matrix and its transpose. One pass.
+-- >>> symmetricPart([[1, 2], [4, 1]])
+-- [[1, 3], [3, 1]]
+def symmetricPart(a: [n, n]) ≔ (a + transpose(a)) / 2
+
+-- a·P·aᵀ, which is the covariance of a·x if x has the covariance P. O(n·p·(n + p)).
+-- >>> sandwiched([[1, 1]], [[1, 0], [0, 2]])
+-- [[3]]
+def sandwiched(a: [n, p], P: [p, p]) ≔ a @ P @ transpose(a)
+
 -- The inverse of a square matrix, whose rows and columns may be in any units. It is an error if the matrix is
 -- singular to rounding. To multiply by an inverse, `solve` is quicker and more accurate. O(n³).
 -- >>> inverse([[1, 2], [3, 4]])
@@ -194,4 +204,4 @@ def stationaryCovariance(F: [k, k], Q: [k, k]) ≔
     let P ≔ P + power @ P @ transpose(power)
     in if all(abs(power) < _diedOut) then P else doubled(turns + 1, power @ power, P),
       P ≔ doubled(0, F, Q)
-  in (P + transpose(P)) / 2
+  in symmetricPart(P)

@@ -28,6 +28,8 @@ from .LinearAlgebra import outer as outer
 from .LinearAlgebra import trace as trace
 from .LinearAlgebra import identity as identity
 from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import symmetricPart as symmetricPart
+from .LinearAlgebra import sandwiched as sandwiched
 from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric
@@ -39,11 +41,11 @@ from .LinearAlgebra import stationaryCovariance as stationaryCovariance
 __all__ = []
 
 @_definition
-def unlessRounding(value: _t.Any, terms: _t.Any) -> _t.Any:
-    """def unlessRounding(value, terms)
+def unlessRounding(value: _t.Any, terms: _t.Any, isExact: _t.Any = ...) -> _t.Any:
+    """def unlessRounding(value, terms, isExact ≔ 0)
 
     A sum, or 0 if it is so much smaller than its terms as to be only their rounding. Times a vague variance, that would
-    pass for information. One pass.
+    pass for information. Rounding is given more room if the 0 `isExact`, and must not be missed. One pass.
     >>> unlessRounding(0.1 + 0.2 − 0.3, 0.3)
     0
     """

@@ -25,6 +25,8 @@ from .LinearAlgebra import outer as outer
 from .LinearAlgebra import trace as trace
 from .LinearAlgebra import identity as identity
 from .LinearAlgebra import diagonal as diagonal
+from .LinearAlgebra import symmetricPart as symmetricPart
+from .LinearAlgebra import sandwiched as sandwiched
 from .LinearAlgebra import inverse as inverse
 from .LinearAlgebra import logDet as logDet
 from .LinearAlgebra import eigenSymmetric as eigenSymmetric

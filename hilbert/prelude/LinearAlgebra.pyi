@@ -83,6 +83,24 @@ def diagonal(v: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     """
 
 @_definition
+def symmetricPart(a: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def symmetricPart(a: [n, n])
+
+    The mean of a square matrix and its transpose. One pass.
+    >>> symmetricPart([[1, 2], [4, 1]])
+    [[1, 3], [3, 1]]
+    """
+
+@_definition
+def sandwiched(a: _npt.ArrayLike, P: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
+    """def sandwiched(a: [n, p], P: [p, p])
+
+    a·P·aᵀ, which is the covariance of a·x if x has the covariance P. O(n·p·(n + p)).
+    >>> sandwiched([[1, 1]], [[1, 0], [0, 2]])
+    [[3]]
+    """
+
+@_definition
 def inverse(a: _npt.ArrayLike) -> _npt.NDArray[_np.float64]:
     """def inverse(a: [n, n])
 

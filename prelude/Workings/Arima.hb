@@ -61,7 +61,7 @@ def _forecastCovariance(φ: [n], θ: [n]) ≔
 def _model(δ: [n], φ: [n], θ: [n]) ≔
   let k ≔ n − 1, polynomial ≔ lagMatrix(δ) @ φ, ψ ≔ solve(lagMatrix(polynomial), θ)[:k],
       integrate ≔ solve(lagMatrix(δ[:k]), identity(k)), P ≔ integrate @ _forecastCovariance(φ, θ) @ transpose(integrate)
-  in { polynomial, Q ≔ outer(ψ, ψ), R ≔ 0, P ≔ (P + transpose(P)) / 2 }
+  in { polynomial, Q ≔ outer(ψ, ψ), R ≔ 0, P ≔ symmetricPart(P) }
 
 -- What the filter needs for these orders: the differences δ, as long as its polynomials must be, and the `steps`.
 def _filtering(differences, counts, seen) ≔

@@ -53,9 +53,7 @@ def idleAt(box, at, precision) ≔
 -- 0.25
 def covarianceOfFree(information, isFree: [n]) ≔
   let bothFree ≔ outer(isFree, isFree)
-  in select(bothFree, _symmetric(inverse(select(bothFree, _symmetric(information), identity(n)))), 0 / 0)
-
-def _symmetric(a) ≔ (a + transpose(a)) / 2
+  in select(bothFree, symmetricPart(inverse(select(bothFree, symmetricPart(information), identity(n)))), 0 / 0)
 
 -- A covariance has NaN in the rows and columns of what is held fixed.
 def _isFree(covariance) ≔ ¬isMissing(einsum("ii->i", covariance))
@@ -71,7 +69,7 @@ def _freeColumns(slopes, covariance) ≔
 -- [[4, -4], [-4, 4]]
 def naturalCovariance(box, at, covariance) ≔
   let slopes ≔ _freeColumns(_mapSlopes(box, at), covariance), moves ≔ abs(slopes) @ ones(at) > 0
-  in select(outer(moves, moves), _symmetric(slopes @ _withoutHeld(covariance) @ transpose(slopes)), 0 / 0)
+  in select(outer(moves, moves), symmetricPart(slopes @ _withoutHeld(covariance) @ transpose(slopes)), 0 / 0)
 
 def _checkLabelled(terms: [n], cluster?: [n]) ≔ 1
 
@@ -104,7 +102,7 @@ def sandwich(terms, at, covariance: [n, n], cluster?) ≔
   require _checkLabelled(byRow(at), cluster) in
   let sums ≔ clusterSums(scores, rowOnes(scores), cluster), { values, vectors } ≔ eigenSymmetric(transpose(sums) @ sums),
       axes ≔ root @ vectors,
-      along(weights) ≔ select(isHeld, covariance, _symmetric(einsum("ik,k,jk->ij", axes, weights, axes))),
+      along(weights) ≔ select(isHeld, covariance, symmetricPart(einsum("ik,k,jk->ij", axes, weights, axes))),
       free ≔ sum(_isFree(covariance)), least ≔ _unseenShare · sum(scores²) / n,
       -- Fewer sums than directions miss some by chance, and that spoils no parameter's own error.
       unseen ≔ if (if given(cluster) then _enoughClusters ≤ rows(sums) ≤ free < rows(scores) else 0)

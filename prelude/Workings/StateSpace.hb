@@ -1,7 +1,8 @@
--- The checks on a linear Gaussian model's arguments, for Prelude.Kalman.
+-- A linear Gaussian model: the checks on its arguments, and how Prelude.Kalman's passes read it.
 
 open Prelude.Checks
 open Prelude.Factors
+open Prelude.LinearAlgebra
 
 -- The matrix that serves step t: entry t of a time axis, or the only one. Free.
 -- >>> matrixAt([[[1]], [[2]]], 1)
@@ -19,12 +20,13 @@ def _shapeOfOne(matrix) ≔ if rank(matrix) = 3 then zeros(size(matrix, 1), size
 def _sensors(x0: [k], F: [k, k], Q: [k, k], H: [m, k], R: [m, m]) ≔
   require k > 0 ∧ m > 0 else "the model needs at least one state and one sensor, but H is {m}×{k}" in m
 
--- The record {F, H, Q, R, x0, k, m, isConstant}, once the shapes agree with each other and with the number of steps.
--- One pass over F and H.
+-- The record {F, H, Q, R, x0, k, m, n, states, isVector, isConstant}, once the shapes agree with each other and with the
+-- number of steps. `n` and `states` are for `turnOf`. If the data `isVector`, m is 1 when compiling. One pass.
 -- >>> stateSpace(5, [[1]], [[1], [2]], [[1]], [[1, 0], [0, 1]], [0]).m
 -- 2
-def stateSpace(steps, F, H, Q, R, x0) ≔
+def stateSpace(steps, F, H, Q, R, x0: [k], isVector ≔ 0) ≔
   let m ≔ _sensors(x0, _shapeOfOne(F), _shapeOfOne(Q), _shapeOfOne(H), _shapeOfOne(R)),
+      n ≔ if isVector then k else k + m · (m > 1),
       length(matrix) ≔ if rank(matrix) = 3 then rows(matrix) else steps,
       f ≔ length(F), h ≔ length(H), q ≔ length(Q), r ≔ length(R) in
   require f = steps else "F needs a matrix for each of the {steps} steps along its first axis, but has {f}" in
@@ -32,7 +34,46 @@ def stateSpace(steps, F, H, Q, R, x0) ≔
   require q = steps else "Q needs a matrix for each of the {steps} steps along its first axis, but has {q}" in
   require r = steps else "R needs a matrix for each of the {steps} steps along its first axis, but has {r}" in
   require checkFinite(F) ∧ checkFinite(H) ∧ checkFinite(x0) in
-  { F, H, Q, R, x0, k ≔ count(x0), m, isConstant ≔ rank(F) = 2 ∧ rank(H) = 2 ∧ rank(Q) = 2 ∧ rank(R) = 2 }
+  { F, H, Q, R, x0, k, m ≔ if isVector then 1 else m, n, states ≔ [i = j for i in range(k), j in range(n)], isVector,
+    isConstant ≔ rank(F) = 2 ∧ rank(H) = 2 ∧ rank(Q) = 2 ∧ rank(R) = 2 }
+
+-- Measurement j, for a filter that takes them one at a time. It is sensor i of step t, and sees h·x with independent
+-- noise of variance r. `move()` gives the step's {F, Q}. Several sensors' noise may be correlated, so it joins the
+-- state, which then has n entries. The k×n matrix `states` places the first k among them. O(n³) for a move.
+-- >>> turnOf(stateSpace(1, [[1]], [[2], [3]], [[1]], [[1, 0], [0, 1]], [0]), 1).h
+-- [3, 0, 1]
+def turnOf(model, j) ≔
+  let { k, m, n, states, isVector } ≔ model, t ≔ if isVector then j else floor(j / m), i ≔ if isVector then 0 else j − t · m,
+      { F, H, Q, R } ≔ modelAt(model, t), noises ≔ [b = k + a for a in range(m), b in range(n)],
+      placed(matrix, among) ≔ sandwiched(transpose(among), matrix),
+      move() ≔ if isVector then { F, Q ≔ symmetricPart(Q) }
+               else { F ≔ placed(F, states), Q ≔ symmetricPart(placed(Q, states) + placed(R, noises)) }
+  in { t, i, h ≔ if isVector then H[0] else H[i] @ states + noises[i], r ≔ (m = 1) · R[0, 0], move }
+
+-- A record of tables, with row t of each replaced. O(1) rows.
+-- >>> withRow({ a ≔ [1, 2] }, 0, { a ≔ 7 }).a
+-- [7, 2]
+def withRow(tables, t, row) ≔ fieldwise((table, entry) ↦ put(table, t, entry), tables, row)
+
+-- The sizes of a covariance's variances, which rounding may have made negative. O(k).
+-- >>> variancesOf([[4, 1], [1, 9]])
+-- [4, 9]
+def variancesOf(P) ≔ abs(einsum("ii->i", P))
+
+-- Lets what decays go before it underflows, which is slow. One pass.
+-- >>> unlessTiny(1e-300) = 0
+-- 1
+def unlessTiny(x) ≔ select(0 < abs(x) < 1e-290, 0, x)
+
+-- One operation rounds its terms by this share.
+-- >>> 1 + lastBit
+-- 1
+def lastBit ≔ 2^−53
+
+-- A covariance form may leave a variance in doubt by this share, and the log-likelihood by this for each measurement.
+-- >>> mostDoubt > lastBit
+-- 1
+def mostDoubt ≔ 1e-11
 
 -- Every measurement is a number, or NaN for one that is missing. One pass.
 -- >>> checkMeasured([1, 0 / 0])
@@ -60,8 +101,8 @@ def _margin ≔ 1e4
 -- >>> checkHeld([[1]], [[1]], [[1]], [[1]], [[1e16]])
 -- 1
 def checkHeld(F, H, Q, R, P) ≔
-  let variances ≔ einsum("ii->i", P), isLost ≔ 0 ≤ diffuseFactor(P).weights < _nearlyLost · variances,
-      rounding ≔ (H @ F)² @ select(isLost, 2^−52 · variances, 0), noise ≔ einsum("ii->i", H @ Q @ transpose(H) + R) in
+  let variances ≔ variancesOf(P), isLost ≔ 0 ≤ diffuseFactor(P).weights < _nearlyLost · variances,
+      rounding ≔ (H @ F)² @ select(isLost, 2 · lastBit · variances, 0), noise ≔ einsum("ii->i", H @ Q @ transpose(H) + R) in
   require sum(0 < noise < _margin · rounding) = 0
     else "P is too vague for a matrix to hold what is known beside it; run kalmanFilter over the steps that made it so"
   in 1

@@ -10,6 +10,11 @@ import hilbert
 
 ONE, I2 = np.eye(1), np.eye(2)
 TREND, POSITION = np.array([[1.0, 1], [0, 1]]), np.eye(1, 2)
+QUICK = hilbert.loads(
+    """open Prelude.Workings.CovarianceSmoother open Prelude.Workings.StateSpace
+    def smoother(zs, F, H, Q, R, x0, P0) ≔ covarianceSmoother(zs, stateSpace(rows(zs), F, H, Q, R, x0), P0)""",
+    engine="numpy",
+)
 
 
 @pytest.fixture
@@ -45,6 +50,34 @@ def test_random_models_match_one_joint_gaussian(uncompiled, vague, singular, uni
             assert_exact(uncompiled, *model, unit=model[5], tolerance=1e-7 if vague else 1e-11)
         except ZeroDivisionError as known:
             assert f"singular at step {known}" in refusal(uncompiled.kalmanFilter, *model)
+
+
+@pytest.mark.parametrize("start", ["known", "vague", "diffuse"])
+def test_the_quick_smoother_is_right_where_it_says_so(uncompiled, start):
+    """Noises are singular in half of these models, and units far apart in a third."""
+    served = 0
+    for seed in range(30):
+        rng = np.random.default_rng([seed, 5])
+        *model, P0 = random_model(rng, start == "vague", seed % 2, seed % 3 == 0)
+        P0 = np.where(np.diag(rng.random(len(P0)) < 0.7 * (start == "diffuse")), np.inf, P0)
+        if (found := QUICK.smoother(*model, P0)).isSound:
+            served += 1
+            exact = uncompiled.kalmanDiagnostics(*model, P0)
+            scale = np.sqrt(np.einsum("tii->ti", exact.state.covariances))
+            assert (abs(found.state.means - exact.state.means) <= 1e-10 * (scale + abs(exact.state.means))).all()
+            assert (
+                abs(found.state.covariances - exact.state.covariances) <= 1e-10 * scale[:, None] * scale[..., None]
+            ).all()
+            assert_close(found.logLikelihood, exact.logLikelihood, 1e-10, 1e-10)
+    assert served >= 10
+
+
+@pytest.mark.parametrize("start", [10, 1e7, np.inf])
+def test_a_seasonal_model_is_smoothed_in_covariance_form(uncompiled, start):
+    F, zs = np.eye(4, k=-1), np.random.default_rng(0).normal(size=(16, 1)).cumsum(axis=0)
+    F[:2] = [1, 0, 0, 0], [0, -1, -1, -1]
+    model = zs, F, [[1, 1, 0, 0]], np.diag([0.1, 0.01, 0, 0]), ONE, np.zeros(4), np.diag([start] * 4)
+    assert np.array_equal(uncompiled.kalmanSmooth(*model).covariances, QUICK.smoother(*model).state.covariances)
 
 
 @pytest.mark.parametrize(("unit", "vague"), [(1, 1e16), (1e-7, 1e16), (1e5, 1e16), (1, 1e100)])

@@ -85,6 +85,14 @@ def test_several_correlated_sensors(start):
     assert_slope_and_bend(zs, directions(base, {"F": F[::-1], "R": np.ones((3, 3))}, {"H": H[::-1], "x0": [1, 2]}))
 
 
+def test_smoothed_states_from_a_diffuse_start_with_a_state_that_is_known():
+    zs, base = [np.nan, 1, 2.5, 2.7], TREND | {"x0": [0, 1], "P0": np.diag([np.inf, 0])}
+    parts = directions(base, {"Q": np.diag([1, 0])}, {"F": [[0, 1], [0, 0]]})
+    for k, found in enumerate(model.smoothed([0, 0], zs, *parts)[:2]):
+        exact = differences(lambda p, k=k: joint_gaussian(zs, *arguments(p, *parts))[1][k])
+        assert_close(found, exact(np.zeros(2)), 1e-5, 1e-6)
+
+
 @pytest.mark.parametrize("start", [1, 1e12])
 def test_smoothed_states_and_innovations(start):
     zs = [1, 2.5, np.nan, 2.7, 4.4]
@@ -129,11 +137,23 @@ def test_the_quick_score_is_right_or_nan(start):
         ([1, 2, *[np.nan] * 150, 3, 2, 4], {"F": [[1.2, 1], [0, 1.2]], "Q": np.eye(2)}),
         ([1, 2, 3, 4], {"P0": 1e40 * np.eye(2), "H": [[0.3, 0.7]]}),
         ([1, 2, 3, 4], {"R": [[0]]}),
-        ([*[np.nan] * 125, 1, 2], {"F": 0.1 * np.eye(2), "P0": 1e260 * np.eye(2)}),
+        ([1, 2, 3, 4], {"P0": 1e14 * np.outer([1, 3], [1, 3]), "F": np.eye(2), "H": [[0.3, -0.1]]}),
     ],
 )
 def test_the_quick_score_knows_when_it_has_lost_digits(zs, change):
     assert np.isnan(model.quickScore(zs, **TREND | change))
+
+
+@pytest.mark.parametrize(
+    ("zs", "change"),
+    [
+        ([*[np.nan] * 125, 1, 2], {"F": 0.1 * np.eye(2), "P0": 1e260 * np.eye(2)}),
+        ([1, 3, 2, 5], {"F": [[0.5]], "H": [[1]], "Q": [[1]], "R": [[0]], "x0": [0], "P0": [[4]]}),
+    ],
+)
+def test_the_quick_score_of_a_start_that_is_forgotten(zs, change):
+    expected = recursions(zs, **TREND | change)[0].logLikelihood
+    assert_close(model.quickScore(zs, **TREND | change), expected, 1e-10)
 
 
 def test_a_fitted_variance_moves_with_the_data():
