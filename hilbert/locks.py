@@ -6,8 +6,10 @@ import logging  # noqa: F401
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
+_Work = TypeVar("_Work", bound=Callable[..., Any])
 # This is held while a call makes a program or a kernel, and imports what that needs.
 COMPILING = threading.RLock()
 # LLVM holds the first while it works for a call, which Ctrl-C may have ended, and the second in the background.
@@ -48,6 +50,16 @@ def deeper_recursion() -> Iterator[None]:
     finally:
         with _RECURSION_LIMIT:
             sys.setrecursionlimit(sys.getrecursionlimit() - _FRAMES)
+
+
+def with_a_roomy_stack(work: _Work) -> _Work:
+    """CPython maps memory whenever recursion crosses the end of a small chunk. A large frame starts a large chunk."""
+
+    def roomy(*args: Any, **kwargs: Any) -> Any:
+        return work(*args, **kwargs)
+
+    roomy.__code__ = roomy.__code__.replace(co_stacksize=2**16)
+    return cast(_Work, roomy)
 
 
 def wait_for_llvm(seconds: float = -1) -> bool:

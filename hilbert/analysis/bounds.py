@@ -16,29 +16,17 @@ _DEEPEST_FORMULA = 50
 
 
 class ProgramBounds(Bounds):
-    """Serves as its own memory, in which `supposing` stands for entering a block."""
-
     def __init__(self, whole: WholeNumbers) -> None:
-        super().__init__(self)
-        self._whole = whole
-        self._known: dict[Hashable, Any] = {}
-        self._sums: dict[Node, Affine | None] = {}
-
-    def recall(self, key: Hashable) -> Any:
-        return self._known.get(key)
-
-    def remember(self, key: Hashable, value: Any) -> None:
-        self._known[key] = value
-
-    def settled(self, size: Node) -> Node:
-        return size
+        self._whole, self._known, self._sums = whole, dict[Hashable, Any](), dict[Node, Affine | None]()
+        super().__init__(self._known.get, self._known.__setitem__, lambda size: size)
 
     @contextmanager
     def supposing(self) -> Iterator[None]:
         """What is learnt inside is forgotten afterwards."""
-        outer, self._known = self._known, dict(self._known)
+        outer = dict(self._known)
         yield
-        self._known = outer
+        self._known.clear()
+        self._known.update(outer)
 
     def affine(self, node: Node, depth: int = _DEEPEST_FORMULA) -> Affine | None:
         if node not in self._sums:

@@ -14,15 +14,12 @@ from hilbert.ir.nodes import VIEWS, Block, CheckFailed, Node
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES
 from hilbert.ir.primitives.contraction.subscripts import Subscripts, distinct
 from hilbert.ir.primitives.reports import catch, verify
+from hilbert.trampoline import TooLong
 
 # The search gives up after this many nodes, where this many entries count as one more. That is a few seconds.
 _MOST_STEPS, _ENTRIES_IN_A_STEP = 1_000_000, 1000
 # Origins count up from here, so that the least is the earliest. An entry that has none holds 0.
 _FIRST_ORIGIN = -(2.0**52)
-
-
-class TooLong(Exception):
-    """Stops a search that has taken all its steps."""
 
 
 class Traced(NamedTuple):

@@ -9,8 +9,8 @@ how far back a table reads. `schedule/proofs.py` asks again once the loops are i
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from typing import Any, Protocol
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
 
 from hilbert.ir.affine import Affine, Position, Unknown, quotient, unknowns
 from hilbert.ir.nodes import Node
@@ -20,27 +20,24 @@ _DEEPEST_FORMULA, _STEPS_OF_A_PROOF, _FACTS_KEPT, _LONGEST_CHAIN = 8, 60, 12, 2
 _LARGEST_CONSTANT, _LARGEST_FACTOR = 2**40, 2**20
 
 
-class Memory(Protocol):
-    """Keeps what holds on every path to the place in hand."""
-
-    def recall(self, key: Hashable) -> Any: ...
-    def remember(self, key: Hashable, value: Any) -> None: ...
-    def settled(self, size: Node) -> Node: ...
-
-
 class Bounds:
-    def __init__(self, memory: Memory, sharing: Bounds | None = None) -> None:
-        """`sharing` is a prover whose facts are in this memory too, and which must order the unknowns alike."""
-        self._memory, self._steps = memory, 0
+    def __init__(
+        self,
+        recall: Callable[[Hashable], Any],
+        remember: Callable[[Hashable, Any], None],
+        settled: Callable[[Node], Node],
+    ) -> None:
+        """The first two keep what holds on every path to the place in hand. `settled` picks one of equal sizes."""
+        self._recall, self._remember, self._settled, self._steps = recall, remember, settled, 0
         # Unknowns are removed from the highest key down: tensors, then positions, then scalars from the innermost.
-        self._order: dict[Unknown, tuple[int, int, int]] = sharing._order if sharing else {}
+        self.order: dict[Unknown, tuple[int, int, int]] = {}
 
     def note_size(self, size: Node) -> None:
         """Notes that a value is whole, and 0 or more."""
-        self._memory.remember(("size", size), True)
+        self._remember(("size", size), True)
 
     def _is_noted(self, node: Node) -> bool:
-        return bool(self._memory.recall(("size", node)))
+        return bool(self._recall(("size", node)))
 
     def is_size(self, node: Node) -> bool:
         return self._is_noted(node) or self.follows(self.affine(node))
@@ -114,7 +111,7 @@ class Bounds:
             return self._unknown(Position(0, node.shape[0]))
         if not depth:
             return None
-        if (settled := self._memory.settled(node)) is not node:
+        if (settled := self._settled(node)) is not node:
             return self.affine(settled, depth - 1)
         if node.op in ("+", "−", "·", "negate", "abs", "min", "max", "spread"):
             parts = [part for arg in node.args if (part := self.affine(arg, depth - 1))]
@@ -145,9 +142,9 @@ class Bounds:
         return self._unknown(node)
 
     def _unknown(self, unknown: Unknown) -> Affine:
-        if unknown not in self._order:
+        if unknown not in self.order:
             kind, depth = (1, 0) if isinstance(unknown, Position) else (2 * bool(unknown.rank), unknown.depth)
-            self._order[unknown] = kind, depth, len(self._order)
+            self.order[unknown] = kind, depth, len(self.order)
         return Affine(0, {unknown: 1})
 
     def learn(self, fact: Affine | None, chain: int = _LONGEST_CHAIN) -> None:
@@ -157,10 +154,10 @@ class Bounds:
         """
         if fact is None or not fact.terms:
             return
-        unknown = max(fact.terms, key=self._order.__getitem__)
+        unknown = max(fact.terms, key=self.order.__getitem__)
         if fact not in (known := list(self._facts(unknown))):
-            filed = self._memory.recall(("facts", unknown)) or ()
-            self._memory.remember(("facts", unknown), (fact, *filed[:_FACTS_KEPT]))
+            filed = self._recall(("facts", unknown)) or ()
+            self._remember(("facts", unknown), (fact, *filed[:_FACTS_KEPT]))
             factor = fact.terms[unknown]
             for other in known if chain else ():
                 if (own := other.terms.get(unknown, 0)) * factor < 0:
@@ -174,7 +171,7 @@ class Bounds:
     def _search(self, goal: Affine) -> bool:
         if not goal.terms:
             return goal.constant >= 0
-        unknown = max(goal.terms, key=self._order.__getitem__)
+        unknown = max(goal.terms, key=self.order.__getitem__)
         factor, self._steps = goal.terms[unknown], self._steps - 1
         for fact in self._facts(unknown):
             own = fact.terms.get(unknown, 0)
@@ -197,7 +194,7 @@ class Bounds:
         if isinstance(unknown, Position):
             yield from [itself, size - 1 - itself] if (size := self.affine(unknown.size)) else [itself]
             return
-        yield from self._memory.recall(("facts", unknown)) or ()
+        yield from self._recall(("facts", unknown)) or ()
         if unknown.op == "abs" or self._is_noted(unknown):
             yield itself
         yield from (case - itself if unknown.op == "min" else itself - case for case in self._cases(unknown))

@@ -51,10 +51,9 @@ def _misfit(template: str, ranks: Sequence[int], failure: Failure) -> str:
 class Builder:
     def __init__(self, params: tuple[Node, ...] = (), options: Options = DEFAULTS) -> None:
         self.top, self.options = Block(params), options
-        # These are the shortcuts that were taken, and whether `_isHot` was asked.
-        self.shortcuts: list[Site] = []
-        self.has_hot_version = False
-        self.bounds = Bounds(self)
+        # These say whether a shortcut was taken, and whether `_isHot` was asked.
+        self.shortcuts = self.has_hot_version = False
+        self.bounds = Bounds(self.recall, self.remember, self.settled)
         # The first is set while only the shapes of what is built matter, and the second once a shape has been guessed.
         self.is_sketching = self.has_guessed = False
         self.site: Site | None = None

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from hilbert.analysis.kinds import Marked
-from hilbert.frontend.lowering import Fields, Outline, Size
+from hilbert.frontend.lowering import Outline, Size
+from hilbert.frontend.lowering.values import Record, record
 from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.nodes import Headings
 from hilbert.python.alignment import labelled_arguments
@@ -73,7 +74,7 @@ class Layout:
         for parameter in definition.parameters:
             if (size := parameter.levels) and isinstance(each := arguments.get(parameter.name), Labelled):
                 axes = tuple(self._axes(each.level_vector, (size,)))
-                self.outlines[parameter.name] = Fields((("positions", outlines[parameter.name]), ("levels", axes)))
+                self.outlines[parameter.name] = record((("positions", outlines[parameter.name]), ("levels", axes)))
                 if axes[0] in self.along:
                     levels[size] = list(self.along[axes[0]])
         # By this note the records of a result remember the call's levels.
@@ -86,7 +87,7 @@ class Layout:
 
     def _outline(self, argument: Argument, label: str, stated: tuple[str | int, ...]) -> Outline:
         if isinstance(argument, dict):
-            return Fields(
+            return record(
                 tuple((name, self._outline(inner, f"{label}.{name}", ())) for name, inner in argument.items())
             )
         if isinstance(argument, Definition):
@@ -134,7 +135,7 @@ class Prepared:
         steps = [dates for k, dates in dated.items() if k in kinds.ordered]
         # These dates may not suit the program. Each says whether it is taken as consecutive steps, or only by order.
         self.doubtful = {dates: dates in steps for dates in dated.values() if dates.flaw(dates in steps)}
-        names = list(_tensor_names(Fields(tuple(layout.outlines.items())), ""))
+        names = list(_tensor_names(record(tuple(layout.outlines.items())), ""))
         # These arguments are indexes with an entry for each row that they index, as a mask has.
         self.like_masks = [
             names[index - len(lengths)]
@@ -143,9 +144,9 @@ class Prepared:
         ]
 
 
-def _tensor_names(outline: Outline, path: str) -> Iterator[str]:
-    if isinstance(outline, Fields):
-        for name, inner in outline.outlines:
+def _tensor_names(outline: object, path: str) -> Iterator[str]:
+    if isinstance(outline, Record):
+        for name, inner in outline.fields:
             yield from _tensor_names(inner, f"{path}.{name}")
     elif not isinstance(outline, Definition):
         yield path[1:]

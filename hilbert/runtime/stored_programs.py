@@ -7,21 +7,18 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hilbert import limits
-from hilbert.errors import HilbertError
-from hilbert.frontend.lowering import Fields, Outline, Size, lower
+from hilbert.frontend.lowering import Outline, Size
+from hilbert.frontend.lowering.values import bundled, leaves, with_leaves
 from hilbert.frontend.modules.scope import Definition
 from hilbert.ir.nodes import walk
 from hilbert.ir.options import Options
 from hilbert.passes.schedule import Program
 from hilbert.runtime import cache
-
-if TYPE_CHECKING:
-    from hilbert.frontend.lowering.calls import Callee
 
 # A shorter program compiles in a few milliseconds.
 _FEWEST_NODES = 150
@@ -41,18 +38,14 @@ def _compiler() -> str:
 _COMPILER = _compiler()
 
 
-class _NoSource(Exception):
-    """Signals that a definition's module has no digest, so its program cannot be cached."""
-
-
 def program_of(
     definition: Definition, arguments: Mapping[str, Outline], sizes: Sequence[Size], options: Options
 ) -> Program:
-    try:
-        call = _described(definition), _described(Fields(tuple(arguments.items()))), [size.labelled for size in sizes]
-    except _NoSource:
+    outline = bundled([definition, *arguments.values()])
+    if not all(each.module.digest for each in leaves(outline) if isinstance(each, Definition)):
         return compile_program(definition, arguments, sizes, options)
-    program: Program | None = _read(key := _key(call, options))
+    call = with_leaves(outline, lambda each: (each.module.digest, each.name) if isinstance(each, Definition) else each)
+    program: Program | None = _read(key := _key((call, list(arguments), [size.labelled for size in sizes], options)))
     if program is None:
         _write(key, program := compile_program(definition, arguments, sizes, options), program)
     return program
@@ -66,50 +59,21 @@ def compile_program(
     inspect: Callable[[str, Program], None] = lambda name, program: None,
 ) -> Program:
     """Lowers a definition and runs the passes. `inspect` sees the IR after each pass."""
+    # A process that finds its programs in the cache needs none of these.
+    from hilbert.frontend.lowering.calls import Compiler
+    from hilbert.frontend.lowering.programs import lower
     from hilbert.passes.pipeline import run_passes
 
-    def compiled(program: Program) -> Program:
-        return run_passes(program, options.optimize, inspect)
-
-    callees = _Callees(options, compiled) if options.keeps_calls or options.keeps_asked else None
-    try:
-        return compiled(lower(definition, arguments, sizes, options, callees))
-    except HilbertError:
-        if not (callees and callees.were_sought):
-            raise
-    # Inlining the calls may let it compile. If it is still a mistake, the error now has its usual wording.
-    return compile_program(definition, arguments, sizes, options._replace(keeps_calls=False, keeps_asked=False))
+    compiler = Compiler(
+        compiled=lambda program: run_passes(program, options.optimize, inspect),
+        find=lambda description: _read(_key(description)),
+        keep=lambda description, callee: _write(_key(description), callee.program, callee),
+    )
+    return lower(definition, arguments, sizes, options, compiler)
 
 
-class _Callees:
-    def __init__(self, options: Options, compiled: Callable[[Program], Program]) -> None:
-        # A callee is the same whatever these two are.
-        options = options._replace(takes_shortcuts=False, is_hot=False)
-        self._options, self._compiled, self.were_sought = options, compiled, False
-
-    def find(self, description: object) -> Callee | None:
-        self.were_sought = True
-        callee: Callee | None = _read(_key(description, self._options))
-        return callee
-
-    def add(self, description: object, lowered: Callee, is_for_all_sizes: bool) -> Callee:
-        callee = lowered._replace(program=self._compiled(Program(lowered.program, is_for_all_sizes=is_for_all_sizes)))
-        _write(_key(description, self._options), callee.program, callee)
-        return callee
-
-
-def _described(outline: Outline) -> object:
-    if isinstance(outline, Fields):
-        return [(name, _described(inner)) for name, inner in outline.outlines]
-    if not isinstance(outline, Definition):
-        return outline
-    if not outline.module.digest:
-        raise _NoSource
-    return f"{outline.module.digest} {outline.name}"
-
-
-def _key(description: object, options: Options) -> str:
-    return hashlib.sha256(ascii((_COMPILER, description, options)).encode()).hexdigest()
+def _key(description: object) -> str:
+    return hashlib.sha256(ascii((_COMPILER, description)).encode()).hexdigest()
 
 
 def _read(key: str) -> Any:

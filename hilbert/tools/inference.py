@@ -182,12 +182,12 @@ class Inference:
                 return self._record(expression, scope)
             case tree.TensorLiteral(span, rows):
                 return self._built_in(span, scope, built_ins.stacked, [self._numbers(row, scope) for row in rows])
-            case tree.LocalDefinition(span, declaration):
-                definition, outer = scope.definition.inner(declaration), scope.site(span).definition
+            case tree.Declaration(span):
+                definition, outer = scope.definition.outermost.inner[span], scope.site(span).definition
                 if scope.caller is None:
                     self._enter(scope._replace(definition=definition, locals=dict(scope.locals), outer=outer), None)
                 return Closure(definition, dict(scope.locals), outer)
-            case tree.Comprehension() | tree.Recurrence():
+            case tree.Comprehension():
                 return self._iterated(expression, scope._replace(locals=dict(scope.locals)))
             case tree.Derivative(_, of, by):
                 u, x = self.form(of, scope), self.form(by, scope)
@@ -254,7 +254,7 @@ class Inference:
 
     def _subscripted(self, read: tree.Subscripted, scope: Scope) -> Form:
         form, label = self.form(read.target, scope), scope.label(read.target) or "this"
-        ends = iter([self._numbers(each, scope) for each in tree.children(read)[1:]])
+        ends = iter([self._numbers(each, scope) for each in tree.children(read.subscripts)])
         subscripts = [
             slice(each.start and next(ends), each.stop and next(ends)) if isinstance(each, tree.Slice) else next(ends)
             for each in read.subscripts
@@ -311,13 +311,13 @@ class Inference:
             self.note(span, name, fields[name], {})
         return record(fields) if isinstance(base, Record) else UNKNOWN
 
-    def _iterated(self, form: tree.Comprehension | tree.Recurrence, scope: Scope) -> Form:
+    def _iterated(self, form: tree.Comprehension, scope: Scope) -> Form:
         lengths: list[Size] = []
         for span, name, source in form.indices:
             rows = self.form(source, scope) if source else Numbers((None,))
             lengths.append(rows.shape[0] if isinstance(rows, Numbers) and rows.shape else None)
             self._bind(scope, name, Named(built_ins.subscripted(rows, [Numbers((), vary=True)]), span))
-        if isinstance(form, tree.Recurrence):
+        if form.name:
             self._bind(scope, form.name, Named(PENDING, form.span))
             entry = self.form(form.body, scope)
             if isinstance(entry, Record) and self.steps > 0:

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from types import SimpleNamespace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from hilbert.analysis.kinds import infer_kinds
-from hilbert.errors import DefinitionResultError, DomainError, HilbertError, ShapeError
-from hilbert.frontend.lowering import Fields, Outline, Size, lower
-from hilbert.frontend.lowering.calls import Callee
-from hilbert.frontend.lowering.values import Value
+from hilbert.errors import DefinitionResultError, DomainError, ShapeError
+from hilbert.frontend.lowering import Outline, Size
+from hilbert.frontend.lowering.calls import Callee, Compiler
+from hilbert.frontend.lowering.programs import lower
+from hilbert.frontend.lowering.values import Value, record
 from hilbert.frontend.modules.scope import Definition
 from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Block, Diagnostic, Failure, Headings, Node
 from hilbert.ir.options import Options
+from hilbert.passes.schedule import Program
 
+# Large callees, such as an optimiser, are remembered, so that each is lowered once and not for every fit.
+_CALLEES: dict[object, Callee] = {}
 _CALLEES_KEPT = 32
 
 
@@ -39,54 +42,35 @@ def lower_stated(definition: Definition) -> Lowered:
         shape = parameter.shape or ()
         if not parameter.is_ragged:
             return axes(*shape)
-        return Fields((("values", axes(f"sum({parameter.name}.lengths)", *shape[2:])), ("lengths", axes(shape[0]))))
+        return record((("values", axes(f"sum({parameter.name}.lengths)", *shape[2:])), ("lengths", axes(shape[0]))))
 
     outlines = {parameter.name: outline(parameter) for parameter in required}
     try:
-        block, result = _lowered(definition, outlines, [Size(text) for text in numbers])
+        compiler = Compiler(_with_kinds, _CALLEES.get, _keep)
+        program = lower(definition, outlines, list(map(Size, numbers)), Options(keeps_calls=True), compiler)
     except (DefinitionResultError, DomainError) as mistake:
         # A def may give definitions, as a family of distributions does, and may require one of its optional parameters.
         has_optional = any(parameter.is_optional for parameter in definition.parameters)
         if has_optional if isinstance(mistake, DomainError) else not definition.declaration.is_entry:
             return Lowered(None, [])
         raise
-    doubts = _doubts(block, dict(zip(block.params, numbers, strict=False)))
+    doubts = _doubts(program.block, dict(zip(program.block.params, numbers, strict=False)))
     # A fit calls its model from several places.
     return Lowered(
-        result, list({(each.message, *each.places[:1], *each.places[-1:]): each for each in doubts}.values())
+        program.result, list({(each.message, *each.places[:1], *each.places[-1:]): each for each in doubts}.values())
     )
 
 
-class _Callees:
-    """Remembers large callees, such as an optimiser, so that each is lowered once and not for every fit."""
-
-    known: ClassVar[dict[object, Callee]] = {}
-    were_sought = False
-
-    def find(self, description: object) -> Callee | None:
-        self.were_sought = True
-        return self.known.get(description)
-
-    def add(self, description: object, lowered: Callee, is_for_all_sizes: bool) -> Callee:
-        if len(self.known) >= _CALLEES_KEPT:
-            self.known.clear()
-        # Nothing is to run, and lowering reads no more of a callee's program than this.
-        self.known[description] = kept = lowered._replace(program=SimpleNamespace(kinds=infer_kinds(lowered.program)))
-        return kept
+def _with_kinds(program: Program) -> Program:
+    """Nothing is to run, and no other pass finds mistakes."""
+    program.kinds = infer_kinds(program.block)
+    return program
 
 
-def _lowered(definition: Definition, outlines: Mapping[str, Outline], sizes: list[Size]) -> tuple[Block, Value]:
-    """Keeps calls as the compiler does, and like it, inlines them if that fails."""
-    callees = _Callees()
-    try:
-        program = lower(definition, outlines, sizes, Options(keeps_calls=True), callees)
-        infer_kinds(program.block)
-    except HilbertError:
-        if not callees.were_sought:
-            raise
-        program = lower(definition, outlines, sizes)
-        infer_kinds(program.block)
-    return program.block, program.result
+def _keep(description: object, callee: Callee) -> None:
+    if len(_CALLEES) >= _CALLEES_KEPT:
+        _CALLEES.clear()
+    _CALLEES[description] = callee
 
 
 def _doubts(block: Block, texts: Mapping[Node, str]) -> Iterator[ShapeError]:

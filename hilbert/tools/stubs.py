@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hilbert.errors import HilbertError
-from hilbert.frontend.lowering import lower
+from hilbert.frontend.lowering.programs import lower
 from hilbert.frontend.lowering.values import Record, Value
 from hilbert.frontend.modules.finding import Bundle, bundle_of_target, public_modules
 from hilbert.frontend.modules.linking import define, link

@@ -156,8 +156,8 @@ def test_the_span_of_every_expression_holds_just_its_text():
         text = source.text[each.span.start : each.span.end]
         # A run of lets starts at its first name.
         text = f"let {text}" if source.text[: each.span.start].rstrip().endswith("let") else text
-        is_named = isinstance(each, tree.LocalDefinition) and each.declaration.name != tree.ANONYMOUS
-        if not is_named and not isinstance(each, tree.Recurrence) and text not in "²³":
+        is_named = isinstance(each, tree.Declaration | tree.Comprehension) and each.name not in (tree.ANONYMOUS, "")
+        if not is_named and text not in "²³":
             (again,) = parse(Source("", f"def c ≔ f({text})")).declarations[0].body.arguments
             assert outline(again) == outline(each) and text == text.strip()
     assert len(found) > 100

@@ -260,12 +260,12 @@ def test_an_optimiser_is_lowered_once_for_all_the_fits_in_a_file():
         FIT.replace("f(y)", "f(y: [n], z: [m])").replace("y ∼", "y + z ∼"),
         FIT.split("\n")[-1].replace("f(y)", "g(y: [n])"),
     ]
-    stated_shapes._Callees.known.clear()
+    stated_shapes._CALLEES.clear()
     found = check_source(source_of("m.hb", "\n".join(fits)))
     assert not found.errors and {each.message.partition(":")[0] for each in found.warnings} == {
         "this works only when m = n"
     }
-    assert len(stated_shapes._Callees.known) == 1
+    assert len(stated_shapes._CALLEES) == 1
 
 
 def test_a_broken_module_is_reported_once_for_a_folder(tmp_path):

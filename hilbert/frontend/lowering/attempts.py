@@ -18,7 +18,7 @@ def shortcut(scope: Scope, arguments: Arguments) -> Value:
     """Lowers only one of the two ways. The quick one is for where the time goes: in loops, callbacks and under a ∂."""
     builder = scope.builder
     is_quick = builder.options.takes_shortcuts and bool(builder.depth or builder.variables)
-    builder.shortcuts += [scope.site(arguments[0].span)] * is_quick
+    builder.shortcuts |= is_quick
     value = scope.lower(arguments[0 if is_quick else 1])
     for node in tensors(value) if is_quick else ():
         builder.check(builder.apply("=", node, node), [], ShortcutError, "a shortcut gave NaN")

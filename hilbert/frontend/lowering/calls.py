@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from hilbert.errors import CompileError, DomainError
 from hilbert.frontend.lowering.counted_loops import IN_AN_ENTRY
@@ -38,6 +38,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives.calls import Call, Callback
+from hilbert.passes.schedule import Program
 
 # A definition is worth a program of its own if it has this many expressions, with the definitions that it uses.
 _FEWEST_EXPRESSIONS = 1000
@@ -59,26 +60,25 @@ Request: TypeAlias = tuple[int, _Arguments]
 
 
 class Callee(NamedTuple):
-    program: Any
+    program: Program
     result: Form
     # This holds the form of each request's answer, in the order in which lowering made the requests.
     answers: Mapping[Request, Form]
 
 
-class Callees(Protocol):
-    """Keeps compiled callees, each under a description of its definition and arguments."""
+class Compiler(NamedTuple):
+    """Says how to finish a lowered program, and how to keep callees, each under a description of its arguments."""
 
-    def find(self, description: object) -> Callee | None: ...
+    compiled: Callable[[Program], Program]
+    find: Callable[[object], Callee | None]
+    keep: Callable[[object, Callee], None]
 
-    def add(self, description: object, lowered: Callee, is_for_all_sizes: bool) -> Callee:
-        """Compiles and keeps a callee whose program is still a lowered block, and gives the compiled callee."""
 
-
-def outlined(callees: Callees, scope: Scope, definition: Definition, given: Mapping[str, Local]) -> Value | None:
+def outlined(compiler: Compiler, scope: Scope, definition: Definition, given: Mapping[str, Local]) -> Value | None:
     """Builds the call, or gives None if it is to be inlined, as any under a ∂, a comprehension or a table is."""
     builder, values = scope.builder, [leaf for local in given.values() for leaf in leaves(local.value)]
     passed = list(dict.fromkeys(each for each in values if isinstance(each, Definition | Closure)))
-    is_asked = _is_for_all_sizes(definition)
+    is_asked = (builder.options.keeps_asked or builder.options.keeps_calls) and _is_for_all_sizes(definition)
     is_wanted = passed and builder.options.keeps_calls and not builder.recall(IN_AN_ENTRY)
     if builder.variables or not (is_asked or (is_wanted and _is_a_loop(definition))):
         return None
@@ -91,14 +91,16 @@ def outlined(callees: Callees, scope: Scope, definition: Definition, given: Mapp
     arguments = tuple((name, local.label, _form(local.value, position, passed)) for name, local in given.items())
     # A callee is the same whatever these two options are.
     options = builder.options._replace(takes_shortcuts=False, is_hot=False)
-    callee = callees.find(description := (definition.module.digest, definition.name, arguments, options))
+    callee = compiler.find(description := (definition.module.digest, definition.name, arguments, options))
+    scope.job.has_sought_a_callee = True
     if callee is None and not (definition.module.digest and (is_asked or _is_large(definition))):
         return None
     body = functools.cache(lambda request: _callback(scope, passed[request[0]], request[1]))
     if callee is None or any(body(request)[1] != form for request, form in callee.answers.items()):
         own = Lowering(Builder(options=options), Job(), definition)
         lowered = _lowered(own, arguments, len(sizes), len(passed), lambda request: body(request)[1])
-        callee = callees.add(description, lowered, is_asked)
+        lowered.program.is_for_all_sizes = is_asked
+        compiler.keep(description, callee := lowered._replace(program=compiler.compiled(lowered.program)))
     attr = Call(definition.name, builder.site, callee.program, [size.heading for size in sizes])
     blocks = tuple(body(request)[0] for request in callee.answers)
     return _run(builder, "call", attr, sizes, nodes, callee.result, passed, blocks)
@@ -127,7 +129,7 @@ def _lowered(
     pointers = [Pointer(functools.partial(call_back, position)) for position in range(passed_count)]
     result = _filled(scope, builder.top, scope.definition, sizes, arguments, pointers)
     finish(builder)
-    return Callee(builder.top, result, answers)
+    return Callee(Program(builder.top), result, answers)
 
 
 def _callback(scope: Scope, callee: Definition | Closure, arguments: _Arguments) -> tuple[Block, Form]:
@@ -209,8 +211,7 @@ def _is_for_all_sizes(definition: Definition) -> bool:
 
 def _is_a_loop(definition: Definition) -> bool:
     """Says whether the definition, or a definition inside it, calls itself."""
-    inner = (definition.inner(each.declaration) for each in definition.parts if isinstance(each, tree.LocalDefinition))
-    return any(each.self_calls for each in (definition, *inner))
+    return any(each.self_calls for each in (definition, *definition.inner.values()))
 
 
 def _is_large(definition: Definition) -> bool:
@@ -218,7 +219,7 @@ def _is_large(definition: Definition) -> bool:
     for each in used:
         if (count := count + len(each.parts)) >= _FEWEST_EXPRESSIONS:
             return True
-        names = sorted(tree.free_names(tree.LocalDefinition(each.declaration.span, each.declaration)))
+        names = sorted(tree.free_names(each.declaration))
         used += [
             found for found in map(each.module.lookup, names) if isinstance(found, Definition) and found not in used
         ]

@@ -11,9 +11,13 @@ from hilbert.frontend.lowering.ranges import Range, depends, range_of
 from hilbert.frontend.lowering.scopes import Scope
 from hilbert.frontend.lowering.values import Value, tensors
 from hilbert.frontend.syntax import tree
+from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Node
+from hilbert.ir.primitives.contraction import total
+from hilbert.ir.primitives.contraction.subscripts import SUM
 from hilbert.ir.primitives.filtering import nonzero
 from hilbert.ir.primitives.layout import concatenate, counting, filled
+from hilbert.ir.primitives.sweeps import Sweep, cumsum
 
 NAME = "a comprehension"
 
@@ -72,15 +76,15 @@ class Comprehension(NamedTuple):
         """Lists the combinations of positions that are kept, as a vector for each index. The others take no memory."""
         builder, condition, later = outer.builder, self.form.condition, self.form.indices[k + 1 :]
 
-        def tested(position: Node) -> Row:
-            assert condition is not None
+        def measured(position: Node) -> Row:
             place = index.bind(scope := outer.inner(), position)
-            return Row(_condition(condition, scope), [place])
+            return Row(_condition(condition, scope) if condition else self.range(k + 1, scope).size, [place])
 
-        if not later and condition is None:
+        if not (later or condition):
             return [counting(builder, index.size)]
-        if not later:
-            return [nonzero(builder, *tensors(mapped(builder, NAME, index.size, tested)))]
+        if len(later) + bool(condition) == 1:
+            (measures,) = tensors(mapped(builder, NAME, index.size, measured))
+            return [nonzero(builder, measures)] if condition else _runs(builder, measures)
         loop, zero = CountedLoop(builder, NAME, index.size), builder.constant(0)
         length = loop.carried(())
         lists = [loop.carried((length,)) for _ in (index, *later)]
@@ -92,6 +96,15 @@ class Comprehension(NamedTuple):
         loop.name_entries([place])
         state = {each: (filled(builder, 0, (zero,)), longer[each]) for each in lists}
         return list(loop.close({length: (zero, longer[lists[0]].shape[0])} | state).values())[1:]
+
+
+def _runs(builder: Builder, lengths: Node) -> list[Node]:
+    """Lists, for each place in runs of these lengths, the number of its run and its position there."""
+    starts, shape = builder.apply("−", cumsum(builder, lengths), lengths), (total(builder, SUM, lengths),)
+    # Of the runs that start at one place, only the last has any positions.
+    firsts = builder.add("scatter", (counting(builder, lengths.shape[0]), starts), shape, "max")
+    runs = builder.add("running", (firsts,), shape, Sweep("max"))
+    return [runs, builder.apply("−", counting(builder, shape[0]), builder.read(starts, runs))]
 
 
 def _condition(condition: tree.Expression, scope: Scope) -> Node:

@@ -74,15 +74,13 @@ class Lowering(Scope):
                     return stack(builder, self.operands(rows))
                 case tree.RecordLiteral():
                     return self._record(expression)
-                case tree.LocalDefinition(_, declaration):
-                    name = builder.site.definition if declaration.name == tree.ANONYMOUS else declaration.name
-                    return Closure(self.definition.inner(declaration), name, dict(self.locals), builder.depth)
+                case tree.Declaration(span, name):
+                    name = builder.site.definition if name == tree.ANONYMOUS else name
+                    return Closure(self.definition.outermost.inner[span], name, dict(self.locals), builder.depth)
                 case tree.Derivative(_, of, by):
                     return derivative(builder, self.lower(of), self.lower(by))
-                case tree.Comprehension():
-                    return Comprehension.of(expression, self).value(0, self)
-            assert isinstance(expression, tree.Recurrence)
-            return table(expression, self)
+            assert isinstance(expression, tree.Comprehension)
+            return table(expression, self) if expression.name else Comprehension.of(expression, self).value(0, self)
         except ShapeError as mistake:
             # A sketch drops a path that fails on a guessed shape. A true mistake recurs in the real lowering.
             raise control.NoValue if builder.has_guessed else mistake from None
@@ -142,9 +140,9 @@ class Lowering(Scope):
             case tree.Subscripted(_, tree.Name(_, name) as whole, first) if name in self.locals:
                 is_unfinished = isinstance(self.locals[name].value, Unfinished)
                 is_row = is_unfinished and not any(isinstance(each, tree.Slice) for each in first)
-                if is_row and not any(node.rank for node in self.operands(tree.children(read.target)[1:])):
+                if is_row and not any(node.rank for node in self.operands(tree.children(first))):
                     read = tree.Subscripted(read.span, whole, first + read.subscripts)
-        target, nodes = self.lower(read.target), iter(self.operands(tree.children(read)[1:]))
+        target, nodes = self.lower(read.target), iter(self.operands(tree.children(read.subscripts)))
         subscripts = [
             Window(each.start and next(nodes), each.stop and next(nodes))
             if isinstance(each, tree.Slice)

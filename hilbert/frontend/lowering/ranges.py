@@ -53,7 +53,7 @@ def _worked_out(builder: Builder, rows: Value, position: Node, depth: int = 6) -
     return builder.apply(rows.op, *filter(None, args)) if all(args) else None
 
 
-def range_of(index: tree.Iteration, form: tree.Comprehension | tree.Recurrence, scope: Scope) -> Range:
+def range_of(index: tree.Iteration, form: tree.Comprehension, scope: Scope) -> Range:
     builder, outer, scope.builder.site = scope.builder, scope.builder.site, scope.site(index.span)
     if index.source is None:
         found = Range(index.name, _subscripted_length(index, form, scope))
@@ -67,7 +67,7 @@ def range_of(index: tree.Iteration, form: tree.Comprehension | tree.Recurrence, 
     return found
 
 
-def _subscripted_length(index: tree.Iteration, form: tree.Comprehension | tree.Recurrence, scope: Scope) -> Node:
+def _subscripted_length(index: tree.Iteration, form: tree.Comprehension, scope: Scope) -> Node:
     """Gives the one length of the axes of which an index is a bare subscript."""
     builder, axes = scope.builder, list[Range]()
 
@@ -85,9 +85,8 @@ def _subscripted_length(index: tree.Iteration, form: tree.Comprehension | tree.R
                 return
             search(part, inside := inside.union(bound) if bound else inside)
 
-    names = {each.name for each in form.indices} | ({form.name} if isinstance(form, tree.Recurrence) else set())
-    for part in tree.children(form._replace(indices=form.indices[form.indices.index(index) :])):
-        search(part, names)
+    for part in tree.children((form.indices[form.indices.index(index) :], form.condition, form.body)):
+        search(part, {form.name, *(each.name for each in form.indices)})
     builder.site = scope.site(index.span)
     if not axes:
         problem = f"{index.name} has no range: it is not by itself a subscript of any tensor from outside"

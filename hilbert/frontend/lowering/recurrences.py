@@ -31,7 +31,7 @@ class _Unlike(Exception):
     """An entry has another rank, or other fields, than the base case suggested. It is the argument."""
 
 
-def table(form: tree.Recurrence, scope: Scope) -> Value:
+def table(form: tree.Comprehension, scope: Scope) -> Value:
     builder, axes = scope.builder, list[Axis]()
     for k, index in enumerate(form.indices):
         if depends(form.indices, k):
@@ -60,7 +60,7 @@ def _known_shapes(builder: Builder, model: Value) -> list[Shape]:
 
 
 class _Filler(NamedTuple):
-    form: tree.Recurrence
+    form: tree.Comprehension
     scope: Scope
     axes: Sequence[Axis]
     counts: Shape

@@ -30,6 +30,7 @@ class Job:
 
     # This gives the value of a call that is not to be inlined, and None for any other.
     outlined: Callable[[Scope, Definition, dict[str, Local]], Value | None] = lambda *_: None
+    has_sought_a_callee: bool = False
     # These are the calls that are being inlined, with their names, from the outermost.
     active: dict[object, str] = field(default_factory=dict)
     # Only an expression that has been written out before counts towards the limit on growth.
@@ -85,7 +86,7 @@ class Scope(abc.ABC):
 
     def bind(self, name: str, local: Local) -> None:
         """Binds a name. If some ∂ differentiates by it, its value is a copy with an identity of its own."""
-        is_varying = name in self.definition.varying
+        is_varying = name in self.definition.outermost.varying
         self.locals[name] = local._replace(value=map_tensors(local.value, self._variable)) if is_varying else local
 
     def _variable(self, node: Node) -> Node:

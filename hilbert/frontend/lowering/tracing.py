@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from hilbert.analysis.flow import Flow, sources
-from hilbert.analysis.origins import Loss, TooLong, Tracer
+from hilbert.analysis.origins import Loss, Tracer
 from hilbert.errors import DomainError, Site, chain, number_text
 from hilbert.frontend.lowering.counted_loops import at_entries
 from hilbert.frontend.lowering.requirements import Requirement
@@ -28,6 +28,7 @@ from hilbert.passes.derivatives import remove_markers
 from hilbert.passes.derivatives.builder import DerivativeBuilder
 from hilbert.passes.pipeline import run_passes
 from hilbert.passes.schedule import Program
+from hilbert.trampoline import TooLong
 
 _VALUES_SHOWN = 3
 

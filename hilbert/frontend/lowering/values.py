@@ -109,7 +109,7 @@ def definition_of(callee: Definition | Closure) -> Definition:
     return callee.definition if isinstance(callee, Closure) else callee
 
 
-def record(fields: Sequence[tuple[str, Value]], site: Site | None) -> Record:
+def record(fields: Sequence[tuple[str, Any]], site: Site | None = None) -> Record:
     inner = [value for _, value in fields if isinstance(value, Record)]
     count, depth = len(fields) + sum(each.count for each in inner), 1 + max((each.depth for each in inner), default=0)
     if count > limits.RECORD_FIELDS or depth > limits.RECORD_NESTING:
@@ -118,7 +118,7 @@ def record(fields: Sequence[tuple[str, Value]], site: Site | None) -> Record:
     return Record(tuple(fields), count, depth)
 
 
-def bundled(values: Sequence[Value]) -> Record:
+def bundled(values: Sequence[Any]) -> Record:
     """Gives several values as one, to pass through a branch or a loop together."""
     return Record(tuple((str(position), value) for position, value in enumerate(values)))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from hilbert import limits, trampoline
+from hilbert import limits, locks
 from hilbert.errors import CompileError, Source, Span, nearest
 from hilbert.frontend.modules import on_demand
 from hilbert.frontend.syntax.parser import parse, source_of
@@ -42,11 +42,11 @@ def bundle_of_target(target: Folder, path: SearchPath = None) -> Bundle:
     """Reads the bundle of a target, which is a module's name or the path of a file."""
     finder = _Finder(path)
     if isinstance(target, str) and not target.lower().endswith(".hb") and all(map(str.isidentifier, target.split("."))):
-        trampoline.run(finder.add_module(target, [], None))
+        finder.add_module(target, [], None)
     else:
         file = Path(target).expanduser()
         name = {shipped: name for name, shipped in shipped_modules().items()}.get(file.resolve(), file.stem)
-        trampoline.run(finder.add(name, read_source(file), file.resolve(), [file.parent]))
+        finder.add(name, read_source(file), file.resolve(), [file.parent])
     return tuple(finder.bundle)
 
 
@@ -54,7 +54,7 @@ def bundle_of_text(text: str, path: SearchPath = None, file: str = "<text>") -> 
     if not isinstance(text, str):
         raise CompileError(f"source text is a str, not {type(text).__name__}; hilbert.load reads a file")
     finder = _Finder(path)
-    trampoline.run(finder.add("Main", source_of(file, text), None, []))
+    finder.add("Main", source_of(file, text), None, [])
     return tuple(finder.bundle)
 
 
@@ -95,20 +95,20 @@ class _Finder:
         self._opening: dict[Path | None, str] = {}
         self.bundle: list[ModuleText] = []
 
-    def add(self, name: str, source: Source, file: Path | None, nearby: Sequence[Path]) -> trampoline.Task[int]:
+    def add(self, name: str, source: Source, file: Path | None, nearby: Sequence[Path]) -> None:
         self._opening[file] = name
-        opens = [] if file == self._shipped[CORE] else [(yield self.add_module(CORE, None, None))]
+        opens = [] if file == self._shipped[CORE] else [self.add_module(CORE, None, None)]
         # The shipped modules open only one another, so that no user's file can change them.
         folders = None if file in self._shipped.values() else nearby
         source = source._replace(is_library=folders is None and bool(opens))
-        for opening in on_demand.openings(source) if folders is None else parse(source).openings:
-            opens.append((yield self.add_module(opening.module, folders, opening.span)))
+        openings = on_demand.openings(source) if folders is None else parse(source).openings
+        with locks.deeper_recursion():
+            opens += [self.add_module(opening.module, folders, opening.span) for opening in openings]
         del self._opening[file]
         self._positions[file] = len(self.bundle)
         self.bundle.append(ModuleText(name, source, tuple(opens), folders is None))
-        return self._positions[file]
 
-    def add_module(self, name: str, nearby: Sequence[Path] | None, at: Span | None) -> trampoline.Task[int]:
+    def add_module(self, name: str, nearby: Sequence[Path] | None, at: Span | None) -> int:
         file = self._shipped[name] if nearby is None else self._find(name, nearby, at)
         identity = file.resolve()
         if identity in self._opening:
@@ -116,7 +116,7 @@ class _Finder:
             raise CompileError(f"modules open each other in a circle: {' → '.join(circle)}", at)
         if identity not in self._positions:
             root = file.absolute().parents[name.count(".")]
-            yield self.add(name, read_source(file, at), identity, [file.parent, root])
+            self.add(name, read_source(file, at), identity, [file.parent, root])
         return self._positions[identity]
 
     def _find(self, name: str, nearby: Sequence[Path], at: Span | None) -> Path:

@@ -135,11 +135,11 @@ class _Checker:
                     parts = self._call(expression, locals_, around, inner)
                 case tree.Steps():
                     locals_, parts = self._steps(expression, dict(locals_), around, inner), [expression.body]
-                case tree.LocalDefinition(_, declaration):
-                    local = Definition(declaration, self._module)
+                case tree.Declaration():
+                    local = Definition(expression, self._module)
                     self.definition(local, locals_ | {local.name: local}, around, inner)
                     return local
-                case tree.Comprehension(indices=indices) | tree.Recurrence(indices=indices):
+                case tree.Comprehension(indices=indices):
                     self.unique(indices, "names two indices here")
                     for bound, part in tree.scoped(expression):
                         within = (*around, None) if bound else around
@@ -199,7 +199,7 @@ class _Checker:
     def _steps(self, steps: tree.Steps, locals_: _Locals, around: _Around, depth: int) -> _Locals:
         for step in steps.steps:
             meaning = self._visit(step.value, locals_, around, depth)
-            locals_ |= dict.fromkeys(step.names, meaning if isinstance(step.value, tree.LocalDefinition) else None)
+            locals_ |= dict.fromkeys(step.names, meaning if isinstance(step.value, tree.Declaration) else None)
             if len(set(step.names)) < len(step.names):
                 self.report(CompileError("a name stands twice in this pattern", step.span))
             for name in step.message[1::2] if isinstance(step, tree.Require) else ():

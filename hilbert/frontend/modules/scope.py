@@ -19,13 +19,14 @@ from hilbert.ir.primitives.contraction.subscripts import SEMIRINGS, Semiring
 class Definition:
     """Holds a declaration, and works out what lowering needs to know of its body when that is first asked."""
 
-    def __init__(self, written: tree.Declaration | Unread, module: Module, outer: Definition | None = None) -> None:
-        """If it is a local definition, `outer` is the top-level one in which it stands."""
-        self._written, self.name, self.module, self.outer = written, written.name, module, outer
+    def __init__(self, written: tree.Declaration | Unread, module: Module, outermost: Definition | None = None) -> None:
+        self._written, self.name, self.module, self.outermost = written, written.name, module, outermost or self
 
-    @cached_property
+    @property
     def declaration(self) -> tree.Declaration:
-        return parse(*self._written[1:]).declarations[0] if isinstance(self._written, Unread) else self._written
+        if isinstance(written := self._written, Unread):
+            written = self._written = parse(written.source, written.start, written.stop).declarations[0]
+        return written
 
     @property
     def parameters(self) -> tuple[tree.Parameter, ...]:
@@ -35,34 +36,27 @@ class Definition:
     def is_constant(self) -> bool:
         return self.declaration.parameters is None
 
-    def inner(self, declaration: tree.Declaration) -> Definition:
-        """Gives the local definition for a declaration that stands in this one's body."""
-        return (self.outer or self)._inner[declaration.span]
-
-    @cached_property
-    def _inner(self) -> dict[Span, Definition]:
-        found = (each.declaration for each in self.parts if isinstance(each, tree.LocalDefinition))
-        return {each.span: Definition(each, self.module, self) for each in found}
-
     @cached_property
     def parts(self) -> list[tree.Expression]:
         return tree.expressions(self.declaration)
 
     @cached_property
+    def inner(self) -> dict[Span, Definition]:
+        """Gives the local definitions, by their places."""
+        return {
+            each.span: Definition(each, self.module, self) for each in self.parts if isinstance(each, tree.Declaration)
+        }
+
+    @cached_property
     def varying(self) -> set[str]:
-        """Gives the names that a ∂ differentiates by, anywhere in the outermost definition."""
-        return (
-            self.outer.varying
-            if self.outer
-            else {each.by.name for each in self.parts if isinstance(each, tree.Derivative)}
-        )
+        """Gives the names that a ∂ differentiates by."""
+        return {each.by.name for each in self.parts if isinstance(each, tree.Derivative)}
 
     @cached_property
     def self_calls(self) -> list[tree.Call]:
         calls = [each for each in self.parts if isinstance(each, tree.Call) and tree.dotted(each.callee) == [self.name]]
         is_hidden = any(self.name in each.names for each in self.parameters)
-        uses = tree.free_names(self.declaration.body) if calls and not is_hidden else {}
-        return [call for call in calls if call.callee in uses.get(self.name, ())]
+        return [call for call in calls if not is_hidden and call.callee in self._uses.get(self.name, ())]
 
     def calls_itself_in(self, part: tree.Expression) -> bool:
         return any(part.span.start <= call.span.offset < part.span.end for call in self.self_calls)
@@ -71,8 +65,12 @@ class Definition:
     def changing(self) -> list[str]:
         """Lists the parameters that some self-call does not pass on as they are."""
         passed = [dict(zip(self.match(call.keywords, call.span), call.values, strict=True)) for call in self.self_calls]
-        uses, names = tree.free_names(self.declaration.body), [each.name for each in self.parameters]
-        return [name for name in names if any(given.get(name) not in uses.get(name, ()) for given in passed)]
+        names = [each.name for each in self.parameters]
+        return [name for name in names if any(given.get(name) not in self._uses.get(name, ()) for given in passed)]
+
+    @cached_property
+    def _uses(self) -> dict[str, list[tree.Name]]:
+        return tree.free_names(self.declaration.body)
 
     def match(self, keywords: Sequence[str | None], where: Site | Span | None) -> list[str]:
         """Lists the parameter that each argument goes to. `keywords` has None for an argument without a name."""

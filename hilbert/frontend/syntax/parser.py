@@ -154,10 +154,10 @@ class Parser:
         span, name = self._name(first)
         if self._take("("):
             declaration = tree.Declaration(span, name, self._listed(self._parameter, ")", True), self._after("≔"))
-            return tree.Binding(span, name, tree.LocalDefinition(span, declaration))
+            return tree.Binding(span, name, declaration)
         if self._take("["):
             indices, _, body = self._listed(self._index), self._need("]"), self._after("≔")
-            return tree.Binding(span, name, tree.Recurrence(self._whole(span), name, indices, body))
+            return tree.Binding(span, name, tree.Comprehension(self._whole(span), body, indices, name=name))
         return tree.Binding(span, name, self._after("≔"))
 
     def _requirement(self, keyword: Token) -> tree.Require:
@@ -183,7 +183,7 @@ class Parser:
             raise CompileError("only the names of parameters stand before ↦", other.span)
         body, span = self._expression(), self._whole(names[0].span, first)
         parameters = tuple(tree.Parameter(*cast(tree.Name, name), None, None) for name in names)
-        return tree.LocalDefinition(span, tree.Declaration(span, tree.ANONYMOUS, parameters, body))
+        return tree.Declaration(span, tree.ANONYMOUS, parameters, body)
 
     def _formula(self, lowest: int = 0, left: tree.Expression | None = None) -> tree.Expression:
         """Parses operands and operators, down to those of the lowest level. The first operand may have been read."""

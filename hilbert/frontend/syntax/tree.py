@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from hilbert.errors import Span
 
@@ -143,13 +143,6 @@ class Steps(NamedTuple):
     body: Expression
 
 
-class LocalDefinition(NamedTuple):
-    """Stands for `f(a) ≔ e` in a `let`, or for `a ↦ e`, whose name is ANONYMOUS."""
-
-    span: Span
-    declaration: Declaration
-
-
 class Iteration(NamedTuple):
     """Holds an index, and what it runs over if that is written out."""
 
@@ -162,30 +155,15 @@ class Comprehension(NamedTuple):
     span: Span
     body: Expression
     indices: tuple[Iteration, ...]
-    condition: Expression | None
-
-
-class Recurrence(NamedTuple):
-    """Stands for a table: a comprehension that can read its own earlier entries under its name."""
-
-    span: Span
-    name: str
-    indices: tuple[Iteration, ...]
-    body: Expression
+    condition: Expression | None = None
+    # This is set for a table, which can read its own earlier entries under this name.
+    name: str = ""
 
 
 class Derivative(NamedTuple):
     span: Span
     of: Expression
     by: Name
-
-
-# fmt: off
-Expression: TypeAlias = (
-    Number | Text | Name | Prefix | Chain | Call | Subscripted | FieldAccess | TensorLiteral | RecordLiteral | If
-    | Steps | LocalDefinition | Comprehension | Recurrence | Derivative
-)
-# fmt: on
 
 
 class Parameter(NamedTuple):
@@ -218,7 +196,7 @@ class Parameter(NamedTuple):
 
 
 class Declaration(NamedTuple):
-    """Stands for a `def` or an `fn`. A constant has no parameter list."""
+    """Stands for a `def`, an `fn`, `f(a) ≔ e` in a `let`, or an ANONYMOUS `a ↦ e`. A constant has no parameters."""
 
     span: Span
     name: str
@@ -226,6 +204,15 @@ class Declaration(NamedTuple):
     body: Expression
     is_entry: bool = False
     doc: str = ""
+
+
+# fmt: off
+Expression: TypeAlias = (
+    Number | Text | Name | Prefix | Chain | Call | Subscripted | FieldAccess | TensorLiteral | RecordLiteral | If
+    | Steps | Declaration | Comprehension | Derivative
+)
+# fmt: on
+_FORMS = frozenset(get_args(Expression))
 
 
 class Opening(NamedTuple):
@@ -247,53 +234,34 @@ def scoped(expression: Expression) -> Iterator[tuple[Sequence[str], Expression]]
                 yield bound, step.value
                 bound = step.names
             yield bound, body
-        case Comprehension(indices=indices, body=body) | Recurrence(indices=indices, body=body):
+        case Comprehension(_, body, indices, condition, name):
             bound = []
             for index in indices:
                 if index.source is not None:
                     yield bound, index.source
                 bound = [*bound, index.name]
-            if isinstance(expression, Recurrence):
-                bound = [expression.name, *bound]
-            elif expression.condition is not None:
-                yield bound, expression.condition
-            yield bound, body
-        case LocalDefinition(_, declaration):
-            parameters = declaration.parameters or ()
-            bound = [declaration.name, *(name for parameter in parameters for name in parameter.names)]
-            yield from ((bound, each.default) for each in parameters if each.default is not None)
-            yield bound, declaration.body
+            yield from (([name, *bound], part) for part in (condition, body) if part is not None)
+        case Declaration(_, name, parameters):
+            bound = [name, *(name for parameter in parameters or () for name in parameter.names)]
+            yield from ((bound, part) for part in children(expression))
         case _:
-            yield from (((), part) for part in _operands(expression) if part is not None)
+            yield from (((), part) for part in children(expression))
 
 
-def _operands(expression: Expression) -> Sequence[Expression | None]:
-    match expression:
-        case Prefix(operand=inner) | FieldAccess(target=inner):
-            return [inner]
-        case Chain(operands=parts) | TensorLiteral(rows=parts):
-            return parts
-        case Call(_, callee):
-            return [callee, *expression.values]
-        case Subscripted(_, target, subscripts):
-            ends = ([each.start, each.stop] if isinstance(each, Slice) else [each] for each in subscripts)
-            return [target, *(end for pair in ends for end in pair)]
-        case RecordLiteral(_, fields, base):
-            return [base, *(each.value for each in fields)]
-        case If(_, condition, then, otherwise):
-            return [condition, then, otherwise]
-        case Derivative(_, of, by):
-            return [of, by]
-    return []
-
-
-def children(expression: Expression) -> list[Expression]:
-    return [part for _, part in scoped(expression)]
+def children(form: tuple[object, ...]) -> list[Expression]:
+    """Lists the outermost expressions in the fields of a form."""
+    found = list[Any]()
+    for part in form:
+        if type(part) in _FORMS:
+            found.append(part)
+        elif isinstance(part, tuple) and not isinstance(part, Span):
+            found += children(part)
+    return found
 
 
 def expressions(declaration: Declaration) -> list[Expression]:
     """Lists every expression in a declaration, including those of its defaults."""
-    found = [declaration.body, *(each.default for each in declaration.parameters or () if each.default is not None)]
+    found = children(declaration)
     for expression in found:
         found += children(expression)
     return found

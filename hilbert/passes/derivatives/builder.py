@@ -19,7 +19,8 @@ class DerivativeBuilder(Builder):
     def __init__(self, builder: Builder) -> None:
         vars(self).update(vars(builder), _scopes=list(builder._scopes))
         # What it learns of sizes inside its own blocks must not hold where the other builder stands.
-        self.bounds = Bounds(self, builder.bounds)
+        self.bounds = Bounds(self.recall, self.remember, self.settled)
+        self.bounds.order = builder.bounds.order
 
     def same_size(self, a: Node, b: Node, operands: Sequence[Node], template: str) -> Node:
         return a
