@@ -58,7 +58,8 @@ class Function:
                         definition, arguments, prepared.doubtful, run, tensors, executable.program.kinds.results
                     )
                 if executable.program.may_report:
-                    outputs = (reporter := Reporter(self.__name__)).run(executable.run, *layout.lengths, *tensors)
+                    with Reporter(self.__name__) as reporter:
+                        outputs = executable.run(*layout.lengths, *tensors)
                     reporter.issue_warnings(layout.headings, codebook.worded if codebook else str)
                 else:
                     outputs = executable.run(*layout.lengths, *tensors)

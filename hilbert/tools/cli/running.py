@@ -7,10 +7,7 @@ import importlib
 import shutil
 import sys
 import textwrap
-import threading
-import time
 from argparse import Namespace
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,7 +21,7 @@ from hilbert.python.files import saving, writing
 from hilbert.python.files.destinations import check_destination, replacing
 from hilbert.python.functions import Function
 from hilbert.python.library import Library
-from hilbert.python.reporting import DISPLAY, SECONDS_BEFORE_A_BAR, SECONDS_BETWEEN_DRAWINGS
+from hilbert.python.reporting import Reporter
 from hilbert.python.results import Result
 from hilbert.python.summaries import summarised
 from hilbert.python.tables import Contents, field_of
@@ -34,7 +31,6 @@ from hilbert.tools.cli.values import Reader
 _PICTURES = (".png", ".svg", ".pdf")
 # A parameter of this name heads its axis of a plain array, which has no notes to say what does.
 _TIMES = "times"
-_LONGEST_STATUS = 79
 
 
 def run(options: Namespace) -> None:
@@ -43,7 +39,7 @@ def run(options: Namespace) -> None:
         if options.json or out or plot or names:
             raise HilbertError(f"name the function to run; `hilbert run {options.target}` lists them")
         return print(_entry_points(reader.library))
-    with _progress(options.function):
+    with Reporter(f"running {options.function}", has_clock=True):
         function, arguments = _call(reader, options)
         for option, file, suffixes in ("--out", out, writing.WRITERS), ("--plot", plot, _PICTURES):
             if file is not None:
@@ -70,7 +66,7 @@ def run(options: Namespace) -> None:
 
 
 def explain(options: Namespace) -> None:
-    with _progress(options.function):
+    with Reporter(f"running {options.function}", has_clock=True):
         function, arguments = _call(Reader(options), options)
         explanation = function.explain(**arguments)
     print(explanation)
@@ -112,26 +108,3 @@ def _entry_points(library: Library) -> str:
         summary = " ".join(declaration.doc.partition(">>>")[0].split()).partition(". ")[0].removesuffix(".")
         lines += textwrap.wrap(summary and f"{summary}.", width, initial_indent=" " * 4, subsequent_indent=" " * 4)
     return "\n".join(lines) or f"{module.name} has no public definitions"
-
-
-@contextlib.contextmanager
-def _progress(name: str) -> Iterator[None]:
-    """On a terminal, shows that a long run is alive, for how long it has been, and the last bar that it reported."""
-    status, start, has_ended = {"bar": name}, time.monotonic(), threading.Event()
-
-    def draw() -> None:
-        line = ""
-        while sys.stderr.isatty() and not has_ended.wait(SECONDS_BETWEEN_DRAWINGS if line else SECONDS_BEFORE_A_BAR):
-            line = f"running {status['bar']}, {time.monotonic() - start:.0f} s"[:_LONGEST_STATUS]
-            # The cursor goes back, so that a note overwrites the line.
-            print(line, end="\r", file=sys.stderr, flush=True)
-        print(" " * len(line), end=line and "\r", file=sys.stderr, flush=True)
-
-    outer = DISPLAY.set(lambda bar: status.update(bar=bar.rpartition(",")[0]))
-    (clock := threading.Thread(target=draw, daemon=True)).start()
-    try:
-        yield
-    finally:
-        has_ended.set()
-        clock.join()
-        DISPLAY.reset(outer)
