@@ -13,7 +13,7 @@ from hilbert.passes.rewrites import rewrite
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.appending import append_in_place
 from hilbert.passes.schedule.columns import keep_columns
-from hilbert.passes.schedule.counters import leave_blank, merge_counters
+from hilbert.passes.schedule.counters import merge_counters
 from hilbert.passes.schedule.filters import count_without_listing
 from hilbert.passes.schedule.hoisting import find_invariants
 from hilbert.passes.schedule.memory import guard_memory
@@ -26,7 +26,7 @@ class Pass(NamedTuple):
     """Describes one step of the pipeline, which edits the program that it is given."""
 
     name: str
-    run: Callable[[Program], None]
+    run: Callable[[Program], object]
     # It relies on the work of these earlier passes.
     after: tuple[str, ...] = ()
     # `optimize=False` runs only the passes that are required.
@@ -67,11 +67,10 @@ PASSES = (
     Pass("find writable", find_writable, after=("append in place",), is_required=True),
     Pass("sink", sink, after=("find writable",), is_required=True),
     Pass("guard memory", guard_memory, after=("sink",), is_required=True),
-    Pass("find invariants", find_invariants, after=("guard memory",)),
-    Pass("keep columns", keep_columns, after=("find writable", "find invariants")),
+    Pass("keep columns", keep_columns, after=("guard memory",)),
+    Pass("find invariants", find_invariants, after=("keep columns",)),
     # No node may move or gain a reader after this, since a write in place is safe only in this order.
     Pass("insert copies", insert_copies, after=("find writable", "sink"), is_required=True),
-    Pass("leave blank", leave_blank, after=("merge counters", "insert copies")),
 )
 
 

@@ -275,21 +275,20 @@ def test_arguments_that_step_together_read_their_old_values(loads):
 
 
 @pytest.mark.parametrize(
-    ("step", "stop", "expected", "is_blank"),
+    ("step", "stop", "expected"),
     [
-        ("put(h, t, x[t])", "t ≥ n", X, True),
-        ("put(h, t, x[t])", "t = n", X, True),
-        ("put(h, t, x[t])", "t ≥ n − 1", np.r_[X[:-1], 0], False),
-        ("if x[t] > 0.5 then put(h, t, 1) else h", "t ≥ n", X > 0.5, False),
-        ("put(h, t, h[t] + x[t])", "t ≥ n", X, False),
-        ("put(h, t, sum(h) + 1)", "t ≥ n", 2.0 ** np.arange(40), False),
-        ("put(h, floor(t / 2), 1)", "t ≥ n", np.arange(40) < 20, False),
+        ("put(h, t, x[t])", "t ≥ n", X),
+        ("put(h, t, x[t])", "t = n", X),
+        ("put(h, t, x[t])", "t ≥ n − 1", np.r_[X[:-1], 0]),
+        ("if x[t] > 0.5 then put(h, t, 1) else h", "t ≥ n", X > 0.5),
+        ("put(h, t, h[t] + x[t])", "t ≥ n", X),
+        ("put(h, t, sum(h) + 1)", "t ≥ n", 2.0 ** np.arange(40)),
+        ("put(h, floor(t / 2), 1)", "t ≥ n", np.arange(40) < 20),
     ],
 )
-def test_only_a_table_that_is_filled_and_never_read_starts_blank(loads, step, stop, expected, is_blank):
+def test_a_table_holds_zeros_until_its_rows_are_put(loads, step, stop, expected):
     f = loads(f"fn f(x: [n]) ↦ let go(t, h) ≔ if {stop} then h else go(t + 1, {step}) in go(0, zeros(n))").f
     assert_close(f(X), expected)
-    assert ("blank" in operations(f, X)) == is_blank
 
 
 def test_twin_counters_become_one(loads):

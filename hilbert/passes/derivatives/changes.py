@@ -60,12 +60,6 @@ def both(builder: Builder, a: Node, b: Node) -> Node:
     return builder.apply("∧", a, b)
 
 
-def either(builder: Builder, a: Node, b: Node) -> Node:
-    if a is b or a.equals(1) or b.equals(1):
-        return a if a.equals(1) else b
-    return builder.apply("∨", a, b)
-
-
 def added(builder: Builder, total: Change | None, more: Change) -> Change:
     if total is None or total.present.equals(0):
         return more
@@ -74,7 +68,8 @@ def added(builder: Builder, total: Change | None, more: Change) -> Change:
     if total.present is more.present:
         return Change(builder.apply("plus", total.node, more.node), more.present, total.is_clean and more.is_clean)
     node = builder.apply("plus", cleaned(builder, total), cleaned(builder, more))
-    return Change(node, either(builder, total.present, more.present))
+    is_everywhere = total.present.equals(1) or more.present.equals(1)
+    return everywhere(builder, node) if is_everywhere else Change(node, builder.apply("∨", total.present, more.present))
 
 
 def summed(builder: Builder, changes: Iterable[Change]) -> Change:

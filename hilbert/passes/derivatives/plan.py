@@ -47,7 +47,7 @@ class Plan:
         # The backward pass rewinds these arguments, so nothing that is read from them has to be kept.
         self.logs = {param: log for loop in loops for param, log in undo_logs(builder, loop, self.tables)}
         self.rewound = {log.version for log in self.logs.values()}
-        self._updates = {each.node for log in self.logs.values() for each in log.updates if each.node.op not in _READS}
+        self._updates = {node for log in self.logs.values() for node in log.updates if node.op not in _READS}
         self.tables -= self.rewound
         self.inside = defined_in(root)
         lengths = (size for value in (*inputs(root), *self.inside) for size in value.shape)

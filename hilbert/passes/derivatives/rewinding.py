@@ -12,19 +12,13 @@ from typing import NamedTuple
 
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
-from hilbert.ir.nodes import Block, Node, Shape, defined_in, reads, self_calls, walk
+from hilbert.ir.nodes import Block, Node, Shape, blocks_of, defined_in, reads, self_calls, walk
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives.indexing import window
 from hilbert.ir.primitives.layout import concatenate
 from hilbert.passes.derivatives.steps import direct
 
 _ZERO = Node("constant", attr=0.0)
-
-
-class _Update(NamedTuple):
-    node: Node
-    # The log keeps these values in order to undo the update.
-    logged: tuple[Node, ...]
 
 
 class UndoLog(NamedTuple):
@@ -34,18 +28,18 @@ class UndoLog(NamedTuple):
     version: Node
     # This block starts the next turn, and keeps the logged values.
     block: Block
-    # These are the updates of one turn, from the last to the first.
-    updates: Sequence[_Update]
+    # This maps the updates of one turn, from the last to the first, to the values that are kept to undo them.
+    updates: dict[Node, tuple[Node, ...]]
     # This output of the loop holds the argument's last version.
     last: Node
 
     @property
     def values(self) -> list[Node]:
-        logged = [value for update in self.updates for value in update.logged]
+        logged = [value for values in self.updates.values() for value in values]
         return [*(size for value in logged for size in value.shape), *logged]
 
     def rewound(self, builder: Builder, table: Node, popped: Callable[[Node], Node]) -> Node:
-        for node, logged in self.updates:
+        for node, logged in self.updates.items():
             values = list(map(popped, logged))
             if node.op == "put":
                 table = builder.put(table, *values)
@@ -61,7 +55,7 @@ def undo_logs(builder: Builder, loop: Node, tables: Collection[Node]) -> Iterato
     (body,), calls = loop.blocks, self_calls(loop.blocks[0])
     if [call.op for call in calls] != ["again"]:
         return
-    path = list(_path_to(calls[0], body))
+    path = [block for block in blocks_of(body) if calls[0] in self_calls(block)]
     for param, start, after in zip(body.params, loop.args, calls[0].args, strict=True):
         # The last version of a table that an outer loop hands in would have to be kept on every outer turn.
         versions = _versions(param, after) if param.rank and start not in tables else []
@@ -69,17 +63,10 @@ def undo_logs(builder: Builder, loop: Node, tables: Collection[Node]) -> Iterato
         candidates = (param, after)[: 1 + (after in path[-1].nodes)] if len(versions) > 1 else ()
         if version := next((each for each in candidates if _is_read_at_length(loop, path, each, versions)), None):
             pairs = itertools.pairwise(versions)
-            updates = [_logged(next(block for block in path if new in block.nodes), new, old) for new, old in pairs]
+            updates = {new: _logged(next(each for each in path if new in each.nodes), new, old) for new, old in pairs}
             sizes = [size for size in param.shape if size in body.params]
             loop.outputs = (*loop.values, *Copier(builder, {}).declared(_returned(builder, body, (*sizes, param))))
             yield param, UndoLog(version, path[-1], updates, loop.values[-1])
-
-
-def _path_to(call: Node, block: Block) -> Iterator[Block]:
-    yield block
-    for arm in (arm for node in block.nodes if node.op == "branch" for arm in node.blocks):
-        if call in self_calls(arm):
-            yield from _path_to(call, arm)
 
 
 def _versions(param: Node, value: Node, most: int = 8) -> list[Node]:
@@ -109,7 +96,7 @@ def _is_read_at_length(loop: Node, path: Sequence[Block], table: Node, versions:
     )
 
 
-def _logged(block: Block, node: Node, before: Node) -> _Update:
+def _logged(block: Block, node: Node, before: Node) -> tuple[Node, ...]:
     def made(op: Op, *args: Node, shape: Shape = ()) -> Node:
         new = Node(op, args, shape, site=node.site, depth=node.depth)
         block.nodes.insert(block.nodes.index(node), new)
@@ -125,13 +112,13 @@ def _logged(block: Block, node: Node, before: Node) -> _Update:
     if node.op == "put":
         indices = node.args[1:-1]
         shape = (*max((index.shape for index in indices), key=len), *before.shape[len(indices) :])
-        return _Update(node, (*map(own, indices), made("read", before, *indices, shape=shape)))
+        return *map(own, indices), made("read", before, *indices, shape=shape)
     if node.op == "concatenate":
-        return _Update(node, (own(_ZERO if before is node.args[0] else node.args[0].shape[0]), own(before.shape[0])))
+        return own(_ZERO if before is node.args[0] else node.args[0].shape[0]), own(before.shape[0])
     # An empty slice may start anywhere.
     start = made("select", node.shape[0], direct(node).args[1], _ZERO)
     stop = made("+", start, node.shape[0])
-    return _Update(node, (rows(_ZERO, start), rows(stop, made("−", before.shape[0], stop))))
+    return rows(_ZERO, start), rows(stop, made("−", before.shape[0], stop))
 
 
 def _returned(builder: Builder, block: Block, values: tuple[Node, ...]) -> tuple[Node, ...]:

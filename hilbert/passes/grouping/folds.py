@@ -13,7 +13,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from hilbert.analysis.flow import Flow
-from hilbert.analysis.loops import counters, filled_tables, offset, range_of
+from hilbert.analysis.loops import counters, filled_tables, range_of
+from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Block, Looping, Node, blocks_of, walk
 from hilbert.ir.primitives.indexing import pick
 from hilbert.passes.grouping.prefixes import Prefix, Unsuited
@@ -38,19 +39,12 @@ def resume_folds(turn: Turn) -> None:
         fold.plan()
 
 
-def _shifts(nodes: Iterable[Node], base: Node) -> dict[Node, float]:
-    """Finds the nodes that are the base plus a constant, through any number of additions of whole constants."""
-
-    def shift(node: Node) -> float:
-        total = 0.0
-        while node is not base:
-            inner = next((arg for arg in node.args if arg.op != "constant"), None)
-            if not inner or not (step := offset(node, inner)) or step.whole is None:
-                return math.inf
-            node, total = inner, total + step.whole
-        return total
-
-    return {node: total for node in (base, *nodes) if (total := shift(node)) < math.inf}
+def _shifts(builder: Builder, nodes: Iterable[Node], base: Node) -> dict[Node, float]:
+    """Finds the scalars that are the base plus a whole constant."""
+    with builder.inside(Block()):
+        builder.bounds.note_size(base)
+        sums = (node for node in nodes if node.op in ("+", "−") and not node.rank)
+        return {node: gap for node in (base, *sums) if (gap := builder.bounds.difference(node, base)) is not None}
 
 
 class _Fold:
@@ -68,7 +62,8 @@ class _Fold:
             raise Unsuited
         self._turn, self._loop, self._counter, self._first = turn, loop, rising[0], starts[rising[0]].number
         # These map the scalars that are the length, or the counter, plus a constant to that constant.
-        self._ends, self._places = _shifts(turn.inputs[loop], lengths[0]), _shifts(nodes, rising[0])
+        self._ends = _shifts(turn.builder, turn.inputs[loop], lengths[0])
+        self._places = _shifts(turn.builder, nodes, rising[0])
         if any(turn.varies(each) and not each.rank and each not in self._ends for each in turn.inputs[loop]):
             raise Unsuited
         self._prefix = Prefix(turn, lengths[0], [node.args[0] for node in self._reads])
@@ -92,10 +87,8 @@ class _Fold:
         )
 
     def _ignores_order(self, outputs: Sequence[Node]) -> bool:
-        longest, is_uniform = (
-            2 * math.ceil(self._margin) + len(self._state) + 2,
-            all(map(self._is_uniform, self._steps)),
-        )
+        longest = 2 * math.ceil(self._margin) + len(self._state) + 2
+        is_uniform = all(map(self._is_uniform, self._steps))
         return is_uniform and ignores_order(self._loop, outputs, self._ends, self._reads, longest)
 
     def _reach(self, node: Node) -> float:
@@ -162,12 +155,8 @@ class _Fold:
         # Each turn begins with a node that stands for the storing.
         (body,), first = loop.blocks, Node("check", site=loop.site, outputs=())
         storing = dataclasses.replace(loop, blocks=(Block(body.params, [first, *body.nodes], body.results),))
-        inner = LoopCopier(
-            builder,
-            edits | {first: Edit(store)},
-            {key: outer.state[key] for key in (self._counter, *self._state)},
-            outer,
-        )
+        tables = {key: outer.state[key] for key in (self._counter, *self._state)}
+        inner = LoopCopier(builder, edits | {first: Edit(store)}, tables, outer)
         builder.append(inner.edited(storing, list(starts.values()), outer.declared(loop.values)))
         outer.state |= inner.state
 

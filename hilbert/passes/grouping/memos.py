@@ -16,7 +16,7 @@ from hilbert.passes.grouping.turns import DROPPED, Edit, LoopCopier, Turn
 def memoize_groups(turn: Turn) -> None:
     for block in blocks_of(turn.body):
         for node in block.nodes:
-            is_open = node.op == "nonzero" and node in turn.inputs and node not in turn.edits
+            is_open = node.op == "nonzero" and node in turn.nodes and node not in turn.edits
             if is_open and node.values[1] in turn.live():
                 _memoize(turn, block, node)
 

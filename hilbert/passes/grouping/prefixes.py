@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from hilbert.ir.affine import unknowns
 from hilbert.ir.nodes import Block, Node
@@ -24,13 +23,6 @@ _ROW_BY_ROW = ("read", "pick", "spread", "contract", "indices", "varying", *ENTR
 
 class Unsuited(Exception):
     """The turns have no prefix in common, or the loop over it has to start afresh on each."""
-
-
-class Shared(NamedTuple):
-    """Row k of a turn's vector is row `place(k)` of `wholes[vector]`."""
-
-    wholes: dict[Node, Node]
-    place: Callable[[Node], Node]
 
 
 class Prefix:
@@ -98,9 +90,8 @@ class Prefix:
 
     def _has_fixed_end(self, window: Node) -> bool:
         is_clipped = self.length.op == "max" and self.length.args[1].equals(0)
-        start, count = map(
-            self._turn.builder.bounds.affine, (window.args[1], self.length.args[0] if is_clipped else self.length)
-        )
+        length = self.length.args[0] if is_clipped else self.length
+        start, count = map(self._turn.builder.bounds.affine, (window.args[1], length))
         return bool(start and count and not any(map(self._turn.varies, unknowns(start + count))))
 
     def plan(self) -> list[Node]:
@@ -121,8 +112,11 @@ class Prefix:
         """Gives a size that is above every place."""
         return self._turn.builder.apply("+", self.rows, _LONGER_THAN_THE_LOOP)
 
-    def shared(self, copier: LoopCopier) -> Shared:
-        """Builds the shared vectors, which are worked out once. No check guards their rows, so no read may fail."""
+    def shared(self, copier: LoopCopier) -> tuple[dict[Node, Node], Callable[[Node], Node]]:
+        """Builds the shared vectors, and a function that gives the place in them of each row of the turn's own.
+
+        They are worked out once. No check guards their rows, so no read may fail.
+        """
         builder, op, wholes = copier.builder, copier.builder.apply, copier.inner()
         wholes[self.length] = self.room()
         if self._listing:
@@ -150,7 +144,7 @@ class Prefix:
                 return builder.add("pick", args, shape, 0.0)
             return builder.add(node.op, args, shape, node.attr)
 
-        return Shared({vector: whole(vector) for vector in self._vectors}, place)
+        return {vector: whole(vector) for vector in self._vectors}, place
 
 
 def _mixes_rows(node: Node, length: Node) -> bool:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hilbert.analysis.flow import sources
 from hilbert.analysis.loops import range_of
-from hilbert.ir.nodes import Block, Looping, Needs, Node, Shape, defined_in, reads, walk
+from hilbert.ir.nodes import Block, Looping, Needs, Node, Shape, reads, walk
 from hilbert.ir.primitives.layout import filled
 from hilbert.passes.derivatives.builder import Carrier, Copies, DerivativeBuilder
-from hilbert.passes.rewrites.selections import Selection, Slice, operands
+from hilbert.passes.rewrites.selections import Selection, operands
 from hilbert.passes.vectorizing.temporaries import fits_in
 
 
@@ -28,7 +28,7 @@ class Turn:
         self.builder, self.loop, self.body = builder, loop, loop.blocks[0]
         self.counted = range_of(loop)
         self.nodes = list(walk(self.body.nodes, into_loops=False))
-        self.needs, self.inputs = Needs(), {node: _inputs(node) for node in self.nodes}
+        self.needs, self.inputs = Needs(), _Inputs()
         self.varying = set(self.body.params)
         for node in self.nodes:
             if not self.varying.isdisjoint(self.inputs[node]):
@@ -49,10 +49,8 @@ class Turn:
 
     def can_store(self, rows: Node, value: Node) -> bool:
         """Says whether that many copies of a value take no more memory than something that the loop reads."""
-        shape = (rows, *value.shape)
-        return all(map(self.builder.is_known_size, shape)) and fits_in(
-            shape, (each.shape for each in self.needs[self.loop])
-        )
+        shape, room = (rows, *value.shape), (each.shape for each in self.needs[self.loop])
+        return all(map(self.builder.is_known_size, shape)) and fits_in(shape, room)
 
     def selection(self, listing: Node) -> Selection:
         return Selection.of(listing.args[0], self.varies)
@@ -62,7 +60,7 @@ class Turn:
         windows, values = self.selection(listing).windows, operands(listing.args[0], self.varies)
         return [part for value in values for part in ((*value.args, *value.shape) if value in windows else [value])]
 
-    def sorted_slice(self, listing: Node, copies: Copies) -> Slice:
+    def sorted_slice(self, listing: Node, copies: Copies) -> tuple[Node, Node, Node]:
         return self.selection(listing).over_all_rows(self.builder, copies.value, self.varies).sorted_slice(self.builder)
 
     def sources(self, values: Iterable[Node]) -> list[Node]:
@@ -107,21 +105,18 @@ def _is_optional(node: Node) -> bool:
     return not node.blocks and node.op not in ("check", "again")
 
 
-def _inputs(node: Node) -> list[Node]:
-    """Gives what a node's values, and whether it fails, depend on. What only a message shows is left out."""
-    if not node.blocks:
-        return reads(node.args[:1] if node.op == "check" else node.args + node.shape)
-    used = [value for each in walk([node]) for value in (reads(each.args) if each.blocks else _inputs(each))]
-    used += reads(result for each in walk([node]) for block in each.blocks for result in block.results or ())
-    own = defined_in(node)
-    return [value for value in dict.fromkeys(used) if value not in own]
+class _Inputs(Needs):
+    """Maps each node to what its values, and whether it fails, depend on. What only a message shows is left out."""
+
+    def __missing__(self, node: Node) -> dict[Node, None]:
+        return dict.fromkeys(reads(node.args[:1])) if node.op == "check" else super().__missing__(node)
 
 
 class LoopCopier(Carrier):
     """Copies a loop with edits. Its state is further tables, for the edits to update."""
 
     def __init__(
-        self, builder: DerivativeBuilder, edits: Mapping[Node, Edit], state: dict[Hashable, Node], outer: Copies | None
+        self, builder: DerivativeBuilder, edits: Mapping[Node, Edit], state: dict[Any, Node], outer: Copies | None
     ) -> None:
         super().__init__(builder, state, outer)
         self._edits = edits

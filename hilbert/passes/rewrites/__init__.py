@@ -2,6 +2,7 @@
 
 from hilbert.ir.nodes import Block
 from hilbert.passes.rewrites import comparisons, filters, invariants, maxima, repairs, rows, shares, spreads
+from hilbert.passes.rewrites.formulas import on_term
 from hilbert.passes.rewrites.rewriter import Rewriter, Rule
 from hilbert.passes.schedule import Fired
 
@@ -22,10 +23,7 @@ RULES: dict[str, list[Rule]] = {
     "put": [rows.put_directly],
     "contract": [
         repairs.sum_in_arms,
-        comparisons.reduce_comparison,
-        shares.sum_shares,
-        maxima.find_first_maximum,
-        spreads.contract_factors,
+        on_term(comparisons.reduce_comparison, shares.sum_shares, maxima.find_first_maximum, spreads.contract_factors),
         spreads.reduce_alone,
         maxima.maximize_in_steps,
         invariants.log_sum_as_product,

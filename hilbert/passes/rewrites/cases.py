@@ -142,10 +142,9 @@ def splits(formulas: Formulas, term: Formula, subscripts: Subscripts) -> Iterato
 def _choices(term: Formula, subscripts: Subscripts) -> Iterator[tuple[int, list[Pair]]]:
     """Gives each label that could be reduced, with the comparisons to take together. The cheapest come first."""
     choices: list[tuple[tuple[float, int, bool], int, list[Pair]]] = []
-    every_pair = (pair for label in subscripts.reduced for pair in pairs_along(term, label))
-    compared = distinct(pair.item.labels + pair.query.labels for pair in every_pair if pair.query.labels)
-    for label in subscripts.reduced:
-        pairs = pairs_along(term, label)
+    along = {label: pairs for label in subscripts.reduced if (pairs := pairs_along(term, label))}
+    compared = distinct(a.labels + b.labels for pairs in along.values() for a, b in pairs if b.labels)
+    for label, pairs in along.items():
         one_hots = [[pair] for pair in pairs if is_range(pair.item) and not pair.query.labels]
         # Comparisons are grouped by their partners: the labels that the query has and the item lacks.
         partners: dict[frozenset[int], list[Pair]] = {}

@@ -16,23 +16,18 @@ from hilbert.ir.primitives.contraction.subscripts import EMPTY, LOG_SUM, MAX, MA
 from hilbert.ir.primitives.layout import stack
 from hilbert.passes.rewrites.cases import Case, Split, splits
 from hilbert.passes.rewrites.expanding import Expansion, Inseparable, Product
-from hilbert.passes.rewrites.formulas import LONG_BUDGET, USUAL_BUDGET, Entry, Formula, is_truth, number, term_of
-from hilbert.passes.rewrites.rewriter import Rewriter
+from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, is_truth, number
 from hilbert.passes.rewrites.shares import by_signs
 from hilbert.passes.rewrites.sweeps import swept
 
 _MOST_SWEEPS = 256
 
 
-def reduce_comparison(rewriter: Rewriter, node: Node) -> Node | None:
+def reduce_comparison(formulas: Formulas, term: Formula, subscripts: Subscripts) -> Node | None:
     # Σⱼ [vⱼ ≤ uᵢ] wⱼ is a running sum of w in the order of v, read at uᵢ; and likewise for = and the other semirings
-    subscripts = node.attr_as(Subscripts)
-    budget = LONG_BUDGET if subscripts.semiring == SUM else USUAL_BUDGET
-    if subscripts.semiring.plus not in EMPTY or not (found := term_of(rewriter, node, budget)):
-        return None
     # The maximum of a single operand can be read as a maximum of sums, as well as one of products.
-    is_either = subscripts.semiring == MAX and len(node.args) == 1
-    for split in splits(*found, subscripts):
+    is_either = subscripts.semiring == MAX and len(subscripts.inputs) == 1
+    for split in splits(formulas, term, subscripts) if subscripts.semiring.plus in EMPTY else ():
         for reading in (subscripts, *[subscripts._replace(semiring=MAX_PLUS)] * is_either):
             with contextlib.suppress(Inseparable):
                 return _Reduction(split, reading).built()

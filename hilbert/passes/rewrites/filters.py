@@ -93,19 +93,27 @@ def _keep_a_run(rewriter: Rewriter, mask: Node) -> Node | None:
     return counted if start.equals(0) else op("+", op("min", start, size), counted)
 
 
+def shifts_of_range(vector: Node) -> list[Node] | None:
+    """Lists, from the last, the sums and differences with scalars that lead from a range to the vector, if any do."""
+    shifts = []
+    while vector.op in ("+", "−") and sum(arg.rank for arg in vector.args) == 1:
+        shifts.append(vector)
+        vector = vector.args[vector.args[1].rank]
+    return shifts if vector.op == "range" else None
+
+
 def _solved(rewriter: Rewriter, low: Node, high: Node) -> tuple[bool, Node] | None:
     """Solves a comparison for a range. Gives whether the range is then its lower side, and what the other side is."""
-    is_low = low.rank > 0
-    side, limit = (low, high) if is_low else (high, low)
-    is_exact = rewriter.is_whole(side) and rewriter.is_whole(limit)
-    while is_exact and side.op in ("+", "−") and not all(arg.rank for arg in side.args):
-        a, b = side.args
-        if side.op == "−" and b.rank:
-            side, limit, is_low = b, rewriter.apply("−", a, limit), not is_low
+    is_low, side, limit = (True, low, high) if low.rank else (False, high, low)
+    shifts = None if limit.rank else shifts_of_range(side)
+    if shifts is None or (shifts and not (rewriter.is_whole(side) and rewriter.is_whole(limit))):
+        return None
+    for op, (a, b) in ((shift.op, shift.args) for shift in shifts):
+        if op == "−" and b.rank:
+            limit, is_low = rewriter.apply("−", a, limit), not is_low
         else:
-            limit = rewriter.apply("−" if side.op == "+" else "+", limit, b if a.rank else a)
-            side = a if a.rank else b
-    return (is_low, limit) if side.op == "range" and not limit.rank else None
+            limit = rewriter.apply("−" if op == "+" else "+", limit, b if a.rank else a)
+    return is_low, limit
 
 
 def read_the_kept(rewriter: Rewriter, node: Node) -> Node | None:

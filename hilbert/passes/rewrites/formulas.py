@@ -13,20 +13,14 @@ from typing import NamedTuple, TypeAlias
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE, gives_truth
-from hilbert.ir.primitives.contraction.subscripts import (
-    Labels,
-    Semiring,
-    Subscripts,
-    contraction,
-    distinct,
-    label_sizes,
-)
+from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction.subscripts import SUM, Labels, Semiring, Subscripts, distinct, label_sizes
 from hilbert.ir.primitives.layout import spread
-from hilbert.passes.rewrites.rewriter import Rewriter
+from hilbert.passes.rewrites.rewriter import Rewriter, Rule
 
 # A formula is a tree, in which a shared node is written out more than once, so its size needs a limit.
 # The terms of derivatives need the longer one.
-USUAL_BUDGET, LONG_BUDGET = 64, 1024
+_USUAL_BUDGET, _LONG_BUDGET = 64, 1024
 
 
 class Entry(NamedTuple):
@@ -72,7 +66,7 @@ def is_range(formula: Formula) -> bool:
 class Formulas:
     """Reads nodes as formulas and builds formulas as nodes, over one set of labelled sizes."""
 
-    def __init__(self, rewriter: Rewriter, sizes: Mapping[int, Node], budget: int = USUAL_BUDGET) -> None:
+    def __init__(self, rewriter: Rewriter, sizes: Mapping[int, Node], budget: int = _USUAL_BUDGET) -> None:
         self.rewriter, self.sizes = rewriter, sizes
         self._budget = budget
 
@@ -165,12 +159,16 @@ def is_truth(formula: Formula) -> bool:
     return gives_truth(formula.op if isinstance(formula, Operation) else formula.node.op)
 
 
-def term_of(rewriter: Rewriter, node: Node, budget: int = USUAL_BUDGET) -> tuple[Formulas, Formula] | None:
-    """Gives a contraction's term as one formula, if it holds spread vectors or a one-hot."""
-    subscripts = node.attr_as(Subscripts)
-    has_diagonal = any(len(set(labels)) < len(labels) for labels in subscripts.inputs)
-    if has_diagonal or rewriter.patterned.isdisjoint(node.args):
-        return None
-    formulas = Formulas(rewriter, label_sizes(node), budget)
-    factors = map(formulas.read, node.args, subscripts.inputs)
-    return formulas, functools.reduce(functools.partial(operation, subscripts.semiring.times), factors)
+def on_term(*rules: Callable[[Formulas, Formula, Subscripts], Node | None]) -> Rule:
+    """Makes one rule of several that match a contraction's term, if that holds spread vectors or a one-hot."""
+
+    def rule(rewriter: Rewriter, node: Node) -> Node | None:
+        semiring, inputs, _ = subscripts = node.attr_as(Subscripts)
+        if rewriter.patterned.isdisjoint(node.args) or any(len(set(labels)) < len(labels) for labels in inputs):
+            return None
+        formulas = Formulas(rewriter, label_sizes(node), _LONG_BUDGET if semiring == SUM else _USUAL_BUDGET)
+        term = functools.reduce(functools.partial(operation, semiring.times), map(formulas.read, node.args, inputs))
+        results = (each(formulas, term, subscripts) for each in rules)
+        return next((each for each in results if each and each is not node), None)
+
+    return rule

@@ -13,7 +13,7 @@ from hilbert.ir.primitives.layout import counting, product
 from hilbert.ir.primitives.sorting import argsort
 from hilbert.passes.rewrites.cases import Case, Split, splits
 from hilbert.passes.rewrites.expanding import Product
-from hilbert.passes.rewrites.formulas import LONG_BUDGET, Entry, Formula, term_of
+from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas
 from hilbert.passes.rewrites.rewriter import Rewriter
 from hilbert.passes.rewrites.sweeps import swept
 
@@ -43,13 +43,10 @@ def watch_once(rewriter: Rewriter, node: Node) -> Node | None:
     return rewriter.if_all("matrix tested for NaN once", tests, unwatched, node)
 
 
-def find_first_maximum(rewriter: Rewriter, node: Node) -> Node | None:
+def find_first_maximum(formulas: Formulas, term: Formula, subscripts: Subscripts) -> Node | None:
     # The first j that has the largest wⱼ among those with vⱼ ≤ uᵢ is the one that comes first in a stable sort of −w
-    subscripts = node.attr_as(Subscripts)
-    if subscripts.semiring != ARG_MAX or not (found := term_of(rewriter, node, LONG_BUDGET)):
-        return None
-    formulas, op = found[0], found[0].apply
-    for split in splits(*found, subscripts):
+    op = formulas.apply
+    for split in splits(formulas, term, subscripts) if subscripts.semiring == ARG_MAX else ():
         by_item = {case.value.labels for case in split.cases if split.label in case.value.labels}
         if split.partners and by_item <= {(split.label,)}:
             best, first = formulas.constant(-math.inf), formulas.constant(0)

@@ -34,14 +34,6 @@ class Comparison(NamedTuple):
         return builder.apply(self.op, *(self.keys, self.query)[:: -1 if self.is_lower else 1])
 
 
-class Slice(NamedTuple):
-    """Stands for the rows `order[start:stop]`."""
-
-    order: Node
-    start: Node
-    stop: Node
-
-
 class Selection(NamedTuple):
     """Holds the parts of a mask that are joined by ∧. Those that are the same on every turn are its gates."""
 
@@ -94,10 +86,10 @@ class Selection(NamedTuple):
             bounds.append(Comparison(positions, "<", builder.apply("+", start, copy(window.shape[0])), False))
         return Selection(list(map(whole, self.gates)), equalities, bounds, [])
 
-    def sorted_slice(self, builder: Builder) -> Slice:
+    def sorted_slice(self, builder: Builder) -> tuple[Node, Node, Node]:
         """Finds the rows that pass the gates, the equalities and the bounds, which must all be on one vector of keys.
 
-        The sort is stable, so rows with equal keys keep their order. NaN sorts last, and is in no slice.
+        They are `order[start:stop]`. Rows with equal keys keep their order. NaN sorts last, and is in no slice.
         """
         op, comparisons = builder.apply, self.equalities + self.bounds
         order = counting(builder, comparisons[0].keys.shape[0])
@@ -109,15 +101,14 @@ class Selection(NamedTuple):
         start, stop = builder.constant(0), order.shape[0]
         for keys, relation, query, is_lower in comparisons:
             find = functools.partial(search, builder, gathered(builder, keys, order), start)
-            # A lower bound runs up to ∞. If it is NaN then so is that maximum, which no key is below.
-            stop = (
-                find(stop, "≤", op("max", query, math.inf))
-                if is_lower and relation != "="
-                else find(stop, relation, query)
-            )
+            if is_lower and relation != "=":
+                # A lower bound runs up to ∞. If it is NaN then so is that maximum, which no key is below.
+                stop = find(stop, "≤", op("max", query, math.inf))
+            else:
+                stop = find(stop, relation, query)
             if is_lower or relation == "=":
                 start = find(stop, "≤" if relation == "<" else "<", query)
-        return Slice(order, start, stop)
+        return order, start, stop
 
 
 def gathered(builder: Builder, vector: Node, rows: Node) -> Node:

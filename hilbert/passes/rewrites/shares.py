@@ -10,8 +10,7 @@ from hilbert.ir.nodes import Block, Node
 from hilbert.ir.primitives.contraction.subscripts import LOG_SUM, SUM, Subscripts
 from hilbert.ir.primitives.layout import or_zeros
 from hilbert.passes.rewrites.expanding import Expansion, Inseparable, Product
-from hilbert.passes.rewrites.formulas import LONG_BUDGET, Entry, Formula, Formulas, Operation, number, parts, term_of
-from hilbert.passes.rewrites.rewriter import Rewriter
+from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, number, parts
 
 _MOST_LOG_SUMS = 4
 
@@ -36,20 +35,16 @@ def by_signs(formulas: Formulas, weights: Sequence[Formula], log_sum: Callable[[
     return formulas.joined("+", totals)
 
 
-def sum_shares(rewriter: Rewriter, node: Node) -> Node | None:
+def sum_shares(formulas: Formulas, term: Formula, subscripts: Subscripts) -> Node | None:
     # Σⱼ wᵢⱼ exp(Aᵢₖ + Bₖⱼ − yᵢⱼ) is a log-sum-exp for each sign of w
-    subscripts = node.attr_as(Subscripts)
-    if subscripts.semiring != SUM or not (found := term_of(rewriter, node, LONG_BUDGET)):
-        return None
-    formulas, term = found
-    if not any(isinstance(part, Operation) and part.op == "share" and _is_outer(part) for part in parts(term)):
+    shares = (part for part in parts(term) if isinstance(part, Operation) and part.op == "share")
+    if subscripts.semiring != SUM or not any(map(_is_outer, shares)):
         return None
     try:
-        products = [
-            (each.exponents, _weights(formulas, each)) for each in Expansion(formulas, _is_outer).products(term)
-        ]
+        expanded = Expansion(formulas, _is_outer).products(term)
     except Inseparable:
         return None
+    products = [(each.exponents, _weights(formulas, each)) for each in expanded]
     if not all(exponents for exponents, _ in products) or sum(2 ** len(each) for _, each in products) > _MOST_LOG_SUMS:
         return None
 
@@ -61,7 +56,7 @@ def sum_shares(rewriter: Rewriter, node: Node) -> Node | None:
         return by_signs(formulas, weights, log_sum)
 
     total = formulas.joined("+", list(itertools.starmap(summed, products)))
-    return rewriter.report("shares summed as logarithms", formulas.build(total, subscripts.output))
+    return formulas.rewriter.report("shares summed as logarithms", formulas.build(total, subscripts.output))
 
 
 def _is_outer(formula: Formula) -> bool:

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 from hilbert.ir.nodes import ON_FAILURE, Block, Node, broadcasts
 from hilbert.ir.primitives.contraction import contraction, total
-from hilbert.ir.primitives.contraction.subscripts import (
-    EMPTY,
-    MAX,
-    MAX_PLUS,
-    SUM,
-    Labels,
-    Subscripts,
-    distinct,
-    label_sizes,
-)
+from hilbert.ir.primitives.contraction.subscripts import EMPTY, MAX, MAX_PLUS, SUM, Labels, Subscripts, distinct
 from hilbert.ir.primitives.indexing import first_of_run, pick, window
 from hilbert.ir.primitives.layout import filled, product, spread
-from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, operands_of, operation, parts, term_of
+from hilbert.passes.rewrites.filters import shifts_of_range
+from hilbert.passes.rewrites.formulas import Entry, Formula, Formulas, Operation, operands_of, operation, parts
 from hilbert.passes.rewrites.rewriter import Rewriter
 
 
@@ -63,9 +55,8 @@ def gather_before_spreading(rewriter: Rewriter, node: Node) -> Node | None:
     x, index, *more = node.args
     if more or not broadcasts(index):
         return None
-    return spread(
-        rewriter, pick(rewriter, x, index.args[0], 0.0), [*index.axes, *range(index.rank, node.rank)], node.shape
-    )
+    rows = pick(rewriter, x, index.args[0], 0.0)
+    return spread(rewriter, rows, [*index.axes, *range(index.rank, node.rank)], node.shape)
 
 
 def check_by_counting(rewriter: Rewriter, node: Node) -> Node | None:
@@ -86,25 +77,15 @@ def _only_if(rewriter: Rewriter, may_fail: Node, check: Node) -> Node:
 def check_the_ends(rewriter: Rewriter, node: Node) -> Node | None:
     # All of c ± range(n) are valid indices if the first and the last are.
     test, op = node.args[0], rewriter.apply
-    if test.op != "isIndex" or test.rank != 1 or test.args[1].rank or not (run := _run_of(rewriter, test.args[0])):
+    if test.op != "isIndex" or test.rank != 1 or test.args[1].rank or (shifts := shifts_of_range(test.args[0])) is None:
         return None
-    offsets, first, last = run
-    ends = (op("isIndex", end, test.args[1]) for end in (first, last))
-    holds = rewriter.joined("∧", (*(op("isSize", op("abs", c)) for c in offsets), *ends))
+    ends, tests = [rewriter.constant(0), op("−", test.shape[0], 1)], []
+    for shift in reversed(shifts):
+        ends = [op(shift.op, *(end if arg.rank else arg for arg in shift.args)) for end in ends]
+        # A fraction on the way might be rounded off at the ends alone.
+        tests += [] if shift is shifts[0] else [op("isSize", op("abs", ends[0]))]
+    holds = rewriter.joined("∧", [*tests, *(op("isIndex", end, test.args[1]) for end in ends)])
     return _only_if(rewriter, op("∧", op("<", 0, test.shape[0]), op("¬", holds)), node)
-
-
-def _run_of(rewriter: Rewriter, index: Node, depth: int = 4) -> tuple[list[Node], Node, Node] | None:
-    """Follows scalars that are added to a range or taken from it. Gives each stage's first entry, and the two ends."""
-    if index.op == "range":
-        return [], rewriter.constant(0), rewriter.apply("−", index.shape[0], 1)
-    if index.op not in ("+", "−") or all(arg.rank for arg in index.args) or not depth:
-        return None
-    inner = max(index.args, key=lambda arg: arg.rank)
-    if not (run := _run_of(rewriter, inner, depth - 1)):
-        return None
-    first, last = (rewriter.apply(index.op, *(end if arg.rank else arg for arg in index.args)) for end in run[1:])
-    return run[0] + [run[1]] * (inner.op != "range"), first, last
 
 
 def read_window(rewriter: Rewriter, node: Node) -> Node | None:
@@ -113,27 +94,23 @@ def read_window(rewriter: Rewriter, node: Node) -> Node | None:
     return start and window(rewriter, node.args[0], start, node.shape[0])
 
 
-def contract_factors(rewriter: Rewriter, node: Node) -> Node | None:
+def contract_factors(formulas: Formulas, term: Formula, subscripts: Subscripts) -> Node | None:
     # Σ (spread u) · (spread v) is the contraction of u with v
-    if not (found := term_of(rewriter, node)):
-        return None
-    (formulas, term), (semiring, inputs, output) = found, node.attr_as(Subscripts)
+    rewriter, (semiring, inputs, output) = formulas.rewriter, subscripts
     if semiring == MAX and isinstance(term, Operation) and term.op == "+":
         semiring = MAX_PLUS
     groups: dict[frozenset[int], Formula] = {}
     for factor in operands_of(term, semiring.times):
         key = frozenset(factor.labels)
         groups[key] = operation(semiring.times, groups[key], factor) if key in groups else factor
-    groups |= {
-        frozenset([label]): formulas.constant(semiring.one) for label in formulas.sizes if label not in term.labels
-    }
+    one = formulas.constant(semiring.one)
+    groups |= {frozenset([label]): one for label in formulas.sizes if label not in term.labels}
     if groups.keys() - {frozenset()} == set(map(frozenset, inputs)):
         return None
     axes = [_storage_order(group) or tuple(key) for key, group in groups.items()]
     built = [(formulas.build(group, labels), labels) for group, labels in zip(groups.values(), axes, strict=True)]
-    return rewriter.report(
-        "contraction of the unspread factors", contraction(rewriter, semiring, built, output, formulas.sizes)
-    )
+    result = contraction(rewriter, semiring, built, output, formulas.sizes)
+    return rewriter.report("contraction of the unspread factors", result)
 
 
 def _storage_order(formula: Formula) -> Labels:
@@ -144,16 +121,17 @@ def _storage_order(formula: Formula) -> Labels:
 
 def reduce_alone(rewriter: Rewriter, node: Node) -> Node | None:
     # Σᵢⱼ uᵢ vⱼ = (Σᵢ uᵢ)(Σⱼ vⱼ)
-    (semiring, inputs, output), sizes = node.attr_as(Subscripts), label_sizes(node)
+    semiring, inputs, output = subscripts = node.attr_as(Subscripts)
+    sizes = subscripts.sizes(arg.shape for arg in node.args)
     if not semiring.distributes or any(set(labels) == set(sizes) for labels in inputs):
         return None
-    alone = [label for label in node.attr_as(Subscripts).reduced if sum(label in labels for labels in inputs) == 1]
+    alone = [label for label in subscripts.reduced if sum(label in labels for labels in inputs) == 1]
     if not alone:
         return None
     operands: list[tuple[Node, Labels]] = []
     for arg, labels in zip(node.args, inputs, strict=True):
         kept = tuple(label for label in distinct([labels]) if label not in alone)
         operands.append((contraction(rewriter, semiring, [(arg, labels)], kept, sizes), kept))
-    terms = product(rewriter, tuple(sizes[label] for label in node.attr_as(Subscripts).reduced))
+    terms = product(rewriter, tuple(sizes[label] for label in subscripts.reduced))
     result = contraction(rewriter, semiring, operands, output, sizes)
     return rewriter.report("sums taken one at a time", rewriter.apply("select", terms, result, EMPTY[semiring.plus]))

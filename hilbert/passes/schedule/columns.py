@@ -2,40 +2,22 @@
 
 from __future__ import annotations
 
-from hilbert.ir.nodes import Block, Node, defined_in, self_calls
+from hilbert.ir.nodes import Node, blocks_of
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.hoisting import find_invariants
 
 
 def keep_columns(program: Program) -> None:
     """Reads the columns of a matrix that a loop does not change from a transposed copy."""
-    writable, once, has_added = program.writable, program.once, False
-
-    def visit(block: Block, loops: tuple[Node, ...]) -> None:
-        nonlocal has_added
-        for node in list(block.nodes):
-            for inner in node.blocks:
-                if node.op != "loop":
-                    visit(inner, loops)
-                elif all(call.op == "again" for call in self_calls(inner)):
-                    visit(inner, (*loops, node))
-            # These are the loops in which the node differs from turn to turn.
-            around = loops[: loops.index(once[node])] if once.get(node) in loops else loops
-            if around and _is_column(node) and node not in writable:
-                matrix = node.args[0].args[0]
-                if once.get(matrix) in around or matrix not in defined_in(around[-1]):
-                    _read_from_copy(block, node, matrix)
-                    has_added = True
-
-    visit(program.block, ())
-    if has_added:
-        find_invariants(program)
-
-
-def _read_from_copy(block: Block, read: Node, matrix: Node) -> None:
-    copy, is_there = (Node("variable", shape=shape) for shape in (matrix.shape[::-1], matrix.shape[1:]))
-    block.nodes.insert(block.nodes.index(read), Node("columns", (matrix,), site=read.site, outputs=(copy, is_there)))
-    read.op, read.args = "column", (copy, is_there, matrix, read.args[1])
+    reads = [(block, node) for block in blocks_of(program.block) for node in block.nodes if _is_column(node)]
+    level = find_invariants(program) if reads else {}
+    for block, read in reads:
+        matrix = read.args[0].args[0]
+        if level[read] > level.get(matrix, 0) and read not in program.writable:
+            copy, is_there = (Node("variable", shape=shape) for shape in (matrix.shape[::-1], matrix.shape[1:]))
+            room = Node("columns", (matrix,), site=read.site, outputs=(copy, is_there))
+            block.nodes.insert(block.nodes.index(read), room)
+            read.op, read.args = "column", (copy, is_there, matrix, read.args[1])
 
 
 def _is_column(node: Node) -> bool:

@@ -6,22 +6,21 @@ or fails, that would not have, and errors keep their order.
 
 from __future__ import annotations
 
-from hilbert.ir.nodes import SELF_CALLS, Block, Node, self_calls
+from hilbert.ir.nodes import Block, Node, self_calls
 from hilbert.passes.schedule import Program
 
 
-def find_invariants(program: Program) -> None:
-    """Notes each invariant node, with the outermost loop that it does not depend on."""
-    once: dict[Node, Node] = {}
-    # This counts the enclosing loops that each value depends on.
-    level: dict[Node, int] = {}
+def find_invariants(program: Program) -> dict[Node, int]:
+    """Notes each invariant node, with the outermost loop that it does not depend on.
+
+    Gives the level of each value, which counts the enclosing loops that it depends on.
+    """
+    once, level = dict[Node, Node](), dict[Node, int]()
 
     def visit(block: Block, loops: tuple[Node, ...], remembered_in: Node | None) -> None:
         for node in block.nodes:
             own = max((level.get(value, 0) for value in program.needs[node]), default=0) if loops else 0
-            if node.op in SELF_CALLS or (
-                node.op == "branch" and own < len(loops) and any(map(self_calls, node.blocks))
-            ):
+            if own < len(loops) and self_calls(Block(nodes=[node])):
                 own = len(loops)
             if own < len(loops) and loops[own] is not remembered_in:
                 once[node] = loops[own]
@@ -36,3 +35,4 @@ def find_invariants(program: Program) -> None:
 
     visit(program.block, (), None)
     program.once = once
+    return level

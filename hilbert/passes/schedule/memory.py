@@ -26,33 +26,32 @@ def _too_large(failure: Failure) -> str:
 
 
 def guard_memory(program: Program) -> None:
-    _guard_block(program.block, ())
+    _guard_block(program.block, {})
 
 
-def _guard_block(block: Block, fitting: tuple[Counter[Node], ...]) -> None:
+def _guard_block(block: Block, fitting: dict[Shape, Counter[Node]]) -> None:
     """Adds a check for each shape, unless it is small or its sizes are among those of a shape that is known to fit."""
-    known = [*fitting, *(Counter(param.shape) for param in block.params if param.rank)]
+    known = fitting | {param.shape: Counter(param.shape) for param in block.params}
     nodes, block.nodes = block.nodes, []
 
-    def guard(value: Node, at: Node) -> None:
-        if not _is_small(value.shape) and not any(Counter(value.shape) <= shape for shape in reversed(known)):
-            known.append(Counter(value.shape))
-            fits = Node("fits", value.shape, site=at.site)
-            check = Node("check", (fits, *value.shape), (), Diagnostic(LimitError, _too_large), at.site, outputs=())
-            block.nodes += [fits, check]
+    def guard(shape: Shape, at: Node) -> None:
+        if shape and shape not in known and not _is_small(shape):
+            if not any(map(Counter(shape).__le__, known.values())):
+                fits, diagnostic = Node("fits", shape, site=at.site), Diagnostic(LimitError, _too_large)
+                block.nodes += [fits, Node("check", (fits, *shape), (), diagnostic, at.site, outputs=())]
+            known[shape] = Counter(shape)
 
     for node in nodes:
-        for value in (*node.args, node):
-            if value is node and node.op == "window":
-                known.append(Counter(node.shape))
-            elif value is node or value.op in VIEWS:
-                guard(value, node)
+        for view in (arg for arg in node.args if arg.op in VIEWS):
+            guard(view.shape, node)
+        if node.op == "window":
+            known[node.shape] = Counter(node.shape)
+        guard(node.shape, node)
         for inner in node.blocks:
-            _guard_block(inner, tuple(known))
+            _guard_block(inner, known)
         block.nodes.append(node)
-    for result in block.results or ():
-        if result.op in VIEWS:
-            guard(result, result)
+    for view in (result for result in block.results or () if result.op in VIEWS):
+        guard(view.shape, view)
 
 
 def _is_small(shape: Shape) -> bool:
