@@ -19,7 +19,6 @@ RULES: dict[str, list[Rule]] = {
     "read": [spreads.gather_before_spreading, spreads.read_before_spreading, rows.read_directly, spreads.read_window],
     "check": [spreads.check_by_counting, spreads.check_the_ends],
     "nonzero": [filters.list_directly],
-    "pick": [filters.read_the_kept],
     "put": [rows.put_directly],
     "contract": [
         repairs.sum_in_arms,

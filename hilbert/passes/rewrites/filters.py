@@ -114,15 +114,3 @@ def _solved(rewriter: Rewriter, low: Node, high: Node) -> tuple[bool, Node] | No
         else:
             limit = rewriter.apply("−" if op == "+" else "+", limit, b if a.rank else a)
     return is_low, limit
-
-
-def read_the_kept(rewriter: Rewriter, node: Node) -> Node | None:
-    # The positions that a condition keeps are in range, so a pick at them can be a plain read.
-    x, *indices = node.args
-    for index, size in zip(indices, x.shape, strict=False):
-        listed = index.args[0] if index.op == "spread" else index
-        maker = rewriter.makers.get(listed)
-        among = maker.args[0] if maker and maker.op == "nonzero" and listed.rank else listed
-        if (among is listed and listed.op != "range") or among.shape[0] is not size:
-            return None
-    return rewriter.add("read", node.args, node.shape)
