@@ -140,7 +140,8 @@ class BestPathResult(_Result):
 def bestPath(logEm: _npt.ArrayLike, tr: _t.Any, p0: _npt.ArrayLike, lengths: _t.Any = ...) -> BestPathResult:
     """fn bestPath(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm))
 
-    {path, logProb}: the likeliest T states (Viterbi), and the log-probability of them with the observations. O(T·S²).
+    {path, logProb}: the likeliest T states (Viterbi), and the log-probability of them with the observations. Of
+    paths that tie, it takes the lowest last state, then the lowest before that, and so on. O(T·S²).
     >>> bestPath(ln([[0.9, 0.2], [0.1, 0.8], [0.9, 0.2]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4]).path
     [0, 1, 0]
     """

@@ -102,15 +102,6 @@ def _isParallel(a, b) ≔
   let behind(δ) ≔ [δ[k, s] − maximum(δ[k]) for k, s]
   in all(behind(a) = behind(b) ∨ abs(behind(a) − behind(b)) < _rounding · (nearZero + abs(a)))
 
--- Paths that tie may part where two stretches meet, so each goes on into the next until the two paths join.
-def _spliced(paths, length, overruns: [N, margin], used) ≔
-  let from(k, path) ≔
-    if k + 1 ≥ used then path
-    else let next ≔ (k + 1) · length, isSame ≔ overruns[k] = path[next:next + margin] in
-      require any(isSame) in
-      from(k + 1, put(path, next + range(argmax(isSame)), overruns[k, :argmax(isSame)]))
-  in from(0, paths)
-
 def _path(job, margin, width) ≔
   let { tr, steps } ≔ job, { N, length, span, startOf, offsetOf, used, room } ≔ _windows(steps, margin, width),
       pass(emit, entering, k) ≔
@@ -118,14 +109,14 @@ def _path(job, margin, width) ≔
             { stuck, score, path, table, bases } ≔ viterbiPass(emit, tr, entering, 0, span, blank, numbers, 0) in
         require stuck < 0 in
         { score, δ ≔ _ends(table, offsetOf(k), length), base ≔ _ends(bases, offsetOf(k), length),
-          path ≔ _kept(path, offsetOf(k), length), overrun ≔ _kept(path, offsetOf(k) + length, margin) },
-      { score, δ, base, path, overrun } ≔ _inGroups(job, N, width, startOf, span, pass),
+          state ≔ _ends(path, offsetOf(k), length), path ≔ _kept(path, offsetOf(k), length) },
+      { score, δ, base, state, path } ≔ _inGroups(job, N, width, startOf, span, pass),
       best(δ, base) ≔ flatten(base) + flatten(einmax("...s->...", δ)),
       -- At each meeting, the later stretch's scores lack what came before its start.
       lacks ≔ best(δ.next, base.next)[:used − 1] − best(δ.first, base.first)[1:used],
       score ≔ flatten(score)[used − 1] + sum(lacks) in
-  require abs(score) < ∞ ∧ _meet(δ, N, used, _isParallel) in
-  { score, stuck ≔ −1, path ≔ indices(_spliced(flatten(path), length, reshape(overrun, N, margin), used)[:steps]) }
+  require abs(score) < ∞ ∧ _meet(δ, N, used, _isParallel) ∧ _meet(state, N, used, (a, b) ↦ all(a = b)) in
+  { score, stuck ≔ −1, path ≔ indices(flatten(path)[:steps]) }
 
 -- ── In stretches, or else in one piece ──
 

@@ -114,23 +114,35 @@ def _movedSafely(logs, view, tr, t, least) ≔
 -- Anchoring all states alike serves a chain without zeros for good.
 def _firstView(states, tr) ≔ _anchored(zeros(states), if rank(tr) = 2 then tr else zeros(states, states))
 
--- `top` comes off the emissions first, or those of a wild outlier would round `ahead` away.
-def _logForward(emit, tr, p0: [S], first, stop, logTable, table) ≔
-  let from(t, move, score, logFiltered, filtered) ≔
-    let { weights, shift, logs } ≔ emit(t), { view } ≔ move,
-        ahead ≔ if t = first then ln(p0) else view.peak + (move.top + ln(move.sums)),
-        top ≔ maximum(ahead + logs), joint ≔ ahead + (logs − top), total ≔ logSumExp(joint), belief ≔ joint − total,
-        logFiltered ≔ put(logFiltered, t, belief), filtered ≔ put(filtered, t, exp(belief)),
-        -- While an anchor serves, a step can be taken in products, with each state on a scale of its own.
-        weights ≔ move.sums · view.ratio · weights, sums ≔ weights @ view.shares in
-    if rank(tr) = 2 ∧ t + 1 < stop ∧ all(sums ≥ view.least) ∧ any(sums) ∧ sum(weights) < _range
-    then from(t + 1, { move with weights, sums }, score + shift, logFiltered, filtered)
-    else if ¬(abs(top) < ∞)
-    then { score ≔ score + move.top + logSumExp(view.anchor + ln(move.weights)), stuck ≔ t, logFiltered, filtered }
-    else if t + 1 ≥ stop then { score ≔ score + (top + total), stuck ≔ −1, logFiltered, filtered }
-    else from(t + 1, _movedSafely(belief, view, tr, t, _range² · clearOfUnderflow(1)), score + (top + total),
-              logFiltered, filtered)
-  in from(first, { view ≔ _firstView(S, tr), top ≔ 0, weights ≔ range(S) = 0, sums ≔ zeros(S) }, 0, logTable, table)
+-- The log-probabilities `ahead`, once a step's emissions are seen: {belief, total}, where `total` is the log-chance of
+-- those. `top` comes off the emissions first, or those of a wild outlier would round `ahead` away.
+def _weighed(ahead, logs) ≔
+  let top ≔ maximum(ahead + logs), joint ≔ ahead + (logs − top), rest ≔ logSumExp(joint)
+  in { belief ≔ joint − rest, total ≔ top + rest }
+
+-- While the anchor of a move serves, the steps from `first` on need only products, with each state on a scale of its
+-- own. This takes them, but never the last. Gives the next step `t` with the log-probabilities `ahead` of it.
+def _whileAnchored(emit, isConstant, first, stop, move, written, table) ≔
+  let { view, top } ≔ move, ahead(sums) ≔ view.peak + (top + ln(sums)),
+      from(t, weights, sums, score, table) ≔
+        let emitted ≔ emit(t), next ≔ sums · view.ratio · emitted.weights, nextSums ≔ next @ view.shares in
+        if isConstant ∧ t + 1 < stop ∧ all(nextSums ≥ view.least) ∧ any(nextSums) ∧ sum(next) < _range
+        then from(t + 1, next, nextSums, score + emitted.shift, written(table, t, _weighed(ahead(sums), emitted.logs).belief))
+        else let total ≔ if t = first then 0 else top + logSumExp(view.anchor + ln(weights))
+             in { t, ahead ≔ ahead(sums) − total, score ≔ score + total, table }
+  in from(first, move.weights, move.sums, 0, table)
+
+-- The forward pass in logarithms: {score, stuck, table}. Each step's row is what is `kept` of its log-probabilities.
+def _logForward(emit, tr, p0: [S], first, stop, kept, table) ≔
+  let written(table, t, belief) ≔ put(table, t, kept(belief)),
+      from(t, ahead, view, score, table) ≔
+        let { belief, total } ≔ _weighed(ahead, emit(t).logs), table ≔ written(table, t, belief) in
+        if ¬(abs(total) < ∞) then { score, stuck ≔ t, table }
+        else if t + 1 ≥ stop then { score ≔ score + total, stuck ≔ −1, table }
+        else let move ≔ _movedSafely(belief, view, tr, t, _range² · clearOfUnderflow(1)),
+                 run ≔ _whileAnchored(emit, rank(tr) = 2, t + 1, stop, move, written, table)
+             in from(run.t, run.ahead, move.view, score + total + run.score, run.table)
+  in from(first, ln(p0), _firstView(S, tr), 0, table)
 
 -- Dividing by the sums magnifies what underflow took from small shares, so they are held to a higher floor here.
 def _logBackward(tr, first, stop, logFiltered: [T, S]) ≔
@@ -148,8 +160,8 @@ def _logBackward(tr, first, stop, logFiltered: [T, S]) ≔
 def _filterOne(emit, tr, p0, first, stop, sofar) ≔
   let fast ≔ rescaledForward(emit, tr, p0, first, stop, sofar.filtered) in
   if fast.sound then { score ≔ sofar.score + fast.score, stuck ≔ −1, filtered ≔ fast.filtered }
-  else let slow ≔ _logForward(emit, tr, p0, first, stop, zeroed(fast.filtered), fast.filtered)
-       in { score ≔ sofar.score + slow.score, stuck ≔ slow.stuck, filtered ≔ slow.filtered }
+  else let slow ≔ _logForward(emit, tr, p0, first, stop, logs ↦ exp(logs), fast.filtered)
+       in { score ≔ sofar.score + slow.score, stuck ≔ slow.stuck, filtered ≔ slow.table }
 
 def _countOne(emit, tr, p0, first, stop, sofar) ≔
   let added(score, stuck, pass) ≔
@@ -157,13 +169,16 @@ def _countOne(emit, tr, p0, first, stop, sofar) ≔
       transition ≔ sofar.transition + pass.moves, occupancy ≔ pass.occupancy },
       fast ≔ rescaledForward(emit, tr, p0, first, stop, sofar.occupancy) in
   if fast.sound then added(fast.score, −1, rescaledBackward(tr, first, stop, fast.filtered))
-  else let slow ≔ _logForward(emit, tr, p0, first, stop, fast.filtered, zeroed(fast.filtered))
-       in added(slow.score, slow.stuck, _logBackward(tr, first, stop, slow.logFiltered))
+  else let slow ≔ _logForward(emit, tr, p0, first, stop, logs ↦ logs, fast.filtered)
+       in added(slow.score, slow.stuck, _logBackward(tr, first, stop, slow.table))
 
 -- Viterbi's scores keep enough digits within this of 0.
 -- >>> nearZero
--- 10000
-def nearZero ≔ 1e4
+-- 1000
+def nearZero ≔ 1e3
+
+-- Each state gives way by this much to the one before it. That is more than rounding, which so never decides a tie.
+def _tieBreak ≔ 1e-10
 
 -- Whether the best score is near 0, without the wait for a maximum, and in one test if every state is possible.
 def _isNearZero(scores) ≔
@@ -177,8 +192,9 @@ def _isNearZero(scores) ≔
 -- ... viterbiPass(t ↦ fromLikelihoods([[1, 3]], t), [[1, 0], [0, 1]], [0.5, 0.5], 0, 1, sofar, [0], 0).path
 -- [1]
 def viterbiPass(emit, tr, p0, first, stop, sofar, bases, notesOrigins) ≔
-  let logTr ≔ ln(tr), logInto ≔ ln(einsum("...ij->...ji", tr)),
-      origins(δ, moves) ≔ einargmax("i...,ij->j...", δ, moves),
+  let logTr ≔ ln(tr), handicap ≔ _tieBreak · positions(p0),
+      ranked ≔ logTr − einsum("...ij,i->...ij", ones(tr), handicap), into ≔ einsum("...ij->...ji", ranked),
+      origins(δ, t) ≔ einargmax("i...,ij->j...", δ, transitionAt(ranked, t)),
       forth(t, ahead, base, table, bases) ≔
         let logs ≔ emit(t).logs, top ≔ _top(ahead + logs),
             { δ, base, isStuck } ≔
@@ -187,15 +203,13 @@ def viterbiPass(emit, tr, p0, first, stop, sofar, bases, notesOrigins) ≔
             bases ≔ put(bases, t, base) in
         if isStuck then { score ≔ base, stuck ≔ t, table, bases }
         else if t + 1 ≥ stop then { score ≔ base + _top(δ), stuck ≔ −1, table ≔ put(table, t, δ), bases }
-        else let moves ≔ transitionAt(logTr, t) in
-          forth(t + 1, einmaxplus("i...,ij->j...", δ, moves), base,
-                put(table, t, if notesOrigins then origins(δ, moves) else δ), bases),
+        else forth(t + 1, einmaxplus("i...,ij->j...", δ, transitionAt(logTr, t)), base,
+                   put(table, t, if notesOrigins then origins(δ, t) else δ), bases),
       { score, stuck, table, bases } ≔ forth(first, ln(p0), zeroed(p0[0]), sofar.table, bases),
-      best(scores) ≔ einargmax("s...->...", scores),
-      origin(t, j) ≔ if rank(j) = 1 then _chosen(origins(table[t], logTr), j)
-                     else if notesOrigins then table[t, j] else best(table[t] + transitionAt(logInto, t)[j]),
+      origin(t, j) ≔ if rank(j) = 1 then _chosen(origins(table[t], t), j)
+                     else if notesOrigins then table[t, j] else argmax(table[t] + transitionAt(into, t)[j]),
       back(t, j, path) ≔ if t ≤ first then put(path, t, j) else back(t − 1, origin(t − 1, j), put(path, t, j))
-  in { score, stuck, path ≔ back(stop − 1, best(table[stop − 1]), sofar.path), table, bases }
+  in { score, stuck, path ≔ back(stop − 1, einargmax("s...,s->...", table[stop − 1], −handicap), sofar.path), table, bases }
 
 -- ── Any number of sequences ──
 

@@ -64,6 +64,29 @@ def test_stretches_give_what_the_textbook_passes_do(passes, states, seed):
     assert_right(passes, sticky_case(seed, states), must_cut=1)
 
 
+def first_best_path(log_em, log_tr):
+    """Viterbi in whole numbers, where a tie goes to the lowest state."""
+    scores, origins = log_em[0], []
+    for row in log_em[1:]:
+        origins.append((scores[:, None] + log_tr).argmax(axis=0))
+        scores = (scores[:, None] + log_tr).max(axis=0) + row
+    path = [scores.argmax()]
+    for origin in reversed(origins):
+        path.append(origin[path[-1]])
+    return path[::-1]
+
+
+@pytest.mark.parametrize("states", [FEW, MANY])
+def test_a_tie_goes_to_the_lowest_state_in_stretches_as_in_one_piece(passes, states):
+    """Every chance is a power of 3, up to a factor that all paths share, so many paths tie, but not as floats."""
+    rng = np.random.default_rng(states)
+    powers, moves = -rng.integers(4, size=(2**16 // states + 7, states)), np.eye(states, dtype=int)
+    log_em, tr = powers * np.log(3) - 0.1, 3.0**moves / (states + 2)
+    p0, expected = np.full(states, 1 / states), first_best_path(powers, moves)
+    assert passes.path(log_em, tr, p0, 1).path.tolist() == expected
+    assert passes.path(log_em[:2000], tr, p0, 0).path.tolist() == first_best_path(powers[:2000], moves)
+
+
 def test_a_chain_that_remembers_is_taken_in_one_piece(passes):
     """The places that are tried forget their start, but no stretch can within a long gap."""
     log_em, _, p0 = sticky_case(2, MANY)
