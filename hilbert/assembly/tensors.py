@@ -135,13 +135,8 @@ class Buffer(Tensor):
             return code.load(self.address_of(index), is_constant=is_constant)
         if _step_along(-1, index) == 1:
             return code.load(self.address_of(index), REAL, width)
-        column, stride = index[-1].known, self.sizes[-1].known
-        if (
-            len(index) > 1
-            and column is not None
-            and 0 <= column < (stride or 0) <= LANES
-            and _step_along(-2, index) == 1
-        ):
+        column, stride = index[-1].known, self.sizes[-1].known or 0
+        if stride <= LANES and column in range(stride) and len(index) > 1 and _step_along(-2, index) == 1:
             # The columns of a narrow matrix share these rows, which LLVM then transposes in registers.
             rows = code.load(self.address_of((*index[:-1], code.value(0))), REAL, width * stride)
             return rows.lanes(range(column, width * stride, stride))

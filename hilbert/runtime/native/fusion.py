@@ -32,9 +32,15 @@ def fused(block: Block, program: Program) -> set[Node]:
     # Entrywise users that belong to one pass ask with the same index, so they share the answer.
     pass_of: dict[Node | None, Node | None] = {}
     depth: dict[Node | None, int] = defaultdict(int)
+    # An invariant value is remembered, unless only the formulas straight after it need it, which are remembered too.
+    formulas: dict[Node | None, Node | None] = {}
     for node in reversed(block.nodes):
-        mine = users[node]
-        if not node.rank or not mine or None in mine or node in program.once or node in program.writable:
+        mine, loop = users[node], program.once.get(node)
+        is_remembered = loop and not (node.op in ENTRYWISE and all(formulas.get(user) is loop for user in mine))
+        formulas[node] = loop
+        if not loop or not (node.op in ENTRYWISE or node.op in ("check", "contract")):
+            formulas.clear()
+        if not node.rank or not mine or None in mine or is_remembered or node in program.writable:
             continue
         if node.op == "concatenate" and not all(map(_only_stores, mine)):
             continue

@@ -120,7 +120,7 @@ class Translator:
             needed = self._program.needs[node]
             if node.blocks or node.op in WRITES:
                 self._store_readers(node, needed)
-            tensors = self._remembered(node) if self._is_remembered(node) else self._node(node)
+            tensors = self._remembered(node) if self._is_remembered(node) and node not in recipes else self._node(node)
             for value, tensor in zip(node.values, tensors, strict=True):
                 self._define(value, tensor, value in recipes or (self._is_counted(value) and not tensor.homes))
             own.update(node.values)
