@@ -143,7 +143,9 @@ class Code:
 
     def move(self, target: Register, source: Register, entries: Register) -> None:
         """Copies entries between two stretches of memory, which may overlap."""
-        self.call("llvm.memmove.p0.p0.i64", "void", target, source, self.larger(entries, 0) * 8, self.constant(0, TRUTH))
+        self.call(
+            "llvm.memmove.p0.p0.i64", "void", target, source, self.larger(entries, 0) * 8, self.constant(0, TRUTH)
+        )
         self.spend(entries)
 
     def offset(self, address: Register, entries: Operand) -> Register:

@@ -120,6 +120,13 @@ def test_the_short_sums_of_many_rows_are_not_stored(columns):
     assert peak_memory(f, x, b) < 8 * len(x) / 2
 
 
+def test_only_the_end_of_an_invariant_formula_is_stored():
+    f = native("fn f(x, k, s) ↦ if k = 0 then s else f(x, k − 1, s + sum(sin(k + sqrt(exp(abs(x) + 1) + 2))))")
+    x = np.linspace(-1, 1, 20_003)
+    assert_close(f(x, 3, 0), np.sin(np.arange(1, 4)[:, None] + np.sqrt(np.exp(abs(x) + 1) + 2)).sum())
+    assert peak_memory(f, x, 3, 0) < 1.5 * x.nbytes
+
+
 def test_a_row_that_a_branch_chooses_is_stored_where_the_loop_keeps_it():
     source = "fn f(x: [n]) ↦ let u[t in range(4)] ≔ if t = 0 then x else u[t − 1] · x + 1 in sum(u[3])"
     f, x = native(source), np.linspace(0, 1, 20_003)
