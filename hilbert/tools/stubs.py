@@ -7,17 +7,14 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from hilbert.errors import HilbertError
-from hilbert.frontend.lowering.programs import lower
 from hilbert.frontend.lowering.values import Record, Value
 from hilbert.frontend.modules.finding import Bundle, bundle_of_target, public_modules
-from hilbert.frontend.modules.linking import define, link
+from hilbert.frontend.modules.linking import link
 from hilbert.frontend.modules.scope import Definition, Module
-from hilbert.frontend.syntax import tree
 from hilbert.ir.nodes import Node
 from hilbert.python.names import python_name
-from hilbert.tools.doc_examples import examples_of
-from hilbert.tools.evaluating import declared
+from hilbert.tools import forms
+from hilbert.tools.inference import Inference
 from hilbert.tools.reference import introduction, signature
 from hilbert.tools.stated_shapes import lower_stated
 
@@ -59,7 +56,8 @@ def _declarations(definition: Definition) -> Iterator[str]:
     name, classes = python_name(definition.name), list[str]()
     # With a shape left open, the rank of a result may depend on the call.
     is_fixed = all(parameter.shape is not None for parameter in definition.parameters)
-    result = _type(_sample(definition), f"{name[0].upper()}{name[1:]}Result", is_fixed, classes)
+    value = lower_stated(definition).result or Inference().examine(definition)
+    result = _type(value, f"{name[0].upper()}{name[1:]}Result", is_fixed, classes)
     yield from classes
     doc = f"{signature(definition.declaration)}\n\n{definition.declaration.doc}"
     if definition.is_constant:
@@ -80,32 +78,13 @@ def _parameters(definition: Definition) -> Iterator[str]:
         yield f"{python_name(each.name)}: {kind}{' = ...' * is_optional}"
 
 
-def _sample(definition: Definition) -> Value | None:
-    """Gives what the definition returns for its stated shapes, or else for a call in one of its examples."""
-    if (result := lower_stated(definition).result) is not None:
-        return result
-    module = definition.module
-    for example in examples_of(definition.declaration.doc):
-        declaration = declared(example.expression)
-        for call in tree.expressions(declaration):
-            if isinstance(call, tree.Call) and tree.dotted(call.callee) == [definition.name]:
-                try:
-                    scope = Module(module.name, module.opened, dict(module.definitions))
-                    define(scope, [declaration._replace(body=call)])
-                    value: Value = lower(scope.definitions[declaration.name], {}, []).result
-                    return value
-                except HilbertError:
-                    # The call reads a name that the example binds, or it is meant to be refused.
-                    continue
-    return None
-
-
-def _type(value: Value | None, name: str, is_fixed: bool, classes: list[str]) -> str:
+def _type(value: Value | forms.Form, name: str, is_fixed: bool, classes: list[str]) -> str:
     """Gives the Python type of a value, and adds a class to `classes` for each record."""
-    if isinstance(value, Record):
+    if isinstance(value, Record | forms.Record):
+        members = value.fields if isinstance(value, Record) else [(key, x.form) for key, x in value.fields.items()]
         fields = [
             f"    {python_name(field)}: {_type(inner, f'{name}_{field}', is_fixed, classes)}"
-            for field, inner in value.fields
+            for field, inner in members
         ]
         classes.append("\n".join(["@_t.type_check_only", f"class {name}(_Result):", *(fields or ["    ..."])]))
         return name
