@@ -3,6 +3,7 @@
 import concurrent.futures
 import gc
 import signal
+import sys
 import threading
 import tracemalloc
 
@@ -21,6 +22,22 @@ WALK = "def f(t, m, s) ≔ if t ≥ rows(m) then s else f(t + 1, m, s + m[t])"
 def test_a_long_chain_of_definitions():
     chain = [f"def f{k}(x) ≔ f{k - 1}(x) + 1" for k in range(1, 10_000)]
     assert hilbert.loads("\n".join(["def f0(x) ≔ x", *chain])).f9999(1) == 10_000
+
+
+@pytest.mark.parametrize("link", ["max({}, 0)", "[each for each in {}]", "if rank(x) = 1 then flatten({}) else 0"])
+def test_a_long_chain_through_other_forms_leaves_the_recursion_limit_as_it_was(link):
+    chain, limit = [f"def f{k}(x) ≔ {link.format(f'f{k - 1}(x)')}" for k in range(1, 400)], sys.getrecursionlimit()
+    assert_close(hilbert.loads("\n".join(["def f0(x) ≔ x", *chain]), engine="numpy").f399([1, 2]), [1, 2])
+    assert "numbers are needed" in refusal(hilbert.loads("\n".join(["def f0(x) ≔ −{ x }", *chain])).f399, [1, 2])
+    assert sys.getrecursionlimit() == limit
+
+
+@pytest.mark.parametrize("form", ["abs({})", "{{ a ≔ ({}) }}.a", "[{}][0]", "(y ↦ {})(x)", "(let y ≔ {} in y)"])
+def test_nesting_just_within_the_limit(form):
+    formula = "x"
+    for _ in range(limits.EXPRESSION_NESTING // 2 - 1):
+        formula = form.format(formula)
+    assert hilbert.loads(f"fn f(x) ↦ {formula}", engine="numpy").f(3) == 3
 
 
 def test_long_flat_programs(loads):

@@ -299,3 +299,18 @@ def test_a_forward_table_sums_over_all_paths(loads):
 def test_a_column_that_is_not_there_is_not_read_for_no_entries(loads):
     f = loads("fn f(p, A, k) ↦ [if p[1 − i] < 0 then A[i, k] else 1 for i in range(1, 2) if p[i] < 0]").f
     assert f([1, 1], np.ones((2, 3)), 4).shape == (0,)
+
+
+def test_a_failure_while_entries_are_listed_names_every_index():
+    f = hilbert.loads("fn f(x, k) ↦ [i + j for i in range(2), j in range(2) if x[k[i] + j] > 0]").f
+    assert refusal(f, [1, 2], [0, 1]).endswith("(where i is 1 and j is 1)")
+
+
+def test_three_indices_may_each_depend_on_those_before():
+    f = hilbert.loads("fn f(n) ↦ [[i, j, k] for i in range(n), j in range(i), k in range(j, i)]").f
+    assert f(5).tolist() == [[i, j, k] for i in range(5) for j in range(i) for k in range(j, i)]
+
+
+def test_a_message_calls_a_field_by_the_name_that_it_was_made_from():
+    source = 'def _check(v) ≔ require v > 0 else "low" in 1   fn f(a, b) ↦ let r ≔ { a, b } in _check(r.b)'
+    assert refusal(hilbert.loads(source).f, [1, 1], [1, -1]) == "low (at position 1, where b is -1)"

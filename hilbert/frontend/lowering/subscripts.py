@@ -113,10 +113,8 @@ def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequenc
         check_index(builder, first, x.shape[0], label or "the table", 0, x.rank)
         return _of_tensor(builder, row, label, subscripts[1:])
     for size, index in zip(x.shape, subscripts, strict=False):
-        if isinstance(index, Node) and x.op == "variable" and (levels := levels_of(builder, index)):
-            _check_levels(builder, x, size, index, levels)
-        elif isinstance(index, Node):
-            _check_contrasts(builder, size, index)
+        if isinstance(index, Node):
+            _check_levels(builder, x, size, index)
     result = subscript(builder, x, [each if isinstance(each, Node) else None for each in subscripts])
     axis, is_first = 0, True
     for each in subscripts:
@@ -127,30 +125,26 @@ def _of_tensor(builder: Builder, x: Node, label: str | None, subscripts: Sequenc
     return result
 
 
-def _check_levels(builder: Builder, x: Node, size: Node, index: Node, levels: Node) -> None:
-    """Refuses to read an argument at positions that count other levels than its own entries do."""
-    if x in builder.top.params and levels.heading is not None and size is not levels:
+def _check_levels(builder: Builder, x: Node, size: Node, index: Node) -> None:
+    """Refuses to read an argument at levels unless it has an entry for each, or as contrasts for each but the first.
+
+    Contrasts are read as `concatenate([0], β)[g]` or `β[g − 1]`.
+    """
+    own = size.args[size.args[0].equals(1)] if size.op == "+" and builder.constant(1) in size.args else size
+    positions = index.args[0] if own is size and index.op == "−" and index.args[1].equals(1) else index
+    if not (levels := levels_of(builder, positions)) or levels.heading is None:
+        return
+    if (own, positions) != (size, index) and own.heading is None and own in builder.top.params:
+        problem = "the contrasts are not one fewer than the levels; pass the fit itself, which remembers its levels"
+        builder.check(builder.apply("=", own, builder.apply("−", levels, 1)), [], ShapeError, problem)
+    elif positions is index and x in builder.top.params and size is not levels:
         name, labels = builder.name(x, "this"), builder.name(index, "its index")
         fix = f"state that size in the shape of {name}, as in u: [G] beside g: [n] in G"
         if size.heading is not None:
             raise ShapeError(f"{name} has other names than the levels of {labels}; {fix}", builder.site)
-        problem = f"{name} is {{0}}, which is not one entry for each level of {labels}; {fix}"
-        builder.same_size(size, levels, [x], problem)
-
-
-def _check_contrasts(builder: Builder, size: Node, index: Node) -> None:
-    """Refuses contrasts that are not one fewer than the levels, in `concatenate([0], β)[g]` or `β[g − 1]`."""
-    if size.op == "+" and builder.constant(1) in size.args:
-        size = size.args[size.args[0].equals(1)]
-    elif index.op == "−" and index.args[1].equals(1):
-        index = index.args[0]
-    else:
-        return
-    levels = levels_of(builder, index)
-    if levels and levels.heading is not None and size.heading is None and size in builder.top.params:
-        contrasts = builder.apply("−", levels, 1)
-        problem = "the contrasts are not one fewer than the levels; pass the fit itself, which remembers its levels"
-        builder.check(builder.apply("=", size, contrasts), [], ShapeError, problem)
+        builder.same_size(
+            size, levels, [x], f"{name} is {{0}}, which is not one entry for each level of {labels}; {fix}"
+        )
 
 
 def _is_at(builder: Builder, index: Node, last: Node) -> bool:
