@@ -31,6 +31,7 @@ CALLED := Core LinearAlgebra Statistics Multivariate Random Distributions Calcul
 CALLED += HiddenMarkov HmmTraining HmmFamilies DiscreteHmm Kalman Factors TimeSeries Survival RiskSets Times Sequences
 
 docs: .venv/.installed
+	$(BIN)/python -m hilbert.frontend.syntax.parse_tables
 	$(BIN)/python -m hilbert.tools.stubs
 	$(BIN)/hilbert doc $(wildcard $(CALLED:%=prelude/%.hb)) --title "The prelude" > docs/prelude.md
 

@@ -12,12 +12,12 @@ from hilbert.errors import CompileError, Source, Span
 from hilbert.frontend.modules.finding import Folder
 from hilbert.frontend.modules.scope import Module
 from hilbert.frontend.syntax import tree
-from hilbert.frontend.syntax.lexer import TWINS, tokens
-from hilbert.frontend.syntax.parser import parse, source_of
+from hilbert.frontend.syntax.parser import SYMBOLS, parse, source_of, tokens
 from hilbert.tools.checking import opened_modules
 from hilbert.tools.layout import Word, laid_out
 from hilbert.tools.trees import local_names
 
+TWINS = {**SYMBOLS, ":=": "≔", "|->": "↦", "\\d": "∂"}
 _CONSTANTS = {"pi": "π", "inf": "∞"}
 _POWERS = {"2": "²", "3": "³"}
 # After `x^2`, these would take the 2 alone, but after `x²` the whole power.
@@ -55,23 +55,26 @@ def _constants(file: tree.File, path: Sequence[Folder]) -> dict[int, str]:
 
 
 def _words(source: Source, constants: Mapping[int, str]) -> Iterator[Word]:
-    column, end, previous, brackets = 0, 0, "", [""]
+    breaks, column, gap, previous, brackets = 0, 0, 0, "", [""]
     for token in tokens(source):
-        *above, space = source.text[end : token.start].split("\n")
-        text, gap = token.text.rstrip(), len(space.expandtabs(4))
-        column = gap if above else column + gap
+        if token.type == "SPACE":
+            breaks, last = token.count("\n"), token.value.rpartition("\n")[2]
+            gap = len(last.expandtabs(4))
+            column = gap if breaks else column + gap
+            continue
+        text = str(token.value).rstrip()
         # After a comma, a star is no product: it is that of the shape [N, *].
-        is_ragged = token.kind == "·" and previous == ","
-        spelling = tree.RAGGED if is_ragged else constants.get(token.start) or TWINS.get(text, text)
-        if token.kind in ("(", "[", "{"):
-            brackets.append(token.kind)
-        elif token.kind in (")", "]", "}"):
+        is_ragged = token.type == "TIMES" and previous == "COMMA"
+        spelling = tree.RAGGED if is_ragged else constants.get(token.start_pos or 0) or TWINS.get(text, text)
+        if token.type in ("LPAR", "BRACKET", "BRACE"):
+            brackets.append(token.type)
+        elif token.type in ("RPAR", "RSQB", "RBRACE"):
             brackets.pop()
-        is_kind = (token.kind, previous, brackets[-1]) == ("NAME", ":", "(")
-        is_slice = (token.kind, brackets[-1]) == (":", "[")
-        yield Word(spelling, len(above), column, gap, is_kind or token.kind in ("for", "with"), is_slice)
-        previous = previous if token.kind == "COMMENT" else token.kind
-        column, end = column + len(token.text), token.end
+        is_kind = (token.type, previous, brackets[-1]) == ("NAME", "COLON", "LPAR")
+        is_slice = (token.type, brackets[-1]) == ("COLON", "BRACKET")
+        yield Word(spelling, breaks, column, gap, is_kind or token.type in ("_FOR", "_WITH"), is_slice)
+        previous = previous if token.type == "COMMENT" else token.type
+        breaks, column, gap = 0, column + len(token), 0
 
 
 def _with_powers(words: Sequence[Word]) -> list[Word]:
@@ -97,7 +100,7 @@ def _verify(before: Source, constants: Mapping[int, str], after: Source) -> None
 
 def _essence(source: Source, constants: Mapping[int, str]) -> Iterator[object]:
     """Yields what formatting must preserve: the comments, and the tree without its positions."""
-    yield from (token.text.rstrip() for token in tokens(source) if token.kind == "COMMENT")
+    yield from (token.rstrip() for token in tokens(source) if token.type == "COMMENT")
     pending: list[Any] = [parse(source)]
     while pending:
         part = pending.pop()

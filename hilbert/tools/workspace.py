@@ -9,8 +9,7 @@ from typing import NamedTuple
 from hilbert.errors import CircleError, CompileError, Source
 from hilbert.frontend.modules.finding import Bundle, Folder, bundle_of_text
 from hilbert.frontend.modules.linking import link
-from hilbert.frontend.syntax.lexer import tokens
-from hilbert.frontend.syntax.parser import parse, source_of
+from hilbert.frontend.syntax.parser import parse, source_of, tokens
 from hilbert.tools.trees import owners
 
 
@@ -55,7 +54,7 @@ class Workspace:
 def _texts_by_name(source: Source) -> dict[str, str]:
     """Maps each declaration's name to its text, with its documentation above it."""
     declarations = parse(source).declarations
-    starts = [token.start for token in tokens(source) if token.kind in ("def", "fn", "open")]
+    starts = [token.start_pos for token in tokens(source) if token.type in ("DEF", "FN", "OPEN")]
     parts = (source.text[start:stop] for start, stop in itertools.pairwise([*starts, None]))
     bodies = [part for part in parts if not part.startswith("open")]
     return {

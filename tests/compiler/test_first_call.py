@@ -1,6 +1,7 @@
 """What a first call does without."""
 
 import importlib.metadata
+import json
 import subprocess
 import sys
 import tomllib
@@ -14,14 +15,15 @@ import hilbert
 from hilbert.frontend.modules import linking, on_demand
 from hilbert.frontend.modules.finding import bundle_of_target, shipped_modules
 from hilbert.frontend.modules.linking import link
-from hilbert.frontend.syntax import parser
+from hilbert.frontend.syntax import parse_tables, parser
 from hilbert.ir.primitives import special_functions
 from hilbert.runtime.variants import Variants
 
 
-def test_a_small_study_needs_no_scipy_and_llvm_only_in_a_loop():
+def test_a_small_study_needs_no_scipy_or_new_tables_and_llvm_only_in_a_loop():
     script = """
-import sys
+import sys, lark
+lark.Lark.__init__ = None
 from hilbert.prelude import Survival
 time, event, x = [3, 1, 4, 1.5, 9, 2, 6], [1, 1, 0, 1, 1, 1, 0], [2, 7, 1, 8, 2, 1, 8]
 Survival.kaplanMeier(time, event), Survival.cox(time, event, x)
@@ -31,11 +33,22 @@ for calls in (2, 2):
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n['llvmlite']\n"
 
 
-@pytest.mark.parametrize("library", ["llvmlite"])
+@pytest.mark.parametrize("library", ["lark", "llvmlite"])
 def test_a_library_whose_private_parts_are_used_is_bounded_just_above_the_tested_release(library):
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     major, minor = map(int, importlib.metadata.version(library).split(".")[:2])
     assert any(each.startswith(library) and each.endswith(f"<{major}.{minor + 1}") for each in needed)
+
+
+def test_the_stored_tables_are_those_of_the_grammar(monkeypatch):
+    assert json.loads(parse_tables.STORED.read_bytes())["grammar"] == parse_tables.checksum(), "run `make docs`"
+    text, stored = (
+        shipped_modules()["Prelude.Core"].read_text(encoding="utf-8"),
+        parse_tables.parser(postlex=parser._Words()),
+    )
+    monkeypatch.setattr(parse_tables, "checksum", lambda: 0)
+    built = parse_tables.parser(postlex=parser._Words())
+    assert stored.source_path != built.source_path and stored.parse(text) == built.parse(text)
 
 
 @pytest.mark.parametrize("name", shipped_modules())
@@ -43,7 +56,7 @@ def test_a_shipped_module_read_on_demand_is_the_whole_module(name):
     source = (bundle := bundle_of_target(name))[-1].source
     whole, definitions = parser.parse(source), link(bundle).definitions
     fresh = linking._link_one.__wrapped__(name, source, (), True, False)[0].definitions
-    assert not any("declaration" in vars(each) for each in fresh.values())
+    assert all(isinstance(each._written, on_demand.Unread) for each in fresh.values())
     assert on_demand.openings(source) == whole.openings
     assert tuple(each.declaration for each in definitions.values()) == whole.declarations
 

@@ -61,7 +61,7 @@ def test_doubling_is_shared_where_it_can_be_and_refused_where_not():
     [
         ("-" * (limits.SOURCE_CHARACTERS + 1), "longer than the limit"),
         ("fn f(x) ↦ " + "abs(" * 5000 + "x" + ")" * 5000, "nested more than"),
-        ("fn f(x) ↦ " + "−" * 1000 + "x +", "expected a value"),
+        ("fn f(x) ↦ " + "−" * 5000 + "x +", "expected a value"),
         ("fn f(x) ↦ " + "−" * 5000 + "x", "nested more than"),
         ("fn f(x) ↦ " + "if x then x else " * 150 + "x", "nested more than"),
         ("fn f(x) ↦ " + "[" * 40 + "x" + "]" * 40, "at most 32 axes"),

@@ -11,8 +11,7 @@ from source_tools import command
 import hilbert
 from hilbert.frontend.modules.finding import public_modules, shipped_modules
 from hilbert.frontend.modules.hints import FOREIGN_NAMES
-from hilbert.frontend.syntax.lexer import tokens
-from hilbert.frontend.syntax.parser import source_of
+from hilbert.frontend.syntax.parser import source_of, tokens
 from hilbert.tools import stated_shapes
 from hilbert.tools.checking import Survey, check, check_source
 from hilbert.tools.forms import Numbers
@@ -242,9 +241,9 @@ def test_the_prelude_is_clean(module):
 
 def test_losing_any_one_token_never_causes_a_cascade():
     source = source_of("m.hb", shipped_modules()["Prelude.Checks"].read_text(encoding="utf-8"))
-    code = [token for token in tokens(source) if token.kind not in ("COMMENT", "NAME")]
+    code = [token for token in tokens(source) if token.type not in ("SPACE", "COMMENT", "NAME")]
     for token in random.Random(1).sample(code, 60):
-        text = f"{source.text[: token.start]} {source.text[token.end :]}"
+        text = f"{source.text[: token.start_pos]} {source.text[token.end_pos :]}"
         assert len(errors(text)) <= 1, text
 
 

@@ -7,8 +7,7 @@ from source_tools import command
 
 import hilbert
 from hilbert.frontend.modules.finding import shipped_modules
-from hilbert.frontend.syntax.lexer import tokens
-from hilbert.frontend.syntax.parser import source_of
+from hilbert.frontend.syntax.parser import source_of, tokens
 from hilbert.tools import formatting
 from hilbert.tools.formatting import formatted
 
@@ -102,7 +101,7 @@ def test_line_endings_and_the_byte_order_mark_are_kept():
 
 def scrambled(text, chance, breaks):
     gaps = [" ", "  ", *["\n", "\n\t", "\n   ", "\n      ", " -- a*b\n ", "\n" + " " * 11] * breaks]
-    words = [token.text for token in tokens(source_of("m.hb", text)) if token.kind != "COMMENT"]
+    words = [token for token in tokens(source_of("m.hb", text)) if token.type not in ("SPACE", "COMMENT")]
     return "".join(chance.choice([PLAIN.get(word, word), word]) + chance.choice(gaps) for word in words)
 
 

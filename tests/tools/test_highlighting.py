@@ -8,8 +8,7 @@ from helpers import ROOT
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, String
 
 from hilbert.frontend.modules.finding import shipped_modules
-from hilbert.frontend.syntax.lexer import tokens
-from hilbert.frontend.syntax.parser import source_of
+from hilbert.frontend.syntax.parser import source_of, tokens
 from hilbert.tools.highlighting import HilbertLexer
 
 EXTENSION = ROOT / "editors" / "vscode"
@@ -20,8 +19,9 @@ def g(for, with?) := [{ with with a := for @ \d for / ∂ with } for i in for if
 def h(warn: [n] in G, d) := require warn else warn "low" in (warn ~ d) + (G ∼ d)
 """
 TEXTS = {"sample": SAMPLE, **{name: file.read_text(encoding="utf-8") for name, file in shipped_modules().items()}}
-KEYWORDS = ("open", "def", "fn", "if", "then", "else", "let", "in", "require", "for", "with", "warn")
-OPERATORS = "≔↦∨∧¬=≠<≤>≥∼+−·^²³@∂?"
+KEYWORDS = ("OPEN", "DEF", "FN", "IF", "THEN", "ELSE", "LET", "IN", "REQUIRE", "_FOR", "_WITH", "WARN")
+OPERATORS = ("_DEFINE", "_MAPS", "OR", "AND", "NOT", "COMPARE", "PLUS", "MINUS", "TIMES", "RAISE", "SUPERSCRIPT")
+OPERATORS += ("AT", "PARTIAL", "OPTIONAL")
 KINDS = {
     "COMMENT": (Comment, "comment"),
     "STRING": (String, "string"),
@@ -34,8 +34,8 @@ KINDS = {
 
 def expected(text):
     for token in tokens(source_of("m.hb", text)):
-        if token.kind in KINDS:
-            yield token, *KINDS[token.kind]
+        if token.type in KINDS:
+            yield token, *KINDS[token.type]
 
 
 @pytest.mark.parametrize("name", TEXTS)
@@ -43,7 +43,7 @@ def test_pygments(name):
     kinds = [kind for _, kind, text in HilbertLexer().get_tokens_unprocessed(TEXTS[name]) for _ in text]
     assert len(kinds) == len(TEXTS[name]) and Error not in kinds
     for token, kind, _ in expected(TEXTS[name]):
-        assert all(each in kind for each in kinds[token.start : token.end]), token
+        assert all(each in kind for each in kinds[token.start_pos : token.end_pos]), token
 
 
 def scopes(text):
@@ -63,7 +63,7 @@ def scopes(text):
 def test_textmate(name):
     found = scopes(TEXTS[name])
     for token, _, scope in expected(TEXTS[name]):
-        assert found[token.start].startswith(scope), token
+        assert found[token.start_pos].startswith(scope), token
 
 
 def test_the_extension_names_its_files():

@@ -40,7 +40,7 @@ def test_a_type_checker_sees_the_prelude(site, tmp_path):
 
 
 def test_importing_loads_nothing_heavy(site, tmp_path):
-    heavy = "numpy llvmlite scipy typer rich pygments IPython matplotlib"
+    heavy = "numpy lark llvmlite scipy typer rich pygments IPython matplotlib"
     script = f"import sys, hilbert; print([name for name in {heavy!r}.split() if name in sys.modules])"
     assert python("-c", script, site=site, cwd=tmp_path) == "[]\n"
 

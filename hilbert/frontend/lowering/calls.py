@@ -42,6 +42,8 @@ from hilbert.passes.schedule import Program
 
 # A definition is worth a program of its own if it has this many expressions, with the definitions that it uses.
 _FEWEST_EXPRESSIONS = 1000
+# To store a longer chain of calls, pickle would recurse far down the C stack, while the recursion limit is raised.
+_DEEPEST_KEPT = 100
 
 
 class _Tensor(NamedTuple):
@@ -100,7 +102,9 @@ def outlined(compiler: Compiler, scope: Scope, definition: Definition, given: Ma
         own = Lowering(Builder(options=options), Job(), definition)
         lowered = _lowered(own, arguments, len(sizes), len(passed), lambda request: body(request)[1])
         lowered.program.is_for_all_sizes = is_asked
-        compiler.keep(description, callee := lowered._replace(program=compiler.compiled(lowered.program)))
+        callee = lowered._replace(program=compiler.compiled(lowered.program))
+        if own.job.most_active <= _DEEPEST_KEPT:
+            compiler.keep(description, callee)
     attr = Call(definition.name, builder.site, callee.program, [size.heading for size in sizes])
     blocks = tuple(body(request)[0] for request in callee.answers)
     return _run(builder, "call", attr, sizes, nodes, callee.result, passed, blocks)

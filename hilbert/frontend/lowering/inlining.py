@@ -48,6 +48,7 @@ def call(scope: Scope, callee: Definition | Closure, given: dict[str, Local]) ->
     if (identity := (callee, *passed)) in active:
         raise circle_error([*list(active.values())[list(active).index(identity) :], callee.name], caller)
     active[identity], variables = callee.name, len(builder.variables)
+    scope.job.most_active = max(scope.job.most_active, len(active))
     try:
         with locks.deeper_recursion():
             inner = _enter(scope, callee, given, caller)

@@ -33,6 +33,7 @@ class Job:
     has_sought_a_callee: bool = False
     # These are the calls that are being inlined, with their names, from the outermost.
     active: dict[object, str] = field(default_factory=dict)
+    most_active: int = 0
     # Only an expression that has been written out before counts towards the limit on growth.
     written: set[int] = field(default_factory=set)
     repeats: int = 0

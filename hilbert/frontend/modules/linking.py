@@ -15,7 +15,6 @@ from hilbert.frontend.modules.finding import WORKINGS, Bundle
 from hilbert.frontend.modules.scope import WHY_NOT_FINITE, Callee, Definition, Module, check_arity
 from hilbert.frontend.syntax import tree
 from hilbert.frontend.syntax.parser import parse
-from hilbert.frontend.syntax.slips import too_deep
 from hilbert.ir.primitives.contraction import read_subscripts
 from hilbert.ir.primitives.contraction.subscripts import Semiring
 
@@ -123,7 +122,8 @@ class _Checker:
         parts, inner = tree.children(expression), depth + 1
         try:
             if depth > limits.EXPRESSION_NESTING:
-                raise too_deep(expression.span)
+                limit = limits.EXPRESSION_NESTING
+                raise CompileError(f"this is nested more than {limit} deep; name parts of it with let", expression.span)
             match expression:
                 case tree.Name() | tree.FieldAccess() if tree.dotted(expression):
                     return self._meaning(expression, locals_, around[0])

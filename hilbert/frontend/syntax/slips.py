@@ -3,11 +3,12 @@
 import re
 import unicodedata
 
-from hilbert import limits
+import lark
+
 from hilbert.errors import CompileError, Source, Span, UnfinishedError, suggestion
-from hilbert.frontend.syntax.lexer import KEYWORDS, Token
 
 _UNSUPPORTED = ("model", "process", "law")
+_KEYWORDS = ("def", "fn", "open", "if", "then", "else", "let", "in", "require", "and", "or", "not")
 _CHARACTER_HINTS = {
     "#": "a comment starts with --",
     '"': "this text has no closing quote on its line",
@@ -32,17 +33,17 @@ _SYMBOL_HINTS = {
 }
 # These tokens may close the current construct, and the most helpful to mention come first.
 _WANTED = {
-    "≔": "≔ (or :=)",
-    "↦": "↦ (or |->)",
-    "then": "`then`",
-    "else": "`else`",
-    "in": "`in`",
-    ")": "a closing )",
-    "]": "a closing ]",
-    "}": "a closing }",
+    "_DEFINE": "≔ (or :=)",
+    "_MAPS": "↦ (or |->)",
+    "THEN": "`then`",
+    "ELSE": "`else`",
+    "IN": "`in`",
+    "RPAR": "a closing )",
+    "RSQB": "a closing ]",
+    "RBRACE": "a closing }",
     "STRING": "a message in double quotes",
     "NAME": "a name",
-    "[": "a shape such as [n, p]",
+    "BRACKET": "a shape such as [n, p]",
 }
 
 
@@ -53,24 +54,21 @@ def stray(span: Span) -> CompileError:
     return CompileError(f"the character {shown} cannot stand here{hint}", span)
 
 
-def too_deep(span: Span) -> CompileError:
-    return CompileError(f"this is nested more than {limits.EXPRESSION_NESTING} deep; name parts of it with let", span)
-
-
-def explain(token: Token, acceptable: set[str], source: Source) -> CompileError:
-    """Words the finding of a token where only these kinds could stand."""
-    if token.kind == "STRAY" or (token.kind == "NAME" and not token.text[0].isidentifier()):
-        return stray(Span(source, token.start))
-    message = _message(token.text, acceptable, source.text, token.start)
-    return (UnfinishedError if token.kind == "END" else CompileError)(
-        message, Span(source, token.start, len(token.text))
-    )
+def explain(slip: lark.UnexpectedInput, source: Source) -> CompileError:
+    if not isinstance(slip, lark.UnexpectedToken):
+        return stray(Span(source, slip.pos_in_stream or 0))
+    if slip.token.type == "NAME" and not slip.token[0].isidentifier():
+        return stray(Span(source, slip.token.start_pos or 0))
+    at_end = slip.token.type == "$END"
+    offset = (slip.token.end_pos if at_end else slip.token.start_pos) or 0
+    kind = UnfinishedError if at_end else CompileError
+    return kind(_message(slip.token.value, slip.accepts, source.text, offset), Span(source, offset, len(slip.token)))
 
 
 def _comprehension_hint(word: str, acceptable: set[str], before: str) -> str | None:
     """Gives a hint for a slip that comes from the habits of Python's comprehensions, or None."""
     follows_for = re.search(r"\bfor\s+\w[^\n\[\]()]*(?:(?:\([^\n()]*\)|\[[^\n\[\]]*\])[^\n\[\]()]*)*$", before[-200:])
-    if not follows_for or acceptable.isdisjoint(("]", ")")):
+    if not follows_for or acceptable.isdisjoint(("RSQB", "RPAR")):
         return (
             "put this comprehension in [ ], which only a call's one argument can do without" if word == "for" else None
         )
@@ -83,34 +81,34 @@ def _comprehension_hint(word: str, acceptable: set[str], before: str) -> str | N
 
 def _message(word: str, acceptable: set[str], text: str, offset: int) -> str:
     found = f"`{word[:40]}`" if word else "the end of the text"
-    if word in _UNSUPPORTED and "def" in acceptable:
+    if word in _UNSUPPORTED and "DEF" in acceptable:
         return f"{word} declarations are not supported; write a def or an fn"
     if hint := _SYMBOL_HINTS.get(text[max(offset - 1, 0) : offset + 1]):
         return hint
     if "NUMBER" in acceptable:
-        if "(" not in acceptable:
+        if "LPAR" not in acceptable:
             return f"expected a size name or a whole number, but found {found}"
         if word in ("if", "let", "require", "not", "¬"):
             return f"put this {found} in parentheses, since it stands inside a formula"
         return f"expected a value, but found {found}{'; to negate, write ¬ or `not`' if word == '~' else ''}"
     if acceptable == {"NAME"} and re.search(r"\([^\n\[\]]*\bfor\s[^\n]*,\s*$", text[max(offset - 200, 0) : offset]):
         return f"expected an index, but found {found}; beside other arguments, a comprehension needs its [ ]"
-    if word in KEYWORDS and "NAME" in acceptable:
+    if word in _KEYWORDS and "NAME" in acceptable:
         return f"{found} is a word of the language and cannot be a name"
-    if word == ":" and "]" in acceptable:
+    if word == ":" and "RSQB" in acceptable:
         return "a slice has a start and a stop, but no step; write [x[2 · i] for i in range(n)]"
     if word in ("for", "if", "else") and (hint := _comprehension_hint(word, acceptable, text[:offset])):
         return hint
-    if acceptable == {"∂"} or ("/" in acceptable and "+" not in acceptable):
+    if acceptable == {"PARTIAL"} or ("DIVIDE" in acceptable and "PLUS" not in acceptable):
         return f"a derivative is written ∂ u / ∂ x, with u in parentheses if it is a sum or product, but found {found}"
     if word in ("[", ".") and (by := re.search(r"/\s*(?:∂|\\d)\s*(\w+)\s*$", text[max(offset - 200, 0) : offset])):
         return f"∂ differentiates by a whole name; write (∂ u / ∂ {by[1]}) in parentheses, and take the part from that"
-    after_value = "+" in acceptable
-    wanted = [shown for kind, shown in _WANTED.items() if kind in acceptable and not (after_value and kind in "≔↦[")]
-    # An index may go on with `in`, but after a wrong bracket the right one is more to the point.
-    wanted = wanted[1:] if word in (")", "]", "}") and wanted[:1] == ["`in`"] and wanted[1:] else wanted
+    after_value = "PLUS" in acceptable
+    wanted = [shown for name, shown in _WANTED.items() if name in acceptable]
+    if after_value:
+        wanted = [shown for shown in wanted if shown not in (_WANTED["_DEFINE"], _WANTED["_MAPS"], _WANTED["BRACKET"])]
     starts_line = not text[text.rfind("\n", 0, offset) + 1 : offset].strip()
-    if after_value and not starts_line and word not in KEYWORDS and re.match(r"\w", word):
+    if after_value and not starts_line and word not in _KEYWORDS and re.match(r"\w", word):
         return f"expected an operator before {found}; a product is written with · or *"
     if wanted:
         return f"expected {wanted[0]}, but found {found}"

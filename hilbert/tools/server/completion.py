@@ -15,7 +15,7 @@ from hilbert.errors import CompileError
 from hilbert.frontend.modules.finding import public_modules
 from hilbert.frontend.modules.scope import BUILTINS, Definition, Module
 from hilbert.frontend.syntax import tree
-from hilbert.frontend.syntax.lexer import TWINS
+from hilbert.tools.formatting import TWINS
 from hilbert.tools.forms import ABSENT, UNKNOWN, Named
 from hilbert.tools.highlighting import NAME
 from hilbert.tools.inference import definition_of
