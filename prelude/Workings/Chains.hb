@@ -51,10 +51,16 @@ def _advanced(height, n, chains, metric, round) ≔
       run ≔ [_run(height, sized(chain), basis, stretch, round) for chain in chains]
   in { run with at ≔ flatten(run.at), slope ≔ flatten(run.slope) }
 
--- The log density at each offset from a centre, or NaN for an offset that is NaN.
-def _heights(height, centre: [n], offsets) ≔
-  [if isMissing(offset[0]) then 0 / 0 else orElse(height(centre + offset), −∞)
-   for offset in reshape(offsets, rows(offsets), n)]
+-- The log density at offsets from a centre, which lie ray by ray. It is NaN where an offset is, or a check fails. A
+-- failure may be slow, as a solver's is, so after one a ray tries only every `stride`-th step until it succeeds.
+def _heights(height, centre: [n], offsets, steps, stride) ≔
+  let along(first) ≔
+    let value[k in range(_varying(steps))] ≔
+      let isSkipped ≔ if k = 0 then 0 else if isMissing(value[k − 1]) then mod(k, stride) > 0 else 0
+      in if isSkipped ∨ isMissing(offsets[first + k, 0]) then 0 / 0
+         else orElse(height(centre + reshape(offsets[first + k], n)), 0 / 0)
+    in value
+  in flatten([along(ray · steps) for ray in range(rows(offsets) / steps)])
 
 -- ── All the rounds ──
 
@@ -156,6 +162,6 @@ def _sampled(model, start: [n], isBounded: [n], entries, options) ≔ forAllSize
 -- error: past the limit
 def sampled(height, natural, refuse, start: [n], isBounded: [n], entries, options) ≔
   _sampled({ advance ≔ (chains, metric, round) ↦ _advanced(height, n, chains, metric, round),
-             heights ≔ (centre, offsets) ↦ _heights(height, reshape(centre, n), offsets),
+             heights ≔ (centre, offsets, steps, stride) ↦ _heights(height, reshape(centre, n), offsets, steps, stride),
              natural ≔ draws ↦ flatten([natural(reshape(at, n)) for at in draws]),
              refuse ≔ at ↦ refuse(reshape(at, n)) }, start, isBounded, entries, options)

@@ -127,9 +127,10 @@ def _missedShare(peak, draws, top) ≔
 
 -- The heaviest mode that `draws`, {at, value, slope} with a row for each, have missed. Gives {share, at}: its share of
 -- the mass, or 0 if none is found, and some of its points, the highest first. `model.evaluate(at)` gives {value, slope}
--- for each row, and `model.heights(centre, offsets)` the values alone. `metric` is {scale, basis, stretch}. It takes up
+-- for each row, and `model.heights` the values along rays. `metric` is {scale, basis, stretch}. It takes up
 -- to six values for each draw that is asked for, and a few hundred gradients.
--- >>> let heights(c, x) ≔ −50 · (c[0] + x[:, 0] − 5)², evaluate(x) ≔ { value ≔ heights([0], x), slope ≔ 500 − 100·x },
+-- >>> let heights(c, x, steps, stride) ≔ −50 · (c[0] + x[:, 0] − 5)²,
+-- ...     evaluate(x) ≔ { value ≔ −50 · (x[:, 0] − 5)², slope ≔ 500 − 100 · x },
 -- ...     draws ≔ { at ≔ [[−1], [1]], value ≔ [−2.8, −2.8], slope ≔ [[1], [−1]] },
 -- ...     metric ≔ { scale ≔ [1], basis ≔ zeros(0, 1), stretch ≔ zeros(0) },
 -- ...     options ≔ { chains ≔ 1, draws ≔ 1000, seed ≔ 0 }
@@ -150,7 +151,7 @@ def missedMode(model, draws, metric, start: [n], isBounded, options) ≔
       reach ≔ select(isBounded, max(8 · spread, 4), max(2000 · spread, 30 · max(abs(centre), 1))),
       draws ≔ { at ≔ whitened([x − centre for x in draws.at]), value ≔ draws.value },
       top ≔ _logMass(draws.value + squaredLengths(draws.at) / 2), effort ≔ options.chains · options.draws / 4000,
-      depths(offset) ≔ top − model.heights(centre, offset),
+      depths(offsets, steps, stride) ≔ top − model.heights(centre, offsets, steps, stride),
       at ≔ whitened(suspects(depths, { centre, scale, offsets, whitened }, reach, start, effort, seed)),
       { value, slope } ≔ f(at), rate ≔ _firstStep / (1 + sqrt(squaredLengths(slope))),
       peaks ≔ _promising(_climbed(f, { at, value, slope, rate }, top), top) in

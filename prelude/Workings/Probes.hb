@@ -16,6 +16,8 @@ def _lines(m, n) ≔ [i = 0 ∨ i = j + 1 for i in range(min(m, n + 1)), j in ra
 
 def _bands ≔ 3
 
+def _strideAfterFailure ≔ 16
+
 -- A probe is suspect if its fall is too small by this share.
 def _leastExcess ≔ 0.02
 
@@ -28,19 +30,21 @@ def _fan(depths, reach, ways: [m, n], from, to, wanted) ≔
       growth ≔ outer(exp(first + step · range(−1, steps)), exp(step · stagger)), distance ≔ 1.5 · (growth − 1 / growth),
       end ≔ [minimum(reach / abs(way)) for way in ways],
       distance ≔ [select(distance[k, i] < end[i], distance[k, i], 0 / 0) for k, i],
-      offset ≔ reshape([distance[k, i] · ways[i, j] for k, i, j], size(distance), n),
-      depth ≔ unflatten(depths(offset), distance), fall ≔ (2 · depth + 9) / (distance² + 9),
-      rise ≔ (depth[1:] < depth[:steps] − _leastExcess) · (1 + 1 / max(depth[1:], 1)),
+      offset ≔ reshape([distance[k, i] · ways[i, j] for i, k, j], size(distance), n),
+      depth ≔ transpose(reshape(depths(offset, steps + 1, select(from = 0, 1, _strideAfterFailure)), m, steps + 1)),
+      fall ≔ (2 · depth + 9) / (distance² + 9),
+      rise ≔ (¬(depth[1:] ≥ depth[:steps] − _leastExcess)) · (1 + 1 / max(depth[1:], 1)),
       excess ≔ reshape(concatenate(1 − fall[1:], 1 − fall[1:] / fall[:steps], rise), 3 · _bands, steps / _bands · m),
-      best ≔ einargmax("bi->b", select(excess > _leastExcess, excess, 0))
-  in offset[[m + mod(b, _bands) · columns(excess) + best[b] for b if excess[b, best[b]] > _leastExcess]]
+      best ≔ einargmax("bi->b", select(excess > _leastExcess, excess, 0)),
+      found ≔ [mod(b, _bands) · columns(excess) + best[b] for b if excess[b, best[b]] > _leastExcess]
+  in offset[mod(found, m) · (steps + 1) + floor(found / m) + 1]
 
 -- The start, 0 and the centre's mirror image. Then the two best of these in one coordinate alone, and the two best
 -- exchanges of neighbouring coordinates, which lead to a mode whose labels are switched.
 def _likelyPlaces(depths, frame, reach, start: [n], lines) ≔
   let { centre, whitened } ≔ frame, moves ≔ [start − centre, −centre, −2 · centre],
       best(offset) ≔
-        offset[argsort(depths(offset) / (1 + squaredLengths(whitened(offset))))[:min(2, rows(offset))]],
+        offset[argsort(depths(offset, 1, 1) / (1 + squaredLengths(whitened(offset))))[:min(2, rows(offset))]],
       exchanges ≔ [(centre[k + 1] − centre[k]) · (lines[k + 1] − lines[k + 2]) for k in range(rows(lines) − 2)]
   in concatenate(moves, best(reshape([line · move for line in lines, move in moves], 3 · rows(lines), n)),
                  best(reshape([(abs(move) < reach) · move for move in exchanges], rows(lines) − 2, n)))
@@ -54,10 +58,10 @@ def _onTheAxes ≔ 3300
 -- With many coordinates a fan has fewer probes, so that they hold only so many numbers.
 def _mostEntries ≔ 100000
 
--- Offsets from `frame.centre` at which to look for other modes, within `reach` of it. `depths(offsets)` gives how far
--- the log density lies below the draws' peak. It takes up to 23,000 of them, times `effort`.
+-- Offsets from `frame.centre` at which to look for other modes, within `reach` of it. `depths(offsets, steps, stride)`
+-- gives how far the log density lies below the draws' peak. It takes up to 23,000 of them, times `effort`.
 -- >>> let frame ≔ { centre ≔ [0], scale ≔ [1], offsets ≔ z ↦ z, whitened ≔ x ↦ x }
--- ... in round(maximum(suspects(x ↦ min(x[:, 0]² / 2, 50 · (x[:, 0] − 5)²), frame, [99], [1], 1, 0)))
+-- ... in round(maximum(suspects((x, steps, stride) ↦ min(x² / 2, 50 · (x − 5)²)[:, 0], frame, [99], [1], 1, 0)))
 -- 5
 def suspects(depths, frame, reach, start: [n], effort, seed) ≔
   let { scale, offsets, whitened } ≔ frame, affordable(probes) ≔ min(effort · probes, _mostEntries / n),
