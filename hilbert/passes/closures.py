@@ -16,7 +16,9 @@ def lift_callbacks(program: Program) -> None:
     for top in waiting:
         for node in (node for node in walk(top.nodes) if node.op == "call"):
             call, closures = node.attr_as(Call), list(map(closed, node.blocks))
-            call.callbacks = [(Program(block), len(captured)) for block, captured in closures]
+            call.callbacks = [
+                (Program(block, is_careful=program.is_careful), len(captured)) for block, captured in closures
+            ]
             node.args, node.blocks = node.args + tuple(each for _, captured in closures for each in captured), ()
             program.callees.append(call.callee)
             program.callbacks += [callback for callback, _ in call.callbacks]

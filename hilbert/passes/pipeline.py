@@ -38,7 +38,7 @@ def _infer_kinds(program: Program) -> None:
 
 
 def _rewrite(program: Program) -> None:
-    program.block, program.fired = rewrite(program.block)
+    program.block, program.fired = rewrite(program.block, program.is_careful)
 
 
 def _find_whole_numbers(program: Program) -> None:

@@ -7,6 +7,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ def compile_program(
     from hilbert.passes.pipeline import run_passes
 
     compiler = Compiler(
-        compiled=lambda program: run_passes(program, options.optimize, inspect),
+        compiled=lambda program: run_passes(replace(program, is_careful=options.is_careful), options.optimize, inspect),
         find=lambda description: _read(_key(description)),
         keep=lambda description, callee: _write(_key(description), callee.program, callee),
     )

@@ -89,6 +89,26 @@ def largest_array(explanation):
     return np.prod([int(size) for size in re.findall(r"\d+", explanation.split("Largest array")[1].split("(")[0])])
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "[sum((v > k) · w) for k in u]",
+        "[sum((v[j] = u[i]) · u[i] / w[j] for j) for i]",
+        "[sum((v[j] < u[i]) · w[j] for j if v[j] > u[i] − 2) for i]",
+        "[maximum((1 − (v ≤ k)) · w) for k in u]",
+        "[logSumExp(ln(v > k) + w) for k in u]",
+        "sum((positions(w) = u[1]) · w)",
+    ],
+)
+def test_a_comparisons_zero_times_nan_is_nan_whatever_fires(formula):
+    dense, fast = (hilbert.loads(f"fn f(u, v, w) ↦ {formula}", engine="numpy", optimize=way).f for way in (False, True))
+    u, v = np.arange(40) - 1, np.arange(50)
+    for odd in 1, 0, np.nan, np.inf:
+        w = np.where(v == 3, odd, 2)
+        assert_close(fast(u, v, w), dense(u, v, w))
+    assert "Rewrites\n  none" not in fast.explain(u, v, w) and largest_array(fast.explain(u, v, w)) < 200
+
+
 @pytest.mark.parametrize(("formula", "rule"), SPELLINGS)
 def test_spelling(loads, formula, rule):
     dense, fast = hilbert.loads(source(formula), engine="numpy", optimize=False).f, loads(source(formula)).f

@@ -47,7 +47,9 @@ def search(scope: Scope, subject: str, value: tree.Expression) -> None:
     remove_markers(block)
     pairs = list(zip(block.params, captured, strict=True))
     names = {param: name for param, node in pairs if (name := builder.recall(("argument", node)))}
-    attr = _Search(subject, run_passes(Program(block)).block, names, [node.heading for node in captured])
+    attr = _Search(
+        subject, run_passes(Program(block, is_careful=True)).block, names, [node.heading for node in captured]
+    )
     builder.check(builder.append(Node("trace", captured, attr=attr)), [], DomainError, "the search did not run")
 
 

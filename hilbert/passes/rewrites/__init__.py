@@ -32,6 +32,6 @@ RULES: dict[str, list[Rule]] = {
 }
 
 
-def rewrite(block: Block) -> tuple[Block, list[Fired]]:
-    rewriter = Rewriter(block, RULES)
+def rewrite(block: Block, is_careful: bool = False) -> tuple[Block, list[Fired]]:
+    rewriter = Rewriter(block, RULES, is_careful)
     return rewriter.top, rewriter.fired

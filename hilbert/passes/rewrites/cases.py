@@ -99,7 +99,8 @@ def given(formulas: Formulas, formula: Formula, pair: Pair, sign: float) -> Form
         args = [arg if number(arg) == 0 else difference for arg in comparison.args]
         return formulas.assuming(operation(comparison.op, *args), lambda _: None)
 
-    return formulas.assuming(formula, outcome)
+    # In a loop, a one-hot reads or writes one row, and never looks at the others.
+    return formulas.assuming(formula, outcome, is_read=is_range(pair.item) and formulas.rewriter.loop_depth > 0)
 
 
 def _cases(formulas: Formulas, formula: Formula, pairs: Sequence[Pair]) -> Iterator[Case]:

@@ -10,10 +10,11 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from hilbert.errors import IndeterminateError
 from hilbert.ir.nodes import Node
 from hilbert.ir.operations import Op
 from hilbert.ir.primitives import ENTRYWISE, gives_truth
-from hilbert.ir.primitives.contraction import contraction
+from hilbert.ir.primitives.contraction import contraction, total
 from hilbert.ir.primitives.contraction.subscripts import SUM, Labels, Semiring, Subscripts, distinct, label_sizes
 from hilbert.ir.primitives.layout import spread
 from hilbert.passes.rewrites.rewriter import Rewriter, Rule
@@ -120,23 +121,38 @@ class Formulas:
         args = (self.build(formula, fixed + rest), *(indices[label].node for label in fixed))
         return Entry(self.rewriter.add("read", args, tuple(self.sizes[label] for label in labels)), labels)
 
-    def assuming(self, formula: Formula, outcome: Callable[[Operation], Formula | None]) -> Formula:
+    def assuming(
+        self, formula: Formula, outcome: Callable[[Operation], Formula | None], is_read: bool = False
+    ) -> Formula:
         """Replaces the comparisons that `outcome` settles, and simplifies what their values decide."""
         if isinstance(formula, Entry):
             return formula
         if (settled := outcome(formula)) is not None:
             return settled
-        args = [self.assuming(arg, outcome) for arg in formula.args]
+        args = [self.assuming(arg, outcome, is_read) for arg in formula.args]
         numbers = [value for arg in args if (value := number(arg)) is not None]
         if len(numbers) == len(args):
             return self.constant(ENTRYWISE[formula.op].fold(*numbers))
         for position, (old, new) in enumerate(zip(formula.args, args, strict=True)):
             value = number(new) if old != new else None
-            if value is not None and (decided := self._decided(formula.op, position, value, args)):
+            if value is not None and (decided := self._decided(formula.op, position, value, args, is_read)):
                 return decided
         return operation(formula.op, *args)
 
-    def _decided(self, op: Op, position: int, value: float, args: list[Formula]) -> Formula | None:
+    def _absorbs(self, op: Op, value: float, other: Formula) -> bool:
+        """Says whether `value op other` may be taken for the value. Where it is NaN, the call starts again."""
+        if is_truth(other) or self.rewriter.options.is_careful:
+            return is_truth(other) and op != "/"
+        tensors = (part for part in parts(other) if isinstance(part, Entry))
+        if isinstance(other, Operation) and all(len(tensor.labels) < len(other.labels) for tensor in tensors):
+            # It spans more labels than any of its tensors, so its operands are tested, each as it enters.
+            last = other.op if (other.op, value) in (("/", 0), ("−", -math.inf)) else op
+            return all(self._absorbs(last if arg is other.args[-1] else op, value, arg) for arg in other.args)
+        lost = total(self.rewriter, SUM, self.entry(self.apply(op, value, other)).node)
+        self.rewriter.check(self.rewriter.apply("=", lost, lost), [], IndeterminateError, "a term is NaN")
+        return True
+
+    def _decided(self, op: Op, position: int, value: float, args: list[Formula], is_read: bool) -> Formula | None:
         """Simplifies an operation on a comparison's known value. A 0 in a product, or ln 0 in a sum, drops the term."""
         other, holds = args[len(args) - 1 - position], abs(value) > 0
         if math.isnan(value):
@@ -147,7 +163,7 @@ class Formulas:
             truth = other if is_truth(other) else self.apply("∧", other, 1)
             return self.constant(holds) if holds == (op == "∨") else truth
         if (op, value) in (("·", 0), ("+", -math.inf)) or (op, position, value) in (("/", 0, 0), ("−", 0, -math.inf)):
-            return self.constant(value)
+            return self.constant(value) if is_read or self._absorbs(op, value, other) else None
         if op in ("share", "wideShare") and (position, value) == (0, -math.inf):
             return self.constant(0)
         if (op, value) in (("·", 1), ("+", 0), ("plus", 0)) or (op, position, value) == ("−", 1, 0):

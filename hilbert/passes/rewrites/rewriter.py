@@ -13,6 +13,7 @@ from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import Block, Needs, Node, Shape, broadcasts
 from hilbert.ir.operations import Op
+from hilbert.ir.options import Options
 from hilbert.ir.primitives import ENTRYWISE
 from hilbert.ir.primitives.contraction.subscripts import SUM, total
 from hilbert.passes.schedule import Fired
@@ -24,8 +25,8 @@ Rule: TypeAlias = Callable[["Rewriter", Node], Node | None]
 class Rewriter(Builder):
     """Copies a block and applies the rules to each node, including the nodes that the rules build."""
 
-    def __init__(self, original: Block, rules: Mapping[str, Sequence[Rule]]) -> None:
-        super().__init__(original.params)
+    def __init__(self, original: Block, rules: Mapping[str, Sequence[Rule]], is_careful: bool) -> None:
+        super().__init__(original.params, Options(is_careful=is_careful))
         self.fired: list[Fired] = []
         # These nodes are entrywise work on spread vectors, or one-hots, so they are worth reading as formulas.
         self.patterned: set[Node] = set()

@@ -29,6 +29,8 @@ class Program:
     has_hot_version: bool = False
     # A callee may have asked to be one kernel, whatever its caller and its sizes.
     is_for_all_sizes: bool = False
+    # In careful mode, no rewrite takes a comparison's 0 times NaN or ∞ for 0.
+    is_careful: bool = False
     # This maps each node that needs to run only once for each run of a loop to that loop.
     once: dict[Node, Node] = field(default_factory=dict)
     # The memory of these tensors may be written in place.
