@@ -13,7 +13,6 @@ from hilbert.passes.rewrites import rewrite
 from hilbert.passes.schedule import Program
 from hilbert.passes.schedule.appending import append_in_place
 from hilbert.passes.schedule.columns import keep_columns
-from hilbert.passes.schedule.counters import merge_counters
 from hilbert.passes.schedule.filters import count_without_listing
 from hilbert.passes.schedule.hoisting import find_invariants
 from hilbert.passes.schedule.memory import guard_memory
@@ -59,7 +58,6 @@ PASSES = (
     Pass("rewrite", _rewrite),
     Pass("find whole numbers", _find_whole_numbers, is_required=True),
     Pass("drop proved checks", drop_proved_checks, after=("rewrite", "find whole numbers")),
-    Pass("merge counters", merge_counters, after=("find whole numbers",)),
     # From here on, a view stands in no block.
     Pass("prune", _prune, is_required=True),
     Pass("count without listing", count_without_listing, after=("prune",)),

@@ -9,7 +9,7 @@ import scipy.signal
 from helpers import assert_close, in_loops, loops_of, operations, refusal
 
 import hilbert
-from hilbert.analysis.loops import counters, independent_range
+from hilbert.analysis.loops import independent_range
 from hilbert.runtime.native.rereads import rereads
 
 pytestmark = pytest.mark.optimized
@@ -289,13 +289,6 @@ def test_arguments_that_step_together_read_their_old_values(loads):
 def test_a_table_holds_zeros_until_its_rows_are_put(loads, step, stop, expected):
     f = loads(f"fn f(x: [n]) ↦ let go(t, h) ≔ if {stop} then h else go(t + 1, {step}) in go(0, zeros(n))").f
     assert_close(f(X), expected)
-
-
-def test_twin_counters_become_one(loads):
-    go = "go(i, j, k, h) ≔ if i < n then go(i + 1, j + 1, k + 2, put(h, j, x[i] + k)) else h + j"
-    f = loads(f"fn f(x: [n]) ↦ let {go} in go(0, 0, 0, zeros(n))").f
-    assert_close(f(X), X + 2 * np.arange(40) + 40)
-    assert [sorted(counters(loop).values()) for loop in loops_of(f, X)] == [[1, 2]]
 
 
 def test_the_way_forward_of_a_gradient_is_shared_among_threads(loads):

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from hilbert.analysis.flow import Flow, back_edges, entries, exits
-from hilbert.analysis.loops import counters, offset
+from hilbert.analysis.loops import counters, offset, range_of
 from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import SELF_CALLS, Block, Node, broadcasts, defined_in, is_recursive, needs, self_calls, walk
 from hilbert.ir.primitives import ENTRYWISE, gives_truth
@@ -70,9 +70,12 @@ class Plan:
         self._inexact: set[Node] = set()
         self._masks: set[Node] = set()
         self._loop(root, [], [], {})
+        sound = {*sizes, *(size for value in (*inputs(root), *root.values) for size in value.shape)}
         # Only the loop checks these sizes, so they may be anything if it never gets that far.
-        self.unchecked = {size for value in self.inside for size in value.shape if self.is_outside(size)}
-        self.unchecked -= {*sizes, *(size for value in (*inputs(root), *root.values) for size in value.shape)}
+        self.unchecked = {size for value in self.inside for size in value.shape if self.is_outside(size)} - sound
+        # A root that counts up to a size needs no other count of its turns, so they can still be shared among threads.
+        counted = range_of(root)
+        self.counted = counted if counted and counted.size in sound and self.is_outside(counted.size) else None
 
     def is_outside(self, value: Node) -> bool:
         return value not in self.inside

@@ -46,21 +46,23 @@ class Tape(NamedTuple):
     plan: Plan
     state: dict[Any, Node]
     outputs: Sequence[Node]
+    # On the way back, the tops travel among the changes, under these stand-ins.
+    stand_ins: dict[Top, Node]
 
-    def tops(self, loop: Node) -> list[Node]:
-        """Gives the tops that a loop moves, as they were at the end. They are their own keys among the changes."""
+    def tops(self, loop: Node) -> dict[Node, Node]:
+        """Maps the stand-in for each top that a loop moves to where that top was at the end."""
         blocks = blocks_of(*loop.blocks)
-        return [top for key, top in self.state.items() if isinstance(key, Top) and key.block in blocks]
+        return {stand_in: self.state[top] for top, stand_in in self.stand_ins.items() if top.block in blocks}
 
     def lower(self, builder: Builder, top: Top, by: Node | float, changes: dict[Node, Change]) -> Node:
-        lowered = builder.apply("−", changes[self.state[top]].node, by)
-        changes[self.state[top]] = everywhere(builder, lowered)
+        lowered = builder.apply("−", changes[self.stand_ins[top]].node, by)
+        changes[self.stand_ins[top]] = everywhere(builder, lowered)
         return lowered
 
     def pop(self, builder: Builder, stack: Stack, shape: Shape, changes: dict[Node, Change]) -> Node:
         """Reads the top value of a stack. The caller has already lowered the block's count."""
         if Top(*stack) not in self.state:
-            return builder.add("read", (self.state[stack], changes[self.state[Top(stack.block)]].node), shape)
+            return builder.add("read", (self.state[stack], changes[self.stand_ins[Top(stack.block)]].node), shape)
         start = self.lower(builder, Top(*stack), length := product(builder, shape), changes)
         entries = builder.read(self.state[stack], builder.apply("+", start, counting(builder, length)))
         return entries if len(shape) == 1 else builder.add("reshape", (entries,), shape)
@@ -69,7 +71,10 @@ class Tape(NamedTuple):
 def record(plan: Plan, copies: Copies, outputs: Sequence[Node]) -> Tape:
     """Builds a loop that gives the root's values as `outputs`, and the tape besides."""
     copies.builder.site = plan.root.site
-    return Tape(plan, _Recorder(plan, copies).run(outputs), outputs)
+    state = _Recorder(plan, copies).run(outputs)
+    if plan.counted:
+        state[Top(plan.counted.turn)] = state[plan.turns[plan.root]] = copies[plan.counted.size]
+    return Tape(plan, state, outputs, {top: Node("variable") for top in state if isinstance(top, Top)})
 
 
 class _Recorder(Carrier):
@@ -144,6 +149,7 @@ class _Recorder(Carrier):
     def _push(self, block: Block) -> None:
         builder, state, op, runs = self.builder, self.state, self._op, Top(block)
         row = op("min", state[runs], op("−", self._room[runs], 1)) if runs in self._guessed else state[runs]
+        row = self[counted.counter] if (counted := self._plan.counted) and block is counted.turn else row
         for value in self._plan.kept[block]:
             stack, node = Stack(block, value), self[value]
             if (height := Top(block, value)) in state:

@@ -29,7 +29,7 @@ class Unwinding:
 
     def run(self, outside: Copies) -> None:
         tape, root, copies = self._tape, self._plan.root, outside.inner()
-        self._sweep.changes |= {top: everywhere(self._builder, top) for top in tape.tops(root)}
+        self._sweep.changes |= {key: everywhere(self._builder, top) for key, top in tape.tops(root).items()}
         copies.update(root.values, tape.outputs)
         if turns := self._plan.turns.get(root):
             copies[turns] = tape.state[turns]
