@@ -3,6 +3,7 @@
 import concurrent.futures
 import gc
 import signal
+import subprocess
 import sys
 import threading
 import tracemalloc
@@ -38,6 +39,17 @@ def test_nesting_just_within_the_limit(form):
     for _ in range(limits.EXPRESSION_NESTING // 2 - 1):
         formula = form.format(formula)
     assert hilbert.loads(f"fn f(x) ↦ {formula}", engine="numpy").f(3) == 3
+
+
+def test_a_long_chain_takes_none_of_a_small_c_stack(tmp_path, monkeypatch):
+    monkeypatch.setenv("HILBERT_CACHE", str(tmp_path))
+    script = """
+import concurrent.futures, threading, hilbert
+chain = [f"def f{k}(x) := {{ a := id(if 1 then f{k - 1}(x) else 0) + 1 }}.a" for k in range(1, 1500)]
+source = " ".join(["def id(x) := x def f0(x) := x fn top(x) |-> forAllSizes(f1499(x))", *chain])
+threading.stack_size(512 * 1024)
+print(concurrent.futures.ThreadPoolExecutor().submit(hilbert.loads(source, engine="numpy").top, 1).result())"""
+    assert float(subprocess.check_output([sys.executable, "-c", script])) == 1500
 
 
 def test_long_flat_programs(loads):
