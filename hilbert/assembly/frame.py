@@ -69,9 +69,6 @@ class Descriptor(NamedTuple):
     rank: int
     slot: int
 
-    def shape(self, mail: Sequence[float]) -> tuple[int, ...]:
-        return tuple(map(int, mail[self.start : self.start + self.rank]))
-
 
 class _Growable(NamedTuple):
     address: Cell

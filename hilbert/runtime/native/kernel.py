@@ -76,13 +76,8 @@ class NativeKernel:
         # This name keeps the code alive, since another thread may replace it in the middle of the run.
         code = self._routine.code
         code.call(frame, requests)
-        mail, outputs = mailbox.tolist(), []
-        for descriptor in self._descriptors:
-            if not descriptor.rank:
-                outputs.append(mail[descriptor.start])
-                continue
-            array, shape = frame[descriptor.slot], descriptor.shape(mail)
-            if array.shape != shape:
-                array.resize(shape, refcheck=False)
-            outputs.append(array)
-        return outputs
+        mail = mailbox.tolist()
+        for start, rank, slot in self._descriptors:
+            if rank and frame[slot].shape != (shape := tuple(mail[start : start + rank])):
+                frame[slot].resize([*map(int, shape)], refcheck=False)
+        return [frame[slot] if rank else mail[start] for start, rank, slot in self._descriptors]

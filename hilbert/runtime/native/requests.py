@@ -97,13 +97,14 @@ def _numpy_form(node: Node, values: list[Any]) -> Sequence[Any]:
 
 
 def _run(function: _Function, descriptors: Sequence[Descriptor], slots: Sequence[int], frame: list[Any]) -> None:
-    mail = frame[0].tolist()
-    for slot, value in zip(slots, function([_opened(each, frame, mail) for each in descriptors]), strict=True):
+    for slot, value in zip(slots, function(_opened(descriptors, frame)), strict=True):
         frame[slot] = np.asarray(value, float, order="C")
 
 
-def _opened(descriptor: Descriptor, frame: list[Any], mail: list[float]) -> Any:
-    if not descriptor.rank:
-        return mail[descriptor.start]
-    shape = descriptor.shape(mail)
-    return frame[descriptor.slot].reshape(-1)[: math.prod(shape)].reshape(shape)
+def _opened(descriptors: Sequence[Descriptor], frame: list[Any]) -> list[Any]:
+    """Gives the values that a kernel has sent. A tensor is a view of the start of its array."""
+    mail = frame[0].tolist()
+    return [
+        np.ndarray([*map(int, mail[start : start + rank])], float, frame[slot]) if rank else mail[start]
+        for start, rank, slot in descriptors
+    ]
