@@ -113,7 +113,7 @@ def LogNormal(μ, σ) ≔
 -- >>> [1 ∼ StudentT(1, 0, 1), StudentT(10, 0, 1).quantile(0.975)]
 -- [-1.837877, 2.228139]
 def StudentT(ν, μ, σ) ≔
-  let df ≔ min(ν, 1e100), draw(u) ≔ normalDraws(u) · exp((ln(df / 2) − logGammaDraws(u, df / 2)) / 2)
+  let df ≔ min(ν, vast), draw(u) ≔ normalDraws(u) · exp((ln(df / 2) − logGammaDraws(u, df / 2)) / 2)
   in _located(3, μ, σ, { logDensity ≔ z ↦ logStudent(z, df), slopes ≔ z ↦ studentSlopes(z, df),
                          logTail ≔ z ↦ logStudentTail(z, df), beyond ≔ q ↦ studentBeyond(q, df), draw }, ν)
 
@@ -122,7 +122,7 @@ def StudentT(ν, μ, σ) ≔
 -- [-1.837877, 2]
 def Cauchy(μ, σ) ≔
   _located(4, μ, σ, { logDensity ≔ z ↦ −ln1pSquare(z) − ln(π),
-                      logTail ≔ z ↦ select(z > 1e50, −ln(z), ln(atan2(1, z))) − ln(π),
+                      logTail ≔ z ↦ select(z > sqrt(vast), −ln(z), ln(atan2(1, z))) − ln(π),
                       beyond ≔ q ↦ select(q > 0.25, tan(π · (0.5 − q)), 1 / tan(π · q)) })
 
 -- The logistic distribution, whose cdf is sigmoid((x − μ) / s).
@@ -313,7 +313,7 @@ def Binomial(n, p?, logit?) ≔
 -- >>> 3 ∼ NegativeBinomial(2, 1)
 -- -2.315008
 def NegativeBinomial(μ, a) ≔
-  let check() ≔ _notNegative(μ) ∧ _notNegative(a), size ≔ 1 / max(a, 1e-100),
+  let check() ≔ _notNegative(μ) ∧ _notNegative(a), size ≔ 1 / max(a, 1 / vast),
       checkRange(k) ≔
         require a · max(μ, _inside(k)) < ∞ else "the dispersion times a count or a mean overflows" in 1,
       side(k) ≔ require checkRange(k) in negativeBinomialSide(k, μ, a),
@@ -367,7 +367,7 @@ def _key(d) ≔ if given(d.key) then d.key else 0
 def _logTail(d, x) ≔ if given(d.logTail) then d.logTail(x) else logComplement(d.logCdf(x))
 
 -- A point whose cdf is P(X < x): x itself if d is continuous, and otherwise a float just below it.
-def _before(d, x) ≔ if _isContinuous(d) then x else x − min(max(abs(x) · 2^−52, 1e-300), 1e290)
+def _before(d, x) ≔ if _isContinuous(d) then x else x − min(max(abs(x) · 2^−52, tiny), 1e290)
 
 -- ln P(a < X ≤ b), entrywise, for censored and ordinal data; −∞ unless a < b. The ends may be ±∞. It keeps its digits
 -- far into either tail, and costs d's tails at both ends.
@@ -425,12 +425,12 @@ def ZeroInflated(chance, d) ≔
   let blended(hasZero, l) ≔
     require _chance(chance) in
     let total ≔ chance + (1 − chance) · exp(l)
-    in select(hasZero, select(total > 1e-300, ln(total), max(l, ln(chance))), ln1p(−chance) + l),
+    in select(hasZero, select(total > tiny, ln(total), max(l, ln(chance))), ln1p(−chance) + l),
       logDensity(x) ≔ blended(x = 0, if _isContinuous(d) then select(x = 0, −∞, d.logDensity(x)) else d.logDensity(x)),
       side(x) ≔ smallerSide(blended(x ≥ 0, d.logCdf(x)), blended(x < 0, _logTail(d, x))),
       quantile(p) ≔
         require _chance(chance) ∧ _chance(p) in
-        let at(share) ≔ d.quantile(min(max(share, 0) / max(1 − chance, 1e-300), 1))
+        let at(share) ≔ d.quantile(min(max(share, 0) / max(1 − chance, tiny), 1))
         in min(select(chance = 1, 0, at(p)), select(p ≤ chance, select(chance = 0, ∞, 0), max(at(p − chance), 0))),
       draw(seed, counter) ≔
         require _chance(chance) in
@@ -571,7 +571,7 @@ def Dirichlet(α) ≔
 def _lkjDraw(η, K, seed, counter) ≔
   let u ≔ _stream(25, seed, counter, keyOf(η) + zeros(K, K)), z ≔ normalDraws(u),
       squares ≔ 2 · gammaDraws(u, [η + (K − 1 − i) / 2 for i in range(K), j in range(K)]),
-      factor ≔ [select(i = j, sqrt(squares[i, j] + 1e-300), (j < i) · z[i, j]) for i, j],
+      factor ≔ [select(i = j, sqrt(squares[i, j] + tiny), (j < i) · z[i, j]) for i, j],
       scatter ≔ factor @ transpose(factor)
   in [select(i = j, 1, scatter[i, j] / sqrt(scatter[i, i] · scatter[j, j])) for i, j]
 

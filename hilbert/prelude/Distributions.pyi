@@ -41,8 +41,19 @@ from .LinearAlgebra import stationaryCovariance as stationaryCovariance
 
 __all__ = []
 
+@_t.type_check_only
+class NormalResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Normal(μ: _t.Any, σ: _t.Any) -> _t.Any:
+def Normal(μ: _t.Any, σ: _t.Any) -> NormalResult:
     """def Normal(μ, σ)
 
     The normal distribution, with mean μ and standard deviation σ.
@@ -50,8 +61,19 @@ def Normal(μ: _t.Any, σ: _t.Any) -> _t.Any:
     [-1.737086, -804.608442, 1.959964]
     """
 
+@_t.type_check_only
+class LogNormalResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def LogNormal(μ: _t.Any, σ: _t.Any) -> _t.Any:
+def LogNormal(μ: _t.Any, σ: _t.Any) -> LogNormalResult:
     """def LogNormal(μ, σ)
 
     The distribution of exp(X), where X is Normal(μ, σ).
@@ -59,8 +81,19 @@ def LogNormal(μ: _t.Any, σ: _t.Any) -> _t.Any:
     [-0.918939, 7.389056]
     """
 
+@_t.type_check_only
+class StudentTResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def StudentT(ν: _t.Any, μ: _t.Any, σ: _t.Any) -> _t.Any:
+def StudentT(ν: _t.Any, μ: _t.Any, σ: _t.Any) -> StudentTResult:
     """def StudentT(ν, μ, σ)
 
     μ + σ·T, where T is Student's t with ν degrees of freedom. ν = ∞ gives the normal distribution.
@@ -68,8 +101,19 @@ def StudentT(ν: _t.Any, μ: _t.Any, σ: _t.Any) -> _t.Any:
     [-1.837877, 2.228139]
     """
 
+@_t.type_check_only
+class CauchyResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Cauchy(μ: _t.Any, σ: _t.Any) -> _t.Any:
+def Cauchy(μ: _t.Any, σ: _t.Any) -> CauchyResult:
     """def Cauchy(μ, σ)
 
     Cauchy's distribution, with median μ and quartiles μ ± σ.
@@ -77,8 +121,19 @@ def Cauchy(μ: _t.Any, σ: _t.Any) -> _t.Any:
     [-1.837877, 2]
     """
 
+@_t.type_check_only
+class LogisticResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Logistic(μ: _t.Any, s: _t.Any) -> _t.Any:
+def Logistic(μ: _t.Any, s: _t.Any) -> LogisticResult:
     """def Logistic(μ, s)
 
     The logistic distribution, whose cdf is sigmoid((x − μ) / s).
@@ -86,8 +141,19 @@ def Logistic(μ: _t.Any, s: _t.Any) -> _t.Any:
     [0.25, 0.75]
     """
 
+@_t.type_check_only
+class LaplaceResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Laplace(μ: _t.Any, b: _t.Any) -> _t.Any:
+def Laplace(μ: _t.Any, b: _t.Any) -> LaplaceResult:
     """def Laplace(μ, b)
 
     Laplace's distribution, with median μ and mean absolute deviation b.
@@ -95,8 +161,19 @@ def Laplace(μ: _t.Any, b: _t.Any) -> _t.Any:
     -4
     """
 
+@_t.type_check_only
+class UniformResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Uniform(a: _t.Any, b: _t.Any) -> _t.Any:
+def Uniform(a: _t.Any, b: _t.Any) -> UniformResult:
     """def Uniform(a, b)
 
     The uniform distribution from a to b.
@@ -104,8 +181,19 @@ def Uniform(a: _t.Any, b: _t.Any) -> _t.Any:
     [0.25, 0, 0.75]
     """
 
+@_t.type_check_only
+class ExponentialResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Exponential(rate: _t.Any) -> _t.Any:
+def Exponential(rate: _t.Any) -> ExponentialResult:
     """def Exponential(rate)
 
     Waiting times with mean 1 / rate.
@@ -113,8 +201,19 @@ def Exponential(rate: _t.Any) -> _t.Any:
     [-1.306853, -6]
     """
 
+@_t.type_check_only
+class WeibullResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Weibull(shape: _t.Any, scale: _t.Any) -> _t.Any:
+def Weibull(shape: _t.Any, scale: _t.Any) -> WeibullResult:
     """def Weibull(shape, scale)
 
     Lifetimes that outlast x with chance exp(−(x / scale)^shape).
@@ -122,8 +221,19 @@ def Weibull(shape: _t.Any, scale: _t.Any) -> _t.Any:
     [-0.306853, -9]
     """
 
+@_t.type_check_only
+class GammaResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Gamma(shape: _t.Any, rate: _t.Any) -> _t.Any:
+def Gamma(shape: _t.Any, rate: _t.Any) -> GammaResult:
     """def Gamma(shape, rate)
 
     The gamma distribution, with mean shape / rate.
@@ -131,8 +241,19 @@ def Gamma(shape: _t.Any, rate: _t.Any) -> _t.Any:
     [-1, 3.841459]
     """
 
+@_t.type_check_only
+class InverseGammaResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def InverseGamma(shape: _t.Any, scale: _t.Any) -> _t.Any:
+def InverseGamma(shape: _t.Any, scale: _t.Any) -> InverseGammaResult:
     """def InverseGamma(shape, scale)
 
     The distribution of 1 / X, where X is Gamma(shape, scale).
@@ -140,8 +261,19 @@ def InverseGamma(shape: _t.Any, scale: _t.Any) -> _t.Any:
     [-1, -3]
     """
 
+@_t.type_check_only
+class BetaResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Beta(a: _t.Any, b: _t.Any) -> _t.Any:
+def Beta(a: _t.Any, b: _t.Any) -> BetaResult:
     """def Beta(a, b)
 
     Shares between 0 and 1, with mean a / (a + b).
@@ -149,8 +281,15 @@ def Beta(a: _t.Any, b: _t.Any) -> _t.Any:
     [1.5, 0.5]
     """
 
+@_t.type_check_only
+class VonMisesResult(_Result):
+    logDensity: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    key: _t.Any
+
 @_definition
-def VonMises(μ: _t.Any, κ: _t.Any) -> _t.Any:
+def VonMises(μ: _t.Any, κ: _t.Any) -> VonMisesResult:
     """def VonMises(μ, κ)
 
     Angles in radians about the direction μ, with concentration κ ≥ 0. The density repeats with each turn, and draws lie
@@ -159,8 +298,19 @@ def VonMises(μ: _t.Any, κ: _t.Any) -> _t.Any:
     [-1.837877, -0.661871]
     """
 
+@_t.type_check_only
+class PoissonResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Poisson(λ: _t.Any = ..., log: _t.Any = ...) -> _t.Any:
+def Poisson(λ: _t.Any = ..., log: _t.Any = ...) -> PoissonResult:
     """def Poisson(λ?, log?)
 
     Counts with mean λ, or with `log ≔` its logarithm.
@@ -168,8 +318,19 @@ def Poisson(λ: _t.Any = ..., log: _t.Any = ...) -> _t.Any:
     [-1.693147, -1.693147, 100]
     """
 
+@_t.type_check_only
+class BernoulliResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Bernoulli(p: _t.Any = ..., logit: _t.Any = ...) -> _t.Any:
+def Bernoulli(p: _t.Any = ..., logit: _t.Any = ...) -> BernoulliResult:
     """def Bernoulli(p?, logit?)
 
     1 with chance p, and otherwise 0; or with `logit ≔` the log-odds.
@@ -177,8 +338,19 @@ def Bernoulli(p: _t.Any = ..., logit: _t.Any = ...) -> _t.Any:
     [-1.386294, -800]
     """
 
+@_t.type_check_only
+class BinomialResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Binomial(n: _t.Any, p: _t.Any = ..., logit: _t.Any = ...) -> _t.Any:
+def Binomial(n: _t.Any, p: _t.Any = ..., logit: _t.Any = ...) -> BinomialResult:
     """def Binomial(n, p?, logit?)
 
     The successes in n trials, each with chance p; or with `logit ≔` the log-odds.
@@ -186,8 +358,19 @@ def Binomial(n: _t.Any, p: _t.Any = ..., logit: _t.Any = ...) -> _t.Any:
     [0.5, 0.75]
     """
 
+@_t.type_check_only
+class NegativeBinomialResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def NegativeBinomial(μ: _t.Any, a: _t.Any) -> _t.Any:
+def NegativeBinomial(μ: _t.Any, a: _t.Any) -> NegativeBinomialResult:
     """def NegativeBinomial(μ, a)
 
     Counts with mean μ and variance μ + a·μ². a = 0 gives the Poisson distribution, and R's `size` is 1 / a.
@@ -195,8 +378,19 @@ def NegativeBinomial(μ: _t.Any, a: _t.Any) -> _t.Any:
     -2.315008
     """
 
+@_t.type_check_only
+class BetaBinomialResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def BetaBinomial(n: _t.Any, a: _t.Any, b: _t.Any) -> _t.Any:
+def BetaBinomial(n: _t.Any, a: _t.Any, b: _t.Any) -> BetaBinomialResult:
     """def BetaBinomial(n, a, b)
 
     The successes in n trials that share one chance, which is drawn from Beta(a, b). A tail takes n terms, up to 10⁷.
@@ -204,8 +398,19 @@ def BetaBinomial(n: _t.Any, a: _t.Any, b: _t.Any) -> _t.Any:
     [0.25, 0.75]
     """
 
+@_t.type_check_only
+class CategoricalResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    isCount: _t.Any
+    key: _t.Any
+
 @_definition
-def Categorical(p: _t.Any) -> _t.Any:
+def Categorical(p: _t.Any) -> CategoricalResult:
     """def Categorical(p)
 
     Positions 0 … K−1 with the chances p: a vector, or a matrix with a row for each observation. O(n + K), or O(n·K).
@@ -223,8 +428,18 @@ def logBetween(d: _t.Any, a: _t.Any, b: _t.Any) -> _t.Any:
     [-0.693147, -0.381715, -765.083157]
     """
 
+@_t.type_check_only
+class TruncatedResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    isContinuous: _t.Any
+    key: _t.Any
+    draw: _t.Any
+
 @_definition
-def Truncated(d: _t.Any, least: _t.Any = ..., most: _t.Any = ...) -> _t.Any:
+def Truncated(d: _t.Any, least: _t.Any = ..., most: _t.Any = ...) -> TruncatedResult:
     """def Truncated(d, least?, most?)
 
     d, given that it lies from `least` to `most`, both included. Either may be left out. So Truncated(Poisson(λ), 1) has
@@ -233,8 +448,18 @@ def Truncated(d: _t.Any, least: _t.Any = ..., most: _t.Any = ...) -> _t.Any:
     [0.25, 0.666667]
     """
 
+@_t.type_check_only
+class ZeroInflatedResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    key: _t.Any
+
 @_definition
-def ZeroInflated(chance: _t.Any, d: _t.Any) -> _t.Any:
+def ZeroInflated(chance: _t.Any, d: _t.Any) -> ZeroInflatedResult:
     """def ZeroInflated(chance, d)
 
     0 with the given chance, and otherwise a draw from d. If d is continuous, the density at 0 is just that chance. A
@@ -243,8 +468,19 @@ def ZeroInflated(chance: _t.Any, d: _t.Any) -> _t.Any:
     [0.625, 0.25]
     """
 
+@_t.type_check_only
+class MixtureResult(_Result):
+    logDensity: _t.Any
+    logCdf: _t.Any
+    logTail: _t.Any
+    quantile: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    axes: _t.Any
+    key: _t.Any
+
 @_definition
-def Mixture(weights: _npt.ArrayLike, d: _t.Any) -> _t.Any:
+def Mixture(weights: _npt.ArrayLike, d: _t.Any) -> MixtureResult:
     """def Mixture(weights: [K], d)
 
     One of K parts, by the chances `weights`. d's parameters have an entry, or a row, for each part, and every entry of x
@@ -253,8 +489,17 @@ def Mixture(weights: _npt.ArrayLike, d: _t.Any) -> _t.Any:
     [0.125, 0.875]
     """
 
+@_t.type_check_only
+class MultiNormalResult(_Result):
+    logDensity: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    axes: _t.Any
+    logTable: _t.Any
+    key: _t.Any
+
 @_definition
-def MultiNormal(μ: _t.Any, Σ: _t.Any) -> _t.Any:
+def MultiNormal(μ: _t.Any, Σ: _t.Any) -> MultiNormalResult:
     """def MultiNormal(μ, Σ)
 
     Vectors with mean μ and covariance Σ. x and μ are each a vector, or a matrix with a row for each observation; Σ is
@@ -263,8 +508,16 @@ def MultiNormal(μ: _t.Any, Σ: _t.Any) -> _t.Any:
     -4.054739
     """
 
+@_t.type_check_only
+class DirichletResult(_Result):
+    logDensity: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    axes: _t.Any
+    key: _t.Any
+
 @_definition
-def Dirichlet(α: _t.Any) -> _t.Any:
+def Dirichlet(α: _t.Any) -> DirichletResult:
     """def Dirichlet(α)
 
     Shares that sum to 1, with means in proportion to α. x and α are each a vector, or a matrix with a row for each
@@ -273,8 +526,15 @@ def Dirichlet(α: _t.Any) -> _t.Any:
     0.429182
     """
 
+@_t.type_check_only
+class LkjResult(_Result):
+    logDensity: _t.Any
+    draw: _t.Any
+    isContinuous: _t.Any
+    axes: _t.Any
+
 @_definition
-def Lkj(η: _t.SupportsFloat, size: _t.SupportsFloat = ...) -> _t.Any:
+def Lkj(η: _t.SupportsFloat, size: _t.SupportsFloat = ...) -> LkjResult:
     """def Lkj(η: [], size?: [])
 
     K×K correlation matrices, with a density in proportion to det(x)^(η − 1). x is one matrix, or a stack of them. A draw

@@ -240,6 +240,8 @@ def fitPoisson(counts: _npt.ArrayLike, states: _t.SupportsFloat, lengths: _t.Any
 class FitGaussianResult(_Result):
     start: _t.Any
     transition: _t.Any
+    emission: _t.Any
+    rates: _t.Any
     means: _t.Any
     covariances: _t.Any
     logLikelihood: _t.Any
@@ -250,6 +252,8 @@ class FitGaussianResult(_Result):
     shares: _t.Any
     sequences: _t.Any
     observed: _t.Any
+    diagonal: _t.Any
+    tied: _t.Any
 
 @_definition
 def fitGaussian(x: _t.Any, states: _t.SupportsFloat, lengths: _t.Any = ..., restarts: _t.SupportsFloat = ..., seed: _t.SupportsFloat = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., diagonal: _t.SupportsFloat = ..., tied: _t.SupportsFloat = ..., known: _t.Any = ...) -> FitGaussianResult:
@@ -290,7 +294,10 @@ def decode(fit: _t.Any, x: _t.Any, lengths: _t.Any = ...) -> DecodeResult:
 @_t.type_check_only
 class HmmErrorsResult(_Result):
     transition: _t.Any
+    emission: _t.Any
     rates: _t.Any
+    means: _t.Any
+    covariances: _t.Any
 
 @_definition
 def hmmErrors(fit: _t.Any, x: _t.Any, lengths: _t.Any = ..., known: _t.Any = ...) -> HmmErrorsResult:

@@ -173,13 +173,8 @@ def normalTable(x: _npt.ArrayLike, emission: _t.Any) -> _t.Any:
     [[-0.918939]]
     """
 
-@_t.type_check_only
-class NormalUpdateResult(_Result):
-    means: _t.Any
-    variances: _t.Any
-
 @_definition
-def normalUpdate(x: _npt.ArrayLike, weights: _npt.ArrayLike, emission: _t.Any) -> NormalUpdateResult:
+def normalUpdate(x: _npt.ArrayLike, weights: _npt.ArrayLike, emission: _t.Any) -> _t.Any:
     """def normalUpdate(x: [T], weights: [T, S], emission)
 
     The {means, variances} that the weights make likeliest. O(T·S).
@@ -210,13 +205,8 @@ def multiNormalTable(x: _npt.ArrayLike, emission: _t.Any) -> _t.Any:
     [[-0.918939]]
     """
 
-@_t.type_check_only
-class MultiNormalUpdateResult(_Result):
-    means: _t.Any
-    covariances: _t.Any
-
 @_definition
-def multiNormalUpdate(x: _npt.ArrayLike, weights: _npt.ArrayLike, emission: _t.Any) -> MultiNormalUpdateResult:
+def multiNormalUpdate(x: _npt.ArrayLike, weights: _npt.ArrayLike, emission: _t.Any) -> _t.Any:
     """def multiNormalUpdate(x: [T, D], weights: [T, S], emission)
 
     The next {means, covariances} of EM. A row with some entries missing counts through the others. O(T·S·D²), or

@@ -121,6 +121,11 @@ class RefineHmmResult(_Result):
     converged: _t.Any
     shares: _t.Any
     sequences: _t.Any
+    rates: _t.Any
+    means: _t.Any
+    covariances: _t.Any
+    diagonal: _t.Any
+    tied: _t.Any
 
 @_definition
 def refineHmm(logEm: _t.Any, update: _t.Any, data: _t.Any, model: _t.Any, lengths: _t.Any = ..., tolerance: _t.SupportsFloat = ..., maxIterations: _t.SupportsFloat = ..., isSound: _t.Any = ..., known: _t.Any = ...) -> RefineHmmResult:

@@ -38,12 +38,8 @@ from .LinearAlgebra import stationaryCovariance as stationaryCovariance
 __all__ = ['maximize', 'maximumLikelihood', 'derived', 'likelihoodRatio']
 
 @_t.type_check_only
-class MaximizeResult_at(_Result):
-    rate: _t.Any
-
-@_t.type_check_only
 class MaximizeResult(_Result):
-    at: MaximizeResult_at
+    at: _t.Any
     value: _t.Any
     iterations: _t.Any
     converged: _t.Any
@@ -61,8 +57,18 @@ def maximize(objective: _t.Any, start: _t.Any, data: _t.Any = ...) -> MaximizeRe
     0.25
     """
 
+@_t.type_check_only
+class SimplexResult(_Result):
+    start: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    isFree: _t.Any
+    isGuided: _t.Any
+    parameters: _t.Any
+    logJacobian: _t.Any
+
 @_definition
-def Simplex(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+def Simplex(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> SimplexResult:
     """def Simplex(start, least, most, guide)
 
     The domain of probabilities that sum to 1 along the last axis, such as weights, or the rows of a transition matrix.
@@ -71,8 +77,17 @@ def Simplex(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any
     [0.25, 0]
     """
 
+@_t.type_check_only
+class OrderedResult(_Result):
+    start: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    isFree: _t.Any
+    parameters: _t.Any
+    logJacobian: _t.Any
+
 @_definition
-def Ordered(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+def Ordered(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> OrderedResult:
     """def Ordered(start, least, most, guide)
 
     The domain of numbers that never fall along the last axis, such as cut points. `atLeast` and `atMost` may bound
@@ -81,8 +96,19 @@ def Ordered(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any
     [1, 2]
     """
 
+@_t.type_check_only
+class CovarianceResult(_Result):
+    start: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    isFree: _t.Any
+    isGuided: _t.Any
+    isCovariance: _t.Any
+    parameters: _t.Any
+    logJacobian: _t.Any
+
 @_definition
-def Covariance(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+def Covariance(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> CovarianceResult:
     """def Covariance(start, least, most, guide)
 
     The domain of covariance matrices, on the last two axes. The start is positive definite, but an estimate may be
@@ -91,8 +117,18 @@ def Covariance(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.
     [[2]]
     """
 
+@_t.type_check_only
+class CorrelationResult(_Result):
+    start: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    isFree: _t.Any
+    isGuided: _t.Any
+    parameters: _t.Any
+    logJacobian: _t.Any
+
 @_definition
-def Correlation(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+def Correlation(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> CorrelationResult:
     """def Correlation(start, least, most, guide)
 
     The domain of correlation matrices, on the last two axes. The start is positive definite, but an estimate may be
@@ -101,8 +137,17 @@ def Correlation(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t
     [[0]]
     """
 
+@_t.type_check_only
+class StationaryResult(_Result):
+    start: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    isFree: _t.Any
+    parameters: _t.Any
+    logJacobian: _t.Any
+
 @_definition
-def Stationary(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.Any:
+def Stationary(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> StationaryResult:
     """def Stationary(start, least, most, guide)
 
     The domain of the coefficients φ, along the last axis, for which yₜ = φ₀·yₜ₋₁ + φ₁·yₜ₋₂ + … + εₜ is stationary.
@@ -112,27 +157,11 @@ def Stationary(start: _t.Any, least: _t.Any, most: _t.Any, guide: _t.Any) -> _t.
     """
 
 @_t.type_check_only
-class MaximumLikelihoodResult_at(_Result):
-    rate: _t.Any
-
-@_t.type_check_only
-class MaximumLikelihoodResult_stdErr(_Result):
-    rate: _t.Any
-
-@_t.type_check_only
-class MaximumLikelihoodResult_lower(_Result):
-    rate: _t.Any
-
-@_t.type_check_only
-class MaximumLikelihoodResult_upper(_Result):
-    rate: _t.Any
-
-@_t.type_check_only
 class MaximumLikelihoodResult(_Result):
-    at: MaximumLikelihoodResult_at
-    stdErr: MaximumLikelihoodResult_stdErr
-    lower: MaximumLikelihoodResult_lower
-    upper: MaximumLikelihoodResult_upper
+    at: _t.Any
+    stdErr: _t.Any
+    lower: _t.Any
+    upper: _t.Any
     covariance: _t.Any
     logLikelihood: _t.Any
     aic: _t.Any
@@ -164,10 +193,18 @@ def maximumLikelihood(logLikelihood: _t.Any, start: _t.Any, data: _t.Any = ..., 
 
 @_t.type_check_only
 class DerivedResult(_Result):
-    at: _t.Any
-    stdErr: _t.Any
+    mean: _t.Any
+    stdDev: _t.Any
     lower: _t.Any
     upper: _t.Any
+    ess: _t.Any
+    rHat: _t.Any
+    draws: _t.Any
+    tailEss: _t.Any
+    isDivergent: _t.Any
+    level: _t.Any
+    at: _t.Any
+    stdErr: _t.Any
 
 @_definition
 def derived(fit: _t.Any, g: _t.Any, level: _t.SupportsFloat = ...) -> DerivedResult:

@@ -99,8 +99,28 @@ def logIntegral(f: _t.Any, start: _t.Any, nodes: _t.SupportsFloat = ...) -> _t.A
     24
     """
 
+@_t.type_check_only
+class FitMixedResult_effects(_Result):
+    at: _t.Any
+    stdErr: _t.Any
+
+@_t.type_check_only
+class FitMixedResult(_Result):
+    at: _t.Any
+    stdErr: _t.Any
+    lower: _t.Any
+    upper: _t.Any
+    covariance: _t.Any
+    logLikelihood: _t.Any
+    aic: _t.Any
+    iterations: _t.Any
+    robust: _t.Any
+    effects: FitMixedResult_effects
+    level: _t.Any
+    observed: _t.Any
+
 @_definition
-def fitMixed(joint: _t.Any, start: _t.Any, effects: _t.Any, atLeast: _t.Any = ..., atMost: _t.Any = ..., within: _t.Any = ..., nodes: _t.SupportsFloat = ..., level: _t.SupportsFloat = ...) -> _t.Any:
+def fitMixed(joint: _t.Any, start: _t.Any, effects: _t.Any, atLeast: _t.Any = ..., atMost: _t.Any = ..., within: _t.Any = ..., nodes: _t.SupportsFloat = ..., level: _t.SupportsFloat = ...) -> FitMixedResult:
     """fn fitMixed(joint, start, effects, atLeast?, atMost?, within?, nodes: [] ≔ 1, level: [] ≔ 0.95)
 
     Maximises ln ∫ exp joint(p, u) du over the parameters p. `start`, `atLeast`, `atMost`, `within` and `level` are as

@@ -235,7 +235,9 @@ class CoxResult_workings(_Result):
     ridge: _t.Any
     logVariance: _t.Any
     mean: _t.Any
+    jackknife: _t.Any
     lastTime: _t.Any
+    areCounts: _t.Any
 
 @_t.type_check_only
 class CoxResult(_Result):
@@ -260,6 +262,7 @@ class CoxResult(_Result):
     robust: _t.Any
     workings: CoxResult_workings
     aic: _t.Any
+    cause: _t.Any
     level: _t.Any
 
 @_definition
@@ -589,6 +592,7 @@ class IncidenceAtResult(_Result):
     stdErr: _t.Any
     lower: _t.Any
     upper: _t.Any
+    groups: _t.Any
     times: _t.Any
     causes: _t.Any
 

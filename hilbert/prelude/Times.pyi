@@ -92,14 +92,8 @@ def roundingError(times: _t.Any, known: _npt.ArrayLike) -> _t.Any:
     [1, 1]
     """
 
-@_t.type_check_only
-class WithTiesResult(_Result):
-    rows: _t.Any
-    times: _t.Any
-    tick: _t.Any
-
 @_definition
-def withTies(line: _t.Any) -> WithTiesResult:
+def withTies(line: _t.Any) -> _t.Any:
     """def withTies(line)
 
     A timeline in which times that differ by rounding have become the earliest of them. O(n).

@@ -1,4 +1,6 @@
 -- The searches of `fitArima` and `autoArima`: for the highest peak of one model, and for the best orders.
+--
+-- Their climb stands beside that of Workings.Stencils for its cost: a step takes n + 1 values, and not n² + n + 1.
 
 open Prelude.Workings.Arima
 open Prelude.Workings.SeriesRegression

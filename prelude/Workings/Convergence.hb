@@ -24,12 +24,17 @@ def _closeGain ≔ 1e-9
 -- A walk begins with this share of its direction.
 def _firstStride ≔ 1 / 256
 
+-- It stops short of where the exponential of a parameter would overflow.
+def _furthest(sizes) ≔ select(sizes < 300, 400, 5 · sizes)
+
 -- The function is level if the value has not changed over this share of the direction.
 def _levelStride ≔ 1 / 64
 
 -- A curvature is checked over a distance in which it predicts a change of this many times the noise. A log-likelihood
--- need not be quadratic beyond a change of 1, so the check stops there, unless that is under 100 times the noise.
+-- need not be quadratic beyond a change of 1, so the check stops there, unless that is not clear of the noise.
 def _aboveNoise ≔ 1e4
+
+def _clearOfNoise ≔ 100
 
 -- ── Rounding noise ──
 
@@ -48,7 +53,7 @@ def _noise(problem, top) ≔
 
 -- The parameters along which the value changes far less than the Hessian says. That curvature is made of rounding.
 def _falseCurvature(problem, ascent, noise) ≔
-  let { top, sizes, quadratic } ≔ ascent, foreseen ≔ min(_aboveNoise · noise, max(1, 100 · noise)),
+  let { top, sizes, quadratic } ≔ ascent, foreseen ≔ min(_aboveNoise · noise, max(1, _clearOfNoise · noise)),
       curvatures ≔ abs(einsum("ii->i", quadratic.curvature)), bent ≔ which(curvatures > foreseen),
       moves ≔ [sqrt(2 · foreseen / curvatures[i]) · quadratic.basis[i] for i in bent],
       values ≔ reshape(valuesAt(problem, [top.at + move for move in concatenate(moves, −moves)]), 2, count(bent)),
@@ -64,8 +69,7 @@ def _walk(problem, top, sizes, direction, margin) ≔
   let best ≔ { at ≔ top.at, value ≔ top.value },
       walk(level, beyond, fall) ≔
     let t ≔ if beyond < ∞ then (level + beyond) / 2 else max(2 · level, _firstStride), at ≔ top.at + t · direction,
-        -- It stops short of where the exponential of a parameter would overflow.
-        isFar ≔ t > 1 / _rounding ∨ any(abs(at) > select(sizes < 300, 400, 5 · sizes)) in
+        isFar ≔ t > 1 / _rounding ∨ any(abs(at) > _furthest(sizes)) in
     if isFar ∨ (beyond < ∞ ∧ (level = 0 ∨ beyond < (1 + _firstStride) · level)) then { best, level, fall }
     else
       let value ≔ valueAt(problem, at) in
@@ -151,7 +155,7 @@ def judged(problem, ascent) ≔
       -- A peak stands well above the noise, or is so sharp that the last digits matter.
       relief ≔ max(height + top.gained + (top.gained = 0), minimum(curvatures) / _aboveNoise),
       isPeak ≔ isPeak ∧ noise ≤ _slight · relief ∧ ¬any(isFalse),
-      isDrowned ≔ any(isFalse) ∨ (¬isPeak ∧ isNoisy ∧ steepness < 100 · noise),
+      isDrowned ≔ any(isFalse) ∨ (¬isPeak ∧ isNoisy ∧ steepness < _clearOfNoise · noise),
       -- A parameter that has stayed near a start of 0 may be in units too large for any walk to show.
       mayBeVast ≔ problem.start = 0 ∧ abs(top.at) < 0.5 ∧ quadratic.sensitivity > _leastSensitivity,
       isRough ≔ ¬(abs(top.slope) < ∞) ∨ jumps, push ≔ select(isStalled, quadratic.slope @ quadratic.basis, step),

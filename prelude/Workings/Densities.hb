@@ -31,6 +31,16 @@ def plainOr(plain, careful, isOrdinary?, change?) ≔
 -- 10000
 def largestPlain ≔ 1e4
 
+-- The smallest number that is safe to divide by, or to take the logarithm of.
+-- >>> 1 / tiny < ∞
+-- 1
+def tiny ≔ 1e-300
+
+-- Beside a number this large, 1 is nothing, and yet its square does not overflow.
+-- >>> vast² < ∞
+-- 1
+def vast ≔ 1e100
+
 -- ln √(2π).
 -- >>> logRootTwoPi
 -- 0.918939
@@ -69,7 +79,7 @@ def logRemainder(t, q) ≔
 -- ln(1 + z²), without overflow.
 -- >>> ln1pSquare([1, 1e200])
 -- [0.693147, 921.034037]
-def ln1pSquare(z) ≔ let isFar ≔ abs(z) > 1e50 in (1 + isFar) · ln1p(select(isFar, abs(z), z²))
+def ln1pSquare(z) ≔ let isFar ≔ abs(z) > sqrt(vast) in (1 + isFar) · ln1p(select(isFar, abs(z), z²))
 
 -- ln(kᵏ·e⁻ᵏ / k!), the Poisson log-probability of k at the rate k.
 -- >>> logAtMean([0, 1])
@@ -81,11 +91,16 @@ def logAtMean(k) ≔ select(k = 0, 0, −logRootTwoPi − ln(k) / 2 − stirling
 -- -1.693147
 def plainPoisson(k, λ, logRate) ≔ timesLog(k, logRate) − λ − lnGamma(k + 1)
 
+-- x, rounded to its leading bits by Veltkamp's splitting.
+-- >>> leadingBits(13, 2)
+-- 12
+def leadingBits(x, bits) ≔ let wide ≔ (2^(53 − bits) + 1) · x in wide − (wide − x)
+
 -- a · b − c, with all its digits where the two nearly cancel. Dekker's halves of 26 bits multiply without rounding.
 -- >>> productLess(1 + 2^−30, 1 − 2^−30, 1) · 2^60
 -- -1
 def productLess(a, b, c) ≔
-  let high(x) ≔ let wide ≔ (2^27 + 1) · x in wide − (wide − x), u ≔ high(a), v ≔ high(b),
+  let u ≔ leadingBits(a, 26), v ≔ leadingBits(b, 26),
       lost ≔ u · v − a · b + u · (b − v) + (a − u) · v + (a − u) · (b − v)
   in a · b − c + withDerivative(select(abs(lost) < ∞, lost, 0), _ ↦ 0)
 
@@ -96,7 +111,7 @@ def productLess(a, b, c) ≔
 def regroupedPoisson(k, λ, logRate, excess ≔ λ − k) ≔
   let ratio ≔ λ / k, t ≔ excess / k in
   select(k = 0 ∨ λ = ∞, −λ,
-         logAtMean(k) + select(min(λ, ratio) > 1e-300 ∧ ratio < 1e300, excess · (t · logRemainder(t, ratio)),
+         logAtMean(k) + select(min(λ, ratio) > tiny ∧ ratio < 1 / tiny, excess · (t · logRemainder(t, ratio)),
                                k · (logRate − ln(k) + 1) − λ))
 
 -- The odds {p, q, logP, logQ} of a chance p, where q is 1 − p.
@@ -157,7 +172,7 @@ def logStudent(z, ν) ≔ _logStudentPeak(ν) − (ν + 1) / 2 · ln1pSquare(z �
 -- >>> let z ≔ 1 in ∂ withDerivative(z, _ ↦ studentSlopes(z, 1).slope · differential(z)) / ∂ z
 -- -1
 def studentSlopes(z, ν) ≔
-  let slope ≔ −(ν + 1) · select(abs(z) > 1e100, 1 / z, z / (ν + z²))
+  let slope ≔ −(ν + 1) · select(abs(z) > vast, 1 / z, z / (ν + z²))
   in { slope, change ≔ differential(_logStudentPeak(ν))
                        − (ln1pSquare(z · (1 / sqrt(ν))) + slope · z · (1 / ν)) · (differential(ν) / 2) }
 

@@ -1,5 +1,5 @@
--- How Prelude.Optimize searches where derivatives mislead: a natural evolution strategy. Each generation is a normal
--- sample, centre + draws @ spread. Its centre and its spread move towards the points that rank best.
+-- How Prelude.Optimize searches where derivatives mislead: a natural evolution strategy, which alone crosses kinks and
+-- walls. Each generation is a normal sample, centre + draws @ spread, which moves towards the points that rank best.
 open Prelude.LinearAlgebra
 open Prelude.Workings.Problems
 

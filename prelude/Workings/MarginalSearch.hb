@@ -48,6 +48,11 @@ def _longestStride ≔ 2
 
 def _longestWalk ≔ 40
 
+-- A parameter has far to go if its error is above this, and is sliding to its bound if a step moves it by more than that.
+def _farToGo ≔ 10
+
+def _slide ≔ 0.05
+
 -- Beside another at its bound, a parameter that is held more than this share of the way between its own has no effect.
 def _edge ≔ 0.02
 
@@ -110,7 +115,7 @@ def _scalingFrom(box, state, uphill) ≔
 
 -- A bounded parameter may be at its bound if its slope is slight, although it has far to go.
 def _newRound(box, state) ≔
-  let isFaint ≔ abs(state.here.slope) ≤ _slight(state.here) ∧ _errors(state.basis) > 10
+  let isFaint ≔ abs(state.here.slope) ≤ _slight(state.here) ∧ _errors(state.basis) > _farToGo
   in { state with phase ≔ _walking, turn ≔ 0, isVanishing ≔ zeroed(state.isVanishing), isIdle ≔ zeroed(state.isIdle),
                   toWalk ≔ _bounds(box) ∧ (state.toWalk ∨ state.isHeld ∨ isFaint), stale ≔ state.stale + 1 }
 
@@ -202,7 +207,7 @@ def _afterStep(box, state, seen) ≔
       reach ≔ select(state.share < 1, max(3 · length, _leastReach),
                      select(isCut ∨ state.reach < _usualReach, 2 · state.reach, _usualReach)),
       isGood ≔ gain ≥ select(isLeap, 0.4 · before, select(abs(after) < before / 2, −slight, 0)),
-      top ≔ before / (before − after), isSliding ≔ _bounds(box) ∧ abs(seen.slope) ≤ slight ∧ abs(step @ basis) > 0.05,
+      top ≔ before / (before − after), isSliding ≔ _bounds(box) ∧ abs(seen.slope) ≤ slight ∧ abs(step @ basis) > _slide,
       next ≔ if isGood
              then { state with here ≔ seen, basis ≔ _updated(basis, step, basis @ (here.slope − seen.slope)), share ≔ 1,
                                turn ≔ state.turn + 1, steps ≔ state.steps + 1, toWalk ≔ isSliding,

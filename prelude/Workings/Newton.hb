@@ -21,9 +21,12 @@ def _mostNoise ≔ 1e-6
 -- A scaled slope whose square is below this share of the value is only rounding.
 def _slopeRounding ≔ 1e-26
 
--- The climb stops after this many steps that gain nothing. Such a step counts as eight if it also fails to shrink
--- Newton's decrement by a tenth.
-def _patience ≔ 32
+-- The climb stops after this many `steps` that gain nothing. Such a step counts as `stalled` of them unless it shrinks
+-- Newton's decrement to the share `progress`.
+def _patience ≔ { steps ≔ 32, stalled ≔ 8, progress ≔ 0.9 }
+
+-- Beside a curved ridge, λ is as large as the distance from it. So a λ below this asks for a closer approach.
+def _ridgeCurvature ≔ 0.01
 
 def _mostSteps(parameters) ≔ 3000 + 20 · parameters
 
@@ -114,11 +117,10 @@ def _iterate(problem, isEven, here, quadratic, principal, control, last, steps) 
         scaling ≔ select(isEven, maximum(now), min(max(now, last.scaling / 2), _mostScaling · now)),
         principal ≔ _principal(quadratic, scaling), step ≔ _newtonStep(principal, next.value, _leastDamping),
         gain ≔ _decrement(principal),
-        idle ≔ select(hasRisen(here, next), 0, last.idle + select(gain < 0.9 · last.gain, 1, 8)),
-        -- Beside a curved ridge, λ is as large as the distance from it. So a small λ asks for a closer approach.
-        caution ≔ max(1, 0.01 / max(minimum(abs(principal.λ)), principal.noise)),
+        idle ≔ select(hasRisen(here, next), 0, last.idle + select(gain < _patience.progress · last.gain, 1, _patience.stalled)),
+        caution ≔ max(1, _ridgeCurvature / max(minimum(abs(principal.λ)), principal.noise)),
         steps ≔ steps + moved.steps, isExhausted ≔ steps > _mostSteps(count(step)) in
-    if isNegligible(problem, next, step, gain · caution²) ∨ idle ≥ _patience ∨ isExhausted ∨ next.value = ∞
+    if isNegligible(problem, next, step, gain · caution²) ∨ idle ≥ _patience.steps ∨ isExhausted ∨ next.value = ∞
     then { top ≔ next, quadratic, steps, isExhausted }
     else _iterate(problem, isEven, next, quadratic, principal,
                   _relaxed(problem, control, step, last.step, sizesAt(problem, next.at)),

@@ -113,5 +113,5 @@ def betaQuantile(p, a, b) ≔
     let logDensity(x) ≔ withDerivative(regroupedBeta(x, a, b),
                                        _ ↦ differential((a − 1) · ln(x) + (b − 1) · ln1p(−x) − logBeta(a, b))),
         start ≔ sigmoid(ln(a / b) − normalBeyond(p) · sqrt(1 / (a + 1) + 1 / (b + 1)))
-    in _positiveQuantile(x ↦ betaSide(a, b, oddsOf(x)), logDensity, p, 0, min(max(start, 1e-300), 1 − 1e-15), 1)
+    in _positiveQuantile(x ↦ betaSide(a, b, oddsOf(x)), logDensity, p, 0, min(max(start, tiny), 1 − 1e-15), 1)
   in eachEntry(one, p, a, b)

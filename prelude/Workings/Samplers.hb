@@ -15,13 +15,11 @@ def streamOf(seed, counter) ≔
   require ¬isMissing(seed + counter) else "a draw needs a seed and a counter that are numbers" in
   let u(use, try ≔ 0, at ≔ _allEntries) ≔ uniform(uniform(at(seed), use + try / 1024), at(counter)) in u
 
--- x to 24 bits, by Veltkamp's splitting, so that the engines agree on it however each has rounded x.
-def _leadingBits(x) ≔ let x ≔ min(max(x, −1e290), 1e290), wide ≔ (2^29 + 1) · x in wide − (wide − x)
-
--- A key tells parameters apart: it is a number for each entry, which changes with either. One pass.
+-- A key tells parameters apart: it is a number for each entry, which changes with either. It sees only 24 bits of
+-- each, so that the engines agree on it however they have rounded. One pass.
 -- >>> [keyOf(1, 2) = keyOf(2, 1), keyOf(0.3) = keyOf(0.1 + 0.2)]
 -- [0, 1]
-def keyOf(a, b ≔ 0) ≔ let like ≔ a + b in uniform(_leadingBits(a), _leadingBits(b))
+def keyOf(a, b ≔ 0) ≔ let like ≔ a + b, bits(x) ≔ leadingBits(min(max(x, −vast²), vast²), 24) in uniform(bits(a), bits(b))
 
 -- One key for each row of v. One pass.
 -- >>> rowKey([0, 1]) = rowKey([1, 0])
@@ -72,7 +70,7 @@ def gammaDraws(u, shape) ≔ _boostedGamma(u, shape) · select(shape < 1, u(7)^(
 -- Their logarithms, which do not underflow at a tiny shape. O(n).
 -- >>> −∞ < logGammaDraws(streamOf(1, 0), 1e-9) < −1000
 -- 1
-def logGammaDraws(u, shape) ≔ ln(_boostedGamma(u, shape)) + select(shape < 1, ln(u(7)) / max(shape, 1e-300), 0)
+def logGammaDraws(u, shape) ≔ ln(_boostedGamma(u, shape)) + select(shape < 1, ln(u(7)) / max(shape, tiny), 0)
 
 -- The log-odds of beta draws. O(n).
 -- >>> round(betaLogitDraws(streamOf(1, 0), 1e6, 1e6))

@@ -75,7 +75,7 @@ def _integral(w, κ, ρ, curves) ≔
 -- are 1 / a, 1 / b, and the odds of x divided by a / b, so that b = ∞ gives the gamma distribution. The first term of
 -- the ratio comes from the recurrence that raises a shape by 1, so the integral never meets a shape below 1.
 def _tailOverKernel(overA, overB, odds, curves ≔ _plainCurves) ≔
-  let odds ≔ min(odds, 1e100), isUpper ≔ odds · (1 + overB) > 1 + overA,
+  let odds ≔ min(odds, vast), isUpper ≔ odds · (1 + overB) > 1 + overA,
       near ≔ select(isUpper, overB, overA), far ≔ select(isUpper, overA, overB),
       m ≔ select(isUpper, 1 / odds, odds) / (1 + near)
   in { isUpper, ratio ≔ near + m · (near + far) · _integral(near / (1 + near), m · far, m · (1 − far), curves) }
