@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 
@@ -33,14 +34,14 @@ def floor_divide(dividend: Register, divisor: int) -> Register:
 
 
 def _bounded(x: Register, bound: float) -> Register:
-    x.at_most = bound
+    x.at_most = min(x.at_most, bound)
     return x
 
 
 # The integer forms of the primitives that give whole numbers.
 ARITHMETIC: dict[str, Callable[..., Register]] = {
-    "+": operator.add,
-    "−": operator.sub,
+    "+": lambda a, b: _bounded(a + b, most(a) + most(b)),
+    "−": lambda a, b: _bounded(a - b, math.inf if b.known is None else most(a) - b.known),
     "·": operator.mul,
     "min": lambda a, b: _bounded((a < b).select(a, b), min(most(a), most(b))),
     "max": lambda a, b: _bounded((a > b).select(a, b), max(most(a), most(b))),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from hilbert.assembly import integers
 from hilbert.assembly.code import Cell
 from hilbert.assembly.frame import STACK_TENSOR, Frame
 from hilbert.assembly.registers import REAL, TRUTH, Register
-from hilbert.assembly.tensors import Buffer, Joined, Mapped, Sizes, Tensor, is_small, scalar
+from hilbert.assembly.tensors import Buffer, Joined, Mapped, Sizes, Tensor, is_small, most, scalar
 from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Node, walk
 from hilbert.ir.primitives import ENTRYWISE, PRIMITIVES, Entrywise
 from hilbert.ir.primitives.table import Destination
@@ -282,7 +283,7 @@ class Translator:
     def _is_light(self, body: Block) -> bool:
         """Says whether a turn passes over no long axis. Beside such a pass, work on small tensors does not count."""
         sizes = {size for shape in shapes_worked_on(body.nodes, self._program.once) for size in shape}
-        return all(self._get(size).at(()).known is not None for size in sizes if size in self._values)
+        return all(most(self._get(size).real().index()) < math.inf for size in sizes if size in self._values)
 
     def _carried(self, param: Node, start: Tensor, body: Block) -> Place:
         is_writable, varies = param in self._program.writable, self._fixed_sizes(param, body.params) is None
