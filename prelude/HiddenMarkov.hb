@@ -47,9 +47,6 @@ def _possible(trellis, logEm, tr, p0, lengths) ≔
 def _pass(quick, logEm, tr, p0, lengths) ≔
   require _checkChain(tr, p0, rows(logEm), lengths) in quick(fromLogLikelihoods, _checkTable, logEm, tr, p0, lengths)
 
-def _checkSteps(steps) ≔
-  require 0 ≤ steps < ∞ ∧ floor(steps) = steps else "steps must be a whole number, 0 or more, but is {steps}" in 1
-
 -- ── Inference. An impossible sequence is an error that names the step, except in logLikelihood. ──
 
 -- The log-probability of the observations, −∞ if they are impossible. O(T·S²) time, and no memory that grows with T.
@@ -91,7 +88,7 @@ fn expectedCounts(logEm: [T, S], tr, p0: [S], lengths ≔ rows(logEm)) ↦
 -- >>> forecast(ln([[1, 0]]), [[0.7, 0.3], [0.4, 0.6]], [0.6, 0.4], 2)
 -- [[0.7, 0.3], [0.61, 0.39]]
 fn forecast(logEm: [T, S], tr: [S, S], p0: [S], steps: [], lengths ≔ rows(logEm)) ↦
-  require _checkSteps(steps) in
+  require checkSteps(steps) in
   let beliefs ≔ filtered(logEm, tr, p0, lengths),
       last ≔ if T = 0 then 0 else if rank(lengths) = 0 then T else lengths[count(lengths) − 1],
       first ≔ if last > 0 then beliefs[T − 1] @ tr else p0,
@@ -104,7 +101,7 @@ fn forecast(logEm: [T, S], tr: [S, S], p0: [S], steps: [], lengths ≔ rows(logE
 -- [0, 1, 0, 1]
 fn sampleStates(tr, p0: [S], steps: [], seed: [] ≔ 0) ↦
   require abs(seed) < ∞ else "seed must be a finite number" in
-  require _checkSteps(steps) ∧ _checkChain(tr, p0, steps, steps) in
+  require checkSteps(steps) ∧ _checkChain(tr, p0, steps, steps) in
   let path[t in range(steps)] ≔
     drawnBy(if t = 0 then p0 else if rank(tr) = 3 then tr[t − 1, path[t − 1]] else tr[path[t − 1]], uniform(seed, t))
   in indices(path)

@@ -5,6 +5,7 @@
 
 open Prelude.Distributions
 open Prelude.LinearAlgebra
+open Prelude.Workings.HmmRepeats
 open Prelude.Workings.HmmStarts
 open Prelude.Workings.Trellis
 
@@ -166,25 +167,13 @@ def multiNormalGuess(x: [T, D], states: [], seed: [], diagonal?: [], tied?: []) 
 -- Below this share of the data's variance, a state has done so.
 def _collapsed ≔ 1e-14
 
--- A state below this share may be a true, quiet regime, or a spike that a stray neighbour keeps from collapsing.
-def _narrow ≔ 1e-4
-
--- Whether some narrow state has, within three standard deviations, just one value or two steps.
-def _hasSpike(x: [T, D], means: [S, D], variances: [S, D], overall: [D]) ≔
-  let isNarrow ≔ [variances[s, d] ≤ _narrow · overall[d] for s, d] in
-  if ¬any(isNarrow) then 0
-  else let isNear ≔ [(x[t, d] − means[s, d])² ≤ 9 · variances[s, d] for t, s, d] in
-    any(isNarrow[s, d] ∧ (sum(isNear[t, s, d] for t) ≤ 2
-                          ∨ maximum(x[t, d] for t if isNear[t, s, d]) = minimum(x[t, d] for t if isNear[t, s, d]))
-        for s, d)
-
 -- 0 if a state's variance has collapsed beside that of x. O(T).
 -- >>> normalIsSound([1, 5], { means ≔ [1, 5], variances ≔ [1, 1e-20] })
 -- 0
 def normalIsSound(x: [T], emission) ≔
   let column(v) ≔ reshape(v, count(v), 1), overall ≔ columnMoments(column(x)).variances in
   all(emission.variances > _collapsed · overall[0])
-    ∧ (isTied(emission) ∨ ¬_hasSpike(column(x), column(emission.means), column(emission.variances), overall))
+    ∧ (isTied(emission) ∨ ¬hasSpike(column(x), column(emission.means), column(emission.variances), overall))
 
 -- A state lies in a plane if its other columns leave less than this share of one's variance.
 def _flattened ≔ 1e-12
@@ -196,4 +185,4 @@ def multiNormalIsSound(x: [T, D], emission) ≔
   let { means, covariances } ≔ emission, overall ≔ columnMoments(x).variances,
       variances ≔ [covariances[s, d, d] for s, d], roots ≔ [cholesky(covariance) for covariance in covariances] in
   all(roots[s, d, d]² > max(_collapsed · overall[d], _flattened · variances[s, d]) for s, d)
-    ∧ (isTied(emission) ∨ ¬_hasSpike(x, means, variances, overall))
+    ∧ (isTied(emission) ∨ ¬hasSpike(x, means, variances, overall))

@@ -249,7 +249,7 @@ fn kalmanFilter(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
            in { means ≔ state.means, covariances ≔ state.covariances, logLikelihood })
 
 -- The state at each step, given all the measurements: {means, covariances, logLikelihood}, T×k, T×k×k and a scalar.
--- Two to three times the filter's work, and O(T·(k² + m)) memory.
+-- Up to three times the filter's work, and O(T·(k² + m)) memory.
 -- >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
 -- [[3], [3], [3]]
 fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k]) ↦
@@ -297,7 +297,7 @@ fn kalmanStep(z, F: [k, k], H: [m, k], Q: [k, k], R: [m, m], x: [k], P: [k, k]) 
 -- >>> kalmanForecast(2, [[1]], [[1]], [[1]], [[1]], [3], [[1]]).covariances
 -- [[[3]], [[4]]]
 fn kalmanForecast(steps: [], F, H, Q, R, x: [k], P: [k, k]) ↦
-  require 0 ≤ steps = floor(steps) else "steps must be a whole number, 0 or more, but is {steps}" in
+  require checkSteps(steps) in
   let unseen ≔ zeros(steps, stateSpace(steps, F, H, Q, R, x).m) + 0 / 0,
       { means, covariances } ≔ _run(_filter, covarianceFilter, unseen, F, H, Q, R, x, P).forecast
   in { means, covariances, _ahead ≔ "means" }

@@ -117,14 +117,14 @@ def viterbiLoop(k: [], em: [T, S], ids: [T], tr: [S, S], d: [S]) ≔
 -- underflows spoils no other. Its derivatives are taken in plain products, where they hold at a probability of 0 too.
 def _inRange(recursion) ≔ withDerivative(exp(recursion(inLogs)), y ↦ differential(recursion(inProducts)))
 
-def _checkSteps(em) ≔ require rows(em) > 0 else "em needs at least one step" in checkWeights(em)
+def _checkEmissions(em) ≔ require rows(em) > 0 else "em needs at least one step" in checkWeights(em)
 
-def _checkChain(em, tr) ≔ _checkSteps(em) ∧ checkDistribution(tr)
+def _checkChain(em, tr) ≔ _checkEmissions(em) ∧ checkDistribution(tr)
 
 def _checkModel(em, tr, p0) ≔ _checkChain(em, tr) ∧ checkDistribution(p0)
 
 def _pass(quick, em, tr, p0) ≔
-  require checkDistribution(tr) ∧ checkDistribution(p0) in quick(fromLikelihoods, _checkSteps, em, tr, p0, rows(em))
+  require checkDistribution(tr) ∧ checkDistribution(p0) in quick(fromLikelihoods, _checkEmissions, em, tr, p0, rows(em))
 
 def _α(arithmetic, em, tr, p0) ≔ forwardPass(arithmetic, arithmetic.of(em), tr, p0).α
 

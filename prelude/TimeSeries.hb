@@ -3,6 +3,7 @@
 -- `y` is a vector of T equally spaced values, with NaN at each gap. `x` holds regressors, T×p or a vector. The fits
 -- need no starting values, and work in any units.
 
+open Prelude.Checks
 open Prelude.Distributions
 open Prelude.Workings.Arima
 open Prelude.Workings.ArimaSearch
@@ -143,8 +144,6 @@ fn fitStructural(y: [T], slope: [] ≔ 0, period: [] ≔ 0, x?: covariates) ↦
 
 -- ── Using a fit ──
 
-def _checkSteps(steps) ≔ require _isCount(steps) else "steps must be a whole number, 0 or more, but is {steps}" in 1
-
 def _coming(x: [steps, p], coef: [p]) ≔ require abs(x) < ∞ else "x must be finite at every coming step" in x
 
 -- The next `steps` values, from either fit: {mean, stdErr, lower, upper}, with a normal band at the given `level`. A
@@ -153,7 +152,7 @@ def _coming(x: [steps, p], coef: [p]) ≔ require abs(x) < ∞ else "x must be f
 -- >>> forecastSeries(fitArima([1, 3, 1, 3], [0, 1, 0]), 4).stdErr²
 -- [4, 8, 12, 16]
 fn forecastSeries(fit, steps: [], x?: covariates, level: [] ≔ 0.95) ↦
-  require _checkSteps(steps) in
+  require checkSteps(steps) in
   let x ≔ regressorMatrix(steps, x), fitted ≔ count(fit.coef), supplied ≔ columns(x), length ≔ rows(x) in
   require fitted = 0 ∨ supplied > 0 else "this fit has regressors, so its forecast needs their coming values as x" in
   require length = steps else "x needs a row for each of the {steps} steps, but has {length}" in
@@ -172,7 +171,7 @@ fn forecastSeries(fit, steps: [], x?: covariates, level: [] ≔ 0.95) ↦
 -- >>> forecastEach([[4, 6, 5, 5], [9, 8, 8, 7]], 2).mean
 -- [[5, 5], [8, 8]]
 fn forecastEach(series: [N, *], steps: [], period: [] ≔ 0, level: [] ≔ 0.95) ↦
-  require _checkSteps(steps) ∧ _checkPeriod(period) ∧ criticalValue(level) > 0 in
+  require checkSteps(steps) ∧ _checkPeriod(period) ∧ criticalValue(level) > 0 in
   let blank ≔ zeros(steps) + 0 / 0, none ≔ zeros(3) + 0 / 0,
       attempt(y) ≔
         let fit ≔ autoArima(y, period), { mean, stdErr, lower, upper } ≔ forecastSeries(fit, steps, level ≔ level)

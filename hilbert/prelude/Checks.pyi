@@ -34,6 +34,15 @@ def checkWeights(w: _t.Any) -> _t.Any:
     """
 
 @_definition
+def checkSteps(steps: _t.Any) -> _t.Any:
+    """def checkSteps(steps)
+
+    A number of steps is whole, and 0 or more.
+    >>> checkSteps(12)
+    1
+    """
+
+@_definition
 def checkDistribution(p: _t.Any) -> _t.Any:
     """def checkDistribution(p)
 

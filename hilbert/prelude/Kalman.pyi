@@ -20,6 +20,7 @@ from hilbert.python.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
 from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights
+from .Checks import checkSteps as checkSteps
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
 from .LinearAlgebra import mul as mul
@@ -77,7 +78,7 @@ def kalmanSmooth(zs: _t.Any, F: _t.Any, H: _t.Any, Q: _t.Any, R: _t.Any, x0: _np
     """fn kalmanSmooth(zs, F, H, Q, R, x0: [k], P0: [k, k])
 
     The state at each step, given all the measurements: {means, covariances, logLikelihood}, T×k, T×k×k and a scalar.
-    Two to three times the filter's work, and O(T·(k² + m)) memory.
+    Up to three times the filter's work, and O(T·(k² + m)) memory.
     >>> kalmanSmooth([1, 2, 6], [[1]], [[1]], [[0]], [[1]], [0], [[∞]]).means
     [[3], [3], [3]]
     """

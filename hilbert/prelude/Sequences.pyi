@@ -17,6 +17,7 @@ from hilbert.python.results import Result as _Result
 from hilbert.prelude._types import definition as _definition
 from .Checks import checkFinite as checkFinite
 from .Checks import checkWeights as checkWeights
+from .Checks import checkSteps as checkSteps
 from .Checks import checkDistribution as checkDistribution
 from .Checks import checkEvents as checkEvents
 

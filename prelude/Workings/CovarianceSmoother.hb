@@ -36,7 +36,7 @@ def _regressed(gains, seen, W, finite) ≔
   let { v, precision } ≔ gains, products ≔ einsum("j,ja,jb->ab", precision, v, v), information ≔ products[1:, 1:],
       scaled ≔ information @ W + finite, inverse ≔ solve(scaled, identity(rows(W))), y ≔ −(inverse @ products[0, 1:]),
       weights ≔ concatenate([1], W @ y), spread ≔ W @ inverse, condition ≔ variancesOf(information) @ variancesOf(spread),
-      measured ≔ sum(precision · (v @ weights)² − ln(select(seen, precision / (2 · π), 1)))
+      measured ≔ sum(precision · (v @ weights)² − ln(precision + (¬seen)) + seen · ln(2 · π))
   in { weights, spread, doubt ≔ lastBit · sqrt(condition · (condition + weights² @ variancesOf(products))),
        deviance ≔ measured + y @ finite @ W @ y + lnAbsDet(scaled) − (rows(W) − sum(finite)) · ln(2 · π) }
 
