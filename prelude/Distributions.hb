@@ -107,7 +107,7 @@ def LogNormal(μ, σ) ≔
   in _family(2, 0, ∞, keyOf(μ + σ, σ),
              { check, logDensity, logCdf ≔ x ↦ Normal(μ, σ).logCdf(ln(_inside(x))),
                logTail ≔ x ↦ Normal(μ, σ).logTail(ln(_inside(x))), quantile ≔ p ↦ exp(Normal(μ, σ).quantile(p)),
-  draw ≔ u ↦ exp(μ + σ · normalDraws(u)) })
+               draw ≔ u ↦ exp(μ + σ · normalDraws(u)) })
 
 -- μ + σ·T, where T is Student's t with ν degrees of freedom. ν = ∞ gives the normal distribution.
 -- >>> [1 ∼ StudentT(1, 0, 1), StudentT(10, 0, 1).quantile(0.975)]
@@ -148,8 +148,9 @@ def Uniform(a, b) ≔
       logDensity(x) ≔ require check() ∧ _number(x) in select(a ≤ x ≤ b, −ln(b − a), −∞),
       logShare(part, rest) ≔ select(part < rest, ln(part / (b − a)), ln1p(−rest / (b − a))),
       quantile(p) ≔ a + p · (b − a)
-  in _family(7, a, b, keyOf(a, b), { check, logDensity, logCdf ≔ x ↦ logShare(x − a, b − x),
-                               logTail ≔ x ↦ logShare(b − x, x − a), quantile, draw ≔ u ↦ quantile(u(0)) })
+  in _family(7, a, b, keyOf(a, b),
+             { check, logDensity, logCdf ≔ x ↦ logShare(x − a, b − x), logTail ≔ x ↦ logShare(b − x, x − a), quantile,
+               draw ≔ u ↦ quantile(u(0)) })
 
 -- The log-cdf ln(1 − exp(−h)), for a cumulative hazard h. Where h is tiny, a series from ln h avoids underflow.
 def _logCdfOfHazard(h, logHazard) ≔ select(h < 1e-4, logHazard − h / 2 + h² / 24, logComplement(−h))
@@ -162,9 +163,9 @@ def Exponential(rate) ≔
       logDensity(x) ≔
         let plain ≔ ln(rate) − rate · x, careful() ≔ require check() ∧ _number(x) in select(x ≥ 0, plain, −∞)
         in plainOr(plain, careful, x ≥ 0)
-  in _family(8, 0, ∞, keyOf(rate), { check, logDensity, logCdf ≔ x ↦ _logCdfOfHazard(rate · x, ln(rate) + ln(x)),
-    logTail ≔ x ↦ −rate · x, quantile ≔ p ↦ −ln1p(−p) / rate,
-    draw ≔ u ↦ exponentialDraws(u) / rate })
+  in _family(8, 0, ∞, keyOf(rate),
+             { check, logDensity, logCdf ≔ x ↦ _logCdfOfHazard(rate · x, ln(rate) + ln(x)), logTail ≔ x ↦ −rate · x,
+               quantile ≔ p ↦ −ln1p(−p) / rate, draw ≔ u ↦ exponentialDraws(u) / rate })
 
 -- Lifetimes that outlast x with chance exp(−(x / scale)^shape).
 -- >>> [1 ∼ Weibull(2, 1), Weibull(2, 1).logTail(3)]
@@ -223,8 +224,8 @@ def Beta(a, b) ≔
         in plainOr((a − 1) · ln(_inside(x)) + (b − 1) · ln1p(−select(x < 1, x, 0)) − logBeta(a, b), careful,
                    0 < x < 1 ∧ 0 < a ≤ largestPlain ∧ 0 < b ≤ largestPlain)
   in _family(12, 0, 1, keyOf(a, b),
-  { check, logDensity, logCdf ≔ x ↦ lowerOf(side(x)), logTail ≔ x ↦ upperOf(side(x)),
-  quantile ≔ p ↦ betaQuantile(p, a, b), draw ≔ u ↦ sigmoid(betaLogitDraws(u, a, b)) })
+             { check, logDensity, logCdf ≔ x ↦ lowerOf(side(x)), logTail ≔ x ↦ upperOf(side(x)),
+               quantile ≔ p ↦ betaQuantile(p, a, b), draw ≔ u ↦ sigmoid(betaLogitDraws(u, a, b)) })
 
 -- Angles in radians about the direction μ, with concentration κ ≥ 0. The density repeats with each turn, and draws lie
 -- within π of μ. It has no tails or quantiles.
@@ -295,8 +296,8 @@ def Bernoulli(p?, logit?) ≔
         let careful() ≔ require check() ∧ _whole(k) in select(k = 1, odds.logP, select(k = 0, odds.logQ, −∞))
         in _logTrials(k, 1, select(k = 0 ∨ k = 1, 0, 0 / 0), careful, p, logit)
   in _family(15, 0, 1, keyOf(odds.p),
-  { check, logDensity, logCdf ≔ k ↦ odds.logQ, logTail ≔ k ↦ odds.logP,
-                                  quantile ≔ q ↦ odds.logQ < stepTarget(q), draw ≔ u ↦ select(u(0) < odds.p, 1, 0) }, 0)
+             { check, logDensity, logCdf ≔ k ↦ odds.logQ, logTail ≔ k ↦ odds.logP,
+               quantile ≔ q ↦ odds.logQ < stepTarget(q), draw ≔ u ↦ select(u(0) < odds.p, 1, 0) }, 0)
 
 -- The successes in n trials, each with chance p; or with `logit ≔` the log-odds.
 -- >>> exp([1 ∼ Binomial(2, 0.5), Binomial(2, logit ≔ 0).logTail(0)])
@@ -353,8 +354,8 @@ def Categorical(p) ≔
         in select(k = position, if rank(p) = 1 then at(ln(p), position) else ln(at(chances, position)), −∞),
       side(k) ≔ smallerSide(ln(at(cumsum(chances), k)), ln(at(cumsum(reversed(chances)), max(last − k − 1, 0))))
   in _family(19, 0, last, rowKey(p),
-  { check, logDensity, logCdf ≔ k ↦ lowerOf(side(k)), logTail ≔ k ↦ upperOf(side(k)),
-  quantile ≔ q ↦ positionsAt(exp(stepTarget(q)) + like, p), draw ≔ u ↦ positionsAt(u(0), p) }, 0)
+             { check, logDensity, logCdf ≔ k ↦ lowerOf(side(k)), logTail ≔ k ↦ upperOf(side(k)),
+               quantile ≔ q ↦ positionsAt(exp(stepTarget(q)) + like, p), draw ≔ u ↦ positionsAt(u(0), p) }, 0)
 
 -- ── Combinations ──
 
@@ -544,7 +545,7 @@ def MultiNormal(μ, Σ) ≔
             z ≔ normalDraws(_stream(23, seed, _entryCounters(counter, keys), 0))
         in _eachRow((a, b) ↦ a + b, μ, if rank(Σ) = 3 then einsum("nij,nj->ni", roots(), z) else z @ transpose(roots()))
   in { logDensity ≔ x ↦ density(x, μ, Σ), draw, isContinuous ≔ 1, axes ≔ 1, logTable,
-  key ≔ keyOf(rowKey(flatten(μ) + π), rowKey(flatten(Σ))) }
+       key ≔ keyOf(rowKey(flatten(μ) + π), rowKey(flatten(Σ))) }
 
 def _dirichlet(x: [K], α: [K]) ≔
   let isInside ≔ all(x ≥ 0) ∧ abs(sum(x) − 1) ≤ _supportTolerance, total ≔ sum(α),
