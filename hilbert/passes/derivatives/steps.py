@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 
+from hilbert.ir.builder import Builder
 from hilbert.ir.nodes import Node
 from hilbert.ir.primitives import PRIMITIVES, gives_truth
 from hilbert.ir.primitives.indexing import first_of_run
@@ -92,24 +93,27 @@ def forward(step: Step, rule: Slopes | Linear | Multilinear, changes: Mapping[in
 
 
 def _forward_linear(step: Step, rule: Linear, changes: Mapping[int, Change]) -> Change:
-    builder, node = step.builder, step.node
-    given = {
-        k: changes.get(k) or nothing(builder, x.shape) for k, x in enumerate(step.args) if k in rule.operands(node)
-    }
+    builder, node, positions = step.builder, step.node, carriers(step.node)
 
-    def applied(operands: Mapping[int, Node]) -> Node:
-        args = tuple(operands.get(k, arg) for k, arg in enumerate(step.args))
+    def applied(*operands: Node) -> Node:
+        args = dict(enumerate(step.args)) | dict(zip(positions, operands, strict=True))
         # What a `pick` gives where there is no row is a constant.
-        return builder.add(node.op, args, step.result.shape, 0.0 if node.op == "pick" else node.attr)
+        return builder.add(node.op, tuple(args.values()), step.result.shape, 0.0 if node.op == "pick" else node.attr)
 
-    present, *others = {change.present for change in given.values()}
-    if not others and not present.rank and not rule.has_gaps(node):
-        is_clean = all(change.is_clean for change in given.values()) and not rule.mixes
-        return Change(applied({k: change.node for k, change in given.items()}), present, is_clean)
-    result = applied({k: cleaned(builder, change) for k, change in given.items()})
-    if rule.mixes:
-        return Change(result, products.total(builder, *given.values()).present, is_clean=False)
-    return Change(result, applied({k: presence(builder, change) for k, change in given.items()}))
+    given = [changes.get(k) or nothing(builder, step.args[k].shape) for k in positions]
+    return _mapped(builder, applied, given, rule.mixes, rule.has_gaps(node))
+
+
+def _mapped(builder: Builder, linear: Callable[..., Node], given: list[Change], mixes: bool, has_gaps: bool) -> Change:
+    """Applies a linear map to some changes. If it only moves their entries, it moves their masks alike."""
+    present, *others = {change.present for change in given}
+    if not (others or present.rank or has_gaps):
+        is_clean = all(change.is_clean for change in given) and not mixes
+        return Change(linear(*(change.node for change in given)), present, is_clean)
+    result = linear(*(cleaned(builder, change) for change in given))
+    if mixes:
+        return Change(result, products.total(builder, *given).present, is_clean=False)
+    return Change(result, linear(*(presence(builder, change) for change in given)))
 
 
 def backward(
@@ -127,13 +131,8 @@ def backward(
         if total.present.equals(1):
             return Change(node, total.present)
         return Change(node, rule.add_to(step, presence(builder, change), presence(builder, total)))
-    if not change.present.rank and not rule.drops(step.node, position):
-        share = Change(rule.transpose(step, position, change.node), change.present, change.is_clean and not rule.mixes)
-        return added(builder, total, share)
-    node = rule.transpose(step, position, cleaned(builder, change))
-    if rule.mixes:
-        return added(builder, total, Change(node, products.total(builder, change).present, is_clean=False))
-    return added(builder, total, Change(node, rule.transpose(step, position, presence(builder, change))))
+    transposed = functools.partial(rule.transpose, step, position)
+    return added(builder, total, _mapped(builder, transposed, [change], rule.mixes, rule.drops(step.node, position)))
 
 
 def expanded(
