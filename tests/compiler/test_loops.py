@@ -190,6 +190,13 @@ def test_columns_come_from_a_transposed_copy(loads, shape):
     assert "column" in in_loops(f, m)
 
 
+def test_a_recursion_shares_one_copy_of_the_columns(loads):
+    f = loads("fn f(m, j) ↦ if j = 0 then m[:, j] else f(m, j − 1) / 2 + m[:, j]").f
+    m = np.random.default_rng(0).random((50, 20))
+    assert_close(f(m, 19), m @ 0.5 ** np.arange(20)[::-1])
+    assert "columns hoisted out of f" in f.explain(m, 19)
+
+
 def test_a_row_read_in_one_kernel_is_safe_from_a_put_in_the_next(loads):
     f = loads("""def g(k) ≔ if k ≥ 3 then k else g(k + 1)
         fn f(m, k) ↦ let t ≔ put(m, 1, 5), row ≔ t[0], doubled ≔ row · g(k), u ≔ put(t, 0, 7)

@@ -93,7 +93,8 @@ def forward(step: Step, rule: Slopes | Linear | Multilinear, changes: Mapping[in
 
 
 def _forward_linear(step: Step, rule: Linear, changes: Mapping[int, Change]) -> Change:
-    builder, node, positions = step.builder, step.node, carriers(step.node)
+    builder, node = step.builder, step.node
+    positions = [k for k in range(len(step.args)) if k in rule.operands(node)]
 
     def applied(*operands: Node) -> Node:
         args = dict(enumerate(step.args)) | dict(zip(positions, operands, strict=True))
