@@ -15,7 +15,8 @@ def checkWeights(w) ≔
 -- A number of steps is whole, and 0 or more.
 -- >>> checkSteps(12)
 -- 1
-def checkSteps(steps) ≔ require 0 ≤ steps = floor(steps) < ∞ else "steps must be a whole number, 0 or more, but is {steps}" in 1
+def checkSteps(steps) ≔
+  require 0 ≤ steps = floor(steps) < ∞ else "steps must be a whole number, 0 or more, but is {steps}" in 1
 
 -- The second term lets a miss of exactly 0.005 pass, whichever way its sum was rounded.
 def _sumTolerance ≔ 0.005 + 1e-12

@@ -20,7 +20,8 @@ def _room ≔ 1024
 -- pass for information. Rounding is given more room if the 0 `isExact`, and must not be missed. One pass.
 -- >>> unlessRounding(0.1 + 0.2 − 0.3, 0.3)
 -- 0
-def unlessRounding(value, terms, isExact ≔ 0) ≔ select(abs(value) ≤ select(isExact, _room, 1) · _rounding · terms, 0, value)
+def unlessRounding(value, terms, isExact ≔ 0) ≔
+  select(abs(value) ≤ select(isExact, _room, 1) · _rounding · terms, 0, value)
 
 -- Every source gets that room if the factor `isExact`: if a variable may have no variance at all.
 def _magnitudes(loadings, weights, isExact) ≔ [abs(loadings[i, j]) · select(weights[i] < 0 ∨ isExact, _room, 1) for i, j]

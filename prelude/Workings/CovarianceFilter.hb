@@ -18,7 +18,7 @@ open Prelude.Workings.StateSpace
 -- [[0.5]]
 def josephForm(P, K, h, r) ≔ let half ≔ P − outer(K, h @ P) in half − outer(half @ h − r · K, K)
 
-def _predicted(now, move) ≔ { A ≔ move.F @ now.A, P ≔ sandwiched(move.F, now.P) + move.Q }
+def _predicted(now, F, Q) ≔ { A ≔ F @ now.A, P ≔ sandwiched(F, now.P) + Q }
 
 -- A diffuse measurement sees only the infinite part of P0, and its S is in units of that. A missing one has no gain.
 def _corrected(A, P, P0, h, r, isSeen, isDiffuse) ≔
@@ -36,8 +36,8 @@ def _stillness ≔ 1e-6
 
 def _gone ≔ 1e-8
 
-def _watchPredicted(last, move, P0, isRepeat) ≔
-  let { A, P, watch } ≔ last, { F, Q } ≔ move, terms ≔ F² @ variancesOf(P) + variancesOf(Q),
+def _watchPredicted(last, F, Q, P0, isRepeat) ≔
+  let { A, P, watch } ≔ last, terms ≔ F² @ variancesOf(P) + variancesOf(Q),
       vague ≔ (F @ A)² @ variancesOf(P0.finite), sizes ≔ terms + vague, added ≔ terms + lastBit · vague
   in { sizes, isStill ≔ isRepeat ∧ all(abs(sizes − watch.sizes) ≤ _stillness · sizes), areSettled ≔ 0,
        error ≔ watch.error @ transpose(F), added, rounding ≔ sandwiched(F, watch.rounding) + diagonal(added) }
@@ -60,14 +60,15 @@ def _diffuseSteps(seen, model, infinite) ≔
       scan(j, unknown, scales, isDiffuse, isFaint) ≔
         if j ≥ count(seen) ∨ all(unknown = 0) then { isDiffuse, isFaint }
         else
-          let { t, i } ≔ turnOf(model, j), { F, H } ≔ modelAt(model, t),
+          let t ≔ floor(j / model.m), i ≔ fmod(j, model.m), { F, H } ≔ modelAt(model, t),
               unknown ≔ if i > 0 then unknown else through(unknown, transpose(F)),
               scales ≔ if i > 0 then scales else max(scales, einmax("ij,j->i", abs(F), scales)),
               shown ≔ seen[j] · through(unknown, H[i]), pivot ≔ argmax(abs(shown)), size ≔ abs(shown[pivot]),
               left ≔ unknown − outer(shown / safe(shown[pivot]), unknown[pivot])
           in scan(j + 1, unlessRounding(left, abs(unknown), isExact ≔ 1), scales, put(isDiffuse, j, size > 0),
                   isFaint ∨ 0 < size < _faint · (abs(H[i]) @ scales))
-  in scan(0, infinite, variancesOf(infinite), zeroed(seen), 0)
+  in if any(infinite) then scan(0, infinite, variancesOf(infinite), zeroed(seen), 0)
+     else { isDiffuse ≔ zeroed(seen), isFaint ≔ 0 }
 
 -- ── All the measurements ──
 
@@ -77,17 +78,19 @@ def _largestTerms ≔ 2^12
 -- Gives {logLikelihood, isSound, tables}. `kept` enters what it wants of each measurement in the tables. The `doubt` in
 -- the log-likelihood is rounding's share of each S.
 def _forwards(zs, model, P0, kept, tables) ≔
-  let { m, n, states, isVector } ≔ model, T ≔ rows(zs), seen ≔ flatten(¬isMissing(zs)), z ≔ select(seen, flatten(zs), 0),
+  let system ≔ oneAtATime(model), { m, n, states, isVector } ≔ system, T ≔ rows(zs),
+      seen ≔ flatten(¬isMissing(zs)), z ≔ select(seen, flatten(zs), 0),
       { isDiffuse, isFaint } ≔ _diffuseSteps(seen, model, P0.infinite), kinds ≔ reshape(seen + isDiffuse, T, m),
       repeats ≔ (kinds ≠ kinds[max(range(T) − 1, 0)]) @ ones(m) = 0,
       limits ≔ _largestTerms · einmax("tm->m", reshape(abs(z), T, m)),
       run(j, x, last, deviance, doubt, tables) ≔
         if j ≥ T · m then { deviance, doubt, tables }
         else
-          let { t, i, h, r, move } ≔ turnOf(model, j), x ≔ if i > 0 then x else x @ transpose(move().F),
+          let { t, i, F, Q, h, r } ≔ turnOf(system, j), x ≔ if i > 0 then x else x @ transpose(F),
               fresh() ≔
-                let ahead ≔ if i > 0 then { A ≔ last.A, P ≔ last.P } else _predicted(last, move()),
-                    watch ≔ if i > 0 then last.watch else _watchPredicted(last, move(), P0, repeats[t]),
+                let { ahead, watch } ≔
+                      if i > 0 then { ahead ≔ { A ≔ last.A, P ≔ last.P }, watch ≔ last.watch }
+                      else { ahead ≔ _predicted(last, F, Q), watch ≔ _watchPredicted(last, F, Q, P0, repeats[t]) },
                     { A, P, gain } ≔ _corrected(ahead.A, ahead.P, P0, h, r, seen[j], isDiffuse[j]),
                     rounding ≔ h @ watch.rounding @ h + (h @ ahead.A)² @ variancesOf(P0.finite),
                     doubt ≔ lastBit · abs(rounding · gain.precision) + (seen[j] · (abs(h) @ abs(x)) > limits[i])
@@ -126,7 +129,7 @@ def covarianceFilter(zs: [T, m], model, P0: [k, k]) ≔
       starts ≔ [{ x ≔ model.x0, A ≔ identity(k), P ≔ zeros(k, k) } for t in range(T + 1)],
       { logLikelihood, tables } ≔ _forwards(zs, model, P0, kept, { states ≔ starts, errors ≔ zeros(T, m) }),
       forecast(t) ≔
-        let { F, H, Q, R } ≔ modelAt(model, t), { A, P } ≔ _predicted(tables.states[t], { F, Q }),
+        let { F, H, Q, R } ≔ modelAt(model, t), { A, P } ≔ _predicted(tables.states[t], F, Q),
             { means, covariances } ≔ moments(H @ (F @ tables.states.x[t]), H @ A, sandwiched(H, P) + R)
         in { means, covariances, standardised ≔ tables.errors[t] }
   in { state ≔ [let { x, A, P } ≔ tables.states[t + 1] in moments(x, A, P) for t in range(T)],

@@ -18,11 +18,10 @@ def _filtered(zs: [T, m], model, x0: [c, k], P0) ≔
       run(j, x, P, largest, steps, gains) ≔
         if j ≥ T · m then { largest, steps, gains }
         else
-          let { t, i, h, r, move } ≔ turnOf(model, j), isSeen ≔ ¬isMissing(zs[t, i]),
+          let { t, i, F, Q, h, r } ≔ turnOf(model, j), isSeen ≔ ¬isMissing(zs[t, i]),
               { x, P, largest } ≔ if i > 0 then { x, P, largest }
-                                  else let { F, Q } ≔ move()
-                                       in { x ≔ unlessTiny(x @ transpose(F)), P ≔ sandwiched(F, P) + Q,
-                                            largest ≔ max(largest, F² @ variancesOf(P) + variancesOf(Q)) },
+                                  else { x ≔ unlessTiny(x @ transpose(F)), P ≔ sandwiched(F, P) + Q,
+                                         largest ≔ max(largest, F² @ variancesOf(P) + variancesOf(Q)) },
               v ≔ select(isSeen ∧ range(c) = 0, zs[t, i], 0) − x @ h, S ≔ h @ P @ h + select(isSeen, r, 1),
               precision ≔ isSeen / S, K ≔ P @ h · precision, x ≔ x + outer(v, K), P ≔ P − outer(K, h @ P)
           in run(j + 1, x, P, largest, withRow(steps, t, { x ≔ x[:, :k], P ≔ P[:k, :k] }),
@@ -46,7 +45,7 @@ def _smoothed(model, filtered, δ) ≔
       run(j, r, N, state, isSound) ≔
         if j < 0 then { state, isSound }
         else
-          let { t, i, h, move } ≔ turnOf(model, j), { K, precision, v } ≔ gains[j],
+          let { t, i, F, h } ≔ turnOf(model, j), { K, precision, v } ≔ gains[j],
               { state, isSound } ≔
                 if i < m − 1 then { state, isSound }
                 else let P ≔ state.covariances[t], x ≔ steps.x[t] + r[:, :k] @ P,
@@ -54,7 +53,7 @@ def _smoothed(model, filtered, δ) ≔
                      in { state ≔ withRow(state, t, { means ≔ δ.weights @ x, covariances ≔ V }),
                           isSound ≔ isSound ∧ all(largest[:k] + variancesOf(N)[:k] @ P² ≤ limit · einsum("ii->i", V)) },
               r ≔ r + outer(precision · v − r @ K, h), N ≔ josephForm(N, h, K, precision),
-              before ≔ if i > 0 then { r, N } else { r ≔ r @ move().F, N ≔ sandwiched(transpose(move().F), N) }
+              before ≔ if i > 0 then { r, N } else { r ≔ r @ F, N ≔ sandwiched(transpose(F), N) }
           in run(j − 1, before.r, before.N, state, isSound ∧ largest @ variancesOf(N) ≤ limit)
   in run(rows(gains.v) − 1, zeros(columns(gains.v), n), zeros(n, n),
          { means ≔ zeros(rows(steps.x), k), covariances ≔ steps.P }, 1)
@@ -68,10 +67,10 @@ def _vague ≔ 2^7
 -- [[4.5], [4.5]]
 def covarianceSmoother(zs: [T, m], model, P0: [k, k]) ≔
   let P ≔ symmetricPart(finitePart(P0)), isVague ≔ variancesOf(P0) > _vague · max(maximum(model.Q), maximum(model.R), 0),
-      vague ≔ identity(k)[which(isVague)], infinite ≔ diagonal(vague @ (variancesOf(P0) = ∞)),
-      filtered ≔ _filtered(zs, model, concatenate([model.x0], vague), select(outer(isVague, isVague), 0, P)),
+      vague ≔ identity(k)[which(isVague)], infinite ≔ diagonal(vague @ (variancesOf(P0) = ∞)), system ≔ oneAtATime(model),
+      filtered ≔ _filtered(zs, system, concatenate([model.x0], vague), select(outer(isVague, isVague), 0, P)),
       δ ≔ _regressed(filtered.gains, flatten(¬isMissing(zs)), sandwiched(vague, P) + infinite,
                      identity(rows(vague)) − infinite),
-      { state, isSound } ≔ _smoothed(model, filtered, δ), isFinite ≔ abs(δ.deviance) + sum(abs(state.means)) < ∞
+      { state, isSound } ≔ _smoothed(system, filtered, δ), isFinite ≔ abs(δ.deviance) + sum(abs(state.means)) < ∞
   in { state, logLikelihood ≔ 0 − δ.deviance / 2,
        isSound ≔ isSound ∧ isFinite ∧ δ.doubt ≤ mostDoubt ∧ all(vague @ P = 0 ∨ vague) }

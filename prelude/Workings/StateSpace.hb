@@ -20,13 +20,12 @@ def _shapeOfOne(matrix) ≔ if rank(matrix) = 3 then zeros(size(matrix, 1), size
 def _sensors(x0: [k], F: [k, k], Q: [k, k], H: [m, k], R: [m, m]) ≔
   require k > 0 ∧ m > 0 else "the model needs at least one state and one sensor, but H is {m}×{k}" in m
 
--- The record {F, H, Q, R, x0, k, m, n, states, isVector, isConstant}, once the shapes agree with each other and with the
--- number of steps. `n` and `states` are for `turnOf`. If the data `isVector`, m is 1 when compiling. One pass.
+-- The record {F, H, Q, R, x0, k, m, isVector, isConstant}, once the shapes agree with each other and with the number of
+-- steps. If the data `isVector`, m is 1 when compiling. One pass over F and H.
 -- >>> stateSpace(5, [[1]], [[1], [2]], [[1]], [[1, 0], [0, 1]], [0]).m
 -- 2
 def stateSpace(steps, F, H, Q, R, x0: [k], isVector ≔ 0) ≔
   let m ≔ _sensors(x0, _shapeOfOne(F), _shapeOfOne(Q), _shapeOfOne(H), _shapeOfOne(R)),
-      n ≔ if isVector then k else k + m · (m > 1),
       length(matrix) ≔ if rank(matrix) = 3 then rows(matrix) else steps,
       f ≔ length(F), h ≔ length(H), q ≔ length(Q), r ≔ length(R) in
   require f = steps else "F needs a matrix for each of the {steps} steps along its first axis, but has {f}" in
@@ -34,21 +33,29 @@ def stateSpace(steps, F, H, Q, R, x0: [k], isVector ≔ 0) ≔
   require q = steps else "Q needs a matrix for each of the {steps} steps along its first axis, but has {q}" in
   require r = steps else "R needs a matrix for each of the {steps} steps along its first axis, but has {r}" in
   require checkFinite(F) ∧ checkFinite(H) ∧ checkFinite(x0) in
-  { F, H, Q, R, x0, k, m ≔ if isVector then 1 else m, n, states ≔ [i = j for i in range(k), j in range(n)], isVector,
+  { F, H, Q, R, x0, k, m ≔ if isVector then 1 else m, isVector,
     isConstant ≔ rank(F) = 2 ∧ rank(H) = 2 ∧ rank(Q) = 2 ∧ rank(R) = 2 }
 
--- Measurement j, for a filter that takes them one at a time. It is sensor i of step t, and sees h·x with independent
--- noise of variance r. `move()` gives the step's {F, Q}. Several sensors' noise may be correlated, so it joins the
--- state, which then has n entries. The k×n matrix `states` places the first k among them. O(n³) for a move.
--- >>> turnOf(stateSpace(1, [[1]], [[2], [3]], [[1]], [[1, 0], [0, 1]], [0]), 1).h
+-- The same model for a filter that takes one measurement at a time. Several sensors' noise may be correlated, so it
+-- joins the state, which then has n entries. The k×n matrix `states` places the first k among them. O(n³) a matrix.
+-- >>> oneAtATime(stateSpace(1, [[1]], [[2], [3]], [[1]], [[1, 0], [0, 1]], [0])).H
+-- [[2, 1, 0], [3, 0, 1]]
+def oneAtATime(model) ≔
+  let { F, H, Q, R, k, m, isVector, isConstant } ≔ model, n ≔ if isVector then k else k + m · (m > 1),
+      states ≔ identity(n)[:k], noises ≔ [j = k + i for i in range(m), j in range(n)],
+      each(matrix, f) ≔ if isVector then matrix else if rank(matrix) = 3 then [f(one) for one in matrix] else f(matrix),
+      placed(matrix, among) ≔ each(matrix, one ↦ sandwiched(transpose(among), one))
+  in { F ≔ placed(F, states), H ≔ each(H, one ↦ one @ states + noises), Q ≔ placed(Q, states), R ≔ placed(R, noises),
+       r ≔ (m = 1) · einsum("...ij->...", R), k, m, n, states, isVector, isConstant }
+
+-- Measurement j of such a model is sensor i of step t. It sees h·x with independent noise of variance r. O(n²).
+-- >>> turnOf(oneAtATime(stateSpace(1, [[1]], [[2], [3]], [[1]], [[1, 0], [0, 1]], [0])), 1).h
 -- [3, 0, 1]
 def turnOf(model, j) ≔
-  let { k, m, n, states, isVector } ≔ model, t ≔ if isVector then j else floor(j / m), i ≔ if isVector then 0 else j − t · m,
-      { F, H, Q, R } ≔ modelAt(model, t), noises ≔ [b = k + a for a in range(m), b in range(n)],
-      placed(matrix, among) ≔ sandwiched(transpose(among), matrix),
-      move() ≔ if isVector then { F, Q ≔ symmetricPart(Q) }
-               else { F ≔ placed(F, states), Q ≔ symmetricPart(placed(Q, states) + placed(R, noises)) }
-  in { t, i, h ≔ if isVector then H[0] else H[i] @ states + noises[i], r ≔ (m = 1) · R[0, 0], move }
+  let t ≔ if model.isVector then j else floor(j / model.m), i ≔ if model.isVector then 0 else j − t · model.m,
+      { F, H, Q, R } ≔ modelAt(model, t)
+  in { t, i, F, Q ≔ symmetricPart(if model.isVector then Q else Q + R), h ≔ H[i],
+       r ≔ if rank(model.r) = 1 then model.r[t] else model.r }
 
 -- A record of tables, with row t of each replaced. O(1) rows.
 -- >>> withRow({ a ≔ [1, 2] }, 0, { a ≔ 7 }).a
