@@ -55,17 +55,17 @@ def _faint ≔ 2^−20
 -- Finds each measurement that `isDiffuse`. The rows of `unknown` span the states of which nothing is known yet, and
 -- each such measurement eliminates one. In the filter that leaves rounding behind, in proportion to the states'
 -- `scales`. A measurement that this could hide `isFaint`.
-def _diffuseSteps(seen, model, infinite) ≔
+def _diffuseSteps(seen: [T, m], model, infinite) ≔
   let through(unknown, map) ≔ unlessRounding(unknown @ map, abs(unknown) @ abs(map), isExact ≔ 1),
       scan(j, unknown, scales, isDiffuse, isFaint) ≔
-        if j ≥ count(seen) ∨ all(unknown = 0) then { isDiffuse, isFaint }
+        if j ≥ T · m ∨ all(unknown = 0) then { isDiffuse, isFaint }
         else
-          let t ≔ floor(j / model.m), i ≔ fmod(j, model.m), { F, H } ≔ modelAt(model, t),
+          let t ≔ floor(j / m), i ≔ fmod(j, m), { F, H } ≔ modelAt(model, t),
               unknown ≔ if i > 0 then unknown else through(unknown, transpose(F)),
               scales ≔ if i > 0 then scales else max(scales, einmax("ij,j->i", abs(F), scales)),
-              shown ≔ seen[j] · through(unknown, H[i]), pivot ≔ argmax(abs(shown)), size ≔ abs(shown[pivot]),
+              shown ≔ seen[t, i] · through(unknown, H[i]), pivot ≔ argmax(abs(shown)), size ≔ abs(shown[pivot]),
               left ≔ unknown − outer(shown / safe(shown[pivot]), unknown[pivot])
-          in scan(j + 1, unlessRounding(left, abs(unknown), isExact ≔ 1), scales, put(isDiffuse, j, size > 0),
+          in scan(j + 1, unlessRounding(left, abs(unknown), isExact ≔ 1), scales, put(isDiffuse, t, i, size > 0),
                   isFaint ∨ 0 < size < _faint · (abs(H[i]) @ scales))
   in if any(infinite) then scan(0, infinite, variancesOf(infinite), zeroed(seen), 0)
      else { isDiffuse ≔ zeroed(seen), isFaint ≔ 0 }
@@ -80,7 +80,8 @@ def _largestTerms ≔ 2^12
 def _forwards(zs, model, P0, kept, tables) ≔
   let system ≔ oneAtATime(model), { m, n, states, isVector } ≔ system, T ≔ rows(zs),
       seen ≔ flatten(¬isMissing(zs)), z ≔ select(seen, flatten(zs), 0),
-      { isDiffuse, isFaint } ≔ _diffuseSteps(seen, model, P0.infinite), kinds ≔ reshape(seen + isDiffuse, T, m),
+      { isDiffuse, isFaint } ≔ _diffuseSteps(reshape(seen, T, m), model, P0.infinite),
+      isDiffuse ≔ flatten(isDiffuse), kinds ≔ reshape(seen + isDiffuse, T, m),
       repeats ≔ (kinds ≠ kinds[max(range(T) − 1, 0)]) @ ones(m) = 0,
       limits ≔ _largestTerms · einmax("tm->m", reshape(abs(z), T, m)),
       run(j, x, last, deviance, doubt, tables) ≔

@@ -127,7 +127,8 @@ def _whileAnchored(emit, isConstant, first, stop, move, written, table) ≔
       from(t, weights, sums, score, table) ≔
         let emitted ≔ emit(t), next ≔ sums · view.ratio · emitted.weights, nextSums ≔ next @ view.shares in
         if isConstant ∧ t + 1 < stop ∧ all(nextSums ≥ view.least) ∧ any(nextSums) ∧ sum(next) < _range
-        then from(t + 1, next, nextSums, score + emitted.shift, written(table, t, _weighed(ahead(sums), emitted.logs).belief))
+        then from(t + 1, next, nextSums, score + emitted.shift,
+                  written(table, t, _weighed(ahead(sums), emitted.logs).belief))
         else let total ≔ if t = first then 0 else top + logSumExp(view.anchor + ln(weights))
              in { t, ahead ≔ ahead(sums) − total, score ≔ score + total, table }
   in from(first, move.weights, move.sums, 0, table)
