@@ -40,13 +40,15 @@ def remembered_by(values: Mapping[str, Any], parameters: Mapping[str, tree.Param
     """Finds the levels that arrays from a result remember, among the values under their dotted names.
 
     An array that stands alone counts if it has an axis of its levels or their contrasts, and its parameter lacks one.
+    It does not if it has a row for each label, as the data of a second stage do.
     """
+    rows = {size for each in parameters.values() if each.levels for size in each.shape or ()}
     for path, value in values.items():
         if (origin := origin_of(value)) and origin.levels:
             source, is_field, _ = path.partition(".")
             for each in remembered_in(origin.levels, source):
                 has_axis = len(each.names) in value.shape or len(each.names) - 1 in value.shape
-                if is_field or (has_axis and each.size not in (parameters[source].shape or ())):
+                if is_field or (has_axis and {each.size, *rows}.isdisjoint(parameters[source].shape or ())):
                     yield each
 
 

@@ -166,6 +166,12 @@ def test_contrasts_that_were_taken_out_of_a_fit_keep_its_order_of_levels():
     assert m.predict(gaps, doses).tolist() == [0, 7, 3]
 
 
+def test_a_fits_array_may_be_the_data_of_a_second_stage():
+    towns = MODEL.totals([1, 2, 4], ["ayr", "bath", "cork"]).total
+    assert MODEL.totals(towns, ["north", "south", "south"]).total.tolist() == [1, 6]
+    assert MODEL.totals(towns, ["ayr", "bath", "bath"]).total.tolist() == [1, 6]
+
+
 def test_coefficients_that_were_taken_out_of_a_fit_keep_its_indicators():
     m = hilbert.loads("""
         fn fit(x: covariates [n, p]) ↦ { coef ≔ einsum("ip->p", x) }
