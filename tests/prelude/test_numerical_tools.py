@@ -195,6 +195,11 @@ def test_a_narrow_peak_is_found_at_no_number_of_the_formula(peak):
     assert_close(area(list(HIDDEN).index(peak), [17.7, 2222, 9000.1]) - 100, HIDDEN[peak], 1e-5)
 
 
+def test_a_gamma_density_of_a_vast_shape_is_found_beside_a_broad_one():
+    source = "open Prelude.Distributions  fn f(a) ↦ integral(x ↦ exp(Gamma(a, 3).logDensity(x)) + exp(−x), 0, ∞)"
+    assert_close([calculus(source).f(shape) for shape in (1e8, 1e9)], [2, 2], 1e-6)
+
+
 def test_a_formula_that_swings_for_ever_is_still_integrated():
     area = calculus("fn f(c) ↦ integral(x ↦ exp(c · cos(x) − x) · (1 + c · sin(x)), 0, ∞)").f
     assert_close(area(5), exp(5))
