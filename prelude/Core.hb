@@ -136,7 +136,7 @@ def _tailInShape(a: [], x: []) ≔
   let e ≔ exp(range(156) / 24 − 4), reach ≔ select(x > max(a, 1), 1, −1) / (abs(x − a) + sqrt(max(a, x))),
       d ≔ min(withDerivative(select(max(a, x) > 1, reach, −1 / a), _ ↦ 0) · exp(π / 4 · (e − 1 / e)), 50),
       shares ≔ exp(a · d − x · expm1(d)) · d · π / 96 · (e + 1 / e)
-  in select(0 < x < ∞, exp(a · ln(x) − x − lnGamma(a)) · (shares @ (ln(x) + d − digamma(a))), 0)
+  in select(x = 0 ∨ x = ∞, 0, exp(a · ln(x) − x − lnGamma(a)) · (shares @ (ln(x) + d − digamma(a))))
 
 -- The upper regularised incomplete gamma function, for each entry. One pass.
 -- >>> gammaTail(1, ln([2, 4]))

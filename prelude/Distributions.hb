@@ -203,12 +203,11 @@ def InverseGamma(shape, scale) ≔
   let check() ≔ _positive(shape) ∧ _positive(scale),
       side(x) ≔ require _resolved(shape, scale / x / shape) in gammaSide(shape, scale / x, ln(scale) − ln(x)),
       logDensity(x) ≔
-        let y ≔ _inside(x),
+        let y ≔ _inside(x), excess() ≔ −productLess(shape, y, scale) / y,
             careful() ≔ require check() ∧ _number(x) in
-                        select(x = y, regroupedPoisson(shape, scale / y, ln(scale) − ln(y), −productLess(shape, y, scale) / y)
-  + ln(shape) − ln(y), −∞)
-  in plainOr((shape · ln(scale) − lnGamma(shape)) − (shape + 1) · ln(y) − scale · (1 / y), careful,
-             x = y ∧ 0 < shape ≤ largestPlain)
+                        select(x = y, regroupedPoisson(shape, scale / y, ln(scale) − ln(y), excess()) + ln(shape) − ln(y), −∞)
+        in plainOr((shape · ln(scale) − lnGamma(shape)) − (shape + 1) · ln(y) − scale · (1 / y), careful,
+                   x = y ∧ 0 < shape ≤ largestPlain)
   in _family(11, 0, ∞, keyOf(shape, scale),
              { check, logDensity, logCdf ≔ x ↦ upperOf(side(x)), logTail ≔ x ↦ lowerOf(side(x)),
                quantile ≔ p ↦ scale / gammaQuantile(p, shape, 1), draw ≔ u ↦ scale / gammaDraws(u, shape) })
@@ -566,7 +565,7 @@ def Dirichlet(α) ≔
     let counters ≔ _entryCounters(counter, keyOf(α)),
         logs ≔ logGammaDraws(_stream(24, seed, counters, 0), _eachRow((c, α) ↦ α + zeroed(c), counters, α))
     in if rank(logs) = 1 then softmax(logs) else [softmax(row) for row in logs]
-  in { logDensity ≔ x ↦ _eachRow(_dirichlet, x, α), draw, isContinuous ≔ 1, axes ≔ 1, key ≔ rowKey(α) }
+  in { logDensity ≔ x ↦ _eachRow(_dirichlet, x, α), draw, isContinuous ≔ 1, axes ≔ 1, key ≔ rowKey(flatten(α)) }
 
 -- Bartlett's factor of a Wishart matrix with 2η + K − 1 degrees of freedom, whose correlations have this distribution.
 def _lkjDraw(η, K, seed, counter) ≔

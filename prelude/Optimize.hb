@@ -207,7 +207,7 @@ def _noGain ≔ 1e-5
 -- Whether two fits have the same `feature`, which is NaN for a fit that does not tell.
 def _agree(feature, a, b) ≔ ¬(abs(feature(a) − feature(b)) > _shortfall)
 
-def _effects(fit) ≔ if given(fit.effects) then count(flatten(fit.effects.at)) else 0
+def _effects(fit) ≔ if given(fit.effects.at) then count(flatten(fit.effects.at)) else 0
 
 -- Tests a model against a larger one that contains it, from two fits to the same data that have `logLikelihood` and
 -- `aic`. Gives {statistic, df, pValue}, by the χ² distribution. `onBound` says that the smaller model puts a parameter

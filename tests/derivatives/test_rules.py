@@ -62,6 +62,11 @@ def test_polygamma_in_machine_code(order):
     assert_close(hilbert.loads(f"fn f(x) ↦ {formula}", engine="native").f(x), special.polygamma(order, x), rtol=1e-12)
 
 
+def test_the_gamma_tail_has_no_slope_where_it_has_no_value():
+    slope = hilbert.loads("fn f(a, x) ↦ ∂ gammaTail(a, x) / ∂ a", engine="numpy").f
+    assert_close(slope(2, [np.nan, -1, 0, np.inf]), [np.nan, np.nan, 0, 0])
+
+
 @pytest.mark.parametrize("a", [1e-3, 0.4, 1, 2.5, 80, 5000])
 def test_the_gamma_tail_in_its_shape_keeps_its_digits(a):
     x = np.array([1e-6, 0.2, 0.9, 1.1, 1.3]) * max(a, 1) + [0, 0, 0, 0, 60]

@@ -188,6 +188,7 @@ def test_a_likelihood_ratio_allows_for_a_bound(models):
     assert_close(models.likelihoodRatio(small, two, onBound=1).pValue, stats.chi2.sf(4, [1, 2]).mean())
     assert_close(models.likelihoodRatio(small | effects, one | effects).pValue, stats.chi2.sf(4, 1))
     assert_close(models.likelihoodRatio(small, none | effects).pValue, 1)
+    assert_close(models.likelihoodRatio(small, one | {"effects": [1, 2]}).pValue, stats.chi2.sf(4, 1))
 
 
 def test_a_fit_counts_its_observations_where_its_formula_shows_them():
