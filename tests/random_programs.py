@@ -27,6 +27,8 @@ from programs import check_agreement, check_bits
 from random_texts import check_text
 from smooth_programs import check_careful_derivatives, check_derivatives
 
+from hilbert.assembly import frame, splitting
+
 # Each kind of program, with how many of every hundred seeds it takes.
 SHARES = {
     check_agreement: 25,
@@ -48,9 +50,12 @@ LONGEST_SECONDS = 600
 THOROUGH_EVERY = 47
 # These are imported when they are first needed, which would be once in each batch.
 LAZY_MODULES = ["hilbert.python.library", "hilbert.runtime.native", "opt_einsum", "scipy.linalg", "scipy.special"]
+# One seed in this many has its kernels cut into short parts, as very long kernels are.
+CUT_EVERY, UNCUT = 7, frame._LONGEST_FUNCTION
 
 
 def check(kinds, seed, cache):
+    frame._LONGEST_FUNCTION, splitting.PART = 0 if seed % CUT_EVERY == 0 else UNCUT, 25 << seed % 5
     programs.IS_THOROUGH = seed % THOROUGH_EVERY == 0
     os.environ["HILBERT_CACHE"] = cache if programs.IS_THOROUGH else "off"
     kinds[seed % len(kinds)](random.Random(seed))

@@ -210,7 +210,8 @@ class Frame(Code):
 
     def _growing(self, home: Home, request: Request, is_busy: bool = False) -> Home:
         self.requests.append(request)
-        cells = self.cell(POINTER), self.preset(self._start, self.constant(-1, INDEX))
+        # Both are set at the start, so that they outlive any part into which a long kernel is cut.
+        cells = self.preset(self._start, self.null), self.preset(self._start, self.constant(-1, INDEX))
         address, capacity = cells if is_busy else map(Cell.pinned, cells)
         self._growables[home] = _Growable(address, capacity, len(self.requests) - 1)
         return home

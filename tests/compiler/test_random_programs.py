@@ -12,6 +12,7 @@ from memory_programs import check_memory
 from programs import check_agreement, check_bits
 from smooth_programs import agrees_with_differences
 
+import hilbert
 from hilbert.assembly import frame, splitting
 from hilbert.frontend.lowering import calls
 
@@ -53,6 +54,18 @@ def test_kernels_that_are_cut_into_parts_agree(check, monkeypatch):
     for seed in range(5):
         check(random.Random(-1 - seed))
     assert max(len(parts) for parts, _ in cuts) > 5
+
+
+@pytest.mark.parametrize("lines", [100, 200, 400])
+def test_a_stack_of_calls_outlives_the_part_that_uses_it(lines, monkeypatch, runs):
+    monkeypatch.setenv("HILBERT_CACHE", "off")
+    monkeypatch.setattr(splitting, "PART", lines)
+    monkeypatch.setattr(frame, "_LONGEST_FUNCTION", 0)
+    source = """
+        def count(n) ≔ if n < 1 then 0 else 1 + count(n − 1)
+        def run(x, n, total) ≔ if n = 0 then total else run(sin(cumsum(exp(x))), n − 1, total + count(n) + 0 · sum(x))
+        fn f(x, n) ↦ run(x, n, 0)"""
+    assert hilbert.loads(source, engine="native").f(np.zeros(100), 5) == 15 and runs["kernel"]
 
 
 def test_messages_may_differ_by_rounding_and_by_nothing_else():

@@ -213,8 +213,8 @@ def test_an_improper_posterior_is_an_error():
 
 def test_a_curved_ridge_is_named():
     with pytest.warns(hilbert.HilbertWarning) as caught:
-        MODELS.awkward(RIDGE)
-    assert any(re.search("the draws of a( and b)? drift on a ridge", str(each.message)) for each in caught)
+        assert not any(MODELS.awkward(RIDGE, seed=seed).converged for seed in range(6))
+    assert sum(bool(re.search("the draws of a( and b)? drift on a ridge", str(each.message))) for each in caught) >= 4
 
 
 def test_a_long_tail_towards_a_bound_is_not_called_improper():
