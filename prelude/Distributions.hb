@@ -38,10 +38,10 @@ def _resolved(shape, ratio) ≔
 
 -- ── What the families share ──
 
--- Completes a family from formulas that need hold only inside its support, from `least` to `most`. `key` stands for its
--- parameters, and `check()` tests them. `logDensity` does its own checks, mostly by way of `plainOr`, which
+-- Completes a family from formulas that need hold only inside its support, from `least` to `most`. `like` has the shape
+-- of its parameters, and `check()` tests them. `logDensity` does its own checks, mostly by way of `plainOr`, which
 -- Workings/Densities.hb explains. `draw` takes a stream of uniforms.
-def _family(number, least, most, key, formulas, isContinuous ≔ 1) ≔
+def _family(number, least, most, like, formulas, isContinuous ≔ 1) ≔
   let { check, logDensity, logCdf, logTail, quantile, draw } ≔ formulas,
       within(formula, x, below, above) ≔
         require check() ∧ _number(x) in
@@ -50,11 +50,11 @@ def _family(number, least, most, key, formulas, isContinuous ≔ 1) ≔
   in { logDensity, logCdf ≔ x ↦ within(logCdf, x, −∞, 0), logTail ≔ x ↦ within(logTail, x, 0, −∞),
        quantile ≔ p ↦ require check() ∧ _chance(p) in
                       select(p = 0, least, select(p = 1, most, quantile(select(0 < p < 1, p, 0.5)))),
-       draw ≔ (seed, counter) ↦ require check() in draw(_stream(number, seed, counter, key)), isContinuous,
-       isCount ≔ ¬isContinuous, key }
+       draw ≔ (seed, counter) ↦ require check() in draw(_stream(number, seed, counter, like)), isContinuous,
+       isCount ≔ ¬isContinuous }
 
--- Distributions draw independently from one seed if they differ in their family's `number`, or their parameters' key.
-def _stream(number, seed, counter, key) ≔ streamOf(uniform(seed, −number), uniform(key, counterFor(counter, key)))
+-- Each family has a `number` of its own, so that two families draw independently from one seed.
+def _stream(number, seed, counter, like ≔ 0) ≔ streamOf(uniform(seed, −number), counterFor(counter, like))
 
 -- μ + σ·Z, for a symmetric Z. `standard` has Z's `logDensity`, its `logTail` for z ≥ 0, and `beyond`, the inverse of
 -- that tail. It may have `slopes` as studentSlopes gives, a `draw`, and degrees of freedom ν. With σ = 0 there are only
@@ -77,7 +77,7 @@ def _located(number, μ, σ, standard, ν ≔ 1) ≔
         in select(if isUpper then z < 0 else z ≥ 0, ln1p(−exp(smaller)), smaller),
       quantile(p) ≔ μ + σ · select(p < 0.5, −1, 1) · standard.beyond(select(p < 0.5, p, 1 − p)),
       draw(u) ≔ if given(standard.draw) then μ + σ · standard.draw(u) else quantile(u(0))
-  in _family(number, −∞, ∞, keyOf(keyOf(μ + σ, σ), ν),
+  in _family(number, −∞, ∞, μ + σ + ν,
              { check, logDensity, logCdf ≔ x ↦ tail(x, 0), logTail ≔ x ↦ tail(x, 1), quantile, draw })
 
 -- x where it is above 0 and finite, and elsewhere 1, so that no slope is NaN outside the support.
@@ -104,10 +104,9 @@ def LogNormal(μ, σ) ≔
         let plain ≔ _logGauss((ln(_inside(x)) − μ) · (1 / σ)) − ln(σ) − ln(_inside(x)),
             careful() ≔ require _positive(σ) ∧ check() ∧ _number(x) in select(0 < x < ∞, plain, −∞)
         in plainOr(plain, careful, 0 < x < ∞)
-  in _family(2, 0, ∞, keyOf(μ + σ, σ),
-             { check, logDensity, logCdf ≔ x ↦ Normal(μ, σ).logCdf(ln(_inside(x))),
-               logTail ≔ x ↦ Normal(μ, σ).logTail(ln(_inside(x))), quantile ≔ p ↦ exp(Normal(μ, σ).quantile(p)),
-               draw ≔ u ↦ exp(μ + σ · normalDraws(u)) })
+  in _family(2, 0, ∞, μ + σ, { check, logDensity, logCdf ≔ x ↦ Normal(μ, σ).logCdf(ln(_inside(x))),
+                               logTail ≔ x ↦ Normal(μ, σ).logTail(ln(_inside(x))),
+                               quantile ≔ p ↦ exp(Normal(μ, σ).quantile(p)), draw ≔ u ↦ exp(μ + σ · normalDraws(u)) })
 
 -- μ + σ·T, where T is Student's t with ν degrees of freedom. ν = ∞ gives the normal distribution.
 -- >>> [1 ∼ StudentT(1, 0, 1), StudentT(10, 0, 1).quantile(0.975)]
@@ -148,9 +147,8 @@ def Uniform(a, b) ≔
       logDensity(x) ≔ require check() ∧ _number(x) in select(a ≤ x ≤ b, −ln(b − a), −∞),
       logShare(part, rest) ≔ select(part < rest, ln(part / (b − a)), ln1p(−rest / (b − a))),
       quantile(p) ≔ a + p · (b − a)
-  in _family(7, a, b, keyOf(a, b),
-             { check, logDensity, logCdf ≔ x ↦ logShare(x − a, b − x), logTail ≔ x ↦ logShare(b − x, x − a), quantile,
-               draw ≔ u ↦ quantile(u(0)) })
+  in _family(7, a, b, a + b, { check, logDensity, logCdf ≔ x ↦ logShare(x − a, b − x),
+                               logTail ≔ x ↦ logShare(b − x, x − a), quantile, draw ≔ u ↦ quantile(u(0)) })
 
 -- The log-cdf ln(1 − exp(−h)), for a cumulative hazard h. Where h is tiny, a series from ln h avoids underflow.
 def _logCdfOfHazard(h, logHazard) ≔ select(h < 1e-4, logHazard − h / 2 + h² / 24, logComplement(−h))
@@ -163,9 +161,9 @@ def Exponential(rate) ≔
       logDensity(x) ≔
         let plain ≔ ln(rate) − rate · x, careful() ≔ require check() ∧ _number(x) in select(x ≥ 0, plain, −∞)
         in plainOr(plain, careful, x ≥ 0)
-  in _family(8, 0, ∞, keyOf(rate),
-             { check, logDensity, logCdf ≔ x ↦ _logCdfOfHazard(rate · x, ln(rate) + ln(x)), logTail ≔ x ↦ −rate · x,
-               quantile ≔ p ↦ −ln1p(−p) / rate, draw ≔ u ↦ exponentialDraws(u) / rate })
+  in _family(8, 0, ∞, rate, { check, logDensity, logCdf ≔ x ↦ _logCdfOfHazard(rate · x, ln(rate) + ln(x)),
+                              logTail ≔ x ↦ −rate · x, quantile ≔ p ↦ −ln1p(−p) / rate,
+                              draw ≔ u ↦ exponentialDraws(u) / rate })
 
 -- Lifetimes that outlast x with chance exp(−(x / scale)^shape).
 -- >>> [1 ∼ Weibull(2, 1), Weibull(2, 1).logTail(3)]
@@ -178,7 +176,7 @@ def Weibull(shape, scale) ≔
             careful() ≔ require check() ∧ _number(x) in
                         select(0 < x < ∞ ∨ (x = 0 ∧ shape = 1), plain, select(x = 0 ∧ shape < 1, ∞, −∞))
         in plainOr(plain, careful, 0 < x < ∞)
-  in _family(9, 0, ∞, keyOf(shape, scale),
+  in _family(9, 0, ∞, shape + scale,
              { check, logDensity, logCdf ≔ x ↦ _logCdfOfHazard(exp(logHazard(x)), logHazard(x)),
                logTail ≔ x ↦ −exp(logHazard(x)), quantile ≔ p ↦ at(−ln1p(−p)), draw ≔ u ↦ at(exponentialDraws(u)) })
 
@@ -192,7 +190,7 @@ def Gamma(shape, rate) ≔
         let careful() ≔ require check() ∧ _number(x) in regroupedGamma(x, shape, rate)
         in plainOr((shape − 1) · ln(_inside(x)) − rate · x + (shape · ln(rate) − lnGamma(shape)), careful,
                    x > 0 ∧ 0 < shape ≤ largestPlain)
-  in _family(10, 0, ∞, keyOf(shape, rate),
+  in _family(10, 0, ∞, shape + rate,
              { check, logDensity, logCdf ≔ x ↦ lowerOf(side(x)), logTail ≔ x ↦ upperOf(side(x)),
                quantile ≔ p ↦ gammaQuantile(p, shape, 0) / rate, draw ≔ u ↦ gammaDraws(u, shape) / rate })
 
@@ -208,7 +206,7 @@ def InverseGamma(shape, scale) ≔
                         select(x = y, regroupedPoisson(shape, scale / y, ln(scale) − ln(y), excess()) + ln(shape) − ln(y), −∞)
         in plainOr((shape · ln(scale) − lnGamma(shape)) − (shape + 1) · ln(y) − scale · (1 / y), careful,
                    x = y ∧ 0 < shape ≤ largestPlain)
-  in _family(11, 0, ∞, keyOf(shape, scale),
+  in _family(11, 0, ∞, shape + scale,
              { check, logDensity, logCdf ≔ x ↦ upperOf(side(x)), logTail ≔ x ↦ lowerOf(side(x)),
                quantile ≔ p ↦ scale / gammaQuantile(p, shape, 1), draw ≔ u ↦ scale / gammaDraws(u, shape) })
 
@@ -222,22 +220,21 @@ def Beta(a, b) ≔
         let careful() ≔ require check() ∧ _number(x) in regroupedBeta(x, a, b)
         in plainOr((a − 1) · ln(_inside(x)) + (b − 1) · ln1p(−select(x < 1, x, 0)) − logBeta(a, b), careful,
                    0 < x < 1 ∧ 0 < a ≤ largestPlain ∧ 0 < b ≤ largestPlain)
-  in _family(12, 0, 1, keyOf(a, b),
-             { check, logDensity, logCdf ≔ x ↦ lowerOf(side(x)), logTail ≔ x ↦ upperOf(side(x)),
-               quantile ≔ p ↦ betaQuantile(p, a, b), draw ≔ u ↦ sigmoid(betaLogitDraws(u, a, b)) })
+  in _family(12, 0, 1, a + b, { check, logDensity, logCdf ≔ x ↦ lowerOf(side(x)), logTail ≔ x ↦ upperOf(side(x)),
+                                quantile ≔ p ↦ betaQuantile(p, a, b), draw ≔ u ↦ sigmoid(betaLogitDraws(u, a, b)) })
 
 -- Angles in radians about the direction μ, with concentration κ ≥ 0. The density repeats with each turn, and draws lie
 -- within π of μ. It has no tails or quantiles.
 -- >>> [0 ∼ VonMises(0, 0), 0 ∼ VonMises(0, 2)]
 -- [-1.837877, -0.661871]
 def VonMises(μ, κ) ≔
-  let check() ≔ _finite(μ) ∧ _notNegative(κ), key ≔ keyOf(μ + π, κ),
+  let check() ≔ _finite(μ) ∧ _notNegative(κ),
       logDensity(x) ≔
         let plain ≔ −κ · (2 · sin((x − μ) / 2)²) − eachEntry(logVonMisesArea, κ),
             careful() ≔ require check() ∧ _number(x) in select(abs(x) < ∞, plain, −∞)
         in plainOr(plain, careful, κ ≥ 0),
-      draw(seed, counter) ≔ require check() in μ + vonMisesDraws(_stream(13, seed, counter, key), κ)
-  in { logDensity, draw, isContinuous ≔ 1, key }
+      draw(seed, counter) ≔ require check() in μ + vonMisesDraws(_stream(13, seed, counter, μ + κ), κ)
+  in { logDensity, draw, isContinuous ≔ 1 }
 
 -- ── Counts. Like `floor`, they have the slope 0. ──
 
@@ -248,7 +245,7 @@ def _checkShapes(k, first?, second?) ≔ let gap ≔ if given(first) then k − 
 def _counts(number, most, mean, dispersion, formulas) ≔
   let { check, logDensity, side, draw } ≔ formulas,
       checked(k) ≔ require _resolved(mean · min(dispersion, 1 / dispersion), k / mean) in side(k)
-  in _family(number, 0, most, keyOf(mean, dispersion),
+  in _family(number, 0, most, mean + dispersion,
              { check, logDensity, logCdf ≔ k ↦ lowerOf(checked(k)), logTail ≔ k ↦ upperOf(checked(k)), draw,
                quantile ≔ p ↦ countQuantile(k ↦ lowerOf(side(k)), p, mean, sqrt(mean) · sqrt(dispersion), most) }, 0)
 
@@ -294,9 +291,8 @@ def Bernoulli(p?, logit?) ≔
       logDensity(k) ≔
         let careful() ≔ require check() ∧ _whole(k) in select(k = 1, odds.logP, select(k = 0, odds.logQ, −∞))
         in _logTrials(k, 1, select(k = 0 ∨ k = 1, 0, 0 / 0), careful, p, logit)
-  in _family(15, 0, 1, keyOf(odds.p),
-             { check, logDensity, logCdf ≔ k ↦ odds.logQ, logTail ≔ k ↦ odds.logP,
-               quantile ≔ q ↦ odds.logQ < stepTarget(q), draw ≔ u ↦ select(u(0) < odds.p, 1, 0) }, 0)
+  in _family(15, 0, 1, odds.p, { check, logDensity, logCdf ≔ k ↦ odds.logQ, logTail ≔ k ↦ odds.logP,
+                                 quantile ≔ q ↦ odds.logQ < stepTarget(q), draw ≔ u ↦ select(u(0) < odds.p, 1, 0) }, 0)
 
 -- The successes in n trials, each with chance p; or with `logit ≔` the log-odds.
 -- >>> exp([1 ∼ Binomial(2, 0.5), Binomial(2, logit ≔ 0).logTail(0)])
@@ -352,17 +348,15 @@ def Categorical(p) ≔
         let position ≔ min(max(k, 0), last)
         in select(k = position, if rank(p) = 1 then at(ln(p), position) else ln(at(chances, position)), −∞),
       side(k) ≔ smallerSide(ln(at(cumsum(chances), k)), ln(at(cumsum(reversed(chances)), max(last − k − 1, 0))))
-  in _family(19, 0, last, rowKey(p),
-             { check, logDensity, logCdf ≔ k ↦ lowerOf(side(k)), logTail ≔ k ↦ upperOf(side(k)),
-               quantile ≔ q ↦ positionsAt(exp(stepTarget(q)) + like, p), draw ≔ u ↦ positionsAt(u(0), p) }, 0)
+  in _family(19, 0, last, like, { check, logDensity, logCdf ≔ k ↦ lowerOf(side(k)), logTail ≔ k ↦ upperOf(side(k)),
+                                  quantile ≔ q ↦ positionsAt(exp(stepTarget(q)) + like, p),
+                                  draw ≔ u ↦ positionsAt(u(0), p) }, 0)
 
 -- ── Combinations ──
 
 def _isContinuous(d) ≔ if given(d.isContinuous) then d.isContinuous else 0
 
 def _axes(d) ≔ if given(d.axes) then d.axes else 0
-
-def _key(d) ≔ if given(d.key) then d.key else 0
 
 def _logTail(d, x) ≔ if given(d.logTail) then d.logTail(x) else logComplement(d.logCdf(x))
 
@@ -403,7 +397,7 @@ def Truncated(d, least?, most?) ≔
       logDensity(x) ≔ select(low ≤ x ≤ high, d.logDensity(x) − logMass(), −∞),
       side(x) ≔ let x ≔ require _number(x) in min(max(x, start), high)
                 in smallerSide(logBetween(d, start, x) − logMass(), logBetween(d, x, high) − logMass()),
-      logCdf(x) ≔ lowerOf(side(x)), key ≔ keyOf(_key(d), keyOf(low, high)),
+      logCdf(x) ≔ lowerOf(side(x)),
       quantile(p) ≔
         require _chance(p) in
         let searched() ≔ _searched(logCdf, logDensity, _isContinuous(d), p + zeroed(logMass())),
@@ -413,8 +407,8 @@ def Truncated(d, least?, most?) ≔
             ends ≔ if given(d.quantile) then { first ≔ max(low, d.quantile(0)), last ≔ min(high, d.quantile(1)) }
                    else { first ≔ low, last ≔ high }
         in select(p = 0 ∨ p = 1, select(p, ends.last, ends.first), min(max(found, ends.first), ends.last))
-  in { logDensity, logCdf, logTail ≔ x ↦ upperOf(side(x)), quantile, isContinuous ≔ _isContinuous(d), key,
-       draw ≔ (seed, counter) ↦ quantile(_stream(20, seed, counter, keyOf(key, logMass() − 1))(0)) }
+  in { logDensity, logCdf, logTail ≔ x ↦ upperOf(side(x)), quantile,
+       draw ≔ (seed, counter) ↦ quantile(_stream(20, seed, counter, logMass())(0)), isContinuous ≔ _isContinuous(d) }
 
 -- 0 with the given chance, and otherwise a draw from d. If d is continuous, the density at 0 is just that chance. A
 -- hurdle model is ZeroInflated(chance, Truncated(d, 1)). It costs about as d does.
@@ -434,10 +428,9 @@ def ZeroInflated(chance, d) ≔
         in min(select(chance = 1, 0, at(p)), select(p ≤ chance, select(chance = 0, ∞, 0), max(at(p − chance), 0))),
       draw(seed, counter) ≔
         require _chance(chance) in
-        let counter ≔ uniform(keyOf(chance), counterFor(counter, chance)), draws ≔ d.draw(uniform(seed, −21), counter)
-        in select(_stream(21, seed, counter, _key(d) + zeroed(draws))(0) < chance, 0, draws)
-  in { logDensity, logCdf ≔ x ↦ lowerOf(side(x)), logTail ≔ x ↦ upperOf(side(x)), quantile, draw, isContinuous ≔ 0,
-       key ≔ keyOf(chance, _key(d)) }
+        let counter ≔ counterFor(counter, chance), draws ≔ d.draw(uniform(seed, −21), counter)
+        in select(_stream(21, seed, counter, draws)(0) < chance, 0, draws)
+  in { logDensity, logCdf ≔ x ↦ lowerOf(side(x)), logTail ≔ x ↦ upperOf(side(x)), quantile, draw, isContinuous ≔ 0 }
 
 -- ln Σ weights·exp(parts). A part that is impossible adds nothing to a slope, and a weight of 0 still has its own.
 def _logMixed(weights: [K], parts: [K]) ≔
@@ -461,7 +454,6 @@ def Mixture(weights: [K], d) ≔
         if given(d.logTable) ∧ rank(x) = 2
         then require checkDistribution(weights) in [blended(row) for row in d.logTable(x)]
         else mixed(d.logDensity, x),
-      key ≔ keyOf(rowKey(weights), rowKey(flatten(_key(d)))),
       side(x) ≔ smallerSide(mixed(d.logCdf, x), mixed(x ↦ _logTail(d, x), x)), logCdf(x) ≔ lowerOf(side(x)),
       quantile(p) ≔
         require _chance(p) in
@@ -470,13 +462,12 @@ def Mixture(weights: [K], d) ≔
         in select(p = 0, first, select(p = 1, last, _searched(logCdf, logDensity, _isContinuous(d), p))),
       draw(seed, counter) ≔
         require checkDistribution(weights) in
-        let seed ≔ uniform(seed, key),
-            one(counter) ≔ d.draw(seed, counter)[positionsAt(_stream(22, seed, counter, 0)(0), weights)] in
+        let one(counter) ≔ d.draw(uniform(seed, −22), counter)[positionsAt(_stream(22, seed, counter)(0), weights)] in
         if rank(counter) = 0 then one(counter)
         else if rank(counter) = 1 then [one(each) for each in counter]
         else unflatten([one(each) for each in flatten(counter)], counter)
   in { logDensity, logCdf, logTail ≔ x ↦ upperOf(side(x)), quantile, draw,
-       isContinuous ≔ _isContinuous(d), axes ≔ _axes(d), key }
+       isContinuous ≔ _isContinuous(d), axes ≔ _axes(d) }
 
 -- ── Vectors and matrices. These have `logDensity` and `draw`, over the last axes. ──
 
@@ -488,10 +479,10 @@ def _eachRow(f, a, b) ≔
   if rank(a) = 2 ∧ rank(b) = 2 then [f(a[i], b[i]) for i]
   else if rank(a) = 2 then [f(row, b) for row in a] else if rank(b) = 2 then [f(a, row) for row in b] else f(a, b)
 
--- A counter for each entry of each vector: a row for each of the given counters, or for each row of the `keys`.
-def _entryCounters(counter, keys) ≔
-  let key ≔ rowKey(keys), counter ≔ uniform(key, counterFor(counter, key)), entries ≔ range(size(keys, rank(keys) − 1))
-  in if rank(counter) = 0 then uniform(counter, entries) else [uniform(one, j) for one in counter, j in entries]
+-- A counter for each entry of each vector: a row for each of the given counters, or for each row of `like`.
+def _entryCounters(counter, like) ≔
+  if rank(counter) = 0 then counterFor(counter, like)
+  else [uniform(one, j) for one in counter, j in range(size(like, rank(like) − 1))]
 
 -- A covariance may miss symmetry by this much, on the scale of correlations.
 def _symmetryTolerance ≔ 1e-6
@@ -540,11 +531,10 @@ def MultiNormal(μ, Σ) ≔
                        else [density(x, μ[k], Σ[k]) for k]),
       draw(seed, counter) ≔
         require _finite(μ) in
-        let keys ≔ _eachRow((μ, key) ↦ keyOf(μ + π, key), μ, rowKey(Σ)),
-            z ≔ normalDraws(_stream(23, seed, _entryCounters(counter, keys), 0))
+        let like ≔ _eachRow((a, b) ↦ a + b, μ, einsum("...i->...", Σ)),
+            z ≔ normalDraws(_stream(23, seed, _entryCounters(counter, like)))
         in _eachRow((a, b) ↦ a + b, μ, if rank(Σ) = 3 then einsum("nij,nj->ni", roots(), z) else z @ transpose(roots()))
-  in { logDensity ≔ x ↦ density(x, μ, Σ), draw, isContinuous ≔ 1, axes ≔ 1, logTable,
-       key ≔ keyOf(rowKey(flatten(μ) + π), rowKey(flatten(Σ))) }
+  in { logDensity ≔ x ↦ density(x, μ, Σ), draw, isContinuous ≔ 1, axes ≔ 1, logTable }
 
 def _dirichlet(x: [K], α: [K]) ≔
   let isInside ≔ all(x ≥ 0) ∧ abs(sum(x) − 1) ≤ _supportTolerance, total ≔ sum(α),
@@ -562,14 +552,14 @@ def _dirichlet(x: [K], α: [K]) ≔
 def Dirichlet(α) ≔
   let draw(seed, counter) ≔
     require _positive(α) in
-    let counters ≔ _entryCounters(counter, keyOf(α)),
-        logs ≔ logGammaDraws(_stream(24, seed, counters, 0), _eachRow((c, α) ↦ α + zeroed(c), counters, α))
+    let counters ≔ _entryCounters(counter, α),
+        logs ≔ logGammaDraws(_stream(24, seed, counters), _eachRow((c, α) ↦ α + zeroed(c), counters, α))
     in if rank(logs) = 1 then softmax(logs) else [softmax(row) for row in logs]
-  in { logDensity ≔ x ↦ _eachRow(_dirichlet, x, α), draw, isContinuous ≔ 1, axes ≔ 1, key ≔ rowKey(flatten(α)) }
+  in { logDensity ≔ x ↦ _eachRow(_dirichlet, x, α), draw, isContinuous ≔ 1, axes ≔ 1 }
 
 -- Bartlett's factor of a Wishart matrix with 2η + K − 1 degrees of freedom, whose correlations have this distribution.
 def _lkjDraw(η, K, seed, counter) ≔
-  let u ≔ _stream(25, seed, counter, keyOf(η) + zeros(K, K)), z ≔ normalDraws(u),
+  let u ≔ _stream(25, seed, counter, zeros(K, K)), z ≔ normalDraws(u),
       squares ≔ 2 · gammaDraws(u, [η + (K − 1 − i) / 2 for i in range(K), j in range(K)]),
       factor ≔ [select(i = j, sqrt(squares[i, j] + tiny), (j < i) · z[i, j]) for i, j],
       scatter ≔ factor @ transpose(factor)

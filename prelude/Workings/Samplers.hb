@@ -15,17 +15,6 @@ def streamOf(seed, counter) ≔
   require ¬isMissing(seed + counter) else "a draw needs a seed and a counter that are numbers" in
   let u(use, try ≔ 0, at ≔ _allEntries) ≔ uniform(uniform(at(seed), use + try / 1024), at(counter)) in u
 
--- A key tells parameters apart: it is a number for each entry, which changes with either. It sees only 24 bits of
--- each, so that the engines agree on it however they have rounded. One pass.
--- >>> [keyOf(1, 2) = keyOf(2, 1), keyOf(0.3) = keyOf(0.1 + 0.2)]
--- [0, 1]
-def keyOf(a, b ≔ 0) ≔ let like ≔ a + b, bits(x) ≔ leadingBits(min(max(x, −vast²), vast²), 24) in uniform(bits(a), bits(b))
-
--- One key for each row of v. One pass.
--- >>> rowKey([0, 1]) = rowKey([1, 0])
--- 0
-def rowKey(v) ≔ keyOf(einsum("...j,j->...", v, uniform(0, range(size(v, rank(v) − 1)))))
-
 -- A counter for each entry of `like`. A single one is split, so that the entries are drawn independently. One pass.
 -- >>> size(counterFor(0, [5, 5, 5]))
 -- 3

@@ -249,21 +249,6 @@ def test_extreme_arguments_give_no_nan(family):
     assert_close(np.exp(found[1:]).sum(axis=0), np.ones(150))
 
 
-def test_one_seed_gives_independent_draws_for_other_parameters():
-    families = ["Normal(a, 1)", "Normal(0, a)", "Uniform(−a, a)", "Poisson(a)", "Categorical([1, a] / (1 + a))"]
-    families += ["Truncated(Logistic(0, a), 0)", "ZeroInflated(0.5, Exponential(a))"]
-    families += ["Mixture([0.5, 0.5], Uniform([0, 9], 9 + a))"]
-    draws = [f"{family}.draw(1, counter)" for family in families]
-    draws += [
-        f"{family}.draw(1, counter)[:, 0]" for family in ("MultiNormal([0, a], [[1, 0], [0, 1]])", "Dirichlet([1, a])")
-    ]
-    source = f"open Prelude.Distributions  fn f(a, counter) ↦ [{', '.join(draws)}]"
-    f, counter = hilbert.loads(source, engine="numpy").f, np.arange(3000)
-    correlations = np.corrcoef(f(2, counter), f(3, counter))
-    assert abs(correlations - np.eye(len(correlations))).max() < 0.07
-    assert_close(f(0.1 + 0.2, counter), f(0.3, counter))
-
-
 @pytest.mark.parametrize("a", [1e12, 1e22, 1e30, 1e40])
 def test_a_density_of_a_huge_shape_keeps_its_digits(a):
     near, b = 1 + 1.3 / a**0.5, 2.3 * a

@@ -15,7 +15,7 @@ def random():
 
 def test_continuous_draws_follow_their_distributions_independently(random):
     draws = [(random.normal(1, COUNTERS), stats.norm), (random.exponential(1, COUNTERS), stats.expon)]
-    draws += [(random.gamma(1, COUNTERS, a), stats.gamma(a)) for a in [0.05, 1, 2.5, 1e12]]
+    draws += [(random.gamma(seed, COUNTERS, a), stats.gamma(a)) for seed, a in enumerate([0.05, 1, 2.5, 1e12])]
     assert min(stats.kstest(sample, law.cdf).pvalue for sample, law in draws) > 0.001
     assert abs(stats.spearmanr([sample for sample, _ in draws], axis=1).statistic - np.eye(6)).max() < 0.03
 
