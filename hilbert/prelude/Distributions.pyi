@@ -51,7 +51,6 @@ class NormalResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Normal(μ: _t.Any, σ: _t.Any) -> NormalResult:
@@ -71,7 +70,6 @@ class LogNormalResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def LogNormal(μ: _t.Any, σ: _t.Any) -> LogNormalResult:
@@ -91,7 +89,6 @@ class StudentTResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def StudentT(ν: _t.Any, μ: _t.Any, σ: _t.Any) -> StudentTResult:
@@ -111,7 +108,6 @@ class CauchyResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Cauchy(μ: _t.Any, σ: _t.Any) -> CauchyResult:
@@ -131,7 +127,6 @@ class LogisticResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Logistic(μ: _t.Any, s: _t.Any) -> LogisticResult:
@@ -151,7 +146,6 @@ class LaplaceResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Laplace(μ: _t.Any, b: _t.Any) -> LaplaceResult:
@@ -171,7 +165,6 @@ class UniformResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Uniform(a: _t.Any, b: _t.Any) -> UniformResult:
@@ -191,7 +184,6 @@ class ExponentialResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Exponential(rate: _t.Any) -> ExponentialResult:
@@ -211,7 +203,6 @@ class WeibullResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Weibull(shape: _t.Any, scale: _t.Any) -> WeibullResult:
@@ -231,7 +222,6 @@ class GammaResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Gamma(shape: _t.Any, rate: _t.Any) -> GammaResult:
@@ -251,7 +241,6 @@ class InverseGammaResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def InverseGamma(shape: _t.Any, scale: _t.Any) -> InverseGammaResult:
@@ -271,7 +260,6 @@ class BetaResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Beta(a: _t.Any, b: _t.Any) -> BetaResult:
@@ -287,7 +275,6 @@ class VonMisesResult(_Result):
     logDensity: _t.Any
     draw: _t.Any
     isContinuous: _t.Any
-    key: _t.Any
 
 @_definition
 def VonMises(μ: _t.Any, κ: _t.Any) -> VonMisesResult:
@@ -308,7 +295,6 @@ class PoissonResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Poisson(λ: _t.Any = ..., log: _t.Any = ...) -> PoissonResult:
@@ -328,7 +314,6 @@ class BernoulliResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Bernoulli(p: _t.Any = ..., logit: _t.Any = ...) -> BernoulliResult:
@@ -348,7 +333,6 @@ class BinomialResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Binomial(n: _t.Any, p: _t.Any = ..., logit: _t.Any = ...) -> BinomialResult:
@@ -368,7 +352,6 @@ class NegativeBinomialResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def NegativeBinomial(μ: _t.Any, a: _t.Any) -> NegativeBinomialResult:
@@ -388,7 +371,6 @@ class BetaBinomialResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def BetaBinomial(n: _t.Any, a: _t.Any, b: _t.Any) -> BetaBinomialResult:
@@ -408,7 +390,6 @@ class CategoricalResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     isCount: _t.Any
-    key: _t.Any
 
 @_definition
 def Categorical(p: _t.Any) -> CategoricalResult:
@@ -435,9 +416,8 @@ class TruncatedResult(_Result):
     logCdf: _t.Any
     logTail: _t.Any
     quantile: _t.Any
-    isContinuous: _t.Any
-    key: _t.Any
     draw: _t.Any
+    isContinuous: _t.Any
 
 @_definition
 def Truncated(d: _t.Any, least: _t.Any = ..., most: _t.Any = ...) -> TruncatedResult:
@@ -457,7 +437,6 @@ class ZeroInflatedResult(_Result):
     quantile: _t.Any
     draw: _t.Any
     isContinuous: _t.Any
-    key: _t.Any
 
 @_definition
 def ZeroInflated(chance: _t.Any, d: _t.Any) -> ZeroInflatedResult:
@@ -478,7 +457,6 @@ class MixtureResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     axes: _t.Any
-    key: _t.Any
 
 @_definition
 def Mixture(weights: _npt.ArrayLike, d: _t.Any) -> MixtureResult:
@@ -497,7 +475,6 @@ class MultiNormalResult(_Result):
     isContinuous: _t.Any
     axes: _t.Any
     logTable: _t.Any
-    key: _t.Any
 
 @_definition
 def MultiNormal(μ: _t.Any, Σ: _t.Any) -> MultiNormalResult:
@@ -515,7 +492,6 @@ class DirichletResult(_Result):
     draw: _t.Any
     isContinuous: _t.Any
     axes: _t.Any
-    key: _t.Any
 
 @_definition
 def Dirichlet(α: _t.Any) -> DirichletResult:

@@ -3,7 +3,7 @@
 # mypy: disable-error-code="assignment"
 """Seeded random draws, in the style of `uniform(seed, counter)`. A draw depends on its arguments alone, so
 `normal(seed, range(n))` gives n independent ones, the same on every run. Draws that differ in their seed, their
-counter, their distribution or its parameters are independent. Parameters are scalars, or have the counter's shape.
+counter or their distribution are independent. Parameters are scalars, or have the counter's shape.
 """
 
 import typing as _t

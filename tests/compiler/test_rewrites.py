@@ -109,6 +109,23 @@ def test_a_comparisons_zero_times_nan_is_nan_whatever_fires(formula):
     assert "Rewrites\n  none" not in fast.explain(u, v, w) and largest_array(fast.explain(u, v, w)) < 200
 
 
+def test_a_factor_that_is_nan_shows_even_where_the_weights_cancel():
+    f = hilbert.loads("fn f(w, u, t) ↦ [sum(w[j] · u[i] for j if t[j] < t[i] ∧ w[j] < 9 ∧ t[i] > 0) for i]").f
+    assert_close(f([1, -1, 3], [np.nan, 1, np.nan], [1, 2, 3]), [0, 1, np.nan])
+
+
+@pytest.mark.parametrize("reduction", ["einsum", "einmax"])
+def test_an_item_may_share_a_label_with_another_pairs_query(reduction):
+    f = hilbert.loads(
+        f'fn f(w, A, u, v) ↦ {reduction}("ikj->ik", [(w[j] > v[k]) · (A[k, j] > u[i]) · A[k, j] for i, k, j])'
+    ).f
+    rng = np.random.default_rng(0)
+    w, a, u, v = (rng.normal(size=shape) for shape in (9, (3, 9), 2, 3))
+    terms = (w > v[:, None]) * (a > u[:, None, None]) * a
+    assert_close(f(w, a, u, v), terms.sum(axis=2) if reduction == "einsum" else terms.max(axis=2))
+    assert "sort" in f.explain(w, a, u, v)
+
+
 @pytest.mark.parametrize(("formula", "rule"), SPELLINGS)
 def test_spelling(loads, formula, rule):
     dense, fast = hilbert.loads(source(formula), engine="numpy", optimize=False).f, loads(source(formula)).f

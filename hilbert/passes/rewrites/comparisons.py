@@ -72,8 +72,7 @@ class _Reduction:
         total, gates = over_items(semiring, lambda inner: inner.value(formulas, semiring.times)), []
         # Where no item counts, the factors outside must not turn the empty result into NaN.
         if outer.divisors or any(semiring == MAX or not _is_finite(each) for each in outer.factors):
-            is_counted = not self._expansion.has_multiplied_out
-            gates = [over_items(SUM, lambda inner: formulas.constant(1)) if is_counted else op("≠", total, 0)]
+            gates = [over_items(SUM, lambda inner: formulas.constant(1))]
         if gates and not set(gates[0].labels).issubset(output):
             # Each factor is masked by itself, so that they can still be contracted one at a time.
             masked = (tuple(formulas.where(gates, each, semiring.one) for each in parts) for parts in outer[1:3])

@@ -41,8 +41,10 @@ class _Keys(NamedTuple):
 def swept(split: Split, semiring: Semiring, case: Case, term: Formula) -> Entry:
     """Reduces a term that does not depend on the query, over the items that stand in the case's relations to it."""
     formulas, rewriter = split.formulas, split.formulas.rewriter
-    items = distinct([[split.label], *(pair.item.labels for pair, _ in case.relations)])
-    queries = distinct([*(pair.query.labels for pair, _ in case.relations), items[1:]])
+    asked = distinct(pair.query.labels for pair, _ in case.relations)
+    shared = [label for label in term.labels if label in asked]
+    items = distinct([[split.label], *(pair.item.labels for pair, _ in case.relations), shared])
+    queries = distinct([asked, items[1:]])
     rest = tuple(label for label in term.labels if label not in items)
     if not case.relations:
         return formulas.reduced(semiring, term, items + rest, rest)
