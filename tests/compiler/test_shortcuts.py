@@ -41,6 +41,13 @@ def test_mistakes_and_failures_are_reported_as_ever():
     assert module.g([-4]).tolist() == [102]
 
 
+@pytest.mark.parametrize("middle", ["median(v)", "orElse(median(v), 7)"])
+def test_no_later_check_sees_the_nan_of_a_shortcut_in_a_comprehension(middle):
+    body = f"let v ≔ [root(x).near for x in xs] in if count(v) > 1 then {middle} else xs[i]"
+    f = hilbert.loads(f"open Prelude.Statistics {ROOT} fn f(xs) ↦ [{body} for i if xs[i] > 0]").f
+    assert f([4, -9, 16]).tolist() == [103, 103]
+
+
 def test_a_derivative_that_needs_its_masks_gives_up_the_shortcut():
     source = (
         "fn f(a, z) ↦ ∂ shortcut(2 · sum(select(isMissing(z), 0, a · z)), sum(select(isMissing(z), 0, a · z))) / ∂ a"

@@ -10,7 +10,7 @@ import functools
 from collections.abc import Sequence
 
 from hilbert.analysis.flow import sources
-from hilbert.errors import ShapeError
+from hilbert.errors import IndeterminateError, ShapeError, ShortcutError
 from hilbert.ir.builder import Builder
 from hilbert.ir.copying import Copier
 from hilbert.ir.nodes import ON_FAILURE, VIEWS, Block, Diagnostic, Needs, Node, needs, walk
@@ -235,8 +235,8 @@ class Lifter(Batch):
             )
 
     def _check(self, node: Node, is_shared: bool) -> None:
-        builder, condition = self.builder, node.args[0]
-        is_on_sizes = node.attr_as(Diagnostic).kind is ShapeError
+        builder, condition, kind = self.builder, node.args[0], node.attr_as(Diagnostic).kind
+        is_on_sizes = kind is ShapeError
         if is_shared and self.active is None:
             holds, *details = (self.get(arg).node for arg in node.args)
             # What follows is unsafe on sizes that disagree, whether or not there are entries.
@@ -245,7 +245,12 @@ class Lifter(Batch):
         elif is_on_sizes:
             raise Refused
         else:
-            self._fail(self.reduced(SUM, self.apply("¬", self.full(condition)), condition.shape))
+            failed = self.reduced(SUM, self.apply("¬", self.full(condition)), condition.shape)
+            if kind not in (ShortcutError, IndeterminateError):
+                return self._fail(failed)
+            # These start the call again, which has to happen before any other check sees their NaN.
+            holds = builder.apply("=", total(builder, SUM, self.where_active(failed)), 0)
+            builder.append(Node("check", (holds,), attr=node.attr, outputs=()))
 
     def _fail(self, failed: Node) -> None:
         self._failures.append(self.where_active(failed))
