@@ -86,9 +86,9 @@ def times_of(call: Call) -> list[float]:
 
 
 def settle(call: Call) -> None:
-    """Takes Hilbert to the code that it stays in: until five rounds in a row have neither compiled nor gained."""
+    """Takes Hilbert to the code that it stays in: until twelve rounds in a row have neither compiled nor gained."""
     best, quiet, deadline = math.inf, 0, time.perf_counter() + 20
-    while quiet < 5 and time.perf_counter() < deadline:
+    while quiet < 12 and time.perf_counter() < deadline:
         start, times = time.perf_counter(), times_of(call)
         locks.wait_for_llvm()
         has_compiled = time.perf_counter() - start > RUN + max(RUN, 2 * best)

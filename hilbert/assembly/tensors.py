@@ -92,9 +92,10 @@ class Mapped(Tensor):
         return self._behind
 
     def flattened(self) -> Tensor | None:
-        return self._flat()
+        return self._flat(self.sizes[0].code.block) if self.sizes else self
 
-    def _flatten(self) -> Tensor | None:
+    def _flatten(self, block: str) -> Tensor | None:
+        """Its length is worked out in the present block, so the result serves no other."""
         flat = [each for operand in self._operands if (each := operand.flattened())]
         return Mapped(self._function, flat, self.is_truth) if len(flat) == len(self._operands) else None
 

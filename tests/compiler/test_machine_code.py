@@ -192,3 +192,9 @@ def test_a_recursion_may_meet_a_small_tensor_whose_size_is_not_compiled_in():
         go(k, u) ≔ if k = 0 then u else let w ≔ if k = 2 then v else u in go(k − 1, w) + w
         in go(3, [1, 2, 3])""")
     assert f([1, 2, 0, 4]).tolist() == [7, 11, 18]
+
+
+def test_a_formula_serves_both_a_product_that_may_call_numpy_and_a_later_sum():
+    f = native("def f(a, k) ≔ if k = 0 then a else (let z ≔ a − k, y ≔ z @ a in f(y / sum(z), k − 1))")
+    a = np.random.default_rng(0).random((300, 300))
+    assert_close(f(a, 1), (a - 1) @ a / (a - 1).sum())
