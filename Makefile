@@ -18,7 +18,12 @@ test-long: .venv/.installed-dev
 	$(BIN)/python tests/random_programs.py $$(date +%s)000 600
 	$(BIN)/python tests/random_programs.py $$(date +%s)000 60 --texts
 
+# The compiler proper may not grow past this many lines. Lower the figure whenever it shrinks.
+MOST_LINES := 20750
+COMPILER := $(wildcard hilbert/*.py) $(addprefix hilbert/,analysis assembly frontend ir passes runtime)
+
 lint: .venv/.installed-dev
+	@lines=$$(find $(COMPILER) -name '*.py' -exec cat {} + | wc -l); echo "the compiler has $$lines lines of $(MOST_LINES)"; [ $$lines -le $(MOST_LINES) ]
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict hilbert

@@ -61,12 +61,12 @@ def first_answer(name: str, cache: str, sampler: str) -> float:
 
 
 def rate_of(model: Any, data: dict[str, Any]) -> tuple[float, Any]:
-    """Gives the rate, and the last fit's means and standard deviations."""
-    start, sizes = time.process_time(), []
-    while time.process_time() - start < SECONDS:
+    """Gives the rate, and the last fit's means and standard deviations. Another thread's compiling does not count."""
+    start, sizes = time.thread_time(), []
+    while time.thread_time() - start < SECONDS:
         fit = model(**data, seed=next(SEEDS))
         sizes.append(min(map(np.min, fit.ess)))
-    return sum(sizes) / (time.process_time() - start), (fit.mean, fit.stdDev)
+    return sum(sizes) / (time.thread_time() - start), (fit.mean, fit.stdDev)
 
 
 def check_agreement(moments: Any, means: dict[str, float]) -> None:
@@ -100,7 +100,7 @@ def main() -> None:
             first = middle_of_three(partial(first_answer, name, cache, sampler))
             model, data = getattr(hilbert.load(MODELS, threads=1), name), data_of(name)
             if name != "areas":
-                warm_up(partial(model, **data, seed=0), calls=100, seconds=SECONDS)
+                warm_up(partial(model, **data, seed=0), calls=400, seconds=4 * SECONDS)
             rate, moments = middle_of_three(partial(rate_of, model, data), key=lambda run: run[0])
             peers = [peer_figures(options.peers, options.keep or Path(cache), peer, name) for peer in PEERS]
             for each in peers:
