@@ -163,8 +163,10 @@ class Runner:
 
     def _patience(self) -> float:
         """Gives how much more work NumPy may do before compiling is the better bet."""
+        share, runs = self._cost / self._owner.runs, self._owner.runs
         in_all = max(self._cost / REPEATS, self._cost - _LARGEST_STAKE) if self._spent else self._cost
-        return max(min(self._cost / self._owner.runs, in_all - self._spent), 0)
+        # A callback's runs end with its fit, so the past ones promise no more. Those of a loop of calls do.
+        return max(share - self._spent if runs >= _RUNS_OF_A_LOOP else min(share, in_all - self._spent), 0)
 
     def _compile(self, inputs: Sequence[Any]) -> Kernel | None:
         # Each further kernel for one region is a sign that its sizes keep changing, and has to earn more.
