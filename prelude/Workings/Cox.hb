@@ -163,7 +163,7 @@ def coxOfStudy(study, x: [n, p], breslow: [], ridge?: [], level: [], cluster?, i
                    else study,
       freeCoefficients ≔ p − sum(model.ridge[a] · top.covariance[a, a] for a)
   in { coef, stdErr, hazardRatio ≔ exp(coef), lower ≔ exp(coef − width · stdErr), upper ≔ exp(coef + width · stdErr),
-       z, pValue ≔ 2 · normalTail(abs(z)), covariance ≔ (V + transpose(V)) / 2,
+       z, pValue ≔ 2 · normalTail(abs(z)), covariance ≔ symmetricPart(V),
        logLikelihood ≔ top.value, nullLogLikelihood ≔ top.null.value, iterations ≔ top.iterations,
        likelihoodRatioTest, waldTest, scoreTest,
        baseline ≔ { time ≔ moments.time, stratum ≔ moments.stratum, strata, logHazard ≔ steps.logHazard },

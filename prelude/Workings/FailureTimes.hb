@@ -68,7 +68,7 @@ def _leastAtEntry ≔ −1e8
 -- Far from the top the likelihood need not be concave. With each curvature made positive, a step still leads uphill.
 def _madeConcave(information) ≔
   let unit ≔ sqrt(abs([information[a, a] for a])), units ≔ outer(unit, unit),
-      scaled ≔ (information + transpose(information)) / 2 / safe(units),
+      scaled ≔ symmetricPart(information) / safe(units),
       turned() ≔ let { values, vectors } ≔ eigenSymmetric(scaled)
                  in units · weightedSquares(abs(values), transpose(vectors))
   in withDerivative(if all(abs(scaled) < ∞) then turned() else information, _ ↦ 0)
@@ -167,7 +167,7 @@ def failureTimeFit(family, study, x: [n, p], level: [], cluster?, robust: [] ≔
           iterations ≔ top.iterations,
           likelihoodRatioTest ≔ { ratio with pValue ≔ select(robust, 0 / 0, ratio.pValue) },
           waldTest ≔ quadraticTest(θ[:p], V[:p, :p]), subjects ≔ sum(w > 0), events ≔ sum(w · d > 0), robust, strata,
-          family, fullCovariance ≔ (whole + transpose(whole)) / 2, level,
+          family, fullCovariance ≔ symmetricPart(whole), level,
           _summary ≔ ["subjects, events; coef, stdErr, timeRatio, lower, upper, pValue; intercept, interceptStdErr;",
                       "scale, scaleStdErr; likelihoodRatioTest / waldTest; logLikelihood, aic, robust"],
           _counts ≔ "subjects, events, iterations", _flags ≔ "robust", _names ≔ "strata" }

@@ -170,7 +170,7 @@ def _judged(state) ≔
   let { here, probes, changes } ≔ state, k ≔ rows(probes), isCentral ≔ rows(changes) = 2 · k,
       ahead ≔ probes @ transpose(changes[:k]), behind ≔ probes @ transpose(changes[rows(changes) − k:]),
       curvature ≔ (ahead + behind) / 2, units ≔ 1 / sqrt(max(abs(einsum("ii->i", curvature)), 1e-40)),
-      scaled ≔ curvature · outer(units, units), { values, vectors } ≔ eigenSymmetric((scaled + transpose(scaled)) / 2),
+      scaled ≔ curvature · outer(units, units), { values, vectors } ≔ eigenSymmetric(symmetricPart(scaled)),
       mixing ≔ transpose(vectors) · outer(1 / sqrt(max(abs(values), _leastCurvature)), units), basis ≔ mixing @ probes,
       share(error) ≔ maximum(abs(mixing @ error @ transpose(mixing))), step ≔ basis @ here.slope,
       roughness ≔ share(ahead − behind), skew ≔ share(curvature − transpose(curvature)),

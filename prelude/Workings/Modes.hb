@@ -87,7 +87,7 @@ def _refitted(last, offset, slope, trust) ≔
   let scale ≔ scalesOf(offset, centred(slope), trust, last.scale), k ≔ rows(last.root),
       x ≔ [row / scale for row in offset][:, :k], g ≔ [row · scale for row in slope],
       curvature ≔ −solve(transpose(x) @ x, transpose(x) @ g[:, :k]),
-      root ≔ cholesky((curvature + transpose(curvature)) / 2 + diagonal(1 / (trust · spreadOf(x))²)),
+      root ≔ cholesky(symmetricPart(curvature) + diagonal(1 / (trust · spreadOf(x))²)),
       root ≔ if any(isMissing(root)) then identity(k) else root
   in { centre ≔ last.centre + scale · _over(einsum("ij->j", g) / rows(g), root @ transpose(root)), scale, root }
 

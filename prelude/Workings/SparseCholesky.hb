@@ -34,7 +34,7 @@ def factored(plan, products, damping) ≔
       border ≔ if b = 0 then { Y ≔ zeros(count(D), b), schur ≔ zeros(b, b), logDeterminant ≔ 0 }
                else
                  let Y ≔ _forward(L, across[sparse]),
-                     E ≔ (across[dense] + transpose(across[dense])) / 2,
+                     E ≔ symmetricPart(across[dense]),
                      schur ≔ E + diagonal(damping[dense]) − transpose(Y) @ einsum("ij,i->ij", Y, 1 / D)
                  in { Y, schur, logDeterminant ≔ 2 · sum(ln(einsum("ii->i", cholesky(schur)))) }
   in { L, D, Y ≔ border.Y, schur ≔ border.schur, logDeterminant ≔ sum(ln(D)) + border.logDeterminant }
